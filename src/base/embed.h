@@ -1,0 +1,11 @@
+/* Puts a file's text in the library. Paths start at the repository's root, where builds run. */
+#ifndef GPUFUNC_BASE_EMBED_H
+#define GPUFUNC_BASE_EMBED_H
+
+/* Declares `const char name[]`, which ends in a zero byte. */
+#define EMBED_TEXT(name, path) \
+  __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
+          ".incbin \"" path "\"\n.byte 0\n.popsection"); \
+  extern const char(name)[] __attribute__((visibility("hidden")))
+
+#endif

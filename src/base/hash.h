@@ -1,0 +1,27 @@
+/* A fast hash for tables in memory. Whoever uses it still compares the keys. */
+#ifndef GPUFUNC_BASE_HASH_H
+#define GPUFUNC_BASE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word) {
+  hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+  return (hash ^ (hash >> 32)) + 1;
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+  const char *next = bytes;
+  uint64_t word = 0;
+  hash = hash_mix(hash, size);
+  for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
+    memcpy(&word, next, sizeof word);
+    hash = hash_mix(hash, word);
+  }
+  word = 0;
+  if (size > 0) memcpy(&word, next, size);
+  return hash_mix(hash, word);
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* Runtime functions: Lua functions that are translated, and broadcast over arrays. */
+#ifndef GPUFUNC_BINDING_FUNCTION_H
+#define GPUFUNC_BINDING_FUNCTION_H
+
+#include "runtime/call.h"
+
+#include <lua.h>
+
+/* Adds gpu.func, map, apply and their kin to the module, and map and apply to the arrays' methods.
+ * The elementwise functions must be in the module already. Both indices are absolute. */
+void function_open(lua_State *L, int module, int array_methods);
+
+/* Translates the function or string at `index` as one from two elements of `dtype` to a third, for
+ * reduce and scan. The call has no inputs. It pushes one value, which keeps the call valid. */
+Call function_push_combiner(lua_State *L, int index, DType dtype);
+
+#endif

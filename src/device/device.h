@@ -1,0 +1,122 @@
+/* A device is memory and an in-order queue of work, behind one function table. It knows no IR.
+ *
+ * Each Lua state opens its own Device, and uses it from one thread at a time. What the process
+ * shares (libraries, contexts, worker threads) is counted and locked inside each backend. */
+#ifndef GPUFUNC_DEVICE_DEVICE_H
+#define GPUFUNC_DEVICE_DEVICE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { DIALECT_C, DIALECT_CUDA, DIALECT_OPENCL } Dialect;
+
+/* What generated code may assume. */
+typedef struct {
+  Dialect dialect;
+  int architecture; /* 90 for sm_90; 0 where it does not matter */
+  /* Work is a grid of blocks of threads that can share memory. Otherwise a kernel is a plain loop:
+   * see Launch. */
+  bool has_blocks;
+  bool has_f64, has_atomics64;
+  uint32_t max_block_threads;
+  uint32_t max_shared_bytes;
+  uint32_t max_argument_bytes; /* for the buffers, at 8 bytes each, and the parameters together */
+  uint32_t max_grid[3];
+} Target;
+
+/* An allocation, aligned to at least 64 bytes. It is an address in every dialect but OpenCL's, so
+ * offsets travel beside it. */
+typedef struct DeviceMemory DeviceMemory;
+typedef struct DeviceKernel DeviceKernel;
+typedef struct Device Device;
+
+typedef struct {
+  const char *text;
+  size_t length;
+  const char *entry;
+  bool fast_math;   /* allows the hardware's approximations */
+  bool contraction; /* lets the compiler fuse multiplies and adds; generated code never does */
+} KernelSource;
+
+/* With blocks, the entry takes each buffer as a pointer and then, if `parameters_size` is not 0,
+ * the parameters as one struct by value.
+ *
+ * Without, it is  void entry(void *const *buffers, const void *parameters, int64_t first,
+ * int64_t end),  and is called on worker threads for ranges that cover 0 .. grid[0] once. Each
+ * range starts at a multiple of block[0], which is the least work worth handing to another thread.
+ */
+typedef struct {
+  uint64_t grid[3];
+  uint32_t block[3];
+  DeviceMemory *const *buffers;
+  int buffer_count;
+  const void *parameters;
+  size_t parameters_size;
+} Launch;
+
+/* Everything is ordered as it was called. Only `download` and `synchronize` wait for a kernel, but
+ * `upload` has finished with its source when it returns. */
+typedef struct {
+  void (*close)(Device *device);
+  DeviceMemory *(*allocate)(Device *device, size_t size, Error *error);
+  void (*free)(Device *device, DeviceMemory *memory, size_t size);
+  bool (*upload)(Device *device, DeviceMemory *to, size_t offset, const void *from, size_t size,
+                 Error *error);
+  bool (*download)(Device *device, void *to, DeviceMemory *from, size_t offset, size_t size,
+                   Error *error);
+  bool (*copy)(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
+               size_t from_offset, size_t size, Error *error);
+  /* Goes through the disk cache, and says whether it was found there. */
+  DeviceKernel *(*load)(Device *device, const KernelSource *source, bool *from_disk, Error *error);
+  void (*unload)(Device *device, DeviceKernel *kernel); /* safe while it is still queued */
+  bool (*launch)(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error);
+  bool (*synchronize)(Device *device, Error *error);
+} DeviceFunctions;
+
+enum { DEVICE_NAME_SIZE = 24 };
+
+typedef struct {
+  char name[DEVICE_NAME_SIZE]; /* in full: "cuda:0", "cpu" */
+  char description[128];
+  uint64_t memory;
+} DeviceDescription;
+
+struct Device {
+  const DeviceFunctions *functions;
+  DeviceDescription about;
+  Target target;
+  int processors; /* multiprocessors, compute units or worker threads */
+};
+
+/* Turns what a user wrote ("gpu", "cuda", "opencl:1") into a full name. */
+bool device_full_name(const char *name, char full_name[DEVICE_NAME_SIZE], Error *error);
+
+/* GPUFUNC_DEVICE, else CUDA if it is usable, else the CPU, with one warning if a driver failed. */
+bool device_default_name(char full_name[DEVICE_NAME_SIZE], Error *error);
+
+Device *device_open(const char *full_name, Error *error);
+
+/* Describes up to `capacity` usable devices, and returns how many it described. */
+int device_list(DeviceDescription *devices, int capacity);
+
+/* Text for people: what was found, what was not, and why. */
+void device_report(char *text, size_t capacity);
+
+/* Compiling for a device that need not be there, such as "sm_90". */
+typedef struct {
+  const char *name; /* "ptx", "cubin" */
+  char *bytes;      /* from malloc; the caller frees it */
+  size_t size;
+} CompiledForm;
+
+enum { MAX_COMPILED_FORMS = 2 };
+
+bool device_target_named(const char *name, Target *target, Error *error);
+
+/* Forms that the target does not have are left zeroed. */
+bool device_compile_for(const Target *target, const KernelSource *source,
+                        CompiledForm forms[MAX_COMPILED_FORMS], Error *error);
+
+#endif

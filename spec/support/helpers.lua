@@ -1,0 +1,356 @@
+-- What every spec shares: the devices to run on, comparisons, child processes and random data.
+local assert = require("luassert")
+local busted = require("busted")
+local gpu = require("gpufunc")
+
+local helpers = {}
+
+local function fail(format, ...) error(format:format(...), 3) end
+
+-- Devices ---------------------------------------------------------------------------------------
+
+---Returns the device's full name, or nil and the reason why it can't be had.
+local function probe(name)
+  local ok, result = pcall(function() return gpu.zeros(1, { device = name }).device end)
+  if ok then return result end
+  return nil, tostring(result)
+end
+
+local function find_devices()
+  local wanted = os.getenv("GPUFUNC_TEST_DEVICES") or ""
+  local required = wanted ~= ""
+  local found = {}
+  for name in (required and wanted or "cpu,cuda,opencl"):gmatch("[^,%s]+") do
+    local full_name, reason = probe(name)
+    found[#found + 1] = { name = name, full_name = full_name, reason = reason, required = required }
+  end
+  return found
+end
+
+local candidates = find_devices()
+
+---Full names ("cpu", "cuda:0") of the devices under test.
+helpers.devices = {}
+for _, candidate in ipairs(candidates) do
+  helpers.devices[#helpers.devices + 1] = candidate.full_name
+end
+
+---Calls `body(full_name)` in one describe block per device, whose tests have it as the default.
+---The blocks are tagged #cpu, #cuda and #opencl.
+function helpers.each_device(body)
+  for _, candidate in ipairs(candidates) do
+    busted.describe("on #" .. candidate.name, function()
+      if candidate.full_name then
+        local previous
+        busted.lazy_setup(function()
+          previous = gpu.device()
+          gpu.device(candidate.full_name)
+        end)
+        busted.before_each(function() gpu.device(candidate.full_name) end)
+        -- An error that one test leaves behind must not fail the next.
+        busted.after_each(function() pcall(gpu.synchronize) end)
+        busted.lazy_teardown(function() gpu.device(previous) end)
+        body(candidate.full_name)
+      elseif candidate.required then
+        busted.it("is present, as GPUFUNC_TEST_DEVICES demands", function() error(candidate.reason) end)
+      else
+        busted.pending("skipped: " .. candidate.reason:match("[^\n]*"))
+      end
+    end)
+  end
+end
+
+local nvrtc_present
+
+---Whether CUDA code can be compiled here, with or without a GPU.
+function helpers.has_nvrtc()
+  if nvrtc_present == nil then
+    local ok, message = pcall(function() return gpu.func("x", "x"):compile("sm_90", gpu.zeros(1)) end)
+    if not ok and not tostring(message):lower():find("nvrtc", 1, true) then error(message, 0) end
+    nvrtc_present = ok
+  end
+  return nvrtc_present
+end
+
+---Where there is NVRTC but no GPU to run on, checks at least that the call compiles for one.
+function helpers.cross_compile(f, ...)
+  for _, name in ipairs(helpers.devices) do
+    if name:find("^cuda") then return end
+  end
+  if gpu.device() == helpers.devices[1] and helpers.has_nvrtc() then
+    assert.are.equal("\127ELF", f:compile("sm_90", ...).cubin:sub(1, 4))
+  end
+end
+
+-- Comparisons -----------------------------------------------------------------------------------
+
+---Text for a value or a nest of tables, with every digit and the sign of zero.
+function helpers.show(value)
+  if math.type(value) == "float" then
+    local text = ("%.17g"):format(value)
+    return text:find("^%-?%d+$") and text .. ".0" or text
+  elseif type(value) ~= "table" then
+    return tostring(value)
+  end
+  local parts = {}
+  for key, item in pairs(value) do
+    parts[#parts + 1] = (math.type(key) and "" or tostring(key) .. " = ") .. helpers.show(item)
+    if #parts == 12 then break end
+  end
+  return "{" .. table.concat(parts, ", ") .. "}"
+end
+
+---Equal in subtype and in every bit, but for those of a NaN.
+function helpers.is_same(expected, actual)
+  if math.type(expected) ~= math.type(actual) then return false end
+  if expected ~= expected then return actual ~= actual end
+  return expected == actual and (expected ~= 0 or 1 / expected == 1 / actual)
+end
+
+---Within `tolerance` times the larger of |expected| and `floor` (1 by default; 0 makes the
+---comparison purely relative). NaN and the infinities match only themselves.
+function helpers.is_close(expected, actual, tolerance, floor)
+  if type(expected) ~= "number" or type(actual) ~= "number" then return expected == actual end
+  if expected ~= expected then return actual ~= actual end
+  if math.abs(expected) == math.huge then return expected == actual end
+  local scale = math.max(math.abs(expected + 0.0), floor or 1)
+  return math.abs(actual + 0.0 - expected) <= (tolerance or 1e-12) * scale
+end
+
+local function is_array(value) return type(value) == "userdata" end
+
+---Describes the first place where two nests of tables and arrays differ; nil if there is none.
+local function difference(expected, actual, matches, path)
+  if is_array(expected) then expected = expected:totable() end
+  if is_array(actual) then actual = actual:totable() end
+  if type(expected) ~= "table" or type(actual) ~= "table" then
+    if matches(expected, actual) then return nil end
+    return ("%s: expected %s, got %s"):format(path, helpers.show(expected), helpers.show(actual))
+  end
+  for _, side in ipairs({ expected, actual }) do
+    for key in next, side do
+      if side == expected or rawget(expected, key) == nil then
+        local found = difference(rawget(expected, key), rawget(actual, key), matches, ("%s[%s]"):format(path, key))
+        if found then return found end
+      end
+    end
+  end
+  return nil
+end
+
+local function assert_matches(expected, actual, matches, label)
+  local found = difference(expected, actual, matches, label or "value")
+  if found then error(found, 3) end
+end
+
+---Asserts `is_same` throughout two values, nests of tables, or arrays.
+function helpers.same(expected, actual, label) assert_matches(expected, actual, helpers.is_same, label) end
+
+---Asserts `is_close` throughout two values, nests of tables, or arrays.
+function helpers.close(expected, actual, tolerance, floor, label)
+  assert_matches(expected, actual, function(a, b) return helpers.is_close(a, b, tolerance, floor) end, label)
+end
+
+---Asserts that `fn`, or the work that it launches, raises a gpufunc error holding each of the
+---plain substrings. Returns the message, and leaves no error pending.
+function helpers.raises(fn, ...)
+  local ok, message = pcall(fn)
+  local synchronized, late_message = pcall(gpu.synchronize)
+  if ok and synchronized then fail("expected an error, but none was raised") end
+  message = tostring(ok and late_message or message)
+  for _, part in ipairs({ "gpufunc:", ... }) do
+    if not message:find(part, 1, true) then fail("expected %q in the error: %s", part, message) end
+  end
+  return message
+end
+
+---Runs `fn`, and returns how many kernels it built (compiled, or read from disk) and launched.
+function helpers.count(fn)
+  local before = gpu.stats()
+  fn()
+  local after = gpu.stats()
+  return after.compiles + after.disk_hits - before.compiles - before.disk_hits, after.launches - before.launches
+end
+
+function helpers.compiles(fn) return (helpers.count(fn)) end
+
+function helpers.launches(fn) return (select(2, helpers.count(fn))) end
+
+-- Agreement with the interpreter ----------------------------------------------------------------
+
+---Element `i` of every column.
+function helpers.row(columns, i)
+  local row = {}
+  for k, column in ipairs(columns) do
+    row[k] = column[i]
+  end
+  return row
+end
+
+---Makes an array of each column: a list of values, with an optional `dtype` field.
+function helpers.upload(columns)
+  local arrays = {}
+  for k, column in ipairs(columns) do
+    arrays[k] = gpu.array(table.move(column, 1, #column, 1, {}), column.dtype)
+  end
+  return arrays
+end
+
+---Turns a nest of result arrays into a function from an index to that element's nest of values.
+local function reader(result)
+  if is_array(result) then
+    local values = result:totable()
+    return function(i) return values[i] end
+  end
+  local fields = {}
+  for key, field in next, result do
+    fields[key] = reader(field)
+  end
+  return function(i)
+    local record = {}
+    for key, field in pairs(fields) do
+      record[key] = field(i)
+    end
+    return record
+  end
+end
+
+---Maps `fn` over the columns (see `upload`), asserts that every element is what the interpreter
+---gives, and returns the result arrays. Without `opts.tolerance`, it compares bits in "exact" mode.
+---An integer may come back as an equal float, since a result has one type. `opts.reference` is
+---interpreted in place of `fn`, `opts.floor` is `is_close`'s, and `opts.math` is `gpu.func`'s.
+function helpers.agrees(fn, columns, opts)
+  opts = opts or {}
+  local f = gpu.func(fn, { math = opts.math or (opts.tolerance and "default" or "exact") })
+  local arrays = helpers.upload(columns)
+  local results = { gpu.map(f, table.unpack(arrays)) }
+  local element = reader(results)
+  local function matches(expected, actual)
+    if math.type(actual) ~= "float" or not math.type(expected) then return helpers.is_same(expected, actual) end
+    if opts.tolerance then return helpers.is_close(expected, actual, opts.tolerance, opts.floor) end
+    return helpers.is_same(expected * 1.0, actual)
+  end
+  for i = 1, #columns[1] do
+    local row = helpers.row(columns, i)
+    local found = difference({ (opts.reference or fn)(table.unpack(row)) }, element(i), matches, "result")
+    if found then fail("element %d, arguments %s: %s", i, helpers.show(row), found) end
+  end
+  helpers.cross_compile(f, table.unpack(arrays))
+  return table.unpack(results)
+end
+
+---Columns that hold every combination of the lists' values.
+function helpers.product(...)
+  local lists, total = { ... }, 1
+  for _, list in ipairs(lists) do
+    total = total * #list
+  end
+  local columns, period = {}, total
+  for k, list in ipairs(lists) do
+    period = period // #list
+    columns[k] = { dtype = list.dtype }
+    for i = 1, total do
+      columns[k][i] = list[(i - 1) // period % #list + 1]
+    end
+  end
+  return columns
+end
+
+helpers.edge_integers = {
+  0, 1, -1, 2, -2, 3, 7, -7, 63, 64, -64, 255, 1 << 31, -(1 << 31) - 1, 1 << 32, (1 << 53) + 1,
+  math.maxinteger, math.mininteger, math.mininteger + 1,
+}
+
+helpers.edge_floats = {
+  0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 0.1, -7.75, 5e-324, 1e300, -1e300, 2.0 ^ 53, 2.0 ^ 63, -2.0 ^ 63,
+  math.huge, -math.huge, 0 / 0,
+}
+
+---A seeded generator that leaves math.random alone; see spec/support/rng.lua.
+helpers.rng = require("spec.support.rng")
+
+-- Files and processes ---------------------------------------------------------------------------
+
+function helpers.quote(text) return "'" .. text:gsub("'", [['\'']]) .. "'" end
+
+---Runs a shell command; returns whether it succeeded, its output and errors together, and its status.
+function helpers.shell(command)
+  local pipe = assert(io.popen("(" .. command .. ") 2>&1"))
+  local output = pipe:read("a")
+  local ok, _, status = pipe:close()
+  return ok == true, output, status
+end
+
+local function first_line(command)
+  local ok, output = helpers.shell(command)
+  assert(ok, output)
+  return output:match("[^\n]*")
+end
+
+---The repository, as an absolute path.
+helpers.root = first_line("pwd")
+
+---Makes an empty private folder, and returns its path and a function that removes it.
+function helpers.temp_dir()
+  local path = first_line("mktemp -d")
+  local quoted = helpers.quote(path)
+  return path, function() helpers.shell(("chmod -R u+rwx %s; rm -rf %s"):format(quoted, quoted)) end
+end
+
+function helpers.read_file(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read("a")
+end
+
+function helpers.write_file(path, bytes)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(bytes))
+end
+
+local function absolute(path) return path:find("^/") and path or helpers.root .. "/" .. path end
+
+local function interpreter()
+  local first = 0
+  while arg[first - 1] do
+    first = first - 1
+  end
+  return arg[first]:find("/") and absolute(arg[first]) or arg[first]
+end
+
+---The shell command that runs a Lua file with this process's interpreter, modules and default
+---device. `opts.env` sets variables (false unsets one), `opts.args` lists the script's arguments,
+---and `opts.cwd` is the folder to run in.
+function helpers.lua_command(path, opts)
+  opts = opts or {}
+  local env = {
+    GPUFUNC_DEVICE = gpu.device(),
+    LUA_PATH_5_4 = (package.path:gsub("[^;]+", absolute)),
+    LUA_CPATH_5_4 = (package.cpath:gsub("[^;]+", absolute)),
+  }
+  for name, value in pairs(opts.env or {}) do
+    env[name] = value
+  end
+  local words = { "cd", helpers.quote(opts.cwd or helpers.root), "&& env" }
+  for name, value in pairs(env) do
+    if value then
+      words[#words + 1] = helpers.quote(name .. "=" .. value)
+    else
+      table.insert(words, 4, "-u " .. name)
+    end
+  end
+  for _, word in ipairs({ interpreter(), absolute(path), table.unpack(opts.args or {}) }) do
+    words[#words + 1] = helpers.quote(tostring(word))
+  end
+  return table.concat(words, " ")
+end
+
+---Runs Lua source in a child process, with `lua_command`'s options; returns what `shell` does.
+function helpers.run_lua(source, opts)
+  local path = os.tmpname()
+  helpers.write_file(path, source)
+  local ok, output, status = helpers.shell(helpers.lua_command(path, opts))
+  os.remove(path)
+  return ok, output, status
+end
+
+return helpers

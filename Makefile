@@ -1,0 +1,91 @@
+# make            build $(BUILD)/gpufunc.so; installs nothing
+# make demo       build, then map a function on the default device
+# make test       run the specs; SPECS picks files, JOBS is how many run at once, and
+#                 BUSTED_FLAGS goes to busted, as in BUSTED_FLAGS=--filter=broadcast
+# make bench      time gpufunc beside its peers; BENCH_FLAGS=--help lists the choices
+# make lint       run the static checks; FILES picks files
+# make install    honours PREFIX and DESTDIR
+# make rockspec   refresh the rockspec's lists of sources
+#
+# SANITIZE=address,undefined (or thread) builds and tests with sanitizers, in a folder of its own.
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
+LUA ?= lua5.4
+LUA_INCDIR ?= $(shell tools/lua-include-dir)
+PREFIX ?= /usr/local
+LUA_CMODDIR ?= $(PREFIX)/lib/lua/5.4
+LUA_LMODDIR ?= $(PREFIX)/share/lua/5.4
+JOBS ?= $(shell nproc)
+SPECS ?= $(shell find spec -name '*_spec.lua' | sort)
+
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+WARNINGS = -Wall -Wextra $(if $(WERROR),-Werror)
+SANITIZER_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
+  -fno-omit-frame-pointer)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc $(addprefix -isystem ,$(LUA_INCDIR))
+ALL_CFLAGS = $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -ffp-contract=off -pthread $(WARNINGS) \
+  $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
+LIBRARIES = -lm -ldl -pthread
+
+SOURCES := $(shell find src -name '*.c' | sort)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MODULE = $(BUILD)/gpufunc.so
+
+RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
+  LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
+
+.PHONY: all demo test bench lint install uninstall rockspec clean
+.DELETE_ON_ERROR:
+
+all: $(MODULE)
+
+$(MODULE): $(OBJECTS) rockspec/exports.map
+	$(CC) -shared -Wl,--version-script=rockspec/exports.map,-z,nodelete $(SANITIZER_FLAGS) \
+	  $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
+
+# The compiler does not report the files that a source embeds, so they are found by their paths.
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "$(CC) $<"
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+	@sed -nE 's,.*"((src|lua)/[^"]+)".*,$@: \1\n\1:,p' $< >>$(@:.o=.d)
+
+-include $(OBJECTS:.o=.d)
+
+demo:
+	@tools/require-packages build
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all
+	@$(RUN) $(LUA) examples/demo.lua
+
+test:
+	@tools/require-packages build test
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all
+	@$(RUN) GPUFUNC_CACHE_DIR="$(abspath $(BUILD))/cache" LUA="$(LUA)" CC="$(CC)" \
+	  SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' \
+	  tools/run-specs $(JOBS) $(SPECS)
+
+$(BUILD)/bench_native.so: bench/native.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -shared $(LDFLAGS) -o $@ $< $(LIBRARIES)
+
+bench: $(MODULE) $(BUILD)/bench_native.so
+	@$(RUN) $(LUA) bench/run.lua $(BENCH_FLAGS)
+
+lint:
+	@SOURCE_FLAGS="$(SOURCE_FLAGS)" CC="$(CC)" JOBS=$(JOBS) tools/lint $(FILES)
+
+install: $(MODULE)
+	install -d "$(DESTDIR)$(LUA_CMODDIR)" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc"
+	install -m 755 $(MODULE) "$(DESTDIR)$(LUA_CMODDIR)"
+	$(foreach file,$(wildcard lua/gpufunc/*.lua),\
+	  install -m 644 $(file) "$(DESTDIR)$(LUA_LMODDIR)/gpufunc" &&) true
+
+uninstall:
+	rm -rf "$(DESTDIR)$(LUA_CMODDIR)/gpufunc.so" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc"
+
+rockspec:
+	tools/refresh-rockspec
+
+clean:
+	rm -rf $(BUILD)

@@ -90,6 +90,11 @@ static inline bool ir_is_const(const IrFunction *ir, IrRef ref) {
   return ir_at(ir, ref)->op == IR_CONST;
 }
 
+static inline bool ir_is_pure(IrOp op) {
+  IrClass class = ir_ops[op].class;
+  return class != CLASS_LEAF && class != CLASS_PHI && class != CLASS_READ && class != CLASS_WRITE;
+}
+
 static inline int ir_target_count(const IrExit *exit) {
   return exit->kind == EXIT_BRANCH ? 2 : exit->kind == EXIT_JUMP;
 }
@@ -119,6 +124,10 @@ void ir_jump(IrFunction *ir, uint32_t target, const IrRef *args, uint32_t count)
 void ir_branch(IrFunction *ir, IrRef condition, uint32_t if_true, uint32_t if_false);
 void ir_return(IrFunction *ir, const IrRef *outputs, uint32_t count);
 void ir_fail(IrFunction *ir, uint32_t failure);
+
+/* Whether two values are the same operation on the same arguments, and a hash to match. */
+bool ir_same(const IrValue *a, const IrValue *b);
+uint64_t ir_hash(const IrValue *value);
 
 /* The meaning of every pure operation: its result, given its arguments' values. */
 Scalar ir_fold(const IrFunction *ir, const IrValue *value, const Scalar args[3]);

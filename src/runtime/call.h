@@ -11,6 +11,7 @@ typedef struct {
   const Scalar *params;
   Array *const *arrays; /* one for each of the program's */
   const Shape *shape;   /* if not NULL, the index space, to which the inputs must broadcast */
+  Device *device;       /* if not NULL, where a call with no arrays runs */
 } Call;
 
 #endif

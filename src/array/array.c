@@ -1,0 +1,111 @@
+#include "array/array.h"
+
+#include <stdlib.h>
+
+Span array_span(const Array *array) {
+  if (shape_size(&array->shape) == 0) return (Span){0, 0};
+  Span span = {array->offset, array->offset + 1};
+  for (int axis = 0; axis < array->shape.ndim; axis++) {
+    int64_t reach = array->strides[axis] * (array->shape.extent[axis] - 1);
+    *(reach < 0 ? &span.first : &span.end) += reach;
+  }
+  return span;
+}
+
+bool array_is_contiguous(const Array *array) {
+  int64_t stride = 1;
+  for (int axis = array->shape.ndim - 1; axis >= 0; axis--) {
+    if (array->shape.extent[axis] != 1 && array->strides[axis] != stride) return false;
+    stride *= array->shape.extent[axis];
+  }
+  return true;
+}
+
+static int64_t common_stride(const Array *array, int64_t divisor) {
+  for (int axis = 0; axis < array->shape.ndim; axis++) {
+    int64_t other = array->shape.extent[axis] > 1 ? llabs(array->strides[axis]) : 0;
+    while (other != 0) {
+      int64_t rest = divisor % other;
+      divisor = other;
+      other = rest;
+    }
+  }
+  return divisor;
+}
+
+bool array_may_overlap(const Array *a, const Array *b) {
+  Span of_a = array_span(a), of_b = array_span(b);
+  if (of_a.end <= of_b.first || of_b.end <= of_a.first) return false;
+  int64_t divisor = common_stride(a, common_stride(b, 0));
+  return divisor == 0 || (a->offset - b->offset) % divisor == 0;
+}
+
+void array_slice(Array *array, int axis, int64_t first, int64_t count, int64_t step) {
+  if (count > 0) array->offset += first * array->strides[axis];
+  if (count > 1) array->strides[axis] *= step;
+  array->shape.extent[axis] = count;
+}
+
+void array_select(Array *array, int axis, int64_t index) {
+  array->offset += index * array->strides[axis];
+  for (array->shape.ndim--; axis < array->shape.ndim; axis++) {
+    array->shape.extent[axis] = array->shape.extent[axis + 1];
+    array->strides[axis] = array->strides[axis + 1];
+  }
+}
+
+void array_unsqueeze(Array *array, int axis) {
+  for (int later = array->shape.ndim++; later > axis; later--) {
+    array->shape.extent[later] = array->shape.extent[later - 1];
+    array->strides[later] = array->strides[later - 1];
+  }
+  array->shape.extent[axis] = 1;
+  array->strides[axis] = 1;
+}
+
+void array_transpose(Array *array, const int *axes) {
+  Array old = *array;
+  for (int axis = 0; axis < old.shape.ndim; axis++) {
+    array->shape.extent[axis] = old.shape.extent[axes[axis]];
+    array->strides[axis] = old.strides[axes[axis]];
+  }
+}
+
+void array_broadcast(Array *array, const Shape *shape) {
+  int added = shape->ndim - array->shape.ndim;
+  for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+    bool kept = axis >= added && array->shape.extent[axis - added] == shape->extent[axis];
+    array->strides[axis] = kept ? array->strides[axis - added] : 0;
+  }
+  array->shape = *shape;
+  array->readonly = true;
+}
+
+/* From the last axis, each new extent is cut from a run of old axes that step evenly. */
+static bool find_strides(const Array *array, const Shape *shape, int64_t *strides) {
+  int old = array->shape.ndim;
+  int64_t run = 1, stride = 1;
+  for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+    while (run % shape->extent[axis] != 0) {
+      if (array->shape.extent[--old] == 1) continue;
+      if (run == 1) stride = array->strides[old];
+      if (array->strides[old] != stride * run) return false;
+      run *= array->shape.extent[old];
+    }
+    strides[axis] = stride;
+    stride *= shape->extent[axis];
+    run /= shape->extent[axis];
+  }
+  return true;
+}
+
+bool array_reshape(Array *array, const Shape *shape) {
+  int64_t strides[MAX_DIMENSIONS];
+  if (shape_size(shape) == 0)
+    shape_row_major_strides(shape, strides);
+  else if (!find_strides(array, shape, strides))
+    return false;
+  array->shape = *shape;
+  for (int axis = 0; axis < shape->ndim; axis++) array->strides[axis] = strides[axis];
+  return true;
+}

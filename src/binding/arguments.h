@@ -1,0 +1,42 @@
+/* Checks of the arguments that many functions take. Each raises an error that names the value. */
+#ifndef GPUFUNC_BINDING_ARGUMENTS_H
+#define GPUFUNC_BINDING_ARGUMENTS_H
+
+#include "array/array.h"
+
+#include <lua.h>
+
+/* Takes printf's formats, and puts the caller's position and "gpufunc: " first. */
+_Noreturn void raise_error(lua_State *L, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Raises "<what> must be <expected>, got <the value at index>". */
+_Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
+
+void check_stack(lua_State *L, int slots);
+int64_t check_integer(lua_State *L, int index, const char *what); /* takes 1e6 too */
+const char *check_string(lua_State *L, int index, const char *what);
+
+/* A number or a list of up to MAX_DIMENSIONS integers, of any sign. */
+Shape check_integers(lua_State *L, int index, const char *what);
+Shape check_shape(lua_State *L, int index);
+void check_shape_fits(lua_State *L, const Shape *shape);
+
+/* Turn an axis among `ndim`, counted from 1 or back from -1, into one counted from 0. */
+int resolve_axis(lua_State *L, int64_t axis, int ndim);
+int check_axis(lua_State *L, int index, int ndim);
+
+DType check_dtype(lua_State *L, int index);
+Device *check_device(lua_State *L, int index);
+Device *default_device(lua_State *L);
+
+/* Raises if the table has a key that is not among `names`, which ends in NULL. */
+void check_option_names(lua_State *L, int index, const char *const *names);
+
+typedef struct {
+  DType dtype;    /* DTYPE_NONE if absent */
+  Device *device; /* the default if absent */
+} ArrayOptions;
+
+ArrayOptions check_array_options(lua_State *L, int index);
+
+#endif

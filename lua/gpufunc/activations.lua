@@ -1,0 +1,127 @@
+-- Activation functions, defined as in NNlib.jl; see docs/activations.md.
+--
+-- Gradients follow the branch taken, so every branch is written to have the right slope over its
+-- whole range, its ends included. Tests are ordered so that NaN falls through to the arithmetic.
+local gpu = require("gpufunc")
+
+local abs, copysign, erfc, exp, expm1 = gpu.abs, gpu.copysign, gpu.erfc, gpu.exp, gpu.expm1
+local log1p, sinh, tanh, random = gpu.log1p, gpu.sinh, gpu.tanh, math.random
+
+local LN2 <const> = 0.6931471805599453
+local SQRT_HALF <const> = 0.7071067811865476
+local SELU_SCALE <const> = 1.0507009873554805
+local SELU_ALPHA <const> = 1.6732632423543772
+local GELU_LINEAR <const> = 1.5957691216057308 -- 2 sqrt(2 / pi)
+local GELU_CUBIC <const> = GELU_LINEAR * 0.044715
+-- Below this, x exp(x) underflows at every width; -inf must not meet that zero in a product.
+local UNDERFLOW <const> = -760.0
+
+---exp(-|x|), which can't overflow. It avoids abs, whose slope at 0 is 0.
+local function decay(x) return exp(x < 0 and x or -x) end
+
+local function sigmoid(x)
+  local e = decay(x)
+  return (x < 0 and e or 1.0) / (1 + e)
+end
+
+local function softplus(x) return (x < 0 and 0.0 or x) + log1p(decay(x)) end
+
+local function clamp(x, lo, hi) return x <= lo and lo or x >= hi and hi or x end
+
+local function hardsigmoid(x) return (clamp(x, -3.0, 3.0) + 3) / 6 end
+
+local function leakyrelu(x, a) return x > 0 and x or (a or 0.01) * x end
+
+---@type table<string, fun(x: number, ...: number): number>
+local definitions = { sigmoid = sigmoid, softplus = softplus, hardsigmoid = hardsigmoid, leakyrelu = leakyrelu }
+
+function definitions.logsigmoid(x) return -softplus(-x) end
+
+function definitions.hardtanh(x) return clamp(x, -1.0, 1.0) end
+
+function definitions.relu(x) return x <= 0 and 0.0 or x end
+
+function definitions.relu6(x) return clamp(x, 0.0, 6.0) end
+
+function definitions.trelu(x, t) return x <= (t or 1) and 0.0 or x end
+
+function definitions.rrelu(x, lo, hi)
+  lo, hi = lo or 1 / 8, hi or 1 / 3
+  return leakyrelu(x, lo + (hi - lo) * random())
+end
+
+function definitions.elu(x, a) return x > 0 and x or (a or 1) * expm1(x) end
+
+function definitions.celu(x, a)
+  a = a or 1
+  return x > 0 and x or a * expm1(x / a)
+end
+
+function definitions.selu(x) return SELU_SCALE * (x > 0 and x or SELU_ALPHA * expm1(x)) end
+
+-- (1 + tanh u) / 2 is sigmoid(2u), which does not cancel for negative u.
+function definitions.gelu(x)
+  if x < -30 then return -0.0 end
+  return x > 30 and x or x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x))
+end
+
+function definitions.gelu_erf(x)
+  if x < -40 then return -0.0 end
+  return x > 40 and x or 0.5 * x * erfc(-SQRT_HALF * x)
+end
+
+function definitions.swish(x)
+  if x < UNDERFLOW then return -0.0 end
+  return x > 50 and x or x * sigmoid(x)
+end
+
+function definitions.hardswish(x)
+  if x <= -3 then return -0.0 end
+  return x >= 3 and x or x * (x + 3) / 6
+end
+
+-- With e = exp(x) and n = e (e + 2), tanh(softplus(x)) is n / (n + 2).
+function definitions.mish(x)
+  if x < UNDERFLOW then return -0.0 end
+  if x > 20 then return x end
+  local e = exp(x)
+  local n = e * (e + 2)
+  local share = x / (n + 2)
+  return x > 0 and x - 2 * share or n * share
+end
+
+function definitions.softsign(x)
+  if abs(x) == math.huge then return copysign(1.0, x) end
+  return x / (1.0 + abs(x))
+end
+
+-- cosh(x) - 1 is 2 sinh(x / 2)^2.
+function definitions.logcosh(x)
+  if abs(x) > 20 then return abs(x) - LN2 end
+  local s = sinh(0.5 * x)
+  return log1p(2 * s * s)
+end
+
+-- Near 0 the difference cancels, so it is taken inside Lambert's continued fraction for tanh,
+-- x / (1 + u / (3 + u / (5 + ... u / 19))) with u = x^2, here multiplied out.
+function definitions.tanhshrink(x)
+  if abs(x) >= 1 then return x - tanh(x) end
+  local u = 1.0 * x * x
+  local numerator = 218243025 + u * (16081065 + u * (289575 + u * (1430 + u)))
+  local denominator = 654729075 + u * (310134825 + u * (18918900 + u * (315315 + u * (1485 + u))))
+  return x * u * (numerator / denominator)
+end
+
+function definitions.softshrink(x, l)
+  l = l or 0.5
+  return abs(x) <= l and 0.0 or x < 0 and x + l or x - l
+end
+
+function definitions.lisht(x) return x * tanh(x) end
+
+---@type table<string, gpufunc.Function>
+local activations = {}
+for name, definition in pairs(definitions) do
+  activations[name] = gpu.func(definition, { name = name })
+end
+return activations

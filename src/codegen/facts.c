@@ -1,0 +1,34 @@
+#include "codegen/facts.h"
+
+static uint32_t cost_of(IrOp op) {
+  if (op == IR_RANDOM) return 60;
+  if (op >= IR_FLOOR && op <= IR_COPYSIGN) return 1;
+  switch (ir_ops[op].class) {
+  case CLASS_LIBRARY: return 20;
+  case CLASS_COSTLY: return 10;
+  case CLASS_READ:
+  case CLASS_WRITE: return 4;
+  default: return op != IR_CAST;
+  }
+}
+
+static void note_block(ProgramFacts *facts, const IrFunction *ir, uint32_t number) {
+  const IrBlock *block = &ir->blocks.items[number];
+  VEC_EACH(ref, block->code) {
+    IrOp op = ir_at(ir, *ref)->op;
+    facts->cost += cost_of(op);
+    facts->writes_arrays |= ir_ops[op].class == CLASS_WRITE && op != IR_LOCAL_STORE;
+  }
+  for (int i = 0; i < ir_target_count(&block->exit); i++)
+    facts->loops |= block->exit.targets[i] <= number;
+}
+
+ProgramFacts program_facts(const Program *program) {
+  const IrFunction *ir = &program->ir;
+  ProgramFacts facts = {.cost = 1, .has_locals = ir->locals.count > 0};
+  VEC_EACH(value, ir->values) {
+    if (value->op == IR_INDEX) facts.indices |= (uint16_t)(1U << index_bit(value));
+  }
+  for (uint32_t block = 0; block < ir->blocks.count; block++) note_block(&facts, ir, block);
+  return facts;
+}

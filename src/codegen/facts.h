@@ -1,0 +1,21 @@
+/* What fusion and the schedules need to know about a program. */
+#ifndef GPUFUNC_CODEGEN_FACTS_H
+#define GPUFUNC_CODEGEN_FACTS_H
+
+#include "compiler/program.h"
+
+enum { FLAT_INDEX_BIT = MAX_DIMENSIONS };
+
+typedef struct {
+  uint32_t cost;    /* of one pass through all its code, in additions */
+  uint16_t indices; /* a bit for each axis whose index it reads, and FLAT_INDEX_BIT */
+  bool loops, writes_arrays, has_locals;
+} ProgramFacts;
+
+ProgramFacts program_facts(const Program *program);
+
+static inline int index_bit(const IrValue *index) {
+  return index->imm.i == IR_FLAT_INDEX ? FLAT_INDEX_BIT : (int)index->imm.i;
+}
+
+#endif

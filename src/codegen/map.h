@@ -1,0 +1,36 @@
+/* The schedules that compute every element on its own, and store each result. */
+#ifndef GPUFUNC_CODEGEN_MAP_H
+#define GPUFUNC_CODEGEN_MAP_H
+
+#include "codegen/address.h"
+
+typedef struct {
+  const Walk *walk; /* its addresses are the leaves, and then one for each result */
+  uint32_t threads; /* in a block */
+  uint32_t vector;  /* elements for each thread */
+  uint32_t tile;    /* the side of a tile */
+  int tile_axis;    /* a tile spans this and the last axis */
+} MapPlan;
+
+/* Without blocks: each row is a loop that the compiler can vectorise. */
+SchedulePrinter print_map_rows;
+
+/* A block takes threads * vector positions in a row. */
+SchedulePrinter print_map_blocks;
+
+/* A block takes a square tile, and turns the transposed leaves in shared memory. */
+SchedulePrinter print_map_tiles;
+
+/* x0, x1... for the leaves' addresses, and y0, y1... for the results'. */
+static inline const char *map_operand_name(Printer *printer, const Kernel *kernel,
+                                           uint32_t operand) {
+  bool is_leaf = operand < kernel->leaves.count;
+  return arena_format(printer->text.arena, is_leaf ? "x%u" : "y%u",
+                      is_leaf ? operand : operand - kernel->leaves.count);
+}
+
+static inline DType map_operand_dtype(const Kernel *kernel, const Address *address) {
+  return address->buffer == NO_BUFFER ? DTYPE_I64 : kernel->buffers.items[address->buffer];
+}
+
+#endif

@@ -1,0 +1,207 @@
+/* Where a block is full and its flat operands are aligned, each thread takes neighbouring elements
+ * with one wide access. Elsewhere the threads take turns, which coalesces at any alignment. The
+ * kernel chooses, so that neither a length nor an offset calls for new code. */
+#include "codegen/map.h"
+
+typedef struct {
+  Printer *printer;
+  Text *out;
+  const Kernel *kernel;
+  const MapPlan *plan;
+  const Walk *walk;
+  uint32_t first, end; /* the operands being moved: the leaves or the results */
+} Mover;
+
+typedef bool Choice(const Address *address);
+
+static bool is_packed(const Address *address) {
+  return address->layout == LAYOUT_FLAT && address->buffer != NO_BUFFER;
+}
+
+static bool is_scalar(const Address *address) {
+  return address->layout == LAYOUT_SCALAR;
+}
+
+static bool is_loose(const Address *address) {
+  return !is_packed(address) && !is_scalar(address);
+}
+
+static bool varies(const Address *address) {
+  return !is_scalar(address);
+}
+
+static const Address *address_of(const Mover *mover, uint32_t operand) {
+  return &mover->walk->addresses.items[operand];
+}
+
+static bool any(const Mover *mover, Choice *choice) {
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (choice(address_of(mover, i))) return true;
+  return false;
+}
+
+static DType dtype_of(const Mover *mover, uint32_t operand) {
+  return map_operand_dtype(mover->kernel, address_of(mover, operand));
+}
+
+static uint32_t pack_bytes(const Mover *mover, DType dtype) {
+  uint32_t bytes = dtypes[dtype].size * mover->plan->vector;
+  return bytes < 16 ? bytes : 16;
+}
+
+static void print_pack_types(const Mover *mover) {
+  uint32_t printed = 0;
+  for (uint32_t i = 0; i < mover->walk->addresses.count; i++) {
+    DType dtype = dtype_of(mover, i);
+    if (printed >> dtype & 1) continue;
+    printed |= 1U << dtype;
+    text_line(mover->out, "typedef struct GF_ALIGNED(%u) { %s at[%u]; } Pack_%s;",
+              pack_bytes(mover, dtype), element_type_name(dtype), mover->plan->vector,
+              dtypes[dtype].name);
+  }
+}
+
+static void print_move(const Mover *mover, uint32_t operand, const char *part, const char *memory) {
+  const char *name = map_operand_name(mover->printer, mover->kernel, operand);
+  if (operand < mover->kernel->leaves.count)
+    text_line(mover->out, "%s%s = %s;", name, part, memory);
+  else
+    text_line(mover->out, "%s = %s%s;", memory, name, part);
+}
+
+static void move_pack(const Mover *mover, uint32_t operand) {
+  const char *place = address_place(mover->printer, mover->walk, address_of(mover, operand));
+  print_move(mover, operand, "",
+             arena_format(mover->out->arena, "*(GF_GLOBAL Pack_%s *)(%s)",
+                          dtypes[dtype_of(mover, operand)].name, place));
+}
+
+static void move_element(const Mover *mover, uint32_t operand, const char *along) {
+  print_move(mover, operand, ".at[j]",
+             address_element(mover->printer, mover->walk, address_of(mover, operand), along));
+}
+
+static void move_elements(const Mover *mover, Choice *choice) {
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (choice(address_of(mover, i))) move_element(mover, i, NULL);
+}
+
+static void open_vector_loop(const Mover *mover) {
+  text_line(mover->out, "GF_UNROLL for (int j = 0; j < %u; j++) {", mover->plan->vector);
+}
+
+static void move_within_row(const Mover *mover, uint32_t operand) {
+  const Address *address = address_of(mover, operand);
+  bool may_pack = address->layout == LAYOUT_ROW && address->buffer != NO_BUFFER &&
+                  !(address->wraps >> (mover->walk->rank - 1) & 1);
+  if (may_pack) {
+    text_line(mover->out, "if ((u64)(%s) %% %u == 0) {",
+              address_place(mover->printer, mover->walk, address),
+              pack_bytes(mover, dtype_of(mover, operand)));
+    move_pack(mover, operand);
+    text_line(mover->out, "} else {");
+  }
+  open_vector_loop(mover);
+  move_element(mover, operand, "j");
+  text_line(mover->out, "}");
+  if (may_pack) text_line(mover->out, "}");
+}
+
+static void move_loose_neighbours(const Mover *mover) {
+  Text *out = mover->out;
+  int last = mover->walk->rank - 1;
+  if (last > 0) text_line(out, "if (n%d %% %u == 0) {", last, mover->plan->vector);
+  print_coordinates(mover->printer, mover->walk, "i");
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (is_loose(address_of(mover, i))) move_within_row(mover, i);
+  if (last == 0) return;
+  text_line(out, "} else {");
+  open_vector_loop(mover);
+  text_line(out, "const Index i = neighbours + j;");
+  print_coordinates(mover->printer, mover->walk, "i");
+  move_elements(mover, is_loose);
+  text_line(out, "}");
+  text_line(out, "}");
+}
+
+static void move_operands(const Mover *mover) {
+  Text *out = mover->out;
+  text_line(out, "if (packed) {");
+  text_line(out, "const Index i = neighbours;");
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (is_packed(address_of(mover, i))) move_pack(mover, i);
+  if (any(mover, is_loose)) move_loose_neighbours(mover);
+  text_line(out, "} else {");
+  open_vector_loop(mover);
+  text_line(out, "const Index i = turns + j * %u;", mover->plan->threads);
+  text_line(out, "if (i < size) {");
+  if (any(mover, is_loose)) print_coordinates(mover->printer, mover->walk, "i");
+  move_elements(mover, varies);
+  text_line(out, "}");
+  text_line(out, "}");
+  text_line(out, "}");
+}
+
+static void print_choice_of_path(const Mover *mover) {
+  Text *out = mover->out;
+  uint32_t per_block = mover->plan->threads * mover->plan->vector;
+  text_line(out, "const Index start = (Index)GF_BLOCK * %u;", per_block);
+  text_line(out, "const Index neighbours = start + GF_THREAD * %u, turns = start + GF_THREAD;",
+            mover->plan->vector);
+  text_print(out, "  const bool packed = (start + %u <= size) & !(0", per_block);
+  VEC_EACH(address, mover->walk->addresses) {
+    if (is_packed(address))
+      text_print(out, " | (u32)(u64)(b%d + w[%u]) %% %u", address->buffer, address->word,
+                 pack_bytes(mover, map_operand_dtype(mover->kernel, address)));
+  }
+  text_print(out, ");\n");
+}
+
+static void print_vectors(Mover *mover) {
+  Text *out = mover->out;
+  print_choice_of_path(mover);
+  for (uint32_t i = 0; i < mover->walk->addresses.count; i++)
+    text_line(out, "Pack_%s %s = {0};", dtypes[dtype_of(mover, i)].name,
+              map_operand_name(mover->printer, mover->kernel, i));
+  if (any(mover, varies)) move_operands(mover);
+  open_vector_loop(mover);
+  move_elements(mover, is_scalar);
+  print_element_call(
+      mover->printer, mover->kernel, ".at[j]",
+      arena_format(out->arena, "packed || turns + j * %u < size", mover->plan->threads));
+  text_line(out, "}");
+  mover->first = mover->end;
+  mover->end = mover->walk->addresses.count;
+  move_operands(mover);
+}
+
+static void print_single(const Mover *mover) {
+  Text *out = mover->out;
+  text_line(out, "const Index i = (Index)GF_BLOCK * %u + GF_THREAD;", mover->plan->threads);
+  text_line(out, "if (i >= size) return;");
+  print_coordinates(mover->printer, mover->walk, "i");
+  for (uint32_t i = 0; i < mover->walk->addresses.count; i++)
+    text_line(out, "%s %s;", element_type_name(dtype_of(mover, i)),
+              map_operand_name(mover->printer, mover->kernel, i));
+  for (uint32_t i = 0; i <= mover->walk->addresses.count; i++) {
+    if (i == mover->kernel->leaves.count) print_element_call(mover->printer, mover->kernel, "", "1");
+    if (i == mover->walk->addresses.count) break;
+    print_move(mover, i, "",
+               address_element(mover->printer, mover->walk, address_of(mover, i), NULL));
+  }
+}
+
+void print_map_blocks(Printer *printer, const Kernel *kernel, const void *map_plan) {
+  const MapPlan *plan = map_plan;
+  Mover mover = {printer, &printer->text, kernel, plan, plan->walk, 0, kernel->leaves.count};
+  print_element_function(printer, kernel);
+  if (plan->vector > 1) print_pack_types(&mover);
+  print_index_type(printer, plan->walk);
+  print_entry_start(printer, kernel, plan->threads);
+  print_walk_sizes(printer, plan->walk);
+  if (plan->vector > 1)
+    print_vectors(&mover);
+  else
+    print_single(&mover);
+  print_entry_end(printer, kernel);
+}

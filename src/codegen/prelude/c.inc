@@ -1,0 +1,99 @@
+typedef signed char i8;
+typedef unsigned char u8;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef double f64;
+#define bool _Bool
+#define GF_INLINE static inline __attribute__((always_inline))
+#define GF_GLOBAL
+#define GF_ALIGNED(bytes)
+#define GF_MATH_f32(name) __builtin_##name##f
+#define GF_MATH_f64(name) __builtin_##name
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
+#define GF_HAS_FMA 1
+#else
+#define GF_HAS_FMA 0
+#endif
+#ifdef __clang__
+#define GF_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define GF_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* The library's functions go by other names, which keeps the compiler from pairing a sine and a
+ * cosine into a call that has no vector form. glibc added vector forms in 2.22 and in 2.35. */
+#if defined(GF_LIBMVEC) && !defined(__clang__)
+#define GF_SINCE_22 __attribute__((simd("notinbranch")))
+#else
+#define GF_SINCE_22
+#endif
+#if defined(GF_LIBMVEC) && GF_LIBMVEC >= 35
+#define GF_SINCE_35 GF_SINCE_22
+#else
+#define GF_SINCE_35
+#endif
+#define GF_SUFFIX_f32 "f"
+#define GF_SUFFIX_f64 ""
+#define GF_SYMBOL(name, suffix) __asm__(name suffix) __attribute__((const, nothrow, leaf))
+
+$ gf_exp_$($) GF_SYMBOL("exp", GF_SUFFIX_$) GF_SINCE_22;
+
+$ gf_log_$($) GF_SYMBOL("log", GF_SUFFIX_$) GF_SINCE_22;
+
+$ gf_sin_$($) GF_SYMBOL("sin", GF_SUFFIX_$) GF_SINCE_22;
+
+$ gf_cos_$($) GF_SYMBOL("cos", GF_SUFFIX_$) GF_SINCE_22;
+
+$ gf_pow_$($, $) GF_SYMBOL("pow", GF_SUFFIX_$) GF_SINCE_22;
+
+$ gf_exp2_$($) GF_SYMBOL("exp2", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_expm1_$($) GF_SYMBOL("expm1", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_log1p_$($) GF_SYMBOL("log1p", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_tan_$($) GF_SYMBOL("tan", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_asin_$($) GF_SYMBOL("asin", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_acos_$($) GF_SYMBOL("acos", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_atan_$($) GF_SYMBOL("atan", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_sinh_$($) GF_SYMBOL("sinh", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_cosh_$($) GF_SYMBOL("cosh", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_tanh_$($) GF_SYMBOL("tanh", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_asinh_$($) GF_SYMBOL("asinh", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_acosh_$($) GF_SYMBOL("acosh", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_atanh_$($) GF_SYMBOL("atanh", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_erf_$($) GF_SYMBOL("erf", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_erfc_$($) GF_SYMBOL("erfc", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_atan2_$($, $) GF_SYMBOL("atan2", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_hypot_$($, $) GF_SYMBOL("hypot", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_fast_log2_$($) GF_SYMBOL("log2", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_fast_log10_$($) GF_SYMBOL("log10", GF_SUFFIX_$) GF_SINCE_35;
+
+$ gf_fast_cbrt_$($) GF_SYMBOL("cbrt", GF_SUFFIX_$) GF_SINCE_35;
+
+GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
+  return __sync_val_compare_and_swap(at, expected, desired);
+}
+
+GF_INLINE u64 gf_cas64(u64 *at, u64 expected, u64 desired) {
+  return __sync_val_compare_and_swap(at, expected, desired);
+}
+
+GF_INLINE i64 gf_atomic_add_i32(i32 *at, i64 x) { return __sync_fetch_and_add(at, (i32)x); }
+
+GF_INLINE i64 gf_atomic_add_i64(i64 *at, i64 x) { return __sync_fetch_and_add(at, x); }

@@ -1,0 +1,198 @@
+typedef short i16;
+typedef int i32;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef float f32;
+typedef u8 b8; /* a bool in memory */
+typedef u16 f16;
+typedef u16 bf16;
+#define GF_NO_FAULT (~(u64)0)
+#define GF_SATURATE(Type, Float, x, low, high) \
+  (x != x ? (Type)0 : x <= (Float)(low) ? (Type)(low) : x >= (Float)(high) ? (Type)(high) : (Type)x)
+
+typedef struct GF_ALIGNED(8) { f32 re, im; } gf_c64;
+
+typedef struct GF_ALIGNED(16) { f64 re, im; } gf_c128;
+
+GF_INLINE f32 gf_from_bits_f32(u32 bits) {
+  union { u32 bits; f32 value; } both = {bits};
+  return both.value;
+}
+
+GF_INLINE f64 gf_from_bits_f64(u64 bits) {
+  union { u64 bits; f64 value; } both = {bits};
+  return both.value;
+}
+
+GF_INLINE u32 gf_bits(f32 x) {
+  union { f32 value; u32 bits; } both = {x};
+  return both.bits;
+}
+
+/* What an element is computed as. */
+typedef $ gf_value_$;
+
+typedef f32 gf_value_f16;
+
+typedef f32 gf_value_bf16;
+
+GF_INLINE $ gf_load_$($ x) { return x; }
+
+GF_INLINE $ gf_store_$($ x) { return x; }
+
+GF_INLINE bool gf_load_b8(b8 x) { return x != 0; }
+
+GF_INLINE f32 gf_load_f16(f16 x) {
+  u32 size = x & 0x7FFFu;
+  u32 normal = (size << 13) + (size >= 0x7C00u ? 0x70000000u : 0x38000000u);
+  u32 subnormal = gf_bits((f32)(i32)size * 0x1p-24f);
+  return gf_from_bits_f32((size < 0x400u ? subnormal : normal) | (x & 0x8000u) << 16);
+}
+
+/* Adding a half leaves the bits of a subnormal, rounded, at the low end. */
+GF_INLINE f16 gf_store_f16(f32 x) {
+  u32 size = gf_bits(x) & 0x7FFFFFFFu;
+  u32 normal = (size - 0x38000000u + 0xFFFu + (size >> 13 & 1)) >> 13;
+  u32 subnormal = gf_bits(gf_from_bits_f32(size) + 0.5f) - 0x3F000000u;
+  u32 finite = size < 0x38800000u ? subnormal : normal;
+  u32 beyond = size > 0x7F800000u ? 0x7E00u : 0x7C00u;
+  return (f16)((size < 0x47800000u ? finite : beyond) | (gf_bits(x) >> 16 & 0x8000u));
+}
+
+GF_INLINE f32 gf_load_bf16(bf16 x) { return gf_from_bits_f32((u32)x << 16); }
+
+GF_INLINE bf16 gf_round_to_bf16(f32 x) {
+  u32 bits = gf_bits(x);
+  return (bf16)((x != x ? bits | 0x400000u : bits + 0x7FFFu + (bits >> 16 & 1)) >> 16);
+}
+
+GF_INLINE bf16 gf_store_bf16(f32 x) { return gf_round_to_bf16(x); }
+
+/* An inexact result gets an odd last bit, so that rounding it again is like rounding once. */
+GF_INLINE f32 gf_round_to_odd(f64 x) {
+  f32 nearest = (f32)x;
+  u32 truncated = gf_bits(nearest) - (GF_MATH_f64(fabs)((f64)nearest) > GF_MATH_f64(fabs)(x));
+  return gf_from_bits_f32(truncated | (u32)((f64)nearest != x));
+}
+
+GF_INLINE i8 gf_to_i8_$($ x) { return GF_SATURATE(i8, $, x, -128, 127); }
+
+GF_INLINE i16 gf_to_i16_$($ x) { return GF_SATURATE(i16, $, x, -32768, 32767); }
+
+GF_INLINE i32 gf_to_i32_$($ x) { return GF_SATURATE(i32, $, x, -0x7FFFFFFF - 1, 0x7FFFFFFF); }
+
+GF_INLINE i64 gf_to_i64_$($ x) {
+  return GF_SATURATE(i64, $, x, -0x7FFFFFFFFFFFFFFF - 1, 0x7FFFFFFFFFFFFFFF);
+}
+
+GF_INLINE u8 gf_to_u8_$($ x) { return GF_SATURATE(u8, $, x, 0, 255); }
+
+GF_INLINE u16 gf_to_u16_$($ x) { return GF_SATURATE(u16, $, x, 0, 65535); }
+
+GF_INLINE u32 gf_to_u32_$($ x) { return GF_SATURATE(u32, $, x, 0, 0xFFFFFFFFu); }
+
+GF_INLINE u64 gf_to_u64_$($ x) { return GF_SATURATE(u64, $, x, 0, ~(u64)0); }
+
+GF_INLINE $ gf_minimum_$($ a, $ b) { return (b < a) | (b != b) ? b : a; }
+
+GF_INLINE $ gf_maximum_$($ a, $ b) { return (a < b) | (b != b) ? b : a; }
+
+GF_INLINE $ gf_fma_$($ a, $ b, $ c) { return GF_HAS_FMA ? GF_MATH_$(fma)(a, b, c) : a * b + c; }
+
+/* While the quotient is an exact integer it is right or one too large, and the remainder that a
+ * fused multiply-add leaves is exact. */
+GF_INLINE $ gf_fmod_$($ a, $ b) {
+  $ quotient = GF_MATH_$(trunc)(a / b), size = GF_MATH_$(fabs)(b);
+  $ exact = sizeof a == 4 ? 0x1p23f : 0x1p52f;
+  if (!GF_HAS_FMA || !(GF_MATH_$(fabs)(quotient) < exact) || size - size != 0)
+    return GF_MATH_$(fmod)(a, b);
+  $ rest = GF_MATH_$(fma)(-GF_MATH_$(fabs)(quotient), size, GF_MATH_$(fabs)(a));
+  return GF_MATH_$(copysign)(rest < 0 ? rest + size : rest, a);
+}
+
+GF_INLINE $ gf_mod_$($ a, $ b) {
+  $ rest = gf_fmod_$(a, b);
+  return (rest > 0 && b < 0) || (rest < 0 && b > 0) ? rest + b : rest;
+}
+
+GF_INLINE $ gf_idiv_$($ a, $ b) { return GF_MATH_$(floor)(a / b); }
+
+GF_INLINE $ gf_integer_fmod_$($ a, $ b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+GF_INLINE $ gf_integer_mod_$($ a, $ b) {
+  $ rest = gf_integer_fmod_$(a, b);
+  return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+GF_INLINE $ gf_integer_idiv_$($ a, $ b) {
+  if (b == 0 || b == -1) return b == 0 ? 0 : ($)(0 - (u64)a);
+  $ quotient = a / b;
+  return quotient - (quotient * b != a && (a ^ b) < 0);
+}
+
+GF_INLINE i64 gf_philox(u64 key, u64 low, u64 high) {
+  u32 k0 = (u32)key, k1 = (u32)(key >> 32);
+  u32 c0 = (u32)low, c1 = (u32)(low >> 32), c2 = (u32)high, c3 = (u32)(high >> 32);
+#define GF_PHILOX_ROUND { \
+    u64 first = (u64)0xD2511F53u * c0, second = (u64)0xCD9E8D57u * c2; \
+    c0 = (u32)(second >> 32) ^ c1 ^ k0, c1 = (u32)second; \
+    c2 = (u32)(first >> 32) ^ c3 ^ k1, c3 = (u32)first; \
+    k0 += 0x9E3779B9u, k1 += 0xBB67AE85u; \
+  }
+  GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND
+  GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND
+  return (i64)((u64)c1 << 32 | c0);
+}
+
+/* Stores `desired` if the element has the bits of `*found`, which becomes what it had. An element
+ * smaller than a word is swapped along with its neighbours. */
+GF_INLINE bool gf_swap_$(GF_GLOBAL $ *at, $ *found, $ desired) {
+  union { u64 bits; $ value; } from = {0}, to = {0}, had = {0};
+  from.value = *found, to.value = desired;
+  if (sizeof desired == 8) {
+    had.bits = gf_cas64((GF_GLOBAL u64 *)at, from.bits, to.bits);
+  } else if (sizeof desired == 4) {
+    had.bits = gf_cas32((GF_GLOBAL u32 *)at, (u32)from.bits, (u32)to.bits);
+  } else {
+    u32 byte = (u32)((u64)at & 3), mask = (sizeof desired == 1 ? 0xFFu : 0xFFFFu) << 8 * byte;
+    GF_GLOBAL u32 *word = (GF_GLOBAL u32 *)((GF_GLOBAL u8 *)at - byte);
+    u32 seen = *word, others;
+    do {
+      others = seen & ~mask;
+      seen = gf_cas32(word, others | (u32)from.bits << 8 * byte, others | (u32)to.bits << 8 * byte);
+    } while ((seen & ~mask) != others);
+    had.bits = (seen & mask) >> 8 * byte;
+  }
+  *found = had.value;
+  return had.bits == from.bits;
+}
+
+GF_INLINE gf_value_$ gf_atomic_cas_$(GF_GLOBAL $ *at, gf_value_$ expected, gf_value_$ desired) {
+  $ found = gf_store_$(expected);
+  gf_swap_$(at, &found, gf_store_$(desired));
+  return gf_load_$(found);
+}
+
+GF_INLINE gf_value_$ gf_atomic_add_$(GF_GLOBAL $ *at, gf_value_$ x) {
+  $ found = *at;
+  while (!gf_swap_$(at, &found, gf_store_$(gf_load_$(found) + x))) continue;
+  return gf_load_$(found);
+}
+
+GF_INLINE gf_value_$ gf_atomic_min_$(GF_GLOBAL $ *at, gf_value_$ x) {
+  $ found = *at;
+  while (!gf_swap_$(at, &found, x < gf_load_$(found) || x != x ? gf_store_$(x) : found)) continue;
+  return gf_load_$(found);
+}
+
+GF_INLINE gf_value_$ gf_atomic_max_$(GF_GLOBAL $ *at, gf_value_$ x) {
+  $ found = *at;
+  while (!gf_swap_$(at, &found, gf_load_$(found) < x || x != x ? gf_store_$(x) : found)) continue;
+  return gf_load_$(found);
+}
+
+/* Keeps the lowest fault. Looking first spares the atomic when every element fails. */
+GF_INLINE void gf_report(GF_GLOBAL u64 *status, u64 fault) {
+  if (fault != GF_NO_FAULT && fault < *(GF_GLOBAL volatile u64 *)status)
+    gf_atomic_min_u64(status, fault);
+}

@@ -1,0 +1,134 @@
+typedef signed char i8;
+typedef unsigned char u8;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef double f64;
+#define GF_INLINE static __device__ __forceinline__
+#define GF_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define GF_GLOBAL
+#define GF_SHARED __shared__
+#define GF_BY_VALUE const __grid_constant__
+#define GF_ALIGNED(bytes) __align__(bytes)
+#define GF_UNROLL _Pragma("unroll")
+#define GF_BLOCK blockIdx.x
+#define GF_THREAD threadIdx.x
+#define GF_BARRIER __syncthreads()
+#define GF_MATH_f32(name) name##f
+#define GF_MATH_f64(name) name
+#define GF_HAS_FMA 1
+#define GF_APPROXIMATE(instruction, x) \
+  f32 result; \
+  asm(instruction ".f32 %0, %1;" : "=f"(result) : "f"(x)); \
+  return result
+
+GF_INLINE f32 gf_from_bits_f32(u32 bits) { return __uint_as_float(bits); }
+
+GF_INLINE f64 gf_from_bits_f64(u64 bits) { return __longlong_as_double((i64)bits); }
+
+GF_INLINE u32 gf_bits(f32 x) { return __float_as_uint(x); }
+
+GF_INLINE u32 gf_high_product_u32(u32 a, u32 b) { return __umulhi(a, b); }
+
+GF_INLINE u64 gf_high_product_u64(u64 a, u64 b) { return __umul64hi(a, b); }
+
+GF_INLINE f32 gf_load_f16(f16 x) {
+  f32 result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(x));
+  return result;
+}
+
+GF_INLINE f16 gf_store_f16(f32 x) {
+  f16 result;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(x));
+  return result;
+}
+
+GF_INLINE bf16 gf_store_bf16(f32 x) {
+#if __CUDA_ARCH__ >= 800
+  bf16 result;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result) : "f"(x));
+  return result;
+#else
+  return gf_round_to_bf16(x);
+#endif
+}
+
+GF_INLINE f32 gf_fast_exp2_f32(f32 x) { GF_APPROXIMATE("ex2.approx.ftz", x); }
+
+GF_INLINE f32 gf_fast_log2_f32(f32 x) { GF_APPROXIMATE("lg2.approx.ftz", x); }
+
+GF_INLINE f32 gf_fast_sqrt_f32(f32 x) { GF_APPROXIMATE("sqrt.approx.ftz", x); }
+
+GF_INLINE f32 gf_fast_sin_f32(f32 x) { GF_APPROXIMATE("sin.approx.ftz", x); }
+
+GF_INLINE f32 gf_fast_cos_f32(f32 x) { GF_APPROXIMATE("cos.approx.ftz", x); }
+
+GF_INLINE f32 gf_reciprocal(f32 x) { GF_APPROXIMATE("rcp.approx.ftz", x); }
+
+GF_INLINE f32 gf_fast_div_f32(f32 a, f32 b) { return a * gf_reciprocal(b); }
+
+GF_INLINE f32 gf_fast_exp_f32(f32 x) { return gf_fast_exp2_f32(x * 1.44269504f); }
+
+GF_INLINE f32 gf_fast_log_f32(f32 x) { return gf_fast_log2_f32(x) * 0.693147181f; }
+
+GF_INLINE f32 gf_fast_log10_f32(f32 x) { return gf_fast_log2_f32(x) * 0.301029996f; }
+
+GF_INLINE f32 gf_fast_tan_f32(f32 x) {
+  return gf_fast_div_f32(gf_fast_sin_f32(x), gf_fast_cos_f32(x));
+}
+
+GF_INLINE f32 gf_fast_pow_f32(f32 a, f32 b) {
+  return a > 0x1p-126f && a < 0x1p127f ? gf_fast_exp2_f32(b * gf_fast_log2_f32(a)) : powf(a, b);
+}
+
+/* Without a branch. Near 0, where the quotient cancels, a polynomial takes over. */
+GF_INLINE f32 gf_tanh_f32(f32 x) {
+  f32 far = fmaf(gf_reciprocal(gf_fast_exp2_f32(x * 2.88539008f) + 1.0f), -2.0f, 1.0f);
+  f32 s = x * x;
+  f32 near = fmaf(fmaf(fmaf(fmaf(0.0156124141f, s, -0.0522116758f), s, 0.133131146f), s, -0.333325982f), s, 1.0f) * x;
+  return s < 0.36f ? near : far;
+}
+
+GF_INLINE f32 gf_fast_tanh_f32(f32 x) {
+#if __CUDA_ARCH__ >= 750
+  GF_APPROXIMATE("tanh.approx", x);
+#else
+  return gf_tanh_f32(x);
+#endif
+}
+
+GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
+  return atomicCAS(at, expected, desired);
+}
+
+GF_INLINE u64 gf_cas64(u64 *at, u64 expected, u64 desired) {
+  return atomicCAS(at, expected, desired);
+}
+
+GF_INLINE i64 gf_atomic_add_i64(i64 *at, i64 x) { return (i64)atomicAdd((u64 *)at, (u64)x); }
+
+GF_INLINE i32 gf_atomic_add_i32(i32 *at, i32 x) { return atomicAdd(at, x); }
+
+GF_INLINE u32 gf_atomic_add_u32(u32 *at, u32 x) { return atomicAdd(at, x); }
+
+GF_INLINE u64 gf_atomic_add_u64(u64 *at, u64 x) { return atomicAdd(at, x); }
+
+GF_INLINE f32 gf_atomic_add_f32(f32 *at, f32 x) { return atomicAdd(at, x); }
+
+GF_INLINE f64 gf_atomic_add_f64(f64 *at, f64 x) { return atomicAdd(at, x); }
+
+GF_INLINE i32 gf_atomic_min_i32(i32 *at, i32 x) { return atomicMin(at, x); }
+
+GF_INLINE i32 gf_atomic_max_i32(i32 *at, i32 x) { return atomicMax(at, x); }
+
+GF_INLINE u32 gf_atomic_min_u32(u32 *at, u32 x) { return atomicMin(at, x); }
+
+GF_INLINE u32 gf_atomic_max_u32(u32 *at, u32 x) { return atomicMax(at, x); }
+
+GF_INLINE i64 gf_atomic_min_i64(i64 *at, i64 x) { return atomicMin(at, x); }
+
+GF_INLINE i64 gf_atomic_max_i64(i64 *at, i64 x) { return atomicMax(at, x); }
+
+GF_INLINE u64 gf_atomic_min_u64(u64 *at, u64 x) { return atomicMin(at, x); }
+
+GF_INLINE u64 gf_atomic_max_u64(u64 *at, u64 x) { return atomicMax(at, x); }

@@ -1,0 +1,45 @@
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double f64;
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+typedef char i8;
+typedef uchar u8;
+typedef long i64;
+typedef ulong u64;
+#define GF_INLINE static inline __attribute__((always_inline))
+#define GF_KERNEL(threads) __kernel void
+#define GF_GLOBAL __global
+#define GF_SHARED __local
+#define GF_BY_VALUE const
+#define GF_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define GF_UNROLL _Pragma("unroll")
+#define GF_BLOCK get_group_id(0)
+#define GF_THREAD get_local_id(0)
+#define GF_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define GF_MATH_f32(name) name
+#define GF_MATH_f64(name) name
+#define GF_HAS_FMA 1
+
+GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }
+
+GF_INLINE u32 gf_cas32(__global u32 *at, u32 expected, u32 desired) {
+  return atomic_cmpxchg(at, expected, desired);
+}
+
+GF_INLINE u64 gf_cas64(__global u64 *at, u64 expected, u64 desired) {
+#ifdef cl_khr_int64_base_atomics
+  return atom_cmpxchg(at, expected, desired);
+#else /* Only the report of a failure gets here, and then some failing element is reported. */
+  u64 found = *at;
+  if (found == expected) *at = desired;
+  return found;
+#endif
+}
+
+GF_INLINE i64 gf_atomic_add_i32(__global i32 *at, i64 x) { return atomic_add(at, (i32)x); }
+
+GF_INLINE i64 gf_atomic_add_i64(__global i64 *at, i64 x) { return atom_add(at, x); }

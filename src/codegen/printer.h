@@ -1,0 +1,32 @@
+/* Prints programs as C, in whatever dialect the prelude makes of it. */
+#ifndef GPUFUNC_CODEGEN_PRINTER_H
+#define GPUFUNC_CODEGEN_PRINTER_H
+
+#include "codegen/facts.h"
+#include "codegen/prelude.h"
+
+typedef struct {
+  Text text;
+  Prelude prelude;
+  const Target *target;
+} Printer;
+
+/* The C types of a value, and of an element in memory. gf_load_T and gf_store_T, where T is a real
+ * element's type, go between them. */
+const char *value_type_name(IrType type);
+const char *element_type_name(DType dtype);
+
+/* A parameter as the 64-bit word that a kernel reads. */
+int64_t parameter_word(IrType type, Scalar value);
+
+/* Prints the program as the function
+ *
+ *   name(Words w, a pointer to each captured array's first element, each input,
+ *        each index in facts->indices, a pointer to each output)
+ *
+ * where `w` points to its parameters, and inputs and outputs are elements as they lie in memory. If
+ * it can fail, it returns 0 or else one more than the failure's number, with outputs of 0. */
+void print_program(Printer *printer, const char *name, const Program *program,
+                   const ProgramFacts *facts);
+
+#endif

@@ -52,7 +52,7 @@ void *arena_grow(Arena *arena, void *items, uint32_t *capacity, size_t item_size
 
 /* Points `item` at each item in turn. The list must not grow meanwhile. */
 #define VEC_EACH(item, vec) \
-  for (__typeof__((vec).items)(item) = (vec).items; (item) && (item) < (vec).items + (vec).count; \
+  for (__typeof__((vec).items + 0)(item) = (vec).items; (item) && (item) < (vec).items + (vec).count; \
        (item)++)
 
 #endif

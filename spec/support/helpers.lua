@@ -178,6 +178,12 @@ function helpers.launches(fn) return (select(2, helpers.count(fn))) end
 
 -- Agreement with the interpreter ----------------------------------------------------------------
 
+---Runs source as a chunk named "chunk", with globals of its own, so that a spec knows its line
+---numbers. The further arguments are the chunk's.
+function helpers.chunk(source, ...)
+  return assert(load(source, "=chunk", "t", setmetatable({ gpu = gpu }, { __index = _G })))(...)
+end
+
 ---Element `i` of every column.
 function helpers.row(columns, i)
   local row = {}

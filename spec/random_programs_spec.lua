@@ -1,0 +1,66 @@
+-- GPUFUNC_TEST_PROGRAMS is the number of programs at each level, and GPUFUNC_TEST_SEED the first seed.
+local gpu = require("gpufunc")
+local generator = require("spec.support.generator")
+local helpers = require("spec.support.helpers")
+
+local PROGRAMS = tonumber(os.getenv("GPUFUNC_TEST_PROGRAMS")) or 15
+local FIRST_SEED = tonumber(os.getenv("GPUFUNC_TEST_SEED")) or 1
+local ELEMENTS = 203
+
+---Returns the rows that the interpreter completes, and the first failure among the others.
+local function sift(reference, columns)
+  local passing, failure = { {}, {}, {}, {} }, nil
+  for i = 1, ELEMENTS do
+    local row = helpers.row(columns, i)
+    local ok, message = pcall(reference, table.unpack(row))
+    if ok then
+      for k, value in ipairs(row) do
+        table.insert(passing[k], value)
+      end
+    else
+      failure = failure or { element = i, message = message }
+    end
+  end
+  return passing, failure
+end
+
+local function check(source, seed)
+  local reference, fn = generator.load(source), generator.load(source, gpu.array)
+  local columns = generator.inputs(seed, ELEMENTS, helpers.edge_floats, helpers.edge_integers)
+  local passing, failure = sift(reference, columns)
+  local some_pass = #passing[1] > 0
+  if failure then
+    local message = helpers.raises(function()
+      gpu.map(gpu.func(fn, { math = "exact" }), table.unpack(helpers.upload(columns)))
+    end, failure.message:match("^program:%d+:") or failure.message)
+    -- A function that fails on every path raises at the call, before there is any element.
+    local element = tonumber(message:match("element (%d+)"))
+    if element or some_pass then assert.are.equal(failure.element, element, message) end
+  end
+  if some_pass then helpers.agrees(fn, passing, { reference = reference }) end
+end
+
+local function numbered(source)
+  local number = 0
+  return (source:gsub("[^\n]*\n", function(line)
+    number = number + 1
+    return ("%4d  %s"):format(number, line)
+  end))
+end
+
+describe("random programs", function()
+  helpers.each_device(function()
+    for _, level in ipairs({ "scalar", "structured" }) do
+      for seed = FIRST_SEED, FIRST_SEED + PROGRAMS - 1 do
+        it(("agree with the interpreter: #%s, seed %d"):format(level, seed), function()
+          local source = generator.program(seed, level)
+          local ok, message = pcall(check, source, seed)
+          if not ok then
+            message = type(message) == "table" and message.message or message
+            error(("%s\nGPUFUNC_TEST_SEED=%d, %s:\n%s"):format(message, seed, level, numbered(source)), 0)
+          end
+        end)
+      end
+    end
+  end)
+end)

@@ -1,0 +1,155 @@
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+local philox = require("spec.support.philox")
+
+local same, raises = helpers.same, helpers.raises
+local COUNT = 40000
+
+local function expected_bits(seed, stream, element, draw)
+  local words = philox({ element & 0xFFFFFFFF, element >> 32, draw, stream }, { seed & 0xFFFFFFFF, seed >> 32 })
+  return words[1] | words[2] << 32
+end
+
+local function bits() return math.random(0) end
+
+local function uniform() return math.random() end
+
+---Asserts that the mean of `f` over the values is within five standard errors of `mean`.
+local function assert_mean(mean, deviation, values, f)
+  local sum = 0
+  for _, value in ipairs(values) do
+    sum = sum + f(value)
+  end
+  helpers.close(mean, sum / #values, 5 * deviation / math.sqrt(#values))
+end
+
+local function assert_uniform(values)
+  for _, value in ipairs(values) do
+    if not (value >= 0 and value < 1) then error("out of range: " .. value) end
+  end
+  assert_mean(1 / 2, 0.29, values, function(v) return v end)
+  assert_mean(1 / 3, 0.3, values, function(v) return v * v end)
+end
+
+local function assert_even(lo, hi, values)
+  local share = 1 / (hi - lo + 1)
+  for face = lo, hi do
+    assert_mean(share, math.sqrt(share), values, function(v) return v == face and 1 or 0 end)
+  end
+  assert_mean(0, 0, values, function(v) return math.type(v) == "integer" and v >= lo and v <= hi and 0 or 1 end)
+end
+
+describe("the reference Philox4x32-10", function()
+  it("gives the published vectors", function()
+    local ones = 0xFFFFFFFF
+    same({ 0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8 }, philox({ 0, 0, 0, 0 }, { 0, 0 }))
+    same({ 0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD }, philox({ ones, ones, ones, ones }, { ones, ones }))
+    same({ 0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1 },
+      philox({ 0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344 }, { 0xA4093822, 0x299F31D0 }))
+  end)
+end)
+
+describe("random numbers", function()
+  helpers.each_device(function()
+    it("are Philox of the seed, the stream and the element, at any shape", function()
+      for _, seed in ipairs({ 0, 42, 0x123456789ABCDEF, -1 }) do
+        gpu.seed(seed)
+        for stream, shape in ipairs({ { 5 }, { 3, 7 }, { 2000 } }) do
+          local values = gpu.zeros(shape):map(bits):reshape({ -1 }):totable()
+          for i, value in ipairs(values) do
+            same(expected_bits(seed, stream - 1, i - 1, 0), value)
+          end
+        end
+      end
+    end)
+
+    it("differ from draw to draw, in a loop that depends on data", function()
+      gpu.seed(1)
+      local first, last = gpu.array({ 1, 2, 9 }):map(function(n)
+        local initial, latest = math.random(0), 0
+        for _ = 1, n do
+          latest = math.random(0)
+        end
+        return initial, latest
+      end)
+      for i, n in ipairs({ 1, 2, 9 }) do
+        same({ expected_bits(1, 0, i - 1, 0), expected_bits(1, 0, i - 1, n) }, { first[i], last[i] })
+      end
+    end)
+
+    it("take their stream when the call is written, and only if it draws", function()
+      local f, x = gpu.func(bits), gpu.zeros(1)
+      gpu.seed(7)
+      local first = f(x)
+      x:map("x + 1")
+      local second = f(x)
+      gpu.seed(8)
+      same({ expected_bits(7, 1, 0, 0), expected_bits(7, 0, 0, 0) }, { second[1], first[1] })
+    end)
+
+    it("are the same fused, broadcast or alone", function()
+      gpu.seed(3)
+      local alone = gpu.rand(4):totable()
+      gpu.seed(3)
+      local deferred = gpu.rand(4)
+      same({ alone, alone }, deferred + gpu.zeros({ 2, 1 }))
+      same({ 0.0, 0.0, 0.0, 0.0 }, deferred - deferred)
+      assert.are_not.same(alone, gpu.rand(4):totable())
+    end)
+
+    it("come from math.random in all its forms", function()
+      gpu.seed(11)
+      local unit, die, offset, wide = gpu.full(COUNT, 6):map(function(n)
+        return math.random(), math.random(n), math.random(-2, 2), math.random(math.mininteger, n << 60)
+      end)
+      assert_uniform(unit:totable())
+      assert_even(1, 6, die:totable())
+      assert_even(-2, 2, offset:totable())
+      -- Reducing 64 bits modulo this range would favour its low end.
+      assert_mean(8 / 14, 0.5, wide:totable(), function(v) return v < 0 and 1 or 0 end)
+    end)
+
+    it("stay below 1 at every width", function()
+      gpu.seed(12)
+      assert_uniform(gpu.zeros(COUNT, "f32"):map(uniform):totable())
+      for _, dtype in ipairs({ "f64", "f32", "f16" }) do
+        local values = gpu.rand(COUNT, dtype)
+        assert.are.equal(dtype, values.dtype)
+        assert_uniform(values:totable())
+      end
+    end)
+
+    it("are normal from randn", function()
+      gpu.seed(13)
+      for _, dtype in ipairs({ "f64", "f32" }) do
+        local values = gpu.randn(COUNT, dtype):totable()
+        assert_mean(0, 1, values, function(v) return v end)
+        assert_mean(1, 1.42, values, function(v) return v * v end)
+        assert_mean(0.0455, 0.21, values, function(v) return math.abs(v) > 2 and 1 or 0 end)
+      end
+    end)
+
+    it("include both bounds in randint", function()
+      gpu.seed(14)
+      assert_even(-1, 3, gpu.randint(-1, 3, COUNT):totable())
+      same({ { 7, 7 } }, gpu.randint(7, 7, { 1, 2 }, "u8"))
+    end)
+
+    it("raise for an empty interval or a bad seed", function()
+      local fn = helpers.chunk("return function(n)\nreturn math.random(2, n) end")
+      raises(function() gpu.array({ 2, 1 }):map(fn) end, "chunk:2:", "element 2")
+      raises(function() gpu.randint(3, 2, 4) end)
+      raises(function() gpu.seed("soon") end)
+    end)
+  end)
+
+  it("are the same uniforms on every device", function()
+    local function draw(device)
+      gpu.seed(99)
+      return gpu.rand(1000, { device = device }):totable()
+    end
+    for _, device in ipairs(helpers.devices) do
+      same(draw("cpu"), draw(device))
+    end
+  end)
+end)

@@ -1,0 +1,74 @@
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local agrees, product = helpers.agrees, helpers.product
+
+describe("recursion", function()
+  helpers.each_device(function()
+    it("ends by constants", function()
+      local function power(x, n)
+        if n == 0 then return 1 end
+        local half = power(x, n // 2)
+        return n % 2 == 0 and half * half or half * half * x
+      end
+      local function total(tree) return type(tree) == "number" and tree or total(tree[1]) + total(tree[2]) end
+      agrees(function(x) return power(x, 13), total({ { x, 2 }, { 3, { x, x } } }) end, { { 1.5, -0.3 } })
+    end)
+
+    it("ends by data, with one call, two, or a nested one", function()
+      local function factorial(n) return n <= 1 and 1 or n * factorial(n - 1) end
+      local function fibonacci(n) return n < 2 and n or fibonacci(n - 1) + fibonacci(n - 2) end
+      local function ackermann(m, n)
+        if m == 0 then return n + 1 end
+        return ackermann(m - 1, n == 0 and 1 or ackermann(m, n - 1))
+      end
+      agrees(function(n) return factorial(n), fibonacci(n), ackermann(n % 3, n) end, { { 0, 1, 2, 5, 11, 21 } })
+    end)
+
+    it("may be mutual, and return several values or a table", function()
+      local function bezout(a, b)
+        if b == 0 then return a, 1, 0 end
+        local divisor, x, y = bezout(b, a % b)
+        return divisor, y, x - a // b * y
+      end
+      local down
+      local function up(n) return n == 0 and { sum = 0.5 } or { sum = down(n - 1).sum + n } end
+      function down(n) return n == 0 and { sum = 0 } or { sum = up(n - 1).sum * 2 } end
+      agrees(function(a, b) return up(a % 9).sum, bezout(a, b) end, product({ 0, 12, 35, 1071 }, { 0, 18, 462 }))
+    end)
+
+    it("may update upvalues and tables, and take a function", function()
+      local function integrate(f, a, b, stats)
+        local middle = (a + b) / 2
+        stats.calls = stats.calls + 1
+        if math.abs(f(a) + f(b) - 2 * f(middle)) < 0.01 then return (b - a) * f(middle) end
+        return integrate(f, a, middle, stats) + integrate(f, middle, b, stats)
+      end
+      agrees(function(k)
+        local stats, samples = { calls = 0 }, 0
+        local area = integrate(function(t)
+          samples = samples + 1
+          return k * t * t
+        end, 0.0, 2.0, stats)
+        return area, stats.calls, samples
+      end, { { 0.0, 0.5, 30.0 } })
+    end)
+
+    it("has no limit in tail calls", function()
+      local function sum(n, total)
+        if n == 0 then return total end
+        return sum(n - 1, total + n)
+      end
+      agrees(function(n) return sum(n, 0) end, { { 0, 300, 1000000 } })
+    end)
+
+    it("raises past a depth of 256 otherwise", function()
+      local depth = helpers.chunk([[local function depth(n)
+        return n == 0 and 0 or 1 + depth(n - 1)
+      end
+      return depth]])
+      agrees(depth, { { 0, 1, 250 } })
+      helpers.raises(function() gpu.array({ 3, 1000, -1 }):map(depth) end, "chunk:2:", "256", "element 2")
+    end)
+  end)
+end)

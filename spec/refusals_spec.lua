@@ -1,0 +1,106 @@
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+---Asserts that mapping the chunk's function raises at the call, having launched nothing.
+local function refuses(source, ...)
+  local fn, x = helpers.chunk(source), gpu.array({ 1.0, 2.0 })
+  local ok, message
+  assert.are.equal(0, helpers.launches(function() ok, message = pcall(gpu.map, fn, x) end))
+  assert.is_false(ok)
+  return helpers.raises(function() error(message, 0) end, ...)
+end
+
+describe("what can't be translated", function()
+  helpers.each_device(function()
+    for construct, statement in pairs({
+      ["print"] = "print(v)",
+      ["time"] = "v = v + os.time()",
+      ["write"] = "io.write(v)",
+      ["coroutine"] = "v = coroutine.wrap(function() return v end)()",
+      ["load"] = "v = load('return ' .. v)()",
+      ["format"] = "v = #string.format('%g', v)",
+    }) do
+      it("is refused with its line: " .. construct, function()
+        refuses("return function(v)\n" .. statement .. "\nreturn v end", "chunk:2:", construct == "load" and "" or construct)
+      end)
+    end
+
+    it("is refused with the line of each call on the way", function()
+      refuses([[local function inner(v)
+        return v + os.clock()
+      end
+      local function outer(v)
+        return 2 * inner(v)
+      end
+      return function(v)
+        return outer(v) + 1
+      end]], "chunk:2:", "clock", "chunk:5", "chunk:8")
+    end)
+
+    it("is never looked at behind a constant branch", function()
+      local options = { verbose = false }
+      local function parse(value)
+        if type(value) == "string" then return tonumber(io.read()) end
+        if options.verbose then print(value, os.time()) end
+        return value
+      end
+      helpers.agrees(function(v) return parse(v) + 1 end, { { 1.0, 2.0 } })
+      options.verbose = true
+      helpers.raises(function() gpu.ones(1):map(parse) end)
+    end)
+
+    it("includes a result that holds itself", function()
+      refuses("return function(v) local t = { v = v } t.self = t return t end")
+    end)
+
+    it("includes a write to an array", function()
+      refuses("local out = gpu.zeros(2) return function(v)\nout[1] = v\nreturn v end", "chunk:2:")
+    end)
+
+    describe("for its size", function()
+      it("includes recursion on constants that never ends", function()
+        local fn = helpers.chunk([[local function grow(t) return grow({ t }) + 1 end
+          return function(v) return v + grow({}) end]])
+        helpers.raises(function() gpu.ones(1):map(fn) end, "chunk:1:")
+      end)
+
+      it("includes a table that grows without end", function()
+        local fn = helpers.chunk([[return function(v) local t = {} while true do t[#t + 1] = { v } end end]])
+        helpers.raises(function() gpu.ones(1):map(fn) end, "chunk:1:")
+      end)
+
+      it("includes inlining that doubles at every level", function()
+        refuses([[local f = function(v) return v * v + 0.25 end
+          for _ = 1, 60 do
+            local g = f
+            f = function(v) return g(g(v)) end
+          end
+          return f]], "chunk:")
+      end)
+
+      it("includes a chain of __index tables that loops", function()
+        refuses([[local t = {} setmetatable(t, { __index = t })
+          return function(v) return v + t.missing end]], "chunk:2:")
+      end)
+
+      it("includes calls nested beyond any stack", function()
+        refuses([[local f = function(v) return v end
+          for _ = 1, 100000 do
+            local g = f
+            f = function(v) return g(v) + 1 end
+          end
+          return f]], "chunk:4:")
+      end)
+
+      it("does not include a long loop", function()
+        helpers.agrees(function(v)
+          local sum = 0
+          for i = 1, 1000000 do
+            sum = sum + v / i
+          end
+          return sum
+        end, { { 1.0, -3.0 } })
+      end)
+    end)
+  end)
+end)

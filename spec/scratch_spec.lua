@@ -1,0 +1,68 @@
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local chunk, raises, same = helpers.chunk, helpers.raises, helpers.same
+
+describe("writes to captured state", function()
+  helpers.each_device(function()
+    it("are private to each element, and never reach the host", function()
+      local fn, read = chunk([[
+        local last, buffer = -1, { 0, 0, 0 }
+        local function fill(v) for i = 1, 3 do buffer[i] = v * i end end
+        return function(v)
+          FORGOT_LOCAL, last = v + 1, v
+          fill(v)
+          return FORGOT_LOCAL + last + buffer[v % 3 + 1]
+        end, function() return { last, buffer, FORGOT_LOCAL } end
+      ]])
+      same({ 5, 11, 10 }, gpu.array({ 1, 2, 3 }):map(fn))
+      same({ -1, { 0, 0, 0 } }, read())
+    end)
+
+    it("may be made on every branch, or where only that branch reads them", function()
+      helpers.agrees(chunk([[
+        local sign, spare = 0, 0
+        return function(v)
+          if v < 0 then sign = -1 else sign = 1 end
+          if v > 1 then
+            spare = v * v
+            v = spare + 1
+          end
+          return sign * v
+        end
+      ]]), { { -2.0, 0.5, 3.0 } })
+    end)
+
+    it("may fill a cache on the first call", function()
+      local source = [[
+        local factorials
+        local memo = {}
+        local function power_of_three(n)
+          if not memo[n] then memo[n] = 3 ^ n end
+          return memo[n]
+        end
+        return function(n)
+          if not factorials then
+            factorials = { [0] = 1 }
+            for i = 1, 20 do factorials[i] = factorials[i - 1] * i end
+          end
+          return factorials[n], n * power_of_three(2)
+        end
+      ]]
+      helpers.agrees(chunk(source), { { 0, 5, 20 } }, { reference = chunk(source) })
+    end)
+
+    for title, source in pairs({
+      ["a counter"] = "local calls = 0 return function(v)\ncalls = calls + 1 return v + calls end",
+      ["a shared generator"] = "local rng = { s = 1 } return function(v)\nrng.s = rng.s * 16807 % 2147483647 return rng.s end",
+      ["a running maximum"] = "BEST = 0 return function(v)\nif v > BEST then BEST = v end return BEST end",
+      ["a value kept on some paths"] = "local kept = 0 return function(v)\nif v > 1 then kept = v end return kept end",
+      ["the previous element"] = "local last return function(v)\nlocal before = last or 0 last = v return before end",
+      ["a growing list"] = "local seen = {} return function(v)\nseen[#seen + 1] = v return #seen end",
+    }) do
+      it("are refused for " .. title, function()
+        raises(function() gpu.array({ 2.0, 1.0 }):map(chunk(source)) end, "chunk:2:")
+      end)
+    end
+  end)
+end)

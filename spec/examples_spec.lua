@@ -1,0 +1,33 @@
+-- Every example takes its size as its first argument, and checks its own results.
+local helpers = require("spec.support.helpers")
+
+local SIZE = 32
+
+local checks = {
+  ["examples/raymarch.lua"] = function(folder)
+    local width, height, pixels = helpers.read_file(folder .. "/raymarch.ppm"):match("^P6\n(%d+) (%d+)\n255\n(.*)")
+    assert.are.same({ SIZE, 3 * width * height }, { tonumber(width), #pixels })
+    local function colour(row, column) return pixels:byte(3 * (row * SIZE + column) + 1, 3 * (row * SIZE + column) + 3) end
+    local sky_red, _, sky_blue = colour(0, 0)
+    local ball_red, _, ball_blue = colour(height // 2 - 2, SIZE // 2 - 1)
+    assert.is_true(sky_blue > sky_red and ball_red > 2 * ball_blue)
+  end,
+}
+
+describe("the examples", function()
+  local listed, paths = helpers.shell("ls examples/*.lua")
+  assert(listed, paths)
+
+  helpers.each_device(function()
+    for path in paths:gmatch("[^\n]+") do
+      it("run: " .. path, function()
+        local folder, remove = helpers.temp_dir()
+        finally(remove)
+        local ok, output = helpers.shell(helpers.lua_command(path, { cwd = folder, args = { SIZE } }))
+        assert.is_true(ok, output)
+        assert.matches("%S", output)
+        if checks[path] then checks[path](folder) end
+      end)
+    end
+  end)
+end)

@@ -55,4 +55,5 @@ for second = 1, 5 do
 end
 
 local first = gpu.row(particles, 1)
-print(("the first is at (%.2f, %.2f), moving at %.2f m/s"):format(first.position.x, first.position.y, first.velocity:length()))
+print(("the first is at (%.2f, %.2f), moving at %.2f m/s"):format(first.position.x, first.position.y,
+  first.velocity:length()))

@@ -31,7 +31,9 @@ end
 
 local ground = {
   distance = function(p) return p.y end,
-  colour = function(p) return (math.floor(p.x) + math.floor(p.z)) % 2 == 0 and vec(0.8, 0.8, 0.8) or vec(0.2, 0.2, 0.25) end,
+  colour = function(p)
+    return (math.floor(p.x) + math.floor(p.z)) % 2 == 0 and vec(0.8, 0.8, 0.8) or vec(0.2, 0.2, 0.25)
+  end,
 }
 
 local scene = {

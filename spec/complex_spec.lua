@@ -27,13 +27,16 @@ describe("complex scalars", function()
 
   it("have the arithmetic operators, with a real number on either side", function()
     local a, b = complex(3, 4), complex(1, -2)
-    same({ complex(4, 2), complex(2, 6), complex(11, -2), complex(-1, 2), complex(-3, -4) }, { a + b, a - b, a * b, a / b, -a })
-    same({ complex(5, 4), complex(-1, -4), complex(6, 8), complex(1.5, 2), complex(3, -4) }, { 2 + a, 2 - a, 2 * a, a / 2, 25 / a })
+    same({ complex(4, 2), complex(2, 6), complex(11, -2), complex(-1, 2), complex(-3, -4) },
+      { a + b, a - b, a * b, a / b, -a })
+    same({ complex(5, 4), complex(-1, -4), complex(6, 8), complex(1.5, 2), complex(3, -4) },
+      { 2 + a, 2 - a, 2 * a, a / 2, 25 / a })
     assert.is_true(a == complex(3, 4) and a ~= b and a ~= {} and complex(nan, 0) ~= complex(nan, 0))
   end)
 
   it("give a real operand no imaginary part", function()
-    same({ complex(inf, 2), complex(2, -0.0), complex(0, -0.0) }, { complex(inf, 1) * 2, complex(1, -0.0) + 1, 1 - complex(1, 0) })
+    same({ complex(inf, 2), complex(2, -0.0), complex(0, -0.0) },
+      { complex(inf, 1) * 2, complex(1, -0.0) + 1, 1 - complex(1, 0) })
   end)
 
   it("divide without needless overflow or underflow", function()
@@ -54,14 +57,16 @@ describe("complex scalars", function()
     close(power, z ^ 64, 1e-13, 2.0 ^ 32)
     close(complex(math.exp(-math.pi / 2), 0), complex(0, 1) ^ complex(0, 1))
     close(complex(-1, 0), math.exp(1) ^ complex(0, math.pi))
-    same({ complex(0, 2), complex(0, 0), complex(1, 0) }, { complex(-4, 0) ^ 0.5, complex(0, 0) ^ 2.5, complex(0, 0) ^ 0 })
+    same({ complex(0, 2), complex(0, 0), complex(1, 0) },
+      { complex(-4, 0) ^ 0.5, complex(0, 0) ^ 2.5, complex(0, 0) ^ 0 })
   end)
 
   it("have parts, a modulus, an angle and tests", function()
     local z = complex(-3, 4)
     same({ -3.0, 4.0, 5.0, complex(-3, -4) }, { gpu.real(z), gpu.imag(z), gpu.abs(z), gpu.conj(z) })
     close({ -math.pi, math.pi, 5e300 }, { gpu.angle(complex(-1, -0.0)), gpu.angle(-2), gpu.abs(z * 1e300) })
-    same({ true, true, false, true }, { gpu.isnan(complex(0, nan)), gpu.isinf(complex(nan, inf)), gpu.isinf(z), gpu.isfinite(z) })
+    same({ true, true, false, true },
+      { gpu.isnan(complex(0, nan)), gpu.isinf(complex(nan, inf)), gpu.isinf(z), gpu.isfinite(z) })
   end)
 
   for _, name in ipairs(names) do

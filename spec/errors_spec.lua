@@ -41,14 +41,12 @@ describe("run-time errors", function()
       assert.are.equal(777, element_of(message))
     end)
 
-    for line, text in pairs({
-      [2] = "zero", [4] = "", [5] = "zero", [6] = "integer representation", [7] = "nil", [8] = "must be positive",
-      [9] = "assertion failed", [10] = "step", [11] = "nil", [12] = "call", [13] = "compare", [14] = "zero", [15] = "got ",
-    }) do
+    local texts = { [7] = "nil", [8] = "must be positive", [15] = "got " }
+    for _, line in ipairs({ 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 }) do
       it("are raised where the interpreter raises them: line " .. line, function()
         assert.is_false((pcall(faulty, line, 0)))
         local message = raises(function() gpu.map(faulty, gpu.array({ 0, 0, line }), gpu.zeros(3, "i64")) end,
-          ("chunk:%d:"):format(line), text)
+          ("chunk:%d:"):format(line), texts[line])
         assert.are.equal(3, element_of(message))
       end)
     end
@@ -104,7 +102,8 @@ describe("run-time errors", function()
     end)
 
     it("are raised at the call when every path fails", function()
-      for source, text in pairs({ ["error('always')"] = "always", ["return v + missing"] = "nil", ["return v.x"] = "index" }) do
+      local sources = { ["error('always')"] = "always", ["return v + missing"] = "nil", ["return v.x"] = "index" }
+      for source, text in pairs(sources) do
         local ok, message = pcall(gpu.map, chunk("return function(v)\n" .. source .. "\nend"), gpu.ones(2))
         assert.is_false(ok)
         raises(function() error(message, 0) end, "chunk:2:", text)

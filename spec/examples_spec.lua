@@ -7,7 +7,7 @@ local checks = {
   ["examples/raymarch.lua"] = function(folder)
     local width, height, pixels = helpers.read_file(folder .. "/raymarch.ppm"):match("^P6\n(%d+) (%d+)\n255\n(.*)")
     assert.are.same({ SIZE, 3 * width * height }, { tonumber(width), #pixels })
-    local function colour(row, column) return pixels:byte(3 * (row * SIZE + column) + 1, 3 * (row * SIZE + column) + 3) end
+    local function colour(row, column) return string.unpack("BBB", pixels, 3 * (row * SIZE + column) + 1) end
     local sky_red, _, sky_blue = colour(0, 0)
     local ball_red, _, ball_blue = colour(height // 2 - 2, SIZE // 2 - 1)
     assert.is_true(sky_blue > sky_red and ball_red > 2 * ball_blue)

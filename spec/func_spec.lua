@@ -73,10 +73,13 @@ describe("gpu.func", function()
     it("reads and prints numbers alike under a decimal-comma locale", function()
       local folder, remove = helpers.temp_dir()
       finally(remove)
-      helpers.write_file(folder .. "/source", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+      helpers.write_file(folder .. "/source",
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
       helpers.shell(("cd %s && localedef -c -i ./source ./comma"):format(helpers.quote(folder)))
       local ok, output = helpers.run_lua([[
-        if not (os.setlocale("comma", "numeric") or os.setlocale("de_DE.UTF-8", "numeric")) then return print("none") end
+        if not (os.setlocale("comma", "numeric") or os.setlocale("de_DE.UTF-8", "numeric")) then
+          return print("none")
+        end
         local x = require("gpufunc").array({ 1 })
         print(x:map("x + 1.5")[1] == 2.5)
       ]], { env = { LOCPATH = folder, GPUFUNC_CACHE_DIR = folder .. "/cache" } })

@@ -36,7 +36,8 @@ local unit, any_word = { 0.0, 1.0 }, { -(1 << 61), 1 << 61 }
 describe("unmodified libraries", function()
   it("are themselves right", function()
     helpers.same(bytes_of(0x69C4E0D86A7B0430, 0xD8CDB78070B4C55A),
-      ciphers.aes128(bytes_of(0x0001020304050607, 0x08090A0B0C0D0E0F), bytes_of(0x0011223344556677, 0x8899AABBCCDDEEFF)))
+      ciphers.aes128(bytes_of(0x0001020304050607, 0x08090A0B0C0D0E0F),
+        bytes_of(0x0011223344556677, 0x8899AABBCCDDEEFF)))
     helpers.same(0xBA7816BF, ciphers.sha256():update("abc"):digest()[1])
     helpers.same(0xB2396305, ciphers.rc4({ 1, 2, 3, 4, 5 }))
     helpers.close({ math.log(24), 1 - math.exp(-3), 0.7651976865579666, 0.09 },

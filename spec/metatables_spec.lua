@@ -8,14 +8,15 @@ describe("metatables inside functions", function()
       local Tag = {}
       local function value_of(operand) return type(operand) == "table" and 100 * operand.value or operand end
       for code, event in ipairs({
-        "add", "sub", "mul", "div", "mod", "pow", "idiv", "band", "bor", "bxor", "shl", "shr", "concat", "unm", "bnot", "len",
+        "add", "sub", "mul", "div", "mod", "pow", "idiv", "band", "bor", "bxor", "shl", "shr", "concat", "unm", "bnot",
+        "len",
       }) do
         Tag["__" .. event] = function(a, b) return 1000000 * code + 2 * value_of(a) - value_of(b) end
       end
       agrees(function(n)
         local t = setmetatable({ value = n }, Tag)
-        return t + 1, 1 + t, t - 1, 2 - t, t * n, 3 * t, t / 2.5, 7 % t, t ^ 2, t // t, t & 1, 1 | t, t ~ n, t << 2, 2 << t,
-          t >> 2, t .. 4, -t, ~t, #t
+        return t + 1, 1 + t, t - 1, 2 - t, t * n, 3 * t, t / 2.5, 7 % t, t ^ 2, t // t, t & 1, 1 | t, t ~ n, t << 2,
+          2 << t, t >> 2, t .. 4, -t, ~t, #t
       end, { { 3, -8 } })
     end)
 
@@ -49,7 +50,8 @@ describe("metatables inside functions", function()
 
     it("dispatch inherited methods on a class that the data picks", function()
       local function class(parent)
-        local new = setmetatable({}, { __index = parent, __call = function(self, size) return setmetatable({ size = size }, self) end })
+        local new = setmetatable({},
+          { __index = parent, __call = function(self, size) return setmetatable({ size = size }, self) end })
         new.__index = new
         return new
       end

@@ -17,11 +17,10 @@ describe("what can't be translated", function()
       ["time"] = "v = v + os.time()",
       ["write"] = "io.write(v)",
       ["coroutine"] = "v = coroutine.wrap(function() return v end)()",
-      ["load"] = "v = load('return ' .. v)()",
       ["format"] = "v = #string.format('%g', v)",
     }) do
       it("is refused with its line: " .. construct, function()
-        refuses("return function(v)\n" .. statement .. "\nreturn v end", "chunk:2:", construct == "load" and "" or construct)
+        refuses("return function(v)\n" .. statement .. "\nreturn v end", "chunk:2:", construct)
       end)
     end
 

@@ -44,7 +44,10 @@ describe("scalar Lua", function()
     end)
 
     it("keeps identities that fail for -0, NaN or infinity", function()
-      agrees(function(x) return x + 0, x - 0, 0 - x, x * 0, x * 1, x - x, x / x, x == x, not (x < 1), x >= 1 end, { floats })
+      agrees(function(x)
+        local below = x < 1
+        return x + 0, x - 0, 0 - x, x * 0, x * 1, x - x, x / x, x == x, not below, x >= 1
+      end, { floats })
     end)
 
     it("compares integers with floats exactly", function()
@@ -55,8 +58,9 @@ describe("scalar Lua", function()
     end)
 
     it("has Lua's bitwise operators", function()
-      agrees(function(a, b) return a & b, a | b, a ~ b, ~a, a << b, a >> b, a << 63, a >> 64, 1 << b, math.ult(a, b) end,
-        product(integers, integers))
+      agrees(function(a, b)
+        return a & b, a | b, a ~ b, ~a, a << b, a >> b, a << 63, a >> 64, 1 << b, math.ult(a, b)
+      end, product(integers, integers))
       agrees(function(x) return x | 0, x >> 1 end, { { 3.0, -0.0, -2.0 ^ 63, 2.0 ^ 53 } })
     end)
 
@@ -77,7 +81,9 @@ describe("scalar Lua", function()
     end)
 
     it("picks math.min and math.max as Lua does", function()
-      agrees(function(a, b) return math.min(a, b), math.max(a, b), math.abs(a), math.sqrt(a) end, product(floats, floats))
+      agrees(function(a, b)
+        return math.min(a, b), math.max(a, b), math.abs(a), math.sqrt(a)
+      end, product(floats, floats))
       agrees(function(n, x) return math.abs(n), observe(math.max(n, x, -1)) end, product(integers, floats))
     end)
 
@@ -107,8 +113,9 @@ describe("scalar Lua", function()
     end)
 
     it("treats only nil and false as false", function()
-      agrees(function(flag, n) return not flag, flag and n or -1, not n, flag == (n > 0), flag ~= 0, (flag or n) == true end,
-        product({ true, false }, { 0, 1 }))
+      agrees(function(flag, n)
+        return not flag, flag and n or -1, not n, flag == (n > 0), flag ~= 0, (flag or n) == true
+      end, product({ true, false }, { 0, 1 }))
     end)
 
     it("runs integer loops without overflow", function()

@@ -54,7 +54,7 @@ describe("writes to captured state", function()
 
     for title, source in pairs({
       ["a counter"] = "local calls = 0 return function(v)\ncalls = calls + 1 return v + calls end",
-      ["a shared generator"] = "local rng = { s = 1 } return function(v)\nrng.s = rng.s * 16807 % 2147483647 return rng.s end",
+      ["a shared generator"] = "local rng = { s = 1 } return function(v)\nrng.s = rng.s * 75 % 65537 return rng.s end",
       ["a running maximum"] = "BEST = 0 return function(v)\nif v > BEST then BEST = v end return BEST end",
       ["a value kept on some paths"] = "local kept = 0 return function(v)\nif v > 1 then kept = v end return kept end",
       ["the previous element"] = "local last return function(v)\nlocal before = last or 0 last = v return before end",

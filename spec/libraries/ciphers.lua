@@ -107,7 +107,8 @@ function Sha256:digest()
   end
   local a, b, c, d, e, f, g, h = table.unpack(initial)
   for i = 1, 64 do
-    local t1 = h + bit.bxor(bit.ror(e, 6), bit.ror(e, 11), bit.ror(e, 25)) + (e & f ~ ~e & g) + round_constants[i] + w[i]
+    local t1 = h + bit.bxor(bit.ror(e, 6), bit.ror(e, 11), bit.ror(e, 25)) + (e & f ~ ~e & g) + round_constants[i]
+      + w[i]
     local t2 = bit.bxor(bit.ror(a, 2), bit.ror(a, 13), bit.ror(a, 22)) + (a & b ~ a & c ~ b & c)
     a, b, c, d, e, f, g, h = t1 + t2 & 0xFFFFFFFF, a, b, c, d + t1 & 0xFFFFFFFF, e, f, g
   end

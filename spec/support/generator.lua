@@ -46,22 +46,23 @@ local function variables(context, kind, assignable)
   return names
 end
 
-local Program = {}
-Program.__index = Program
-
-function Program:fits(template, context)
+local function fits(template, context)
   for sigil, kind in template:gmatch("([&@])(%a+)") do
     if #variables(context, kind, sigil == "@") == 0 then return false end
   end
   if template:find("$return", 1, true) and not context.results then return false end
   local loops = template:find("%f[%w]for ") or template:find("$loop", 1, true) or template:find("goto ")
-  return not (loops and context.loops >= LOOP_DEPTH or template:find("%$b[lo][od][cy]") and context.blocks >= BLOCK_DEPTH)
+  local nests = template:find("$block", 1, true) or template:find("$body", 1, true)
+  return not (loops and context.loops >= LOOP_DEPTH or nests and context.blocks >= BLOCK_DEPTH)
 end
+
+local Program = {}
+Program.__index = Program
 
 function Program:choose(templates, context)
   for _ = 1, templates and #templates > 0 and 20 or 0 do
     local template = self.random:pick(templates)
-    if self:fits(template, context) then return template end
+    if fits(template, context) then return template end
   end
   return nil
 end
@@ -84,7 +85,9 @@ function Program:statements(context, count)
     self.budget = self.budget - 1
     local limited = self.budget > 0 and context or nested(context, { blocks = BLOCK_DEPTH, loops = LOOP_DEPTH })
     lines[i] = self:expand(self:choose(self.statement_forms, limited) or "", context)
-    if context.in_loop and self.random:chance(0.15) then lines[i] = lines[i] .. self:expand("\nif $bool then break end", context) end
+    if context.in_loop and self.random:chance(0.15) then
+      lines[i] = lines[i] .. self:expand("\nif $bool then break end", context)
+    end
   end
   return table.concat(lines, "\n")
 end
@@ -95,14 +98,18 @@ function Program:block(context, bindings, changes)
 end
 
 function Program:body(context, bindings, results)
-  local inner = scope(context, { results = results, in_loop = false, loops = context.loops + 1, blocks = context.blocks + 1 })
+  local inner = scope(context, {
+    results = results, in_loop = false, loops = context.loops + 1, blocks = context.blocks + 1,
+  })
   declare(inner, bindings, true)
   return self:statements(inner, self.random:integer(1, 3)) .. "\n" .. self:expand("$return", inner)
 end
 
 local directives = {
   block = function(self, context, bindings) return self:block(context, bindings, {}) end,
-  loop = function(self, context, bindings) return self:block(context, bindings, { in_loop = true, loops = context.loops + 1 }) end,
+  loop = function(self, context, bindings)
+    return self:block(context, bindings, { in_loop = true, loops = context.loops + 1 })
+  end,
   body = function(self, context, bindings) return self:body(context, bindings, "$num") end,
   pairbody = function(self, context, bindings) return self:body(context, bindings, "$int, $num") end,
   see = function(self, context, bindings) return self:expression("num", declare(scope(context, {}), bindings)) end,
@@ -165,7 +172,8 @@ end
 
 local observers = {
   int = "%", float = "%", bool = "%", num = observe_number("%%"), opt = "% == nil, " .. observe_number("%% or 0"),
-  str = "#%", vec = observe_number("%%.x") .. ", %.y * 1.0", box = "%.item.x * 1.0", list = "#%, " .. observe_number("digest(%%)"),
+  str = "#%", vec = observe_number("%%.x") .. ", %.y * 1.0", box = "%.item.x * 1.0",
+  list = "#%, " .. observe_number("digest(%%)"),
 }
 
 local function observations(context)
@@ -190,7 +198,9 @@ local function indent(source)
     local first = line:match("^%a+")
     local closes = first == "end" or first == "until" or first == "else" or first == "elseif"
     lines[#lines + 1] = ("  "):rep(level - (closes and 1 or 0)) .. line:gsub("%s+$", "")
-    level = level + count(line, { ["do"] = 1, ["if"] = 1, ["function"] = 1, ["repeat"] = 1, ["end"] = -1, ["until"] = -1 })
+    level = level + count(line, {
+      ["do"] = 1, ["if"] = 1, ["function"] = 1, ["repeat"] = 1, ["end"] = -1, ["until"] = -1,
+    })
   end
   return table.concat(lines, "\n") .. "\n"
 end

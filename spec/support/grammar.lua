@@ -21,7 +21,9 @@ scalar.core = {
   leaves = {
     int = { "0", "1", "2", "3", "7", "(-1)", "(-5)", "255", "1000003", "0x9E3779B97F4A7C15", "math.mininteger" },
     float = { "0.0", "(-0.0)", "1.0", "0.5", "0.1", "(-2.5)", "3.0", "1e-3", "(2.0 ^ 53)", "math.pi" },
-    bool = { "($int < $int)", "($float < $float)", "($int & 1 == 0)", "($num > 1)", "($int % 3 ~= 0)", "true", "false" },
+    bool = {
+      "($int < $int)", "($float < $float)", "($int & 1 == 0)", "($num > 1)", "($int % 3 ~= 0)", "true", "false",
+    },
   },
   forms = {
     int = {
@@ -56,7 +58,8 @@ scalar.bits = {
   forms = {
     int = {
       "($int & $int)", "($int | $int)", "($int ~ $int)", "(~ $int)", "($int << $int)", "($int >> ($int % 140 - 70))",
-      "($int << 13)", "($int >> 33)", "(1 << ($int & 63))", "($int & 0xFFFFFFFF)", "(($int & 0xFFFF) * ($int & 0xFFFFF))",
+      "($int << 13)", "($int >> 33)", "(1 << ($int & 63))", "($int & 0xFFFFFFFF)",
+      "(($int & 0xFFFF) * ($int & 0xFFFFF))",
       "(($int & 0x7FFFFFFF) + ($int & 0x7FFFFFFF))", "(($int % 100 + 0.0) | 0)",
     },
     bool = { "math.ult($int, $int)" },
@@ -219,7 +222,9 @@ structured.classes = {
     },
     num = { "&vec.x", "$vec.y", "$vec:size()", "$vec($num)", "$vec[$bool and 'x' or 'y']", "(&vec.extra or $num)" },
     int = { "(# $vec)" },
-    bool = { "($vec == $vec)", "($vec < $vec)", "($vec >= $vec)", "rawequal(&vec, &vec)", "(getmetatable(&vec) == Vec)" },
+    bool = {
+      "($vec == $vec)", "($vec < $vec)", "($vec >= $vec)", "rawequal(&vec, &vec)", "(getmetatable(&vec) == Vec)",
+    },
   },
   statements = {
     "@vec = $vec", "@vec = &vec", "local V1 = $vec $let[V1=vec]", "&vec.x = $num", "&vec.y = &vec.y + $num",
@@ -297,7 +302,9 @@ structured.lookups = {
     local SAMPLES, COUNTS = upload({ 0.5, -1.25, 3.0, 1e-3, 8.0 }), upload({ { 1, 2, 3 }, { -4, 5, 1 << 60 } })
   ]],
   forms = {
-    int = { "WHOLE[$int & 7]", "WHOLE[WHOLE[$int % 8] % 8]", "(#NESTED[$int % 3 + 1])", "COUNTS[$int % 2 + 1][$int % 3 + 1]" },
+    int = {
+      "WHOLE[$int & 7]", "WHOLE[WHOLE[$int % 8] % 8]", "(#NESTED[$int % 3 + 1])", "COUNTS[$int % 2 + 1][$int % 3 + 1]",
+    },
     float = { "SAMPLES[$int % #SAMPLES + 1]" },
     num = {
       "MIXED[$int % #MIXED + 1]", "(MIXED[math.floor($num)] or $num)", "(SPARSE[$int % 14 - 3] or $num)",
@@ -376,7 +383,13 @@ structured.recursion = {
   ]],
   forms = { num = { "&rec($int % 6, $num)", "&rec(3, $num)" } },
   statements = {
-    "local function V1(V2)\nif V2 > 0 then\n@num = $see[V2=int]\nV1(V2 - 1)\n@int = &int * 3 + V2\nend\nend\nV1($int % 4)",
+    [[local function V1(V2)
+      if V2 <= 0 then return end
+      @num = $see[V2=int]
+      V1(V2 - 1)
+      @int = &int * 3 + V2
+      end
+      V1($int % 4)]],
   },
 }
 

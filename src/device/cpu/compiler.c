@@ -1,0 +1,200 @@
+#include "device/cpu/compiler.h"
+
+#include "device/cpu/scratch.h"
+#include "device/host.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#if defined(__GLIBC__) && defined(__x86_64__)
+#include <gnu/libc-version.h>
+#define MAY_HAVE_LIBMVEC
+#endif
+
+enum { MAX_WORDS_FROM_CC = 24 };
+
+/* Nothing here may change a result: never -ffast-math. */
+static const char *const OPTIONS[] = {
+    "-std=gnu11",
+    "-O3",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fwrapv",
+    "-fno-strict-aliasing",
+    "-fopenmp-simd",
+    "-fno-stack-protector",
+    "-fno-semantic-interposition",
+    "-fno-plt",
+    "-fno-asynchronous-unwind-tables",
+    "-Werror=implicit-function-declaration",
+    "-Wno-psabi",
+    "-pipe",
+    "-fPIC",
+    "-shared",
+    "-nostartfiles",
+    "-Wl,--as-needed,-Bsymbolic",
+#if defined(__x86_64__)
+    "-march=native",
+    "-mprefer-vector-width=512",
+#elif defined(__aarch64__) || defined(__powerpc64__)
+    "-mcpu=native",
+#endif
+};
+
+static void add_word(CCompiler *compiler, const char *word) {
+  compiler->words[compiler->word_count++] = word;
+}
+
+/* CC may hold options or a wrapper, as in "ccache gcc". */
+static bool use_variable(CCompiler *compiler, const char *value, Error *error) {
+  char *rest = NULL;
+  bool fits = path_format(compiler->variable, "%s", value);
+  const char *word = strtok_r(compiler->variable, " \t", &rest);
+  if (!fits || !word || !find_program(word, compiler->path)) {
+    return error_set(error, "no C compiler: CC is \"%s\", which is not a program", value);
+  }
+  add_word(compiler, compiler->path);
+  while ((word = strtok_r(NULL, " \t", &rest))) {
+    if (compiler->word_count == MAX_WORDS_FROM_CC) {
+      return error_set(error, "CC has more than %d words", MAX_WORDS_FROM_CC);
+    }
+    add_word(compiler, word);
+  }
+  return true;
+}
+
+static bool choose_program(CCompiler *compiler, Error *error) {
+  static const char *const NAMES[] = {"cc", "gcc", "clang"};
+  const char *value = environment_value("CC");
+  if (value) return use_variable(compiler, value, error);
+  for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+    if (!find_program(NAMES[i], compiler->path)) continue;
+    add_word(compiler, compiler->path);
+    return true;
+  }
+  return error_set(error, "no C compiler, which the CPU device needs: none of cc, gcc and clang is "
+                          "on PATH; install one, or name it in CC");
+}
+
+/* glibc's vector maths library gains functions with each version. It stays open, so that it is not
+ * loaded again with every kernel. */
+static void look_for_libmvec(CCompiler *compiler) {
+  compiler->libmvec_option[0] = '\0';
+#ifdef MAY_HAVE_LIBMVEC
+  const char *dot = strchr(gnu_get_libc_version(), '.');
+  if (!dot || !dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL)) return;
+  snprintf(compiler->libmvec_option, sizeof compiler->libmvec_option, "-DGF_LIBMVEC=%d",
+           (int)strtol(dot + 1, NULL, 10));
+  add_word(compiler, compiler->libmvec_option);
+#endif
+}
+
+static void write_identity(CCompiler *compiler) {
+  char program[FILE_IDENTITY_SIZE], *identity = compiler->identity;
+  file_identity(compiler->path, program);
+  size_t length = (size_t)snprintf(identity, sizeof compiler->identity, "%s %016" PRIx64, program,
+                                   host_processor().fingerprint);
+  for (int i = 1; i < compiler->word_count; i++) {
+    length += (size_t)snprintf(identity + length, sizeof compiler->identity - length, " %s",
+                               compiler->words[i]);
+  }
+}
+
+bool c_compiler_find(CCompiler *compiler, Error *error) {
+  compiler->word_count = 0;
+  if (!choose_program(compiler, error)) return false;
+  for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) add_word(compiler, OPTIONS[i]);
+  look_for_libmvec(compiler);
+  write_identity(compiler);
+  return true;
+}
+
+/* The compiler keeps its own temporary files in the scratch folder, and does without libraries that
+ * were preloaded for the host's sake. */
+static char **child_environment(char *tmpdir_setting) {
+  size_t count = 0, kept = 0;
+  while (environ && environ[count]) count++;
+  char **settings = calloc(count + 2, sizeof *settings);
+  if (!settings) return NULL;
+  settings[kept++] = tmpdir_setting;
+  for (size_t i = 0; i < count; i++) {
+    if (strncmp(environ[i], "TMPDIR=", strlen("TMPDIR=")) == 0) continue;
+    if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0) continue;
+    settings[kept++] = environ[i];
+  }
+  return settings;
+}
+
+/* Returns an errno value. */
+static int spawn(const char *const *words, char **environment, const char *log, pid_t *child) {
+  posix_spawn_file_actions_t actions;
+  int failure = posix_spawn_file_actions_init(&actions);
+  if (failure) return failure;
+  failure = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!failure) {
+    failure = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT,
+                                               S_IRUSR | S_IWUSR);
+  }
+  if (!failure) failure = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  if (!failure) {
+    failure = posix_spawn(child, words[0], &actions, NULL, (char *const *)words, environment);
+  }
+  posix_spawn_file_actions_destroy(&actions);
+  return failure;
+}
+
+/* A host that reaps children itself leaves no status; then the missing library tells of failure. */
+static bool succeeded(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+static bool compile_in(const CCompiler *compiler, const Scratch *scratch, bool contraction,
+                       Bytes *library, Error *error) {
+  char output[PATH_MAX], log[PATH_MAX], tmpdir_setting[PATH_MAX];
+  path_format(output, "%s/kernel.so", scratch->folder);
+  path_format(log, "%s/log", scratch->folder);
+  path_format(tmpdir_setting, "TMPDIR=%s", scratch->folder);
+  /* With glibc, -lm brings libmvec too. */
+  const char *ending[] = {contraction ? "-ffp-contract=fast" : "-ffp-contract=off",
+                          "-o",
+                          output,
+                          scratch->file,
+                          "-lm",
+                          NULL};
+  const char *words[MAX_COMPILER_WORDS + COUNT_OF(ending)];
+  memcpy(words, compiler->words, sizeof compiler->words);
+  memcpy(words + compiler->word_count, ending, sizeof ending);
+
+  char **environment = child_environment(tmpdir_setting);
+  if (!environment) return error_no_memory(error);
+  pid_t child = 0;
+  int failure = spawn(words, environment, log, &child);
+  free(environment);
+  if (failure) {
+    return error_set(error, "cannot start the C compiler %s: %s", words[0], strerror(failure));
+  }
+  if (succeeded(child) && read_file(output, library)) return true;
+  char messages[ERROR_MESSAGE_SIZE];
+  read_file_start(log, messages, sizeof messages);
+  return error_set(error, "the C compiler %s failed:\n%s", words[0], messages);
+}
+
+bool c_compiler_run(const CCompiler *compiler, const KernelSource *source, Bytes *library,
+                    Error *error) {
+  Scratch scratch;
+  if (!scratch_make(&scratch, "kernel.c", source->text, source->length, error)) return false;
+  bool ok = compile_in(compiler, &scratch, source->contraction, library, error);
+  scratch_remove(&scratch);
+  return ok;
+}

@@ -1,0 +1,234 @@
+/* The CPU as a device. Work is done by the time a call returns, so there is no queue. */
+#include "device/backend.h"
+#include "device/cpu/compiler.h"
+#include "device/cpu/scratch.h"
+#include "device/disk_cache.h"
+#include "device/host.h"
+#include "device/workers.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+typedef void Entry(void *const *buffers, const void *parameters, int64_t first, int64_t end);
+
+struct DeviceKernel {
+  void *library;
+  Entry *entry;
+};
+
+typedef struct {
+  Device device;
+  bool has_compiler; /* it is looked for when first needed: arrays alone need none */
+  CCompiler compiler;
+} CpuDevice;
+
+static void cpu_close(Device *device) {
+  free(device);
+}
+
+/* Huge pages make the first touch several times cheaper. */
+static void ask_for_huge_pages(char *memory, size_t size) {
+  size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+  if (size < skipped + HUGE_PAGE) return;
+  madvise(memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+static DeviceMemory *cpu_allocate(Device *device, size_t size, Error *error) {
+  (void)device;
+  void *memory = NULL;
+  if (posix_memalign(&memory, ALIGNMENT, size) != 0) {
+    error_no_memory(error);
+    return NULL;
+  }
+  ask_for_huge_pages(memory, size);
+  return memory;
+}
+
+static void cpu_free(Device *device, DeviceMemory *memory, size_t size) {
+  (void)device, (void)size;
+  free(memory);
+}
+
+static bool cpu_upload(Device *device, DeviceMemory *to, size_t offset, const void *from,
+                       size_t size, Error *error) {
+  (void)device, (void)error;
+  if (size > 0) workers_copy((char *)to + offset, from, size);
+  return true;
+}
+
+static bool cpu_download(Device *device, void *to, DeviceMemory *from, size_t offset, size_t size,
+                         Error *error) {
+  (void)device, (void)error;
+  if (size > 0) workers_copy(to, (char *)from + offset, size);
+  return true;
+}
+
+static bool cpu_copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
+                     size_t from_offset, size_t size, Error *error) {
+  return size == 0 || cpu_upload(device, to, to_offset, (char *)from + from_offset, size, error);
+}
+
+/* dlopen hands back a loaded library whose path is spelled the same, and descriptors' numbers are
+ * reused. So each path is spelled its own way, with a serial number written in "./" and "//". */
+static void spell_descriptor_path(int descriptor, char path[PATH_MAX]) {
+  static _Atomic uint64_t serial;
+  char steps[2 * 64 + 1] = "", *step = steps;
+  for (uint64_t bits = atomic_fetch_add(&serial, 1) + 1; bits > 0; bits >>= 1) {
+    *step++ = bits & 1 ? '.' : '/';
+    *step++ = '/';
+  }
+  path_format(path, "/proc/self/fd/%s%d", steps, descriptor);
+}
+
+/* This needs no disk, and runs exactly the bytes whose checksum was checked. */
+static void *open_from_memory(Bytes binary) {
+  int descriptor = memfd_create("gpufunc-kernel", MFD_CLOEXEC);
+  if (descriptor < 0) return NULL;
+  char path[PATH_MAX];
+  spell_descriptor_path(descriptor, path);
+  bool written = write_descriptor(descriptor, binary.data, binary.size);
+  void *library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+  close(descriptor);
+  return library;
+}
+
+static void *open_from_file(Bytes binary, Error *error) {
+  Scratch scratch;
+  if (!scratch_make(&scratch, "kernel.so", binary.data, binary.size, error)) return NULL;
+  void *library = dlopen(scratch.file, RTLD_NOW | RTLD_LOCAL);
+  if (!library) error_set(error, "cannot load a compiled kernel: %s", dlerror());
+  scratch_remove(&scratch);
+  return library;
+}
+
+static void cpu_unload(Device *device, DeviceKernel *kernel) {
+  (void)device;
+  if (kernel->library) dlclose(kernel->library);
+  free(kernel);
+}
+
+static DeviceKernel *load_binary(Device *device, const KernelSource *source, Bytes binary,
+                                 Error *error) {
+  DeviceKernel *kernel = malloc(sizeof *kernel);
+  if (!kernel) {
+    error_no_memory(error);
+    return NULL;
+  }
+  kernel->library = open_from_memory(binary);
+  if (!kernel->library) kernel->library = open_from_file(binary, error);
+  if (kernel->library) {
+    kernel->entry = (Entry *)dlsym(kernel->library, source->entry);
+    if (kernel->entry) return kernel;
+    error_set(error, "the kernel has no function called \"%s\"", source->entry);
+  }
+  cpu_unload(device, kernel);
+  return NULL;
+}
+
+static DeviceKernel *compile(Device *device, const KernelSource *source, Bytes *binary,
+                             Error *error) {
+  if (!c_compiler_run(&((CpuDevice *)device)->compiler, source, binary, error)) return NULL;
+  return load_binary(device, source, *binary, error);
+}
+
+static DeviceKernel *cpu_load(Device *device, const KernelSource *source, bool *from_disk,
+                              Error *error) {
+  CpuDevice *cpu = (CpuDevice *)device;
+  if (!cpu->has_compiler && !c_compiler_find(&cpu->compiler, error)) return NULL;
+  cpu->has_compiler = true;
+  Toolchain toolchain = {cpu->compiler.identity, compile, load_binary};
+  return disk_cache_load(device, &toolchain, source, from_disk, error);
+}
+
+typedef struct {
+  Entry *entry;
+  const Launch *launch;
+} Job;
+
+static void run_range(const void *context, int64_t first, int64_t end) {
+  const Job *job = context;
+  job->entry((void *const *)job->launch->buffers, job->launch->parameters, first, end);
+}
+
+static bool cpu_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
+  (void)device, (void)error;
+  Job job = {kernel->entry, launch};
+  workers_run(run_range, &job, (int64_t)launch->grid[0], launch->block[0]);
+  return true;
+}
+
+static bool cpu_synchronize(Device *device, Error *error) {
+  (void)device, (void)error;
+  return true;
+}
+
+static const DeviceFunctions FUNCTIONS = {
+    .close = cpu_close,
+    .allocate = cpu_allocate,
+    .free = cpu_free,
+    .upload = cpu_upload,
+    .download = cpu_download,
+    .copy = cpu_copy,
+    .load = cpu_load,
+    .unload = cpu_unload,
+    .launch = cpu_launch,
+    .synchronize = cpu_synchronize,
+};
+
+static int cpu_count(Error *error) {
+  (void)error;
+  return 1;
+}
+
+static bool cpu_describe(int index, DeviceDescription *about, Error *error) {
+  (void)index, (void)error;
+  int threads = host_processor_count();
+  snprintf(about->description, sizeof about->description, "%s, %d thread%s", host_processor().name,
+           threads, threads == 1 ? "" : "s");
+  about->memory = host_memory();
+  return true;
+}
+
+static Device *cpu_open(int index, Error *error) {
+  (void)index;
+  CpuDevice *cpu = calloc(1, sizeof *cpu);
+  if (!cpu) {
+    error_no_memory(error);
+    return NULL;
+  }
+  cpu->device.functions = &FUNCTIONS;
+  cpu->device.processors = host_processor_count();
+  cpu->device.target = (Target){.dialect = DIALECT_C,
+                                .has_f64 = true,
+                                .has_atomics64 = true,
+                                .max_block_threads = 1,
+                                .max_argument_bytes = INT32_MAX,
+                                .max_grid = {UINT32_MAX, 1, 1}};
+  return &cpu->device;
+}
+
+static void cpu_report(Report *report) {
+  CCompiler compiler;
+  Error reason;
+  if (c_compiler_find(&compiler, &reason)) {
+    report_line(report, "  C compiler: %s, %s libmvec", compiler.path,
+                compiler.libmvec_option[0] ? "with" : "without");
+  } else {
+    report_line(report, "  %s", reason.message);
+  }
+}
+
+const Backend cpu_backend = {
+    .name = "cpu",
+    .may_be_default = true,
+    .count = cpu_count,
+    .describe = cpu_describe,
+    .open = cpu_open,
+    .report = cpu_report,
+};

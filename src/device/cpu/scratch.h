@@ -1,0 +1,17 @@
+/* A private temporary folder that starts with one file in it. */
+#ifndef GPUFUNC_DEVICE_CPU_SCRATCH_H
+#define GPUFUNC_DEVICE_CPU_SCRATCH_H
+
+#include "device/files.h"
+
+typedef struct {
+  char folder[PATH_MAX / 2]; /* short enough for any name to be added */
+  char file[PATH_MAX];
+} Scratch;
+
+bool scratch_make(Scratch *scratch, const char *name, const void *data, size_t size, Error *error);
+
+/* Removes the folder with every file in it. */
+void scratch_remove(const Scratch *scratch);
+
+#endif

@@ -1,0 +1,173 @@
+#include "device/cuda/nvrtc.h"
+
+#include "device/cuda/nvrtc_search.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  OLDEST_MAJOR = 12,
+  NEWEST_MAJOR = 13,
+  OLDEST_ARCHITECTURE_OF_NEWEST = 75,
+  FIRST_WITH_MINIMAL = 12040,
+  FIRST_WITH_OWN_CACHE = 12090,
+  MAX_ARCHITECTURES = 128,
+  MAX_OPTIONS = 12,
+};
+
+/* Stands for the options in the disk cache's key: change it when they change. */
+#define OPTIONS_REVISION "1"
+
+static bool explain_absence(Nvrtc *nvrtc, int newest, int driver_version, Error *error) {
+  if (newest == NEWEST_MAJOR || !nvrtc_search(NEWEST_MAJOR, NEWEST_MAJOR, nvrtc->path)) {
+    return error_set(error,
+                     "NVRTC was not found (libnvrtc.so.%d): install the CUDA toolkit or its "
+                     "NVRTC package, or set CUDA_HOME to where it is",
+                     newest);
+  }
+  if (driver_version / 1000 < NEWEST_MAJOR) {
+    return error_set(error,
+                     "the NVIDIA driver (CUDA %d.%d) is too old for %s: update it, or "
+                     "install NVRTC %d",
+                     driver_version / 1000, driver_version % 1000 / 10, nvrtc->path, newest);
+  }
+  return error_set(error, "%s does not support sm_%d: install NVRTC %d", nvrtc->path,
+                   nvrtc->architecture, newest);
+}
+
+bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error) {
+  nvrtc->architecture = architecture;
+  nvrtc->version = 0;
+  bool newest_fits =
+      driver_version / 1000 >= NEWEST_MAJOR && architecture >= OLDEST_ARCHITECTURE_OF_NEWEST;
+  int newest = newest_fits ? NEWEST_MAJOR : OLDEST_MAJOR;
+  if (!nvrtc_search(newest, OLDEST_MAJOR, nvrtc->path)) {
+    return explain_absence(nvrtc, newest, driver_version, error);
+  }
+  char file[FILE_IDENTITY_SIZE];
+  file_identity(nvrtc->path, file);
+  snprintf(nvrtc->identity, sizeof nvrtc->identity, "%s sm_%d options " OPTIONS_REVISION, file,
+           architecture);
+  return true;
+}
+
+static int folder_length(const Nvrtc *nvrtc) {
+  const char *slash = strrchr(nvrtc->path, '/');
+  return slash ? (int)(slash - nvrtc->path) : 0;
+}
+
+static bool open_nvrtc(Nvrtc *nvrtc, Error *error) {
+  if (nvrtc->version > 0) return true;
+  Error reason;
+  void *library = library_open(nvrtc->path, &reason);
+  if (!library) return error_set(error, "cannot open NVRTC: %s", reason.message);
+  if (!library_bind(library, nvrtc->path, NVRTC_FUNCTIONS(LIBRARY_SYMBOL), &nvrtc->call, error)) {
+    return false;
+  }
+  int major = OLDEST_MAJOR, minor = 0;
+  nvrtc->call.version(&major, &minor);
+  nvrtc->version = major * 1000 + minor * 10;
+  /* NVRTC opens this by its bare name, which fails in a folder that the loader does not search. */
+  char builtins[PATH_MAX];
+  if (path_format(builtins, "%.*s/libnvrtc-builtins.so.%d.%d", folder_length(nvrtc), nvrtc->path,
+                  major, minor)) {
+    library_open(builtins, &reason);
+  }
+  return true;
+}
+
+/* The newest supported architecture that is not past the wanted one, or 0. */
+static int nearest_architecture(const Nvrtc *nvrtc) {
+  int count = 0, supported[MAX_ARCHITECTURES], nearest = 0;
+  if (nvrtc->call.architecture_count(&count) != NVRTC_SUCCESS || count > MAX_ARCHITECTURES ||
+      nvrtc->call.architectures(supported) != NVRTC_SUCCESS) {
+    return nvrtc->architecture;
+  }
+  for (int i = 0; i < count; i++) {
+    if (supported[i] <= nvrtc->architecture && supported[i] > nearest) nearest = supported[i];
+  }
+  return nearest;
+}
+
+static bool check(const Nvrtc *nvrtc, unsigned result, Error *error) {
+  if (result == NVRTC_SUCCESS) return true;
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY) return error_no_memory(error);
+  return error_set(error, "NVRTC failed: %s", nvrtc->call.error_string(result));
+}
+
+/* `output` is optional, and the caller frees it even on failure. */
+static bool fetch(const Nvrtc *nvrtc, NvrtcProgram program,
+                  unsigned (*get_size)(NvrtcProgram, size_t *),
+                  unsigned (*get)(NvrtcProgram, char *), Bytes *output, Error *error) {
+  if (!output) return true;
+  if (!check(nvrtc, get_size(program, &output->size), error)) return false;
+  output->data = calloc(output->size + 1, 1);
+  if (!output->data) return error_no_memory(error);
+  return check(nvrtc, get(program, output->data), error);
+}
+
+static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const KernelSource *source,
+                            const char *architecture_option, Error *error) {
+  const char *options[MAX_OPTIONS] = {architecture_option, "--std=c++17"};
+  int count = 2;
+  char include_option[PATH_MAX];
+  if (source->fast_math) options[count++] = "--use_fast_math";
+  options[count++] = source->contraction ? "--fmad=true" : "--fmad=false";
+  /* Its own cache would start the driver, and keep a second copy of every kernel. */
+  if (nvrtc->version >= FIRST_WITH_OWN_CACHE) options[count++] = "--no-cache";
+  if (source->contraction) { /* written by a person, who may want all of CUDA and its headers */
+    path_format(include_option, "-I%.*s/../include", folder_length(nvrtc), nvrtc->path);
+    options[count++] = include_option;
+  } else if (nvrtc->version >= FIRST_WITH_MINIMAL) {
+    options[count++] = "--minimal";
+  }
+  unsigned result = nvrtc->call.compile(program, count, options);
+  if (check(nvrtc, result, error)) return true;
+  Bytes log = {0};
+  if (fetch(nvrtc, program, nvrtc->call.log_size, nvrtc->call.log, &log, error) && log.size > 1) {
+    error_set(error, "NVRTC could not compile the kernel:\n%s", log.data);
+  }
+  free(log.data);
+  return false;
+}
+
+static bool compile(const Nvrtc *nvrtc, const KernelSource *source, int architecture, Bytes *ptx,
+                    Bytes *cubin, Error *error) {
+  const NvrtcFunctions *call = &nvrtc->call;
+  char option[48];
+  snprintf(option, sizeof option, "--gpu-architecture=%s_%d", cubin ? "sm" : "compute",
+           architecture);
+  char *text = strndup(source->text, source->length);
+  if (!text) return error_no_memory(error);
+  NvrtcProgram program = NULL;
+  bool ok = check(nvrtc, call->create(&program, text, "kernel.cu", 0, NULL, NULL), error) &&
+            compile_program(nvrtc, program, source, option, error) &&
+            fetch(nvrtc, program, call->ptx_size, call->ptx, ptx, error) &&
+            fetch(nvrtc, program, call->cubin_size, call->cubin, cubin, error);
+  if (program) call->destroy(&program);
+  free(text);
+  return ok;
+}
+
+static bool refuse_architecture(const Nvrtc *nvrtc, Error *error) {
+  return error_set(error, "NVRTC %d.%d does not support sm_%d", nvrtc->version / 1000,
+                   nvrtc->version % 1000 / 10, nvrtc->architecture);
+}
+
+bool nvrtc_compile_to_load(Nvrtc *nvrtc, const KernelSource *source, Bytes *binary, Error *error) {
+  if (!open_nvrtc(nvrtc, error)) return false;
+  int nearest = nearest_architecture(nvrtc);
+  if (nearest == 0) return refuse_architecture(nvrtc, error);
+  if (nearest == nvrtc->architecture) return compile(nvrtc, source, nearest, NULL, binary, error);
+  return compile(nvrtc, source, nearest, binary, NULL, error);
+}
+
+bool nvrtc_compile_to_read(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,
+                           Error *error) {
+  if (!open_nvrtc(nvrtc, error)) return false;
+  if (nearest_architecture(nvrtc) != nvrtc->architecture) return refuse_architecture(nvrtc, error);
+  if (!compile(nvrtc, source, nvrtc->architecture, ptx, cubin, error)) return false;
+  ptx->size = strlen(ptx->data);
+  return true;
+}

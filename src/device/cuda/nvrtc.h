@@ -1,0 +1,28 @@
+/* NVRTC, NVIDIA's run-time compiler. Finding it does not open it, so a warm cache never pays. */
+#ifndef GPUFUNC_DEVICE_CUDA_NVRTC_H
+#define GPUFUNC_DEVICE_CUDA_NVRTC_H
+
+#include "device/cuda/api.h"
+#include "device/device.h"
+#include "device/files.h"
+
+enum { ANY_DRIVER = INT_MAX };
+
+typedef struct {
+  char path[PATH_MAX];
+  char identity[FILE_IDENTITY_SIZE + 256]; /* for the disk cache */
+  int architecture;
+  int version; /* 12040 for 12.4; 0 until it is opened */
+  NvrtcFunctions call;
+} Nvrtc;
+
+/* Finds one whose code that driver can load on that architecture. */
+bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error);
+
+/* Gives a cubin, or PTX if the GPU is newer than this NVRTC. */
+bool nvrtc_compile_to_load(Nvrtc *nvrtc, const KernelSource *source, Bytes *binary, Error *error);
+
+bool nvrtc_compile_to_read(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,
+                           Error *error);
+
+#endif

@@ -1,0 +1,100 @@
+#include "device/cuda/nvrtc_search.h"
+
+#include "device/library.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+  int newest, oldest;
+  char *path;
+} Search;
+
+/* Under a toolkit, a conda environment or a Python installation. */
+static const char *const LAYOUTS[] = {
+    "lib64",
+    "lib",
+    "lib/*-linux-gnu",
+    "lib/python3*/*-packages/nvidia/cu1[0-9]/lib",
+    "lib/python3*/*-packages/nvidia/cuda_nvrtc/lib",
+};
+
+static bool match_last(const char *pattern, char path[PATH_MAX]) {
+  glob_t matches = {0};
+  bool found = glob(pattern, 0, NULL, &matches) == 0 &&
+               path_format(path, "%s", matches.gl_pathv[matches.gl_pathc - 1]);
+  globfree(&matches);
+  return found;
+}
+
+static bool search_folder(const Search *search, const char *prefix, const char *layout) {
+  for (int major = search->newest; major >= search->oldest; major--) {
+    char pattern[PATH_MAX];
+    if (path_format(pattern, "%s/%s/libnvrtc.so.%d", prefix, layout, major) &&
+        match_last(pattern, search->path)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool search_prefix(const Search *search, const char *prefix) {
+  for (size_t i = 0; prefix && i < COUNT_OF(LAYOUTS); i++) {
+    if (search_folder(search, prefix, LAYOUTS[i])) return true;
+  }
+  return false;
+}
+
+static bool search_beside_program(const Search *search, const char *name) {
+  char program[PATH_MAX], prefix[PATH_MAX];
+  if (!find_program(name, program)) return false;
+  int folder_length = (int)(strlen(program) - strlen(name));
+  return path_format(prefix, "%.*s..", folder_length, program) && search_prefix(search, prefix);
+}
+
+static bool search_named_places(const Search *search) {
+  if (search_prefix(search, environment_value("CUDA_HOME"))) return true;
+  if (search_prefix(search, environment_value("CUDA_PATH"))) return true;
+  const char *list = environment_value("LD_LIBRARY_PATH");
+  for (char folder[PATH_MAX]; path_list_next(&list, folder);) {
+    if (search_folder(search, folder, ".")) return true;
+  }
+  return search_prefix(search, environment_value("CONDA_PREFIX")) ||
+         search_prefix(search, environment_value("VIRTUAL_ENV")) ||
+         search_beside_program(search, "nvcc");
+}
+
+static bool search_usual_places(const Search *search) {
+  static const char *const PREFIXES[] = {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda",
+                                         "/usr/local", "/usr"};
+  for (size_t i = 0; i < COUNT_OF(PREFIXES); i++) {
+    if (search_prefix(search, PREFIXES[i])) return true;
+  }
+  char prefix[PATH_MAX];
+  const char *home = environment_value("HOME");
+  return search_beside_program(search, "python3") ||
+         (home && path_format(prefix, "%s/.local", home) && search_prefix(search, prefix));
+}
+
+/* The last resort, since the loader tells where a library is only by loading it. */
+static bool ask_loader(const Search *search) {
+  for (int major = search->newest; major >= search->oldest; major--) {
+    char name[32];
+    Error ignored;
+    Dl_info about;
+    snprintf(name, sizeof name, "libnvrtc.so.%d", major);
+    void *library = library_open(name, &ignored);
+    if (library && dladdr(dlsym(library, "nvrtcVersion"), &about)) {
+      return path_format(search->path, "%s", about.dli_fname);
+    }
+  }
+  return false;
+}
+
+bool nvrtc_search(int newest, int oldest, char path[PATH_MAX]) {
+  path[0] = '\0';
+  Search search = {newest, oldest, path};
+  return search_named_places(&search) || search_usual_places(&search) || ask_loader(&search);
+}

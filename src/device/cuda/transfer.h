@@ -1,0 +1,23 @@
+/* Copies between the host and a GPU, through pinned memory where that is faster. The caller has
+ * entered the queue. */
+#ifndef GPUFUNC_DEVICE_CUDA_TRANSFER_H
+#define GPUFUNC_DEVICE_CUDA_TRANSFER_H
+
+#include "device/cuda/driver.h"
+
+enum { STAGE_COUNT = 3 };
+
+/* Starts zeroed; its memory is allocated when first needed. */
+typedef struct {
+  void *small;
+  void *stages;
+  CudaEvent stage_is_free[STAGE_COUNT];
+} Staging;
+
+CudaResult staging_upload(Staging *staging, const CudaQueue *queue, CudaAddress to,
+                          const char *from, size_t size);
+CudaResult staging_download(Staging *staging, const CudaQueue *queue, char *to, CudaAddress from,
+                            size_t size);
+void staging_release(Staging *staging, const CudaQueue *queue);
+
+#endif

@@ -1,0 +1,249 @@
+/* An entry is a header, the whole key and the binary, in a file named by the key's hash. Entries
+ * are spread over shelves (subfolders), so that each write can afford to trim its own. */
+#include "device/disk_cache.h"
+
+#include "base/hash.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+  SHELF_COUNT = 64,
+  SHELF_BYTES = 16 << 20,
+  MAX_ENTRY_BYTES = 256 << 20,
+  HASH_DIGITS = 16,
+  NAME_SIZE = 64,
+  ABANDONED_AFTER_SECONDS = 3600,
+};
+
+#define ENTRY_SUFFIX ".kernel"
+#define UNFINISHED_SUFFIX ".unfinished"
+
+static const char MAGIC[8] = {'g', 'p', 'u', 'f', 'u', 'n', 'c', 1};
+
+typedef struct {
+  char magic[sizeof MAGIC];
+  uint64_t key_size, binary_size, checksum;
+} Header;
+
+typedef struct {
+  Bytes key;
+  char shelf[NAME_SIZE], name[NAME_SIZE];
+} Entry;
+
+static bool folder_path(char path[PATH_MAX]) {
+  const char *value = environment_value("GPUFUNC_CACHE_DIR");
+  if (value) return path_format(path, "%s", value);
+  value = environment_value("XDG_CACHE_HOME");
+  if (value && value[0] == '/') return path_format(path, "%s/gpufunc", value);
+  value = environment_value("HOME");
+  return value && path_format(path, "%s/.cache/gpufunc", value);
+}
+
+static void make_folders(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(path, S_IRWXU);
+    *slash = '/';
+  }
+  mkdir(path, S_IRWXU);
+}
+
+/* The cache holds code that gets run, so nobody else may be able to change it. */
+static bool is_trusted(int descriptor, struct stat *status) {
+  return fstat(descriptor, status) == 0 && (status->st_uid == geteuid() || status->st_uid == 0) &&
+         !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static int open_trusted(int parent, const char *name, int flags, struct stat *status) {
+  int descriptor = openat(parent, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
+  if (descriptor < 0 || is_trusted(descriptor, status)) return descriptor;
+  close(descriptor);
+  errno = EPERM;
+  return -1;
+}
+
+static int open_folder(char *path, bool create) {
+  struct stat status;
+  if (create) make_folders(path);
+  return open_trusted(AT_FDCWD, path, O_DIRECTORY, &status);
+}
+
+static void warn_of_refusal(const char *path) {
+  static atomic_flag warned = ATOMIC_FLAG_INIT;
+  if (atomic_flag_test_and_set(&warned)) return;
+  fprintf(stderr, "gpufunc: not using the kernel cache %s, since other users can write to it\n",
+          path);
+}
+
+static int open_shelf(const Entry *entry, bool create) {
+  char path[PATH_MAX];
+  if (!folder_path(path)) return -1;
+  int folder = open_folder(path, create);
+  if (folder < 0) {
+    if (errno == EPERM) warn_of_refusal(path);
+    return -1;
+  }
+  if (create) mkdirat(folder, entry->shelf, S_IRWXU);
+  struct stat status;
+  int shelf = open_trusted(folder, entry->shelf, O_DIRECTORY | O_NOFOLLOW, &status);
+  close(folder);
+  return shelf;
+}
+
+static bool name_entry(Entry *entry, const char *identity, const KernelSource *source) {
+  size_t capacity = strlen(identity) + strlen(source->entry) + NAME_SIZE + source->length;
+  char *key = malloc(capacity);
+  if (!key) return false;
+  size_t length = (size_t)snprintf(key, capacity, "%s\n%s fast_math=%d contraction=%d\n", identity,
+                                   source->entry, source->fast_math, source->contraction);
+  memcpy(key + length, source->text, source->length);
+  entry->key = (Bytes){key, length + source->length};
+  uint64_t hash = hash_bytes(0, key, entry->key.size);
+  snprintf(entry->shelf, NAME_SIZE, "%02x", (unsigned)(hash % SHELF_COUNT));
+  snprintf(entry->name, NAME_SIZE, "%016" PRIx64 ENTRY_SUFFIX, hash);
+  return true;
+}
+
+static Header header_for(Bytes key, Bytes binary) {
+  Header header = {.key_size = key.size,
+                   .binary_size = binary.size,
+                   .checksum = hash_bytes(0, binary.data, binary.size)};
+  memcpy(header.magic, MAGIC, sizeof MAGIC);
+  return header;
+}
+
+/* Leaves only the binary in `contents`, if they are whole and were written for this key. */
+static bool unpack(Bytes key, Bytes *contents) {
+  size_t start = sizeof(Header) + key.size;
+  if (contents->size <= start) return false;
+  Bytes binary = {contents->data + start, contents->size - start};
+  Header expected = header_for(key, binary);
+  if (memcmp(contents->data, &expected, sizeof expected) != 0) return false;
+  if (memcmp(contents->data + sizeof expected, key.data, key.size) != 0) return false;
+  memmove(contents->data, binary.data, binary.size + 1);
+  contents->size = binary.size;
+  return true;
+}
+
+/* The caller frees `binary` even on a miss. */
+static bool read_entry(const Entry *entry, Bytes *binary) {
+  int shelf = open_shelf(entry, false);
+  if (shelf < 0) return false;
+  struct stat status;
+  int file = open_trusted(shelf, entry->name, O_NOFOLLOW, &status);
+  close(shelf);
+  if (file < 0) return false;
+  bool found = S_ISREG(status.st_mode) && status.st_size <= MAX_ENTRY_BYTES &&
+               read_descriptor(file, binary) && unpack(entry->key, binary);
+  if (found) futimens(file, NULL); /* trimming spares what was used lately */
+  close(file);
+  return found;
+}
+
+/* The user may have pointed the cache at a folder that holds other things. */
+static bool is_ours(const char *name, const char *suffix) {
+  return strspn(name, "0123456789abcdef") == HASH_DIGITS &&
+         strncmp(name + HASH_DIGITS, suffix, strlen(suffix)) == 0;
+}
+
+/* Removes abandoned files, and the oldest entry but `spared` if the shelf is too full. Returns
+ * whether it did the latter. */
+static bool remove_oldest(DIR *shelf, const char *spared) {
+  char oldest[NAME_MAX + 1] = "";
+  time_t oldest_time = 0;
+  off_t total = 0;
+  rewinddir(shelf);
+  for (const struct dirent *file; (file = readdir(shelf));) {
+    struct stat status;
+    if (fstatat(dirfd(shelf), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+    if (is_ours(file->d_name, UNFINISHED_SUFFIX) &&
+        status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL)) {
+      unlinkat(dirfd(shelf), file->d_name, 0);
+    }
+    if (!is_ours(file->d_name, ENTRY_SUFFIX)) continue;
+    total += status.st_size;
+    if (strcmp(file->d_name, spared) != 0 && (!oldest[0] || status.st_mtime < oldest_time)) {
+      snprintf(oldest, sizeof oldest, "%s", file->d_name);
+      oldest_time = status.st_mtime;
+    }
+  }
+  return total > SHELF_BYTES && oldest[0] && unlinkat(dirfd(shelf), oldest, 0) == 0;
+}
+
+static void publish(int shelf, const Entry *entry, Bytes binary) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  char unfinished[NAME_SIZE];
+  snprintf(unfinished, sizeof unfinished, "%.*s" UNFINISHED_SUFFIX ".%x.%lx", HASH_DIGITS,
+           entry->name, (unsigned)getpid(), (unsigned long)now.tv_nsec);
+  int file = openat(shelf, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0) return;
+  Header header = header_for(entry->key, binary);
+  bool written = write_descriptor(file, &header, sizeof header) &&
+                 write_descriptor(file, entry->key.data, entry->key.size) &&
+                 write_descriptor(file, binary.data, binary.size);
+  if (close(file) != 0 || !written || renameat(shelf, unfinished, shelf, entry->name) != 0) {
+    unlinkat(shelf, unfinished, 0);
+  }
+}
+
+static void write_entry(const Entry *entry, Bytes binary) {
+  if (sizeof(Header) + entry->key.size + binary.size > MAX_ENTRY_BYTES) return;
+  int shelf = open_shelf(entry, true);
+  if (shelf < 0) return;
+  publish(shelf, entry, binary);
+  DIR *listing = fdopendir(shelf);
+  if (!listing) {
+    close(shelf);
+    return;
+  }
+  while (remove_oldest(listing, entry->name)) continue;
+  closedir(listing);
+}
+
+DeviceKernel *disk_cache_load(Device *device, const Toolchain *toolchain,
+                              const KernelSource *source, bool *from_disk, Error *error) {
+  *from_disk = false;
+  Entry entry;
+  if (!name_entry(&entry, toolchain->identity, source)) {
+    error_no_memory(error);
+    return NULL;
+  }
+  Bytes kept = {0}, made = {0};
+  DeviceKernel *kernel = NULL;
+  if (read_entry(&entry, &kept)) kernel = toolchain->load(device, source, kept, error);
+  *from_disk = kernel != NULL;
+  if (!kernel) kernel = toolchain->compile(device, source, &made, error);
+  if (kernel && made.size > 0) write_entry(&entry, made);
+  free(made.data);
+  free(kept.data);
+  free(entry.key.data);
+  return kernel;
+}
+
+void disk_cache_report(Report *report) {
+  char path[PATH_MAX];
+  if (!folder_path(path)) {
+    report_line(report, "cache: none; set GPUFUNC_CACHE_DIR");
+    return;
+  }
+  int folder = open_folder(path, false);
+  if (folder >= 0) {
+    report_line(report, "cache: %s%s", path, access(path, W_OK) == 0 ? "" : " (read-only)");
+    close(folder);
+  } else if (errno == ENOENT) {
+    report_line(report, "cache: %s (not made yet)", path);
+  } else {
+    report_line(report, "cache: %s is not used: %s", path,
+                errno == EPERM ? "other users can write to it" : strerror(errno));
+  }
+}

@@ -1,0 +1,17 @@
+/* The machine that the process runs on, within the limits of its affinity and control group. */
+#ifndef GPUFUNC_DEVICE_HOST_H
+#define GPUFUNC_DEVICE_HOST_H
+
+#include <stdint.h>
+
+int host_processor_count(void);
+uint64_t host_memory(void);
+
+typedef struct {
+  char name[96];
+  uint64_t fingerprint; /* of the model and its instruction sets */
+} HostProcessor;
+
+HostProcessor host_processor(void);
+
+#endif

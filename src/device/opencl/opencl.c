@@ -1,0 +1,330 @@
+/* An OpenCL device. A DeviceMemory pointer is a ClBuffer, and a DeviceKernel pointer a ClKernel. */
+#include "device/backend.h"
+#include "device/disk_cache.h"
+#include "device/opencl/platforms.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  /* Kernels that need many registers cannot have the device's largest work-group. */
+  MAX_BLOCK_THREADS = 256,
+  /* Queues have no limit of their own, and each waiting command holds memory. */
+  MAX_QUEUED = 4096,
+  PARAMETER_ALIGNMENT = 16,
+};
+
+typedef struct {
+  Device device;
+  const ClFunctions *call;
+  ClDevice id;
+  ClContext context;
+  ClQueue queue;
+  int queued;
+  bool rounds_correctly; /* it can, for f32 division and square roots */
+  char identity[5 * OPENCL_TEXT_SIZE];
+} OpenClDevice;
+
+/* Fails in a forked child, where the driver's threads are gone and any call might hang. */
+static OpenClDevice *enter(Device *device, Error *error) {
+  return opencl_start(error) ? (OpenClDevice *)device : NULL;
+}
+
+static void opencl_close(Device *device) {
+  Error ignored;
+  OpenClDevice *cl = enter(device, &ignored);
+  if (cl && cl->queue) {
+    cl->call->finish(cl->queue);
+    cl->call->queue_release(cl->queue);
+  }
+  if (cl && cl->context) cl->call->context_release(cl->context);
+  free(device);
+}
+
+static bool opencl_synchronize(Device *device, Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl) return false;
+  cl->queued = 0;
+  return opencl_check(cl->call->finish(cl->queue), "wait for the OpenCL device", error);
+}
+
+/* Sets off what was just queued. */
+static bool submit(OpenClDevice *cl, ClResult result, const char *action, Error *error) {
+  if (!opencl_check(result, action, error)) return false;
+  if (++cl->queued >= MAX_QUEUED) return opencl_synchronize(&cl->device, error);
+  return opencl_check(cl->call->flush(cl->queue), action, error);
+}
+
+static DeviceMemory *opencl_allocate(Device *device, size_t size, Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl) return NULL;
+  ClResult result = CL_SUCCESS;
+  ClBuffer buffer = cl->call->buffer_create(cl->context, CL_MEM_READ_WRITE, size, NULL, &result);
+  if (result == CL_INVALID_BUFFER_SIZE) {
+    error_set(error, "out of memory on %s: cannot allocate %zu bytes, since it allows %llu at once",
+              device->about.name, size,
+              (unsigned long long)opencl_number(cl->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
+    return NULL;
+  }
+  /* Drivers allocate at the first use, which is too late to collect garbage and try again. */
+  if (buffer) {
+    result = cl->call->migrate(cl->queue, 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0,
+                               NULL, NULL);
+  }
+  if (opencl_check(result, "allocate OpenCL memory", error)) return (DeviceMemory *)buffer;
+  if (result == CL_OUT_OF_RESOURCES) error->out_of_memory = true;
+  if (buffer) cl->call->buffer_release(buffer);
+  return NULL;
+}
+
+static void opencl_free(Device *device, DeviceMemory *memory, size_t size) {
+  (void)size;
+  Error ignored;
+  OpenClDevice *cl = enter(device, &ignored);
+  if (!cl) return;
+  opencl_synchronize(device, &ignored); /* or the memory would stay until the queue got there */
+  cl->call->buffer_release((ClBuffer)memory);
+}
+
+static bool opencl_upload(Device *device, DeviceMemory *to, size_t offset, const void *from,
+                          size_t size, Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl || size == 0) return cl != NULL;
+  ClResult result =
+      cl->call->upload(cl->queue, (ClBuffer)to, CL_TRUE, offset, size, from, 0, NULL, NULL);
+  return submit(cl, result, "copy to the OpenCL device", error);
+}
+
+static bool opencl_download(Device *device, void *to, DeviceMemory *from, size_t offset,
+                            size_t size, Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl || size == 0) return cl != NULL;
+  cl->queued = 0;
+  ClResult result =
+      cl->call->download(cl->queue, (ClBuffer)from, CL_TRUE, offset, size, to, 0, NULL, NULL);
+  return opencl_check(result, "copy from the OpenCL device", error);
+}
+
+static bool opencl_copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
+                        size_t from_offset, size_t size, Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl || size == 0) return cl != NULL;
+  ClResult result = cl->call->copy(cl->queue, (ClBuffer)from, (ClBuffer)to, from_offset, to_offset,
+                                   size, 0, NULL, NULL);
+  return submit(cl, result, "copy on the OpenCL device", error);
+}
+
+static void add_build_log(const OpenClDevice *cl, ClProgram program, Error *error) {
+  size_t size = 0;
+  if (cl->call->build_info(program, cl->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size)) return;
+  char *log = calloc(size + 1, 1);
+  if (log && !cl->call->build_info(program, cl->id, CL_PROGRAM_BUILD_LOG, size, log, NULL)) {
+    error_set(error, "the OpenCL compiler could not compile the kernel:\n%s", log);
+  }
+  free(log);
+}
+
+/* The kernel keeps its program alive. */
+static DeviceKernel *build(const OpenClDevice *cl, ClProgram program, const KernelSource *source,
+                           Error *error) {
+  const char *options = cl->rounds_correctly && !source->fast_math
+                            ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+                            : "-cl-std=CL1.2 -w";
+  ClResult result = cl->call->build(program, 1, &cl->id, options, NULL, NULL);
+  ClKernel kernel = result ? NULL : cl->call->kernel_create(program, source->entry, &result);
+  if (opencl_check(result, "build an OpenCL kernel", error)) return (DeviceKernel *)kernel;
+  if (result == CL_BUILD_PROGRAM_FAILURE) add_build_log(cl, program, error);
+  return NULL;
+}
+
+static void fetch_binary(const OpenClDevice *cl, ClProgram program, Bytes *binary) {
+  size_t size = 0;
+  if (cl->call->program_info(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL)) return;
+  binary->data = size > 0 ? malloc(size) : NULL;
+  if (binary->data && !cl->call->program_info(program, CL_PROGRAM_BINARIES, sizeof binary->data,
+                                              &binary->data, NULL)) {
+    binary->size = size;
+  }
+}
+
+static DeviceKernel *compile(Device *device, const KernelSource *source, Bytes *binary,
+                             Error *error) {
+  const OpenClDevice *cl = (OpenClDevice *)device;
+  const char *texts[] = {source->contraction ? "\n" : "#pragma OPENCL FP_CONTRACT OFF\n",
+                         source->text};
+  size_t lengths[] = {strlen(texts[0]), source->length};
+  ClResult result = CL_SUCCESS;
+  ClProgram program = cl->call->program_from_source(cl->context, 2, texts, lengths, &result);
+  if (!opencl_check(result, "make an OpenCL program", error)) return NULL;
+  DeviceKernel *kernel = build(cl, program, source, error);
+  if (kernel) fetch_binary(cl, program, binary);
+  cl->call->program_release(program);
+  return kernel;
+}
+
+static DeviceKernel *load_binary(Device *device, const KernelSource *source, Bytes binary,
+                                 Error *error) {
+  const OpenClDevice *cl = (OpenClDevice *)device;
+  const unsigned char *data = (unsigned char *)binary.data;
+  ClResult result = CL_SUCCESS;
+  ClProgram program =
+      cl->call->program_from_binary(cl->context, 1, &cl->id, &binary.size, &data, NULL, &result);
+  if (!opencl_check(result, "load an OpenCL program", error)) return NULL;
+  DeviceKernel *kernel = build(cl, program, source, error);
+  cl->call->program_release(program);
+  return kernel;
+}
+
+static DeviceKernel *opencl_load(Device *device, const KernelSource *source, bool *from_disk,
+                                 Error *error) {
+  const OpenClDevice *cl = enter(device, error);
+  if (!cl) return NULL;
+  Toolchain toolchain = {cl->identity, compile, load_binary};
+  return disk_cache_load(device, &toolchain, source, from_disk, error);
+}
+
+static void opencl_unload(Device *device, DeviceKernel *kernel) {
+  Error ignored;
+  const OpenClDevice *cl = enter(device, &ignored);
+  if (!cl) return;
+  opencl_synchronize(device, &ignored);
+  cl->call->kernel_release((ClKernel)kernel);
+}
+
+static bool opencl_launch(Device *device, DeviceKernel *kernel, const Launch *launch,
+                          Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl) return false;
+  size_t global[3], local[3];
+  for (int axis = 0; axis < 3; axis++) {
+    local[axis] = launch->block[axis];
+    global[axis] = launch->grid[axis] * local[axis];
+    if (global[axis] == 0) return true;
+  }
+  ClResult result = CL_SUCCESS;
+  uint32_t count = (uint32_t)launch->buffer_count;
+  for (uint32_t i = 0; !result && i < count; i++) {
+    result = cl->call->set_argument((ClKernel)kernel, i, sizeof(void *), &launch->buffers[i]);
+  }
+  if (!result && launch->parameters_size > 0) {
+    result = cl->call->set_argument((ClKernel)kernel, count, launch->parameters_size,
+                                    launch->parameters);
+  }
+  if (!result) {
+    result = cl->call->launch(cl->queue, (ClKernel)kernel, 3, NULL, global, local, 0, NULL, NULL);
+  }
+  return submit(cl, result, "launch an OpenCL kernel", error);
+}
+
+static const DeviceFunctions FUNCTIONS = {
+    .close = opencl_close,
+    .allocate = opencl_allocate,
+    .free = opencl_free,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .copy = opencl_copy,
+    .load = opencl_load,
+    .unload = opencl_unload,
+    .launch = opencl_launch,
+    .synchronize = opencl_synchronize,
+};
+
+static int opencl_count(Error *error) {
+  const OpenCl *opencl = opencl_start(error);
+  return opencl ? opencl->device_count : 0;
+}
+
+static bool opencl_describe(int index, DeviceDescription *about, Error *error) {
+  const OpenCl *opencl = opencl_start(error);
+  if (!opencl) return false;
+  ClDevice id = opencl->devices[index];
+  char name[OPENCL_TEXT_SIZE], version[OPENCL_TEXT_SIZE], platform[OPENCL_TEXT_SIZE];
+  opencl_text(id, CL_DEVICE_NAME, name);
+  opencl_text(id, CL_DEVICE_VERSION, version);
+  opencl_platform_text(opencl->platforms[index], CL_PLATFORM_NAME, platform);
+  if (strcmp(version, "OpenCL 1.2") < 0) {
+    return error_set(error, "%s has %s, and OpenCL 1.2 or later is needed", name, version);
+  }
+  if (!opencl_number(id, CL_DEVICE_COMPILER_AVAILABLE)) {
+    return error_set(error, "%s has no OpenCL compiler", name);
+  }
+  snprintf(about->description, sizeof about->description, "%.80s, %.44s", name, platform);
+  about->memory = opencl_number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+  return true;
+}
+
+static int opencl_preferred_index(void) {
+  Error ignored;
+  DeviceDescription about;
+  const OpenCl *opencl = opencl_start(&ignored);
+  for (int i = 0; opencl && i < opencl->device_count; i++) {
+    bool is_gpu = opencl_number(opencl->devices[i], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+    if (is_gpu && opencl_describe(i, &about, &ignored)) return i;
+  }
+  return 0;
+}
+
+static uint32_t number_up_to(ClDevice id, uint32_t name, uint32_t limit) {
+  uint64_t number = opencl_number(id, name);
+  return number < limit ? (uint32_t)number : limit;
+}
+
+static Target target_of(ClDevice id) {
+  return (Target){.dialect = DIALECT_OPENCL,
+                  .has_blocks = true,
+                  .has_f64 = opencl_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                  .has_atomics64 = opencl_has_extension(id, "cl_khr_int64_base_atomics"),
+                  .max_block_threads =
+                      number_up_to(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, MAX_BLOCK_THREADS),
+                  .max_shared_bytes = number_up_to(id, CL_DEVICE_LOCAL_MEM_SIZE, 48 << 10),
+                  .max_argument_bytes =
+                      number_up_to(id, CL_DEVICE_MAX_PARAMETER_SIZE, 4096) - PARAMETER_ALIGNMENT,
+                  .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX}};
+}
+
+static void write_identity(OpenClDevice *cl, ClPlatform platform) {
+  char texts[4][OPENCL_TEXT_SIZE];
+  opencl_platform_text(platform, CL_PLATFORM_VERSION, texts[0]);
+  opencl_text(cl->id, CL_DEVICE_NAME, texts[1]);
+  opencl_text(cl->id, CL_DEVICE_VERSION, texts[2]);
+  opencl_text(cl->id, CL_DRIVER_VERSION, texts[3]);
+  snprintf(cl->identity, sizeof cl->identity, "%s; %s; %s; %s; options 1", texts[0], texts[1],
+           texts[2], texts[3]);
+}
+
+static Device *opencl_open(int index, Error *error) {
+  const OpenCl *opencl = opencl_start(error);
+  if (!opencl) return NULL;
+  OpenClDevice *cl = calloc(1, sizeof *cl);
+  if (!cl) {
+    error_no_memory(error);
+    return NULL;
+  }
+  cl->call = &opencl->call;
+  cl->id = opencl->devices[index];
+  intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)opencl->platforms[index], 0};
+  ClResult result = CL_SUCCESS;
+  cl->context = cl->call->context_create(properties, 1, &cl->id, NULL, NULL, &result);
+  if (cl->context) cl->queue = cl->call->queue_create(cl->context, cl->id, 0, &result);
+  if (!opencl_check(result, "make an OpenCL context", error)) {
+    opencl_close(&cl->device);
+    return NULL;
+  }
+  cl->device.functions = &FUNCTIONS;
+  cl->device.target = target_of(cl->id);
+  cl->device.processors = (int)opencl_number(cl->id, CL_DEVICE_MAX_COMPUTE_UNITS);
+  cl->rounds_correctly =
+      opencl_number(cl->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+  write_identity(cl, opencl->platforms[index]);
+  return &cl->device;
+}
+
+const Backend opencl_backend = {
+    .name = "opencl",
+    .is_numbered = true,
+    .count = opencl_count,
+    .describe = opencl_describe,
+    .open = opencl_open,
+    .preferred_index = opencl_preferred_index,
+};

@@ -18,6 +18,7 @@ LUA_CMODDIR ?= $(PREFIX)/lib/lua/5.4
 LUA_LMODDIR ?= $(PREFIX)/share/lua/5.4
 JOBS ?= $(shell nproc)
 SPECS ?= $(shell find spec -name '*_spec.lua' | sort)
+TEST_CACHE ?= $(abspath $(BUILD))/cache
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 WARNINGS = -Wall -Wextra $(if $(WERROR),-Werror)
@@ -61,16 +62,16 @@ demo:
 test:
 	@tools/require-packages build test
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
-	@$(RUN) GPUFUNC_CACHE_DIR="$(abspath $(BUILD))/cache" LUA="$(LUA)" CC="$(CC)" \
+	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" LUA="$(LUA)" CC="$(CC)" \
 	  SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' \
 	  tools/run-specs $(JOBS) $(SPECS)
 
-$(BUILD)/bench_native.so: bench/native.c
+$(BUILD)/bench_native.so: bench/native.c src/device/library.c src/base/error.c
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -shared $(LDFLAGS) -o $@ $< $(LIBRARIES)
+	$(CC) $(ALL_CFLAGS) -shared $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 bench: $(MODULE) $(BUILD)/bench_native.so
-	@$(RUN) $(LUA) bench/run.lua $(BENCH_FLAGS)
+	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) bench/run.lua $(BENCH_FLAGS)
 
 lint:
 	@SOURCE_FLAGS="$(SOURCE_FLAGS)" CC="$(CC)" JOBS=$(JOBS) tools/lint $(FILES)

@@ -15,6 +15,7 @@ _Noreturn void raise_expected(lua_State *L, int index, const char *what, const c
 void check_stack(lua_State *L, int slots);
 int64_t check_integer(lua_State *L, int index, const char *what); /* takes 1e6 too */
 const char *check_string(lua_State *L, int index, const char *what);
+void check_is_list(lua_State *L, int index, const char *what); /* and not a table of other keys */
 
 /* A number or a list of up to MAX_DIMENSIONS integers, of any sign. */
 Shape check_integers(lua_State *L, int index, const char *what);

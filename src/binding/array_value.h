@@ -9,7 +9,8 @@
 /* Pushes the arrays' metatable, new, with the means of release in it and in `methods`. */
 void array_value_open(lua_State *L, int methods);
 
-bool array_is(lua_State *L, int index);     /* freed or not; never raises */
+bool array_is(lua_State *L, int index); /* freed or not; never raises */
+bool array_is_freed(lua_State *L, int index);
 Array *array_test(lua_State *L, int index); /* NULL if it is no array; raises if it was freed */
 Array *array_check(lua_State *L, int index);
 

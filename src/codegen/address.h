@@ -1,7 +1,7 @@
 /* How a kernel walks an index space, and finds each operand's element on the way.
  *
- * In the printed code `i` is the row-major position in the space, c0, c1... are the coordinates, and
- * all are of the type Index. */
+ * In the printed code `i` is the row-major position in the space, c0, c1... are the coordinates,
+ * and all are of the type Index. */
 #ifndef GPUFUNC_CODEGEN_ADDRESS_H
 #define GPUFUNC_CODEGEN_ADDRESS_H
 

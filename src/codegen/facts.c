@@ -14,7 +14,7 @@ static uint32_t cost_of(IrOp op) {
 
 static void note_block(ProgramFacts *facts, const IrFunction *ir, uint32_t number) {
   const IrBlock *block = &ir->blocks.items[number];
-  VEC_EACH(ref, block->code) {
+  VEC_EACH (ref, block->code) {
     IrOp op = ir_at(ir, *ref)->op;
     facts->cost += cost_of(op);
     facts->writes_arrays |= ir_ops[op].class == CLASS_WRITE && op != IR_LOCAL_STORE;
@@ -26,7 +26,7 @@ static void note_block(ProgramFacts *facts, const IrFunction *ir, uint32_t numbe
 ProgramFacts program_facts(const Program *program) {
   const IrFunction *ir = &program->ir;
   ProgramFacts facts = {.cost = 1, .has_locals = ir->locals.count > 0};
-  VEC_EACH(value, ir->values) {
+  VEC_EACH (value, ir->values) {
     if (value->op == IR_INDEX) facts.indices |= (uint16_t)(1U << index_bit(value));
   }
   for (uint32_t block = 0; block < ir->blocks.count; block++) note_block(&facts, ir, block);

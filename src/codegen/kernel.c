@@ -15,7 +15,7 @@ DType kernel_wire_dtype(const Kernel *kernel, Wire wire) {
 
 ProgramFacts kernel_facts(const Kernel *kernel) {
   ProgramFacts sum = {0};
-  VEC_EACH(step, kernel->steps) {
+  VEC_EACH (step, kernel->steps) {
     sum.cost += step->facts.cost;
     sum.loops |= step->facts.loops;
     sum.writes_arrays |= step->facts.writes_arrays;
@@ -29,7 +29,7 @@ static bool is_wide_float(DType dtype) {
 }
 
 static void check_program_abilities(Arena *arena, const Target *target, const Program *program) {
-  VEC_EACH(value, program->ir.values) {
+  VEC_EACH (value, program->ir.values) {
     if (value->type == TYPE_F64 && !target->has_f64)
       arena_raise(arena, "this device has no f64: use f32 arrays, or precision = \"f32\"");
     bool is_atomic = value->op >= IR_ATOMIC_ADD && value->op <= IR_ATOMIC_CAS;
@@ -40,15 +40,15 @@ static void check_program_abilities(Arena *arena, const Target *target, const Pr
 }
 
 static void check_abilities(Arena *arena, const Target *target, const Kernel *kernel) {
-  VEC_EACH(dtype, kernel->buffers) {
+  VEC_EACH (dtype, kernel->buffers) {
     if (is_wide_float(*dtype) && !target->has_f64)
       arena_raise(arena, "this device cannot compute with %s arrays", dtypes[*dtype].name);
   }
-  VEC_EACH(step, kernel->steps) check_program_abilities(arena, target, step->program);
+  VEC_EACH (step, kernel->steps) check_program_abilities(arena, target, step->program);
 }
 
-Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel,
-                   SchedulePrinter *print, const void *plan) {
+Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel, SchedulePrinter *print,
+                   const void *plan) {
   check_abilities(arena, target, kernel);
   Printer printer = {.text.arena = arena, .target = target};
   prelude_read(&printer.prelude, arena, target->dialect);
@@ -111,7 +111,7 @@ static void print_step(Text *out, const Kernel *kernel, uint32_t number) {
 }
 
 static void print_captured_buffers(Text *out, const Kernel *kernel, bool with_types) {
-  VEC_EACH(step, kernel->steps) {
+  VEC_EACH (step, kernel->steps) {
     for (uint32_t i = 0; i < step->program->arrays.count; i++) {
       uint32_t buffer = step->first_buffer + i;
       text_print(out, ", ");

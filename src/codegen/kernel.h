@@ -57,8 +57,8 @@ ProgramFacts kernel_facts(const Kernel *kernel);
 typedef void SchedulePrinter(Printer *printer, const Kernel *kernel, const void *plan);
 
 /* The whole source, in the arena. */
-Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel,
-                   SchedulePrinter *print, const void *plan);
+Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel, SchedulePrinter *print,
+                   const void *plan);
 
 /* For the schedules. The types Words and Parameters are declared before they start. */
 

@@ -149,7 +149,7 @@ static void print_choice_of_path(const Mover *mover) {
   text_line(out, "const Index neighbours = start + GF_THREAD * %u, turns = start + GF_THREAD;",
             mover->plan->vector);
   text_print(out, "  const bool packed = (start + %u <= size) & !(0", per_block);
-  VEC_EACH(address, mover->walk->addresses) {
+  VEC_EACH (address, mover->walk->addresses) {
     if (is_packed(address))
       text_print(out, " | (u32)(u64)(b%d + w[%u]) %% %u", address->buffer, address->word,
                  pack_bytes(mover, map_operand_dtype(mover->kernel, address)));
@@ -184,7 +184,8 @@ static void print_single(const Mover *mover) {
     text_line(out, "%s %s;", element_type_name(dtype_of(mover, i)),
               map_operand_name(mover->printer, mover->kernel, i));
   for (uint32_t i = 0; i <= mover->walk->addresses.count; i++) {
-    if (i == mover->kernel->leaves.count) print_element_call(mover->printer, mover->kernel, "", "1");
+    if (i == mover->kernel->leaves.count)
+      print_element_call(mover->printer, mover->kernel, "", "1");
     if (i == mover->walk->addresses.count) break;
     print_move(mover, i, "",
                address_element(mover->printer, mover->walk, address_of(mover, i), NULL));

@@ -9,7 +9,7 @@ static void print_run_length(Text *out, const Walk *walk) {
   int last = walk->rank - 1;
   text_line(out, "Index count = end - i < n%d - c%d ? end - i : n%d - c%d;", last, last, last,
             last);
-  VEC_EACH(address, walk->addresses) {
+  VEC_EACH (address, walk->addresses) {
     if (!(address->wraps >> last & 1)) continue;
     uint32_t split = address_stride_word(address, last) + 1;
     text_line(out, "if (c%d < w[%u] && w[%u] - c%d < count) count = w[%u] - c%d;", last, split,

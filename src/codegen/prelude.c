@@ -54,7 +54,7 @@ static const Paragraph *find(const Prelude *prelude, Slice name) {
   size_t stem = name.length;
   while (name.chars[stem - 1] != '_') stem--;
   const Paragraph *generic = NULL;
-  VEC_EACH(paragraph, prelude->paragraphs) {
+  VEC_EACH (paragraph, prelude->paragraphs) {
     if (same(paragraph->name, name)) return paragraph;
     if (!generic && paragraph->name.length == stem + 1 && paragraph->name.chars[stem] == '$' &&
         memcmp(paragraph->name.chars, name.chars, stem) == 0)
@@ -74,7 +74,7 @@ typedef struct {
 } Linker;
 
 static bool is_new(Linker *linker, Slice name) {
-  VEC_EACH(seen, linker->seen) {
+  VEC_EACH (seen, linker->seen) {
     if (same(*seen, name)) return false;
   }
   VEC_PUSH(linker->out->arena, linker->seen, name);
@@ -109,7 +109,7 @@ static void print_needs(Linker *linker, Slice code) {
 }
 
 void prelude_print_with(Text *out, const Prelude *prelude, const Text *code) {
-  VEC_EACH(paragraph, prelude->paragraphs) {
+  VEC_EACH (paragraph, prelude->paragraphs) {
     if (paragraph->name.length == 0) print_paragraph(out, paragraph->text);
   }
   print_needs(&(Linker){.out = out, .prelude = prelude}, (Slice){code->chars, code->length});

@@ -5,9 +5,9 @@
 #include <string.h>
 
 const char *value_type_name(IrType type) {
-  static const char *const NAMES[] = {[TYPE_VOID] = "void", [TYPE_BOOL] = "bool",
-                                      [TYPE_I32] = "i32",   [TYPE_I64] = "i64",
-                                      [TYPE_F32] = "f32",   [TYPE_F64] = "f64"};
+  static const char *const NAMES[] = {
+      [TYPE_VOID] = "void", [TYPE_BOOL] = "bool", [TYPE_I32] = "i32",
+      [TYPE_I64] = "i64",   [TYPE_F32] = "f32",   [TYPE_F64] = "f64"};
   return NAMES[type];
 }
 
@@ -56,7 +56,7 @@ static void print_parameters(Text *out, const IrFunction *ir) {
 }
 
 static void print_variables(Text *out, const IrFunction *ir, const IrRefs *refs) {
-  VEC_EACH(ref, *refs) {
+  VEC_EACH (ref, *refs) {
     IrType type = ir_at(ir, *ref)->type;
     if (type != TYPE_VOID) text_line(out, "%s v%u;", value_type_name(type), *ref);
   }
@@ -139,7 +139,7 @@ static void print_block(Printer *printer, const Program *program, uint32_t numbe
   Text *out = &printer->text;
   const IrBlock *block = &program->ir.blocks.items[number];
   if (number > 0) text_print(out, "block%u:\n", number);
-  VEC_EACH(ref, block->code) {
+  VEC_EACH (ref, block->code) {
     const IrValue *value = ir_at(&program->ir, *ref);
     text_indent(out);
     if (value->type != TYPE_VOID && number == 0)

@@ -1,0 +1,165 @@
+#include "binding/arguments.h"
+
+#include "binding/array_value.h"
+#include "binding/state.h"
+
+#include <inttypes.h>
+#include <lauxlib.h>
+#include <stdlib.h>
+#include <string.h>
+
+void raise_error(lua_State *L, const char *format, ...) {
+  Error error;
+  va_list arguments;
+  va_start(arguments, format);
+  error_set_list(&error, format, arguments);
+  va_end(arguments);
+  luaL_error(L, "gpufunc: %s", error.message);
+  abort(); /* luaL_error does not return, but does not say so */
+}
+
+static const char *describe(lua_State *L, int index) {
+  switch (lua_type(L, index)) {
+  case LUA_TNONE: return "nothing";
+  case LUA_TNIL:
+  case LUA_TBOOLEAN:
+  case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
+  case LUA_TSTRING: return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
+  default:
+    return array_is(L, index) ? "an array" : lua_pushfstring(L, "a %s", luaL_typename(L, index));
+  }
+}
+
+void raise_expected(lua_State *L, int index, const char *what, const char *expected) {
+  raise_error(L, "%s must be %s, got %.100s", what, expected, describe(L, index));
+}
+
+void check_stack(lua_State *L, int slots) {
+  if (!lua_checkstack(L, slots)) raise_error(L, "%d values are too many for Lua's stack", slots);
+}
+
+int64_t check_integer(lua_State *L, int index, const char *what) {
+  int is_integer = 0;
+  int64_t value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_integer) : 0;
+  if (!is_integer) raise_expected(L, index, what, "an integer");
+  return value;
+}
+
+const char *check_string(lua_State *L, int index, const char *what) {
+  size_t length = 0;
+  const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &length) : NULL;
+  if (!text) raise_expected(L, index, what, "a string");
+  if (strlen(text) != length) raise_error(L, "%s holds a zero byte", what);
+  return text;
+}
+
+void check_is_list(lua_State *L, int index, const char *what) {
+  if (!lua_istable(L, index)) raise_expected(L, index, what, "a list");
+  index = lua_absindex(L, index);
+  if (luaL_len(L, index) > 0) return;
+  lua_pushnil(L);
+  if (lua_next(L, index))
+    raise_error(L, "%s must be a list, but has %.100s as a key", what, describe(L, -2));
+}
+
+Shape check_integers(lua_State *L, int index, const char *what) {
+  if (lua_type(L, index) == LUA_TNUMBER) return (Shape){1, {check_integer(L, index, what)}};
+  if (!lua_istable(L, index)) raise_expected(L, index, what, "an integer or a list of integers");
+  check_is_list(L, index, what);
+  int64_t count = luaL_len(L, index);
+  if (count < 0 || count > MAX_DIMENSIONS)
+    raise_error(L, "%s has %" PRId64 " entries, but arrays have at most %d dimensions", what, count,
+                MAX_DIMENSIONS);
+  Shape list = {.ndim = (int)count};
+  for (int i = 0; i < list.ndim; i++) {
+    int is_integer = 0;
+    if (lua_geti(L, index, i + 1) == LUA_TNUMBER)
+      list.extent[i] = lua_tointegerx(L, -1, &is_integer);
+    if (!is_integer) raise_error(L, "%s must hold integers, got %.100s", what, describe(L, -1));
+    lua_pop(L, 1);
+  }
+  return list;
+}
+
+void check_shape_fits(lua_State *L, const Shape *shape) {
+  for (int axis = 0; axis < shape->ndim; axis++)
+    if (shape->extent[axis] < 0)
+      raise_error(L, "shape %s has a negative extent", shape_text(shape).text);
+  if (!shape_fits(shape))
+    raise_error(L, "shape %s is too large: its size overflows", shape_text(shape).text);
+}
+
+Shape check_shape(lua_State *L, int index) {
+  Shape shape = check_integers(L, index, "a shape");
+  check_shape_fits(L, &shape);
+  return shape;
+}
+
+int resolve_axis(lua_State *L, int64_t axis, int ndim) {
+  if (axis == 0 || axis > ndim || axis < -ndim)
+    raise_error(L, "axis %" PRId64 " is out of range for %d dimension%s", axis, ndim,
+                ndim == 1 ? "" : "s");
+  return (int)(axis > 0 ? axis - 1 : axis + ndim);
+}
+
+int check_axis(lua_State *L, int index, int ndim) {
+  return resolve_axis(L, check_integer(L, index, "an axis"), ndim);
+}
+
+DType check_dtype(lua_State *L, int index) {
+  const char *name = check_string(L, index, "a dtype");
+  DType dtype = dtype_named(name);
+  if (dtype == DTYPE_NONE)
+    raise_error(L,
+                "unknown dtype \"%.100s\": the dtypes are bool, i8, i16, i32, i64, u8, u16, u32, "
+                "u64, f16, bf16, f32, f64, c64 and c128",
+                name);
+  return dtype;
+}
+
+Device *check_device(lua_State *L, int index) {
+  const char *name = check_string(L, index, "a device");
+  Context *context;
+  ATTEMPT(L, context = runtime_open(state_runtime(L), name, &error));
+  return context->device;
+}
+
+Device *default_device(lua_State *L) {
+  Context *context;
+  ATTEMPT(L, context = runtime_default_context(state_runtime(L), &error));
+  return context->device;
+}
+
+void check_option_names(lua_State *L, int index, const char *const *names) {
+  index = lua_absindex(L, index);
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+    const char *const *name = names;
+    while (*name && strcmp(*name, key) != 0) name++;
+    if (*name) continue;
+    const char *given = luaL_tolstring(L, -2, NULL);
+    lua_pushstring(L, names[0]);
+    for (name = names + 1; *name; name++) {
+      lua_pushfstring(L, ", %s", *name);
+      lua_concat(L, 2);
+    }
+    raise_error(L, "unknown option \"%.100s\": the options are %s", given, lua_tostring(L, -1));
+  }
+}
+
+ArrayOptions check_array_options(lua_State *L, int index) {
+  ArrayOptions options = {DTYPE_NONE, NULL};
+  if (lua_type(L, index) == LUA_TSTRING) {
+    options.dtype = check_dtype(L, index);
+  } else if (lua_istable(L, index)) {
+    index = lua_absindex(L, index);
+    check_option_names(L, index, (const char *const[]){"dtype", "device", NULL});
+    if (lua_getfield(L, index, "dtype") != LUA_TNIL) options.dtype = check_dtype(L, -1);
+    if (lua_getfield(L, index, "device") != LUA_TNIL) options.device = check_device(L, -1);
+    lua_pop(L, 2);
+  } else if (!lua_isnoneornil(L, index)) {
+    raise_expected(L, index, "the options", "a dtype or a table");
+  }
+  if (!options.device) options.device = default_device(L);
+  return options;
+}

@@ -1,0 +1,25 @@
+/* Between Lua values and the elements of arrays. */
+#ifndef GPUFUNC_BINDING_ELEMENT_H
+#define GPUFUNC_BINDING_ELEMENT_H
+
+#include "runtime/operators.h"
+
+#include <lua.h>
+
+enum { MAX_ELEMENT_SIZE = 16 };
+
+/* Reads a number, a boolean or a complex scalar. */
+bool scalar_test(lua_State *L, int index, Argument *scalar);
+void scalar_push(lua_State *L, const Argument *scalar); /* of any dtype */
+
+/* The same, raising unless it can be stored in an array of `dtype`, which may be DTYPE_NONE. */
+Argument scalar_check(lua_State *L, int index, DType dtype);
+
+/* Casts as every store does. */
+void element_store(void *element, DType dtype, const Argument *scalar);
+void element_push(lua_State *L, DType dtype, const void *element);
+
+/* Pushes the only element of an array. */
+void element_push_item(lua_State *L, const Array *array);
+
+#endif

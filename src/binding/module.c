@@ -1,0 +1,115 @@
+/* The module's table, and the functions that are about devices. */
+#include "binding/array_value.h"
+#include "binding/arrays.h"
+#include "binding/function.h"
+#include "binding/script.h"
+#include "binding/state.h"
+
+#include <dlfcn.h>
+
+enum { MAX_LISTED_DEVICES = 64, REPORT_SIZE = 8192 };
+
+static const char MODULE_KEY = 0;
+
+static void set_string(lua_State *L, const char *key, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, key);
+}
+
+static void set_integer(lua_State *L, const char *key, int64_t value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, key);
+}
+
+static int list_devices(lua_State *L) {
+  DeviceDescription devices[MAX_LISTED_DEVICES];
+  int count = device_list(devices, MAX_LISTED_DEVICES);
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    lua_createtable(L, 0, 3);
+    set_string(L, "name", devices[i].name);
+    set_string(L, "description", devices[i].description);
+    set_integer(L, "memory", (int64_t)devices[i].memory);
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 1;
+}
+
+static int choose_device(lua_State *L) {
+  if (!lua_isnoneornil(L, 1)) {
+    Context *context = state_context(L, check_device(L, 1));
+    context->runtime->default_context = context;
+  }
+  lua_pushstring(L, default_device(L)->about.name);
+  return 1;
+}
+
+static int synchronize(lua_State *L) {
+  Error error;
+  if (!runtime_synchronize(state_runtime(L), &error)) raise_error(L, "%s", error.message);
+  return 0;
+}
+
+static int stats(lua_State *L) {
+  lua_createtable(L, 0, 5);
+  const Runtime *runtime = state_runtime(L);
+  size_t in_use = 0, pooled = 0;
+  for (const Context *context = runtime->contexts; context; context = context->next) {
+    in_use += pool_bytes_in_use(context->pool);
+    pooled += pool_bytes_pooled(context->pool);
+  }
+  set_integer(L, "compiles", runtime->compiles);
+  set_integer(L, "disk_hits", runtime->disk_hits);
+  set_integer(L, "launches", runtime->launches);
+  set_integer(L, "bytes_in_use", (int64_t)in_use);
+  set_integer(L, "bytes_pooled", (int64_t)pooled);
+  return 1;
+}
+
+static int info(lua_State *L) {
+  char report[REPORT_SIZE];
+  device_report(report, sizeof report);
+  lua_pushstring(L, report);
+  return 1;
+}
+
+/* Closing a Lua state unloads its C modules, but worker threads and drivers outlive it. */
+static void pin_library(void) {
+  Dl_info library;
+  if (!dladdr(&MODULE_KEY, &library) || !library.dli_fname) return;
+  void *handle = dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+  if (handle) dlclose(handle);
+}
+
+static void (*const GROUPS[])(lua_State *, Tables) = {
+    make_open, nested_open, indexing_open, views_open, copies_open, arithmetic_open,
+};
+
+__attribute__((visibility("default"))) int luaopen_gpufunc(lua_State *L);
+
+/* A state has one module, however often it is required, since functions are known by identity. */
+int luaopen_gpufunc(lua_State *L) {
+  static const luaL_Reg FUNCTIONS[] = {{"devices", list_devices},
+                                       {"device", choose_device},
+                                       {"synchronize", synchronize},
+                                       {"stats", stats},
+                                       {"info", info},
+                                       {NULL, NULL}};
+  luaL_checkversion(L);
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &MODULE_KEY) == LUA_TTABLE) return 1;
+  pin_library();
+  int top = lua_gettop(L);
+  Tables tables = {.module = top + 1, .methods = top + 2, .metatable = top + 3};
+  lua_newtable(L);
+  script_open(L, tables.module);
+  state_open(L);
+  lua_newtable(L);
+  array_value_open(L, tables.methods);
+  add_functions(L, tables.module, FUNCTIONS);
+  for (size_t i = 0; i < COUNT_OF(GROUPS); i++) GROUPS[i](L, tables);
+  function_open(L, tables.module, tables.methods);
+  lua_settop(L, tables.module);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &MODULE_KEY);
+  return 1;
+}

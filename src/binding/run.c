@@ -1,0 +1,80 @@
+#include "binding/run.h"
+
+#include "binding/arguments.h"
+#include "binding/array_value.h"
+#include "binding/state.h"
+#include "runtime/launch.h"
+#include "runtime/map.h"
+#include "runtime/write.h"
+
+#include <lauxlib.h>
+
+enum { FEW_RESULTS = 8 };
+
+static void run(lua_State *L, const Call *call, bool now) {
+  int count = (int)call->program->outputs.count;
+  check_stack(L, count + LUA_MINSTACK);
+  Array *few[FEW_RESULTS];
+  Array **results =
+      count <= FEW_RESULTS ? few : (Array **)lua_newuserdatauv(L, count * sizeof(Array *), 0);
+  for (int i = 0; i < count; i++) results[i] = array_push_blank(L);
+  ATTEMPT(L, call_run(state_runtime(L), call, results, now, &error));
+  if (results != few) lua_remove(L, -count - 1);
+}
+
+void run_now(lua_State *L, const Call *call) {
+  run(L, call, true);
+}
+
+void run_deferred(lua_State *L, const Call *call) {
+  run(L, call, false);
+}
+
+void run_into(lua_State *L, const Call *call, Array *const *targets) {
+  Runtime *runtime = state_runtime(L);
+  state_relieve_pressure(L, runtime);
+  ATTEMPT(L, call_write(runtime, call, targets, false, &error));
+}
+
+static char *call_source(Runtime *runtime, const Call *call, const Target *target, Error *error) {
+  Context *context;
+  Shape space;
+  if (!call_resolve(runtime, call, &context, &space, error)) return NULL;
+  Node *node = node_new(context, call, &space, error);
+  if (!node) return NULL;
+  char *source = node_source(node, target ? target : &context->device->target, error);
+  node_release(node);
+  return source;
+}
+
+static void push_source(lua_State *L, const Call *call, const Target *target) {
+  void **owned = scratch_push_pointers(L, 1);
+  ATTEMPT(L, owned[0] = call_source(state_runtime(L), call, target, &error));
+  lua_pushstring(L, owned[0]);
+  scratch_free(L, -2);
+  lua_remove(L, -2);
+}
+
+void run_push_source(lua_State *L, const Call *call) {
+  push_source(L, call, NULL);
+}
+
+void run_push_compiled(lua_State *L, const Call *call, const char *target_name) {
+  Target target;
+  ATTEMPT(L, device_target_named(target_name, &target, &error));
+  lua_newtable(L);
+  void **owned = scratch_push_pointers(L, MAX_COMPILED_FORMS);
+  push_source(L, call, &target);
+  KernelSource source = kernel_source_of(lua_tostring(L, -1));
+  CompiledForm forms[MAX_COMPILED_FORMS] = {0};
+  ATTEMPT(L, device_compile_for(&target, &source, forms, &error));
+  for (int i = 0; i < MAX_COMPILED_FORMS; i++) owned[i] = forms[i].bytes;
+  lua_setfield(L, -3, "source");
+  for (int i = 0; i < MAX_COMPILED_FORMS; i++) {
+    if (!forms[i].bytes) continue;
+    lua_pushlstring(L, forms[i].bytes, forms[i].size);
+    lua_setfield(L, -3, forms[i].name);
+  }
+  scratch_free(L, -1);
+  lua_pop(L, 1);
+}

@@ -1,0 +1,65 @@
+/* Fusion turns a node, with all that is deferred below it, into one kernel's element function and
+ * arguments. A schedule then adds its own buffers, words and key, and launches.
+ *
+ * The lists are reused from launch to launch, so a schedule must not start another fusion. It
+ * leaves by arena_raise or fusion_raise when it fails. */
+#ifndef GPUFUNC_RUNTIME_FUSION_H
+#define GPUFUNC_RUNTIME_FUSION_H
+
+#include "codegen/address.h"
+#include "runtime/node.h"
+#include "runtime/outcome.h"
+
+/* Where the kernel finds an operand, from the fusion's space. */
+typedef struct {
+  int32_t buffer; /* among the kernel's, or NO_BUFFER */
+  Access access;
+} Place;
+
+/* The node that a step computes, and at which of its positions. */
+typedef struct {
+  Node *node;
+  Access access;
+} Visit;
+
+struct Fusion {
+  Arena *arena;
+  Context *context;
+  const Target *target;
+  Node *root;                 /* the last step */
+  Shape space;                /* the root's shape, until the schedule simplifies it */
+  Kernel kernel;              /* the schedule chooses its results */
+  VEC(DeviceMemory *) memory; /* one for each of the kernel's buffers */
+  VEC(int64_t) words;
+  VEC(Place) places; /* one for each leaf; the schedule may add more */
+  VEC(Visit) visits; /* one for each step */
+  VEC(Outcome *) causes;
+  VEC(uint64_t) key;
+  /* Scratch for fusion.c, walk.c and launch.c. */
+  VEC(Wire) pending_wires;
+  VEC(Suspect) suspects;
+  Walk walk;
+  Node *blocker;
+  Outcome *outcome; /* of the launch, if it may fail; released when the schedule returns */
+  Error error;
+};
+
+typedef void Schedule(Fusion *fusion, void *context);
+
+/* Fuses a node that has at least one element, first computing the parts that should not be fused,
+ * and calls the schedule. The caller holds a reference to the node. */
+bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error);
+
+int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
+uint32_t fusion_add_word(Fusion *fusion, int64_t word);
+
+/* Whatever decides the schedule's code, and is not in the kernel, must be added to the key. */
+void fusion_add_key(Fusion *fusion, uint64_t word);
+
+/* Makes the launch fail if computing this buffer did. The operands are seen to already. */
+void fusion_inherit(Fusion *fusion, const Buffer *buffer);
+
+/* Raises fusion->error. */
+_Noreturn void fusion_raise(Fusion *fusion);
+
+#endif

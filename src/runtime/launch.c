@@ -1,0 +1,156 @@
+#include "runtime/launch.h"
+
+#include "runtime/kernel_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void finish_kernel(Fusion *fusion) {
+  Kernel *kernel = &fusion->kernel;
+  size_t limit = fusion->target->max_argument_bytes / sizeof(int64_t);
+  if (fusion->words.count == 0) fusion_add_word(fusion, 0);
+  kernel->word_count = fusion->words.count;
+  kernel->spills = (size_t)kernel->buffers.count + kernel->word_count > limit;
+  if (kernel->buffers.count >= limit)
+    arena_raise(fusion->arena, "a kernel would take %u arrays, but this device allows %zu",
+                kernel->buffers.count, limit - 1);
+}
+
+static void add_pair(Fusion *fusion, uint32_t high, uint32_t low) {
+  VEC_PUSH(fusion->arena, fusion->key, (uint64_t)high << 32 | low);
+}
+
+/* The counts come last, so that a key can be taken apart in only one way. */
+static KernelKey finish_key(Fusion *fusion, const Dispatch *dispatch) {
+  const Kernel *kernel = &fusion->kernel;
+  VEC_EACH (dtype, kernel->buffers) add_pair(fusion, 0, *dtype);
+  VEC_EACH (buffer, kernel->leaves) add_pair(fusion, 0, (uint32_t)*buffer);
+  VEC_EACH (wire, kernel->wires) add_pair(fusion, (uint32_t)wire->step, wire->index);
+  VEC_EACH (wire, kernel->results) add_pair(fusion, (uint32_t)wire->step, wire->index);
+  VEC_EACH (step, kernel->steps) {
+    fusion_add_key(fusion, step->program->id);
+    add_pair(fusion, step->first_word, step->first_buffer);
+  }
+  add_pair(fusion, kernel->buffers.count, kernel->leaves.count);
+  add_pair(fusion, kernel->wires.count, kernel->results.count);
+  add_pair(fusion, kernel->steps.count, kernel->word_count);
+  fusion_add_key(fusion, (uintptr_t)dispatch->print);
+  return (KernelKey){fusion->key.items, fusion->key.count};
+}
+
+typedef struct {
+  Arena arena;
+  const Fusion *fusion;
+  const Dispatch *dispatch;
+  char *text;
+} Printing;
+
+static void print_source(void *context) {
+  Printing *printing = context;
+  Text text = kernel_source(&printing->arena, printing->fusion->target, &printing->fusion->kernel,
+                            printing->dispatch->print, printing->dispatch->plan);
+  printing->text = strdup(text.chars);
+  if (!printing->text) arena_raise(&printing->arena, "out of host memory");
+}
+
+char *fusion_source(Fusion *fusion, const Dispatch *dispatch) {
+  finish_kernel(fusion);
+  Printing printing = {.fusion = fusion, .dispatch = dispatch};
+  bool ok = arena_run(&printing.arena, print_source, &printing, &fusion->error);
+  arena_free(&printing.arena);
+  if (!ok) fusion_raise(fusion);
+  return printing.text;
+}
+
+KernelSource kernel_source_of(const char *text) {
+  return (KernelSource){.text = text, .length = strlen(text), .entry = KERNEL_ENTRY};
+}
+
+static DeviceKernel *find_or_load(Fusion *fusion, const Dispatch *dispatch) {
+  finish_kernel(fusion);
+  KernelKey key = finish_key(fusion, dispatch);
+  DeviceKernel *kernel = kernel_cache_find(fusion->context, key);
+  if (kernel) return kernel;
+  char *text = fusion_source(fusion, dispatch);
+  KernelSource source = kernel_source_of(text);
+  kernel = kernel_cache_load(fusion->context, key, &source, &fusion->error);
+  free(text);
+  if (!kernel) fusion_raise(fusion);
+  return kernel;
+}
+
+static void make_outcome(Fusion *fusion, bool is_write) {
+  const Kernel *kernel = &fusion->kernel;
+  bool can_fail = kernel_can_fail(kernel);
+  if (!can_fail && fusion->causes.count == 0) return;
+  if (!can_fail && fusion->causes.count == 1 && !is_write) {
+    fusion->outcome = outcome_retain(fusion->causes.items[0]);
+    return;
+  }
+  fusion->suspects.count = 0;
+  for (uint32_t i = 0; can_fail && i < fusion->visits.count; i++) {
+    const Node *node = fusion->visits.items[i].node;
+    VEC_PUSH(fusion->arena, fusion->suspects, (Suspect){node->program, node->shape});
+  }
+  OutcomeSources sources = {fusion->suspects.items, fusion->suspects.count, fusion->causes.items,
+                            fusion->causes.count, is_write};
+  DeviceMemory *status;
+  int64_t slot;
+  fusion->outcome = outcome_new(fusion->context, &sources, &status, &slot, &fusion->error);
+  if (!fusion->outcome) fusion_raise(fusion);
+  if (!can_fail) return;
+  fusion->memory.items[kernel->status_buffer] = status;
+  fusion->words.items[kernel->status_word] = slot;
+}
+
+/* A loop might never end on the dummies of a failed input, so it waits to learn that it has none.
+ */
+static bool has_failed_input(Fusion *fusion) {
+  if (fusion->causes.count == 0) return false;
+  if (kernel_facts(&fusion->kernel).loops && !outcomes_resolve(fusion->context, &fusion->error))
+    fusion_raise(fusion);
+  VEC_EACH (cause, fusion->causes) {
+    if (outcome_has_failed(*cause)) return true;
+  }
+  return false;
+}
+
+static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) {
+  Context *context = fusion->context;
+  const DeviceFunctions *functions = context->device->functions;
+  PoolBlock block;
+  VEC_PUSH(fusion->arena, fusion->memory, NULL);
+  if (!pool_take(context->pool, launch.parameters_size, &block, &fusion->error)) return false;
+  bool ok = functions->upload(context->device, block.memory, 0, launch.parameters,
+                              launch.parameters_size, &fusion->error);
+  fusion->memory.items[launch.buffer_count++] = block.memory;
+  launch.buffers = fusion->memory.items;
+  launch.parameters_size = 0;
+  ok = ok && functions->launch(context->device, kernel, &launch, &fusion->error);
+  pool_give(context->pool, block);
+  return ok;
+}
+
+void fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
+  Device *device = fusion->context->device;
+  DeviceKernel *kernel = find_or_load(fusion, dispatch);
+  bool is_futile = has_failed_input(fusion);
+  make_outcome(fusion, dispatch->is_write);
+  /* A write that is skipped would leave a new buffer with no contents at all. */
+  if (is_futile && (!dispatch->is_write || kernel_facts(&fusion->kernel).loops)) return;
+  Launch launch = {.buffers = fusion->memory.items,
+                   .buffer_count = (int)fusion->memory.count,
+                   .parameters = fusion->words.items,
+                   .parameters_size = fusion->words.count * sizeof(int64_t)};
+  memcpy(launch.grid, dispatch->grid, sizeof launch.grid);
+  memcpy(launch.block, dispatch->block, sizeof launch.block);
+  if (!(fusion->kernel.spills ? launch_spilled(fusion, kernel, launch)
+                              : device->functions->launch(device, kernel, &launch, &fusion->error)))
+    fusion_raise(fusion);
+  fusion->context->runtime->launches++;
+  for (uint32_t i = 0; i + 1 < fusion->visits.count; i++) {
+    Node *node = fusion->visits.items[i].node;
+    if (node->launch != fusion->context->runtime->launches) node->uses++;
+    node->launch = fusion->context->runtime->launches;
+  }
+}

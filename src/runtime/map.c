@@ -1,0 +1,223 @@
+#include "runtime/map.h"
+
+#include "codegen/map.h"
+#include "runtime/launch.h"
+#include "runtime/walk.h"
+
+#include <stdlib.h>
+
+enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16 };
+
+/* In additions: the most that a thread's unrolled elements may come to, and the cost above which a
+ * fused value is worth a store, so that nothing computes it again. */
+enum { MAX_UNROLLED_COST = 2048, KEPT_COST = 256 };
+
+enum { TILE_SIDE = 32, TILE_THREADS = 256, LEAST_TILED_EXTENT = 16, MAX_TILED_OPERANDS = 16 };
+
+/* Without blocks, a worker thread is handed at least this much work, in additions. */
+enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, LOOP_COST = 2000, SHARE_MULTIPLE = 16 };
+
+typedef struct {
+  const Destination *destinations; /* NULL to store in the node's own outputs */
+  bool inherits;
+  const Target *source_for; /* if not NULL, nothing is launched, and `source` is set */
+  char *source;
+  /* Outputs that nothing holds are computed all the same: otherwise which kernel is needed would
+   * depend on when the collector ran. */
+  Buffer **spares;
+  uint32_t spare_count;
+} MapJob;
+
+static void add_result(Fusion *fusion, Wire wire, DeviceMemory *memory, const Access *access) {
+  int32_t buffer = fusion_add_buffer(fusion, kernel_wire_dtype(&fusion->kernel, wire), memory);
+  VEC_PUSH(fusion->arena, fusion->kernel.results, wire);
+  VEC_PUSH(fusion->arena, fusion->places, (Place){buffer, *access});
+}
+
+static DeviceMemory *output_memory(Fusion *fusion, MapJob *job, Node *node, uint32_t output) {
+  if (job->source_for) return NULL;
+  if (!node->outputs[output]) {
+    Buffer **spares = realloc((void *)job->spares, (job->spare_count + 1) * sizeof(Buffer *));
+    if (!spares) arena_raise(fusion->arena, "out of host memory");
+    job->spares = spares;
+    spares[job->spare_count] = node_add_output(node, output, &fusion->error);
+    if (!spares[job->spare_count++]) fusion_raise(fusion);
+  }
+  if (!buffer_allocate(node->outputs[output], &fusion->error)) fusion_raise(fusion);
+  return node->outputs[output]->block.memory;
+}
+
+static void add_outputs(Fusion *fusion, MapJob *job, uint32_t step) {
+  const Visit *visit = &fusion->visits.items[step];
+  for (uint32_t i = 0; i < visit->node->program->outputs.count; i++)
+    add_result(fusion, (Wire){(int32_t)step, i}, output_memory(fusion, job, visit->node, i),
+               &visit->access);
+}
+
+static void add_destinations(Fusion *fusion, const Destination *destinations) {
+  for (uint32_t i = 0; i < fusion->root->program->outputs.count; i++) {
+    Access access;
+    access_of_array(&access, destinations[i].view, &fusion->space);
+    add_result(fusion, (Wire){(int32_t)fusion->visits.count - 1, i},
+               destinations[i].buffer->block.memory, &access);
+  }
+}
+
+/* A costly step is stored along the way if the kernel computes all of it, once, and if no failure
+ * but its own could be blamed on it. */
+static bool is_worth_keeping(const Fusion *fusion, uint32_t step) {
+  const Visit *visit = &fusion->visits.items[step];
+  const Node *node = visit->node;
+  if (!node->facts.loops && node->facts.cost <= KEPT_COST) return false;
+  int64_t size = shape_size(&node->shape);
+  if (size != shape_size(&fusion->root->shape) || fusion->causes.count > 0 ||
+      access_reach(&visit->access, &fusion->root->shape) != size)
+    return false;
+  for (uint32_t other = 0; other < fusion->visits.count; other++)
+    if (other != step && fusion->visits.items[other].node->program->failures.count > 0)
+      return false;
+  return true;
+}
+
+/* Returns the last step that is worth keeping, or else the root's. */
+static uint32_t choose_kept_step(const Fusion *fusion) {
+  uint32_t root = fusion->visits.count - 1;
+  for (uint32_t step = root; step-- > 0;)
+    if (is_worth_keeping(fusion, step)) return step;
+  return root;
+}
+
+static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
+  if (facts.loops || facts.writes_arrays || facts.has_locals) return 1;
+  uint32_t vector = VECTOR_BYTES;
+  VEC_EACH (place, fusion->places) {
+    if (place->buffer == NO_BUFFER) continue;
+    uint32_t fitting = VECTOR_BYTES / dtypes[fusion->kernel.buffers.items[place->buffer]].size;
+    if (fitting < vector) vector = fitting;
+  }
+  uint32_t cost = facts.cost + 8 * fusion->places.count;
+  while (vector > 1 && vector * cost > MAX_UNROLLED_COST) vector /= 2;
+  return fusion->kernel.results.count > 0 ? vector : 1;
+}
+
+/* Looks for leaves that stride along the last axis, but are contiguous along another. */
+static Tiling choose_tiling(const Fusion *fusion) {
+  const Shape *space = &fusion->space;
+  int last = space->ndim - 1;
+  Tiling tiling = {0};
+  size_t shared_bytes = 0;
+  if (space->extent[last] < LEAST_TILED_EXTENT || fusion->places.count > MAX_TILED_OPERANDS ||
+      fusion->target->max_block_threads < TILE_THREADS)
+    return tiling;
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    const Place *place = &fusion->places.items[leaf];
+    if (place->buffer == NO_BUFFER || llabs(place->access.axes[last].stride) <= 1) continue;
+    size_t bytes = (size_t)TILE_SIDE * (TILE_SIDE + 1) *
+                   dtypes[fusion->kernel.buffers.items[place->buffer]].size;
+    for (int axis = 0; axis < last; axis++) {
+      if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
+          (tiling.side && tiling.axis != axis) ||
+          shared_bytes + bytes > fusion->target->max_shared_bytes)
+        continue;
+      tiling = (Tiling){TILE_SIDE, axis, tiling.turned | UINT64_C(1) << leaf};
+      shared_bytes += bytes;
+    }
+  }
+  return tiling;
+}
+
+static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts) {
+  uint32_t share = SHARE_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
+  return (Dispatch){.print = print_map_rows,
+                    .grid = {(uint64_t)walk_build(fusion, (Tiling){0}), 1, 1},
+                    .block = {(share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE, 1, 1}};
+}
+
+static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
+  uint32_t most = fusion->target->max_block_threads;
+  plan->vector = choose_vector(fusion, facts);
+  plan->threads = most < BLOCK_THREADS ? most : BLOCK_THREADS;
+  Tiling tiling = plan->vector > 1 ? choose_tiling(fusion) : (Tiling){0};
+  uint64_t blocks = (uint64_t)walk_build(fusion, tiling);
+  if (tiling.side) {
+    *plan = (MapPlan){plan->walk, TILE_THREADS, TILE_SIDE * TILE_SIDE / TILE_THREADS, tiling.side,
+                      tiling.axis};
+  } else {
+    uint64_t per_block = (uint64_t)plan->threads * plan->vector;
+    blocks = (blocks + per_block - 1) / per_block;
+  }
+  if (blocks > fusion->target->max_grid[0])
+    arena_raise(fusion->arena, "shape %s is too large for one launch",
+                shape_text(&fusion->root->shape).text);
+  fusion_add_key(fusion, (uint64_t)plan->vector << 8 | (uint64_t)plan->tile_axis);
+  return (Dispatch){.print = tiling.side ? print_map_tiles : print_map_blocks,
+                    .grid = {blocks, 1, 1},
+                    .block = {plan->threads, 1, 1}};
+}
+
+static void pass_on_outcome(const Fusion *fusion, const Destination *destinations) {
+  for (uint32_t i = 0; fusion->outcome && i < fusion->root->program->outputs.count; i++) {
+    outcome_release(destinations[i].buffer->outcome);
+    destinations[i].buffer->outcome = outcome_retain(fusion->outcome);
+  }
+}
+
+static void schedule_map(Fusion *fusion, void *context) {
+  MapJob *job = context;
+  uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion);
+  if (job->source_for) fusion->target = job->source_for;
+  if (job->destinations)
+    add_destinations(fusion, job->destinations);
+  else
+    add_outputs(fusion, job, root);
+  if (kept != root) add_outputs(fusion, job, kept);
+  if (job->destinations && fusion->kernel.results.count > 0)
+    walk_follow(fusion, fusion->kernel.leaves.count);
+  walk_merge_axes(fusion);
+  ProgramFacts facts = kernel_facts(&fusion->kernel);
+  MapPlan plan = {.walk = &fusion->walk};
+  Dispatch dispatch =
+      fusion->target->has_blocks ? plan_blocks(fusion, facts, &plan) : plan_rows(fusion, facts);
+  dispatch.plan = &plan;
+  dispatch.is_write = job->destinations && !job->inherits;
+  if (job->source_for) {
+    job->source = fusion_source(fusion, &dispatch);
+    return;
+  }
+  if (job->inherits) fusion_inherit(fusion, job->destinations[0].buffer);
+  fusion_launch(fusion, &dispatch);
+  if (job->inherits) pass_on_outcome(fusion, job->destinations);
+  if (kept != root) node_complete(fusion->visits.items[kept].node, fusion->outcome);
+  if (!job->destinations) node_complete(fusion->root, fusion->outcome);
+}
+
+static bool run_job(Node *node, MapJob *job, Error *error) {
+  bool ok = true;
+  node->references++;
+  if (shape_size(&node->shape) > 0)
+    ok = fusion_run(node, schedule_map, job, error);
+  else
+    node_complete(node, NULL);
+  for (uint32_t i = 0; i < job->spare_count; i++) buffer_release(job->spares[i]);
+  free((void *)job->spares);
+  node_release(node);
+  return ok;
+}
+
+bool node_evaluate(Node *node, Error *error) {
+  return run_job(node, &(MapJob){0}, error);
+}
+
+bool node_store(Node *node, const Destination *destinations, bool inherits, Error *error) {
+  return run_job(node, &(MapJob){.destinations = destinations, .inherits = inherits}, error);
+}
+
+char *node_source(Node *node, const Target *target, Error *error) {
+  if (shape_size(&node->shape) == 0)
+    return error_set(error, "no kernel runs over the empty shape %s",
+                     shape_text(&node->shape).text),
+           NULL;
+  MapJob job = {.source_for = target};
+  run_job(node, &job, error);
+  return job.source;
+}

@@ -1,0 +1,27 @@
+/* Computing nodes element by element. */
+#ifndef GPUFUNC_RUNTIME_MAP_H
+#define GPUFUNC_RUNTIME_MAP_H
+
+#include "runtime/node.h"
+
+/* Computes all the node's outputs, in one launch unless parts of it are better stored. */
+bool node_evaluate(Node *node, Error *error);
+
+static inline bool buffer_evaluate(Buffer *buffer, Error *error) {
+  return !buffer->producer || node_evaluate(buffer->producer, error);
+}
+
+/* A view, with the node's shape, of a buffer that has memory. */
+typedef struct {
+  Buffer *buffer;
+  const Array *view;
+} Destination;
+
+/* Stores each output in its destination. No input may overlap one, except element for element.
+ * With `inherits`, the destinations take on a failure; otherwise they stay readable. */
+bool node_store(Node *node, const Destination *destinations, bool inherits, Error *error);
+
+/* The code that would compute the node on `target`, from malloc. */
+char *node_source(Node *node, const Target *target, Error *error);
+
+#endif

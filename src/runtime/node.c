@@ -1,0 +1,233 @@
+#include "runtime/node.h"
+
+#include "runtime/map.h"
+#include "runtime/outcome.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The limits of a deferred expression. They bound the time to compile it, the depth of every walk
+ * through it, and the memory that it keeps from being freed. */
+enum { MAX_NODES = 96, MAX_LEAVES = 32, MAX_COST = 8000 };
+enum { HELD_MEMORY_SHARE = 8, LEAVES_OF_ANY_SIZE = 4 };
+
+static bool join_device(Device **device, const Array *array, Error *error) {
+  if (!array_check_live(array, error)) return false;
+  if (*device && *device != array->device)
+    return error_set(error, "the operands are on two devices, %s and %s: move one with :to()",
+                     (*device)->about.name, array->device->about.name);
+  *device = array->device;
+  return true;
+}
+
+static bool join_shape(const Call *call, Shape *space, const Shape *shape, Error *error) {
+  if (shape_equal(space, shape)) return true;
+  if (call->shape)
+    return shape_broadcasts_to(shape, space) ||
+           error_set(error, "shape %s does not broadcast to %s", shape_text(shape).text,
+                     shape_text(space).text);
+  if (!shape_broadcast(space, shape))
+    return error_set(error, "shapes %s and %s do not broadcast", shape_text(space).text,
+                     shape_text(shape).text);
+  return shape_fits(space) || error_set(error, "shape %s is too large", shape_text(space).text);
+}
+
+bool call_resolve(Runtime *runtime, const Call *call, Context **context, Shape *space,
+                  Error *error) {
+  const Program *program = call->program;
+  Device *device = NULL;
+  if (call->shape || program->inputs.count > 0)
+    *space = call->shape ? *call->shape : call->inputs[0]->shape;
+  else
+    *space = (Shape){0};
+  for (uint32_t i = 0; i < program->inputs.count; i++)
+    if (!join_device(&device, call->inputs[i], error) ||
+        !join_shape(call, space, &call->inputs[i]->shape, error))
+      return false;
+  for (uint32_t i = 0; i < program->arrays.count; i++)
+    if (!join_device(&device, call->arrays[i], error)) return false;
+  if (!device) device = call->device;
+  *context = device ? runtime_context_of(runtime, device) : runtime_default_context(runtime, error);
+  return *context != NULL;
+}
+
+static void link_operand(Operand *operand, Buffer *buffer) {
+  operand->buffer = buffer;
+  operand->link = &buffer->readers;
+  operand->next = buffer->readers;
+  if (operand->next) operand->next->link = &operand->next;
+  buffer->readers = operand;
+}
+
+static void unlink_operand(Operand *operand) {
+  *operand->link = operand->next;
+  if (operand->next) operand->next->link = operand->link;
+  buffer_release(operand->buffer);
+}
+
+static void add_operand(Node *node, const Array *array, bool is_captured) {
+  Operand *operand = &node->operands[node->operand_count++];
+  operand->node = node;
+  if (is_captured)
+    operand->access.offset = array->offset;
+  else
+    access_of_array(&operand->access, array, &node->shape);
+  array_buffer(array)->references++;
+  link_operand(operand, array_buffer(array));
+}
+
+Node *node_new(Context *context, const Call *call, const Shape *space, Error *error) {
+  Program *program = call->program;
+  for (uint32_t i = 0; i < program->arrays.count; i++)
+    if (!buffer_evaluate(array_buffer(call->arrays[i]), error)) return NULL;
+  size_t operands = (size_t)program->inputs.count + program->arrays.count;
+  Node *node =
+      malloc(sizeof *node + operands * sizeof(Operand) + program->params.count * sizeof(Scalar) +
+             program->outputs.count * sizeof(Buffer *));
+  if (!node) return error_no_memory(error), NULL;
+  *node = (Node){.references = 1,
+                 .context = context,
+                 .program = program_retain(program),
+                 .facts = runtime_facts(context->runtime, program),
+                 .shape = *space,
+                 .params = (Scalar *)(node->operands + operands)};
+  node->outputs = (Buffer **)(node->params + program->params.count);
+  for (uint32_t i = 0; i < program->params.count; i++) node->params[i] = call->params[i];
+  for (uint32_t i = 0; i < program->outputs.count; i++) node->outputs[i] = NULL;
+  for (uint32_t i = 0; i < program->inputs.count; i++) add_operand(node, call->inputs[i], false);
+  for (uint32_t i = 0; i < program->arrays.count; i++) add_operand(node, call->arrays[i], true);
+  return node;
+}
+
+void node_release(Node *node) {
+  if (--node->references > 0) return;
+  for (uint32_t i = 0; i < node->operand_count; i++) unlink_operand(&node->operands[i]);
+  program_release(node->program);
+  free(node);
+}
+
+void node_replace_operand(Node *node, uint32_t index, Buffer *buffer) {
+  unlink_operand(&node->operands[index]);
+  link_operand(&node->operands[index], buffer);
+}
+
+Buffer *node_add_output(Node *node, uint32_t index, Error *error) {
+  DType dtype = node->program->outputs.items[index];
+  Buffer *buffer = buffer_new(node->context, dtype, shape_size(&node->shape), error);
+  if (!buffer) return NULL;
+  buffer->producer = node;
+  buffer->output = index;
+  node->references++;
+  return node->outputs[index] = buffer;
+}
+
+void node_forget_output(Node *node, uint32_t index) {
+  node->outputs[index] = NULL;
+  node_release(node);
+}
+
+void node_complete(Node *node, Outcome *outcome) {
+  node->references++;
+  for (uint32_t i = 0; i < node->program->outputs.count; i++) {
+    Buffer *buffer = node->outputs[i];
+    if (!buffer) continue;
+    buffer->producer = NULL;
+    buffer->outcome = outcome_retain(outcome);
+    node->outputs[i] = NULL;
+    node->references--;
+  }
+  node_release(node);
+}
+
+static Measure own_measure(const Node *node) {
+  return (Measure){.nodes = 1,
+                   .cost = node->facts.cost,
+                   .loops = node->facts.loops,
+                   .can_fail = node->program->failures.count > 0};
+}
+
+static void add_measure(Measure *sum, Measure part) {
+  sum->nodes += part.nodes;
+  sum->leaves += part.leaves;
+  sum->cost += part.cost;
+  sum->bytes += part.bytes;
+  sum->loops |= part.loops;
+  sum->can_fail |= part.can_fail;
+}
+
+static Measure leaf_measure(const Buffer *buffer) {
+  return (Measure){.leaves = 1, .bytes = buffer->block.size};
+}
+
+static void measure_once(Node *node, uint64_t visit, Measure *sum) {
+  node->visit = visit;
+  add_measure(sum, own_measure(node));
+  for (uint32_t i = 0; i < node->operand_count; i++) {
+    Buffer *buffer = node->operands[i].buffer;
+    if (!buffer->producer && buffer->visit != visit) add_measure(sum, leaf_measure(buffer));
+    buffer->visit = visit;
+    if (buffer->producer && buffer->producer->visit != visit)
+      measure_once(buffer->producer, visit, sum);
+  }
+}
+
+Measure node_measure(Node *node) {
+  Measure sum = {0};
+  measure_once(node, ++node->context->runtime->visits, &sum);
+  return node->estimate = sum;
+}
+
+static bool is_too_large(const Node *node, Measure measure) {
+  return measure.nodes > MAX_NODES || measure.leaves > MAX_LEAVES || measure.cost > MAX_COST ||
+         (measure.leaves > LEAVES_OF_ANY_SIZE &&
+          measure.bytes > node->context->device->about.memory / HELD_MEMORY_SHARE);
+}
+
+/* Updates the node's estimate, and returns its largest deferred operand, if it has one. */
+static Node *estimate(Node *node) {
+  Node *largest = NULL;
+  node->estimate = own_measure(node);
+  for (uint32_t i = 0; i < node->operand_count; i++) {
+    const Buffer *buffer = node->operands[i].buffer;
+    Node *child = buffer->producer;
+    add_measure(&node->estimate, child ? child->estimate : leaf_measure(buffer));
+    if (child && (!largest || child->estimate.nodes > largest->estimate.nodes)) largest = child;
+  }
+  return largest;
+}
+
+static bool keep_within_limits(Node *node, Error *error) {
+  for (Node *largest; (largest = estimate(node));) {
+    if (!is_too_large(node, node->estimate) || !is_too_large(node, node_measure(node))) break;
+    if (!node_evaluate(largest, error)) return false;
+  }
+  return true;
+}
+
+static bool can_wait(const Node *node) {
+  for (uint32_t i = 0; i < node->operand_count; i++)
+    if (node->operands[i].buffer->pinned) return false;
+  return !node->facts.writes_arrays && node->program->outputs.count > 0;
+}
+
+bool node_publish(Node *node, Array *const *results, bool now, Error *error) {
+  uint32_t count = node->program->outputs.count;
+  bool ok = true;
+  for (uint32_t i = 0; i < count && ok; i++) {
+    Buffer *buffer = node_add_output(node, i, error);
+    ok = buffer && array_adopt(results[i], buffer, &node->shape, error);
+  }
+  if (ok)
+    ok = now || !can_wait(node) ? node_evaluate(node, error) : keep_within_limits(node, error);
+  for (uint32_t i = 0; i < count && !ok; i++) array_release(results[i]);
+  node_release(node);
+  return ok;
+}
+
+bool call_run(Runtime *runtime, const Call *call, Array *const *results, bool now, Error *error) {
+  Context *context;
+  Shape space;
+  if (!call_resolve(runtime, call, &context, &space, error)) return false;
+  Node *node = node_new(context, call, &space, error);
+  return node && node_publish(node, results, now, error);
+}

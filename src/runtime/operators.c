@@ -1,0 +1,245 @@
+#include "runtime/operators.h"
+
+#include "base/hash.h"
+#include "compiler/elementwise.h"
+#include "runtime/recipe.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BUCKETS = 256 };
+
+static const struct {
+  const char *name, *symbol;
+  int arity;
+} OPERATORS[OPERATOR_ELEMENTWISE] = {
+    [OPERATOR_ADD] = {"add", "+", 2},
+    [OPERATOR_SUB] = {"sub", "-", 2},
+    [OPERATOR_MUL] = {"mul", "*", 2},
+    [OPERATOR_DIV] = {"div", "/", 2},
+    [OPERATOR_POW] = {"pow", "^", 2},
+    [OPERATOR_IDIV] = {"idiv", "//", 2},
+    [OPERATOR_MOD] = {"mod", "%", 2},
+    [OPERATOR_UNM] = {"unm", "-", 1},
+    [OPERATOR_BAND] = {"band", "&", 2},
+    [OPERATOR_BOR] = {"bor", "|", 2},
+    [OPERATOR_BXOR] = {"bxor", "~", 2},
+    [OPERATOR_SHL] = {"shl", "<<", 2},
+    [OPERATOR_SHR] = {"shr", ">>", 2},
+    [OPERATOR_BNOT] = {"bnot", "~", 1},
+    [OPERATOR_EQ] = {"eq", "eq", 2},
+    [OPERATOR_NE] = {"ne", "ne", 2},
+    [OPERATOR_LT] = {"lt", "lt", 2},
+    [OPERATOR_LE] = {"le", "le", 2},
+    [OPERATOR_GT] = {"gt", "gt", 2},
+    [OPERATOR_GE] = {"ge", "ge", 2},
+    [OPERATOR_WHERE] = {"where", "where", 3},
+    [OPERATOR_CAST] = {"astype", "astype", 1},
+    [OPERATOR_RANGE] = {"arange", "arange", 0},
+};
+
+static const Elementwise *function_of(Operator op) {
+  return op < OPERATOR_ELEMENTWISE ? NULL : &elementwise_functions[op - OPERATOR_ELEMENTWISE];
+}
+
+const char *operator_name(Operator op) {
+  return function_of(op) ? function_of(op)->name : OPERATORS[op].name;
+}
+
+const char *operator_symbol(Operator op) {
+  return function_of(op) ? function_of(op)->name : OPERATORS[op].symbol;
+}
+
+int operator_arity(Operator op) {
+  return function_of(op) ? function_of(op)->arity : OPERATORS[op].arity;
+}
+
+typedef struct Entry Entry;
+struct Entry {
+  Entry *next;
+  Recipe recipe;
+  Program *program;
+};
+
+struct OperatorCache {
+  Entry *buckets[BUCKETS];
+};
+
+void operator_cache_destroy(OperatorCache *cache) {
+  for (int bucket = 0; cache && bucket < BUCKETS; bucket++) {
+    for (Entry *entry = cache->buckets[bucket], *next; entry; entry = next) {
+      next = entry->next;
+      program_release(entry->program);
+      free(entry);
+    }
+  }
+  free(cache);
+}
+
+static Program *program_for(Runtime *runtime, Recipe recipe, Error *error) {
+  if (!runtime->operators) runtime->operators = calloc(1, sizeof(OperatorCache));
+  if (!runtime->operators) return error_no_memory(error), NULL;
+  Entry **bucket = &runtime->operators->buckets[hash_bytes(0, &recipe, sizeof recipe) % BUCKETS];
+  for (const Entry *entry = *bucket; entry; entry = entry->next)
+    if (memcmp(&entry->recipe, &recipe, sizeof recipe) == 0) return entry->program;
+  Entry *entry = malloc(sizeof *entry);
+  if (!entry) return error_no_memory(error), NULL;
+  *entry = (Entry){*bucket, recipe, program_build(recipe_build, &recipe, error)};
+  if (entry->program) return (*bucket = entry)->program;
+  free(entry);
+  return NULL;
+}
+
+static int kind_rank(DType dtype) {
+  static const int RANKS[] = {[KIND_BOOL] = 0,
+                              [KIND_SIGNED] = 1,
+                              [KIND_UNSIGNED] = 1,
+                              [KIND_FLOAT] = 2,
+                              [KIND_COMPLEX] = 3};
+  return RANKS[dtypes[dtype].kind];
+}
+
+DType arguments_promote(const Argument *arguments, int count) {
+  DType of_arrays = DTYPE_BOOL, of_values = DTYPE_BOOL;
+  for (int i = 0; i < count; i++) {
+    DType *promoted = arguments[i].array ? &of_arrays : &of_values;
+    *promoted = dtype_promote(*promoted, argument_dtype(&arguments[i]));
+  }
+  if (kind_rank(of_values) <= kind_rank(of_arrays)) return of_arrays;
+  return dtypes[of_arrays].kind == KIND_FLOAT ? dtype_promote(of_arrays, DTYPE_C64) : of_values;
+}
+
+/* The narrowest float that holds every value of an integer dtype, or else f64. */
+static DType float_for(DType dtype) {
+  if (dtype_is_inexact(dtype)) return dtype;
+  if (dtypes[dtype].size == 1) return DTYPE_F16;
+  return dtypes[dtype].size == 2 ? DTYPE_F32 : DTYPE_F64;
+}
+
+/* Integers compare by value whatever their dtypes. Beside a u64, a Lua integer stands for its bits.
+ */
+static DType dtype_to_compare(const Argument *arguments, DType promoted) {
+  if (dtype_is_inexact(argument_dtype(&arguments[0])) ||
+      dtype_is_inexact(argument_dtype(&arguments[1])))
+    return promoted;
+  return promoted == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
+}
+
+/* DTYPE_NONE if the operator does not take such arguments. */
+static DType common_dtype(Operator op, const Argument *arguments, DType promoted) {
+  const Elementwise *function = function_of(op);
+  if (function) return function->kind == ELEMENTWISE_FLOAT ? float_for(promoted) : promoted;
+  if (operator_compares(op)) return dtype_to_compare(arguments, promoted);
+  bool is_bitwise = op >= OPERATOR_BAND && op <= OPERATOR_BNOT;
+  if (is_bitwise && dtype_is_inexact(promoted)) return DTYPE_NONE;
+  switch (op) {
+  case OPERATOR_DIV:
+  case OPERATOR_POW: return dtype_is_inexact(promoted) ? promoted : DTYPE_F64;
+  case OPERATOR_SUB:
+  case OPERATOR_UNM: return promoted == DTYPE_BOOL ? DTYPE_NONE : promoted;
+  case OPERATOR_IDIV:
+  case OPERATOR_MOD:
+  case OPERATOR_SHL:
+  case OPERATOR_SHR: return promoted == DTYPE_BOOL ? DTYPE_I8 : promoted;
+  default: return promoted;
+  }
+}
+
+static Scalar convert_part(DType to, DType from, Scalar part) {
+  to = dtype_component(to);
+  return dtype_is_inexact(from) ? dtype_cast_float(to, part.f) : dtype_cast_integer(to, part.i);
+}
+
+static bool finish(Operation *operation, Runtime *runtime, Recipe recipe, const Argument *arguments,
+                   Error *error) {
+  int count = recipe.exponent ? 1 : operator_arity(recipe.op), inputs = 0, params = 0;
+  for (int i = 0; i < count; i++) {
+    const Argument *argument = &arguments[i];
+    DType dtype = recipe_argument_dtype(&recipe, i);
+    recipe.sources[i] = argument->array ? argument->array->dtype : DTYPE_NONE;
+    if (argument->array) {
+      operation->inputs[inputs++] = (Array *)argument->array;
+      continue;
+    }
+    operation->params[params++] = convert_part(dtype, argument->dtype, argument->value);
+    if (dtypes[dtype].kind == KIND_COMPLEX)
+      operation->params[params++] = convert_part(dtype, DTYPE_F64, argument->imaginary);
+  }
+  operation->call = (Call){.program = program_for(runtime, recipe, error),
+                           .inputs = operation->inputs,
+                           .params = operation->params};
+  return operation->call.program != NULL;
+}
+
+/* Wrapping a Lua integer before the operation would give a quietly different answer. */
+static bool check_values_fit(const Recipe *recipe, const Argument *arguments, Error *error) {
+  for (int i = 0; i < operator_arity(recipe->op); i++) {
+    const Argument *argument = &arguments[i];
+    DType dtype = recipe_argument_dtype(recipe, i);
+    if (argument->array || !dtype_is_integer(dtype) ||
+        dtype_cast_integer(dtype, argument->value.i).i == argument->value.i)
+      continue;
+    return error_set(error, "in '%s', %" PRId64 " is out of range for %s: convert with :astype()",
+                     operator_symbol(recipe->op), argument->value.i, dtypes[dtype].name);
+  }
+  return true;
+}
+
+static uint8_t small_exponent(const Argument *exponent) {
+  if (exponent->array) return 0;
+  double value = convert_part(DTYPE_F64, exponent->dtype, exponent->value).f;
+  return value == 2 || value == 3 || value == 4 ? (uint8_t)value : 0;
+}
+
+bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
+                       const Argument *arguments, Error *error) {
+  int skipped = op == OPERATOR_WHERE;
+  DType promoted = arguments_promote(arguments + skipped, operator_arity(op) - skipped);
+  DType common = common_dtype(op, arguments, promoted);
+  if (common == DTYPE_NONE)
+    return error_set(error, "'%s' does not take %s operands", operator_symbol(op),
+                     dtypes[promoted].name);
+  const Elementwise *function = function_of(op);
+  bool is_test = function ? function->kind == ELEMENTWISE_TEST : operator_compares(op);
+  Recipe recipe = {.op = (uint8_t)op, .common = common, .result = is_test ? DTYPE_BOOL : common};
+  if (op == OPERATOR_POW) recipe.exponent = small_exponent(&arguments[1]);
+  if ((op == OPERATOR_IDIV || op == OPERATOR_MOD) && !dtype_is_inexact(common))
+    recipe.checks_divisor = arguments[1].array || arguments[1].value.i == 0;
+  return check_values_fit(&recipe, arguments, error) &&
+         finish(operation, runtime, recipe, arguments, error);
+}
+
+bool operation_cast(Operation *operation, Runtime *runtime, const Argument *argument, DType dtype,
+                    Error *error) {
+  Recipe recipe = {.op = OPERATOR_CAST, .common = dtype, .result = dtype};
+  return finish(operation, runtime, recipe, argument, error);
+}
+
+bool operation_range(Operation *operation, Runtime *runtime, const Range *range, DType dtype,
+                     Error *error) {
+  operation->params[0] = range->first;
+  operation->params[1] = range->step;
+  operation->params[2] = range->last;
+  operation->params[3].i = range->last_position;
+  Recipe recipe = {.op = OPERATOR_RANGE, .common = range->dtype, .result = dtype};
+  return finish(operation, runtime, recipe, NULL, error);
+}
+
+static Scalar fold(const Operation *operation, IrRef ref) {
+  const IrFunction *ir = &operation->call.program->ir;
+  const IrValue *value = ir_at(ir, ref);
+  if (value->op == IR_CONST) return value->imm;
+  if (value->op == IR_PARAM) return operation->params[value->imm.i];
+  Scalar args[3] = {0};
+  for (int i = 0; i < ir_ops[value->op].arity; i++) args[i] = fold(operation, value->args[i]);
+  return ir_fold(ir, value, args);
+}
+
+Argument operation_fold(const Operation *operation) {
+  const Program *program = operation->call.program;
+  const IrRefs *results = &program->ir.blocks.items[0].exit.args;
+  Argument result = {.dtype = program->outputs.items[0]};
+  result.value = fold(operation, results->items[0]);
+  if (results->count > 1) result.imaginary = fold(operation, results->items[1]);
+  return result;
+}

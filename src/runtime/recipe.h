@@ -1,0 +1,29 @@
+/* All that decides the program of an operator. */
+#ifndef GPUFUNC_RUNTIME_RECIPE_H
+#define GPUFUNC_RUNTIME_RECIPE_H
+
+#include "runtime/operators.h"
+
+/* Its bytes are a key. */
+typedef struct {
+  uint8_t op;
+  uint8_t common;                 /* the dtype that the arguments are converted to */
+  uint8_t result;                 /* a dtype */
+  uint8_t sources[MAX_ARGUMENTS]; /* an array's dtype, or DTYPE_NONE for a parameter */
+  uint8_t exponent;               /* if not 0, a power by multiplication */
+  uint8_t checks_divisor;
+} Recipe;
+
+static inline bool operator_compares(Operator op) {
+  return op >= OPERATOR_EQ && op <= OPERATOR_GE;
+}
+
+/* The dtype that an argument has once it is converted. */
+static inline DType recipe_argument_dtype(const Recipe *recipe, int index) {
+  return recipe->op == OPERATOR_WHERE && index == 0 ? DTYPE_BOOL : recipe->common;
+}
+
+/* For program_build. Parameters are given already converted, a complex one as two. */
+void recipe_build(Program *program, void *recipe);
+
+#endif

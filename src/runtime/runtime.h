@@ -1,0 +1,69 @@
+/* Everything that one Lua state keeps: its open devices, their caches, and the counts. Nothing here
+ * is shared between states, so nothing is locked. */
+#ifndef GPUFUNC_RUNTIME_RUNTIME_H
+#define GPUFUNC_RUNTIME_RUNTIME_H
+
+#include "codegen/facts.h"
+#include "device/pool.h"
+
+typedef struct Runtime Runtime;
+typedef struct KernelCache KernelCache;
+typedef struct Outcomes Outcomes;
+typedef struct OperatorCache OperatorCache;
+typedef struct Fusion Fusion;
+
+/* Something that grows until Lua's collector runs, and the least it has been since it last did. */
+typedef struct {
+  size_t now, settled;
+} Usage;
+
+/* One state's use of one device. */
+typedef struct Context Context;
+struct Context {
+  Runtime *runtime;
+  Device *device;
+  Pool *pool;
+  KernelCache *kernels; /* these two are made when first needed */
+  Outcomes *outcomes;
+  Usage bytes;
+  Context *next;
+};
+
+enum { REMEMBERED_FACTS = 256 };
+
+struct Runtime {
+  size_t references; /* the state's, and one for each buffer */
+  Context *contexts, *default_context;
+  OperatorCache *operators;
+  Arena arena;     /* holds the lists that every launch reuses */
+  Fusion *fusion;  /* those lists */
+  uint64_t visits; /* numbers the walks through deferred expressions */
+  Usage buffers;
+  bool under_pressure; /* runtime_needs_collection is worth asking */
+  int64_t compiles, disk_hits, launches;
+  struct {
+    uint64_t id;
+    ProgramFacts facts;
+  } facts[REMEMBERED_FACTS];
+};
+
+Runtime *runtime_new(void);
+void runtime_release(Runtime *runtime);
+
+Context *runtime_open(Runtime *runtime, const char *device_name, Error *error);
+Context *runtime_default_context(Runtime *runtime, Error *error);
+Context *runtime_context_of(const Runtime *runtime, const Device *device);
+
+/* Waits for every device, and reports the first failure that it has not reported before. */
+bool runtime_synchronize(Runtime *runtime, Error *error);
+
+ProgramFacts runtime_facts(Runtime *runtime, const Program *program);
+
+/* Lua's collector sees neither device memory nor expressions. These count them, and say when a full
+ * collection would pay for itself. */
+void runtime_count_buffer(Runtime *runtime, bool added);
+void runtime_count_bytes(Context *context, size_t bytes, bool added);
+bool runtime_needs_collection(Runtime *runtime, size_t lua_heap_bytes);
+void runtime_note_collection(Runtime *runtime);
+
+#endif

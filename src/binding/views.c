@@ -1,6 +1,7 @@
 /* The methods that give another view of an array's elements. */
 #include "binding/array_value.h"
 #include "binding/arrays.h"
+#include "runtime/buffer.h"
 
 #include <inttypes.h>
 

@@ -63,7 +63,7 @@ test:
 	@tools/require-packages build test
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" LUA="$(LUA)" CC="$(CC)" \
-	  SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' \
+	  LUA_INCDIR="$(LUA_INCDIR)" SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' \
 	  tools/run-specs $(JOBS) $(SPECS)
 
 $(BUILD)/bench_native.so: bench/native.c src/device/library.c src/base/error.c

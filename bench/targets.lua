@@ -1,5 +1,4 @@
 -- Figures that are held to a bound of their own, with no peer: `at_most` or `at_least`.
-local gpu = require("gpufunc")
 local measure = require("bench.measure")
 local native = require("bench_native")
 

@@ -16,6 +16,7 @@ import time
 from workloads import ROWS, gelu
 
 SAMPLES = 7
+SLOW_SECONDS = 0.1  # a call this slow is sampled only once
 
 
 class CuPy:
@@ -114,8 +115,9 @@ def time_calls(peer, function, inputs, calls):
 
 def time_row(peer, row, function, samples):
     inputs = [peer.random(shape, row.dtype) for shape in row.shapes]
-    if time_calls(peer, function, inputs, 1) < 0.05 and samples:
-        time_calls(peer, function, inputs, row.calls)
+    warming = time_calls(peer, function, inputs, row.calls if samples else 1)
+    if warming > SLOW_SECONDS:
+        samples = min(samples, 1)
     times = [time_calls(peer, function, inputs, row.calls) for _ in range(samples)]
     return statistics.median(times) if times else None
 
@@ -185,7 +187,7 @@ def start_workers(peer_names, names):
         for index in range(count):
             ours, theirs = multiprocessing.Pipe()
             multiprocessing.Process(
-                target=serve, args=(peer_name, names[index::count], theirs)
+                target=serve, args=(peer_name, names[index::count], theirs), daemon=True
             ).start()
             theirs.close()
             yield ours

@@ -1,0 +1,164 @@
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local same, launches, compiles = helpers.same, helpers.launches, helpers.compiles
+
+helpers.each_device(function()
+  describe("fusion", function()
+    it("runs functions and operators in one launch", function()
+      local f, g = gpu.func("a, b", "a * b"), gpu.func("x", "x + 1")
+      local x, y = gpu.array({ { 1, 2 }, { 3, 4 } }), gpu.array({ { 5, 6 }, { 7, 8 } })
+      local row, out = gpu.array({ 10, 20 }), gpu.empty({ 2, 2 }, "i32")
+      local expected = { { 30, 56 }, { 66, 100 } }
+      assert.are.equal(1, launches(function() same(expected, f(g(x), y) * 2 + row) end))
+      assert.are.equal(1, launches(function() out:assign(f(g(x), y) * 2 + row) end))
+      same(expected, out)
+    end)
+
+    it("stays deferred through transposes, slices, reshapes and rolls", function()
+      local x = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } })
+      local column = gpu.array({ { 10 }, { 20 } })
+      assert.are.equal(1, launches(function()
+        same({ { 26, 22 }, { 52, 48 } }, (x + column):roll(1, 2):slice(2, 1, 2) * 2)
+      end))
+      assert.are.equal(1, launches(function()
+        same({ { 25, 12 }, { 27, 14 } }, (x + column):transpose():slice(1, 1, 3, 2):roll(1, 2) + 1)
+      end))
+      assert.are.equal(1, launches(function() same({ 4, 6, 8 }, (x + 1):reshape(6):slice(1, 2, 6, 2) + 1) end))
+    end)
+
+    it("keeps indices through views", function()
+      local grid = gpu.generate({ 2, 3 }, function(i, j) return 10 * i + j end)
+      assert.are.equal(1, launches(function()
+        same({ { 13, 23 }, { 11, 21 } }, grid:roll(1, 2):transpose():slice(1, 1, 2) + 0)
+      end))
+    end)
+
+    it("computes several results together", function()
+      local a, b = gpu.func("x", "return x + 1, x * 3")(gpu.array({ 1, 2 }))
+      assert.are.equal(1, launches(function() same({ { 2, 3 }, { 3, 6 } }, { a, b }) end))
+    end)
+
+    it("keeps the values that an expression was written with", function()
+      local x = gpu.array({ 1, 2 })
+      local view, y = x:slice(1, 1, 1), x + 10
+      x[1] = 9
+      local z = x * 2
+      x:fill(0)
+      same({ { 11, 12 }, { 18, 4 }, { 0 } }, { y, z, view })
+    end)
+
+    it("lets an expression be written to", function()
+      local y = gpu.array({ 1, 2 }) + 1
+      local z, view = y * 2, y:slice(1, 2, 2)
+      y[2] = 7
+      same({ { 2, 7 }, { 4, 6 }, { 7 } }, { y, z, view })
+    end)
+
+    it("rounds every operator to its dtype", function()
+      local x = gpu.array({ 300 }, "f16")
+      same({ { math.huge }, { math.huge } }, { x * x / x, (x * x):eval() / x })
+      local near_one = gpu.array({ 1 + 2 ^ -30 })
+      same({ 0.0 }, near_one * near_one - (1 + 2 ^ -29))
+      same({ 22 }, (gpu.array({ 200 }, "u8") + 100) // 2)
+    end)
+
+    it("meets an error even in a part that a view leaves out", function()
+      local quotient = gpu.array({ 1, 2 }) // gpu.array({ 1, 0 })
+      helpers.raises(function() (quotient:slice(1, 1, 1) + 1):totable() end, "element 2")
+    end)
+
+    it("blames the element of the expression that failed", function()
+      local quotient = 1 // gpu.array({ { 1, 0 }, { 0, 1 } })
+      helpers.raises(function() (quotient:transpose() + 1):totable() end, "index {1, 2}")
+    end)
+
+    it("does not loop on the dummies of a failed input", function()
+      local halve_until_odd = gpu.func(function(n)
+        while n % 2 == 0 do
+          n = n // 2
+        end
+        return n
+      end)
+      local function failing() return gpu.array({ 8, 8 }) // gpu.array({ 1, 0 }) end
+      helpers.raises(function() halve_until_odd(failing()):totable() end, "division by zero")
+      helpers.raises(function() halve_until_odd(failing():eval()):totable() end, "division by zero")
+    end)
+
+    it("computes a costly value once", function()
+      local steps = gpu.func(function(n)
+        local count = 0
+        while n > 1 do
+          n, count = n % 2 == 0 and n // 2 or 3 * n + 1, count + 1
+        end
+        return count
+      end)
+      local counts = steps(gpu.array({ 6, 27 }))
+      assert.are.equal(1, launches(function() same({ { 9, 112 }, { 8, 111 } }, { counts + 1, counts }) end))
+    end)
+
+    it("adds two sums of 300 arrays", function()
+      local function total()
+        local sum = gpu.ones(3)
+        for _ = 2, 300 do
+          sum = sum + gpu.ones(3)
+        end
+        return sum
+      end
+      same({ 600.0, 600.0, 600.0 }, total() + total())
+    end)
+
+    it("accumulates 100,000 times in bounded memory and a handful of compiles", function()
+      local sum, peak = gpu.zeros(256), 0
+      collectgarbage()
+      local before = gpu.stats().bytes_in_use
+      assert.is_true(compiles(function()
+        for round = 1, 100000 do
+          sum = sum + gpu.ones(256)
+          if round % 100 == 0 then peak = math.max(peak, gpu.stats().bytes_in_use - before) end
+        end
+        same(100000.0, sum[256])
+      end) <= 5)
+      assert.is_true(peak < 64 << 20, peak)
+    end)
+
+    it("bounds expressions that double at every step", function()
+      local x, u = gpu.array({ 1 }), gpu.array({ 1, 0, 0, 0, 0 })
+      for _ = 1, 500 do
+        x = (x + x) - x
+      end
+      local model = { 1, 0, 0, 0, 0 }
+      assert.is_true(compiles(function()
+        for _ = 1, 200 do
+          u = u:roll(1, 1) + u:roll(-1, 1) - u
+          local old = table.move(model, 1, 5, 1, {})
+          for i = 1, 5 do
+            model[i] = old[(i - 2) % 5 + 1] + old[i % 5 + 1] - old[i]
+          end
+        end
+        same(model, u)
+      end) <= 5)
+      same({ 1 }, x)
+    end)
+
+    it("steps in place with one launch, and compiles once", function()
+      local f, u = gpu.func("x", "-x"), gpu.ones(100)
+      local built, launched = helpers.count(function()
+        for step = 1, 1000 do
+          u:assign(u + (step % 2 == 0 and 0.5 or -1) * f(u))
+        end
+      end)
+      same({ true, 1000, 1.0 }, { built <= 1, launched, u[100] })
+    end)
+
+    it("compiles nothing for a new length, offset or number", function()
+      local x = gpu.ones(70000, "f32")
+      gpu.sin(x * 2):eval()
+      assert.are.equal(0, compiles(function()
+        for i, length in ipairs({ 1, 2, 1023, 1024, 65537 }) do
+          gpu.sin(x:slice(1, i, i + length - 1) * i):eval()
+        end
+      end))
+    end)
+  end)
+end)

@@ -1,0 +1,106 @@
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local same, raises = helpers.same, helpers.raises
+local MIB = 1 << 20
+
+local function in_use() return gpu.stats().bytes_in_use end
+
+local function settled()
+  collectgarbage()
+  collectgarbage()
+  return in_use()
+end
+
+helpers.each_device(function(device)
+  describe("memory", function()
+    it("goes back to the pool on free, on close and on collection", function()
+      local before = settled()
+      local x = gpu.empty(MIB, "u8")
+      assert.is_true(in_use() >= before + MIB)
+      x:free()
+      x:free()
+      do
+        local _ <close> = gpu.empty(MIB, "u8")
+      end
+      assert.are.equal(before, in_use())
+      assert.is_true(gpu.stats().bytes_pooled >= MIB)
+      gpu.empty(MIB, "u8")
+      assert.are.equal(before, settled())
+    end)
+
+    it("outlives a freed handle for the views and expressions that need it", function()
+      local x = gpu.array({ 1, 2 })
+      local view, sum = x:slice(1, 2, 2), x + 1
+      x:free()
+      same({ { 2 }, { 2, 3 } }, { view, sum })
+      for _, use in ipairs({ x.totable, x.copy, x.eval, gpu.sin, function(a) return a.shape end }) do
+        raises(function() use(x) end, "freed")
+      end
+      assert.matches("freed", tostring(x))
+    end)
+
+    for _, mode in ipairs({ "incremental", "generational" }) do
+      it("is reclaimed without calling the " .. mode .. " collector", function()
+        local ok, output = helpers.run_lua(([[
+          collectgarbage(%q)
+          local gpu = require("gpufunc")
+          local peak = 0
+          for _ = 1, 10 * %d // (64 << 20) do
+            gpu.empty(64 << 20, "u8")
+            peak = math.max(peak, gpu.stats().bytes_in_use)
+          end
+          assert(peak <= 512 << 20, peak)
+          local u = gpu.ones(16)
+          for _ = 1, 50000 do
+            u:assign(u * 1 + 0)
+            assert(collectgarbage("count") < 8192)
+          end
+        ]]):format(mode, (function()
+          for _, entry in ipairs(gpu.devices()) do
+            if entry.name == device then return entry.memory end
+          end
+        end)()))
+        assert.is_true(ok, output)
+      end)
+    end
+
+    it("raises when there cannot be enough, and goes on working", function()
+      raises(function() gpu.zeros(1 << 50) end, "memory")
+      local huge = gpu.ones(1):broadcast_to(1 << 50) + 1
+      raises(function() huge:eval() end, "memory")
+      raises(function() huge:tobytes() end, "memory")
+      same({ 3.0 }, huge:slice(1, 1, 1) + 1)
+    end)
+
+    it("is not copied whole to write one row that an expression reads", function()
+      local m = gpu.ones({ 512, 512 })
+      local before = settled()
+      local earlier = m[1] + 1
+      for i = 1, 8 do
+        m[i]:assign(m[i] * 3)
+        assert.is_true(in_use() < before + MIB)
+      end
+      same({ 2.0, 3.0, 1.0 }, { earlier[1], m[8][1], m[9][1] })
+    end)
+
+    it("survives finalizers that use and free arrays, to the state's end", function()
+      local ok, output = helpers.run_lua([[
+        local gpu
+        FIRST = setmetatable({}, { __gc = function() print(pcall(gpu.zeros, 1)) end })
+        gpu = require("gpufunc")
+        for _ = 1, 3000 do
+          local x = gpu.array({ { 1, 2 } })
+          setmetatable({}, { __gc = function() x:free() end })
+          for _ = 1, 5 do
+            local fine, result = pcall(function() return (x:transpose() + 1)[2][1] end)
+            assert(fine and result == 3 or result:find("freed"), result)
+          end
+        end
+        KEPT = gpu.array({ 1 }) // 0
+      ]])
+      assert.is_true(ok, output)
+      assert.matches("gpufunc: the Lua state is closing", output)
+    end)
+  end)
+end)

@@ -159,7 +159,8 @@ helpers.each_device(function(device)
       x[1][2] = 9.9
       x:set(2, 1, gpu.array(8))
       same({ { 1, 9, 3 }, { 8, 5, 6 } }, x)
-      x[1], x[2] = x[2], { 7, 8, 9 }
+      x[1] = x[2]
+      x[2] = { 7, 8, 9 }
       same({ { 8, 5, 6 }, { 7, 8, 9 } }, x)
       same({ { 1, 1, 1 }, { 2, 2, 2 } }, x:assign(gpu.array({ { 1.5 }, { 2.5 } })))
       same({ { 4, 4, 4 }, { 4, 4, 4 } }, x:fill(4))

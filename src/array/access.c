@@ -1,5 +1,6 @@
 #include "array/access.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void access_of_array(Access *access, const Array *array, const Shape *space) {
@@ -49,11 +50,27 @@ bool access_is_row_major(const Access *access, const Shape *space) {
   return true;
 }
 
-int64_t access_reach(const Access *access, const Shape *space) {
-  int64_t count = 1;
+bool access_repeats(const Access *access, const Shape *space) {
   for (int axis = 0; axis < space->ndim; axis++)
-    if (access->axes[axis].stride || access->axes[axis].jump) count *= space->extent[axis];
-  return count;
+    if (space->extent[axis] > 1 && !access->axes[axis].stride && !access->axes[axis].jump)
+      return true;
+  return false;
+}
+
+static bool steps_by(const AccessAxis *along, int64_t extent, int64_t stride) {
+  return llabs(along->stride) == stride && (!along->jump || along->jump == -extent * along->stride);
+}
+
+bool access_covers(const Access *access, const Shape *space, int64_t count) {
+  int64_t covered = 1;
+  while (covered < count) {
+    int axis = 0;
+    while (axis < space->ndim && !steps_by(&access->axes[axis], space->extent[axis], covered))
+      axis++;
+    if (axis == space->ndim || space->extent[axis] == 1) return false;
+    covered *= space->extent[axis];
+  }
+  return true;
 }
 
 /* Drops the axes of extent 1, and joins neighbours that the access steps through evenly. */

@@ -27,8 +27,11 @@ void access_roll(Access *access, const Shape *space, int axis, int64_t shift);
 bool access_equal(const Access *a, const Access *b, const Shape *space);
 bool access_is_row_major(const Access *access, const Shape *space); /* whatever its offset */
 
-/* How many different elements it reaches, given that only a stride of 0 repeats any. */
-int64_t access_reach(const Access *access, const Shape *space);
+/* Whether a whole axis of the space finds the same element. */
+bool access_repeats(const Access *access, const Shape *space);
+
+/* Whether it is sure to reach all of a buffer of `count` elements, and to do so once but for that. */
+bool access_covers(const Access *access, const Shape *space, int64_t count);
 
 /* `outer` leads from `space` to row-major positions in `middle`, and `inner` from `middle` onward.
  * Finds the access that does both, if there is one. */

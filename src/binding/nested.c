@@ -5,8 +5,52 @@
 #include "binding/state.h"
 #include "runtime/transfer.h"
 
-#include <inttypes.h>
 #include <limits.h>
+#include <math.h>
+
+/* Elements pass through a chunk that stays in the cache, and not through a second copy of them all. */
+enum { CHUNK_BYTES = 256 << 10 };
+
+/* How many entries are pushed before they are popped together. */
+enum { BATCH = 32 };
+
+typedef struct {
+  lua_State *L;
+  const Array *array; /* contiguous, and known to nothing else */
+  size_t size;        /* of an element */
+  int64_t moved;      /* how many elements have gone through the chunk */
+  char *chunk, *next, *end;
+} Stream;
+
+/* Pushes the chunk's owner. */
+static Stream stream_open(lua_State *L, const Array *array) {
+  size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
+  if (bytes > CHUNK_BYTES) bytes = CHUNK_BYTES;
+  char *chunk = scratch_push(L, bytes);
+  return (Stream){L, array, size, 0, chunk, chunk, chunk + bytes};
+}
+
+static Array stream_advance(Stream *stream, const char *end) {
+  Array part = *stream->array;
+  int64_t count = (int64_t)((size_t)(end - stream->chunk) / stream->size);
+  int64_t left = shape_size(&part.shape) - stream->moved;
+  part.shape = (Shape){1, {count < left ? count : left}};
+  part.strides[0] = 1;
+  part.offset += stream->moved;
+  stream->moved += part.shape.extent[0];
+  stream->next = stream->chunk;
+  return part;
+}
+
+static void stream_flush(Stream *stream) {
+  Array part = stream_advance(stream, stream->next);
+  ATTEMPT(stream->L, array_upload(&part, stream->chunk, &error));
+}
+
+static void stream_fill(Stream *stream) {
+  Array part = stream_advance(stream, stream->end);
+  ATTEMPT(stream->L, array_download(&part, stream->chunk, &error));
+}
 
 typedef struct {
   lua_State *L;
@@ -14,7 +58,7 @@ typedef struct {
   Shape index; /* of the entry being read, for messages */
   DType dtype;
   bool infers; /* the dtype is a guess, which an element may overturn */
-  char *next;
+  Stream stream;
 } Reader;
 
 /* Follows the first entries down. Returns the first element's dtype, or f64 if there is none. */
@@ -64,44 +108,76 @@ static bool read_element(Reader *reader) {
     if (wider != reader->dtype) return reader->dtype = wider, false;
   }
   if (scalar.dtype == DTYPE_C128) scalar_check(reader->L, -1, reader->dtype);
-  element_store(reader->next, reader->dtype, &scalar);
-  reader->next += dtypes[reader->dtype].size;
+  element_store(reader->stream.next, reader->dtype, &scalar);
+  return true;
+}
+
+/* The common cases, in one call of Lua's. */
+static bool read_number(const Reader *reader) {
+  void *next = reader->stream.next;
+  if (reader->dtype == DTYPE_F64) {
+    *(double *)next = lua_tonumber(reader->L, -1);
+    return true;
+  }
+  if (reader->dtype != DTYPE_F32) return false;
+  /* Only a large integer would round differently on its way through a double. */
+  double number = lua_tonumber(reader->L, -1);
+  *(float *)next = (float)number;
+  return fabs(number) < 0x1p53;
+}
+
+static bool read_row(Reader *reader, int64_t extent) {
+  lua_State *L = reader->L;
+  Stream *stream = &reader->stream;
+  int row = lua_gettop(L);
+  for (int64_t i = 1; i <= extent; i++) {
+    if (stream->next == stream->end) stream_flush(stream);
+    if (lua_geti(L, row, i) != LUA_TNUMBER || !read_number(reader)) {
+      reader->index.extent[reader->shape.ndim - 1] = i;
+      if (!read_element(reader)) return false;
+    }
+    stream->next += stream->size;
+    if (i % BATCH == 0) lua_settop(L, row);
+  }
+  lua_settop(L, row);
   return true;
 }
 
 static bool read_entry(Reader *reader, int depth) {
   lua_State *L = reader->L;
-  if (depth == reader->shape.ndim) return read_element(reader);
+  if (reader->shape.ndim == 0) {
+    bool fits = read_element(reader);
+    reader->stream.next = reader->stream.end;
+    return fits;
+  }
   int64_t extent = reader->shape.extent[depth];
   if (!lua_istable(L, -1) || luaL_len(L, -1) != extent) raise_misfit(reader, depth);
-  bool is_row = depth + 1 == reader->shape.ndim;
+  if (depth + 1 == reader->shape.ndim) return read_row(reader, extent);
   for (int64_t i = 1; i <= extent; i++) {
     reader->index.extent[depth] = i;
     lua_geti(L, -1, i);
-    if (!(is_row ? read_element(reader) : read_entry(reader, depth + 1))) return false;
+    if (!read_entry(reader, depth + 1)) return false;
     lua_pop(L, 1);
   }
   return true;
 }
 
 Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
-  check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS);
+  check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS + BATCH);
   index = lua_absindex(L, index);
   Reader reader = {.L = L, .infers = options.dtype == DTYPE_NONE};
   DType first = find_shape(L, index, &reader.shape);
   reader.dtype = reader.infers ? first : options.dtype;
-  for (int scratch = lua_gettop(L) + 1;; lua_settop(L, scratch - 1)) {
-    char *bytes = scratch_push(L, (size_t)shape_size(&reader.shape) * dtypes[reader.dtype].size);
-    reader.next = bytes;
+  for (int top = lua_gettop(L);; lua_settop(L, top)) {
+    Array *array = array_push_empty(L, options.device, reader.dtype, &reader.shape);
+    reader.stream = stream_open(L, array);
     lua_pushvalue(L, index);
-    Array *array = NULL;
-    if (read_entry(&reader, 0))
-      array = array_push_bytes(L, options.device, reader.dtype, bytes, &reader.shape);
-    scratch_free(L, scratch);
-    if (!array) continue;
-    lua_replace(L, scratch);
-    lua_settop(L, scratch);
-    return array;
+    bool fits = read_entry(&reader, 0);
+    if (fits) stream_flush(&reader.stream);
+    scratch_free(L, top + 2);
+    lua_settop(L, top + 1);
+    if (fits) return array;
+    array_release(array);
   }
 }
 
@@ -118,52 +194,65 @@ static int make_array(lua_State *L) {
   return 1;
 }
 
-static const char *push_entry(lua_State *L, const Array *array, int depth, const char *next) {
-  size_t size = dtypes[array->dtype].size;
-  if (depth == array->shape.ndim) {
-    element_push(L, array->dtype, next);
-    return next + size;
-  }
-  int64_t extent = array->shape.extent[depth];
-  lua_createtable(L, (int)extent, 0);
-  for (int64_t i = 1; i <= extent; i++) {
-    if (depth + 1 < array->shape.ndim) {
-      next = push_entry(L, array, depth + 1, next);
-    } else {
-      element_push(L, array->dtype, next);
-      next += size;
-    }
-    lua_rawseti(L, -2, i);
-  }
-  return next;
+static inline void push_next(Stream *stream) {
+  DType dtype = stream->array->dtype;
+  if (stream->next == stream->end) stream_fill(stream);
+  const void *next = stream->next;
+  stream->next += stream->size;
+  if (dtype == DTYPE_F64)
+    lua_pushnumber(stream->L, *(const double *)next);
+  else
+    element_push(stream->L, dtype, next);
 }
 
-/* Leaves the owner of the bytes at index 2. */
-static const char *download(lua_State *L, const Array *array, size_t *size) {
-  lua_settop(L, 1);
-  *size = (size_t)shape_size(&array->shape) * dtypes[array->dtype].size;
-  char *bytes = scratch_push(L, *size);
+static void push_list(Stream *stream, int depth) {
+  const Shape *shape = &stream->array->shape;
+  lua_createtable(stream->L, (int)shape->extent[depth], 0);
+  for (int64_t i = 1; i <= shape->extent[depth]; i++) {
+    if (depth + 1 < shape->ndim)
+      push_list(stream, depth + 1);
+    else
+      push_next(stream);
+    lua_rawseti(stream->L, -2, i);
+  }
+}
+
+/* Returns the bytes, and pushes their owner. */
+static char *download(lua_State *L, const Array *array, size_t size) {
+  char *bytes = scratch_push(L, size);
   ATTEMPT(L, array_download(array, bytes, &error));
   return bytes;
 }
 
 static int to_table(lua_State *L) {
-  const Array *array = array_check(L, 1);
+  Array *array = array_push_view(L, array_check(L, 1));
   for (int axis = 0; axis < array->shape.ndim; axis++)
     if (array->shape.extent[axis] > INT_MAX)
       raise_error(L, "shape %s is too large for Lua's tables", shape_text(&array->shape).text);
   check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS);
-  size_t size;
-  push_entry(L, array, 0, download(L, array, &size));
-  scratch_free(L, 2);
+  size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
+  Stream stream = {.L = L, .array = array, .size = size};
+  if (array_is_contiguous(array)) {
+    stream = stream_open(L, array);
+    stream_fill(&stream);
+  } else {
+    stream.next = download(L, array, bytes);
+    stream.end = stream.next + bytes;
+  }
+  if (array->shape.ndim > 0)
+    push_list(&stream, 0);
+  else
+    push_next(&stream);
+  scratch_free(L, -2);
+  array_release(array);
   return 1;
 }
 
 static int to_bytes(lua_State *L) {
-  size_t size;
-  const char *bytes = download(L, array_check(L, 1), &size);
-  lua_pushlstring(L, bytes, size);
-  scratch_free(L, 2);
+  const Array *array = array_check(L, 1);
+  size_t size = (size_t)shape_size(&array->shape) * dtypes[array->dtype].size;
+  lua_pushlstring(L, download(L, array, size), size);
+  scratch_free(L, -2);
   return 1;
 }
 

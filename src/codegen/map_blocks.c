@@ -45,8 +45,7 @@ static DType dtype_of(const Mover *mover, uint32_t operand) {
 }
 
 static uint32_t pack_bytes(const Mover *mover, DType dtype) {
-  uint32_t bytes = dtypes[dtype].size * mover->plan->vector;
-  return bytes < 16 ? bytes : 16;
+  return dtypes[dtype].size * mover->plan->vector;
 }
 
 static void print_pack_types(const Mover *mover) {
@@ -55,9 +54,9 @@ static void print_pack_types(const Mover *mover) {
     DType dtype = dtype_of(mover, i);
     if (printed >> dtype & 1) continue;
     printed |= 1U << dtype;
-    text_line(mover->out, "typedef struct GF_ALIGNED(%u) { %s at[%u]; } Pack_%s;",
-              pack_bytes(mover, dtype), element_type_name(dtype), mover->plan->vector,
-              dtypes[dtype].name);
+    text_line(mover->out, "typedef union { u32 words[%u]; %s at[%u]; } Pack_%s;",
+              (dtypes[dtype].size * mover->plan->vector + 3) / 4, element_type_name(dtype),
+              mover->plan->vector, dtypes[dtype].name);
   }
 }
 
@@ -70,10 +69,11 @@ static void print_move(const Mover *mover, uint32_t operand, const char *part, c
 }
 
 static void move_pack(const Mover *mover, uint32_t operand) {
-  const char *place = address_place(mover->printer, mover->walk, address_of(mover, operand));
-  print_move(mover, operand, "",
-             arena_format(mover->out->arena, "*(GF_GLOBAL Pack_%s *)(%s)",
-                          dtypes[dtype_of(mover, operand)].name, place));
+  text_line(mover->out, "gf_%s_%u(%s, %s.words);",
+            operand < mover->kernel->leaves.count ? "read" : "write",
+            pack_bytes(mover, dtype_of(mover, operand)),
+            address_place(mover->printer, mover->walk, address_of(mover, operand)),
+            map_operand_name(mover->printer, mover->kernel, operand));
 }
 
 static void move_element(const Mover *mover, uint32_t operand, const char *along) {

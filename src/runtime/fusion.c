@@ -61,9 +61,10 @@ static Wire add_leaf(Fusion *fusion, Buffer *buffer, const Access *access) {
 
 /* Whether to compute a node on its own, where fusing would repeat its work or miss its errors. */
 static bool is_better_stored(Fusion *fusion, Node *node, const Access *access, bool seen_before) {
-  int64_t reach = access_reach(access, &fusion->space);
-  if (node->program->failures.count > 0 && reach < shape_size(&node->shape)) return true;
-  bool repeats = seen_before || reach < shape_size(&fusion->space);
+  if (node->program->failures.count > 0 &&
+      !access_covers(access, &fusion->space, shape_size(&node->shape)))
+    return true;
+  bool repeats = seen_before || access_repeats(access, &fusion->space);
   uint32_t uses = node->uses > fusion->root->uses ? node->uses - fusion->root->uses : 0;
   if (!repeats && uses == 0) return false;
   Measure measure = node_measure(node);

@@ -71,7 +71,7 @@ static bool is_worth_keeping(const Fusion *fusion, uint32_t step) {
   if (!node->facts.loops && node->facts.cost <= KEPT_COST) return false;
   int64_t size = shape_size(&node->shape);
   if (size != shape_size(&fusion->root->shape) || fusion->causes.count > 0 ||
-      access_reach(&visit->access, &fusion->root->shape) != size)
+      !access_covers(&visit->access, &fusion->root->shape, size))
     return false;
   for (uint32_t other = 0; other < fusion->visits.count; other++)
     if (other != step && fusion->visits.items[other].node->program->failures.count > 0)

@@ -29,6 +29,15 @@ GF_INLINE u32 gf_bits(f32 x) {
   return both.bits;
 }
 
+/* The numbers are the bytes that one aligned access moves. */
+GF_INLINE void gf_read_4(GF_GLOBAL void *at, u32 *words) { words[0] = *(GF_GLOBAL u32 *)at; }
+
+GF_INLINE void gf_write_4(GF_GLOBAL void *at, u32 *words) { *(GF_GLOBAL u32 *)at = words[0]; }
+
+GF_INLINE void gf_read_2(GF_GLOBAL void *at, u32 *words) { words[0] = *(GF_GLOBAL u16 *)at; }
+
+GF_INLINE void gf_write_2(GF_GLOBAL void *at, u32 *words) { *(GF_GLOBAL u16 *)at = (u16)words[0]; }
+
 /* What an element is computed as. */
 typedef $ gf_value_$;
 

@@ -31,6 +31,29 @@ GF_INLINE u32 gf_high_product_u32(u32 a, u32 b) { return __umulhi(a, b); }
 
 GF_INLINE u64 gf_high_product_u64(u64 a, u64 b) { return __umul64hi(a, b); }
 
+/* Left to itself, the compiler may merge a wide access with narrow ones on another path. */
+GF_INLINE void gf_read_16(const void *at, u32 *words) {
+  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "l"(__cvta_generic_to_global(at)));
+}
+
+GF_INLINE void gf_write_16(void *at, const u32 *words) {
+  asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(words[0]), "r"(words[1]),
+               "r"(words[2]), "r"(words[3]), "l"(__cvta_generic_to_global(at)));
+}
+
+GF_INLINE void gf_read_8(const void *at, u32 *words) {
+  asm volatile("ld.global.v2.u32 {%0, %1}, [%2];"
+               : "=r"(words[0]), "=r"(words[1])
+               : "l"(__cvta_generic_to_global(at)));
+}
+
+GF_INLINE void gf_write_8(void *at, const u32 *words) {
+  asm volatile("st.global.v2.u32 [%2], {%0, %1};" ::"r"(words[0]), "r"(words[1]),
+               "l"(__cvta_generic_to_global(at)));
+}
+
 GF_INLINE f32 gf_load_f16(f16 x) {
   f32 result;
   asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(x));

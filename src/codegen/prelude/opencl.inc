@@ -26,6 +26,14 @@ typedef ulong u64;
 
 GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }
 
+GF_INLINE void gf_read_16(__global void *at, u32 *words) { vstore4(*(__global uint4 *)at, 0, words); }
+
+GF_INLINE void gf_write_16(__global void *at, u32 *words) { *(__global uint4 *)at = vload4(0, words); }
+
+GF_INLINE void gf_read_8(__global void *at, u32 *words) { vstore2(*(__global uint2 *)at, 0, words); }
+
+GF_INLINE void gf_write_8(__global void *at, u32 *words) { *(__global uint2 *)at = vload2(0, words); }
+
 GF_INLINE u32 gf_cas32(__global u32 *at, u32 expected, u32 desired) {
   return atomic_cmpxchg(at, expected, desired);
 }

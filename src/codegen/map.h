@@ -15,6 +15,9 @@ typedef struct {
 /* Without blocks: each row is a loop that the compiler can vectorise. */
 SchedulePrinter print_map_rows;
 
+/* The same within square tiles, into which the transposed leaves are first turned. */
+SchedulePrinter print_map_tiled_rows;
+
 /* A block takes threads * vector positions in a row. */
 SchedulePrinter print_map_blocks;
 

@@ -13,6 +13,7 @@ enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16 };
 enum { MAX_UNROLLED_COST = 2048, KEPT_COST = 256 };
 
 enum { TILE_SIDE = 32, TILE_THREADS = 256, LEAST_TILED_EXTENT = 16, MAX_TILED_OPERANDS = 16 };
+enum { HOST_TILE_SIDE = 64, HOST_TILE_BYTES = 96 << 10 };
 
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
 enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, LOOP_COST = 2000, SHARE_MULTIPLE = 16 };
@@ -101,43 +102,49 @@ static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
 }
 
 /* Looks for leaves that stride along the last axis, but are contiguous along another. */
-static Tiling choose_tiling(const Fusion *fusion) {
+static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
   const Shape *space = &fusion->space;
   int last = space->ndim - 1;
   Tiling tiling = {0};
   size_t shared_bytes = 0;
-  if (space->extent[last] < LEAST_TILED_EXTENT || fusion->places.count > MAX_TILED_OPERANDS ||
-      fusion->target->max_block_threads < TILE_THREADS)
+  if (space->extent[last] < LEAST_TILED_EXTENT || fusion->places.count > MAX_TILED_OPERANDS)
     return tiling;
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     const Place *place = &fusion->places.items[leaf];
     if (place->buffer == NO_BUFFER || llabs(place->access.axes[last].stride) <= 1) continue;
-    size_t bytes = (size_t)TILE_SIDE * (TILE_SIDE + 1) *
+    size_t bytes = (size_t)side * (side + 1) *
                    dtypes[fusion->kernel.buffers.items[place->buffer]].size;
     for (int axis = 0; axis < last; axis++) {
       if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
           (tiling.side && tiling.axis != axis) ||
-          shared_bytes + bytes > fusion->target->max_shared_bytes)
+          shared_bytes + bytes > room)
         continue;
-      tiling = (Tiling){TILE_SIDE, axis, tiling.turned | UINT64_C(1) << leaf};
+      tiling = (Tiling){side, axis, tiling.turned | UINT64_C(1) << leaf};
       shared_bytes += bytes;
     }
   }
   return tiling;
 }
 
-static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts) {
+static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t share = SHARE_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
-  return (Dispatch){.print = print_map_rows,
-                    .grid = {(uint64_t)walk_build(fusion, (Tiling){0}), 1, 1},
-                    .block = {(share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE, 1, 1}};
+  Tiling tiling = facts.loops ? (Tiling){0} : choose_tiling(fusion, HOST_TILE_SIDE, HOST_TILE_BYTES);
+  plan->tile = tiling.side;
+  plan->tile_axis = tiling.axis;
+  share = tiling.side ? share / (tiling.side * tiling.side) + 1
+                      : (share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE;
+  return (Dispatch){.print = tiling.side ? print_map_tiled_rows : print_map_rows,
+                    .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
+                    .block = {share, 1, 1}};
 }
 
 static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t most = fusion->target->max_block_threads;
   plan->vector = choose_vector(fusion, facts);
   plan->threads = most < BLOCK_THREADS ? most : BLOCK_THREADS;
-  Tiling tiling = plan->vector > 1 ? choose_tiling(fusion) : (Tiling){0};
+  Tiling tiling = {0};
+  if (plan->vector > 1 && most >= TILE_THREADS)
+    tiling = choose_tiling(fusion, TILE_SIDE, fusion->target->max_shared_bytes);
   uint64_t blocks = (uint64_t)walk_build(fusion, tiling);
   if (tiling.side) {
     *plan = (MapPlan){plan->walk, TILE_THREADS, TILE_SIDE * TILE_SIDE / TILE_THREADS, tiling.side,
@@ -149,7 +156,6 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   if (blocks > fusion->target->max_grid[0])
     arena_raise(fusion->arena, "shape %s is too large for one launch",
                 shape_text(&fusion->root->shape).text);
-  fusion_add_key(fusion, (uint64_t)plan->vector << 8 | (uint64_t)plan->tile_axis);
   return (Dispatch){.print = tiling.side ? print_map_tiles : print_map_blocks,
                     .grid = {blocks, 1, 1},
                     .block = {plan->threads, 1, 1}};
@@ -177,7 +183,8 @@ static void schedule_map(Fusion *fusion, void *context) {
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   MapPlan plan = {.walk = &fusion->walk};
   Dispatch dispatch =
-      fusion->target->has_blocks ? plan_blocks(fusion, facts, &plan) : plan_rows(fusion, facts);
+      fusion->target->has_blocks ? plan_blocks(fusion, facts, &plan) : plan_rows(fusion, facts, &plan);
+  fusion_add_key(fusion, (uint64_t)plan.vector << 8 | (uint64_t)plan.tile_axis);
   dispatch.plan = &plan;
   dispatch.is_write = job->destinations && !job->inherits;
   if (job->source_for) {

@@ -192,7 +192,8 @@ static int to_string(lua_State *L) {
     lua_pushliteral(L, "array(freed)");
     return 1;
   }
-  array_check(L, 1);
+  const Array *array = array_check(L, 1);
+  ATTEMPT(L, array_settle(array, &error));
   script_push(L, "format", format_script);
   lua_pushvalue(L, 1);
   lua_call(L, 1, 1);

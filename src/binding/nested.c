@@ -8,7 +8,8 @@
 #include <limits.h>
 #include <math.h>
 
-/* Elements pass through a chunk that stays in the cache, and not through a second copy of them all. */
+/* Elements pass through a chunk that stays in the cache, and not through a second copy of them all.
+ */
 enum { CHUNK_BYTES = 256 << 10 };
 
 /* How many entries are pushed before they are popped together. */
@@ -16,16 +17,16 @@ enum { BATCH = 32 };
 
 typedef struct {
   lua_State *L;
-  const Array *array; /* contiguous, and known to nothing else */
+  const Array *array; /* contiguous, unless the chunk holds all of it */
   size_t size;        /* of an element */
   int64_t moved;      /* how many elements have gone through the chunk */
   char *chunk, *next, *end;
 } Stream;
 
 /* Pushes the chunk's owner. */
-static Stream stream_open(lua_State *L, const Array *array) {
+static Stream stream_open(lua_State *L, const Array *array, size_t most_bytes) {
   size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
-  if (bytes > CHUNK_BYTES) bytes = CHUNK_BYTES;
+  if (bytes > most_bytes) bytes = most_bytes;
   char *chunk = scratch_push(L, bytes);
   return (Stream){L, array, size, 0, chunk, chunk, chunk + bytes};
 }
@@ -170,7 +171,7 @@ Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
   reader.dtype = reader.infers ? first : options.dtype;
   for (int top = lua_gettop(L);; lua_settop(L, top)) {
     Array *array = array_push_empty(L, options.device, reader.dtype, &reader.shape);
-    reader.stream = stream_open(L, array);
+    reader.stream = stream_open(L, array, CHUNK_BYTES);
     lua_pushvalue(L, index);
     bool fits = read_entry(&reader, 0);
     if (fits) stream_flush(&reader.stream);
@@ -217,28 +218,17 @@ static void push_list(Stream *stream, int depth) {
   }
 }
 
-/* Returns the bytes, and pushes their owner. */
-static char *download(lua_State *L, const Array *array, size_t size) {
-  char *bytes = scratch_push(L, size);
-  ATTEMPT(L, array_download(array, bytes, &error));
-  return bytes;
-}
-
 static int to_table(lua_State *L) {
   Array *array = array_push_view(L, array_check(L, 1));
   for (int axis = 0; axis < array->shape.ndim; axis++)
     if (array->shape.extent[axis] > INT_MAX)
       raise_error(L, "shape %s is too large for Lua's tables", shape_text(&array->shape).text);
   check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS);
-  size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
-  Stream stream = {.L = L, .array = array, .size = size};
-  if (array_is_contiguous(array)) {
-    stream = stream_open(L, array);
+  Stream stream = stream_open(L, array, array_is_contiguous(array) ? CHUNK_BYTES : SIZE_MAX);
+  if (array_is_contiguous(array))
     stream_fill(&stream);
-  } else {
-    stream.next = download(L, array, bytes);
-    stream.end = stream.next + bytes;
-  }
+  else
+    ATTEMPT(L, array_download(array, stream.chunk, &error));
   if (array->shape.ndim > 0)
     push_list(&stream, 0);
   else
@@ -251,7 +241,9 @@ static int to_table(lua_State *L) {
 static int to_bytes(lua_State *L) {
   const Array *array = array_check(L, 1);
   size_t size = (size_t)shape_size(&array->shape) * dtypes[array->dtype].size;
-  lua_pushlstring(L, download(L, array, size), size);
+  char *bytes = scratch_push(L, size);
+  ATTEMPT(L, array_download(array, bytes, &error));
+  lua_pushlstring(L, bytes, size);
   scratch_free(L, -2);
   return 1;
 }

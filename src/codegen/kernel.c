@@ -110,15 +110,30 @@ static void print_step(Text *out, const Kernel *kernel, uint32_t number) {
   if (guarded) text_line(out, "}");
 }
 
+static void print_buffer(Text *out, const Kernel *kernel, uint32_t buffer, bool with_type) {
+  text_print(out, ", ");
+  if (with_type)
+    text_print(out, "GF_GLOBAL %s *", element_type_name(kernel->buffers.items[buffer]));
+  text_print(out, "b%u", buffer);
+}
+
 static void print_captured_buffers(Text *out, const Kernel *kernel, bool with_types) {
   VEC_EACH (step, kernel->steps) {
-    for (uint32_t i = 0; i < step->program->arrays.count; i++) {
-      uint32_t buffer = step->first_buffer + i;
-      text_print(out, ", ");
-      if (with_types)
-        text_print(out, "GF_GLOBAL %s *", element_type_name(kernel->buffers.items[buffer]));
-      text_print(out, "b%u", buffer);
-    }
+    for (uint32_t i = 0; i < step->program->arrays.count; i++)
+      print_buffer(out, kernel, step->first_buffer + i, with_types);
+  }
+  VEC_EACH (fallback, kernel->fallbacks) {
+    if (fallback->buffer != NO_BUFFER)
+      print_buffer(out, kernel, (uint32_t)fallback->buffer, with_types);
+  }
+}
+
+static void print_fallbacks(Text *out, const Kernel *kernel) {
+  VEC_EACH (fallback, kernel->fallbacks) {
+    text_print(out, "  if (fault != GF_NO_FAULT) *y%u = ", fallback->result);
+    if (fallback->buffer != NO_BUFFER) text_print(out, "b%d[", fallback->buffer);
+    print_wire(out, fallback->wire);
+    text_print(out, fallback->buffer != NO_BUFFER ? "];\n" : ";\n");
   }
 }
 
@@ -144,6 +159,7 @@ void print_element_function(Printer *printer, const Kernel *kernel) {
     print_wire(out, kernel->results.items[i]);
     text_print(out, ";\n");
   }
+  print_fallbacks(out, kernel);
   if (kernel_can_fail(kernel)) text_line(out, "return fault;");
   text_line(out, "}\n");
 }

@@ -29,6 +29,13 @@ typedef struct {
   uint32_t first_buffer; /* its captured arrays */
 } Step;
 
+/* What a result is when its element fails: the wire's value or, with a buffer, its entry there. */
+typedef struct {
+  uint32_t result;
+  int32_t buffer;
+  Wire wire;
+} Fallback;
+
 typedef struct {
   VEC(DType) buffers;
   /* What the schedule fetches for an element: an entry of a buffer or, with NO_BUFFER, the i64
@@ -37,6 +44,7 @@ typedef struct {
   VEC(Step) steps;
   VEC(Wire) wires;
   VEC(Wire) results;
+  VEC(Fallback) fallbacks;
   int32_t status_buffer; /* where faults are reported; NO_BUFFER if no step can fail */
   uint32_t status_word;
   uint32_t word_count;

@@ -37,18 +37,35 @@ void fusion_inherit(Fusion *fusion, const Buffer *buffer) {
   VEC_PUSH(fusion->arena, fusion->causes, buffer->outcome);
 }
 
-/* Without a buffer, the leaf is the access's offset itself. */
-static Wire add_leaf(Fusion *fusion, Buffer *buffer, const Access *access) {
-  for (uint32_t leaf = 0; leaf < fusion->places.count; leaf++) {
-    const Place *place = &fusion->places.items[leaf];
-    bool same_source = place->buffer == NO_BUFFER
-                           ? !buffer
-                           : buffer &&
-                                 fusion->memory.items[place->buffer] == buffer->block.memory &&
-                                 fusion->kernel.buffers.items[place->buffer] == buffer->dtype;
-    if (same_source && access_equal(&place->access, access, &fusion->space))
-      return (Wire){FROM_LEAF, leaf};
+static bool is_source_of(const Fusion *fusion, const Place *place, const Buffer *buffer) {
+  if (place->buffer == NO_BUFFER || !buffer) return place->buffer == NO_BUFFER && !buffer;
+  return fusion->memory.items[place->buffer] == buffer->block.memory &&
+         fusion->kernel.buffers.items[place->buffer] == buffer->dtype;
+}
+
+/* Looks for a leaf or a step's output that already has these elements. */
+static bool find_wire(const Fusion *fusion, const Buffer *buffer, const Access *access,
+                      Wire *wire) {
+  if (buffer && buffer->producer) {
+    for (uint32_t step = 0; step < fusion->visits.count; step++) {
+      const Visit *visit = &fusion->visits.items[step];
+      if (visit->node == buffer->producer && access_equal(&visit->access, access, &fusion->space))
+        return *wire = (Wire){(int32_t)step, buffer->output}, true;
+    }
+    return false;
   }
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    const Place *place = &fusion->places.items[leaf];
+    if (is_source_of(fusion, place, buffer) && access_equal(&place->access, access, &fusion->space))
+      return *wire = (Wire){FROM_LEAF, leaf}, true;
+  }
+  return false;
+}
+
+/* Without a buffer, the leaf is the access's offset itself. */
+static Wire add_leaf(Fusion *fusion, const Buffer *buffer, const Access *access) {
+  Wire wire;
+  if (find_wire(fusion, buffer, access, &wire)) return wire;
   int32_t number = NO_BUFFER;
   if (buffer) {
     number = fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory);
@@ -57,6 +74,17 @@ static Wire add_leaf(Fusion *fusion, Buffer *buffer, const Access *access) {
   VEC_PUSH(fusion->arena, fusion->kernel.leaves, number);
   VEC_PUSH(fusion->arena, fusion->places, (Place){number, *access});
   return (Wire){FROM_LEAF, fusion->places.count - 1};
+}
+
+void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
+                         const Access *access) {
+  Fallback fallback = {.result = result, .buffer = NO_BUFFER};
+  if (!find_wire(fusion, buffer, access, &fallback.wire)) {
+    if (buffer->producer) return;
+    fallback.buffer = fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory);
+    fallback.wire = add_leaf(fusion, NULL, access);
+  }
+  VEC_PUSH(fusion->arena, fusion->kernel.fallbacks, fallback);
 }
 
 /* Whether to compute a node on its own, where fusing would repeat its work or miss its errors. */
@@ -93,13 +121,9 @@ static Verdict add_step(Fusion *fusion, Node *node, const Access *access);
 static Verdict add_deferred(Fusion *fusion, const Buffer *buffer, const Access *access,
                             Wire *wire) {
   Node *node = buffer->producer;
+  if (find_wire(fusion, buffer, access, wire)) return FUSED;
   bool seen_before = false;
-  for (uint32_t step = 0; step < fusion->visits.count; step++) {
-    if (fusion->visits.items[step].node != node) continue;
-    seen_before = true;
-    *wire = (Wire){(int32_t)step, buffer->output};
-    if (access_equal(&fusion->visits.items[step].access, access, &fusion->space)) return FUSED;
-  }
+  VEC_EACH (visit, fusion->visits) seen_before |= visit->node == node;
   if (is_better_stored(fusion, node, access, seen_before)) {
     fusion->blocker = node;
     return BLOCKED;
@@ -196,7 +220,7 @@ static void reset(Fusion *fusion, Node *root) {
   fusion->space = root->shape;
   fusion->blocker = NULL;
   kernel->buffers.count = kernel->leaves.count = kernel->steps.count = 0;
-  kernel->wires.count = kernel->results.count = 0;
+  kernel->wires.count = kernel->results.count = kernel->fallbacks.count = 0;
   kernel->status_buffer = NO_BUFFER;
   kernel->status_word = 0;
   fusion->memory.count = fusion->words.count = fusion->places.count = fusion->visits.count = 0;

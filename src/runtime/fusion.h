@@ -56,6 +56,11 @@ uint32_t fusion_add_word(Fusion *fusion, int64_t word);
 /* Whatever decides the schedule's code, and is not in the kernel, must be added to the key. */
 void fusion_add_key(Fusion *fusion, uint64_t word);
 
+/* Where an element fails, gives a result the buffer's element instead. This may add a leaf, so it
+ * comes before the schedule's own places. A deferred buffer serves only if it is fused already. */
+void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
+                         const Access *access);
+
 /* Makes the launch fail if computing this buffer did. The operands are seen to already. */
 void fusion_inherit(Fusion *fusion, const Buffer *buffer);
 

@@ -31,6 +31,11 @@ static KernelKey finish_key(Fusion *fusion, const Dispatch *dispatch) {
     fusion_add_key(fusion, step->program->id);
     add_pair(fusion, step->first_word, step->first_buffer);
   }
+  VEC_EACH (fallback, kernel->fallbacks) {
+    add_pair(fusion, fallback->result, (uint32_t)fallback->buffer);
+    add_pair(fusion, (uint32_t)fallback->wire.step, fallback->wire.index);
+  }
+  add_pair(fusion, 0, kernel->fallbacks.count);
   add_pair(fusion, kernel->buffers.count, kernel->leaves.count);
   add_pair(fusion, kernel->wires.count, kernel->results.count);
   add_pair(fusion, kernel->steps.count, kernel->word_count);
@@ -131,13 +136,12 @@ static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) 
   return ok;
 }
 
-void fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
+bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   Device *device = fusion->context->device;
   DeviceKernel *kernel = find_or_load(fusion, dispatch);
   bool is_futile = has_failed_input(fusion);
   make_outcome(fusion, dispatch->is_write);
-  /* A write that is skipped would leave a new buffer with no contents at all. */
-  if (is_futile && (!dispatch->is_write || kernel_facts(&fusion->kernel).loops)) return;
+  if (is_futile) return false;
   Launch launch = {.buffers = fusion->memory.items,
                    .buffer_count = (int)fusion->memory.count,
                    .parameters = fusion->words.items,
@@ -153,4 +157,5 @@ void fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
     if (node->launch != fusion->context->runtime->launches) node->uses++;
     node->launch = fusion->context->runtime->launches;
   }
+  return true;
 }

@@ -12,8 +12,9 @@ typedef struct {
   bool is_write; /* see OutcomeSources */
 } Dispatch;
 
-/* Sets fusion->outcome, for the results to carry. */
-void fusion_launch(Fusion *fusion, const Dispatch *dispatch);
+/* Sets fusion->outcome, for the results to carry. Returns false, and launches nothing, if an input
+ * is known to have failed. */
+bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
 /* The source that the launch would load, from malloc. */
 char *fusion_source(Fusion *fusion, const Dispatch *dispatch);

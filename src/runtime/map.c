@@ -20,7 +20,7 @@ enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, LOOP_COST = 2000, SHARE_MULTIPLE 
 
 typedef struct {
   const Destination *destinations; /* NULL to store in the node's own outputs */
-  bool inherits;
+  bool inherits, launched;
   const Target *source_for; /* if not NULL, nothing is launched, and `source` is set */
   char *source;
   /* Outputs that nothing holds are computed all the same: otherwise which kernel is needed would
@@ -56,8 +56,13 @@ static void add_outputs(Fusion *fusion, MapJob *job, uint32_t step) {
 }
 
 static void add_destinations(Fusion *fusion, const Destination *destinations) {
-  for (uint32_t i = 0; i < fusion->root->program->outputs.count; i++) {
-    Access access;
+  uint32_t count = fusion->root->program->outputs.count;
+  Access access;
+  for (uint32_t i = 0; i < count && kernel_can_fail(&fusion->kernel); i++) {
+    access_of_array(&access, destinations[i].view, &fusion->space);
+    fusion_add_fallback(fusion, i, array_buffer(destinations[i].view), &access);
+  }
+  for (uint32_t i = 0; i < count; i++) {
     access_of_array(&access, destinations[i].view, &fusion->space);
     add_result(fusion, (Wire){(int32_t)fusion->visits.count - 1, i},
                destinations[i].buffer->block.memory, &access);
@@ -112,12 +117,11 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     const Place *place = &fusion->places.items[leaf];
     if (place->buffer == NO_BUFFER || llabs(place->access.axes[last].stride) <= 1) continue;
-    size_t bytes = (size_t)side * (side + 1) *
-                   dtypes[fusion->kernel.buffers.items[place->buffer]].size;
+    size_t bytes =
+        (size_t)side * (side + 1) * dtypes[fusion->kernel.buffers.items[place->buffer]].size;
     for (int axis = 0; axis < last; axis++) {
       if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
-          (tiling.side && tiling.axis != axis) ||
-          shared_bytes + bytes > room)
+          (tiling.side && tiling.axis != axis) || shared_bytes + bytes > room)
         continue;
       tiling = (Tiling){side, axis, tiling.turned | UINT64_C(1) << leaf};
       shared_bytes += bytes;
@@ -128,7 +132,8 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
 
 static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t share = SHARE_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
-  Tiling tiling = facts.loops ? (Tiling){0} : choose_tiling(fusion, HOST_TILE_SIDE, HOST_TILE_BYTES);
+  Tiling tiling =
+      facts.loops ? (Tiling){0} : choose_tiling(fusion, HOST_TILE_SIDE, HOST_TILE_BYTES);
   plan->tile = tiling.side;
   plan->tile_axis = tiling.axis;
   share = tiling.side ? share / (tiling.side * tiling.side) + 1
@@ -171,6 +176,7 @@ static void pass_on_outcome(const Fusion *fusion, const Destination *destination
 static void schedule_map(Fusion *fusion, void *context) {
   MapJob *job = context;
   uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion);
+  bool inherits = job->destinations && job->inherits;
   if (job->source_for) fusion->target = job->source_for;
   if (job->destinations)
     add_destinations(fusion, job->destinations);
@@ -182,8 +188,8 @@ static void schedule_map(Fusion *fusion, void *context) {
   walk_merge_axes(fusion);
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   MapPlan plan = {.walk = &fusion->walk};
-  Dispatch dispatch =
-      fusion->target->has_blocks ? plan_blocks(fusion, facts, &plan) : plan_rows(fusion, facts, &plan);
+  Dispatch dispatch = fusion->target->has_blocks ? plan_blocks(fusion, facts, &plan)
+                                                 : plan_rows(fusion, facts, &plan);
   fusion_add_key(fusion, (uint64_t)plan.vector << 8 | (uint64_t)plan.tile_axis);
   dispatch.plan = &plan;
   dispatch.is_write = job->destinations && !job->inherits;
@@ -191,9 +197,9 @@ static void schedule_map(Fusion *fusion, void *context) {
     job->source = fusion_source(fusion, &dispatch);
     return;
   }
-  if (job->inherits) fusion_inherit(fusion, job->destinations[0].buffer);
-  fusion_launch(fusion, &dispatch);
-  if (job->inherits) pass_on_outcome(fusion, job->destinations);
+  if (inherits) fusion_inherit(fusion, job->destinations[0].buffer);
+  job->launched = fusion_launch(fusion, &dispatch);
+  if (inherits) pass_on_outcome(fusion, job->destinations);
   if (kept != root) node_complete(fusion->visits.items[kept].node, fusion->outcome);
   if (!job->destinations) node_complete(fusion->root, fusion->outcome);
 }
@@ -215,15 +221,24 @@ bool node_evaluate(Node *node, Error *error) {
   return run_job(node, &(MapJob){0}, error);
 }
 
-bool node_store(Node *node, const Destination *destinations, bool inherits, Error *error) {
-  return run_job(node, &(MapJob){.destinations = destinations, .inherits = inherits}, error);
+bool node_store(Node *node, const Destination *destinations, bool inherits, bool *stored,
+                Error *error) {
+  MapJob job = {.destinations = destinations, .inherits = inherits};
+  bool ok = run_job(node, &job, error);
+  *stored = job.launched;
+  return ok;
+}
+
+/* No kernel runs over an empty shape, so this stands in one that has elements. */
+static bool give_elements(Node *node, Error *error) {
+  for (uint32_t i = 0; i < node->operand_count; i++)
+    if (!buffer_evaluate(node->operands[i].buffer, error)) return false;
+  for (int axis = 0; axis < node->shape.ndim; axis++) node->shape.extent[axis] = 1;
+  return true;
 }
 
 char *node_source(Node *node, const Target *target, Error *error) {
-  if (shape_size(&node->shape) == 0)
-    return error_set(error, "no kernel runs over the empty shape %s",
-                     shape_text(&node->shape).text),
-           NULL;
+  if (shape_size(&node->shape) == 0 && !give_elements(node, error)) return NULL;
   MapJob job = {.source_for = target};
   run_job(node, &job, error);
   return job.source;

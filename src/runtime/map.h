@@ -18,8 +18,11 @@ typedef struct {
 } Destination;
 
 /* Stores each output in its destination. No input may overlap one, except element for element.
- * With `inherits`, the destinations take on a failure; otherwise they stay readable. */
-bool node_store(Node *node, const Destination *destinations, bool inherits, Error *error);
+ * With `inherits`, the destinations take on a failure; otherwise they stay readable, and the
+ * elements that fail keep what their views had. Nothing is `stored` if an input is known to have
+ * failed. */
+bool node_store(Node *node, const Destination *destinations, bool inherits, bool *stored,
+                Error *error);
 
 /* The code that would compute the node on `target`, from malloc. */
 char *node_source(Node *node, const Target *target, Error *error);

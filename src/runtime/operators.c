@@ -222,7 +222,7 @@ bool operation_range(Operation *operation, Runtime *runtime, const Range *range,
   operation->params[2] = range->last;
   operation->params[3].i = range->last_position;
   Recipe recipe = {.op = OPERATOR_RANGE, .common = range->dtype, .result = dtype};
-  return finish(operation, runtime, recipe, NULL, error);
+  return finish(operation, runtime, recipe, (Argument[MAX_ARGUMENTS]){0}, error);
 }
 
 static Scalar fold(const Operation *operation, IrRef ref) {

@@ -166,8 +166,10 @@ bool outcomes_report(Context *context, Error *error) {
 void outcomes_destroy(Context *context) {
   Outcomes *outcomes = context->outcomes;
   if (!outcomes) return;
-  for (uint32_t slot = 0; slot < outcomes->count; slot++)
-    settle(outcomes, outcomes->pending[slot], NO_FAULT);
+  for (uint32_t slot = 0; slot < outcomes->count; slot++) {
+    drop_sources(outcomes->pending[slot]);
+    outcome_release(outcomes->pending[slot]);
+  }
   outcome_release(outcomes->unreported);
   if (outcomes->status)
     context->device->functions->free(context->device, outcomes->status, SLOTS * sizeof(uint64_t));

@@ -69,10 +69,13 @@ static bool download_and_gather(const Array *array, Span span, void *bytes, Erro
   return ok;
 }
 
+bool array_settle(const Array *array, Error *error) {
+  return array_check_live(array, error) && buffer_evaluate(array_buffer(array), error) &&
+         outcome_check(array_buffer(array)->outcome, error);
+}
+
 bool array_download(const Array *array, void *bytes, Error *error) {
-  if (!array_check_live(array, error) || !buffer_evaluate(array_buffer(array), error) ||
-      !outcome_check(array_buffer(array)->outcome, error))
-    return false;
+  if (!array_settle(array, error)) return false;
   Span span = array_span(array);
   if (span.end == span.first || array_is_contiguous(array))
     return download_span(array, span, bytes, error);

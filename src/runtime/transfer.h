@@ -10,7 +10,10 @@ bool array_create(Array *blank, Context *context, DType dtype, const Shape *shap
 bool array_copy(Array *blank, const Array *array, Error *error);
 bool array_copy_to(Array *blank, const Array *array, Context *context, Error *error);
 
-/* Gets the elements in row-major order, or the error that computing them met. */
+/* Computes the array, and gives the error that doing so met. */
+bool array_settle(const Array *array, Error *error);
+
+/* The same, and gets the elements in row-major order. */
 bool array_download(const Array *array, void *bytes, Error *error);
 
 /* Overwrites a contiguous array. */

@@ -156,10 +156,11 @@ static bool perform(Write *write, bool inherits, Error *error) {
   if (!choose_destinations(write, error)) return false;
   Node *node = node_new(write->context, write->call, &write->space, error);
   if (!node) return false;
-  bool ok =
-      remove_hazards(write, node, error) && node_store(node, write->destinations, inherits, error);
+  bool stored = false;
+  bool ok = remove_hazards(write, node, error) &&
+            node_store(node, write->destinations, inherits, &stored, error);
   node_release(node);
-  if (ok) install_destinations(write, inherits);
+  if (stored) install_destinations(write, inherits);
   return ok;
 }
 

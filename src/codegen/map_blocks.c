@@ -132,9 +132,10 @@ static void move_operands(const Mover *mover) {
     if (is_packed(address_of(mover, i))) move_pack(mover, i);
   if (any(mover, is_loose)) move_loose_neighbours(mover);
   text_line(out, "} else {");
+  text_line(out, "const int ahead = size - turns < 1 << 20 ? (int)(size - turns) : 1 << 20;");
   open_vector_loop(mover);
   text_line(out, "const Index i = turns + j * %u;", mover->plan->threads);
-  text_line(out, "if (i < size) {");
+  text_line(out, "if (j * %u < ahead) {", mover->plan->threads);
   if (any(mover, is_loose)) print_coordinates(mover->printer, mover->walk, "i");
   move_elements(mover, varies);
   text_line(out, "}");
@@ -172,6 +173,11 @@ static void print_vectors(Mover *mover) {
   text_line(out, "}");
   mover->first = mover->end;
   mover->end = mover->walk->addresses.count;
+  for (uint32_t i = mover->first; i < mover->end; i++) {
+    DType dtype = dtype_of(mover, i);
+    for (uint32_t word = 0; dtypes[dtype].size == 2 && word < pack_bytes(mover, dtype) / 4; word++)
+      text_line(out, "GF_KEEP_WHOLE(y%u.words[%u]);", i - mover->first, word);
+  }
   move_operands(mover);
 }
 

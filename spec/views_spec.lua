@@ -22,7 +22,7 @@ local function tabulate(rows, columns, fn)
   return result
 end
 
-helpers.each_device(function()
+helpers.each_device(function(device)
   describe("views", function()
     it("slice inclusively, from either end, by any step", function()
       local x = counting(6)
@@ -137,6 +137,24 @@ helpers.each_device(function()
       local cube = counting(20, 3, 40)
       same(cube:transpose():totable(), cube:transpose():copy())
     end)
+
+    for _, entry in ipairs(gpu.devices()) do
+      if entry.name == device and device:find("^cuda") and entry.memory >= 24 << 30 then
+        it("are right beyond 2^32 elements", function()
+          local side = 65600
+          local line = (gpu.arange(1, side) % 251):astype("u8"):eval()
+          local square <close> = (line:unsqueeze(2) * 3 + line):eval()
+          local mixed <close> = (square - square:transpose() * 2):eval()
+          local rolled <close> = (square:reshape(-1):roll(1, 1) + 1):eval()
+          local function at(i, j) return i % 251 * 3 + j % 251 end
+          for _, point in ipairs({ { 1, 2 }, { 32769, 77 }, { 65500, 65599 }, { side, side } }) do
+            local i, j = point[1], point[2]
+            same((at(i, j) - 2 * at(j, i)) % 256, mixed:get(i, j))
+            same((at(i, j - 1) + 1) % 256, rolled[(i - 1) * side + j])
+          end
+        end)
+      end
+    end
 
     it("read a large strided view", function()
       local x = counting(600000):slice(1, -1, 1, -100000)

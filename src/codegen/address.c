@@ -18,10 +18,15 @@ void print_walk_sizes(Printer *printer, const Walk *walk) {
 }
 
 void print_coordinates(Printer *printer, const Walk *walk, const char *position) {
+  print_some_coordinates(printer, walk, 0, walk->rank, position);
+}
+
+void print_some_coordinates(Printer *printer, const Walk *walk, int first, int end,
+                            const char *position) {
   Text *out = &printer->text;
   const char *type = walk->wide ? "u64" : "u32";
-  text_line(out, "Index c%d = %s;", walk->rank - 1, position);
-  for (int axis = walk->rank - 1; axis > 0; axis--) {
+  if (end > first) text_line(out, "Index c%d = %s;", end - 1, position);
+  for (int axis = end - 1; axis > first; axis--) {
     uint32_t divisor = walk_axis_word(walk, axis, AXIS_DIVISOR);
     if (printer->target->has_blocks)
       text_line(out,

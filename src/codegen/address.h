@@ -48,6 +48,10 @@ void print_walk_sizes(Printer *printer, const Walk *walk);
 /* Declares the coordinates of `position`. With blocks it multiplies instead of dividing. */
 void print_coordinates(Printer *printer, const Walk *walk, const char *position);
 
+/* The same for a position among the axes from `first` to before `end`, which may be none. */
+void print_some_coordinates(Printer *printer, const Walk *walk, int first, int end,
+                            const char *position);
+
 /* These give expressions, in the arena: the operand's place (a pointer, or without a buffer the
  * offset), and its element. Only the latter has `along` added to the last coordinate. */
 const char *address_place(Printer *printer, const Walk *walk, const Address *address);

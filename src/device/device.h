@@ -19,6 +19,9 @@ typedef struct {
   /* Work is a grid of blocks of threads that can share memory. Otherwise a kernel is a plain loop:
    * see Launch. */
   bool has_blocks;
+  /* After a fence, a block or a range sees what others of the same launch wrote. Blocks then also
+   * start in order and keep running, so that one can wait for an earlier one. */
+  bool has_fences;
   bool has_f64, has_atomics64;
   uint32_t max_block_threads;
   uint32_t max_shared_bytes;

@@ -124,7 +124,8 @@ static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) 
   Context *context = fusion->context;
   const DeviceFunctions *functions = context->device->functions;
   PoolBlock block;
-  VEC_PUSH(fusion->arena, fusion->memory, NULL);
+  if (fusion->memory.count == fusion->kernel.buffers.count)
+    VEC_PUSH(fusion->arena, fusion->memory, NULL);
   if (!pool_take(context->pool, launch.parameters_size, &block, &fusion->error)) return false;
   bool ok = functions->upload(context->device, block.memory, 0, launch.parameters,
                               launch.parameters_size, &fusion->error);
@@ -136,8 +137,15 @@ static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) 
   return ok;
 }
 
-bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
+static void launch_pass(Fusion *fusion, DeviceKernel *kernel, const Launch *launch) {
   Device *device = fusion->context->device;
+  if (!(fusion->kernel.spills ? launch_spilled(fusion, kernel, *launch)
+                              : device->functions->launch(device, kernel, launch, &fusion->error)))
+    fusion_raise(fusion);
+  fusion->context->runtime->launches++;
+}
+
+bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   DeviceKernel *kernel = find_or_load(fusion, dispatch);
   bool is_futile = has_failed_input(fusion);
   make_outcome(fusion, dispatch->is_write);
@@ -148,10 +156,12 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
                    .parameters_size = fusion->words.count * sizeof(int64_t)};
   memcpy(launch.grid, dispatch->grid, sizeof launch.grid);
   memcpy(launch.block, dispatch->block, sizeof launch.block);
-  if (!(fusion->kernel.spills ? launch_spilled(fusion, kernel, launch)
-                              : device->functions->launch(device, kernel, &launch, &fusion->error)))
-    fusion_raise(fusion);
-  fusion->context->runtime->launches++;
+  launch_pass(fusion, kernel, &launch);
+  for (int pass = 0; pass < MAX_LATER_PASSES && dispatch->later_grids[pass]; pass++) {
+    fusion->words.items[dispatch->pass_word] = pass + 1;
+    launch.grid[0] = dispatch->later_grids[pass];
+    launch_pass(fusion, kernel, &launch);
+  }
   for (uint32_t i = 0; i + 1 < fusion->visits.count; i++) {
     Node *node = fusion->visits.items[i].node;
     if (node->launch != fusion->context->runtime->launches) node->uses++;

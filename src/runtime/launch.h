@@ -4,12 +4,18 @@
 
 #include "runtime/fusion.h"
 
+enum { MAX_LATER_PASSES = 12 };
+
 typedef struct {
   SchedulePrinter *print; /* called only if the kernel is not cached */
   const void *plan;
   uint64_t grid[3];
   uint32_t block[3];
   bool is_write; /* see OutcomeSources */
+  /* The kernel is launched again with each of these as grid[0], up to the first 0, and with the
+   * number of the pass in the word `pass_word`. */
+  uint64_t later_grids[MAX_LATER_PASSES];
+  uint32_t pass_word;
 } Dispatch;
 
 /* Sets fusion->outcome, for the results to carry. Returns false, and launches nothing, if an input

@@ -3,6 +3,7 @@
 #include "runtime/kernel_cache.h"
 #include "runtime/operators.h"
 #include "runtime/outcome.h"
+#include "runtime/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,7 @@ Runtime *runtime_new(void) {
 
 static void close_context(Context *context) {
   outcomes_destroy(context);
+  workspace_destroy(context);
   kernel_cache_destroy(context);
   if (context->pool) pool_destroy(context->pool);
   if (context->device) context->device->functions->close(context->device);

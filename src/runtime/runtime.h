@@ -11,6 +11,7 @@ typedef struct KernelCache KernelCache;
 typedef struct Outcomes Outcomes;
 typedef struct OperatorCache OperatorCache;
 typedef struct Fusion Fusion;
+typedef struct Workspace Workspace;
 
 /* Something that grows until Lua's collector runs, and the least it has been since it last did. */
 typedef struct {
@@ -23,8 +24,9 @@ struct Context {
   Runtime *runtime;
   Device *device;
   Pool *pool;
-  KernelCache *kernels; /* these two are made when first needed */
+  KernelCache *kernels; /* these three are made when first needed */
   Outcomes *outcomes;
+  Workspace *workspace;
   Usage bytes;
   Context *next;
 };

@@ -7,6 +7,7 @@ typedef double f64;
 #define GF_INLINE static inline __attribute__((always_inline))
 #define GF_GLOBAL
 #define GF_ALIGNED(bytes)
+#define GF_UNROLL _Pragma("GCC unroll 16")
 #define GF_MATH_f32(name) __builtin_##name##f
 #define GF_MATH_f64(name) __builtin_##name
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
@@ -97,3 +98,11 @@ GF_INLINE u64 gf_cas64(u64 *at, u64 expected, u64 desired) {
 GF_INLINE i64 gf_atomic_add_i32(i32 *at, i64 x) { return __sync_fetch_and_add(at, (i32)x); }
 
 GF_INLINE i64 gf_atomic_add_i64(i64 *at, i64 x) { return __sync_fetch_and_add(at, x); }
+
+/* Whether this is the last of `count` calls. It then sees what the other callers wrote, and the
+ * counter is back at 0. */
+GF_INLINE bool gf_arrives_last(u32 *counter, u32 count) {
+  if (__atomic_add_fetch(counter, 1, __ATOMIC_ACQ_REL) < count) return 0;
+  *counter = 0;
+  return 1;
+}

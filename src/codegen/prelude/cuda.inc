@@ -7,6 +7,8 @@ typedef double f64;
 #define GF_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define GF_GLOBAL
 #define GF_SHARED __shared__
+#define GF_LOCAL /* what a pointer to shared memory points to */
+#define GF_SHUFFLE(word, thread) __shfl_sync(~0u, word, thread)
 #define GF_BY_VALUE const __grid_constant__
 #define GF_ALIGNED(bytes) __align__(bytes)
 #define GF_UNROLL _Pragma("unroll")
@@ -157,3 +159,16 @@ GF_INLINE i64 gf_atomic_max_i64(i64 *at, i64 x) { return atomicMax(at, x); }
 GF_INLINE u64 gf_atomic_min_u64(u64 *at, u64 x) { return atomicMin(at, x); }
 
 GF_INLINE u64 gf_atomic_max_u64(u64 *at, u64 x) { return atomicMax(at, x); }
+
+/* Whether this block is the last of `count` to get here. It then sees what the others wrote, and
+ * the counter is back at 0. */
+GF_INLINE bool gf_arrives_last(u32 *counter, u32 count) {
+  bool is_last = false;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    is_last = atomicInc(counter, count - 1) == count - 1;
+    if (is_last) __threadfence();
+  }
+  return __syncthreads_or(is_last);
+}

@@ -14,6 +14,7 @@ typedef ulong u64;
 #define GF_KERNEL(threads) __kernel void
 #define GF_GLOBAL __global
 #define GF_SHARED __local
+#define GF_LOCAL __local
 #define GF_BY_VALUE const
 #define GF_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define GF_UNROLL _Pragma("unroll")

@@ -180,6 +180,7 @@ static Target target_for(int architecture) {
   return (Target){.dialect = DIALECT_CUDA,
                   .architecture = architecture,
                   .has_blocks = true,
+                  .has_fences = true,
                   .has_f64 = true,
                   .has_atomics64 = true,
                   .max_block_threads = 1024,

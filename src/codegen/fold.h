@@ -1,0 +1,87 @@
+/* The schedules that combine elements: reductions and scans. Each is a file of device code in
+ * folds/, which is printed after the means to fetch and to combine elements.
+ *
+ * The axes of the space come in two groups, the kept and the folded. A line is all the elements at
+ * one position of the kept axes. The group that is last, or inner, is the one along which the
+ * operands lie in memory. */
+#ifndef GPUFUNC_CODEGEN_FOLD_H
+#define GPUFUNC_CODEGEN_FOLD_H
+
+#include "codegen/address.h"
+
+/* A custom fold combines with the kernel's last step, whose first input is the element. */
+typedef enum {
+  FOLD_SUM,
+  FOLD_SQUARES, /* the sum of the squared magnitudes */
+  FOLD_PRODUCT,
+  FOLD_MIN,
+  FOLD_MAX,
+  FOLD_ARGMIN,
+  FOLD_ARGMAX,
+  FOLD_CUSTOM,
+} FoldKind;
+
+typedef enum {
+  SCHEDULE_REDUCE_BLOCKS,
+  SCHEDULE_REDUCE_LOOPS,
+  SCHEDULE_SCAN_TILES,
+  SCHEDULE_SCAN_LINES,
+} FoldSchedule;
+
+/* The words that the device code knows by these names. */
+#define FOLD_WORDS(X) \
+  X(IDENTITY) \
+  X(IDENTITY_IMAG) \
+  X(DIVISOR)     /* of a sum, if ENDING is above 0 */ \
+  X(ENDING)      /* 2 takes the quotient's square root */ \
+  X(LINES)       /* how many */ \
+  X(LENGTH)      /* of a line */ \
+  X(PARTS)       /* that a line is cut into */ \
+  X(PART_LENGTH) \
+  X(GROUPS)      /* of lines that are worked on together */ \
+  X(LANE_BITS)   /* the logarithm of the number of threads that share a part */ \
+  X(STACKED)     /* short rows that a loop takes as one */ \
+  X(EVEN)        /* whether the strides keep vectors aligned */ \
+  X(PASS)        /* counts the launches */ \
+  X(LEVELS)      /* of a scan's totals */ \
+  X(EPOCH)       /* marks what this launch has posted */
+
+#define FOLD_WORD_ENUMERATOR(name) WORD_##name,
+enum { FOLD_WORDS(FOLD_WORD_ENUMERATOR) FOLD_WORD_COUNT };
+
+/* A scan's totals form a tree with this many branches at each level. */
+enum { SCAN_RADIX_BITS = 5, SCAN_RADIX = 1 << SCAN_RADIX_BITS };
+
+/* All that decides the code, beside the kernel and the walk. Its bytes are a key. */
+typedef struct {
+  uint8_t schedule, kind;
+  uint8_t total;      /* the dtype that is accumulated */
+  uint8_t outer_rank; /* the number of axes in the first group */
+  uint8_t by_columns; /* the inner group is the kept one */
+  uint8_t is_short;   /* a line takes each thread one vector at most */
+  uint16_t threads;   /* in a block */
+  uint16_t vector;    /* the neighbours that are fetched together */
+  uint16_t unroll;    /* the vectors that are fetched before any is used */
+  uint32_t first_word;
+} FoldForm;
+
+/* The walk's last address is the result's. Its buffer is followed by one for the states of parts,
+ * and by one that lasts from launch to launch. */
+typedef struct {
+  FoldForm form;
+  const Walk *walk;
+} FoldPlan;
+
+enum { MAX_STATE_BYTES = 32 };
+
+/* The size of what is accumulated. */
+uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel);
+
+/* Whether the order of a line's elements can be told from the result, rounding aside. */
+static inline bool fold_heeds_order(FoldKind kind) {
+  return kind >= FOLD_ARGMIN;
+}
+
+SchedulePrinter print_fold;
+
+#endif

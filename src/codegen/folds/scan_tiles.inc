@@ -1,0 +1,129 @@
+/* A block scans one part of a row, or several short rows, in registers. Each team of 32 threads
+ * takes UNROLL stretches of 32 vectors. With fences there is one pass: a block posts its total, and
+ * waits for the totals before it. */
+#define TEAM 32
+#define TEAMS (THREADS / TEAM)
+
+/* Returns what comes before the thread's state within its team, and adds the team to `running`. */
+GF_INLINE State scan_team(SCOPE, State own, State *running, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, member = thread % TEAM;
+  GF_UNROLL for (u32 gap = 1; gap < TEAM; gap *= 2) {
+    const State earlier = state_of(thread - gap, own, true, shared);
+    if (member >= gap) own = combine(IN_SCOPE, earlier, own);
+  }
+  const State earlier = state_of(thread - 1, own, true, shared);
+  const State before = member > 0 ? combine(IN_SCOPE, *running, earlier) : *running;
+  *running = combine(IN_SCOPE, *running, state_of(thread | (TEAM - 1), own, true, shared));
+  return before;
+}
+
+#if HAS_FENCES
+
+/* Each word is posted together with the epoch, so it needs no fence to be known for what it is. */
+GF_INLINE void post(SCOPE, i64 entry, State state) {
+  volatile GF_GLOBAL u64 *board = LASTING + entry * STATE_WORDS;
+  StateWords both = {{0}};
+  both.state = state;
+  GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) board[k] = (u64)EPOCH << 32 | both.words[k];
+}
+
+GF_INLINE State await(SCOPE, i64 entry) {
+  volatile GF_GLOBAL u64 *board = LASTING + entry * STATE_WORDS;
+  StateWords both;
+  for (;;) {
+    bool is_posted = true;
+    GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) {
+      const u64 word = board[k];
+      both.words[k] = (u32)word;
+      is_posted &= (u32)(word >> 32) == (u32)EPOCH;
+    }
+    if (is_posted) return both.state;
+  }
+}
+
+/* Each team gathers one level. An entry of level 1 is posted before any wait for another of them,
+ * or they would form a chain; higher entries are too rare for that to matter. */
+GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, member = thread % TEAM, team = thread / TEAM;
+  GF_LOCAL State *levels = shared + TEAMS;
+  if (thread == 0) post(IN_SCOPE, entry_of(w, line, 0, part), total);
+  if (team < (u32)LEVELS) {
+    const u32 index = part >> team * RADIX_BITS, count = index % RADIX;
+    State own = identity(w);
+    if (member < count) own = await(IN_SCOPE, entry_of(w, line, team, index - count + member));
+    GF_UNROLL for (u32 gap = 1; gap < TEAM; gap *= 2) {
+      const State next = state_of(thread + gap, own, true, shared);
+      if (member % (2 * gap) == 0) own = combine(IN_SCOPE, own, next);
+    }
+    if (member == 0) levels[team] = own;
+    if (thread == 0 && count == RADIX - 1) {
+      total = combine(IN_SCOPE, own, total);
+      post(IN_SCOPE, entry_of(w, line, 1, part / RADIX), total);
+    }
+  }
+  GF_BARRIER;
+  u32 rest = thread == 0 && part % RADIX == RADIX - 1 ? part / RADIX : 0;
+  for (int level = 1; rest % RADIX == RADIX - 1; level++, rest /= RADIX) {
+    total = combine(IN_SCOPE, levels[level], total);
+    post(IN_SCOPE, entry_of(w, line, level + 1, rest / RADIX), total);
+  }
+  State before = levels[0];
+  for (int level = 1; level < (int)LEVELS; level++) before = combine(IN_SCOPE, levels[level], before);
+  return before;
+}
+
+#endif
+
+GF_INLINE void store_vector(SCOPE, Vector vector, State before, const State *states) {
+  typedef struct GF_ALIGNED(RESULT_ALIGNMENT) { Result at[VECTOR]; } Pack;
+  Pack pack;
+  GF_UNROLL for (int j = 0; j < VECTOR; j++) pack.at[j] = finish(w, combine(IN_SCOPE, before, states[j]));
+  GF_GLOBAL Result *first = destination(IN_SCOPE, locate_within(w, vector, 0), 0);
+  if (RESULT_IS_PACKED && EVEN && vector.count == VECTOR) {
+    *(GF_GLOBAL Pack *)first = pack;
+    return;
+  }
+  GF_UNROLL for (int j = 0; j < VECTOR; j++)
+    if (j < vector.count) *destination(IN_SCOPE, locate_within(w, vector, 0), j) = pack.at[j];
+}
+
+GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, lane = thread & ((1u << (u32)LANE_BITS) - 1);
+  const bool makes_entries = !HAS_FENCES && PASS > 0 && PASS < LEVELS;
+  if (makes_entries) make_entry(IN_SCOPE, (i64)GF_BLOCK * THREADS + thread);
+  const u32 group = GROUPS > 1 ? (u32)GF_BLOCK / (u32)PARTS : 0;
+  const u32 part = (u32)GF_BLOCK - group * (u32)PARTS;
+  const Index line = (Index)group * (THREADS >> (u32)LANE_BITS) + (Index)(thread >> (u32)LANE_BITS);
+  const Index start = (Index)part * (Index)PART_LENGTH +
+                      (Index)((lane / TEAM * TEAM * UNROLL + lane % TEAM) * VECTOR);
+  Vector vectors[UNROLL];
+  State states[UNROLL * VECTOR], before[UNROLL], running = identity(w);
+  GF_UNROLL for (int u = 0; u < UNROLL; u++)
+    vectors[u] = vector_at(w, line, start + u * TEAM * VECTOR, makes_entries ? 0 : (Index)LENGTH);
+  fetch_tile(IN_SCOPE, vectors, states);
+  GF_UNROLL for (int u = 0; u < UNROLL; u++) {
+    State *own = states + u * VECTOR;
+    GF_UNROLL for (int j = 1; j < VECTOR; j++) own[j] = combine(IN_SCOPE, own[j - 1], own[j]);
+    before[u] = scan_team(IN_SCOPE, own[VECTOR - 1], &running, shared);
+  }
+
+#ifndef GF_SHUFFLE
+  GF_BARRIER;
+#endif
+  if (thread % TEAM == 0) shared[thread / TEAM] = running;
+  GF_BARRIER;
+  State carry = identity(w), total = identity(w);
+  for (u32 team = 0; team < (1u << (u32)LANE_BITS) / TEAM; team++) {
+    if (team == lane / TEAM) carry = total;
+    total = combine(IN_SCOPE, total, shared[(thread - lane) / TEAM + team]);
+  }
+#if HAS_FENCES
+  if (PARTS > 1) carry = combine(IN_SCOPE, look_back(IN_SCOPE, line, part, total, shared), carry);
+#else
+  if (PASS == 0 && LEVELS > 0 && thread == 0) PARTIALS[entry_of(w, line, 0, part)] = total;
+  if (PASS < LEVELS) return;
+  carry = combine(IN_SCOPE, total_before(IN_SCOPE, line, part), carry);
+#endif
+  GF_UNROLL for (int u = 0; u < UNROLL; u++)
+    store_vector(IN_SCOPE, vectors[u], combine(IN_SCOPE, carry, before[u]), states + u * VECTOR);
+}

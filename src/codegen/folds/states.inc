@@ -1,0 +1,104 @@
+/* What a fold accumulates. An element is lifted to a State, states are combined, with the earlier
+ * one first, and the last is finished into a Result. */
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define LARGER(a, b) ((a) < (b) ? (b) : (a))
+#define FAILED (-1)
+
+#if HOLDS_POSITION
+typedef struct { Total total; i64 position; } State;
+#define TOTAL(state) (state).total
+#else
+typedef Total State;
+#define TOTAL(state) (state)
+#endif
+
+GF_INLINE State make_state(Total total, i64 position) {
+#if HOLDS_POSITION
+  const State state = {total, position};
+  return state;
+#else
+  return total;
+#endif
+}
+
+GF_INLINE State identity(Words w) {
+#if IS_COMPLEX
+  const Total total = {FROM_WORD(IDENTITY), FROM_WORD(IDENTITY_IMAG)};
+#else
+  const Total total = FROM_WORD(IDENTITY);
+#endif
+  return make_state(total, IS_CUSTOM ? 0 : 0x7FFFFFFFFFFFFFFF);
+}
+
+GF_INLINE State lift(Value x, i64 position) {
+#if IS_SQUARES && VALUE_IS_COMPLEX
+  const Total total = x.re * x.re + x.im * x.im;
+#elif IS_SQUARES
+  const Total total = x * x;
+#elif IS_COMPLEX
+  const Total total = {x.re, x.im};
+#else
+  const Total total = x;
+#endif
+  return make_state(total, position);
+}
+
+GF_INLINE State combine(SCOPE, State a, State b) {
+#if IS_CUSTOM && HOLDS_POSITION
+  /* What has failed goes no further, since a loop might never end on it. */
+  State both = make_state(a.total, FAILED);
+  if (a.position == FAILED || b.position == FAILED) return both;
+  const i64 position = LARGER(a.position, b.position);
+  const u32 failure = CUSTOM(a.total, b.total, &both.total);
+  if (failure) *faults = SMALLER(*faults, CUSTOM_FAULT(position) + failure - 1);
+  else both.position = position;
+  return both;
+#elif IS_CUSTOM
+  State both;
+  (void)CUSTOM(a, b, &both);
+  return both;
+#elif IS_ARGMIN || IS_ARGMAX
+  const bool a_is_nan = a.total != a.total, b_is_nan = b.total != b.total;
+  const bool beats = (IS_ARGMIN ? b.total < a.total : a.total < b.total) | (b_is_nan & !a_is_nan);
+  const bool ties = (a.total == b.total) | (a_is_nan & b_is_nan);
+  const bool wins = beats | (ties & (b.position < a.position));
+  return make_state(wins ? b.total : a.total, wins ? b.position : a.position);
+#elif IS_MIN || IS_MAX
+  return (IS_MIN ? b < a : a < b) | (b != b) ? b : a;
+#elif IS_COMPLEX && IS_PRODUCT
+  const State both = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  return both;
+#elif IS_COMPLEX
+  const State both = {a.re + b.re, a.im + b.im};
+  return both;
+#elif IS_INEXACT
+  return IS_PRODUCT ? a * b : a + b;
+#else
+  return (State)(IS_PRODUCT ? (u64)a * (u64)b : (u64)a + (u64)b);
+#endif
+}
+
+GF_INLINE Result finish(Words w, State state) {
+#if IS_ARGMIN || IS_ARGMAX
+  return state.position + 1;
+#elif IS_COMPLEX
+  Total total = TOTAL(state);
+  if (IS_SUM && ENDING) total.re /= FROM_WORD(DIVISOR), total.im /= FROM_WORD(DIVISOR);
+  const Result result = {TO_RESULT(total.re), TO_RESULT(total.im)};
+  return result;
+#else
+#if IS_INEXACT && (IS_SUM || IS_SQUARES)
+  if (ENDING) state /= FROM_WORD(DIVISOR);
+  if (IS_SQUARES && ENDING == 2) state = MATH(sqrt)(state);
+#endif
+  return TO_RESULT(TOTAL(state));
+#endif
+}
+
+/* Leaves in states[0] the combination of `count` states that are `spacing` apart, made in pairs. */
+#define COMBINE_IN_PAIRS(states, count, spacing) \
+  GF_UNROLL for (int gap = 1; gap < (count); gap *= 2) \
+    GF_UNROLL for (int k = 0; k < (count); k++) \
+      if (k % (2 * gap) == 0 && k + gap < (count)) \
+        (states)[k * (spacing)] = \
+            combine(IN_SCOPE, (states)[k * (spacing)], (states)[(k + gap) * (spacing)])

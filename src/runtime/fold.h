@@ -1,0 +1,28 @@
+/* Reductions and scans of arrays. Whatever is deferred in the operand runs inside them. */
+#ifndef GPUFUNC_RUNTIME_FOLD_H
+#define GPUFUNC_RUNTIME_FOLD_H
+
+#include "codegen/fold.h"
+#include "runtime/call.h"
+
+typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } FoldEnding;
+
+typedef struct {
+  FoldKind kind;
+  DType operand;      /* what the elements are cast to: never a half float */
+  DType result;       /* the same, or its parts' for FOLD_SQUARES, or narrower; i64 for a position */
+  Scalar identity[2]; /* the real and the imaginary part */
+  FoldEnding ending;
+  double divisor;
+  unsigned axes; /* a bit for each that is folded; a scan has one */
+} Fold;
+
+/* These fill in a blank array, from one that has elements. A custom fold needs the `combiner`, and
+ * an array of its operand's dtype. The reduction has `shape`, whose size is that of the kept axes.
+ */
+bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
+                  const Shape *shape, Error *error);
+bool array_scan(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
+                Error *error);
+
+#endif

@@ -1,0 +1,247 @@
+#include "runtime/fold_job.h"
+
+#include "runtime/operators.h"
+#include "runtime/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16, MAX_VECTOR = 8, MAX_UNROLL = 8 };
+
+/* In additions: the most that a thread's unrolled elements may come to, the least that is handed to
+ * a worker thread, and a guess at a loop. */
+enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18, LOOP_COST = 2000 };
+
+int64_t fold_job_cost(const Fusion *fusion) {
+  ProgramFacts facts = kernel_facts(&fusion->kernel);
+  return facts.cost + 2 * fusion->kernel.leaves.count +
+         (facts.loops || facts.has_locals ? LOOP_COST : 0);
+}
+
+uint32_t fold_job_grain(const Fusion *fusion, int64_t elements) {
+  return (uint32_t)divide_up(SHARE_COST, elements * fold_job_cost(fusion));
+}
+
+/* Whether a vector never crosses the end of a row, and is aligned if the first one is. */
+static bool strides_are_even(const Fusion *fusion, const FoldForm *form) {
+  int last = fusion->space.ndim - 1;
+  if (last > form->outer_rank && fusion->space.extent[last] % form->vector) return false;
+  VEC_EACH (place, fusion->places) {
+    const AccessAxis *axes = place->access.axes;
+    bool is_reduced = place == &fusion->places.items[fusion->kernel.leaves.count] &&
+                      form->schedule == SCHEDULE_REDUCE_BLOCKS;
+    if (place->buffer == NO_BUFFER || axes[last].stride != 1 || is_reduced) continue;
+    for (int axis = 0; axis < last; axis++)
+      if ((axes[axis].stride | axes[axis].jump) & (form->vector - 1)) return false;
+  }
+  return true;
+}
+
+void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes) {
+  FoldForm *form = &job->form;
+  uint32_t widest = 1, bytes = 0, state = fold_state_bytes(form, &fusion->kernel);
+  VEC_EACH (buffer, fusion->kernel.leaves) {
+    uint32_t size = *buffer == NO_BUFFER ? 0 : dtypes[fusion->kernel.buffers.items[*buffer]].size;
+    if (size > widest) widest = size;
+    bytes += size;
+  }
+  if (bytes < state && (job->is_scan || form->by_columns)) bytes = state;
+  int64_t most = clamp(MAX_UNROLLED_COST / fold_job_cost(fusion), 1,
+                       clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest, 32));
+  form->vector = form->unroll = 1;
+  while (form->vector < MAX_VECTOR && 2 * form->vector * widest <= VECTOR_BYTES &&
+         2 * form->vector <= most)
+    form->vector *= 2;
+  while (form->unroll < MAX_UNROLL && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
+  form->threads = BLOCK_THREADS;
+  while (form->threads > fusion->target->max_block_threads) form->threads /= 2;
+  job->words[WORD_EVEN] = strides_are_even(fusion, form);
+}
+
+/* The row-major access of an array that lacks the folded axes. */
+static Access access_of_lines(const Shape *space, unsigned folded) {
+  Shape kept = *space;
+  for (int axis = 0; axis < kept.ndim; axis++)
+    if (folded >> axis & 1) kept.extent[axis] = 1;
+  Access access;
+  access_row_major(&access, &kept);
+  return access;
+}
+
+/* How many elements it reaches, given that only a stride of 0 repeats any. */
+static int64_t reach_of(const Access *access, const Shape *space) {
+  int64_t count = 1;
+  for (int axis = 0; axis < space->ndim; axis++)
+    if (access->axes[axis].stride || access->axes[axis].jump) count *= space->extent[axis];
+  return count;
+}
+
+bool fold_job_is_flat(const Fusion *fusion) {
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    const Access *access = &fusion->places.items[leaf].access;
+    if (!access_is_row_major(access, &fusion->space) && reach_of(access, &fusion->space) > 1)
+      return false;
+  }
+  return true;
+}
+
+/* The operand that has the most elements to read decides the order of the axes. */
+static Access leading_access(const Fusion *fusion) {
+  Access lead;
+  access_row_major(&lead, &fusion->space);
+  int64_t most = 1;
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    const Place *place = &fusion->places.items[leaf];
+    int64_t reach = reach_of(&place->access, &fusion->space);
+    if (place->buffer == NO_BUFFER || reach <= most) continue;
+    most = reach;
+    lead = place->access;
+  }
+  return lead;
+}
+
+/* How far apart an axis's elements are. One that stays in place can be outermost. */
+static int64_t spread(const Access *access, int axis) {
+  return access->axes[axis].stride ? llabs(access->axes[axis].stride) : INT64_MAX;
+}
+
+static bool lies_by_columns(const Shape *space, const Access *lead, unsigned folded) {
+  int nearest = -1;
+  for (int axis = 0; axis < space->ndim; axis++)
+    if (space->extent[axis] > 1 && (nearest < 0 || spread(lead, axis) <= spread(lead, nearest)))
+      nearest = axis;
+  return nearest >= 0 && !(folded >> nearest & 1);
+}
+
+static void order_axes(Fusion *fusion, FoldJob *job) {
+  unsigned folded = job->fold->axes;
+  Access lead = leading_access(fusion);
+  job->form.by_columns = lies_by_columns(&fusion->space, &lead, folded);
+  unsigned inner = job->form.by_columns ? ~folded : folded;
+  unsigned fixed = fold_heeds_order(job->fold->kind) ? folded : 0;
+  int ndim = fusion->space.ndim, order[MAX_DIMENSIONS];
+  for (int axis = 0; axis < ndim; axis++) {
+    int at = axis;
+    for (; at > 0; at--) {
+      int before = order[at - 1], groups = (int)(inner >> before & 1) - (int)(inner >> axis & 1);
+      bool is_wider = !(fixed >> axis & 1) && spread(&lead, axis) > spread(&lead, before);
+      if (groups < 0 || (groups == 0 && !is_wider)) break;
+      order[at] = before;
+    }
+    order[at] = axis;
+  }
+  Shape shape = fusion->space;
+  for (int axis = 0; axis < ndim; axis++) fusion->space.extent[axis] = shape.extent[order[axis]];
+  VEC_EACH (place, fusion->places) {
+    Access access = place->access;
+    for (int axis = 0; axis < ndim; axis++) place->access.axes[axis] = access.axes[order[axis]];
+  }
+}
+
+/* The place of the lines keeps the two groups from merging, and afterwards tells them apart. It is
+ * a reduction's result; a scan's comes before it. */
+static void arrange(Fusion *fusion, FoldJob *job) {
+  Place result = {fusion_add_buffer(fusion, job->result->dtype, job->result->block.memory), {0}};
+  access_row_major(&result.access, &fusion->space);
+  if (job->is_scan) VEC_PUSH(fusion->arena, fusion->places, result);
+  result.access = access_of_lines(&fusion->space, job->fold->axes);
+  VEC_PUSH(fusion->arena, fusion->places, result);
+  order_axes(fusion, job);
+  walk_merge_axes(fusion);
+  AccessAxis *lines = fusion->places.items[fusion->places.count - 1].access.axes;
+  if (shape_size(&fusion->space) == 1) lines[0].stride = 0;
+  job->words[WORD_LINES] = job->words[WORD_LENGTH] = 1;
+  for (int axis = 0; axis < fusion->space.ndim; axis++) {
+    bool is_kept = lines[axis].stride != 0;
+    job->words[is_kept ? WORD_LINES : WORD_LENGTH] *= fusion->space.extent[axis];
+    job->form.outer_rank += is_kept != job->form.by_columns;
+  }
+  fusion->places.count -= job->is_scan;
+}
+
+static void add_words(Fusion *fusion, FoldJob *job) {
+  const Fold *fold = job->fold;
+  IrType type = ir_type_of(job->form.total);
+  job->words[WORD_IDENTITY] = parameter_word(type, fold->identity[0]);
+  job->words[WORD_IDENTITY_IMAG] = parameter_word(type, fold->identity[1]);
+  job->words[WORD_DIVISOR] = parameter_word(type, (Scalar){.f = fold->divisor});
+  job->words[WORD_ENDING] = fold->ending;
+  job->form.first_word = fusion->words.count;
+  for (int i = 0; i < FOLD_WORD_COUNT; i++) fusion_add_word(fusion, job->words[i]);
+  uint64_t key[2];
+  _Static_assert(sizeof key == sizeof job->form, "a form has no padding");
+  memcpy(key, &job->form, sizeof key);
+  fusion_add_key(fusion, key[0]);
+  fusion_add_key(fusion, key[1]);
+}
+
+static void add_scratch(Fusion *fusion, FoldJob *job) {
+  if (job->partial_count > 0) {
+    int64_t bytes = job->partial_count * fold_state_bytes(&job->form, &fusion->kernel);
+    job->partials = buffer_new_allocated(fusion->context, DTYPE_U8, bytes, &fusion->error);
+    if (!job->partials) fusion_raise(fusion);
+  }
+  fusion_add_buffer(fusion, DTYPE_U64, job->partials ? job->partials->block.memory : NULL);
+  fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->lasting);
+}
+
+static void schedule_fold(Fusion *fusion, void *context) {
+  FoldJob *job = context;
+  Kernel *kernel = &fusion->kernel;
+  const Fold *fold = job->fold;
+  Wire element = {(int32_t)kernel->steps.count - 1, 0};
+  if (fold->kind == FOLD_CUSTOM)
+    element = kernel->wires.items[kernel->steps.items[element.step].first_wire];
+  VEC_PUSH(fusion->arena, kernel->results, element);
+  if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
+  job->form.kind = fold->kind;
+  job->form.total = fold->kind == FOLD_SQUARES ? dtype_component(fold->operand) : fold->operand;
+  arrange(fusion, job);
+  job->plan(fusion, job);
+  if (fusion->target->has_blocks && job->dispatch.grid[0] > fusion->target->max_grid[0])
+    arena_raise(fusion->arena, "shape %s is too large for one launch",
+                shape_text(&fusion->root->shape).text);
+  walk_build(fusion, (Tiling){0});
+  add_scratch(fusion, job);
+  add_words(fusion, job);
+  FoldPlan plan = {job->form, &fusion->walk};
+  Dispatch dispatch = job->dispatch;
+  dispatch.print = print_fold;
+  dispatch.plan = &plan;
+  dispatch.pass_word = job->form.first_word + WORD_PASS;
+  dispatch.grid[1] = dispatch.grid[2] = dispatch.block[1] = dispatch.block[2] = 1;
+  fusion_launch(fusion, &dispatch);
+  job->result->outcome = outcome_retain(fusion->outcome);
+}
+
+/* The root casts the elements. For a custom fold it is the combiner, with the array on both sides,
+ * which brings its captures and its failures into the kernel as any step's are. */
+static Node *root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error) {
+  if (!array_check_live(array, error)) return NULL;
+  Context *context = array_buffer(array)->context;
+  Array *both[] = {(Array *)array, (Array *)array};
+  Operation root;
+  if (combiner) {
+    root.call = *combiner;
+    root.call.inputs = both;
+  } else if (!operation_cast(&root, context->runtime, &(Argument){.array = array}, fold->operand,
+                             error)) {
+    return NULL;
+  }
+  Shape space;
+  if (!call_resolve(context->runtime, &root.call, &context, &space, error)) return NULL;
+  return node_new(context, &root.call, &space, error);
+}
+
+bool fold_job_run(FoldJob *job, Array *blank, const Array *array, const Call *combiner,
+                  const Shape *shape, Error *error) {
+  Node *root = root_new(array, job->fold, combiner, error);
+  if (!root) return false;
+  job->result = buffer_new(root->context, job->fold->result, shape_size(shape), error);
+  bool ok = job->result && fusion_run(root, schedule_fold, job, error);
+  buffer_release(job->partials);
+  node_release(root);
+  if (ok) return array_adopt(blank, job->result, shape, error);
+  buffer_release(job->result);
+  return false;
+}

@@ -1,0 +1,53 @@
+/* What the planning of reductions and of scans has in common. */
+#ifndef GPUFUNC_RUNTIME_FOLD_JOB_H
+#define GPUFUNC_RUNTIME_FOLD_JOB_H
+
+#include "runtime/fold.h"
+#include "runtime/launch.h"
+
+typedef struct FoldJob FoldJob;
+struct FoldJob {
+  const Fold *fold;
+  bool is_scan;
+  /* Finishes the form, the words and the dispatch, for a space that is arranged in two groups. */
+  void (*plan)(Fusion *fusion, FoldJob *job);
+  Buffer *result;
+  FoldForm form;
+  int64_t words[FOLD_WORD_COUNT]; /* LINES and LENGTH are known before planning */
+  Dispatch dispatch;
+  int64_t partial_count; /* of states */
+  Buffer *partials;
+  DeviceMemory *lasting;
+};
+
+/* Runs the job into a new array of this shape. */
+bool fold_job_run(FoldJob *job, Array *blank, const Array *array, const Call *combiner,
+                  const Shape *shape, Error *error);
+
+/* Chooses the threads, the vector and the unrolling for blocks. A thread holds at most about
+ * `tile_bytes` of its leaves, or of its states. */
+void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes);
+
+/* Whether every leaf is one run in memory, or one element. */
+bool fold_job_is_flat(const Fusion *fusion);
+
+/* Of one element, in additions. */
+int64_t fold_job_cost(const Fusion *fusion);
+
+/* Without blocks: the least number of items, each of so many elements, to hand to a thread. */
+uint32_t fold_job_grain(const Fusion *fusion, int64_t elements);
+
+static inline int64_t divide_up(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+
+static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+/* The logarithm of the least power of two that is not below `count`. */
+static inline int bits_for(int64_t count) {
+  return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
+}
+
+#endif

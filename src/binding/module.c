@@ -82,7 +82,8 @@ static void pin_library(void) {
 }
 
 static void (*const GROUPS[])(lua_State *, Tables) = {
-    make_open, nested_open, indexing_open, views_open, copies_open, arithmetic_open, reductions_open,
+    make_open,   nested_open,     indexing_open,   views_open,
+    copies_open, arithmetic_open, reductions_open,
 };
 
 __attribute__((visibility("default"))) int luaopen_gpufunc(lua_State *L);

@@ -79,7 +79,8 @@ static Array *push_fold_of_nothing(lua_State *L, const Array *array, const Fold 
   Argument value = {NULL, fold->result, fold->identity[0], fold->identity[1]};
   if (fold->ending != ENDING_NONE) value.value.f = value.imaginary.f = NAN;
   if (dtypes[fold->result].kind != KIND_BOOL)
-    value.dtype = dtype_is_inexact(fold->result) ? dtype_promote(fold->result, DTYPE_F64) : DTYPE_I64;
+    value.dtype =
+        dtype_is_inexact(fold->result) ? dtype_promote(fold->result, DTYPE_F64) : DTYPE_I64;
   return array_push_full(L, shape, &value, (ArrayOptions){fold->result, array->device});
 }
 
@@ -263,7 +264,8 @@ static const Array *prepare_custom(lua_State *L, const Array *array, Fold *fold,
   *combiner = function_push_combiner(L, 2, fold->operand);
   ProgramFacts facts = runtime_facts(state_runtime(L), combiner->program);
   if (facts.indices || facts.writes_arrays)
-    raise_error(L, "a function that combines elements cannot draw random numbers or write to arrays");
+    raise_error(L,
+                "a function that combines elements cannot draw random numbers or write to arrays");
   return array;
 }
 

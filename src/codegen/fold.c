@@ -260,8 +260,13 @@ static void print_entry(const Folder *folder) {
 void print_fold(Printer *printer, const Kernel *kernel, const void *fold_plan) {
   const FoldPlan *plan = fold_plan;
   const Walk *walk = plan->walk;
-  Folder folder = {printer,     &printer->text, kernel, *kernel, &plan->form,
-                   walk,        &walk->addresses.items[kernel->leaves.count]};
+  Folder folder = {printer,
+                   &printer->text,
+                   kernel,
+                   *kernel,
+                   &plan->form,
+                   walk,
+                   &walk->addresses.items[kernel->leaves.count]};
   folder.elements.steps.count -= plan->form.kind == FOLD_CUSTOM;
   print_element_function(printer, &folder.elements);
   if (plan->form.kind == FOLD_CUSTOM) print_custom_step(&folder);

@@ -32,19 +32,19 @@ typedef enum {
 #define FOLD_WORDS(X) \
   X(IDENTITY) \
   X(IDENTITY_IMAG) \
-  X(DIVISOR)     /* of a sum, if ENDING is above 0 */ \
-  X(ENDING)      /* 2 takes the quotient's square root */ \
-  X(LINES)       /* how many */ \
-  X(LENGTH)      /* of a line */ \
-  X(PARTS)       /* that a line is cut into */ \
+  X(DIVISOR) /* of a sum, if ENDING is above 0 */ \
+  X(ENDING)  /* 2 takes the quotient's square root */ \
+  X(LINES)   /* how many */ \
+  X(LENGTH)  /* of a line */ \
+  X(PARTS)   /* that a line is cut into */ \
   X(PART_LENGTH) \
-  X(GROUPS)      /* of lines that are worked on together */ \
-  X(LANE_BITS)   /* the logarithm of the number of threads that share a part */ \
-  X(STACKED)     /* short rows that a loop takes as one */ \
-  X(EVEN)        /* whether the strides keep vectors aligned */ \
-  X(PASS)        /* counts the launches */ \
-  X(LEVELS)      /* of a scan's totals */ \
-  X(EPOCH)       /* marks what this launch has posted */
+  X(GROUPS)    /* of lines that are worked on together */ \
+  X(LANE_BITS) /* the logarithm of the number of threads that share a part */ \
+  X(STACKED)   /* short rows that a loop takes as one */ \
+  X(EVEN)      /* whether the strides keep vectors aligned */ \
+  X(PASS)      /* counts the launches */ \
+  X(LEVELS)    /* of a scan's totals */ \
+  X(EPOCH)     /* marks what this launch has posted */
 
 #define FOLD_WORD_ENUMERATOR(name) WORD_##name,
 enum { FOLD_WORDS(FOLD_WORD_ENUMERATOR) FOLD_WORD_COUNT };

@@ -9,8 +9,8 @@ typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } FoldEnding;
 
 typedef struct {
   FoldKind kind;
-  DType operand;      /* what the elements are cast to: never a half float */
-  DType result;       /* the same, or its parts' for FOLD_SQUARES, or narrower; i64 for a position */
+  DType operand; /* what the elements are cast to: never a half float */
+  DType result;  /* the same, or its parts' for FOLD_SQUARES, or narrower; i64 for a position */
   Scalar identity[2]; /* the real and the imaginary part */
   FoldEnding ending;
   double divisor;

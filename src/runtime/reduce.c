@@ -3,7 +3,6 @@
 #include "runtime/fold_job.h"
 #include "runtime/workspace.h"
 
-
 /* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
 enum { TILE_BYTES = 64, MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
 enum { SHORT_LANES = 32, MAX_SLOT_BITS = 5, NARROW_SLOT_BITS = 3 };

@@ -2,7 +2,6 @@
 #include "runtime/fold_job.h"
 #include "runtime/workspace.h"
 
-
 /* In tiles. Without fences, and so perhaps without shuffles, each vector costs many barriers. */
 enum { TILE_BYTES = 128, UNFENCED_TILE_BYTES = 32, TILE_THREADS = 256, TEAM_BITS = 5 };
 enum { SHORT_ROW = 32 };

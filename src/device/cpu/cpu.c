@@ -206,7 +206,7 @@ static Device *cpu_open(int index, Error *error) {
   cpu->device.processors = host_processor_count();
   cpu->device.target = (Target){.dialect = DIALECT_C,
                                 .has_fences = true,
-.has_f64 = true,
+                                .has_f64 = true,
                                 .has_atomics64 = true,
                                 .max_block_threads = 1,
                                 .max_argument_bytes = INT32_MAX,

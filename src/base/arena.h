@@ -50,9 +50,16 @@ void *arena_grow(Arena *arena, void *items, uint32_t *capacity, size_t item_size
     (vec).items[(vec).count++] = pushed_; \
   } while (0)
 
+/* Makes `to` a list of its own with the items of `from`, which may be itself. */
+#define VEC_COPY(arena, to, from) \
+  do { \
+    (to).items = arena_copy(arena, (from).items, (from).count * sizeof *(from).items); \
+    (to).capacity = (to).count = (from).count; \
+  } while (0)
+
 /* Points `item` at each item in turn. The list must not grow meanwhile. */
 #define VEC_EACH(item, vec) \
-  for (__typeof__((vec).items + 0)(item) = (vec).items; (item) && (item) < (vec).items + (vec).count; \
-       (item)++)
+  for (__typeof__((vec).items + 0)(item) = (vec).items; \
+       (item) && (item) < (vec).items + (vec).count; (item)++)
 
 #endif

@@ -7,6 +7,8 @@
 
 #include <lua.h>
 
+void complex_open(lua_State *L, int module);
+
 bool complex_test(lua_State *L, int index, double parts[2]);
 void complex_push(lua_State *L, double re, double im);
 

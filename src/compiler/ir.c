@@ -128,6 +128,15 @@ IrRef ir_cast(IrFunction *ir, DType dtype, IrRef a) {
                  (IrValue){.op = IR_CAST, .type = ir_type_of(dtype), .args = {a}, .imm.i = dtype});
 }
 
+IrRef ir_load_local(IrFunction *ir, uint32_t local, IrRef index) {
+  IrType type = ir->locals.items[local].type;
+  return ir_emit(ir, (IrValue){.op = IR_LOCAL_LOAD, .type = type, .args = {index}, .imm.i = local});
+}
+
+void ir_store_local(IrFunction *ir, uint32_t local, IrRef index, IrRef value) {
+  ir_emit(ir, (IrValue){.op = IR_LOCAL_STORE, .args = {index, value}, .imm.i = local});
+}
+
 uint32_t ir_new_block(IrFunction *ir) {
   VEC_PUSH(ir->arena, ir->blocks, (IrBlock){.exit.kind = EXIT_OPEN});
   return ir->blocks.count - 1;

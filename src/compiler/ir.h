@@ -115,6 +115,9 @@ IrRef ir_select(IrFunction *ir, IrRef condition, IrRef if_true, IrRef if_false);
 IrRef ir_convert(IrFunction *ir, IrType type, IrRef a);
 IrRef ir_cast(IrFunction *ir, DType dtype, IrRef a);
 
+IrRef ir_load_local(IrFunction *ir, uint32_t local, IrRef index);
+void ir_store_local(IrFunction *ir, uint32_t local, IrRef index, IrRef value);
+
 uint32_t ir_new_block(IrFunction *ir);
 IrRef ir_new_phi(IrFunction *ir, uint32_t block, IrType type);
 uint32_t ir_new_local(IrFunction *ir, IrType type, uint32_t length);

@@ -52,7 +52,10 @@ static IrRef simplify_integer(IrFunction *ir, IrOp op, IrRef a, IrRef b) {
     if (first.op == IR_ADD && ir_is_const(ir, first.args[1]) && ir_is_const(ir, b))
       return ir_binary(ir, IR_ADD, first.args[0], ir_binary(ir, IR_ADD, first.args[1], b));
     return is_integer(ir, b, 0) ? a : 0;
-  case IR_SUB: return ir_is_const(ir, b) ? ir_binary(ir, IR_ADD, a, ir_unary(ir, IR_NEG, b)) : 0;
+  case IR_SUB:
+    if (a == b) return ir_const(ir, first.type, (Scalar){0});
+    if (first.op == IR_ADD && first.args[0] == b) return first.args[1];
+    return ir_is_const(ir, b) ? ir_binary(ir, IR_ADD, a, ir_unary(ir, IR_NEG, b)) : 0;
   case IR_MUL: return is_integer(ir, b, 1) ? a : is_integer(ir, b, 0) ? b : 0;
   case IR_AND: {
     uint64_t mask = (uint64_t)ir_at(ir, b)->imm.i;

@@ -1,0 +1,307 @@
+-- Functions that the compiler inlines where users' code calls their namesakes in C, and those of
+-- the module that are best said in Lua. Errors in them are reported at the caller's line.
+local gpu = ...
+
+local find, sub = string.find, string.sub
+local cos, log, random, sqrt = math.cos, math.log, math.random, math.sqrt
+
+local prelude = {}
+
+---@param list any
+---@param name string
+local function check_table(list, name)
+  if type(list) ~= "table" then
+    error("bad argument #1 to '" .. name .. "' (table expected, got " .. type(list) .. ")")
+  end
+end
+
+---@param list table
+---@param ... any
+function prelude.insert(list, ...)
+  check_table(list, "insert")
+  local free = #list + 1
+  if select("#", ...) == 1 then
+    list[free] = ...
+    return
+  end
+  assert(select("#", ...) == 2, "wrong number of arguments to 'insert'")
+  local position, value = ...
+  assert(position >= 1 and position <= free, "bad argument #2 to 'insert' (position out of bounds)")
+  for i = free, 2, -1 do
+    if i <= position then break end
+    list[i] = list[i - 1]
+  end
+  list[position] = value
+end
+
+---@param list table
+---@param position integer?
+---@return any
+function prelude.remove(list, position)
+  check_table(list, "remove")
+  local size = #list
+  if position == nil then
+    local last = list[size]
+    list[size] = nil
+    return last
+  end
+  assert(position == size or (position >= 1 and position <= size + 1),
+    "bad argument #2 to 'remove' (position out of bounds)")
+  local removed = list[position]
+  for i = 1, size do
+    if i >= position then list[i] = list[i + 1] end
+  end
+  if size == 0 then list[position] = nil end
+  return removed
+end
+
+---@param from table
+---@param first integer
+---@param last integer
+---@param start integer
+---@param to table?
+---@return table
+function prelude.move(from, first, last, start, to)
+  check_table(from, "move")
+  to = to or from
+  if start > last or start <= first or to ~= from then
+    for i = 0, last - first do to[start + i] = from[first + i] end
+  else
+    for i = last - first, 0, -1 do to[start + i] = from[first + i] end
+  end
+  return to
+end
+
+---Insertion sort, whose indices are constants wherever the length is.
+---@param list table
+---@param less (fun(a: any, b: any): any)?
+function prelude.sort(list, less)
+  check_table(list, "sort")
+  less = less or function(a, b) return a < b end
+  for i = 2, #list do
+    for j = i, 2, -1 do
+      local low, high = list[j - 1], list[j]
+      if less(high, low) then list[j - 1], list[j] = high, low end
+    end
+  end
+end
+
+---@param list table
+---@param separator string?
+---@param first integer?
+---@param last integer?
+---@return string
+function prelude.concat(list, separator, first, last)
+  check_table(list, "concat")
+  first = first or 1
+  local text = ""
+  for i = first, last or #list do
+    text = (i > first and text .. (separator or "") or text) .. list[i]
+  end
+  return text
+end
+
+---Iterates over matches as gmatch and gsub do: an empty one never follows another match.
+---@param text string
+---@param pattern string
+---@param at integer
+---@return fun(): any[]?
+local function matches(text, pattern, at)
+  local last_end
+  return function()
+    while at <= #text + 1 do
+      local found = { find(text, pattern, at) }
+      if not found[1] then return nil end
+      if found[2] ~= last_end then
+        at, last_end = found[2] + 1, found[2]
+        found[3] = found[3] or sub(text, found[1], found[2])
+        return found
+      end
+      at = at + 1
+    end
+  end
+end
+
+---@param text string
+---@param pattern string
+---@param init integer?
+---@return fun(): ...
+function prelude.gmatch(text, pattern, init)
+  local next_match = matches(text, sub(pattern, 1, 1) == "^" and "%" .. pattern or pattern, init or 1)
+  return function()
+    local found = next_match()
+    if found then return table.unpack(found, 3) end
+  end
+end
+
+---@param text string
+---@param pattern string
+---@param by table|function
+---@param most integer?
+---@return string, integer
+function prelude.gsub(text, pattern, by, most)
+  local result, copied, count = "", 0, 0
+  for found in matches(text, pattern, 1) do
+    if (most and count >= most) or (count > 0 and sub(pattern, 1, 1) == "^") then break end
+    local value
+    if type(by) == "table" then value = by[found[3]] else value = by(table.unpack(found, 3)) end
+    result = result .. sub(text, copied + 1, found[1] - 1) .. (value or sub(text, found[1], found[2]))
+    copied, count = found[2], count + 1
+  end
+  return result .. sub(text, copied + 1), count
+end
+
+---`next`, for a table whose only keys are the integers from 0 to below `top`.
+---@param list table
+---@param key integer?
+---@param top integer
+---@return integer?, any
+function prelude.next_below(list, key, top)
+  for i = (key or -1) + 1, top - 1 do
+    local value = rawget(list, i)
+    if value ~= nil then return i, value end
+  end
+  return nil, nil
+end
+
+---Spreads 64 random bits over 0 to `span`, unsigned: the high half of bits * (span + 1).
+---@param bits integer
+---@param span integer
+---@return integer
+function prelude.scale_bits(bits, span)
+  local bits_low, bits_high = bits & 0xFFFFFFFF, bits >> 32
+  local count_low, count_high = (span & 0xFFFFFFFF) + 1, span >> 32
+  local middle = bits_high * count_low + (bits_low * count_low >> 32)
+  local carry = (middle & 0xFFFFFFFF) + bits_low * count_high
+  return bits_high * count_high + (middle >> 32) + (carry >> 32)
+end
+
+---@return number
+function prelude.uniform() return random() end
+
+---@param steps number
+---@return number
+function prelude.coarse_uniform(steps) return random() * steps // 1 / steps end
+
+---@param low integer
+---@param high integer
+---@return integer
+function prelude.between(low, high) return random(low, high) end
+
+---Box and Muller's transform.
+---@return number
+function prelude.normal() return sqrt(-2 * log(1 - random())) * cos(6.283185307179586 * random()) end
+
+---@param value any
+---@return boolean
+local function is_record(value)
+  return type(value) == "table" and getmetatable(value) ~= getmetatable(gpu.complex(0, 0))
+end
+
+---@param model table
+---@param fields table
+---@return table
+local function like(model, fields)
+  local metatable = getmetatable(model)
+  return setmetatable(fields, type(metatable) == "table" and metatable or nil)
+end
+
+---@param columns table
+---@param convert fun(array: any): any
+---@param depth integer
+---@return table
+local function map_columns(columns, convert, depth)
+  if depth > 16 then error("gpufunc: records nest deeper than the limit of 16, or have a cycle", 0) end
+  local record = {}
+  for key, value in next, columns do
+    if type(value) == "userdata" then
+      record[key] = convert(value)
+    elseif type(value) == "table" then
+      record[key] = map_columns(value, convert, depth + 1)
+    else
+      record[key] = value
+    end
+  end
+  return like(columns, record)
+end
+
+---@param columns table
+---@param index integer
+---@return table
+function prelude.row(columns, index)
+  if type(columns) ~= "table" then error("gpufunc: row takes a table of arrays, got a " .. type(columns), 0) end
+  return map_columns(columns, function(array)
+    local value = array[index]
+    if value == nil then error("gpufunc: row " .. tostring(index) .. " is out of range 1.." .. #array, 0) end
+    return value
+  end, 0)
+end
+
+---@param columns table
+---@return table[]
+function prelude.rows(columns)
+  if type(columns) ~= "table" then error("gpufunc: rows takes a table of arrays, got a " .. type(columns), 0) end
+  local count
+  local lists = {}
+  map_columns(columns, function(array)
+    if count and #array ~= count then
+      error(("gpufunc: the columns have different lengths, %d and %d"):format(count, #array), 0)
+    end
+    count, lists[array] = #array, array:totable()
+  end, 0)
+  if not count then error("gpufunc: rows takes a table of arrays, but this one has none", 0) end
+  local rows = {}
+  for i = 1, count do
+    rows[i] = map_columns(columns, function(array) return lists[array][i] end, 0)
+  end
+  return rows
+end
+
+---@param records table[]
+---@param opts any
+---@param path string
+---@param depth integer
+---@return any
+local function column_of(records, opts, path, depth)
+  local first = records[1]
+  if depth > 16 then error("gpufunc: records nest deeper than the limit of 16, or have a cycle", 0) end
+  if not is_record(first) then
+    if type(first) == "number" or type(first) == "boolean" or type(first) == "table" then
+      return gpu.array(records, opts)
+    end
+    for i, value in ipairs(records) do
+      if value ~= first then
+        error(("gpufunc: the field '%s' is a %s, and differs in record %d"):format(path, type(first), i), 0)
+      end
+    end
+    return first
+  end
+  local fields = {}
+  for i = 1, #records do
+    if not is_record(records[i]) then
+      error(("gpufunc: record %d has a %s where a table belongs (%s)"):format(i, type(records[i]), path), 0)
+    end
+    for key in next, records[i] do fields[key] = true end
+  end
+  for key in next, fields do
+    local name, values = (depth > 0 and path .. "." or "") .. tostring(key), {}
+    for i = 1, #records do
+      values[i] = rawget(records[i], key)
+      if values[i] == nil then error(("gpufunc: record %d has no field '%s'"):format(i, name), 0) end
+    end
+    fields[key] = column_of(values, opts, name, depth + 1)
+  end
+  return like(first, fields)
+end
+
+---@param records table[]
+---@param opts any
+---@return table
+function prelude.columns(records, opts)
+  if type(records) ~= "table" or not is_record(records[1]) then
+    error("gpufunc: columns takes a list of one or more records", 0)
+  end
+  return column_of(records, opts, "the list", 0)
+end
+
+return prelude

@@ -1,0 +1,114 @@
+-- Functions that are given as strings. Each of these returns one, or nil and a message.
+local gpu = ...
+
+local MOST_CACHED = 512
+local BASICS = "assert error getmetatable ipairs next pairs rawequal rawget rawlen rawset select setmetatable "
+  .. "tonumber tostring type"
+local ELEMENTWISE = "sqrt cbrt hypot exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan2 sinh cosh tanh "
+  .. "asinh acosh atanh erf erfc copysign trunc round abs sign minimum maximum clamp isnan isinf isfinite signbit "
+  .. "where complex real imag conj angle atomic_add atomic_min atomic_max atomic_cas"
+local SHARED_WITH_MATH = "floor ceil log atan"
+
+local source = {}
+
+---@param from table
+---@param names string?
+---@param to table?
+---@return table
+local function copy(from, names, to)
+  to = to or {}
+  if names then
+    for name in string.gmatch(names, "%S+") do to[name] = from[name] end
+  else
+    for name, value in next, from do to[name] = value end
+  end
+  return to
+end
+
+---Lua's function, with its second argument, unless the first is complex.
+---@param name string
+---@return function
+local function real_or_complex(name)
+  local of_real, of_complex = math[name], gpu[name]
+  return function(x, ...)
+    if type(x) == "table" then return of_complex(x) end
+    return of_real(x, ...)
+  end
+end
+
+---Each function gets its own, so none can change what another sees.
+---@param env table?
+---@return table
+local function new_globals(env)
+  local globals = copy(math)
+  copy(_ENV, BASICS, globals)
+  copy(gpu, ELEMENTWISE, globals)
+  globals.log, globals.atan = real_or_complex("log"), real_or_complex("atan")
+  globals.math, globals.string, globals.table, globals.utf8 = copy(math), copy(string), copy(table), copy(utf8)
+  globals.gpu = copy(gpu, ELEMENTWISE .. " " .. SHARED_WITH_MATH .. " row")
+  globals.string.dump, globals.math.randomseed, globals.randomseed = nil, nil, nil
+  if not env then return globals end
+  return setmetatable({}, {
+    __index = function(_, name)
+      local value = env[name]
+      if value == nil then return globals[name] end
+      return value
+    end,
+  })
+end
+
+---@param text string
+---@return string
+local function after_comments(text)
+  local rest = string.match(text, "^%s*(.*)")
+  while string.sub(rest, 1, 2) == "--" do
+    local _, after_block = string.match(rest, "^%-%-%[(=*)%[.-%]%1%]%s*(.*)")
+    rest = after_block or string.match(rest, "^[^\n]*%s*(.*)")
+  end
+  return rest
+end
+
+---@param env table?
+---@param name string?
+---@param text string a function, a chunk, an expression, or with `body` the parameters
+---@param body string?
+---@return function?, string?
+function source.load(env, name, text, body)
+  local globals = new_globals(env)
+  text = string.match(text, "^\239\187\191(.*)") or text
+  local chunk_name = name and "=" .. name or string.match(body or text, "^%s*[=@]*(.*)")
+  local function try(code) return load(code, chunk_name, "t", globals) end
+
+  local chunk, message
+  if body then
+    if not string.find(text, "^[%w_,.%s]*$") then return nil, "the parameters must be names, got '" .. text .. "'" end
+    local head = "return function(" .. string.gsub(text, "%s", " ") .. ") "
+    chunk, message = try(head .. "return " .. body .. "\nend")
+    if not chunk and string.find(body, "%f[%w_]return%f[^%w_]") then chunk, message = try(head .. body .. "\nend") end
+    chunk = chunk or try(head .. body .. "\nend")
+  elseif string.find(after_comments(text), "^function%s*%(") then
+    chunk, message = try("return " .. text)
+  else
+    chunk, message = try("return function(x, y, z) return " .. text .. "\nend")
+    if not chunk and string.find(text, "%f[%w_]return%f[^%w_]") then chunk, message = try(text) end
+  end
+  if not chunk then return nil, message end
+  local is_done, result = pcall(chunk)
+  if not is_done then return nil, "the chunk must return a function, but it raised: " .. tostring(result) end
+  if type(result) ~= "function" then return nil, "the chunk must return a function, not a " .. type(result) end
+  return result
+end
+
+local cache, cached_count = {}, 0
+
+---@param text string
+---@return function?, string?
+function source.cached(text)
+  if cache[text] then return cache[text] end
+  local loaded, message = source.load(nil, nil, text)
+  if cached_count == MOST_CACHED then cache, cached_count = {}, 0 end
+  cache[text], cached_count = loaded, cached_count + 1
+  return loaded, message
+end
+
+return source

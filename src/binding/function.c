@@ -1,0 +1,243 @@
+/* The ways to run a function: map, apply, generate, calling it, and launching it as a kernel. */
+#include "binding/function.h"
+
+#include "binding/array_value.h"
+#include "binding/arrays.h"
+#include "binding/complex.h"
+#include "binding/function_value.h"
+#include "binding/invoke.h"
+#include "binding/libraries.h"
+#include "binding/run.h"
+#include "binding/script.h"
+
+#include <string.h>
+
+enum { DEEPEST_OPERAND = 17 };
+
+/* The operands run from `first` to the top of the stack. */
+static void invoke_at(lua_State *L, Invocation *invocation, Purpose purpose, int function,
+                      int first, const Shape *indices) {
+  int top = lua_gettop(L);
+  Request request = function_push_callee(L, function, purpose);
+  request.operand_count = top >= first ? top - first + 1 : 0;
+  request.index_count = indices ? indices->ndim : 0;
+  invoke(L, invocation, request, top + 1, first, indices, NULL);
+}
+
+static int new_function(lua_State *L) {
+  function_push_new(L, FUNCTION_TYPE);
+  return 1;
+}
+
+static int map(lua_State *L) {
+  Invocation invocation;
+  invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
+  return invocation_push_results(L, &invocation, true);
+}
+
+static int apply(lua_State *L) {
+  Invocation invocation;
+  if (lua_gettop(L) < 2) lua_settop(L, 2);
+  invoke_at(L, &invocation, PURPOSE_APPLY, 1, 2, NULL);
+  const Program *program = invocation.call.program;
+  invocation_commit(&invocation);
+  if (program->outputs.count > 0 || program->failures.count > 0)
+    run_into(L, &invocation.call, invocation.targets);
+  lua_pushvalue(L, 2);
+  return 1;
+}
+
+/* x:map(fn, ...) is gpu.map(fn, x, ...). */
+static void put_function_first(lua_State *L) {
+  array_check(L, 1);
+  if (lua_gettop(L) < 2) lua_settop(L, 2);
+  lua_pushvalue(L, 1);
+  lua_copy(L, 2, 1);
+  lua_replace(L, 2);
+}
+
+static int map_method(lua_State *L) {
+  put_function_first(L);
+  return map(L);
+}
+
+static int apply_method(lua_State *L) {
+  put_function_first(L);
+  return apply(L);
+}
+
+static int generate(lua_State *L) {
+  Shape shape = check_shape(L, 1);
+  Invocation invocation;
+  invoke_at(L, &invocation, PURPOSE_MAP, 2, 3, &shape);
+  return invocation_push_results(L, &invocation, false);
+}
+
+/* `visited` is the index of a table of those already searched, or of nil until one is needed. */
+static bool holds_array(lua_State *L, int index, int visited, int depth) {
+  if (!lua_istable(L, index)) return array_is(L, index);
+  if (depth > DEEPEST_OPERAND) return false;
+  check_stack(L, LUA_MINSTACK);
+  if (depth > 0) {
+    if (lua_isnil(L, visited)) {
+      lua_newtable(L);
+      lua_replace(L, visited);
+    }
+    bool is_known = lua_rawgetp(L, visited, lua_topointer(L, index)) != LUA_TNIL;
+    lua_pushboolean(L, true);
+    lua_rawsetp(L, visited, lua_topointer(L, index));
+    lua_pop(L, 1);
+    if (is_known) return false;
+  }
+  int top = lua_gettop(L);
+  bool found = false;
+  for (lua_pushnil(L); !found && lua_next(L, index); lua_pop(L, 1))
+    found = holds_array(L, top + 2, visited, depth + 1);
+  lua_settop(L, top);
+  return found;
+}
+
+bool operands_hold_array(lua_State *L, int first) {
+  int top = lua_gettop(L);
+  bool found = false;
+  lua_pushnil(L);
+  for (int i = first; i <= top && !found; i++) found = holds_array(L, i, top + 1, 0);
+  lua_settop(L, top);
+  return found;
+}
+
+static const RuntimeFunction *check_self(lua_State *L) {
+  const RuntimeFunction *function = function_test(L, 1);
+  if (!function) raise_expected(L, 1, "the value before the colon", "a runtime function");
+  return function;
+}
+
+static int call_function(lua_State *L) {
+  check_self(L);
+  if (operands_hold_array(L, 2)) {
+    Invocation invocation;
+    invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
+    return invocation_push_results(L, &invocation, false);
+  }
+  function_push_inner(L, 1);
+  lua_replace(L, 1);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return lua_gettop(L);
+}
+
+static int source(lua_State *L) {
+  Invocation invocation;
+  check_self(L);
+  invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
+  run_push_source(L, &invocation.call);
+  return 1;
+}
+
+static int compile(lua_State *L) {
+  Invocation invocation;
+  check_self(L);
+  const char *target = check_string(L, 2, "the target");
+  invoke_at(L, &invocation, PURPOSE_MAP, 1, 3, NULL);
+  run_push_compiled(L, &invocation.call, target);
+  return 1;
+}
+
+static int describe(lua_State *L) {
+  const RuntimeFunction *function = check_self(L);
+  luaL_getmetafield(L, 1, "__name");
+  if (function->name)
+    lua_pushfstring(L, "%s: %s", lua_tostring(L, -1), function->name);
+  else
+    lua_pushfstring(L, "%s: %p", lua_tostring(L, -1), (const void *)function);
+  return 1;
+}
+
+static int new_kernel(lua_State *L) {
+  function_push_new(L, KERNEL_TYPE);
+  return 1;
+}
+
+static int launch(lua_State *L) {
+  Invocation invocation;
+  check_self(L);
+  Shape shape = check_shape(L, 2);
+  invoke_at(L, &invocation, PURPOSE_KERNEL, 1, 3, &shape);
+  invocation_commit(&invocation);
+  run_into(L, &invocation.call, NULL);
+  return 0;
+}
+
+static int only_in_kernels(lua_State *L) {
+  raise_error(L, "%s works only inside a kernel", lua_tostring(L, lua_upvalueindex(1)));
+}
+
+Call function_push_combiner(lua_State *L, int index, DType dtype) {
+  int top = lua_gettop(L);
+  Invocation *invocation = lua_newuserdatauv(L, sizeof *invocation, 1);
+  Request request = function_push_callee(L, index < 0 ? top + 1 + index : index, PURPOSE_COMBINE);
+  request.dtype = dtype;
+  invoke(L, invocation, request, top + 2, 0, NULL, NULL);
+  int count = lua_gettop(L) - top - 1;
+  lua_createtable(L, count, 0);
+  lua_insert(L, top + 2);
+  for (; count > 0; count--) lua_rawseti(L, top + 2, count);
+  lua_setiuservalue(L, top + 1, 1);
+  return invocation->call;
+}
+
+/* Runs a function of internal/prelude.lua, which translated code calls too. */
+static int call_prelude(lua_State *L) {
+  library_push(L, LIBRARY_PRELUDE);
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_rawget(L, -2);
+  lua_remove(L, -2);
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return lua_gettop(L);
+}
+
+static void open_type(lua_State *L, const char *type, const luaL_Reg *methods, lua_CFunction call) {
+  luaL_newmetatable(L, type);
+  lua_newtable(L);
+  luaL_setfuncs(L, methods, 0);
+  lua_setfield(L, -2, "__index");
+  if (call) {
+    lua_pushcfunction(L, call);
+    lua_setfield(L, -2, "__call");
+  }
+  lua_pushcfunction(L, describe);
+  lua_setfield(L, -2, "__tostring");
+  lua_pop(L, 1);
+}
+
+/* Each is a function of its own, which has its name as an upvalue. */
+static void add_named(lua_State *L, int module, lua_CFunction function, const char *const *names) {
+  for (; *names; names++) {
+    lua_pushstring(L, *names);
+    lua_pushcclosure(L, function, 1);
+    lua_setfield(L, module, *names);
+  }
+}
+
+void function_open(lua_State *L, int module, int array_methods) {
+  static const luaL_Reg FUNCTIONS[] = {{"func", new_function}, {"map", map},
+                                       {"apply", apply},       {"generate", generate},
+                                       {"kernel", new_kernel}, {NULL, NULL}};
+  static const luaL_Reg ARRAY_METHODS[] = {
+      {"map", map_method}, {"apply", apply_method}, {NULL, NULL}};
+  static const luaL_Reg METHODS[] = {{"source", source}, {"compile", compile}, {NULL, NULL}};
+  static const luaL_Reg KERNEL_METHODS[] = {{"launch", launch}, {NULL, NULL}};
+  static const char *const IN_PRELUDE[] = {"columns", "rows", "row", NULL};
+  static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas",
+                                        NULL};
+  invoke_open(L);
+  add_functions(L, module, FUNCTIONS);
+  add_functions(L, array_methods, ARRAY_METHODS);
+  open_type(L, FUNCTION_TYPE, METHODS, call_function);
+  open_type(L, KERNEL_TYPE, KERNEL_METHODS, NULL);
+  add_named(L, module, call_prelude, IN_PRELUDE);
+  add_named(L, module, only_in_kernels, ATOMICS);
+  complex_open(L, module);
+  random_open(L, module);
+  library_name_functions(L, module);
+}

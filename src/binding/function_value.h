@@ -1,0 +1,33 @@
+/* Runtime functions and kernels as Lua values: a function, and the options it was made with. */
+#ifndef GPUFUNC_BINDING_FUNCTION_VALUE_H
+#define GPUFUNC_BINDING_FUNCTION_VALUE_H
+
+#include "compiler/translate.h"
+
+#include <lua.h>
+
+#define FUNCTION_TYPE "gpufunc.function"
+#define KERNEL_TYPE "gpufunc.kernel"
+
+typedef struct {
+  const char *mark;
+  DType dtype;
+  IrType width;
+  MathMode math;
+  const char *name; /* or NULL */
+} RuntimeFunction;
+
+const RuntimeFunction *function_test(lua_State *L, int index); /* of either type; or NULL */
+void function_push_inner(lua_State *L, int index);
+
+/* Pushes a value of `type` from the stack's arguments, which are those of gpu.func. */
+void function_push_new(lua_State *L, const char *type);
+
+/* Replaces the function on top by a runtime function, with the options of the one at `model`. */
+RuntimeFunction *function_wrap_like(lua_State *L, int model);
+
+/* Pushes what is really to be called for the function, string or runtime function at `index`, and
+ * gives a request with its options. */
+Request function_push_callee(lua_State *L, int index, Purpose purpose);
+
+#endif

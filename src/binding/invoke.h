@@ -1,0 +1,40 @@
+/* From a function and its operands to a call: finds a translation whose guards hold, or makes one.
+ */
+#ifndef GPUFUNC_BINDING_INVOKE_H
+#define GPUFUNC_BINDING_INVOKE_H
+
+#include "binding/guard.h"
+#include "compiler/translate.h"
+#include "runtime/call.h"
+
+typedef struct {
+  uint64_t seed, next_stream;
+} RandomState;
+
+enum { INVOCATION_ROOM = 384 };
+
+/* It points into itself, and is valid while what `invoke` pushed stays on the stack. */
+typedef struct {
+  Call call;
+  Array *const *targets;
+  const Translation *translation;
+  GuardStack stack;
+  RandomState *random;
+  Scalar room[INVOCATION_ROOM];
+} Invocation;
+
+void invoke_open(lua_State *L);
+RandomState *invoke_random_state(lua_State *L);
+
+/* `function` and `operands` are absolute indices; the function is no string or runtime function.
+ * `shape` and `device` may be NULL. */
+void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
+            const Shape *shape, Device *device);
+
+/* For a call that is really made: uses up its random stream, if it draws. */
+void invocation_commit(const Invocation *invocation);
+
+/* Commits and runs a call of PURPOSE_MAP. Pushes its results and returns their number. */
+int invocation_push_results(lua_State *L, const Invocation *invocation, bool now);
+
+#endif

@@ -1,0 +1,244 @@
+/* Turns Lua 5.4's instructions into Instructions, and checks that they stay within the function. */
+#include "compiler/bytecode/proto.h"
+
+/* clang-format off */
+typedef enum {
+  OP_MOVE, OP_LOADI, OP_LOADF, OP_LOADK, OP_LOADKX, OP_LOADFALSE, OP_LFALSESKIP, OP_LOADTRUE,
+  OP_LOADNIL, OP_GETUPVAL, OP_SETUPVAL, OP_GETTABUP, OP_GETTABLE, OP_GETI, OP_GETFIELD, OP_SETTABUP,
+  OP_SETTABLE, OP_SETI, OP_SETFIELD, OP_NEWTABLE, OP_SELF, OP_ADDI, OP_ADDK, OP_SUBK, OP_MULK,
+  OP_MODK, OP_POWK, OP_DIVK, OP_IDIVK, OP_BANDK, OP_BORK, OP_BXORK, OP_SHRI, OP_SHLI, OP_ADD,
+  OP_SUB, OP_MUL, OP_MOD, OP_POW, OP_DIV, OP_IDIV, OP_BAND, OP_BOR, OP_BXOR, OP_SHL, OP_SHR,
+  OP_MMBIN, OP_MMBINI, OP_MMBINK, OP_UNM, OP_BNOT, OP_NOT, OP_LEN, OP_CONCAT, OP_CLOSE, OP_TBC,
+  OP_JMP, OP_EQ, OP_LT, OP_LE, OP_EQK, OP_EQI, OP_LTI, OP_LEI, OP_GTI, OP_GEI, OP_TEST, OP_TESTSET,
+  OP_CALL, OP_TAILCALL, OP_RETURN, OP_RETURN0, OP_RETURN1, OP_FORLOOP, OP_FORPREP, OP_TFORPREP,
+  OP_TFORCALL, OP_TFORLOOP, OP_SETLIST, OP_CLOSURE, OP_VARARG, OP_VARARGPREP, OP_EXTRAARG,
+} Opcode;
+/* clang-format on */
+
+enum { BYTE_BIAS = 127, BX_BIAS = 65535, JUMP_BIAS = 16777215, FIRST_ARITHMETIC_EVENT = 6 };
+
+typedef struct {
+  Opcode op;
+  int a, b, c, bx, ax;
+  bool k;
+} Fields;
+
+typedef struct {
+  Arena *arena;
+  Proto *proto;
+  const uint32_t *words;
+  int pc;
+} Decoder;
+
+static void require(const Decoder *d, bool condition) {
+  if (!condition) arena_raise(d->arena, "the function's bytecode is damaged");
+}
+
+static Fields fields_at(const Decoder *d, int pc) {
+  require(d, pc >= 0 && pc < d->proto->length);
+  uint32_t word = d->words[pc];
+  return (Fields){.op = (Opcode)(word & 0x7F),
+                  .a = (int)(word >> 7 & 0xFF),
+                  .k = word >> 15 & 1,
+                  .b = (int)(word >> 16 & 0xFF),
+                  .c = (int)(word >> 24),
+                  .bx = (int)(word >> 15),
+                  .ax = (int)(word >> 7)};
+}
+
+static Source reg(const Decoder *d, int index) {
+  require(d, index < d->proto->register_count);
+  return (Source){FROM_REGISTER, index};
+}
+
+static Source constant(const Decoder *d, int index) {
+  require(d, (uint32_t)index < d->proto->constants.count);
+  return (Source){FROM_CONSTANT, index};
+}
+
+static Source upvalue(const Decoder *d, int index) {
+  require(d, (uint32_t)index < d->proto->upvalues.count);
+  return (Source){FROM_UPVALUE, index};
+}
+
+static Source new_constant(const Decoder *d, Constant value) {
+  VEC_PUSH(d->arena, d->proto->constants, value);
+  return constant(d, (int)d->proto->constants.count - 1);
+}
+
+static Source number(const Decoder *d, int value, bool is_float) {
+  return new_constant(d, is_float ? (Constant){.kind = CONSTANT_FLOAT, .number.f = value}
+                                  : (Constant){.kind = CONSTANT_INTEGER, .number.i = value});
+}
+
+static Source boolean(const Decoder *d, bool value) {
+  return new_constant(d, (Constant){.kind = CONSTANT_BOOL, .number.i = value});
+}
+
+static Source operand_c(const Decoder *d, Fields f) {
+  return f.k ? constant(d, f.c) : reg(d, f.c);
+}
+
+static Instruction with(Action action, int a, Source x, Source y) {
+  return (Instruction){.action = action, .a = a, .x = x, .y = y, .target = NOWHERE};
+}
+
+static Instruction with_one(Action action, int a, Source x) {
+  return with(action, a, x, (Source){0});
+}
+
+static Instruction with_range(Action action, int a, int count, int wanted) {
+  return (Instruction){
+      .action = action, .a = a, .count = count, .wanted = wanted, .target = NOWHERE};
+}
+
+static Instruction store(Source table, Source key, Source value) {
+  return (Instruction){.action = DO_SET, .x = table, .y = key, .z = value, .target = NOWHERE};
+}
+
+static Instruction operation(Event event, int a, Source x, Source y) {
+  Instruction result = with(DO_ARITHMETIC, a, x, y);
+  result.event = event;
+  return result;
+}
+
+/* The instruction after an arithmetic one has the operands as they were written. */
+static Instruction binary(const Decoder *d, Fields f) {
+  Fields written = fields_at(d, d->pc + 1);
+  int event = written.c - FIRST_ARITHMETIC_EVENT;
+  require(d, event >= EVENT_ADD && event <= EVENT_SHR);
+  if (f.op == OP_ADDI && event == EVENT_SUB) event = EVENT_SUB_BY_ADDING;
+  Source x = reg(d, written.a);
+  if (written.op == OP_MMBIN) return operation((Event)event, f.a, x, reg(d, written.b));
+  Source y =
+      written.op == OP_MMBINI ? number(d, written.b - BYTE_BIAS, false) : constant(d, written.b);
+  return operation((Event)event, f.a, written.k ? y : x, written.k ? x : y);
+}
+
+static Instruction compare(const Decoder *d, Fields f) {
+  Source x = reg(d, f.a);
+  Source y = f.op == OP_EQ || f.op == OP_LT || f.op == OP_LE ? reg(d, f.b)
+             : f.op == OP_EQK                                ? constant(d, f.b)
+                                                             : number(d, f.b - BYTE_BIAS, f.c);
+  bool swapped = f.op == OP_GTI || f.op == OP_GEI;
+  Instruction result = with(DO_COMPARE, 0, swapped ? y : x, swapped ? x : y);
+  result.event = f.op == OP_LT || f.op == OP_LTI || f.op == OP_GTI   ? EVENT_LT
+                 : f.op == OP_LE || f.op == OP_LEI || f.op == OP_GEI ? EVENT_LE
+                                                                     : EVENT_EQ;
+  return result;
+}
+
+/* A test and the jump after it are one instruction. */
+static Instruction conditional(const Decoder *d, Fields f, Instruction test) {
+  test.sense = f.k;
+  test.next = d->pc + 2;
+  test.target = d->pc + 2 + fields_at(d, d->pc + 1).ax - JUMP_BIAS;
+  require(d, test.target >= 0);
+  return test;
+}
+
+static Instruction begin_for(const Decoder *d, Fields f) {
+  bool generic = f.op == OP_TFORPREP;
+  int end = d->pc + 1 + f.bx;
+  Fields last = fields_at(d, end);
+  require(d, last.op == (generic ? OP_TFORCALL : OP_FORLOOP));
+  Instruction result =
+      with_range(generic ? DO_GENERIC_FOR : DO_NUMERIC_FOR, f.a, 4, generic ? last.c : 0);
+  reg(d, f.a + 3 + result.wanted);
+  result.target = end;
+  return result;
+}
+
+static Instruction end_for(const Decoder *d, Fields f) {
+  int last = f.op == OP_TFORCALL ? d->pc + 1 : d->pc;
+  Instruction result = with_range(DO_END_FOR, f.a, 3, 0);
+  result.target = last - fields_at(d, last).bx;
+  result.next = last + 1;
+  require(d, result.target >= 0);
+  return result;
+}
+
+static Instruction with_offset(Instruction instruction, int offset) {
+  instruction.offset = offset;
+  return instruction;
+}
+
+static Instruction going_to(Instruction instruction, int next) {
+  instruction.next = next;
+  return instruction;
+}
+
+static Instruction decode(const Decoder *d, Fields f) {
+  Instruction nothing = with_range(DO_NOTHING, 0, 0, 0);
+  if (f.op >= OP_ADDI && f.op <= OP_SHR) return going_to(binary(d, f), d->pc + 2);
+  if (f.op >= OP_EQ && f.op <= OP_GEI) return conditional(d, f, compare(d, f));
+  switch (f.op) {
+  case OP_MOVE: return with_one(DO_MOVE, f.a, reg(d, f.b));
+  case OP_LOADI:
+  case OP_LOADF: return with_one(DO_MOVE, f.a, number(d, f.bx - BX_BIAS, f.op == OP_LOADF));
+  case OP_LOADK: return with_one(DO_MOVE, f.a, constant(d, f.bx));
+  case OP_LOADKX: return with_one(DO_MOVE, f.a, constant(d, fields_at(d, d->pc + 1).ax));
+  case OP_LOADFALSE:
+  case OP_LOADTRUE: return with_one(DO_MOVE, f.a, boolean(d, f.op == OP_LOADTRUE));
+  case OP_LFALSESKIP: return going_to(with_one(DO_MOVE, f.a, boolean(d, false)), d->pc + 2);
+  case OP_LOADNIL: return with_range(DO_CLEAR, f.a, f.b + 1, 0);
+  case OP_GETUPVAL: return with_one(DO_MOVE, f.a, upvalue(d, f.b));
+  case OP_SETUPVAL: return with_one(DO_SET_UPVALUE, upvalue(d, f.b).index, reg(d, f.a));
+  case OP_GETTABUP: return with(DO_GET, f.a, upvalue(d, f.b), constant(d, f.c));
+  case OP_GETTABLE: return with(DO_GET, f.a, reg(d, f.b), reg(d, f.c));
+  case OP_GETI: return with(DO_GET, f.a, reg(d, f.b), number(d, f.c, false));
+  case OP_GETFIELD: return with(DO_GET, f.a, reg(d, f.b), constant(d, f.c));
+  case OP_SETTABUP: return store(upvalue(d, f.a), constant(d, f.b), operand_c(d, f));
+  case OP_SETTABLE: return store(reg(d, f.a), reg(d, f.b), operand_c(d, f));
+  case OP_SETI: return store(reg(d, f.a), number(d, f.b, false), operand_c(d, f));
+  case OP_SETFIELD: return store(reg(d, f.a), constant(d, f.b), operand_c(d, f));
+  case OP_NEWTABLE: return with_range(DO_NEW_TABLE, f.a, 0, 0);
+  case OP_SELF: return with(DO_SELF, reg(d, f.a + 1).index - 1, reg(d, f.b), operand_c(d, f));
+  case OP_UNM: return operation(EVENT_UNM, f.a, reg(d, f.b), reg(d, f.b));
+  case OP_BNOT: return operation(EVENT_BNOT, f.a, reg(d, f.b), reg(d, f.b));
+  case OP_NOT: return with_one(DO_NOT, f.a, reg(d, f.b));
+  case OP_LEN: return with_one(DO_LENGTH, f.a, reg(d, f.b));
+  case OP_CONCAT: return with_range(DO_CONCAT, f.a, f.b, 0);
+  case OP_CLOSE: return with_range(DO_CLOSE, f.a, 0, 0);
+  case OP_TBC: return with_one(DO_TO_BE_CLOSED, 0, reg(d, f.a));
+  case OP_JMP:
+    require(d, d->pc + 1 + f.ax - JUMP_BIAS >= 0);
+    return going_to(nothing, d->pc + 1 + f.ax - JUMP_BIAS);
+  case OP_TEST: return conditional(d, f, with_one(DO_TEST, 0, reg(d, f.a)));
+  case OP_TESTSET: return conditional(d, f, with_one(DO_TEST_SET, f.a, reg(d, f.b)));
+  case OP_CALL: return with_range(DO_CALL, f.a, f.b - 1, f.c - 1);
+  case OP_TAILCALL: return going_to(with_range(DO_TAIL_CALL, f.a, f.b - 1, MANY), NOWHERE);
+  case OP_RETURN: return going_to(with_range(DO_RETURN, f.a, f.b - 1, 0), NOWHERE);
+  case OP_RETURN0: return going_to(with_range(DO_RETURN, 0, 0, 0), NOWHERE);
+  case OP_RETURN1: return going_to(with_range(DO_RETURN, f.a, 1, 0), NOWHERE);
+  case OP_FORPREP:
+  case OP_TFORPREP: return begin_for(d, f);
+  case OP_FORLOOP:
+  case OP_TFORCALL: return end_for(d, f);
+  case OP_SETLIST: {
+    int64_t offset = f.c + (f.k ? (int64_t)fields_at(d, d->pc + 1).ax << 8 : 0);
+    require(d, offset <= INT32_MAX);
+    return with_offset(with_range(DO_SET_LIST, f.a, f.b ? f.b : MANY, 0), (int)offset);
+  }
+  case OP_CLOSURE:
+    require(d, (uint32_t)f.bx < d->proto->children.count);
+    return with_offset(with_range(DO_CLOSURE, f.a, 0, 0), f.bx);
+  case OP_VARARG: return with_range(DO_VARARG, f.a, 0, f.c - 1);
+  default: require(d, f.op <= OP_EXTRAARG); return nothing;
+  }
+}
+
+void proto_decode(Arena *arena, Proto *proto, const uint32_t *words) {
+  Decoder decoder = {arena, proto, words, 0};
+  proto->code = ARENA_NEW(arena, Instruction, proto->length);
+  for (int pc = 0; pc < proto->length; pc++) {
+    decoder.pc = pc;
+    Fields fields = fields_at(&decoder, pc);
+    Instruction instruction = decode(&decoder, fields);
+    if (instruction.next == 0 && fields.op != OP_JMP) instruction.next = pc + 1;
+    require(&decoder, instruction.next < proto->length && instruction.target < proto->length);
+    int used = instruction.count > instruction.wanted ? instruction.count : instruction.wanted;
+    require(&decoder, instruction.a + used < MAX_REGISTERS);
+    proto->code[pc] = instruction;
+  }
+}

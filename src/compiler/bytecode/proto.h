@@ -1,0 +1,138 @@
+/* A Lua function's code, in a form that does not depend on Lua's instruction encoding. */
+#ifndef GPUFUNC_COMPILER_BYTECODE_PROTO_H
+#define GPUFUNC_COMPILER_BYTECODE_PROTO_H
+
+#include "base/arena.h"
+#include "base/dtype.h"
+
+enum { MAX_REGISTERS = 256, MANY = -1 /* all the values that the last instruction left */ };
+
+/* What an operator does, named after its metamethod. */
+typedef enum {
+  EVENT_ADD,
+  EVENT_SUB,
+  EVENT_MUL,
+  EVENT_MOD,
+  EVENT_POW,
+  EVENT_DIV,
+  EVENT_IDIV,
+  EVENT_BAND,
+  EVENT_BOR,
+  EVENT_BXOR,
+  EVENT_SHL,
+  EVENT_SHR,
+  EVENT_UNM,
+  EVENT_BNOT,
+  EVENT_SUB_BY_ADDING, /* Lua adds the negated constant, which shows in -0.0 - 0 */
+  EVENT_EQ,
+  EVENT_LT,
+  EVENT_LE,
+} Event;
+
+typedef struct {
+  const char *bytes;
+  size_t length;
+} Bytes;
+
+typedef struct {
+  enum { CONSTANT_NIL, CONSTANT_BOOL, CONSTANT_INTEGER, CONSTANT_FLOAT, CONSTANT_STRING } kind;
+  Scalar number;
+  Bytes string;
+} Constant;
+
+typedef struct {
+  enum { FROM_NOWHERE, FROM_REGISTER, FROM_CONSTANT, FROM_UPVALUE } from;
+  int index;
+} Source;
+
+/* R is the registers. An instruction goes on at `next`, or at `target` where its row says so. */
+typedef enum {
+  DO_NOTHING,
+  DO_MOVE,         /* R[a] = x */
+  DO_CLEAR,        /* R[a], and on for `count`, = nil */
+  DO_SET_UPVALUE,  /* upvalue a = x */
+  DO_GET,          /* R[a] = x[y] */
+  DO_SET,          /* x[y] = z */
+  DO_NEW_TABLE,    /* R[a] = {} */
+  DO_SELF,         /* R[a], R[a + 1] = x[y], x */
+  DO_ARITHMETIC,   /* R[a] = x event y; y is x for a unary one */
+  DO_NOT,          /* R[a] = not x */
+  DO_LENGTH,       /* R[a] = #x */
+  DO_CONCAT,       /* R[a] = R[a] .. and on for `count` */
+  DO_CLOSE,        /* the variables from R[a] up go out of scope */
+  DO_TO_BE_CLOSED, /* x is a <close> variable */
+  DO_COMPARE,      /* to `target` if (x event y) == sense */
+  DO_TEST,         /* to `target` if x's truth == sense */
+  DO_TEST_SET,     /* the same, with R[a] = x on the way there */
+  DO_CALL,         /* `wanted` values from R[a] = R[a](`count` values) */
+  DO_TAIL_CALL,
+  DO_RETURN,      /* `count` values from R[a] */
+  DO_NUMERIC_FOR, /* over R[a] to R[a + 3]; the body runs from `next` to its DO_END_FOR, `target` */
+  DO_GENERIC_FOR, /* likewise, with `wanted` variables from R[a + 4] */
+  DO_END_FOR,     /* back to `target` for another trip; uses the `count` registers from R[a] */
+  DO_SET_LIST,    /* R[a][offset + i] = R[a + i], for i from 1 to `count` */
+  DO_CLOSURE,     /* R[a] = a closure of child number `offset` */
+  DO_VARARG,      /* `wanted` values from R[a] = ... */
+} Action;
+
+typedef struct {
+  uint64_t words[MAX_REGISTERS / 64];
+} RegisterSet;
+
+enum { NOWHERE = -1 };
+
+typedef struct {
+  Action action;
+  Event event;
+  int a, count, wanted, offset;
+  Source x, y, z;
+  int next, target; /* or NOWHERE */
+  int line;         /* 0 in stripped code */
+  bool sense;
+  bool is_label; /* paths may meet here */
+  int loop_end;  /* if jumps come back here: the first instruction past the loop; else 0 */
+} Instruction;
+
+typedef struct {
+  bool in_register; /* of the enclosing function; otherwise one of its upvalues */
+  int index;
+  const char *name;
+} Upvalue;
+
+typedef struct {
+  const char *name;
+  int first, end;
+} LocalName;
+
+typedef struct Proto Proto;
+struct Proto {
+  uint64_t hash;     /* of its bytes in the dump */
+  const char *chunk; /* as Lua's messages show it */
+  int first_line, parameter_count, register_count;
+  bool is_vararg;
+  int length;
+  Instruction *code;
+  VEC(Constant) constants;
+  VEC(Upvalue) upvalues;
+  VEC(Proto *) children;
+  VEC(LocalName) locals;
+  RegisterSet *live; /* before each instruction, once proto_analyse has run */
+};
+
+/* Reads what lua_dump wrote. Raises through the arena. */
+Proto *proto_read(Arena *arena, Bytes dump);
+
+/* Fills `code` from Lua 5.4's instructions. For the reader. */
+void proto_decode(Arena *arena, Proto *proto, const uint32_t *words);
+
+/* Finds the labels, the loops and the live registers, once. */
+void proto_analyse(Arena *arena, Proto *proto);
+
+static inline bool register_set_has(const RegisterSet *set, int index) {
+  return set->words[index / 64] >> (index % 64) & 1;
+}
+
+/* Such as "global 'x'", for what `source` holds at `pc`; NULL if nothing names it. */
+const char *proto_describe(Arena *arena, const Proto *proto, int pc, Source source);
+
+#endif

@@ -1,0 +1,147 @@
+/* Positions in the user's code, refusals, run-time errors, limits, and advice for the next attempt.
+ */
+#include "compiler/eval/evaluator.h"
+
+#include "base/hash.h"
+
+enum { SHOWN_CALLS = 10, SHOWN_MESSAGE = 1000 };
+
+static const Frame *users_frame(const Frame *frame) {
+  static const char INTERNAL[] = "gpufunc.";
+  while (frame && !strncmp(frame->proto->chunk, INTERNAL, strlen(INTERNAL))) frame = frame->caller;
+  return frame;
+}
+
+static const char *place(Evaluator *ev, const Proto *proto, int line) {
+  return line > 0 ? arena_format(ev->arena, "%.200s:%d", proto->chunk, line)
+                  : arena_format(ev->arena, "%.200s:?", proto->chunk);
+}
+
+static const char *place_of(Evaluator *ev, const Frame *frame) {
+  return place(ev, frame->proto, frame->proto->code[frame->pc].line);
+}
+
+const char *position(Evaluator *ev, int level) {
+  const Frame *frame = users_frame(ev->frame);
+  for (; frame && level > 1 && users_frame(frame->caller); level--)
+    frame = users_frame(frame->caller);
+  if (frame) return place_of(ev, frame);
+  if (ev->protos.count == 0) return "?";
+  const Proto *outermost = ev->protos.items[0];
+  return place(ev, outermost,
+               outermost->first_line ? outermost->first_line : outermost->code->line);
+}
+
+const char *culprit(Evaluator *ev, int operand) {
+  const Frame *frame = ev->frame;
+  if (!frame || frame != users_frame(frame)) return "";
+  const Instruction *instruction = &frame->proto->code[frame->pc];
+  Source source = operand == 0 ? instruction->x : instruction->y;
+  if (instruction->action == DO_CALL || instruction->action == DO_TAIL_CALL)
+    source = (Source){FROM_REGISTER, instruction->a};
+  const char *name = proto_describe(ev->arena, frame->proto, frame->pc, source);
+  return name ? arena_format(ev->arena, " (%.200s)", name) : "";
+}
+
+const char *chain_of_calls(Evaluator *ev) {
+  const char *chain = "";
+  const Frame *frame = users_frame(ev->frame);
+  for (int shown = 0; frame && (frame = users_frame(frame->caller)); shown++) {
+    bool is_outermost = !users_frame(frame->caller);
+    if (shown < SHOWN_CALLS || is_outermost)
+      chain = arena_format(ev->arena, "%s\n\tcalled from %s", chain, place_of(ev, frame));
+    else if (shown == SHOWN_CALLS)
+      chain = arena_format(ev->arena, "%s\n\t...", chain);
+  }
+  return chain;
+}
+
+static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
+  const char *name = ev->request->name;
+  arena_raise(ev->arena, "%s: cannot translate %.600s%s%s%.100s%s", position(ev, 1), what,
+              chain_of_calls(ev), name ? "\n\tin '" : "", name ? name : "", name ? "'" : "");
+}
+
+#define FORMAT_ARGUMENTS(text, format) \
+  va_list arguments; \
+  va_start(arguments, format); \
+  const char *(text) = arena_format_list(ev->arena, format, arguments); \
+  va_end(arguments)
+
+void refuse(Evaluator *ev, const char *format, ...) {
+  FORMAT_ARGUMENTS(what, format);
+  loop_blame(ev);
+  raise_refusal(ev, what);
+}
+
+void refuse_for_good(Evaluator *ev, const char *format, ...) {
+  FORMAT_ARGUMENTS(what, format);
+  ev->plan->is_final = true;
+  raise_refusal(ev, what);
+}
+
+void start_again(Evaluator *ev) {
+  ev->plan->advised = true;
+  raise_refusal(ev, "a function with this many recursions and tables indexed by data");
+}
+
+void fail_at_level(Evaluator *ev, int level, const char *message) {
+  if (!ev->alive) return;
+  const char *text =
+      arena_format(ev->arena, "%s: %.*s", position(ev, level), SHOWN_MESSAGE, message);
+  ev->last_failure = value_of_text(ev, text).id;
+  ir_fail(ev->ir, ev->last_failure);
+  path_leave(ev);
+}
+
+Value fail(Evaluator *ev, const char *format, ...) {
+  FORMAT_ARGUMENTS(message, format);
+  fail_at_level(ev, 1, message);
+  return NIL;
+}
+
+void fail_unless(Evaluator *ev, IrRef condition, const char *format, ...) {
+  condition = decide(ev, condition);
+  if (!ev->alive || is_true(ev, condition) || assume_within(ev, condition, (IrRange){1, 1})) return;
+  FORMAT_ARGUMENTS(message, format);
+  Path passed = path_fork(ev, ir_unary(ev->ir, IR_NOT, condition));
+  fail_at_level(ev, 1, message);
+  path_resume(ev, passed);
+}
+
+uint64_t current_site(const Evaluator *ev) {
+  return (ev->frame ? hash_mix(ev->frame->site, (uint64_t)ev->frame->pc) : 0) | 1;
+}
+
+void spend(Evaluator *ev, uint64_t steps) {
+  ev->steps += steps;
+  if (ev->steps > MAX_STEPS)
+    refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps", MAX_STEPS);
+  if (ev->ir->values.count > MAX_IR_VALUES || ev->arena->size > MAX_SCRATCH_BYTES)
+    refuse_for_good(ev, "code that inlines or unrolls past the limit of %d operations or %d MiB",
+                    MAX_IR_VALUES, MAX_SCRATCH_BYTES >> 20);
+}
+
+void nest(Evaluator *ev) {
+  if (++ev->nesting > MAX_NESTING)
+    refuse(ev, "calls and loops that nest deeper than the limit of %d", MAX_NESTING);
+}
+
+static Advice *find_advice(const Plan *plan, AdviceKind kind, uint64_t site) {
+  VEC_EACH (advice, plan->advice)
+    if (advice->site == site && advice->kind == kind) return advice;
+  return NULL;
+}
+
+uint32_t advice_for(const Evaluator *ev, AdviceKind kind, uint64_t site) {
+  const Advice *advice = find_advice(ev->plan, kind, site);
+  return advice ? advice->amount : 0;
+}
+
+void advise(Evaluator *ev, AdviceKind kind, uint64_t site, uint32_t amount) {
+  Advice *advice = find_advice(ev->plan, kind, site);
+  if (advice)
+    advice->amount = amount;
+  else
+    VEC_PUSH(ev->arena, ev->plan->advice, (Advice){site, kind, amount});
+}

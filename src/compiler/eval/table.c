@@ -1,0 +1,289 @@
+/* Raw access to tables. An entry with a constant key is a cell, and costs nothing at run time. */
+#include "compiler/eval/evaluator.h"
+
+#include <stdlib.h>
+
+enum { WIDEST_SELECTED_WRITE = 32, MOST_UNKNOWN_ENTRIES = 64 };
+
+Value table_new(Evaluator *ev) {
+  uint32_t id = object_new(ev, V_TABLE);
+  object_at(ev, id)->site = current_site(ev);
+  cell_set(ev, object_at(ev, id)->header, NIL);
+  memory_attach(ev, id);
+  return value_named(V_TABLE, id);
+}
+
+static Value get_one(Evaluator *ev, uint32_t table, Key key) {
+  ev->list_accesses += key.kind == KEY_INTEGER;
+  if (memory_holds(object_at(ev, table), key))
+    return memory_get(ev, table, ir_int(ev->ir, key.bits));
+  return field_get(ev, table, key);
+}
+
+static bool has_memory(Evaluator *ev, Value table) {
+  Ids tables = tables_of(ev, table);
+  VEC_EACH (id, tables)
+    if (object_at(ev, *id)->memory.capacity) return true;
+  return false;
+}
+
+Value table_get_key(Evaluator *ev, Value table, Key key) {
+  if (table.kind == V_TABLE) return get_one(ev, table.id, key);
+  if (table.kind == V_PICK && (key.kind != KEY_INTEGER || !has_memory(ev, table))) {
+    Ids tables = tables_of(ev, table);
+    Value *values = ARENA_NEW(ev->arena, Value, tables.count);
+    for (uint32_t i = 0; i < tables.count; i++) values[i] = get_one(ev, tables.items[i], key);
+    return pick_among(ev, table, values);
+  }
+  if (value_kinds(ev, table) == KIND(V_TABLE) && key.kind != KEY_INTEGER) {
+    Value result = ABSENT;
+    for (uint32_t i = value_alternative_count(ev, table); i-- > 0;) {
+      Alternative one = value_alternative(ev, table, i);
+      result = value_select(ev, one.guard, field_get(ev, one.value.id, key), result);
+    }
+    return result;
+  }
+  Cases cases = table.kind == V_PICK ? cases_of_constants(ev, table) : cases_of(ev, table);
+  while (cases_next(ev, &cases, &table))
+    join_add_one(ev, &cases.join, table_get_key(ev, table, key));
+  return join_finish_one(ev, &cases.join);
+}
+
+Value table_field(Evaluator *ev, Value table, const char *name) {
+  return table_get(ev, table, value_of_text(ev, name));
+}
+
+/* Gives false, and leaves the key as a run-time value, if it is not a constant. */
+static bool settle_key(Evaluator *ev, Value *key, Key *constant) {
+  if (key->kind == V_TEXT) refuse(ev, "a key that is a string built from run-time values");
+  *key = pin_number(ev, *key, pin_by_choice);
+  ev->relies_on_identity |= value_is(*key, TABLES | KIND(V_CLOSURE));
+  if (key_of(ev, *key, constant)) return true;
+  if (key->kind == V_ARRAY) refuse(ev, "a key that is a row of an array");
+  return false;
+}
+
+static bool is_local_object(const Evaluator *ev, Value value) {
+  return value_is(value, KIND(V_TABLE) | KIND(V_CLOSURE)) && !object_at(ev, value.id)->is_captured;
+}
+
+Value table_get(Evaluator *ev, Value table, Value key) {
+  Key constant;
+  if (!ev->alive || key.kind == V_NIL || is_local_object(ev, key)) return NIL;
+  if (settle_key(ev, &key, &constant)) return table_get_key(ev, table, constant);
+  bool by_number = value_is(key, NUMBERS);
+  if (by_number && (table.kind == V_TABLE || (table.kind == V_PICK && !has_memory(ev, table))))
+    return lookup_number(ev, table, key);
+  Cases cases = by_number && table.kind == V_UNION
+                    ? cases_of(ev, table)
+                    : cases_of_constants(ev, by_number ? table : key);
+  while (cases_next(ev, &cases, by_number ? &table : &key))
+    join_add_one(ev, &cases.join, table_get(ev, table, key));
+  return join_finish_one(ev, &cases.join);
+}
+
+void table_set_key(Evaluator *ev, uint32_t table, Key key, Value value) {
+  Object *object = object_at(ev, table);
+  ev->list_accesses += key.kind == KEY_INTEGER;
+  if (object->memory.capacity && key.kind == KEY_INTEGER && key.bits <= MAX_TABLE_IN_MEMORY) {
+    if (key.bits > object->memory.capacity) memory_request(ev, table, key.bits);
+    if (key.bits > object->border) object->border = key.bits;
+  }
+  if (memory_holds(object, key))
+    memory_set(ev, table, ir_int(ev->ir, key.bits), value);
+  else
+    field_set(ev, table, key, value);
+}
+
+/* A key with few possible values needs no memory: each entry takes the value or keeps its own. */
+static bool set_by_selecting(Evaluator *ev, uint32_t table, IrRef key, Value value) {
+  IrRange range = ir_at(ev->ir, key)->range;
+  if (object_at(ev, table)->memory.capacity ||
+      (uint64_t)range.high - (uint64_t)range.low >= WIDEST_SELECTED_WRITE ||
+      range.high == INT64_MAX)
+    return false;
+  bool may_grow_for_ever = loop_is_rolling(ev) && range.low >= 0;
+  for (int64_t number = range.low; number <= range.high; number++)
+    if (may_grow_for_ever && field_get(ev, table, key_integer(number)).kind == V_NIL) return false;
+  for (int64_t number = range.low; number <= range.high; number++) {
+    IrRef is_hit = ir_binary(ev->ir, IR_EQ, key, ir_int(ev->ir, number));
+    Value old = field_get(ev, table, key_integer(number));
+    field_set(ev, table, key_integer(number), value_select(ev, is_hit, value, old));
+  }
+  return true;
+}
+
+static void set_by_number(Evaluator *ev, uint32_t table, Value key, Value value) {
+  IrRef is_exact, integer = number_as_integer(ev, key, &is_exact);
+  ev->list_accesses++;
+  fail_unless(ev, is_exact, "a table index that is computed from data must be an integer");
+  if (!ev->alive || set_by_selecting(ev, table, integer, value)) return;
+  int64_t largest = ir_at(ev->ir, integer)->range.high;
+  if (largest > MAX_TABLE_IN_MEMORY) largest = loop_longest_count(ev, MAX_TABLE_IN_MEMORY);
+  uint32_t capacity = object_at(ev, table)->memory.capacity;
+  if (!capacity || largest > capacity) memory_request(ev, table, largest);
+  memory_set(ev, table, integer, value);
+}
+
+void table_set(Evaluator *ev, Value table, Value key, Value value) {
+  Key constant;
+  if (!ev->alive) return;
+  if (is_local_object(ev, key))
+    refuse(ev, "a key that is a table or function made by the function");
+  bool is_constant = settle_key(ev, &key, &constant);
+  if (key.kind == V_NIL) {
+    fail(ev, "table index is nil");
+  } else if (table.kind == V_TABLE && is_constant) {
+    if (constant.kind == KEY_FLOAT)
+      fail_unless(ev, number_compare(ev, EVENT_EQ, key, key), "table index is NaN");
+    table_set_key(ev, table.id, constant, value);
+  } else if (table.kind == V_TABLE && value_is(key, NUMBERS)) {
+    set_by_number(ev, table.id, key, value);
+  } else {
+    bool by_table = table.kind != V_TABLE;
+    Cases cases = cases_of_constants(ev, by_table ? table : key);
+    while (cases_next(ev, &cases, by_table ? &table : &key)) {
+      table_set(ev, table, key, value);
+      join_add(ev, &cases.join, NO_VALUES);
+    }
+    join_finish(ev, &cases.join);
+  }
+}
+
+static Kinds kinds_at(Evaluator *ev, uint32_t table, int64_t number) {
+  return value_kinds(ev, field_get(ev, table, key_integer(number)));
+}
+
+/* Starts from the last border found, so that appending in a loop is linear. */
+static Value length_of_one(Evaluator *ev, uint32_t table) {
+  IrFunction *ir = ev->ir;
+  Object *object = object_at(ev, table);
+  if (object->memory.capacity) return value_integer(memory_length(ev, table));
+  if (object->is_captured && !object->has_length) {
+    object->border = ev->host->length(ev->host, object->host->handle);
+    object->has_length = object->was_measured = true;
+  }
+  if (object->is_captured && !object->has_written_integer) return value_of_int(ev, object->border);
+  int64_t sure = object->border, last;
+  while (sure > 0 && kinds_at(ev, table, sure) & KIND(V_NIL)) sure--;
+  while (!(kinds_at(ev, table, sure + 1) & KIND(V_NIL))) sure++;
+  for (last = sure; kinds_at(ev, table, last + 1) != KIND(V_NIL);) last++;
+  spend(ev, (uint64_t)(llabs(sure - object->border) + last - sure));
+  object->border = sure;
+  IrRef length = ir_int(ir, last);
+  for (; last > sure; last--) {
+    IrRef ends = value_has_kind(ev, field_get(ev, table, key_integer(last)), KIND(V_NIL));
+    length = ir_select(ir, ends, ir_int(ir, last - 1), length);
+  }
+  return value_integer(length);
+}
+
+Value table_length(Evaluator *ev, Value table) {
+  if (table.kind == V_UNION) {
+    Cases cases = cases_of(ev, table);
+    while (cases_next(ev, &cases, &table)) join_add_one(ev, &cases.join, table_length(ev, table));
+    return join_finish_one(ev, &cases.join);
+  }
+  Ids tables = tables_of(ev, table);
+  Value *lengths = ARENA_NEW(ev->arena, Value, tables.count);
+  for (uint32_t i = 0; i < tables.count; i++) lengths[i] = length_of_one(ev, tables.items[i]);
+  return pick_among(ev, table, lengths);
+}
+
+int64_t table_longest(Evaluator *ev, Value table, IrRef length) {
+  int64_t longest = ir_at(ev->ir, length)->range.high;
+  if (longest <= MOST_UNKNOWN_ENTRIES) return longest;
+  longest = table.kind == V_TABLE ? object_at(ev, table.id)->border : 0;
+  if (longest == 0) refuse(ev, "a list of values whose length is decided by data");
+  fail_unless(ev, ir_binary(ev->ir, IR_LE, length, ir_int(ev->ir, longest)),
+              "a list of values grew past the limit of %lld, its length when it was made",
+              (long long)longest);
+  return longest;
+}
+
+typedef struct {
+  int64_t rank;
+  uint32_t cell;
+} Ranked;
+
+static int by_rank(const void *a, const void *b) {
+  const Ranked *x = a, *y = b;
+  if (x->rank != y->rank) return x->rank < y->rank ? -1 : 1;
+  return x->cell < y->cell ? -1 : x->cell > y->cell;
+}
+
+/* A captured table keeps the host's order. Then come the list, and the rest as they were added. */
+Ids table_order(Evaluator *ev, uint32_t table) {
+  capture_entries(ev, table);
+  Object *object = object_at(ev, table);
+  object->was_measured = true;
+  if (object->ordered_count == object->cells.count) return object->order;
+  spend(ev, object->cells.count);
+  VEC(Ranked) rest = {0};
+  Ids order = {0};
+  VEC_EACH (cell, object->cells) cell_at(ev, *cell)->position = 0;
+  VEC_EACH (cell, object->listing) {
+    VEC_PUSH(ev->arena, order, *cell);
+    cell_at(ev, *cell)->position = order.count;
+  }
+  VEC_EACH (id, object->cells) {
+    const Cell *cell = cell_at(ev, *id);
+    bool is_listed = cell->key.kind == KEY_INTEGER && cell->key.bits > 0;
+    if (!cell->position && cell->key.kind != KEY_HIDDEN)
+      VEC_PUSH(ev->arena, rest, (Ranked){is_listed ? cell->key.bits : INT64_MAX, *id});
+  }
+  if (rest.count) qsort(rest.items, rest.count, sizeof *rest.items, by_rank);
+  VEC_EACH (ranked, rest) {
+    VEC_PUSH(ev->arena, order, ranked->cell);
+    cell_at(ev, ranked->cell)->position = order.count;
+  }
+  object->ordered_count = object->cells.count;
+  return object->order = order;
+}
+
+/* Ends the path in the join, with the first entry that is there from this position on. */
+static void next_from(Evaluator *ev, Join *join, Ids order, uint32_t position) {
+  for (; position < order.count && ev->alive; position++) {
+    Value value = cell_get(ev, order.items[position]);
+    spend(ev, 1);
+    if (value.kind == V_NIL) continue;
+    Path absent = path_fork(ev, value_has_kind(ev, value, ~KIND(V_NIL)));
+    join_add(ev, join,
+             VALUES(ev, key_value(ev, cell_at(ev, order.items[position])->key),
+                    value_only(ev, value, ~KIND(V_NIL))));
+    path_resume(ev, absent);
+  }
+  join_add_one(ev, join, NIL);
+}
+
+static Values next_in_memory(Evaluator *ev, Value table, Value key) {
+  Ids order = table_order(ev, table.id);
+  VEC_EACH (cell, order)
+    if (cell_get(ev, *cell).kind != V_NIL)
+      refuse(ev, "pairs over a table that has both named fields and entries indexed by data");
+  Value top = value_integer(memory_top(ev, table.id));
+  return call(ev, prelude(ev, "next_below"), VALUES(ev, table, key, top), MANY, false);
+}
+
+Values table_next(Evaluator *ev, Value table, Value key) {
+  if (table.kind != V_TABLE) {
+    Cases cases = cases_of_constants(ev, table);
+    while (cases_next(ev, &cases, &table)) join_add(ev, &cases.join, table_next(ev, table, key));
+    return join_finish(ev, &cases.join);
+  }
+  if (object_at(ev, table.id)->memory.capacity) return next_in_memory(ev, table, key);
+  ev->list_accesses++;
+  Ids order = table_order(ev, table.id);
+  Join join = join_here(ev);
+  Key constant;
+  uint32_t cell = key_of(ev, key, &constant) ? cell_find(ev, table.id, constant) : 0;
+  if (cell) next_from(ev, &join, order, cell_at(ev, cell)->position);
+  for (uint32_t position = 0; position <= order.count && ev->alive; position++) {
+    Value candidate = position ? key_value(ev, cell_at(ev, order.items[position - 1])->key) : NIL;
+    Path other = path_fork(ev, raw_equal(ev, key, candidate));
+    next_from(ev, &join, order, position);
+    path_resume(ev, other);
+  }
+  fail(ev, "invalid key to 'next'");
+  return join_finish(ev, &join);
+}

@@ -1,0 +1,171 @@
+/* Attempts at a translation. An attempt may learn something that calls for another: a table needs
+ * memory, a recursion is ended by data, a loop cannot be rolled, the floats have another width. */
+#include "compiler/eval/evaluator.h"
+
+enum { MOST_ATTEMPTS = 100, STEPS_OF_ALL_ATTEMPTS = 3 * MAX_STEPS };
+
+typedef struct {
+  Host *host;
+  const Request *request;
+  Arena *arena;
+  Plan plan;
+  Evaluator *ev;
+  Signature signature;
+  Compact code;
+  Translation *translation;
+} Attempt;
+
+Path run_element(Evaluator *ev, Signature *signature) {
+  bind_operands(ev, signature);
+  settle_width(ev);
+  Values results = call(ev, signature->function, signature->args,
+                        ev->request->purpose == PURPOSE_KERNEL ? 0 : MANY, false);
+  if (ev->alive) bind_results(ev, signature, results);
+  ir_return(ev->ir, signature->outputs.items, signature->outputs.count);
+  return path_leave(ev);
+}
+
+static Evaluator *evaluator_new(Attempt *attempt) {
+  Evaluator *ev = ARENA_NEW(attempt->arena, Evaluator, 1);
+  *ev = (Evaluator){.arena = attempt->arena,
+                    .host = attempt->host,
+                    .request = attempt->request,
+                    .plan = &attempt->plan,
+                    .ir = ARENA_NEW(attempt->arena, IrFunction, 1),
+                    .width = attempt->plan.width,
+                    .alive = true};
+  ir_init(ev->ir, ev->arena);
+  ev->ir->hoists = true;
+  ev->ir->current = ir_new_block(ev->ir);
+  heap_init(ev);
+  return ev;
+}
+
+void settle_width(Evaluator *ev) {
+  Plan *plan = ev->plan;
+  if (plan->width_is_fixed || !ev->has_narrow_array || ev->width == TYPE_F32) return;
+  plan->width = TYPE_F32;
+  start_again(ev);
+}
+
+static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
+  static const uint64_t SIZES[] = {
+      [TYPE_BOOL] = 1, [TYPE_I32] = 4, [TYPE_I64] = 8, [TYPE_F32] = 4, [TYPE_F64] = 8};
+  uint64_t bytes = 0;
+  VEC_EACH (local, ir->locals) bytes += SIZES[local->type] * local->length;
+  if (bytes > MAX_LOCAL_BYTES)
+    refuse_for_good(ev,
+                    "tables and recursion that need more than the limit of %d KiB for each element",
+                    MAX_LOCAL_BYTES >> 10);
+}
+
+/* Keeps the values that are needed, and renumbers the references to them. */
+static Uniforms gather_uniforms(Evaluator *ev, const Compact *code) {
+  Uniforms uniforms = {.params = code->params, .assumptions = ev->bounds};
+  VEC_EACH (pin, ev->pins) VEC_PUSH(ev->arena, uniforms.assumptions, *pin);
+  VEC_EACH (slot, code->arrays)
+    VEC_PUSH(ev->arena, uniforms.arrays, ev->arrays.items[*slot].source);
+  VEC(IrRef *) uses = {0};
+  VEC_EACH (ref, uniforms.params) VEC_PUSH(ev->arena, uses, ref);
+  VEC_EACH (assumption, uniforms.assumptions) VEC_PUSH(ev->arena, uses, &assumption->value);
+  VEC_EACH (array, uniforms.arrays)
+    VEC_EACH (ref, array->entries) VEC_PUSH(ev->arena, uses, ref);
+  IrRef *numbers = ARENA_NEW(ev->arena, IrRef, ev->ir->values.count);
+  VEC_EACH (use, uses) numbers[**use] = true;
+  for (IrRef ref = ev->ir->values.count; ref-- > 1;)
+    for (int i = 0; numbers[ref] && i < 3; i++) numbers[ir_at(ev->ir, ref)->args[i]] = true;
+  numbers[0] = 0;
+  ir_init(&uniforms.ir, ev->arena);
+  for (IrRef ref = 1; ref < ev->ir->values.count; ref++) {
+    if (!numbers[ref]) continue;
+    IrValue value = *ir_at(ev->ir, ref);
+    for (int i = 0; i < 3; i++) value.args[i] = numbers[value.args[i]];
+    numbers[ref] = uniforms.ir.values.count;
+    VEC_PUSH(ev->arena, uniforms.ir.values, value);
+  }
+  VEC_EACH (use, uses) **use = numbers[**use];
+  return uniforms;
+}
+
+static void run_attempt(void *context) {
+  Attempt *attempt = context;
+  Plan *plan = &attempt->plan;
+  VEC_COPY(attempt->arena, plan->advice, plan->advice);
+  attempt->host->restart(attempt->host, attempt->arena);
+  Evaluator *ev = attempt->ev = evaluator_new(attempt);
+  uint32_t entry = ev->ir->current;
+  Signature *signature = &attempt->signature;
+  Path end = run_element(ev, signature);
+  settle_width(ev);
+  if (!end.alive) {
+    plan->is_final = true;
+    if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
+    arena_raise(ev->arena, "%s", ev->strings.items[ev->last_failure].bytes);
+  }
+  ir_optimise(ev->ir, entry, attempt->request->math);
+  attempt->code = ir_compact(ev->ir, entry);
+  check_local_memory(ev, &attempt->code.ir);
+  if (find_carried_cell(ev)) prove_elements_independent(ev, end, &attempt->code);
+  Translation *translation = attempt->translation;
+  *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code),
+                               .inputs = signature->inputs,
+                               .targets = signature->targets,
+                               .draws = ev->draws,
+                               .relies_on_identity = ev->relies_on_identity};
+  VEC_COPY(ev->arena, translation->results, signature->results);
+}
+
+static void fill_program(Program *program, void *context) {
+  const Attempt *attempt = context;
+  const Compact *code = &attempt->code;
+  const Uniforms *uniforms = &attempt->translation->uniforms;
+  Arena *arena = &program->arena;
+  program->ir = ir_copy(arena, &code->ir);
+  program->math = attempt->request->math;
+  VEC_COPY(arena, program->inputs, attempt->signature.input_dtypes);
+  VEC_COPY(arena, program->outputs, attempt->signature.output_dtypes);
+  VEC_EACH (ref, uniforms->params)
+    VEC_PUSH(arena, program->params, ir_at(&uniforms->ir, *ref)->type);
+  VEC_EACH (slot, code->arrays)
+    VEC_PUSH(arena, program->arrays, attempt->ev->arrays.items[*slot].array);
+  VEC_EACH (failure, code->failures)
+    VEC_PUSH(arena, program->failures,
+             arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes));
+}
+
+static void drop_advice(Plan *plan, AdviceKind kind) {
+  VEC_EACH (advice, plan->advice)
+    if (advice->kind == kind) advice->amount = 0;
+}
+
+/* Whether another attempt is worth making, and what it should do differently. */
+static bool revise(Plan *plan) {
+  if (plan->is_final || (!plan->advised && plan->insists)) return false;
+  drop_advice(plan, ADVICE_ROLL);
+  if (!plan->advised) {
+    plan->insists = true;
+    drop_advice(plan, ADVICE_SUBROUTINE);
+    drop_advice(plan, ADVICE_MEMORY);
+  }
+  plan->advised = false;
+  return true;
+}
+
+bool translate(Host *host, const Request *request, Arena scratch[2], Translation *translation,
+               Error *error) {
+  Attempt attempt = {.host = host, .request = request, .translation = translation};
+  attempt.plan.width_is_fixed = request->width != TYPE_VOID;
+  attempt.plan.width = attempt.plan.width_is_fixed ? request->width : TYPE_F64;
+  uint64_t steps = 0;
+  for (int count = 0; count < MOST_ATTEMPTS && steps < STEPS_OF_ALL_ATTEMPTS; count++) {
+    attempt.arena = &scratch[count % 2]; /* the other still holds the advice */
+    arena_free(attempt.arena);
+    if (arena_run(attempt.arena, run_attempt, &attempt, error)) {
+      translation->program = program_build(fill_program, &attempt, error);
+      return translation->program != NULL;
+    }
+    if (error->out_of_memory || !revise(&attempt.plan)) break;
+    steps += attempt.ev->steps;
+  }
+  return false;
+}

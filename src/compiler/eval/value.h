@@ -1,0 +1,157 @@
+/* What the evaluator knows of a Lua value: its structure exactly, and its numbers as IR. */
+#ifndef GPUFUNC_COMPILER_EVAL_VALUE_H
+#define GPUFUNC_COMPILER_EVAL_VALUE_H
+
+#include "compiler/ir.h"
+
+typedef struct Evaluator Evaluator;
+
+typedef enum {
+  V_ABSENT, /* a cell that was never written */
+  V_DEAD,   /* the header of an object that nothing reaches */
+  V_NIL,
+  V_BOOL,    /* parts[0] */
+  V_INTEGER, /* parts[INTEGER_PART] */
+  V_FLOAT,   /* parts[FLOAT_PART] */
+  /* An integer if parts[0], else a float. The float part always holds the number, converted if need
+   * be, so code that only does float arithmetic with it leaves the other two unused. */
+  V_MIXED,
+  V_STRING,  /* id */
+  V_TEXT,    /* a string made from run-time values, good only for messages; id is a sketch of it */
+  V_TABLE,   /* object id */
+  V_PICK,    /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
+  V_CLOSURE, /* object id */
+  V_BUILTIN, /* id */
+  V_FOREIGN, /* object id: a userdata, a thread or a C function that cannot be translated */
+  V_WRAPPED, /* object id: a runtime function */
+  V_ARRAY,   /* object id, with `axis` indices already added into the offset, parts[INTEGER_PART] */
+  V_VARIABLE, /* object id; only a closure's upvalues hold these */
+  V_UNION,    /* one of the alternatives in union id */
+} ValueKind;
+
+enum { INTEGER_PART = 1, FLOAT_PART = 2, PART_COUNT = 3 };
+
+typedef struct {
+  uint8_t kind;
+  bool is_whole; /* a V_MIXED from floor or ceil: a float only if too large for an integer */
+  uint16_t axis;
+  uint32_t id;
+  IrRef parts[PART_COUNT];
+} Value;
+
+/* Exactly one guard of a union holds. No alternative is itself a union, and at most one a number.
+ */
+typedef struct {
+  IrRef guard;
+  Value value;
+} Alternative;
+
+typedef VEC(Alternative) Alternatives;
+typedef VEC(Value) ValueList;
+typedef VEC(uint32_t) Ids;
+
+/* Arguments or results. If `actual` is not 0, that many are really there, at least `least`, and the
+ * rest are nil. */
+typedef struct {
+  const Value *items;
+  int count, least;
+  IrRef actual;
+} Values;
+
+typedef unsigned Kinds;
+#define KIND(kind) (1U << (kind))
+enum {
+  NUMBERS = KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_MIXED),
+  STRINGS = KIND(V_STRING) | KIND(V_TEXT),
+  TABLES = KIND(V_TABLE) | KIND(V_PICK),
+  FUNCTIONS = KIND(V_CLOSURE) | KIND(V_BUILTIN),
+};
+
+#define NIL ((Value){.kind = V_NIL})
+#define ABSENT ((Value){.kind = V_ABSENT})
+#define NO_VALUES ((Values){0})
+
+static inline bool value_is(Value value, Kinds kinds) {
+  return KIND(value.kind) & kinds;
+}
+
+static inline Value value_named(ValueKind kind, uint32_t id) {
+  return (Value){.kind = (uint8_t)kind, .id = id};
+}
+
+static inline Value value_bool(IrRef ref) {
+  return (Value){.kind = V_BOOL, .parts = {ref}};
+}
+
+static inline Value value_integer(IrRef ref) {
+  return (Value){.kind = V_INTEGER, .parts[INTEGER_PART] = ref};
+}
+
+static inline Value value_float(IrRef ref) {
+  return (Value){.kind = V_FLOAT, .parts[FLOAT_PART] = ref};
+}
+
+static inline Value values_at(Values values, int index) {
+  return index < values.count ? values.items[index] : NIL;
+}
+
+static inline Values values_from(Values values, int first) {
+  if (first >= values.count) return NO_VALUES;
+  return (Values){.items = values.items + first, .count = values.count - first};
+}
+
+Value value_mixed(Evaluator *ev, IrRef is_integer, IrRef integer, IrRef as_float);
+Value value_of_int(Evaluator *ev, int64_t number);
+Value value_of_bool(Evaluator *ev, bool truth);
+Value value_of_text(Evaluator *ev, const char *text);
+Value value_union(Evaluator *ev, Alternatives alternatives); /* drops those that cannot hold */
+bool value_identical(Value a, Value b);
+
+Values values_of(Evaluator *ev, int count, const Value *items); /* a copy */
+Values values_one(Evaluator *ev, Value value);
+Values values_prepend(Evaluator *ev, Value first, Values rest);
+#define VALUES(ev, ...) \
+  values_of(ev, (int)COUNT_OF(((Value[]){__VA_ARGS__})), (Value[]){__VA_ARGS__})
+
+/* Every value is a union of one or more. */
+uint32_t value_alternative_count(const Evaluator *ev, Value value);
+Alternative value_alternative(Evaluator *ev, Value value, uint32_t index);
+
+Kinds value_kinds(Evaluator *ev, Value value); /* those that it may have */
+IrRef value_has_kind(Evaluator *ev, Value value, Kinds kinds);
+Value value_only(Evaluator *ev, Value value, Kinds kinds); /* given that it has one of them */
+Value value_refine(Evaluator *ev, Value value);            /* by the branches taken to get here */
+IrRef value_truth(Evaluator *ev, Value value);
+const char *type_name_of(Evaluator *ev, Value value);
+
+/* The parts of any number. The integer part of a float is 0, which is no value. */
+IrRef number_is_integer(Evaluator *ev, Value number);
+IrRef number_as_float(Evaluator *ev, Value number);
+
+/* Its integer value, and whether it has one. */
+IrRef number_as_integer(Evaluator *ev, Value number, IrRef *is_exact);
+
+/* A summary of values that are to share one place, as the list of IR values that can differ. */
+typedef struct {
+  Value sample;
+  uint8_t varies; /* a bit for each part */
+  Ids tables;     /* of a V_PICK, sorted */
+} FormCase;
+
+typedef VEC(FormCase) Form;
+
+bool form_add(Evaluator *ev, Form *form, Value value); /* tells whether the form grew */
+uint32_t form_width(const Form *form);
+void form_types(const Evaluator *ev, const Form *form, IrType *types);
+void form_split(Evaluator *ev, const Form *form, Value value,
+                IrRef *refs); /* 0 where any will do */
+Value form_join(Evaluator *ev, const Form *form, const IrRef *refs);
+
+/* These choose without branching. An absent value is one that is never chosen. */
+Value value_select(Evaluator *ev, IrRef condition, Value if_true, Value if_false);
+Value value_choose(Evaluator *ev, IrRef position, const Value *values, uint32_t count);
+
+/* Whether value_choose would need no code for each of the values. */
+bool values_are_uniform(Evaluator *ev, const Value *values, uint32_t count);
+
+#endif

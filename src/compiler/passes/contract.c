@@ -1,0 +1,52 @@
+/* Fuses a float multiply into the add or subtract that uses it. Doing this here, and forbidding it
+ * to the devices' compilers, keeps it within one function however calls are fused later. */
+#include "compiler/passes/passes.h"
+
+#include <stddef.h>
+
+typedef struct {
+  uint32_t block, uses;
+} Product;
+
+static bool can_fuse(const IrFunction *ir, const Product *products, IrRef ref, uint32_t block) {
+  return ir_at(ir, ref)->op == IR_MUL && !ir_at(ir, ref)->uniform && products[ref].block == block &&
+         products[ref].uses == 1;
+}
+
+/* A product with other uses is left alone, so that they all see one value. */
+static void contract(IrFunction *ir, const Product *products, IrRef ref, uint32_t block) {
+  IrValue sum = *ir_at(ir, ref);
+  if ((sum.op != IR_ADD && sum.op != IR_SUB) || !ir_is_float(sum.type)) return;
+  int side = !can_fuse(ir, products, sum.args[0], block);
+  if (!can_fuse(ir, products, sum.args[side], block)) return;
+  IrValue product = *ir_at(ir, sum.args[side]);
+  IrRef factor = product.args[1], addend = sum.args[1 - side];
+  if (sum.op == IR_SUB && side == 0) addend = ir_unary(ir, IR_NEG, addend);
+  if (sum.op == IR_SUB && side == 1) factor = ir_unary(ir, IR_NEG, factor);
+  *ir_at(ir, ref) =
+      (IrValue){.op = IR_FMA, .type = sum.type, .args = {product.args[0], factor, addend}};
+}
+
+void pass_contract(IrFunction *ir, uint32_t entry) {
+  Graph graph = graph_of(ir, entry);
+  Product *products = ARENA_NEW(ir->arena, Product, ir->values.count);
+  VEC_EACH (id, graph.order) {
+    IrBlock *block = &ir->blocks.items[*id];
+    IrRefs uses = ir_exit_uses(&block->exit);
+    VEC_EACH (use, uses) products[*use].uses++;
+    VEC_EACH (ref, block->code) {
+      products[*ref].block = *id;
+      for (size_t i = 0; i < 3; i++) products[ir_at(ir, *ref)->args[i]].uses++;
+    }
+  }
+  VEC_EACH (id, graph.order) {
+    IrBlock *block = &ir->blocks.items[*id];
+    IrRefs code = block->code;
+    block->code = (IrRefs){0};
+    ir->current = *id;
+    VEC_EACH (ref, code) {
+      contract(ir, products, *ref, *id);
+      VEC_PUSH(ir->arena, block->code, *ref);
+    }
+  }
+}

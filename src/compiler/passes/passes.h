@@ -1,0 +1,41 @@
+/* The passes between the evaluator and a program. Each works on what `entry` reaches. Until
+ * ir_compact, a jump may pass 0 for a parameter whose value does not matter on that edge. */
+#ifndef GPUFUNC_COMPILER_PASSES_PASSES_H
+#define GPUFUNC_COMPILER_PASSES_PASSES_H
+
+#include "compiler/passes/graph.h"
+#include "compiler/program.h"
+
+/* These three tell whether they changed anything. */
+bool pass_share_values(IrFunction *ir, uint32_t entry); /* folds again, and merges equal values */
+bool pass_remove_dead(IrFunction *ir, uint32_t entry);
+bool pass_flatten(IrFunction *ir, uint32_t entry); /* small branches become selects */
+
+void pass_narrow(IrFunction *ir, uint32_t entry);   /* i64 to i32, where ranges allow */
+void pass_contract(IrFunction *ir, uint32_t entry); /* a multiply and an add to IR_FMA */
+
+/* Runs them all. */
+void ir_optimise(IrFunction *ir, uint32_t entry, MathMode math);
+
+typedef VEC(uint32_t) Numbers;
+
+/* A function with everything numbered in the order of first use, so equal code compares equal. The
+ * lists give each new number's old one. */
+typedef struct {
+  IrFunction ir;
+  IrRefs params; /* the uniform values that became parameters */
+  Numbers arrays, failures;
+} Compact;
+
+Compact ir_compact(const IrFunction *ir, uint32_t entry);
+bool compact_equal(const Compact *a, const Compact *b);
+
+/* Copies all of a function, as it is. */
+IrFunction ir_copy(Arena *arena, const IrFunction *ir);
+
+/* The values that an exit uses, in place. */
+static inline IrRefs ir_exit_uses(IrExit *exit) {
+  return exit->kind == EXIT_BRANCH ? (IrRefs){&exit->condition, 1, 1} : exit->args;
+}
+
+#endif

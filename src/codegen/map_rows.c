@@ -20,7 +20,8 @@ static void print_run_starts(Printer *printer, const Kernel *kernel, const Walk 
     const Address *address = &walk->addresses.items[i];
     const char *type = element_type_name(map_operand_dtype(kernel, address));
     if (address->layout == LAYOUT_TRANSPOSED)
-      text_line(&printer->text, "%s *start%u = tile%u[row] + (c%d - left);", type, i, i, walk->rank - 1);
+      text_line(&printer->text, "%s *start%u = tile%u[row] + (c%d - left);", type, i, i,
+                walk->rank - 1);
     else if (i < kernel->leaves.count && is_constant_in_row(address))
       text_line(&printer->text, "const %s x%u = %s;", type, i,
                 address_element(printer, walk, address, NULL));
@@ -94,7 +95,8 @@ static void print_turn(Printer *printer, const Kernel *kernel, const MapPlan *pl
   text_line(out, "for (Index row = 0; row < rows; row++) {");
   text_line(out, "const Index c%d = top + row, c%d = left + column;", plan->tile_axis,
             plan->walk->rank - 1);
-  text_line(out, "tile%u[row][column] = %s;", leaf, address_element(printer, plan->walk, address, NULL));
+  text_line(out, "tile%u[row][column] = %s;", leaf,
+            address_element(printer, plan->walk, address, NULL));
   text_line(out, "}");
   text_line(out, "}");
 }
@@ -107,7 +109,8 @@ void print_map_tiled_rows(Printer *printer, const Kernel *kernel, const void *ma
   print_start(printer, kernel, walk);
   text_line(out, "for (Index tile = first; tile < end; tile++) {");
   print_coordinates(printer, walk, "tile");
-  text_line(out, "const Index side = %u, top = c%d * side, left = c%d * side;", plan->tile, across, last);
+  text_line(out, "const Index side = %u, top = c%d * side, left = c%d * side;", plan->tile, across,
+            last);
   text_line(out, "const Index rows = n%d - top < side ? n%d - top : side;", across, across);
   text_line(out, "const Index columns = n%d - left < side ? n%d - left : side;", last, last);
   for (uint32_t i = 0; i < kernel->leaves.count; i++)

@@ -6,13 +6,15 @@
 
 #include <stdlib.h>
 
-enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16 };
+/* Smaller blocks measure faster once an element costs more additions than this. */
+enum { BLOCK_THREADS = 256, COSTLY_BLOCK_THREADS = 128, COSTLY_ELEMENT = 20, VECTOR_BYTES = 16 };
 
 /* In additions: the most that a thread's unrolled elements may come to, and the cost above which a
  * fused value is worth a store, so that nothing computes it again. */
 enum { MAX_UNROLLED_COST = 2048, KEPT_COST = 256 };
 
 enum { TILE_SIDE = 32, TILE_THREADS = 256, LEAST_TILED_EXTENT = 16, MAX_TILED_OPERANDS = 16 };
+enum { WIDE_TILE_SIDE = 64, WIDE_TILE_THREADS = 512, MAX_WIDE_TILED_OPERANDS = 6 };
 enum { HOST_TILE_SIDE = 64, HOST_TILE_BYTES = 96 << 10 };
 
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
@@ -143,16 +145,31 @@ static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
                     .block = {share, 1, 1}};
 }
 
+/* Wide tiles are faster, where they are filled and shared memory holds as many of them. */
+static Tiling choose_block_tiling(const Fusion *fusion) {
+  const Target *target = fusion->target;
+  const Shape *space = &fusion->space;
+  if (target->max_block_threads < TILE_THREADS) return (Tiling){0};
+  Tiling narrow = choose_tiling(fusion, TILE_SIDE, target->max_shared_bytes);
+  if (!narrow.side || target->max_block_threads < WIDE_TILE_THREADS ||
+      fusion->places.count > MAX_WIDE_TILED_OPERANDS ||
+      space->extent[narrow.axis] < WIDE_TILE_SIDE ||
+      space->extent[space->ndim - 1] < WIDE_TILE_SIDE)
+    return narrow;
+  Tiling wide = choose_tiling(fusion, WIDE_TILE_SIDE, target->max_shared_bytes);
+  return wide.turned == narrow.turned ? wide : narrow;
+}
+
 static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t most = fusion->target->max_block_threads;
+  uint32_t threads = facts.cost > COSTLY_ELEMENT ? COSTLY_BLOCK_THREADS : BLOCK_THREADS;
   plan->vector = choose_vector(fusion, facts);
-  plan->threads = most < BLOCK_THREADS ? most : BLOCK_THREADS;
-  Tiling tiling = {0};
-  if (plan->vector > 1 && most >= TILE_THREADS)
-    tiling = choose_tiling(fusion, TILE_SIDE, fusion->target->max_shared_bytes);
+  plan->threads = most < threads ? most : threads;
+  Tiling tiling = plan->vector > 1 ? choose_block_tiling(fusion) : (Tiling){0};
   uint64_t blocks = (uint64_t)walk_build(fusion, tiling);
   if (tiling.side) {
-    *plan = (MapPlan){plan->walk, TILE_THREADS, TILE_SIDE * TILE_SIDE / TILE_THREADS, tiling.side,
+    threads = tiling.side == TILE_SIDE ? TILE_THREADS : WIDE_TILE_THREADS;
+    *plan = (MapPlan){plan->walk, threads, tiling.side * tiling.side / threads, tiling.side,
                       tiling.axis};
   } else {
     uint64_t per_block = (uint64_t)plan->threads * plan->vector;

@@ -125,18 +125,18 @@ static DType dtype_to_compare(const Argument *arguments, DType promoted) {
   return promoted == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
 }
 
-/* DTYPE_NONE if the operator does not take such arguments. */
+static bool accepts(Operator op, DType dtype) {
+  if (op >= OPERATOR_BAND && op <= OPERATOR_BNOT) return !dtype_is_inexact(dtype);
+  return dtype != DTYPE_BOOL || (op != OPERATOR_SUB && op != OPERATOR_UNM);
+}
+
 static DType common_dtype(Operator op, const Argument *arguments, DType promoted) {
   const Elementwise *function = function_of(op);
   if (function) return function->kind == ELEMENTWISE_FLOAT ? float_for(promoted) : promoted;
   if (operator_compares(op)) return dtype_to_compare(arguments, promoted);
-  bool is_bitwise = op >= OPERATOR_BAND && op <= OPERATOR_BNOT;
-  if (is_bitwise && dtype_is_inexact(promoted)) return DTYPE_NONE;
   switch (op) {
   case OPERATOR_DIV:
   case OPERATOR_POW: return dtype_is_inexact(promoted) ? promoted : DTYPE_F64;
-  case OPERATOR_SUB:
-  case OPERATOR_UNM: return promoted == DTYPE_BOOL ? DTYPE_NONE : promoted;
   case OPERATOR_IDIV:
   case OPERATOR_MOD:
   case OPERATOR_SHL:
@@ -195,10 +195,10 @@ bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
                        const Argument *arguments, Error *error) {
   int skipped = op == OPERATOR_WHERE;
   DType promoted = arguments_promote(arguments + skipped, operator_arity(op) - skipped);
-  DType common = common_dtype(op, arguments, promoted);
-  if (common == DTYPE_NONE)
+  if (!accepts(op, promoted))
     return error_set(error, "'%s' does not take %s operands", operator_symbol(op),
                      dtypes[promoted].name);
+  DType common = common_dtype(op, arguments, promoted);
   const Elementwise *function = function_of(op);
   bool is_test = function ? function->kind == ELEMENTWISE_TEST : operator_compares(op);
   Recipe recipe = {.op = (uint8_t)op, .common = common, .result = is_test ? DTYPE_BOOL : common};

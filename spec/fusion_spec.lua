@@ -97,6 +97,20 @@ helpers.each_device(function()
       assert.are.equal(1, launches(function() same({ { 9, 112 }, { 8, 111 } }, { counts + 1, counts }) end))
     end)
 
+    it("takes more numbers and deferred operands than a kernel has arguments", function()
+      local weights, operands, terms = {}, {}, {}
+      for i = 1, 600 do
+        weights[i], terms[i] = i + 0.5, ("s = s + w[%d] * x[%d]"):format(i, i % 70 + 1)
+      end
+      for i = 1, 70 do
+        operands[i] = gpu.array({ i, -i }) + 1
+      end
+      local source = "local w = ... return function(x) local s = 0 %s return s end"
+      local fn = load(source:format(table.concat(terms, " ")))(weights)
+      local total = gpu.map(fn, operands)
+      same({ fn(gpu.stack(operands, 2)[1]:totable()), fn(gpu.stack(operands, 2)[2]:totable()) }, total)
+    end)
+
     it("adds two sums of 300 arrays", function()
       local function total()
         local sum = gpu.ones(3)

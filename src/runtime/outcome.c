@@ -88,10 +88,12 @@ static void settle(Outcomes *outcomes, Outcome *outcome, uint64_t fault) {
   }
   if (!outcome->message && fault != NO_FAULT) describe_fault(outcome, fault);
   bool is_news = outcome->message && (!outcome->origin || outcome->is_write);
-  if (is_news && !outcomes->unreported) outcomes->unreported = outcome_retain(outcome);
   outcomes->status_is_clean &= fault == NO_FAULT;
   drop_sources(outcome);
-  outcome_release(outcome);
+  if (is_news && !outcomes->unreported)
+    outcomes->unreported = outcome; /* takes the slot's reference */
+  else
+    outcome_release(outcome);
 }
 
 bool outcomes_resolve(Context *context, Error *error) {

@@ -1,4 +1,4 @@
-/* The ways to run a function: map, apply, generate, calling it, and launching it as a kernel. */
+/* The ways to run a function: map, apply, generate, and calling it. */
 #include "binding/function.h"
 
 #include "binding/array_value.h"
@@ -152,25 +152,6 @@ static int describe(lua_State *L) {
   return 1;
 }
 
-static int new_kernel(lua_State *L) {
-  function_push_new(L, KERNEL_TYPE);
-  return 1;
-}
-
-static int launch(lua_State *L) {
-  Invocation invocation;
-  check_self(L);
-  Shape shape = check_shape(L, 2);
-  invoke_at(L, &invocation, PURPOSE_KERNEL, 1, 3, &shape);
-  invocation_commit(&invocation);
-  run_into(L, &invocation.call, NULL);
-  return 0;
-}
-
-static int only_in_kernels(lua_State *L) {
-  raise_error(L, "%s works only inside a kernel", lua_tostring(L, lua_upvalueindex(1)));
-}
-
 Call function_push_combiner(lua_State *L, int index, DType dtype) {
   int top = lua_gettop(L);
   Invocation *invocation = lua_newuserdatauv(L, sizeof *invocation, 1);
@@ -220,23 +201,17 @@ static void add_named(lua_State *L, int module, lua_CFunction function, const ch
 }
 
 void function_open(lua_State *L, int module, int array_methods) {
-  static const luaL_Reg FUNCTIONS[] = {{"func", new_function}, {"map", map},
-                                       {"apply", apply},       {"generate", generate},
-                                       {"kernel", new_kernel}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {
+      {"func", new_function}, {"map", map}, {"apply", apply}, {"generate", generate}, {NULL, NULL}};
   static const luaL_Reg ARRAY_METHODS[] = {
       {"map", map_method}, {"apply", apply_method}, {NULL, NULL}};
   static const luaL_Reg METHODS[] = {{"source", source}, {"compile", compile}, {NULL, NULL}};
-  static const luaL_Reg KERNEL_METHODS[] = {{"launch", launch}, {NULL, NULL}};
   static const char *const IN_PRELUDE[] = {"columns", "rows", "row", NULL};
-  static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas",
-                                        NULL};
   invoke_open(L);
   add_functions(L, module, FUNCTIONS);
   add_functions(L, array_methods, ARRAY_METHODS);
   open_type(L, FUNCTION_TYPE, METHODS, call_function);
-  open_type(L, KERNEL_TYPE, KERNEL_METHODS, NULL);
   add_named(L, module, call_prelude, IN_PRELUDE);
-  add_named(L, module, only_in_kernels, ATOMICS);
   complex_open(L, module);
   random_open(L, module);
   library_name_functions(L, module);

@@ -2,6 +2,7 @@
 #include "binding/array_value.h"
 #include "binding/arrays.h"
 #include "binding/function.h"
+#include "binding/kernels.h"
 #include "binding/script.h"
 #include "binding/state.h"
 
@@ -83,7 +84,7 @@ static void pin_library(void) {
 
 static void (*const GROUPS[])(lua_State *, Tables) = {
     make_open,   nested_open,     indexing_open,   views_open,
-    copies_open, arithmetic_open, reductions_open,
+    copies_open, arithmetic_open, reductions_open, kernels_open,
 };
 
 __attribute__((visibility("default"))) int luaopen_gpufunc(lua_State *L);

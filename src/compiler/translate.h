@@ -5,13 +5,22 @@
 
 #include "compiler/host.h"
 #include "compiler/program.h"
+#include "compiler/stencil.h"
 
 typedef enum {
   PURPOSE_MAP,     /* arrays among the operands are elements, and the results are outputs */
   PURPOSE_APPLY,   /* the same, but the outputs go back into the first operand */
   PURPOSE_KERNEL,  /* arrays are arrays, and may be written; there are no outputs */
   PURPOSE_COMBINE, /* two elements of `dtype` come first, and give one more */
+  PURPOSE_STENCIL, /* a map whose first operands are the array that `at` reads, and its fill */
 } Purpose;
+
+/* Where the function's indices come from. All but the first take up the first operand. */
+typedef enum {
+  INDICES_FROM_ONE,
+  INDICES_FROM_OPERAND, /* it is the lowest index, on every axis */
+  INDICES_LISTED,       /* it is an array with the indices of each element in a row */
+} Indexing;
 
 typedef struct {
   Purpose purpose;
@@ -21,7 +30,9 @@ typedef struct {
   DType dtype;          /* of the results, or DTYPE_NONE */
   IrType width;         /* of floats, or TYPE_VOID to go by the arrays */
   MathMode math;
-  const char *name; /* for messages, or NULL */
+  Indexing indexing;
+  Boundary boundary; /* of a stencil */
+  const char *name;  /* for messages, or NULL */
   /* Places where an earlier translation relied on a number that then changed. */
   const uint64_t *restless_sites;
   uint32_t restless_count;
@@ -75,6 +86,7 @@ typedef struct {
   Handles inputs;  /* the arrays that are the program's inputs */
   Handles targets; /* for PURPOSE_APPLY, those that take its outputs */
   VEC(ResultNode) results;
+  Taps taps;               /* for PURPOSE_STENCIL */
   bool draws;              /* it takes a random stream */
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;

@@ -38,6 +38,7 @@ Translation translation_copy(Arena *arena, const Translation *translation) {
   VEC_EACH (array, uniforms->arrays) VEC_COPY(arena, array->entries, array->entries);
   VEC_COPY(arena, copy.inputs, copy.inputs);
   VEC_COPY(arena, copy.targets, copy.targets);
+  VEC_COPY(arena, copy.taps, copy.taps);
   VEC_COPY(arena, copy.results, copy.results);
   VEC_EACH (node, copy.results) {
     copy_text(arena, &node->key);

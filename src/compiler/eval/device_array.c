@@ -65,8 +65,7 @@ static bool find_bounds(Evaluator *ev, IrRef ref, IrRef bounds[2], int depth) {
   return value.range.low >= -SAFE_TO_ADD && value.range.high <= SAFE_TO_ADD;
 }
 
-/* Whether the call's own sizes keep the index in range, so that no element has to check it. */
-static bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent) {
+bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent) {
   IrFunction *ir = ev->ir;
   IrRef bounds[2];
   if (!find_bounds(ev, index, bounds, DEEPEST_BOUND)) return false;
@@ -149,6 +148,11 @@ static Value descend_fully(Evaluator *ev, Value array, Values indices) {
 
 Value array_element(Evaluator *ev, Value array, Values indices) {
   return load_if_element(ev, descend_fully(ev, array, indices));
+}
+
+Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices) {
+  while (dimensions_left(ev, array) > 0) array = step_into(ev, array, *indices++);
+  return load_if_element(ev, array);
 }
 
 Value array_length(Evaluator *ev, Value array) {

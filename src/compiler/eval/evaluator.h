@@ -250,6 +250,7 @@ struct Evaluator {
   uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
   bool draws, relies_on_identity, has_narrow_array;
   uint32_t last_failure;
+  struct Neighbourhood *neighbourhood; /* of a stencil */
 };
 
 static inline Object *object_at(const Evaluator *ev, uint32_t id) {
@@ -472,6 +473,9 @@ Value array_next(Evaluator *ev, Value array, Value index); /* or nil, past the e
 Value array_length(Evaluator *ev, Value array);
 Value array_get(Evaluator *ev, Value array, Value key);
 Value array_element(Evaluator *ev, Value array, Values indices);
+Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices); /* unchecked */
+bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent); /* by the call's own sizes */
+IrRef launch_index(Evaluator *ev, int axis);                     /* from 1 */
 IrRef launch_extent(Evaluator *ev, int axis);
 void array_set(Evaluator *ev, Value array, Values indices, Value value);
 Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args);
@@ -560,13 +564,21 @@ typedef struct {
   VEC(DType) input_dtypes, output_dtypes;
   IrRefs outputs;
   VEC(ResultNode) results;
+  Taps taps;
   DType float_dtype; /* of the float operands, promoted; or DTYPE_NONE */
 } Signature;
 
+Value bind_element(Evaluator *ev, Signature *signature, DType dtype); /* as one more input */
 void bind_operands(Evaluator *ev, Signature *signature);
 void bind_results(Evaluator *ev, Signature *signature, Values results);
 void settle_width(Evaluator *ev);
 Path run_element(Evaluator *ev, Signature *signature); /* gives the path that returned */
+
+/* ---- indices.c, stencil.c: the arguments that come before the operands ---- */
+
+int bind_indices(Evaluator *ev, ValueList *args); /* gives how many operands that took */
+int bind_neighbourhood(Evaluator *ev, Signature *signature, ValueList *args); /* likewise */
+Values stencil_at(Evaluator *ev, const Builtin *self, Values args);
 
 const Cell *find_carried_cell(const Evaluator *ev); /* read first, and written; or NULL */
 void prove_elements_independent(Evaluator *ev, Path end, const Compact *first);

@@ -2,8 +2,6 @@
  * with arrays in it into one record. */
 #include "compiler/eval/evaluator.h"
 
-enum { NARROW_EXTENT = 1 << 30 };
-
 typedef struct {
   uint32_t table;
   Value record; /* absent if the table has no arrays in it */
@@ -16,7 +14,7 @@ typedef struct {
   Index index;
 } Binder;
 
-static Value bind_element(Evaluator *ev, Signature *signature, DType dtype) {
+Value bind_element(Evaluator *ev, Signature *signature, DType dtype) {
   IrType type = ir_type_of(dtype);
   uint32_t input = signature->input_dtypes.count;
   VEC_PUSH(ev->arena, signature->input_dtypes, dtype);
@@ -90,13 +88,6 @@ static Value bind(Binder *binder, Value operand, int depth) {
   return bind_element(ev, binder->signature, array->dtype);
 }
 
-static Value bind_index(Evaluator *ev, int axis) {
-  IrRef index = ir_leaf(ev->ir, IR_INDEX, TYPE_I64, axis);
-  if (assume_within(ev, launch_extent(ev, axis), (IrRange){0, NARROW_EXTENT}))
-    ir_at(ev->ir, index)->range = (IrRange){0, NARROW_EXTENT};
-  return value_integer(ir_binary(ev->ir, IR_ADD, index, ir_int(ev->ir, 1)));
-}
-
 void bind_operands(Evaluator *ev, Signature *signature) {
   const Request *request = ev->request;
   Binder binder = {.ev = ev, .signature = signature};
@@ -106,9 +97,9 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   if (signature->function.kind == V_CLOSURE) closure_proto(ev, signature->function.id);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)
     VEC_PUSH(ev->arena, args, bind_element(ev, signature, request->dtype));
-  for (int axis = 0; axis < request->index_count; axis++)
-    VEC_PUSH(ev->arena, args, bind_index(ev, axis));
-  for (int i = 1; i <= request->operand_count; i++) {
+  int taken = request->purpose == PURPOSE_STENCIL ? bind_neighbourhood(ev, signature, &args)
+                                                  : bind_indices(ev, &args);
+  for (int i = taken + 1; i <= request->operand_count; i++) {
     Value operand = capture(ev, ev->host->root(ev->host, i));
     if (i == 1) signature->target = operand;
     VEC_PUSH(ev->arena, args, bind(&binder, operand, 0));

@@ -176,6 +176,7 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
 void bind_results(Evaluator *ev, Signature *signature, Values results) {
   Value seen = values_at(signature->args, 0);
   switch (ev->request->purpose) {
+  case PURPOSE_STENCIL:
   case PURPOSE_MAP: add_results(ev, signature, results); break;
   case PURPOSE_COMBINE: add_output(ev, signature, ev->request->dtype, values_at(results, 0)); break;
   case PURPOSE_APPLY:

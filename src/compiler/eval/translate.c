@@ -110,6 +110,7 @@ static void run_attempt(void *context) {
   *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code),
                                .inputs = signature->inputs,
                                .targets = signature->targets,
+                               .taps = signature->taps,
                                .draws = ev->draws,
                                .relies_on_identity = ev->relies_on_identity};
   VEC_COPY(ev->arena, translation->results, signature->results);

@@ -1,0 +1,90 @@
+/* gpu.kernel, and the ways to launch one. */
+#include "binding/kernels.h"
+
+#include "binding/array_value.h"
+#include "binding/function_value.h"
+#include "binding/invoke.h"
+#include "binding/run.h"
+
+static int new_kernel(lua_State *L) {
+  function_push_new(L, KERNEL_TYPE);
+  return 1;
+}
+
+static const RuntimeFunction *check_kernel(lua_State *L) {
+  const RuntimeFunction *kernel = function_test(L, 1);
+  if (!kernel) raise_expected(L, 1, "the value before the colon", "a kernel");
+  return kernel;
+}
+
+/* The operands run from `first` to the top of the stack. */
+static int launch_over(lua_State *L, const Shape *shape, Indexing indexing, int first) {
+  Invocation invocation;
+  int top = lua_gettop(L);
+  Request request = function_push_callee(L, 1, PURPOSE_KERNEL);
+  request.operand_count = top - first + 1;
+  request.index_count = shape->ndim;
+  request.indexing = indexing;
+  invoke(L, &invocation, request, top + 1, first, shape, NULL);
+  invocation_commit(&invocation);
+  run_into(L, &invocation.call, NULL);
+  return 0;
+}
+
+static int launch(lua_State *L) {
+  check_kernel(L);
+  Shape shape = check_shape(L, 2);
+  return launch_over(L, &shape, INDICES_FROM_ONE, 3);
+}
+
+static int launch_from(lua_State *L) {
+  check_kernel(L);
+  int64_t first = check_integer(L, 2, "the first index");
+  Shape shape = check_shape(L, 3);
+  lua_pushinteger(L, first);
+  lua_replace(L, 3);
+  return launch_over(L, &shape, INDICES_FROM_OPERAND, 3);
+}
+
+static int launch_at(lua_State *L) {
+  check_kernel(L);
+  const Array *list = array_test(L, 2);
+  if (!list) raise_expected(L, 2, "the index list", "an array");
+  const Shape *shape = &list->shape;
+  if (dtype_is_inexact(list->dtype) || list->dtype == DTYPE_BOOL || shape->ndim < 1 ||
+      shape->ndim > 2 || (shape->ndim == 2 && shape->extent[1] > MAX_DIMENSIONS))
+    raise_error(L, "an index list holds integers, with a row for each point; got %s of shape %s",
+                dtypes[list->dtype].name, shape_text(shape).text);
+  return launch_over(L, &(Shape){1, {shape->extent[0]}}, INDICES_LISTED, 2);
+}
+
+static int describe(lua_State *L) {
+  const RuntimeFunction *kernel = check_kernel(L);
+  if (kernel->name)
+    lua_pushfstring(L, KERNEL_TYPE ": %s", kernel->name);
+  else
+    lua_pushfstring(L, KERNEL_TYPE ": %p", (const void *)kernel);
+  return 1;
+}
+
+static int only_in_kernels(lua_State *L) {
+  raise_error(L, "%s works only inside a kernel", lua_tostring(L, lua_upvalueindex(1)));
+}
+
+void kernels_open(lua_State *L, Tables tables) {
+  static const luaL_Reg METHODS[] = {
+      {"launch", launch}, {"launch_from", launch_from}, {"launch_at", launch_at}, {NULL, NULL}};
+  static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas"};
+  add_functions(L, tables.module, (const luaL_Reg[]){{"kernel", new_kernel}, {NULL, NULL}});
+  for (size_t i = 0; i < COUNT_OF(ATOMICS); i++) {
+    lua_pushstring(L, ATOMICS[i]);
+    lua_pushcclosure(L, only_in_kernels, 1);
+    lua_setfield(L, tables.module, ATOMICS[i]);
+  }
+  luaL_newmetatable(L, KERNEL_TYPE);
+  luaL_newlib(L, METHODS);
+  lua_setfield(L, -2, "__index");
+  lua_pushcfunction(L, describe);
+  lua_setfield(L, -2, "__tostring");
+  lua_pop(L, 1);
+}

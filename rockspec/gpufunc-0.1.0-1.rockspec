@@ -120,6 +120,7 @@ build = {
         "src/compiler/passes/dead.c",
         "src/compiler/passes/flatten.c",
         "src/compiler/passes/graph.c",
+        "src/compiler/passes/locals.c",
         "src/compiler/passes/narrow.c",
         "src/compiler/passes/optimise.c",
         "src/compiler/passes/share.c",

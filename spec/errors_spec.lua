@@ -112,7 +112,7 @@ describe("run-time errors", function()
 
     it("carry any text unharmed", function()
       local text = '100%s "quoted" \\ */ ??/ \195\169'
-      raises(function() gpu.ones(1):map(function(v) return assert(v < 0 and v, text) end) end, text)
+      raises(function() gpu.ones(1):map(function(v) return v < 0 and v or error(text) end):item() end, text)
     end)
   end)
 end)

@@ -37,7 +37,7 @@ describe("calling a function", function()
     it("passes scalars of every type", function()
       local function pick(x, n, flag, missing) return flag and x * n or missing or -1 end
       same({ 6.0 }, gpu.map(pick, gpu.array({ 2.0 }), 3, true))
-      same({ -1.0 }, gpu.map(pick, gpu.array({ 2.0 }), 3, false))
+      same({ -1 }, gpu.map(pick, gpu.array({ 2.0 }), 3, false))
     end)
 
     it("is right at every length around a vector's and a block's", function()

@@ -24,6 +24,11 @@ local function sift(reference, columns)
   return passing, failure
 end
 
+---Before 5.4.5, the interpreter blames an earlier line for a division by zero.
+local function place_of(message)
+  return message:match("'n[%%/]+0'") or message:find("divide by zero") and "'n//0'" or message:match("^program:%d+:") or message
+end
+
 local function check(source, seed)
   local reference, fn = generator.load(source), generator.load(source, gpu.array)
   local columns = generator.inputs(seed, ELEMENTS, helpers.edge_floats, helpers.edge_integers)
@@ -32,7 +37,7 @@ local function check(source, seed)
   if failure then
     local message = helpers.raises(function()
       gpu.map(gpu.func(fn, { math = "exact" }), table.unpack(helpers.upload(columns)))
-    end, failure.message:match("^program:%d+:") or failure.message)
+    end, place_of(failure.message))
     -- A function that fails on every path raises at the call, before there is any element.
     local element = tonumber(message:match("element (%d+)"))
     if element or some_pass then assert.are.equal(failure.element, element, message) end

@@ -17,7 +17,7 @@ describe("what can't be translated", function()
       ["time"] = "v = v + os.time()",
       ["write"] = "io.write(v)",
       ["coroutine"] = "v = coroutine.wrap(function() return v end)()",
-      ["format"] = "v = #string.format('%g', v)",
+      ["built from run-time values"] = "v = #string.format('%g', v)",
     }) do
       it("is refused with its line: " .. construct, function()
         refuses("return function(v)\n" .. statement .. "\nreturn v end", "chunk:2:", construct)
@@ -60,7 +60,7 @@ describe("what can't be translated", function()
       it("includes recursion on constants that never ends", function()
         local fn = helpers.chunk([[local function grow(t) return grow({ t }) + 1 end
           return function(v) return v + grow({}) end]])
-        helpers.raises(function() gpu.ones(1):map(fn) end, "chunk:1:")
+        helpers.raises(function() gpu.ones(1):map(fn) end, "chunk:2:", "recursion")
       end)
 
       it("includes a table that grows without end", function()

@@ -75,7 +75,7 @@ HostKind guard_kind_of(lua_State *L, int index);
 bool guards_hold(lua_State *L, const GuardStack *stack, const Guards *guards, Scalar *words,
                  const void **variables);
 
-/* Whether no object or variable that the guards met was met twice. Reorders `addresses`, which
+/* Whether the guards met no variable or object twice, arrays aside. Reorders `addresses`, which
  * starts with the variables and has room for the objects. */
 bool guards_found_distinct(lua_State *L, const GuardStack *stack, const Guards *guards,
                            const void **addresses);

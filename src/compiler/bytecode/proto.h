@@ -109,7 +109,7 @@ struct Proto {
   uint64_t hash;     /* of its bytes in the dump */
   const char *chunk; /* as Lua's messages show it */
   int first_line, parameter_count, register_count;
-  bool is_vararg;
+  bool is_vararg, closes_values;
   int length;
   Instruction *code;
   VEC(Constant) constants;

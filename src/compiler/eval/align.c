@@ -252,18 +252,25 @@ static void copy_renamed(Evaluator *ev, const State *from, Ids objects, Ids cell
     state_set(ev->arena, &ev->state, *cell, renamed(ev, state_get(from, *cell)));
 }
 
+static Memory spare_memory(Evaluator *ev, uint32_t capacity, uint32_t *taken) {
+  while (*taken < ev->spares.count && ev->spares.items[*taken].capacity != capacity) ++*taken;
+  if (*taken == ev->spares.count) VEC_PUSH(ev->arena, ev->spares, memory_new(ev, capacity));
+  return ev->spares.items[(*taken)++];
+}
+
 /* By way of spare memory where the target is itself in use, since two tables may trade places. */
 static void move_memories(const Alignment *a) {
   Evaluator *ev = a->ev;
   Memory *spares = ARENA_NEW(ev->arena, Memory, a->living.count);
-  for (int phase = 0; phase < 2; phase++) {
+  uint32_t taken = 0;
+ for (int phase = 0; phase < 2; phase++) {
     for (uint32_t i = 0; i < a->living.count; i++) {
       uint32_t id = a->living.items[i];
       const Object *object = object_at(ev, id), *partner = object_at(ev, object->partner);
       if (!object->memory.capacity || object == partner) continue;
       if (phase == 0)
         spares[i] =
-            partner->mark == ev->mark ? memory_new(ev, object->memory.capacity) : partner->memory;
+            partner->mark == ev->mark ? spare_memory(ev, object->memory.capacity, &taken) : partner->memory;
       if (phase == 0 || partner->mark == ev->mark)
         memory_copy(ev, phase ? partner->memory : spares[i], phase ? spares[i] : object->memory,
                     memory_top(ev, id));

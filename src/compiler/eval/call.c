@@ -47,8 +47,35 @@ static Value variable_in_register(Evaluator *ev, int index) {
   return value_named(V_VARIABLE, frame->variables[index]);
 }
 
+/* A function with <close> variables has a second set of registers, for the values to close. */
+void mark_to_be_closed(Evaluator *ev, int index) {
+  Value value = register_get(ev, index);
+  IrRef is_due = value_truth(ev, value);
+  if (is_false(ev, is_due)) return;
+  refuse_foreign(ev, value, "closing");
+  IrRef can_close = value_has_kind(ev, metamethod(ev, value, "__close"), ~KIND(V_NIL));
+  fail_unless(ev, ir_select(ev->ir, is_due, can_close, ir_bool(ev->ir, true)),
+              "a <close> variable got a non-closable value");
+  register_set(ev, ev->frame->proto->register_count + index, value);
+}
+
+static void close_value(Evaluator *ev, int index) {
+  Value value = register_get(ev, index);
+  Cases cases = cases_by_kind(ev, value, TABLES);
+  while (cases_next(ev, &cases, &value)) {
+    if (value_kinds(ev, value) & TABLES)
+      call(ev, metamethod(ev, value, "__close"), VALUES(ev, value, NIL), 0, false);
+    join_add(ev, &cases.join, NO_VALUES);
+  }
+  join_finish(ev, &cases.join);
+  register_set(ev, index, NIL);
+}
+
 void close_variables(Evaluator *ev, int first_register) {
   const Frame *frame = ev->frame;
+  int count = frame->proto->register_count;
+  for (int i = count - 1; frame->proto->closes_values && i >= first_register; i--)
+    close_value(ev, count + i);
   for (int i = first_register; frame->variables && i < frame->proto->register_count; i++)
     if (is_open(ev, frame->variables[i]))
       cell_set(ev, object_at(ev, frame->variables[i])->header, register_get(ev, i));
@@ -106,7 +133,9 @@ Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Sub
                    .is_tail = is_tail,
                    .subroutine = subroutine};
   ev->frame = frame;
-  ev->stack_top = frame->base + (uint32_t)proto->register_count;
+  ev->stack_top = frame->base + (uint32_t)proto->register_count * (proto->closes_values ? 2 : 1);
+  for (int i = 0; proto->closes_values && i < proto->register_count; i++)
+    register_set(ev, proto->register_count + i, NIL);
   for (int i = 0; i < varargs.count; i++)
     cell_set(ev, stack_cell(ev, bottom + (uint32_t)i), varargs.items[i]);
   for (int i = 0; i < proto->parameter_count; i++) register_set(ev, i, values_at(args, i));

@@ -148,6 +148,12 @@ void capture_entries(Evaluator *ev, uint32_t table) {
   }
 }
 
+Value capture_root(Evaluator *ev, int index) {
+  while (ev->roots.count <= (uint32_t)index)
+    VEC_PUSH(ev->arena, ev->roots, capture(ev, ev->host->root(ev->host, (int)ev->roots.count)));
+  return ev->roots.items[index];
+}
+
 Value library(Evaluator *ev, Library which) {
   if (ev->libraries[which].kind == V_ABSENT)
     ev->libraries[which] = capture(ev, ev->host->library(ev->host, which));

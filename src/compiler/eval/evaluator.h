@@ -243,6 +243,8 @@ struct Evaluator {
   VEC(Known) words, known;
   Assumptions pins, bounds; /* only the pins are undone with the code that made them */
   VEC(Lookup) lookups;
+  VEC(Memory) spares;
+  ValueList roots;
   VEC(UsedArray) arrays;
   VEC(Continuation) continuations;
   Value libraries[LIBRARY_COUNT];
@@ -394,6 +396,7 @@ Value capture(Evaluator *ev, HostValue host);
 Value capture_initial(Evaluator *ev, uint32_t cell);
 void capture_entries(Evaluator *ev, uint32_t table); /* gives each of its entries a cell */
 Proto *closure_proto(Evaluator *ev, uint32_t closure);
+Value capture_root(Evaluator *ev, int index);
 Value library(Evaluator *ev, Library which);
 Value prelude(Evaluator *ev, const char *name);
 bool constant_to_host(Evaluator *ev, Value value, HostValue *host);
@@ -490,6 +493,7 @@ Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Sub
 Values values_adjust(Evaluator *ev, Values values, int wanted);
 Value closure_new(Evaluator *ev, Proto *proto);
 uint32_t upvalue_cell(Evaluator *ev, int upvalue);
+void mark_to_be_closed(Evaluator *ev, int index);
 void close_variables(Evaluator *ev, int first_register);
 
 Value register_get(Evaluator *ev, int index);

@@ -62,7 +62,7 @@ bool key_of(Evaluator *ev, Value constant, Key *key) {
   if (value_is(constant, KIND(V_MIXED) | KIND(V_TEXT) | KIND(V_PICK) | KIND(V_UNION))) return false;
   if (!value_is(constant, NUMBERS | KIND(V_BOOL))) {
     *key = (Key){KEY_VALUE, (int64_t)constant.kind << 32 | constant.id};
-    return constant.kind != V_ARRAY || constant.axis == 0;
+    return true;
   }
   IrRef ref = constant.parts[0] | constant.parts[INTEGER_PART] | constant.parts[FLOAT_PART];
   if (!ir_is_const(ev->ir, ref)) return false;

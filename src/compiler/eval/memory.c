@@ -10,6 +10,9 @@
 enum { TAG_UNWRITTEN, TAG_NIL, TAG_FALSE, TAG_TRUE, TAG_INTEGER, TAG_FLOAT, TAG_PICK, TAG_SLOT };
 enum { LONGEST_INLINE_GAP = 2 };
 
+/* Of lengths. A tight bound would make `t[#t + 1]` look like a reason for more room. */
+enum { LOOSE_BOUND = 1 << 20 };
+
 typedef struct {
   IrRef tag, integer, real;
 } Entry;
@@ -22,7 +25,7 @@ typedef struct {
 static IrLoop begin_loop(IrFunction *ir, IrRef first) {
   IrLoop loop = {.header = ir_new_block(ir), .exit = ir_new_block(ir)};
   loop.index = ir_new_phi(ir, loop.header, TYPE_I64);
-  ir_at(ir, loop.index)->range = (IrRange){0, MAX_TABLE_IN_MEMORY + 1};
+  ir_at(ir, loop.index)->range = (IrRange){0, LOOSE_BOUND};
   ir_jump(ir, loop.header, &first, 1);
   ir->current = loop.header;
   return loop;
@@ -75,8 +78,8 @@ bool memory_holds(const Object *table, Key key) {
 static IrRef hidden_count(Evaluator *ev, uint32_t table, Hidden hidden) {
   IrRef count = field_get(ev, table, key_hidden(hidden)).parts[INTEGER_PART];
   if (!count) return ir_int(ev->ir, 0);
-  if (!ir_within(ev->ir, count, 0, MAX_TABLE_IN_MEMORY + 1))
-    ir_at(ev->ir, count)->range = (IrRange){0, MAX_TABLE_IN_MEMORY + 1};
+  if (!ir_within(ev->ir, count, 0, LOOSE_BOUND))
+    ir_at(ev->ir, count)->range = (IrRange){0, LOOSE_BOUND};
   return count;
 }
 
@@ -276,7 +279,6 @@ IrRef memory_length(Evaluator *ev, uint32_t table) {
   continue_while(ir, down,
                  ir_binary(ir, IR_AND, is_gap, ir_binary(ir, IR_LT, ir_int(ir, 0), down.index)));
   end_loop(ir, down, -1);
-  ir_at(ir, down.index)->range.high = object_at(ev, table)->memory.capacity;
   field_set(ev, table, key_hidden(HIDDEN_BORDER), value_integer(down.index));
   return down.index;
 }

@@ -93,14 +93,14 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   Binder binder = {.ev = ev, .signature = signature};
   ValueList args = {0};
   *signature = (Signature){.float_dtype = DTYPE_NONE};
-  signature->function = capture(ev, ev->host->root(ev->host, 0));
+  signature->function = capture_root(ev, 0);
   if (signature->function.kind == V_CLOSURE) closure_proto(ev, signature->function.id);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)
     VEC_PUSH(ev->arena, args, bind_element(ev, signature, request->dtype));
   int taken = request->purpose == PURPOSE_STENCIL ? bind_neighbourhood(ev, signature, &args)
                                                   : bind_indices(ev, &args);
   for (int i = taken + 1; i <= request->operand_count; i++) {
-    Value operand = capture(ev, ev->host->root(ev->host, i));
+    Value operand = capture_root(ev, i);
     if (i == 1) signature->target = operand;
     VEC_PUSH(ev->arena, args, bind(&binder, operand, 0));
   }

@@ -101,7 +101,7 @@ static IrRef single_equal(Evaluator *ev, Value a, Value b) {
   }
   if (a.kind != b.kind) return ir_bool(ir, false);
   if (a.kind == V_BOOL) return ir_binary(ir, IR_EQ, a.parts[0], b.parts[0]);
-  if (a.kind == V_ARRAY && (a.axis || b.axis)) refuse(ev, "a comparison of rows of arrays");
+  if (a.kind == V_ARRAY && !value_identical(a, b)) refuse(ev, "a comparison of two arrays");
   if (value_is(a, KIND(V_NIL) | KIND(V_STRING) | KIND(V_BUILTIN))) return ir_bool(ir, a.id == b.id);
   return same_object(ev, a, b);
 }

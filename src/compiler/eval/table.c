@@ -58,9 +58,8 @@ static bool settle_key(Evaluator *ev, Value *key, Key *constant) {
   if (key->kind == V_TEXT) refuse(ev, "a key that is a string built from run-time values");
   *key = pin_number(ev, *key, pin_by_choice);
   ev->relies_on_identity |= value_is(*key, TABLES | KIND(V_CLOSURE));
-  if (key_of(ev, *key, constant)) return true;
-  if (key->kind == V_ARRAY) refuse(ev, "a key that is a row of an array");
-  return false;
+  if (key->kind == V_ARRAY) refuse(ev, "a key that is an array");
+ return key_of(ev, *key, constant);
 }
 
 static bool is_local_object(const Evaluator *ev, Value value) {

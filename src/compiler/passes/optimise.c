@@ -18,4 +18,5 @@ void ir_optimise(IrFunction *ir, uint32_t entry, MathMode math) {
   pass_narrow(ir, entry);
   if (math != MATH_EXACT) pass_contract(ir, entry);
   clean_up(ir, entry);
+  pass_share_locals(ir, entry);
 }

@@ -6,6 +6,8 @@
 #include "compiler/passes/graph.h"
 #include "compiler/program.h"
 
+typedef VEC(uint32_t) Numbers;
+
 /* These three tell whether they changed anything. */
 bool pass_share_values(IrFunction *ir, uint32_t entry); /* folds again, and merges equal values */
 bool pass_remove_dead(IrFunction *ir, uint32_t entry);
@@ -14,10 +16,12 @@ bool pass_flatten(IrFunction *ir, uint32_t entry); /* small branches become sele
 void pass_narrow(IrFunction *ir, uint32_t entry);   /* i64 to i32, where ranges allow */
 void pass_contract(IrFunction *ir, uint32_t entry); /* a multiply and an add to IR_FMA */
 
+void pass_share_locals(IrFunction *ir, uint32_t entry);
+
 /* Runs them all. */
 void ir_optimise(IrFunction *ir, uint32_t entry, MathMode math);
 
-typedef VEC(uint32_t) Numbers;
+
 
 /* A function with everything numbered in the order of first use, so equal code compares equal. The
  * lists give each new number's old one. */

@@ -83,8 +83,16 @@ static void pin_library(void) {
 }
 
 static void (*const GROUPS[])(lua_State *, Tables) = {
-    make_open,   nested_open,     indexing_open,   views_open,
-    copies_open, arithmetic_open, reductions_open, kernels_open,
+    // One a line, in any order.
+    arithmetic_open, //
+    copies_open,     //
+    indexing_open,   //
+    kernels_open,    //
+    make_open,       //
+    nested_open,     //
+    reductions_open, //
+    selection_open,  //
+    views_open,      //
 };
 
 __attribute__((visibility("default"))) int luaopen_gpufunc(lua_State *L);

@@ -1,6 +1,7 @@
 #include "runtime/workspace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { LEAST_BYTES = 4096 };
 
@@ -13,7 +14,7 @@ typedef struct Entry Entry;
 struct Entry {
   Entry *next;
   ProgramBuilder *build;
-  uint32_t key;
+  uint64_t key;
   Program *program;
 };
 
@@ -71,14 +72,16 @@ DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, E
   return reserve_zeroed(context->device, &workspace->board, count * sizeof(uint64_t), error);
 }
 
-Program *workspace_program(Context *context, ProgramBuilder *build, uint32_t key, Error *error) {
+Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size, Error *error) {
   Workspace *workspace = workspace_of(context, error);
   if (!workspace) return NULL;
+  uint64_t bits = 0;
+  memcpy(&bits, key, size);
   for (const Entry *entry = workspace->programs; entry; entry = entry->next)
-    if (entry->build == build && entry->key == key) return entry->program;
+    if (entry->build == build && entry->key == bits) return entry->program;
   Entry *entry = malloc(sizeof *entry);
   if (!entry) return error_no_memory(error), NULL;
-  *entry = (Entry){workspace->programs, build, key, program_build(build, &key, error)};
+  *entry = (Entry){workspace->programs, build, bits, program_build(build, key, error)};
   if (entry->program) return (workspace->programs = entry)->program;
   free(entry);
   return NULL;

@@ -10,9 +10,9 @@ DeviceMemory *workspace_counters(Context *context, int64_t count, Error *error);
 /* 64-bit words, none of which has `*epoch` in its high half. */
 DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, Error *error);
 
-/* The program that `build` makes when it is given a pointer to `key`. The context holds it. */
+/* The program that `build` makes of a key of up to 8 bytes. The context holds it. */
 typedef void ProgramBuilder(Program *program, void *key);
-Program *workspace_program(Context *context, ProgramBuilder *build, uint32_t key, Error *error);
+Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size, Error *error);
 
 void workspace_destroy(Context *context);
 

@@ -160,7 +160,8 @@ bool guards_found_distinct(lua_State *L, const GuardStack *stack, const Guards *
                            const void **addresses) {
   size_t count = guards->variable_count;
   for (uint32_t handle = 0; handle < guards->object_count; handle++)
-    if (!array_is(L, guard_object_index(stack, handle))) addresses[count++] = lua_topointer(L, guard_object_index(stack, handle));
+    if (!array_is(L, guard_object_index(stack, handle)))
+      addresses[count++] = lua_topointer(L, guard_object_index(stack, handle));
   qsort((void *)addresses, count, sizeof *addresses, by_address);
   for (size_t i = 1; i < count; i++)
     if (addresses[i] == addresses[i - 1]) return false;

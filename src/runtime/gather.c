@@ -145,7 +145,8 @@ Shape tally_shape(const Tally *tally) {
   int64_t count = tally->bins->shape.extent[0], columns = tally->bin_count + 1;
   int64_t cells = device->target.has_blocks ? count * CELLS_PER_ELEMENT : count / CELLS_PER_ELEMENT;
   cells = clamp(cells, 1, uses_atomics(tally) ? SPREAD_CELLS : MAX_CELLS);
-  int64_t most = uses_atomics(tally) ? MAX_SPREAD : (int64_t)device->processors * COPIES_PER_PROCESSOR;
+  int64_t most =
+      uses_atomics(tally) ? MAX_SPREAD : (int64_t)device->processors * COPIES_PER_PROCESSOR;
   int64_t copies = clamp(cells / columns, 2, clamp(count / LEAST_SHARE, 2, most));
   return (Shape){2, {INT64_C(1) << (bits_for(copies + 1) - 1), columns}};
 }

@@ -72,7 +72,8 @@ DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, E
   return reserve_zeroed(context->device, &workspace->board, count * sizeof(uint64_t), error);
 }
 
-Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size, Error *error) {
+Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size,
+                           Error *error) {
   Workspace *workspace = workspace_of(context, error);
   if (!workspace) return NULL;
   uint64_t bits = 0;

@@ -12,7 +12,8 @@ DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, E
 
 /* The program that `build` makes of a key of up to 8 bytes. The context holds it. */
 typedef void ProgramBuilder(Program *program, void *key);
-Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size, Error *error);
+Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size,
+                           Error *error);
 
 void workspace_destroy(Context *context);
 

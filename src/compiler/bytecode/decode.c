@@ -240,6 +240,6 @@ void proto_decode(Arena *arena, Proto *proto, const uint32_t *words) {
     int used = instruction.count > instruction.wanted ? instruction.count : instruction.wanted;
     require(&decoder, instruction.a + used < MAX_REGISTERS);
     proto->code[pc] = instruction;
- proto->closes_values |= instruction.action == DO_TO_BE_CLOSED;
+    proto->closes_values |= instruction.action == DO_TO_BE_CLOSED;
   }
 }

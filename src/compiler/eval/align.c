@@ -263,14 +263,14 @@ static void move_memories(const Alignment *a) {
   Evaluator *ev = a->ev;
   Memory *spares = ARENA_NEW(ev->arena, Memory, a->living.count);
   uint32_t taken = 0;
- for (int phase = 0; phase < 2; phase++) {
+  for (int phase = 0; phase < 2; phase++) {
     for (uint32_t i = 0; i < a->living.count; i++) {
       uint32_t id = a->living.items[i];
       const Object *object = object_at(ev, id), *partner = object_at(ev, object->partner);
       if (!object->memory.capacity || object == partner) continue;
       if (phase == 0)
-        spares[i] =
-            partner->mark == ev->mark ? spare_memory(ev, object->memory.capacity, &taken) : partner->memory;
+        spares[i] = partner->mark == ev->mark ? spare_memory(ev, object->memory.capacity, &taken)
+                                              : partner->memory;
       if (phase == 0 || partner->mark == ev->mark)
         memory_copy(ev, phase ? partner->memory : spares[i], phase ? spares[i] : object->memory,
                     memory_top(ev, id));

@@ -144,9 +144,7 @@ static Values execute(Evaluator *ev, const Instruction *instruction, Values left
   case DO_LENGTH: register_set(ev, a, length_of(ev, x)); break;
   case DO_CONCAT: concatenate_registers(ev, instruction); break;
   case DO_CLOSE: close_variables(ev, a); break;
-  case DO_TO_BE_CLOSED:
-    mark_to_be_closed(ev, instruction->x.index);
-    break;
+  case DO_TO_BE_CLOSED: mark_to_be_closed(ev, instruction->x.index); break;
   case DO_COMPARE: branch(ev, instruction, compare(ev, instruction->event, x, y), x); break;
   case DO_TEST:
   case DO_TEST_SET: branch(ev, instruction, value_truth(ev, x), x); break;

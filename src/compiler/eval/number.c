@@ -195,8 +195,7 @@ Value number_arithmetic(Evaluator *ev, Event event, Value a, Value b) {
   case EVENT_MUL: return add_or_multiply(ev, IR_MUL, a, b);
   case EVENT_MOD:
     return number_divide(ev, IR_MOD, a, b, "attempt to perform 'n%0' (modulo by zero)");
-  case EVENT_IDIV:
-    return number_divide(ev, IR_IDIV, a, b, "attempt to divide by zero ('n//0')");
+  case EVENT_IDIV: return number_divide(ev, IR_IDIV, a, b, "attempt to divide by zero ('n//0')");
   case EVENT_DIV:
     return value_float(ir_binary(ev->ir, IR_DIV, number_as_float(ev, a), number_as_float(ev, b)));
   case EVENT_POW: return value_float(power(ev, a, b));

@@ -59,7 +59,7 @@ static bool settle_key(Evaluator *ev, Value *key, Key *constant) {
   *key = pin_number(ev, *key, pin_by_choice);
   ev->relies_on_identity |= value_is(*key, TABLES | KIND(V_CLOSURE));
   if (key->kind == V_ARRAY) refuse(ev, "a key that is an array");
- return key_of(ev, *key, constant);
+  return key_of(ev, *key, constant);
 }
 
 static bool is_local_object(const Evaluator *ev, Value value) {

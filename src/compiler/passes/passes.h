@@ -21,8 +21,6 @@ void pass_share_locals(IrFunction *ir, uint32_t entry);
 /* Runs them all. */
 void ir_optimise(IrFunction *ir, uint32_t entry, MathMode math);
 
-
-
 /* A function with everything numbered in the order of first use, so equal code compares equal. The
  * lists give each new number's old one. */
 typedef struct {

@@ -5,6 +5,9 @@ local gpu = require("gpufunc")
 
 local helpers = {}
 
+---Whether to run the wide sweeps too, which compile too many kernels for every change.
+helpers.thorough = (os.getenv("GPUFUNC_TEST_THOROUGH") or "") ~= ""
+
 local function fail(format, ...) error(format:format(...), 3) end
 
 -- Devices ---------------------------------------------------------------------------------------

@@ -4,6 +4,14 @@ local native = require("bench_native")
 
 local measure = {}
 
+---The size of a large array on the default device, and the side of a square of that size.
+---@return integer elements
+---@return integer side
+function measure.sizes()
+  local side = gpu.device() == "cpu" and 1 << 13 or 1 << 14
+  return side * side, side
+end
+
 ---@param sample fun(): number
 ---@param count integer?
 ---@return number
@@ -22,11 +30,12 @@ end
 ---@param ... any the inputs
 ---@return number
 function measure.calls(calls, run, ...)
-  local a, b, c = ...
+  local a, b, c, d, e, f = ...
+  assert(select("#", ...) <= 6, "too many inputs")
   local function sample()
     local start = native.now()
     for _ = 1, calls do
-      run(a, b, c)
+      run(a, b, c, d, e, f)
     end
     gpu.synchronize()
     return (native.now() - start) / calls

@@ -13,7 +13,22 @@ import subprocess
 import sys
 import time
 
-from workloads import ROWS, gelu
+from collections import namedtuple
+from pathlib import Path
+
+from rows.map import gelu
+
+Job = namedtuple("Job", "function kernel dtype calls shapes")
+ROWS = {}
+for path in Path(__file__).parent.glob("rows/*.py"):
+    ROWS.update(importlib.import_module(f"rows.{path.stem}").ROWS)
+
+
+def parse_job(word):
+    _, row, dtype, calls, shapes = word.split(":")
+    shapes = [tuple(map(int, shape.split("x"))) for shape in shapes.split(",")]
+    return Job(*ROWS[row], dtype.replace("f", "float"), int(calls), shapes)
+
 
 SAMPLES = 7
 SLOW_SECONDS = 0.1  # a call this slow is sampled only once
@@ -129,7 +144,7 @@ def time_first_call(peer):
     inputs, times = [peer.random((1024,), "float32")], []
     for _ in range(3):
         salt = 1 + int.from_bytes(os.urandom(3), "little") / 2**24
-        row = ROWS["gelu"]._replace(
+        row = parse_job("gelu:gelu:f32:1:1024")._replace(
             function=eval(f"lambda xp, x: gelu(xp, x) * {salt}", {"gelu": gelu}),
             kernel=f"{ROWS['gelu'].kernel} * {salt}f",
         )
@@ -145,15 +160,15 @@ def run_script(peer):
 
 def prepare(peer, name):
     """Compiles and warms a row, and returns the function that times it."""
-    if name == "script":
+    if name.startswith("script:"):
         run_script(peer)
         return lambda: run_script(peer)
-    if name == "first_call":
+    if name.startswith("first_call:"):
         time_first_call(peer)
         return lambda: time_first_call(peer)
-    function = peer.prepare(ROWS[name])
-    time_row(peer, ROWS[name], function, 0)
-    return lambda: time_row(peer, ROWS[name], function, SAMPLES)
+    function = peer.prepare(parse_job(name))
+    time_row(peer, parse_job(name), function, 0)
+    return lambda: time_row(peer, parse_job(name), function, SAMPLES)
 
 
 def serve(peer_name, names, connection):
@@ -171,7 +186,7 @@ def serve(peer_name, names, connection):
     connection.recv()
     for name, timer in timers.items():
         if seconds := timer and attempt(name, timer):
-            print(name, peer_name, seconds, flush=True)
+            print(name.split(":")[0], peer_name, seconds, flush=True)
         peer.release()
     connection.send("done")
     connection.recv()
@@ -198,7 +213,7 @@ def main():
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("rows", nargs="+")
     options = parser.parse_args()
-    names = [name for name in options.rows if name in ROWS or name in ("script", "first_call")]
+    names = [name for name in options.rows if name.split(":")[1] in (*ROWS, "script", "first_call")]
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     multiprocessing.set_start_method("spawn")

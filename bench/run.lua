@@ -2,7 +2,7 @@
 local gpu = require("gpufunc")
 local measure = require("bench.measure")
 local native = require("bench_native")
-local rows = require("bench.workloads")
+local rows = require("bench.rows").load()
 local targets = require("bench.targets")
 
 local USAGE = [[
@@ -43,17 +43,30 @@ local function time_row(row)
   if row.time then
     return row.time()
   end
-  local inputs = {}
-  for i, shape in ipairs(row.shapes) do
+  local inputs = row.inputs and { row.inputs() } or {}
+  for i, shape in ipairs(row.inputs and {} or row.shapes) do
     inputs[i] = measure.random(shape, row.dtype)
   end
-  return measure.calls(row.calls or 10, row.run, table.unpack(inputs))
+  local seconds = measure.calls(row.calls or 10, row.run, table.unpack(inputs))
+  local rival = row.rival
+  if rival and not (rival.cuda and not gpu.device():find("^cuda")) then
+    local theirs = measure.calls(row.calls or 10, rival.run, table.unpack(inputs))
+    print(("%s: %.3f ms; %s: %.3f ms; %.3f times its speed"):format(row.name, seconds * 1e3,
+      rival.name, theirs * 1e3, theirs / seconds))
+  end
+  return seconds
 end
 
 local function time_peers(timed_rows, peer_list)
   local names, times = {}, {}
   for i, row in ipairs(timed_rows) do
-    names[i], times[row.name] = row.name, {}
+    local shapes = {}
+    for j, shape in ipairs(row.shapes or {}) do
+      shapes[j] = table.concat(shape, "x")
+    end
+    names[i] = table.concat({ row.name, row.peer_row or row.name, row.dtype or "f32",
+      row.calls or 10, table.concat(shapes, ",") }, ":")
+    times[row.name] = {}
   end
   if #names > 0 and peer_list ~= "" then
     local pipe <close> = assert(io.popen(("%s bench/peers.py --peers=%s %s"):format(

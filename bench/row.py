@@ -1,0 +1,7 @@
+"""The peers' side of a row. Shapes and dtypes come from the Lua row of the same name."""
+
+from collections import namedtuple
+
+# `function(xp, *inputs)` is written for all peers: `xp` is cupy, torch, jax.numpy or numpy.
+# `kernel` is the body of CuPy's ElementwiseKernel over x, y and z, where CuPy would be used so.
+Row = namedtuple("Row", "function kernel", defaults=(None,))

@@ -13,7 +13,7 @@ const char *value_type_name(IrType type) {
 
 const char *element_type_name(DType dtype) {
   switch (dtype) {
-  case DTYPE_BOOL: return "bool8";
+  case DTYPE_BOOL: return "boolean";
   case DTYPE_C64: return "gf_c64";
   case DTYPE_C128: return "gf_c128";
   default: return dtypes[dtype].name;

@@ -3,7 +3,7 @@ typedef int i32;
 typedef unsigned short u16;
 typedef unsigned u32;
 typedef float f32;
-typedef u8 bool8; /* a bool in memory */
+typedef u8 boolean; /* a bool in memory */
 typedef u16 f16;
 typedef u16 bf16;
 #define GF_NO_FAULT (~(u64)0)
@@ -49,7 +49,7 @@ GF_INLINE $ gf_load_$($ x) { return x; }
 
 GF_INLINE $ gf_store_$($ x) { return x; }
 
-GF_INLINE bool gf_load_bool8(bool8 x) { return x != 0; }
+GF_INLINE bool gf_load_boolean(boolean x) { return x != 0; }
 
 GF_INLINE f32 gf_load_f16(f16 x) {
   u32 size = x & 0x7FFFu;

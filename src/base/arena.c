@@ -6,6 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer cannot see the allocations within a chunk unless it is told of them. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size) (void)0
+enum { GAP = 0 };
+#endif
+
 enum { SMALLEST_CHUNK = 2048, LARGEST_SHARED_CHUNK = 1 << 20 };
 
 struct ArenaChunk {
@@ -68,11 +77,12 @@ static ArenaChunk *add_chunk(Arena *arena, size_t size) {
 
 void *arena_allocate(Arena *arena, size_t size) {
   if (size > SIZE_MAX / 2) raise_no_memory(arena);
-  size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+  size_t taken = (size + GAP + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   ArenaChunk *chunk = arena->chunks;
-  if (!chunk || chunk->capacity - chunk->used < size) chunk = add_chunk(arena, size);
-  void *memory = chunk->bytes + chunk->used;
-  chunk->used += size;
+  if (!chunk || chunk->capacity - chunk->used < taken) chunk = add_chunk(arena, taken);
+  char *memory = chunk->bytes + chunk->used;
+  chunk->used += taken;
+  ASAN_POISON_MEMORY_REGION(memory + size, taken - size);
   return memory;
 }
 

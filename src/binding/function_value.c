@@ -48,6 +48,7 @@ Request function_push_callee(lua_State *L, int index, Purpose purpose) {
     request.dtype = function->dtype;
     request.width = function->width;
     request.math = function->math;
+    request.max_trips = function->max_trips;
     request.name = function->name;
     function_push_inner(L, index);
     return request;
@@ -92,9 +93,16 @@ static IrType check_precision(lua_State *L, int index) {
   return ir_type_of(dtype);
 }
 
+static int64_t check_max_trips(lua_State *L, int index) {
+  int64_t trips = check_integer(L, index, "the option 'max_trips'");
+  if (trips < 1) raise_expected(L, index, "the option 'max_trips'", "at least 1");
+  return trips;
+}
+
 /* Leaves the options `env` and `name` on top of the stack. */
 static void read_options(lua_State *L, int index, RuntimeFunction *function) {
-  static const char *const NAMES[] = {"name", "env", "dtype", "precision", "math", NULL};
+  static const char *const NAMES[] = {"name", "env",       "dtype", "precision",
+                                      "math", "max_trips", NULL};
   if (lua_isnil(L, index)) {
     lua_newtable(L);
     lua_replace(L, index);
@@ -104,6 +112,7 @@ static void read_options(lua_State *L, int index, RuntimeFunction *function) {
   if (lua_getfield(L, index, "dtype") != LUA_TNIL) function->dtype = check_dtype(L, -1);
   if (lua_getfield(L, index, "precision") != LUA_TNIL) function->width = check_precision(L, -1);
   if (lua_getfield(L, index, "math") != LUA_TNIL) function->math = check_math(L, -1);
+  if (lua_getfield(L, index, "max_trips") != LUA_TNIL) function->max_trips = check_max_trips(L, -1);
   if (lua_getfield(L, index, "env") != LUA_TNIL && !lua_istable(L, -1))
     raise_expected(L, -1, "the option 'env'", "a table");
   if (lua_getfield(L, index, "name") != LUA_TNIL)

@@ -14,6 +14,7 @@ typedef struct {
   DType dtype;
   IrType width;
   MathMode math;
+  int64_t max_trips;
   const char *name; /* or NULL */
 } RuntimeFunction;
 

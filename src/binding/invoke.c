@@ -112,7 +112,8 @@ static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
 static bool same_request(const Request *a, const Request *b) {
   return a->purpose == b->purpose && a->operand_count == b->operand_count &&
          a->index_count == b->index_count && a->dtype == b->dtype && a->width == b->width &&
-         a->math == b->math && a->indexing == b->indexing && a->boundary == b->boundary;
+         a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
+         a->boundary == b->boundary;
 }
 
 /* A call's numbers and pointers. */

@@ -30,6 +30,7 @@ typedef struct {
   DType dtype;          /* of the results, or DTYPE_NONE */
   IrType width;         /* of floats, or TYPE_VOID to go by the arrays */
   MathMode math;
+  int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
   Indexing indexing;
   Boundary boundary; /* of a stencil */
   const char *name;  /* for messages, or NULL */

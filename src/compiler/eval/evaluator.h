@@ -248,7 +248,7 @@ struct Evaluator {
   VEC(UsedArray) arrays;
   VEC(Continuation) continuations;
   Value libraries[LIBRARY_COUNT];
-  uint32_t draw_cell;
+  uint32_t draw_cell, trip_cell;      /* how many of each the element has made */
   uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
   bool draws, relies_on_identity, has_narrow_array;
   uint32_t last_failure;
@@ -283,7 +283,8 @@ const char *chain_of_calls(Evaluator *ev);
 const char *culprit(Evaluator *ev, int operand); /* " (local 'x')" or "" */
 uint64_t current_site(const Evaluator *ev);
 void spend(Evaluator *ev, uint64_t steps);
-void nest(Evaluator *ev); /* undone by ev->nesting-- */
+void count_trip(Evaluator *ev); /* of a loop, or a recursive call: fails past max_trips */
+void nest(Evaluator *ev);       /* undone by ev->nesting-- */
 uint32_t advice_for(const Evaluator *ev, AdviceKind kind, uint64_t site);
 void advise(Evaluator *ev, AdviceKind kind, uint64_t site, uint32_t amount);
 

@@ -11,6 +11,7 @@ void heap_init(Evaluator *ev) {
   VEC_PUSH(ev->arena, ev->objects, ARENA_NEW(ev->arena, Object, 1));
   cell_new(ev, 0, key_hidden(0));
   ev->draw_cell = cell_new(ev, 0, key_hidden(0));
+  ev->trip_cell = cell_new(ev, 0, key_hidden(0));
 }
 
 uint32_t string_intern(Evaluator *ev, Bytes bytes) {

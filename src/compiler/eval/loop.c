@@ -98,6 +98,7 @@ static void run_trip(Evaluator *ev, Loop *loop) {
   run_region(ev, loop->pc + 1, loop->end);
   gather(ev, loop->opener ? loop->end : loop->pc);
   loop->frame->pc = loop->pc;
+  count_trip(ev);
   if (ev->alive && is_numeric(loop)) exit_unless(ev, loop, counter_advance(ev, loop->opener->a));
 }
 

@@ -106,5 +106,6 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   }
   signature->args = (Values){.items = args.items, .count = (int)args.count};
   cell_set(ev, ev->draw_cell, value_of_int(ev, 0));
+  cell_set(ev, ev->trip_cell, value_of_int(ev, 0));
   signature->start = state_fork(&ev->state);
 }

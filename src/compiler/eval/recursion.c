@@ -265,7 +265,15 @@ static bool has_gone_too_deep(const Evaluator *ev, const Frame *outermost, int d
          ev->steps - outermost->first_step > (uint64_t)INLINED_STEPS * factor * factor;
 }
 
+static bool is_running(const Evaluator *ev, uint32_t closure) {
+  for (const Frame *frame = ev->frame; frame; frame = frame->caller)
+    if (frame->closure == closure) return true;
+  return false;
+}
+
 Values call_closure(Evaluator *ev, uint32_t closure, Values args, int wanted, bool is_tail) {
+  if (is_running(ev, closure)) count_trip(ev);
+  if (!ev->alive) return values_adjust(ev, NO_VALUES, wanted);
   const Proto *proto = closure_proto(ev, closure);
   const Frame *outermost = NULL;
   bool in_subroutine = false, returns_at_once = is_tail;

@@ -122,6 +122,16 @@ void spend(Evaluator *ev, uint64_t steps) {
                     MAX_IR_VALUES, MAX_SCRATCH_BYTES >> 20);
 }
 
+void count_trip(Evaluator *ev) {
+  IrFunction *ir = ev->ir;
+  int64_t most = ev->request->max_trips;
+  if (most == 0 || !ev->alive || ev->frame != users_frame(ev->frame)) return;
+  IrRef trips = cell_get(ev, ev->trip_cell).parts[INTEGER_PART];
+  fail_unless(ev, ir_binary(ir, IR_LT, trips, ir_int(ir, most)),
+              "loops and recursion went past max_trips (%lld)", (long long)most);
+  cell_set(ev, ev->trip_cell, value_integer(ir_binary(ir, IR_ADD, trips, ir_int(ir, 1))));
+}
+
 void nest(Evaluator *ev) {
   if (++ev->nesting > MAX_NESTING)
     refuse(ev, "calls and loops that nest deeper than the limit of %d", MAX_NESTING);

@@ -3,6 +3,9 @@
 # make test       run the specs; SPECS picks files, JOBS is how many run at once, and
 #                 BUSTED_FLAGS goes to busted, as in BUSTED_FLAGS=--filter=broadcast
 # make bench      time gpufunc beside its peers; BENCH_FLAGS=--help lists the choices
+# make faults     fail every allocation and device call in turn, with sanitizers; FAULTS picks files
+# make fuzz       fuzz each parser for FUZZ_SECONDS, with clang; FUZZ_TARGETS picks them
+# make soak       run SOAK_OPERATIONS mixed operations on the default device, and watch the memory
 # make lint       run the static checks; FILES picks files
 # make install    honours PREFIX and DESTDIR
 # make rockspec   refresh the rockspec's lists of sources
@@ -53,6 +56,7 @@ $(BUILD)/%.o: %.c
 	@sed -nE 's,.*"((src|lua)/[^"]+)".*,$@: \1\n\1:,p' $< >>$(@:.o=.d)
 
 -include $(OBJECTS:.o=.d)
+-include spec/faults/rules.mk spec/fuzz/rules.mk
 
 demo:
 	@tools/require-packages build

@@ -3,8 +3,7 @@
 #define GPUFUNC_BINDING_ARGUMENTS_H
 
 #include "array/array.h"
-
-#include <lua.h>
+#include "binding/lua_api.h"
 
 /* Takes printf's formats, and puts the caller's position and "gpufunc: " first. */
 _Noreturn void raise_error(lua_State *L, const char *format, ...) PRINTF_LIKE(2, 3);

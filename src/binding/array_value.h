@@ -3,8 +3,7 @@
 #define GPUFUNC_BINDING_ARRAY_VALUE_H
 
 #include "array/array.h"
-
-#include <lua.h>
+#include "binding/lua_api.h"
 
 /* Pushes the arrays' metatable, new, with the means of release in it and in `methods`. */
 void array_value_open(lua_State *L, int methods);

@@ -3,9 +3,8 @@
 #define GPUFUNC_BINDING_ARRAYS_H
 
 #include "binding/arguments.h"
+#include "binding/lua_api.h"
 #include "runtime/operators.h"
-
-#include <lauxlib.h>
 
 /* Absolute stack indices. */
 typedef struct {

@@ -4,8 +4,7 @@
 #define GPUFUNC_BINDING_COMPLEX_H
 
 #include "base/dtype.h"
-
-#include <lua.h>
+#include "binding/lua_api.h"
 
 void complex_open(lua_State *L, int module);
 

@@ -2,9 +2,8 @@
 #ifndef GPUFUNC_BINDING_ELEMENT_H
 #define GPUFUNC_BINDING_ELEMENT_H
 
+#include "binding/lua_api.h"
 #include "runtime/operators.h"
-
-#include <lua.h>
 
 enum { MAX_ELEMENT_SIZE = 16 };
 

@@ -2,9 +2,8 @@
 #ifndef GPUFUNC_BINDING_FUNCTION_H
 #define GPUFUNC_BINDING_FUNCTION_H
 
+#include "binding/lua_api.h"
 #include "runtime/call.h"
-
-#include <lua.h>
 
 /* Adds gpu.func, map, apply and their kin to the module, and map and apply to the arrays' methods.
  * The elementwise functions must be in the module already. Both indices are absolute. */

@@ -2,9 +2,8 @@
 #ifndef GPUFUNC_BINDING_FUNCTION_VALUE_H
 #define GPUFUNC_BINDING_FUNCTION_VALUE_H
 
+#include "binding/lua_api.h"
 #include "compiler/translate.h"
-
-#include <lua.h>
 
 #define FUNCTION_TYPE "gpufunc.function"
 #define KERNEL_TYPE "gpufunc.kernel"

@@ -4,9 +4,8 @@
 #ifndef GPUFUNC_BINDING_GUARD_H
 #define GPUFUNC_BINDING_GUARD_H
 
+#include "binding/lua_api.h"
 #include "compiler/host.h"
-
-#include <lua.h>
 
 typedef enum {
   READ_ROOT,

@@ -3,9 +3,8 @@
 #ifndef GPUFUNC_BINDING_LIBRARIES_H
 #define GPUFUNC_BINDING_LIBRARIES_H
 
+#include "binding/lua_api.h"
 #include "compiler/host.h"
-
-#include <lua.h>
 
 /* Names every C function that is in the table now, as "gpufunc.<its key>". */
 void library_name_functions(lua_State *L, int table);

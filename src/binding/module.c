@@ -82,6 +82,14 @@ static void pin_library(void) {
   if (handle) dlclose(handle);
 }
 
+static void check_lua_version(lua_State *L) {
+  bool is_older = !lua_newuserdatauv || !luaopen_utf8;
+  if (is_older || lua_version(L) != LUA_VERSION_NUM)
+    luaL_error(L, "gpufunc: Lua 5.4 is needed, and this is %s version",
+               is_older ? "an older" : "a newer");
+  luaL_checkversion(L);
+}
+
 static void (*const GROUPS[])(lua_State *, Tables) = {
     // One a line, in any order.
     arithmetic_open, //
@@ -105,7 +113,7 @@ int luaopen_gpufunc(lua_State *L) {
                                        {"stats", stats},
                                        {"info", info},
                                        {NULL, NULL}};
-  luaL_checkversion(L);
+  check_lua_version(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &MODULE_KEY) == LUA_TTABLE) return 1;
   pin_library();
   int top = lua_gettop(L);

@@ -3,9 +3,8 @@
 #ifndef GPUFUNC_BINDING_RUN_H
 #define GPUFUNC_BINDING_RUN_H
 
+#include "binding/lua_api.h"
 #include "runtime/call.h"
-
-#include <lua.h>
 
 /* These push one new array for each of the program's outputs. */
 void run_now(lua_State *L, const Call *call);

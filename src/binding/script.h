@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_BINDING_SCRIPT_H
 #define GPUFUNC_BINDING_SCRIPT_H
 
-#include <lua.h>
+#include "binding/lua_api.h"
 
 /* Remembers the module and the standard library, for the scripts and the compiler. */
 void script_open(lua_State *L, int module);

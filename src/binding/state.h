@@ -2,9 +2,8 @@
 #ifndef GPUFUNC_BINDING_STATE_H
 #define GPUFUNC_BINDING_STATE_H
 
+#include "binding/lua_api.h"
 #include "runtime/runtime.h"
-
-#include <lua.h>
 
 void state_open(lua_State *L);
 Runtime *state_runtime(lua_State *L);

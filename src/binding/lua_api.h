@@ -1,0 +1,53 @@
+/* Lua's headers, for the one version whose bytecode can be read. */
+#ifndef GPUFUNC_BINDING_LUA_API_H
+#define GPUFUNC_BINDING_LUA_API_H
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+
+#if LUA_VERSION_NUM != 504
+#error "gpufunc needs Lua 5.4, and these are another version's headers: set LUA_INCDIR"
+#elif LUA_INT_TYPE == LUA_INT_INT || LUA_FLOAT_TYPE != LUA_FLOAT_DOUBLE
+#error "gpufunc needs a Lua with 64-bit integers and floats"
+#endif
+
+/* What older versions lack is weak, so that they get as far as luaopen_gpufunc's refusal. */
+#pragma weak luaL_buffinitsize
+#pragma weak luaL_checkversion_
+#pragma weak luaL_fileresult
+#pragma weak luaL_getsubtable
+#pragma weak luaL_len
+#pragma weak luaL_loadbufferx
+#pragma weak luaL_prepbuffsize
+#pragma weak luaL_pushresultsize
+#pragma weak luaL_requiref
+#pragma weak luaL_setfuncs
+#pragma weak luaL_setmetatable
+#pragma weak luaL_testudata
+#pragma weak luaL_tolstring
+#pragma weak lua_absindex
+#pragma weak lua_arith
+#pragma weak lua_callk
+#pragma weak lua_compare
+#pragma weak lua_copy
+#pragma weak lua_geti
+#pragma weak lua_getiuservalue
+#pragma weak lua_isinteger
+#pragma weak lua_len
+#pragma weak lua_newuserdatauv
+#pragma weak lua_pcallk
+#pragma weak lua_rawgetp
+#pragma weak lua_rawlen
+#pragma weak lua_rawsetp
+#pragma weak lua_rotate
+#pragma weak lua_seti
+#pragma weak lua_setiuservalue
+#pragma weak lua_stringtonumber
+#pragma weak lua_tointegerx
+#pragma weak lua_tonumberx
+#pragma weak lua_upvalueid
+#pragma weak lua_version
+#pragma weak luaopen_utf8
+
+#endif

@@ -71,6 +71,17 @@ static int only_in_kernels(lua_State *L) {
   raise_error(L, "%s works only inside a kernel", lua_tostring(L, lua_upvalueindex(1)));
 }
 
+void kernel_type_open(lua_State *L, const char *type, const luaL_Reg *methods,
+                      lua_CFunction to_string) {
+  luaL_newmetatable(L, type);
+  lua_newtable(L);
+  luaL_setfuncs(L, methods, 0);
+  lua_setfield(L, -2, "__index");
+  lua_pushcfunction(L, to_string);
+  lua_setfield(L, -2, "__tostring");
+  lua_pop(L, 1);
+}
+
 void kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {
       {"launch", launch}, {"launch_from", launch_from}, {"launch_at", launch_at}, {NULL, NULL}};
@@ -81,10 +92,6 @@ void kernels_open(lua_State *L, Tables tables) {
     lua_pushcclosure(L, only_in_kernels, 1);
     lua_setfield(L, tables.module, ATOMICS[i]);
   }
-  luaL_newmetatable(L, KERNEL_TYPE);
-  luaL_newlib(L, METHODS);
-  lua_setfield(L, -2, "__index");
-  lua_pushcfunction(L, describe);
-  lua_setfield(L, -2, "__tostring");
-  lua_pop(L, 1);
+  kernel_type_open(L, KERNEL_TYPE, METHODS, describe);
+  raw_kernels_open(L, tables);
 }

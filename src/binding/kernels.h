@@ -5,5 +5,9 @@
 #include "binding/arrays.h"
 
 void kernels_open(lua_State *L, Tables tables);
+void raw_kernels_open(lua_State *L, Tables tables);
+
+void kernel_type_open(lua_State *L, const char *type, const luaL_Reg *methods,
+                      lua_CFunction to_string);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef GPUFUNC_DEVICE_DEVICE_H
 #define GPUFUNC_DEVICE_DEVICE_H
 
+#include "base/dtype.h"
 #include "base/error.h"
 
 #include <stddef.h>
@@ -41,6 +42,7 @@ typedef struct {
   const char *entry;
   bool fast_math;   /* allows the hardware's approximations */
   bool contraction; /* lets the compiler fuse multiplies and adds; generated code never does */
+  bool is_raw;      /* written by a person, with parameters of its own: see RawLaunch */
 } KernelSource;
 
 /* With blocks, the entry takes each buffer as a pointer and then, if `parameters_size` is not 0,
@@ -59,6 +61,29 @@ typedef struct {
   size_t parameters_size;
 } Launch;
 
+/* The last three describe the value or, for a pointer, what it points to. */
+typedef struct {
+  bool is_pointer, is_written;
+  DType dtype; /* DTYPE_NONE for a struct, or for memory of no particular type */
+  uint32_t size, alignment;
+} RawParameter;
+
+typedef struct {
+  const RawParameter *parameters;
+  int count;
+} RawSignature;
+
+typedef struct {
+  const void *value; /* or NULL, for a pointer to `offset` bytes into `memory` */
+  DeviceMemory *memory;
+  size_t offset;
+} RawArgument;
+
+typedef struct {
+  uint32_t grid[3], block[3], shared_bytes;
+  const RawArgument *arguments; /* one for each parameter */
+} RawLaunch;
+
 /* Everything is ordered as it was called. Only `download` and `synchronize` wait for a kernel, but
  * `upload` has finished with its source when it returns. */
 typedef struct {
@@ -76,6 +101,11 @@ typedef struct {
   void (*unload)(Device *device, DeviceKernel *kernel); /* safe while it is still queued */
   bool (*launch)(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error);
   bool (*synchronize)(Device *device, Error *error);
+  /* Optional, for a device that loads raw sources. */
+  RawSignature (*signature)(const DeviceKernel *kernel);
+  bool (*launch_raw)(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error);
+  /* Optional. Whether a fault has ended the device, so that nothing on it can succeed again. */
+  bool (*is_lost)(Device *device);
 } DeviceFunctions;
 
 enum { DEVICE_NAME_SIZE = 24 };

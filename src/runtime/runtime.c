@@ -74,11 +74,19 @@ Context *runtime_context_of(const Runtime *runtime, const Device *device) {
   return context;
 }
 
+/* A program that was told of a lost device, and has moved to another, can still wait for that. */
+static bool is_abandoned(const Context *context) {
+  const DeviceFunctions *functions = context->device->functions;
+  return functions->is_lost && functions->is_lost(context->device) &&
+         context != context->runtime->default_context;
+}
+
 bool runtime_synchronize(Runtime *runtime, Error *error) {
   for (Context *context = runtime->contexts; context; context = context->next)
-    if (!context->device->functions->synchronize(context->device, error)) return false;
+    if (!is_abandoned(context) && !context->device->functions->synchronize(context->device, error))
+      return false;
   for (Context *context = runtime->contexts; context; context = context->next)
-    if (!outcomes_report(context, error)) return false;
+    if (!is_abandoned(context) && !outcomes_report(context, error)) return false;
   return true;
 }
 

@@ -20,7 +20,6 @@ typedef struct _nvrtcProgram *NvrtcProgram; /* NOLINT(bugprone-reserved-identifi
   X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(CUDA_ERROR_NO_DEVICE, 100) \
   X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
-  X(CUDA_ERROR_NOT_FOUND, 500) \
   X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
   X(CUDA_ERROR_ASSERT, 710) \
@@ -29,6 +28,8 @@ typedef struct _nvrtcProgram *NvrtcProgram; /* NOLINT(bugprone-reserved-identifi
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
   X(NVRTC_SUCCESS, 0) \
   X(NVRTC_ERROR_OUT_OF_MEMORY, 1)
@@ -65,6 +66,8 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, module_load, cuModuleLoadData, (CudaModule *, const void *)) \
   X(CudaResult, module_unload, cuModuleUnload, (CudaModule)) \
   X(CudaResult, module_function, cuModuleGetFunction, (CudaFunction *, CudaModule, const char *)) \
+  X(CudaResult, function_attribute, cuFuncGetAttribute, (int *, unsigned, CudaFunction)) \
+  X(CudaResult, function_set_attribute, cuFuncSetAttribute, (CudaFunction, unsigned, int)) \
   X(CudaResult, launch, cuLaunchKernel, (CudaFunction, unsigned, unsigned, unsigned, unsigned, \
     unsigned, unsigned, unsigned, CudaStream, void **, void **))
 
@@ -77,6 +80,8 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
     const char *const *, const char *const *)) \
   X(unsigned, destroy, nvrtcDestroyProgram, (NvrtcProgram *)) \
   X(unsigned, compile, nvrtcCompileProgram, (NvrtcProgram, int, const char *const *)) \
+  X(unsigned, ask_name, nvrtcAddNameExpression, (NvrtcProgram, const char *)) \
+  X(unsigned, mangled_name, nvrtcGetLoweredName, (NvrtcProgram, const char *, const char **)) \
   X(unsigned, log_size, nvrtcGetProgramLogSize, (NvrtcProgram, size_t *)) \
   X(unsigned, log, nvrtcGetProgramLog, (NvrtcProgram, char *)) \
   X(unsigned, ptx_size, nvrtcGetPTXSize, (NvrtcProgram, size_t *)) \

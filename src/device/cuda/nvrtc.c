@@ -1,6 +1,7 @@
 #include "device/cuda/nvrtc.h"
 
 #include "device/cuda/nvrtc_search.h"
+#include "device/cuda/signature.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,7 +117,7 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   options[count++] = source->contraction ? "--fmad=true" : "--fmad=false";
   /* Its own cache would start the driver, and keep a second copy of every kernel. */
   if (nvrtc->version >= FIRST_WITH_OWN_CACHE) options[count++] = "--no-cache";
-  if (source->contraction) { /* written by a person, who may want all of CUDA and its headers */
+  if (source->is_raw) { /* its author may want all of CUDA and its headers */
     path_format(include_option, "-I%.*s/../include", folder_length(nvrtc), nvrtc->path);
     options[count++] = include_option;
   } else if (nvrtc->version >= FIRST_WITH_MINIMAL) {
@@ -125,11 +126,28 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   unsigned result = nvrtc->call.compile(program, count, options);
   if (check(nvrtc, result, error)) return true;
   Bytes log = {0};
-  if (fetch(nvrtc, program, nvrtc->call.log_size, nvrtc->call.log, &log, error) && log.size > 1) {
+  if (fetch(nvrtc, program, nvrtc->call.log_size, nvrtc->call.log, &log, error) && log.size > 1 &&
+      !(source->is_raw && signature_explain(source, log.data, error))) {
     error_set(error, "NVRTC could not compile the kernel:\n%s", log.data);
   }
   free(log.data);
   return false;
+}
+
+static bool ask_names(const Nvrtc *nvrtc, NvrtcProgram program, const SignatureQuery *query,
+                      Error *error) {
+  for (int i = 0; i < SIGNATURE_NAMES; i++)
+    if (!check(nvrtc, nvrtc->call.ask_name(program, query->expressions[i]), error)) return false;
+  return true;
+}
+
+static bool append_names(const Nvrtc *nvrtc, NvrtcProgram program, const SignatureQuery *query,
+                         Bytes *binary, Error *error) {
+  const char *names[SIGNATURE_NAMES];
+  for (int i = 0; i < SIGNATURE_NAMES; i++)
+    if (!check(nvrtc, nvrtc->call.mangled_name(program, query->expressions[i], &names[i]), error))
+      return false;
+  return signature_append(binary, names, error);
 }
 
 static bool compile(const Nvrtc *nvrtc, const KernelSource *source, int architecture, Bytes *ptx,
@@ -138,15 +156,18 @@ static bool compile(const Nvrtc *nvrtc, const KernelSource *source, int architec
   char option[48];
   snprintf(option, sizeof option, "--gpu-architecture=%s_%d", cubin ? "sm" : "compute",
            architecture);
-  char *text = strndup(source->text, source->length);
-  if (!text) return error_no_memory(error);
+  SignatureQuery query = {.text = source->is_raw ? NULL : strndup(source->text, source->length)};
+  if (!source->is_raw && !query.text) return error_no_memory(error);
   NvrtcProgram program = NULL;
-  bool ok = check(nvrtc, call->create(&program, text, "kernel.cu", 0, NULL, NULL), error) &&
+  bool ok = (!source->is_raw || signature_query(&query, source, error)) &&
+            check(nvrtc, call->create(&program, query.text, "kernel.cu", 0, NULL, NULL), error) &&
+            (!source->is_raw || ask_names(nvrtc, program, &query, error)) &&
             compile_program(nvrtc, program, source, option, error) &&
             fetch(nvrtc, program, call->ptx_size, call->ptx, ptx, error) &&
-            fetch(nvrtc, program, call->cubin_size, call->cubin, cubin, error);
+            fetch(nvrtc, program, call->cubin_size, call->cubin, cubin, error) &&
+            (!source->is_raw || append_names(nvrtc, program, &query, cubin ? cubin : ptx, error));
   if (program) call->destroy(&program);
-  free(text);
+  signature_query_free(&query);
   return ok;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 /* Finds one whose code that driver can load on that architecture. */
 bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error);
 
-/* Gives a cubin, or PTX if the GPU is newer than this NVRTC. */
+/* Gives a cubin, or PTX if the GPU is newer than this NVRTC. A raw source's signature follows. */
 bool nvrtc_compile_to_load(Nvrtc *nvrtc, const KernelSource *source, Bytes *binary, Error *error);
 
 bool nvrtc_compile_to_read(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,

@@ -2,39 +2,17 @@
 
 #include "binding/adapt.h"
 #include "binding/array_value.h"
+#include "binding/dumps.h"
 #include "binding/function_value.h"
 #include "binding/libraries.h"
 
-#include <lauxlib.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef struct {
-  luaL_Buffer buffer;
-  bool is_started;
-} Dumper;
-
-/* The buffer starts late, since lua_dump wants the function on top of the stack. */
-static int write_dump(lua_State *L, const void *bytes, size_t size, void *context) {
-  Dumper *dumper = context;
-  if (!dumper->is_started) luaL_buffinit(L, &dumper->buffer);
-  dumper->is_started = true;
-  luaL_addlstring(&dumper->buffer, bytes, size);
-  return 0;
-}
-
-void push_dump(lua_State *L, int dumps, int closure) {
-  lua_pushvalue(L, closure);
-  if (lua_rawget(L, dumps) == LUA_TSTRING) return;
-  Dumper dumper;
-  dumper.is_started = false;
-  lua_copy(L, closure, -1);
-  lua_dump(L, write_dump, &dumper, false);
-  luaL_pushresult(&dumper.buffer);
-  lua_remove(L, -2);
-  lua_pushvalue(L, closure);
-  lua_pushvalue(L, -2);
-  lua_rawset(L, dumps);
+static void push_code(lua_State *L, const GuardStack *stack, int closure) {
+  if (lua_rawequal(L, closure, stack->function))
+    lua_pushvalue(L, stack->code);
+  else
+    dumps_push_code(L, stack->dumps, closure);
 }
 
 static void push_next_key(lua_State *L, const GuardStack *stack, int table) {
@@ -75,7 +53,7 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
     push_next_key(L, stack, from);
     break;
   case READ_VALUE: lua_pushvalue(L, stack->cursor + 1); break;
-  case READ_CODE: push_dump(L, stack->dumps, from); break;
+  case READ_CODE: push_code(L, stack, from); break;
   case READ_VARIABLE: lua_pushlightuserdata(L, lua_upvalueid(L, from, argument + 1)); break;
   case READ_UPVALUE: lua_getupvalue(L, from, argument + 1); break;
   case READ_WRAPPED: function_push_inner(L, from); break;
@@ -156,14 +134,20 @@ static int by_address(const void *a, const void *b) {
   return x < y ? -1 : x > y;
 }
 
+static bool are_distinct(const void **addresses, size_t count) {
+  enum { FEW = 16 };
+  if (count > FEW) qsort((void *)addresses, count, sizeof *addresses, by_address);
+  for (size_t i = 1; i < count; i++)
+    for (size_t other = count > FEW ? i - 1 : 0; other < i; other++)
+      if (addresses[i] == addresses[other]) return false;
+  return true;
+}
+
 bool guards_found_distinct(lua_State *L, const GuardStack *stack, const Guards *guards,
                            const void **addresses) {
   size_t count = guards->variable_count;
   for (uint32_t handle = 0; handle < guards->object_count; handle++)
     if (!array_is(L, guard_object_index(stack, handle)))
       addresses[count++] = lua_topointer(L, guard_object_index(stack, handle));
-  qsort((void *)addresses, count, sizeof *addresses, by_address);
-  for (size_t i = 1; i < count; i++)
-    if (addresses[i] == addresses[i - 1]) return false;
-  return true;
+  return are_distinct(addresses, count);
 }

@@ -58,7 +58,7 @@ typedef struct {
 /* Absolute stack indices. */
 typedef struct {
   int function, operands; /* the roots */
-  int dumps;              /* a weak table from closures to their dumps */
+  int dumps, code;        /* see dumps.h; and the function's dump, if it is a closure */
   int constants;
   int cursor; /* a key, then its value, and then the objects by handle */
 } GuardStack;
@@ -78,7 +78,5 @@ bool guards_hold(lua_State *L, const GuardStack *stack, const Guards *guards, Sc
  * starts with the variables and has room for the objects. */
 bool guards_found_distinct(lua_State *L, const GuardStack *stack, const Guards *guards,
                            const void **addresses);
-
-void push_dump(lua_State *L, int dumps, int closure);
 
 #endif

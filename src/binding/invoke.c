@@ -2,6 +2,7 @@
 
 #include "binding/arguments.h"
 #include "binding/array_value.h"
+#include "binding/dumps.h"
 #include "binding/host.h"
 #include "binding/run.h"
 
@@ -50,14 +51,11 @@ static int free_variant(lua_State *L) {
 void invoke_open(lua_State *L) {
   Cache *cache = lua_newuserdatauv(L, sizeof *cache, CACHE_VARIANT_METATABLE);
   *cache = (Cache){0};
-  for (int i = CACHE_DUMPS; i <= CACHE_VARIANT_METATABLE; i++) {
+  dumps_push_new(L);
+  lua_setiuservalue(L, -2, CACHE_DUMPS);
+  for (int i = CACHE_YOUNG; i <= CACHE_VARIANT_METATABLE; i++) {
     lua_newtable(L);
-    if (i == CACHE_DUMPS) {
-      lua_newtable(L);
-      lua_pushliteral(L, "k");
-      lua_setfield(L, -2, "__mode");
-      lua_setmetatable(L, -2);
-    } else if (i == CACHE_VARIANT_METATABLE) {
+    if (i == CACHE_VARIANT_METATABLE) {
       lua_pushcfunction(L, free_variant);
       lua_setfield(L, -2, "__gc");
     }
@@ -95,18 +93,19 @@ static void add_to_young(lua_State *L, int cache, int key) {
   lua_pop(L, 1);
 }
 
+/* Pushes the function's code, and its variants. */
 static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
   if (guard_kind_of(L, stack->function) == HOST_CLOSURE)
-    push_dump(L, stack->dumps, stack->function);
+    dumps_push_code(L, stack->dumps, stack->function);
   else
     lua_pushlightuserdata(L, (void *)lua_topointer(L, stack->function));
-  int key = lua_gettop(L);
+  int key = stack->code;
   if (!push_from_generation(L, cache, CACHE_YOUNG, key)) {
     if (!push_from_generation(L, cache, CACHE_OLD, key)) lua_newtable(L);
     add_to_young(L, cache, key);
   }
-  lua_replace(L, key);
-  lua_settop(L, key);
+  lua_copy(L, -1, key + 1);
+  lua_settop(L, key + 1);
 }
 
 static bool same_request(const Request *a, const Request *b) {
@@ -242,10 +241,11 @@ static void append_variant(lua_State *L, int variants) {
 /* Returns the index of the variant, which has the guards' objects above it. */
 static int find_variant(lua_State *L, Invocation *invocation, const Request *request, Work *work) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &CACHE_KEY);
-  int cache = lua_gettop(L), variants = cache + 2, sites = cache + 3;
+  int cache = lua_gettop(L), variants = cache + 3, sites = cache + 4;
   invocation->random = &((Cache *)lua_touserdata(L, cache))->random;
   lua_getiuservalue(L, cache, CACHE_DUMPS);
   invocation->stack.dumps = cache + 1;
+  invocation->stack.code = cache + 2;
   push_variants(L, cache, &invocation->stack);
   if (lua_rawgeti(L, variants, RESTLESS_SITES) == LUA_TNIL) {
     lua_pop(L, 1);

@@ -43,6 +43,7 @@ build = {
         "src/binding/array_value.c",
         "src/binding/complex.c",
         "src/binding/copies.c",
+        "src/binding/dumps.c",
         "src/binding/element.c",
         "src/binding/function.c",
         "src/binding/function_value.c",

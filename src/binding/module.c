@@ -94,6 +94,7 @@ static void (*const GROUPS[])(lua_State *, Tables) = {
     // One a line, in any order.
     arithmetic_open, //
     copies_open,     //
+    files_open,      //
     indexing_open,   //
     kernels_open,    //
     make_open,       //

@@ -1,0 +1,39 @@
+/* The steps of reading a text. Its first rows decide how its table is laid out. */
+#ifndef GPUFUNC_FORMATS_TEXT_LAYOUT_H
+#define GPUFUNC_FORMATS_TEXT_LAYOUT_H
+
+#include "formats/rows.h"
+#include "formats/text.h"
+
+enum { SAMPLED_ROWS = 1000, SAMPLED_BYTES = 1 << 20 };
+
+typedef struct {
+  Rows top;       /* from the first title, header or comment */
+  Rows data;      /* from the first row of data */
+  size_t columns; /* without the empty ones that trailing separators make */
+  size_t cells;   /* with them */
+  int64_t line;   /* a line that has so many */
+} TextLayout;
+
+/* Whether a sample that started at `top`, and has taken `count` rows so far, goes on. */
+static inline bool sample_goes_on(const Rows *top, const Rows *rows, int count) {
+  return rows_remain(rows) && count < SAMPLED_ROWS &&
+         (count < 16 || rows->rest.start - top->rest.start < SAMPLED_BYTES);
+}
+
+/* Whether it is a number in any style, or a truth value where those are being read. */
+bool text_is_value(Slice cell, const TextOptions *options);
+
+/* `row` is room to work in, for all of these. */
+bool text_find_separator(Rows *top, const TextOptions *options, Row *row, Error *error);
+bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Row *row,
+                      Error *error);
+
+/* Gives the position, from 0, of each column that the options choose. */
+bool text_find_columns(const TextLayout *layout, const TextOptions *options, size_t *positions,
+                       Row *row, Error *error);
+
+/* As text_parse, for text in UTF-8 or another encoding that extends ASCII. */
+bool text_read(Slice text, const TextOptions *options, TextTable *table, Error *error);
+
+#endif

@@ -1,0 +1,207 @@
+/* Reads the rows of data. The decimal mark is settled by all the numbers together, so a text in
+ * which 1,234 turns out to be an integer is read a second time. */
+#include "formats/text_layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The first number that gave a clue. */
+typedef struct {
+  Slice text;
+  int64_t line;
+} Witness;
+
+typedef struct {
+  const TextOptions *options;
+  TextLayout layout;
+  size_t *positions; /* of the chosen columns; NULL for all */
+  Row row;
+  Mark decimal;
+  unsigned clues;
+  Witness witnesses[MARK_COUNT][USE_COUNT];
+  TextTable table;
+  int64_t capacity; /* in rows */
+  bool has_misfit;  /* the error describes a number that may yet fit, once the mark is known */
+} Reader;
+
+static void note_clues(Reader *reader, unsigned clues, Slice text) {
+  for (Mark mark = 0; mark < MARK_COUNT; mark++)
+    for (Use use = 0; use < USE_COUNT; use++)
+      if (clues & ~reader->clues & numeral_clue(mark, use))
+        reader->witnesses[mark][use] = (Witness){text, reader->row.line};
+  reader->clues |= clues;
+}
+
+static bool refuse_cell(const Reader *reader, size_t position, Error *error) {
+  const Row *row = &reader->row;
+  Slice cell = row->cells[position];
+  Numeral numeral;
+  const char *advice = "columns = {...} leaves columns out";
+  char rows[64], header[96] = "";
+  Rows rest = reader->layout.data;
+  rest.rest.start = row->text.end;
+  while (slice_take(&rest.rest, "\n") || slice_take(&rest.rest, "\r")) continue;
+  (void)snprintf(rows, sizeof rows, "if this is a footer, give rows = %" PRId64,
+                 reader->table.rows);
+  if (numeral_is_missing(cell))
+    advice = "missing = 0/0, or another number, fills such cells";
+  else if (numeral_parse(cell, MARK_COUNT, &numeral))
+    advice = "its decimal mark is not the one in the option decimal";
+  else if (reader->table.rows > 0)
+    advice = rows_remain(&rest) ? "" : rows;
+  if (reader->table.rows == 0)
+    (void)snprintf(header, sizeof header,
+                   "; if the line is a title or a header, give skip = %" PRId64 " or header = true",
+                   row->line);
+  if (slice_length(cell) == 0)
+    return error_set(error, "line %" PRId64 ", column %zu is empty: %s%s", row->line, position + 1,
+                     advice, header);
+  return error_set(error, "line %" PRId64 ", column %zu: \"%s\" is not a number%s%s%s", row->line,
+                   position + 1, slice_text(cell).text, *advice ? ": " : "", advice, header);
+}
+
+static bool read_cell(Reader *reader, size_t position, void *element, Error *error) {
+  const TextOptions *options = reader->options;
+  Slice cell = reader->row.cells[position];
+  Numeral numeral;
+  if (!numeral_parse(cell, reader->decimal, &numeral)) {
+    if (options->fills_missing && numeral_is_missing(cell))
+      return numeral_store_value(options->missing, options->dtype, element);
+    bool is_true = slice_is_in_any_case(cell, "true");
+    if (options->dtype == DTYPE_BOOL && (is_true || slice_is_in_any_case(cell, "false")))
+      return numeral_store_value(is_true, DTYPE_BOOL, element);
+    return refuse_cell(reader, position, error);
+  }
+  if (numeral.clues & ~reader->clues) note_clues(reader, numeral.clues, cell);
+  if (numeral_store(&numeral, options->dtype, element)) return true;
+  if (!reader->has_misfit)
+    error_set(error, "line %" PRId64 ", column %zu: %s cannot hold \"%s\"; give another dtype",
+              reader->row.line, position + 1, dtypes[options->dtype].name, slice_text(cell).text);
+  reader->has_misfit = true;
+  return reader->decimal == MARK_COUNT && numeral.clues & (numeral_clue(MARK_POINT, USE_EITHER) |
+                                                           numeral_clue(MARK_COMMA, USE_EITHER));
+}
+
+static bool check_width(const Reader *reader, Error *error) {
+  const TextLayout *layout = &reader->layout;
+  const Row *row = &reader->row;
+  if (row->extent <= layout->columns && layout->columns <= row->count) return true;
+  if (reader->positions && row->count == layout->cells) return true;
+  char advice[96] = "";
+  if (reader->table.rows == 1)
+    (void)snprintf(advice, sizeof advice, "; skip = %" PRId64 " passes over the lines above it",
+                   row->line - 1);
+  if (layout->data.separator == ',' && layout->columns <= 2 && row->extent <= 2)
+    (void)snprintf(advice, sizeof advice,
+                   "; if its commas are decimal marks, give decimal = \",\"");
+  return error_set(
+      error, "line %" PRId64 " is ragged: \"%s\" has %zu column%s, and line %" PRId64 " has %zu%s",
+      row->line, slice_text(row->text).text, row->extent, row->extent == 1 ? "" : "s", layout->line,
+      layout->columns, advice);
+}
+
+static bool make_room(Reader *reader, size_t row_bytes, Error *error) {
+  if (reader->table.rows < reader->capacity) return true;
+  int64_t capacity = reader->capacity + reader->capacity / 2 + 1;
+  size_t bytes;
+  if (__builtin_mul_overflow((size_t)capacity, row_bytes, &bytes)) return error_no_memory(error);
+  void *elements = realloc(reader->table.elements, bytes ? bytes : 1);
+  if (!elements) return error_no_memory(error);
+  reader->table.elements = elements;
+  reader->capacity = capacity;
+  return true;
+}
+
+static bool read_rows(Reader *reader, Error *error) {
+  TextTable *table = &reader->table;
+  size_t size = dtypes[reader->options->dtype].size, columns = (size_t)table->columns;
+  table->rows = 0;
+  reader->has_misfit = false;
+  for (Rows rows = reader->layout.data;
+       rows_remain(&rows) && table->rows < reader->options->most_rows;) {
+    if (!rows_next(&rows, &reader->row, error)) return false;
+    if (reader->row.extent == 0) continue;
+    if (!check_width(reader, error) || !make_room(reader, columns * size, error)) return false;
+    char *element = (char *)table->elements + (size_t)table->rows * columns * size;
+    for (size_t i = 0; i < columns; i++, element += size)
+      if (!read_cell(reader, reader->positions ? reader->positions[i] : i, element, error))
+        return false;
+    table->rows++;
+  }
+  return true;
+}
+
+static const Witness *witness(const Reader *reader, Mark mark, Use use) {
+  return reader->clues & numeral_clue(mark, use) ? &reader->witnesses[mark][use] : NULL;
+}
+
+/* A number that shows this to be the decimal mark, by using it so, or the other for thousands. */
+static const Witness *proof_of(const Reader *reader, Mark mark) {
+  const Witness *direct = witness(reader, mark, USE_DECIMAL);
+  return direct ? direct : witness(reader, !mark, USE_THOUSANDS);
+}
+
+static bool refuse_either(const Witness *number, Error *error) {
+  return error_set(error,
+                   "line %" PRId64 " is ambiguous: the mark in \"%s\" may be a decimal one or "
+                   "separate thousands; give decimal = \",\" or decimal = \".\"",
+                   number->line, slice_text(number->text).text);
+}
+
+/* Sets the reader's decimal mark if the rows must be read again with it. */
+static bool settle_decimal_mark(Reader *reader, Error *error) {
+  const Witness *point = proof_of(reader, MARK_POINT), *comma = proof_of(reader, MARK_COMMA);
+  char separator = reader->layout.data.separator;
+  if (point && comma)
+    return error_set(error,
+                     "its decimal mark is ambiguous: line %" PRId64 " has \"%s\" and line %" PRId64
+                     " has \"%s\"; correct one, or give separator if a mark separates columns",
+                     point->line, slice_text(point->text).text, comma->line,
+                     slice_text(comma->text).text);
+  if (!point && !comma) {
+    const Witness *either = witness(reader, MARK_COMMA, USE_EITHER);
+    return !either || (separator == ';' && !witness(reader, MARK_POINT, USE_EITHER)) ||
+           refuse_either(either, error);
+  }
+  Mark decimal = point ? MARK_POINT : MARK_COMMA, other = !decimal;
+  const Witness *either = witness(reader, other, USE_EITHER);
+  if (!either) return true;
+  /* Among numbers like 2,5 a lone 1.234 may have been typed in by another hand. */
+  if (!witness(reader, other, USE_THOUSANDS) && !(point && separator == ','))
+    return refuse_either(either, error);
+  reader->decimal = decimal;
+  return true;
+}
+
+static bool read_table(Reader *reader, Slice text, Error *error) {
+  const TextOptions *options = reader->options;
+  if (!text_find_layout(text, options, &reader->layout, &reader->row, error)) return false;
+  reader->table.columns = (int64_t)reader->layout.columns;
+  if (options->columns) {
+    reader->table.columns = (int64_t)options->column_count;
+    reader->positions = calloc(options->column_count + 1, sizeof *reader->positions);
+    if (!reader->positions) return error_no_memory(error);
+    if (!text_find_columns(&reader->layout, options, reader->positions, &reader->row, error))
+      return false;
+  }
+  if (!read_rows(reader, error)) return false;
+  if (reader->decimal != MARK_COUNT) return true;
+  if (!settle_decimal_mark(reader, error)) return false;
+  return reader->decimal == MARK_COUNT ? !reader->has_misfit : read_rows(reader, error);
+}
+
+bool text_read(Slice text, const TextOptions *options, TextTable *table, Error *error) {
+  uint64_t element;
+  if (options->fills_missing && !numeral_store_value(options->missing, options->dtype, &element))
+    return error_set(error, "%s cannot hold the value of missing", dtypes[options->dtype].name);
+  Reader reader = {.options = options, .decimal = options->decimal};
+  bool ok = read_table(&reader, text, error);
+  row_free(&reader.row);
+  free(reader.positions);
+  if (ok)
+    *table = reader.table;
+  else
+    free(reader.table.elements);
+  return ok;
+}

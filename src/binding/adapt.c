@@ -13,3 +13,11 @@ void adapt_push_operand(lua_State *L, int index) {
   lua_setfield(L, -2, "kernel");
   lua_call(L, 2, 1);
 }
+
+bool adapt_operand(lua_State *L, int index) {
+  if (luaL_getmetafield(L, index, "__adapt") == LUA_TNIL) return false;
+  adapt_push_operand(L, index);
+  lua_replace(L, index);
+  lua_pop(L, 1);
+  return true;
+}

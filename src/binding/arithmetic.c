@@ -1,4 +1,5 @@
 /* Operators, comparisons and elementwise functions. Each is a closure over its Operator. */
+#include "binding/adapt.h"
 #include "binding/array_value.h"
 #include "binding/arrays.h"
 #include "binding/complex.h"
@@ -10,6 +11,10 @@
 static bool argument_test(lua_State *L, int index, Argument *argument) {
   *argument = (Argument){.array = array_test(L, index)};
   return argument->array || scalar_test(L, index, argument);
+}
+
+static bool stand_in_test(lua_State *L, int index, Argument *argument) {
+  return adapt_operand(L, index) && argument_test(L, index, argument);
 }
 
 static _Noreturn void raise_bad_operand(lua_State *L, Operator op, int index) {
@@ -46,7 +51,8 @@ static int call_function(lua_State *L) {
                 count == 1 ? "" : "s", lua_gettop(L));
   Argument arguments[MAX_ARGUMENTS];
   for (int i = 0; i < count; i++)
-    if (!argument_test(L, i + 1, &arguments[i])) raise_bad_operand(L, op, i + 1);
+    if (!argument_test(L, i + 1, &arguments[i]) && !stand_in_test(L, i + 1, &arguments[i]))
+      raise_bad_operand(L, op, i + 1);
   return operate(L, op, arguments, count);
 }
 
@@ -69,7 +75,7 @@ static int call_event(lua_State *L) {
   for (int i = 0; i < count; i++) {
     if (argument_test(L, i + 1, &arguments[i])) continue;
     if (i == 1 && defer_to_right_operand(L, op)) return 1;
-    raise_bad_operand(L, op, i + 1);
+    if (!stand_in_test(L, i + 1, &arguments[i])) raise_bad_operand(L, op, i + 1);
   }
   return operate(L, op, arguments, count);
 }

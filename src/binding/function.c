@@ -1,6 +1,7 @@
 /* The ways to run a function: map, apply, generate, and calling it. */
 #include "binding/function.h"
 
+#include "binding/adapt.h"
 #include "binding/array_value.h"
 #include "binding/arrays.h"
 #include "binding/complex.h"
@@ -112,9 +113,16 @@ static const RuntimeFunction *check_self(lua_State *L) {
   return function;
 }
 
+/* A translation adapts its operands for itself, but the interpreter does not. */
+static bool adapt_to_arrays(lua_State *L) {
+  bool adapted = false;
+  for (int i = 2; i <= lua_gettop(L); i++) adapted |= adapt_operand(L, i);
+  return adapted && operands_hold_array(L, 2);
+}
+
 static int call_function(lua_State *L) {
   check_self(L);
-  if (operands_hold_array(L, 2)) {
+  if (operands_hold_array(L, 2) || adapt_to_arrays(L)) {
     Invocation invocation;
     invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
     return invocation_push_results(L, &invocation, false);

@@ -1,5 +1,6 @@
 /* Asking about an array, and reading and writing its elements. */
 #include "base/embed.h"
+#include "binding/adapt.h"
 #include "binding/array_value.h"
 #include "binding/arrays.h"
 #include "binding/element.h"
@@ -88,6 +89,7 @@ static void store(lua_State *L, Array *target, const Argument *source) {
 }
 
 static void assign_value(lua_State *L, Array *target, int value) {
+  adapt_operand(L, value);
   Argument source = {.array = array_test(L, value)};
   if (!source.array && lua_istable(L, value) && !scalar_test(L, value, &source))
     source.array = array_push_nested(L, value, (ArrayOptions){target->dtype, target->device});

@@ -365,14 +365,22 @@ static const ResultNode *push_tree(lua_State *L, const GuardStack *stack, const 
   return field;
 }
 
-int invocation_push_results(lua_State *L, const Invocation *invocation, bool now) {
-  const Translation *translation = invocation->translation;
-  int output = lua_gettop(L) + 1, count = 0;
-  if (translation->program->outputs.count == 0)
+void invocation_commit_outputs(lua_State *L, const Invocation *invocation) {
+  if (invocation->translation->program->outputs.count == 0)
     raise_error(L, "the function's results hold no numbers");
   invocation_commit(invocation);
-  (now ? run_now : run_deferred)(L, &invocation->call);
+}
+
+int invocation_arrange_results(lua_State *L, const Invocation *invocation) {
+  const Translation *translation = invocation->translation;
+  int output = lua_gettop(L) + 1 - (int)translation->program->outputs.count, count = 0;
   const ResultNode *node = translation->results.items, *end = node + translation->results.count;
   for (; node < end; count++) node = push_tree(L, &invocation->stack, node, &output);
   return count;
+}
+
+int invocation_push_results(lua_State *L, const Invocation *invocation, bool now) {
+  invocation_commit_outputs(L, invocation);
+  (now ? run_now : run_deferred)(L, &invocation->call);
+  return invocation_arrange_results(L, invocation);
 }

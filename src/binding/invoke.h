@@ -37,4 +37,8 @@ void invocation_commit(const Invocation *invocation);
 /* Commits and runs a call of PURPOSE_MAP. Pushes its results and returns their number. */
 int invocation_push_results(lua_State *L, const Invocation *invocation, bool now);
 
+/* The same in two halves, for a caller that pushes the outputs between them. */
+void invocation_commit_outputs(lua_State *L, const Invocation *invocation);
+int invocation_arrange_results(lua_State *L, const Invocation *invocation);
+
 #endif

@@ -18,14 +18,19 @@ static const RuntimeFunction *check_kernel(lua_State *L) {
 }
 
 /* The operands run from `first` to the top of the stack. */
-static int launch_over(lua_State *L, const Shape *shape, Indexing indexing, int first) {
-  Invocation invocation;
+static void invoke_over(lua_State *L, Invocation *invocation, const Shape *shape, Indexing indexing,
+                        int first) {
   int top = lua_gettop(L);
   Request request = function_push_callee(L, 1, PURPOSE_KERNEL);
   request.operand_count = top - first + 1;
   request.index_count = shape->ndim;
   request.indexing = indexing;
-  invoke(L, &invocation, request, top + 1, first, shape, NULL);
+  invoke(L, invocation, request, top + 1, first, shape, NULL);
+}
+
+static int launch_over(lua_State *L, const Shape *shape, Indexing indexing, int first) {
+  Invocation invocation;
+  invoke_over(L, &invocation, shape, indexing, first);
   invocation_commit(&invocation);
   run_into(L, &invocation.call, NULL);
   return 0;
@@ -58,6 +63,25 @@ static int launch_at(lua_State *L) {
   return launch_over(L, &(Shape){1, {shape->extent[0]}}, INDICES_LISTED, 2);
 }
 
+static int source(lua_State *L) {
+  Invocation invocation;
+  check_kernel(L);
+  Shape shape = check_shape(L, 2);
+  invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 3);
+  run_push_source(L, &invocation.call);
+  return 1;
+}
+
+static int compile(lua_State *L) {
+  Invocation invocation;
+  check_kernel(L);
+  const char *target = check_string(L, 2, "the target");
+  Shape shape = check_shape(L, 3);
+  invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 4);
+  run_push_compiled(L, &invocation.call, target);
+  return 1;
+}
+
 static int describe(lua_State *L) {
   const RuntimeFunction *kernel = check_kernel(L);
   if (kernel->name)
@@ -83,8 +107,9 @@ void kernel_type_open(lua_State *L, const char *type, const luaL_Reg *methods,
 }
 
 void kernels_open(lua_State *L, Tables tables) {
-  static const luaL_Reg METHODS[] = {
-      {"launch", launch}, {"launch_from", launch_from}, {"launch_at", launch_at}, {NULL, NULL}};
+  static const luaL_Reg METHODS[] = {{"launch", launch},       {"launch_from", launch_from},
+                                     {"launch_at", launch_at}, {"source", source},
+                                     {"compile", compile},     {NULL, NULL}};
   static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas"};
   add_functions(L, tables.module, (const luaL_Reg[]){{"kernel", new_kernel}, {NULL, NULL}});
   for (size_t i = 0; i < COUNT_OF(ATOMICS); i++) {
@@ -94,4 +119,6 @@ void kernels_open(lua_State *L, Tables tables) {
   }
   kernel_type_open(L, KERNEL_TYPE, METHODS, describe);
   raw_kernels_open(L, tables);
+  stencil_open(L, tables);
+  adapt_open(L, tables);
 }

@@ -1,0 +1,274 @@
+-- Named fields with ghost layers; see docs/grids.md.
+local gpu = require("gpufunc")
+
+local grid = {}
+
+---@class Grid
+---@field shape integer[] of the interior
+---@field ghost integer the depth of the ghost layers
+---@field periodic boolean[]
+---@field device string
+---@field private fields table<string, any>
+local Grid = {}
+local metatable = { __name = "gpufunc.grid", __index = Grid }
+
+local MAX_AXES <const> = 3
+
+local function fail(format, ...) error("gpufunc: " .. format:format(...), 0) end
+
+---@param value any
+---@return string
+local function show(value)
+  if type(value) == "string" then return ("%q"):format(value) end
+  return type(value) == "table" and "a table" or type(value) == "userdata" and "a userdata" or tostring(value)
+end
+
+---@param shape integer[]
+---@return string
+local function show_shape(shape) return "{" .. table.concat(shape, ", ") .. "}" end
+
+---@param value any
+---@param name string the __name of a metatable
+---@return boolean
+local function is_a(value, name)
+  local found = getmetatable(value)
+  return type(found) == "table" and found.__name == name
+end
+
+---@param opts any
+---@param ... string the names that it may have
+---@return table
+local function check_options(opts, ...)
+  if opts == nil then return {} end
+  if type(opts) ~= "table" then fail("the options must be a table, got %s", show(opts)) end
+  for key in pairs(opts) do
+    local known = false
+    for i = 1, select("#", ...) do
+      known = known or key == select(i, ...)
+    end
+    if not known then fail("unknown option %s: the options are %s", show(key), table.concat({ ... }, ", ")) end
+  end
+  return opts
+end
+
+---@param value any
+---@param least integer
+---@param what string
+---@return integer
+local function check_count(value, least, what)
+  local count = math.type(value) and math.tointeger(value)
+  if not count or count < least then fail("%s must be an integer of at least %d, got %s", what, least, show(value)) end
+  return count --[[@as integer]]
+end
+
+---@param periodic any
+---@param axes integer
+---@return boolean[]
+local function check_periodic(periodic, axes)
+  local is_list, list = type(periodic) == "table", {}
+  if periodic == nil then periodic = false end
+  for axis = 1, axes do
+    if is_list then list[axis] = periodic[axis] else list[axis] = periodic end
+    if type(list[axis]) ~= "boolean" or is_list and #periodic ~= axes then
+      fail("the option 'periodic' must be a boolean, or a list with one for each of the grid's %d axes", axes)
+    end
+  end
+  return list
+end
+
+---@param self any
+local function check_self(self)
+  if getmetatable(self) ~= metatable then fail("the value before the colon must be a grid, got %s", show(self)) end
+end
+
+---The extents of a field's axes in space, with `layers` more at each end.
+---@param self Grid
+---@param layers integer
+---@return integer[]
+local function padded_shape(self, layers)
+  local shape = {}
+  for axis, extent in ipairs(self.shape) do
+    shape[axis] = extent + 2 * layers
+  end
+  return shape
+end
+
+---@param shape integer|integer[] of the interior
+---@param opts {ghost: integer?, periodic: boolean|boolean[]?, device: string?}?
+---@return Grid
+function grid.new(shape, opts)
+  opts = check_options(opts, "ghost", "periodic", "device")
+  if type(shape) == "number" then shape = { shape } end
+  if type(shape) ~= "table" or #shape < 1 or #shape > MAX_AXES then
+    fail("a grid's shape must be a list of 1 to %d extents", MAX_AXES)
+  end
+  local extents = {}
+  for axis = 1, #shape do
+    extents[axis] = check_count(shape[axis], 1, "a grid's extent")
+  end
+  local ghost = opts.ghost == nil and 1 or check_count(opts.ghost, 0, "the option 'ghost'")
+  return setmetatable({
+    shape = extents,
+    ghost = ghost,
+    periodic = check_periodic(opts.periodic, #extents),
+    device = gpu.empty(0, { device = opts.device }).device,
+    fields = {},
+  }, metatable)
+end
+
+---Makes a field, and returns it.
+---@param name string
+---@param opts {components: integer?, dtype: string?, fill: any}?
+---@return any
+function Grid:add(name, opts)
+  check_self(self)
+  opts = check_options(opts, "components", "dtype", "fill")
+  if type(name) ~= "string" then fail("a field's name must be a string, got %s", show(name)) end
+  if self.fields[name] then fail("the grid already has a field %q", name) end
+  local shape, fill = padded_shape(self, self.ghost), opts.fill
+  if opts.components ~= nil then table.insert(shape, 1, check_count(opts.components, 1, "the option 'components'")) end
+  if fill == nil then fill = 0 end
+  local dtype = opts.dtype or type(fill) == "number" and "f64" or nil
+  self.fields[name] = gpu.full(shape, fill, { dtype = dtype, device = self.device }):eval()
+  return self.fields[name]
+end
+
+---The whole field, ghosts included.
+---@param name string
+---@return any
+function Grid:field(name)
+  check_self(self)
+  return self.fields[name] or fail("the grid has no field %s", show(name))
+end
+
+---A view of the field without its ghosts.
+---@param name string
+---@return any
+function Grid:interior(name)
+  local view = Grid.field(self, name)
+  for axis, extent in ipairs(self.shape) do
+    view = view:slice(axis - #self.shape - 1, self.ghost + 1, self.ghost + extent)
+  end
+  return view
+end
+
+---Exchanges what two names stand for; no data moves.
+---@param first string
+---@param second string
+function Grid:swap(first, second)
+  local a, b = Grid.field(self, first), Grid.field(self, second)
+  if a.dtype ~= b.dtype or a.size ~= b.size or a.ndim ~= b.ndim then
+    fail("cannot swap %q, %s of shape %s, with %q, %s of shape %s",
+      first, a.dtype, show_shape(a.shape), second, b.dtype, show_shape(b.shape))
+  end
+  self.fields[first], self.fields[second] = b, a
+end
+
+-- The field is seen as {all before the axis, the axis, all after it}. Taking the other axes whole,
+-- one axis after another, is what fills the corners.
+local fill_ghosts = gpu.kernel(function(before, layer, after, field, ghost, extent)
+  local line = field[before]
+  line[layer][after] = line[ghost + 1 + (layer - ghost - 1) % extent][after]
+  line[ghost + extent + layer][after] = line[ghost + 1 + (layer - 1) % extent][after]
+end, { name = "grid sync" })
+
+---@param self Grid
+---@param field any
+local function sync_field(self, field)
+  local after = 1
+  for axis = #self.shape, 1, -1 do
+    local padded = self.shape[axis] + 2 * self.ghost
+    if self.periodic[axis] and self.ghost > 0 then
+      local before = field.size // (padded * after)
+      local lines <close> = field:reshape({ before, padded, after })
+      fill_ghosts:launch({ before, self.ghost, after }, lines, self.ghost, self.shape[axis])
+    end
+    after = after * padded
+  end
+end
+
+---Fills the ghosts along the periodic axes, of the named fields or else of all.
+---@param ... string
+function Grid:sync(...)
+  check_self(self)
+  local fields = select("#", ...) > 0 and {} or self.fields
+  for i = 1, select("#", ...) do
+    fields[i] = self:field((select(i, ...)))
+  end
+  for _, field in pairs(fields) do
+    sync_field(self, field)
+  end
+end
+
+local function as_kernel(kernel) return is_a(kernel, "gpufunc.kernel") and kernel or gpu.kernel(kernel) end
+
+---Calls kernel(i, j, ..., operands) for every cell of the interior.
+---@param kernel any
+---@param ... any
+function Grid:run(kernel, ...)
+  check_self(self)
+  as_kernel(kernel):launch_from(self.ghost + 1, self.shape, ...)
+end
+
+---Calls kernel(i, j, ..., operands) for every cell of a list.
+---@param cells any from Grid:cells
+---@param kernel any
+---@param ... any
+function Grid:run_at(cells, kernel, ...)
+  check_self(self)
+  if not is_a(cells, "gpufunc.array") or cells.ndim ~= 2 or cells.shape[2] ~= #self.shape then
+    fail("the cells must be an array with %d indices in each row, as g:cells gives", #self.shape)
+  end
+  as_kernel(kernel):launch_at(cells, ...)
+end
+
+---@param self Grid
+---@param test any a function of the coordinates
+---@param layers integer of ghosts to include
+---@return any
+local function mask_of(self, test, layers)
+  local shape, coordinates, holds = padded_shape(self, layers), {}, gpu.func(test)
+  for axis, extent in ipairs(shape) do
+    local first = self.ghost - layers + 1
+    coordinates[axis] = gpu.arange(first, first + extent - 1, 1, { device = self.device })
+    for _ = axis + 1, #shape do
+      coordinates[axis] = coordinates[axis]:unsqueeze(-1)
+    end
+  end
+  return gpu.map(function(...) return not not holds(...) end, table.unpack(coordinates))
+end
+
+---The coordinates of the cells where a mask or a function holds, one cell a row.
+---@param mask any an array with the shape of the interior or of a whole field, or a function
+---@param opts {ghosts: boolean?}? whether a function is asked about the ghosts too
+---@return any
+function Grid:cells(mask, opts)
+  check_self(self)
+  opts = check_options(opts, "ghosts")
+  if not is_a(mask, "gpufunc.array") then mask = mask_of(self, mask, opts.ghosts and self.ghost or 0) end
+  local given, inner, whole = show_shape(mask.shape), show_shape(self.shape), show_shape(padded_shape(self, self.ghost))
+  if given ~= inner and given ~= whole then
+    fail("a mask must have the shape of the interior, %s, or of a field, %s; got %s", inner, whole, given)
+  end
+  local cells = gpu.stack({ mask:nonzero() }, 2) + (given == whole and 0 or self.ghost)
+  return mask.device == self.device and cells:eval() or cells:to(self.device)
+end
+
+---@param self Grid
+---@param to {device: string?, float: string?, kernel: boolean?}
+---@return Grid
+function metatable.__adapt(self, to)
+  if to.kernel then return self end
+  local adapted = {}
+  for key, value in pairs(self) do
+    adapted[key] = gpu.adapt(value, to)
+  end
+  if to.device then adapted.device = gpu.empty(0, { device = to.device }).device end
+  return setmetatable(adapted, metatable)
+end
+
+---@param self Grid
+---@return string
+function metatable.__tostring(self) return ("gpufunc.grid: %s on %s"):format(show_shape(self.shape), self.device) end
+
+return grid

@@ -35,7 +35,8 @@ void raise_expected(lua_State *L, int index, const char *what, const char *expec
 }
 
 void check_stack(lua_State *L, int slots) {
-  if (!lua_checkstack(L, slots)) raise_error(L, "%d values are too many for Lua's stack", slots);
+  if (!lua_checkstack(L, slots))
+    raise_error(L, "out of memory for %d more values on Lua's stack", slots);
 }
 
 int64_t check_integer(lua_State *L, int index, const char *what) {

@@ -58,16 +58,18 @@ static void make_folders(char *path) {
 }
 
 /* The cache holds code that gets run, so nobody else may be able to change it. */
-static bool is_trusted(int descriptor, struct stat *status) {
-  return fstat(descriptor, status) == 0 && (status->st_uid == geteuid() || status->st_uid == 0) &&
+static bool is_trusted(const struct stat *status) {
+  return (status->st_uid == geteuid() || status->st_uid == 0) &&
          !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 static int open_trusted(int parent, const char *name, int flags, struct stat *status) {
   int descriptor = openat(parent, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
-  if (descriptor < 0 || is_trusted(descriptor, status)) return descriptor;
+  if (descriptor < 0) return -1;
+  int cause = fstat(descriptor, status) != 0 ? errno : is_trusted(status) ? 0 : EPERM;
+  if (cause == 0) return descriptor;
   close(descriptor);
-  errno = EPERM;
+  errno = cause;
   return -1;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,7 +85,18 @@ bool read_file_start(const char *path, char *text, size_t capacity) {
   return true;
 }
 
+/* A write past the process's limit would raise SIGXFSZ, which kills. */
+static bool is_within_limit(int descriptor, size_t size) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return true;
+  off_t position = lseek(descriptor, 0, SEEK_CUR);
+  if (position < 0 || (rlim_t)position + size <= limit.rlim_cur) return true;
+  errno = EFBIG;
+  return false;
+}
+
 bool write_descriptor(int descriptor, const void *data, size_t size) {
+  if (!is_within_limit(descriptor, size)) return false;
   for (size_t written = 0; written < size;) {
     ssize_t count = write(descriptor, (const char *)data + written, size - written);
     if (count < 0 && errno == EINTR) continue;

@@ -72,7 +72,9 @@ static void describe_fault(Outcome *outcome, uint64_t fault) {
   char place[sizeof(ShapeText) + 16] = "";
   if (index.ndim > 1) (void)snprintf(place, sizeof place, ", index %s", shape_text(&index).text);
   outcome->own_message = malloc(ERROR_MESSAGE_SIZE);
-  outcome->message = outcome->own_message ? outcome->own_message : "a mapped function failed";
+  outcome->message = outcome->own_message
+                         ? outcome->own_message
+                         : "a function failed, with no host memory left to say where";
   if (outcome->own_message)
     (void)snprintf(outcome->own_message, ERROR_MESSAGE_SIZE, "%.1700s (at element %" PRId64 "%s)",
                    failure, element + 1, place);

@@ -184,7 +184,12 @@ static bool compile_in(const CCompiler *compiler, const Scratch *scratch, bool c
   if (failure) {
     return error_set(error, "cannot start the C compiler %s: %s", words[0], strerror(failure));
   }
-  if (succeeded(child) && read_file(output, library)) return true;
+  if (succeeded(child)) {
+    if (read_file(output, library)) return true;
+    if (errno == ENOMEM) return error_no_memory(error);
+    if (errno != ENOENT)
+      return error_set(error, "cannot read the compiled kernel: %s", strerror(errno));
+  }
   char messages[ERROR_MESSAGE_SIZE];
   read_file_start(log, messages, sizeof messages);
   return error_set(error, "the C compiler %s failed:\n%s", words[0], messages);

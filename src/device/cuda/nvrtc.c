@@ -125,6 +125,7 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   }
   unsigned result = nvrtc->call.compile(program, count, options);
   if (check(nvrtc, result, error)) return true;
+  if (error->out_of_memory) return false;
   Bytes log = {0};
   if (fetch(nvrtc, program, nvrtc->call.log_size, nvrtc->call.log, &log, error) && log.size > 1 &&
       !(source->is_raw && signature_explain(source, log.data, error))) {

@@ -29,10 +29,24 @@ static bool match_last(const char *pattern, char path[PATH_MAX]) {
   return found;
 }
 
+/* So that a folder's name means itself in a pattern. */
+static bool escape(const char *name, char pattern[PATH_MAX]) {
+  if (strlen(name) >= PATH_MAX / 2) return false;
+  for (; *name; name++) {
+    if (strchr("*?[\\", *name)) *pattern++ = '\\';
+    *pattern++ = *name;
+  }
+  *pattern = '\0';
+  return true;
+}
+
+/* The prefix is a folder, and the layout a pattern. */
 static bool search_folder(const Search *search, const char *prefix, const char *layout) {
+  char escaped[PATH_MAX];
+  if (!escape(prefix, escaped)) return false;
   for (int major = search->newest; major >= search->oldest; major--) {
     char pattern[PATH_MAX];
-    if (path_format(pattern, "%s/%s/libnvrtc.so.%d", prefix, layout, major) &&
+    if (path_format(pattern, "%s/%s/libnvrtc.so.%d", escaped, layout, major) &&
         match_last(pattern, search->path)) {
       return true;
     }
@@ -67,8 +81,10 @@ static bool search_named_places(const Search *search) {
 }
 
 static bool search_usual_places(const Search *search) {
-  static const char *const PREFIXES[] = {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda",
-                                         "/usr/local", "/usr"};
+  static const char *const PREFIXES[] = {"/opt/cuda", "/usr/local", "/usr"};
+  if (search_prefix(search, "/usr/local/cuda") ||
+      search_folder(search, "/usr/local", "cuda-*/lib64"))
+    return true;
   for (size_t i = 0; i < COUNT_OF(PREFIXES); i++) {
     if (search_prefix(search, PREFIXES[i])) return true;
   }

@@ -22,7 +22,7 @@ typedef struct {
   ClContext context;
   ClQueue queue;
   int queued;
-  bool rounds_correctly; /* it can, for f32 division and square roots */
+  OpenClFacts facts;
   char identity[5 * OPENCL_TEXT_SIZE];
 } OpenClDevice;
 
@@ -63,8 +63,7 @@ static DeviceMemory *opencl_allocate(Device *device, size_t size, Error *error) 
   ClBuffer buffer = cl->call->buffer_create(cl->context, CL_MEM_READ_WRITE, size, NULL, &result);
   if (result == CL_INVALID_BUFFER_SIZE) {
     error_set(error, "out of memory on %s: cannot allocate %zu bytes, since it allows %llu at once",
-              device->about.name, size,
-              (unsigned long long)opencl_number(cl->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
+              device->about.name, size, (unsigned long long)cl->facts.max_allocation);
     return NULL;
   }
   /* Drivers allocate at the first use, which is too late to collect garbage and try again. */
@@ -128,7 +127,8 @@ static void add_build_log(const OpenClDevice *cl, ClProgram program, Error *erro
 /* The kernel keeps its program alive. */
 static DeviceKernel *build(const OpenClDevice *cl, ClProgram program, const KernelSource *source,
                            Error *error) {
-  const char *options = cl->rounds_correctly && !source->fast_math
+  bool can_round = cl->facts.single_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+  const char *options = can_round && !source->fast_math
                             ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
                             : "-cl-std=CL1.2 -w";
   ClResult result = cl->call->build(program, 1, &cl->id, options, NULL, NULL);
@@ -236,66 +236,43 @@ static int opencl_count(Error *error) {
 }
 
 static bool opencl_describe(int index, DeviceDescription *about, Error *error) {
-  const OpenCl *opencl = opencl_start(error);
-  if (!opencl) return false;
-  ClDevice id = opencl->devices[index];
-  char name[OPENCL_TEXT_SIZE], version[OPENCL_TEXT_SIZE], platform[OPENCL_TEXT_SIZE];
-  opencl_text(id, CL_DEVICE_NAME, name);
-  opencl_text(id, CL_DEVICE_VERSION, version);
-  opencl_platform_text(opencl->platforms[index], CL_PLATFORM_NAME, platform);
-  if (strcmp(version, "OpenCL 1.2") < 0) {
-    return error_set(error, "%s has %s, and OpenCL 1.2 or later is needed", name, version);
-  }
-  if (!opencl_number(id, CL_DEVICE_COMPILER_AVAILABLE)) {
-    return error_set(error, "%s has no OpenCL compiler", name);
-  }
-  snprintf(about->description, sizeof about->description, "%.80s, %.44s", name, platform);
-  about->memory = opencl_number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+  OpenClFacts facts;
+  if (!opencl_examine(index, &facts, error)) return false;
+  snprintf(about->description, sizeof about->description, "%.80s, %.44s", facts.name,
+           facts.platform_name);
+  about->memory = facts.memory;
   return true;
 }
 
 static int opencl_preferred_index(void) {
   Error ignored;
-  DeviceDescription about;
-  const OpenCl *opencl = opencl_start(&ignored);
-  for (int i = 0; opencl && i < opencl->device_count; i++) {
-    bool is_gpu = opencl_number(opencl->devices[i], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
-    if (is_gpu && opencl_describe(i, &about, &ignored)) return i;
+  OpenClFacts facts;
+  for (int i = 0, count = opencl_count(&ignored); i < count; i++) {
+    if (opencl_examine(i, &facts, &ignored) && (facts.type & CL_DEVICE_TYPE_GPU)) return i;
   }
   return 0;
 }
 
-static uint32_t number_up_to(ClDevice id, uint32_t name, uint32_t limit) {
-  uint64_t number = opencl_number(id, name);
+static uint32_t at_most(uint64_t number, uint32_t limit) {
   return number < limit ? (uint32_t)number : limit;
 }
 
-static Target target_of(ClDevice id) {
+static Target target_of(const OpenClFacts *facts) {
   return (Target){.dialect = DIALECT_OPENCL,
                   .has_blocks = true,
-                  .has_f64 = opencl_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
-                  .has_atomics64 = opencl_has_extension(id, "cl_khr_int64_base_atomics"),
-                  .max_block_threads =
-                      number_up_to(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, MAX_BLOCK_THREADS),
-                  .max_shared_bytes = number_up_to(id, CL_DEVICE_LOCAL_MEM_SIZE, 48 << 10),
+                  .has_f64 = facts->double_config != 0,
+                  .has_atomics64 = facts->has_atomics64,
+                  .max_block_threads = at_most(facts->max_work_group, MAX_BLOCK_THREADS),
+                  .max_shared_bytes = at_most(facts->local_memory, 48 << 10),
                   .max_argument_bytes =
-                      number_up_to(id, CL_DEVICE_MAX_PARAMETER_SIZE, 4096) - PARAMETER_ALIGNMENT,
+                      at_most(facts->max_parameter_bytes, 4096) - PARAMETER_ALIGNMENT,
                   .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX}};
 }
 
-static void write_identity(OpenClDevice *cl, ClPlatform platform) {
-  char texts[4][OPENCL_TEXT_SIZE];
-  opencl_platform_text(platform, CL_PLATFORM_VERSION, texts[0]);
-  opencl_text(cl->id, CL_DEVICE_NAME, texts[1]);
-  opencl_text(cl->id, CL_DEVICE_VERSION, texts[2]);
-  opencl_text(cl->id, CL_DRIVER_VERSION, texts[3]);
-  snprintf(cl->identity, sizeof cl->identity, "%s; %s; %s; %s; options 1", texts[0], texts[1],
-           texts[2], texts[3]);
-}
-
 static Device *opencl_open(int index, Error *error) {
+  OpenClFacts facts;
   const OpenCl *opencl = opencl_start(error);
-  if (!opencl) return NULL;
+  if (!opencl || !opencl_examine(index, &facts, error)) return NULL;
   OpenClDevice *cl = calloc(1, sizeof *cl);
   if (!cl) {
     error_no_memory(error);
@@ -312,11 +289,11 @@ static Device *opencl_open(int index, Error *error) {
     return NULL;
   }
   cl->device.functions = &FUNCTIONS;
-  cl->device.target = target_of(cl->id);
-  cl->device.processors = (int)opencl_number(cl->id, CL_DEVICE_MAX_COMPUTE_UNITS);
-  cl->rounds_correctly =
-      opencl_number(cl->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-  write_identity(cl, opencl->platforms[index]);
+  cl->device.target = target_of(&facts);
+  cl->device.processors = (int)facts.compute_units;
+  cl->facts = facts;
+  snprintf(cl->identity, sizeof cl->identity, "%s; %s; %s; %s; options 1", facts.platform_version,
+           facts.name, facts.version, facts.driver_version);
   return &cl->device;
 }
 

@@ -19,10 +19,15 @@ const OpenCl *opencl_start(Error *error);
 /* Returns whether `result` is success; `action` completes "cannot ...". */
 bool opencl_check(ClResult result, const char *action, Error *error);
 
-/* What a device does not tell reads as 0 or as empty. */
-uint64_t opencl_number(ClDevice device, uint32_t name);
-void opencl_text(ClDevice device, uint32_t name, char text[OPENCL_TEXT_SIZE]);
-void opencl_platform_text(ClPlatform platform, uint32_t name, char text[OPENCL_TEXT_SIZE]);
-bool opencl_has_extension(ClDevice device, const char *extension);
+typedef struct {
+  char name[OPENCL_TEXT_SIZE], version[OPENCL_TEXT_SIZE], driver_version[OPENCL_TEXT_SIZE];
+  char platform_name[OPENCL_TEXT_SIZE], platform_version[OPENCL_TEXT_SIZE];
+  uint64_t type, compute_units, single_config, double_config;
+  uint64_t memory, max_allocation, local_memory, max_work_group, max_parameter_bytes;
+  bool has_atomics64;
+} OpenClFacts;
+
+/* Fails for a device that cannot be used, or whose driver leaves a question unanswered. */
+bool opencl_examine(int index, OpenClFacts *facts, Error *error);
 
 #endif

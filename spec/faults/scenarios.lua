@@ -1,0 +1,94 @@
+-- Short scripts that between them use every part of gpufunc. Each runs in a new state, so it has no
+-- upvalues. Faults are injected within `step`, which repeats a step that failed: so each step must
+-- be safe to repeat, and those after it show that the failure spoiled nothing.
+-- `expect` compares arrays, or nests of them, with what they should hold.
+local scenarios = {}
+
+function scenarios.arrays(gpu, step, expect)
+  local x, y, z
+  step(function() x = gpu.array({ { 1, 2 }, { 3, 4.5 } }) end)
+  step(function() y = x:transpose():reshape(4) end)
+  step(function() z = gpu.concat({ y, y:slice(1, 1, 2) }) end)
+  step(function() x[1][2] = 7 end)
+  step(function() expect({ { { 1, 7 }, { 3, 4.5 } }, { 1, 3, 2, 4.5, 1, 3 } }, { x, z }) end)
+  step(function() expect({ 1, 3, 2, 4.5 }, gpu.frombytes(y:tobytes(), 4):to(x.device)) end)
+  step(function() expect({ { 3, 4.5 }, { 1, 7 } }, gpu.stack({ select(2, x:unbind(1)), x[1] })) end)
+  step(function() assert(tostring(x):find("4.5", 1, true) or x.size == 0) end)
+end
+
+function scenarios.fusion(gpu, step, expect)
+  local x, y, z
+  step(function() x = gpu.arange(1, 4) end)
+  step(function() y = x * 2 + 1 end)
+  step(function() z = gpu.where(y:gt(4), y, 0):roll(1) end)
+  step(function() x:slice(1, 1, 2):fill(9) end)
+  step(function() y:slice(1, 3, 4):assign(x:slice(1, 2, 3)) end)
+  step(function() expect({ { 9, 9, 3, 4 }, { 3, 5, 9, 3 }, { 9, 0, 5, 7 } }, { x, y, z }) end)
+end
+
+function scenarios.functions(gpu, step, expect)
+  local squares, x, f, record = { 1, 4, 9, 16, 25 }, nil, nil, nil
+  local function factorial(n) return n <= 1 and 1 or n * factorial(n - 1) end
+  step(function() x = gpu.array({ 1, 3, 5 }) end)
+  step(function() f = gpu.func(function(n) return { a = squares[n], b = factorial(n) + x[1] } end) end)
+  step(function() record = f(x) end)
+  step(function() gpu.apply(function(r, n) r.a = r.b - n end, record, x) end)
+  step(function() expect({ a = { 1, 4, 116 }, b = { 2, 7, 121 } }, record) end)
+end
+
+function scenarios.strings(gpu, step, expect)
+  local x, f
+  step(function() x = gpu.array({ 1, 3, 5 }) end)
+  step(function() f = gpu.func("a", "a * k + #('ab'):rep(2)", { env = { k = 2 }, name = "f" }) end)
+  step(function() expect({ { 6, 10, 14 }, { 2, 4, 6 } }, { f(x), x:map("x + 1") }) end)
+  step(function() assert(#f:source(x) > 0) end)
+end
+
+function scenarios.errors(gpu, step, expect)
+  local x, y, z
+  local function raises(part, ...)
+    local ok, message = pcall(...)
+    assert(not ok, "nothing was raised")
+    if not message:find(part) and not message:find("no host memory left to say where") then error(message, 0) end
+  end
+  step(function() x = gpu.array({ 1, 0, 2 }) end)
+  step(function() y = x:map(function(n) return 6 // n end) end)
+  step(function() z = y + 1 end)
+  step(function() raises("element 2", z.totable, z) end)
+  step(function() raises("cannot translate", x.map, x, function(n) return os.time() + n end) end)
+  step(function() expect({ 2, 1, 3 }, x + 1) end)
+end
+
+function scenarios.numbers(gpu, step, expect)
+  local z, drawn
+  step(function() z = gpu.array({ gpu.complex(1, 2) }) end)
+  step(function() expect({ 4 }, gpu.imag(z * z)) end)
+  step(function() drawn = gpu.randint(7, 7, 2) end)
+  step(function() expect({ { n = 7 }, { n = 7 } }, gpu.rows({ n = drawn })) end)
+end
+
+function scenarios.reductions(gpu, step, expect)
+  local x
+  step(function() x = gpu.array({ { 1, 2 }, { 3, 4 } }) + 0 end)
+  step(function() expect({ 10, { 2, 3 }, 4 }, { x:sum(), x:mean(1), x:argmax() }) end)
+  step(function() expect({ { 1, 3 }, { 3, 7 } }, x:cumsum(2)) end)
+  step(function() expect(24, x:reduce(function(a, b) return a * b end, 1)) end)
+end
+
+function scenarios.selections(gpu, step, expect)
+  local x
+  step(function() x = gpu.array({ 3, 1, 3 }) end)
+  step(function() expect({ 3, 3, 3 }, x:take(x)) end)
+  step(function() expect({ 3, 3 }, x:compress(x:gt(1))) end)
+  step(function() expect({ 1, 0, 2 }, x:bincount(3)) end)
+end
+
+function scenarios.kernels(gpu, step, expect)
+  local x, out, kernel
+  step(function() x, out = gpu.array({ 1, 2, 3 }), gpu.array({ 0, 0, 0 }) end)
+  step(function() kernel = gpu.kernel(function(i, from, to) to[4 - i] = from[i] end) end)
+  step(function() kernel:launch(3, x + 1, out) end)
+  step(function() expect({ 4, 3, 2 }, out) end)
+end
+
+return scenarios

@@ -1,0 +1,74 @@
+-- Runs a scenario again and again, each time in a new state and with the fault one call later.
+local assert = require("luassert")
+local faults = require("faults")
+local helpers = require("spec.support.helpers")
+
+local sweep = { ENOMEM = 12, EIO = 5, ENOSPC = 28, EROFS = 30 }
+
+local function literal(value)
+  if type(value) ~= "table" then return ("%q"):format(value) end
+  local fields = {}
+  for key, item in pairs(value) do fields[#fields + 1] = ("[%q] = %s"):format(key, literal(item)) end
+  return "{ " .. table.concat(fields, ", ") .. " }"
+end
+
+collectgarbage() -- of the helpers' arrays, which would look like a change in what is held
+
+local TRIAL = string.dump(assert(loadfile("spec/faults/trial.lua")))
+
+---Asserts that the scenario comes through the plan (see trial.lua) and that nothing leaks. Returns
+---how many calls could have failed.
+function sweep.once(scenario, plan)
+  local before = faults.held()
+  local ok, result = faults.in_state(("return load(%q)().run(load(%q), %s)"):format(
+    TRIAL, string.dump(scenario), literal(plan)))
+  if not ok then error(("%s\nwith the plan %s"):format(result, literal(plan)), 0) end
+  assert.are.same(before, faults.held(), "a leak with the plan " .. literal(plan))
+  return tonumber(result)
+end
+
+---Fails each call in turn: that one alone, or with `plan.lasts` all from it on. With `plan.samples`,
+---and unless the run is thorough, only that many are tried, evenly spread. `plan.before` is called
+---before each trial.
+function sweep.each_call(scenario, plan)
+  local before, total = plan.before or function() end, nil
+  plan.before, plan.first, plan.last = nil, math.maxinteger, math.maxinteger
+  for _ = 1, 2 do -- the first fills the kernel cache
+    before()
+    total = sweep.once(scenario, plan)
+  end
+  assert.is_true(total > 0, "there is no call to fail")
+  local stride = plan.samples and not helpers.thorough and -(-total // plan.samples) or 1
+  for call = total, 1, -stride do
+    plan.first, plan.last = call, plan.lasts and math.maxinteger or call
+    before()
+    sweep.once(scenario, plan)
+  end
+end
+
+---Makes `folder` the place where the mock libraries are found, under these names, and returns the
+---variables that say so.
+function sweep.install_mocks(folder, names)
+  local command = ("mkdir -p %s/lib && cd %s/lib"):format(helpers.quote(folder), helpers.quote(folder))
+  for name in names:gmatch("%S+") do
+    command = ("%s && ln -s %s %s"):format(command, helpers.quote(os.getenv("FAULT_MOCKS")), name)
+  end
+  assert(helpers.shell(command))
+  return { MOCKS = folder, CUDA_HOME = folder, GPUFUNC_CACHE_DIR = folder .. "/cache" }
+end
+
+---Gives this process all the mocks. Returns a function that empties its cache, and one that cleans up.
+function sweep.use_mocks()
+  local folder, remove = helpers.temp_dir()
+  for name, value in pairs(sweep.install_mocks(folder, "libcuda.so.1 libnvrtc.so.13 libOpenCL.so.1")) do
+    faults.setenv(name, value)
+  end
+  local caches = 0
+  return function()
+    caches = caches + 1
+    faults.setenv("GPUFUNC_CACHE_DIR", folder .. "/cache" .. caches)
+    return folder .. "/cache" .. caches
+  end, remove
+end
+
+return sweep

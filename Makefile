@@ -7,7 +7,8 @@
 # make fuzz       fuzz each parser for FUZZ_SECONDS, with clang; FUZZ_TARGETS picks them
 # make soak       run SOAK_OPERATIONS mixed operations on the default device, and watch the memory
 # make lint       run the static checks; FILES picks files
-# make install    honours PREFIX and DESTDIR
+# make install    the module, and for hosts gpufunc.h, libgpufunc.a and gpufunc.pc; honours PREFIX
+#                 and DESTDIR
 # make rockspec   refresh the rockspec's lists of sources
 #
 # SANITIZE=address,undefined (or thread) builds and tests with sanitizers, in a folder of its own.
@@ -17,6 +18,9 @@ BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 LUA ?= lua5.4
 LUA_INCDIR ?= $(shell tools/lua-include-dir)
 PREFIX ?= /usr/local
+INCLUDEDIR ?= $(PREFIX)/include
+LIBDIR ?= $(PREFIX)/lib
+OBJCOPY ?= objcopy
 LUA_CMODDIR ?= $(PREFIX)/lib/lua/5.4
 LUA_LMODDIR ?= $(PREFIX)/share/lua/5.4
 JOBS ?= $(shell nproc)
@@ -27,7 +31,7 @@ CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 WARNINGS = -Wall -Wextra $(if $(WERROR),-Werror)
 SANITIZER_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
   -fno-omit-frame-pointer)
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc $(addprefix -isystem ,$(LUA_INCDIR))
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc -Iinclude $(addprefix -isystem ,$(LUA_INCDIR))
 ALL_CFLAGS = $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -ffp-contract=off -pthread $(WARNINGS) \
   $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LIBRARIES = -lm -ldl -pthread
@@ -35,6 +39,8 @@ LIBRARIES = -lm -ldl -pthread
 SOURCES := $(shell find src -name '*.c' | sort)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MODULE = $(BUILD)/gpufunc.so
+ARCHIVE = $(BUILD)/libgpufunc.a
+VERSION = $(word 2,$(subst -, ,$(notdir $(wildcard rockspec/*.rockspec))))
 
 RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
@@ -42,11 +48,19 @@ RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
 .PHONY: all demo test bench lint install uninstall rockspec clean
 .DELETE_ON_ERROR:
 
-all: $(MODULE)
+all: $(MODULE) $(ARCHIVE)
 
 $(MODULE): $(OBJECTS) rockspec/exports.map
 	$(CC) -shared -Wl,--version-script=rockspec/exports.map,-z,nodelete $(SANITIZER_FLAGS) \
 	  $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
+
+# As one object whose inner names are local, so that none can clash with a host's. It also gets a
+# strong reference to luaopen_utf8, since the weak one would not draw that out of a static Lua.
+$(ARCHIVE): $(OBJECTS)
+	echo .globl luaopen_utf8 | $(CC) -c -x assembler -Wa,--noexecstack -o $(BUILD)/strong.o -
+	$(LD) -r -o $(BUILD)/gpufunc.o $(OBJECTS) $(BUILD)/strong.o
+	$(OBJCOPY) --localize-hidden $(BUILD)/gpufunc.o
+	rm -f $@ && $(AR) rcs $@ $(BUILD)/gpufunc.o
 
 # The compiler does not report the files that a source embeds, so they are found by their paths.
 $(BUILD)/%.o: %.c
@@ -80,14 +94,21 @@ bench: $(MODULE) $(BUILD)/bench_native.so
 lint:
 	@SOURCE_FLAGS="$(SOURCE_FLAGS)" CC="$(CC)" JOBS=$(JOBS) tools/lint $(FILES)
 
-install: $(MODULE)
+install: $(MODULE) $(ARCHIVE)
+	install -d "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	install -m 644 include/gpufunc.h "$(DESTDIR)$(INCLUDEDIR)"
+	install -m 644 $(ARCHIVE) "$(DESTDIR)$(LIBDIR)"
+	tools/pkg-config-file "$(VERSION)" "$(PREFIX)" "$(INCLUDEDIR)" "$(LIBDIR)" "$(LUA_INCDIR)" | \
+	  install -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/gpufunc.pc"
 	install -d "$(DESTDIR)$(LUA_CMODDIR)" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc"
 	install -m 755 $(MODULE) "$(DESTDIR)$(LUA_CMODDIR)"
 	$(foreach file,$(wildcard lua/gpufunc/*.lua),\
 	  install -m 644 $(file) "$(DESTDIR)$(LUA_LMODDIR)/gpufunc" &&) true
 
 uninstall:
-	rm -rf "$(DESTDIR)$(LUA_CMODDIR)/gpufunc.so" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc"
+	rm -rf "$(DESTDIR)$(LUA_CMODDIR)/gpufunc.so" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc" \
+	  "$(DESTDIR)$(INCLUDEDIR)/gpufunc.h" "$(DESTDIR)$(LIBDIR)/libgpufunc.a" \
+	  "$(DESTDIR)$(LIBDIR)/pkgconfig/gpufunc.pc"
 
 rockspec:
 	tools/refresh-rockspec

@@ -24,7 +24,7 @@ build = {
   modules = {
     gpufunc = {
       defines = { "_GNU_SOURCE" },
-      incdirs = { "src" },
+      incdirs = { "src", "include" },
       libraries = { "m", "dl", "pthread" },
       -- A builtin rock has no field for linker options, but each folder here is also passed as
       -- -Wl,-rpath,FOLDER. So this names a folder that cannot exist, and then the options.
@@ -198,5 +198,5 @@ build = {
     ["gpufunc.grid"] = "lua/gpufunc/grid.lua",
     -- end
   },
-  copy_directories = { "docs", "examples" },
+  copy_directories = { "docs", "examples", "include" },
 }

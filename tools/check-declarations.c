@@ -22,3 +22,34 @@ NVRTC_FUNCTIONS(SAME_FUNCTION)
 
 OPENCL_FUNCTIONS(SAME_FUNCTION)
 #endif
+
+#ifdef CHECK_DLPACK
+#include <dlpack/dlpack.h>
+
+#include "base/dlpack.h"
+
+#define SAME_VALUE(name, original, value) _Static_assert((original) == (value), #original);
+#define SAME_FIELD(field) \
+  _Static_assert(offsetof(PackedTensor, field) == offsetof(DLManagedTensorVersioned, field) && \
+                     sizeof((PackedTensor){0}.field) == \
+                         sizeof((DLManagedTensorVersioned){0}.field), \
+                 #field)
+
+PACKED_CONSTANTS(SAME_VALUE)
+_Static_assert(sizeof(PackedTensor) == sizeof(DLManagedTensorVersioned), "the size");
+SAME_FIELD(version.major);
+SAME_FIELD(version.minor);
+SAME_FIELD(manager_ctx);
+SAME_FIELD(deleter);
+SAME_FIELD(flags);
+SAME_FIELD(dl_tensor.data);
+SAME_FIELD(dl_tensor.device.device_type);
+SAME_FIELD(dl_tensor.device.device_id);
+SAME_FIELD(dl_tensor.ndim);
+SAME_FIELD(dl_tensor.dtype.code);
+SAME_FIELD(dl_tensor.dtype.bits);
+SAME_FIELD(dl_tensor.dtype.lanes);
+SAME_FIELD(dl_tensor.shape);
+SAME_FIELD(dl_tensor.strides);
+SAME_FIELD(dl_tensor.byte_offset);
+#endif

@@ -25,6 +25,7 @@ void copies_open(lua_State *L, Tables tables);
 void arithmetic_open(lua_State *L, Tables tables);
 void reductions_open(lua_State *L, Tables tables);
 void selection_open(lua_State *L, Tables tables);
+void dlpack_open(lua_State *L, Tables tables);
 void files_open(lua_State *L, Tables tables);
 
 /* These push a new array, and return it. */

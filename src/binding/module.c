@@ -5,6 +5,7 @@
 #include "binding/kernels.h"
 #include "binding/script.h"
 #include "binding/state.h"
+#include "gpufunc.h"
 
 #include <dlfcn.h>
 
@@ -94,6 +95,7 @@ static void (*const GROUPS[])(lua_State *, Tables) = {
     // One a line, in any order.
     arithmetic_open, //
     copies_open,     //
+    dlpack_open,     //
     files_open,      //
     indexing_open,   //
     kernels_open,    //
@@ -103,8 +105,6 @@ static void (*const GROUPS[])(lua_State *, Tables) = {
     selection_open,  //
     views_open,      //
 };
-
-__attribute__((visibility("default"))) int luaopen_gpufunc(lua_State *L);
 
 /* A state has one module, however often it is required, since functions are known by identity. */
 int luaopen_gpufunc(lua_State *L) {

@@ -18,6 +18,7 @@ typedef struct {
   Device *(*open)(int index, Error *error);
 
   /* The rest are optional. */
+  const DeviceSharing *sharing;
   int (*preferred_index)(void); /* what the bare name means; otherwise 0 */
   bool (*has_driver)(void);     /* so that failing to use it deserves a warning */
   void (*report)(Report *report);

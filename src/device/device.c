@@ -3,6 +3,7 @@
 
 #include "device/backend.h"
 #include "device/disk_cache.h"
+#include "device/sharing.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -66,6 +67,18 @@ bool device_full_name(const char *name, char full_name[DEVICE_NAME_SIZE], Error 
   return backend != NULL;
 }
 
+bool device_name_of_packed(int32_t type, int32_t id, char name[DEVICE_NAME_SIZE], Error *error) {
+  for (size_t i = 0; i < COUNT_OF(BACKENDS); i++) {
+    const DeviceSharing *sharing = BACKENDS[i]->sharing;
+    if (!sharing || (type != sharing->packed_types[0] && type != sharing->packed_types[1]))
+      continue;
+    write_name(BACKENDS[i], id, name);
+    return true;
+  }
+  return error_set(error, "the tensor is on DLPack's device type %d, whose memory cannot be shared",
+                   type);
+}
+
 static void warn_of_fallback(const Backend *backend, const Error *reason) {
   static atomic_flag warned = ATOMIC_FLAG_INIT;
   if (!backend->has_driver || !backend->has_driver() || atomic_flag_test_and_set(&warned)) return;
@@ -105,6 +118,8 @@ Device *device_open(const char *full_name, Error *error) {
     return NULL;
   }
   device->about = about;
+  device->sharing = backend->sharing;
+  device->number = index;
   return device;
 }
 

@@ -30,11 +30,12 @@ typedef struct {
   uint32_t max_grid[3];
 } Target;
 
-/* An allocation, aligned to at least 64 bytes. It is an address in every dialect but OpenCL's, so
- * offsets travel beside it. */
+/* An allocation, aligned to at least 64 bytes; or a host's memory, which is aligned only for its
+ * elements. It is an address in every dialect but OpenCL's, so offsets travel beside it. */
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceKernel DeviceKernel;
 typedef struct Device Device;
+typedef struct DeviceSharing DeviceSharing;
 
 typedef struct {
   const char *text;
@@ -118,6 +119,8 @@ typedef struct {
 
 struct Device {
   const DeviceFunctions *functions;
+  const DeviceSharing *sharing; /* NULL if its memory cannot be shared */
+  int number;                   /* the N of its name */
   DeviceDescription about;
   Target target;
   int processors; /* multiprocessors, compute units or worker threads */

@@ -152,6 +152,10 @@ void pool_give(Pool *pool, PoolBlock block) {
   shrink_to(pool, pool->device->about.memory / 2);
 }
 
+void pool_disown(Pool *pool, PoolBlock block) {
+  pool->in_use -= block.size;
+}
+
 void pool_trim(Pool *pool) {
   shrink_to(pool, 0);
   for (IdleBlock *record = LIST_FIRST(&pool->spare_records), *next; record; record = next) {

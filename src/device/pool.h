@@ -21,7 +21,8 @@ bool pool_reuse(Pool *pool, size_t size, PoolBlock *block);
 /* Reuses a block or asks the device, trimming the pool and asking again if it refuses. */
 bool pool_take(Pool *pool, size_t size, PoolBlock *block, Error *error);
 
-void pool_give(Pool *pool, PoolBlock block); /* never fails */
+void pool_give(Pool *pool, PoolBlock block);   /* never fails */
+void pool_disown(Pool *pool, PoolBlock block); /* someone else will free it */
 void pool_trim(Pool *pool);
 size_t pool_bytes_in_use(const Pool *pool);
 size_t pool_bytes_pooled(const Pool *pool);

@@ -81,7 +81,7 @@ static bool is_title(const Summary *row, const Row *model, bool header_follows, 
   /* Under a header, "Ann,unknown" is data; "s,m" above two numbers gives their units. */
   if (follows_header && is_as_wide && row->names_text) return false;
   if (header_follows)
-    return row->starts_with_word || row->extent != model->extent ||
+    return row->filled == 0 || row->starts_with_word || row->extent != model->extent ||
            (row->values == 0 && row->names_numbers);
   if (row->values == 0)
     return row->names_numbers || (!is_as_wide && (row->words > 0 || row->is_prose));
@@ -215,6 +215,7 @@ bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout
   Row model = {0};
   bool ok = find_data(layout, options, &model, row, error);
   row_free(&model);
-  bool is_guess = top.separator == ',' && !options->separator && options->decimal == MARK_COUNT;
+  bool is_guess = top.separator == ',' && !options->separator && options->decimal == MARK_COUNT &&
+                  layout->columns > 1;
   return ok && (!is_guess || check_commas_separate(layout, row, error));
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The first number that gave a clue. */
+/* A cell to quote in an error. */
 typedef struct {
   Slice text;
   int64_t line;
@@ -19,7 +19,7 @@ typedef struct {
   Row row;
   Mark decimal;
   unsigned clues;
-  Witness witnesses[MARK_COUNT][USE_COUNT];
+  Witness witnesses[MARK_COUNT][USE_COUNT]; /* the first number that gave each clue */
   TextTable table;
   int64_t capacity; /* in rows */
   bool has_misfit;  /* the error describes a number that may yet fit, once the mark is known */
@@ -113,9 +113,22 @@ static bool make_room(Reader *reader, size_t row_bytes, Error *error) {
   return true;
 }
 
+/* A row of totals looks like any other once its label is left out. */
+static bool check_not_totals(const Reader *reader, Slice label, int64_t line, Error *error) {
+  static const char *const LABELS[] = {"total", "totals", "total:", "grand total", "sum"};
+  for (size_t i = 0; i < COUNT_OF(LABELS) && reader->options->most_rows == INT64_MAX; i++)
+    if (slice_is_in_any_case(label, LABELS[i]))
+      return error_set(error,
+                       "line %" PRId64 " is ambiguous: \"%s\" may be data or a footer; give rows = "
+                       "%" PRId64 " to leave it out, or rows = %" PRId64 " to read it",
+                       line, slice_text(label).text, reader->table.rows - 1, reader->table.rows);
+  return true;
+}
+
 static bool read_rows(Reader *reader, Error *error) {
   TextTable *table = &reader->table;
   size_t size = dtypes[reader->options->dtype].size, columns = (size_t)table->columns;
+  Witness last = {0};
   table->rows = 0;
   reader->has_misfit = false;
   for (Rows rows = reader->layout.data;
@@ -128,8 +141,9 @@ static bool read_rows(Reader *reader, Error *error) {
       if (!read_cell(reader, reader->positions ? reader->positions[i] : i, element, error))
         return false;
     table->rows++;
+    last = (Witness){reader->row.cells[0], reader->row.line};
   }
-  return true;
+  return table->rows < 2 || check_not_totals(reader, last.text, last.line, error);
 }
 
 static const Witness *witness(const Reader *reader, Mark mark, Use use) {

@@ -28,6 +28,7 @@ struct Context {
   Outcomes *outcomes;
   Workspace *workspace;
   Usage bytes;
+  bool uses_host_stream;
   Context *next;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/transfer.h"
 
+#include "device/sharing.h"
 #include "runtime/map.h"
 #include "runtime/operators.h"
 #include "runtime/outcome.h"
@@ -87,12 +88,43 @@ bool array_download(const Array *array, void *bytes, Error *error) {
   return ok;
 }
 
-bool array_copy_to(Array *blank, const Array *array, Context *context, Error *error) {
-  if (context->device == array->device) return array_copy(blank, array, error);
+static bool is_host_memory(const Device *device) {
+  return device->sharing && device->sharing->is_host_memory;
+}
+
+static bool upload_from(Array *blank, const Array *array, Context *context, Error *error) {
+  if (!array_settle(array, error)) return false;
+  const Buffer *source = array_buffer(array);
+  const char *bytes = (const char *)source->block.memory + bytes_of(array, array->offset);
+  /* A host's memory may be page-locked, and a driver reads that after the call has returned. */
+  return array_create(blank, context, array->dtype, &array->shape, bytes, error) &&
+         (!source->pinned || context->device->functions->synchronize(context->device, error));
+}
+
+static bool download_into(Array *blank, const Array *array, Context *context, Error *error) {
+  return array_create(blank, context, array->dtype, &array->shape, NULL, error) &&
+         array_download(array, array_buffer(blank)->block.memory, error);
+}
+
+static bool copy_through_host(Array *blank, const Array *array, Context *context, Error *error) {
   void *bytes = malloc(bytes_of(array, shape_size(&array->shape)) + 1);
   if (!bytes) return error_no_memory(error);
   bool ok = array_download(array, bytes, error) &&
             array_create(blank, context, array->dtype, &array->shape, bytes, error);
   free(bytes);
+  return ok;
+}
+
+bool array_copy_to(Array *blank, const Array *array, Context *context, Error *error) {
+  if (context->device == array->device) return array_copy(blank, array, error);
+  bool ok;
+  if (is_host_memory(context->device))
+    ok = download_into(blank, array, context, error);
+  else if (is_host_memory(array->device) && array_is_contiguous(array) &&
+           shape_size(&array->shape) > 0)
+    ok = upload_from(blank, array, context, error);
+  else
+    ok = copy_through_host(blank, array, context, error);
+  if (!ok) array_release(blank);
   return ok;
 }

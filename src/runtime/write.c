@@ -2,6 +2,7 @@
 
 #include "runtime/map.h"
 #include "runtime/outcome.h"
+#include "runtime/sharing.h"
 
 #include <stdlib.h>
 
@@ -65,7 +66,9 @@ static const Array *operand_of(const Call *call, uint32_t index) {
 /* Whether some element might be read after another element's result has replaced it. */
 static bool is_hazard(const Write *write, uint32_t operand, const Array *target) {
   const Array *source = operand_of(write->call, operand);
-  if (source->storage != target->storage || !array_may_overlap(source, target)) return false;
+  if (source->storage != target->storage)
+    return buffers_alias(array_buffer(source), array_buffer(target));
+  if (!array_may_overlap(source, target)) return false;
   if (operand >= write->call->program->inputs.count) return true;
   Access reads, writes;
   access_of_array(&reads, source, &write->space);
@@ -127,7 +130,9 @@ static bool remove_hazards(const Write *write, Node *node, Error *error) {
   for (uint32_t operand = 0; operand < node->operand_count; operand++) {
     for (uint32_t i = 0; i < write->count; i++) {
       Buffer *buffer = node->operands[operand].buffer;
-      if (buffer != write->destinations[i].buffer || !is_hazard(write, operand, write->targets[i]))
+      const Buffer *written = write->destinations[i].buffer;
+      if ((buffer != written && !buffers_alias(buffer, written)) ||
+          !is_hazard(write, operand, write->targets[i]))
         continue;
       Span span = array_span(operand_of(write->call, operand));
       Buffer *clone = buffer_clone(buffer, span, error);

@@ -4,6 +4,7 @@
 #include "device/cpu/scratch.h"
 #include "device/disk_cache.h"
 #include "device/host.h"
+#include "device/sharing.h"
 #include "device/workers.h"
 
 #include <dlfcn.h>
@@ -225,11 +226,23 @@ static void cpu_report(Report *report) {
   }
 }
 
+static void cpu_free_shared(int number, DeviceMemory *memory) {
+  (void)number;
+  free(memory);
+}
+
+static const DeviceSharing SHARING = {
+    .packed_types = {PACKED_CPU, PACKED_PINNED},
+    .is_host_memory = true,
+    .free = cpu_free_shared,
+};
+
 const Backend cpu_backend = {
     .name = "cpu",
     .may_be_default = true,
     .count = cpu_count,
     .describe = cpu_describe,
     .open = cpu_open,
+    .sharing = &SHARING,
     .report = cpu_report,
 };

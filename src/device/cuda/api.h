@@ -17,6 +17,7 @@ typedef struct _nvrtcProgram *NvrtcProgram; /* NOLINT(bugprone-reserved-identifi
 
 #define CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
+  X(CUDA_ERROR_INVALID_VALUE, 1) \
   X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(CUDA_ERROR_NO_DEVICE, 100) \
   X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
@@ -31,6 +32,7 @@ typedef struct _nvrtcProgram *NvrtcProgram; /* NOLINT(bugprone-reserved-identifi
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
+  X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
   X(NVRTC_SUCCESS, 0) \
   X(NVRTC_ERROR_OUT_OF_MEMORY, 1)
 
@@ -51,6 +53,8 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, context_get, cuCtxGetCurrent, (CudaContext *)) \
   X(CudaResult, context_push, cuCtxPushCurrent_v2, (CudaContext)) \
   X(CudaResult, context_pop, cuCtxPopCurrent_v2, (CudaContext *)) \
+  X(CudaResult, context_wait, cuCtxSynchronize, (void)) \
+  X(CudaResult, pointer_attribute, cuPointerGetAttribute, (void *, unsigned, CudaAddress)) \
   X(CudaResult, allocate, cuMemAlloc_v2, (CudaAddress *, size_t)) \
   X(CudaResult, free, cuMemFree_v2, (CudaAddress)) \
   X(CudaResult, allocate_pinned, cuMemHostAlloc, (void **, size_t, unsigned)) \
@@ -59,6 +63,7 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, download, cuMemcpyDtoHAsync_v2, (void *, CudaAddress, size_t, CudaStream)) \
   X(CudaResult, copy, cuMemcpyDtoDAsync_v2, (CudaAddress, CudaAddress, size_t, CudaStream)) \
   X(CudaResult, stream_wait, cuStreamSynchronize, (CudaStream)) \
+  X(CudaResult, stream_follow, cuStreamWaitEvent, (CudaStream, CudaEvent, unsigned)) \
   X(CudaResult, event_create, cuEventCreate, (CudaEvent *, unsigned)) \
   X(CudaResult, event_destroy, cuEventDestroy_v2, (CudaEvent)) \
   X(CudaResult, event_record, cuEventRecord, (CudaEvent, CudaStream)) \

@@ -2,6 +2,7 @@
 #include "device/backend.h"
 #include "device/cuda/driver.h"
 #include "device/cuda/nvrtc.h"
+#include "device/cuda/sharing.h"
 #include "device/cuda/signature.h"
 #include "device/cuda/transfer.h"
 #include "device/disk_cache.h"
@@ -31,7 +32,7 @@ typedef struct {
   Nvrtc nvrtc;
 } CudaDevice;
 
-static CudaQueue *queue_of(Device *device) {
+CudaQueue *cuda_queue_of(Device *device) {
   return &((CudaDevice *)device)->queue;
 }
 
@@ -51,7 +52,7 @@ static void cuda_close(Device *device) {
 }
 
 static DeviceMemory *cuda_allocate(Device *device, size_t size, Error *error) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   CudaAddress address = 0;
   if (!cuda_enter(queue, error) ||
       !cuda_leave(queue, queue->call->allocate(&address, size), "allocate GPU memory", error)) {
@@ -62,7 +63,7 @@ static DeviceMemory *cuda_allocate(Device *device, size_t size, Error *error) {
 
 static void cuda_free(Device *device, DeviceMemory *memory, size_t size) {
   (void)size;
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   Error ignored;
   if (!cuda_enter(queue, &ignored)) return;
   queue->call->stream_wait(queue->stream); /* the driver does not promise to */
@@ -91,7 +92,7 @@ static bool cuda_download(Device *device, void *to, DeviceMemory *from, size_t o
 
 static bool cuda_copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
                       size_t from_offset, size_t size, Error *error) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   if (size == 0) return true;
   if (!cuda_enter(queue, error)) return false;
   CudaResult result = queue->call->copy(address_of(to, to_offset), address_of(from, from_offset),
@@ -101,7 +102,7 @@ static bool cuda_copy(Device *device, DeviceMemory *to, size_t to_offset, Device
 
 static DeviceKernel *load_binary(Device *device, const KernelSource *source, Bytes binary,
                                  Error *error) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   const char *names[SIGNATURE_NAMES] = {[NAME_OF_ENTRY] = source->entry, [NAME_OF_PARAMETERS] = ""};
   if (source->is_raw && !signature_find(binary, names, error)) return NULL;
   size_t count = (size_t)signature_read(names[NAME_OF_PARAMETERS], NULL);
@@ -134,7 +135,7 @@ static DeviceKernel *cuda_load(Device *device, const KernelSource *source, bool 
 }
 
 static void cuda_unload(Device *device, DeviceKernel *kernel) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   Error ignored;
   if (cuda_enter(queue, &ignored)) {
     queue->call->stream_wait(queue->stream);
@@ -144,7 +145,7 @@ static void cuda_unload(Device *device, DeviceKernel *kernel) {
 }
 
 static bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   const uint64_t *grid = launch->grid;
   const uint32_t *block = launch->block;
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return true;
@@ -168,7 +169,7 @@ static RawSignature cuda_signature(const DeviceKernel *kernel) {
 /* The driver calls all of these an invalid argument. It allows more shared memory on request. */
 static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const RawLaunch *launch,
                             Error *error) {
-  const CudaFunctions *call = queue_of(device)->call;
+  const CudaFunctions *call = cuda_queue_of(device)->call;
   const uint32_t *block = launch->block, *most = device->target.max_grid;
   int threads = 0, shared_bytes = 0;
   call->function_attribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
@@ -212,7 +213,7 @@ static CudaResult start_raw(const CudaQueue *queue, const DeviceKernel *kernel,
 
 static bool cuda_launch_raw(Device *device, DeviceKernel *kernel, const RawLaunch *launch,
                             Error *error) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   if (!cuda_enter(queue, error)) return false;
   /* After a fault that nobody has seen yet, the checks fail too, and waiting finds the cause. */
   bool fits = check_raw_shape(device, kernel, launch, error);
@@ -222,11 +223,11 @@ static bool cuda_launch_raw(Device *device, DeviceKernel *kernel, const RawLaunc
 }
 
 static bool cuda_is_lost(Device *device) {
-  return queue_of(device)->fault != CUDA_SUCCESS;
+  return cuda_queue_of(device)->fault != CUDA_SUCCESS;
 }
 
 static bool cuda_synchronize(Device *device, Error *error) {
-  CudaQueue *queue = queue_of(device);
+  CudaQueue *queue = cuda_queue_of(device);
   return cuda_enter(queue, error) &&
          cuda_leave(queue, queue->call->stream_wait(queue->stream), "wait for the GPU", error);
 }
@@ -370,6 +371,7 @@ const Backend cuda_backend = {
     .count = cuda_count,
     .describe = cuda_describe,
     .open = cuda_open,
+    .sharing = &cuda_sharing,
     .has_driver = cuda_driver_is_expected,
     .report = cuda_report,
     .dialect = DIALECT_CUDA,

@@ -22,7 +22,7 @@ bool cuda_check(CudaResult result, const char *action, Error *error);
 typedef struct {
   const CudaFunctions *call;
   CudaContext context;
-  CudaStream stream; /* the default stream, which orders our work with a host's */
+  CudaStream stream; /* a host's, or else the default stream, which orders our work with its */
   int ordinal;
   bool must_pop;
   CudaResult fault; /* what ended the context, if anything has */

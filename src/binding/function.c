@@ -6,6 +6,7 @@
 #include "binding/arrays.h"
 #include "binding/complex.h"
 #include "binding/function_value.h"
+#include "binding/gradient.h"
 #include "binding/invoke.h"
 #include "binding/libraries.h"
 #include "binding/run.h"
@@ -121,12 +122,13 @@ static bool adapt_to_arrays(lua_State *L) {
 }
 
 static int call_function(lua_State *L) {
-  check_self(L);
+  const RuntimeFunction *function = check_self(L);
   if (operands_hold_array(L, 2) || adapt_to_arrays(L)) {
     Invocation invocation;
     invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
     return invocation_push_results(L, &invocation, false);
   }
+  if (function->is_gradient) return gradient_call_on_numbers(L);
   function_push_inner(L, 1);
   lua_replace(L, 1);
   lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
@@ -213,9 +215,14 @@ void function_open(lua_State *L, int module, int array_methods) {
       {"func", new_function}, {"map", map}, {"apply", apply}, {"generate", generate}, {NULL, NULL}};
   static const luaL_Reg ARRAY_METHODS[] = {
       {"map", map_method}, {"apply", apply_method}, {NULL, NULL}};
-  static const luaL_Reg METHODS[] = {{"source", source}, {"compile", compile}, {NULL, NULL}};
+  static const luaL_Reg METHODS[] = {{"source", source},
+                                     {"compile", compile},
+                                     {"grad", gradient_grad},
+                                     {"vjp", gradient_vjp},
+                                     {NULL, NULL}};
   static const char *const IN_PRELUDE[] = {"columns", "rows", "row", NULL};
   invoke_open(L);
+  gradient_open(L);
   add_functions(L, module, FUNCTIONS);
   add_functions(L, array_methods, ARRAY_METHODS);
   open_type(L, FUNCTION_TYPE, METHODS, call_function);

@@ -19,6 +19,15 @@ const RuntimeFunction *function_test(lua_State *L, int index) {
                                                                                          : NULL;
 }
 
+const RuntimeFunction *function_check_differentiable(lua_State *L, int index) {
+  const RuntimeFunction *function = function_test(L, index);
+  if (!function) raise_expected(L, index, "the value before the colon", "a runtime function");
+  if (function->dtype != DTYPE_NONE && !dtype_is_inexact(function->dtype))
+    raise_error(L, "a function whose results are cast to %s has no derivative",
+                dtypes[function->dtype].name);
+  return function;
+}
+
 void function_push_inner(lua_State *L, int index) {
   lua_getiuservalue(L, index, INNER);
 }
@@ -61,19 +70,18 @@ Request function_push_callee(lua_State *L, int index, Purpose purpose) {
   return request;
 }
 
-static RuntimeFunction *wrap(lua_State *L, const char *type, const RuntimeFunction *model) {
+static void wrap(lua_State *L, const char *type, const RuntimeFunction *model) {
   RuntimeFunction *function = lua_newuserdatauv(L, sizeof *function, NAME);
-  *function = model ? *model : (RuntimeFunction){.mark = &MARK, .dtype = DTYPE_NONE};
+  *function = *model;
   function->name = lua_pushstring(L, function->name);
   lua_setiuservalue(L, -2, NAME);
   lua_insert(L, -2);
   lua_setiuservalue(L, -2, INNER);
   luaL_setmetatable(L, type);
-  return function;
 }
 
-RuntimeFunction *function_wrap_like(lua_State *L, int model) {
-  return wrap(L, FUNCTION_TYPE, function_test(L, model));
+void function_wrap(lua_State *L, const RuntimeFunction *options) {
+  wrap(L, FUNCTION_TYPE, options);
 }
 
 static MathMode check_math(lua_State *L, int index) {

@@ -15,16 +15,18 @@ typedef struct {
   MathMode math;
   int64_t max_trips;
   const char *name; /* or NULL */
+  bool is_gradient; /* which the interpreter cannot run */
 } RuntimeFunction;
 
 const RuntimeFunction *function_test(lua_State *L, int index); /* of either type; or NULL */
+const RuntimeFunction *function_check_differentiable(lua_State *L, int index);
 void function_push_inner(lua_State *L, int index);
 
 /* Pushes a value of `type` from the stack's arguments, which are those of gpu.func. */
 void function_push_new(lua_State *L, const char *type);
 
-/* Replaces the function on top by a runtime function, with the options of the one at `model`. */
-RuntimeFunction *function_wrap_like(lua_State *L, int model);
+/* Replaces the function on top by a runtime function with these options. */
+void function_wrap(lua_State *L, const RuntimeFunction *options);
 
 /* Pushes what is really to be called for the function, string or runtime function at `index`, and
  * gives a request with its options. */

@@ -342,6 +342,18 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
     work.params[i] = work.values[uniforms->params.items[i]];
 }
 
+const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
+                                    int function, int operands) {
+  check_stack(L, 2 * LUA_MINSTACK);
+  invocation->stack = (GuardStack){.function = function, .operands = operands};
+  Work work;
+  const Variant *variant = lua_touserdata(L, find_variant(L, invocation, &request, &work));
+  invocation->translation = &variant->translation;
+  VEC_EACH (array, variant->translation.uniforms.arrays)
+    if (array->entries.count == 0) return NULL;
+  return variant->translation.inputs.count == 0 ? work.values : NULL;
+}
+
 void invocation_commit(const Invocation *invocation) {
   invocation->random->next_stream += invocation->translation->draws;
 }

@@ -31,6 +31,11 @@ RandomState *invoke_random_state(lua_State *L);
 void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
             const Shape *shape, Device *device);
 
+/* Finds the translation and no more. Gives the values of its uniforms, or NULL if it needs arrays.
+ */
+const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
+                                    int function, int operands);
+
 /* For a call that is really made: uses up its random stream, if it draws. */
 void invocation_commit(const Invocation *invocation);
 

@@ -3,8 +3,9 @@
  * Every operation is total: it has a value for all arguments and never traps. Checks are branches.
  * Integers wrap. Unless its row says otherwise, an operation's arguments have its result's type.
  *
- * A row gives the name, the number of arguments, the class, and the partial derivatives, written in
- * the arguments `a`, `b`, `c` and the result `r` (gradient.c supplies the vocabulary). */
+ * A row gives the name, the number of arguments, the class, and the derivative on floats. BY lists
+ * the partial derivatives, written in the arguments `a` and `b` and the result `r`; it is flat in
+ * any further argument. A CHOICE passes on one of its last two. See gradient/slopes.c. */
 #ifndef GPUFUNC_COMPILER_OPS_H
 #define GPUFUNC_COMPILER_OPS_H
 
@@ -29,22 +30,22 @@ typedef enum {
   X(INDEX,      "index",      0, LEAF,    FLAT) /* i64 from 0, on axis imm or IR_FLAT_INDEX */ \
   X(PHI,        "phi",        0, PHI,     FLAT) \
   X(COPY,       "copy",       1, PLAIN,   BY(1)) /* a, under a name that folding keeps apart */ \
-  X(SELECT,     "select",     3, PLAIN,   SPECIAL) /* bool a ? b : c */ \
-  X(CONVERT,    "convert",    1, PLAIN,   SPECIAL) /* from any type, as a store casts */ \
+  X(SELECT,     "select",     3, PLAIN,   CHOICE) /* bool a ? b : c */ \
+  X(CONVERT,    "convert",    1, PLAIN,   BY(1)) /* from any type, as a store casts */ \
   X(UNSIGNED_TO_FLOAT, "unsigned_to_float", 1, PLAIN, FLAT) /* i64 a, read as u64 */ \
-  X(CAST,       "cast",       1, PLAIN,   SPECIAL) /* any type, stored as dtype imm and loaded */ \
+  X(CAST,       "cast",       1, PLAIN,   BY(1)) /* any type, stored as dtype imm and loaded */ \
   X(ADD,        "add",        2, PLAIN,   BY2(1, 1)) \
   X(SUB,        "sub",        2, PLAIN,   BY2(1, -1)) \
   X(MUL,        "mul",        2, PLAIN,   BY2(b, a)) \
-  X(FMA,        "fma",        3, PLAIN,   SPECIAL) /* float a * b + c, fused where that is fast */ \
+  X(FMA,        "fma",        3, PLAIN,   BY3(b, a, 1)) /* float a * b + c, fused if that is fast */ \
   X(NEG,        "neg",        1, PLAIN,   BY(-1)) \
   X(ABS,        "abs",        1, PLAIN,   BY(SIGN(a))) \
-  X(MINIMUM,    "minimum",    2, PLAIN,   SPECIAL) /* b < a or b is NaN ? b : a */ \
-  X(MAXIMUM,    "maximum",    2, PLAIN,   SPECIAL) /* a < b or b is NaN ? b : a */ \
-  X(DIV,        "div",        2, COSTLY,  BY2(OVER(1, b), MINUS(OVER(r, b)))) /* floats only */ \
+  X(MINIMUM,    "minimum",    2, PLAIN,   CHOICE) /* b < a or b is NaN ? b : a */ \
+  X(MAXIMUM,    "maximum",    2, PLAIN,   CHOICE) /* a < b or b is NaN ? b : a */ \
+  X(DIV,        "div",        2, COSTLY,  BY2(OVER(1, b), TIMES(MINUS(r), OVER(1, b)))) /* floats */ \
   X(IDIV,       "idiv",       2, COSTLY,  FLAT) /* Lua's //; an integer over 0 is 0 */ \
-  X(MOD,        "mod",        2, COSTLY,  BY2(1, MINUS(OP2(IDIV, a, b)))) /* Lua's %; likewise */ \
-  X(FMOD,       "fmod",       2, COSTLY,  BY2(1, MINUS(OP(TRUNC, OVER(a, b))))) /* math.fmod */ \
+  X(MOD,        "mod",        2, COSTLY,  BY2(1, MINUS(QUOTIENT))) /* Lua's %; likewise */ \
+  X(FMOD,       "fmod",       2, COSTLY,  BY2(1, MINUS(QUOTIENT))) /* math.fmod */ \
   X(UDIV,       "udiv",       2, COSTLY,  FLAT) /* unsigned; 0 when b is 0 */ \
   X(UMOD,       "umod",       2, COSTLY,  FLAT) \
   X(AND,        "and",        2, PLAIN,   FLAT) /* these four take integers or bools */ \
@@ -62,11 +63,11 @@ typedef enum {
   X(CEIL,       "ceil",       1, LIBRARY, FLAT) \
   X(TRUNC,      "trunc",      1, LIBRARY, FLAT) \
   X(RINT,       "rint",       1, LIBRARY, FLAT) \
-  X(COPYSIGN,   "copysign",   2, LIBRARY, BY2(TIMES(SIGN(a), OP2(COPYSIGN, 1, b)), 0)) \
+  X(COPYSIGN,   "copysign",   2, LIBRARY, BY(TIMES(SIGN(a), OP2(COPYSIGN, 1, b)))) \
   X(SQRT,       "sqrt",       1, LIBRARY, BY(OVER(0.5, r))) \
   X(CBRT,       "cbrt",       1, LIBRARY, BY(OVER(1, TIMES(3, SQUARE(r))))) \
   X(HYPOT,      "hypot",      2, LIBRARY, BY2(SHARE(a, r), SHARE(b, r))) \
-  X(POW,        "pow",        2, LIBRARY, SPECIAL) \
+  X(POW,        "pow",        2, LIBRARY, BY2(POWER_RULE, TIMES(r, OP(LOG, ONE_IF(IS_ZERO(a), a))))) \
   X(EXP,        "exp",        1, LIBRARY, BY(r)) \
   X(EXP2,       "exp2",       1, LIBRARY, BY(TIMES(r, LN2))) \
   X(EXPM1,      "expm1",      1, LIBRARY, BY(OP(EXP, a))) \
@@ -85,18 +86,18 @@ typedef enum {
   X(COSH,       "cosh",       1, LIBRARY, BY(OP(SINH, a))) \
   X(TANH,       "tanh",       1, LIBRARY, BY(ONE_LESS_SQUARE(r))) \
   X(ASINH,      "asinh",      1, LIBRARY, BY(OVER(1, OP2(HYPOT, a, 1)))) \
-  X(ACOSH,      "acosh",      1, LIBRARY, BY(OVER(1, OP(SINH, r)))) \
+  X(ACOSH,      "acosh",      1, LIBRARY, BY(OVER(1, TIMES(OP(SQRT, LESS(a, 1)), OP(SQRT, PLUS(a, 1)))))) \
   X(ATANH,      "atanh",      1, LIBRARY, BY(OVER(1, ONE_LESS_SQUARE(a)))) \
   X(ERF,        "erf",        1, LIBRARY, BY(TIMES(ERF_SLOPE, OP(EXP, MINUS(SQUARE(a)))))) \
   X(ERFC,       "erfc",       1, LIBRARY, BY(TIMES(-ERF_SLOPE, OP(EXP, MINUS(SQUARE(a)))))) \
   X(LOGB,       "logb",       1, LIBRARY, FLAT) \
-  X(LDEXP,      "ldexp",      2, COSTLY,  BY2(OP2(LDEXP, 1, b), 0)) /* float a, i32 b */ \
+  X(LDEXP,      "ldexp",      2, COSTLY,  BY(OP2(LDEXP, 1, b))) /* float a, i32 b */ \
   /* Philox4x32-10 with key a and counter (b, c), low words first. The result is i64: the first \
    * word of the output, with the second above it. */ \
   X(RANDOM,     "random",     3, COSTLY,  FLAT) \
   /* Entry a (i64, in range) of local number imm. A store puts b there, and has no value. */ \
-  X(LOCAL_LOAD,  "local_load",  1, READ,  SPECIAL) \
-  X(LOCAL_STORE, "local_store", 2, WRITE, SPECIAL) \
+  X(LOCAL_LOAD,  "local_load",  1, READ,  MEMORY) \
+  X(LOCAL_STORE, "local_store", 2, WRITE, MEMORY) \
   /* The element at offset a (i64, in range, maybe negative) from the first of captured array imm. \
    * Values have the dtype's ir_type_of. A store has no value; an atomic gives the old one. */ \
   X(ARRAY_LOAD,  "array_load",  1, READ,  FLAT) \

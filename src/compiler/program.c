@@ -1,5 +1,7 @@
 #include "compiler/program.h"
 
+#include "compiler/part.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -38,6 +40,10 @@ Program *program_retain(Program *program) {
 
 void program_release(Program *program) {
   if (!program || --program->references > 0) return;
+  for (ProgramPart *part = program->parts, *next; part; part = next) {
+    next = part->next;
+    program_release(part->program);
+  }
   arena_free(&program->arena);
   free(program);
 }

@@ -15,6 +15,8 @@ typedef struct {
   bool written;
 } ProgramArray;
 
+typedef struct ProgramPart ProgramPart;
+
 typedef struct {
   uint64_t id; /* never reused in the process, so it can key a cache */
   int references;
@@ -28,6 +30,7 @@ typedef struct {
    * of ir_type_of(dtype) and within the dtype's range and precision. */
   VEC(DType) outputs;
   VEC(const char *) failures; /* "chunk:line: what went wrong"; empty if it cannot fail */
+  ProgramPart *parts;         /* those that have been made of it: see part.h */
 } Program;
 
 /* Calls `build` to fill a new program, allocating from its arena. The caller gets one reference. */

@@ -8,11 +8,13 @@
 #include "compiler/stencil.h"
 
 typedef enum {
-  PURPOSE_MAP,     /* arrays among the operands are elements, and the results are outputs */
-  PURPOSE_APPLY,   /* the same, but the outputs go back into the first operand */
-  PURPOSE_KERNEL,  /* arrays are arrays, and may be written; there are no outputs */
-  PURPOSE_COMBINE, /* two elements of `dtype` come first, and give one more */
-  PURPOSE_STENCIL, /* a map whose first operands are the array that `at` reads, and its fill */
+  PURPOSE_MAP,      /* arrays among the operands are elements, and the results are outputs */
+  PURPOSE_APPLY,    /* the same, but the outputs go back into the first operand */
+  PURPOSE_KERNEL,   /* arrays are arrays, and may be written; there are no outputs */
+  PURPOSE_COMBINE,  /* two elements of `dtype` come first, and give one more */
+  PURPOSE_STENCIL,  /* a map whose first operands are the array that `at` reads, and its fill */
+  PURPOSE_PULLBACK, /* the first operand is a cotangent, and the results are the others' gradients
+                     */
 } Purpose;
 
 /* Where the function's indices come from. All but the first take up the first operand. */
@@ -82,12 +84,18 @@ typedef struct {
 typedef VEC(uint32_t) Handles;
 
 typedef struct {
+  uint32_t cotangent_count; /* the inputs that come first */
+  VEC(uint32_t) owners; /* by output: 1 more than the input it is the gradient of; 0 for a number */
+} Pullback;
+
+typedef struct {
   Program *program;
   Uniforms uniforms;
   Handles inputs;  /* the arrays that are the program's inputs */
   Handles targets; /* for PURPOSE_APPLY, those that take its outputs */
   VEC(ResultNode) results;
   Taps taps;               /* for PURPOSE_STENCIL */
+  Pullback pullback;       /* for PURPOSE_PULLBACK */
   bool draws;              /* it takes a random stream */
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;

@@ -39,6 +39,7 @@ Translation translation_copy(Arena *arena, const Translation *translation) {
   VEC_COPY(arena, copy.inputs, copy.inputs);
   VEC_COPY(arena, copy.targets, copy.targets);
   VEC_COPY(arena, copy.taps, copy.taps);
+  VEC_COPY(arena, copy.pullback.owners, copy.pullback.owners);
   VEC_COPY(arena, copy.results, copy.results);
   VEC_EACH (node, copy.results) {
     copy_text(arena, &node->key);

@@ -176,6 +176,16 @@ function prelude.scale_bits(bits, span)
   return bits_high * count_high + (middle >> 32) + (carry >> 32)
 end
 
+---What f:grad(position) gives inside a function.
+---@param derivative fun(f: any, position: integer, ...: any): ...
+---@param f any
+---@param position integer?
+---@return table
+function prelude.grad(derivative, f, position)
+  local gradient = { grad = function(self, next_position) return prelude.grad(derivative, self, next_position) end }
+  return setmetatable(gradient, { __call = function(_, ...) return derivative(f, position or 1, ...) end })
+end
+
 ---@return number
 function prelude.uniform() return random() end
 

@@ -49,6 +49,8 @@ Value index_get(Evaluator *ev, Value object, Value key) {
   if (!ev->alive) return NIL;
   if (is_table(ev, object)) return get_from_table(ev, object, key);
   if (object.kind == V_ARRAY) return array_get(ev, object, key);
+  if (object.kind == V_WRAPPED && value_identical(key, value_of_text(ev, "grad")))
+    return builtin_named("function.grad");
   if (value_is(object, STRINGS) && library(ev, LIBRARY_STRING_METATABLE).kind == V_TABLE)
     return get_through(ev, table_field(ev, library(ev, LIBRARY_STRING_METATABLE), "__index"),
                        object, key);

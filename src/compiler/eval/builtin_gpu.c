@@ -92,6 +92,8 @@ const Builtin gpu_builtins[] = {
     {"gpufunc.angle", do_complex, 0},
     {"gpufunc.where", do_where, 0},
     {"gpufunc.row", builtin_in_prelude, 0},
+    {"gpufunc.derivative", builtin_derivative, 0},
+    {"function.grad", builtin_grad, 0},
     {"stencil.at", stencil_at, 0},
     {"array.get", do_array_access, ARRAY_GET},
     {"array.set", do_array_access, ARRAY_SET},

@@ -31,6 +31,7 @@ static Values do_log(Evaluator *ev, const Builtin *self, Values args) {
   if (values_at(args, 1).kind == V_NIL) return one_float(ev, result);
   IrRef base = float_argument(ev, self, args, 1);
   result = ir_binary(ir, IR_DIV, result, ir_unary(ir, IR_LOG, base));
+  if (may_have_slope(ev, base)) return one_float(ev, result);
   result =
       ir_select(ir, ir_binary(ir, IR_EQ, base, real(ev, 10)), ir_unary(ir, IR_LOG10, x), result);
   result = ir_select(ir, ir_binary(ir, IR_EQ, base, real(ev, 2)), ir_unary(ir, IR_LOG2, x), result);
@@ -61,8 +62,8 @@ static Values do_modf(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   Value number = numeral_argument(ev, self, args, 0);
   IrRef x = number_as_float(ev, number), whole = ir_unary(ir, IR_TRUNC, x);
-  IrRef rest =
-      ir_select(ir, ir_binary(ir, IR_EQ, x, whole), real(ev, 0), ir_binary(ir, IR_SUB, x, whole));
+  IrRef is_infinite = ir_binary(ir, IR_EQ, ir_unary(ir, IR_ABS, x), real(ev, INFINITY));
+  IrRef rest = ir_select(ir, is_infinite, real(ev, 0), ir_binary(ir, IR_SUB, x, whole));
   return VALUES(ev, number_round(ev, IR_TRUNC, number), value_float(rest));
 }
 

@@ -47,6 +47,8 @@ typedef struct {
   int64_t bits;
 } Key;
 
+typedef VEC(Key) Keys;
+
 typedef enum {
   HIDDEN_HEADER, /* a table's metatable, or a variable's value; absent until the object exists */
   HIDDEN_TOP,    /* of a table in memory: entries from here on are nil */
@@ -226,6 +228,7 @@ struct Evaluator {
   Loop *loop; /* the innermost, in any frame */
   uint32_t stack_top;
   int nesting;
+  int differentiating; /* how many of the calls are for their gradients */
   uint64_t steps, list_accesses;
 
   VEC(Object *) objects;
@@ -557,7 +560,7 @@ Value first_argument(Evaluator *ev, const Builtin *self, Values args); /* the fi
 /* Calls the builtin again for each case of one argument, a union or a run-time bool. */
 Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index);
 
-/* ---- operands.c, results.c, translate.c, scratch.c ---- */
+/* ---- operands.c, results.c, translate.c ---- */
 
 /* The boundary of the function being translated. */
 typedef struct {
@@ -570,12 +573,15 @@ typedef struct {
   IrRefs outputs;
   VEC(ResultNode) results;
   Taps taps;
+  Pullback pullback;
   DType float_dtype; /* of the float operands, promoted; or DTYPE_NONE */
 } Signature;
 
 Value bind_element(Evaluator *ev, Signature *signature, DType dtype); /* as one more input */
 void bind_operands(Evaluator *ev, Signature *signature);
 void bind_results(Evaluator *ev, Signature *signature, Values results);
+Values results_that_count(Evaluator *ev, Values results); /* at least one */
+Keys record_keys(Evaluator *ev, Value tables); /* those that any of the tables may have */
 void settle_width(Evaluator *ev);
 Path run_element(Evaluator *ev, Signature *signature); /* gives the path that returned */
 
@@ -584,6 +590,15 @@ Path run_element(Evaluator *ev, Signature *signature); /* gives the path that re
 int bind_indices(Evaluator *ev, ValueList *args); /* gives how many operands that took */
 int bind_neighbourhood(Evaluator *ev, Signature *signature, ValueList *args); /* likewise */
 Values stencil_at(Evaluator *ev, const Builtin *self, Values args);
+
+/* ---- derivative.c, pullback.c ---- */
+
+Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args);
+Values builtin_grad(Evaluator *ev, const Builtin *self, Values args);
+bool may_have_slope(const Evaluator *ev, IrRef ref); /* which a shortcut for one value would lose */
+void pull_back(Evaluator *ev, Signature *signature); /* in place of the call and its results */
+
+/* ---- scratch.c ---- */
 
 const Cell *find_carried_cell(const Evaluator *ev); /* read first, and written; or NULL */
 void prove_elements_independent(Evaluator *ev, Path end, const Compact *first);

@@ -5,8 +5,6 @@
 
 enum { MOST_SELECTED_ENTRIES = 32, MOST_COMPARED_KEYS = 8 };
 
-typedef VEC(Key) Keys;
-
 typedef struct {
   Keys keys; /* by position */
   IrRef position, found;

@@ -143,7 +143,9 @@ static IrRef power(Evaluator *ev, Value a, Value b) {
   if (base == real(ev, 2))
     return b.kind == V_INTEGER ? number_scale(ev, real(ev, 1), b.parts[INTEGER_PART])
                                : ir_unary(ir, IR_EXP2, exponent);
-  IrRef general = ir_binary(ir, IR_POW, base, exponent); /* but Lua multiplies for a square */
+  IrRef general = ir_binary(ir, IR_POW, base, exponent);
+  if (may_have_slope(ev, exponent)) return general;
+  /* Lua multiplies for a square. */
   return ir_select(ir, ir_binary(ir, IR_EQ, exponent, real(ev, 2)),
                    ir_binary(ir, IR_MUL, base, base), general);
 }

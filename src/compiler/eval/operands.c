@@ -12,18 +12,23 @@ typedef struct {
   Signature *signature;
   VEC(Visit) visits;
   Index index;
+  bool is_cotangent; /* which has no say in the width, so the function is the same as in a call */
 } Binder;
 
-Value bind_element(Evaluator *ev, Signature *signature, DType dtype) {
+static Value add_input(Evaluator *ev, Signature *signature, DType dtype) {
   IrType type = ir_type_of(dtype);
   uint32_t input = signature->input_dtypes.count;
   VEC_PUSH(ev->arena, signature->input_dtypes, dtype);
+  return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, type, input),
+                       ir_leaf(ev->ir, IR_INPUT_IMAG, type, input));
+}
+
+Value bind_element(Evaluator *ev, Signature *signature, DType dtype) {
   note_width(ev, dtype);
   DType part = dtype_component(dtype), *promoted = &signature->float_dtype;
   if (dtype_is_inexact(dtype))
     *promoted = *promoted == DTYPE_NONE ? part : dtype_promote(*promoted, part);
-  return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, type, input),
-                       ir_leaf(ev->ir, IR_INPUT_IMAG, type, input));
+  return add_input(ev, signature, dtype);
 }
 
 static Value adapted(Evaluator *ev, Value value) {
@@ -82,10 +87,17 @@ static Value bind(Binder *binder, Value operand, int depth) {
   if (operand.kind == V_TABLE) return bind_table(binder, operand, depth);
   if (operand.kind != V_ARRAY) return operand;
   const HostValue *array = object_at(ev, operand.id)->host;
-  note_width(ev, array->dtype);
+  if (!binder->is_cotangent) note_width(ev, array->dtype);
   if (ev->request->purpose == PURPOSE_KERNEL) return operand;
   VEC_PUSH(ev->arena, binder->signature->inputs, array->handle);
-  return bind_element(ev, binder->signature, array->dtype);
+  return (binder->is_cotangent ? add_input : bind_element)(ev, binder->signature, array->dtype);
+}
+
+static int bind_cotangent(Evaluator *ev, Signature *signature, ValueList *args) {
+  Binder binder = {.ev = ev, .signature = signature, .is_cotangent = true};
+  VEC_PUSH(ev->arena, *args, bind(&binder, capture_root(ev, 1), 0));
+  signature->pullback.cotangent_count = signature->inputs.count;
+  return 1;
 }
 
 void bind_operands(Evaluator *ev, Signature *signature) {
@@ -97,8 +109,9 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   if (signature->function.kind == V_CLOSURE) closure_proto(ev, signature->function.id);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)
     VEC_PUSH(ev->arena, args, bind_element(ev, signature, request->dtype));
-  int taken = request->purpose == PURPOSE_STENCIL ? bind_neighbourhood(ev, signature, &args)
-                                                  : bind_indices(ev, &args);
+  int taken = request->purpose == PURPOSE_STENCIL    ? bind_neighbourhood(ev, signature, &args)
+              : request->purpose == PURPOSE_PULLBACK ? bind_cotangent(ev, signature, &args)
+                                                     : bind_indices(ev, &args);
   for (int i = taken + 1; i <= request->operand_count; i++) {
     Value operand = capture_root(ev, i);
     if (i == 1) signature->target = operand;

@@ -6,9 +6,13 @@
 
 enum { SHOWN_CALLS = 10, SHOWN_MESSAGE = 1000 };
 
-static const Frame *users_frame(const Frame *frame) {
+static bool is_internal(const Proto *proto) {
   static const char INTERNAL[] = "gpufunc.";
-  while (frame && !strncmp(frame->proto->chunk, INTERNAL, strlen(INTERNAL))) frame = frame->caller;
+  return !strncmp(proto->chunk, INTERNAL, strlen(INTERNAL));
+}
+
+static const Frame *users_frame(const Frame *frame) {
+  while (frame && is_internal(frame->proto)) frame = frame->caller;
   return frame;
 }
 
@@ -26,10 +30,12 @@ const char *position(Evaluator *ev, int level) {
   for (; frame && level > 1 && users_frame(frame->caller); level--)
     frame = users_frame(frame->caller);
   if (frame) return place_of(ev, frame);
-  if (ev->protos.count == 0) return "?";
-  const Proto *outermost = ev->protos.items[0];
-  return place(ev, outermost,
-               outermost->first_line ? outermost->first_line : outermost->code->line);
+  VEC_EACH (read, ev->protos) {
+    const Proto *proto = *read;
+    if (!is_internal(proto))
+      return place(ev, proto, proto->first_line ? proto->first_line : proto->code->line);
+  }
+  return "?";
 }
 
 const char *culprit(Evaluator *ev, int operand) {

@@ -24,8 +24,6 @@ static DType natural_dtype(Evaluator *ev, const Signature *signature, Value valu
   return is_narrow ? DTYPE_F32 : DTYPE_F64;
 }
 
-typedef VEC(Key) Keys;
-
 static void add_keys(Evaluator *ev, uint32_t table, Keys *keys, bool may_repeat) {
   Keys found = {0};
   Value whole = value_named(V_TABLE, table);
@@ -46,8 +44,7 @@ static void add_keys(Evaluator *ev, uint32_t table, Keys *keys, bool may_repeat)
     refuse(ev, "a result with more than the limit of %d fields", MAX_VALUE_LIST);
 }
 
-/* Those that any of the tables may have. */
-static Keys keys_of(Evaluator *ev, Value tables) {
+Keys record_keys(Evaluator *ev, Value tables) {
   Keys keys = {0};
   for (uint32_t i = 0; i < value_alternative_count(ev, tables); i++) {
     Ids ids = tables_of(ev, value_alternative(ev, tables, i).value);
@@ -66,7 +63,7 @@ static void add_record(Evaluator *ev, Signature *signature, HostValue key, Value
   if (depth > MAX_RECORD_DEPTH)
     refuse(ev, "a result whose tables have a cycle, or nest deeper than the limit of %d",
            MAX_RECORD_DEPTH);
-  Keys keys = keys_of(ev, table);
+  Keys keys = record_keys(ev, table);
   ResultNode node = {.kind = RESULT_RECORD, .key = key, .field_count = keys.count};
   if (!constant_to_host(ev, metatable_of(ev, table), &node.value))
     refuse(ev, "a result whose metatable depends on data, or is made by the function");
@@ -106,7 +103,7 @@ static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value
   VEC_PUSH(ev->arena, signature->results, node);
 }
 
-static void add_results(Evaluator *ev, Signature *signature, Values results) {
+Values results_that_count(Evaluator *ev, Values results) {
   /* As in `return nil, "why"`: such a result is never there for an element that succeeds. */
   while (results.count > 0) {
     Kinds last = value_kinds(ev, results.items[results.count - 1]);
@@ -114,6 +111,11 @@ static void add_results(Evaluator *ev, Signature *signature, Values results) {
     results.count--;
   }
   if (results.count == 0) refuse(ev, "a function that returns nothing, or only nil");
+  return results;
+}
+
+static void add_results(Evaluator *ev, Signature *signature, Values results) {
+  results = results_that_count(ev, results);
   for (int i = 0; i < results.count && ev->alive; i++)
     add_result(ev, signature, (HostValue){.kind = HOST_NIL}, value_refine(ev, results.items[i]), 0);
 }
@@ -156,7 +158,7 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
   if (!ev->alive || depth > MAX_RECORD_DEPTH) return;
   Value now = value_only(ev, place.now, TABLES);
   returned = or_default(ev, value_only(ev, returned, TABLES | KIND(V_NIL)), now);
-  Keys keys = keys_of(ev, returned);
+  Keys keys = record_keys(ev, returned);
   add_keys(ev, place.given.id, &keys, true);
   VEC_EACH (key, keys) {
     Place field = {field_get(ev, place.given.id, *key),
@@ -185,6 +187,7 @@ void bind_results(Evaluator *ev, Signature *signature, Values results) {
       arena_raise(ev->arena, "the target of apply must be an array or a table of arrays");
     update(ev, signature, (Place){signature->target, seen, seen}, values_at(results, 0), 0);
     break;
-  case PURPOSE_KERNEL: break;
+  case PURPOSE_KERNEL:
+  case PURPOSE_PULLBACK: break;
   }
 }

@@ -15,12 +15,16 @@ typedef struct {
   Translation *translation;
 } Attempt;
 
-Path run_element(Evaluator *ev, Signature *signature) {
-  bind_operands(ev, signature);
-  settle_width(ev);
+static void call_function(Evaluator *ev, Signature *signature) {
   Values results = call(ev, signature->function, signature->args,
                         ev->request->purpose == PURPOSE_KERNEL ? 0 : MANY, false);
   if (ev->alive) bind_results(ev, signature, results);
+}
+
+Path run_element(Evaluator *ev, Signature *signature) {
+  bind_operands(ev, signature);
+  settle_width(ev);
+  (ev->request->purpose == PURPOSE_PULLBACK ? pull_back : call_function)(ev, signature);
   ir_return(ev->ir, signature->outputs.items, signature->outputs.count);
   return path_leave(ev);
 }
@@ -111,6 +115,7 @@ static void run_attempt(void *context) {
                                .inputs = signature->inputs,
                                .targets = signature->targets,
                                .taps = signature->taps,
+                               .pullback = signature->pullback,
                                .draws = ev->draws,
                                .relies_on_identity = ev->relies_on_identity};
   VEC_COPY(ev->arena, translation->results, signature->results);

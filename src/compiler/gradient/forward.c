@@ -1,0 +1,197 @@
+/* Forward mode: beside each value, a tangent for each seed. Parameters of blocks and locals get
+ * twins, so loops, tables in memory and recursion need no tape. */
+#include "compiler/gradient/modes.h"
+
+typedef struct {
+  uint32_t values, flags; /* locals; the flags only if it may be idle */
+} Twin;
+
+/* All that belongs to one seed. */
+typedef struct {
+  Activity activity;
+  Term *tangents;
+  Twin *twins;
+} Lane;
+
+typedef struct {
+  const Primal *primal;
+  IrFunction *ir;
+  VEC(Lane) lanes;
+} Forward;
+
+static Term tangent_of(const Forward *f, const Lane *lane, IrRef ref) {
+  if (!primal_has(f->primal, ref)) return (Term){0};
+  return lane->tangents[ref - f->primal->region.first_value];
+}
+
+static void set_tangent(const Forward *f, Lane *lane, IrRef ref, Term tangent) {
+  lane->tangents[ref - f->primal->region.first_value] = tangent;
+}
+
+static unsigned activity_in(const Forward *f, const Lane *lane, IrRef ref) {
+  return activity_at(f->primal, &lane->activity, ref);
+}
+
+static void add_twin_parameters(Forward *f, uint32_t block) {
+  IrFunction *ir = f->ir;
+  IrRefs params = ir->blocks.items[block].params;
+  VEC_EACH (phi, params) {
+    VEC_EACH (lane, f->lanes) {
+      unsigned activity = activity_in(f, lane, *phi);
+      if (!(activity & MAY_BE_LIVE)) continue;
+      Term tangent = term_of(ir, ir_new_phi(ir, block, ir_at(ir, *phi)->type));
+      if (activity & MAY_BE_IDLE) tangent.is_live = ir_new_phi(ir, block, TYPE_BOOL);
+      set_tangent(f, lane, *phi, tangent);
+    }
+  }
+}
+
+static void add_twin_arguments(Forward *f, uint32_t block) {
+  IrFunction *ir = f->ir;
+  IrExit *exit = &ir->blocks.items[block].exit;
+  ir->current = block;
+  for (uint32_t i = 0, count = exit->kind == EXIT_JUMP ? exit->args.count : 0; i < count; i++) {
+    IrRef phi = ir->blocks.items[exit->targets[0]].params.items[i], arg = exit->args.items[i];
+    VEC_EACH (lane, f->lanes) {
+      unsigned activity = activity_in(f, lane, phi);
+      if (!(activity & MAY_BE_LIVE)) continue;
+      Term tangent = tangent_of(f, lane, arg);
+      VEC_PUSH(ir->arena, exit->args, arg ? term_number(ir, tangent, ir_at(ir, phi)->type) : 0);
+      if (activity & MAY_BE_IDLE)
+        VEC_PUSH(ir->arena, exit->args, arg ? term_is_live(ir, tangent) : 0);
+    }
+  }
+}
+
+static void follow_memory(Forward *f, Lane *lane, IrRef ref) {
+  IrFunction *ir = f->ir;
+  IrValue value = *ir_at(ir, ref);
+  unsigned activity = lane->activity.locals[value.imm.i];
+  if (!(activity & MAY_BE_LIVE)) return;
+  Twin twin = lane->twins[value.imm.i];
+  IrRef index = value.args[0];
+  if (value.op == IR_LOCAL_STORE) {
+    Term stored = tangent_of(f, lane, value.args[1]);
+    if (stored.value) ir_store_local(ir, twin.values, index, stored.value);
+    if (activity & MAY_BE_IDLE) ir_store_local(ir, twin.flags, index, term_is_live(ir, stored));
+    return;
+  }
+  Term loaded = term_of(ir, ir_load_local(ir, twin.values, index));
+  if (activity & MAY_BE_IDLE) loaded = term_if(ir, loaded, ir_load_local(ir, twin.flags, index));
+  set_tangent(f, lane, ref, loaded);
+}
+
+static void follow_choice(Forward *f, IrRef ref) {
+  IrValue value = *ir_at(f->ir, ref);
+  int last = ir_ops[value.op].arity - 1;
+  IrRef condition = 0;
+  VEC_EACH (lane, f->lanes) {
+    if (!(activity_in(f, lane, ref) & MAY_BE_LIVE)) continue;
+    if (!condition) condition = emit_choice_condition(f->ir, ref);
+    set_tangent(f, lane, ref,
+                term_select(f->ir, condition, tangent_of(f, lane, value.args[last - 1]),
+                            tangent_of(f, lane, value.args[last])));
+  }
+}
+
+static void follow_partials(Forward *f, IrRef ref) {
+  IrValue value = *ir_at(f->ir, ref);
+  for (int i = 0; ir_is_float(value.type) && i < partial_count(value.op); i++) {
+    IrRef partial = 0;
+    VEC_EACH (lane, f->lanes) {
+      Term tangent = tangent_of(f, lane, value.args[i]);
+      if (!tangent.value) continue;
+      if (!partial) partial = emit_partial(f->ir, ref, i);
+      tangent = term_times(f->ir, tangent, partial);
+      set_tangent(f, lane, ref, term_plus(f->ir, tangent_of(f, lane, ref), tangent));
+    }
+  }
+}
+
+/* Each tangent comes straight after its value, which keeps few of either alive. */
+static void follow_block(Forward *f, uint32_t block) {
+  IrFunction *ir = f->ir;
+  IrRefs code = ir->blocks.items[block].code;
+  add_twin_parameters(f, block);
+  ir->blocks.items[block].code = (IrRefs){0};
+  ir->current = block;
+  VEC_EACH (ref, code) {
+    VEC_PUSH(ir->arena, ir->blocks.items[block].code, *ref);
+    Rule rule = rule_of(ir_at(ir, *ref)->op);
+    if (rule == RULE_PARTIALS) follow_partials(f, *ref);
+    if (rule == RULE_CHOICE) follow_choice(f, *ref);
+    if (rule == RULE_MEMORY)
+      VEC_EACH (lane, f->lanes) follow_memory(f, lane, *ref);
+  }
+}
+
+static void clear_flags(IrFunction *ir, uint32_t flags) {
+  uint32_t header = ir_new_block(ir), again = ir_new_block(ir), after = ir_new_block(ir);
+  IrRef index = ir_new_phi(ir, header, TYPE_I64), first = ir_int(ir, 0);
+  ir_jump(ir, header, &first, 1);
+  ir->current = header;
+  ir_store_local(ir, flags, index, ir_bool(ir, false));
+  IrRef next = ir_binary(ir, IR_ADD, index, ir_int(ir, 1));
+  ir_branch(ir, ir_binary(ir, IR_LT, next, ir_int(ir, ir->locals.items[flags].length)), again,
+            after);
+  ir->current = again;
+  ir_jump(ir, header, &next, 1);
+  ir->current = after;
+}
+
+/* What a local held before the region is constant. */
+static void clear_older_locals(Forward *f) {
+  IrFunction *ir = f->ir;
+  Region region = f->primal->region;
+  uint32_t body = ir->blocks.items[region.entry].exit.targets[0];
+  ir->current = region.entry;
+  VEC_EACH (lane, f->lanes)
+    for (uint32_t local = 0; local < region.first_local; local++)
+      if (lane->activity.locals[local] & MAY_BE_LIVE) clear_flags(ir, lane->twins[local].flags);
+  ir_jump(ir, body, NULL, 0);
+}
+
+static void add_lane(Forward *f, IrRef seed) {
+  IrFunction *ir = f->ir;
+  const Primal *primal = f->primal;
+  Lane lane = {activity_find(primal, (IrRefs){&seed, 1, 1}),
+               ARENA_NEW(ir->arena, Term, primal->value_count),
+               ARENA_NEW(ir->arena, Twin, primal->local_count)};
+  set_tangent(f, &lane, seed, term_of(ir, ir_float(ir, primal->type, 1)));
+  for (uint32_t id = 0; id < primal->local_count; id++) {
+    IrLocal local = ir->locals.items[id];
+    if (!(lane.activity.locals[id] & MAY_BE_LIVE)) continue;
+    lane.twins[id].values = ir_new_local(ir, local.type, local.length);
+    if (lane.activity.locals[id] & MAY_BE_IDLE)
+      lane.twins[id].flags = ir_new_local(ir, TYPE_BOOL, local.length);
+  }
+  VEC_PUSH(ir->arena, f->lanes, lane);
+}
+
+static IrRef weighted_sum(const Forward *f, const Lane *lane, const Derivatives *wanted) {
+  IrFunction *ir = f->ir;
+  Term sum = {0};
+  for (uint32_t i = 0; i < wanted->results.count; i++) {
+    Term tangent = tangent_of(f, lane, wanted->results.items[i]);
+    if (!tangent.value) continue;
+    IrRef is_used = term_is_live(ir, term_of_weight(ir, wanted->weights[i]));
+    sum = term_plus(ir, sum, term_if(ir, term_times(ir, tangent, wanted->weights[i]), is_used));
+  }
+  return term_number(ir, sum, f->primal->type);
+}
+
+void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *slopes) {
+  Forward f = {.primal = primal, .ir = primal->ir};
+  VEC_EACH (seed, wanted->seeds) add_lane(&f, *seed);
+  VEC_EACH (block, primal->graph.order) follow_block(&f, *block);
+  VEC_EACH (block, primal->graph.order) add_twin_arguments(&f, *block);
+  clear_older_locals(&f);
+  f.ir->current = primal->exit;
+  if (wanted->weights) {
+    VEC_EACH (lane, f.lanes) *slopes++ = weighted_sum(&f, lane, wanted);
+    return;
+  }
+  VEC_EACH (result, wanted->results)
+    VEC_EACH (lane, f.lanes)
+      *slopes++ = term_number(f.ir, tangent_of(&f, lane, *result), primal->type);
+}

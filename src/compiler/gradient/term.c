@@ -1,0 +1,61 @@
+/* Tangents and adjoints. An empty one is replaced by 0 as late as can be, so a run of products
+ * costs no more than it would without the flag. */
+#include "compiler/gradient/modes.h"
+
+static bool is_always(const IrFunction *ir, IrRef condition, bool truth) {
+  return ir_is_const(ir, condition) && ir_at(ir, condition)->imm.i == truth;
+}
+
+Term term_of(IrFunction *ir, IrRef value) {
+  return (Term){value, ir_bool(ir, true), true};
+}
+
+Term term_of_weight(IrFunction *ir, IrRef weight) {
+  IrRef is_zero = ir_binary(ir, IR_EQ, weight, ir_float(ir, ir_at(ir, weight)->type, 0));
+  return term_if(ir, term_of(ir, weight), ir_unary(ir, IR_NOT, is_zero));
+}
+
+IrRef term_is_live(IrFunction *ir, Term term) {
+  return term.value ? term.is_live : ir_bool(ir, false);
+}
+
+IrRef term_number(IrFunction *ir, Term term, IrType type) {
+  IrRef zero = ir_float(ir, type, 0);
+  if (!term.value) return zero;
+  return term.is_clean ? term.value : ir_select(ir, term.is_live, term.value, zero);
+}
+
+Term term_times(IrFunction *ir, Term term, IrRef factor) {
+  if (!term.value) return term;
+  IrType type = ir_at(ir, factor)->type;
+  term.value = ir_convert(ir, type, term.value);
+  if (factor == ir_float(ir, type, 1)) return term;
+  term.value = factor == ir_float(ir, type, -1) ? ir_unary(ir, IR_NEG, term.value)
+                                                : ir_binary(ir, IR_MUL, term.value, factor);
+  term.is_clean = is_always(ir, term.is_live, true);
+  return term;
+}
+
+Term term_if(IrFunction *ir, Term term, IrRef condition) {
+  if (!term.value || is_always(ir, condition, true)) return term;
+  if (is_always(ir, condition, false)) return (Term){0};
+  return (Term){term.value, ir_binary(ir, IR_AND, term.is_live, condition), false};
+}
+
+Term term_plus(IrFunction *ir, Term a, Term b) {
+  if (!a.value || !b.value) return a.value ? a : b;
+  if (a.is_live == b.is_live)
+    return (Term){ir_binary(ir, IR_ADD, a.value, b.value), a.is_live, a.is_clean && b.is_clean};
+  IrType type = ir_at(ir, a.value)->type;
+  IrRef first = term_number(ir, a, type), second = term_number(ir, b, type);
+  IrRef sum = ir_binary(ir, IR_ADD, first, second);
+  return (Term){sum, ir_binary(ir, IR_OR, a.is_live, b.is_live), true};
+}
+
+Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false) {
+  if (!if_false.value) return term_if(ir, if_true, condition);
+  if (!if_true.value) return term_if(ir, if_false, ir_unary(ir, IR_NOT, condition));
+  IrRef value = ir_select(ir, condition, if_true.value, if_false.value);
+  return (Term){value, ir_select(ir, condition, if_true.is_live, if_false.is_live),
+                if_true.is_clean && if_false.is_clean};
+}

@@ -21,6 +21,9 @@ SchedulePrinter print_map_tiled_rows;
 /* A block takes threads * vector positions in a row. */
 SchedulePrinter print_map_blocks;
 
+/* The same for one step that has a single block and no results. */
+SchedulePrinter print_map_lockstep;
+
 /* A block takes a square tile, and turns the transposed leaves in shared memory. */
 SchedulePrinter print_map_tiles;
 

@@ -47,7 +47,7 @@ static void print_run(Printer *printer, const Kernel *kernel, const Walk *walk) 
   uint32_t leaves = kernel->leaves.count;
   print_wraps(out, walk);
   print_run_starts(printer, kernel, walk);
-  if (!facts.writes_arrays && !facts.has_locals && !facts.loops) text_line(out, "GF_INDEPENDENT");
+  if (!facts.has_locals && !facts.loops) text_line(out, "GF_INDEPENDENT");
   text_line(out, "for (Index j = 0; j < count; j++) {");
   for (uint32_t i = 0; i < walk->addresses.count; i++) {
     const Address *address = &walk->addresses.items[i];

@@ -173,6 +173,18 @@ static bool print_own_function(Printer *printer, const Program *program, const I
   return false;
 }
 
+/* The hardware approximates one over a root as cheaply as the root. */
+static bool print_over_root(Printer *printer, const Program *program, const IrValue *value) {
+  const IrValue *root = ir_at(&program->ir, value->args[1]);
+  ValueName name = name_of("gf_fast_rsqrt_%s", value_type_name(value->type));
+  if (program->math != MATH_FAST || root->op != IR_SQRT ||
+      !prelude_defines(&printer->prelude, name.text))
+    return false;
+  text_print(&printer->text, "%s * %s(%s)", value_name(program, value->args[0]).text, name.text,
+             value_name(program, root->args[0]).text);
+  return true;
+}
+
 static void print_conversion(Printer *printer, const Program *program, const IrValue *value) {
   static const DType DTYPE_OF[] = {[TYPE_BOOL] = DTYPE_BOOL,
                                    [TYPE_I32] = DTYPE_I32,
@@ -190,6 +202,7 @@ void print_operation(Printer *printer, const Program *program, const IrValue *va
   const IrOpInfo *info = &ir_ops[value->op];
   const char *arguments = info->arity == 1 ? "(%a)" : "(%a, %b)";
   bool is_library = info->class == CLASS_LIBRARY;
+  if (value->op == IR_DIV && print_over_root(printer, program, value)) return;
   if (value->op == IR_CAST || value->op == IR_CONVERT) {
     print_conversion(printer, program, value);
   } else if (value->op == IR_ARRAY_STORE) {

@@ -1,5 +1,6 @@
 #include "codegen/printer.h"
 
+#include "codegen/block_printer.h"
 #include "codegen/operation.h"
 
 #include <string.h>
@@ -76,7 +77,7 @@ static void print_declarations(Text *out, const IrFunction *ir) {
   }
 }
 
-static void print_jump(Text *out, const Program *program, const IrExit *exit) {
+void print_block_arguments(Text *out, const Program *program, const IrExit *exit) {
   const IrRefs *params = &program->ir.blocks.items[exit->targets[0]].params;
   if (params->count == 1) {
     text_line(out, "v%u = %s;", params->items[0], value_name(program, exit->args.items[0]).text);
@@ -90,7 +91,6 @@ static void print_jump(Text *out, const Program *program, const IrExit *exit) {
       text_line(out, "v%u = next%u;", params->items[i], i);
     text_line(out, "}");
   }
-  text_line(out, "goto block%u;", exit->targets[0]);
 }
 
 /* A value that was only rounded to its output's dtype is stored without the trip there and back. */
@@ -121,10 +121,14 @@ static void print_return(Printer *printer, const Program *program, const IrRef *
   text_line(out, program->failures.count ? "return 0;" : "return;");
 }
 
-static void print_exit(Printer *printer, const Program *program, const IrExit *exit) {
+static void print_exit(Printer *printer, const Program *program, const IrExit *exit,
+                       bool is_latch) {
   Text *out = &printer->text;
   switch (exit->kind) {
-  case EXIT_JUMP: print_jump(out, program, exit); break;
+  case EXIT_JUMP:
+    print_block_arguments(out, program, exit);
+    text_line(out, "goto %s%u;", is_latch ? "again" : "block", exit->targets[0]);
+    break;
   case EXIT_BRANCH:
     text_line(out, "if (%s) goto block%u; else goto block%u;",
               value_name(program, exit->condition).text, exit->targets[0], exit->targets[1]);
@@ -135,20 +139,27 @@ static void print_exit(Printer *printer, const Program *program, const IrExit *e
   }
 }
 
-static void print_block(Printer *printer, const Program *program, uint32_t number) {
+void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares) {
+  Text *out = &printer->text;
+  const IrValue *value = ir_at(&program->ir, ref);
+  text_indent(out);
+  if (value->type != TYPE_VOID && declares) text_print(out, "%s ", value_type_name(value->type));
+  if (value->type != TYPE_VOID) text_print(out, "v%u = ", ref);
+  print_operation(printer, program, value);
+  text_print(out, ";\n");
+}
+
+static void print_block(Printer *printer, const Program *program, uint32_t number,
+                        const StripLoop *loop) {
   Text *out = &printer->text;
   const IrBlock *block = &program->ir.blocks.items[number];
   if (number > 0) text_print(out, "block%u:\n", number);
-  VEC_EACH (ref, block->code) {
-    const IrValue *value = ir_at(&program->ir, *ref);
-    text_indent(out);
-    if (value->type != TYPE_VOID && number == 0)
-      text_print(out, "%s ", value_type_name(value->type));
-    if (value->type != TYPE_VOID) text_print(out, "v%u = ", *ref);
-    print_operation(printer, program, value);
-    text_print(out, ";\n");
+  if (loop && number == loop->header) {
+    print_strips(printer, program, loop);
+    text_print(out, "again%u:\n", number);
   }
-  print_exit(printer, program, &block->exit);
+  VEC_EACH (ref, block->code) print_instruction(printer, program, *ref, number == 0);
+  print_exit(printer, program, &block->exit, loop && number == loop->latch);
 }
 
 void print_program(Printer *printer, const char *name, const Program *program,
@@ -162,7 +173,9 @@ void print_program(Printer *printer, const char *name, const Program *program,
     else
       text_line(out, "*out%u = 0;", i);
   }
+  const StripLoop **loops =
+      printer->target->has_blocks && facts->loops ? strip_loops_find(out->arena, program) : NULL;
   for (uint32_t block = 0; block < program->ir.blocks.count; block++)
-    print_block(printer, program, block);
+    print_block(printer, program, block, loops ? loops[block] : NULL);
   text_line(out, "}\n");
 }

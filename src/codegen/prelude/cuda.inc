@@ -86,6 +86,8 @@ GF_INLINE f32 gf_fast_log2_f32(f32 x) { GF_APPROXIMATE("lg2.approx.ftz", x); }
 
 GF_INLINE f32 gf_fast_sqrt_f32(f32 x) { GF_APPROXIMATE("sqrt.approx.ftz", x); }
 
+GF_INLINE f32 gf_fast_rsqrt_f32(f32 x) { GF_APPROXIMATE("rsqrt.approx.ftz", x); }
+
 GF_INLINE f32 gf_fast_sin_f32(f32 x) { GF_APPROXIMATE("sin.approx.ftz", x); }
 
 GF_INLINE f32 gf_fast_cos_f32(f32 x) { GF_APPROXIMATE("cos.approx.ftz", x); }

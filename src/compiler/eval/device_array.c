@@ -1,6 +1,7 @@
 /* Arrays that a function indexes for itself. Extents and strides are uniform, so one translation
  * serves every size. */
 #include "compiler/eval/evaluator.h"
+#include "compiler/offset.h"
 
 #include <string.h>
 
@@ -122,11 +123,11 @@ static IrRef access(Evaluator *ev, IrOp op, Value array, int component, IrRef fi
   ev->arrays.items[object->array_slot - 1].array.written |= op != IR_ARRAY_LOAD;
   IrRef offset =
       ir_binary(ir, IR_MUL, array.parts[INTEGER_PART], ir_int(ir, stored == dtype ? 1 : 2));
-  return ir_emit(
-      ir, (IrValue){.op = op,
-                    .type = op == IR_ARRAY_STORE ? TYPE_VOID : ir_type_of(dtype),
-                    .args = {ir_binary(ir, IR_ADD, offset, ir_int(ir, component)), first, second},
-                    .imm.i = object->array_slot - 1});
+  offset = ir_separate_offset(ir, ir_binary(ir, IR_ADD, offset, ir_int(ir, component)));
+  return ir_emit(ir, (IrValue){.op = op,
+                               .type = op == IR_ARRAY_STORE ? TYPE_VOID : ir_type_of(dtype),
+                               .args = {offset, first, second},
+                               .imm.i = object->array_slot - 1});
 }
 
 static Value load_if_element(Evaluator *ev, Value array) {

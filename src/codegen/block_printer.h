@@ -1,0 +1,16 @@
+/* What printer.c and strip_printer.c call of each other. */
+#ifndef GPUFUNC_CODEGEN_BLOCK_PRINTER_H
+#define GPUFUNC_CODEGEN_BLOCK_PRINTER_H
+
+#include "codegen/printer.h"
+#include "codegen/strip.h"
+
+void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares);
+
+/* Gives a jump's arguments to its target's parameters. */
+void print_block_arguments(Text *out, const Program *program, const IrExit *exit);
+
+/* Comes at the start of the loop's header, and leaves its parameters ready for the rest. */
+void print_strips(Printer *printer, const Program *program, const StripLoop *loop);
+
+#endif

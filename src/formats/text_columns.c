@@ -15,7 +15,7 @@ typedef struct {
 
 /* A quote inside a quoted cell is doubled. */
 static bool is_name(Slice cell, const char *name) {
-  for (; cell.start < cell.end && *name == *cell.start; name++)
+  for (; cell.start < cell.end && *name && *name == *cell.start; name++)
     if (!slice_take(&cell, "\"\"")) cell.start++;
   return cell.start == cell.end && !*name;
 }

@@ -1,5 +1,5 @@
-/* The data start no later than the model row: the first that is all numbers, or else the first of
- * those with the most. A row above it is passed over only if it cannot be a damaged row of data.
+/* The data start no later than the model row: the one with the most numbers, up to the first that
+ * has nothing else. A row above it is passed over only if it cannot be a damaged row of data.
  * Any other is read as data, and so gives an error if it is not. */
 #include "formats/text_layout.h"
 
@@ -60,9 +60,12 @@ static bool find_model(const Rows *top, const TextOptions *options, Rows *at, Ro
     Rows before = rows;
     if (!rows_next(&rows, model, error)) return false;
     Summary summary = summarise(model, NULL, options);
-    if (summary.values > most) *at = before;
-    if (summary.values > most) most = summary.values;
-    if (summary.values > 0 && summary.values == summary.filled) break;
+    bool is_all_numbers = summary.values > 0 && summary.values == summary.filled;
+    if (summary.values + is_all_numbers > most) {
+      *at = before;
+      most = summary.values;
+    }
+    if (is_all_numbers) break;
   }
   model->extent = model->count = 0;
   rows = *at;
@@ -85,7 +88,7 @@ static bool is_title(const Summary *row, const Row *model, bool header_follows, 
            (row->values == 0 && row->names_numbers);
   if (row->values == 0)
     return row->names_numbers || (!is_as_wide && (row->words > 0 || row->is_prose));
-  if (!row->starts_with_word || (follows_header && separator != ' ')) return false;
+  if (!row->starts_with_word || (follows_header && (is_as_wide || separator != ' '))) return false;
   return is_as_wide ? separator == ' ' && row->words > row->values && !row->names_text
                     : row->values + 1 < model->extent || row->words >= row->values;
 }

@@ -22,7 +22,8 @@ static Tally tally_cells(const Row *row, const TextOptions *options) {
   return tally;
 }
 
-/* A row that it splits earns a point for holding a number, and one for holding nothing else. */
+/* A row that it splits earns a point for holding a number or being the header, and another for
+ * holding only numbers. */
 static bool score_separator(const Rows *top, const TextOptions *options, Row *row, int *score,
                             Error *error) {
   Rows rows = *top;
@@ -30,7 +31,11 @@ static bool score_separator(const Rows *top, const TextOptions *options, Row *ro
   for (int count = 0; sample_goes_on(top, &rows, count); count += row->extent > 0) {
     if (!rows_next(&rows, row, error)) return false;
     Tally tally = tally_cells(row, options);
-    if (row->count > 1 && tally.values > 0) *score += 1 + (tally.values == tally.filled);
+    if (row->count < 2) continue;
+    if (count == 0 && options->header == HEADER_PRESENT)
+      *score += row->extent > 0;
+    else if (tally.values > 0)
+      *score += 1 + (tally.values == tally.filled);
   }
   return true;
 }

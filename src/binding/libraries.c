@@ -109,6 +109,8 @@ void library_push(lua_State *L, Library library) {
     script_push(L, "prelude", prelude_script);
   } else if (library == LIBRARY_COMPLEX) {
     script_push(L, "complex", complex_script);
+  } else if (library == LIBRARY_LOADED) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   } else {
     lua_pushliteral(L, "");
     if (!lua_getmetatable(L, -1)) lua_pushnil(L);

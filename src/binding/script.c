@@ -25,6 +25,7 @@ static int open_pristine(lua_State *L) {
     libraries[i].func(L);
     lua_setfield(L, 1, libraries[i].name);
   }
+  luaopen_package(L); /* only so that `require` is known by its code: the copy cannot be called */
   lua_settop(L, 1);
   return 1;
 }

@@ -35,6 +35,7 @@ typedef enum {
   LIBRARY_PRELUDE,
   LIBRARY_COMPLEX,
   LIBRARY_STRING_METATABLE,
+  LIBRARY_LOADED, /* package.loaded */
   LIBRARY_COUNT,
 } Library;
 

@@ -150,14 +150,28 @@ static Values do_setmetatable(Evaluator *ev, const Builtin *self, Values args) {
               "cannot change a protected metatable");
   Cases cases = cases_of_constants(ev, table);
   for (Value one; cases_next(ev, &cases, &one);) {
-    field_set(ev, one.id, key_hidden(HIDDEN_HEADER), metatable);
+    if (one.kind == V_BOXED)
+      boxed_set_field(ev, one, key_hidden(HIDDEN_HEADER), metatable);
+    else
+      field_set(ev, one.id, key_hidden(HIDDEN_HEADER), metatable);
     join_add(ev, &cases.join, NO_VALUES);
   }
   join_finish(ev, &cases.join);
   return values_one(ev, table);
 }
 
+/* Only a module that is loaded already: running one is the host's work. */
+static Values do_require(Evaluator *ev, const Builtin *self, Values args) {
+  Value name = argument_of_kind(ev, self, args, 0, STRINGS, "string");
+  Value module = table_get(ev, library(ev, LIBRARY_LOADED), name);
+  if (ev->alive && !is_true(ev, value_truth(ev, module)))
+    refuse(ev, "require of the module '%s', which is not loaded yet; require it before the call",
+           string_text(ev, to_text(ev, name)));
+  return values_one(ev, module);
+}
+
 const Builtin base_builtins[] = {
+    {"require", do_require, 0},
     {"type", do_type, 0},
     {"tostring", do_tostring, 0},
     {"tonumber", do_tonumber, 0},

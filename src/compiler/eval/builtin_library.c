@@ -3,10 +3,9 @@
 
 static Values do_pack(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
-  Value table = table_new(ev);
-  for (int i = 0; i < args.count; i++)
-    table_set_key(ev, table.id, key_integer(i + 1), args.items[i]);
-  object_at(ev, table.id)->border = args.count;
+  Value table = table_construct(ev);
+  for (int i = 0; i < args.count; i++) table_set(ev, table, value_of_int(ev, i + 1), args.items[i]);
+  if (table.kind == V_TABLE) object_at(ev, table.id)->border = args.count;
   table_set(ev, table, value_of_text(ev, "n"), value_of_int(ev, args.count));
   return values_one(ev, table);
 }
@@ -22,7 +21,8 @@ static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
   if (!ev->alive) return NO_VALUES;
   IrRef count = ir_binary(ir, IR_ADD, ir_binary(ir, IR_SUB, last, first), ir_int(ir, 1));
   count = ir_binary(ir, IR_MAXIMUM, count, ir_int(ir, 0));
-  int64_t most = ir_is_const(ir, count) ? ir_at(ir, count)->imm.i : table_longest(ev, list, count);
+  int64_t most = ir_is_const(ir, count) ? ir_at(ir, count)->imm.i
+                                        : table_longest(ev, list, count, MOST_UNPACKED_BY_DATA);
   if (most > MAX_VALUE_LIST) refuse(ev, "more than the limit of %d results", MAX_VALUE_LIST);
   Value *items = ARENA_NEW(ev->arena, Value, most);
   for (int i = 0; i < most; i++) {

@@ -54,6 +54,7 @@ static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
 
 void element_cast(Evaluator *ev, DType dtype, Value value, IrRef parts[2]) {
   IrFunction *ir = ev->ir;
+  value = unbox(ev, value);
   bool takes_tables = dtypes[dtype].kind == KIND_COMPLEX && is_complex(ev, value);
   Kinds storable = NUMBERS | KIND(V_BOOL) | (takes_tables ? TABLES : 0);
   fail_unless(ev, value_has_kind(ev, value, storable), "cannot store a %s value in an array of %s",

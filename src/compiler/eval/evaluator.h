@@ -23,8 +23,12 @@ enum {
   MAX_RECORD_DEPTH = 16,
   MAX_RUN_TIME_DEPTH = 256,
   TABLE_GROWTH = 256,         /* entries that a table written by data always has room for */
-  MAX_TABLE_IN_MEMORY = 4096, /* and at most, when constants show that it needs more */
-  MAX_GROWING_TRIPS = 64,     /* of a loop that runs by data and keeps the tables it makes */
+  ROOMY_TABLE_GROWTH = 1024,  /* and if the element then needs no more than ROOMY_LOCAL_BYTES */
+  MAX_TABLE_IN_MEMORY = 4096, /* at most, when constants show that it needs more */
+  HEAP_ENTRIES = 2048,        /* of all boxed tables together */
+  MOST_UNPACKED_BY_DATA = 32,
+  MAX_GROWING_TRIPS = 64, /* of a loop that runs by data and keeps the closures it makes */
+  ROOMY_LOCAL_BYTES = 64 << 10,
   MAX_LOCAL_BYTES = 128 << 10,
   MAX_SCRATCH_BYTES = 1 << 30,
 };
@@ -55,6 +59,7 @@ typedef enum {
   HIDDEN_BORDER, /* where # starts to look */
   HIDDEN_SAMPLE, /* a value with every alternative that the entries may have */
   HIDDEN_COUNT,
+  HIDDEN_PAIRS = 1 << 30, /* and on: see object_keys.c */
 } Hidden;
 
 typedef struct {
@@ -173,6 +178,8 @@ struct Frame {
 /* What an attempt learns for the next, by site. */
 typedef enum {
   ADVICE_MEMORY,     /* this table needs memory for so many entries */
+  ADVICE_BOX,        /* this constructor's tables live in the heap, in this family */
+  ADVICE_LAYOUT,     /* of the family whose number stands for the site */
   ADVICE_SUBROUTINE, /* this function recurses by data */
   ADVICE_ROLL,       /* this loop is too long to unroll */
   ADVICE_UNROLL,     /* this loop cannot be rolled: an Insistence */
@@ -194,6 +201,7 @@ typedef struct {
   /* Captured numbers are taken as constants wherever they decide anything, and whatever can be
    * unrolled is: the way to get round a refusal. */
   bool insists;
+  bool is_frugal; /* tables get TABLE_GROWTH */
   IrType width;
   bool width_is_fixed;
 } Plan;
@@ -253,7 +261,8 @@ struct Evaluator {
   Value libraries[LIBRARY_COUNT];
   uint32_t draw_cell, trip_cell;      /* how many of each the element has made */
   uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
-  bool draws, relies_on_identity, has_narrow_array;
+  struct Heap *heap;                  /* NULL unless some table is boxed */
+  bool draws, relies_on_identity, has_narrow_array, has_object_keys;
   uint32_t last_failure;
   struct Neighbourhood *neighbourhood; /* of a stencil */
 };
@@ -448,9 +457,41 @@ Value table_get_key(Evaluator *ev, Value table, Key key);
 void table_set(Evaluator *ev, Value table, Value key, Value value);
 void table_set_key(Evaluator *ev, uint32_t table, Key key, Value value);
 Value table_length(Evaluator *ev, Value table);
-int64_t table_longest(Evaluator *ev, Value table, IrRef length); /* fails if it is longer */
+
+/* A bound on the length, past which this fails. It refuses if it knows none and `if_unknown` is 0.
+ */
+int64_t table_longest(Evaluator *ev, Value table, IrRef length, int64_t if_unknown);
+
+/* ---- iterate.c ---- */
+
 Ids table_order(Evaluator *ev, uint32_t table); /* the cells that may hold its entries */
 Values table_next(Evaluator *ev, Value table, Value key);
+void next_among(Evaluator *ev, Join *join, Pairs pairs, Value key); /* ends the path in the join */
+
+/* ---- object_keys.c ---- */
+
+bool is_made_by_function(const Evaluator *ev, Value value); /* a table or a closure */
+Pairs object_keyed_pairs(Evaluator *ev, uint32_t table);
+Value object_key_get(Evaluator *ev, uint32_t table, Value key);
+void object_key_set(Evaluator *ev, uint32_t table, Value key, Value value);
+
+/* ---- boxed.c: as many tables as data decides. Here `table` is a V_BOXED. ---- */
+
+void boxed_begin_element(Evaluator *ev);
+void boxed_meet(Evaluator *ev, Value a, Value b); /* notes that they share a place */
+void boxed_check_layouts(Evaluator *ev);          /* starts again unless they were as planned */
+bool boxed_advise_piles(Evaluator *ev, const Header *header); /* of like tables that it holds */
+_Noreturn void box_or_refuse(Evaluator *ev, uint32_t object, const char *what);
+
+Value table_construct(Evaluator *ev); /* table_new, unless the plan boxes this site */
+Value boxed_get_key(Evaluator *ev, Value table, Key key);
+Value boxed_get_number(Evaluator *ev, Value table, Value key);
+void boxed_set_field(Evaluator *ev, Value table, Key key, Value value);
+void boxed_set_number(Evaluator *ev, Value table, Value key, Value value);
+IrRef boxed_length(Evaluator *ev, Value table);
+int64_t boxed_usual_length(const Evaluator *ev, Value table);
+Values boxed_next(Evaluator *ev, Value table, Value key);
+Value unbox(Evaluator *ev, Value value); /* any value; a boxed table becomes a plain copy */
 
 /* ---- lookup.c: reading by a run-time key ---- */
 

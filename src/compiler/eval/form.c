@@ -23,7 +23,8 @@ static FormCase *find_case(const Evaluator *ev, const Form *form, Value value) {
 
 static unsigned parts_of_kind(ValueKind kind) {
   if (kind == V_MIXED) return (1U << PART_COUNT) - 1;
-  if (kind == V_INTEGER || kind == V_PICK || kind == V_ARRAY) return 1U << INTEGER_PART;
+  if (kind == V_INTEGER || kind == V_PICK || kind == V_BOXED || kind == V_ARRAY)
+    return 1U << INTEGER_PART;
   return kind == V_FLOAT ? 1U << FLOAT_PART : kind == V_BOOL;
 }
 
@@ -84,6 +85,9 @@ static bool add_alternative(Evaluator *ev, Form *form, Value value) {
   if (!known) {
     if (form->count == MAX_ALTERNATIVES)
       refuse(ev, "a choice among more than the limit of %d different values", MAX_ALTERNATIVES);
+    VEC_EACH (other, *form)
+      if (value.kind == V_BOXED && other->sample.kind == V_BOXED)
+        boxed_meet(ev, other->sample, value);
     Value sample = is_captured_table(ev, value) ? value_named(V_PICK, 0) : value;
     memset(sample.parts, 0, sizeof sample.parts);
     VEC_PUSH(ev->arena, *form, (FormCase){.sample = sample});

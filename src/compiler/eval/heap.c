@@ -60,7 +60,9 @@ Key key_hidden(uint32_t hidden) {
 }
 
 bool key_of(Evaluator *ev, Value constant, Key *key) {
-  if (value_is(constant, KIND(V_MIXED) | KIND(V_TEXT) | KIND(V_PICK) | KIND(V_UNION))) return false;
+  if (value_is(constant,
+               KIND(V_MIXED) | KIND(V_TEXT) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_UNION)))
+    return false;
   if (!value_is(constant, NUMBERS | KIND(V_BOOL))) {
     *key = (Key){KEY_VALUE, (int64_t)constant.kind << 32 | constant.id};
     return true;
@@ -149,7 +151,8 @@ void cell_set(Evaluator *ev, uint32_t id, Value value) {
   Cell *cell = cell_at(ev, id);
   Object *owner = object_at(ev, cell->owner);
   if (owner->is_copy)
-    refuse(ev, "a change to a table that has been passed through a run-time recursion");
+    box_or_refuse(ev, cell->owner,
+                  "a change to a table that has been passed through a run-time recursion");
   if (owner->is_captured) {
     ev->relies_on_identity = true;
     owner->has_written_integer |= cell->key.kind == KEY_INTEGER;

@@ -138,7 +138,7 @@ static Values execute(Evaluator *ev, const Instruction *instruction, Values left
     break;
   case DO_GET: register_set(ev, a, index_get(ev, x, y)); break;
   case DO_SET: index_set(ev, x, y, fetch(ev, instruction->z)); break;
-  case DO_NEW_TABLE: register_set(ev, a, table_new(ev)); break;
+  case DO_NEW_TABLE: register_set(ev, a, table_construct(ev)); break;
   case DO_ARITHMETIC: register_set(ev, a, operate(ev, instruction->event, x, y)); break;
   case DO_NOT: register_set(ev, a, value_bool(ir_unary(ev->ir, IR_NOT, value_truth(ev, x)))); break;
   case DO_LENGTH: register_set(ev, a, length_of(ev, x)); break;

@@ -12,6 +12,7 @@ enum {
   STATIC_TRIPS = 65536,
   STATIC_STEPS = 1000000,
   MOST_PASSES = 80,
+  PASSES_BEFORE_BOXING = 5,
   MOST_GROWING_PASSES = 12,
 };
 
@@ -198,6 +199,12 @@ static void run_pass(Evaluator *ev, Loop *loop, Header *header) {
   header_jump(ev, header);
 }
 
+/* Unrolling comes first, since tables that constants count cost nothing. */
+static void box_piles(Evaluator *ev, const Loop *loop, const Header *header) {
+  if (advice_for(ev, ADVICE_UNROLL, loop->site) == UNROLL_IF_SMALL) return;
+  if (boxed_advise_piles(ev, header)) start_again(ev);
+}
+
 /* Gives false, with the path back at the top, if a trip should be peeled off first. */
 static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
   if (!ev->alive) return true;
@@ -215,6 +222,7 @@ static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
     if (!header.grew) return true;
     growing += header.gained_identity;
     loop->is_growing = growing > MOST_GROWING_PASSES || passes > MOST_PASSES;
+    if (growing > PASSES_BEFORE_BOXING) box_piles(ev, loop, &header);
     if (loop->is_growing)
       refuse(ev, "a loop whose tables, closures or strings pile up past the limit of %d trips",
              MAX_GROWING_TRIPS);

@@ -26,6 +26,7 @@ static void take_record_apart(Descent *descent, Nest *nest, ValueList *numbers) 
 
 static Nest take_apart(Descent *descent, Value value, ValueList *numbers) {
   Evaluator *ev = descent->ev;
+  value = unbox(ev, value);
   Nest nest = {.kind = NEST_OTHER, .value = value, .number = numbers->count};
   spend(ev, 8);
   if (!ev->alive) return nest;

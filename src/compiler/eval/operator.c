@@ -80,7 +80,8 @@ static IrRef same_object(Evaluator *ev, Value a, Value b) {
   if (a.id == b.id) return ir_bool(ev->ir, true);
   const Object *x = object_at(ev, a.id), *y = object_at(ev, b.id);
   if (x->is_copy && y->is_copy)
-    refuse(ev, "a comparison of tables that have been passed through a run-time recursion");
+    box_or_refuse(ev, a.id,
+                  "a comparison of tables that have been passed through a run-time recursion");
   ev->relies_on_identity |= x->is_captured && y->is_captured;
   return ir_bool(ev->ir, false);
 }
@@ -95,6 +96,10 @@ static IrRef single_equal(Evaluator *ev, Value a, Value b) {
   if (!(kinds & ~NUMBERS)) return number_compare(ev, EVENT_EQ, a, b);
   if (!(kinds & ~STRINGS) && kinds & KIND(V_TEXT))
     refuse(ev, "a comparison with a string that is built from run-time values");
+  if (kinds & KIND(V_BOXED))
+    return kinds == KIND(V_BOXED) && a.id == b.id
+               ? ir_binary(ir, IR_EQ, a.parts[INTEGER_PART], b.parts[INTEGER_PART])
+               : ir_bool(ir, false);
   if (!(kinds & ~TABLES) && kinds & KIND(V_PICK)) {
     ev->relies_on_identity = true;
     return ir_binary(ir, IR_EQ, table_identity(ev, a), table_identity(ev, b));

@@ -52,6 +52,7 @@ static void weigh_record(Evaluator *ev, Weighing *weighing, Value record, Value 
 static void weigh(Evaluator *ev, Weighing *weighing, Value result, Value cotangent,
                   const char *name, int depth) {
   spend(ev, 8);
+  result = unbox(ev, result);
   if (!(value_kinds(ev, result) & (NUMBERS | TABLES))) return;
   fail_unless(ev, value_has_kind(ev, result, ~KIND(V_NIL)),
               "a result is nil, which an array cannot hold");

@@ -8,6 +8,7 @@ enum {
   INLINED_STEPS = 40000,
   INSISTING_FACTOR = 4,
   NESTING_RESERVE = 40,
+  MOST_GROWING_PASSES = 6,
   MOST_PASSES = 40,
 };
 
@@ -107,7 +108,8 @@ static Ids private_cells(Evaluator *ev, const Subroutine *subroutine) {
   VEC_EACH (cell, changed) {
     if (is_shared(ev, subroutine, *cell)) continue;
     if (object_at(ev, cell_at(ev, *cell)->owner)->memory.capacity)
-      refuse(ev, "a run-time recursion in which each call has a table that is written by data");
+      box_or_refuse(ev, cell_at(ev, *cell)->owner,
+                    "a run-time recursion in which each call has a table that is written by data");
     VEC_PUSH(ev->arena, cells, *cell);
   }
   return cells;
@@ -117,7 +119,8 @@ static Ids living_tables(Evaluator *ev, const Subroutine *subroutine) {
   Ids living = align_objects(ev, &subroutine->entry.scope, NULL);
   VEC_EACH (id, living)
     if (object_at(ev, *id)->kind != V_TABLE || object_at(ev, *id)->memory.capacity)
-      refuse(ev, "a run-time recursion that passes on its own closures or growing tables");
+      box_or_refuse(ev, *id,
+                    "a run-time recursion that passes on its own closures or growing tables");
   return living;
 }
 
@@ -244,8 +247,11 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   uint32_t continuations = ev->continuations.count;
   Path start = path_leave(ev);
   for (int passes = 0; passes == 0 || subroutine->entry.grew || subroutine->exit.grew; passes++) {
+    if (passes == MOST_GROWING_PASSES &&
+        (boxed_advise_piles(ev, &subroutine->entry) | boxed_advise_piles(ev, &subroutine->exit)))
+      start_again(ev);
     if (passes == MOST_PASSES)
-      refuse(ev, "a run-time recursion whose tables or strings grow without limit");
+      refuse(ev, "a run-time recursion whose closures or strings grow without limit");
     ev->continuations.count = continuations;
     path_branch_off(ev, &start);
     run_body(ev, subroutine);

@@ -28,9 +28,13 @@ static void add_keys(Evaluator *ev, uint32_t table, Keys *keys, bool may_repeat)
   Keys found = {0};
   Value whole = value_named(V_TABLE, table);
   if (object_at(ev, table)->memory.capacity) {
-    int64_t length = table_longest(ev, whole, memory_length(ev, table));
+    int64_t length = table_longest(ev, whole, memory_length(ev, table), 0);
     for (int64_t i = 1; i <= length; i++) VEC_PUSH(ev->arena, found, key_integer(i));
   }
+  Pairs pairs = object_keyed_pairs(ev, table);
+  VEC_EACH (pair, pairs)
+    if (pair->value.kind != V_NIL)
+      refuse(ev, "a result whose key is a table or closure made by the function");
   Ids order = table_order(ev, table);
   VEC_EACH (cell, order)
     if (cell_get(ev, *cell).kind != V_NIL) VEC_PUSH(ev->arena, found, cell_at(ev, *cell)->key);
@@ -82,7 +86,8 @@ static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value
   fail_unless(ev, value_has_kind(ev, value, ~KIND(V_NIL)),
               "a result is nil, which an array cannot hold");
   if (!ev->alive) return;
-  value = value_only(ev, value, ~KIND(V_NIL));
+  value = unbox(ev, value_only(ev, value, ~KIND(V_NIL)));
+  if (!ev->alive) return;
   Kinds kinds = value_kinds(ev, value);
   if (!(kinds & ~(NUMBERS | KIND(V_BOOL) | (is_complex(ev, value) ? TABLES : 0)))) {
     node.kind = RESULT_OUTPUT;
@@ -156,8 +161,9 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
   fail_unless(ev, value_has_kind(ev, place.now, TABLES),
               "a record was replaced by another kind of value");
   if (!ev->alive || depth > MAX_RECORD_DEPTH) return;
-  Value now = value_only(ev, place.now, TABLES);
-  returned = or_default(ev, value_only(ev, returned, TABLES | KIND(V_NIL)), now);
+  Value now = unbox(ev, value_only(ev, place.now, TABLES));
+  returned = or_default(ev, unbox(ev, value_only(ev, returned, TABLES | KIND(V_NIL))), now);
+  if (!ev->alive) return;
   Keys keys = record_keys(ev, returned);
   add_keys(ev, place.given.id, &keys, true);
   VEC_EACH (key, keys) {

@@ -7,8 +7,9 @@ enum { MOST_PASSES = 6 };
 
 const Cell *find_carried_cell(const Evaluator *ev) {
   VEC_EACH (cell, ev->cells)
-    if (cell->written_at && (cell->was_observed || (object_at(ev, cell->owner)->was_measured &&
-                                                    cell->key.kind != KEY_HIDDEN)))
+    if (cell->written_at &&
+        (cell->was_observed || (object_at(ev, cell->owner)->was_measured &&
+                                (cell->key.kind != KEY_HIDDEN || cell->key.bits >= HIDDEN_PAIRS))))
       return cell;
   return NULL;
 }
@@ -20,6 +21,8 @@ static _Noreturn void refuse_carried(Evaluator *ev, Cell cell) {
     const Proto *proto = object_at(ev, ev->objects_by_handle.items[owner->host->handle])->proto;
     const char *name = proto->upvalues.items[owner->host->word].name;
     place = arena_format(ev->arena, "the upvalue '%.100s'", name ? name : "?");
+  } else if (cell.key.kind == KEY_HIDDEN && cell.key.bits >= HIDDEN_PAIRS) {
+    place = "a captured table, with a table as the key";
   } else if (cell.key.kind != KEY_HIDDEN) {
     place = arena_format(ev->arena, "the global or captured field '%.100s'",
                          string_text(ev, to_text(ev, key_value(ev, cell.key))));

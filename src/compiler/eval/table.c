@@ -29,6 +29,7 @@ static bool has_memory(Evaluator *ev, Value table) {
 
 Value table_get_key(Evaluator *ev, Value table, Key key) {
   if (table.kind == V_TABLE) return get_one(ev, table.id, key);
+  if (table.kind == V_BOXED) return boxed_get_key(ev, table, key);
   if (table.kind == V_PICK && (key.kind != KEY_INTEGER || !has_memory(ev, table))) {
     Ids tables = tables_of(ev, table);
     Value *values = ARENA_NEW(ev->arena, Value, tables.count);
@@ -62,15 +63,20 @@ static bool settle_key(Evaluator *ev, Value *key, Key *constant) {
   return key_of(ev, *key, constant);
 }
 
-static bool is_local_object(const Evaluator *ev, Value value) {
-  return value_is(value, KIND(V_TABLE) | KIND(V_CLOSURE)) && !object_at(ev, value.id)->is_captured;
+static Value get_by_object(Evaluator *ev, Value table, Value key) {
+  Cases cases = cases_of_constants(ev, table);
+  while (cases_next(ev, &cases, &table))
+    join_add_one(ev, &cases.join, table.kind == V_TABLE ? object_key_get(ev, table.id, key) : NIL);
+  return join_finish_one(ev, &cases.join);
 }
 
 Value table_get(Evaluator *ev, Value table, Value key) {
   Key constant;
-  if (!ev->alive || key.kind == V_NIL || is_local_object(ev, key)) return NIL;
+  if (!ev->alive || key.kind == V_NIL) return NIL;
+  if (is_made_by_function(ev, key)) return get_by_object(ev, table, key);
   if (settle_key(ev, &key, &constant)) return table_get_key(ev, table, constant);
   bool by_number = value_is(key, NUMBERS);
+  if (by_number && table.kind == V_BOXED) return boxed_get_number(ev, table, key);
   if (by_number && (table.kind == V_TABLE || (table.kind == V_PICK && !has_memory(ev, table))))
     return lookup_number(ev, table, key);
   Cases cases = by_number && table.kind == V_UNION
@@ -127,11 +133,18 @@ static void set_by_number(Evaluator *ev, uint32_t table, Value key, Value value)
 void table_set(Evaluator *ev, Value table, Value key, Value value) {
   Key constant;
   if (!ev->alive) return;
-  if (is_local_object(ev, key))
-    refuse(ev, "a key that is a table or function made by the function");
-  bool is_constant = settle_key(ev, &key, &constant);
+  bool is_object = is_made_by_function(ev, key);
+  bool is_constant = !is_object && settle_key(ev, &key, &constant);
   if (key.kind == V_NIL) {
     fail(ev, "table index is nil");
+  } else if (table.kind == V_BOXED && is_object) {
+    refuse(ev, "a table, made as often as data decides, whose key is a table or a closure");
+  } else if (table.kind == V_BOXED && value_is(key, NUMBERS)) {
+    boxed_set_number(ev, table, key, value);
+  } else if (table.kind == V_BOXED && is_constant) {
+    boxed_set_field(ev, table, constant, value);
+  } else if (table.kind == V_TABLE && is_object) {
+    object_key_set(ev, table.id, key, value);
   } else if (table.kind == V_TABLE && is_constant) {
     if (constant.kind == KEY_FLOAT)
       fail_unless(ev, number_compare(ev, EVENT_EQ, key, key), "table index is NaN");
@@ -139,7 +152,7 @@ void table_set(Evaluator *ev, Value table, Value key, Value value) {
   } else if (table.kind == V_TABLE && value_is(key, NUMBERS)) {
     set_by_number(ev, table.id, key, value);
   } else {
-    bool by_table = table.kind != V_TABLE;
+    bool by_table = table.kind != V_TABLE && table.kind != V_BOXED;
     Cases cases = cases_of_constants(ev, by_table ? table : key);
     while (cases_next(ev, &cases, by_table ? &table : &key)) {
       table_set(ev, table, key, value);
@@ -183,106 +196,22 @@ Value table_length(Evaluator *ev, Value table) {
     while (cases_next(ev, &cases, &table)) join_add_one(ev, &cases.join, table_length(ev, table));
     return join_finish_one(ev, &cases.join);
   }
+  if (table.kind == V_BOXED) return value_integer(boxed_length(ev, table));
   Ids tables = tables_of(ev, table);
   Value *lengths = ARENA_NEW(ev->arena, Value, tables.count);
   for (uint32_t i = 0; i < tables.count; i++) lengths[i] = length_of_one(ev, tables.items[i]);
   return pick_among(ev, table, lengths);
 }
 
-int64_t table_longest(Evaluator *ev, Value table, IrRef length) {
+int64_t table_longest(Evaluator *ev, Value table, IrRef length, int64_t if_unknown) {
   int64_t longest = ir_at(ev->ir, length)->range.high;
   if (longest <= MOST_UNKNOWN_ENTRIES) return longest;
   longest = table.kind == V_TABLE ? object_at(ev, table.id)->border : 0;
+  if (table.kind == V_BOXED) longest = boxed_usual_length(ev, table);
+  if (longest < if_unknown) longest = if_unknown;
   if (longest == 0) refuse(ev, "a list of values whose length is decided by data");
   fail_unless(ev, ir_binary(ev->ir, IR_LE, length, ir_int(ev->ir, longest)),
-              "a list of values grew past the limit of %lld, its length when it was made",
+              "a list of values whose length is decided by data went past the limit of %lld",
               (long long)longest);
   return longest;
-}
-
-typedef struct {
-  int64_t rank;
-  uint32_t cell;
-} Ranked;
-
-static int by_rank(const void *a, const void *b) {
-  const Ranked *x = a, *y = b;
-  if (x->rank != y->rank) return x->rank < y->rank ? -1 : 1;
-  return x->cell < y->cell ? -1 : x->cell > y->cell;
-}
-
-/* A captured table keeps the host's order. Then come the list, and the rest as they were added. */
-Ids table_order(Evaluator *ev, uint32_t table) {
-  capture_entries(ev, table);
-  Object *object = object_at(ev, table);
-  object->was_measured = true;
-  if (object->ordered_count == object->cells.count) return object->order;
-  spend(ev, object->cells.count);
-  VEC(Ranked) rest = {0};
-  Ids order = {0};
-  VEC_EACH (cell, object->cells) cell_at(ev, *cell)->position = 0;
-  VEC_EACH (cell, object->listing) {
-    VEC_PUSH(ev->arena, order, *cell);
-    cell_at(ev, *cell)->position = order.count;
-  }
-  VEC_EACH (id, object->cells) {
-    const Cell *cell = cell_at(ev, *id);
-    bool is_listed = cell->key.kind == KEY_INTEGER && cell->key.bits > 0;
-    if (!cell->position && cell->key.kind != KEY_HIDDEN)
-      VEC_PUSH(ev->arena, rest, (Ranked){is_listed ? cell->key.bits : INT64_MAX, *id});
-  }
-  if (rest.count) qsort(rest.items, rest.count, sizeof *rest.items, by_rank);
-  VEC_EACH (ranked, rest) {
-    VEC_PUSH(ev->arena, order, ranked->cell);
-    cell_at(ev, ranked->cell)->position = order.count;
-  }
-  object->ordered_count = object->cells.count;
-  return object->order = order;
-}
-
-/* Ends the path in the join, with the first entry that is there from this position on. */
-static void next_from(Evaluator *ev, Join *join, Ids order, uint32_t position) {
-  for (; position < order.count && ev->alive; position++) {
-    Value value = cell_get(ev, order.items[position]);
-    spend(ev, 1);
-    if (value.kind == V_NIL) continue;
-    Path absent = path_fork(ev, value_has_kind(ev, value, ~KIND(V_NIL)));
-    join_add(ev, join,
-             VALUES(ev, key_value(ev, cell_at(ev, order.items[position])->key),
-                    value_only(ev, value, ~KIND(V_NIL))));
-    path_resume(ev, absent);
-  }
-  join_add_one(ev, join, NIL);
-}
-
-static Values next_in_memory(Evaluator *ev, Value table, Value key) {
-  Ids order = table_order(ev, table.id);
-  VEC_EACH (cell, order)
-    if (cell_get(ev, *cell).kind != V_NIL)
-      refuse(ev, "pairs over a table that has both named fields and entries indexed by data");
-  Value top = value_integer(memory_top(ev, table.id));
-  return call(ev, prelude(ev, "next_below"), VALUES(ev, table, key, top), MANY, false);
-}
-
-Values table_next(Evaluator *ev, Value table, Value key) {
-  if (table.kind != V_TABLE) {
-    Cases cases = cases_of_constants(ev, table);
-    while (cases_next(ev, &cases, &table)) join_add(ev, &cases.join, table_next(ev, table, key));
-    return join_finish(ev, &cases.join);
-  }
-  if (object_at(ev, table.id)->memory.capacity) return next_in_memory(ev, table, key);
-  ev->list_accesses++;
-  Ids order = table_order(ev, table.id);
-  Join join = join_here(ev);
-  Key constant;
-  uint32_t cell = key_of(ev, key, &constant) ? cell_find(ev, table.id, constant) : 0;
-  if (cell) next_from(ev, &join, order, cell_at(ev, cell)->position);
-  for (uint32_t position = 0; position <= order.count && ev->alive; position++) {
-    Value candidate = position ? key_value(ev, cell_at(ev, order.items[position - 1])->key) : NIL;
-    Path other = path_fork(ev, raw_equal(ev, key, candidate));
-    next_from(ev, &join, order, position);
-    path_resume(ev, other);
-  }
-  fail(ev, "invalid key to 'next'");
-  return join_finish(ev, &join);
 }

@@ -22,6 +22,7 @@ static void call_function(Evaluator *ev, Signature *signature) {
 }
 
 Path run_element(Evaluator *ev, Signature *signature) {
+  boxed_begin_element(ev);
   bind_operands(ev, signature);
   settle_width(ev);
   (ev->request->purpose == PURPOSE_PULLBACK ? pull_back : call_function)(ev, signature);
@@ -57,6 +58,10 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
       [TYPE_BOOL] = 1, [TYPE_I32] = 4, [TYPE_I64] = 8, [TYPE_F32] = 4, [TYPE_F64] = 8};
   uint64_t bytes = 0;
   VEC_EACH (local, ir->locals) bytes += SIZES[local->type] * local->length;
+  if (bytes > ROOMY_LOCAL_BYTES && !ev->plan->is_frugal) {
+    ev->plan->is_frugal = true;
+    start_again(ev);
+  }
   if (bytes > MAX_LOCAL_BYTES)
     refuse_for_good(ev,
                     "tables and recursion that need more than the limit of %d KiB for each element",
@@ -101,6 +106,7 @@ static void run_attempt(void *context) {
   Signature *signature = &attempt->signature;
   Path end = run_element(ev, signature);
   settle_width(ev);
+  boxed_check_layouts(ev);
   if (!end.alive) {
     plan->is_final = true;
     if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
@@ -152,6 +158,7 @@ static bool revise(Plan *plan) {
     plan->insists = true;
     drop_advice(plan, ADVICE_SUBROUTINE);
     drop_advice(plan, ADVICE_MEMORY);
+    drop_advice(plan, ADVICE_BOX);
   }
   plan->advised = false;
   return true;

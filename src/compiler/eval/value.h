@@ -20,6 +20,7 @@ typedef enum {
   V_TEXT,    /* a string made from run-time values, good only for messages; id is a sketch of it */
   V_TABLE,   /* object id */
   V_PICK,    /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
+  V_BOXED,   /* the table at parts[INTEGER_PART] in the heap, with layout id: see boxed.c */
   V_CLOSURE, /* object id */
   V_BUILTIN, /* id */
   V_FOREIGN, /* object id: a userdata, a thread or a C function that cannot be translated */
@@ -46,6 +47,11 @@ typedef struct {
   Value value;
 } Alternative;
 
+typedef struct {
+  Value key, value;
+} Pair;
+
+typedef VEC(Pair) Pairs;
 typedef VEC(Alternative) Alternatives;
 typedef VEC(Value) ValueList;
 typedef VEC(uint32_t) Ids;
@@ -63,7 +69,7 @@ typedef unsigned Kinds;
 enum {
   NUMBERS = KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_MIXED),
   STRINGS = KIND(V_STRING) | KIND(V_TEXT),
-  TABLES = KIND(V_TABLE) | KIND(V_PICK),
+  TABLES = KIND(V_TABLE) | KIND(V_PICK) | KIND(V_BOXED),
   FUNCTIONS = KIND(V_CLOSURE) | KIND(V_BUILTIN),
 };
 

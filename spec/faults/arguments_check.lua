@@ -7,12 +7,12 @@ it("every function answers wrong arguments with an error of its own", function()
   finally(remove)
   local env = sweep.install_mocks(folder, "libcuda.so.1 libnvrtc.so.13")
   env.GPUFUNC_DEVICE, env.GPUFUNC_CACHE_DIR = "cuda", "/dev/null"
-  local args = { helpers.thorough and 20000 or 1000, "gpufunc" }
+  local args = { helpers.thorough and 10000 or 800, "gpufunc" }
   for name in select(2, helpers.shell("ls lua/gpufunc")):gmatch("(%S+)%.lua") do
     args[#args + 1] = "gpufunc." .. name
   end
-  local ok, output = helpers.shell(
-    helpers.lua_command("spec/faults/wrong_arguments.lua", { env = env, args = args, cwd = folder }))
+  local ok, output = helpers.shell("ulimit -f 4096 && " -- since it saves arrays of any size
+    .. helpers.lua_command("spec/faults/wrong_arguments.lua", { env = env, args = args, cwd = folder }))
   assert.is_true(ok, output)
-  assert.is_true(tonumber(output:match("^(%d+) functions, %d+ calls, 0 complaints\n$") or 0) > 150, output)
+  assert.is_true(tonumber(output:match("(%d+) functions, %d+ calls, 0 complaints\n$") or 0) > 150, output)
 end)

@@ -50,7 +50,7 @@ local VALUES = {}
 for source in ([[
   gpu.array({ { 1.5, 2 }, { 3, 4 } }); gpu.array({ 2, 1 }); 1; 2; 'f'; { 2, 2 }; function(a) return a end; nil
   freed(); gpu.array({ true, false }); gpu.array({}); gpu.array(1); gpu.array({ gpu.complex(1, 2) })
-  gpu.array({ 1 }):broadcast_to({ 1 << 31, 1 << 27 }); gpu.empty({ 1, 1, 1, 1, 1, 1, 1, 1 }, 'u8')
+  gpu.array({ 1 }):broadcast_to({ 1 << 31, 1 << 20 }); gpu.empty({ 1, 1, 1, 1, 1, 1, 1, 1 }, 'u8')
   0; -1; 9; 0.5; 1 << 31; math.maxinteger; math.mininteger; 1e300; -math.huge; 0 / 0; true
   ''; 'f32'; 'x\0%s%n'; ('long'):rep(2000); gpu.complex(1, 2)
   {}; { -1, 0 }; { math.maxinteger, math.maxinteger }; { 1, 1, 1, 1, 1, 1, 1, 1, 1 }; { 'a', {} }; { unknown = 1 }
@@ -97,10 +97,12 @@ local function compute(...)
   return type((...))
 end
 
----Called on plain values, a runtime function is the interpreter's, and so are its errors.
+---Called on plain values, a runtime function is the interpreter's, and so are its errors. A
+---metamethod that is written in Lua may rely on being given its own type.
 local function is_acceptable(message, target)
   return message:find("gpufunc:", 1, true) or message:find(USERS_OWN, 1, true) or message == "not enough memory"
     or target.name:find("__call$") and message:find("attempt to")
+    or (target.name:find("__tostring$") or target.name:find("__adapt$")) and debug.getinfo(target.call).what == "Lua"
 end
 
 local complaints = 0

@@ -12,24 +12,45 @@ function measure.sizes()
   return side * side, side
 end
 
+---@param values number[]
+---@return number
+local function median_of(values)
+  table.sort(values)
+  return values[(#values + 1) // 2]
+end
+
+---The median of each sampler's results. They take turns, so that a drift touches all alike.
+---@param count integer
+---@param ... fun(): number
+---@return number ...
+function measure.in_turns(count, ...)
+  local samplers, results = { ... }, {}
+  for turn = 1, count do
+    for i, sample in ipairs(samplers) do
+      results[i] = results[i] or {}
+      results[i][turn] = sample()
+    end
+  end
+  for i, values in ipairs(results) do
+    results[i] = median_of(values)
+  end
+  return table.unpack(results)
+end
+
 ---@param sample fun(): number
 ---@param count integer?
 ---@return number
 function measure.median(sample, count)
-  local samples = {}
-  for i = 1, count or 7 do
-    samples[i] = sample()
-  end
-  table.sort(samples)
-  return samples[(#samples + 1) // 2]
+  return (measure.in_turns(count or 7, sample))
 end
 
----The seconds that one call takes, with its result's allocation and no manual collection.
+---Warms up, and returns a sampler of the seconds that one call takes, with its result's allocation
+---and no manual collection.
 ---@param calls integer
 ---@param run function
 ---@param ... any the inputs
----@return number
-function measure.calls(calls, run, ...)
+---@return fun(): number
+function measure.sampler(calls, run, ...)
   local a, b, c, d, e, f = ...
   assert(select("#", ...) <= 6, "too many inputs")
   local function sample()
@@ -41,7 +62,23 @@ function measure.calls(calls, run, ...)
     return (native.now() - start) / calls
   end
   sample()
-  return measure.median(sample)
+  return sample
+end
+
+---@param calls integer
+---@param run function
+---@param ... any the inputs
+---@return number seconds
+function measure.calls(calls, run, ...)
+  return measure.median(measure.sampler(calls, run, ...))
+end
+
+local function size_of(shape)
+  local size = 1
+  for _, length in ipairs(shape) do
+    size = size * length
+  end
+  return size
 end
 
 ---Uniform in 0.5 .. 1.5, like the peers' inputs.
@@ -49,30 +86,52 @@ end
 ---@param dtype string?
 ---@return any
 function measure.random(shape, dtype)
-  local count = 1
-  for _, length in ipairs(shape) do
-    count = count * length
-  end
-  local seed = math.random(0)
-  local indices <close> = gpu.arange(1, count, 1)
-  local values = indices:map(gpu.func(function(i)
-    local bits = (i + seed) * 0x9E3779B97F4A7C15
-    bits = (bits ~ bits >> 32) * 0xD6E8FEB86659FD93
-    return 0.5 + (bits >> 40) / 2 ^ 24
-  end, { dtype = dtype or "f32" }))
-  return #shape == 1 and values or values:reshape(shape)
+  return (gpu.rand(size_of(shape), "f32") + 0.5):astype(dtype or "f32"):eval():reshape(shape)
 end
 
----Runs a script of this folder in a new process, and returns the number it prints and its seconds.
----@param script string
+---@param row Row
+---@return any ...
+function measure.inputs(row)
+  if row.inputs then return row.inputs() end
+  local inputs = {}
+  for i, shape in ipairs(row.shapes) do
+    if row.layout == "even" then
+      inputs[i] = gpu.linspace(0.5, 1.5, size_of(shape), row.dtype or "f32"):eval():reshape(shape)
+    elseif row.layout == "offset" then
+      inputs[i] = measure.random({ size_of(shape) + 1 }, row.dtype):slice(1, 2, -1):reshape(shape)
+    else
+      inputs[i] = measure.random(shape, row.dtype)
+    end
+  end
+  return table.unpack(inputs)
+end
+
+---The shell's command for a script of bench/, on the default device.
+---@param script string and its arguments
+---@return string
+function measure.command(script)
+  return ("GPUFUNC_DEVICE=%s %s bench/%s"):format(gpu.device(), arg[-1], script)
+end
+
+---Runs a script of bench/scripts/ in a new process.
+---@param name string
 ---@return number printed
 ---@return number seconds
-function measure.process(script)
+function measure.process(name)
   local start = native.now()
-  local command = ("GPUFUNC_DEVICE=%s %s bench/%s"):format(gpu.device(), arg[-1], script)
-  local pipe <close> = assert(io.popen(command))
-  local printed = assert(tonumber(pipe:read("a")), script .. " failed")
-  return printed, native.now() - start
+  local pipe = assert(io.popen(measure.command("scripts/" .. name .. ".lua")))
+  local printed = tonumber(pipe:read("a"))
+  assert(pipe:close() and printed, name .. ".lua failed")
+  return printed --[[@as number]], native.now() - start
+end
+
+---@param seconds number
+---@return string
+function measure.format(seconds)
+  if seconds < 1e-4 then return ("%.1f µs"):format(seconds * 1e6) end
+  if seconds >= 1 then return ("%.1f s"):format(seconds) end
+  local digits = seconds < 1e-2 and "%.3f ms" or seconds < 0.1 and "%.1f ms" or "%.0f ms"
+  return digits:format(seconds * 1e3)
 end
 
 return measure

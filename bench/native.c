@@ -1,13 +1,16 @@
-/* What the benchmarks need and Lua lacks: a wall clock, affinity, and the bare CUDA driver's speed
- * on the first GPU. */
+/* What the benchmarks need and Lua lacks: a wall clock, affinity, and the bare speed of the CUDA
+ * driver and NVRTC on the first GPU. */
 #include "device/cuda/api.h"
+#include "device/cuda/nvrtc_search.h"
 
 #include <dlfcn.h>
 #include <lauxlib.h>
 #include <sched.h>
 #include <stdint.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <time.h>
+
+enum { OLDEST_NVRTC = 12, FIRST_NVRTC_WITH_CACHE = 1209 };
 
 static const char EMPTY_KERNEL[] = ".version 7.0\n.target sm_70\n.address_size 64\n"
                                    ".visible .entry empty(.param .u64 unused) { ret; }\n";
@@ -104,6 +107,42 @@ static int copy_seconds(lua_State *L) {
   return 1;
 }
 
+static const NvrtcFunctions *start_nvrtc(lua_State *L) {
+  static NvrtcFunctions nvrtc;
+  if (nvrtc.compile) return &nvrtc;
+  int driver = 0;
+  char path[PATH_MAX];
+  check(L, cuda.version(&driver));
+  if (!nvrtc_search(driver / 1000, OLDEST_NVRTC, path)) luaL_error(L, "NVRTC was not found");
+  Error error;
+  void *library = library_open(path, &error);
+  if (!library || !library_bind(library, path, NVRTC_FUNCTIONS(LIBRARY_SYMBOL), &nvrtc, &error))
+    luaL_error(L, "%s", error.message);
+  return &nvrtc;
+}
+
+/* compile_seconds(source): the time that NVRTC takes to make a cubin, without its own cache. */
+static int compile_seconds(lua_State *L) {
+  const char *source = luaL_checkstring(L, 1);
+  start_cuda(L);
+  const NvrtcFunctions *nvrtc = start_nvrtc(L);
+  int major = 0, minor = 0;
+  char architecture[32];
+  check(L, cuda.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+  check(L, cuda.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
+  (void)snprintf(architecture, sizeof architecture, "-arch=sm_%d%d", major, minor);
+  nvrtc->version(&major, &minor);
+  const char *options[] = {architecture, "--no-cache"};
+  int option_count = major * 100 + minor >= FIRST_NVRTC_WITH_CACHE ? 2 : 1;
+  NvrtcProgram program = NULL;
+  double start = seconds_now();
+  unsigned result = nvrtc->create(&program, source, "kernel.cu", 0, NULL, NULL);
+  if (!result) result = nvrtc->compile(program, option_count, options);
+  if (program) nvrtc->destroy(&program);
+  lua_pushnumber(L, seconds_now() - start);
+  return result ? luaL_error(L, "%s", nvrtc->error_string(result)) : 1;
+}
+
 /* The bytes of the GPU's memory that are taken, by any process. */
 static int memory_taken(lua_State *L) {
   start_cuda(L);
@@ -118,6 +157,7 @@ __attribute__((visibility("default"))) int luaopen_bench_native(lua_State *L) {
                                        {"use_one_core", use_one_core},
                                        {"launch_seconds", launch_seconds},
                                        {"copy_seconds", copy_seconds},
+                                       {"compile_seconds", compile_seconds},
                                        {"memory_taken", memory_taken},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

@@ -4,4 +4,5 @@ from collections import namedtuple
 
 # `function(xp, *inputs)` is written for all peers: `xp` is cupy, torch, jax.numpy or numpy.
 # `kernel` is the body of CuPy's ElementwiseKernel over x, y and z, where CuPy would be used so.
+# A row that only such a kernel can do has None for its function.
 Row = namedtuple("Row", "function kernel", defaults=(None,))

@@ -1,5 +1,7 @@
--- Finds the rows of the table: each file of bench/rows/ returns a list of them, written as a user
--- would write them. The Python file beside it has the peers' side, under the same names.
+-- Finds the rows of the tables: each file of bench/rows/ returns a list of them, written as a user
+-- would write them. The Python file beside it has the GPU peers' side, under the same names.
+local gpu = require("gpufunc")
+
 local rows = {}
 
 ---@class Rival another way to do a row's work, timed on the same inputs
@@ -7,13 +9,16 @@ local rows = {}
 ---@field run function
 ---@field target number? the row's least speed, as a multiple of the rival's
 ---@field cuda boolean? true if it needs a CUDA device
+---@field agrees boolean? true to check that the two return the same array, within rounding
 
 ---@class Row
 ---@field name string
 ---@field title string? a few words for the table; the name by default
----@field shapes integer[][]? of the inputs, which are uniform in 0.5 .. 1.5
+---@field area string? its file's name, filled in here
+---@field shapes integer[][]? of the inputs, which lie in 0.5 .. 1.5
 ---@field dtype string? of the inputs; f32 by default
----@field inputs (fun(): ...)? makes gpufunc's inputs, where random ones will not do
+---@field layout "random"|"even"|"offset"? evenly spaced inputs, or random ones that are misaligned
+---@field inputs (fun(): ...)? makes gpufunc's inputs, where those will not do
 ---@field run function? takes the inputs, and launches the work
 ---@field time (fun(): number)? the seconds, for a row that times itself
 ---@field calls integer? in one sample; 10 by default
@@ -22,17 +27,27 @@ local rows = {}
 ---@field peer_row string? the name of the peers' side, if it differs
 ---@field target number? its least speed, as a multiple of the best peer's; 0.98 by default
 ---@field against string? the one peer that `target` is about
+---@field leads table<string, number>? further least speeds, as multiples of these peers'
 ---@field copy_target number? its least share of the copy's bandwidth
 ---@field rival Rival?
+---@field cell { line: string, column: string }? its place in a table of its area's own
+---@field figure (fun(): number, string?)? what it measures in place of a time, and some detail
+---@field at_most number? a bound on the figure
+---@field at_least number?
+---@field cuda boolean? true if it needs a CUDA device
 
----The rows, sized for the default device.
+---The rows for the default device, at its sizes.
 ---@return Row[]
 function rows.load()
-  local list = {}
+  local list, device = {}, gpu.device()
   local files <close> = assert(io.popen("ls bench/rows/*.lua"))
   for path in files:lines() do
-    local found = dofile(path)
-    table.move(found, 1, #found, #list + 1, list)
+    for _, row in ipairs(dofile(path)) do
+      row.area, row.title = path:match("([%w_]+)%.lua$"), row.title or row.name
+      if (row.cpu or device ~= "cpu") and (not row.cuda or device:find("^cuda")) then
+        list[#list + 1] = row
+      end
+    end
   end
   return list
 end

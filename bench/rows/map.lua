@@ -22,21 +22,39 @@ local function saxpy(x, y)
   return 2.5 * x + y
 end
 
+local fast_black_scholes = gpu.func(black_scholes, { math = "fast" })
+local OPTIONS = { { N // 4 }, { N // 4 }, { N // 4 } }
+
+local function price_options(spot, strike, years)
+  return spot:map(black_scholes, strike, years)
+end
+
+local function figure_from(script)
+  return function() return (measure.process(script)) end
+end
+
 return {
-  { name = "add_one", shapes = { { N } }, moved = 2 * N, copy_target = 0.97,
+  { name = "add_one", title = "`x + 1`", shapes = { { N } }, moved = 2 * N, copy_target = 0.97,
     run = function(x) return (x + 1):eval() end },
   { name = "saxpy", cpu = true, shapes = { { N }, { N } }, moved = 3 * N, copy_target = 0.97,
     run = function(x, y) return x:map(saxpy, y) end },
-  { name = "gelu", cpu = true, shapes = { { N } }, moved = 2 * N, copy_target = 0.97,
-    run = function(x) return x:map(gelu) end },
-  { name = "gelu_f16", shapes = { { N } }, moved = 2 * N, dtype = "f16",
-    run = function(x) return x:map(gelu) end },
-  { name = "black_scholes", cpu = true, shapes = { { N // 4 }, { N // 4 }, { N // 4 } }, moved = N,
-    run = function(spot, strike, years) return spot:map(black_scholes, strike, years) end },
-  { name = "row_column", shapes = { { S, S }, { S }, { S, 1 } }, moved = 2 * N,
-    run = function(x, row, column) return (x * row + column):eval() end },
-  { name = "transposed", shapes = { { S, S }, { S, S } }, moved = 3 * N,
-    run = function(x, y) return (x + y:transpose()):eval() end },
-  { name = "weights", shapes = { { N // 4, 3 }, { 3 } }, moved = 6 * N // 4,
-    run = function(x, weights) return (x * weights):eval() end },
+  { name = "gelu", title = "GELU", cpu = true, shapes = { { N } }, moved = 2 * N, copy_target = 0.97,
+    leads = { numba = 2 }, run = function(x) return x:map(gelu) end },
+  { name = "gelu_f16", title = "GELU in f16", shapes = { { N } }, moved = 2 * N, dtype = "f16",
+    target = 1.1, run = function(x) return x:map(gelu) end },
+  { name = "black_scholes", title = "Black-Scholes, 3 inputs of N/4", cpu = true, shapes = OPTIONS,
+    moved = N, run = price_options },
+  { name = "black_scholes_fast", title = 'Black-Scholes with `math = "fast"`', shapes = OPTIONS,
+    moved = N, run = function(spot, strike, years) return spot:map(fast_black_scholes, strike, years) end,
+    rival = { name = "the default mode", run = price_options, target = 1.25, agrees = true } },
+  { name = "row_column", title = "S×S times a row, plus a column", shapes = { { S, S }, { S }, { S, 1 } },
+    moved = 2 * N, run = function(x, row, column) return (x * row + column):eval() end },
+  { name = "transposed", title = "S×S plus a transposed S×S", shapes = { { S, S }, { S, S } },
+    moved = 3 * N, run = function(x, y) return (x + y:transpose()):eval() end },
+  { name = "weights", title = "N/4×3 times 3 weights", shapes = { { N // 4, 3 }, { 3 } },
+    moved = 6 * N // 4, run = function(x, weights) return (x * weights):eval() end },
+  { name = "peak_memory", title = "peak GiB in 1,000 rounds of `x = x:map(f)` over 1 GiB", cuda = true,
+    figure = figure_from("peak_memory"), at_most = 8 },
+  gpu.device() == "cpu" and { name = "one_core", title = "GELU on one core, in interpreters", cpu = true,
+    figure = figure_from("one_core"), at_least = 40 } or nil,
 }

@@ -10,9 +10,11 @@ def gelu(xp, x):
 def erf(xp, x):
     if xp.__name__ == "torch":
         return xp.erf(x)
-    from jax.scipy.special import erf as jax_erf
-
-    return jax_erf(x)
+    if xp.__name__ == "numpy":
+        from scipy.special import erf as own_erf
+    else:
+        from jax.scipy.special import erf as own_erf
+    return own_erf(x)
 
 
 def black_scholes(xp, spot, strike, years):

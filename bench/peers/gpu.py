@@ -1,0 +1,156 @@
+"""The peers on the GPU. Their side of each row is in rows/."""
+
+import importlib
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from peers.peer import Peer
+from row import Row
+
+ROWS = {}
+for path in Path(__file__).parent.parent.glob("rows/*.py"):
+    ROWS.update(importlib.import_module(f"rows.{path.stem}").ROWS)
+
+
+def own_copy(function, factor=None):
+    """A function with code of its own, since torch.compile keeps its variants by the code."""
+    body = "function(xp, *inputs)" + (f" * {factor}" if factor else "")
+    return eval(f"lambda xp, *inputs: {body}", {"function": function})
+
+
+class GpuPeer(Peer):
+    """A subclass has `prepare`, which makes a function of a row, and a short `script`."""
+
+    @classmethod
+    def can_do(cls, job):
+        return job.row in ("script", "first_call") or job.row in ROWS and ROWS[job.row].function
+
+    def function(self, job):
+        return self.prepare(ROWS[job.row], len(job.shapes))
+
+    def time_first_call(self):
+        """Each sample is a GELU that no cache has seen."""
+        gelu, inputs, times = ROWS["gelu"], [self.random(1024, "float32")], []
+        for _ in range(3):
+            salt = 1 + int.from_bytes(os.urandom(3), "little") / 2**24
+            row = Row(own_copy(gelu.function, salt), f"{gelu.kernel} * {salt}f")
+            times.append(self.time_calls(self.prepare(row, 1), inputs, 1))
+        return statistics.median(times)
+
+    def time_script(self):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", self.script], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    def timer(self, job):
+        timer = {"script": self.time_script, "first_call": self.time_first_call}.get(job.row)
+        if not timer:
+            return super().timer(job)
+        timer()
+        return timer
+
+
+class CuPy(GpuPeer):
+    name = module = "cupy"
+    script = "import cupy as c; x = c.arange(1000, dtype='f4'); print(c.tanh(x * 2).sum())"
+
+    def __init__(self):
+        import cupy
+
+        self.xp, self.version = cupy, cupy.__version__
+
+    @classmethod
+    def can_do(cls, job):
+        return job.row in ROWS or super().can_do(job)
+
+    def random(self, size, dtype):
+        return (self.xp.random.random(size, dtype="float32") + 0.5).astype(dtype, copy=False)
+
+    def even(self, size, dtype):
+        return self.xp.linspace(0.5, 1.5, size, dtype=dtype)
+
+    def prepare(self, row, count):
+        if not row.kernel:
+            return lambda *inputs: row.function(self.xp, *inputs)
+        names = ", ".join(f"T {name}" for name in "xyz"[:count])
+        return self.xp.ElementwiseKernel(names, "T out", row.kernel)
+
+    def wait(self, result):
+        self.xp.cuda.Device().synchronize()
+
+    def release(self):
+        self.xp.get_default_memory_pool().free_all_blocks()
+
+
+class TorchArrays(GpuPeer):
+    module = "torch"
+
+    def __init__(self):
+        import torch
+
+        self.xp, self.version = torch, torch.__version__
+
+    def random(self, size, dtype):
+        return self.xp.rand(size, device="cuda").add_(0.5).to(getattr(self.xp, dtype))
+
+    def even(self, size, dtype):
+        return self.xp.linspace(0.5, 1.5, size, device="cuda", dtype=getattr(self.xp, dtype))
+
+    def wait(self, result):
+        self.xp.cuda.synchronize()
+
+    def release(self):
+        self.xp.cuda.empty_cache()
+
+
+class Torch(TorchArrays):
+    name = "torch"
+    script = "import torch; x = torch.arange(1e3, device='cuda'); print((x * 2).tanh().sum())"
+
+    @classmethod
+    def can_do(cls, job):
+        return job.row != "first_call" and super().can_do(job)  # it compiles nothing
+
+    def prepare(self, row, count):
+        return lambda *inputs: row.function(self.xp, *inputs)
+
+
+class TorchCompile(TorchArrays):
+    name, processes = "compile", 7
+    script = (
+        "import torch; x = torch.arange(1e3, device='cuda');"
+        "print(torch.compile(lambda x: (x * 2).tanh().sum())(x))"
+    )
+
+    def prepare(self, row, count):
+        compiled = self.xp.compile(own_copy(row.function), dynamic=False)
+        return lambda *inputs: compiled(self.xp, *inputs)
+
+
+class Jax(GpuPeer):
+    name = module = "jax"
+    processes = 3
+    script = "import jax.numpy as j; x = j.arange(1e3); print(j.tanh(x * 2).sum())"
+
+    def __init__(self):
+        import jax
+
+        self.jax, self.key, self.version = jax, jax.random.key(0), jax.__version__
+        jax.devices("gpu")
+
+    def random(self, size, dtype):
+        self.key, key = self.jax.random.split(self.key)
+        return self.jax.random.uniform(key, (size,), dtype, 0.5, 1.5)
+
+    def even(self, size, dtype):
+        return self.jax.numpy.linspace(0.5, 1.5, size, dtype=dtype)
+
+    def prepare(self, row, count):
+        return self.jax.jit(lambda *inputs: row.function(self.jax.numpy, *inputs))
+
+    def wait(self, result):
+        self.jax.block_until_ready(result)

@@ -1,0 +1,80 @@
+"""What all peers share: a job, and how it is timed."""
+
+import importlib.util
+import math
+import statistics
+import time
+from typing import NamedTuple
+
+SAMPLES = 7
+SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
+
+
+class Job(NamedTuple):
+    peer: str
+    name: str
+    row: str
+    dtype: str
+    layout: str
+    calls: int
+    shapes: list
+
+    @classmethod
+    def parse(cls, word):
+        peer, name, row, dtype, layout, calls, shapes = word.split(":")
+        shapes = [tuple(map(int, shape.split("x"))) for shape in shapes.split(",") if shape]
+        return cls(peer, name, row, dtype.replace("f", "float"), layout, int(calls), shapes)
+
+
+class Peer:
+    """A subclass has a name, a module, a version, can_do, function, random and even."""
+
+    processes = 1
+
+    @classmethod
+    def is_installed(cls):
+        return importlib.util.find_spec(cls.module)
+
+    def wait(self, result):
+        pass
+
+    def release(self):
+        pass
+
+    def input(self, job, shape):
+        size = math.prod(shape)
+        if job.layout == "even":
+            return self.even(size, job.dtype).reshape(shape)
+        if job.layout == "offset":
+            return self.random(size + 1, job.dtype)[1:].reshape(shape)
+        return self.random(size, job.dtype).reshape(shape)
+
+    def time_calls(self, function, inputs, calls):
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = function(*inputs)
+        self.wait(result)
+        return (time.perf_counter() - start) / calls
+
+    def time_function(self, job, function):
+        inputs = [self.input(job, shape) for shape in job.shapes]
+        if self.time_calls(function, inputs, 1) > SLOW_SECONDS:
+            times = [self.time_calls(function, inputs, 1) for _ in range(SLOW_SAMPLES)]
+            if min(times) > SLOW_SECONDS:
+                return statistics.median(times)
+        self.time_calls(function, inputs, job.calls)
+        times = [self.time_calls(function, inputs, job.calls) for _ in range(SAMPLES)]
+        return statistics.median(times)
+
+    def timer(self, job):
+        """Compiles and warms a job, and returns the function that times it."""
+        function = self.function(job)
+        self.time_calls(function, [self.input(job, shape) for shape in job.shapes], 1)
+        self.release()
+
+        def timer():
+            seconds = self.time_function(job, function)
+            self.release()
+            return seconds
+
+        return timer

@@ -1,0 +1,85 @@
+"""Times the jobs that peers.lua passes, and prints "peer row seconds" lines.
+
+Each peer works in processes of its own. They all start and compile at once; when the last is
+ready they are timed, one at a time. A failure loses only its own job, or its own process's.
+"""
+
+import multiprocessing
+import os
+import sys
+import time
+
+from peers.cpu import LuaJit, Numba, NumPy
+from peers.gpu import CuPy, Jax, Torch, TorchCompile
+from peers.peer import Job
+
+PEERS = {peer.name: peer for peer in (CuPy, Torch, TorchCompile, Jax, NumPy, Numba, LuaJit)}
+PATIENCE_SECONDS = 900
+
+
+def serve(jobs, connection):
+    def attempt(what, action, *arguments):
+        try:
+            return action(*arguments)
+        except Exception as error:
+            print(f"{jobs[0].peer} failed on {what}: {error!r:.300}", file=sys.stderr)
+
+    peer = attempt("starting", PEERS[jobs[0].peer])
+    if not peer:
+        return
+    timers = [attempt(job.name, peer.timer, job) for job in jobs]
+    connection.send("ready")
+    connection.recv()
+    print(peer.name, "version", peer.version, flush=True)
+    for job, timer in zip(jobs, timers):
+        # The others may have held too much of the device's memory the first time.
+        timer = timer or attempt(job.name, peer.timer, job)
+        if seconds := timer and attempt(job.name, timer):
+            print(peer.name, job.name, seconds, flush=True)
+    connection.send("done")
+    connection.recv()
+
+
+def start_workers(all_jobs):
+    for peer in PEERS.values():
+        jobs = [job for job in all_jobs if job.peer == peer.name and peer.can_do(job)]
+        if jobs and not peer.is_installed():
+            print(f"{peer.name} is not installed", file=sys.stderr)
+            continue
+        count = min(peer.processes, len(jobs), max(1, os.cpu_count() // 2))
+        for index in range(count):
+            ours, theirs = multiprocessing.Pipe()
+            process = multiprocessing.Process(target=serve, args=(jobs[index::count], theirs))
+            process.start()
+            theirs.close()
+            yield process, ours
+
+
+def answers(process, connection, order=None):
+    try:
+        if order:
+            connection.send(order)
+        if connection.poll(PATIENCE_SECONDS):
+            return connection.recv()
+    except (EOFError, OSError):
+        pass
+    process.kill()
+    return None
+
+
+def main():
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    multiprocessing.set_start_method("spawn")
+    start = time.perf_counter()
+    workers = list(start_workers([Job.parse(word) for word in sys.argv[1:]]))
+    ready = [worker for worker in workers if answers(*worker)]
+    print(f"The peers were ready after {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    done = [worker for worker in ready if answers(*worker, "time")]
+    print(f"The peers were timed after {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    for _, connection in done:  # not sooner, since a process's exit would disturb the timing
+        connection.send("end")
+
+
+if __name__ == "__main__":
+    main()

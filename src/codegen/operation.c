@@ -37,6 +37,8 @@ static ValueName input(const Program *program, const IrValue *value) {
   if (dtypes[dtype].kind == KIND_COMPLEX)
     return name_of("in%" PRId64 ".%s", value->imm.i, value->op == IR_INPUT ? "re" : "im");
   if (value->op == IR_INPUT_IMAG) return name_of("(%s)0", value_type_name(value->type));
+  if (strcmp(value_type_name(value->type), element_type_name(dtype)) == 0)
+    return name_of("in%" PRId64, value->imm.i);
   return name_of("(%s)gf_load_%s(in%" PRId64 ")", value_type_name(value->type),
                  element_type_name(dtype), value->imm.i);
 }
@@ -185,6 +187,30 @@ static bool print_over_root(Printer *printer, const Program *program, const IrVa
   return true;
 }
 
+static bool is_at_least_one(const IrValue *value) {
+  return value->op == IR_CONST && fabs(value->imm.f) >= 1;
+}
+
+/* Adding 1 to a function that lies within 1 of 0 rounds away its precision near 0, so a dialect may
+ * have a coarse version that saves the trouble. */
+static bool print_coarse_sum(Printer *printer, const Program *program, const IrValue *sum) {
+  if ((sum->op != IR_ADD && sum->op != IR_SUB) || !ir_is_float(sum->type) ||
+      program->math != MATH_DEFAULT)
+    return false;
+  int side = is_at_least_one(ir_at(&program->ir, sum->args[0]));
+  const IrValue *call = ir_at(&program->ir, sum->args[side]);
+  if (ir_ops[call->op].class != CLASS_LIBRARY ||
+      !is_at_least_one(ir_at(&program->ir, sum->args[1 - side])))
+    return false;
+  ValueName name = name_of("gf_coarse_%s_%s", ir_ops[call->op].name, value_type_name(sum->type));
+  if (!prelude_defines(&printer->prelude, name.text)) return false;
+  const char *sign = sum->op == IR_ADD ? "+" : "-";
+  if (side == 1) text_print(&printer->text, "%s %s ", value_name(program, sum->args[0]).text, sign);
+  text_print(&printer->text, "%s(%s)", name.text, value_name(program, call->args[0]).text);
+  if (side == 0) text_print(&printer->text, " %s %s", sign, value_name(program, sum->args[1]).text);
+  return true;
+}
+
 static void print_conversion(Printer *printer, const Program *program, const IrValue *value) {
   static const DType DTYPE_OF[] = {[TYPE_BOOL] = DTYPE_BOOL,
                                    [TYPE_I32] = DTYPE_I32,
@@ -213,7 +239,7 @@ void print_operation(Printer *printer, const Program *program, const IrValue *va
   } else if (is_library) {
     text_print(out, "GF_MATH_%s(%s)", value_type_name(value->type), info->name);
     expand(out, arguments, program, value);
-  } else {
+  } else if (!print_coarse_sum(printer, program, value)) {
     expand(out, pattern_of(&program->ir, value), program, value);
   }
 }

@@ -95,6 +95,10 @@ static inline bool ir_is_pure(IrOp op) {
   return class != CLASS_LEAF && class != CLASS_PHI && class != CLASS_READ && class != CLASS_WRITE;
 }
 
+static inline bool ir_commutes(IrOp op) {
+  return op == IR_ADD || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR || op == IR_EQ;
+}
+
 static inline int ir_target_count(const IrExit *exit) {
   return exit->kind == EXIT_BRANCH ? 2 : exit->kind == EXIT_JUMP;
 }

@@ -136,16 +136,12 @@ static IrRef simplify_conversion(IrFunction *ir, IrType type, IrRef a) {
   return widened ? ir_convert(ir, type, from.args[0]) : 0;
 }
 
-static bool commutes(IrOp op) {
-  return op == IR_ADD || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR || op == IR_EQ;
-}
-
 IrRef ir_simplify(IrFunction *ir, const IrValue *value) {
   IrRef a = value->args[0], b = value->args[1];
   if (value->op == IR_SELECT) return simplify_select(ir, a, b, value->args[2]);
   if (value->op == IR_CONVERT) return simplify_conversion(ir, value->type, a);
   if (value->op == IR_CAST) return simplify_cast(ir, (DType)value->imm.i, a);
-  if (commutes(value->op) && ir_is_const(ir, a)) return ir_binary(ir, value->op, b, a);
+  if (ir_commutes(value->op) && ir_is_const(ir, a)) return ir_binary(ir, value->op, b, a);
   if (ir_ops[value->op].class == CLASS_COMPARE) return simplify_comparison(ir, value->op, a, b);
   if (value->type == TYPE_BOOL) return simplify_logic(ir, value->op, a, b);
   if (ir_is_float(value->type)) return simplify_float(ir, value->op, a, b);

@@ -28,6 +28,11 @@ typedef ulong u64;
 
 GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }
 
+/* Some libraries never quite reach 1, which x * (1 + tanh(x)) would magnify without end. */
+GF_INLINE $ gf_tanh_$($ x) {
+  return fabs(x) > (sizeof x == 4 ? 9.1f : 19.1f) ? copysign(($)1, x) : tanh(x);
+}
+
 GF_INLINE void gf_read_16(__global void *at, u32 *words) { vstore4(*(__global uint4 *)at, 0, words); }
 
 GF_INLINE void gf_write_16(__global void *at, u32 *words) { *(__global uint4 *)at = vload4(0, words); }

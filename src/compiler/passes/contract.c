@@ -17,6 +17,11 @@ static bool can_fuse(const IrFunction *ir, const Product *products, IrRef ref, u
 static void contract(IrFunction *ir, const Product *products, IrRef ref, uint32_t block) {
   IrValue sum = *ir_at(ir, ref);
   if ((sum.op != IR_ADD && sum.op != IR_SUB) || !ir_is_float(sum.type)) return;
+  if (sum.op == IR_ADD && sum.args[0] == sum.args[1]) { /* a product that a later sum can take */
+    IrRef two = ir_float(ir, sum.type, 2);
+    *ir_at(ir, ref) = (IrValue){.op = IR_MUL, .type = sum.type, .args = {sum.args[0], two}};
+    return;
+  }
   int side = !can_fuse(ir, products, sum.args[0], block);
   if (!can_fuse(ir, products, sum.args[side], block)) return;
   IrValue product = *ir_at(ir, sum.args[side]);

@@ -46,13 +46,27 @@ static IrRef only_argument(const Sharer *s, uint32_t block, uint32_t index) {
   return !has_gap || is_available(s, only, block) ? only : 0;
 }
 
+/* So that a * b is found when b * a is known. */
+static IrValue in_order(const IrFunction *ir, IrRef ref) {
+  IrValue value = *ir_at(ir, ref);
+  if (ir_commutes(value.op) && value.args[0] > value.args[1]) {
+    value.args[0] = value.args[1];
+    value.args[1] = ir_at(ir, ref)->args[0];
+  }
+  return value;
+}
+
+static bool is_equal(const IrFunction *ir, IrRef ref, const IrValue *ordered) {
+  IrValue value = in_order(ir, ref);
+  return ir_same(&value, ordered);
+}
+
 static void share_with_earlier(Sharer *s, IrRef ref, uint32_t block) {
-  const IrValue *value = ir_at(s->ir, ref);
-  if (!ir_is_pure(value->op) && (value->op != IR_ARRAY_LOAD || s->writes_arrays)) return;
-  uint64_t slot = ir_hash(value) * 0x9E3779B97F4A7C15U >> 32;
+  IrValue value = in_order(s->ir, ref);
+  if (!ir_is_pure(value.op) && (value.op != IR_ARRAY_LOAD || s->writes_arrays)) return;
+  uint64_t slot = ir_hash(&value) * 0x9E3779B97F4A7C15U >> 32;
   IrRef *entry;
-  while (*(entry = &s->seen[slot & (s->seen_capacity - 1)]) &&
-         !ir_same(ir_at(s->ir, *entry), value))
+  while (*(entry = &s->seen[slot & (s->seen_capacity - 1)]) && !is_equal(s->ir, *entry, &value))
     slot++;
   if (*entry && is_available(s, *entry, block))
     replace(s, ref, *entry);

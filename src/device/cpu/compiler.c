@@ -22,10 +22,13 @@
 
 enum { MAX_WORDS_FROM_CC = 24 };
 
+/* In bytes. Beyond it, the compiler's later passes take many seconds and gain little. */
+enum { LONG_SOURCE = 200 << 10 };
+
 /* Nothing here may change a result: never -ffast-math. */
 static const char *const OPTIONS[] = {
     "-std=gnu11",
-    "-O3",
+    "-ftree-vectorize",
     "-fno-math-errno",
     "-fno-trapping-math",
     "-fwrapv",
@@ -159,14 +162,15 @@ static bool succeeded(pid_t child) {
   return WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
-static bool compile_in(const CCompiler *compiler, const Scratch *scratch, bool contraction,
-                       Bytes *library, Error *error) {
+static bool compile_in(const CCompiler *compiler, const Scratch *scratch,
+                       const KernelSource *source, Bytes *library, Error *error) {
   char output[PATH_MAX], log[PATH_MAX], tmpdir_setting[PATH_MAX];
   path_format(output, "%s/kernel.so", scratch->folder);
   path_format(log, "%s/log", scratch->folder);
   path_format(tmpdir_setting, "TMPDIR=%s", scratch->folder);
   /* With glibc, -lm brings libmvec too. */
-  const char *ending[] = {contraction ? "-ffp-contract=fast" : "-ffp-contract=off",
+  const char *ending[] = {source->length > LONG_SOURCE ? "-O1" : "-O3",
+                          source->contraction ? "-ffp-contract=fast" : "-ffp-contract=off",
                           "-o",
                           output,
                           scratch->file,
@@ -199,7 +203,7 @@ bool c_compiler_run(const CCompiler *compiler, const KernelSource *source, Bytes
                     Error *error) {
   Scratch scratch;
   if (!scratch_make(&scratch, "kernel.c", source->text, source->length, error)) return false;
-  bool ok = compile_in(compiler, &scratch, source->contraction, library, error);
+  bool ok = compile_in(compiler, &scratch, source, library, error);
   scratch_remove(&scratch);
   return ok;
 }

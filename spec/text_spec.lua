@@ -258,7 +258,7 @@ describe("text", function()
     for _ = 1, 20000 do
       local digits = tostring(math.random(0) >> math.random(63)) .. ("7"):rep(math.random(-20, 5))
       local point = math.random(0, #digits)
-      numerals[#numerals + 1] = ("%s.%s0e%d"):format(digits:sub(1, point), digits:sub(point + 1), math.random(-45, 45))
+      numerals[#numerals + 1] = ("%s.%s0e%d"):format(digits:sub(1, point), digits:sub(point + 1), math.random(-345, 310))
       local halfway = math.random(1 << 53, 1 << 54) | 1
       numerals[#numerals + 1] = ("%de-2"):format(halfway * 25 + math.random(-1, 1))
     end
@@ -270,6 +270,19 @@ describe("text", function()
     local zeros = ("0"):rep(5000)
     helpers.same({ { 2.0 ^ 53 + 2, 2.0 ^ 53, 1.5 } },
       load(("9007199254740993.%s1 9007199254740993.%s 0.%s15e5001"):format(zeros, zeros, zeros)))
+  end)
+
+  it("is read alike however long it is", function()
+    local count = 60000
+    local rows = ("1;2\r\n"):rep(count)
+    refuses(rows .. rows .. "3;x\n" .. rows, nil, "line 120001,")
+    refuses(rows .. "1,5;2\n" .. rows .. "1.5;2\n" .. rows, nil, "line 60001", "line 120002")
+    refuses(rows .. "300;2\n" .. rows, "u8", "line 60001,")
+    refuses(rows .. rows .. "Total;9\n", { columns = 2 }, "line 120001 ")
+    assert.are.same({ 100000, 2 }, load(rows .. rows .. "the end", { rows = 100000 }).shape)
+    assert.are.equal(1234, load("1.234;2\n" .. rows .. rows .. "1.000,5;2\n"):get(1, 1))
+    local quoted = load(rows .. '"a note that holds\n' .. rows .. '";7\n' .. rows, { columns = 2 })
+    assert.are.same({ 2 * count + 1, 7 }, { #quoted, quoted:get(count + 1, 1) })
   end)
 
   it("is written plainly", function()

@@ -2,55 +2,69 @@
  * is passed over, since that is all that a locale changes. */
 #include "formats/decimal.h"
 
+#include "base/error.h"
+
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-  MAX_EXACT_POWER = 22,  /* of ten, in a double */
-  MAX_WORD_POWER = 27,   /* of five, in 63 bits */
   DECIDING_DIGITS = 770, /* no value halfway between two doubles has more */
   SAFE_DIGITS = 15,      /* any decimal of this many comes back from a double */
+  MAX_POWER = 325,       /* of ten; beyond it, no result is a normal double */
+  PRODUCT_ERROR = 2,
 };
 
-#define FOUR_POWERS(first) (first), (first)*5, (first)*25, (first)*125
-static const uint64_t POWERS_OF_FIVE[MAX_WORD_POWER + 1] = {
-    FOUR_POWERS(UINT64_C(1)),
-    FOUR_POWERS(UINT64_C(625)),
-    FOUR_POWERS(UINT64_C(390625)),
-    FOUR_POWERS(UINT64_C(244140625)),
-    FOUR_POWERS(UINT64_C(152587890625)),
-    FOUR_POWERS(UINT64_C(95367431640625)),
-    FOUR_POWERS(UINT64_C(59604644775390625))};
+static const double EXACT_POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                      1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-static double power_of_two(int64_t exponent) {
-  uint64_t bits = (uint64_t)(exponent + 1023) << 52;
-  double power;
-  memcpy(&power, &bits, sizeof power);
-  return power;
+/* significand * 2^exponent. The significand has its top bit set, and is rounded down. */
+typedef struct {
+  uint64_t significand;
+  int exponent;
+} Power;
+
+static Power powers_of_ten[2 * MAX_POWER + 1];
+
+/* With 124 bits, all that the steps drop stays far below the last of the 64 that are kept. */
+static void compute_powers(void) {
+  for (int step = -1; step <= 1; step += 2) {
+    __uint128_t value = (__uint128_t)1 << 123;
+    for (int power = 0, exponent = -63; abs(power) <= MAX_POWER; power += step) {
+      powers_of_ten[MAX_POWER + power] = (Power){(uint64_t)(value >> 60), exponent};
+      value = step > 0 ? value * 10 : value * 16 / 10;
+      for (exponent -= step > 0 ? 0 : 4; value >> 124; exponent++) value >>= 1;
+    }
+  }
 }
 
-/* The quotient has 62 or 63 bits, so its last one is free to say that something remained. */
-static double divide_by_power_of_ten(uint64_t digits, int64_t power) {
-  uint64_t divisor = POWERS_OF_FIVE[power];
-  int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
-  __uint128_t dividend = (__uint128_t)digits << shift;
-  uint64_t quotient = (uint64_t)(dividend / divisor);
-  quotient |= quotient * divisor != (uint64_t)dividend;
-  return (double)(int64_t)quotient * power_of_two(-shift - power);
+/* Fails if the product is too near halfway between two doubles to tell, or is not normal. */
+static bool scale_roughly(uint64_t digits, int64_t exponent, double *value) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (exponent < -MAX_POWER || exponent > MAX_POWER) return false;
+  pthread_once(&once, compute_powers);
+  Power power = powers_of_ten[MAX_POWER + exponent];
+  int shift = __builtin_clzll(digits);
+  uint64_t product = (uint64_t)((__uint128_t)(digits << shift) * power.significand >> 64);
+  int dropped = 10 + (int)(product >> 63);
+  int64_t past_half = (int64_t)(product & ((1U << dropped) - 1)) - (1 << (dropped - 1));
+  int biased = power.exponent - shift + 64 + dropped + 52 + 1023;
+  if (llabs(past_half) <= PRODUCT_ERROR || biased < 1 || biased > 2046) return false;
+  /* The leading bit, and a carry out of the rounding, both add to the exponent. */
+  uint64_t bits = ((uint64_t)(biased - 1) << 52) + (product >> dropped) + (past_half > 0);
+  memcpy(value, &bits, sizeof bits);
+  return true;
 }
 
 double decimal_scale(uint64_t digits, int64_t exponent) {
   int64_t power = exponent < 0 ? -exponent : exponent;
-  if (digits == 0) return 0;
-  if (digits >> 53 == 0 && power <= MAX_EXACT_POWER) {
-    double scale = (double)(int64_t)POWERS_OF_FIVE[power] * power_of_two(power);
-    return exponent < 0 ? (double)(int64_t)digits / scale : (double)(int64_t)digits * scale;
-  }
-  if (power <= MAX_WORD_POWER && exponent < 0) return divide_by_power_of_ten(digits, power);
-  if (power <= MAX_WORD_POWER)
-    return (double)((__uint128_t)digits * POWERS_OF_FIVE[power]) * power_of_two(power);
+  double value = (double)(int64_t)digits;
+  if (digits >> 53 == 0 && power < (int64_t)COUNT_OF(EXACT_POWERS))
+    return exponent < 0 ? value / EXACT_POWERS[power] : value * EXACT_POWERS[power];
+  if (digits == 0 || scale_roughly(digits, exponent, &value)) return value;
   char text[2 * DECIMAL_TEXT_SIZE + 2], *end = text;
   end += decimal_format_integer(digits, false, end);
   *end++ = 'e';
@@ -105,7 +119,7 @@ static Decimal round_to_digits(double magnitude, int count) {
 static Decimal round_to_fewest_digits(double magnitude) {
   Decimal full = round_to_digits(magnitude, DECIMAL_MAX_DIGITS);
   for (int dropped = DECIMAL_MAX_DIGITS - SAFE_DIGITS; dropped > 0; dropped--) {
-    uint64_t unit = POWERS_OF_FIVE[dropped] << dropped;
+    uint64_t unit = (uint64_t)EXACT_POWERS[dropped];
     Decimal shorter = {(full.digits + unit / 2) / unit, full.exponent + dropped};
     if (decimal_scale(shorter.digits, shorter.exponent) == magnitude) return shorter;
   }

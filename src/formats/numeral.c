@@ -10,11 +10,11 @@ enum { WORD_DIGITS = 19, GROUP = 3 };
 /* Beyond the reach of the longest run of digits. */
 #define HUGE_EXPONENT (INT64_C(1) << 56)
 
-static bool take_sign(Slice *text) {
+static inline bool take_sign(Slice *text) {
   return slice_take(text, "-") || slice_take(text, "\u2212") || (slice_take(text, "+"), false);
 }
 
-static int64_t take_digits(Slice *text, uint64_t *integer) {
+static inline int64_t take_digits(Slice *text, uint64_t *integer) {
   const char *at = text->start;
   uint64_t value = *integer;
   for (; at < text->end && is_digit(*at); at++) value = value * 10 + (uint64_t)(*at - '0');
@@ -60,7 +60,7 @@ static bool take_runs(Slice *text, Runs *runs, uint64_t *integer) {
   return runs->total > 0;
 }
 
-static bool take_exponent(Slice *text, int64_t *exponent) {
+static inline bool take_exponent(Slice *text, int64_t *exponent) {
   char letter = (char)(*text->start++ | 0x20);
   if (letter != 'e' && letter != 'd') return false;
   bool is_negative = take_sign(text);
@@ -74,7 +74,8 @@ static bool take_exponent(Slice *text, int64_t *exponent) {
 }
 
 /* Works out which marks are which, and moves the exponent past the fraction. */
-static bool interpret_marks(const Runs *runs, bool has_exponent, Mark decimal, Numeral *numeral) {
+static inline bool interpret_marks(const Runs *runs, bool has_exponent, Mark decimal,
+                                   Numeral *numeral) {
   bool may_group = runs->first > 0 && runs->first <= GROUP && *numeral->digits.start != '0';
   bool ends_in_group = may_group && runs->last == GROUP && !has_exponent;
   Mark first = mark_of(runs->first_mark), last = mark_of(runs->last_mark);
@@ -114,8 +115,23 @@ static bool parse_special(Slice text, Numeral *numeral) {
   return numeral->is_special = numeral->is_nan || is_any_of(text, INFINITIES);
 }
 
-bool numeral_parse(Slice text, Mark decimal, Numeral *numeral) {
-  *numeral = (Numeral){.is_negative = take_sign(&text)};
+/* A short cut for what most numerals are: a few digits, and at most a decimal point. */
+static bool parse_plain(Slice text, Numeral *numeral) {
+  const char *start = text.start;
+  uint64_t integer = 0;
+  int64_t whole = take_digits(&text, &integer), fraction = 0;
+  bool has_point = slice_take(&text, ".");
+  if (has_point) fraction = take_digits(&text, &integer);
+  if (text.start < text.end || whole == 0 || whole + fraction > WORD_DIGITS) return false;
+  bool may_group = fraction == GROUP && whole <= GROUP && *start != '0';
+  numeral->clues = has_point ? numeral_clue(MARK_POINT, may_group ? USE_EITHER : USE_DECIMAL) : 0;
+  numeral->digits = (Slice){start, text.end};
+  numeral->exponent = -fraction;
+  numeral->integer = integer;
+  return true;
+}
+
+__attribute__((noinline)) static bool parse_any(Slice text, Mark decimal, Numeral *numeral) {
   Slice rest = text;
   Runs runs;
   if (!take_runs(&rest, &runs, &numeral->integer)) return parse_special(text, numeral);
@@ -128,6 +144,13 @@ bool numeral_parse(Slice text, Mark decimal, Numeral *numeral) {
     runs.total -= *text.start == '0';
   numeral->is_long = runs.total > WORD_DIGITS;
   return runs.marks == 0 || interpret_marks(&runs, has_exponent, decimal, numeral);
+}
+
+bool numeral_parse(Slice text, Mark decimal, Numeral *numeral) {
+  *numeral = (Numeral){.is_negative = take_sign(&text)};
+  return (decimal != MARK_COMMA && slice_length(text) <= WORD_DIGITS + 1 &&
+          parse_plain(text, numeral)) ||
+         parse_any(text, decimal, numeral);
 }
 
 static double value_of(const Numeral *numeral) {
@@ -176,7 +199,7 @@ static bool store_integer(uint64_t magnitude, bool is_negative, DType dtype, voi
   return true;
 }
 
-bool numeral_store_value(double value, DType dtype, void *element) {
+inline bool numeral_store_value(double value, DType dtype, void *element) {
   switch (dtype) {
   case DTYPE_F64: *(double *)element = value; return true;
   case DTYPE_F32: *(float *)element = (float)value; return true;

@@ -141,12 +141,32 @@ static bool grow(Row *row, Error *error) {
   return true;
 }
 
+/* A short cut past the cells that have no padding, quote or comment. It stops before any other,
+ * and returns whether it has reached the end of the line. */
+static bool take_plain_cells(Rows *rows, Row *row) {
+  const char *at = rows->rest.start, *end = rows->rest.end;
+  char separator = rows->separator;
+  if (rows->comment && (signed char)*rows->comment > '#') return false;
+  for (; row->count < row->capacity; rows->rest.start = ++at) {
+    while (at < end && *at == ' ') at++;
+    const char *start = at;
+    while (at < end && (signed char)*at > '#' && *at != separator) at++;
+    if (at == start || at == end || (*at != separator && !is_line_end(*at))) break;
+    row->cells[row->count++] = (Slice){start, at};
+    row->extent = row->count;
+    if (*at == separator) continue;
+    rows->rest.start = at;
+    return true;
+  }
+  return false;
+}
+
 bool rows_next(Rows *rows, Row *row, Error *error) {
   row->count = row->extent = 0;
   row->text.start = rows->rest.start;
   row->comment = (Slice){0};
   row->line = rows->lines + 1;
-  for (;; rows->rest.start++) {
+  for (; !take_plain_cells(rows, row); rows->rest.start++) {
     Slice cell;
     skip_to_cell(rows);
     bool is_quoted = slice_starts_with(rows->rest, "\"") && take_quoted_cell(rows, &cell);

@@ -2,9 +2,13 @@
  * which 1,234 turns out to be an integer is read a second time. */
 #include "formats/text_layout.h"
 
+#include "device/workers.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { PARTS = 32, PART_BYTES = 128 << 10 };
 
 /* A cell to quote in an error. */
 typedef struct {
@@ -16,7 +20,9 @@ typedef struct {
   const TextOptions *options;
   TextLayout layout;
   size_t *positions; /* of the chosen columns; NULL for all */
+  Rows rows;
   Row row;
+  Witness last_label; /* the first cell of the last row */
   Mark decimal;
   unsigned clues;
   Witness witnesses[MARK_COUNT][USE_COUNT]; /* the first number that gave each clue */
@@ -25,11 +31,11 @@ typedef struct {
   bool has_misfit;  /* the error describes a number that may yet fit, once the mark is known */
 } Reader;
 
-static void note_clues(Reader *reader, unsigned clues, Slice text) {
+static void note_clues(Reader *reader, unsigned clues, Slice text, int64_t line) {
   for (Mark mark = 0; mark < MARK_COUNT; mark++)
     for (Use use = 0; use < USE_COUNT; use++)
       if (clues & ~reader->clues & numeral_clue(mark, use))
-        reader->witnesses[mark][use] = (Witness){text, reader->row.line};
+        reader->witnesses[mark][use] = (Witness){text, line};
   reader->clues |= clues;
 }
 
@@ -39,8 +45,7 @@ static bool refuse_cell(const Reader *reader, size_t position, Error *error) {
   Numeral numeral;
   const char *advice = "columns = {...} leaves columns out";
   char rows[64], header[96] = "";
-  Rows rest = reader->layout.data;
-  rest.rest.start = row->text.end;
+  Rows rest = reader->rows;
   while (slice_take(&rest.rest, "\n") || slice_take(&rest.rest, "\r")) continue;
   (void)snprintf(rows, sizeof rows, "if this is a footer, give rows = %" PRId64,
                  reader->table.rows);
@@ -73,7 +78,7 @@ static bool read_cell(Reader *reader, size_t position, void *element, Error *err
       return numeral_store_value(is_true, DTYPE_BOOL, element);
     return refuse_cell(reader, position, error);
   }
-  if (numeral.clues & ~reader->clues) note_clues(reader, numeral.clues, cell);
+  if (numeral.clues & ~reader->clues) note_clues(reader, numeral.clues, cell, reader->row.line);
   if (numeral_store(&numeral, options->dtype, element)) return true;
   if (!reader->has_misfit)
     error_set(error, "line %" PRId64 ", column %zu: %s cannot hold \"%s\"; give another dtype",
@@ -101,49 +106,136 @@ static bool check_width(const Reader *reader, Error *error) {
       layout->columns, advice);
 }
 
-static bool make_room(Reader *reader, size_t row_bytes, Error *error) {
-  if (reader->table.rows < reader->capacity) return true;
-  int64_t capacity = reader->capacity + reader->capacity / 2 + 1;
-  size_t bytes;
-  if (__builtin_mul_overflow((size_t)capacity, row_bytes, &bytes)) return error_no_memory(error);
-  void *elements = realloc(reader->table.elements, bytes ? bytes : 1);
-  if (!elements) return error_no_memory(error);
-  reader->table.elements = elements;
-  reader->capacity = capacity;
+static size_t row_bytes(const Reader *reader) {
+  return (size_t)reader->table.columns * dtypes[reader->options->dtype].size;
+}
+
+/* Returns where the next `count` rows go. */
+static char *make_room(Reader *reader, int64_t count, Error *error) {
+  TextTable *table = &reader->table;
+  if (table->rows + count > reader->capacity) {
+    int64_t capacity = reader->capacity + reader->capacity / 2 + count;
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow((size_t)capacity, row_bytes(reader), &bytes);
+    void *elements = overflows ? NULL : realloc(table->elements, bytes ? bytes : 1);
+    if (!elements) return error_no_memory(error), NULL;
+    table->elements = elements;
+    reader->capacity = capacity;
+  }
+  return (char *)table->elements + (size_t)table->rows * row_bytes(reader);
+}
+
+/* Reads the rows that start before `end`. */
+static bool read_until(Reader *reader, const char *end, Error *error) {
+  TextTable *table = &reader->table;
+  size_t size = dtypes[reader->options->dtype].size;
+  while (reader->rows.rest.start < end && table->rows < reader->options->most_rows) {
+    if (!rows_next(&reader->rows, &reader->row, error)) return false;
+    if (reader->row.extent == 0) continue;
+    char *element = check_width(reader, error) ? make_room(reader, 1, error) : NULL;
+    if (!element) return false;
+    for (size_t i = 0; i < (size_t)table->columns; i++, element += size)
+      if (!read_cell(reader, reader->positions ? reader->positions[i] : i, element, error))
+        return false;
+    table->rows++;
+    reader->last_label = (Witness){reader->row.cells[0], reader->row.line};
+  }
   return true;
 }
 
+/* Threads read parts of the text ahead, each from a line's start. A part is kept if a row does
+ * start there, and if it met no fault; otherwise it is read again in its turn. */
+typedef struct {
+  Reader reader;
+  Slice text;
+  bool is_read;
+} Part;
+
+static void read_parts(const void *parts, int64_t first, int64_t end) {
+  for (Part *part = (Part *)parts + first; part < (Part *)parts + end; part++) {
+    Error ignored;
+    Reader reader = part->reader; /* so that no two threads write to one cache line */
+    part->is_read = read_until(&reader, part->text.end, &ignored);
+    part->reader = reader;
+  }
+}
+
+static void start_part(Part *part, const Reader *reader, const char *start) {
+  Reader old = part->reader;
+  Rows rest = reader->rows;
+  rest.rest.start = rest.rest.end - start > PART_BYTES ? start + PART_BYTES : rest.rest.end;
+  rows_next_line(&rest);
+  *part = (Part){.reader = *reader, .text = {start, rest.rest.start}};
+  part->reader.rows.rest.start = start;
+  part->reader.rows.lines = part->reader.table.rows = 0;
+  part->reader.row = old.row;
+  part->reader.table.elements = old.table.elements;
+  part->reader.capacity = old.capacity;
+}
+
+static bool join_part(Reader *reader, const Part *part, Error *error) {
+  const Reader *ahead = &part->reader;
+  int64_t count = ahead->table.rows, lines = reader->rows.lines;
+  if (!part->is_read || part->text.start != reader->rows.rest.start || count == 0 ||
+      ahead->has_misfit > reader->has_misfit ||
+      count > reader->options->most_rows - reader->table.rows)
+    return read_until(reader, part->text.end, error);
+  char *elements = make_room(reader, count, error);
+  if (!elements) return false;
+  memcpy(elements, ahead->table.elements, (size_t)count * row_bytes(reader));
+  reader->table.rows += count;
+  for (Mark mark = 0; mark < MARK_COUNT; mark++)
+    for (Use use = 0; use < USE_COUNT; use++) {
+      Witness first = ahead->witnesses[mark][use];
+      note_clues(reader, ahead->clues & numeral_clue(mark, use), first.text, lines + first.line);
+    }
+  reader->rows = ahead->rows;
+  reader->rows.lines += lines;
+  reader->last_label = (Witness){ahead->last_label.text, lines + ahead->last_label.line};
+  return true;
+}
+
+static bool read_in_parts(Reader *reader, Error *error) {
+  Part parts[PARTS] = {0};
+  const Slice *rest = &reader->rows.rest;
+  bool ok = true;
+  while (ok && slice_length(*rest) > PART_BYTES &&
+         reader->table.rows < reader->options->most_rows) {
+    int count = 0;
+    for (const char *start = rest->start; count < PARTS && start < rest->end; count++) {
+      start_part(&parts[count], reader, start);
+      start = parts[count].text.end;
+    }
+    workers_run(read_parts, parts, count, 1);
+    for (int i = 0; ok && i < count; i++) ok = join_part(reader, &parts[i], error);
+  }
+  for (int i = 0; i < PARTS; i++) {
+    row_free(&parts[i].reader.row);
+    free(parts[i].reader.table.elements);
+  }
+  return ok && read_until(reader, rest->end, error);
+}
+
 /* A row of totals looks like any other once its label is left out. */
-static bool check_not_totals(const Reader *reader, Slice label, int64_t line, Error *error) {
+static bool check_not_totals(const Reader *reader, Error *error) {
+  Witness label = reader->last_label;
   static const char *const LABELS[] = {"total", "totals", "total:", "grand total", "sum"};
   for (size_t i = 0; i < COUNT_OF(LABELS) && reader->options->most_rows == INT64_MAX; i++)
-    if (slice_is_in_any_case(label, LABELS[i]))
+    if (slice_is_in_any_case(label.text, LABELS[i]))
       return error_set(error,
                        "line %" PRId64 " is ambiguous: \"%s\" may be data or a footer; give rows = "
                        "%" PRId64 " to leave it out, or rows = %" PRId64 " to read it",
-                       line, slice_text(label).text, reader->table.rows - 1, reader->table.rows);
+                       label.line, slice_text(label.text).text, reader->table.rows - 1,
+                       reader->table.rows);
   return true;
 }
 
 static bool read_rows(Reader *reader, Error *error) {
-  TextTable *table = &reader->table;
-  size_t size = dtypes[reader->options->dtype].size, columns = (size_t)table->columns;
-  Witness last = {0};
-  table->rows = 0;
+  reader->rows = reader->layout.data;
+  reader->table.rows = 0;
   reader->has_misfit = false;
-  for (Rows rows = reader->layout.data;
-       rows_remain(&rows) && table->rows < reader->options->most_rows;) {
-    if (!rows_next(&rows, &reader->row, error)) return false;
-    if (reader->row.extent == 0) continue;
-    if (!check_width(reader, error) || !make_room(reader, columns * size, error)) return false;
-    char *element = (char *)table->elements + (size_t)table->rows * columns * size;
-    for (size_t i = 0; i < columns; i++, element += size)
-      if (!read_cell(reader, reader->positions ? reader->positions[i] : i, element, error))
-        return false;
-    table->rows++;
-    last = (Witness){reader->row.cells[0], reader->row.line};
-  }
-  return table->rows < 2 || check_not_totals(reader, last.text, last.line, error);
+  return read_in_parts(reader, error) &&
+         (reader->table.rows < 2 || check_not_totals(reader, error));
 }
 
 static const Witness *witness(const Reader *reader, Mark mark, Use use) {

@@ -254,6 +254,15 @@ describe("f:grad", function()
       end
     end)
 
+    it("passes through as many tables as data makes", function()
+      check(function(x, n)
+        local list, sum = nil, 0
+        for i = 1, n do list = { value = x ^ i, rest = list } end
+        while list do sum, list = sum + list.value, list.rest end
+        return sum
+      end, function(x, n) return (1 - (n + 1) * x ^ n + n * x ^ (n + 1)) / (1 - x) ^ 2 end, { { 0.5, 3 }, { 0.75, 90 } })
+    end)
+
     it("takes what a table held before the call as constant", function()
       local slope = gpu.func(function(x, fn) return fn(x) end):grad()
       helpers.close({ 2 * 2.5 + 3, 2 * 4.5 + 3 }, gpu.array({ 2, 4 }):map(function(n)

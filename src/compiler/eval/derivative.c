@@ -66,7 +66,7 @@ static Value slope_like(Evaluator *ev, const Nest *variable, ValueList numbers,
   Value *row = ARENA_NEW(ev->arena, Value, numbers.count);
   for (uint32_t i = 0; i < numbers.count; i++)
     row[i] = numbers.items[i].kind == V_FLOAT ? value_float(*(*slopes)++) : NIL;
-  return nest_rebuild_numbers(ev, variable, row);
+  return nest_as_slopes(ev, variable, row);
 }
 
 static Values slopes_of_results(Evaluator *ev, Region region, Derivatives *wanted, Values results,
@@ -83,8 +83,7 @@ static Values slopes_of_results(Evaluator *ev, Region region, Derivatives *wante
   const IrRef *slopes = take_slopes(ev, region, wanted);
   VEC_EACH (output, outputs) *output = slope_like(ev, variable, inputs, &slopes);
   Value *items = ARENA_NEW(ev->arena, Value, results.count);
-  for (int i = 0; i < results.count; i++)
-    items[i] = nest_rebuild_numbers(ev, &nests[i], outputs.items);
+  for (int i = 0; i < results.count; i++) items[i] = nest_as_slopes(ev, &nests[i], outputs.items);
   results.items = items;
   return results;
 }
@@ -123,7 +122,7 @@ Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args) {
   Derivatives wanted = {0};
   seed_numbers(ev, &wanted, inputs, position);
   Value *items = arena_copy(ev->arena, args.items, (size_t)args.count * sizeof *items);
-  items[position - 1] = nest_rebuild(ev, &variable, inputs.items);
+  items[position - 1] = nest_as_argument(ev, &variable, inputs.items);
   Values results = call_to_differentiate(ev, function, values_of(ev, args.count, items));
   return slopes_of_results(ev, region, &wanted, results, &variable, inputs);
 }

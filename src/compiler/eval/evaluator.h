@@ -82,13 +82,14 @@ typedef struct {
   uint32_t header; /* the cell of HIDDEN_HEADER */
   Ids cells;
   Proto *proto;
-  uint64_t site;   /* where it was made; for a captured one, its identity */
-  Memory memory;   /* if the capacity is not 0 */
-  uint32_t slots;  /* how many objects the memory can refer to */
-  int64_t border;  /* where # starts to look */
-  uint32_t holder; /* the register that an open variable stands for */
-  bool is_copy;    /* has been through a run-time recursion, which passes tables by value */
-  Ids order;       /* its cells as `next` visits them */
+  uint64_t site;    /* where it was made; for a captured one, its identity */
+  Memory memory;    /* if the capacity is not 0 */
+  uint32_t slots;   /* how many objects the memory can refer to */
+  int64_t border;   /* where # starts to look */
+  uint32_t holder;  /* the register that an open variable stands for */
+  bool is_copy;     /* has been through a run-time recursion, which passes tables by value */
+  bool holds_seeds; /* of a gradient: in memory, it would need a twin for each */
+  Ids order;        /* its cells as `next` visits them */
   uint32_t ordered_count;
   uint32_t mark, references, partner, claimed; /* for align.c */
   bool is_captured;

@@ -115,8 +115,8 @@ static Value choose_entry(Evaluator *ev, Value table, Ids tables, const Search *
   for (uint32_t i = 0; i < count; i++)
     values[i] = field_get(ev, tables.items[i / width], search->keys.items[i % width]);
   const Object *first = object_at(ev, tables.items[0]);
-  if (!first->is_captured && !first->memory.capacity && count > MOST_SELECTED_ENTRIES &&
-      !values_are_uniform(ev, values, count))
+  if (!first->is_captured && !first->memory.capacity && !first->holds_seeds &&
+      count > MOST_SELECTED_ENTRIES && !values_are_uniform(ev, values, count))
     memory_request(ev, table.id, 0);
   IrRef row = ir_binary(ir, IR_MUL, rank_of(ev, table, tables), ir_int(ir, width));
   return value_choose(ev, ir_binary(ir, IR_ADD, row, search->position), values, count);

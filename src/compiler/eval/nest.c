@@ -55,7 +55,7 @@ Nest nest_of(Evaluator *ev, Value value, ValueList *numbers) {
 typedef struct {
   Descent descent;
   const Value *numbers;
-  bool keeps_others;
+  bool is_argument;
 } Builder;
 
 static Value build(Builder *builder, const Nest *nest);
@@ -64,6 +64,7 @@ static Value build_record(Builder *builder, const Nest *nest) {
   Descent *descent = &builder->descent;
   Evaluator *ev = descent->ev;
   Value record = descent->records[descent->depth++] = table_new(ev);
+  object_at(ev, record.id)->holds_seeds = builder->is_argument;
   VEC_EACH (part, nest->parts) {
     Value field = build(builder, part);
     if (field.kind != V_NIL) table_set_key(ev, record.id, part->key, field);
@@ -79,8 +80,8 @@ static Value build(Builder *builder, const Nest *nest) {
   switch (nest->kind) {
   case NEST_NUMBER: return builder->numbers[nest->number];
   case NEST_RECORD: return build_record(builder, nest);
-  case NEST_CYCLE: return builder->keeps_others ? descent->records[nest->number] : NIL;
-  case NEST_OTHER: return builder->keeps_others || descent->depth == 0 ? nest->value : NIL;
+  case NEST_CYCLE: return builder->is_argument ? descent->records[nest->number] : NIL;
+  case NEST_OTHER: return builder->is_argument || descent->depth == 0 ? nest->value : NIL;
   case NEST_UNION:
     VEC_EACH (part, nest->parts)
       value = value_select(descent->ev, part->guard, build(builder, part), value);
@@ -88,11 +89,11 @@ static Value build(Builder *builder, const Nest *nest) {
   return value;
 }
 
-Value nest_rebuild(Evaluator *ev, const Nest *nest, const Value *numbers) {
+Value nest_as_argument(Evaluator *ev, const Nest *nest, const Value *numbers) {
   return build(&(Builder){{.ev = ev}, numbers, true}, nest);
 }
 
-Value nest_rebuild_numbers(Evaluator *ev, const Nest *nest, const Value *numbers) {
+Value nest_as_slopes(Evaluator *ev, const Nest *nest, const Value *numbers) {
   return build(&(Builder){{.ev = ev}, numbers, false}, nest);
 }
 

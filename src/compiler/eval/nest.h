@@ -25,11 +25,11 @@ struct Nest {
 /* Appends the numbers to the list. The path may die. */
 Nest nest_of(Evaluator *ev, Value value, ValueList *numbers);
 
-/* New tables, with these in place of the numbers. A field is left out if its number is nil. */
-Value nest_rebuild(Evaluator *ev, const Nest *nest, const Value *numbers);
+/* A copy for a function to be differentiated in, with these in place of the numbers. */
+Value nest_as_argument(Evaluator *ev, const Nest *nest, const Value *numbers);
 
-/* The same, but its records have only the fields that lead to numbers. */
-Value nest_rebuild_numbers(Evaluator *ev, const Nest *nest, const Value *numbers);
+/* A copy whose records have only the fields that lead to one of these that is not nil. */
+Value nest_as_slopes(Evaluator *ev, const Nest *nest, const Value *numbers);
 
 bool nest_holds_complex(Evaluator *ev, const Nest *nest);
 

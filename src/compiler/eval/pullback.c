@@ -118,7 +118,7 @@ static void pull_back_to(Operands *operands, ValueKind kind) {
   VEC_EACH (number, numbers)
     if (is_variable(ev, *number, kind)) *number = add_seed(ev, &weighing.wanted, *number);
   VEC_EACH (operand, operands->operands)
-    VEC_PUSH(ev->arena, args, nest_rebuild(ev, operand, numbers.items));
+    VEC_PUSH(ev->arena, args, nest_as_argument(ev, operand, numbers.items));
   Values results = call_to_differentiate(ev, operands->function,
                                          (Values){.items = args.items, .count = (int)args.count});
   if (ev->alive) weigh_results(ev, &weighing, results, operands->cotangent);

@@ -1,9 +1,10 @@
--- Random chains of views, operators and writes, run three ways: by a model in plain Lua, fused, and
--- evaluated at every step. GPUFUNC_TEST_CHAINS sets how many.
+-- Random chains of views, operators, writes, reductions and scans, run three ways: by a model in
+-- plain Lua, fused, and evaluated at every step. GPUFUNC_TEST_CHAINS sets how many.
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local lines = require("spec.support.lines")
 
-local CHAINS = tonumber(os.getenv("GPUFUNC_TEST_CHAINS")) or 12
+local CHAINS = tonumber(os.getenv("GPUFUNC_TEST_CHAINS")) or helpers.thorough and 40 or 6
 local STEPS = 14
 
 -- A model array is a shape and a row-major list of cells, which views share.
@@ -56,7 +57,8 @@ local function broadcasts_to(from, to)
 end
 
 -- Each step takes the generator and two models, the second of which broadcasts to the first. It
--- returns the resulting model, and a function that does the same to arrays.
+-- returns the resulting model, and a function that does the same to arrays, passing any that it
+-- makes on the way through `finish`.
 local steps = {}
 
 function steps.transpose(rng, a)
@@ -150,8 +152,71 @@ function steps.set(rng, a)
   end
 end
 
+local function from_values(shape, values)
+  local cells = {}
+  for i, value in ipairs(values) do
+    cells[i] = { value = wrap(value) }
+  end
+  return { shape = shape, cells = cells }
+end
+
+local function last_odd(a, b) return b % 2 == 1 and b or a end
+
+-- A step of the model, its identity, and the same for an array.
+local FOLDS = {
+  { lines.add, 0, function(x, axes, opts) return x:sum(axes, opts) end },
+  { math.max, math.mininteger, function(x, axes, opts) return x:max(axes, opts) end },
+  { last_odd, 0, function(x, axes, opts) return x:reduce(last_odd, 0, axes, opts) end },
+}
+local KEEP = { keepdims = true }
+
+local function fold_model(a, fold, axes)
+  local shape, values = copy_of(a.shape), {}
+  for _, axis in ipairs(axes) do
+    shape[axis] = 1
+  end
+  for number, line in ipairs(lines.positions(a.shape, axes)) do
+    values[number] = fold[2]
+    for _, position in ipairs(line) do
+      values[number] = fold[1](values[number], a.cells[position].value)
+    end
+  end
+  return from_values(shape, values)
+end
+
+function steps.reduce(rng, a)
+  local fold, axes = rng:pick(FOLDS), {}
+  for axis = 1, #a.shape do
+    if rng:chance(0.4) then axes[#axes + 1] = axis end
+  end
+  return fold_model(a, fold, axes), function(x) return fold[3](x, axes, KEEP):astype("i32") end
+end
+
+-- Uses a reduction of the rows along them, which fuses the two.
+function steps.centre(rng, a)
+  local fold, axes = FOLDS[rng:integer(1, 2)], { #a.shape }
+  if #a.shape > 2 and rng:chance(0.3) then axes[2] = #a.shape - 1 end
+  local folded = fold_model(a, fold, axes)
+  return build(a.shape, function(index)
+    return { value = wrap(cell_at(a, index).value - cell_at(folded, index).value) }
+  end), function(x, _, finish) return x - finish(fold[3](x, axes, KEEP)):astype("i32") end
+end
+
+function steps.scan(rng, a)
+  local axis, is_sum, values = rng:integer(1, #a.shape), rng:chance(0.6), values_of(a)
+  for _, line in ipairs(lines.positions(a.shape, { axis })) do
+    local state = 0
+    for _, position in ipairs(line) do
+      state = (is_sum and lines.add or last_odd)(state, values[position])
+      values[position] = state
+    end
+  end
+  return from_values(a.shape, values),
+    function(x) return (is_sum and x:cumsum(axis) or x:scan(last_odd, 0, axis)):astype("i32") end
+end
+
 local MIX = "transpose transpose slice slice slice roll roll roll reshape reshape operate operate "
-  .. "operate operate operate assign assign set"
+  .. "operate operate operate assign assign set reduce centre centre centre scan"
 local names = {}
 for name in MIX:gmatch("%S+") do
   names[#names + 1] = name
@@ -159,9 +224,17 @@ end
 
 local SHAPES = { { 6, 6 }, { 4, 4, 4 }, { 2, 3, 2, 6 }, { 24 }, { 36, 36 }, { 18, 2, 40 } }
 
+-- These are cut into parts, and have rows for several teams of threads, or a few very narrow columns.
+local LARGE_SHAPES = { { 70000 }, { 12, 1500 }, { 9000, 4 }, { 120, 3, 100 } }
+
+local function deferred(x) return x end
+
+local function evaluated(x) return x:eval() end
+
 local function run_chain(seed)
   local rng = helpers.rng(seed)
-  local models = { build(rng:pick(SHAPES), function() return { value = rng:integer(-99, 99) } end) }
+  local shape = seed % 5 == 0 and LARGE_SHAPES[seed // 5 % #LARGE_SHAPES + 1] or rng:pick(SHAPES)
+  local models = { build(shape, function() return { value = rng:integer(-99, 99) } end) }
   local start = gpu.array(values_of(models[1]), "i32"):reshape(models[1].shape)
   local fused, stepwise, trail = { start:copy() }, { start }, { "seed " .. seed }
   for new = 2, STEPS + 1 do
@@ -172,13 +245,15 @@ local function run_chain(seed)
     local b, name = rng:pick(partners), rng:pick(names)
     local model, apply = steps[name](rng, models[a], models[b])
     models[new], trail[new] = model, ("%s(%d, %d)"):format(name, a, b)
-    fused[new], stepwise[new] = apply(fused[a], fused[b]), apply(stepwise[a], stepwise[b]):eval()
+    fused[new] = apply(fused[a], fused[b], deferred)
+    stepwise[new] = apply(stepwise[a], stepwise[b], evaluated):eval()
   end
   for i = #models, 1, -1 do
-    local expected = gpu.array(values_of(models[i]), "i32"):reshape(models[i].shape):totable()
     local label = ("array %d of %s"):format(i, table.concat(trail, " "))
-    helpers.same(expected, fused[i], "fused " .. label)
-    helpers.same(expected, stepwise[i], "stepwise " .. label)
+    for way, array in pairs({ fused = fused[i], stepwise = stepwise[i] }) do
+      helpers.same(models[i].shape, array.shape, way .. " " .. label)
+      lines.same(values_of(models[i]), array, way .. " " .. label)
+    end
   end
 end
 

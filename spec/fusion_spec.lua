@@ -155,14 +155,23 @@ helpers.each_device(function()
       same({ 1 }, x)
     end)
 
-    it("steps in place with one launch, and compiles once", function()
-      local f, u = gpu.func("x", "-x"), gpu.ones(100)
+    it("steps in place 100,000 times with one launch each, one compile and flat memory", function()
+      local f, u, peaks = gpu.func("x", "-x"), gpu.ones(100), {}
       local built, launched = helpers.count(function()
-        for step = 1, 1000 do
+        for step = 1, 100000 do
           u:assign(u + (step % 2 == 0 and 0.5 or -1) * f(u))
+          if step % 97 == 0 then
+            local half, stats = step > 50000 and 2 or 1, gpu.stats()
+            local peak = peaks[half] or { device = 0, host = 0 }
+            peak.device = math.max(peak.device, stats.bytes_in_use + stats.bytes_pooled)
+            peak.host = math.max(peak.host, collectgarbage("count"))
+            peaks[half] = peak
+          end
         end
       end)
-      same({ true, 1000, 1.0 }, { built <= 1, launched, u[100] })
+      same({ true, 100000, 1.0 }, { built <= 1, launched, u[100] })
+      assert.is_true(peaks[2].device <= 1.5 * peaks[1].device, helpers.show(peaks))
+      assert.is_true(peaks[2].host <= 1.5 * peaks[1].host, helpers.show(peaks))
     end)
 
     it("compiles nothing for a new length, offset or number", function()

@@ -183,6 +183,7 @@ helpers.each_device(function()
       { { 1 }, { 1 } }, { { 63 }, { 1 } }, { { 4096 }, { 1 } }, { { 150001 }, { 1 } },
       { { 3, 70001 }, { 2 } }, { { 37, 1000 }, { 2 } }, { { 300, 130 }, { 2 } }, { { 50, 33 }, { 2 } },
       { { 5000, 4 }, { 2 } }, { { 1001, 3 }, { 2 } }, { { 700, 2 }, { 2 } }, { { 99, 12 }, { 2 } },
+      { { 2100, 131 }, { 2 } },
       { { 300, 260 }, { 1 } }, { { 3, 5001 }, { 1 } }, { { 70001, 4 }, { 1 } }, { { 9001, 3 }, { 1 } },
       { { 5, 700, 8 }, { 2 } }, { { 7, 300, 5 }, { 2 } }, { { 90, 3, 200 }, { 1, 3 } }, { { 40, 3, 67 }, { 1, 3 } },
     }
@@ -206,22 +207,22 @@ helpers.each_device(function()
     it("adds each element once", function()
       each_case(function(rng, shape, axes, label)
         local x = lines.random(rng, shape, -50, 50, "f32")
-        same(lines.reduce(x, lines.add, 0.0, axes), lines.flat(x:sum(axes)), label)
+        lines.same(lines.reduce(x, lines.add, 0.0, axes), x:sum(axes), label)
       end)
     end)
 
     it("finds the first of the largest", function()
       each_case(function(rng, shape, axes, label)
         local x = lines.random(rng, shape, 0, 3000, "i16")
-        same(first_largest(x, axes), lines.flat(x:argmax(axes)), label)
+        lines.same(first_largest(x, axes), x:argmax(axes), label)
       end)
     end)
 
     it("keeps the order for a function that does not commute", function()
       each_case(function(rng, shape, axes, label)
         local x = lines.random_maps(rng, shape)
-        same(lines.reduce(x, lines.compose, lines.compose_identity, axes),
-          lines.flat(x:reduce(lines.compose, lines.compose_identity, axes)), label)
+        lines.same(lines.reduce(x, lines.compose, lines.compose_identity, axes),
+          x:reduce(lines.compose, lines.compose_identity, axes), label)
       end)
     end)
 
@@ -237,8 +238,8 @@ helpers.each_device(function()
       it("takes a view that is " .. name, function()
         local rng = helpers.rng(#name)
         local x = view(lines.random(rng, { 6, 9, 140 }, -50, 50, "f32"))
-        for _, axes in ipairs({ { 1, 2, 3 }, { 2 }, { 3 } }) do
-          same(lines.reduce(x, lines.add, 0.0, axes), lines.flat(x:sum(axes)), helpers.show(axes))
+        for _, axes in ipairs(helpers.thorough and { { 1, 2, 3 }, { 2 }, { 3 } } or { { #name % 2 + 2 } }) do
+          lines.same(lines.reduce(x, lines.add, 0.0, axes), x:sum(axes), helpers.show(axes))
         end
         same(first_largest(x, { 1, 2, 3 })[1], x:argmax())
       end)

@@ -71,30 +71,30 @@ helpers.each_device(function()
   describe("every schedule", function()
     local CASES = {
       { { 1 }, 1 }, { { 1025 }, 1 }, { { 8192 }, 1 }, { { 300001 }, 1 }, { { 3, 70001 }, 2 },
-      { { 37, 1000 }, 2 }, { { 11, 2050 }, 2 }, { { 300, 33 }, 2 }, { { 1001, 3 }, 2 }, { { 300, 260 }, 1 },
+      { { 37, 1000 }, 2 }, { { 11, 2050 }, 2 }, { { 300, 33 }, 2 }, { { 9, 256 }, 2 }, { { 1001, 3 }, 2 }, { { 300, 260 }, 1 },
       { { 3, 5001 }, 1 }, { { 70001, 3 }, 1 }, { { 7, 300, 5 }, 2 },
     }
 
     it("adds each element once", function()
       for number, case in ipairs(CASES) do
         local x = lines.random(helpers.rng(number), case[1], -50, 50, "f32")
-        same(lines.scan(x, lines.add, 0.0, case[2]), lines.flat(x:cumsum(case[2])), helpers.show(case))
+        lines.same(lines.scan(x, lines.add, 0.0, case[2]), x:cumsum(case[2]), helpers.show(case))
       end
     end)
 
     it("keeps the order for a function that does not commute", function()
       for number, case in ipairs(CASES) do
         local x = lines.random_maps(helpers.rng(number), case[1])
-        same(lines.scan(x, lines.compose, lines.compose_identity, case[2]),
-          lines.flat(x:scan(lines.compose, lines.compose_identity, case[2])), helpers.show(case))
+        lines.same(lines.scan(x, lines.compose, lines.compose_identity, case[2]),
+          x:scan(lines.compose, lines.compose_identity, case[2]), helpers.show(case))
       end
     end)
 
     for name, view in pairs(lines.views) do
       it("takes a view that is " .. name, function()
         local x = view(lines.random(helpers.rng(#name), { 6, 9, 140 }, -50, 50, "f32"))
-        for _, axis in ipairs({ 1, 3 }) do
-          same(lines.scan(x, lines.add, 0.0, axis), lines.flat(x:cumsum(axis)), "axis " .. axis)
+        for _, axis in ipairs(helpers.thorough and { 1, 3 } or { #name % 2 * 2 + 1 }) do
+          lines.same(lines.scan(x, lines.add, 0.0, axis), x:cumsum(axis), "axis " .. axis)
         end
       end)
     end

@@ -3,7 +3,7 @@ local lines = {}
 
 ---The elements of an array, or of a nest of tables, as one list.
 function lines.flat(value, list)
-  if type(value) == "userdata" then return value:reshape({ value.size }):totable() end
+  if type(value) == "userdata" then value = value:totable() end
   list = list or {}
   if type(value) ~= "table" then
     list[#list + 1] = value
@@ -62,6 +62,16 @@ function lines.scan(x, fn, init, axis)
     end
   end
   return values
+end
+
+---Asserts that an array holds a list's values in row-major order, quickly when it does.
+function lines.same(expected, array, label)
+  local actual = lines.flat(array)
+  for i = 1, math.max(#expected, #actual) do
+    if expected[i] ~= actual[i] or math.type(expected[i]) ~= math.type(actual[i]) then
+      require("spec.support.helpers").same(expected[i], actual[i], ("%s element %d"):format(label or "", i))
+    end
+  end
 end
 
 function lines.add(a, b) return a + b end

@@ -88,7 +88,9 @@ static Array *push_reduced(lua_State *L, const Array *array, const Fold *fold, c
                            const Shape *shape) {
   if (shape_size(&array->shape) == 0) return push_fold_of_nothing(L, array, fold, shape);
   Array *result = array_push_blank(L);
-  ATTEMPT(L, array_reduce(result, array, fold, combiner, shape, &error));
+  Fold shaped = *fold;
+  shaped.shape = *shape;
+  ATTEMPT(L, array_reduce(result, array, &shaped, combiner, &error));
   return result;
 }
 
@@ -180,6 +182,7 @@ static int answer(lua_State *L, const Array *array, const Fold *fold, const Call
 static Array *push_deviations(lua_State *L, const Array *array, unsigned axes) {
   Fold fold = fold_for(MEAN, array, axes);
   fold.result = fold.operand;
+  fold.may_wait = true;
   Shape shape = reduced_shape(&array->shape, axes, true);
   array_push_view(L, array);
   Array *mean = push_reduced(L, array, &fold, NULL, &shape);
@@ -208,6 +211,7 @@ static int reduce_builtin(lua_State *L) {
   if (METHODS[method].kind >= FOLD_MIN && method != ANY && method != ALL)
     check_has_order(L, method, array, request.axes);
   Fold fold = fold_for(method, array, request.axes);
+  fold.may_wait = request.keeps_axes;
   if (!is_spread) return answer(L, array, &fold, NULL, &request);
   fold.divisor = fmax(fold.divisor - request.ddof, 0);
   Array *deviations = push_deviations(L, array, request.axes);

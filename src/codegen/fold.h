@@ -28,15 +28,17 @@ typedef enum {
   SCHEDULE_SCAN_LINES,
 } FoldSchedule;
 
-/* The words that the device code knows by these names. */
-#define FOLD_WORDS(X) \
+/* The words that the device code knows by these names. A schedule's follow a state's. */
+#define STATE_WORDS(X) \
   X(IDENTITY) \
   X(IDENTITY_IMAG) \
   X(DIVISOR) /* of a sum, if ENDING is above 0 */ \
-  X(ENDING)  /* 2 takes the quotient's square root */ \
-  X(LINES)   /* how many */ \
-  X(LENGTH)  /* of a line */ \
-  X(PARTS)   /* that a line is cut into */ \
+  X(ENDING)  /* 2 takes the quotient's square root */
+
+#define SCHEDULE_WORDS(X) \
+  X(LINES)  /* how many */ \
+  X(LENGTH) /* of a line */ \
+  X(PARTS)  /* that a line is cut into */ \
   X(PART_LENGTH) \
   X(GROUPS)    /* of lines that are worked on together */ \
   X(LANE_BITS) /* the logarithm of the number of threads that share a part */ \
@@ -46,23 +48,31 @@ typedef enum {
   X(LEVELS)    /* of a scan's totals */ \
   X(EPOCH)     /* marks what this launch has posted */
 
-#define FOLD_WORD_ENUMERATOR(name) WORD_##name,
-enum { FOLD_WORDS(FOLD_WORD_ENUMERATOR) FOLD_WORD_COUNT };
+#define WORD_NAME(name) #name,
+#define WORD_ENUMERATOR(name) WORD_##name,
+enum { STATE_WORDS(WORD_ENUMERATOR) STATE_WORD_COUNT };
+enum { SCHEDULE_WORDS(WORD_ENUMERATOR) SCHEDULE_WORD_COUNT };
+
+/* What is accumulated, and how. Its bytes are a key. */
+typedef struct {
+  uint8_t kind;
+  uint8_t value, total, result; /* the dtypes of an element, of what is accumulated, of the end */
+  uint32_t first_word;
+} StateForm;
 
 /* A scan's totals form a tree with this many branches at each level. */
 enum { SCAN_RADIX_BITS = 5, SCAN_RADIX = 1 << SCAN_RADIX_BITS };
 
 /* All that decides the code, beside the kernel and the walk. Its bytes are a key. */
 typedef struct {
-  uint8_t schedule, kind;
-  uint8_t total;      /* the dtype that is accumulated */
+  StateForm state;
+  uint8_t schedule;
   uint8_t outer_rank; /* the number of axes in the first group */
   uint8_t by_columns; /* the inner group is the kept one */
   uint8_t is_short;   /* a line takes each thread one vector at most */
-  uint16_t threads;   /* in a block */
-  uint16_t vector;    /* the neighbours that are fetched together */
-  uint16_t unroll;    /* the vectors that are fetched before any is used */
-  uint32_t first_word;
+  uint32_t threads;   /* in a block */
+  uint32_t vector;    /* the neighbours that are fetched together */
+  uint32_t unroll;    /* the vectors that are fetched before any is used */
 } FoldForm;
 
 /* The walk's last address is the result's. Its buffer is followed by one for the states of parts,
@@ -71,8 +81,6 @@ typedef struct {
   FoldForm form;
   const Walk *walk;
 } FoldPlan;
-
-enum { MAX_STATE_BYTES = 32 };
 
 /* The size of what is accumulated. */
 uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel);

@@ -2,6 +2,7 @@
 #ifndef GPUFUNC_RUNTIME_FOLD_H
 #define GPUFUNC_RUNTIME_FOLD_H
 
+#include "array/access.h"
 #include "codegen/fold.h"
 #include "runtime/call.h"
 
@@ -15,13 +16,17 @@ typedef struct {
   FoldEnding ending;
   double divisor;
   unsigned axes; /* a bit for each that is folded; a scan has one */
+  Shape shape;   /* of a reduction's result; its size is that of the kept axes */
+  bool may_wait; /* the result is likely to be broadcast back, so fusing it would pay */
 } Fold;
 
+/* The row-major access of an array that lacks the folded axes. */
+Access fold_access_of_lines(const Shape *space, unsigned folded);
+
 /* These fill in a blank array, from one that has elements. A custom fold needs the `combiner`, and
- * an array of its operand's dtype. The reduction has `shape`, whose size is that of the kept axes.
- */
+ * an array of its operand's dtype. */
 bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
-                  const Shape *shape, Error *error);
+                  Error *error);
 bool array_scan(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
                 Error *error);
 

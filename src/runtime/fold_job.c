@@ -1,12 +1,14 @@
 #include "runtime/fold_job.h"
 
 #include "runtime/operators.h"
+#include "runtime/rows.h"
 #include "runtime/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16, MAX_VECTOR = 8, MAX_UNROLL = 8 };
+enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16, MAX_VECTOR = 8, MAX_UNROLL = 16 };
+enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
 
 /* In additions: the most that a thread's unrolled elements may come to, the least that is handed to
  * a worker thread, and a guess at a loop. */
@@ -22,19 +24,24 @@ uint32_t fold_job_grain(const Fusion *fusion, int64_t elements) {
   return (uint32_t)divide_up(SHARE_COST, elements * fold_job_cost(fusion));
 }
 
-/* Whether a vector never crosses the end of a row, and is aligned if the first one is. */
-static bool strides_are_even(const Fusion *fusion, const FoldForm *form) {
+bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector) {
   int last = fusion->space.ndim - 1;
-  if (last > form->outer_rank && fusion->space.extent[last] % form->vector) return false;
-  VEC_EACH (place, fusion->places) {
+  for (uint32_t i = 0; i < count; i++) {
+    const Place *place = &fusion->places.items[i];
     const AccessAxis *axes = place->access.axes;
-    bool is_reduced = place == &fusion->places.items[fusion->kernel.leaves.count] &&
-                      form->schedule == SCHEDULE_REDUCE_BLOCKS;
-    if (place->buffer == NO_BUFFER || axes[last].stride != 1 || is_reduced) continue;
+    if (place->buffer == NO_BUFFER || axes[last].stride != 1) continue;
     for (int axis = 0; axis < last; axis++)
-      if ((axes[axis].stride | axes[axis].jump) & (form->vector - 1)) return false;
+      if ((axes[axis].stride | axes[axis].jump) & (vector - 1)) return false;
   }
   return true;
+}
+
+/* Whether a vector never crosses the end of a row, and is aligned if the first one is. */
+static bool vectors_are_even(const Fusion *fusion, const FoldJob *job) {
+  int last = fusion->space.ndim - 1;
+  if (last > job->form.outer_rank && fusion->space.extent[last] % job->form.vector) return false;
+  return fold_job_strides_are_even(fusion, fusion->kernel.leaves.count + job->is_scan,
+                                   job->form.vector);
 }
 
 void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes) {
@@ -46,8 +53,9 @@ void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_byte
     bytes += size;
   }
   if (bytes < state && (job->is_scan || form->by_columns)) bytes = state;
-  int64_t most = clamp(MAX_UNROLLED_COST / fold_job_cost(fusion), 1,
-                       clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest, 32));
+  int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
+                          job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
+  int64_t most = clamp(MAX_UNROLLED_COST / fold_job_cost(fusion), 1, fitting);
   form->vector = form->unroll = 1;
   while (form->vector < MAX_VECTOR && 2 * form->vector * widest <= VECTOR_BYTES &&
          2 * form->vector <= most)
@@ -55,11 +63,10 @@ void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_byte
   while (form->unroll < MAX_UNROLL && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
   form->threads = BLOCK_THREADS;
   while (form->threads > fusion->target->max_block_threads) form->threads /= 2;
-  job->words[WORD_EVEN] = strides_are_even(fusion, form);
+  job->words[WORD_EVEN] = vectors_are_even(fusion, job);
 }
 
-/* The row-major access of an array that lacks the folded axes. */
-static Access access_of_lines(const Shape *space, unsigned folded) {
+Access fold_access_of_lines(const Shape *space, unsigned folded) {
   Shape kept = *space;
   for (int axis = 0; axis < kept.ndim; axis++)
     if (folded >> axis & 1) kept.extent[axis] = 1;
@@ -144,7 +151,7 @@ static void arrange(Fusion *fusion, FoldJob *job) {
   Place result = {fusion_add_buffer(fusion, job->result->dtype, job->result->block.memory), {0}};
   access_row_major(&result.access, &fusion->space);
   if (job->is_scan) VEC_PUSH(fusion->arena, fusion->places, result);
-  result.access = access_of_lines(&fusion->space, job->fold->axes);
+  result.access = fold_access_of_lines(&fusion->space, job->fold->axes);
   VEC_PUSH(fusion->arena, fusion->places, result);
   order_axes(fusion, job);
   walk_merge_axes(fusion);
@@ -159,20 +166,37 @@ static void arrange(Fusion *fusion, FoldJob *job) {
   fusion->places.count -= job->is_scan;
 }
 
+StateForm fold_state_form(const Fold *fold) {
+  DType total = fold->kind == FOLD_SQUARES ? dtype_component(fold->operand) : fold->operand;
+  return (StateForm){fold->kind, fold->operand, total, fold->result, 0};
+}
+
+static void add_bytes_to_key(Fusion *fusion, const void *bytes, size_t size) {
+  for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+    uint64_t word;
+    memcpy(&word, (const char *)bytes + done, sizeof word);
+    fusion_add_key(fusion, word);
+  }
+}
+
+void fold_add_state(Fusion *fusion, const Fold *fold, StateForm *form) {
+  IrType type = ir_type_of(form->total);
+  int64_t words[STATE_WORD_COUNT] = {[WORD_IDENTITY] = parameter_word(type, fold->identity[0]),
+                                     [WORD_IDENTITY_IMAG] = parameter_word(type, fold->identity[1]),
+                                     [WORD_DIVISOR] =
+                                         parameter_word(type, (Scalar){.f = fold->divisor}),
+                                     [WORD_ENDING] = fold->ending};
+  form->first_word = fusion->words.count;
+  for (int i = 0; i < STATE_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
+  _Static_assert(sizeof *form == sizeof(uint64_t), "a state's form has no padding");
+  add_bytes_to_key(fusion, form, sizeof *form);
+}
+
 static void add_words(Fusion *fusion, FoldJob *job) {
-  const Fold *fold = job->fold;
-  IrType type = ir_type_of(job->form.total);
-  job->words[WORD_IDENTITY] = parameter_word(type, fold->identity[0]);
-  job->words[WORD_IDENTITY_IMAG] = parameter_word(type, fold->identity[1]);
-  job->words[WORD_DIVISOR] = parameter_word(type, (Scalar){.f = fold->divisor});
-  job->words[WORD_ENDING] = fold->ending;
-  job->form.first_word = fusion->words.count;
-  for (int i = 0; i < FOLD_WORD_COUNT; i++) fusion_add_word(fusion, job->words[i]);
-  uint64_t key[2];
-  _Static_assert(sizeof key == sizeof job->form, "a form has no padding");
-  memcpy(key, &job->form, sizeof key);
-  fusion_add_key(fusion, key[0]);
-  fusion_add_key(fusion, key[1]);
+  fold_add_state(fusion, job->fold, &job->form.state);
+  for (int i = 0; i < SCHEDULE_WORD_COUNT; i++) fusion_add_word(fusion, job->words[i]);
+  _Static_assert(sizeof job->form == 3 * sizeof(uint64_t), "a form has no padding");
+  add_bytes_to_key(fusion, &job->form, sizeof job->form);
 }
 
 static void add_scratch(Fusion *fusion, FoldJob *job) {
@@ -185,22 +209,27 @@ static void add_scratch(Fusion *fusion, FoldJob *job) {
   fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->lasting);
 }
 
-static void schedule_fold(Fusion *fusion, void *context) {
-  FoldJob *job = context;
+static void schedule_fold(Fusion *fusion, FoldJob *job) {
   Kernel *kernel = &fusion->kernel;
   const Fold *fold = job->fold;
+  if (fusion->folds.count > 0) {
+    fusion_add_fold(fusion, fold, job->result);
+    rows_launch(fusion, false);
+    return;
+  }
   Wire element = {(int32_t)kernel->steps.count - 1, 0};
   if (fold->kind == FOLD_CUSTOM)
     element = kernel->wires.items[kernel->steps.items[element.step].first_wire];
   VEC_PUSH(fusion->arena, kernel->results, element);
   if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
-  job->form.kind = fold->kind;
-  job->form.total = fold->kind == FOLD_SQUARES ? dtype_component(fold->operand) : fold->operand;
+  job->form.state = fold_state_form(fold);
   arrange(fusion, job);
   job->plan(fusion, job);
   if (fusion->target->has_blocks && job->dispatch.grid[0] > fusion->target->max_grid[0])
     arena_raise(fusion->arena, "shape %s is too large for one launch",
                 shape_text(&fusion->root->shape).text);
+  /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
+  if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
   walk_build(fusion, (Tiling){0});
   add_scratch(fusion, job);
   add_words(fusion, job);
@@ -208,15 +237,24 @@ static void schedule_fold(Fusion *fusion, void *context) {
   Dispatch dispatch = job->dispatch;
   dispatch.print = print_fold;
   dispatch.plan = &plan;
-  dispatch.pass_word = job->form.first_word + WORD_PASS;
+  dispatch.pass_word = job->form.state.first_word + STATE_WORD_COUNT + WORD_PASS;
   dispatch.grid[1] = dispatch.grid[2] = dispatch.block[1] = dispatch.block[2] = 1;
   fusion_launch(fusion, &dispatch);
-  job->result->outcome = outcome_retain(fusion->outcome);
+}
+
+static void schedule_job(Fusion *fusion, void *context) {
+  FoldJob *job = context;
+  schedule_fold(fusion, job);
+  if (fusion->blocker) return;
+  if (fusion->root->fold)
+    node_complete(fusion->root, fusion->outcome);
+  else
+    job->result->outcome = outcome_retain(fusion->outcome);
 }
 
 /* The root casts the elements. For a custom fold it is the combiner, with the array on both sides,
  * which brings its captures and its failures into the kernel as any step's are. */
-static Node *root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error) {
+Node *fold_root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error) {
   if (!array_check_live(array, error)) return NULL;
   Context *context = array_buffer(array)->context;
   Array *both[] = {(Array *)array, (Array *)array};
@@ -233,13 +271,16 @@ static Node *root_new(const Array *array, const Fold *fold, const Call *combiner
   return node_new(context, &root.call, &space, error);
 }
 
-bool fold_job_run(FoldJob *job, Array *blank, const Array *array, const Call *combiner,
-                  const Shape *shape, Error *error) {
-  Node *root = root_new(array, job->fold, combiner, error);
-  if (!root) return false;
-  job->result = buffer_new(root->context, job->fold->result, shape_size(shape), error);
-  bool ok = job->result && fusion_run(root, schedule_fold, job, error);
+bool fold_job_run(FoldJob *job, Node *root, Error *error) {
+  bool takes_folds = !job->is_scan && rows_suit(root, job->fold);
+  bool ok = (takes_folds ? fusion_run_with_folds : fusion_run)(root, schedule_job, job, error);
   buffer_release(job->partials);
+  return ok;
+}
+
+bool fold_job_run_new(FoldJob *job, Node *root, Array *blank, const Shape *shape, Error *error) {
+  job->result = buffer_new(root->context, job->fold->result, shape_size(shape), error);
+  bool ok = job->result && fold_job_run(job, root, error);
   node_release(root);
   if (ok) return array_adopt(blank, job->result, shape, error);
   buffer_release(job->result);

@@ -13,16 +13,32 @@ struct FoldJob {
   void (*plan)(Fusion *fusion, FoldJob *job);
   Buffer *result;
   FoldForm form;
-  int64_t words[FOLD_WORD_COUNT]; /* LINES and LENGTH are known before planning */
+  int64_t words[SCHEDULE_WORD_COUNT]; /* LINES and LENGTH are known before planning */
   Dispatch dispatch;
   int64_t partial_count; /* of states */
   Buffer *partials;
   DeviceMemory *lasting;
 };
 
-/* Runs the job into a new array of this shape. */
-bool fold_job_run(FoldJob *job, Array *blank, const Array *array, const Call *combiner,
-                  const Shape *shape, Error *error);
+/* The node whose step gives the elements. The caller gets its one reference. */
+Node *fold_root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error);
+
+/* Runs the job over the root, into job->result. */
+bool fold_job_run(FoldJob *job, Node *root, Error *error);
+
+/* The same into a new array of this shape. It takes the reference to the root. */
+bool fold_job_run_new(FoldJob *job, Node *root, Array *blank, const Shape *shape, Error *error);
+
+/* Computes a node that has a fold. */
+bool fold_evaluate(Node *node, Error *error);
+
+StateForm fold_state_form(const Fold *fold);
+
+/* Adds the state's words, notes where they are, and adds the form to the key. */
+void fold_add_state(Fusion *fusion, const Fold *fold, StateForm *form);
+
+/* Whether, in the first `count` places, vectors along the last axis are aligned if the first is. */
+bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector);
 
 /* Chooses the threads, the vector and the unrolling for blocks. A thread holds at most about
  * `tile_bytes` of its leaves, or of its states. */

@@ -96,6 +96,8 @@ static bool is_better_stored(Fusion *fusion, Node *node, const Access *access, b
   uint32_t uses = node->uses > fusion->root->uses ? node->uses - fusion->root->uses : 0;
   if (!repeats && uses == 0) return false;
   Measure measure = node_measure(node);
+  /* What is made of a row's folds is the same along the row, and the compiler sees that. */
+  if (measure.has_folds && fusion->takes_folds && !seen_before) repeats = false;
   if (repeats && (measure.loops || measure.cost > SMALL_COST)) return true;
   if (seen_before && measure.nodes > SMALL_NODES) return true;
   if (uses > 0 && (measure.loops || measure.cost > LARGE_COST)) return true;
@@ -118,9 +120,39 @@ static bool is_full(const Fusion *fusion) {
 
 static Verdict add_step(Fusion *fusion, Node *node, const Access *access);
 
-static Verdict add_deferred(Fusion *fusion, const Buffer *buffer, const Access *access,
-                            Wire *wire) {
+Wire fusion_add_fold(Fusion *fusion, const Fold *fold, Buffer *buffer) {
+  if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
+  uint32_t step = fusion->visits.count - 1, leaf = fusion->places.count;
+  Place place = {fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory),
+                 fold_access_of_lines(&fusion->space, fold->axes)};
+  VEC_PUSH(fusion->arena, fusion->kernel.leaves, place.buffer);
+  VEC_PUSH(fusion->arena, fusion->places, place);
+  VEC_PUSH(fusion->arena, fusion->folds,
+           (FusedFold){fusion->visits.items[step].node, fold, {(int32_t)step, 0}, leaf});
+  return (Wire){FROM_LEAF, leaf};
+}
+
+/* A fold is fused only where each element reads the result of its own row. */
+static Verdict add_deferred_fold(Fusion *fusion, Buffer *buffer, const Access *access, Wire *wire) {
   Node *node = buffer->producer;
+  Access lines = fold_access_of_lines(&node->shape, node->fold->axes), everywhere;
+  if (!fusion->takes_folds || !shape_equal(&node->shape, &fusion->space) ||
+      !access_equal(access, &lines, &fusion->space))
+    return fusion->blocker = node, BLOCKED;
+  VEC_EACH (fused, fusion->folds) {
+    if (fused->node == node) return *wire = (Wire){FROM_LEAF, fused->leaf}, FUSED;
+  }
+  access_row_major(&everywhere, &fusion->space);
+  Verdict verdict = add_step(fusion, node, &everywhere);
+  if (verdict == BLOCKED) return BLOCKED;
+  if (verdict != FUSED || is_full(fusion)) return fusion->blocker = node, BLOCKED;
+  *wire = fusion_add_fold(fusion, node->fold, buffer);
+  return FUSED;
+}
+
+static Verdict add_deferred(Fusion *fusion, Buffer *buffer, const Access *access, Wire *wire) {
+  Node *node = buffer->producer;
+  if (node->fold) return add_deferred_fold(fusion, buffer, access, wire);
   if (find_wire(fusion, buffer, access, wire)) return FUSED;
   bool seen_before = false;
   VEC_EACH (visit, fusion->visits) seen_before |= visit->node == node;
@@ -224,13 +256,14 @@ static void reset(Fusion *fusion, Node *root) {
   kernel->status_buffer = NO_BUFFER;
   kernel->status_word = 0;
   fusion->memory.count = fusion->words.count = fusion->places.count = fusion->visits.count = 0;
-  fusion->causes.count = fusion->key.count = fusion->pending_wires.count = 0;
+  fusion->folds.count = fusion->causes.count = fusion->key.count = fusion->pending_wires.count = 0;
 }
 
 typedef struct {
   Node *root;
   Schedule *schedule;
   void *context;
+  bool takes_folds;
 } Attempt;
 
 static void attempt_fusion(void *context) {
@@ -240,6 +273,7 @@ static void attempt_fusion(void *context) {
   Fusion *fusion = runtime->fusion;
   fusion->arena = &runtime->arena;
   reset(fusion, attempt->root);
+  fusion->takes_folds = attempt->takes_folds;
   Access everywhere;
   access_row_major(&everywhere, &fusion->space);
   if (add_step(fusion, attempt->root, &everywhere) != FUSED) return;
@@ -247,9 +281,8 @@ static void attempt_fusion(void *context) {
   attempt->schedule(fusion, attempt->context);
 }
 
-bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
-  Runtime *runtime = root->context->runtime;
-  Attempt attempt = {root, schedule, context};
+static bool run_attempts(Attempt attempt, Error *error) {
+  Runtime *runtime = attempt.root->context->runtime;
   for (;;) {
     bool ok = arena_run(&runtime->arena, attempt_fusion, &attempt, error);
     Fusion *fusion = runtime->fusion;
@@ -259,4 +292,12 @@ bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
     if (!ok || !fusion->blocker) return ok;
     if (!node_evaluate(fusion->blocker, error)) return false;
   }
+}
+
+bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
+  return run_attempts((Attempt){root, schedule, context, false}, error);
+}
+
+bool fusion_run_with_folds(Node *root, Schedule *schedule, void *context, Error *error) {
+  return run_attempts((Attempt){root, schedule, context, true}, error);
 }

@@ -22,6 +22,14 @@ typedef struct {
   Access access;
 } Visit;
 
+/* A reduction that runs inside the kernel: of a step's output, into a leaf. */
+typedef struct {
+  Node *node;
+  const Fold *fold;
+  Wire input;
+  uint32_t leaf;
+} FusedFold;
+
 struct Fusion {
   Arena *arena;
   Context *context;
@@ -31,8 +39,10 @@ struct Fusion {
   Kernel kernel;              /* the schedule chooses its results */
   VEC(DeviceMemory *) memory; /* one for each of the kernel's buffers */
   VEC(int64_t) words;
-  VEC(Place) places; /* one for each leaf; the schedule may add more */
-  VEC(Visit) visits; /* one for each step */
+  VEC(Place) places;    /* one for each leaf; the schedule may add more */
+  VEC(Visit) visits;    /* one for each step */
+  VEC(FusedFold) folds; /* each after those that it uses */
+  bool takes_folds;
   VEC(Outcome *) causes;
   VEC(uint64_t) key;
   /* Scratch for fusion.c, walk.c and launch.c. */
@@ -49,6 +59,12 @@ typedef void Schedule(Fusion *fusion, void *context);
 /* Fuses a node that has at least one element, first computing the parts that should not be fused,
  * and calls the schedule. The caller holds a reference to the node. */
 bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error);
+
+/* The same for a schedule that hands fusion->folds, if there are any, to runtime/rows.h. */
+bool fusion_run_with_folds(Node *root, Schedule *schedule, void *context, Error *error);
+
+/* Makes the last step a fold into this buffer, and gives the leaf that has the folded value. */
+Wire fusion_add_fold(Fusion *fusion, const Fold *fold, Buffer *buffer);
 
 int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
 uint32_t fusion_add_word(Fusion *fusion, int64_t word);

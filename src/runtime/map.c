@@ -1,7 +1,8 @@
 #include "runtime/map.h"
 
 #include "codegen/map.h"
-#include "runtime/launch.h"
+#include "runtime/fold_job.h"
+#include "runtime/rows.h"
 #include "runtime/walk.h"
 
 #include <stdlib.h>
@@ -190,6 +191,19 @@ static void pass_on_outcome(const Fusion *fusion, const Destination *destination
   }
 }
 
+static void schedule_with_folds(Fusion *fusion, MapJob *job) {
+  if (job->source_for) {
+    job->source = rows_source(fusion);
+    return;
+  }
+  bool inherits = job->destinations && job->inherits;
+  if (inherits) fusion_inherit(fusion, job->destinations[0].buffer);
+  job->launched = rows_launch(fusion, job->destinations && !inherits);
+  if (fusion->blocker) return;
+  if (inherits) pass_on_outcome(fusion, job->destinations);
+  if (!job->destinations) node_complete(fusion->root, fusion->outcome);
+}
+
 static void schedule_map(Fusion *fusion, void *context) {
   MapJob *job = context;
   uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion);
@@ -199,6 +213,10 @@ static void schedule_map(Fusion *fusion, void *context) {
     add_destinations(fusion, job->destinations);
   else
     add_outputs(fusion, job, root);
+  if (fusion->folds.count > 0) {
+    schedule_with_folds(fusion, job);
+    return;
+  }
   if (kept != root) add_outputs(fusion, job, kept);
   if (job->destinations && fusion->kernel.results.count > 0)
     walk_follow(fusion, fusion->kernel.leaves.count);
@@ -225,7 +243,7 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
   bool ok = true;
   node->references++;
   if (shape_size(&node->shape) > 0)
-    ok = fusion_run(node, schedule_map, job, error);
+    ok = fusion_run_with_folds(node, schedule_map, job, error);
   else
     node_complete(node, NULL);
   for (uint32_t i = 0; i < job->spare_count; i++) buffer_release(job->spares[i]);
@@ -235,7 +253,7 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
 }
 
 bool node_evaluate(Node *node, Error *error) {
-  return run_job(node, &(MapJob){0}, error);
+  return node->fold ? fold_evaluate(node, error) : run_job(node, &(MapJob){0}, error);
 }
 
 bool node_store(Node *node, const Destination *destinations, bool inherits, bool *stored,

@@ -2,6 +2,7 @@
 
 #include "runtime/map.h"
 #include "runtime/outcome.h"
+#include "runtime/waiting_folds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -101,6 +102,7 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
 
 void node_release(Node *node) {
   if (--node->references > 0) return;
+  if (node->fold) waiting_folds_remove(node);
   for (uint32_t i = 0; i < node->operand_count; i++) unlink_operand(&node->operands[i]);
   program_release(node->program);
   free(node);
@@ -111,9 +113,13 @@ void node_replace_operand(Node *node, uint32_t index, Buffer *buffer) {
   link_operand(&node->operands[index], buffer);
 }
 
+static const Shape *result_shape(const Node *node) {
+  return node->fold ? &node->fold->shape : &node->shape;
+}
+
 Buffer *node_add_output(Node *node, uint32_t index, Error *error) {
-  DType dtype = node->program->outputs.items[index];
-  Buffer *buffer = buffer_new(node->context, dtype, shape_size(&node->shape), error);
+  DType dtype = node->fold ? node->fold->result : node->program->outputs.items[index];
+  Buffer *buffer = buffer_new(node->context, dtype, shape_size(result_shape(node)), error);
   if (!buffer) return NULL;
   buffer->producer = node;
   buffer->output = index;
@@ -143,7 +149,8 @@ static Measure own_measure(const Node *node) {
   return (Measure){.nodes = 1,
                    .cost = node->facts.cost,
                    .loops = node->facts.loops,
-                   .can_fail = node->program->failures.count > 0};
+                   .can_fail = node->program->failures.count > 0,
+                   .has_folds = node->fold != NULL};
 }
 
 static void add_measure(Measure *sum, Measure part) {
@@ -153,10 +160,14 @@ static void add_measure(Measure *sum, Measure part) {
   sum->bytes += part.bytes;
   sum->loops |= part.loops;
   sum->can_fail |= part.can_fail;
+  sum->has_folds |= part.has_folds;
+  sum->is_in_doubt |= part.is_in_doubt;
 }
 
 static Measure leaf_measure(const Buffer *buffer) {
-  return (Measure){.leaves = 1, .bytes = buffer->block.size};
+  return (Measure){.leaves = 1,
+                   .is_in_doubt = buffer->outcome && !outcome_is_clear(buffer->outcome),
+                   .bytes = buffer->block.size};
 }
 
 static void measure_once(Node *node, uint64_t visit, Measure *sum) {
@@ -215,7 +226,7 @@ bool node_publish(Node *node, Array *const *results, bool now, Error *error) {
   bool ok = true;
   for (uint32_t i = 0; i < count && ok; i++) {
     Buffer *buffer = node_add_output(node, i, error);
-    ok = buffer && array_adopt(results[i], buffer, &node->shape, error);
+    ok = buffer && array_adopt(results[i], buffer, result_shape(node), error);
   }
   if (ok)
     ok = now || !can_wait(node) ? node_evaluate(node, error) : keep_within_limits(node, error);

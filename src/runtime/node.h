@@ -5,7 +5,7 @@
 
 #include "array/access.h"
 #include "runtime/buffer.h"
-#include "runtime/call.h"
+#include "runtime/fold.h"
 
 struct Operand {
   Buffer *buffer;
@@ -17,7 +17,8 @@ struct Operand {
 /* How much an expression holds and does. */
 typedef struct {
   uint32_t nodes, leaves, cost;
-  bool loops, can_fail;
+  bool loops, can_fail, has_folds;
+  bool is_in_doubt; /* computing a leaf may have failed */
   size_t bytes;
 } Measure;
 
@@ -31,6 +32,7 @@ struct Node {
   uint32_t uses;    /* the launches that it was fused into */
   int64_t launch;   /* the last of them */
   uint64_t visit;   /* the last walk that measured it */
+  Fold *fold;       /* if not NULL, the one output is this reduction of the program's */
   Scalar *params;
   Buffer **outputs; /* not counted; NULL where nothing holds the output any more */
   uint32_t operand_count;

@@ -1,11 +1,14 @@
 /* Chooses how a reduction is cut up. The choice depends on the shapes and the device alone, so the
  * additions always come in the same order. */
 #include "runtime/fold_job.h"
+#include "runtime/waiting_folds.h"
 #include "runtime/workspace.h"
 
 /* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
-enum { TILE_BYTES = 64, MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
-enum { SHORT_LANES = 32, MAX_SLOT_BITS = 5, NARROW_SLOT_BITS = 3 };
+enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
+enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
+enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
+enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* Without. */
 enum { ROW_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
@@ -15,24 +18,35 @@ static int lane_bits_for_columns(const Fusion *fusion, const FoldJob *job) {
   int thread_bits = bits_for(job->form.threads);
   int64_t vectors = divide_up(job->words[WORD_LINES], job->form.vector);
   /* With few groups, each has many parts, and needs more lanes to combine them. */
-  bool is_narrow = vectors >> MAX_SLOT_BITS < fusion->context->device->processors / 8;
+  bool is_narrow = vectors >> MAX_SLOT_BITS < fusion->context->device->processors / 4;
   int64_t slot_bits = clamp(bits_for(vectors), 0, is_narrow ? NARROW_SLOT_BITS : MAX_SLOT_BITS);
   return (int)clamp(thread_bits - slot_bits, 0,
                     bits_for(divide_up(job->words[WORD_LENGTH], job->form.unroll)));
+}
+
+/* Combining lanes costs as much as a tile, so where rows abound each lane takes several. */
+static int lane_bits_for_rows(const Fusion *fusion, const FoldJob *job, int64_t reach) {
+  int64_t tiles = divide_up(job->words[WORD_LENGTH], reach);
+  int most = (int)clamp(bits_for(tiles), 0, bits_for(job->form.threads));
+  if (job->form.is_short) return most;
+  int64_t threads = (int64_t)fusion->context->device->processors * THREADS_PER_PROCESSOR;
+  int to_fill = bits_for(divide_up(threads, job->words[WORD_LINES]));
+  int wanted = bits_for(divide_up(tiles, TILES_PER_LANE));
+  if (wanted < to_fill) wanted = to_fill;
+  return (int)clamp(wanted < LEAST_LANE_BITS ? LEAST_LANE_BITS : wanted, 0, most);
 }
 
 static void plan_blocks(const Fusion *fusion, FoldJob *job) {
   FoldForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
-  fold_job_choose_tile(fusion, job, TILE_BYTES);
+  fold_job_choose_tile(fusion, job, fusion->target->has_fences ? TILE_BYTES : UNFENCED_TILE_BYTES);
   form->is_short = !form->by_columns && lines > 1 && form->threads >= SHORT_LANES &&
                    length <= (int64_t)SHORT_LANES * form->vector;
   int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
   int64_t reach = form->vector * form->unroll / held; /* of a tile, along a line */
-  int64_t lane_bits = form->by_columns
-                          ? lane_bits_for_columns(fusion, job)
-                          : clamp(bits_for(divide_up(length, reach)), 0, bits_for(form->threads));
+  int64_t lane_bits = form->by_columns ? lane_bits_for_columns(fusion, job)
+                                       : lane_bits_for_rows(fusion, job, reach);
   int64_t groups = divide_up(lines, (form->threads >> lane_bits) * held);
   int64_t tiles = divide_up(length, reach << lane_bits);
   int64_t wanted = (int64_t)fusion->context->device->processors * BLOCKS_PER_PROCESSOR;
@@ -48,10 +62,11 @@ static void plan_blocks(const Fusion *fusion, FoldJob *job) {
 static void plan_column_loops(const Fusion *fusion, FoldJob *job) {
   int64_t lines = job->words[WORD_LINES], row = fusion->space.extent[fusion->space.ndim - 1];
   int64_t vector = COLUMN_BYTES / fold_state_bytes(&job->form, &fusion->kernel);
-  bool may_stack = row == lines && !fold_heeds_order(job->form.kind) && fold_job_is_flat(fusion);
+  bool may_stack =
+      row == lines && !fold_heeds_order(job->form.state.kind) && fold_job_is_flat(fusion);
   int64_t stacked = may_stack ? clamp(STACKED_WIDTH / row, 1, job->words[WORD_LENGTH]) : 1;
   int64_t width = clamp(row, 1, vector) * stacked;
-  job->form.vector = (uint16_t)vector;
+  job->form.vector = (uint32_t)vector;
   job->words[WORD_STACKED] = stacked;
   job->words[WORD_GROUPS] = lines / row * divide_up(row, vector);
   job->words[WORD_PART_LENGTH] = clamp(PART_ELEMENTS / width, MIN_SWEEPS, MAX_SWEEPS) * stacked;
@@ -60,7 +75,7 @@ static void plan_column_loops(const Fusion *fusion, FoldJob *job) {
 static void plan_row_loops(const Fusion *fusion, FoldJob *job) {
   FoldForm *form = &job->form;
   int64_t cost = fold_job_cost(fusion);
-  bool is_serial = form->kind == FOLD_CUSTOM || kernel_facts(&fusion->kernel).loops;
+  bool is_serial = form->state.kind == FOLD_CUSTOM || kernel_facts(&fusion->kernel).loops;
   form->vector = is_serial ? 1 : ROW_LANES;
   form->is_short = job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] <= SHORT_ROW &&
                    form->outer_rank == fusion->space.ndim - 1;
@@ -92,8 +107,20 @@ static void plan_reduction(Fusion *fusion, FoldJob *job) {
   }
 }
 
+bool fold_evaluate(Node *node, Error *error) {
+  FoldJob job = {.fold = node->fold, .plan = plan_reduction, .result = node->outputs[0]};
+  node->references++;
+  bool ok = fold_job_run(&job, node, error);
+  node_release(node);
+  return ok;
+}
+
 bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
-                  const Shape *shape, Error *error) {
+                  Error *error) {
+  Node *root = fold_root_new(array, fold, combiner, error);
+  if (!root) return false;
+  if (fold->may_wait && waiting_folds_accept(root, fold))
+    return waiting_folds_add(root, fold, blank, error);
   FoldJob job = {.fold = fold, .plan = plan_reduction};
-  return fold_job_run(&job, blank, array, combiner, shape, error);
+  return fold_job_run_new(&job, root, blank, &fold->shape, error);
 }

@@ -2,9 +2,10 @@
 #include "runtime/fold_job.h"
 #include "runtime/workspace.h"
 
-/* In tiles. Without fences, and so perhaps without shuffles, each vector costs many barriers. */
-enum { TILE_BYTES = 128, UNFENCED_TILE_BYTES = 32, TILE_THREADS = 256, TEAM_BITS = 5 };
-enum { SHORT_ROW = 32 };
+/* In tiles. Large ones hide the wait for earlier blocks, but rows that are shorter would leave them
+ * mostly empty. Without fences, and so perhaps without shuffles, each vector costs barriers. */
+enum { LARGE_TILE_BYTES = 256, TILE_BYTES = 128, SMALL_TILE_BYTES = 32 };
+enum { TILE_THREADS = 256, TEAM_BITS = 5, SHORT_ROW = 32, MIDDLING_ROW = 256, LONG_ROW = 1 << 16 };
 
 /* Along lines. A part is at most MAX_PART long, which bounds the error. */
 enum { BATCH = 8, BATCH_BYTES = 128, CHEAP_COST = 64, COLUMN_BYTES = 8192 };
@@ -32,11 +33,18 @@ static void add_passes(FoldJob *job, int64_t entries_per_item) {
   if (levels > 0) job->dispatch.later_grids[levels - 1] = job->dispatch.grid[0];
 }
 
+static uint32_t choose_tile_bytes(const Fusion *fusion, const FoldJob *job) {
+  int64_t length = job->words[WORD_LENGTH];
+  if (!fusion->target->has_fences) return SMALL_TILE_BYTES;
+  if (job->words[WORD_LINES] == 1 || length > LONG_ROW) return LARGE_TILE_BYTES;
+  return length > MIDDLING_ROW ? TILE_BYTES : SMALL_TILE_BYTES;
+}
+
 static void plan_tiles(Fusion *fusion, FoldJob *job) {
   FoldForm *form = &job->form;
   bool has_fences = fusion->target->has_fences;
   form->schedule = SCHEDULE_SCAN_TILES;
-  fold_job_choose_tile(fusion, job, has_fences ? TILE_BYTES : UNFENCED_TILE_BYTES);
+  fold_job_choose_tile(fusion, job, choose_tile_bytes(fusion, job));
   int64_t reach = (int64_t)form->vector * form->unroll;
   int64_t lane_bits = clamp(bits_for(divide_up(job->words[WORD_LENGTH], reach)), TEAM_BITS,
                             bits_for(form->threads));
@@ -71,12 +79,12 @@ static void plan_lines(const Fusion *fusion, FoldJob *job) {
   int64_t lines = job->words[WORD_LINES], row = fusion->space.extent[fusion->space.ndim - 1];
   form->schedule = SCHEDULE_SCAN_LINES;
   /* One addition after another is accurate enough only in a wider type. */
-  if (form->kind == FOLD_SUM && dtype_is_inexact(form->total) && target->has_f64)
-    form->total = dtype_promote(form->total, DTYPE_F64);
+  if (form->state.kind == FOLD_SUM && dtype_is_inexact(form->state.total) && target->has_f64)
+    form->state.total = dtype_promote(form->state.total, DTYPE_F64);
   if (target->has_blocks) fold_job_choose_tile(fusion, job, BATCH_BYTES);
   form->unroll = fold_job_cost(fusion) <= CHEAP_COST ? BATCH : 1;
   form->vector = form->by_columns && !target->has_blocks
-                     ? (uint16_t)(COLUMN_BYTES / fold_state_bytes(form, &fusion->kernel))
+                     ? (uint32_t)(COLUMN_BYTES / fold_state_bytes(form, &fusion->kernel))
                      : 1;
   job->words[WORD_GROUPS] = form->vector > 1 ? lines / row * divide_up(row, form->vector) : lines;
   cut_lines(job, choose_part_length(fusion, job));
@@ -100,5 +108,6 @@ static void plan_scan(Fusion *fusion, FoldJob *job) {
 bool array_scan(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
                 Error *error) {
   FoldJob job = {.fold = fold, .is_scan = true, .plan = plan_scan};
-  return fold_job_run(&job, blank, array, combiner, &array->shape, error);
+  Node *root = fold_root_new(array, fold, combiner, error);
+  return root && fold_job_run_new(&job, root, blank, &array->shape, error);
 }

@@ -22,6 +22,7 @@ struct Workspace {
   Area counters, board;
   uint32_t epoch;
   Entry *programs;
+  WaitingFold *waiting;
 };
 
 static Workspace *workspace_of(Context *context, Error *error) {
@@ -86,6 +87,11 @@ Program *workspace_program(Context *context, ProgramBuilder *build, void *key, s
   if (entry->program) return (workspace->programs = entry)->program;
   free(entry);
   return NULL;
+}
+
+WaitingFold **workspace_waiting_folds(Context *context, Error *error) {
+  Workspace *workspace = workspace_of(context, error);
+  return workspace ? &workspace->waiting : NULL;
 }
 
 void workspace_destroy(Context *context) {

@@ -15,6 +15,10 @@ typedef void ProgramBuilder(Program *program, void *key);
 Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size,
                            Error *error);
 
+/* The head of their list. */
+typedef struct WaitingFold WaitingFold;
+WaitingFold **workspace_waiting_folds(Context *context, Error *error);
+
 void workspace_destroy(Context *context);
 
 #endif

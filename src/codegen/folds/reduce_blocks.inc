@@ -5,6 +5,8 @@
  * launch. Either way the order is fixed. */
 #define HELD (BY_COLUMNS ? VECTOR : IS_SHORT ? UNROLL : 1) /* lines for each thread */
 
+#define ROLLED _Pragma("unroll 1")
+
 typedef struct {
   u32 lane, lanes;
   u32 lane_gap;         /* between the threads of neighbouring lanes */
@@ -21,16 +23,12 @@ GF_INLINE Seat take_seat(Words w, u32 group) {
   return seat;
 }
 
-GF_INLINE void fold_tile(SCOPE, Seat seat, Index position, Index step, Index end, State *held) {
-  Vector vectors[UNROLL];
+GF_INLINE void fold_tile(SCOPE, const Vector *vectors, int count, State *held) {
   State states[UNROLL * VECTOR];
-  GF_UNROLL for (int u = 0; u < UNROLL; u++)
-    vectors[u] = IS_SHORT ? vector_at(w, seat.line + u * seat.line_gap, position, end)
-                          : vector_at(w, seat.line, position + u * step, end);
-  fetch_tile(IN_SCOPE, vectors, states);
+  fetch_tile(IN_SCOPE, vectors, count, states);
   GF_UNROLL for (int h = 0; h < HELD; h++) {
     State *own = states + h * (BY_COLUMNS ? 1 : VECTOR);
-    COMBINE_IN_PAIRS(own, UNROLL * VECTOR / HELD, BY_COLUMNS ? VECTOR : 1);
+    COMBINE_IN_PAIRS(own, count * VECTOR / HELD, BY_COLUMNS ? VECTOR : 1);
     held[h] = IS_SHORT ? own[0] : combine(IN_SCOPE, held[h], own[0]);
   }
 }
@@ -38,24 +36,33 @@ GF_INLINE void fold_tile(SCOPE, Seat seat, Index position, Index step, Index end
 /* Lanes take turns, unless the order matters: then each has a stretch of its own. */
 GF_INLINE void fold_elements(SCOPE, Seat seat, u32 part, State *held) {
   const Index width = BY_COLUMNS ? 1 : VECTOR;
+  Vector vectors[UNROLL];
   if (IS_SHORT) {
-    fold_tile(IN_SCOPE, seat, seat.lane * width, 0, (Index)LENGTH, held);
+    GF_UNROLL for (int u = 0; u < UNROLL; u++)
+      vectors[u] = vector_at(w, seat.line + u * seat.line_gap, seat.lane * width, (Index)LENGTH);
+    fold_tile(IN_SCOPE, vectors, UNROLL, held);
     return;
   }
   const i64 stretch = PART_LENGTH >> (IS_CUSTOM ? (u32)LANE_BITS : 0);
   const i64 start = part * PART_LENGTH + (IS_CUSTOM ? seat.lane * stretch : 0);
-  const Index end = (Index)SMALLER(start + stretch, LENGTH);
+  const Index end = seat.line < (Index)LINES ? (Index)SMALLER(start + stretch, LENGTH) : 0;
   const Index step = IS_CUSTOM ? width : (Index)seat.lanes * width;
   Index position = (Index)SMALLER(start, LENGTH) + (IS_CUSTOM ? 0 : (Index)seat.lane * width);
-  for (; position < end; position += UNROLL * step)
-    fold_tile(IN_SCOPE, seat, position, step, end, held);
+  ROLLED for (; UNROLL > 1 && position + (UNROLL - 1) * step + width <= end; position += UNROLL * step) {
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, seat.line, position + u * step);
+    fold_tile(IN_SCOPE, vectors, UNROLL, held);
+  }
+  ROLLED for (; position < end; position += step) {
+    vectors[0] = vector_at(w, seat.line, position, end);
+    fold_tile(IN_SCOPE, vectors, 1, held);
+  }
 }
 
 GF_INLINE void fold_partials(SCOPE, Seat seat, State *held) {
-  enum { BATCH = HELD > 4 ? 2 : 16 / HELD };
+  enum { BATCH = !HAS_FENCES ? 1 : HELD > 4 ? 2 : 16 / HELD };
   const u32 each = ((u32)PARTS + seat.lanes - 1) >> (u32)LANE_BITS;
   const u32 end = SMALLER((seat.lane + 1) * each, (u32)PARTS);
-  for (u32 part = seat.lane * each; part < end; part += BATCH) {
+  ROLLED for (u32 part = seat.lane * each; part < end; part += BATCH) {
     State states[HELD * BATCH];
     GF_UNROLL for (int k = 0; k < HELD * BATCH; k++) {
       const Index line = seat.line + k / BATCH * seat.line_gap;
@@ -72,13 +79,24 @@ GF_INLINE void fold_partials(SCOPE, Seat seat, State *held) {
 
 /* Leaves the lines' states with lane 0. */
 GF_INLINE void fold_lanes(SCOPE, Seat seat, State *held, GF_LOCAL State *shared) {
+#ifdef GF_SHUFFLE
   for (u32 gap = 1; gap < seat.lanes; gap *= 2) {
-    const u32 distance = gap * seat.lane_gap;
+    const u32 thread = GF_THREAD, distance = gap * seat.lane_gap;
+    const bool is_near = IS_SHORT || distance < 32, is_first = (seat.lane & (2 * gap - 1)) == 0;
     GF_UNROLL for (int h = 0; h < HELD; h++) {
-      const State next = state_of(GF_THREAD ^ distance, held[h], IS_SHORT || distance < 32, shared);
-      if ((seat.lane & (2 * gap - 1)) == 0) held[h] = combine(IN_SCOPE, held[h], next);
+      if (!is_near) {
+        GF_BARRIER;
+        shared[thread] = held[h];
+        GF_BARRIER;
+      }
+      const State next = is_near ? state_of(thread ^ distance, held[h]) : shared[thread ^ distance];
+      if (is_first) held[h] = combine(IN_SCOPE, held[h], next);
     }
   }
+#else
+  GF_UNROLL for (int h = 0; h < HELD; h++)
+    held[h] = fold_in_memory(IN_SCOPE, held[h], seat.lane, seat.lanes, seat.lane_gap, shared);
+#endif
 }
 
 GF_INLINE void store_lines(SCOPE, Seat seat, const State *held, bool is_partial, u32 part) {

@@ -79,9 +79,34 @@ GF_INLINE State fold_in_order(SCOPE, Cursor at, i64 position, i64 count) {
   _Pragma("GCC unroll 1") for (int j = 0; j < (half); j++) \
     lanes[j] = combine(IN_SCOPE, lanes[j], lanes[j + (half)])
 
+#if IS_ARGMIN || IS_ARGMAX
+
+/* Pairs of a value and a position do not vectorise, but two passes over a run in the cache do. */
+GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count) {
+  Total lanes[VECTOR], best = identity(w).total;
+  for (int j = 0; j < VECTOR; j++) lanes[j] = best;
+  for (i64 done = 0; done < count; done += VECTOR)
+    for (i64 j = 0; j < SMALLER(VECTOR, count - done); j++)
+      lanes[j] = EXTREME(lanes[j], FETCH(at, done + j, 0).total);
+  for (int j = 0; j < VECTOR; j++) best = EXTREME(best, lanes[j]);
+  int first = count - 1;
+  for (int j = 0; j < count; j++) {
+    const Total total = FETCH(at, j, 0).total;
+    const int found = (total == best) | (total != total) ? j : count;
+    first = SMALLER(first, found);
+  }
+  return make_state(best, position + first);
+}
+
+#endif
+
 /* Up to VECTOR * CHAIN neighbours. */
 GF_INLINE State fold_run(SCOPE, Cursor at, i64 position, i64 count) {
   if (VECTOR == 1 || count < VECTOR / 2) return fold_in_order(IN_SCOPE, at, position, count);
+#if IS_ARGMIN || IS_ARGMAX
+  if (UNROLL > 1) return count < 4 * VECTOR ? fold_in_order(IN_SCOPE, at, position, count)
+                                            : find_extreme(IN_SCOPE, at, position, (int)count);
+#endif
   State lanes[VECTOR];
   for (int j = 0; j < VECTOR; j++) lanes[j] = identity(w);
   i64 done = 0;

@@ -7,13 +7,26 @@
 /* Returns what comes before the thread's state within its team, and adds the team to `running`. */
 GF_INLINE State scan_team(SCOPE, State own, State *running, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, member = thread % TEAM;
+#ifdef GF_SHUFFLE
   GF_UNROLL for (u32 gap = 1; gap < TEAM; gap *= 2) {
-    const State earlier = state_of(thread - gap, own, true, shared);
+    const State earlier = state_of(thread - gap, own);
     if (member >= gap) own = combine(IN_SCOPE, earlier, own);
   }
-  const State earlier = state_of(thread - 1, own, true, shared);
+  const State earlier = state_of(thread - 1, own);
   const State before = member > 0 ? combine(IN_SCOPE, *running, earlier) : *running;
-  *running = combine(IN_SCOPE, *running, state_of(thread | (TEAM - 1), own, true, shared));
+  *running = combine(IN_SCOPE, *running, state_of(thread | (TEAM - 1), own));
+#else
+  GF_BARRIER;
+  shared[thread] = own;
+  GF_BARRIER;
+  State earlier = identity(w), team = earlier;
+  for (u32 k = 0; k < TEAM; k++) {
+    if (k == member) earlier = team;
+    team = combine(IN_SCOPE, team, shared[thread - member + k]);
+  }
+  const State before = combine(IN_SCOPE, *running, earlier);
+  *running = combine(IN_SCOPE, *running, team);
+#endif
   return before;
 }
 
@@ -52,7 +65,7 @@ GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State
     State own = identity(w);
     if (member < count) own = await(IN_SCOPE, entry_of(w, line, team, index - count + member));
     GF_UNROLL for (u32 gap = 1; gap < TEAM; gap *= 2) {
-      const State next = state_of(thread + gap, own, true, shared);
+      const State next = state_of(thread + gap, own);
       if (member % (2 * gap) == 0) own = combine(IN_SCOPE, own, next);
     }
     if (member == 0) levels[team] = own;
@@ -74,17 +87,16 @@ GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State
 
 #endif
 
-GF_INLINE void store_vector(SCOPE, Vector vector, State before, const State *states) {
-  typedef struct GF_ALIGNED(RESULT_ALIGNMENT) { Result at[VECTOR]; } Pack;
-  Pack pack;
-  GF_UNROLL for (int j = 0; j < VECTOR; j++) pack.at[j] = finish(w, combine(IN_SCOPE, before, states[j]));
-  GF_GLOBAL Result *first = destination(IN_SCOPE, locate_within(w, vector, 0), 0);
-  if (RESULT_IS_PACKED && EVEN && vector.count == VECTOR) {
-    *(GF_GLOBAL Pack *)first = pack;
+GF_INLINE void store_states(SCOPE, Vector vector, bool is_packed, State before, const State *states) {
+  const Cursor at = locate_within(w, vector, 0);
+  Result y[VECTOR];
+  GF_UNROLL for (int j = 0; j < VECTOR; j++) y[j] = finish(w, combine(IN_SCOPE, before, states[j]));
+  if (is_packed || (EVEN && vector.count == VECTOR)) {
+    store_vector(IN_SCOPE, at, y);
     return;
   }
   GF_UNROLL for (int j = 0; j < VECTOR; j++)
-    if (j < vector.count) *destination(IN_SCOPE, locate_within(w, vector, 0), j) = pack.at[j];
+    if (j < vector.count) *destination(IN_SCOPE, at, j) = y[j];
 }
 
 GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
@@ -97,14 +109,21 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const Index start = (Index)part * (Index)PART_LENGTH +
                       (Index)((lane / TEAM * TEAM * UNROLL + lane % TEAM) * VECTOR);
   Vector vectors[UNROLL];
-  State states[UNROLL * VECTOR], before[UNROLL], running = identity(w);
-  GF_UNROLL for (int u = 0; u < UNROLL; u++)
-    vectors[u] = vector_at(w, line, start + u * TEAM * VECTOR, makes_entries ? 0 : (Index)LENGTH);
-  fetch_tile(IN_SCOPE, vectors, states);
+  State states[UNROLL * VECTOR], running = identity(w);
+  const Index end = makes_entries ? 0 : (Index)LENGTH;
+  const bool is_inner = HAS_FENCES && line < (Index)LINES && start + ((UNROLL - 1) * TEAM + 1) * VECTOR <= end;
+  if (is_inner) {
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, line, start + u * TEAM * VECTOR);
+    fetch_tile(IN_SCOPE, vectors, UNROLL, states);
+  } else {
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = vector_at(w, line, start + u * TEAM * VECTOR, end);
+    fetch_tile(IN_SCOPE, vectors, UNROLL, states);
+  }
   GF_UNROLL for (int u = 0; u < UNROLL; u++) {
     State *own = states + u * VECTOR;
     GF_UNROLL for (int j = 1; j < VECTOR; j++) own[j] = combine(IN_SCOPE, own[j - 1], own[j]);
-    before[u] = scan_team(IN_SCOPE, own[VECTOR - 1], &running, shared);
+    const State before = scan_team(IN_SCOPE, own[VECTOR - 1], &running, shared);
+    GF_UNROLL for (int j = 0; j < VECTOR; j++) own[j] = combine(IN_SCOPE, before, own[j]);
   }
 
 #ifndef GF_SHUFFLE
@@ -124,6 +143,11 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   if (PASS < LEVELS) return;
   carry = combine(IN_SCOPE, total_before(IN_SCOPE, line, part), carry);
 #endif
-  GF_UNROLL for (int u = 0; u < UNROLL; u++)
-    store_vector(IN_SCOPE, vectors[u], combine(IN_SCOPE, carry, before[u]), states + u * VECTOR);
+  if (is_inner && EVEN) {
+    GF_UNROLL for (int u = 0; u < UNROLL; u++)
+      store_states(IN_SCOPE, inner_vector_at(w, line, start + u * TEAM * VECTOR), true, carry, states + u * VECTOR);
+  } else {
+    GF_UNROLL for (int u = 0; u < UNROLL; u++)
+      store_states(IN_SCOPE, vector_at(w, line, start + u * TEAM * VECTOR, end), false, carry, states + u * VECTOR);
+  }
 }

@@ -1,9 +1,8 @@
 /* What a fold accumulates. An element is lifted to a State, states are combined, with the earlier
  * one first, and the last is finished into a Result. */
-#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-#define LARGER(a, b) ((a) < (b) ? (b) : (a))
 #define FAILED (-1)
 
+#undef TOTAL
 #if HOLDS_POSITION
 typedef struct { Total total; i64 position; } State;
 #define TOTAL(state) (state).total
@@ -64,7 +63,7 @@ GF_INLINE State combine(SCOPE, State a, State b) {
   const bool wins = beats | (ties & (b.position < a.position));
   return make_state(wins ? b.total : a.total, wins ? b.position : a.position);
 #elif IS_MIN || IS_MAX
-  return (IS_MIN ? b < a : a < b) | (b != b) ? b : a;
+  return EXTREME(a, b);
 #elif IS_COMPLEX && IS_PRODUCT
   const State both = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   return both;

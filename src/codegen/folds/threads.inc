@@ -1,23 +1,4 @@
-/* What the schedules with blocks share. */
-#define STATE_WORDS ((int)(sizeof(State) + 3) / 4)
-typedef union { u32 words[STATE_WORDS]; State state; } StateWords;
-
-/* The state of another thread of the block. Every thread has to ask. `is_near` says that all ask
- * within their own aligned group of 32, where some devices need no memory. */
-GF_INLINE State state_of(u32 thread, State own, bool is_near, GF_LOCAL State *shared) {
-#ifdef GF_SHUFFLE
-  if (is_near) {
-    StateWords both = {{0}};
-    both.state = own;
-    GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) both.words[k] = GF_SHUFFLE(both.words[k], thread);
-    return both.state;
-  }
-#endif
-  GF_BARRIER;
-  shared[GF_THREAD] = own;
-  GF_BARRIER;
-  return shared[thread % THREADS];
-}
+/* How a thread fetches its elements. */
 
 /* A thread's tile is UNROLL vectors. Each starts at a line and a position, runs along the inner
  * axes, and has `count` elements that exist. */
@@ -30,26 +11,32 @@ GF_INLINE Vector vector_at(Words w, Index line, Index position, Index end) {
   return vector;
 }
 
+/* One that is known to end within its line. A constant count spares every test of it. */
+GF_INLINE Vector inner_vector_at(Words w, Index line, Index position) {
+  const Vector vector = {line, position, BY_COLUMNS ? (int)SMALLER((Index)LINES - line, VECTOR) : VECTOR};
+  return vector;
+}
+
 GF_INLINE Cursor locate_within(Words w, Vector vector, int j) {
   return locate(w, vector.line + (BY_COLUMNS ? j : 0), vector.position + (BY_COLUMNS ? 0 : j));
 }
 
 /* All the loads come first, so that they are in flight together. */
-GF_INLINE void fetch_tile(SCOPE, const Vector *vectors, State *states) {
+GF_INLINE void fetch_tile(SCOPE, const Vector *vectors, int count, State *states) {
   Leaves x[UNROLL * VECTOR] = {{0}};
-  bool whole = VECTOR > 1 && MAY_LOAD_VECTORS;
-  GF_UNROLL for (int u = 0; u < UNROLL; u++) whole &= (vectors[u].count & (VECTOR - 1)) == 0;
+  bool whole = VECTOR > 1 && EVEN && IS_ALIGNED;
+  GF_UNROLL for (int u = 0; u < count; u++) whole &= (vectors[u].count & (VECTOR - 1)) == 0;
   if (whole) {
-    GF_UNROLL for (int u = 0; u < UNROLL; u++)
+    GF_UNROLL for (int u = 0; u < count; u++)
       if (vectors[u].count) load_vector(IN_SCOPE, locate_within(w, vectors[u], 0), x + u * VECTOR);
   } else {
-    GF_UNROLL for (int k = 0; k < UNROLL * VECTOR; k++) {
+    GF_UNROLL for (int k = 0; k < count * VECTOR; k++) {
       const Vector vector = vectors[k / VECTOR];
       const int j = k % VECTOR, along = INNER_RANK == 1 ? j : 0;
       if (j < vector.count) x[k] = load(IN_SCOPE, locate_within(w, vector, j - along), along);
     }
   }
-  GF_UNROLL for (int k = 0; k < UNROLL * VECTOR; k++) {
+  GF_UNROLL for (int k = 0; k < count * VECTOR; k++) {
     const Vector vector = vectors[k / VECTOR];
     states[k] = identity(w);
     if (k % VECTOR < vector.count)

@@ -106,6 +106,11 @@ GF_INLINE $ gf_minimum_$($ a, $ b) { return (b < a) | (b != b) ? b : a; }
 
 GF_INLINE $ gf_maximum_$($ a, $ b) { return (a < b) | (b != b) ? b : a; }
 
+/* The same, but for which of two zeros or two NaNs they give. */
+GF_INLINE $ gf_least_$($ a, $ b) { return gf_minimum_$(a, b); }
+
+GF_INLINE $ gf_greatest_$($ a, $ b) { return gf_maximum_$(a, b); }
+
 GF_INLINE $ gf_fma_$($ a, $ b, $ c) { return GF_HAS_FMA ? GF_MATH_$(fma)(a, b, c) : a * b + c; }
 
 /* While the quotient is an exact integer it is right or one too large, and the remainder that a

@@ -150,6 +150,24 @@ GF_INLINE f32 gf_fast_tanh_f32(f32 x) {
 #endif
 }
 
+GF_INLINE f32 gf_least_f32(f32 a, f32 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return gf_minimum_f32(a, b);
+#endif
+}
+
+GF_INLINE f32 gf_greatest_f32(f32 a, f32 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return gf_maximum_f32(a, b);
+#endif
+}
+
 GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
   return atomicCAS(at, expected, desired);
 }

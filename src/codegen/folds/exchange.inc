@@ -1,0 +1,34 @@
+/* How the threads of a block hand each other states. Every thread has to take part. */
+#define STATE_WORDS ((int)(sizeof(State) + 3) / 4)
+typedef union { u32 words[STATE_WORDS]; State state; } StateWords;
+
+#ifdef GF_SHUFFLE
+
+/* The state of another thread of the same aligned group of 32. */
+GF_INLINE State state_of(u32 thread, State own) {
+  StateWords both = {{0}};
+  both.state = own;
+  GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) both.words[k] = GF_SHUFFLE(both.words[k], thread);
+  return both.state;
+}
+
+#else
+
+/* Gives each of `lanes` threads, which are `gap` apart, the combination of their states. No barrier
+ * is in a loop or a branch, where some compilers take seconds over it. */
+GF_INLINE State fold_in_memory(SCOPE, State own, u32 lane, u32 lanes, u32 gap, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, first = thread - lane * gap, run = 16;
+  GF_BARRIER;
+  shared[thread] = own;
+  GF_BARRIER;
+  if (lane % run == 0) {
+    for (u32 k = 1; k < SMALLER(run, lanes - lane); k++) own = combine(IN_SCOPE, own, shared[thread + k * gap]);
+    shared[thread] = own;
+  }
+  GF_BARRIER;
+  own = shared[first];
+  for (u32 k = run; k < lanes; k += run) own = combine(IN_SCOPE, own, shared[first + k * gap]);
+  return own;
+}
+
+#endif

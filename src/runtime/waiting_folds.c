@@ -1,0 +1,68 @@
+#include "runtime/waiting_folds.h"
+
+#include "runtime/map.h"
+#include "runtime/rows.h"
+#include "runtime/workspace.h"
+
+#include <stdlib.h>
+
+/* Together they hold no more than this share of the device's memory. */
+enum { HELD_MEMORY_SHARE = 4 };
+
+struct WaitingFold {
+  Fold fold; /* first, so that the node's pointer leads here */
+  Node *node;
+  size_t bytes;
+  int64_t launches;          /* how many there had been when it was written */
+  WaitingFold *next, **link; /* the newest is first */
+};
+
+static size_t most_bytes(const Node *node) {
+  return node->context->device->about.memory / HELD_MEMORY_SHARE;
+}
+
+bool waiting_folds_accept(Node *node, const Fold *fold) {
+  if (!rows_suit(node, fold)) return false;
+  Measure measure = node_measure(node);
+  return !measure.can_fail && !measure.loops && measure.bytes <= most_bytes(node);
+}
+
+/* One that a launch has passed by is unlikely to be fused later. */
+static Node *find_overdue(const WaitingFold *newest) {
+  size_t count = 0, bytes = 0;
+  Node *oldest = NULL;
+  for (const WaitingFold *waiting = newest; waiting; waiting = waiting->next) {
+    bytes += waiting->bytes;
+    if (++count > MAX_ROW_STAGES || bytes > most_bytes(newest->node) ||
+        waiting->launches != newest->launches)
+      oldest = waiting->node;
+  }
+  return oldest;
+}
+
+static bool compute_overdue(const WaitingFold *newest, Error *error) {
+  for (Node *node; (node = find_overdue(newest));)
+    if (!node_evaluate(node, error)) return false;
+  return true;
+}
+
+bool waiting_folds_add(Node *node, const Fold *fold, Array *blank, Error *error) {
+  WaitingFold **head = workspace_waiting_folds(node->context, error);
+  WaitingFold *waiting = head ? malloc(sizeof *waiting) : NULL;
+  if (!waiting) return node_release(node), error_no_memory(error);
+  *waiting = (WaitingFold){*fold, node, node->estimate.bytes, node->context->runtime->launches,
+                           *head, head};
+  if (waiting->next) waiting->next->link = &waiting->next;
+  *head = waiting;
+  node->fold = &waiting->fold;
+  if (compute_overdue(waiting, error)) return node_publish(node, &blank, false, error);
+  node_release(node);
+  return false;
+}
+
+void waiting_folds_remove(Node *node) {
+  WaitingFold *waiting = (WaitingFold *)node->fold;
+  *waiting->link = waiting->next;
+  if (waiting->next) waiting->next->link = waiting->link;
+  free(waiting);
+}

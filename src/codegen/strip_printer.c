@@ -1,6 +1,9 @@
 #include "codegen/block_printer.h"
 #include "codegen/operation.h"
 
+/* All the threads reach a new line of memory together, so each load is made this many early. */
+enum { PACKS_AHEAD = 1, MOST_LANES = STRIP_LOAD_BYTES / 4 };
+
 static DType dtype_loaded(const Program *program, IrRef load) {
   return program->arrays.items[ir_at(&program->ir, load)->imm.i].dtype;
 }
@@ -19,20 +22,27 @@ static const char *label_of(Text *out, const StripLoop *loop, uint32_t block, ui
   return arena_format(out->arena, "strip%u_%u", block, iteration + (block == loop->header));
 }
 
+static void print_read(Text *out, IrRef load, uint32_t distance, int pack) {
+  text_line(out, "gf_read_%d(next%u_at + %u, packs%u[%d].words);", STRIP_LOAD_BYTES, load, distance,
+            load, pack);
+}
+
 static void print_iteration(Printer *printer, const Program *program, const StripLoop *loop,
                             uint32_t iteration) {
   Text *out = &printer->text;
-  VEC_EACH (load, loop->loads)
-    if (iteration % lanes_of(program, *load) == 0)
-      text_line(out, "gf_read_%d(next%u_at + %u, pack%u.words);", STRIP_LOAD_BYTES, *load,
-                iteration, *load);
+  VEC_EACH (load, loop->loads) {
+    if (iteration % lanes_of(program, *load) != 0) continue;
+    for (int ahead = 0; ahead < PACKS_AHEAD; ahead++)
+      text_line(out, "packs%u[%d] = packs%u[%d];", *load, ahead, *load, ahead + 1);
+    print_read(out, *load, iteration + PACKS_AHEAD * lanes_of(program, *load), PACKS_AHEAD);
+  }
   VEC_EACH (number, loop->blocks) {
     const IrBlock *block = &program->ir.blocks.items[*number];
     const IrExit *exit = &block->exit;
     if (*number != loop->header) text_print(out, "%s:\n", label_of(out, loop, *number, iteration));
     VEC_EACH (ref, block->code) {
       if (is_wide(loop, *ref))
-        text_line(out, "v%u = pack%u.at[%u];", *ref, *ref, iteration % lanes_of(program, *ref));
+        text_line(out, "v%u = packs%u[0].at[%u];", *ref, *ref, iteration % lanes_of(program, *ref));
       else
         print_instruction(printer, program, *ref, false);
     }
@@ -65,15 +75,20 @@ void print_strips(Printer *printer, const Program *program, const StripLoop *loo
     const char *type = element_type_name(dtype_loaded(program, *load));
     text_line(out, "GF_GLOBAL %s *next%u_at = array%d + %s;", type, *load, (int)value->imm.i,
               value_name(program, value->args[0]).text);
-    text_line(out, "union { u32 words[%d]; %s at[%u]; } pack%u;", STRIP_LOAD_BYTES / 4, type,
-              lanes_of(program, *load), *load);
+    text_line(out, "union { u32 words[%d]; %s at[%u]; } packs%u[%d];", STRIP_LOAD_BYTES / 4, type,
+              lanes_of(program, *load), *load, PACKS_AHEAD + 1);
     text_line(out, "if ((u64)next%u_at %% %d) sure = 0;", *load, STRIP_LOAD_BYTES);
   }
-  text_line(out, "_Pragma(\"unroll 1\") for (; sure >= %u; sure -= %u) {", loop->length,
-            loop->length);
+  uint32_t needed = loop->length + PACKS_AHEAD * MOST_LANES;
+  text_line(out, "if (sure >= %u) {", needed);
+  VEC_EACH (load, loop->loads)
+    for (int ahead = 0; ahead < PACKS_AHEAD; ahead++)
+      print_read(out, *load, (uint32_t)ahead * lanes_of(program, *load), ahead + 1);
+  text_line(out, "_Pragma(\"unroll 1\") do {");
   for (uint32_t iteration = 0; iteration < loop->length; iteration++)
     print_iteration(printer, program, loop, iteration);
   VEC_EACH (load, loop->loads) text_line(out, "next%u_at += %u;", *load, loop->length);
+  text_line(out, "} while ((sure -= %u) >= %u);", loop->length, needed);
   text_line(out, "}");
   text_line(out, "}");
 }

@@ -29,7 +29,7 @@ static void add_devices(OpenCl *opencl, ClPlatform platform) {
   }
 }
 
-static void start_once(void) {
+static void find_devices(void) {
   OpenCl *opencl = &process.opencl;
   Error reason, *error = &process.failure;
   void *library = library_open("libOpenCL.so.1", &reason);
@@ -50,6 +50,15 @@ static void start_once(void) {
   pthread_atfork(NULL, NULL, note_fork);
   for (uint32_t i = 0; i < count && i < MAX_PLATFORMS; i++) add_devices(opencl, platforms[i]);
   if (opencl->device_count == 0) error_set(error, "the OpenCL drivers find no device");
+}
+
+/* Some loaders split this list in place, which would hide drivers from child processes. */
+static void start_once(void) {
+  char *drivers = getenv("OCL_ICD_FILENAMES"), *copy = drivers ? strdup(drivers) : NULL;
+  find_devices();
+  for (size_t i = 0; copy && copy[i]; i++)
+    if (!drivers[i]) drivers[i] = copy[i];
+  free(copy);
 }
 
 const OpenCl *opencl_start(Error *error) {

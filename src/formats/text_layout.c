@@ -51,7 +51,7 @@ static Summary summarise(const Row *row, const Row *model, const TextOptions *op
   return summary;
 }
 
-/* Leaves `at` before the model row, and that row in `model`: with no cells if there is none. */
+/* Leaves `at` after the model row, and that row in `model`: with no cells if there is none. */
 static bool find_model(const Rows *top, const TextOptions *options, Rows *at, Row *model,
                        Error *error) {
   Rows rows = *top;
@@ -68,8 +68,7 @@ static bool find_model(const Rows *top, const TextOptions *options, Rows *at, Ro
     if (is_all_numbers) break;
   }
   model->extent = model->count = 0;
-  rows = *at;
-  return most == 0 || rows_next(&rows, model, error);
+  return most == 0 || rows_next(at, model, error);
 }
 
 /* One name may be absent, as above the row labels of R and pandas. */
@@ -93,9 +92,13 @@ static bool is_title(const Summary *row, const Row *model, bool header_follows, 
                     : row->values + 1 < model->extent || row->words >= row->values;
 }
 
+static bool is_before_gap(Rows rows) {
+  return rows_remain(&rows) && slice_length(rows_next_line(&rows)) == 0;
+}
+
 /* Moves the layout's data past the titles, and gives the last of them. */
-static bool pass_titles(TextLayout *layout, const TextOptions *options, const Row *model, Row *row,
-                        Summary *last, Error *error) {
+static bool pass_titles(TextLayout *layout, const TextOptions *options, const Row *model,
+                        bool has_gaps, Row *row, Summary *last, Error *error) {
   int64_t header_line = 0;
   for (Rows rows = layout->data; rows.lines + 1 < model->line;) {
     if (!rows_next(&rows, row, error)) return false;
@@ -107,7 +110,11 @@ static bool pass_titles(TextLayout *layout, const TextOptions *options, const Ro
     if (row->extent == 0) continue;
     Summary summary = summarise(row, model, options);
     bool follows_header = is_header(last, model) && last->cells == model->count;
-    if (!is_title(&summary, model, row->line < header_line, follows_header, rows.separator)) break;
+    bool stands_apart = last->cells == 0 && summary.starts_with_word && summary.is_prose &&
+                        summary.names_numbers && !has_gaps && is_before_gap(rows);
+    if (!stands_apart &&
+        !is_title(&summary, model, row->line < header_line, follows_header, rows.separator))
+      break;
     *last = summary;
   }
   return true;
@@ -143,32 +150,46 @@ static bool is_one_name(Slice text) {
   return !blank || blank[1] == '(' || blank[1] == '[';
 }
 
-/* "1,5" is two columns, unless there is a sign that it is one: a single name right above the rows,
- * or a zero after a comma, as in "1,05". */
-static bool check_commas_separate(const TextLayout *layout, Row *row, Error *error) {
+/* Whether the rows' commas could make up for the names that it lacks. A title has blanks after its
+ * commas, and R, which leaves out the name of its row labels, quotes its names. */
+static bool is_short_header(const Row *row, size_t columns) {
+  size_t length = slice_length(row->text);
+  return row->extent > 1 && row->count < columns && columns <= 2 * row->count &&
+         *row->text.start != '"' && !memmem(row->text.start, length, ", ", 2);
+}
+
+/* "1,5" is two columns, unless there is a sign that it is one: too few names right above the rows,
+ * or, if each row could be one number, a zero after a comma, as in "1,05". */
+static bool check_commas_separate(const TextLayout *layout, const TextOptions *options, Row *row,
+                                  Error *error) {
   Rows rows = layout->top;
-  Numeral numeral;
-  bool is_in_doubt = false, is_named = false;
+  bool is_in_doubt = false, is_named = false, lacks_names = false;
   while (rows.lines < layout->data.lines) {
     if (!rows_next(&rows, row, error)) return false;
     is_named = row->count == layout->cells && row->extent > 1;
     is_in_doubt = row->count == 1 && row->extent == 1 && is_one_name(row->cells[0]);
+    lacks_names =
+        is_short_header(row, layout->columns) && summarise(row, NULL, options).values == 0;
   }
   if (is_named) return true;
-  for (int count = 0; sample_goes_on(&layout->data, &rows, count); count++) {
+  for (int count = 0; !lacks_names && sample_goes_on(&layout->data, &rows, count); count++) {
     if (!next_filled_row(&rows, row, error)) return false;
-    if (row->extent > 0 && !numeral_parse(row->text, MARK_COUNT, &numeral)) return true;
+    if (row->extent > 0 && !text_is_value(row->text, options)) return true;
     for (size_t i = 1; i < row->extent; i++) {
       Slice cell = row->cells[i];
       is_in_doubt |= slice_take(&cell, "0") && cell.start < cell.end && is_digit(*cell.start);
     }
   }
+  if (!is_in_doubt && !lacks_names) return true;
   rows = layout->data;
-  if (!is_in_doubt || !next_filled_row(&rows, row, error)) return !is_in_doubt;
-  return error_set(error,
-                   "line %" PRId64 " is ambiguous: \"%s\" may be one number or several; give "
-                   "separator = \",\" for several, or separator = \";\" for one",
-                   row->line, slice_text(row->text).text);
+  return next_filled_row(&rows, row, error) &&
+         error_set(error, "line %" PRId64 " is ambiguous: \"%s\" %s", row->line,
+                   slice_text(row->text).text,
+                   lacks_names
+                       ? "has more cells than the header has names, so some commas may be "
+                         "within numbers; give separator = \",\" if none is"
+                       : "may be one number or several; give separator = \",\" for several, "
+                         "or separator = \";\" for one");
 }
 
 static bool refuse_no_numbers(const Rows *top, Row *row, Error *error) {
@@ -204,7 +225,7 @@ static bool find_data(TextLayout *layout, const TextOptions *options, Row *model
   }
   if (model->extent == 0) return refuse_no_numbers(&layout->data, row, error);
   if (options->header == HEADER_DETECTED &&
-      !pass_titles(layout, options, model, row, &header, error))
+      !pass_titles(layout, options, model, is_before_gap(at), row, &header, error))
     return false;
   return count_columns(layout, model, &header, row, error);
 }
@@ -220,5 +241,5 @@ bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout
   row_free(&model);
   bool is_guess = top.separator == ',' && !options->separator && options->decimal == MARK_COUNT &&
                   layout->columns > 1;
-  return ok && (!is_guess || check_commas_separate(layout, row, error));
+  return ok && (!is_guess || check_commas_separate(layout, options, row, error));
 }

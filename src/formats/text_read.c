@@ -97,7 +97,8 @@ static bool check_width(const Reader *reader, Error *error) {
   if (reader->table.rows == 1)
     (void)snprintf(advice, sizeof advice, "; skip = %" PRId64 " passes over the lines above it",
                    row->line - 1);
-  if (layout->data.separator == ',' && layout->columns <= 2 && row->extent <= 2)
+  if (layout->data.separator == ',' && layout->columns <= 2 && row->extent <= 2 &&
+      text_is_value(row->text, reader->options))
     (void)snprintf(advice, sizeof advice,
                    "; if its commas are decimal marks, give decimal = \",\"");
   return error_set(

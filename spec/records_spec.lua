@@ -18,6 +18,16 @@ end
 
 describe("records", function()
   helpers.each_device(function()
+    it("keep a reference to their class", function()
+      local Class = { new = function(self, x) return { class = self, x = x, origin = self.origin } end }
+      Class.base, Class.origin = Class, { x = 0.5 }
+      local made = gpu.array({ 1.0, 2.0 }):map(function(x) return Class:new(x) end)
+      helpers.same({ 0.5, 0.5 }, made.origin.x)
+      local again = gpu.columns(gpu.rows(made))
+      assert.is_true(made.class == Class and again.class == Class and gpu.row(made, 2).class == Class)
+      helpers.same({ 2.5, 3.5 }, gpu.map(function(p) return p.x + gpu.row(again, 1).x + p.class.origin.x end, again))
+    end)
+
     it("go in and come out nested, with their metatables", function()
       local result, id = gpu.map(function(body, dt)
         return { at = body.position + body.velocity:scaled(dt), flags = { body.alive, body.id > 1 } }, body.id

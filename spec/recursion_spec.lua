@@ -62,6 +62,31 @@ describe("recursion", function()
       agrees(function(n) return sum(n, 0) end, { { 0, 300, 1000000 } })
     end)
 
+    it("passes varargs on", function()
+      local function scaled(n, ...) return n == 0 and math.max(...) or 2 * scaled(n - 1, ...) + select("#", ...) end
+      helpers.agrees(function(n) return scaled(n, 3, n) end, { { 0, 1, 2, 50 } })
+    end)
+
+    it("is inlined where constants end it, even if it makes many tables", function()
+      local function determinant(rows)
+        local sum = #rows == 0 and 1 or 0
+        for column = 1, #rows do
+          local minor = {}
+          for i = 2, #rows do
+            minor[i - 1] = { table.unpack(rows[i]) }
+            table.remove(minor[i - 1], column)
+          end
+          sum = sum + (column % 2 * 2 - 1) * rows[1][column] * determinant(minor)
+        end
+        return sum
+      end
+      helpers.agrees(function(x)
+        local rows = {}
+        for i = 1, 6 do rows[i] = { i, i * i % 7, 1, i % 3, i * i * i % 5, i == 1 and x or 2 } end
+        return determinant(rows)
+      end, { { 0, 5 } })
+    end)
+
     it("raises past a depth of 256 otherwise", function()
       local depth = helpers.chunk([[local function depth(n)
         return n == 0 and 0 or 1 + depth(n - 1)

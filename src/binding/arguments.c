@@ -159,7 +159,10 @@ ArrayOptions check_array_options(lua_State *L, int index) {
     if (lua_getfield(L, index, "device") != LUA_TNIL) options.device = check_device(L, -1);
     lua_pop(L, 2);
   } else if (!lua_isnoneornil(L, index)) {
-    raise_expected(L, index, "the options", "a dtype or a table");
+    raise_expected(L, index, "the options",
+                   lua_type(L, index) == LUA_TNUMBER
+                       ? "a dtype or a table (a shape is one list: {2, 3})"
+                       : "a dtype or a table");
   }
   if (!options.device) options.device = default_device(L);
   return options;

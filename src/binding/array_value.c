@@ -6,6 +6,7 @@
 
 #include <lauxlib.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Its address is the metatable's key in the registry, and marks the userdata that are arrays. */
 static const char ARRAY_KEY = 0;
@@ -42,7 +43,11 @@ Array *array_check(lua_State *L, int index) {
   if (array) return array;
   char what[32] = "the value";
   if (index > 0) (void)snprintf(what, sizeof what, "argument %d", index);
-  raise_expected(L, index, what, "an array");
+  lua_Debug call;
+  bool by_dot = index == 1 && lua_getstack(L, 0, &call) && lua_getinfo(L, "n", &call) &&
+                !strcmp(call.namewhat, "field");
+  raise_expected(L, index, what,
+                 by_dot ? "an array (a method takes a colon: x:name(...))" : "an array");
 }
 
 static int free_array(lua_State *L) {

@@ -125,6 +125,8 @@ int luaopen_gpufunc(lua_State *L) {
   lua_newtable(L);
   array_value_open(L, tables.methods);
   add_functions(L, tables.module, FUNCTIONS);
+  lua_pushliteral(L, "0.1.0");
+  lua_setfield(L, tables.module, "_VERSION");
   for (size_t i = 0; i < COUNT_OF(GROUPS); i++) GROUPS[i](L, tables);
   function_open(L, tables.module, tables.methods);
   lua_settop(L, tables.module);

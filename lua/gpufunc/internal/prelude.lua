@@ -216,6 +216,28 @@ local function like(model, fields)
   return setmetatable(fields, type(metatable) == "table" and metatable or nil)
 end
 
+---@param value any
+---@param test fun(value: any): boolean
+---@param seen table
+---@return boolean
+local function holds(value, test, seen)
+  if type(value) ~= "table" then return test(value) end
+  if seen[value] then return false end
+  seen[value] = true
+  for _, item in next, value do
+    if holds(item, test, seen) then return true end
+  end
+  return false
+end
+
+---@param value any
+---@return boolean
+local function is_array(value) return type(value) == "userdata" end
+
+---@param value any
+---@return boolean
+local function is_function(value) return type(value) == "function" end
+
 ---@param columns table
 ---@param convert fun(array: any): any
 ---@param depth integer
@@ -224,9 +246,9 @@ local function map_columns(columns, convert, depth)
   if depth > 16 then error("gpufunc: records nest deeper than the limit of 16, or have a cycle", 0) end
   local record = {}
   for key, value in next, columns do
-    if type(value) == "userdata" then
+    if is_array(value) then
       record[key] = convert(value)
-    elseif type(value) == "table" then
+    elseif holds(value, is_array, {}) then
       record[key] = map_columns(value, convert, depth + 1)
     else
       record[key] = value
@@ -267,6 +289,16 @@ function prelude.rows(columns)
   return rows
 end
 
+---Whether all the values are one table with functions in it, such as the class of instances.
+---@param values any[]
+---@return boolean
+local function are_one_object(values)
+  for _, value in ipairs(values) do
+    if not rawequal(value, values[1]) then return false end
+  end
+  return holds(values[1], is_function, {})
+end
+
 ---@param records table[]
 ---@param opts any
 ---@param path string
@@ -275,6 +307,7 @@ end
 local function column_of(records, opts, path, depth)
   local first = records[1]
   if depth > 16 then error("gpufunc: records nest deeper than the limit of 16, or have a cycle", 0) end
+  if depth > 0 and are_one_object(records) then return first end
   if not is_record(first) then
     if type(first) == "number" or type(first) == "boolean" or type(first) == "table" then
       return gpu.array(records, opts)

@@ -111,7 +111,7 @@ void boxed_check_layouts(Evaluator *ev) {
 static bool boxed_advise(Evaluator *ev, uint32_t table) {
   const Object *object = object_at(ev, table);
   if (object->kind != V_TABLE || object->is_captured || ev->plan->insists ||
-      advice_for(ev, ADVICE_BOX, object->site))
+      ev->plan->has_long_recursion || advice_for(ev, ADVICE_BOX, object->site))
     return false;
   advise(ev, ADVICE_BOX, object->site, ev->plan->advice.count + 1);
   return true;

@@ -202,7 +202,9 @@ typedef struct {
   /* Captured numbers are taken as constants wherever they decide anything, and whatever can be
    * unrolled is: the way to get round a refusal. */
   bool insists;
-  bool is_frugal; /* tables get TABLE_GROWTH */
+  bool
+      has_long_recursion; /* one that constants end: inlining it is better than boxing its tables */
+  bool is_frugal;         /* tables get TABLE_GROWTH */
   IrType width;
   bool width_is_fixed;
 } Plan;

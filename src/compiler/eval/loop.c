@@ -6,8 +6,9 @@
 enum {
   SCALAR_TRIPS = 32,
   SCALAR_WORK = 1024,
-  EXITING_TRIPS = 4, /* when data can end the loop early too */
-  LIST_WORK = 6000,  /* unrolled, a loop over a list keeps the list in registers */
+  EXITING_TRIPS = 4,    /* when data can end the loop early too */
+  LIST_WORK = 6000,     /* unrolled, a loop over a list keeps the list in registers */
+  COUNTED_WORK = 15000, /* of a loop that could not be rolled; beyond, boxing is tried first */
   INSISTED_WORK = 60000,
   STATIC_TRIPS = 65536,
   STATIC_STEPS = 1000000,
@@ -136,7 +137,7 @@ static bool may_go_on(const Evaluator *ev, const Loop *loop, Insistence insisten
   if (work == 0 && !exits) return true;
   bool insists = insistence != UNROLL_IF_SMALL || (ev->plan->insists && uses_lists);
   if (!loop->has_constant_exit && !(insists && loop->has_constant_test)) return false;
-  if (insists) return work <= INSISTED_WORK;
+  if (insists) return work <= (ev->plan->insists ? INSISTED_WORK : COUNTED_WORK);
   if (uses_lists) return work <= (exits ? SCALAR_WORK : LIST_WORK);
   return work <= SCALAR_WORK && total <= (exits ? EXITING_TRIPS : SCALAR_TRIPS);
 }

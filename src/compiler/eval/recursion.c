@@ -22,6 +22,12 @@ struct Subroutine {
   bool takes_tables; /* that it made itself */
 };
 
+/* A subroutine takes a fixed number of arguments. */
+static int count_taken(const Proto *proto, Values args) {
+  return proto->is_vararg && args.count > proto->parameter_count ? args.count
+                                                                 : proto->parameter_count;
+}
+
 static IrRef load_depth(Evaluator *ev) {
   IrRef depth = ir_load_local(ev->ir, ev->depth_local, ir_int(ev->ir, 0));
   ir_at(ev->ir, depth)->range = (IrRange){0, MAX_RUN_TIME_DEPTH};
@@ -166,6 +172,8 @@ static Values take_results(Evaluator *ev, const Subroutine *subroutine) {
 }
 
 static Values call_again(Evaluator *ev, Subroutine *subroutine, Values args, bool is_tail) {
+  if (count_taken(closure_proto(ev, subroutine->closure), args) != subroutine->parameter_count)
+    refuse(ev, "a run-time recursion whose number of arguments changes");
   if (is_tail) {
     jump_to_entry(ev, subroutine, args, true);
     return NO_VALUES;
@@ -239,7 +247,7 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   Subroutine *subroutine = ARENA_NEW(ev->arena, Subroutine, 1);
   *subroutine = (Subroutine){.closure = closure,
                              .base = ev->stack_top,
-                             .parameter_count = closure_proto(ev, closure)->parameter_count,
+                             .parameter_count = count_taken(closure_proto(ev, closure), args),
                              .least = MAX_VALUE_LIST,
                              .most = -1};
   subroutine->entry.scope = subroutine->exit.scope = scope_here(ev);
@@ -263,9 +271,13 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   return values_unpark(ev, subroutine->base, subroutine->least, subroutine->most);
 }
 
+static bool has_branched_since(const Evaluator *ev, const Frame *frame) {
+  return frame->returns.scope.base.facts != ev->state.facts;
+}
+
 static bool has_gone_too_deep(const Evaluator *ev, const Frame *outermost, int depth) {
   int factor = ev->plan->insists ? INSISTING_FACTOR : 1;
-  bool by_data = outermost->returns.scope.base.facts != ev->state.facts;
+  bool by_data = has_branched_since(ev, outermost);
   return ev->nesting > MAX_NESTING - NESTING_RESERVE ||
          (by_data && depth >= DEEPEST_INLINED * factor) ||
          ev->steps - outermost->first_step > (uint64_t)INLINED_STEPS * factor * factor;
@@ -293,7 +305,9 @@ Values call_closure(Evaluator *ev, uint32_t closure, Values args, int wanted, bo
   }
   if (advice_for(ev, ADVICE_SUBROUTINE, proto->hash))
     return values_adjust(ev, run_subroutine(ev, closure, args, !in_subroutine), wanted);
-  if (outermost && !proto->is_vararg && has_gone_too_deep(ev, outermost, depth)) {
+  if (outermost && count_taken(proto, args) == proto->parameter_count + outermost->vararg_count &&
+      has_gone_too_deep(ev, outermost, depth)) {
+    ev->plan->has_long_recursion |= !has_branched_since(ev, outermost);
     advise(ev, ADVICE_SUBROUTINE, proto->hash, true);
     start_again(ev);
   }

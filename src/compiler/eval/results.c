@@ -61,6 +61,25 @@ static const char *field_name(Evaluator *ev, Key key) {
   return string_text(ev, to_text(ev, key_value(ev, key)));
 }
 
+static bool is_plain_data(Evaluator *ev, Value value, int depth) {
+  if (value.kind != V_TABLE)
+    return !(value_kinds(ev, value) & (FUNCTIONS | KIND(V_FOREIGN) | KIND(V_WRAPPED)));
+  if (depth > MAX_RECORD_DEPTH) return false;
+  Ids order = table_order(ev, value.id);
+  spend(ev, order.count);
+  VEC_EACH (cell, order)
+    if (!is_plain_data(ev, cell_get(ev, *cell), depth + 1)) return false;
+  return true;
+}
+
+/* Such as the class that an instance refers to: the result refers to it too. */
+static bool is_shared_object(Evaluator *ev, Value value, int depth) {
+  if (depth == 0 || value.kind != V_TABLE || !object_at(ev, value.id)->is_captured) return false;
+  VEC_EACH (cell, object_at(ev, value.id)->cells)
+    if (cell_at(ev, *cell)->written_at) return false;
+  return !is_plain_data(ev, value, depth);
+}
+
 static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value value, int depth);
 
 static void add_record(Evaluator *ev, Signature *signature, HostValue key, Value table, int depth) {
@@ -94,7 +113,7 @@ static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value
     DType dtype = ev->request->dtype;
     add_output(ev, signature, dtype == DTYPE_NONE ? natural_dtype(ev, signature, value) : dtype,
                value);
-  } else if (!(kinds & ~TABLES)) {
+  } else if (!(kinds & ~TABLES) && !is_shared_object(ev, value, depth)) {
     add_record(ev, signature, key, value, depth);
     return;
   } else if (value.kind == V_UNION && kinds & (NUMBERS | TABLES | KIND(V_BOOL))) {

@@ -1,8 +1,6 @@
 // All-pairs gravity as it is written by hand: each block stages a tile of bodies in shared memory,
 // and reads each with one 16-byte load. The number of bodies is a multiple of the tile.
-constexpr int TILE = 256;
-
-template <bool FAST>
+template <bool FAST, int TILE>
 __global__ void __launch_bounds__(TILE)
 accelerate(const float *__restrict__ x, const float *__restrict__ y, const float *__restrict__ z,
            const float *__restrict__ mass, float *ax, float *ay, float *az, int n) {

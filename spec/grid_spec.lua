@@ -99,6 +99,21 @@ describe("a grid", function()
       same({ "f32", device, device }, { moved.u.dtype, moved.u.device, moved.grid:add("v").device })
     end)
 
+    it("pads long rows, which shows in no value", function()
+      local results = {}
+      for k, contiguous in ipairs({ true, false }) do
+        local g = grid.new({ 3, 513 }, { periodic = true, contiguous = contiguous, device = "cpu" })
+        local u = g:add("u", { components = 2 })
+        u:assign(gpu.arange(1, u.size, 1, { device = "cpu" }):reshape(u.shape))
+        g = gpu.adapt(g, { device = device, float = "f32" })
+        g:sync("u")
+        results[k] = g:field("u")
+      end
+      same({ 2, 5, 515 }, results[2].shape)
+      same(results[1], results[2])
+      assert.are.equal(3 * 515 + 514.0, results[2]:get(1, 1, 1))
+    end)
+
     it("lets a Taylor-Green vortex decay at the analytic rate", function()
       local n, viscosity, speed = 64, 0.05, 0.02
       local k = 2 * math.pi / n

@@ -5,7 +5,7 @@ local grid = require("gpufunc.grid")
 local measure = require("bench.measure")
 
 local N, S = measure.sizes()
-local LATTICE, BODIES = 4096, 1 << 17
+local LATTICE, BODIES, TILE = 4096, 1 << 17, 1024
 
 local function heat(at)
   return at(0, 0) + 0.1 * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1) - 4 * at(0, 0))
@@ -38,15 +38,15 @@ local function accelerations(mode)
   end
 end
 
-local function accelerations_by_hand(name)
+local function accelerations_by_hand(is_fast)
   local kernel
   return function(x, y, z, mass)
     if not kernel then
       local file <close> = assert(io.open("bench/nbody.cu"))
-      kernel = gpu.cuda_kernel(file:read("a"), name)
+      kernel = gpu.cuda_kernel(file:read("a"), ("accelerate<%s, %d>"):format(is_fast, TILE))
     end
     local ax, ay, az = gpu.empty(#x, "f32"), gpu.empty(#x, "f32"), gpu.empty(#x, "f32")
-    kernel:launch({ grid = #x // 256, block = 256 }, x, y, z, mass, ax, ay, az, #x)
+    kernel:launch({ grid = #x // TILE, block = TILE }, x, y, z, mass, ax, ay, az, #x)
     return ax, ay, az
   end
 end
@@ -73,11 +73,11 @@ return {
       return out
     end,
     rival = { name = "map", target = 0.9, run = function(x, y) return x:map(saxpy, y) end } },
-  { name = "saxpy_opencl", title = "saxpy on OpenCL", inputs = on_both_devices, moved = 3 * N,
+  { name = "saxpy_opencl", title = "saxpy on OpenCL", inputs = on_both_devices, moved = 3 * N, cuda = true,
     run = function(x, y) return x:map(saxpy, y) end,
     rival = { name = "on CUDA", target = 0.9, cuda = true, run = function(_, _, x, y) return x:map(saxpy, y) end } },
   { name = "nbody", title = "n-body accelerations", shapes = COLUMNS, calls = 2, run = accelerations("default"),
-    rival = { name = "CUDA C", target = 0.95, cuda = true, run = accelerations_by_hand("accelerate<false>") } },
+    rival = { name = "CUDA C", target = 0.95, cuda = true, agrees = true, run = accelerations_by_hand(false) } },
   { name = "nbody_fast", title = "the same, with fast math", shapes = COLUMNS, calls = 2, run = accelerations("fast"),
-    rival = { name = "CUDA C", target = 0.95, cuda = true, run = accelerations_by_hand("accelerate<true>") } },
+    rival = { name = "CUDA C", target = 0.95, cuda = true, agrees = true, run = accelerations_by_hand(true) } },
 }

@@ -8,11 +8,15 @@ local grid = {}
 ---@field ghost integer the depth of the ghost layers
 ---@field periodic boolean[]
 ---@field device string
+---@field private contiguous boolean
 ---@field private fields table<string, any>
 local Grid = {}
 local metatable = { __name = "gpufunc.grid", __index = Grid }
 
 local MAX_AXES <const> = 3
+-- Stores that straddle lines of memory cost a GPU a sixth of its bandwidth, so long rows are padded
+-- to make their interiors start on one. These are in elements.
+local ROW_ALIGNMENT <const>, LONG_ROW <const> = 16, 512
 
 local function fail(format, ...) error("gpufunc: " .. format:format(...), 0) end
 
@@ -94,10 +98,10 @@ local function padded_shape(self, layers)
 end
 
 ---@param shape integer|integer[] of the interior
----@param opts {ghost: integer?, periodic: boolean|boolean[]?, device: string?}?
+---@param opts {ghost: integer?, periodic: boolean|boolean[]?, device: string?, contiguous: boolean?}?
 ---@return Grid
 function grid.new(shape, opts)
-  opts = check_options(opts, "ghost", "periodic", "device")
+  opts = check_options(opts, "ghost", "periodic", "device", "contiguous")
   if type(shape) == "number" then shape = { shape } end
   if type(shape) ~= "table" or #shape < 1 or #shape > MAX_AXES then
     fail("a grid's shape must be a list of 1 to %d extents", MAX_AXES)
@@ -112,6 +116,7 @@ function grid.new(shape, opts)
     ghost = ghost,
     periodic = check_periodic(opts.periodic, #extents),
     device = gpu.empty(0, { device = opts.device }).device,
+    contiguous = opts.contiguous or extents[#extents] < LONG_ROW,
     fields = {},
   }, metatable)
 end
@@ -129,7 +134,13 @@ function Grid:add(name, opts)
   if opts.components ~= nil then table.insert(shape, 1, check_count(opts.components, 1, "the option 'components'")) end
   if fill == nil then fill = 0 end
   local dtype = opts.dtype or type(fill) == "number" and "f64" or nil
-  self.fields[name] = gpu.full(shape, fill, { dtype = dtype, device = self.device }):eval()
+  local width, lead = shape[#shape], 0
+  if not self.contiguous then
+    lead = -self.ghost % ROW_ALIGNMENT
+    shape[#shape] = lead + width + -(lead + width) % ROW_ALIGNMENT
+  end
+  local storage <close> = gpu.full(shape, fill, { dtype = dtype, device = self.device })
+  self.fields[name] = storage:eval():slice(-1, lead + 1, lead + width)
   return self.fields[name]
 end
 
@@ -164,26 +175,34 @@ function Grid:swap(first, second)
   self.fields[first], self.fields[second] = b, a
 end
 
--- The field is seen as {all before the axis, the axis, all after it}. Taking the other axes whole,
--- one axis after another, is what fills the corners.
-local fill_ghosts = gpu.kernel(function(before, layer, after, field, ghost, extent)
-  local line = field[before]
-  line[layer][after] = line[ghost + 1 + (layer - ghost - 1) % extent][after]
-  line[ghost + extent + layer][after] = line[ghost + 1 + (layer - 1) % extent][after]
+local copy_layers = gpu.kernel(function(q, i, j, k, low, from_high, high, from_low)
+  low[q][i][j][k], high[q][i][j][k] = from_high[q][i][j][k], from_low[q][i][j][k]
 end, { name = "grid sync" })
+
+---Taking the other axes whole is what fills the corners. Ghosts that are deeper than the interior
+---are filled in several rounds, outwards.
+---@param field any of four dimensions
+---@param axis integer
+---@param ghost integer
+---@param extent integer
+local function sync_axis(field, axis, ghost, extent)
+  for done = 0, ghost - 1, extent do
+    local depth = math.min(extent, ghost - done)
+    local function layers(first) return field:slice(axis, first, first + depth - 1) end
+    local low, high = ghost - done - depth + 1, ghost + extent + done + 1
+    local target = layers(low)
+    copy_layers:launch(target.shape, target, layers(low + extent), layers(high), layers(high - extent))
+  end
+end
 
 ---@param self Grid
 ---@param field any
 local function sync_field(self, field)
-  local after = 1
-  for axis = #self.shape, 1, -1 do
-    local padded = self.shape[axis] + 2 * self.ghost
-    if self.periodic[axis] and self.ghost > 0 then
-      local before = field.size // (padded * after)
-      local lines <close> = field:reshape({ before, padded, after })
-      fill_ghosts:launch({ before, self.ghost, after }, lines, self.ghost, self.shape[axis])
-    end
-    after = after * padded
+  while field.ndim <= MAX_AXES do
+    field = field:unsqueeze(1)
+  end
+  for axis, extent in ipairs(self.shape) do
+    if self.periodic[axis] then sync_axis(field, axis - #self.shape - 1, self.ghost, extent) end
   end
 end
 

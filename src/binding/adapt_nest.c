@@ -4,6 +4,10 @@
 #include "binding/state.h"
 #include "runtime/map.h"
 
+#include <string.h>
+
+enum { MOST_PADDING_SHARE = 16 };
+
 /* What stays on the stack. An __adapt that calls gpu.adapt with the same `to` shares the last
  * three with its caller, which is what keeps shared references shared through it. */
 enum {
@@ -52,17 +56,49 @@ static const Array *push_cast(lua_State *L, const Array *array, DType dtype) {
   return array;
 }
 
-/* The narrower dtype is the one that travels. Leaves the result on top. */
+/* The narrower dtype is the one that travels. */
+static void push_converted(lua_State *L, const Array *array, DType dtype, Device *device) {
+  if (dtypes[dtype].size < dtypes[array->dtype].size) array = push_cast(L, array, dtype);
+  if (device != array->device) array = array_push_moved(L, array, device);
+  if (dtype != array->dtype) push_cast(L, array, dtype);
+}
+
+/* As in a grid's field, where the gaps align the rows. */
+static bool has_padded_rows(const Array *array) {
+  const Buffer *buffer = array_buffer(array);
+  int last = array->shape.ndim - 1;
+  if (last < 1 || array->readonly || buffer->pinned || array->strides[last] != 1) return false;
+  int64_t size = shape_size(&array->shape);
+  return array->strides[last - 1] > array->shape.extent[last] &&
+         buffer->count - size <= size / MOST_PADDING_SHARE;
+}
+
+static void convert_with_padding(lua_State *L, const Array *array, DType dtype, Device *device) {
+  Array *whole = array_push_view(L, array), layout = *whole;
+  whole->shape = (Shape){1, {array_buffer(whole)->count}};
+  whole->strides[0] = 1;
+  whole->offset = 0;
+  push_converted(L, whole, dtype, device);
+  Array *result = array_check(L, -1);
+  result->shape = layout.shape;
+  result->offset = layout.offset;
+  memcpy(result->strides, layout.strides, sizeof layout.strides);
+}
+
+/* Leaves the result on top. */
 static void push_array(lua_State *L, Wish wish, int index) {
   const Array *array = array_check(L, index);
+  Device *device = wish.device ? wish.device : array->device;
   DType dtype = array->dtype;
   if (wish.floats != DTYPE_NONE && dtypes[dtype].kind == KIND_FLOAT) dtype = wish.floats;
   if (wish.floats != DTYPE_NONE && dtypes[dtype].kind == KIND_COMPLEX)
     dtype = wish.floats == DTYPE_F64 ? DTYPE_C128 : DTYPE_C64;
-  lua_pushvalue(L, index);
-  if (dtypes[dtype].size < dtypes[array->dtype].size) array = push_cast(L, array, dtype);
-  if (wish.device && wish.device != array->device) array = array_push_moved(L, array, wish.device);
-  if (dtype != array->dtype) push_cast(L, array, dtype);
+  if (dtype == array->dtype && device == array->device)
+    lua_pushvalue(L, index);
+  else if (has_padded_rows(array))
+    convert_with_padding(L, array, dtype, device);
+  else
+    push_converted(L, array, dtype, device);
 }
 
 static void push_new_result(lua_State *L, Wish wish, int index) {

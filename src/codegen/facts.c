@@ -1,5 +1,7 @@
 #include "codegen/facts.h"
 
+#include "codegen/strip.h"
+
 static uint32_t cost_of(IrOp op) {
   if (op == IR_RANDOM) return 60;
   if (op >= IR_FLOOR && op <= IR_COPYSIGN) return 1;
@@ -30,5 +32,6 @@ ProgramFacts program_facts(const Program *program) {
     if (value->op == IR_INDEX) facts.indices |= (uint16_t)(1U << index_bit(value));
   }
   for (uint32_t block = 0; block < ir->blocks.count; block++) note_block(&facts, ir, block);
+  facts.has_strips = facts.loops && program_has_strips(program);
   return facts;
 }

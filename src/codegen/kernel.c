@@ -19,6 +19,7 @@ ProgramFacts kernel_facts(const Kernel *kernel) {
     sum.cost += step->facts.cost;
     sum.loops |= step->facts.loops;
     sum.writes_arrays |= step->facts.writes_arrays;
+    sum.has_strips |= step->facts.has_strips;
     sum.has_locals |= step->facts.has_locals;
   }
   return sum;
@@ -178,8 +179,10 @@ void print_element_call(Printer *printer, const Kernel *kernel, const char *suff
   text_print(out, "\n");
 }
 
-static void print_block_entry(Text *out, const Kernel *kernel, uint32_t block_threads) {
-  text_print(out, "GF_KERNEL(%u) " KERNEL_ENTRY "(", block_threads);
+static void print_block_entry(Printer *printer, const Kernel *kernel, uint32_t block_threads) {
+  Text *out = &printer->text;
+  text_print(out, "GF_%sKERNEL(%u) " KERNEL_ENTRY "(", printer->block_is_alone ? "LONE_" : "",
+             block_threads);
   for (uint32_t i = 0; i < kernel->buffers.count; i++)
     text_print(out, "GF_GLOBAL %s *b%u, ", element_type_name(kernel->buffers.items[i]), i);
   text_line(out, kernel->spills ? "Words w) {" : "GF_BY_VALUE Parameters words) {");
@@ -204,7 +207,7 @@ static void print_loop_entry(Text *out, const Kernel *kernel) {
 
 void print_entry_start(Printer *printer, const Kernel *kernel, uint32_t block_threads) {
   if (printer->target->has_blocks)
-    print_block_entry(&printer->text, kernel, block_threads);
+    print_block_entry(printer, kernel, block_threads);
   else
     print_loop_entry(&printer->text, kernel);
   if (kernel_can_fail(kernel)) text_line(&printer->text, "u64 fault = GF_NO_FAULT;");

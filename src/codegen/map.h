@@ -10,6 +10,7 @@ typedef struct {
   uint32_t vector;  /* elements for each thread */
   uint32_t tile;    /* the side of a tile */
   int tile_axis;    /* a tile spans this and the last axis */
+  bool is_elastic;  /* `threads` is only the most that a block has; `vector` is 1 */
 } MapPlan;
 
 /* Without blocks: each row is a loop that the compiler can vectorise. */

@@ -207,7 +207,10 @@ static void print_vectors(Mover *mover) {
 
 static void print_single(const Mover *mover) {
   Text *out = mover->out;
-  text_line(out, "const Index i = (Index)GF_BLOCK * %u + GF_THREAD;", mover->plan->threads);
+  if (mover->plan->is_elastic)
+    text_line(out, "const Index i = (Index)GF_BLOCK * GF_BLOCK_SIZE + GF_THREAD;");
+  else
+    text_line(out, "const Index i = (Index)GF_BLOCK * %u + GF_THREAD;", mover->plan->threads);
   text_line(out, "if (i >= size) return;");
   print_coordinates(mover->printer, mover->walk, "i");
   for (uint32_t i = 0; i < mover->walk->addresses.count; i++)
@@ -228,6 +231,7 @@ void print_map_blocks(Printer *printer, const Kernel *kernel, const void *map_pl
   print_element_function(printer, kernel);
   if (plan->vector > 1) print_pack_types(&mover);
   print_index_type(printer, plan->walk);
+  printer->block_is_alone = plan->is_elastic;
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, plan->walk);
   if (plan->vector > 1)

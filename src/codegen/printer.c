@@ -173,8 +173,9 @@ void print_program(Printer *printer, const char *name, const Program *program,
     else
       text_line(out, "*out%u = 0;", i);
   }
-  const StripLoop **loops =
-      printer->target->has_blocks && facts->loops ? strip_loops_find(out->arena, program) : NULL;
+  const StripLoop **loops = printer->target->has_blocks && facts->has_strips
+                                ? strip_loops_find(out->arena, program)
+                                : NULL;
   for (uint32_t block = 0; block < program->ir.blocks.count; block++)
     print_block(printer, program, block, loops ? loops[block] : NULL);
   text_line(out, "}\n");

@@ -9,6 +9,7 @@ typedef struct {
   Text text;
   Prelude prelude;
   const Target *target;
+  bool block_is_alone; /* one block may have all of a processor's registers */
 } Printer;
 
 /* The C types of a value, and of an element in memory. gf_load_T and gf_store_T, where T is a real

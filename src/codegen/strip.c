@@ -131,7 +131,6 @@ const StripLoop **strip_loops_find(Arena *arena, const Program *program) {
   IrFunction ir = program->ir;
   ir.arena = arena;
   const StripLoop **loops = ARENA_NEW(arena, const StripLoop *, ir.blocks.count);
-  if (program->arrays.count == 0) return loops;
   Finder finder = {.arena = arena,
                    .program = program,
                    .ir = &ir,
@@ -150,4 +149,25 @@ const StripLoop **strip_loops_find(Arena *arena, const Program *program) {
     found++;
   }
   return loops;
+}
+
+typedef struct {
+  Arena arena;
+  const Program *program;
+  bool found;
+} Search;
+
+static void search_for_strips(void *context) {
+  Search *search = context;
+  const StripLoop **loops = strip_loops_find(&search->arena, search->program);
+  for (uint32_t block = 0; block < search->program->ir.blocks.count; block++)
+    search->found |= loops[block] != NULL;
+}
+
+bool program_has_strips(const Program *program) {
+  Search search = {.program = program};
+  Error ignored;
+  if (program->arrays.count > 0) arena_run(&search.arena, search_for_strips, &search, &ignored);
+  arena_free(&search.arena);
+  return search.found;
 }

@@ -2,6 +2,7 @@
 
 #include "codegen/map.h"
 #include "runtime/fold_job.h"
+#include "runtime/indexing_plans.h"
 #include "runtime/rows.h"
 #include "runtime/walk.h"
 
@@ -162,6 +163,9 @@ static Tiling choose_block_tiling(const Fusion *fusion) {
 }
 
 static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
+  Dispatch special;
+  if (plan_strips(fusion, facts, plan, &special) || plan_lockstep(fusion, facts, plan, &special))
+    return special;
   uint32_t most = fusion->target->max_block_threads;
   uint32_t threads = facts.cost > COSTLY_ELEMENT ? COSTLY_BLOCK_THREADS : BLOCK_THREADS;
   plan->vector = choose_vector(fusion, facts);
@@ -170,8 +174,8 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint64_t blocks = (uint64_t)walk_build(fusion, tiling);
   if (tiling.side) {
     threads = tiling.side == TILE_SIDE ? TILE_THREADS : WIDE_TILE_THREADS;
-    *plan = (MapPlan){plan->walk, threads, tiling.side * tiling.side / threads, tiling.side,
-                      tiling.axis};
+    *plan = (MapPlan){plan->walk,  threads,     tiling.side * tiling.side / threads,
+                      tiling.side, tiling.axis, false};
   } else {
     uint64_t per_block = (uint64_t)plan->threads * plan->vector;
     blocks = (blocks + per_block - 1) / per_block;

@@ -5,6 +5,7 @@ typedef unsigned long long u64;
 typedef double f64;
 #define GF_INLINE static __device__ __forceinline__
 #define GF_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define GF_LONE_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1)
 #define GF_GLOBAL
 #define GF_SHARED __shared__
 #define GF_LOCAL /* what a pointer to shared memory points to */
@@ -14,6 +15,7 @@ typedef double f64;
 #define GF_UNROLL _Pragma("unroll")
 #define GF_BLOCK blockIdx.x
 #define GF_THREAD threadIdx.x
+#define GF_BLOCK_SIZE blockDim.x
 #define GF_BARRIER __syncthreads()
 #define GF_MATH_f32(name) name##f
 #define GF_MATH_f64(name) name

@@ -12,6 +12,7 @@ typedef long i64;
 typedef ulong u64;
 #define GF_INLINE static inline __attribute__((always_inline))
 #define GF_KERNEL(threads) __kernel void
+#define GF_LONE_KERNEL(threads) __kernel void
 #define GF_GLOBAL __global
 #define GF_SHARED __local
 #define GF_LOCAL __local
@@ -20,6 +21,7 @@ typedef ulong u64;
 #define GF_UNROLL _Pragma("unroll")
 #define GF_BLOCK get_group_id(0)
 #define GF_THREAD get_local_id(0)
+#define GF_BLOCK_SIZE get_local_size(0)
 #define GF_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define GF_MATH_f32(name) name
 #define GF_MATH_f64(name) name

@@ -113,32 +113,43 @@ static bool read_element(Reader *reader) {
   return true;
 }
 
-/* The common cases, in one call of Lua's. */
-static bool read_number(const Reader *reader) {
-  void *next = reader->stream.next;
-  if (reader->dtype == DTYPE_F64) {
-    *(double *)next = lua_tonumber(reader->L, -1);
+/* The common cases, in as few of Lua's calls as can tell them. */
+static inline bool read_number(lua_State *L, DType dtype, void *next) {
+  if (dtype == DTYPE_F64) {
+    *(double *)next = lua_tonumber(L, -1);
     return true;
   }
-  if (reader->dtype != DTYPE_F32) return false;
-  /* Only a large integer would round differently on its way through a double. */
-  double number = lua_tonumber(reader->L, -1);
-  *(float *)next = (float)number;
-  return fabs(number) < 0x1p53;
+  if (dtype == DTYPE_F32) {
+    /* Only a large integer would round differently on its way through a double. */
+    double number = lua_tonumber(L, -1);
+    *(float *)next = (float)number;
+    return fabs(number) < 0x1p53;
+  }
+  if (!dtype_is_integer(dtype) || !lua_isinteger(L, -1)) return false;
+  lua_Integer integer = lua_tointeger(L, -1);
+  switch (dtypes[dtype].size) {
+  case 1: *(uint8_t *)next = (uint8_t)integer; break;
+  case 2: *(uint16_t *)next = (uint16_t)integer; break;
+  case 4: *(uint32_t *)next = (uint32_t)integer; break;
+  default: *(int64_t *)next = integer;
+  }
+  return true;
 }
 
 static bool read_row(Reader *reader, int64_t extent) {
   lua_State *L = reader->L;
   Stream *stream = &reader->stream;
+  DType dtype = reader->dtype;
   int row = lua_gettop(L);
+  int (*get)(lua_State *, int, lua_Integer) = lua_getmetatable(L, row) ? lua_geti : lua_rawgeti;
   for (int64_t i = 1; i <= extent; i++) {
     if (stream->next == stream->end) stream_flush(stream);
-    if (lua_geti(L, row, i) != LUA_TNUMBER || !read_number(reader)) {
+    if (get(L, row, i) != LUA_TNUMBER || !read_number(L, dtype, stream->next)) {
       reader->index.extent[reader->shape.ndim - 1] = i;
       if (!read_element(reader)) return false;
     }
     stream->next += stream->size;
-    if (i % BATCH == 0) lua_settop(L, row);
+    if ((i & (BATCH - 1)) == 0) lua_settop(L, row);
   }
   lua_settop(L, row);
   return true;
@@ -195,25 +206,42 @@ static int make_array(lua_State *L) {
   return 1;
 }
 
-static inline void push_next(Stream *stream) {
-  DType dtype = stream->array->dtype;
-  if (stream->next == stream->end) stream_fill(stream);
-  const void *next = stream->next;
-  stream->next += stream->size;
+static inline void push_element(lua_State *L, DType dtype, const void *element) {
   if (dtype == DTYPE_F64)
-    lua_pushnumber(stream->L, *(const double *)next);
+    lua_pushnumber(L, *(const double *)element);
+  else if (dtype == DTYPE_F32)
+    lua_pushnumber(L, *(const float *)element);
+  else if (dtype == DTYPE_I64)
+    lua_pushinteger(L, *(const int64_t *)element);
   else
-    element_push(stream->L, dtype, next);
+    element_push(L, dtype, element);
+}
+
+static void fill_row(Stream *stream, int64_t extent) {
+  lua_State *L = stream->L;
+  DType dtype = stream->array->dtype;
+  size_t size = stream->size;
+  int row = lua_gettop(L);
+  for (int64_t i = 1; i <= extent;) {
+    if (stream->next == stream->end) stream_fill(stream);
+    char *next = stream->next;
+    for (const char *end = stream->end; i <= extent && next < end; i++, next += size) {
+      push_element(L, dtype, next);
+      lua_rawseti(L, row, i);
+    }
+    stream->next = next;
+  }
 }
 
 static void push_list(Stream *stream, int depth) {
   const Shape *shape = &stream->array->shape;
   lua_createtable(stream->L, (int)shape->extent[depth], 0);
+  if (depth + 1 == shape->ndim) {
+    fill_row(stream, shape->extent[depth]);
+    return;
+  }
   for (int64_t i = 1; i <= shape->extent[depth]; i++) {
-    if (depth + 1 < shape->ndim)
-      push_list(stream, depth + 1);
-    else
-      push_next(stream);
+    push_list(stream, depth + 1);
     lua_rawseti(stream->L, -2, i);
   }
 }
@@ -232,7 +260,7 @@ static int to_table(lua_State *L) {
   if (array->shape.ndim > 0)
     push_list(&stream, 0);
   else
-    push_next(&stream);
+    push_element(L, array->dtype, stream.next);
   scratch_free(L, -2);
   array_release(array);
   return 1;

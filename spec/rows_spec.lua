@@ -182,6 +182,15 @@ helpers.each_device(function()
       end
     end)
 
+    it("is fused whatever was left waiting before it", function()
+      local x = random({ 3, 4 })
+      softmax(x):eval()
+      local forgotten = x:sum(2, KEEP)
+      x:max(1)
+      same(2, launches(function() softmax(x):eval() end))
+      same(0, launches(function() forgotten:eval() end))
+    end)
+
     it("can be chained without end", function()
       local x = gpu.array({ { 1, 2 }, { 3, 5 } }, "f32")
       for _ = 1, 100 do

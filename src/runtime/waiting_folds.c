@@ -13,7 +13,7 @@ struct WaitingFold {
   Fold fold; /* first, so that the node's pointer leads here */
   Node *node;
   size_t bytes;
-  int64_t launches;          /* how many there had been when it was written */
+  int64_t launches;          /* how many there had been when it last was not overdue */
   WaitingFold *next, **link; /* the newest is first */
 };
 
@@ -40,9 +40,12 @@ static Node *find_overdue(const WaitingFold *newest) {
   return oldest;
 }
 
-static bool compute_overdue(const WaitingFold *newest, Error *error) {
+/* These launches do not count against the folds that are left. */
+static bool compute_overdue(WaitingFold *newest, Error *error) {
   for (Node *node; (node = find_overdue(newest));)
     if (!node_evaluate(node, error)) return false;
+  for (WaitingFold *waiting = newest; waiting; waiting = waiting->next)
+    waiting->launches = newest->node->context->runtime->launches;
   return true;
 }
 

@@ -10,6 +10,12 @@ def softmax(xp, x):
     return e / e.sum(1, keepdims=True)
 
 
+def layer_norm(xp, x, gain, bias):
+    if xp.__name__ == "torch":
+        return xp.nn.functional.layer_norm(x, gain.shape, gain, bias)
+    return (x - x.mean(1, keepdims=True)) / xp.sqrt(x.var(1, keepdims=True) + 1e-5) * gain + bias
+
+
 ROWS = {
     "sum": Row(lambda xp, x: x.sum()),
     "sum_rows": Row(lambda xp, x: x.sum(1)),
@@ -18,5 +24,6 @@ ROWS = {
     "tall_rows": Row(lambda xp, x: x.sum(1)),
     "distance": Row(lambda xp, x, y: ((x - y) ** 2).sum()),
     "softmax": Row(softmax),
+    "layer_norm": Row(layer_norm),
     "cumsum": Row(lambda xp, x: x.cumsum(0)),
 }

@@ -1,0 +1,73 @@
+-- An image pipeline in array code: grey, blur, histogram equalisation and Sobel edges. It draws its
+-- own dim, noisy picture of a disc, and writes the stages side by side to pipeline.pgm.
+--   lua5.4 examples/image_pipeline.lua [side in pixels]
+local gpu = require("gpufunc")
+
+local side = math.tointeger(tonumber(arg[1] or 512))
+local LEVELS, RADIUS = 256, 0.3
+
+local across = gpu.linspace(-0.5, 0.5, side, "f32")
+local distance = gpu.hypot(across, across:unsqueeze(2))
+
+---@return any picture bytes of shape {side, side, 3}
+local function draw()
+  local inside = distance:lt(RADIUS):unsqueeze(3)
+  local colours = gpu.where(inside, gpu.array({ 150, 120, 60 }, "f32"), gpu.array({ 40, 60, 90 }, "f32"))
+  return (colours + 4 * gpu.randn({ side, side, 3 }, "f32")):astype("u8"):eval()
+end
+
+---@param picture any
+---@return any
+local function to_grey(picture) return (picture * gpu.array({ 0.299, 0.587, 0.114 }, "f32")):sum(3) end
+
+---Weighs each pixel and its two neighbours along an axis, which loses the pixels at both ends.
+---@param image any
+---@param axis integer
+---@param weights number[]
+---@return any
+local function filter(image, axis, weights)
+  return weights[1] * image:slice(axis, 1, -3) + weights[2] * image:slice(axis, 2, -2)
+    + weights[3] * image:slice(axis, 3, -1)
+end
+
+local SMOOTH, SLOPE = { 0.25, 0.5, 0.25 }, { -0.5, 0, 0.5 }
+
+---@param image any
+---@return any
+local function blur(image) return filter(filter(image, 1, SMOOTH), 2, SMOOTH):eval() end
+
+---@param image any
+---@return any
+local function edge_strength(image)
+  return gpu.hypot(filter(filter(image, 1, SLOPE), 2, SMOOTH), filter(filter(image, 1, SMOOTH), 2, SLOPE)):eval()
+end
+
+---Replaces each level by the share of the pixels that are no brighter.
+---@param image any
+---@return any
+local function equalise(image)
+  local levels = gpu.clamp(image:astype("i32") + 1, 1, LEVELS)
+  local shares = levels:bincount(LEVELS):cumsum(1) / image.size
+  return (shares * (LEVELS - 1)):astype("f32"):take(levels)
+end
+
+---@param image any
+---@param margin integer
+---@return any
+local function crop(image, margin) return image:slice(1, 1 + margin, -1 - margin):slice(2, 1 + margin, -1 - margin) end
+
+gpu.seed(1)
+local grey = to_grey(draw())
+local blurred = blur(grey)
+local equalised, strength = equalise(blurred), edge_strength(blurred)
+local edges = strength:gt(strength:max() / 2)
+
+local sheet = gpu.concat({ crop(grey, 2), crop(equalised, 1), edges * (LEVELS - 1) }, 2):astype("u8")
+local file <close> = assert(io.open("pipeline.pgm", "wb"))
+assert(file:write(("P5\n%d %d\n%d\n"):format(sheet.shape[2], #sheet, LEVELS - 1), sheet:tobytes()))
+
+local radii = crop(distance, 2):compress(edges)
+print(("%d×%d pixels on %s; wrote pipeline.pgm"):format(side, side, gpu.device()))
+print(("contrast (standard deviation) %.1f, and %.1f once equalised"):format(blurred:std(), equalised:std()))
+print(("%d edge pixels, at a mean radius of %.3f; the disc has %.3f"):format(#radii, radii:mean(), RADIUS))
+assert(gpu.abs(radii - RADIUS):max() < 3 / side, "an edge was found away from the rim")

@@ -18,6 +18,13 @@ end
 
 describe("records", function()
   helpers.each_device(function()
+    it("may point back at their owner", function()
+      local model = { scale = gpu.array({ 2, 3 }), layer = { bias = gpu.array({ 10, 20 }), notes = {} } }
+      model.layer.notes.owner = model
+      local function through(m) return m.layer.notes.owner.scale + m.layer.bias, m.layer.notes.owner == m end
+      helpers.same({ { 12, 23 }, { true, true } }, { gpu.map(through, model) })
+    end)
+
     it("keep a reference to their class", function()
       local Class = { new = function(self, x) return { class = self, x = x, origin = self.origin } end }
       Class.base, Class.origin = Class, { x = 0.5 }

@@ -4,7 +4,8 @@
 
 typedef struct {
   uint32_t table;
-  Value record; /* absent if the table has no arrays in it */
+  Value *fields; /* as they are listed, with elements in place of arrays */
+  Value record;  /* absent unless the table leads to an array */
 } Visit;
 
 typedef struct {
@@ -36,55 +37,36 @@ static Value adapted(Evaluator *ev, Value value) {
   return capture(ev, ev->host->adapt(ev->host, object_at(ev, value.id)->host->handle));
 }
 
-static Value bind(Binder *binder, Value operand, int depth);
-
-static Visit *find_visit(Binder *binder, uint32_t table, bool *is_new) {
-  uint64_t hash = table * 0x9E3779B97F4A7C15U;
-  uint32_t probe = 0;
-  *is_new = false;
-  for (uint32_t found; (found = index_next(&binder->index, hash, &probe));)
-    if (binder->visits.items[found - 1].table == table) return &binder->visits.items[found - 1];
-  *is_new = true;
-  VEC_PUSH(binder->ev->arena, binder->visits, (Visit){table, ABSENT});
-  index_add(binder->ev->arena, &binder->index, hash, binder->visits.count);
-  return &binder->visits.items[binder->visits.count - 1];
+static uint64_t hash_table(uint32_t table) {
+  return table * 0x9E3779B97F4A7C15U;
 }
 
-static Value record_of(Binder *binder, uint32_t table) {
-  bool is_new;
-  Visit *visit = find_visit(binder, table, &is_new);
-  if (visit->record.kind == V_ABSENT) visit->record = table_new(binder->ev);
-  return visit->record;
+static Visit *find_visit(const Binder *binder, Value table) {
+  uint32_t probe = 0, found;
+  while (table.kind == V_TABLE &&
+         (found = index_next(&binder->index, hash_table(table.id), &probe)))
+    if (binder->visits.items[found - 1].table == table.id) return &binder->visits.items[found - 1];
+  return NULL;
 }
 
-static Value bind_table(Binder *binder, Value table, int depth) {
+static Value survey(Binder *binder, Value operand, int depth);
+
+static void survey_table(Binder *binder, Value table, int depth) {
   Evaluator *ev = binder->ev;
-  bool is_new, differs = false;
-  Value known = find_visit(binder, table.id, &is_new)->record;
-  if (!is_new || depth > MAX_RECORD_DEPTH) return known.kind == V_ABSENT ? table : known;
+  if (depth > MAX_RECORD_DEPTH || find_visit(binder, table)) return;
   capture_entries(ev, table.id);
   Ids cells = object_at(ev, table.id)->listing;
   Value *fields = ARENA_NEW(ev->arena, Value, cells.count);
-  for (uint32_t i = 0; i < cells.count; i++) {
-    Value given = cell_at(ev, cells.items[i])->initial;
-    fields[i] = bind(binder, given, depth + 1);
-    differs |= !value_identical(fields[i], given);
-  }
-  if (!differs) return table;
-  Value record = record_of(binder, table.id);
-  for (uint32_t i = 0; i < cells.count; i++) {
-    Key key = cell_at(ev, cells.items[i])->key;
-    bool points_back = value_identical(fields[i], table);
-    table_set_key(ev, record.id, key, points_back ? record : fields[i]);
-  }
-  field_set(ev, record.id, key_hidden(HIDDEN_HEADER), metatable_of(ev, table));
-  return record;
+  VEC_PUSH(ev->arena, binder->visits, (Visit){table.id, fields, ABSENT});
+  index_add(ev->arena, &binder->index, hash_table(table.id), binder->visits.count);
+  for (uint32_t i = 0; i < cells.count; i++)
+    fields[i] = survey(binder, cell_at(ev, cells.items[i])->initial, depth + 1);
 }
 
-static Value bind(Binder *binder, Value operand, int depth) {
+static Value survey(Binder *binder, Value operand, int depth) {
   Evaluator *ev = binder->ev;
   operand = adapted(ev, operand);
-  if (operand.kind == V_TABLE) return bind_table(binder, operand, depth);
+  if (operand.kind == V_TABLE) survey_table(binder, operand, depth);
   if (operand.kind != V_ARRAY) return operand;
   const HostValue *array = object_at(ev, operand.id)->host;
   if (!binder->is_cotangent) note_width(ev, array->dtype);
@@ -93,9 +75,53 @@ static Value bind(Binder *binder, Value operand, int depth) {
   return (binder->is_cotangent ? add_input : bind_element)(ev, binder->signature, array->dtype);
 }
 
+static Value record_or_itself(const Binder *binder, Value value) {
+  const Visit *visit = find_visit(binder, value);
+  return visit && visit->record.kind != V_ABSENT ? visit->record : value;
+}
+
+static bool needs_record(const Binder *binder, const Visit *visit) {
+  Ids cells = object_at(binder->ev, visit->table)->listing;
+  spend(binder->ev, cells.count / 8);
+  for (uint32_t i = 0; i < cells.count; i++)
+    if (!value_identical(record_or_itself(binder, visit->fields[i]),
+                         cell_at(binder->ev, cells.items[i])->initial))
+      return true;
+  return false;
+}
+
+static void fill_record(const Binder *binder, const Visit *visit) {
+  Evaluator *ev = binder->ev;
+  Ids cells = object_at(ev, visit->table)->listing;
+  for (uint32_t i = 0; i < cells.count; i++)
+    table_set_key(ev, visit->record.id, cell_at(ev, cells.items[i])->key,
+                  record_or_itself(binder, visit->fields[i]));
+  field_set(ev, visit->record.id, key_hidden(HIDDEN_HEADER),
+            metatable_of(ev, value_named(V_TABLE, visit->table)));
+}
+
+/* Which tables lead to an array is settled before any is filled, since they may form cycles. */
+static Value bind(Binder *binder, Value operand) {
+  uint32_t first = binder->visits.count;
+  operand = survey(binder, operand, 0);
+  for (bool found_one = true; found_one;) {
+    found_one = false;
+    for (uint32_t i = binder->visits.count; i-- > first;) {
+      Visit *visit = &binder->visits.items[i];
+      if (visit->record.kind != V_ABSENT || !needs_record(binder, visit)) continue;
+      visit->record = table_new(binder->ev);
+      found_one = true;
+    }
+  }
+  for (uint32_t i = first; i < binder->visits.count; i++)
+    if (binder->visits.items[i].record.kind != V_ABSENT)
+      fill_record(binder, &binder->visits.items[i]);
+  return record_or_itself(binder, operand);
+}
+
 static int bind_cotangent(Evaluator *ev, Signature *signature, ValueList *args) {
   Binder binder = {.ev = ev, .signature = signature, .is_cotangent = true};
-  VEC_PUSH(ev->arena, *args, bind(&binder, capture_root(ev, 1), 0));
+  VEC_PUSH(ev->arena, *args, bind(&binder, capture_root(ev, 1)));
   signature->pullback.cotangent_count = signature->inputs.count;
   return 1;
 }
@@ -115,7 +141,7 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   for (int i = taken + 1; i <= request->operand_count; i++) {
     Value operand = capture_root(ev, i);
     if (i == 1) signature->target = operand;
-    VEC_PUSH(ev->arena, args, bind(&binder, operand, 0));
+    VEC_PUSH(ev->arena, args, bind(&binder, operand));
   }
   signature->args = (Values){.items = args.items, .count = (int)args.count};
   cell_set(ev, ev->draw_cell, value_of_int(ev, 0));

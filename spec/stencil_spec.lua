@@ -69,7 +69,7 @@ local SHAPES = {
 }
 
 describe("a stencil", function()
-  helpers.each_device(function()
+  helpers.each_device(function(device)
     local random = helpers.rng(5)
 
     for rank, fn in ipairs(LOPSIDED) do
@@ -110,14 +110,43 @@ describe("a stencil", function()
       or { "u8", "f16", "f64" }
     for _, dtype in ipairs(dtypes) do
       it("works on " .. dtype, function()
-        local fn = gpu.func(function(at) return at(0, -1) + at(0, -2) + 2 * at(1, 1) + 3 * at(-1, 0) end, { dtype = dtype })
+        local function fn(at) return at(0, -1) + at(0, -2) + 2 * at(1, 1) + 3 * at(-1, 0) end
         for _, boundary in ipairs(helpers.thorough and { "periodic", "clamp", "reflect", 7 } or { 7 }) do
           for _, shape in ipairs({ { 6, 32 }, { 5, 19 } }) do
             local x = random_array(random, shape, dtype)
-            local expected = interpret(function(at) return at(0, -1) + at(0, -2) + 2 * at(1, 1) + 3 * at(-1, 0) end, x, boundary)
-            helpers.close(expected, x:stencil(fn, { boundary = boundary }), 0)
+            local result = x:stencil(gpu.func(fn, { dtype = dtype }), { boundary = boundary })
+            helpers.close(interpret(fn, x, boundary), result, 0)
           end
         end
+      end)
+    end
+
+    for seed = 1, helpers.thorough and 24 or 1 do
+      it("agrees with the interpreter on random taps, shapes and views: " .. seed, function()
+        local draw, terms = helpers.rng(seed), {}
+        local rank, boundary = draw:integer(1, 3), draw:pick(BOUNDARIES)
+        for tap = 1, draw:integer(1, 9) do
+          terms[tap] = ("%d * at(%s)"):format(tap, table.concat(draw:integers(rank, -5, 5), ", "))
+        end
+        local fn = helpers.chunk("return function(at, y) return y + " .. table.concat(terms, " + ") .. " end")
+        local dtype = draw:pick({ "f32", "f64", "i16", "f32" })
+        for _ = 1, 12 do
+          local shape = draw:integers(rank, 2, 11)
+          shape[rank] = draw:pick({ shape[rank], 4 * shape[rank] })
+          local extent, skipped = shape[rank], draw:pick({ 0, 0, 1, 4 })
+          local y = random_array(draw, shape, dtype)
+          shape[rank] = extent + skipped
+          check(fn, random_array(draw, shape, dtype):slice(rank, skipped + 1, skipped + extent), boundary, y)
+        end
+      end)
+    end
+
+    if helpers.thorough and device ~= "cpu" then
+      it("takes more than 2^31 elements", function()
+        local x <close> = gpu.zeros({ 1 << 16, (1 << 15) + 16 }, "u8")
+        x:set(1, 1, 9)
+        local y <close> = x:stencil(gpu.func("at", "at(1, 1)", { dtype = "u8" }), { boundary = "periodic" })
+        same({ 9, 9 }, { y:get(table.unpack(x.shape)), y:sum() })
       end)
     end
 

@@ -65,7 +65,12 @@ static int push_range(lua_State *L, const Range *range, int64_t count, ArrayOpti
   Operation operation;
   DType dtype = dtype_or(options, range->dtype);
   ATTEMPT(L, operation_range(&operation, state_runtime(L), range, dtype, &error));
-  push_computed(L, &operation, &shape, options.device);
+  if (range->dtype != DTYPE_F64 || options.device->target.has_f64) {
+    push_computed(L, &operation, &shape, options.device);
+    return 1;
+  }
+  lua_pushliteral(L, "cpu"); /* the steps are taken in f64, whatever the dtype */
+  array_push_moved(L, push_computed(L, &operation, &shape, check_device(L, -1)), options.device);
   return 1;
 }
 

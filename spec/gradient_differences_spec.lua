@@ -146,7 +146,8 @@ local function each_program(level, count, check)
     local reference = listed(generator.load(source))
     local ok, result = pcall(check, source, reference, arguments_for(reference, seed, 6))
     if not ok then
-      error(("%s\nGPUFUNC_TEST_SEED=%d:\n%s"):format(type(result) == "table" and result.message or result, seed, source), 0)
+      local message = type(result) == "table" and result.message or result
+      error(("%s\nGPUFUNC_TEST_SEED=%d:\n%s"):format(message, seed, source), 0)
     end
     compared = compared + result
   end

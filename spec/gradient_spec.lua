@@ -260,7 +260,8 @@ describe("f:grad", function()
         for i = 1, n do list = { value = x ^ i, rest = list } end
         while list do sum, list = sum + list.value, list.rest end
         return sum
-      end, function(x, n) return (1 - (n + 1) * x ^ n + n * x ^ (n + 1)) / (1 - x) ^ 2 end, { { 0.5, 3 }, { 0.75, 90 } })
+      end, function(x, n) return (1 - (n + 1) * x ^ n + n * x ^ (n + 1)) / (1 - x) ^ 2 end,
+        { { 0.5, 3 }, { 0.75, 90 } })
     end)
 
     it("takes what a table held before the call as constant", function()
@@ -299,8 +300,9 @@ describe("f:grad", function()
       local velocity, one = path:grad()(gpu.array({ 0.0, 1.0 }))
       assert.are.equal(Vec, getmetatable(velocity))
       helpers.close({ { x = { 2, 2 - sin(1) }, y = { 0, 4 } }, { 1, 1 } }, { velocity, one })
-      local energy = gpu.func(function(body) return body.mass * body.at:length() * body.count end)
-      local force = energy:grad()({ at = vec(gpu.array({ 3.0 }), 4), mass = 10.0, count = gpu.array({ 2 }), name = "a" })
+      local energy = gpu.func(function(b) return b.mass * b.at:length() * b.count end)
+      local body = { at = vec(gpu.array({ 3.0 }), 4), mass = 10.0, count = gpu.array({ 2 }), name = "a" }
+      local force = energy:grad()(body)
       assert.are.equal(Vec, getmetatable(force.at))
       helpers.close({ at = { x = { 12 }, y = { 16 } }, mass = { 10 } }, force)
       local jacobian = gpu.func(function(p) return { p.x * p.y, p.y } end):grad()(vec(2.0, 3.0))

@@ -57,6 +57,33 @@ describe("f:vjp", function()
       check_division({ 1, 4 }, { 4 }, { 1, 4 }, { 4 })
     end)
 
+    it("takes one launch for all that is summed over the same axes, and all that is not summed", function()
+      local shape, random = { 333, 20 }, helpers.rng(1)
+      local f = gpu.func("x, a, b, c, y", "a * x * x + b * x + c * y")
+      for _, dtype in ipairs(helpers.thorough and { "f64", "f32" } or { "f32" }) do
+        local function whole_numbers(of_shape)
+          return gpu.array(random:integers(size_of(of_shape), -3, 3), dtype):reshape(of_shape):eval()
+        end
+        local x, y = whole_numbers(shape), whole_numbers({ 20, 333 }):transpose()
+        for _, small in ipairs({ { 20 }, { 333, 1 }, { 1 } }) do
+          local a, b, c, gradients = whole_numbers(small), whole_numbers(small), whole_numbers(small), {}
+          local launches = helpers.launches(function()
+            gradients = { f:vjp(1, x, a, b, c, y) }
+            for _, gradient in ipairs(gradients) do gradient:eval() end
+          end)
+          assert.is_true(launches <= helpers.launches(function() x:sum_to(small):eval() end) + 1)
+          helpers.close({ 2 * a * x + b, (x * x):sum_to(small), x:sum_to(small), y:sum_to(small),
+            c:broadcast_to(shape) }, gradients, 0)
+        end
+      end
+    end)
+
+    it("stores in row-major order what it reads in another", function()
+      local x = gpu.arange(1, 600, 1, "f64"):reshape({ 200, 3 }):eval():transpose()
+      local by_x, by_k = gpu.func("x * x * y"):vjp(1, x, gpu.ones({ 3, 1 }))
+      helpers.same({ 2 * x, (x * x):sum_to({ 3, 1 }) }, { by_x, by_k })
+    end)
+
     it("takes views and deferred operands, and keeps their values", function()
       local a, b = gpu.array({ { 1.0, 2.0 }, { 3.0, 4.0 } }), gpu.array({ 1.0, 2.0 })
       local by_a, by_b = divide:vjp(a - a + 1, a:transpose(), b:slice(1, 2, 1, -1))

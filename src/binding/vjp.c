@@ -3,12 +3,13 @@
 #include "binding/gradient.h"
 
 #include "binding/array_value.h"
+#include "binding/arrays.h"
 #include "binding/function_value.h"
 #include "binding/invoke.h"
-#include "binding/reductions.h"
 #include "binding/run.h"
 #include "binding/state.h"
 #include "compiler/part.h"
+#include "runtime/fold.h"
 #include "runtime/node.h"
 
 typedef struct {
@@ -115,20 +116,28 @@ static Call call_of_outputs(lua_State *L, Backward *backward) {
   return call;
 }
 
-static void deliver_outputs(lua_State *L, Backward *backward) {
-  while (backward->output_count > 0)
+/* Those after the first `left` are on top of the stack. */
+static void deliver_outputs(lua_State *L, Backward *backward, uint32_t left) {
+  while (backward->output_count > left)
     deliver(L, backward, backward->outputs[--backward->output_count].index);
 }
 
-static void deliver_sums(lua_State *L, Backward *backward, const Gradient *gradient) {
-  choose_outputs(backward, gradient->axes, 1);
+/* One launch gives gradients that are summed over the same axes, and while it has the operands at
+ * hand, those that are not summed. */
+static void deliver_sums(lua_State *L, Backward *backward, unsigned axes) {
+  choose_outputs(backward, axes,
+                 MAX_SUMMED_BYTES / dtypes[*backward->call->program->outputs.items].size);
+  uint32_t count = backward->output_count;
+  choose_outputs(backward, 0, MAX_KEPT_OUTPUTS);
   Call call = call_of_outputs(L, backward);
-  run_deferred(L, &call);
-  Array *terms = array_check(L, -1);
-  array_push_sum(L, terms, gradient->axes, &gradient->shape);
-  array_release(terms);
-  lua_remove(L, -2);
-  deliver_outputs(L, backward);
+  Array *results[1 + MAX_KEPT_OUTPUTS];
+  for (uint32_t i = 0; i <= backward->output_count - count; i++) results[i] = array_push_blank(L);
+  ATTEMPT(L, call_sum(state_runtime(L), &call, count, axes, results, &error));
+  deliver_outputs(L, backward, count);
+  for (uint32_t i = 0; i < count; i++) array_select(array_push_view(L, results[0]), 1, i);
+  deliver_outputs(L, backward, 0);
+  array_release(results[0]);
+  lua_pop(L, 1);
 }
 
 static void deliver_the_rest(lua_State *L, Backward *backward) {
@@ -136,7 +145,7 @@ static void deliver_the_rest(lua_State *L, Backward *backward) {
   if (backward->output_count == 0) return;
   Call call = call_of_outputs(L, backward);
   run_deferred(L, &call);
-  deliver_outputs(L, backward);
+  deliver_outputs(L, backward, 0);
 }
 
 /* Pushes an array for each of the program's outputs. */
@@ -158,7 +167,7 @@ static void push_gradients(lua_State *L, const Invocation *invocation) {
   invocation_commit(invocation);
   deliver_empty_sums(L, &backward);
   for (const Gradient *next = backward.gradients; next < backward.gradients + count; next++)
-    if (next->axes && !next->is_done) deliver_sums(L, &backward, next);
+    if (next->axes && !next->is_done) deliver_sums(L, &backward, next->axes);
   deliver_the_rest(L, &backward);
 }
 

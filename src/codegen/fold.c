@@ -26,6 +26,7 @@ typedef struct {
   const FoldForm *form;
   const Walk *walk;
   const Address *result;
+  uint32_t kept_count;
 } Folder;
 
 static bool holds_position(const FoldForm *form, const Kernel *kernel) {
@@ -34,7 +35,7 @@ static bool holds_position(const FoldForm *form, const Kernel *kernel) {
 }
 
 uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel) {
-  uint32_t size = dtypes[form->state.total].size;
+  uint32_t size = dtypes[form->state.total].size * form->state.sums;
   if (!holds_position(form, kernel)) return size;
   return 2 * (size > sizeof(int64_t) ? size : (uint32_t)sizeof(int64_t));
 }
@@ -43,8 +44,8 @@ static void define(Text *out, const char *name, uint32_t value) {
   text_line(out, "#define %s %u", name, value);
 }
 
-static bool all_leaves_are_flat(const Folder *folder) {
-  for (uint32_t i = 0; i < folder->kernel->leaves.count; i++)
+static bool is_flat(const Folder *folder) {
+  for (uint32_t i = 0; i < folder->kernel->leaves.count + folder->kept_count; i++)
     if (folder->walk->addresses.items[i].layout > LAYOUT_SCALAR) return false;
   return true;
 }
@@ -60,7 +61,8 @@ static void print_constants(const Folder *folder) {
   define(out, "INNER_RANK", (uint32_t)walk->rank - form->outer_rank);
   define(out, "BY_COLUMNS", form->by_columns);
   define(out, "IS_SHORT", form->is_short);
-  define(out, "IS_FLAT", all_leaves_are_flat(folder));
+  define(out, "IS_FLAT", is_flat(folder));
+  define(out, "KEEPS", folder->kept_count > 0);
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
   define(out, "UNROLL", form->unroll);
@@ -88,7 +90,30 @@ static void print_accessors(const Folder *folder) {
   text_line(out, "}\n");
   text_line(out, "GF_INLINE GF_GLOBAL Result *destination(SCOPE, Cursor at, Index j) {");
   text_line(out, "OPEN(at);");
-  text_line(out, "return &%s;", element_at(folder, folder->result));
+  if (folder->form->state.sums > 1)
+    text_line(out, "return (GF_GLOBAL Result *)b%d + (&%s - b%d);", folder->result->buffer,
+              element_at(folder, folder->result), folder->result->buffer);
+  else
+    text_line(out, "return &%s;", element_at(folder, folder->result));
+  text_line(out, "}\n");
+}
+
+static const char *result_type(const Kernel *kernel, uint32_t result) {
+  return element_type_name(kernel_wire_dtype(kernel, kernel->results.items[result]));
+}
+
+/* Kept holds an element's results that are stored, as y0, y1... */
+static void print_keeper(const Folder *folder) {
+  Text *out = folder->out;
+  const Address *first = folder->result - folder->kept_count;
+  text_print(out, "typedef struct { %s", folder->kept_count ? "" : "u8 none; ");
+  for (uint32_t i = 0; i < folder->kept_count; i++)
+    text_print(out, "%s y%u; ", result_type(folder->kernel, folder->form->state.sums + i), i);
+  text_print(out, "} Kept;\n\n");
+  text_line(out, "GF_INLINE void keep(SCOPE, Cursor at, Index j, Kept kept) {");
+  text_line(out, "OPEN(at);");
+  for (uint32_t i = 0; i < folder->kept_count; i++)
+    text_line(out, "%s = kept.y%u;", element_at(folder, first + i), i);
   text_line(out, "}\n");
 }
 
@@ -102,6 +127,12 @@ static void print_vector_movers(const Folder *folder) {
   for (uint32_t i = 0; i < leaves; i++)
     print_vector_move(folder->printer, kernel, folder->walk, i, vector,
                       arena_format(out->arena, "x[j].x%u", i));
+  text_line(out, "}\n");
+  text_line(out, "GF_INLINE void keep_vector(SCOPE, Cursor at, const Kept *kept) {");
+  text_line(out, "OPEN(at);");
+  for (uint32_t i = 0; i < folder->kept_count; i++)
+    print_vector_move(folder->printer, kernel, folder->walk, leaves + i, vector,
+                      arena_format(out->arena, "kept[j].y%u", i));
   text_line(out, "}\n");
   if (folder->form->schedule != SCHEDULE_SCAN_TILES) return;
   text_line(out, "GF_INLINE void store_vector(SCOPE, Cursor at, const Result *y) {");
@@ -142,14 +173,26 @@ static const char *position_to_hold(const Folder *folder) {
 static void print_evaluator(const Folder *folder) {
   Text *out = folder->out;
   const Kernel *kernel = folder->kernel;
-  text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position) {");
+  uint32_t sums = folder->form->state.sums;
+  text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position, Kept *kept) {");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
     text_line(out, "const %s x%u = x.x%u;", element_type_name(kernel_leaf_dtype(kernel, i)), i, i);
   text_line(out, "u64 fault = GF_NO_FAULT;");
-  text_line(out, "Value y0;");
+  for (uint32_t i = 0; i < kernel->results.count; i++)
+    text_line(out, "%s y%u;", result_type(kernel, i), i);
   print_element_call(folder->printer, &folder->elements, "", "1");
   if (kernel_can_fail(kernel)) text_line(out, "*faults = fault < *faults ? fault : *faults;");
-  text_line(out, "return lift(y0, %s);", position_to_hold(folder));
+  for (uint32_t i = 0; i < folder->kept_count; i++) text_line(out, "kept->y%u = y%u;", i, sums + i);
+  text_line(out, "Value value;");
+  for (uint32_t i = 0; i < sums; i++)
+    text_line(out, sums > 1 ? "value.at[%u] = y%u;" : "value = y%u;", i, i);
+  text_line(out, "return lift(value, %s);", position_to_hold(folder));
+  text_line(out, "}\n");
+  text_line(out, "GF_INLINE State fetch(SCOPE, Cursor at, Index j, Index position) {");
+  text_line(out, "Kept kept = {0};");
+  text_line(out, "const State state = evaluate(IN_SCOPE, load(IN_SCOPE, at, j), position, &kept);");
+  text_line(out, "keep(IN_SCOPE, at, j, kept);");
+  text_line(out, "return state;");
   text_line(out, "}\n");
 }
 
@@ -178,7 +221,8 @@ void print_fold(Printer *printer, const Kernel *kernel, const void *fold_plan) {
                    *kernel,
                    &plan->form,
                    walk,
-                   &walk->addresses.items[kernel->leaves.count]};
+                   &walk->addresses.items[walk->addresses.count - 1],
+                   fold_kept_count(&plan->form, kernel)};
   folder.elements.steps.count -= plan->form.state.kind == FOLD_CUSTOM;
   print_element_function(printer, &folder.elements);
   if (plan->form.state.kind == FOLD_CUSTOM) print_custom_step(&folder);
@@ -188,6 +232,7 @@ void print_fold(Printer *printer, const Kernel *kernel, const void *fold_plan) {
   print_states(folder.out, &plan->form.state, holds_position(&plan->form, kernel));
   print_cursor(printer, walk, plan->form.outer_rank, plan->form.by_columns);
   print_accessors(&folder);
+  print_keeper(&folder);
   print_evaluator(&folder);
   const char *const *files = SCHEDULE_FILES[plan->form.schedule];
   if (files[0] == fold_exchange) print_vector_movers(&folder);

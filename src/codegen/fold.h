@@ -57,7 +57,8 @@ enum { SCHEDULE_WORDS(WORD_ENUMERATOR) SCHEDULE_WORD_COUNT };
 typedef struct {
   uint8_t kind;
   uint8_t value, total, result; /* the dtypes of an element, of what is accumulated, of the end */
-  uint32_t first_word;
+  uint32_t first_word : 24;
+  uint32_t sums : 8; /* above 1, each of those is a struct of so many floats, summed side by side */
 } StateForm;
 
 /* A scan's totals form a tree with this many branches at each level. */
@@ -75,12 +76,17 @@ typedef struct {
   uint32_t unroll;    /* the vectors that are fetched before any is used */
 } FoldForm;
 
-/* The walk's last address is the result's. Its buffer is followed by one for the states of parts,
- * and by one that lasts from launch to launch. */
+/* The kernel's results are the state's values, and then any that are kept: stored for each element.
+ * Their addresses follow the leaves'. The walk's last address is the result's. Its buffer is
+ * followed by one for the states of parts, and by one that lasts from launch to launch. */
 typedef struct {
   FoldForm form;
   const Walk *walk;
 } FoldPlan;
+
+static inline uint32_t fold_kept_count(const FoldForm *form, const Kernel *kernel) {
+  return kernel->results.count - form->state.sums;
+}
 
 /* The size of what is accumulated. */
 uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel);

@@ -42,9 +42,15 @@ void print_states(Text *out, const StateForm *form, bool holds_position) {
     print_macro(out, WORDS[i], "w[%u]", form->first_word + i);
   for (uint32_t i = 0; i < COUNT_OF(KINDS); i++) print_macro(out, KINDS[i], "%d", form->kind == i);
   DType part = dtype_component(form->total);
-  text_line(out, "typedef %s Value;", element_type_name(form->value));
-  text_line(out, "typedef %s Total;", element_type_name(form->total));
-  text_line(out, "typedef %s Result;", element_type_name(form->result));
+  print_macro(out, "SUMS", "%u", (unsigned)form->sums);
+  if (form->sums > 1) {
+    text_line(out, "typedef struct { %s at[SUMS]; } Value, Total, Result;",
+              element_type_name(part));
+  } else {
+    text_line(out, "typedef %s Value;", element_type_name(form->value));
+    text_line(out, "typedef %s Total;", element_type_name(form->total));
+    text_line(out, "typedef %s Result;", element_type_name(form->result));
+  }
   print_macro(out, "HOLDS_POSITION", "%d", holds_position);
   print_macro(out, "VALUE_IS_COMPLEX", "%d", dtypes[form->value].kind == KIND_COMPLEX);
   print_macro(out, "IS_COMPLEX", "%d", part != form->total);

@@ -5,6 +5,7 @@
 #include "array/access.h"
 #include "codegen/fold.h"
 #include "runtime/call.h"
+#include "runtime/runtime.h"
 
 typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } FoldEnding;
 
@@ -29,5 +30,14 @@ bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call
                   Error *error);
 bool array_scan(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
                 Error *error);
+
+/* The most that one launch of call_sum takes. */
+enum { MAX_SUMMED_BYTES = 64, MAX_KEPT_OUTPUTS = 16 };
+
+/* Sums the first `count` outputs of a call over the axes, and stores the others in full, in one
+ * launch. The call has elements, and those outputs are all f32 or all f64. The first blank array
+ * gets the sums, as {lines, count}, and the rest get the other outputs. */
+bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
+              Array *const *blanks, Error *error);
 
 #endif

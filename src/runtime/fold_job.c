@@ -40,8 +40,7 @@ bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t ve
 static bool vectors_are_even(const Fusion *fusion, const FoldJob *job) {
   int last = fusion->space.ndim - 1;
   if (last > job->form.outer_rank && fusion->space.extent[last] % job->form.vector) return false;
-  return fold_job_strides_are_even(fusion, fusion->kernel.leaves.count + job->is_scan,
-                                   job->form.vector);
+  return fold_job_strides_are_even(fusion, fusion->places.count - !job->is_scan, job->form.vector);
 }
 
 void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes) {
@@ -52,7 +51,7 @@ void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_byte
     if (size > widest) widest = size;
     bytes += size;
   }
-  if (bytes < state && (job->is_scan || form->by_columns)) bytes = state;
+  if (bytes < state && (job->is_scan || form->by_columns || form->state.sums > 1)) bytes = state;
   int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
   int64_t most = clamp(MAX_UNROLLED_COST / fold_job_cost(fusion), 1, fitting);
@@ -84,8 +83,8 @@ static int64_t reach_of(const Access *access, const Shape *space) {
 }
 
 bool fold_job_is_flat(const Fusion *fusion) {
-  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
-    const Access *access = &fusion->places.items[leaf].access;
+  for (uint32_t place = 0; place + 1 < fusion->places.count; place++) {
+    const Access *access = &fusion->places.items[place].access;
     if (!access_is_row_major(access, &fusion->space) && reach_of(access, &fusion->space) > 1)
       return false;
   }
@@ -168,7 +167,7 @@ static void arrange(Fusion *fusion, FoldJob *job) {
 
 StateForm fold_state_form(const Fold *fold) {
   DType total = fold->kind == FOLD_SQUARES ? dtype_component(fold->operand) : fold->operand;
-  return (StateForm){fold->kind, fold->operand, total, fold->result, 0};
+  return (StateForm){fold->kind, fold->operand, total, fold->result, .sums = 1};
 }
 
 static void add_bytes_to_key(Fusion *fusion, const void *bytes, size_t size) {
@@ -209,6 +208,21 @@ static void add_scratch(Fusion *fusion, FoldJob *job) {
   fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->lasting);
 }
 
+/* The root's outputs after the first: more to sum, and then those to keep. */
+static void add_further_results(Fusion *fusion, FoldJob *job) {
+  Kernel *kernel = &fusion->kernel;
+  job->form.state.sums += job->further_sums;
+  for (uint32_t output = 1; output <= job->further_sums + job->kept_count; output++)
+    VEC_PUSH(fusion->arena, kernel->results, (Wire){(int32_t)kernel->steps.count - 1, output});
+  for (uint32_t i = 0; i < job->kept_count; i++) {
+    Buffer *buffer = array_buffer(job->kept[i]);
+    if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
+    Place place = {fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory), {0}};
+    access_row_major(&place.access, &fusion->space);
+    VEC_PUSH(fusion->arena, fusion->places, place);
+  }
+}
+
 static void schedule_fold(Fusion *fusion, FoldJob *job) {
   Kernel *kernel = &fusion->kernel;
   const Fold *fold = job->fold;
@@ -223,6 +237,7 @@ static void schedule_fold(Fusion *fusion, FoldJob *job) {
   VEC_PUSH(fusion->arena, kernel->results, element);
   if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
   job->form.state = fold_state_form(fold);
+  add_further_results(fusion, job);
   arrange(fusion, job);
   job->plan(fusion, job);
   if (fusion->target->has_blocks && job->dispatch.grid[0] > fusion->target->max_grid[0])
@@ -250,6 +265,8 @@ static void schedule_job(Fusion *fusion, void *context) {
     node_complete(fusion->root, fusion->outcome);
   else
     job->result->outcome = outcome_retain(fusion->outcome);
+  for (uint32_t i = 0; i < job->kept_count; i++)
+    array_buffer(job->kept[i])->outcome = outcome_retain(fusion->outcome);
 }
 
 /* The root casts the elements. For a custom fold it is the combiner, with the array on both sides,
@@ -272,7 +289,8 @@ Node *fold_root_new(const Array *array, const Fold *fold, const Call *combiner, 
 }
 
 bool fold_job_run(FoldJob *job, Node *root, Error *error) {
-  bool takes_folds = !job->is_scan && rows_suit(root, job->fold);
+  bool takes_folds =
+      !job->is_scan && root->program->outputs.count == 1 && rows_suit(root, job->fold);
   bool ok = (takes_folds ? fusion_run_with_folds : fusion_run)(root, schedule_job, job, error);
   buffer_release(job->partials);
   return ok;

@@ -12,6 +12,8 @@ struct FoldJob {
   /* Finishes the form, the words and the dispatch, for a space that is arranged in two groups. */
   void (*plan)(Fusion *fusion, FoldJob *job);
   Buffer *result;
+  uint32_t further_sums, kept_count; /* see call_sum */
+  Array *const *kept;
   FoldForm form;
   int64_t words[SCHEDULE_WORD_COUNT]; /* LINES and LENGTH are known before planning */
   Dispatch dispatch;
@@ -44,7 +46,7 @@ bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t ve
  * `tile_bytes` of its leaves, or of its states. */
 void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes);
 
-/* Whether every leaf is one run in memory, or one element. */
+/* Whether every place but the result's is one run in memory, or one element. */
 bool fold_job_is_flat(const Fusion *fusion);
 
 /* Of one element, in additions. */

@@ -124,3 +124,37 @@ bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call
   FoldJob job = {.fold = fold, .plan = plan_reduction};
   return fold_job_run_new(&job, root, blank, &fold->shape, error);
 }
+
+static bool adopt_kept(const FoldJob *job, const Node *root, Error *error) {
+  const DType *dtype = root->program->outputs.items + 1 + job->further_sums;
+  for (uint32_t i = 0; i < job->kept_count; i++) {
+    Buffer *buffer = buffer_new(root->context, dtype[i], shape_size(&root->shape), error);
+    if (!buffer || !array_adopt(job->kept[i], buffer, &root->shape, error)) return false;
+  }
+  return true;
+}
+
+bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
+              Array *const *blanks, Error *error) {
+  Context *context;
+  Shape space;
+  if (!call_resolve(runtime, call, &context, &space, error)) return false;
+  Node *root = node_new(context, call, &space, error);
+  if (!root) return false;
+  DType dtype = call->program->outputs.items[0];
+  Fold fold = {FOLD_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}};
+  for (int axis = 0; axis < space.ndim; axis++)
+    if (!(axes >> axis & 1)) fold.shape.extent[0] *= space.extent[axis];
+  FoldJob job = {.fold = &fold,
+                 .plan = plan_reduction,
+                 .further_sums = count - 1,
+                 .kept_count = call->program->outputs.count - count,
+                 .kept = blanks + 1};
+  bool ok = adopt_kept(&job, root, error);
+  if (ok)
+    ok = fold_job_run_new(&job, root, blanks[0], &fold.shape, error);
+  else
+    node_release(root);
+  for (uint32_t i = 0; i < job.kept_count && !ok; i++) array_release(job.kept[i]);
+  return ok;
+}

@@ -59,7 +59,7 @@ GF_INLINE void fold_elements(SCOPE, Seat seat, u32 part, State *held) {
 }
 
 GF_INLINE void fold_partials(SCOPE, Seat seat, State *held) {
-  enum { BATCH = !HAS_FENCES ? 1 : HELD > 4 ? 2 : 16 / HELD };
+  enum { BATCH = !HAS_FENCES ? 1 : HELD * SUMS > 4 ? 2 : 16 / (HELD * SUMS) };
   const u32 each = ((u32)PARTS + seat.lanes - 1) >> (u32)LANE_BITS;
   const u32 end = SMALLER((seat.lane + 1) * each, (u32)PARTS);
   ROLLED for (u32 part = seat.lane * each; part < end; part += BATCH) {

@@ -1,7 +1,7 @@
 /* Without blocks, an item of work is one part of a group of lines: of one row, or of up to VECTOR
  * neighbouring columns. Whichever part is finished last combines them all, in pairs. */
 #define CHAIN 32 /* the most that are added one after another */
-#define FETCH(at, j, position) evaluate(IN_SCOPE, load(IN_SCOPE, at, j), position)
+#define FETCH(at, j, position) fetch(IN_SCOPE, at, j, position)
 
 /* Combines `count` runs of `width` states, `spacing` apart, into the first. */
 GF_INLINE void fold_runs(SCOPE, State *states, i64 count, i64 spacing, i64 width) {

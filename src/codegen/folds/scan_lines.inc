@@ -13,7 +13,7 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
     const Cursor at = locate(w, line, row);
     GF_INDEPENDENT
     for (i64 j = 0; j < width; j++)
-      states[j] = combine(IN_SCOPE, states[j], evaluate(IN_SCOPE, load(IN_SCOPE, at, j), row));
+      states[j] = combine(IN_SCOPE, states[j], fetch(IN_SCOPE, at, j, row));
     if (!writes) continue;
     for (i64 j = 0; j < width; j++) *destination(IN_SCOPE, at, j) = finish(w, states[j]);
   }
@@ -28,7 +28,7 @@ GF_INLINE State scan_batch(SCOPE, State before, Index line, Index position, bool
   Leaves x[UNROLL];
   State states[UNROLL];
   GF_UNROLL for (int u = 0; u < UNROLL; u++) x[u] = load(IN_SCOPE, locate(w, line, position + u), 0);
-  GF_UNROLL for (int u = 0; u < UNROLL; u++) states[u] = evaluate(IN_SCOPE, x[u], position + u);
+  GF_UNROLL for (int u = 0; u < UNROLL; u++) states[u] = evaluate(IN_SCOPE, x[u], position + u, 0);
   GF_UNROLL for (int u = 1; u < UNROLL; u++) states[u] = combine(IN_SCOPE, states[u - 1], states[u]);
   if (writes) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
@@ -46,7 +46,7 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
     state = scan_batch(IN_SCOPE, state, line, position, writes);
   for (; position < end; position++) {
     const Cursor at = locate(w, line, position);
-    state = combine(IN_SCOPE, state, evaluate(IN_SCOPE, load(IN_SCOPE, at, 0), position));
+    state = combine(IN_SCOPE, state, fetch(IN_SCOPE, at, 0, position));
     if (writes) *destination(IN_SCOPE, at, 0) = finish(w, state);
   }
   if (!writes) PARTIALS[entry_of(w, line, 0, part)] = state;

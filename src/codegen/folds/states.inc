@@ -21,7 +21,9 @@ GF_INLINE State make_state(Total total, i64 position) {
 }
 
 GF_INLINE State identity(Words w) {
-#if IS_COMPLEX
+#if SUMS > 1
+  const Total total = {{0}};
+#elif IS_COMPLEX
   const Total total = {FROM_WORD(IDENTITY), FROM_WORD(IDENTITY_IMAG)};
 #else
   const Total total = FROM_WORD(IDENTITY);
@@ -70,6 +72,9 @@ GF_INLINE State combine(SCOPE, State a, State b) {
 #elif IS_COMPLEX
   const State both = {a.re + b.re, a.im + b.im};
   return both;
+#elif SUMS > 1
+  GF_UNROLL for (int k = 0; k < SUMS; k++) a.at[k] += b.at[k];
+  return a;
 #elif IS_INEXACT
   return IS_PRODUCT ? a * b : a + b;
 #else
@@ -80,6 +85,8 @@ GF_INLINE State combine(SCOPE, State a, State b) {
 GF_INLINE Result finish(Words w, State state) {
 #if IS_ARGMIN || IS_ARGMAX
   return state.position + 1;
+#elif SUMS > 1
+  return state;
 #elif IS_COMPLEX
   Total total = TOTAL(state);
   if (IS_SUM && ENDING) total.re /= FROM_WORD(DIVISOR), total.im /= FROM_WORD(DIVISOR);

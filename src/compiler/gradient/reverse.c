@@ -4,18 +4,20 @@
 #include "compiler/gradient/modes.h"
 
 /* A value takes `from` times a factor, or else takes it as it is if a condition holds. */
-typedef struct {
+typedef struct Link Link;
+struct Link {
+  const Link *earlier; /* in the order of the code */
   IrRef to, from;
   IrRef factor_or_condition; /* as the end of the region knows it, once that is reached */
   bool is_choice;
   uint32_t join, row; /* the last block that gave it a parameter, and which */
-} Link;
+};
 
 /* The links' values that a block has at hand. It shares the list's tail with its dominator. */
 typedef struct Carried Carried;
 struct Carried {
   const Carried *earlier;
-  uint32_t link;
+  Link *link;
   IrRef ref;
 };
 
@@ -23,7 +25,7 @@ typedef struct {
   const Primal *primal;
   const Activity *activity;
   IrFunction *ir;
-  VEC(Link) links;         /* in the order of the code */
+  const Link *last;
   const Carried **carried; /* by the rank of a block */
 } Reverse;
 
@@ -35,7 +37,7 @@ static const Carried **carried_by(const Reverse *r, uint32_t block) {
   return &r->carried[r->primal->graph.nodes[block].rank];
 }
 
-static void carry(Reverse *r, uint32_t link, IrRef ref) {
+static void carry(Reverse *r, Link *link, IrRef ref) {
   const Carried **list = carried_by(r, r->ir->current);
   Carried carried = {*list, link, ref};
   *list = arena_copy(r->ir->arena, &carried, sizeof carried);
@@ -43,8 +45,10 @@ static void carry(Reverse *r, uint32_t link, IrRef ref) {
 
 static void add_link(Reverse *r, IrRef to, IrRef from, IrRef ref, bool is_choice) {
   if (!is_active(r, from)) return;
-  VEC_PUSH(r->ir->arena, r->links, (Link){to, from, ref, is_choice, 0, 0});
-  if (!ir_at(r->ir, ref)->uniform) carry(r, r->links.count - 1, ref);
+  Link *link = ARENA_NEW(r->ir->arena, Link, 1);
+  *link = (Link){r->last, to, from, ref, .is_choice = is_choice};
+  r->last = link;
+  if (!ir_at(r->ir, ref)->uniform) carry(r, link, ref);
 }
 
 static IrRefs *arguments_of(const Reverse *r, uint32_t block) {
@@ -64,11 +68,11 @@ static void carry_into(Reverse *r, uint32_t join) {
   const Carried *common = *carried_by(r, join) = *carried_by(r, node->dominator);
   VEC_EACH (from, node->predecessors) {
     for (const Carried *one = *carried_by(r, *from); one != common; one = one->earlier) {
-      Link *link = &r->links.items[one->link];
+      Link *link = one->link;
       if (link->join != join) {
         link->join = join;
         link->row = arguments_of(r, *from)->count;
-        carry(r, one->link, new_parameter(r, join, ir_at(r->ir, one->ref)->type));
+        carry(r, link, new_parameter(r, join, ir_at(r->ir, one->ref)->type));
       }
       arguments_of(r, *from)->items[link->row] = one->ref;
     }
@@ -132,11 +136,10 @@ static void add_to(const Reverse *r, Term *adjoints, IrRef ref, Term term) {
 
 /* Returns the end of the row that it filled in. */
 static IrRef *sweep(const Reverse *r, Term *adjoints, IrRefs seeds, IrRef *slopes) {
-  for (uint32_t i = r->links.count; i-- > 0;) {
-    Link link = r->links.items[i];
-    Term adjoint = *adjoint_at(r, adjoints, link.to);
-    add_to(r, adjoints, link.from,
-           (link.is_choice ? term_if : term_times)(r->ir, adjoint, link.factor_or_condition));
+  for (const Link *link = r->last; link; link = link->earlier) {
+    Term adjoint = *adjoint_at(r, adjoints, link->to);
+    add_to(r, adjoints, link->from,
+           (link->is_choice ? term_if : term_times)(r->ir, adjoint, link->factor_or_condition));
   }
   VEC_EACH (seed, seeds)
     *slopes++ = term_number(r->ir, *adjoint_at(r, adjoints, *seed), r->primal->type);
@@ -153,7 +156,7 @@ void differentiate_in_reverse(const Primal *primal, const Activity *activity,
   VEC_EACH (block, primal->graph.order) link_block(&r, *block);
   ir->current = primal->exit;
   for (const Carried *one = *carried_by(&r, primal->exit); one; one = one->earlier)
-    r.links.items[one->link].factor_or_condition = one->ref;
+    one->link->factor_or_condition = one->ref;
   if (wanted->weights) {
     Term *adjoints = ARENA_NEW(ir->arena, Term, primal->value_count);
     for (uint32_t i = 0; i < wanted->results.count; i++)

@@ -4,6 +4,8 @@ local native = require("bench_native")
 
 local measure = {}
 
+local MOST_WARMING_SAMPLES = 20
+
 ---The size of a large array on the default device, and the side of a square of that size.
 ---@return integer elements
 ---@return integer side
@@ -44,8 +46,13 @@ function measure.median(sample, count)
   return (measure.in_turns(count or 7, sample))
 end
 
----Warms up, and returns a sampler of the seconds that one call takes, with its result's allocation
----and no manual collection.
+local function bytes_held()
+  local stats = gpu.stats()
+  return stats.bytes_in_use + stats.bytes_pooled
+end
+
+---Warms up until the memory pool stops growing, and returns a sampler of the seconds that one call
+---takes, with its result's allocation and no manual collection.
 ---@param calls integer
 ---@param run function
 ---@param ... any the inputs
@@ -61,7 +68,11 @@ function measure.sampler(calls, run, ...)
     gpu.synchronize()
     return (native.now() - start) / calls
   end
-  sample()
+  for _ = 1, MOST_WARMING_SAMPLES do
+    local before = bytes_held()
+    sample()
+    if bytes_held() <= before then break end
+  end
   return sample
 end
 

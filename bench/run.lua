@@ -13,7 +13,7 @@ Usage: make bench BENCH_FLAGS="[OPTION...] [ROW or AREA...]"
   --peers=LIST    of cupy,torch,compile,jax,numpy,numba,luajit; all that are installed, unless given
   --chart=PATH    build/performance.svg, unless given
 PYTHON names the peers' interpreter. The rows, by area:]]
-local COPY_BYTES = 1 << 30
+local COPY_BYTES, DEFAULT_DEVICE = 1 << 30, gpu.device()
 
 ---@class Result
 ---@field row Row
@@ -44,6 +44,7 @@ local function set_of(list)
 end
 
 local function leave_with_usage(word)
+  gpu.device(DEFAULT_DEVICE)
   local text, area = word == "--help" and USAGE or ("Unknown: %s\n%s"):format(word, USAGE), nil
   for _, row in ipairs(rows.load()) do
     text = text .. (row.area ~= area and "\n  " .. row.area .. ": " or " ") .. row.name
@@ -56,22 +57,26 @@ end
 local function parse_arguments()
   local names, known = {}, {}
   local options = {
-    devices = gpu.device() == "cpu" and "cpu" or gpu.device() .. ",cpu",
+    devices = DEFAULT_DEVICE == "cpu" and "cpu" or DEFAULT_DEVICE .. ",cpu",
     peers = table.concat(peers.GPU, ",") .. "," .. table.concat(peers.CPU, ","),
     chart = "build/performance.svg",
   }
-  for _, row in ipairs(rows.load()) do
-    known[row.name], known[row.area] = true, true
-  end
   for _, word in ipairs(arg) do
     local option, value = word:match("^%-%-(%l+)=(.*)$")
     if options[option] then
       options[option] = value
-    elseif known[word] then
-      names[#names + 1] = word
     else
-      leave_with_usage(word)
+      names[#names + 1] = word
     end
+  end
+  for _, device in ipairs(words_of(options.devices)) do
+    gpu.device(device)
+    for _, row in ipairs(rows.load()) do
+      known[row.name], known[row.area] = true, true
+    end
+  end
+  for _, name in ipairs(names) do
+    if not known[name] then leave_with_usage(name) end
   end
   for _, peer in ipairs(words_of(options.peers)) do
     if not peers.TITLES[peer] then leave_with_usage(peer) end
@@ -79,15 +84,17 @@ local function parse_arguments()
   return options, #names > 0 and set_of(names) or nil
 end
 
----A process of its own does the work, so that even a crash loses only one row.
+---Each area has a process of its own, started again if a row fails, so even a crash loses only one.
 ---@param results Result[]
 local function time_rows(results)
   local next_row = 1
   while next_row <= #results do
     local names = {}
     for i = next_row, #results do
+      if results[i].row.area ~= results[next_row].row.area then break end
       names[#names + 1] = results[i].row.name
     end
+    local last_row = next_row + #names - 1
     local command = measure.command("time_rows.lua " .. table.concat(names, " "))
     local pipe <close> = assert(io.popen(command))
     for line in pipe:lines() do
@@ -99,7 +106,7 @@ local function time_rows(results)
       end
       io.stderr:write(gpu.device(), "\t", line, "\n")
     end
-    next_row = next_row + 1
+    if next_row <= last_row then next_row = next_row + 1 end
   end
 end
 

@@ -49,6 +49,33 @@ describe("rewritten code", function()
       check(function(x) return gpu.erf(x) end, { math = "fast" }, 1e-6, 1)
     end)
 
+    it("sends each thread on its own way out of nested loops", function()
+      local function digest(n, salt) return (n * 31 + salt) // 7 % 1009 + n // 3 * salt end
+      local function search(n, limit)
+        local total = 0
+        for i = 1, limit do
+          for j = i, 12 do
+            if (n + i * j) % 47 == 0 then return digest(n + j, i) end
+            if (n + j) % 11 == 0 then goto continue end
+            if (n * j + i) % 53 == 0 then goto finish end
+            if n % (j + 1) == 3 then break end
+            total = total + 100 // (n + j + 20)
+          end
+          total = digest(total, i)
+          ::continue::
+        end
+        total = total + 1
+        ::finish::
+        return digest(total, n)
+      end
+      local starts, limits = {}, {}
+      for i = 1, 500 do
+        starts[i], limits[i] = i, i % 9
+      end
+      helpers.agrees(search, { starts, limits })
+      helpers.raises(function() gpu.array({ 5, -21 }):map(search, gpu.array({ 3, 3 })):totable() end, "n//0")
+    end)
+
     it("computes a * b and b * a once, but not a - b and b - a", function()
       local function fn(a, b) return a * b + b * a + 3, a - b, b - a end
       local a, b = gpu.array({ 1.5, -4, 0.25 }), gpu.array({ 2, 0.5, -8 })

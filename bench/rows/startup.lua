@@ -32,7 +32,14 @@ end
 ---Each sample is a GELU that no cache has seen.
 local function first_call_sampler()
   local x = measure.random({ 1024 })
-  return measure.sampler(1, function() return x:map(GELU:format(1 + math.random())) end)
+  local function sample()
+    local source, start = GELU:format(1 + math.random()), native.now()
+    x:map(source)
+    gpu.synchronize()
+    return native.now() - start
+  end
+  sample()
+  return sample
 end
 
 local function first_call_ratio()

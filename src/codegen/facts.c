@@ -14,11 +14,17 @@ static uint32_t cost_of(IrOp op) {
   }
 }
 
+uint32_t block_cost(const IrFunction *ir, const IrBlock *block) {
+  uint32_t cost = 0;
+  VEC_EACH (ref, block->code) cost += cost_of(ir_at(ir, *ref)->op);
+  return cost;
+}
+
 static void note_block(ProgramFacts *facts, const IrFunction *ir, uint32_t number) {
   const IrBlock *block = &ir->blocks.items[number];
+  facts->cost += block_cost(ir, block);
   VEC_EACH (ref, block->code) {
     IrOp op = ir_at(ir, *ref)->op;
-    facts->cost += cost_of(op);
     facts->writes_arrays |= ir_ops[op].class == CLASS_WRITE && op != IR_LOCAL_STORE;
   }
   for (int i = 0; i < ir_target_count(&block->exit); i++)

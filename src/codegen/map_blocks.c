@@ -68,10 +68,11 @@ static void print_move(const Mover *mover, uint32_t operand, const char *part, c
     text_line(mover->out, "%s = %s%s;", memory, name, part);
 }
 
-static void move_pack(const Mover *mover, uint32_t operand, const char *place) {
+static void move_pack(const Mover *mover, uint32_t operand) {
   text_line(mover->out, "gf_%s_%u(%s, %s.words);",
             operand < mover->kernel->leaves.count ? "read" : "write",
-            pack_bytes(mover, dtype_of(mover, operand)), place,
+            pack_bytes(mover, dtype_of(mover, operand)),
+            address_place(mover->printer, mover->walk, address_of(mover, operand)),
             map_operand_name(mover->printer, mover->kernel, operand));
 }
 
@@ -97,7 +98,7 @@ static void move_within_row(const Mover *mover, uint32_t operand) {
     text_line(mover->out, "if ((u64)(%s) %% %u == 0) {",
               address_place(mover->printer, mover->walk, address),
               pack_bytes(mover, dtype_of(mover, operand)));
-    move_pack(mover, operand, address_place(mover->printer, mover->walk, address));
+    move_pack(mover, operand);
     text_line(mover->out, "} else {");
   }
   open_vector_loop(mover);
@@ -109,7 +110,6 @@ static void move_within_row(const Mover *mover, uint32_t operand) {
 static void move_loose_neighbours(const Mover *mover) {
   Text *out = mover->out;
   int last = mover->walk->rank - 1;
-  text_line(out, "const Index i = own;");
   if (last > 0) text_line(out, "if (n%d %% %u == 0) {", last, mover->plan->vector);
   print_coordinates(mover->printer, mover->walk, "i");
   for (uint32_t i = mover->first; i < mover->end; i++)
@@ -117,33 +117,30 @@ static void move_loose_neighbours(const Mover *mover) {
   if (last == 0) return;
   text_line(out, "} else {");
   open_vector_loop(mover);
-  text_line(out, "const Index i = own + j;");
+  text_line(out, "const Index i = neighbours + j;");
   print_coordinates(mover->printer, mover->walk, "i");
   move_elements(mover, is_loose);
   text_line(out, "}");
   text_line(out, "}");
 }
 
-/* Both paths reach a flat operand from one pointer, at constant distances. */
-static void print_flat_places(const Mover *mover) {
+static void move_in_turns(const Mover *mover) {
+  Text *out = mover->out;
+  uint32_t threads = mover->plan->threads, per_block = threads * mover->plan->vector;
+  text_line(out,
+            "const int ahead = (start + %u <= size ? %u : (int)(size - start)) - (int)GF_THREAD;",
+            per_block, per_block);
+  open_vector_loop(mover);
+  text_line(out, "if (j * %u < ahead) {", threads);
   for (uint32_t i = mover->first; i < mover->end; i++) {
     const Address *address = address_of(mover, i);
     if (is_packed(address))
-      text_line(mover->out, "GF_GLOBAL %s *place%u = b%d + w[%u] + own;",
-                element_type_name(dtype_of(mover, i)), i, address->buffer, address->word);
+      print_move(mover, i, ".at[j]",
+                 arena_format(out->arena, "(b%d + w[%u] + turns)[j * %u]", address->buffer,
+                              address->word, threads));
   }
-}
-
-static void move_in_turns(const Mover *mover) {
-  Text *out = mover->out;
-  uint32_t threads = mover->plan->threads;
-  open_vector_loop(mover);
-  text_line(out, "if (j * %u < ahead) {", threads);
-  for (uint32_t i = mover->first; i < mover->end; i++)
-    if (is_packed(address_of(mover, i)))
-      print_move(mover, i, ".at[j]", arena_format(out->arena, "place%u[j * %u]", i, threads));
   if (any(mover, is_loose)) {
-    text_line(out, "const Index i = own + j * %u;", threads);
+    text_line(out, "const Index i = turns + j * %u;", threads);
     print_coordinates(mover->printer, mover->walk, "i");
     move_elements(mover, is_loose);
   }
@@ -153,34 +150,31 @@ static void move_in_turns(const Mover *mover) {
 
 static void move_operands(const Mover *mover) {
   Text *out = mover->out;
-  print_flat_places(mover);
   text_line(out, "if (packed) {");
+  text_line(out, "const Index i = neighbours;");
   for (uint32_t i = mover->first; i < mover->end; i++)
-    if (is_packed(address_of(mover, i)))
-      move_pack(mover, i, arena_format(out->arena, "place%u", i));
+    if (is_packed(address_of(mover, i))) move_pack(mover, i);
   if (any(mover, is_loose)) move_loose_neighbours(mover);
   text_line(out, "} else {");
   move_in_turns(mover);
   text_line(out, "}");
 }
 
-/* `own` is the thread's first position, and `ahead` how far the block goes on from there. */
+/* The packed path's addresses depend on nothing else, since every step before the first load shows
+ * in the bandwidth. */
 static void print_choice_of_path(const Mover *mover) {
   Text *out = mover->out;
   uint32_t per_block = mover->plan->threads * mover->plan->vector;
   text_line(out, "const Index start = (Index)GF_BLOCK * %u;", per_block);
-  text_line(out, "const bool is_full = start + %u <= size;", per_block);
-  text_print(out, "  const bool packed = is_full & !(0");
+  text_line(out, "const Index neighbours = start + GF_THREAD * %u, turns = start + GF_THREAD;",
+            mover->plan->vector);
+  text_print(out, "  const bool packed = (start + %u <= size) & !(0", per_block);
   VEC_EACH (address, mover->walk->addresses) {
     if (is_packed(address))
       text_print(out, " | (u32)(u64)(b%d + w[%u]) %% %u", address->buffer, address->word,
                  pack_bytes(mover, map_operand_dtype(mover->kernel, address)));
   }
   text_print(out, ");\n");
-  text_line(out, "const Index own = start + (u32)GF_THREAD * (packed ? %uu : 1u);",
-            mover->plan->vector);
-  text_line(out, "const int ahead = (is_full ? %u : (int)(size - start)) - (int)GF_THREAD;",
-            per_block);
 }
 
 static void print_vectors(Mover *mover) {
@@ -192,8 +186,9 @@ static void print_vectors(Mover *mover) {
   if (any(mover, varies)) move_operands(mover);
   open_vector_loop(mover);
   move_elements(mover, is_scalar);
-  print_element_call(mover->printer, mover->kernel, ".at[j]",
-                     arena_format(out->arena, "j * %u < ahead", mover->plan->threads));
+  print_element_call(
+      mover->printer, mover->kernel, ".at[j]",
+      arena_format(out->arena, "packed || turns + j * %u < size", mover->plan->threads));
   text_line(out, "}");
   mover->first = mover->end;
   mover->end = mover->walk->addresses.count;

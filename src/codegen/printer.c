@@ -1,6 +1,7 @@
 #include "codegen/printer.h"
 
 #include "codegen/block_printer.h"
+#include "codegen/loop_exits.h"
 #include "codegen/operation.h"
 
 #include <string.h>
@@ -121,17 +122,19 @@ static void print_return(Printer *printer, const Program *program, const IrRef *
   text_line(out, program->failures.count ? "return 0;" : "return;");
 }
 
-static void print_exit(Printer *printer, const Program *program, const IrExit *exit,
-                       bool is_latch) {
+static void print_exit(Printer *printer, const Program *program, uint32_t number, bool is_latch,
+                       LoopExits *exits) {
   Text *out = &printer->text;
+  const IrExit *exit = &program->ir.blocks.items[number].exit;
   switch (exit->kind) {
   case EXIT_JUMP:
     print_block_arguments(out, program, exit);
     text_line(out, "goto %s%u;", is_latch ? "again" : "block", exit->targets[0]);
     break;
   case EXIT_BRANCH:
-    text_line(out, "if (%s) goto block%u; else goto block%u;",
-              value_name(program, exit->condition).text, exit->targets[0], exit->targets[1]);
+    text_line(out, "if (%s) %s else %s", value_name(program, exit->condition).text,
+              loop_exits_goto(out, exits, number, exit->targets[0]),
+              loop_exits_goto(out, exits, number, exit->targets[1]));
     break;
   case EXIT_RETURN: print_return(printer, program, exit->args.items); break;
   case EXIT_FAIL: text_line(out, "return %u;", exit->failure + 1); break;
@@ -150,7 +153,7 @@ void print_instruction(Printer *printer, const Program *program, IrRef ref, bool
 }
 
 static void print_block(Printer *printer, const Program *program, uint32_t number,
-                        const StripLoop *loop) {
+                        const StripLoop *loop, LoopExits *exits) {
   Text *out = &printer->text;
   const IrBlock *block = &program->ir.blocks.items[number];
   if (number > 0) text_print(out, "block%u:\n", number);
@@ -159,7 +162,7 @@ static void print_block(Printer *printer, const Program *program, uint32_t numbe
     text_print(out, "again%u:\n", number);
   }
   VEC_EACH (ref, block->code) print_instruction(printer, program, *ref, number == 0);
-  print_exit(printer, program, &block->exit, loop && number == loop->latch);
+  print_exit(printer, program, number, loop && number == loop->latch, exits);
 }
 
 void print_program(Printer *printer, const char *name, const Program *program,
@@ -176,7 +179,10 @@ void print_program(Printer *printer, const char *name, const Program *program,
   const StripLoop **loops = printer->target->has_blocks && facts->has_strips
                                 ? strip_loops_find(out->arena, program)
                                 : NULL;
+  LoopExits *exits =
+      printer->target->has_blocks && facts->loops ? loop_exits_open(out, &program->ir) : NULL;
   for (uint32_t block = 0; block < program->ir.blocks.count; block++)
-    print_block(printer, program, block, loops ? loops[block] : NULL);
+    print_block(printer, program, block, loops ? loops[block] : NULL, exits);
+  loop_exits_close(out, exits);
   text_line(out, "}\n");
 }

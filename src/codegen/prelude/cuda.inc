@@ -22,6 +22,8 @@ typedef double f64;
 #define GF_HAS_FMA 1
 /* Makes both paths take their halves from the word, so that one instruction can round the two. */
 #define GF_KEEP_WHOLE(word) asm("" : "+r"(word))
+/* Keeps the compiler from following a known value along each path that sets it. */
+#define GF_CONCEAL(word) asm volatile("" : "+r"(word))
 #define GF_APPROXIMATE(instruction, x) \
   f32 result; \
   asm(instruction ".f32 %0, %1;" : "=f"(result) : "f"(x)); \

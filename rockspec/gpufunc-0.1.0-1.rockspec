@@ -76,6 +76,7 @@ build = {
         "src/codegen/fold.c",
         "src/codegen/fold_parts.c",
         "src/codegen/kernel.c",
+        "src/codegen/loop_exits.c",
         "src/codegen/map_blocks.c",
         "src/codegen/map_lockstep.c",
         "src/codegen/map_rows.c",

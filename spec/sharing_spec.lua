@@ -61,8 +61,8 @@ describe("shared memory", function()
     it("is exported with its layout", function()
       local tensor = memory:reshape({ 2, 3 }):slice(2, -1, 1, -2):transpose():todlpack()
       assert.are.same({ major = 1, flags = 0, device_type = device_type, device_id = device_id, code = 0, bits = 64,
-        lanes = 1, shape = { 2, 2 }, strides = { -2, 3 }, byte_offset = 0, data = host.view(memory:slice(1, 3, 3)).data },
-        host.inspect(tensor))
+        lanes = 1, shape = { 2, 2 }, strides = { -2, 3 }, byte_offset = 0,
+        data = host.view(memory:slice(1, 3, 3)).data }, host.inspect(tensor))
       helpers.same({ { 3, 6 }, { 1, 4 } }, gpu.fromdlpack(tensor))
     end)
 
@@ -90,7 +90,8 @@ describe("shared memory", function()
     it("need be aligned only for its elements", function()
       local bytes = gpu.arange(1, 5000, 1, "u8")
       local expected = table.move(bytes:totable(), 4, 4999, 1, {})
-      local part <close> = import({ data = host.view(bytes).data, code = 1, bits = 8, shape = { 4996 }, byte_offset = 3 })
+      local part <close> = import({ data = host.view(bytes).data, code = 1, bits = 8, shape = { 4996 },
+        byte_offset = 3 })
       local total = 0
       for i, value in ipairs(expected) do
         expected[i], total = (value + 1) % 256, total + (value + 1) % 256
@@ -210,8 +211,8 @@ describe("shared memory", function()
       }) do
         assert.are.equal(1, releases(function() helpers.raises(function() import(fields) end, cause) end), cause)
       end
-      for cause, fields in pairs({ dtype = { dtype = "f128" }, device = { device = "tpu" }, sizeof = { extra_size = -8 },
-        ["later version"] = { extra_size = 8, later_field = 1 } }) do
+      for cause, fields in pairs({ dtype = { dtype = "f128" }, device = { device = "tpu" },
+        sizeof = { extra_size = -8 }, ["later version"] = { extra_size = 8, later_field = 1 } }) do
         assert.are.equal(1, releases(function() helpers.raises(function() host.wrap(foreign(fields)) end, cause) end))
       end
       helpers.same(memory, host.wrap(foreign({ extra_size = 8 })))

@@ -261,7 +261,8 @@ describe("text", function()
     for _ = 1, 20000 do
       local digits = tostring(math.random(0) >> math.random(63)) .. ("7"):rep(math.random(-20, 5))
       local point = math.random(0, #digits)
-      numerals[#numerals + 1] = ("%s.%s0e%d"):format(digits:sub(1, point), digits:sub(point + 1), math.random(-345, 310))
+      numerals[#numerals + 1] = ("%s.%s0e%d"):format(digits:sub(1, point), digits:sub(point + 1),
+        math.random(-345, 310))
       local halfway = math.random(1 << 53, 1 << 54) | 1
       numerals[#numerals + 1] = ("%de-2"):format(halfway * 25 + math.random(-1, 1))
     end
@@ -330,7 +331,8 @@ describe("text", function()
   end)
 
   it("is the same under a locale with a decimal comma", function()
-    helpers.write_file(folder .. "/comma.source", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
+    helpers.write_file(folder .. "/comma.source",
+      'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
     helpers.shell(("cd %s && localedef -c -i comma.source ./comma"):format(helpers.quote(folder)))
     local ok, output = helpers.run_lua([[
       local gpu = require("gpufunc")
@@ -350,7 +352,8 @@ describe("text", function()
   end)
 
   it("is read from a pipe, and written to one", function()
-    helpers.write_file(folder .. "/cat.lua", 'local g = require("gpufunc") g.savetxt("/dev/stdout", g.loadtxt("/dev/stdin"))')
+    helpers.write_file(folder .. "/cat.lua",
+      'local gpu = require("gpufunc") gpu.savetxt("/dev/stdout", gpu.loadtxt("/dev/stdin"))')
     local ok, output = helpers.shell("seq 40000 | (" .. helpers.lua_command(folder .. "/cat.lua") .. ") | tail -n 2")
     assert.is_true(ok, output)
     assert.are.equal("39999\n40000\n", output)

@@ -119,7 +119,30 @@ end
 
 function definitions.lisht(x) return x * tanh(x) end
 
----@type table<string, gpufunc.Function>
+---@class gpufunc.Activations
+---@field sigmoid gpufunc.Function
+---@field hardsigmoid gpufunc.Function
+---@field logsigmoid gpufunc.Function
+---@field hardtanh gpufunc.Function
+---@field relu gpufunc.Function
+---@field relu6 gpufunc.Function
+---@field leakyrelu gpufunc.Function takes (x, a = 0.01)
+---@field rrelu gpufunc.Function takes (x, lo = 1/8, hi = 1/3)
+---@field elu gpufunc.Function takes (x, a = 1)
+---@field celu gpufunc.Function takes (x, a = 1)
+---@field selu gpufunc.Function
+---@field gelu gpufunc.Function the tanh form
+---@field gelu_erf gpufunc.Function
+---@field swish gpufunc.Function
+---@field hardswish gpufunc.Function
+---@field softplus gpufunc.Function
+---@field softsign gpufunc.Function
+---@field logcosh gpufunc.Function
+---@field mish gpufunc.Function
+---@field tanhshrink gpufunc.Function
+---@field softshrink gpufunc.Function takes (x, l = 0.5)
+---@field trelu gpufunc.Function takes (x, t = 1)
+---@field lisht gpufunc.Function
 local activations = {}
 for name, definition in pairs(definitions) do
   activations[name] = gpu.func(definition, { name = name })

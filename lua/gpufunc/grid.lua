@@ -124,7 +124,7 @@ end
 ---Makes a field, and returns it.
 ---@param name string
 ---@param opts {components: integer?, dtype: string?, fill: any}?
----@return any
+---@return gpufunc.Array
 function Grid:add(name, opts)
   check_self(self)
   opts = check_options(opts, "components", "dtype", "fill")
@@ -146,7 +146,7 @@ end
 
 ---The whole field, ghosts included.
 ---@param name string
----@return any
+---@return gpufunc.Array
 function Grid:field(name)
   check_self(self)
   return self.fields[name] or fail("the grid has no field %s", show(name))
@@ -154,7 +154,7 @@ end
 
 ---A view of the field without its ghosts.
 ---@param name string
----@return any
+---@return gpufunc.Array
 function Grid:interior(name)
   local view = Grid.field(self, name)
   for axis, extent in ipairs(self.shape) do
@@ -260,7 +260,7 @@ end
 ---The coordinates of the cells where a mask or a function holds, one cell a row.
 ---@param mask any an array with the shape of the interior or of a whole field, or a function
 ---@param opts {ghosts: boolean?}? whether a function is asked about the ghosts too
----@return any
+---@return gpufunc.Array
 function Grid:cells(mask, opts)
   check_self(self)
   opts = check_options(opts, "ghosts")

@@ -17,10 +17,6 @@ local ASYMPTOTIC <const> = 2.0 ^ 40
 -- Beyond this, exp(-x) is lost beside exp(x) at either width.
 local ONE_SIDED <const> = 20.0
 
----@class gpufunc.Complex
----@field re number
----@field im number
-
 ---@alias gpufunc.Scalar number|gpufunc.Complex
 
 local Complex = { __name = "complex" }

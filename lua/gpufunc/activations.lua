@@ -46,7 +46,7 @@ function definitions.relu6(x) return clamp(x, 0.0, 6.0) end
 function definitions.trelu(x, t) return x <= (t or 1) and 0.0 or x end
 
 function definitions.rrelu(x, lo, hi)
-  lo, hi = lo or 1 / 8, hi or 1 / 3
+  lo, hi = lo or (1 / 8), hi or (1 / 3)
   return leakyrelu(x, lo + (hi - lo) * random())
 end
 

@@ -19,6 +19,7 @@ local ONE_SIDED <const> = 20.0
 
 ---@alias gpufunc.Scalar number|gpufunc.Complex
 
+---@type table<string, any>
 local Complex = { __name = "complex" }
 
 ---@return gpufunc.Complex
@@ -36,7 +37,7 @@ end
 ---@param z gpufunc.Scalar
 ---@return number re, number im
 local function parts(z)
-  if is_real(z) then return z * 1.0, 0.0 end
+  if is_real(z) then return z --[[@as number]] * 1.0, 0.0 end
   return z.re, z.im
 end
 
@@ -291,7 +292,7 @@ end
 ---@param z gpufunc.Scalar
 ---@return number
 function functions.real(z)
-  if is_real(z) then return z end
+  if is_real(z) then return z --[[@as number]] end
   return z.re
 end
 

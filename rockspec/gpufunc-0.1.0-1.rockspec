@@ -227,6 +227,7 @@ build = {
     },
     -- begin modules
     ["gpufunc.activations"] = "lua/gpufunc/activations.lua",
+    ["gpufunc.definitions"] = "lua/gpufunc/definitions.lua",
     ["gpufunc.grid"] = "lua/gpufunc/grid.lua",
     -- end
   },

@@ -19,9 +19,10 @@ local UNDERFLOW <const> = -760.0
 ---exp(-|x|), which can't overflow. It avoids abs, whose slope at 0 is 0.
 local function decay(x) return exp(x < 0 and x or -x) end
 
+-- The slope needs the same reciprocal, so the two share one division.
 local function sigmoid(x)
   local e = decay(x)
-  return (x < 0 and e or 1.0) / (1 + e)
+  return (x < 0 and e or 1.0) * (1 / (1 + e))
 end
 
 local function softplus(x) return (x < 0 and 0.0 or x) + log1p(decay(x)) end

@@ -7,6 +7,7 @@
 /* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
+enum { KEEPING_TILE_BYTES = 96, MAX_KEEPING_CHAIN = 16 }; /* which suit a launch that also stores */
 enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
@@ -40,7 +41,8 @@ static void plan_blocks(const Fusion *fusion, FoldJob *job) {
   FoldForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
-  fold_job_choose_tile(fusion, job, fusion->target->has_fences ? TILE_BYTES : UNFENCED_TILE_BYTES);
+  uint32_t tile_bytes = job->kept_count ? KEEPING_TILE_BYTES : TILE_BYTES;
+  fold_job_choose_tile(fusion, job, fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES);
   form->is_short = !form->by_columns && lines > 1 && form->threads >= SHORT_LANES &&
                    length <= (int64_t)SHORT_LANES * form->vector;
   int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
@@ -50,7 +52,8 @@ static void plan_blocks(const Fusion *fusion, FoldJob *job) {
   int64_t groups = divide_up(lines, (form->threads >> lane_bits) * held);
   int64_t tiles = divide_up(length, reach << lane_bits);
   int64_t wanted = (int64_t)fusion->context->device->processors * BLOCKS_PER_PROCESSOR;
-  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN, MAX_CHAIN);
+  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN,
+                        job->kept_count ? MAX_KEEPING_CHAIN : MAX_CHAIN);
   int64_t parts = divide_up(tiles, chain);
   job->words[WORD_LANE_BITS] = lane_bits;
   job->words[WORD_GROUPS] = groups;

@@ -13,6 +13,7 @@ local function work(gpu, step, expect)
   step(function() (6 // x):totable() end)
   step(function() x:sum() end)
   step(function() expect({ 1, 2, 3 }, y:to("cpu")) end)
+  if x.device:find("cuda") then step(function() expect({ 1, 2, 3 }, gpu.fromdlpack(y:todlpack())) end) end
   step(gpu.synchronize)
 end
 
@@ -22,7 +23,7 @@ local function large_transfers(gpu, step)
   step(function() assert(x:tobytes() == bytes, "the bytes changed") end)
 end
 
-describe("a driver that fails at each call in turn", function()
+describe("a driver", function()
   local empty_cache, remove
   lazy_setup(function() empty_cache, remove = sweep.use_mocks() end)
   lazy_teardown(function() remove() end)
@@ -39,7 +40,7 @@ describe("a driver that fails at each call in turn", function()
       return more
     end
 
-    it(("leaves %s usable after error %d"):format(case[1], case[2]), function()
+    it(("leaves %s usable after error %d at each call in turn"):format(case[1], case[2]), function()
       sweep.each_call(work, plan({ before = empty_cache, samples = case.samples }))
       sweep.each_call(work, plan({ lasts = true, samples = 15 }))
     end)
@@ -48,6 +49,18 @@ describe("a driver that fails at each call in turn", function()
   it("never spoils a transfer through staging memory", function()
     sweep.each_call(large_transfers,
       { kind = "driver", device = "cuda:0", code = CUDA.UNKNOWN, causes = { "injected" }, samples = 4 })
+  end)
+
+  it("is never given more than 1024 kernels to hold", function()
+    require("faults").setenv("GPUFUNC_CACHE_DIR", "/dev/null")
+    sweep.once(function(gpu)
+      local held, x = require("faults").held, gpu.array({ 1 })
+      local before = held().kernels
+      for i = 1, 1100 do x:map("x + " .. i) end
+      assert(gpu.stats().compiles == 1100 and held().kernels - before == 1024)
+      x:map("x + 1")
+      assert(gpu.stats().compiles == 1101)
+    end, { kind = "none", device = "cuda:0", causes = {} })
   end)
 
   for _, device in ipairs({ "cuda:0", "opencl:0" }) do

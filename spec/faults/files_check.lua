@@ -38,6 +38,11 @@ describe("the disk", function()
     assert.are.equal("", listing(temporary))
   end)
 
+  it("may fail at any call of saving and loading, which raises the reason", function()
+    local files = require("spec.faults.scenarios").files
+    sweep.each_call(files, { kind = "file", code = sweep.EIO, causes = { "Input/output error" } })
+  end)
+
   local SCRIPT = [[
     local faults, gpu = require("faults"), require("gpufunc")
     local x = gpu.array({ 1 }, { device = "cuda" })

@@ -91,4 +91,34 @@ function scenarios.kernels(gpu, step, expect)
   step(function() expect({ 4, 3, 2 }, out) end)
 end
 
+function scenarios.stencils(gpu, step, expect)
+  local grid, g, moved = require("gpufunc.grid"), nil, nil
+  local function sides(at) return at(-1) + at(1) end
+  step(function() expect({ 5, 4, 3 }, gpu.array({ 1, 2, 3 }):stencil(sides, { boundary = "periodic" })) end)
+  step(function()
+    g = grid.new({ 2 }, { ghost = 1, periodic = { true } })
+    g:add("f", { dtype = "f64", fill = 0 })
+  end)
+  step(function() g:run(gpu.kernel(function(i, f) f[i] = i end), g:field("f")) end)
+  step(function() g:sync("f") end)
+  step(function() moved = gpu.adapt({ g, g }, { float = "f32" }) end)
+  step(function() expect({ 3, 2, 3, 2 }, moved[2]:field("f")) end)
+end
+
+function scenarios.gradients(gpu, step, expect)
+  local x, f
+  step(function() x, f = gpu.array({ 1.0, 2.0 }), gpu.func("a, b", "a * a * b") end)
+  step(function() expect({ 6, 12 }, f:grad()(x, 3.0)) end)
+  step(function() expect({ { 6, 24 }, 9 }, { f:vjp(x, x, 3.0) }) end)
+end
+
+function scenarios.files(gpu, step, expect)
+  local x, path = gpu.array({ { 1, 2 }, { 3, 4.5 } }), os.getenv("TRIAL_FILE")
+  step(function() gpu.save(path, x) end)
+  step(function() expect({ { 1, 2 }, { 3, 4.5 } }, gpu.load(path)) end)
+  step(function() gpu.savetxt(path, x) end)
+  step(function() expect({ { 1, 2 }, { 3, 4.5 } }, gpu.loadtxt(path)) end)
+  step(function() expect({ { 1, 2 }, { 3, 4.5 } }, gpu.fromdlpack(x:todlpack())) end)
+end
+
 return scenarios

@@ -14,6 +14,10 @@ end
 
 collectgarbage() -- of the helpers' arrays, which would look like a change in what is held
 
+-- For the scenarios that write a file. It goes when this state is closed.
+sweep.file = setmetatable({ path = os.tmpname() }, { __gc = function(file) os.remove(file.path) end })
+faults.setenv("TRIAL_FILE", sweep.file.path)
+
 local TRIAL = string.dump(assert(loadfile("spec/faults/trial.lua")))
 
 ---Asserts that the scenario comes through the plan (see trial.lua) and that nothing leaks. Returns

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_KERNELS = 1024, BUCKETS = 1024 };
+enum { MAX_KERNELS = 1024, BUCKETS = 1024, MAX_SOURCE_BYTES = 16 << 20 };
 
 typedef struct Entry Entry;
 struct Entry {
@@ -55,6 +55,11 @@ static void unload_oldest(Context *context) {
 
 DeviceKernel *kernel_cache_load(Context *context, KernelKey key, const KernelSource *source,
                                 Error *error) {
+  if (source->length > MAX_SOURCE_BYTES) {
+    error_set(error, "the kernel's code has %zu bytes, past the limit of %d MiB", source->length,
+              MAX_SOURCE_BYTES >> 20);
+    return NULL;
+  }
   if (!context->kernels) context->kernels = calloc(1, sizeof(KernelCache));
   KernelCache *cache = context->kernels;
   Entry *entry = cache ? malloc(sizeof *entry + key.count * sizeof *key.words) : NULL;

@@ -2,6 +2,7 @@
 local gpu = ...
 
 local MOST_CACHED = 512
+local MAX_SOURCE_BYTES = 16 << 20
 local BASICS = "assert error getmetatable ipairs next pairs rawequal rawget rawlen rawset select setmetatable "
   .. "tonumber tostring type"
 local ELEMENTWISE = "sqrt cbrt hypot exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan2 sinh cosh tanh "
@@ -58,14 +59,14 @@ local function new_globals(env)
 end
 
 ---@param text string
----@return string
+---@return integer position of the first token
 local function after_comments(text)
-  local rest = string.match(text, "^%s*(.*)")
-  while string.sub(rest, 1, 2) == "--" do
-    local _, after_block = string.match(rest, "^%-%-%[(=*)%[.-%]%1%]%s*(.*)")
-    rest = after_block or string.match(rest, "^[^\n]*%s*(.*)")
+  local position = string.match(text, "^%s*()")
+  while string.find(text, "^%-%-", position) do
+    local _, after_block = string.match(text, "^%-%-%[(=*)%[.-%]%1%]%s*()", position)
+    position = after_block or string.match(text, "^[^\n]*%s*()", position)
   end
-  return rest
+  return position
 end
 
 ---@param env table?
@@ -74,6 +75,9 @@ end
 ---@param body string?
 ---@return function?, string?
 function source.load(env, name, text, body)
+  if #text + #(body or "") > MAX_SOURCE_BYTES then
+    return nil, "the function's source is longer than the limit of " .. (MAX_SOURCE_BYTES >> 20) .. " MiB"
+  end
   local globals = new_globals(env)
   text = string.match(text, "^\239\187\191(.*)") or text
   local chunk_name = name and "=" .. name or string.match(body or text, "^%s*[=@]*(.*)")
@@ -86,7 +90,7 @@ function source.load(env, name, text, body)
     chunk, message = try(head .. "return " .. body .. "\nend")
     if not chunk and string.find(body, "%f[%w_]return%f[^%w_]") then chunk, message = try(head .. body .. "\nend") end
     chunk = chunk or try(head .. body .. "\nend")
-  elseif string.find(after_comments(text), "^function%s*%(") then
+  elseif string.find(text, "^function%s*%(", after_comments(text)) then
     chunk, message = try("return " .. text)
   else
     chunk, message = try("return function(x, y, z) return " .. text .. "\nend")

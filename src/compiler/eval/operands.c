@@ -19,6 +19,8 @@ typedef struct {
 static Value add_input(Evaluator *ev, Signature *signature, DType dtype) {
   IrType type = ir_type_of(dtype);
   uint32_t input = signature->input_dtypes.count;
+  if (input == MAX_VALUE_LIST)
+    refuse_for_good(ev, "operands that hold more than the limit of %d arrays", MAX_VALUE_LIST);
   VEC_PUSH(ev->arena, signature->input_dtypes, dtype);
   return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, type, input),
                        ir_leaf(ev->ir, IR_INPUT_IMAG, type, input));
@@ -133,6 +135,8 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   *signature = (Signature){.float_dtype = DTYPE_NONE};
   signature->function = capture_root(ev, 0);
   if (signature->function.kind == V_CLOSURE) closure_proto(ev, signature->function.id);
+  if (request->operand_count > MAX_VALUE_LIST)
+    refuse_for_good(ev, "more than the limit of %d operands", MAX_VALUE_LIST);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)
     VEC_PUSH(ev->arena, args, bind_element(ev, signature, request->dtype));
   int taken = request->purpose == PURPOSE_STENCIL    ? bind_neighbourhood(ev, signature, &args)

@@ -22,8 +22,9 @@
 
 enum { MAX_WORDS_FROM_CC = 24 };
 
-/* In bytes. Beyond it, the compiler's later passes take many seconds and gain little. */
-enum { LONG_SOURCE = 200 << 10 };
+/* In bytes. Beyond the first, the compiler's later passes take many seconds and gain little. Beyond
+ * the second, any optimising takes minutes: its time grows with the square of the length. */
+enum { LONG_SOURCE = 200 << 10, HUGE_SOURCE = 768 << 10 };
 
 /* Nothing here may change a result: never -ffast-math. */
 static const char *const OPTIONS[] = {
@@ -162,6 +163,10 @@ static bool succeeded(pid_t child) {
   return WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
+static const char *optimisation_for(const KernelSource *source) {
+  return source->length > HUGE_SOURCE ? "-O0" : source->length > LONG_SOURCE ? "-O1" : "-O3";
+}
+
 static bool compile_in(const CCompiler *compiler, const Scratch *scratch,
                        const KernelSource *source, Bytes *library, Error *error) {
   char output[PATH_MAX], log[PATH_MAX], tmpdir_setting[PATH_MAX];
@@ -169,7 +174,7 @@ static bool compile_in(const CCompiler *compiler, const Scratch *scratch,
   path_format(log, "%s/log", scratch->folder);
   path_format(tmpdir_setting, "TMPDIR=%s", scratch->folder);
   /* With glibc, -lm brings libmvec too. */
-  const char *ending[] = {source->length > LONG_SOURCE ? "-O1" : "-O3",
+  const char *ending[] = {optimisation_for(source),
                           source->contraction ? "-ffp-contract=fast" : "-ffp-contract=off",
                           "-o",
                           output,

@@ -93,9 +93,19 @@ bool cuda_queue_open(CudaQueue *queue, int ordinal, Error *error) {
 }
 
 static bool ends_context(CudaResult result) {
-  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-         result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
-         (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+  /* The headers of CUDA 12.0 lack some of these. */
+  enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721, MPS_TERMINATED = 810, EXTERNAL_DEVICE = 911 };
+  switch (result) {
+  case CUDA_ERROR_ECC_UNCORRECTABLE:
+  case CUDA_ERROR_ILLEGAL_ADDRESS:
+  case CUDA_ERROR_LAUNCH_TIMEOUT:
+  case CUDA_ERROR_ASSERT:
+  case CONTAINED:
+  case TENSOR_MEMORY_LEAK:
+  case MPS_TERMINATED:
+  case EXTERNAL_DEVICE: return true;
+  default: return result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED;
+  }
 }
 
 static bool report_fault(const CudaQueue *queue, Error *error) {

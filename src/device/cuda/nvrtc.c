@@ -13,6 +13,8 @@ enum {
   OLDEST_ARCHITECTURE_OF_NEWEST = 75,
   FIRST_WITH_MINIMAL = 12040,
   FIRST_WITH_OWN_CACHE = 12090,
+  FIRST_WITH_FAST_COMPILE = 12090,
+  HUGE_SOURCE = 768 << 10, /* in bytes; optimising more would take many minutes */
   MAX_ARCHITECTURES = 128,
   MAX_OPTIONS = 12,
 };
@@ -117,6 +119,8 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   options[count++] = source->contraction ? "--fmad=true" : "--fmad=false";
   /* Its own cache would start the driver, and keep a second copy of every kernel. */
   if (nvrtc->version >= FIRST_WITH_OWN_CACHE) options[count++] = "--no-cache";
+  if (!source->is_raw && source->length > HUGE_SOURCE && nvrtc->version >= FIRST_WITH_FAST_COMPILE)
+    options[count++] = "--Ofast-compile=max";
   if (source->is_raw) { /* its author may want all of CUDA and its headers */
     path_format(include_option, "-I%.*s/../include", folder_length(nvrtc), nvrtc->path);
     options[count++] = include_option;

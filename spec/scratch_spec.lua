@@ -5,6 +5,37 @@ local chunk, raises, same = helpers.chunk, helpers.raises, helpers.same
 
 describe("writes to captured state", function()
   helpers.each_device(function()
+    it("fill a table on demand, behind a branch or in a loop", function()
+      local built, ready, flagged, counted = nil, false, {}, {}
+      local function fill(list)
+        for k = 1, 64 do table.insert(list, k * k % 61) end
+        return list
+      end
+      local function look_up(i)
+        built = built or fill({})
+        if not ready then ready = fill(flagged) ~= nil end
+        if #counted == 0 then fill(counted) end
+        return built[i % 64 + 1] + flagged[i % 32 + 1] + counted[i % 16 + 1]
+      end
+      helpers.agrees(function(n)
+        if n < 0 then return 0 end
+        local sum = n % 2 == 0 and look_up(n) or 1
+        for i = 1, n do sum = sum + look_up(sum + i) end
+        return sum
+      end, { { -1, 0, 1, 2, 9 } })
+    end)
+
+    it("are refused if a table on demand depends on the element that fills it", function()
+      local ready, cache = false, {}
+      helpers.raises(function()
+        gpu.array({ 1, 2 }):map(function(n)
+          if n > 1 then return cache[1] or 0 end
+          if not ready then ready, cache[1] = true, 5 end
+          return cache[1]
+        end)
+      end, "may be read before")
+    end)
+
     it("are private to each element, and never reach the host", function()
       local fn, read = chunk([[
         local last, buffer = -1, { 0, 0, 0 }

@@ -95,6 +95,12 @@ static IrRef simplify_comparison(IrFunction *ir, IrOp op, IrRef a, IrRef b) {
   if (type == TYPE_BOOL && op == IR_EQ && ir_is_const(ir, b))
     return is_integer(ir, b, 1) ? a : ir_unary(ir, IR_NOT, a);
   if (!ir_is_integer(type)) return 0;
+  IrValue choice = *ir_at(ir, a);
+  if (choice.op == IR_SELECT && ir_is_const(ir, b) && ir_is_const(ir, choice.args[1]) &&
+      ir_is_const(ir, choice.args[2])) {
+    IrRef yes = ir_binary(ir, op, choice.args[1], b), no = ir_binary(ir, op, choice.args[2], b);
+    return ir_select(ir, choice.args[0], yes, no);
+  }
   IrRange x = ir_at(ir, a)->range, y = ir_at(ir, b)->range;
   if (a == b) return ir_bool(ir, op == IR_EQ || op == IR_LE);
   if (op == IR_ULT && (x.low < 0 || y.low < 0)) return 0;

@@ -100,7 +100,7 @@ typedef struct {
   uint32_t array_slot; /* 1 more than its place among the program's arrays, or 0 */
 } Object;
 
-/* ---- Paths (path.c, merge.c, align.c) ---- */
+/* ---- Paths (path.c, merge.c, header.c, align.c) ---- */
 
 typedef struct {
   State state;
@@ -128,6 +128,11 @@ typedef struct {
 typedef struct {
   uint32_t cell;
   Form form;
+  /* Captured cells whose flags have always gone together share a parameter for them: see header.c.
+   */
+  uint64_t bond;
+  uint32_t bonded_cases; /* how many the form had then; 0 for no bond */
+  bool is_negated;
 } HeaderCell;
 
 /* A block that paths come back to. It grows, pass by pass, until it can stand for all of them. */
@@ -320,6 +325,13 @@ bool assume_within(Evaluator *ev, IrRef ref, IrRange range);
 
 /* ---- path.c ---- */
 
+/* A condition without its negations. A constant has the root 0, which is false. */
+typedef struct {
+  IrRef root;
+  bool is_negated;
+} Flag;
+
+Flag flag_of(const Evaluator *ev, IrRef condition);
 IrRef decide(Evaluator *ev, IrRef condition); /* a constant, if the path or the plan settles it */
 bool is_true(const Evaluator *ev, IrRef ref);
 bool is_false(const Evaluator *ev, IrRef ref);
@@ -363,7 +375,12 @@ bool cases_next(Evaluator *ev, Cases *cases, Value *value);
 /* ---- merge.c ---- */
 
 void merge_paths(Evaluator *ev, const Scope *scope, Path other); /* into the current path */
-void header_vary(Evaluator *ev, Header *header, uint32_t cell);  /* which holds a number */
+bool cell_exists(const Evaluator *ev, const State *state, uint32_t cell); /* as its owner does */
+Ids cells_that_differ(Evaluator *ev, const State *a, const State *b);
+
+/* ---- header.c ---- */
+
+void header_vary(Evaluator *ev, Header *header, uint32_t cell); /* which holds a number */
 void header_widen(Evaluator *ev, Header *header); /* to cover the current path in its cells */
 void header_open(Evaluator *ev, Header *header, State base);
 void header_meet(Evaluator *ev, Header *header); /* to cover all of the current path */

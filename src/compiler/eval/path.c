@@ -11,6 +11,13 @@ bool is_false(const Evaluator *ev, IrRef ref) {
   return ir_at(ev->ir, ref)->range.high == 0;
 }
 
+Flag flag_of(const Evaluator *ev, IrRef condition) {
+  Flag flag = {condition, false};
+  while (ir_at(ev->ir, flag.root)->op == IR_NOT)
+    flag = (Flag){ir_at(ev->ir, flag.root)->args[0], !flag.is_negated};
+  return ir_is_const(ev->ir, flag.root) ? (Flag){0, is_true(ev, condition)} : flag;
+}
+
 typedef enum { KNOWN_FALSE, KNOWN_TRUE, UNKNOWN } Verdict;
 
 static Verdict judge(const Evaluator *ev, IrRef condition, int depth) {

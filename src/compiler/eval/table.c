@@ -70,12 +70,36 @@ static Value get_by_object(Evaluator *ev, Value table, Value key) {
   return join_finish_one(ev, &cases.join);
 }
 
+static bool holds_all_of(Evaluator *ev, uint32_t table, uint32_t other) {
+  Ids cells = object_at(ev, other)->cells;
+  spend(ev, cells.count / 8);
+  VEC_EACH (cell, cells)
+    if (!value_identical(cell_get(ev, *cell), field_get(ev, table, cell_at(ev, *cell)->key)))
+      return false;
+  return true;
+}
+
+/* Any one of a choice of tables will do for reading if their entries are the same, as when a table
+ * was built on demand, here or earlier. */
+static Value one_of_twins(Evaluator *ev, Value tables) {
+  if (tables.kind != V_UNION || value_kinds(ev, tables) != KIND(V_TABLE)) return tables;
+  Value first = value_alternative(ev, tables, 0).value;
+  for (uint32_t i = 0; i < value_alternative_count(ev, tables); i++) {
+    uint32_t other = value_alternative(ev, tables, i).value.id;
+    if (object_at(ev, other)->is_captured || object_at(ev, other)->memory.capacity) return tables;
+    if (i > 0 && !(holds_all_of(ev, first.id, other) && holds_all_of(ev, other, first.id)))
+      return tables;
+  }
+  return first;
+}
+
 Value table_get(Evaluator *ev, Value table, Value key) {
   Key constant;
   if (!ev->alive || key.kind == V_NIL) return NIL;
   if (is_made_by_function(ev, key)) return get_by_object(ev, table, key);
   if (settle_key(ev, &key, &constant)) return table_get_key(ev, table, constant);
   bool by_number = value_is(key, NUMBERS);
+  if (by_number) table = one_of_twins(ev, table);
   if (by_number && table.kind == V_BOXED) return boxed_get_number(ev, table, key);
   if (by_number && (table.kind == V_TABLE || (table.kind == V_PICK && !has_memory(ev, table))))
     return lookup_number(ev, table, key);
@@ -166,6 +190,10 @@ static Kinds kinds_at(Evaluator *ev, uint32_t table, int64_t number) {
   return value_kinds(ev, field_get(ev, table, key_integer(number)));
 }
 
+static IrRef is_nil_at(Evaluator *ev, uint32_t table, int64_t number) {
+  return value_has_kind(ev, field_get(ev, table, key_integer(number)), KIND(V_NIL));
+}
+
 /* Starts from the last border found, so that appending in a loop is linear. */
 static Value length_of_one(Evaluator *ev, uint32_t table) {
   IrFunction *ir = ev->ir;
@@ -184,7 +212,10 @@ static Value length_of_one(Evaluator *ev, uint32_t table) {
   object->border = sure;
   IrRef length = ir_int(ir, last);
   for (; last > sure; last--) {
-    IrRef ends = value_has_kind(ev, field_get(ev, table, key_integer(last)), KIND(V_NIL));
+    IrRef ends = is_nil_at(ev, table, last);
+    Flag here = flag_of(ev, ends),
+         below = last - 1 > sure ? flag_of(ev, is_nil_at(ev, table, last - 1)) : (Flag){0};
+    if (here.root && here.root == below.root && here.is_negated == below.is_negated) continue;
     length = ir_select(ir, ends, ir_int(ir, last - 1), length);
   }
   return value_integer(length);

@@ -112,6 +112,7 @@ build = {
         "src/compiler/eval/element.c",
         "src/compiler/eval/entry.c",
         "src/compiler/eval/form.c",
+        "src/compiler/eval/header.c",
         "src/compiler/eval/heap.c",
         "src/compiler/eval/index.c",
         "src/compiler/eval/indices.c",

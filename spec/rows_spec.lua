@@ -93,7 +93,7 @@ helpers.each_device(function()
       centred(x:reshape({ 20, 100 })):eval()
       same(0, helpers.compiles(function()
         for first = 1, 4 do
-          local part = x:slice(1, first, first + 3 * 160 * first - 1):reshape({ 3, -1 })
+          local part = x:slice(1, first, first + 3 * 127 * first - 1):reshape({ 3, -1 })
           same(by_rows(part, model_centred), centred(part))
         end
       end))
@@ -136,7 +136,7 @@ helpers.each_device(function()
       same({ { 14.0, 14.0 }, { 19.0, 19.0 } }, (cube * 0 + cube:sum(3, KEEP) + cube:sum({ 2, 3 }, KEEP))[2])
     end)
 
-    for name, view in pairs(lines.views) do
+    for name, view in pairs(helpers.thorough and lines.views or { rolled = lines.views.rolled }) do
       it("takes a view that is " .. name, function()
         local x = view(random({ 6, 9, 140 }))
         local matrix = { -1, x.shape[3] }
@@ -197,6 +197,14 @@ helpers.each_device(function()
         x = x - x:min(2, KEEP)
       end
       same({ { 0.0, 1.0 }, { 0.0, 2.0 } }, x)
+    end)
+
+    it("runs inside a gradient's sum", function()
+      local x, scales = gpu.array({ { 1, 2 }, { 3, 5 } }, "f32"), gpu.array({ { 1 }, { 1 } }, "f32")
+      local f = gpu.func(function(v, sum, scale) return v * sum * scale end)
+      same({ { 9.0 }, { 64.0 } }, (select(3, f:vjp(1, x, x:sum(2, KEEP), scales))))
+      local g = gpu.func(function(scale) return scale * scale end)
+      same({ { -6.0 }, { -16.0 } }, g:vjp(centred(x), scales))
     end)
 
     it("compiles for a GPU", function()

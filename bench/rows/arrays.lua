@@ -40,22 +40,29 @@ end
 
 ---A view, an operator, a scan and reductions.
 ---@param x any
----@return any
+---@return any result
+---@return any sums the one large array that it makes
 local function chain(x)
-  local sums <close> = (x:slice(2, -1, 1, -1) * x):cumsum(2)
-  return (sums - x:mean(2, { keepdims = true })):max(1)
+  local sums = (x:slice(2, -1, 1, -1) * x):cumsum(2)
+  return (sums - x:mean(2, { keepdims = true })):max(1), sums
+end
+
+---@return integer
+local function live_bytes()
+  collectgarbage()
+  collectgarbage()
+  return gpu.stats().bytes_in_use
 end
 
 ---@param rows integer
 ---@return number seconds
----@return number bytes that it holds, with its input
+---@return number bytes
 local function cost_of(rows)
-  collectgarbage()
-  local before = gpu.stats().bytes_in_use
   local x <close> = measure.random({ rows, 1024 })
-  local result <close> = chain(x):eval()
-  local bytes = gpu.stats().bytes_in_use - before
-  assert(#result == 1024)
+  local before = live_bytes()
+  local made = { chain(x) }
+  local bytes = live_bytes() - before
+  made[2]:free()
   return measure.calls(3, chain, x), bytes
 end
 

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-/* A thread holds about TILE_BYTES of its row, or twice as much of one that needs a large block. */
+/* A thread holds about TILE_BYTES of its row, or twice as much of one that a team would not hold.
+ */
 enum { TILE_BYTES = 64, MAX_TILE = 32, VECTOR_BYTES = 16, MAX_VECTOR = 8, SHORT_LANES = 8 };
 
 /* The block for rows that need at most a team, and the largest without fences, where a kernel is
@@ -91,7 +92,7 @@ static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
   plan->unroll = 1;
   if (length <= (int64_t)SHORT_LANES * plan->vector) return;
   while (2 * plan->vector * plan->unroll <= tile) plan->unroll *= 2;
-  if (length > (int64_t)plan->threads / 2 * plan->vector * plan->unroll &&
+  if (length > (int64_t)ROW_TEAM * plan->vector * plan->unroll &&
       2 * plan->vector * plan->unroll <= MAX_TILE)
     plan->unroll *= 2;
 }
@@ -113,13 +114,14 @@ static bool plan_blocks(const Fusion *fusion, RowsPlan *plan, int64_t *words, Di
   return lanes <= plan->threads && dispatch->grid[0] <= fusion->target->max_grid[0];
 }
 
-/* A fold's step only casts its one input. */
+/* A deferred fold's step only casts its one input. */
 static Wire source_of(const Kernel *kernel, const FusedFold *fused) {
   return kernel->wires.items[kernel->steps.items[fused->input.step].first_wire];
 }
 
 /* As are the mean that a variance takes, and the one beside it in a normalisation. */
 static bool are_twins(const Kernel *kernel, const FusedFold *a, const FusedFold *b) {
+  if (a->node->program != b->node->program) return false;
   Wire first = source_of(kernel, a), second = source_of(kernel, b);
   const Fold *one = a->fold, *other = b->fold;
   return first.step == second.step && first.index == second.index && one->kind == other->kind &&

@@ -65,7 +65,9 @@ describe("adapt", function()
         collectgarbage()
         return gpu.stats().bytes_in_use - before, kept
       end
-      local bytes, layer = bytes_taken(function() return gpu.adapt({ scale = x, bias = zeros }, { device = device }) end)
+      local bytes, layer = bytes_taken(function()
+        return gpu.adapt({ scale = x, bias = zeros }, { device = device })
+      end)
       assert.is_true(bytes == 0 and rawequal(zeros, layer.bias))
       local one_result = bytes_taken(function() return x:copy() end)
       for _, use in ipairs({

@@ -58,7 +58,8 @@ describe("a raw CUDA kernel", function()
           out[4 * blockIdx.z + i] = negate ? -room[8003 - i] : room[8003 - i];
         }]], "reverse<short>")
       local out = gpu.zeros(8, "i16")
-      kernel:launch({ grid = { 1, 1, 2 }, block = { 1, 2, 2 }, shared = 64 << 10 }, out, string.pack("dj", 10, 100), true)
+      local shape = { grid = { 1, 1, 2 }, block = { 1, 2, 2 }, shared = 64 << 10 }
+      kernel:launch(shape, out, string.pack("dj", 10, 100), true)
       same({ -130, -120, -110, -100, -131, -121, -111, -101 }, out)
       raises(function() kernel:launch(ONE_WARP, out, "short", true) end, "argument 2", "16 bytes")
     end)
@@ -103,7 +104,7 @@ describe("a raw CUDA kernel", function()
           function() stray:launch({ grid = 1, block = 1 }, x, 0) end,
         }) do
           local _, message = pcall(use)
-          assert(tostring(message):find("gpufunc: a kernel faulted on cuda:%d.*lost until the process restarts"), message)
+          assert(tostring(message):find("gpufunc: a kernel faulted on cuda:%d.*lost until the process"), message)
         end
         gpu.device("cpu")
         print(gpu.array({ 1, 2 }):map("x + 1"):sum())

@@ -40,8 +40,9 @@ describe("a grid", function()
 
     it("fills periodic ghosts, corners too, and no others", function()
       local cases = {
-        { { 5 }, 2, { true } }, { { 2 }, 3, { true } }, { { 3, 4 }, 1, { true, true } }, { { 3, 4 }, 2, { true, false } },
-        { { 3, 4 }, 1, { false, true } }, { { 2, 3, 4 }, 1, { true, true, true } }, { { 1, 3, 2 }, 2, { true, false, true } },
+        { { 5 }, 2, { true } }, { { 2 }, 3, { true } }, { { 3, 4 }, 1, { true, true } },
+        { { 3, 4 }, 2, { true, false } }, { { 3, 4 }, 1, { false, true } },
+        { { 2, 3, 4 }, 1, { true, true, true } }, { { 1, 3, 2 }, 2, { true, false, true } },
       }
       for _, case in ipairs(cases) do
         local shape, ghost, periodic = table.unpack(case)

@@ -55,7 +55,8 @@ describe("a kernel", function()
 
     it("sees tables as they are, and casts what it stores", function()
       local Body = { __index = { move = function(self, i) self.at.x[i] = self.at.x[i] + self.speed[i] * self.dt end } }
-      local body = setmetatable({ at = { x = gpu.array({ 0, 250, 9 }, "u8") }, speed = gpu.array({ 3.5, 9, -20 }), dt = 1 }, Body)
+      local at = { x = gpu.array({ 0, 250, 9 }, "u8") }
+      local body = setmetatable({ at = at, speed = gpu.array({ 3.5, 9, -20 }), dt = 1 }, Body)
       local z, flags = gpu.zeros(3, "c64"), gpu.zeros(3, "bool")
       gpu.kernel(function(i, b)
         b:move(i)
@@ -113,12 +114,14 @@ describe("a kernel", function()
       local put = gpu.kernel(helpers.chunk("return function(i, x, shift)\n  x[i + shift] = 7\nend"))
 
       it("changes no memory there, and raises with its line", function()
-        for _, case in ipairs({ { 4, 1 }, { 4, -1 }, { 5, 0 }, { 4, 1 << 32 }, { 4, 1 << 61 }, { 4, math.maxinteger } }) do
+        local cases = { { 4, 1 }, { 4, -1 }, { 5, 0 }, { 4, 1 << 32 }, { 4, 1 << 61 }, { 4, math.maxinteger } }
+        for _, case in ipairs(cases) do
           local count, shift = table.unpack(case)
           local whole = gpu.array({ 0, 0, 0, 0, 0, 0, 0, 0 })
           raises(function() put:launch(count, whole:slice(1, 3, 6), shift) end, "chunk:2:", "out of range")
           same(list_of(8, function(k)
-            return k >= 3 and k <= 6 and math.abs(shift) < 9 and k - 2 - shift >= 1 and k - 2 - shift <= count and 7 or 0
+            local writer = k - 2 - shift
+            return k >= 3 and k <= 6 and writer >= 1 and writer <= count and 7 or 0
           end), whole)
         end
       end)
@@ -161,7 +164,8 @@ describe("a kernel", function()
       same(list_of(4, function(i) return list_of(5, function(j) return place(i, j) end) end), out)
     end)
 
-    for _, dtype in ipairs(helpers.thorough and { "i32", "i64", "u32", "u64", "f32", "f64" } or { "i32", "u64", "f32" }) do
+    local dtypes = helpers.thorough and { "i32", "i64", "u32", "u64", "f32", "f64" } or { "i32", "u64", "f32" }
+    for _, dtype in ipairs(dtypes) do
       it("has atomics on " .. dtype, function()
         local n = 3000
         local cells = gpu.array({ { 0, 1 }, { 9999, 0 } }, dtype)
@@ -230,7 +234,7 @@ describe("a loop through captured arrays", function()
       function(x)
         local sum = 0
         for j = 1, #a - x do
-          sum = sum + a[j] * b[j + 4] * j
+          if j ~= x then sum = sum + a[j] * b[j + 4] * j end
         end
         return sum
       end,
@@ -239,7 +243,8 @@ describe("a loop through captured arrays", function()
     for number, fn in ipairs(LOOPS) do
       it("agrees with the interpreter at every length and alignment: " .. number, function()
         local xs = { 0, 1, 2, 17, 40 }
-        local whole_a, whole_b = gpu.array(random:integers(120, 0, 9), "i32"), gpu.array(random:integers(120, 0, 9), "f64")
+        local whole_a = gpu.array(random:integers(120, 0, 9), "i32")
+        local whole_b = gpu.array(random:integers(120, 0, 9), "f64")
         for _, length in ipairs({ 100, 99, 65, 64, 33, 32, 18, 17, 16 }) do
           for first = 1, 3 do
             local views = { whole_a:slice(1, first, first + length - 1), whole_b:slice(1, first, first + length + 3) }

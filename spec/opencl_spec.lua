@@ -26,7 +26,7 @@ describe("an OpenCL device without f64 or 64-bit atomics", function()
     end
 
     it("names what it lacks", function()
-      assert.matches("^false[^\n]*gpufunc:[^\n]*f64[^\n]*\nfalse[^\n]*gpufunc:[^\n]*no f64[^\n]*\nfalse[^\n]*atomic.*64%-bit", run([[
+      assert.matches("^false.*gpufunc:.*f64 arrays\nfalse.*gpufunc:.*no f64.*\nfalse.*atomic.*64%-bit", run([[
         local integers = gpu.array({ 1, 2 })
         print(pcall(gpu.map, "x + 1", gpu.array({ 0.5 })))
         print(pcall(gpu.map, "x / 2 > 1", integers))

@@ -65,6 +65,14 @@ local function check_count(value, least, what)
   return count --[[@as integer]]
 end
 
+---@param value any
+---@param name string
+local function check_flag(value, name)
+  if value ~= nil and type(value) ~= "boolean" then
+    fail("the option '%s' must be a boolean, got %s", name, show(value))
+  end
+end
+
 ---@param periodic any
 ---@param axes integer
 ---@return boolean[]
@@ -110,6 +118,7 @@ function grid.new(shape, opts)
   for axis = 1, #shape do
     extents[axis] = check_count(shape[axis], 1, "a grid's extent")
   end
+  check_flag(opts.contiguous, "contiguous")
   local ghost = opts.ghost == nil and 1 or check_count(opts.ghost, 0, "the option 'ghost'")
   return setmetatable({
     shape = extents,
@@ -264,6 +273,7 @@ end
 function Grid:cells(mask, opts)
   check_self(self)
   opts = check_options(opts, "ghosts")
+  check_flag(opts.ghosts, "ghosts")
   if not is_a(mask, "gpufunc.array") then mask = mask_of(self, mask, opts.ghosts and self.ghost or 0) end
   local given, inner, whole = show_shape(mask.shape), show_shape(self.shape), show_shape(padded_shape(self, self.ghost))
   if given ~= inner and given ~= whole then

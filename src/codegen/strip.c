@@ -97,18 +97,34 @@ static bool find_tester(Finder *finder) {
          follows_counter(finder, test->args[0], DEEPEST_SUM);
 }
 
-/* A load that some iterations skip might be out of range in those. */
+/* The loop has no failing exit, so each of its loads is in range either whatever the path, or
+ * because of such a comparison, as in `ipairs`. */
+static bool may_guard_loads(const Finder *finder) {
+  const IrFunction *ir = finder->ir;
+  IrRef test = ir->blocks.items[finder->loop.tester].exit.condition;
+  VEC_EACH (block, finder->loop.blocks) {
+    VEC_EACH (ref, ir->blocks.items[*block].code) {
+      const IrValue *value = ir_at(ir, *ref);
+      if (*ref != test && ir_ops[value->op].class == CLASS_COMPARE && value->op != IR_EQ &&
+          ir_is_integer(ir_at(ir, value->args[0])->type))
+        return true;
+    }
+  }
+  return false;
+}
+
 static bool find_loads(Finder *finder) {
   StripLoop *loop = &finder->loop;
   uint32_t size = 0;
+  bool is_guarded = may_guard_loads(finder);
   VEC_EACH (block, loop->blocks) {
-    bool always_runs = graph_dominates(&finder->graph, *block, loop->latch);
+    bool is_in_range = !is_guarded || graph_dominates(&finder->graph, *block, loop->latch);
     VEC_EACH (ref, finder->ir->blocks.items[*block].code) {
       const IrValue *value = ir_at(finder->ir, *ref);
       IrClass class = ir_ops[value->op].class;
       size += class == CLASS_LIBRARY && value->op != IR_SQRT ? 8 : 1;
       if (class == CLASS_WRITE || value->op == IR_RANDOM) return false;
-      if (value->op == IR_ARRAY_LOAD && always_runs &&
+      if (value->op == IR_ARRAY_LOAD && is_in_range &&
           dtypes[finder->program->arrays.items[value->imm.i].dtype].size >= 4 &&
           follows_counter(finder, value->args[0], DEEPEST_SUM))
         VEC_PUSH(finder->arena, loop->loads, *ref);

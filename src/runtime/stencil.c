@@ -74,8 +74,10 @@ static void choose_patch(const Fusion *fusion, StencilPlan *plan, ProgramFacts f
   plan->rows = plan->vector = 1;
   if (facts.loops || facts.has_locals) return;
   uint32_t widest = 1;
-  VEC_EACH (place, fusion->places)
-    if (element_size(fusion, place) > widest) widest = element_size(fusion, place);
+  VEC_EACH (place, fusion->places) {
+    uint32_t size = element_size(fusion, place);
+    if (size > widest) widest = size;
+  }
   if (plan->is_dense) plan->vector = VECTOR_BYTES / widest;
   if (rank > 1) plan->rows = PATCH_ROWS;
   while (plan->rows * plan->vector > 1 && !patch_fits(fusion, plan, facts))

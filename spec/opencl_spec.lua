@@ -10,7 +10,7 @@ describe("an OpenCL device without f64 or 64-bit atomics", function()
       folder, remove = helpers.temp_dir()
       local loader = helpers.read_file("/proc/self/maps"):match("/%S*libOpenCL%.so%S*")
       local ok, output = helpers.shell(([[
-        cd %s && compile="${CC:-cc} -shared -fPIC" && $compile -x c /dev/null -o libloader.so &&
+        cd %s && compile="${CC:-cc} -D_GNU_SOURCE -shared -fPIC" && $compile -x c /dev/null -o libloader.so &&
         $compile %s -L. -Wl,--no-as-needed -lloader -ldl -o libOpenCL.so.1 && ln -sf %s libloader.so]]):format(
         helpers.quote(folder), helpers.quote(helpers.root .. "/spec/support/modest_opencl.c"), helpers.quote(loader)))
       assert(ok, output)

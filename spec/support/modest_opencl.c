@@ -1,6 +1,5 @@
 /* Stands before the OpenCL loader, and hides f64 and 64-bit atomics from it and from its compiler.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>

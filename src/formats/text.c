@@ -43,7 +43,8 @@ bool text_parse(Slice bytes, const TextOptions *options, TextTable *table, Error
     return error_set(error, "it is in %s, which this system cannot convert", encoding);
   size_t left = slice_length(bytes), room = left * 2;
   char *from = (char *)bytes.start, *text = malloc(room), *end = text;
-  bool ok = text || error_no_memory(error);
+  bool ok = text != NULL;
+  if (!ok) error_no_memory(error);
   if (ok && iconv(converter, &from, &left, &end, &room) == (size_t)-1)
     ok = error_set(error, "it starts as %s text, but is binary, damaged or cut short at byte %zu",
                    encoding, slice_length(bytes) - left + 1);
@@ -58,7 +59,7 @@ static bool read_whole(Input *input, char **bytes, size_t *size, Error *error) {
   for (size_t capacity = FIRST_READ, count;; capacity *= 2) {
     if (*size > 0 && input->size >= *size) capacity = input->size + 1;
     char *grown = realloc(*bytes, capacity);
-    if (!grown) return error_no_memory(error);
+    if (!grown) return error_no_memory(error), false;
     *bytes = grown;
     if (!input_read(input, grown + *size, capacity - *size, &count, error)) return false;
     *size += count;

@@ -34,13 +34,24 @@ static void unlock_spent(void) {
   pthread_mutex_unlock(&spent.mutex);
 }
 
-static void watch_forks(void) {
+static void put_to_rest(Export *export) {
+  export->next = NULL;
+  lock_spent();
+  *(spent.count++ > 0 ? &spent.newest->next : &spent.oldest) = export;
+  spent.newest = export;
+  unlock_spent();
+}
+
+/* Few programs need more than these, and so few have any left on the heap when they end. */
+static void start_queue(void) {
+  static Export first[2 * RESTING_EXPORTS];
+  for (size_t i = 0; i < COUNT_OF(first); i++) put_to_rest(&first[i]);
   pthread_atfork(lock_spent, unlock_spent, unlock_spent);
 }
 
 static Export *new_export(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
+  pthread_once(&once, start_queue);
   lock_spent();
   Export *export = spent.count > RESTING_EXPORTS ? spent.oldest : NULL;
   if (export) spent.oldest = export->next;
@@ -53,11 +64,7 @@ static void delete_export(PackedTensor *tensor) {
   Export *export = tensor->manager_ctx;
   atomic_store(&export->is_claimed, true);
   share_release(export->share);
-  export->next = NULL;
-  lock_spent();
-  *(spent.count++ > 0 ? &spent.newest->next : &spent.oldest) = export;
-  spent.newest = export;
-  unlock_spent();
+  put_to_rest(export);
 }
 
 static uint8_t code_of(DType dtype) {

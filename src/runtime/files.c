@@ -78,7 +78,7 @@ static bool read_elements(Input *input, const NpyHeader *header, const Array *ar
 }
 
 static bool read_npy(Array *blank, Context *context, Input *input, Error *error) {
-  NpyHeader header;
+  NpyHeader header = {0};
   size_t header_size = 0;
   if (!read_header(input, &header, &header_size, error)) return false;
   if (input->has_size && input->size < header_size + data_bytes(&header))

@@ -87,9 +87,11 @@ static bool is_title(const Summary *row, const Row *model, bool header_follows, 
            (row->values == 0 && row->names_numbers);
   if (row->values == 0)
     return row->names_numbers || (!is_as_wide && (row->words > 0 || row->is_prose));
-  if (!row->starts_with_word || (follows_header && (is_as_wide || separator != ' '))) return false;
-  return is_as_wide ? separator == ' ' && row->words > row->values && !row->names_text
-                    : row->values + 1 < model->extent || row->words >= row->values;
+  if (!row->starts_with_word || follows_header) return false;
+  if (is_as_wide) return separator == ' ' && row->words > row->values && !row->names_text;
+  /* "about 5" may be a row of one column, but not of two. */
+  return row->values + 1 < model->extent ||
+         row->words + (row->values < model->extent) > row->values;
 }
 
 static bool is_before_gap(Rows rows) {

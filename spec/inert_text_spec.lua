@@ -25,6 +25,7 @@ describe("a user's text", function()
     helpers.raises(function() gpu.func("x", { [ODD] = 1 }) end, ODD)
     helpers.raises(function() gpu.func(ODD, "1") end, "must be names")
     helpers.raises(function() gpu.load(ODD) end, ODD)
+    helpers.raises(function() gpu.cuda_kernel("", ODD) end, "C++ name", ODD)
   end)
 
   it("names folders and files whatever it holds", function()

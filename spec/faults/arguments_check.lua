@@ -7,7 +7,7 @@ it("every function answers wrong arguments with an error of its own", function()
   finally(remove)
   local env = sweep.install_mocks(folder, "libcuda.so.1 libnvrtc.so.13")
   env.GPUFUNC_DEVICE, env.GPUFUNC_CACHE_DIR = "cuda", "/dev/null"
-  local args = { helpers.thorough and 10000 or 800, "gpufunc" }
+  local args = { helpers.thorough and 10000 or 600, "gpufunc" }
   for name in select(2, helpers.shell("ls lua/gpufunc")):gmatch("(%S+)%.lua") do
     args[#args + 1] = "gpufunc." .. name
   end

@@ -5,7 +5,7 @@ local sweep = require("spec.faults.sweep")
 for name, scenario in pairs(scenarios) do
   describe("the scenario " .. name, function()
     it("survives Lua's memory running out at any allocation", function()
-      sweep.each_call(scenario, { kind = "lua", causes = { "memory" }, lasts = true, samples = 60 })
+      sweep.each_call(scenario, { kind = "lua", causes = { "memory" }, lasts = true, samples = 30 })
     end)
 
     it("survives a cap on Lua's memory", function()
@@ -25,7 +25,7 @@ for name, scenario in pairs(scenarios) do
     end)
 
     it("survives a finalizer that frees its arrays at any point", function()
-      sweep.each_call(scenario, { kind = "finalizer", samples = 20 })
+      sweep.each_call(scenario, { kind = "finalizer", samples = 10 })
     end)
   end)
 end

@@ -158,7 +158,7 @@ CudaResult cuStreamWaitEvent(CudaStream stream, CudaEvent event, unsigned flags)
 }
 
 CudaResult cuPointerGetAttribute(void *value, unsigned name, CudaAddress address) {
-  *(int *)value = 0;
+  *(CudaAddress *)value = address;
   return in_context();
 }
 

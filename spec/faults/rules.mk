@@ -3,6 +3,7 @@
 FAULTS ?= $(wildcard spec/faults/*_check.lua)
 LUA_LIBRARY ?= -llua5.4
 SOAK_OPERATIONS ?= 1000000
+SOAK_KERNELS ?= 0
 
 FAULT_HOST = $(BUILD)/faults/host
 FAULT_MOCKS = $(BUILD)/faults/mocks.so
@@ -18,7 +19,7 @@ $(FAULT_MOCKS): $(wildcard spec/faults/mock* spec/faults/*.h src/device/*/api.h)
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fvisibility=default -Wno-unused-parameter -shared -o $@ \
 	  $(filter %.c,$^)
 
-.PHONY: faults soak
+.PHONY: faults soak full-device
 ifeq ($(SANITIZE),)
 faults:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) faults SANITIZE=address,undefined
@@ -30,4 +31,8 @@ faults: $(FAULT_HOST) $(FAULT_MOCKS)
 endif
 
 soak: $(MODULE)
-	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) spec/faults/soak.lua $(SOAK_OPERATIONS)
+	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) spec/faults/soak.lua $(SOAK_OPERATIONS) \
+	  $(SOAK_KERNELS)
+
+full-device: $(MODULE)
+	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) spec/faults/full_device.lua

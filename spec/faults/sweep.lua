@@ -1,6 +1,7 @@
 -- Runs a scenario again and again, each time in a new state and with the fault one call later.
 local assert = require("luassert")
 local faults = require("faults")
+local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
 local sweep = { ENOMEM = 12, EIO = 5, ENOSPC = 28, EROFS = 30 }
@@ -12,7 +13,10 @@ local function literal(value)
   return "{ " .. table.concat(fields, ", ") .. " }"
 end
 
-collectgarbage() -- of the helpers' arrays, which would look like a change in what is held
+-- These would look like changes in what is held: the records of spent DLPack exports, which the
+-- process keeps up to a fixed number, and the garbage of this state.
+for _ = 1, 300 do gpu.fromdlpack(gpu.empty(1):todlpack()):free() end
+collectgarbage()
 
 -- For the scenarios that write a file. It goes when this state is closed.
 sweep.file = setmetatable({ path = os.tmpname() }, { __gc = function(file) os.remove(file.path) end })

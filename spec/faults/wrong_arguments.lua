@@ -8,7 +8,7 @@ local CALLS_EACH, MOST_ARGUMENTS, USERS_OWN = tonumber(arg[1]), 6, "the caller's
 
 local current = {}
 
-local function is_array(value) return type(value) == "userdata" and getmetatable(value).__name == "gpufunc.array" end
+local function is_array(value) return type(value) == "userdata" and (getmetatable(value) or {}).__name == "gpufunc.array" end
 
 local function free_arguments()
   for _, value in next, current do
@@ -92,6 +92,7 @@ end
 local function compute(...)
   for _, result in next, { ... } do
     if is_array(result) then result:eval() end
+    if type(result) == "userdata" and not getmetatable(result) then gpu.fromdlpack(result) end -- or it would leak
   end
   gpu.synchronize()
   return type((...))

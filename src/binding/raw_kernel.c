@@ -5,6 +5,7 @@
 #include "binding/state.h"
 #include "runtime/raw.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -42,9 +43,17 @@ static RawSignature push_signature(lua_State *L, Context *context, const RawKern
   return signature;
 }
 
+/* It becomes part of a C++ expression. Namespaces and template arguments need the punctuation. */
+static void check_name(lua_State *L, const char *name) {
+  for (const unsigned char *next = (const unsigned char *)name; *next; next++)
+    if (!isalnum(*next) && *next < 0x80 && !strchr("_:<>, *-", *next))
+      raise_error(L, "the kernel's name must be a C++ name, got \"%.100s\"", name);
+}
+
 static int new_kernel(lua_State *L) {
   const char *source = check_string(L, SOURCE, "the source");
   const char *name = check_string(L, NAME, "the kernel's name");
+  check_name(L, name);
   lua_settop(L, NAME);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &KERNELS_KEY);
   lua_pushfstring(L, "%d:%s%s", (int)strlen(name), name, source);

@@ -2,6 +2,7 @@
 --
 -- Gradients follow the branch taken, so every branch is written to have the right slope over its
 -- whole range, its ends included. Tests are ordered so that NaN falls through to the arithmetic.
+-- Costly work comes before the test that may drop it, since a CPU vectorises only cheap branches.
 local gpu = require("gpufunc")
 
 local abs, copysign, erfc, exp, expm1 = gpu.abs, gpu.copysign, gpu.erfc, gpu.exp, gpu.expm1
@@ -51,66 +52,60 @@ function definitions.rrelu(x, lo, hi)
   return leakyrelu(x, lo + (hi - lo) * random())
 end
 
-function definitions.elu(x, a) return x > 0 and x or (a or 1) * expm1(x) end
+local function if_negative(x, value) return x > 0 and x or value end
+
+function definitions.elu(x, a) return if_negative(x, (a or 1) * expm1(x)) end
 
 function definitions.celu(x, a)
   a = a or 1
-  return x > 0 and x or a * expm1(x / a)
+  return if_negative(x, a * expm1(x / a))
 end
 
-function definitions.selu(x) return SELU_SCALE * (x > 0 and x or SELU_ALPHA * expm1(x)) end
+function definitions.selu(x) return SELU_SCALE * if_negative(x, SELU_ALPHA * expm1(x)) end
+
+---A value that has come to 0 by `low`, and to x by `high`.
+local function gated(x, low, high, value) return x < low and -0.0 or x > high and x or value end
 
 -- (1 + tanh u) / 2 is sigmoid(2u), which does not cancel for negative u.
-function definitions.gelu(x)
-  if x < -30 then return -0.0 end
-  return x > 30 and x or x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x))
-end
+function definitions.gelu(x) return gated(x, -30, 30, x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x))) end
 
-function definitions.gelu_erf(x)
-  if x < -40 then return -0.0 end
-  return x > 40 and x or 0.5 * x * erfc(-SQRT_HALF * x)
-end
+function definitions.gelu_erf(x) return gated(x, -40, 40, 0.5 * x * erfc(-SQRT_HALF * x)) end
 
-function definitions.swish(x)
-  if x < UNDERFLOW then return -0.0 end
-  return x > 50 and x or x * sigmoid(x)
-end
+function definitions.swish(x) return gated(x, UNDERFLOW, 50, x * sigmoid(x)) end
 
 function definitions.hardswish(x)
-  if x <= -3 then return -0.0 end
-  return x >= 3 and x or x * (x + 3) / 6
+  local bend = x * (x + 3) / 6
+  return x <= -3 and -0.0 or x >= 3 and x or bend
 end
 
 -- With e = exp(x) and n = e (e + 2), tanh(softplus(x)) is n / (n + 2).
 function definitions.mish(x)
-  if x < UNDERFLOW then return -0.0 end
-  if x > 20 then return x end
   local e = exp(x)
   local n = e * (e + 2)
   local share = x / (n + 2)
-  return x > 0 and x - 2 * share or n * share
+  return gated(x, UNDERFLOW, 20, x > 0 and x - 2 * share or n * share)
 end
 
 function definitions.softsign(x)
-  if abs(x) == math.huge then return copysign(1.0, x) end
-  return x / (1.0 + abs(x))
+  local sign, ratio = copysign(1.0, x), x / (1.0 + abs(x))
+  return abs(x) == math.huge and sign or ratio
 end
 
 -- cosh(x) - 1 is 2 sinh(x / 2)^2.
 function definitions.logcosh(x)
-  if abs(x) > 20 then return abs(x) - LN2 end
   local s = sinh(0.5 * x)
-  return log1p(2 * s * s)
+  local near = log1p(2 * s * s)
+  return abs(x) > 20 and abs(x) - LN2 or near
 end
 
 -- Near 0 the difference cancels, so it is taken inside Lambert's continued fraction for tanh,
 -- x / (1 + u / (3 + u / (5 + ... u / 19))) with u = x^2, here multiplied out.
 function definitions.tanhshrink(x)
-  if abs(x) >= 1 then return x - tanh(x) end
   local u = 1.0 * x * x
   local numerator = 218243025 + u * (16081065 + u * (289575 + u * (1430 + u)))
   local denominator = 654729075 + u * (310134825 + u * (18918900 + u * (315315 + u * (1485 + u))))
-  return x * u * (numerator / denominator)
+  local near, far = x * u * (numerator / denominator), x - tanh(x)
+  return abs(x) >= 1 and far or near
 end
 
 function definitions.softshrink(x, l)

@@ -15,6 +15,11 @@ typedef double f64;
 #else
 #define GF_HAS_FMA 0
 #endif
+/* These passes move a call that a select may drop into a branch, and then its loop is not
+ * vectorised. Before version 12, the pragma would undo the command line's options. */
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC optimize("no-tree-sink", "no-thread-jumps")
+#endif
 #ifdef __clang__
 #define GF_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else

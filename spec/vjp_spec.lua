@@ -174,13 +174,13 @@ describe("f:vjp", function()
 
     it("reaches the entries of a table that data indexes", function()
       local heights, expected = {}, {}
-      for i = 1, 40 do heights[i], expected[i] = i / 2, 0 end
-      expected[1], expected[2], expected[39], expected[40] = 0.75 + 0.5, 0.25 + 0.5, 0.125, 0.875
+      for i = 1, 37 do heights[i], expected[i] = i / 2, 0 end
+      expected[1], expected[2], expected[36], expected[37] = 0.75 + 0.5, 0.25 + 0.5, 0.125, 0.875
       local interpolate = gpu.func(function(x, list)
         local i = math.floor(x)
         return list[i] + (x - i) * (list[i + 1] - list[i])
       end)
-      helpers.close({ { 0.5, 0.5, 0.5 }, expected }, { interpolate:vjp(1, gpu.array({ 1.25, 1.5, 39.875 }), heights) })
+      helpers.close({ { 0.5, 0.5, 0.5 }, expected }, { interpolate:vjp(1, gpu.array({ 1.25, 1.5, 36.875 }), heights) })
     end)
 
     it("tells apart an operand given twice, and a capture of it", function()

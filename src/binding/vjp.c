@@ -125,9 +125,11 @@ static void deliver_outputs(lua_State *L, Backward *backward, uint32_t left) {
 /* One launch gives gradients that are summed over the same axes, and while it has the operands at
  * hand, those that are not summed. */
 static void deliver_sums(lua_State *L, Backward *backward, unsigned axes) {
-  choose_outputs(backward, axes,
-                 MAX_SUMMED_BYTES / dtypes[*backward->call->program->outputs.items].size);
+  choose_outputs(backward, axes, MAX_SUMMED_OUTPUTS);
   uint32_t count = backward->output_count;
+  /* A CPU's compiler vectorises neighbours of up to 4 or of 8, so the last sum may be repeated. */
+  for (; count > MAX_SUMMED_OUTPUTS / 2 && count < MAX_SUMMED_OUTPUTS; count++)
+    backward->outputs[backward->output_count++] = backward->outputs[count - 1];
   choose_outputs(backward, 0, MAX_KEPT_OUTPUTS);
   Call call = call_of_outputs(L, backward);
   Array *results[1 + MAX_KEPT_OUTPUTS];
@@ -155,9 +157,9 @@ static void push_gradients(lua_State *L, const Invocation *invocation) {
   uint32_t count = pullback->owners.count;
   Backward backward = {
       .call = call, .space = find_space(L, call, pullback->cotangent_count), .count = count};
-  check_stack(L, 2 * (int)count + LUA_MINSTACK);
+  check_stack(L, 2 * (int)count + MAX_SUMMED_OUTPUTS + LUA_MINSTACK);
   backward.gradients = lua_newuserdatauv(L, count * sizeof(Gradient), 0);
-  backward.outputs = lua_newuserdatauv(L, count * sizeof(PartOutput), 0);
+  backward.outputs = lua_newuserdatauv(L, (count + MAX_SUMMED_OUTPUTS) * sizeof(PartOutput), 0);
   backward.inputs =
       (Array **)lua_newuserdatauv(L, call->program->inputs.count * sizeof(Array *), 0);
   backward.first = lua_gettop(L) + 1;

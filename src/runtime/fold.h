@@ -32,7 +32,7 @@ bool array_scan(Array *blank, const Array *array, const Fold *fold, const Call *
                 Error *error);
 
 /* The most that one launch of call_sum takes. */
-enum { MAX_SUMMED_BYTES = 64, MAX_KEPT_OUTPUTS = 16 };
+enum { MAX_SUMMED_OUTPUTS = 8, MAX_KEPT_OUTPUTS = 16 };
 
 /* Sums the first `count` outputs of a call over the axes, and stores the others in full, in one
  * launch. The call has elements, and those outputs are all f32 or all f64. The first blank array

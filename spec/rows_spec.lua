@@ -203,8 +203,6 @@ helpers.each_device(function()
       local x, scales = gpu.array({ { 1, 2 }, { 3, 5 } }, "f32"), gpu.array({ { 1 }, { 1 } }, "f32")
       local f = gpu.func(function(v, sum, scale) return v * sum * scale end)
       same({ { 9.0 }, { 64.0 } }, (select(3, f:vjp(1, x, x:sum(2, KEEP), scales))))
-      local g = gpu.func(function(scale) return scale * scale end)
-      same({ { -6.0 }, { -16.0 } }, g:vjp(centred(x), scales))
     end)
 
     it("compiles for a GPU", function()

@@ -12,7 +12,8 @@ helpers.each_device(function()
 
     it("gives a Lua value without axes, and an array with them", function()
       local x = matrix()
-      same({ 21.0, 720.0, 1.0, 6.0, 3.5, 1, 6 }, { x:sum(), x:prod(), x:min(), x:max(), x:mean(), x:argmin(), x:argmax() })
+      same({ 21.0, 720.0, 1.0, 6.0, 3.5, 1, 6 },
+        { x:sum(), x:prod(), x:min(), x:max(), x:mean(), x:argmin(), x:argmax() })
       same({ 5.0, 7.0, 9.0 }, x:sum(1))
       same({ 3.0, 4.0 }, x:mean(-1))
       same({}, x:sum({ 2, 1 }).shape)
@@ -66,7 +67,8 @@ helpers.each_device(function()
 
     it("of nothing is the identity, where there is one", function()
       local none = gpu.zeros(0)
-      same({ 0.0, 1.0, NAN, NAN, false, true }, { none:sum(), none:prod(), none:mean(), none:var(), none:any(), none:all() })
+      same({ 0.0, 1.0, NAN, NAN, false, true },
+        { none:sum(), none:prod(), none:mean(), none:var(), none:any(), none:all() })
       same(0, gpu.zeros(0, "u8"):sum())
       same({ 0.0, 0.0 }, gpu.zeros({ 0, 2 }):sum(1))
       same({ 0 }, gpu.zeros({ 0, 2 }):max(2).shape)

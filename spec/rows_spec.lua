@@ -102,7 +102,10 @@ helpers.each_device(function()
     it("is stored along the way, and can be read alone", function()
       local x = gpu.array({ { 1, 2 }, { 3, 5 } }, "f32")
       local sums = x:sum(2, KEEP)
-      same(1, launches(function() same({ { { -2.0, -1.0 }, { -5.0, -3.0 } }, { { 3.0 }, { 8.0 } } }, { x - sums, sums }) end))
+      same(1, launches(function()
+        same({ { -2.0, -1.0 }, { -5.0, -3.0 } }, x - sums)
+        same({ { 3.0 }, { 8.0 } }, sums)
+      end))
       same(1, launches(function() same({ { 3.0 }, { 8.0 } }, x:sum(2, KEEP)) end))
     end)
 
@@ -180,6 +183,13 @@ helpers.each_device(function()
       for step, sums in ipairs(history) do
         same(step * 1024.0, sums:get(16, 1))
       end
+    end)
+
+    it("runs before a small write to its operand, which is then not copied", function()
+      local x = gpu.ones({ 512, 1024 }, "f32"):eval()
+      local sums = x:sum(2, KEEP)
+      same(1, launches(function() x:set(1, 1, 5) end))
+      same(0, launches(function() same(1024.0, sums:get(1, 1)) end))
     end)
 
     it("is fused whatever was left waiting before it", function()

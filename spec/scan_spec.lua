@@ -62,7 +62,8 @@ helpers.each_device(function()
 
     it("raises the function's error, with its line", function()
       local limit = 1000
-      local add = helpers.chunk("local limit = ...; return function(a, b)\nassert(a + b < limit)\nreturn a + b end", limit)
+      local add = helpers.chunk("local limit = ...; return function(a, b)\nassert(a + b < limit)\nreturn a + b end",
+        limit)
       same(limit - 1, gpu.ones(limit - 1, "i64"):eval():scan(add, 0, 1)[limit - 1])
       raises(function() gpu.ones(100000, "i64"):eval():scan(add, 0, 1) end, "chunk:2", "assertion failed")
     end)
@@ -71,7 +72,8 @@ helpers.each_device(function()
   describe("every schedule", function()
     local CASES = {
       { { 1 }, 1 }, { { 1025 }, 1 }, { { 8192 }, 1 }, { { 300001 }, 1 }, { { 3, 70001 }, 2 },
-      { { 37, 1000 }, 2 }, { { 11, 2050 }, 2 }, { { 300, 33 }, 2 }, { { 9, 256 }, 2 }, { { 1001, 3 }, 2 }, { { 300, 260 }, 1 },
+      { { 37, 1000 }, 2 }, { { 11, 2050 }, 2 }, { { 300, 33 }, 2 }, { { 9, 256 }, 2 },
+      { { 1001, 3 }, 2 }, { { 300, 260 }, 1 },
       { { 3, 5001 }, 1 }, { { 70001, 3 }, 1 }, { { 7, 300, 5 }, 2 },
     }
 

@@ -183,7 +183,7 @@ static int bincount(lua_State *L) {
                 lowest < 1 ? lowest : ask(L, array, "max"), tally.bin_count);
   }
   array_slice(totals, 0, 0, tally.bin_count, 1);
-  if (totals->dtype != DTYPE_I64 && totals->dtype != tally.weights->dtype)
+  if (tally.weights && totals->dtype != DTYPE_I64 && totals->dtype != tally.weights->dtype)
     array_push_cast(L, totals, tally.weights->dtype);
   return 1;
 }

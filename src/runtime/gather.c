@@ -148,7 +148,7 @@ Shape tally_shape(const Tally *tally) {
   int64_t most =
       uses_atomics(tally) ? MAX_SPREAD : (int64_t)device->processors * COPIES_PER_PROCESSOR;
   int64_t copies = clamp(cells / columns, 2, clamp(count / LEAST_SHARE, 2, most));
-  return (Shape){2, {INT64_C(1) << (bits_for(copies + 1) - 1), columns}};
+  return (Shape){2, {(INT64_C(1) << bits_for(copies + 1)) / 2, columns}};
 }
 
 typedef struct {

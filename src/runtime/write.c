@@ -16,7 +16,7 @@ static bool has_only_small_readers(const Buffer *buffer) {
   int64_t elements = 0, count = 0;
   for (const Operand *reader = buffer->readers; reader; reader = reader->next) {
     const Node *node = reader->node;
-    elements += shape_size(&node->shape);
+    elements += shape_size(node->fold ? &node->fold->shape : &node->shape);
     if (++count > FEW_READERS || elements > buffer->count / SMALL_READERS_SHARE ||
         node->estimate.can_fail || node->estimate.loops)
       return false;

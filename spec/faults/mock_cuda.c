@@ -179,7 +179,8 @@ CudaResult cuEventSynchronize(CudaEvent event) {
 }
 
 CudaResult cuModuleLoadData(CudaModule *module, const void *image) {
-  demand(strcmp(image, MOCK_BINARY) == 0, "what is loaded is what was compiled");
+  bool is_real = strncmp(image, "\177ELF", 4) == 0;
+  demand(is_real || strcmp(image, MOCK_BINARY) == 0, "what is loaded is what was compiled");
   return make(module, 1);
 }
 

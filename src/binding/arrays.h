@@ -3,19 +3,8 @@
 #define GPUFUNC_BINDING_ARRAYS_H
 
 #include "binding/arguments.h"
-#include "binding/lua_api.h"
+#include "binding/tables.h"
 #include "runtime/operators.h"
-
-/* Absolute stack indices. */
-typedef struct {
-  int module, methods, metatable;
-} Tables;
-
-static inline void add_functions(lua_State *L, int table, const luaL_Reg *functions) {
-  lua_pushvalue(L, table);
-  luaL_setfuncs(L, functions, 0);
-  lua_pop(L, 1);
-}
 
 void make_open(lua_State *L, Tables tables);
 void nested_open(lua_State *L, Tables tables);

@@ -106,10 +106,6 @@ static int call_named(lua_State *L) {
 }
 
 void complex_open(lua_State *L, int module) {
-  static const char *const NAMES[] = {"complex", "real", "imag", "conj", "angle"};
-  for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-    lua_pushstring(L, NAMES[i]);
-    lua_pushcclosure(L, call_named, 1);
-    lua_setfield(L, module, NAMES[i]);
-  }
+  static const char *const NAMES[] = {"complex", "real", "imag", "conj", "angle", NULL};
+  add_named(L, module, call_named, NAMES);
 }

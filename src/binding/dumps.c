@@ -4,6 +4,8 @@
  * again and again soon gets in. */
 #include "binding/dumps.h"
 
+#include "binding/tables.h"
+
 #include "base/hash.h"
 
 #include <stdbool.h>
@@ -27,11 +29,7 @@ typedef struct {
 
 void dumps_push_new(lua_State *L) {
   *(Dumps *)lua_newuserdatauv(L, sizeof(Dumps), FIRST_RECENT + RECENT_DUMPS - 1) = (Dumps){0};
-  lua_newtable(L);
-  lua_newtable(L);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
+  weak_table_push(L, "k");
   lua_setiuservalue(L, -2, BY_CLOSURE);
 }
 

@@ -27,7 +27,7 @@ static void check_view(lua_State *L, const gpufunc_View *view) {
 }
 
 static Context *open_device(lua_State *L, const char *name) {
-  lua_pushstring(L, name ? name : "cpu");
+  lua_pushstring(L, name ? name : HOST_DEVICE_NAME);
   return state_context(L, check_device(L, -1));
 }
 

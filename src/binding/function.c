@@ -99,7 +99,8 @@ static bool holds_array(lua_State *L, int index, int visited, int depth) {
   return found;
 }
 
-bool operands_hold_array(lua_State *L, int first) {
+/* Whether any value from `first` to the top of the stack is an array, or a table with one in it. */
+static bool operands_hold_array(lua_State *L, int first) {
   int top = lua_gettop(L);
   bool found = false;
   lua_pushnil(L);
@@ -187,29 +188,6 @@ static int call_prelude(lua_State *L) {
   return lua_gettop(L);
 }
 
-static void open_type(lua_State *L, const char *type, const luaL_Reg *methods, lua_CFunction call) {
-  luaL_newmetatable(L, type);
-  lua_newtable(L);
-  luaL_setfuncs(L, methods, 0);
-  lua_setfield(L, -2, "__index");
-  if (call) {
-    lua_pushcfunction(L, call);
-    lua_setfield(L, -2, "__call");
-  }
-  lua_pushcfunction(L, describe);
-  lua_setfield(L, -2, "__tostring");
-  lua_pop(L, 1);
-}
-
-/* Each is a function of its own, which has its name as an upvalue. */
-static void add_named(lua_State *L, int module, lua_CFunction function, const char *const *names) {
-  for (; *names; names++) {
-    lua_pushstring(L, *names);
-    lua_pushcclosure(L, function, 1);
-    lua_setfield(L, module, *names);
-  }
-}
-
 void function_open(lua_State *L, int module, int array_methods) {
   static const luaL_Reg FUNCTIONS[] = {
       {"func", new_function}, {"map", map}, {"apply", apply}, {"generate", generate}, {NULL, NULL}};
@@ -225,7 +203,7 @@ void function_open(lua_State *L, int module, int array_methods) {
   gradient_open(L);
   add_functions(L, module, FUNCTIONS);
   add_functions(L, array_methods, ARRAY_METHODS);
-  open_type(L, FUNCTION_TYPE, METHODS, call_function);
+  type_open(L, FUNCTION_TYPE, METHODS, describe, call_function);
   add_named(L, module, call_prelude, IN_PRELUDE);
   complex_open(L, module);
   random_open(L, module);

@@ -15,7 +15,4 @@ Call function_push_combiner(lua_State *L, int index, DType dtype);
 
 void random_open(lua_State *L, int module);
 
-/* Whether any value from `first` to the top of the stack is an array, or a table with one in it. */
-bool operands_hold_array(lua_State *L, int first);
-
 #endif

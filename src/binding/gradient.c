@@ -12,6 +12,7 @@
 #include "binding/libraries.h"
 #include "binding/run.h"
 #include "binding/state.h"
+#include "binding/tables.h"
 #include "compiler/execute.h"
 
 #include <lauxlib.h>
@@ -31,11 +32,7 @@ void gradient_open(lua_State *L) {
   lua_pushcfunction(L, derivative);
   lua_setfield(L, -2, "derivative");
   library_name_functions(L, lua_gettop(L));
-  lua_newtable(L);
-  lua_newtable(L);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
+  weak_table_push(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &GRADIENTS_KEY);
   lua_pop(L, 1);
 }

@@ -95,17 +95,6 @@ static int only_in_kernels(lua_State *L) {
   raise_error(L, "%s works only inside a kernel", lua_tostring(L, lua_upvalueindex(1)));
 }
 
-void kernel_type_open(lua_State *L, const char *type, const luaL_Reg *methods,
-                      lua_CFunction to_string) {
-  luaL_newmetatable(L, type);
-  lua_newtable(L);
-  luaL_setfuncs(L, methods, 0);
-  lua_setfield(L, -2, "__index");
-  lua_pushcfunction(L, to_string);
-  lua_setfield(L, -2, "__tostring");
-  lua_pop(L, 1);
-}
-
 void kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"launch", launch},       {"launch_from", launch_from},
                                      {"launch_at", launch_at}, {"source", source},
@@ -117,7 +106,7 @@ void kernels_open(lua_State *L, Tables tables) {
     lua_pushcclosure(L, only_in_kernels, 1);
     lua_setfield(L, tables.module, ATOMICS[i]);
   }
-  kernel_type_open(L, KERNEL_TYPE, METHODS, describe);
+  type_open(L, KERNEL_TYPE, METHODS, describe, NULL);
   raw_kernels_open(L, tables);
   stencil_open(L, tables);
   adapt_open(L, tables);

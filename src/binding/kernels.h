@@ -9,7 +9,4 @@ void stencil_open(lua_State *L, Tables tables);
 void adapt_open(lua_State *L, Tables tables);
 void raw_kernels_open(lua_State *L, Tables tables);
 
-void kernel_type_open(lua_State *L, const char *type, const luaL_Reg *methods,
-                      lua_CFunction to_string);
-
 #endif

@@ -69,7 +69,7 @@ static int push_range(lua_State *L, const Range *range, int64_t count, ArrayOpti
     push_computed(L, &operation, &shape, options.device);
     return 1;
   }
-  lua_pushliteral(L, "cpu"); /* the steps are taken in f64, whatever the dtype */
+  lua_pushliteral(L, HOST_DEVICE_NAME); /* the steps are taken in f64, whatever the dtype */
   array_push_moved(L, push_computed(L, &operation, &shape, check_device(L, -1)), options.device);
   return 1;
 }

@@ -167,11 +167,7 @@ static int describe(lua_State *L) {
 void raw_kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"launch", launch_kernel}, {NULL, NULL}};
   add_functions(L, tables.module, (const luaL_Reg[]){{"cuda_kernel", new_kernel}, {NULL, NULL}});
-  kernel_type_open(L, RAW_KERNEL_TYPE, METHODS, describe);
-  lua_newtable(L);
-  lua_newtable(L);
-  lua_pushliteral(L, "v");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
+  type_open(L, RAW_KERNEL_TYPE, METHODS, describe, NULL);
+  weak_table_push(L, "v");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &KERNELS_KEY);
 }

@@ -113,7 +113,7 @@ Array *array_push_cumsum(lua_State *L, const Array *array, int axis) {
   return push_scanned(L, array, &fold, NULL);
 }
 
-Array *array_push_sum_to(lua_State *L, const Array *array, const Shape *shape) {
+static Array *array_push_sum_to(lua_State *L, const Array *array, const Shape *shape) {
   if (!shape_broadcasts_to(shape, &array->shape))
     raise_error(L, "cannot sum shape %s to %s, which does not broadcast to it",
                 shape_text(&array->shape).text, shape_text(shape).text);

@@ -6,7 +6,6 @@
 
 /* `axes` has a bit for each axis to sum over, and `shape` the size of those that are left. */
 Array *array_push_sum(lua_State *L, const Array *array, unsigned axes, const Shape *shape);
-Array *array_push_sum_to(lua_State *L, const Array *array, const Shape *shape);
 Array *array_push_cumsum(lua_State *L, const Array *array, int axis);
 
 #endif

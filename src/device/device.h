@@ -111,6 +111,9 @@ typedef struct {
 
 enum { DEVICE_NAME_SIZE = 24 };
 
+/* The device that is always there, and whose memory is the host's. */
+#define HOST_DEVICE_NAME "cpu"
+
 typedef struct {
   char name[DEVICE_NAME_SIZE]; /* in full: "cuda:0", "cpu" */
   char description[128];

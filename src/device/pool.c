@@ -84,7 +84,8 @@ void pool_destroy(Pool *pool) {
   free(pool);
 }
 
-bool pool_reuse(Pool *pool, size_t size, PoolBlock *block) {
+/* Takes a pooled block if one fits, without asking the device. */
+static bool pool_reuse(Pool *pool, size_t size, PoolBlock *block) {
   if (size > pool->pooled) return false;
   size = round_size(size);
   struct Bucket *first = bucket_of(pool, size);

@@ -15,9 +15,6 @@ typedef struct {
 Pool *pool_new(Device *device, Error *error);
 void pool_destroy(Pool *pool); /* once every block is back */
 
-/* Takes a pooled block if one fits, without asking the device. */
-bool pool_reuse(Pool *pool, size_t size, PoolBlock *block);
-
 /* Reuses a block or asks the device, trimming the pool and asking again if it refuses. */
 bool pool_take(Pool *pool, size_t size, PoolBlock *block, Error *error);
 

@@ -33,7 +33,7 @@ bool array_create(Array *blank, Context *context, DType dtype, const Shape *shap
   return false;
 }
 
-bool array_copy(Array *blank, const Array *array, Error *error) {
+static bool array_copy(Array *blank, const Array *array, Error *error) {
   if (!array_check_live(array, error)) return false;
   Buffer *buffer = array_buffer(array);
   if (!buffer->producer && array_is_contiguous(array)) {

@@ -7,7 +7,6 @@
 /* These fill in a blank array, row-major. `bytes` may be NULL, for no particular contents. */
 bool array_create(Array *blank, Context *context, DType dtype, const Shape *shape,
                   const void *bytes, Error *error);
-bool array_copy(Array *blank, const Array *array, Error *error);
 bool array_copy_to(Array *blank, const Array *array, Context *context, Error *error);
 
 /* Computes the array, and gives the error that doing so met. */

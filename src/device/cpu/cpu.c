@@ -238,7 +238,7 @@ static const DeviceSharing SHARING = {
 };
 
 const Backend cpu_backend = {
-    .name = "cpu",
+    .name = HOST_DEVICE_NAME,
     .may_be_default = true,
     .count = cpu_count,
     .describe = cpu_describe,

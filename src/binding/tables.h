@@ -1,0 +1,23 @@
+/* Filling the module's table, and making the other tables that the binding keeps. */
+#ifndef GPUFUNC_BINDING_TABLES_H
+#define GPUFUNC_BINDING_TABLES_H
+
+#include "binding/lua_api.h"
+
+/* Absolute stack indices. */
+typedef struct {
+  int module, methods, metatable;
+} Tables;
+
+void add_functions(lua_State *L, int table, const luaL_Reg *functions);
+
+/* Each is a function of its own, which has its name as an upvalue. The names end in NULL. */
+void add_named(lua_State *L, int table, lua_CFunction function, const char *const *names);
+
+/* Registers the metatable of a type of userdata. `call` may be NULL. */
+void type_open(lua_State *L, const char *type, const luaL_Reg *methods, lua_CFunction to_string,
+               lua_CFunction call);
+
+void weak_table_push(lua_State *L, const char *mode);
+
+#endif

@@ -69,6 +69,7 @@ build = {
         "src/binding/selection.c",
         "src/binding/state.c",
         "src/binding/stencil.c",
+        "src/binding/tables.c",
         "src/binding/views.c",
         "src/binding/vjp.c",
         "src/codegen/address.c",

@@ -104,10 +104,9 @@ Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args) {
   Value function = values_at(args, 0);
   read_function(ev, function);
   int position = check_position(ev, self, args, 1);
-  if (values_at(args, position + 1).kind == V_UNION)
-    return for_each_alternative(ev, self, args, position + 1);
+  Value argument = values_at(args, position + 1);
+  if (argument.kind == V_UNION) return for_each_alternative(ev, self, args, position + 1);
   args = values_from(args, 2);
-  Value argument = values_at(args, position - 1);
   ValueList inputs = {0};
   Nest variable = variable_of(ev, argument, position, &inputs);
   if (inputs.count == 0)

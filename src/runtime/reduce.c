@@ -8,6 +8,7 @@
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
 enum { KEEPING_TILE_BYTES = 96, MAX_KEEPING_CHAIN = 16 }; /* which suit a launch that also stores */
+enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
 enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
@@ -37,6 +38,13 @@ static int lane_bits_for_rows(const Fusion *fusion, const FoldJob *job, int64_t 
   return (int)clamp(wanted < LEAST_LANE_BITS ? LEAST_LANE_BITS : wanted, 0, most);
 }
 
+/* Many blocks even out the work. Where there is little of it, combining their parts costs more than
+ * that gains, so there are only as many as run at once. */
+static int64_t blocks_wanted(const Fusion *fusion, int64_t groups, int64_t tiles) {
+  int64_t processors = fusion->context->device->processors, wave = processors * RESIDENT_BLOCKS;
+  return groups == 1 && tiles <= wave * WAVE_CHAIN ? wave : processors * BLOCKS_PER_PROCESSOR;
+}
+
 static void plan_blocks(const Fusion *fusion, FoldJob *job) {
   FoldForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
@@ -51,7 +59,7 @@ static void plan_blocks(const Fusion *fusion, FoldJob *job) {
                                        : lane_bits_for_rows(fusion, job, reach);
   int64_t groups = divide_up(lines, (form->threads >> lane_bits) * held);
   int64_t tiles = divide_up(length, reach << lane_bits);
-  int64_t wanted = (int64_t)fusion->context->device->processors * BLOCKS_PER_PROCESSOR;
+  int64_t wanted = blocks_wanted(fusion, groups, tiles);
   int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN,
                         job->kept_count ? MAX_KEEPING_CHAIN : MAX_CHAIN);
   int64_t parts = divide_up(tiles, chain);

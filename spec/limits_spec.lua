@@ -22,7 +22,8 @@ local function run_confined(source)
   local path = os.tmpname()
   helpers.write_file(path, PRELUDE .. source)
   -- A sanitizer reserves terabytes of addresses, and makes frames larger.
-  local caps = (os.getenv("SANITIZE") or "") == "" and "ulimit -t 20; ulimit -v 1000000; ulimit -s 1024" or "ulimit -t 90"
+  local is_sanitized = (os.getenv("SANITIZE") or "") ~= ""
+  local caps = is_sanitized and "ulimit -t 90" or "ulimit -t 20; ulimit -v 1000000; ulimit -s 1024"
   local ok, output = helpers.shell(caps .. "; " .. helpers.lua_command(path, { env = { GPUFUNC_DEVICE = "cpu" } }))
   os.remove(path)
   assert.is_true(ok, output)
@@ -61,7 +62,8 @@ describe("below the limits", function()
   it("nesting, comments and long chains need little stack and time", function()
     assert.are.equal("191.5\t2.5\t100001.5\t1.5\n", run_confined([[
       local adapted = gpu.adapt(nest(1e5, x, box), { float = "f32" })
-      print(x:map(nest(190, math.abs, caller))[1], x:map(("-- a comment\n"):rep(1e5) .. "function(v) return v + 1 end")[1],
+      local commented = ("-- a comment\n"):rep(1e5) .. "function(v) return v + 1 end"
+      print(x:map(nest(190, math.abs, caller))[1], x:map(commented)[1],
         nest(1e5, x, function(sum) return sum + 1 end)[1], nest(1e5, adapted, function(t) return t[1] end)[1])]]))
   end)
 

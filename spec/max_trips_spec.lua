@@ -54,7 +54,8 @@ describe("max_trips", function()
   end)
 
   it("does not count the loops inside library functions", function()
-    local f = gpu.func("x", "local t = { x, 3, 2, 1 } table.insert(t, 1, x) return table.remove(t, 2)", { max_trips = 1 })
+    local body = "local t = { x, 3, 2, 1 } table.insert(t, 1, x) return table.remove(t, 2)"
+    local f = gpu.func("x", body, { max_trips = 1 })
     assert.are.equal(gpu.func(f, { max_trips = 99 }):source(gpu.array({ 1 })), f:source(gpu.array({ 1 })))
   end)
 

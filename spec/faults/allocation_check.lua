@@ -10,7 +10,8 @@ for name, scenario in pairs(scenarios) do
 
     it("survives the failure of each device call", function()
       sweep.each_call(scenario, { kind = "device", causes = { "injected" } })
-      sweep.each_call(scenario, { kind = "device", causes = { "injected", "memory" }, code = sweep.ENOMEM, samples = 6 })
+      sweep.each_call(scenario,
+        { kind = "device", causes = { "injected", "memory" }, code = sweep.ENOMEM, samples = 6 })
     end)
   end)
 end

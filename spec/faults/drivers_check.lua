@@ -65,8 +65,10 @@ describe("a driver", function()
 
   for _, device in ipairs({ "cuda:0", "opencl:0" }) do
     it("leaves " .. device .. " usable after each malloc fails", function()
-      sweep.each_call(work,
-        { kind = "malloc", device = device, causes = { "memory", "HOST_MEMORY" }, lasts = true, before = empty_cache, samples = 60 })
+      sweep.each_call(work, {
+        kind = "malloc", device = device, causes = { "memory", "HOST_MEMORY" }, lasts = true, before = empty_cache,
+        samples = 60,
+      })
     end)
   end
 end)
@@ -92,7 +94,8 @@ describe("a machine", function()
 
   local function falls_back(output, reason)
     assert.are.equal(1, select(2, output:gsub("using the CPU", "")), output)
-    assert.matches("default\tcpu\t2\nfalse\t[^\n]*gpufunc: device \"cuda:0\" is not available: [^\n]*" .. reason, output)
+    assert.matches("default\tcpu\t2\nfalse\t[^\n]*gpufunc: device \"cuda:0\" is not available: [^\n]*" .. reason,
+      output)
   end
 
   it("with no driver uses the CPU, and says why on request", function()
@@ -103,7 +106,7 @@ describe("a machine", function()
 
   for reason, case in pairs({
     ["NVRTC was not found"] = { "", {} },
-    ["driver %(CUDA 12.4%) is too old for [^\n]*libnvrtc.so.13"] = { "libnvrtc.so.13", { MOCK_DRIVER_VERSION = 12040 } },
+    ["driver %(CUDA 12.4%) is too old for .*libnvrtc.so.13"] = { "libnvrtc.so.13", { MOCK_DRIVER_VERSION = 12040 } },
     ["driver is too old: it supports CUDA 11.8"] = { "libnvrtc.so.12", { MOCK_DRIVER_VERSION = 11080 } },
     ["cannot start the NVIDIA driver"] = { "libnvrtc.so.13", { MOCK_INIT_RESULT = 803 } },
     ["sm_61, and sm_70 or later"] = { "libnvrtc.so.12", { MOCK_ARCHITECTURE = 61 } },
@@ -139,7 +142,9 @@ describe("a machine", function()
       local faults, gpu = require("faults"), require("gpufunc")
       local x, other = gpu.array({ 1 }), gpu.array({ 2 }, { device = "cpu" })
       faults.plan("driver", 1, 1, %d)
-      local function is_lost(ok, message) assert(not ok and message:find("gpufunc: a kernel faulted on cuda:0"), message) end
+      local function is_lost(ok, message)
+        assert(not ok and message:find("gpufunc: a kernel faulted on cuda:0"), message)
+      end
       is_lost(faults.call(gpu.synchronize))
       is_lost(pcall(x.totable, x))
       is_lost(pcall(gpu.array, { 1 }))

@@ -27,6 +27,10 @@ for name, scenario in pairs(scenarios) do
     it("survives a finalizer that frees its arrays at any point", function()
       sweep.each_call(scenario, { kind = "finalizer", samples = 10 })
     end)
+
+    it("is right when a finalizer does the same work at any point", function()
+      sweep.each_call(scenario, { kind = "finalizer", reenters = true, samples = 6 })
+    end)
   end)
 end
 

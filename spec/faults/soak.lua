@@ -58,7 +58,7 @@ local function measure(round)
   local now = gpu.stats()
   now.resident, now.lua = resident_bytes(), collectgarbage("count") * 1024
   now.kernels = now.compiles + now.disk_hits
-  print(("%2d/%d: %9d launches, %5d kernels built, %6.1f MiB resident, %4.1f Lua's, %5.1f pooled, %d bytes in use"):format(
+  print(("%2d/%d: %9d launches, %5d kernels, %6.1f MiB resident, %4.1f Lua's, %5.1f pooled, %d bytes in use"):format(
     round, ROUNDS, now.launches, now.kernels, now.resident / 2 ^ 20, now.lua / 2 ^ 20, now.bytes_pooled / 2 ^ 20,
     now.bytes_in_use))
   return now

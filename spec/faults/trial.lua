@@ -41,24 +41,32 @@ local function collect_at_every_chance()
   collectgarbage()
 end
 
----A finalizer runs wherever the collector can, and the `plan.first`th frees the step's arrays.
+---A finalizer runs wherever the collector can, and the `plan.first`th frees the step's arrays; or
+---with `plan.reenters` it runs the whole step, within itself.
 local function run_with_finalizers(scenario, gpu, plan)
-  local seen, current = 0, nil
+  local seen, current, inner_error = 0, nil, nil
   local chain = {}
   function chain.__gc()
     if not current then return end
     seen = seen + 1
-    if seen == plan.first then free_arrays(current, {}) else setmetatable({}, chain) end
+    if seen ~= plan.first then
+      setmetatable({}, chain)
+    elseif plan.reenters then
+      inner_error = select(2, pcall(current))
+    else
+      free_arrays(current, {})
+    end
   end
   scenario(gpu, function(action)
-    if seen >= plan.first then return end
+    if seen >= plan.first then return plan.reenters and action() end
     collect_at_every_chance()
     current = action
     setmetatable({}, chain)
     local ok, message = pcall(action)
     current = nil
     collectgarbage("incremental", 200, 100, 13)
-    if not ok then check_message(message, { "freed" }) end
+    if not ok then check_message(message, { not plan.reenters and "freed" or nil }) end
+    assert(not inner_error, inner_error)
   end, expect)
   return seen
 end

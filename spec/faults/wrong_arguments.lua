@@ -8,7 +8,9 @@ local CALLS_EACH, MOST_ARGUMENTS, USERS_OWN = tonumber(arg[1]), 6, "the caller's
 
 local current = {}
 
-local function is_array(value) return type(value) == "userdata" and (getmetatable(value) or {}).__name == "gpufunc.array" end
+local function is_array(value)
+  return type(value) == "userdata" and (getmetatable(value) or {}).__name == "gpufunc.array"
+end
 
 local function free_arguments()
   for _, value in next, current do
@@ -115,7 +117,8 @@ local function try(target, choices)
   local ok, result = pcall(function() return compute(target.call(table.unpack(current, 1, #choices))) end)
   if ok then return result .. #choices, true end
   local message = tostring(result)
-  local kind = message:gsub("got .*", ""):gsub('%b""', ""):gsub("%b''", ""):gsub("%b{}", ""):gsub("[-%d]", ""):sub(1, 150)
+  local kind = message:gsub("got .*", ""):gsub('%b""', ""):gsub("%b''", ""):gsub("%b{}", "")
+  kind = kind:gsub("[-%d]", ""):sub(1, 150)
   if is_acceptable(message, target) then return kind, true end
   return kind, false, message
 end

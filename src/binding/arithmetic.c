@@ -36,6 +36,8 @@ static int operate(lua_State *L, Operator op, const Argument *arguments, int cou
   ATTEMPT(L, operation_prepare(&operation, state_runtime(L), op, arguments, &error));
   if (has_array) {
     run_deferred(L, &operation.call);
+  } else if (operation.call.program->failures.count > 0) { /* of numbers, only when it must fail */
+    raise_error(L, "%s", operation.call.program->failures.items[0]);
   } else {
     Argument result = operation_fold(&operation);
     scalar_push(L, &result);

@@ -40,9 +40,9 @@ end
 local function against_peers(result)
   local row, best = result.row, best_time(result)
   if not (best and result.value) then return "", "" end
-  local target = not row.against and row.target or DEFAULT_TARGET
+  local target = row.target or DEFAULT_TARGET
   local ratios, targets = ratio_text(best / result.value, target), ("%g"):format(target)
-  for peer, lead in pairs(row.against and { [row.against] = row.target } or row.leads or {}) do
+  for peer, lead in pairs(row.leads or {}) do
     if result.peers[peer] then
       local name = " of " .. peers.TITLES[peer]
       ratios = ratios .. "; " .. ratio_text(result.peers[peer] / result.value, lead) .. name

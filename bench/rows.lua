@@ -25,8 +25,7 @@ local rows = {}
 ---@field moved integer? how many elements it must read and write
 ---@field cpu boolean? true if it is timed on the CPU too
 ---@field peer_row string? the name of the peers' side, if it differs
----@field target number? its least speed, as a multiple of the best peer's; 0.98 by default
----@field against string? the one peer that `target` is about
+---@field target number? its least speed on a GPU, as a multiple of the best peer's; else 0.98
 ---@field leads table<string, number>? further least speeds, as multiples of these peers'
 ---@field copy_target number? its least share of the copy's bandwidth
 ---@field rival Rival?
@@ -44,6 +43,7 @@ function rows.load()
   for path in files:lines() do
     for _, row in ipairs(dofile(path)) do
       row.area, row.title = path:match("([%w_]+)%.lua$"), row.title or row.name
+      if device == "cpu" then row.target = nil end
       if (row.cpu or device ~= "cpu") and (not row.cuda or device:find("^cuda")) then
         list[#list + 1] = row
       end

@@ -32,8 +32,8 @@ WARNINGS = -Wall -Wextra $(if $(WERROR),-Werror)
 SANITIZER_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
   -fno-omit-frame-pointer)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc -Iinclude $(addprefix -isystem ,$(LUA_INCDIR))
-ALL_CFLAGS = $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -ffp-contract=off -pthread $(WARNINGS) \
-  $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
+ALL_CFLAGS = $(SOURCE_FLAGS) -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off -pthread \
+  $(WARNINGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LIBRARIES = -lm -ldl -pthread
 
 SOURCES := $(shell find src -name '*.c' | sort)

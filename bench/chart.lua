@@ -4,7 +4,7 @@ local peers = require("bench.peers")
 
 local chart = {}
 
-local WIDTH, TITLES_END, TIMES_END, LEFT, RIGHT, LINE = 900, 290, 362, 380, 872, 20
+local WIDTH, TITLES_END, TIMES_END, LEFT, RIGHT, LINE = 920, 296, 364, 400, 892, 20
 local TICKS = { 0.5, 1, 2, 4, 8, 16, 32 }
 local COLOURS = { "#009e73", "#d55e00", "#e69f00", "#0072b2" }
 local MARKS = { -- shapes as well as colours, and each at its own height, so that ties stay visible
@@ -37,7 +37,7 @@ local function add_heading(parts, run, y)
   add_text(parts, 16, y, run.description, 'font-weight="bold"')
   for number, peer in ipairs(run.peers) do
     local x = LEFT + 16 + (number - 1) * 120
-    add_mark(parts, number, x, y)
+    add_mark(parts, number, x, y + 5 - 2 * number)
     add_text(parts, x + 10, y, peers.TITLES[peer])
   end
 end

@@ -35,14 +35,28 @@ local rows = {}
 ---@field at_least number?
 ---@field cuda boolean? true if it needs a CUDA device
 
+local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4 }
+
+local function areas()
+  local names = {}
+  local files <close> = assert(io.popen("ls bench/rows/*.lua"))
+  for path in files:lines() do
+    names[#names + 1] = path:match("([%w_]+)%.lua$")
+  end
+  table.sort(names, function(a, b)
+    local first, second = FIRST_AREAS[a] or math.huge, FIRST_AREAS[b] or math.huge
+    return first < second or first == second and a < b
+  end)
+  return names
+end
+
 ---The rows for the default device, at its sizes.
 ---@return Row[]
 function rows.load()
   local list, device = {}, gpu.device()
-  local files <close> = assert(io.popen("ls bench/rows/*.lua"))
-  for path in files:lines() do
-    for _, row in ipairs(dofile(path)) do
-      row.area, row.title = path:match("([%w_]+)%.lua$"), row.title or row.name
+  for _, area in ipairs(areas()) do
+    for _, row in ipairs(dofile("bench/rows/" .. area .. ".lua")) do
+      row.area, row.title = area, row.title or row.name
       if device == "cpu" then row.target = nil end
       if (row.cpu or device ~= "cpu") and (not row.cuda or device:find("^cuda")) then
         list[#list + 1] = row

@@ -1,10 +1,12 @@
-/* What printer.c and strip_printer.c call of each other. */
+/* What printer.c, strip_printer.c and lanes.c call of each other. */
 #ifndef GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 #define GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 
 #include "codegen/printer.h"
 #include "codegen/strip.h"
 
+void print_parameters(Text *out, const IrFunction *ir);
+void print_outputs(Printer *printer, const Program *program, const IrRef *values);
 void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares);
 
 /* Gives a jump's arguments to its target's parameters. */

@@ -1,5 +1,6 @@
 #include "codegen/facts.h"
 
+#include "codegen/lanes.h"
 #include "codegen/strip.h"
 
 static uint32_t cost_of(IrOp op) {
@@ -38,6 +39,7 @@ ProgramFacts program_facts(const Program *program) {
     if (value->op == IR_INDEX) facts.indices |= (uint16_t)(1U << index_bit(value));
   }
   for (uint32_t block = 0; block < ir->blocks.count; block++) note_block(&facts, ir, block);
+  facts.suits_lanes = facts.loops && program_suits_lanes(program);
   facts.has_strips = facts.loops && program_has_strips(program);
   return facts;
 }

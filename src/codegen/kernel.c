@@ -1,5 +1,7 @@
 #include "codegen/kernel.h"
 
+#include "codegen/lanes.h"
+
 /* A loop copies up to this many words, which shows the compiler that no store changes them. */
 enum { MAX_COPIED_WORDS = 256 };
 
@@ -75,11 +77,13 @@ static void print_wire(Text *out, Wire wire) {
 }
 
 /* Returns the wire after those that it used. */
-static const Wire *print_step_call(Text *out, const Kernel *kernel, uint32_t number) {
+static const Wire *print_step_call(Printer *printer, const Kernel *kernel, uint32_t number) {
+  Text *out = &printer->text;
   const Step *step = &kernel->steps.items[number];
   const Program *program = step->program;
   uint32_t wire_count = program->inputs.count + (uint32_t)__builtin_popcount(step->facts.indices);
-  text_print(out, "step%u(w + %u", first_step_with(kernel, program), step->first_word);
+  text_print(out, "step%u(%sw + %u", first_step_with(kernel, program),
+             program == printer->in_lanes ? "lanes, lane, " : "", step->first_word);
   for (uint32_t i = 0; i < program->arrays.count; i++)
     text_print(out, ", b%u + w[%u]", step->first_buffer + i,
                step->first_word + program->params.count + i);
@@ -93,7 +97,8 @@ static const Wire *print_step_call(Text *out, const Kernel *kernel, uint32_t num
 }
 
 /* After a failure the values mean nothing, and a loop might never end on them. */
-static void print_step(Text *out, const Kernel *kernel, uint32_t number) {
+static void print_step(Printer *printer, const Kernel *kernel, uint32_t number) {
+  Text *out = &printer->text;
   const Step *step = &kernel->steps.items[number];
   const Program *program = step->program;
   bool guarded = kernel_can_fail(kernel) && (step->facts.loops || step->facts.writes_arrays);
@@ -102,7 +107,7 @@ static void print_step(Text *out, const Kernel *kernel, uint32_t number) {
   if (guarded) text_line(out, "if (fault == GF_NO_FAULT) {");
   text_indent(out);
   if (program->failures.count) text_print(out, "failure = ");
-  const Wire *position = print_step_call(out, kernel, number);
+  const Wire *position = print_step_call(printer, kernel, number);
   if (position)
     text_line(out,
               "if (failure && fault == GF_NO_FAULT) "
@@ -142,10 +147,12 @@ void print_element_function(Printer *printer, const Kernel *kernel) {
   Text *out = &printer->text;
   for (uint32_t i = 0; i < kernel->steps.count; i++) {
     const Step *step = &kernel->steps.items[i];
-    if (first_step_with(kernel, step->program) == i)
-      print_program(printer, arena_format(out->arena, "step%u", i), step->program, &step->facts);
+    if (first_step_with(kernel, step->program) != i) continue;
+    (step->program == printer->in_lanes ? print_program_in_lanes : print_program)(
+        printer, arena_format(out->arena, "step%u", i), step->program, &step->facts);
   }
   text_print(out, "GF_INLINE %s element(Words w", kernel_can_fail(kernel) ? "u64" : "void");
+  if (printer->in_lanes) text_print(out, ", Lanes *lanes, int lane");
   print_captured_buffers(out, kernel, true);
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
     text_print(out, ", %s x%u", element_type_name(kernel_leaf_dtype(kernel, i)), i);
@@ -154,7 +161,7 @@ void print_element_function(Printer *printer, const Kernel *kernel) {
                element_type_name(kernel_wire_dtype(kernel, kernel->results.items[i])), i);
   text_line(out, ") {");
   if (kernel_can_fail(kernel)) text_line(out, "u64 fault = GF_NO_FAULT;\n  u32 failure;");
-  for (uint32_t i = 0; i < kernel->steps.count; i++) print_step(out, kernel, i);
+  for (uint32_t i = 0; i < kernel->steps.count; i++) print_step(printer, kernel, i);
   for (uint32_t i = 0; i < kernel->results.count; i++) {
     text_print(out, "  *y%u = ", i);
     print_wire(out, kernel->results.items[i]);
@@ -170,6 +177,7 @@ void print_element_call(Printer *printer, const Kernel *kernel, const char *suff
   Text *out = &printer->text;
   text_indent(out);
   text_print(out, kernel_can_fail(kernel) ? "{ u64 met = element(w" : "element(w");
+  if (printer->in_lanes) text_print(out, ", lanes, lane");
   print_captured_buffers(out, kernel, false);
   for (uint32_t i = 0; i < kernel->leaves.count; i++) text_print(out, ", x%u%s", i, suffix);
   for (uint32_t i = 0; i < kernel->results.count; i++) text_print(out, ", &y%u%s", i, suffix);

@@ -19,6 +19,10 @@ SchedulePrinter print_map_rows;
 /* The same within square tiles, into which the transposed leaves are first turned. */
 SchedulePrinter print_map_tiled_rows;
 
+/* Without blocks, for a kernel with one step that loops: see lanes.h. */
+SchedulePrinter print_map_lanes;
+const Step *map_step_for_lanes(const Kernel *kernel); /* NULL if the kernel does not suit */
+
 /* A block takes threads * vector positions in a row. */
 SchedulePrinter print_map_blocks;
 

@@ -45,7 +45,7 @@ static void print_signature(Text *out, const char *name, const Program *program,
 }
 
 /* Parameters are read before any branch, where a read would keep a loop from being vectorised. */
-static void print_parameters(Text *out, const IrFunction *ir) {
+void print_parameters(Text *out, const IrFunction *ir) {
   for (IrRef ref = 1; ref < ir->values.count; ref++) {
     const IrValue *value = ir_at(ir, ref);
     const char *type = value_type_name(value->type);
@@ -105,7 +105,7 @@ static void print_output(Printer *printer, const Program *program, IrRef ref, DT
     print_stored(printer, program, ref, dtype);
 }
 
-static void print_return(Printer *printer, const Program *program, const IrRef *values) {
+void print_outputs(Printer *printer, const Program *program, const IrRef *values) {
   Text *out = &printer->text;
   for (uint32_t i = 0; i < program->outputs.count; i++) {
     DType dtype = program->outputs.items[i];
@@ -119,7 +119,6 @@ static void print_return(Printer *printer, const Program *program, const IrRef *
     print_output(printer, program, *values++, dtype);
     text_print(out, ";\n");
   }
-  text_line(out, program->failures.count ? "return 0;" : "return;");
 }
 
 static void print_exit(Printer *printer, const Program *program, uint32_t number, bool is_latch,
@@ -136,7 +135,10 @@ static void print_exit(Printer *printer, const Program *program, uint32_t number
               loop_exits_goto(out, exits, number, exit->targets[0]),
               loop_exits_goto(out, exits, number, exit->targets[1]));
     break;
-  case EXIT_RETURN: print_return(printer, program, exit->args.items); break;
+  case EXIT_RETURN:
+    print_outputs(printer, program, exit->args.items);
+    text_line(out, program->failures.count ? "return 0;" : "return;");
+    break;
   case EXIT_FAIL: text_line(out, "return %u;", exit->failure + 1); break;
   case EXIT_OPEN: arena_raise(out->arena, "internal error: a block has no exit");
   }

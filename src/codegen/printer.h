@@ -9,7 +9,8 @@ typedef struct {
   Text text;
   Prelude prelude;
   const Target *target;
-  bool block_is_alone; /* one block may have all of a processor's registers */
+  bool block_is_alone;     /* one block may have all of a processor's registers */
+  const Program *in_lanes; /* the step that is printed as lanes.h says, if any */
 } Printer;
 
 /* The C types of a value, and of an element in memory. gf_load_T and gf_store_T, where T is a real

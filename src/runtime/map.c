@@ -20,7 +20,7 @@ enum { WIDE_TILE_SIDE = 64, WIDE_TILE_THREADS = 512, MAX_WIDE_TILED_OPERANDS = 6
 enum { HOST_TILE_SIDE = 64, HOST_TILE_BYTES = 96 << 10 };
 
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
-enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, LOOP_COST = 2000, SHARE_MULTIPLE = 16 };
+enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, LOOP_COST = 2000, SHARE_MULTIPLE = 32 };
 
 typedef struct {
   const Destination *destinations; /* NULL to store in the node's own outputs */
@@ -142,7 +142,8 @@ static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   plan->tile_axis = tiling.axis;
   share = tiling.side ? share / (tiling.side * tiling.side) + 1
                       : (share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE;
-  return (Dispatch){.print = tiling.side ? print_map_tiled_rows : print_map_rows,
+  SchedulePrinter *print = tiling.side ? print_map_tiled_rows : print_map_rows;
+  return (Dispatch){.print = map_step_for_lanes(&fusion->kernel) ? print_map_lanes : print,
                     .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
                     .block = {share, 1, 1}};
 }

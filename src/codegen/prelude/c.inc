@@ -20,6 +20,16 @@ typedef double f64;
 #if !defined(__clang__) && __GNUC__ >= 12
 #pragma GCC optimize("no-tree-sink", "no-thread-jumps")
 #endif
+/* Two vectors of f32, which hides some latency. Lanes that are not vectorised would only slow things
+ * down, and clang leaves them so. */
+#if defined(__clang__) || !defined(__AVX2__)
+#define GF_LANES 1
+#elif defined(__AVX512F__)
+#define GF_LANES 32
+#else
+#define GF_LANES 16
+#endif
+#define GF_EACH_LANE _Pragma("omp simd") for (int lane = 0; lane < GF_LANES; lane++)
 #ifdef __clang__
 #define GF_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -91,6 +101,20 @@ $ gf_fast_log2_$($) GF_SYMBOL("log2", GF_SUFFIX_$) GF_SINCE_35;
 $ gf_fast_log10_$($) GF_SYMBOL("log10", GF_SUFFIX_$) GF_SINCE_35;
 
 $ gf_fast_cbrt_$($) GF_SYMBOL("cbrt", GF_SUFFIX_$) GF_SINCE_35;
+
+/* Made of bits, since the compiler might turn a choice into a branch that it cannot vectorise. */
+GF_INLINE $ gf_blend_$(i32 mask, $ yes, $ no) {
+  union { $ value; __typeof__(__builtin_choose_expr(sizeof yes == 4, (i32)0, (i64)0)) bits; } a = {yes}, b = {no};
+  a.bits = (a.bits & mask) | (b.bits & ~mask);
+  return a.value;
+}
+
+GF_INLINE i32 gf_count_lanes(const i32 *mask) {
+  i32 count = 0;
+  _Pragma("omp simd reduction(+:count)")
+  for (int lane = 0; lane < GF_LANES; lane++) count -= mask[lane];
+  return count;
+}
 
 GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
   return __sync_val_compare_and_swap(at, expected, desired);

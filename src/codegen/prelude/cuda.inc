@@ -43,16 +43,14 @@ GF_INLINE u32 gf_high_product_u32(u32 a, u32 b) { return __umulhi(a, b); }
 GF_INLINE u64 gf_high_product_u64(u64 a, u64 b) { return __umul64hi(a, b); }
 
 /* Left to itself, the compiler may merge a wide access with narrow ones on another path. */
-GF_INLINE void gf_read_16(const void *at, u32 *words) {
-  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-               : "l"(__cvta_generic_to_global(at)));
-}
+#define gf_read_16(at, to) \
+  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" \
+               : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]), "=r"((to)[3]) \
+               : "l"(__cvta_generic_to_global(at)))
 
-GF_INLINE void gf_write_16(void *at, const u32 *words) {
-  asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(words[0]), "r"(words[1]),
-               "r"(words[2]), "r"(words[3]), "l"(__cvta_generic_to_global(at)));
-}
+#define gf_write_16(at, from) \
+  asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"((from)[0]), "r"((from)[1]), \
+               "r"((from)[2]), "r"((from)[3]), "l"(__cvta_generic_to_global(at)))
 
 GF_INLINE void gf_read_8(const void *at, u32 *words) {
   asm volatile("ld.global.v2.u32 {%0, %1}, [%2];"

@@ -124,8 +124,9 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   if (source->is_raw) { /* its author may want all of CUDA and its headers */
     path_format(include_option, "-I%.*s/../include", folder_length(nvrtc), nvrtc->path);
     options[count++] = include_option;
-  } else if (nvrtc->version >= FIRST_WITH_MINIMAL) {
-    options[count++] = "--minimal";
+  } else {
+    options[count++] = "--disable-warnings";
+    if (nvrtc->version >= FIRST_WITH_MINIMAL) options[count++] = "--minimal";
   }
   unsigned result = nvrtc->call.compile(program, count, options);
   if (check(nvrtc, result, error)) return true;

@@ -1,0 +1,91 @@
+-- The CPU runs elements that loop in batches, under masks, and finishes stragglers alone.
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local function list(count, value_at)
+  local values = {}
+  for i = 1, count do
+    values[i] = value_at(i)
+  end
+  return values
+end
+
+-- Values are swapped, carried out of nested loops, and returned from inside them.
+local function wander(start, rounds)
+  local a, b, found = start, 1.0, false
+  for round = 1, rounds do
+    local gap = a
+    while gap > 1 do
+      gap = gap * 0.5
+      if gap == 3 then return a + gap, round, found end
+    end
+    a, b = b + gap, a
+    found = found or gap < 0.51
+    if a > 1e6 then break end
+  end
+  return a - b, 0, found
+end
+
+describe("elements that loop", function()
+  helpers.each_device(function()
+    it("agree with the interpreter, whether their trips are even, uneven or mostly none", function()
+      local patterns = {
+        function() return 7 end,
+        function(i) return i * 7 % 23 end,
+        function(i) return i % 37 == 0 and 900 or i % 2 end,
+      }
+      for _, count in ipairs({ 1, 31, 33, 1000 }) do
+        for _, rounds_at in ipairs(patterns) do
+          helpers.agrees(wander, { list(count, function(i) return i * 1.5 end), list(count, rounds_at) })
+        end
+      end
+    end)
+
+    it("are right across short rows, between fused operators", function()
+      local f = gpu.func(function(start, rounds) return (wander(start, rounds)) end, { math = "exact" })
+      local starts, rounds = list(3, function(i) return i * 2.25 end), list(50, function(i) return { i % 11 } end)
+      local expected = list(50, function(row)
+        return list(3, function(column) return wander(starts[column] + 1, rounds[row][1]) * starts[column] end)
+      end)
+      local x = gpu.array(starts)
+      helpers.same(expected, f(x + 1, gpu.array(rounds)) * x)
+    end)
+
+    it("report the lowest failure, from a straggler or not, and keep a failed target's element", function()
+      local function count_down(n)
+        local left = n
+        while left > 0 do
+          left = left - 2
+          if left == 1 then error("odd") end
+        end
+        return n + 1
+      end
+      for _, odd in ipairs({ 3, 5001 }) do
+        local x = gpu.array(list(100, function(i) return (i == 45 or i == 46) and odd or 4 end))
+        x:apply(count_down)
+        helpers.raises(gpu.synchronize, "odd", "element 45")
+        helpers.same({ 5, odd, odd, 5 }, x:slice(1, 44, 47))
+      end
+    end)
+
+    it("give complex and narrow results", function()
+      local function orbit(c)
+        local z, steps = c, 0
+        while steps < 9 and z.re * z.re + z.im * z.im < 4 do
+          z, steps = z * z + c, steps + 1
+        end
+        return z
+      end
+      local points = list(70, function(i) return gpu.complex(i / 32 - 1.5, 0.25) end)
+      helpers.close(list(70, function(i) return orbit(points[i]) end), gpu.array(points):map(orbit), 1e-9)
+      local function halvings(x)
+        local count = 0
+        while x > 1 do
+          x, count = x / 2, count + 1
+        end
+        return count
+      end
+      helpers.same(list(70, halvings), gpu.arange(1, 70, 1, "f16"):map(gpu.func(halvings, { dtype = "u8" })))
+    end)
+  end)
+end)

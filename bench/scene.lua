@@ -1,4 +1,4 @@
--- One ray-marcher written twice: three lit spheres over a floor, with shadows. Each function gives
+-- One ray-marcher with a class and without: three lit spheres over a floor, with shadows. Each function gives
 -- the brightness of the pixel at x, y in 0.5 .. 1.5.
 local scene = {}
 
@@ -58,7 +58,17 @@ do
     return math.sqrt(x * x + y * y + z * z) - radius
   end
 
-  local function distance(x, y, z)
+  local spheres = { { 0.1, 1, 5, 1 }, { -1.9, 0.6, 4.2, 0.6 }, { 1.6, 0.4, 3.6, 0.4 } }
+
+  local function distance_from_table(x, y, z)
+    local nearest = y
+    for _, s in ipairs(spheres) do
+      nearest = math.min(nearest, sphere(x - s[1], y - s[2], z - s[3], s[4]))
+    end
+    return nearest
+  end
+
+  local function distance_from_literals(x, y, z)
     return math.min(y, sphere(x - 0.1, y - 1, z - 5, 1), sphere(x + 1.9, y - 0.6, z - 4.2, 0.6),
       sphere(x - 1.6, y - 0.4, z - 3.6, 0.4))
   end
@@ -68,7 +78,7 @@ do
     return x * scale, y * scale, z * scale
   end
 
-  local function march(x, y, z, dx, dy, dz)
+  local function march(distance, x, y, z, dx, dy, dz)
     local travelled = 0
     for _ = 1, STEPS do
       local room = distance(x + dx * travelled, y + dy * travelled, z + dz * travelled)
@@ -79,17 +89,21 @@ do
     return -1
   end
 
-  function scene.with_numbers(column, row)
+  local function pixel(distance, column, row)
     local dx, dy, dz = unit(column - 1, 0.9 - row, 1)
-    local travelled = march(0.2, 1.3, -0.1, dx, dy, dz)
+    local travelled = march(distance, 0.2, 1.3, -0.1, dx, dy, dz)
     if travelled < 0 then return 1 end
     local x, y, z = 0.2 + dx * travelled, 1.3 + dy * travelled, -0.1 + dz * travelled
     local nx, ny, nz = unit(distance(x + NUDGE, y, z) - distance(x - NUDGE, y, z),
       distance(x, y + NUDGE, z) - distance(x, y - NUDGE, z),
       distance(x, y, z + NUDGE) - distance(x, y, z - NUDGE))
-    if march(x + nx * NUDGE, y + ny * NUDGE, z + nz * NUDGE, -0.48, 0.8, -0.36) >= 0 then return 0 end
+    local blocked = march(distance, x + nx * NUDGE, y + ny * NUDGE, z + nz * NUDGE, -0.48, 0.8, -0.36)
+    if blocked >= 0 then return 0 end
     return math.max(0, -0.48 * nx + 0.8 * ny - 0.36 * nz)
   end
+
+  function scene.with_numbers(column, row) return pixel(distance_from_table, column, row) end
+  function scene.with_literals(column, row) return pixel(distance_from_literals, column, row) end
 end
 
 return scene

@@ -40,16 +40,23 @@ def serve(jobs, connection):
     connection.recv()
 
 
+def share_out(peer, jobs):
+    """A script's first run is long, so where a peer has several processes it gets its own."""
+    count = min(peer.processes, max(1, os.cpu_count() // 2))
+    apart = [job for job in jobs if job.row == "script" and count > 1]
+    others = [job for job in jobs if job not in apart]
+    return filter(None, [apart, *(others[index::count] for index in range(count))])
+
+
 def start_workers(all_jobs):
     for peer in PEERS.values():
         jobs = [job for job in all_jobs if job.peer == peer.name and peer.can_do(job)]
         if jobs and not peer.is_installed():
             print(f"{peer.name} is not installed", file=sys.stderr)
             continue
-        count = min(peer.processes, len(jobs), max(1, os.cpu_count() // 2))
-        for index in range(count):
+        for share in share_out(peer, jobs):
             ours, theirs = multiprocessing.Pipe()
-            process = multiprocessing.Process(target=serve, args=(jobs[index::count], theirs))
+            process = multiprocessing.Process(target=serve, args=(share, theirs))
             process.start()
             theirs.close()
             yield process, ours

@@ -32,6 +32,7 @@ def mandelbrot(xp, x, y):
 
 class NumPy(Peer):
     name = module = "numpy"
+    is_steady = True
 
     def __init__(self):
         import numpy
@@ -56,6 +57,7 @@ class NumPy(Peer):
 
 class Numba(NumPy):
     name = module = "numba"
+    is_steady = False
 
     def __init__(self):
         super().__init__()

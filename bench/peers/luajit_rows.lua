@@ -5,7 +5,7 @@ ffi.cdef("double erf(double); void *malloc(size_t);")
 
 local rows, columns = tonumber(arg[2]), tonumber(arg[3])
 local size = rows * columns
-local SAMPLES, SLOW_SECONDS, PATTERN = 3, 0.5, 4096
+local SAMPLES, SLOW_SECONDS, PATTERN = 3, 0.25, 4096
 
 local function floats(count)
   local array = ffi.cast("float *", ffi.C.malloc(4 * count))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 SAMPLES = 7
 SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
+VERY_SLOW_SECONDS = 0.25  # and this slow, the only one
 
 
 class Job(NamedTuple):
@@ -30,6 +31,7 @@ class Peer:
     """A subclass has a name, a module, a version, can_do, function, random and even."""
 
     processes = 1
+    is_steady = False  # whether a first call on new inputs is like any other
 
     @classmethod
     def is_installed(cls):
@@ -58,7 +60,11 @@ class Peer:
 
     def time_function(self, job, function):
         inputs = [self.input(job, shape) for shape in job.shapes]
-        if self.time_calls(function, inputs, 1) > SLOW_SECONDS:
+        self.wait(inputs)
+        first = self.time_calls(function, inputs, 1)
+        if first > VERY_SLOW_SECONDS and self.is_steady:
+            return first
+        if first > SLOW_SECONDS:
             times = [self.time_calls(function, inputs, 1) for _ in range(SLOW_SAMPLES)]
             if min(times) > SLOW_SECONDS:
                 return statistics.median(times)

@@ -117,4 +117,8 @@ return {
     layout = "even", run = mapping(mandelbrot_with_class), rival = with_numbers(mandelbrot) },
   { name = "raymarch_class", title = "a ray-marcher with a vector class", shapes = PICTURE,
     layout = "even", run = mapping(scene.with_class), rival = with_numbers(scene.with_numbers) },
+  { name = "raymarch_literals", title = "a ray-marcher with a vector class", shapes = PICTURE,
+    layout = "even", run = mapping(scene.with_class),
+    rival = { name = "plain numbers, the scene as literals", run = mapping(scene.with_literals),
+      target = 0.95, agrees = true } },
 }

@@ -7,7 +7,7 @@
 #include "codegen/operation.h"
 
 /* Beyond these, the compiler takes too long. */
-enum { MOST_BLOCKS = 128, MOST_VALUES = 1024 };
+enum { MOST_BLOCKS = 64, MOST_VALUES = 1024 };
 
 /* In additions: a cheaper block runs even if no lane has reached it, which saves asking. */
 enum { SKIPPED_COST = 24 };

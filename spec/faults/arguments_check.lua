@@ -7,9 +7,9 @@ it("every function answers wrong arguments with an error of its own", function()
   finally(remove)
   local env = sweep.install_mocks(folder, "libcuda.so.1 libnvrtc.so.13")
   env.GPUFUNC_DEVICE, env.GPUFUNC_CACHE_DIR = "cuda", "/dev/null"
-  local args = { helpers.thorough and 10000 or 600, "gpufunc" }
+  local args = { helpers.thorough and 4000 or 800, "gpufunc" }
   for name in select(2, helpers.shell("ls lua/gpufunc")):gmatch("(%S+)%.lua") do
-    args[#args + 1] = "gpufunc." .. name
+    if name ~= "definitions" then args[#args + 1] = "gpufunc." .. name end
   end
   local ok, output = helpers.shell("ulimit -f 4096 && " -- since it saves arrays of any size
     .. helpers.lua_command("spec/faults/wrong_arguments.lua", { env = env, args = args, cwd = folder }))

@@ -145,7 +145,7 @@ end
 
 local total = 0
 for _, target in ipairs(functions) do
-  local queue, known, calls = { {}, { 1 }, { 1, 3 }, { 1, 3, 3 } }, {}, 0
+  local queue, known, calls = { {}, { 1 }, { 3 }, { 1, 3 }, { 1, 3, 3 } }, {}, 0
   local kind, is_fine, message = try(target, {})
   if not is_fine then complain(target, {}, message) end
   known[kind] = true

@@ -76,6 +76,12 @@ describe("rewritten code", function()
       helpers.raises(function() gpu.array({ 5, -21 }):map(search, gpu.array({ 3, 3 })):totable() end, "n//0")
     end)
 
+    it("leaves no -0 after a trip through an integer", function()
+      local x = gpu.array({ -0.0, -0.5, -3.0, 2.5 })
+      helpers.same({ 0.0, -0.5, -3.0, 2.5 }, x:map(function(v) return (math.tointeger(v) or v) * 1.0 end))
+      helpers.same({ 0.0, 0.0, -3.0, 2.0 }, x:astype("f32"):astype("i32"):astype("f32"))
+    end)
+
     it("computes a * b and b * a once, but not a - b and b - a", function()
       local function fn(a, b) return a * b + b * a + 3, a - b, b - a end
       local a, b = gpu.array({ 1.5, -4, 0.25 }), gpu.array({ 2, 0.5, -8 })

@@ -20,6 +20,8 @@ typedef double f64;
 #if !defined(__clang__) && __GNUC__ >= 12
 #pragma GCC optimize("no-tree-sink", "no-thread-jumps")
 #endif
+/* GCC makes a trip through an integer into trunc, which keeps the sign of a zero. This drops it. */
+#define GF_TRUNCATED(Float, x) (GF_MATH_##Float(trunc)(x) + (Float)0)
 /* Two vectors of f32, which hides some latency. Lanes that are not vectorised would only slow things
  * down, and clang leaves them so. */
 #if defined(__clang__) || !defined(__AVX2__)

@@ -7,8 +7,12 @@ typedef u8 boolean; /* a bool in memory */
 typedef u16 f16;
 typedef u16 bf16;
 #define GF_NO_FAULT (~(u64)0)
+#ifndef GF_TRUNCATED
+#define GF_TRUNCATED(Float, x) x
+#endif
 #define GF_SATURATE(Type, Float, x, low, high) \
-  (x != x ? (Type)0 : x <= (Float)(low) ? (Type)(low) : x >= (Float)(high) ? (Type)(high) : (Type)x)
+  (x != x ? (Type)0 : x <= (Float)(low) ? (Type)(low) : x >= (Float)(high) ? (Type)(high) : \
+   (Type)GF_TRUNCATED(Float, x))
 
 typedef struct GF_ALIGNED(8) { f32 re, im; } gf_c64;
 

@@ -28,7 +28,7 @@ static Value emit_elementwise(Evaluator *ev, const Elementwise *function, const 
 
 Values builtin_elementwise(Evaluator *ev, const Elementwise *function, Values args) {
   Builtin named = {.name = function->name};
-  Value numbers[3];
+  Value numbers[3] = {0};
   args = values_adjust(ev, args, function->arity);
   for (int i = 0; i < args.count; i++) {
     Kinds kinds = value_kinds(ev, args.items[i]);

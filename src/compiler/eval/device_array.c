@@ -111,7 +111,8 @@ static Value descend(Evaluator *ev, Value array, Values indices) {
 }
 
 /* Emits an operation on one component of the element that `array` has come down to. */
-static IrRef access(Evaluator *ev, IrOp op, Value array, int component, IrRef first, IrRef second) {
+static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrRef first,
+                         IrRef second) {
   IrFunction *ir = ev->ir;
   Object *object = object_at(ev, array.id);
   DType dtype = object->host->dtype, stored = dtype_component(dtype);
@@ -134,10 +135,10 @@ static Value load_if_element(Evaluator *ev, Value array) {
   if (!ev->alive) return NIL;
   if (dimensions_left(ev, array) > 0) return array;
   DType dtype = host_of(ev, array)->dtype;
-  IrRef real = access(ev, IR_ARRAY_LOAD, array, 0, 0, 0);
+  IrRef real = emit_access(ev, IR_ARRAY_LOAD, array, 0, 0, 0);
   return element_value(
       ev, dtype, real,
-      dtypes[dtype].kind == KIND_COMPLEX ? access(ev, IR_ARRAY_LOAD, array, 1, 0, 0) : 0);
+      dtypes[dtype].kind == KIND_COMPLEX ? emit_access(ev, IR_ARRAY_LOAD, array, 1, 0, 0) : 0);
 }
 
 static Value descend_fully(Evaluator *ev, Value array, Values indices) {
@@ -208,7 +209,7 @@ void array_set(Evaluator *ev, Value array, Values indices, Value value) {
   array = descend_to_write(ev, array, indices);
   element_cast(ev, dtype, value, parts);
   for (int i = 0; ev->alive && i <= (dtypes[dtype].kind == KIND_COMPLEX); i++)
-    access(ev, IR_ARRAY_STORE, array, i, parts[i], 0);
+    emit_access(ev, IR_ARRAY_STORE, array, i, parts[i], 0);
 }
 
 Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args) {
@@ -223,6 +224,6 @@ Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args) {
   IrRef first[2], second[2] = {0};
   element_cast(ev, dtype, args.items[args.count], first);
   if (operands == 2) element_cast(ev, dtype, args.items[args.count + 1], second);
-  return ev->alive ? element_value(ev, dtype, access(ev, op, array, 0, first[0], second[0]), 0)
+  return ev->alive ? element_value(ev, dtype, emit_access(ev, op, array, 0, first[0], second[0]), 0)
                    : NIL;
 }

@@ -419,14 +419,14 @@ uint32_t stack_cell(Evaluator *ev, uint32_t position);
 void stack_clear(Evaluator *ev, uint32_t first, uint32_t end);
 Value cell_value(Evaluator *ev, const State *state, uint32_t cell); /* absent without its owner */
 Value cell_get(Evaluator *ev, uint32_t cell);
-void cell_set(Evaluator *ev, uint32_t cell, Value value);
+void cell_set(Evaluator *ev, uint32_t id, Value value);
 Value field_get(Evaluator *ev, uint32_t object, Key key);
 void field_set(Evaluator *ev, uint32_t object, Key key, Value value);
 
 /* ---- capture.c ---- */
 
 Value capture(Evaluator *ev, HostValue host);
-Value capture_initial(Evaluator *ev, uint32_t cell);
+Value capture_initial(Evaluator *ev, uint32_t id);
 void capture_entries(Evaluator *ev, uint32_t table); /* gives each of its entries a cell */
 Proto *closure_proto(Evaluator *ev, uint32_t closure);
 Value capture_root(Evaluator *ev, int index);

@@ -89,6 +89,7 @@ static void fetch_variables(Evaluator *ev, Loop *loop) {
 
 /* From the top of the loop to the top again. The path is dead if nothing comes round. */
 static void run_trip(Evaluator *ev, Loop *loop) {
+  const Instruction *first = &loop->frame->proto->code[loop->pc];
   loop->has_constant_exit = loop->has_constant_test = false;
   loop->frame->pc = loop->pc;
   if (loop->opener) {
@@ -101,7 +102,7 @@ static void run_trip(Evaluator *ev, Loop *loop) {
   gather(ev, loop->opener ? loop->end : loop->pc);
   loop->frame->pc = loop->pc;
   count_trip(ev);
-  if (ev->alive && is_numeric(loop)) exit_unless(ev, loop, counter_advance(ev, loop->opener->a));
+  if (ev->alive && is_numeric(loop)) exit_unless(ev, loop, counter_advance(ev, first->a));
 }
 
 void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant) {

@@ -44,9 +44,9 @@ static uint64_t hash_table(uint32_t table) {
 }
 
 static Visit *find_visit(const Binder *binder, Value table) {
+  if (table.kind != V_TABLE || binder->visits.count == 0) return NULL;
   uint32_t probe = 0, found;
-  while (table.kind == V_TABLE &&
-         (found = index_next(&binder->index, hash_table(table.id), &probe)))
+  while ((found = index_next(&binder->index, hash_table(table.id), &probe)))
     if (binder->visits.items[found - 1].table == table.id) return &binder->visits.items[found - 1];
   return NULL;
 }

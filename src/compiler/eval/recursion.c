@@ -69,8 +69,8 @@ static IrRef keep_ref(Evaluator *ev, Keeper *keeper, IrRef ref, IrRef depth, boo
       ir_ops[value->op].class == CLASS_LEAF)
     return ref;
   uint64_t hash = ref * 0x9E3779B97F4A7C15U;
-  uint32_t probe = 0, found;
-  while ((found = index_next(&keeper->index, hash, &probe)) &&
+  uint32_t probe = 0, found = 0;
+  while (keeper->values.items && (found = index_next(&keeper->index, hash, &probe)) &&
          keeper->values.items[found - 1].before != ref) {
   }
   if (!found) {

@@ -39,6 +39,7 @@ function peers.time(runs)
     local result = peer and results[peer .. " " .. name]
     if result then result.peers[peer] = tonumber(value) end
     if name == "version" then versions[peer] = value end
+    io.stderr:write(line, "\n")
   end
   return versions
 end

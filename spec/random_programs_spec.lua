@@ -26,7 +26,8 @@ end
 
 ---Before 5.4.5, the interpreter blames an earlier line for a division by zero.
 local function place_of(message)
-  return message:match("'n[%%/]+0'") or message:find("divide by zero") and "'n//0'" or message:match("^program:%d+:") or message
+  return message:match("'n[%%/]+0'") or message:find("divide by zero") and "'n//0'"
+    or message:match("^program:%d+:") or message
 end
 
 local function check(source, seed)

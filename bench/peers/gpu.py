@@ -126,6 +126,14 @@ class TorchCompile(TorchArrays):
         "print(torch.compile(lambda x: (x * 2).tanh().sum())(x))"
     )
 
+    def __init__(self):
+        super().__init__()
+        import torch._dynamo
+
+        # Past the default of 8 variants of one function, it would time eager PyTorch instead.
+        torch._dynamo.config.recompile_limit = 1000
+        torch._dynamo.config.accumulated_recompile_limit = 1000
+
     def prepare(self, row, count):
         compiled = self.xp.compile(own_copy(row.function), dynamic=False)
         return lambda *inputs: compiled(self.xp, *inputs)

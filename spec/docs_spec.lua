@@ -2,6 +2,9 @@
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
+-- Some examples share memory, which OpenCL cannot.
+local device = gpu.device():find("^cuda") and gpu.device() or "cpu"
+
 local pages = {}
 for path in select(2, helpers.shell("ls README.md docs/*.md")):gmatch("[^\n]+") do
   pages[#pages + 1] = path
@@ -33,7 +36,7 @@ describe("the manual", function()
       it("has examples that run in " .. path, function()
         local folder, remove = helpers.temp_dir()
         finally(remove)
-        local ok, output = helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = helpers.devices[1] } })
+        local ok, output = helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device } })
         assert(ok, output)
       end)
     end

@@ -3,7 +3,7 @@ local gpu = require("gpufunc")
 local generator = require("spec.support.generator")
 local helpers = require("spec.support.helpers")
 
-local PROGRAMS = tonumber(os.getenv("GPUFUNC_TEST_PROGRAMS")) or 15
+local PROGRAMS = tonumber(os.getenv("GPUFUNC_TEST_PROGRAMS")) or helpers.thorough and 100 or 8
 local FIRST_SEED = tonumber(os.getenv("GPUFUNC_TEST_SEED")) or 1
 local ELEMENTS = 203
 

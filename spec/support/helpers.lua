@@ -77,6 +77,7 @@ end
 
 ---Where there is NVRTC but no GPU to run on, checks at least that the call compiles for one.
 function helpers.cross_compile(f, ...)
+  if (os.getenv("SANITIZE") or "") ~= "" then return end -- which would mostly be checking NVRTC
   for _, name in ipairs(helpers.devices) do
     if name:find("^cuda") then return end
   end

@@ -70,7 +70,7 @@ static IrRef keep_ref(Evaluator *ev, Keeper *keeper, IrRef ref, IrRef depth, boo
     return ref;
   uint64_t hash = ref * 0x9E3779B97F4A7C15U;
   uint32_t probe = 0, found = 0;
-  while (keeper->values.items && (found = index_next(&keeper->index, hash, &probe)) &&
+  while (keeper->values.count > 0 && (found = index_next(&keeper->index, hash, &probe)) &&
          keeper->values.items[found - 1].before != ref) {
   }
   if (!found) {

@@ -163,6 +163,13 @@ helpers.each_device(function()
       same(1, gpu.zeros(0, "i64"):reduce("x * y", 1))
     end)
 
+    it("gives floats where a function of integers does", function()
+      local x = gpu.array({ 1, 1, 1 })
+      close(math.sqrt(3), x:reduce(gpu.hypot, 0))
+      close({ 1, math.sqrt(2), math.sqrt(3) }, x:scan(gpu.hypot, 0))
+      same(3, x:reduce("floor(x + y + 0.5)", 0))
+    end)
+
     it("sees captured numbers and arrays", function()
       local modulus, successor = 7, gpu.array({ 1, 2, 3, 4, 5, 6, 0 })
       local function add(a, b) return successor[(a + b - 1) % modulus + 1] end

@@ -10,7 +10,8 @@
 void function_open(lua_State *L, int module, int array_methods);
 
 /* Translates the function or string at `index` as one from two elements of `dtype` to a third, for
- * reduce and scan. The call has no inputs. It pushes one value, which keeps the call valid. */
+ * reduce and scan; the output is f64 where a function of i64 may give a float. The call has no
+ * inputs. It pushes one value, which keeps the call valid. */
 Call function_push_combiner(lua_State *L, int index, DType dtype);
 
 void random_open(lua_State *L, int module);

@@ -256,16 +256,21 @@ static DType custom_dtype(lua_State *L, const Array *array, const Argument *init
 /* The function is argument 2 and `init` argument 3. Returns the array as the function takes it. */
 static const Array *prepare_custom(lua_State *L, const Array *array, Fold *fold, Call *combiner) {
   Argument init;
-  if (!scalar_test(L, 3, &init)) raise_expected(L, 3, "init", "a number or a boolean");
+  if (!scalar_test(L, 3, &init))
+    raise_expected(L, 3, "init, the function's identity,", "a number or a boolean");
   fold->kind = FOLD_CUSTOM;
   fold->result = custom_dtype(L, array, &init);
   fold->operand = widened(fold->result);
+  *combiner = function_push_combiner(L, 2, fold->operand);
+  if (combiner->program->outputs.items[0] != fold->operand) {
+    fold->operand = fold->result = DTYPE_F64;
+    *combiner = function_push_combiner(L, 2, fold->operand);
+  }
   DType part = dtype_component(fold->operand);
   fold->identity[0] = dtype_is_inexact(init.dtype) ? dtype_cast_float(part, init.value.f)
                                                    : dtype_cast_integer(part, init.value.i);
   if (init.dtype == DTYPE_C128) fold->identity[1] = dtype_cast_float(part, init.imaginary.f);
   if (array->dtype != fold->operand) array = array_push_cast(L, array, fold->operand);
-  *combiner = function_push_combiner(L, 2, fold->operand);
   ProgramFacts facts = runtime_facts(state_runtime(L), combiner->program);
   if (facts.indices || facts.writes_arrays)
     raise_error(L,

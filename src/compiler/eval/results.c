@@ -200,12 +200,19 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
   }
 }
 
+/* A function of integers that may give a float says so, rather than have it truncated. */
+static void add_combined(Evaluator *ev, Signature *signature, Value value) {
+  DType dtype = ev->request->dtype;
+  bool may_be_float = value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_whole;
+  add_output(ev, signature, dtype == DTYPE_I64 && may_be_float ? DTYPE_F64 : dtype, value);
+}
+
 void bind_results(Evaluator *ev, Signature *signature, Values results) {
   Value seen = values_at(signature->args, 0);
   switch (ev->request->purpose) {
   case PURPOSE_STENCIL:
   case PURPOSE_MAP: add_results(ev, signature, results); break;
-  case PURPOSE_COMBINE: add_output(ev, signature, ev->request->dtype, values_at(results, 0)); break;
+  case PURPOSE_COMBINE: add_combined(ev, signature, values_at(results, 0)); break;
   case PURPOSE_APPLY:
     if (signature->target.kind != V_ARRAY &&
         (seen.kind != V_TABLE || object_at(ev, seen.id)->is_captured))

@@ -102,6 +102,7 @@ static int64_t count_floats(Range *range) {
 
 static int make_arange(lua_State *L) {
   lua_settop(L, 4);
+  if (lua_isnil(L, 2)) raise_error(L, "arange takes a first and a last number, as in arange(1, n)");
   if (lua_isnil(L, 4) && (lua_istable(L, 3) || lua_type(L, 3) == LUA_TSTRING)) lua_insert(L, 3);
   if (lua_isnil(L, 3)) {
     lua_pushinteger(L, 1);

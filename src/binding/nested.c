@@ -72,7 +72,7 @@ static DType find_shape(lua_State *L, int index, Shape *shape) {
     if (shape->ndim == MAX_DIMENSIONS)
       raise_error(L, "the tables nest too deeply: arrays have at most %d dimensions",
                   MAX_DIMENSIONS);
-    check_is_list(L, -1, "an array's data");
+    check_is_list(L, -1, shape->ndim ? "a row (gpu.columns takes records)" : "an array's data");
     shape->extent[shape->ndim++] = luaL_len(L, -1);
     if (shape->extent[shape->ndim - 1] <= 0) break;
     lua_geti(L, -1, 1);

@@ -56,18 +56,19 @@ end
 ---@param entries table|string
 ---@param ndim integer
 ---@param indent integer the column of the opening brace
----@param width integer of an element
+---@param style {elides: boolean, width: integer}
 ---@return string
-local function lay_out(entries, ndim, indent, width)
+local function lay_out(entries, ndim, indent, style)
   if type(entries) == "string" then
-    return entries == "..." and entries or (" "):rep(width - #entries) .. entries
+    return entries == "..." and entries or (" "):rep(style.width - #entries) .. entries
   end
   local line_break = "," .. ("\n"):rep(math.max(ndim - 1, 1)) .. (" "):rep(indent + 1)
-  local per_line = ndim > 1 and 1 or math.max((LINE_WIDTH - indent) // (width + 2), 2 * EDGE + 1)
+  local fewest = style.elides and 2 * EDGE + 1 or 1 -- an elided row is never broken
+  local per_line = ndim > 1 and 1 or math.max((LINE_WIDTH - indent) // (style.width + 2), fewest)
   local pieces = {}
   for i, entry in ipairs(entries) do
     if i > 1 then pieces[#pieces + 1] = (i - 1) % per_line == 0 and line_break or ", " end
-    pieces[#pieces + 1] = lay_out(entry, ndim - 1, indent + 1, width)
+    pieces[#pieces + 1] = lay_out(entry, ndim - 1, indent + 1, style)
   end
   return "{" .. table.concat(pieces) .. "}"
 end
@@ -79,7 +80,7 @@ return function(array)
   local body, shape = "{}", ""
   if array.size > 0 then
     local entries = collect(style.elides and array or array:totable(), array.ndim, style)
-    body = lay_out(entries, array.ndim, #PREFIX, style.width)
+    body = lay_out(entries, array.ndim, #PREFIX, style)
   end
   if style.elides or array.size == 0 then shape = (", shape={%s}"):format(table.concat(array.shape, ", ")) end
   return ("%s%s%s, dtype=%s, device=%s)"):format(PREFIX, body, shape, array.dtype, array.device)

@@ -78,6 +78,13 @@ describe("f:vjp", function()
       end
     end)
 
+    it("sums many gradients down short rows that follow each other", function()
+      local f = gpu.func("n, a, b, c, d, e", "a * n + b * n * n + c + 2 * d + e / 2")
+      local n, row = gpu.full({ 3000, 2 }, 3, "i64"):eval(), gpu.ones(2):eval()
+      helpers.same({ { 9000.0, 9000.0 }, { 27000.0, 27000.0 }, { 3000.0, 3000.0 }, { 6000.0, 6000.0 },
+        { 1500.0, 1500.0 } }, { select(2, f:vjp(1, n, row, row, row, row, row)) })
+    end)
+
     it("stores in row-major order what it reads in another", function()
       local x = gpu.arange(1, 600, 1, "f64"):reshape({ 200, 3 }):eval():transpose()
       local by_x, by_k = gpu.func("x * x * y"):vjp(1, x, gpu.ones({ 3, 1 }))

@@ -75,7 +75,8 @@ static void plan_column_loops(const Fusion *fusion, FoldJob *job) {
   int64_t vector = COLUMN_BYTES / fold_state_bytes(&job->form, &fusion->kernel);
   bool may_stack =
       row == lines && !fold_heeds_order(job->form.state.kind) && fold_job_is_flat(fusion);
-  int64_t stacked = may_stack ? clamp(STACKED_WIDTH / row, 1, job->words[WORD_LENGTH]) : 1;
+  int64_t room = clamp(STACKED_WIDTH, 1, vector); /* the kernel holds `vector` states */
+  int64_t stacked = may_stack ? clamp(room / row, 1, job->words[WORD_LENGTH]) : 1;
   int64_t width = clamp(row, 1, vector) * stacked;
   job->form.vector = (uint32_t)vector;
   job->words[WORD_STACKED] = stacked;

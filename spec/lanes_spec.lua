@@ -68,6 +68,19 @@ describe("elements that loop", function()
       end
     end)
 
+    it("give a narrow result that was cast before the loop", function()
+      local f = gpu.func([[function(x, n)
+        local power = n + 1
+        local y = math.ldexp(x, power)
+        while y > 1 do
+          y = y / 2
+          assert(y ~= 3)
+        end
+        return power
+      end]], { dtype = "i32" })
+      helpers.same({ 2, 3 }, f(gpu.array({ 1.25, 2.5 }), gpu.array({ 1, 2 })))
+    end)
+
     it("give complex and narrow results", function()
       local function orbit(c)
         local z, steps = c, 0

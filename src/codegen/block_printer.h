@@ -6,8 +6,10 @@
 #include "codegen/strip.h"
 
 void print_parameters(Text *out, const IrFunction *ir);
-void print_outputs(Printer *printer, const Program *program, const IrRef *values);
 void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares);
+
+/* For a value that is a cast, it may read the cast's argument instead. */
+void print_outputs(Printer *printer, const Program *program, const IrRef *values);
 
 /* Gives a jump's arguments to its target's parameters. */
 void print_block_arguments(Text *out, const Program *program, const IrExit *exit);

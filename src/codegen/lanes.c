@@ -81,7 +81,12 @@ static void visit_imports(LanePrinter *lanes, uint32_t number, UseVisitor *visit
     for (int i = 0; i < ir_ops[value->op].arity; i++)
       VEC_PUSH(lanes->out->arena, uses, value->args[i]);
   }
-  VEC_EACH (ref, block->exit.args) VEC_PUSH(lanes->out->arena, uses, *ref);
+  VEC_EACH (ref, block->exit.args) {
+    const IrValue *value = ir_at(lanes->ir, *ref);
+    VEC_PUSH(lanes->out->arena, uses, *ref);
+    if (block->exit.kind == EXIT_RETURN && value->op == IR_CAST) /* see print_outputs */
+      VEC_PUSH(lanes->out->arena, uses, value->args[0]);
+  }
   if (block->exit.kind == EXIT_BRANCH) VEC_PUSH(lanes->out->arena, uses, block->exit.condition);
   VEC_EACH (ref, uses) {
     if (lanes->known_in[*ref] == number + 1 ||

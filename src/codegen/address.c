@@ -40,6 +40,11 @@ void print_some_coordinates(Printer *printer, const Walk *walk, int first, int e
   }
 }
 
+void print_coordinate_carries(Printer *printer, const Walk *walk) {
+  for (int axis = walk->rank - 1; axis > 0; axis--)
+    text_line(&printer->text, "if (c%d == n%d) c%d = 0, c%d++;", axis, axis, axis, axis - 1);
+}
+
 static void print_term(Text *out, const Address *address, int axis, const char *coordinate,
                        bool is_unit) {
   uint32_t word = address_stride_word(address, axis);

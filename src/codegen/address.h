@@ -39,6 +39,13 @@ static inline uint32_t walk_axis_word(const Walk *walk, int axis, int which) {
   return walk->word + 1 + (uint32_t)(axis * AXIS_WORDS + which);
 }
 
+/* Whether neighbours along the last axis are neighbours in memory. */
+static inline bool address_is_packed(const Walk *walk, const Address *address) {
+  return address->buffer != NO_BUFFER &&
+         (address->layout == LAYOUT_FLAT ||
+          (address->layout == LAYOUT_ROW && !(address->wraps >> (walk->rank - 1) & 1)));
+}
+
 uint32_t address_stride_word(const Address *address, int axis); /* the split and jump follow it */
 
 /* Declares Index. Inside the entry, print_walk_sizes then declares `size` and n0, n1... */
@@ -51,6 +58,9 @@ void print_coordinates(Printer *printer, const Walk *walk, const char *position)
 /* The same for a position among the axes from `first` to before `end`, which may be none. */
 void print_some_coordinates(Printer *printer, const Walk *walk, int first, int end,
                             const char *position);
+
+/* Moves on to the next row, if the last coordinate has reached the end of its own. */
+void print_coordinate_carries(Printer *printer, const Walk *walk);
 
 /* These give expressions, in the arena: the operand's place (a pointer, or without a buffer the
  * offset), and its element. Only the latter has `along` added to the last coordinate. */

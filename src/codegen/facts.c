@@ -32,6 +32,18 @@ static void note_block(ProgramFacts *facts, const IrFunction *ir, uint32_t numbe
     facts->loops |= block->exit.targets[i] <= number;
 }
 
+typedef struct {
+  Arena arena;
+  const Program *program;
+  ProgramFacts *facts;
+} Survey;
+
+static void note_loops(void *context) {
+  Survey *survey = context;
+  survey->facts->suits_lanes = program_suits_lanes(&survey->arena, survey->program);
+  survey->facts->has_strips = program_has_strips(&survey->arena, survey->program);
+}
+
 ProgramFacts program_facts(const Program *program) {
   const IrFunction *ir = &program->ir;
   ProgramFacts facts = {.cost = 1, .has_locals = ir->locals.count > 0};
@@ -39,7 +51,11 @@ ProgramFacts program_facts(const Program *program) {
     if (value->op == IR_INDEX) facts.indices |= (uint16_t)(1U << index_bit(value));
   }
   for (uint32_t block = 0; block < ir->blocks.count; block++) note_block(&facts, ir, block);
-  facts.suits_lanes = facts.loops && program_suits_lanes(program);
-  facts.has_strips = facts.loops && program_has_strips(program);
+  if (!facts.loops) return facts;
+  /* If memory runs out, the loops are printed plainly. */
+  Survey survey = {.program = program, .facts = &facts};
+  Error ignored;
+  arena_run(&survey.arena, note_loops, &survey, &ignored);
+  arena_free(&survey.arena);
   return facts;
 }

@@ -98,17 +98,13 @@ static void print_accessors(const Folder *folder) {
   text_line(out, "}\n");
 }
 
-static const char *result_type(const Kernel *kernel, uint32_t result) {
-  return element_type_name(kernel_wire_dtype(kernel, kernel->results.items[result]));
-}
-
 /* Kept holds an element's results that are stored, as y0, y1... */
 static void print_keeper(const Folder *folder) {
   Text *out = folder->out;
   const Address *first = folder->result - folder->kept_count;
   text_print(out, "typedef struct { %s", folder->kept_count ? "" : "u8 none; ");
   for (uint32_t i = 0; i < folder->kept_count; i++)
-    text_print(out, "%s y%u; ", result_type(folder->kernel, folder->form->state.sums + i), i);
+    text_print(out, "%s y%u; ", result_type_name(folder->kernel, folder->form->state.sums + i), i);
   text_print(out, "} Kept;\n\n");
   text_line(out, "GF_INLINE void keep(SCOPE, Cursor at, Index j, Kept kept) {");
   text_line(out, "OPEN(at);");
@@ -151,10 +147,8 @@ static void print_custom_step(const Folder *folder) {
   const Step *step = custom_step(folder->kernel);
   const Program *program = step->program;
   print_program(folder->printer, "custom_step", program, &step->facts);
-  text_print(out, "#define CUSTOM(a, b, both) (custom_step(w + %u", step->first_word);
-  for (uint32_t i = 0; i < program->arrays.count; i++)
-    text_print(out, ", b%u + w[%u]", step->first_buffer + i,
-               step->first_word + program->params.count + i);
+  text_print(out, "#define CUSTOM(a, b, both) (custom_step(");
+  print_step_captures(out, step);
   text_print(out, ", a, b, both)%s)\n", program->failures.count ? "" : ", 0");
   text_line(out, "#define CUSTOM_FAULT(at) (((u64)%u << %d) + (u64)(at) * %u)",
             folder->kernel->steps.count - 1, FAULT_STEP_SHIFT, program->failures.count);
@@ -176,10 +170,10 @@ static void print_evaluator(const Folder *folder) {
   uint32_t sums = folder->form->state.sums;
   text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position, Kept *kept) {");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_line(out, "const %s x%u = x.x%u;", element_type_name(kernel_leaf_dtype(kernel, i)), i, i);
+    text_line(out, "const %s x%u = x.x%u;", leaf_type_name(kernel, i), i, i);
   text_line(out, "u64 fault = GF_NO_FAULT;");
   for (uint32_t i = 0; i < kernel->results.count; i++)
-    text_line(out, "%s y%u;", result_type(kernel, i), i);
+    text_line(out, "%s y%u;", result_type_name(kernel, i), i);
   print_element_call(folder->printer, &folder->elements, "", "1");
   if (kernel_can_fail(kernel)) text_line(out, "*faults = fault < *faults ? fault : *faults;");
   for (uint32_t i = 0; i < folder->kept_count; i++) text_line(out, "kept->y%u = y%u;", i, sums + i);

@@ -61,8 +61,8 @@ typedef struct {
   uint32_t sums : 8; /* above 1, each of those is a struct of so many floats, summed side by side */
 } StateForm;
 
-/* A scan's totals form a tree with this many branches at each level. */
-enum { SCAN_RADIX_BITS = 5, SCAN_RADIX = 1 << SCAN_RADIX_BITS };
+/* A scan's totals form a tree, with 2 to this power branches at each level. */
+enum { SCAN_RADIX_BITS = 5 };
 
 /* All that decides the code, beside the kernel and the walk. Its bytes are a key. */
 typedef struct {

@@ -2,7 +2,6 @@
 
 #include "base/embed.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -90,17 +89,12 @@ void print_cursor(Printer *printer, const Walk *walk, int outer_rank, bool by_co
 void print_leaves_type(Text *out, const Kernel *kernel) {
   text_print(out, "typedef struct { %s", kernel->leaves.count ? "" : "u8 none; ");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_print(out, "%s x%u; ", element_type_name(kernel_leaf_dtype(kernel, i)), i);
+    text_print(out, "%s x%u; ", leaf_type_name(kernel, i), i);
   text_print(out, "} Leaves;\n\n");
 }
 
-bool address_is_packed(const Walk *walk, const Address *address) {
-  return address->buffer != NO_BUFFER &&
-         (address->layout == LAYOUT_FLAT ||
-          (address->layout == LAYOUT_ROW && !(address->wraps >> (walk->rank - 1) & 1)));
-}
-
-uint32_t pack_alignment(const Kernel *kernel, const Address *address, uint32_t vector) {
+/* What `vector` neighbours must be aligned to, for wide accesses. */
+static uint32_t pack_alignment(const Kernel *kernel, const Address *address, uint32_t vector) {
   uint32_t bytes = dtypes[kernel->buffers.items[address->buffer]].size * vector;
   return bytes < WIDEST_ACCESS ? bytes : WIDEST_ACCESS;
 }

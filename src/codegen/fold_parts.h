@@ -22,13 +22,7 @@ void print_cursor(Printer *printer, const Walk *walk, int outer_rank, bool by_co
 /* Leaves holds one element of each leaf, as x0, x1... */
 void print_leaves_type(Text *out, const Kernel *kernel);
 
-/* Whether neighbours along the last axis are neighbours in memory. */
-bool address_is_packed(const Walk *walk, const Address *address);
-
-/* What `vector` neighbours must be aligned to, for wide accesses. */
-uint32_t pack_alignment(const Kernel *kernel, const Address *address, uint32_t vector);
-
-/* IS_ALIGNED, which tells whether that holds at the start of the first `count` addresses. */
+/* IS_ALIGNED, which tells whether the first `count` addresses start where wide accesses can. */
 void print_alignment_test(Text *out, const Kernel *kernel, const Walk *walk, uint32_t count,
                           uint32_t vector);
 

@@ -15,6 +15,14 @@ DType kernel_wire_dtype(const Kernel *kernel, Wire wire) {
   return kernel->steps.items[wire.step].program->outputs.items[wire.index];
 }
 
+const char *leaf_type_name(const Kernel *kernel, uint32_t leaf) {
+  return element_type_name(kernel_leaf_dtype(kernel, leaf));
+}
+
+const char *result_type_name(const Kernel *kernel, uint32_t result) {
+  return element_type_name(kernel_wire_dtype(kernel, kernel->results.items[result]));
+}
+
 ProgramFacts kernel_facts(const Kernel *kernel) {
   ProgramFacts sum = {0};
   VEC_EACH (step, kernel->steps) {
@@ -76,17 +84,23 @@ static void print_wire(Text *out, Wire wire) {
     text_print(out, "s%d_%u", wire.step, wire.index);
 }
 
-/* Returns the wire after those that it used. */
+void print_step_captures(Text *out, const Step *step) {
+  const Program *program = step->program;
+  text_print(out, "w + %u", step->first_word);
+  for (uint32_t i = 0; i < program->arrays.count; i++)
+    text_print(out, ", b%u + w[%u]", step->first_buffer + i,
+               step->first_word + program->params.count + i);
+}
+
+/* Returns the wire of the element's position, or NULL if the step cannot fail. */
 static const Wire *print_step_call(Printer *printer, const Kernel *kernel, uint32_t number) {
   Text *out = &printer->text;
   const Step *step = &kernel->steps.items[number];
   const Program *program = step->program;
   uint32_t wire_count = program->inputs.count + (uint32_t)__builtin_popcount(step->facts.indices);
-  text_print(out, "step%u(%sw + %u", first_step_with(kernel, program),
-             program == printer->in_lanes ? "lanes, lane, " : "", step->first_word);
-  for (uint32_t i = 0; i < program->arrays.count; i++)
-    text_print(out, ", b%u + w[%u]", step->first_buffer + i,
-               step->first_word + program->params.count + i);
+  text_print(out, "step%u(%s", first_step_with(kernel, program),
+             program == printer->in_lanes ? "lanes, lane, " : "");
+  print_step_captures(out, step);
   for (uint32_t i = 0; i < wire_count; i++) {
     text_print(out, ", ");
     print_wire(out, kernel->wires.items[step->first_wire + i]);
@@ -155,10 +169,9 @@ void print_element_function(Printer *printer, const Kernel *kernel) {
   if (printer->in_lanes) text_print(out, ", Lanes *lanes, int lane");
   print_captured_buffers(out, kernel, true);
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_print(out, ", %s x%u", element_type_name(kernel_leaf_dtype(kernel, i)), i);
+    text_print(out, ", %s x%u", leaf_type_name(kernel, i), i);
   for (uint32_t i = 0; i < kernel->results.count; i++)
-    text_print(out, ", %s *y%u",
-               element_type_name(kernel_wire_dtype(kernel, kernel->results.items[i])), i);
+    text_print(out, ", %s *y%u", result_type_name(kernel, i), i);
   text_line(out, ") {");
   if (kernel_can_fail(kernel)) text_line(out, "u64 fault = GF_NO_FAULT;\n  u32 failure;");
   for (uint32_t i = 0; i < kernel->steps.count; i++) print_step(printer, kernel, i);

@@ -10,7 +10,7 @@
 
 enum { NO_BUFFER = -1, FROM_LEAF = -1 };
 
-/* A fault is  step << FAULT_STEP_SHIFT + element * the program's failures + failure.  The lowest
+/* A fault is  (step << FAULT_STEP_SHIFT) + element * the program's failures + failure.  The lowest
  * is the one that the unfused programs would have met first. */
 enum { FAULT_STEP_SHIFT = 56, MAX_STEPS = 255 };
 #define NO_FAULT UINT64_MAX
@@ -69,6 +69,13 @@ Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel, Sch
                    const void *plan);
 
 /* For the schedules. The types Words and Parameters are declared before they start. */
+
+/* The C types of a leaf and of a result. */
+const char *leaf_type_name(const Kernel *kernel, uint32_t leaf);
+const char *result_type_name(const Kernel *kernel, uint32_t result);
+
+/* The first arguments of a call of the step: its words, and its captured arrays. */
+void print_step_captures(Text *out, const Step *step);
 
 /* Prints the steps, and the element function. */
 void print_element_function(Printer *printer, const Kernel *kernel);

@@ -23,35 +23,19 @@ static bool has_vector_form(const Program *program, IrOp op) {
          op != IR_LOGB;
 }
 
-typedef struct {
-  Arena arena;
-  const Program *program;
-  bool suits;
-} Question;
-
-static void examine(void *context) {
-  Question *question = context;
-  const IrFunction *ir = &question->program->ir;
-  Loops loops = loops_find(&question->arena, ir);
+bool program_suits_lanes(Arena *arena, const Program *program) {
+  const IrFunction *ir = &program->ir;
+  if (program->arrays.count > 0 || ir->blocks.count > MOST_BLOCKS || ir->values.count > MOST_VALUES)
+    return false;
+  Loops loops = loops_find(arena, ir);
   for (uint32_t block = 0; block < ir->blocks.count; block++) {
     VEC_EACH (ref, ir->blocks.items[block].code) {
       IrOp op = ir_at(ir, *ref)->op;
-      if (!ir_is_pure(op) || (loops.innermost[block] && !has_vector_form(question->program, op)))
-        return;
+      if (!ir_is_pure(op) || (loops.innermost[block] && !has_vector_form(program, op)))
+        return false;
     }
   }
-  question->suits = loops.is_reducible;
-}
-
-bool program_suits_lanes(const Program *program) {
-  if (program->arrays.count > 0 || program->ir.blocks.count > MOST_BLOCKS ||
-      program->ir.values.count > MOST_VALUES)
-    return false;
-  Question question = {.program = program};
-  Error ignored;
-  arena_run(&question.arena, examine, &question, &ignored);
-  arena_free(&question.arena);
-  return question.suits;
+  return loops.is_reducible;
 }
 
 typedef struct {
@@ -163,8 +147,7 @@ static void print_lane_block(LanePrinter *lanes, uint32_t number) {
   text_line(out, "}");
 }
 
-/* Prints the blocks of a loop, or with NULL all. Those that follow a loop wait until it has ended.
- */
+/* Prints a loop's blocks, or with NULL all. Those that follow a loop wait until it has ended. */
 static void print_nest(LanePrinter *lanes, const Loop *loop) {
   for (uint32_t block = 0; block < lanes->ir->blocks.count; block++) {
     const Loop *inner = lanes->loops.innermost[block];

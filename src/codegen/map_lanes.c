@@ -32,8 +32,7 @@ static void print_first_pass(Printer *printer, const Kernel *kernel, const Walk 
   }
   print_element_call(printer, kernel, "[lane]", "0");
   text_line(out, "c%d++;", walk->rank - 1);
-  for (int axis = walk->rank - 1; axis > 0; axis--)
-    text_line(out, "if (c%d == n%d) c%d = 0, c%d++;", axis, axis, axis, axis - 1);
+  print_coordinate_carries(printer, walk);
   text_line(out, "}");
 }
 

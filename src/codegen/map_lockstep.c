@@ -40,13 +40,9 @@ static void print_leaves(Printer *printer, const Kernel *kernel, const Walk *wal
 }
 
 static void print_lanes_call(Text *out, const Kernel *kernel, uint32_t lanes) {
-  const Step *step = kernel->steps.items;
-  const Program *program = step->program;
   text_indent(out);
-  text_print(out, "lanes(w + %u", step->first_word);
-  for (uint32_t i = 0; i < program->arrays.count; i++)
-    text_print(out, ", b%u + w[%u]", step->first_buffer + i,
-               step->first_word + program->params.count + i);
+  text_print(out, "lanes(");
+  print_step_captures(out, kernel->steps.items);
   for (uint32_t lane = 0; lane < lanes; lane++)
     VEC_EACH (wire, kernel->wires) text_print(out, ", x%u[%u]", wire->index, lane);
   text_print(out, ");\n");

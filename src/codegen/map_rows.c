@@ -80,8 +80,7 @@ void print_map_rows(Printer *printer, const Kernel *kernel, const void *plan) {
   text_line(out, "if (count > end - i) count = end - i;");
   print_run(printer, kernel, walk);
   text_line(out, "i += count, c%d += count;", walk->rank - 1);
-  for (int axis = walk->rank - 1; axis > 0; axis--)
-    text_line(out, "if (c%d == n%d) c%d = 0, c%d++;", axis, axis, axis, axis - 1);
+  print_coordinate_carries(printer, walk);
   text_line(out, "}");
   print_entry_end(printer, kernel);
 }

@@ -88,15 +88,13 @@ static void print_compute(const Rows *rows) {
   const Kernel *kernel = rows->kernel;
   text_print(out, "typedef struct { ");
   for (uint32_t i = 0; i < kernel->results.count; i++)
-    text_print(out, "%s y%u; ",
-               element_type_name(kernel_wire_dtype(kernel, kernel->results.items[i])), i);
+    text_print(out, "%s y%u; ", result_type_name(kernel, i), i);
   text_print(out, "} Results;\n\n");
   text_line(out, "GF_INLINE Results compute(SCOPE, Leaves x) {");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_line(out, "const %s x%u = x.x%u;", element_type_name(kernel_leaf_dtype(kernel, i)), i, i);
+    text_line(out, "const %s x%u = x.x%u;", leaf_type_name(kernel, i), i, i);
   for (uint32_t i = 0; i < kernel->results.count; i++)
-    text_line(out, "%s y%u;",
-              element_type_name(kernel_wire_dtype(kernel, kernel->results.items[i])), i);
+    text_line(out, "%s y%u;", result_type_name(kernel, i), i);
   print_element_call(rows->printer, kernel, "", "1");
   text_print(out, "  const Results y = {");
   for (uint32_t i = 0; i < kernel->results.count; i++) text_print(out, "y%u, ", i);

@@ -27,10 +27,4 @@ SchedulePrinter print_stencil_rows;
 /* A thread loads each element that its patch needs once, with wide accesses where it can. */
 SchedulePrinter print_stencil_patches;
 
-/* Whether an operand's neighbours along the last axis lie side by side in memory. */
-static inline bool stencil_can_pack(const Walk *walk, const Address *address) {
-  return address->buffer != NO_BUFFER && !(address->wraps >> (walk->rank - 1) & 1) &&
-         (address->layout == LAYOUT_FLAT || address->layout == LAYOUT_ROW);
-}
-
 #endif

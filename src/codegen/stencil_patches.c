@@ -110,7 +110,7 @@ static void move_operand(const Patch *patch, uint32_t operand, uint32_t row) {
   const Address *address = &patch->walk->addresses.items[operand];
   const char *name = pack_name(patch, operand, row);
   bool is_leaf = operand < patch->window.plan->neighbours;
-  if (patch->columns > 1 && stencil_can_pack(patch->walk, address)) {
+  if (patch->columns > 1 && address_is_packed(patch->walk, address)) {
     text_line(patch->out, "gf_%s_%u(%s, %s.words);", is_leaf ? "read" : "write",
               pack_bytes(patch, operand), address_place(printer, patch->walk, address), name);
     return;
@@ -177,7 +177,7 @@ static void print_alignment(Text *out, const Kernel *kernel, const StencilPlan *
   text_print(out, "  const bool aligned = w[%u] && !(0", plan->word + STENCIL_IS_EVEN);
   for (uint32_t i = 0; i < plan->walk->addresses.count; i++) {
     const Address *address = &plan->walk->addresses.items[i];
-    if (i == plan->centre || stencil_can_pack(plan->walk, address))
+    if (i == plan->centre || address_is_packed(plan->walk, address))
       text_print(out, " | (u32)(u64)(b%d + w[%u]) %% %u", address->buffer, address->word,
                  dtypes[map_operand_dtype(kernel, address)].size * plan->vector);
   }

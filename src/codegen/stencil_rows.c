@@ -23,11 +23,10 @@ static void print_element(Window *window, bool is_inside) {
   }
   for (uint32_t leaf = 0; leaf < plan->neighbours; leaf++)
     if (leaf != plan->centre)
-      text_line(out, "const %s x%u = %s;", element_type_name(kernel_leaf_dtype(kernel, leaf)), leaf,
+      text_line(out, "const %s x%u = %s;", leaf_type_name(kernel, leaf), leaf,
                 address_element(printer, walk, &walk->addresses.items[leaf], NULL));
   for (uint32_t i = 0; i < kernel->results.count; i++)
-    text_line(out, "%s y%u;",
-              element_type_name(kernel_wire_dtype(kernel, kernel->results.items[i])), i);
+    text_line(out, "%s y%u;", result_type_name(kernel, i), i);
   print_element_call(printer, kernel, "", "1");
   for (uint32_t i = 0; i < kernel->results.count; i++)
     text_line(out, "%s = y%u;",
@@ -71,8 +70,7 @@ void print_stencil_rows(Printer *printer, const Kernel *kernel, const void *sten
   }
   print_run(&window);
   text_line(out, "c%d = stop;", last);
-  for (int axis = last; axis > 0; axis--)
-    text_line(out, "if (c%d == n%d) c%d = 0, c%d++;", axis, axis, axis, axis - 1);
+  print_coordinate_carries(printer, plan->walk);
   text_line(out, "}");
   print_entry_end(printer, kernel);
 }

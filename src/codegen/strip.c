@@ -167,23 +167,10 @@ const StripLoop **strip_loops_find(Arena *arena, const Program *program) {
   return loops;
 }
 
-typedef struct {
-  Arena arena;
-  const Program *program;
-  bool found;
-} Search;
-
-static void search_for_strips(void *context) {
-  Search *search = context;
-  const StripLoop **loops = strip_loops_find(&search->arena, search->program);
-  for (uint32_t block = 0; block < search->program->ir.blocks.count; block++)
-    search->found |= loops[block] != NULL;
-}
-
-bool program_has_strips(const Program *program) {
-  Search search = {.program = program};
-  Error ignored;
-  if (program->arrays.count > 0) arena_run(&search.arena, search_for_strips, &search, &ignored);
-  arena_free(&search.arena);
-  return search.found;
+bool program_has_strips(Arena *arena, const Program *program) {
+  if (program->arrays.count == 0) return false;
+  const StripLoop **loops = strip_loops_find(arena, program);
+  for (uint32_t block = 0; block < program->ir.blocks.count; block++)
+    if (loops[block]) return true;
+  return false;
 }

@@ -20,6 +20,6 @@ enum { STRIP_LOAD_BYTES = 16 };
 /* For each block, the loop that it belongs to if that is one of these, or else NULL. */
 const StripLoop **strip_loops_find(Arena *arena, const Program *program);
 
-bool program_has_strips(const Program *program); /* false too if memory runs out */
+bool program_has_strips(Arena *arena, const Program *program);
 
 #endif

@@ -23,7 +23,7 @@ static void print_boundary_function(Text *out, Boundary boundary) {
 void print_stencil_start(Printer *printer, const Kernel *kernel, const StencilPlan *plan) {
   Text *out = &printer->text;
   const Address *centre = &plan->walk->addresses.items[plan->centre];
-  const char *type = element_type_name(kernel_leaf_dtype(kernel, plan->centre));
+  const char *type = leaf_type_name(kernel, plan->centre);
   print_element_function(printer, kernel);
   print_index_type(printer, plan->walk);
   print_boundary_function(out, plan->boundary);
@@ -64,7 +64,7 @@ Window window_of(Printer *printer, const Kernel *kernel, const StencilPlan *plan
                    .kernel = kernel,
                    .plan = plan,
                    .last = plan->walk->rank - 1,
-                   .type = element_type_name(kernel_leaf_dtype(kernel, plan->centre))};
+                   .type = leaf_type_name(kernel, plan->centre)};
   for (uint32_t place = 0; place < rows * columns; place++)
     VEC_EACH (tap, *plan->taps) window_cell(&window, tap, place / columns, place % columns);
   return window;

@@ -123,7 +123,7 @@ static bool has_even_rows(const Fusion *fusion, const StencilPlan *plan) {
   int64_t steps = 0;
   for (uint32_t i = 0; i < fusion->places.count; i++) {
     const AccessAxis *axes = fusion->places.items[i].access.axes;
-    if (i != plan->centre && !stencil_can_pack(plan->walk, &plan->walk->addresses.items[i]))
+    if (i != plan->centre && !address_is_packed(plan->walk, &plan->walk->addresses.items[i]))
       continue;
     for (int axis = 0; axis < fusion->space.ndim - 1; axis++)
       steps |= axes[axis].stride | axes[axis].jump;

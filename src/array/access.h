@@ -30,8 +30,7 @@ bool access_is_row_major(const Access *access, const Shape *space); /* whatever 
 /* Whether a whole axis of the space finds the same element. */
 bool access_repeats(const Access *access, const Shape *space);
 
-/* Whether it is sure to reach all of a buffer of `count` elements, and to do so once but for that.
- */
+/* Whether it is sure to reach every element of a buffer that has `count`. */
 bool access_covers(const Access *access, const Shape *space, int64_t count);
 
 /* `outer` leads from `space` to row-major positions in `middle`, and `inner` from `middle` onward.

@@ -22,8 +22,7 @@
 #define PACKED_ENUMERATOR(name, original, value) name = (value),
 enum { PACKED_CONSTANTS(PACKED_ENUMERATOR) };
 
-/* DLManagedTensorVersioned. In another major version, only the fields up to `flags` are the same.
- */
+/* DLManagedTensorVersioned. Another major version shares only the fields up to `flags`. */
 typedef struct PackedTensor {
   struct {
     uint32_t major, minor;

@@ -41,9 +41,7 @@ typedef struct {
   const char *text;
   size_t length;
   const char *entry;
-  bool fast_math;   /* allows the hardware's approximations */
-  bool contraction; /* lets the compiler fuse multiplies and adds; generated code never does */
-  bool is_raw;      /* written by a person, with parameters of its own: see RawLaunch */
+  bool is_raw; /* written by a person, with parameters of its own: see RawLaunch */
 } KernelSource;
 
 /* With blocks, the entry takes each buffer as a pointer and then, if `parameters_size` is not 0,

@@ -105,8 +105,8 @@ static bool name_entry(Entry *entry, const char *identity, const KernelSource *s
   size_t capacity = strlen(identity) + strlen(source->entry) + NAME_SIZE + source->length;
   char *key = malloc(capacity);
   if (!key) return false;
-  size_t length = (size_t)snprintf(key, capacity, "%s\n%s fast_math=%d contraction=%d\n", identity,
-                                   source->entry, source->fast_math, source->contraction);
+  size_t length =
+      (size_t)snprintf(key, capacity, "%s\n%s raw=%d\n", identity, source->entry, source->is_raw);
   memcpy(key + length, source->text, source->length);
   entry->key = (Bytes){key, length + source->length};
   uint64_t hash = hash_bytes(0, key, entry->key.size);

@@ -10,8 +10,7 @@ struct DeviceSharing {
   int32_t packed_types[2]; /* DLPack's device types that it can use; the first is its own */
   bool is_host_memory;
 
-  /* Frees from any thread, after the Device has closed too. It first waits as `wait_for_all` does.
-   */
+  /* Waits as `wait_for_all` does, and frees: from any thread, even once the Device has closed. */
   void (*free)(int number, DeviceMemory *memory);
 
   /* A device without streams has none of the rest. */

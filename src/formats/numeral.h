@@ -28,8 +28,7 @@ typedef struct {
  * taken as one. */
 bool numeral_parse(Slice text, Mark decimal, Numeral *numeral);
 
-/* Stores it in a real dtype. Fails if that is an integer one or bool, and cannot hold it exactly.
- */
+/* Stores it in a real dtype. Fails if an integer dtype or bool cannot hold it exactly. */
 bool numeral_store(const Numeral *numeral, DType dtype, void *element);
 
 /* The same for a value. */

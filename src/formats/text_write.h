@@ -1,4 +1,4 @@
-/* Writes a table of numbers as text that text_parse reads back. */
+/* Writes a table of numbers as text that text_load reads back. */
 #ifndef GPUFUNC_FORMATS_TEXT_WRITE_H
 #define GPUFUNC_FORMATS_TEXT_WRITE_H
 

@@ -27,7 +27,6 @@ static DeviceKernel *find_or_load(Context *context, const RawKernel *kernel, Err
   KernelSource source = {.text = kernel->source,
                          .length = strlen(kernel->source),
                          .entry = kernel->name,
-                         .contraction = true,
                          .is_raw = true};
   return kernel_cache_load(context, key, &source, error);
 }

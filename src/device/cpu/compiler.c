@@ -30,6 +30,7 @@ enum { LONG_SOURCE = 200 << 10, HUGE_SOURCE = 768 << 10 };
 static const char *const OPTIONS[] = {
     "-std=gnu11",
     "-ftree-vectorize",
+    "-ffp-contract=off",
     "-fno-math-errno",
     "-fno-trapping-math",
     "-fwrapv",
@@ -174,13 +175,7 @@ static bool compile_in(const CCompiler *compiler, const Scratch *scratch,
   path_format(log, "%s/log", scratch->folder);
   path_format(tmpdir_setting, "TMPDIR=%s", scratch->folder);
   /* With glibc, -lm brings libmvec too. */
-  const char *ending[] = {optimisation_for(source),
-                          source->contraction ? "-ffp-contract=fast" : "-ffp-contract=off",
-                          "-o",
-                          output,
-                          scratch->file,
-                          "-lm",
-                          NULL};
+  const char *ending[] = {optimisation_for(source), "-o", output, scratch->file, "-lm", NULL};
   const char *words[MAX_COMPILER_WORDS + COUNT_OF(ending)];
   memcpy(words, compiler->words, sizeof compiler->words);
   memcpy(words + compiler->word_count, ending, sizeof ending);

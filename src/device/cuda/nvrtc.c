@@ -115,8 +115,7 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   const char *options[MAX_OPTIONS] = {architecture_option, "--std=c++17"};
   int count = 2;
   char include_option[PATH_MAX];
-  if (source->fast_math) options[count++] = "--use_fast_math";
-  options[count++] = source->contraction ? "--fmad=true" : "--fmad=false";
+  options[count++] = source->is_raw ? "--fmad=true" : "--fmad=false";
   /* Its own cache would start the driver, and keep a second copy of every kernel. */
   if (nvrtc->version >= FIRST_WITH_OWN_CACHE) options[count++] = "--no-cache";
   if (!source->is_raw && source->length > HUGE_SOURCE && nvrtc->version >= FIRST_WITH_FAST_COMPILE)

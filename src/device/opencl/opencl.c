@@ -128,9 +128,8 @@ static void add_build_log(const OpenClDevice *cl, ClProgram program, Error *erro
 static DeviceKernel *build(const OpenClDevice *cl, ClProgram program, const KernelSource *source,
                            Error *error) {
   bool can_round = cl->facts.single_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-  const char *options = can_round && !source->fast_math
-                            ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                            : "-cl-std=CL1.2 -w";
+  const char *options =
+      can_round ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
   ClResult result = cl->call->build(program, 1, &cl->id, options, NULL, NULL);
   ClKernel kernel = result ? NULL : cl->call->kernel_create(program, source->entry, &result);
   if (opencl_check(result, "build an OpenCL kernel", error)) return (DeviceKernel *)kernel;
@@ -151,11 +150,10 @@ static void fetch_binary(const OpenClDevice *cl, ClProgram program, Bytes *binar
 static DeviceKernel *compile(Device *device, const KernelSource *source, Bytes *binary,
                              Error *error) {
   const OpenClDevice *cl = (OpenClDevice *)device;
-  const char *texts[] = {source->contraction ? "\n" : "#pragma OPENCL FP_CONTRACT OFF\n",
-                         source->text};
-  size_t lengths[] = {strlen(texts[0]), source->length};
+  const char *text = source->text;
   ClResult result = CL_SUCCESS;
-  ClProgram program = cl->call->program_from_source(cl->context, 2, texts, lengths, &result);
+  ClProgram program =
+      cl->call->program_from_source(cl->context, 1, &text, &source->length, &result);
   if (!opencl_check(result, "make an OpenCL program", error)) return NULL;
   DeviceKernel *kernel = build(cl, program, source, error);
   if (kernel) fetch_binary(cl, program, binary);

@@ -73,9 +73,8 @@ static int open_trusted(int parent, const char *name, int flags, struct stat *st
   return -1;
 }
 
-static int open_folder(char *path, bool create) {
+static int open_folder(const char *path) {
   struct stat status;
-  if (create) make_folders(path);
   return open_trusted(AT_FDCWD, path, O_DIRECTORY, &status);
 }
 
@@ -86,17 +85,25 @@ static void warn_of_refusal(const char *path) {
           path);
 }
 
+/* Folders are made only once they are missed, since system calls are slow on some hosts. */
 static int open_shelf(const Entry *entry, bool create) {
   char path[PATH_MAX];
   if (!folder_path(path)) return -1;
-  int folder = open_folder(path, create);
+  int folder = open_folder(path);
+  if (folder < 0 && errno == ENOENT && create) {
+    make_folders(path);
+    folder = open_folder(path);
+  }
   if (folder < 0) {
     if (errno == EPERM) warn_of_refusal(path);
     return -1;
   }
-  if (create) mkdirat(folder, entry->shelf, S_IRWXU);
   struct stat status;
   int shelf = open_trusted(folder, entry->shelf, O_DIRECTORY | O_NOFOLLOW, &status);
+  if (shelf < 0 && errno == ENOENT && create) {
+    mkdirat(folder, entry->shelf, S_IRWXU);
+    shelf = open_trusted(folder, entry->shelf, O_DIRECTORY | O_NOFOLLOW, &status);
+  }
   close(folder);
   return shelf;
 }
@@ -121,6 +128,18 @@ static Header header_for(Bytes key, Bytes binary) {
                    .checksum = hash_bytes(0, binary.data, binary.size)};
   memcpy(header.magic, MAGIC, sizeof MAGIC);
   return header;
+}
+
+/* The entry's contents, from malloc; they have no data if memory runs out. */
+static Bytes pack(Bytes key, Bytes binary) {
+  Header header = header_for(key, binary);
+  size_t start = sizeof header + key.size;
+  Bytes contents = {malloc(start + binary.size), start + binary.size};
+  if (!contents.data) return contents;
+  memcpy(contents.data, &header, sizeof header);
+  memcpy(contents.data + sizeof header, key.data, key.size);
+  memcpy(contents.data + start, binary.data, binary.size);
+  return contents;
 }
 
 /* Leaves only the binary in `contents`, if they are whole and were written for this key. */
@@ -163,15 +182,16 @@ static bool remove_oldest(DIR *shelf, const char *spared) {
   char oldest[NAME_MAX + 1] = "";
   time_t oldest_time = 0;
   off_t total = 0;
-  rewinddir(shelf);
   for (const struct dirent *file; (file = readdir(shelf));) {
+    bool is_entry = is_ours(file->d_name, ENTRY_SUFFIX);
+    if (!is_entry && !is_ours(file->d_name, UNFINISHED_SUFFIX)) continue;
     struct stat status;
     if (fstatat(dirfd(shelf), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-    if (is_ours(file->d_name, UNFINISHED_SUFFIX) &&
-        status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL)) {
-      unlinkat(dirfd(shelf), file->d_name, 0);
+    if (!is_entry) {
+      if (status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL))
+        unlinkat(dirfd(shelf), file->d_name, 0);
+      continue;
     }
-    if (!is_ours(file->d_name, ENTRY_SUFFIX)) continue;
     total += status.st_size;
     if (strcmp(file->d_name, spared) != 0 && (!oldest[0] || status.st_mtime < oldest_time)) {
       snprintf(oldest, sizeof oldest, "%s", file->d_name);
@@ -189,10 +209,9 @@ static void publish(int shelf, const Entry *entry, Bytes binary) {
            entry->name, (unsigned)getpid(), (unsigned long)now.tv_nsec);
   int file = openat(shelf, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (file < 0) return;
-  Header header = header_for(entry->key, binary);
-  bool written = write_descriptor(file, &header, sizeof header) &&
-                 write_descriptor(file, entry->key.data, entry->key.size) &&
-                 write_descriptor(file, binary.data, binary.size);
+  Bytes contents = pack(entry->key, binary);
+  bool written = contents.data && write_descriptor(file, contents.data, contents.size);
+  free(contents.data);
   if (close(file) != 0 || !written || renameat(shelf, unfinished, shelf, entry->name) != 0) {
     unlinkat(shelf, unfinished, 0);
   }
@@ -208,7 +227,7 @@ static void write_entry(const Entry *entry, Bytes binary) {
     close(shelf);
     return;
   }
-  while (remove_oldest(listing, entry->name)) continue;
+  while (remove_oldest(listing, entry->name)) rewinddir(listing);
   closedir(listing);
 }
 
@@ -238,7 +257,7 @@ void disk_cache_report(Report *report) {
     report_line(report, "cache: none; set GPUFUNC_CACHE_DIR");
     return;
   }
-  int folder = open_folder(path, false);
+  int folder = open_folder(path);
   if (folder >= 0) {
     report_line(report, "cache: %s%s", path, access(path, W_OK) == 0 ? "" : " (read-only)");
     close(folder);

@@ -96,7 +96,7 @@ typedef struct {
   /* Of a captured object. A variable is the closure's upvalue number `host->word`. */
   const HostValue *host;
   Ids listing; /* its cells in the host's order, once it is listed */
-  bool is_listed, has_length, was_measured, has_written_integer;
+  bool is_listed, has_length, was_measured, has_written_integer, was_written_by_data;
   uint32_t array_slot; /* 1 more than its place among the program's arrays, or 0 */
 } Object;
 

@@ -76,6 +76,8 @@ static void next_from(Evaluator *ev, Join *join, uint32_t table, uint32_t positi
 }
 
 static Values next_in_memory(Evaluator *ev, Value table, Value key) {
+  if (object_at(ev, table.id)->is_captured) /* which may hold the entries of earlier elements */
+    refuse(ev, "pairs over a captured table that the function writes by data");
   Ids order = table_order(ev, table.id);
   bool has_fields = object_keyed_pairs(ev, table.id).count > 0;
   VEC_EACH (cell, order) has_fields |= cell_get(ev, *cell).kind != V_NIL;

@@ -20,6 +20,7 @@ static int by_bits(const void *a, const void *b) {
   return x < y ? -1 : x > y;
 }
 
+/* Those of cells. Memory has replaced the cells that a captured table started with. */
 static Keys keys_of_kind(Evaluator *ev, Ids tables, unsigned kind, IrRange range) {
   Keys keys = {0};
   VEC_EACH (table, tables) {
@@ -28,7 +29,7 @@ static Keys keys_of_kind(Evaluator *ev, Ids tables, unsigned kind, IrRange range
     VEC_EACH (cell, order) {
       Key key = cell_at(ev, *cell)->key;
       if (key.kind == kind && key.bits >= range.low && key.bits <= range.high &&
-          cell_get(ev, *cell).kind != V_NIL)
+          !memory_holds(object_at(ev, *table), key) && cell_get(ev, *cell).kind != V_NIL)
         VEC_PUSH(ev->arena, keys, key);
     }
   }

@@ -59,6 +59,19 @@ static uint32_t enter_unknown(Evaluator *ev, Header *header) {
   return entry;
 }
 
+/* A write by data that selects among a few entries reads them all. In memory it reads none, and
+ * each real read is checked. Starts again if that is worth trying. */
+static void check_reads_at_run_time(Evaluator *ev) {
+  bool advised = false;
+  for (uint32_t id = 1; id < ev->objects.count; id++) {
+    const Object *table = object_at(ev, id);
+    if (!table->is_captured || !table->was_written_by_data || table->memory.capacity) continue;
+    advise(ev, ADVICE_MEMORY, table->site, TABLE_GROWTH);
+    advised = true;
+  }
+  if (advised) start_again(ev);
+}
+
 void prove_elements_independent(Evaluator *ev, Path end, const Compact *first) {
   Cell carried = *find_carried_cell(ev);
   Header header = {.scope = {.first_object = 1}};
@@ -76,5 +89,6 @@ void prove_elements_independent(Evaluator *ev, Path end, const Compact *first) {
     Compact later = ir_compact(ev->ir, entry);
     if (!compact_equal(first, &later)) break;
   }
+  if (ev->plan->insists) check_reads_at_run_time(ev);
   refuse_carried(ev, carried);
 }

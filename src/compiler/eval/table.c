@@ -146,6 +146,7 @@ static void set_by_number(Evaluator *ev, uint32_t table, Value key, Value value)
   IrRef is_exact, integer = number_as_integer(ev, key, &is_exact);
   ev->list_accesses++;
   fail_unless(ev, is_exact, "a table index that is computed from data must be an integer");
+  object_at(ev, table)->was_written_by_data = true;
   if (!ev->alive || set_by_selecting(ev, table, integer, value)) return;
   int64_t largest = ir_at(ev->ir, integer)->range.high;
   if (largest > MAX_TABLE_IN_MEMORY) largest = loop_longest_count(ev, MAX_TABLE_IN_MEMORY);

@@ -128,6 +128,7 @@ build = {
         "src/compiler/eval/merge.c",
         "src/compiler/eval/nest.c",
         "src/compiler/eval/number.c",
+        "src/compiler/eval/numeral.c",
         "src/compiler/eval/object_keys.c",
         "src/compiler/eval/operands.c",
         "src/compiler/eval/operator.c",

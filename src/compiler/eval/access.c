@@ -2,6 +2,8 @@
 #include "compiler/eval/evaluator.h"
 
 static Value cannot_index(Evaluator *ev, Value object) {
+  if (object.kind == V_FOREIGN && object_at(ev, object.id)->host->kind == HOST_USERDATA)
+    refuse_if_reached(ev, "indexing a userdata%s", culprit(ev, 0)); /* as in io.stderr:write */
   refuse_foreign(ev, object, "indexing");
   return fail(ev, "attempt to index a %s value%s", type_name_of(ev, object), culprit(ev, 0));
 }

@@ -36,6 +36,7 @@ static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
 typedef enum {
   PURE_EXACT,  /* its numbers are positions and counts, which decide structure */
   PURE_SKETCH, /* of run-time values it gives a sketch of its first argument */
+  PURE_FORMAT, /* likewise, and may keep its number */
 } PureKind;
 
 static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
@@ -49,6 +50,8 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
   }
   if (are_constants || self->detail == PURE_EXACT)
     return call_pure(ev, self->name, (Values){.items = given, .count = args.count});
+  if (self->detail == PURE_FORMAT)
+    return values_one(ev, numeral_write(ev, given[0], values_at(args, 1)));
   return values_one(ev, value_named(V_TEXT, to_text(ev, given[0]).id));
 }
 
@@ -120,7 +123,7 @@ const Builtin library_builtins[] = {
     {"string.sub", do_sub, PURE_EXACT},
     {"string.rep", do_rep, PURE_EXACT},
     {"string.gsub", do_gsub, PURE_EXACT},
-    {"string.format", do_pure, PURE_SKETCH},
+    {"string.format", do_pure, PURE_FORMAT},
     {"string.lower", do_pure, PURE_SKETCH},
     {"string.upper", do_pure, PURE_SKETCH},
     {"string.char", do_pure, PURE_EXACT},

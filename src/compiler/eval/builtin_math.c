@@ -5,10 +5,6 @@
 
 static const double PI = 3.141592653589793238462643383279502884;
 
-static IrRef real(Evaluator *ev, double number) {
-  return ir_float(ev->ir, ev->width, number);
-}
-
 static Values one_float(Evaluator *ev, IrRef ref) {
   return values_one(ev, value_float(ref));
 }
@@ -20,8 +16,8 @@ static Values do_unary(Evaluator *ev, const Builtin *self, Values args) {
 static Values do_atan(Evaluator *ev, const Builtin *self, Values args) {
   args = with_default(ev, args, 1, value_of_int(ev, 1));
   IrRef y = float_argument(ev, self, args, 0), x = float_argument(ev, self, args, 1);
-  return one_float(ev, x == real(ev, 1) ? ir_unary(ev->ir, IR_ATAN, y)
-                                        : ir_binary(ev->ir, IR_ATAN2, y, x));
+  return one_float(ev, x == float_constant(ev, 1) ? ir_unary(ev->ir, IR_ATAN, y)
+                                                  : ir_binary(ev->ir, IR_ATAN2, y, x));
 }
 
 static Values do_log(Evaluator *ev, const Builtin *self, Values args) {
@@ -32,14 +28,15 @@ static Values do_log(Evaluator *ev, const Builtin *self, Values args) {
   IrRef base = float_argument(ev, self, args, 1);
   result = ir_binary(ir, IR_DIV, result, ir_unary(ir, IR_LOG, base));
   if (may_have_slope(ev, base)) return one_float(ev, result);
-  result =
-      ir_select(ir, ir_binary(ir, IR_EQ, base, real(ev, 10)), ir_unary(ir, IR_LOG10, x), result);
-  result = ir_select(ir, ir_binary(ir, IR_EQ, base, real(ev, 2)), ir_unary(ir, IR_LOG2, x), result);
+  result = ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, 10)),
+                     ir_unary(ir, IR_LOG10, x), result);
+  result = ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, 2)),
+                     ir_unary(ir, IR_LOG2, x), result);
   return one_float(ev, result);
 }
 
 static Values do_angle(Evaluator *ev, const Builtin *self, Values args) {
-  IrRef factor = real(ev, self->detail ? 180 / PI : PI / 180);
+  IrRef factor = float_constant(ev, self->detail ? 180 / PI : PI / 180);
   return one_float(ev, ir_binary(ev->ir, IR_MUL, float_argument(ev, self, args, 0), factor));
 }
 
@@ -62,8 +59,8 @@ static Values do_modf(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   Value number = numeral_argument(ev, self, args, 0);
   IrRef x = number_as_float(ev, number), whole = ir_unary(ir, IR_TRUNC, x);
-  IrRef is_infinite = ir_binary(ir, IR_EQ, ir_unary(ir, IR_ABS, x), real(ev, INFINITY));
-  IrRef rest = ir_select(ir, is_infinite, real(ev, 0), ir_binary(ir, IR_SUB, x, whole));
+  IrRef is_infinite = ir_binary(ir, IR_EQ, ir_unary(ir, IR_ABS, x), float_constant(ev, INFINITY));
+  IrRef rest = ir_select(ir, is_infinite, float_constant(ev, 0), ir_binary(ir, IR_SUB, x, whole));
   return VALUES(ev, number_round(ev, IR_TRUNC, number), value_float(rest));
 }
 
@@ -123,7 +120,8 @@ static Values do_ldexp(Evaluator *ev, const Builtin *self, Values args) {
 static Values do_frexp(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   IrRef x = float_argument(ev, self, args, 0), below = ir_unary(ir, IR_LOGB, x);
-  IrRef is_ordinary = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, below), real(ev, INFINITY));
+  IrRef is_ordinary =
+      ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, below), float_constant(ev, INFINITY));
   IrRef exponent = ir_binary(ir, IR_ADD, ir_convert(ir, TYPE_I64, below), ir_int(ir, 1));
   exponent = ir_select(ir, is_ordinary, exponent, ir_int(ir, 0));
   return VALUES(ev, value_float(number_scale(ev, x, ir_unary(ir, IR_NEG, exponent))),
@@ -153,9 +151,9 @@ static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
   IrRef bits = draw_bits(ev);
   if (args.count > 2) return values_one(ev, fail(ev, "wrong number of arguments to 'random'"));
   if (args.count == 0) {
-    int precision = ev->width == TYPE_F32 ? 24 : 53;
+    int precision = float_precision(ev);
     IrRef top = ir_convert(ir, ev->width, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - precision)));
-    return one_float(ev, ir_binary(ir, IR_MUL, top, real(ev, ldexp(1, -precision))));
+    return one_float(ev, ir_binary(ir, IR_MUL, top, float_constant(ev, ldexp(1, -precision))));
   }
   IrRef low = args.count == 2 ? integer_argument(ev, self, args, 0) : ir_int(ir, 1);
   IrRef high = integer_argument(ev, self, args, args.count - 1);

@@ -149,9 +149,11 @@ Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Sub
 }
 
 static Values call_by_metamethod(Evaluator *ev, Value callee, Values args, int wanted) {
-  if (callee.kind == V_FOREIGN && object_at(ev, callee.id)->host->kind == HOST_NATIVE)
-    refuse(ev, "a call to %s, which runs only on the host",
-           object_at(ev, callee.id)->host->bytes.bytes);
+  if (callee.kind == V_FOREIGN && object_at(ev, callee.id)->host->kind == HOST_NATIVE) {
+    refuse_if_reached(ev, "a call to %s, which runs only on the host",
+                      object_at(ev, callee.id)->host->bytes.bytes);
+    return NO_VALUES;
+  }
   refuse_foreign(ev, callee, "a call to");
   Value handler = metamethod(ev, callee, "__call");
   fail_unless(ev, value_has_kind(ev, handler, ~KIND(V_NIL)), "attempt to call a %s value%s",

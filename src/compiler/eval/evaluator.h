@@ -294,6 +294,10 @@ void index_add(Arena *arena, Index *index, uint64_t hash, uint32_t item);
 _Noreturn void refuse(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void refuse_for_good(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void start_again(Evaluator *ev);
+
+/* For what no attempt can translate. If data decides whether it is reached, as it does a warning's
+ * `print`, this only fails the elements that get there. */
+void refuse_if_reached(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 Value fail(Evaluator *ev, const char *format, ...)
     PRINTF_LIKE(2, 3); /* kills the path; gives nil */
 void fail_at_level(Evaluator *ev, int level, const char *message);
@@ -436,6 +440,14 @@ bool constant_to_host(Evaluator *ev, Value value, HostValue *host);
 
 /* ---- number.c ---- */
 
+static inline IrRef float_constant(Evaluator *ev, double number) {
+  return ir_float(ev->ir, ev->width, number);
+}
+
+static inline int float_precision(const Evaluator *ev) { /* in bits */
+  return ev->width == TYPE_F32 ? 24 : 53;
+}
+
 Value number_arithmetic(Evaluator *ev, Event event, Value a, Value b);
 IrRef number_compare(Evaluator *ev, Event event, Value a, Value b);
 Value number_divide(Evaluator *ev, IrOp op, Value a, Value b, const char *if_zero);
@@ -467,6 +479,11 @@ Value concatenate(Evaluator *ev, Value a, Value b);
 Value to_text(Evaluator *ev, Value value);
 Values call_pure(Evaluator *ev, const char *name, Values args);
 Value to_number(Evaluator *ev, Value value); /* or nil */
+
+/* ---- numeral.c ---- */
+
+Value numeral_write(Evaluator *ev, Value format, Value number); /* a V_TEXT, for any format */
+Value numeral_read(Evaluator *ev, Value text); /* refuses a V_TEXT that has not kept its number */
 
 /* ---- table.c: raw access. `table` may be any mix of tables. ---- */
 

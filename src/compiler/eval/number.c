@@ -7,17 +7,13 @@
 
 enum { LARGEST_EXPANDED_POWER = 16, SMALLEST_EXPANDED_POWER = -4, BEYOND_EXPONENTS = 2200 };
 
-static IrRef real(Evaluator *ev, double number) {
-  return ir_float(ev->ir, ev->width, number);
-}
-
 static IrRef both(Evaluator *ev, IrRef a, IrRef b) {
   return ir_binary(ev->ir, IR_AND, a, b);
 }
 
 /* Every integer up to this size is a float as well. */
 static int64_t exact_limit(const Evaluator *ev) {
-  return (int64_t)1 << (ev->width == TYPE_F32 ? 24 : 53);
+  return (int64_t)1 << float_precision(ev);
 }
 
 static bool is_small(const Evaluator *ev, IrRef integer) {
@@ -34,8 +30,8 @@ IrRef number_as_float(Evaluator *ev, Value number) {
 }
 
 static IrRef fits_integer(Evaluator *ev, IrRef whole) {
-  return both(ev, ir_binary(ev->ir, IR_LE, real(ev, -0x1p63), whole),
-              ir_binary(ev->ir, IR_LT, whole, real(ev, 0x1p63)));
+  return both(ev, ir_binary(ev->ir, IR_LE, float_constant(ev, -0x1p63), whole),
+              ir_binary(ev->ir, IR_LT, whole, float_constant(ev, 0x1p63)));
 }
 
 static IrRef nearest_integer(Evaluator *ev, Value number) {
@@ -116,13 +112,14 @@ static bool is_expanded_power(const Evaluator *ev, double exponent) {
 
 static IrRef constant_power(Evaluator *ev, IrRef base, double exponent) {
   IrFunction *ir = ev->ir;
-  if (exponent == 0) return real(ev, 1);
+  if (exponent == 0) return float_constant(ev, 1);
   if (exponent == 0.5) { /* pow differs from sqrt at -0 and -inf */
-    IrRef root = ir_binary(ir, IR_ADD, ir_unary(ir, IR_SQRT, base), real(ev, 0));
-    return ir_select(ir, ir_binary(ir, IR_EQ, base, real(ev, -INFINITY)), real(ev, INFINITY), root);
+    IrRef root = ir_binary(ir, IR_ADD, ir_unary(ir, IR_SQRT, base), float_constant(ev, 0));
+    return ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, -INFINITY)),
+                     float_constant(ev, INFINITY), root);
   }
   IrRef product = integer_power(ir, base, (int)fabs(exponent));
-  return exponent > 0 ? product : ir_binary(ir, IR_DIV, real(ev, 1), product);
+  return exponent > 0 ? product : ir_binary(ir, IR_DIV, float_constant(ev, 1), product);
 }
 
 IrRef number_scale(Evaluator *ev, IrRef x, IrRef exponent) {
@@ -140,13 +137,13 @@ static IrRef power(Evaluator *ev, Value a, Value b) {
     exponent = pin_by_choice(ev, exponent);
     if (ir_is_const(ir, exponent)) return constant_power(ev, base, ir_at(ir, exponent)->imm.f);
   }
-  if (base == real(ev, 2))
-    return b.kind == V_INTEGER ? number_scale(ev, real(ev, 1), b.parts[INTEGER_PART])
+  if (base == float_constant(ev, 2))
+    return b.kind == V_INTEGER ? number_scale(ev, float_constant(ev, 1), b.parts[INTEGER_PART])
                                : ir_unary(ir, IR_EXP2, exponent);
   IrRef general = ir_binary(ir, IR_POW, base, exponent);
   if (may_have_slope(ev, exponent)) return general;
   /* Lua multiplies for a square. */
-  return ir_select(ir, ir_binary(ir, IR_EQ, exponent, real(ev, 2)),
+  return ir_select(ir, ir_binary(ir, IR_EQ, exponent, float_constant(ev, 2)),
                    ir_binary(ir, IR_MUL, base, base), general);
 }
 
@@ -183,8 +180,9 @@ Value number_round(Evaluator *ev, IrOp op, Value a) {
   IrRef rounded = ir_unary(ir, op, a.parts[FLOAT_PART]);
   IrRef is_integer = ir_binary(ir, IR_OR, number_is_integer(ev, a), fits_integer(ev, rounded));
   a.parts[FLOAT_PART] = rounded;
-  Value result = value_mixed(ev, is_integer, nearest_integer(ev, a),
-                             ir_binary(ir, IR_ADD, rounded, real(ev, 0))); /* no integer is -0 */
+  Value result =
+      value_mixed(ev, is_integer, nearest_integer(ev, a),
+                  ir_binary(ir, IR_ADD, rounded, float_constant(ev, 0))); /* no integer is -0 */
   result.is_whole = result.kind == V_MIXED;
   return result;
 }
@@ -229,7 +227,7 @@ static bool is_clear_of_rounding(Evaluator *ev, Value number) {
 
 static IrRef is_beyond_integers(Evaluator *ev, Value number) {
   return both(ev, ir_unary(ev->ir, IR_NOT, number_is_integer(ev, number)),
-              ir_binary(ev->ir, IR_LE, real(ev, 0x1p63), number_as_float(ev, number)));
+              ir_binary(ev->ir, IR_LE, float_constant(ev, 0x1p63), number_as_float(ev, number)));
 }
 
 IrRef number_compare(Evaluator *ev, Event event, Value a, Value b) {

@@ -47,9 +47,9 @@ void refuse_foreign(Evaluator *ev, Value value, const char *use) {
 }
 
 static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Value b) {
-  refuse_foreign(ev, a, "arithmetic on");
-  refuse_foreign(ev, b, "arithmetic on");
   Value x = to_number(ev, a), y = to_number(ev, b);
+  refuse_foreign(ev, value_only(ev, a, ~(Kinds)STRINGS), "arithmetic on");
+  refuse_foreign(ev, value_only(ev, b, ~(Kinds)STRINGS), "arithmetic on");
   bool is_bitwise = (event >= EVENT_BAND && event <= EVENT_SHR) || event == EVENT_BNOT;
   for (int side = 0; side < 2; side++)
     fail_unless(ev, value_has_kind(ev, side ? y : x, NUMBERS),

@@ -62,10 +62,14 @@ const char *chain_of_calls(Evaluator *ev) {
   return chain;
 }
 
-static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
+static const char *refusal(Evaluator *ev, const char *what) {
   const char *name = ev->request->name;
-  arena_raise(ev->arena, "%s: cannot translate %.600s%s%s%.100s%s", position(ev, 1), what,
-              chain_of_calls(ev), name ? "\n\tin '" : "", name ? name : "", name ? "'" : "");
+  return arena_format(ev->arena, "cannot translate %.600s%s%s", what, chain_of_calls(ev),
+                      name ? arena_format(ev->arena, "\n\tin '%.100s'", name) : "");
+}
+
+static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
+  arena_raise(ev->arena, "%s: %s", position(ev, 1), refusal(ev, what));
 }
 
 #define FORMAT_ARGUMENTS(text, format) \
@@ -84,6 +88,12 @@ void refuse_for_good(Evaluator *ev, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
   ev->plan->is_final = true;
   raise_refusal(ev, what);
+}
+
+void refuse_if_reached(Evaluator *ev, const char *format, ...) {
+  FORMAT_ARGUMENTS(what, format);
+  if (!ev->state.facts) refuse(ev, "%s", what);
+  fail_at_level(ev, 1, refusal(ev, what));
 }
 
 void start_again(Evaluator *ev) {

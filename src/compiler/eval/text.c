@@ -70,11 +70,11 @@ Value to_number(Evaluator *ev, Value value) {
   Value result = ABSENT;
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
-    if (one.value.kind == V_TEXT)
-      refuse(ev, "a number made from a string that is built from run-time values");
+    Value number = value_is(one.value, NUMBERS) ? one.value : NIL;
+    if (one.value.kind == V_TEXT) number = numeral_read(ev, one.value);
     if (one.value.kind == V_STRING)
-      one.value = values_at(call_pure(ev, "tonumber", values_one(ev, one.value)), 0);
-    result = value_select(ev, one.guard, value_is(one.value, NUMBERS) ? one.value : NIL, result);
+      number = values_at(call_pure(ev, "tonumber", values_one(ev, one.value)), 0);
+    result = value_select(ev, one.guard, number, result);
   }
   return result;
 }

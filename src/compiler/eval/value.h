@@ -17,7 +17,7 @@ typedef enum {
    * be, so code that only does float arithmetic with it leaves the other two unused. */
   V_MIXED,
   V_STRING,  /* id */
-  V_TEXT,    /* a string made from run-time values, good only for messages; id is a sketch of it */
+  V_TEXT,    /* a string made from run-time values; id is a sketch, for messages. See numeral.c */
   V_TABLE,   /* object id */
   V_PICK,    /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
   V_BOXED,   /* the table at parts[INTEGER_PART] in the heap, with layout id: see boxed.c */

@@ -162,17 +162,21 @@ static const char *pattern_of(const IrFunction *ir, const IrValue *value) {
   return ir_is_float(value->type) ? ON_FLOATS[value->op] : integer_pattern(ir, value);
 }
 
-/* A dialect may have its own version of a library function, and a fast one of that or of division.
- * Exact programs get the platform's library, as the interpreter does. */
+static bool print_version(Printer *printer, const char *version, const IrValue *value) {
+  ValueName name =
+      name_of("gf_%s%s_%s", version, ir_ops[value->op].name, value_type_name(value->type));
+  if (!prelude_defines(&printer->prelude, name.text)) return false;
+  text_print(&printer->text, "%s", name.text);
+  return true;
+}
+
+/* A dialect may have its own versions of a library function or of division. Exact programs get the
+ * platform's library, as the interpreter does. */
 static bool print_own_function(Printer *printer, const Program *program, const IrValue *value) {
-  for (int fast = program->math == MATH_FAST; fast >= 0 && program->math != MATH_EXACT; fast--) {
-    ValueName name = name_of("gf_%s%s_%s", fast ? "fast_" : "", ir_ops[value->op].name,
-                             value_type_name(value->type));
-    if (!prelude_defines(&printer->prelude, name.text)) continue;
-    text_print(&printer->text, "%s", name.text);
-    return true;
-  }
-  return false;
+  if (program->math == MATH_EXACT) return false;
+  return (program->math == MATH_FAST && print_version(printer, "fast_", value)) ||
+         (value->imm.i == IR_COARSE && print_version(printer, "coarse_", value)) ||
+         print_version(printer, "", value);
 }
 
 /* The hardware approximates one over a root as cheaply as the root. */
@@ -184,30 +188,6 @@ static bool print_over_root(Printer *printer, const Program *program, const IrVa
     return false;
   text_print(&printer->text, "%s * %s(%s)", value_name(program, value->args[0]).text, name.text,
              value_name(program, root->args[0]).text);
-  return true;
-}
-
-static bool is_at_least_one(const IrValue *value) {
-  return value->op == IR_CONST && fabs(value->imm.f) >= 1;
-}
-
-/* Adding 1 to a function that lies within 1 of 0 rounds away its precision near 0, so a dialect may
- * have a coarse version that saves the trouble. */
-static bool print_coarse_sum(Printer *printer, const Program *program, const IrValue *sum) {
-  if ((sum->op != IR_ADD && sum->op != IR_SUB) || !ir_is_float(sum->type) ||
-      program->math != MATH_DEFAULT)
-    return false;
-  int side = is_at_least_one(ir_at(&program->ir, sum->args[0]));
-  const IrValue *call = ir_at(&program->ir, sum->args[side]);
-  if (ir_ops[call->op].class != CLASS_LIBRARY ||
-      !is_at_least_one(ir_at(&program->ir, sum->args[1 - side])))
-    return false;
-  ValueName name = name_of("gf_coarse_%s_%s", ir_ops[call->op].name, value_type_name(sum->type));
-  if (!prelude_defines(&printer->prelude, name.text)) return false;
-  const char *sign = sum->op == IR_ADD ? "+" : "-";
-  if (side == 1) text_print(&printer->text, "%s %s ", value_name(program, sum->args[0]).text, sign);
-  text_print(&printer->text, "%s(%s)", name.text, value_name(program, call->args[0]).text);
-  if (side == 0) text_print(&printer->text, " %s %s", sign, value_name(program, sum->args[1]).text);
   return true;
 }
 
@@ -239,7 +219,7 @@ void print_operation(Printer *printer, const Program *program, const IrValue *va
   } else if (is_library) {
     text_print(out, "GF_MATH_%s(%s)", value_type_name(value->type), info->name);
     expand(out, arguments, program, value);
-  } else if (!print_coarse_sum(printer, program, value)) {
+  } else {
     expand(out, pattern_of(&program->ir, value), program, value);
   }
 }

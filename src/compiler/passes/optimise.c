@@ -17,6 +17,7 @@ void ir_optimise(IrFunction *ir, uint32_t entry, MathMode math) {
   clean_up(ir, entry);
   pass_narrow(ir, entry);
   if (math != MATH_EXACT) pass_contract(ir, entry);
+  if (math == MATH_DEFAULT) pass_coarsen(ir, entry);
   clean_up(ir, entry);
   pass_share_locals(ir, entry);
 }

@@ -15,6 +15,7 @@ bool pass_flatten(IrFunction *ir, uint32_t entry); /* small branches become sele
 
 void pass_narrow(IrFunction *ir, uint32_t entry);   /* i64 to i32, where ranges allow */
 void pass_contract(IrFunction *ir, uint32_t entry); /* a multiply and an add to IR_FMA */
+void pass_coarsen(IrFunction *ir, uint32_t entry);  /* marks calls as IR_COARSE */
 
 void pass_share_locals(IrFunction *ir, uint32_t entry);
 

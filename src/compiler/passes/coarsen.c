@@ -1,0 +1,36 @@
+/* Adding 1 to a function that lies within 1 of 0 rounds away its precision near 0, so a device may
+ * save the trouble of computing that. */
+#include "compiler/passes/passes.h"
+
+#include <math.h>
+
+static bool is_at_least_one(const IrValue *value) {
+  return value->op == IR_CONST && fabs(value->imm.f) >= 1;
+}
+
+static void coarsen(IrFunction *ir, IrRef ref) {
+  IrValue sum = *ir_at(ir, ref);
+  if ((sum.op != IR_ADD && sum.op != IR_SUB) || sum.type != TYPE_F32) return;
+  int side = is_at_least_one(ir_at(ir, sum.args[0]));
+  IrValue call = *ir_at(ir, sum.args[side]);
+  if ((call.op != IR_TANH && call.op != IR_ERF) || call.uniform ||
+      !is_at_least_one(ir_at(ir, sum.args[1 - side])))
+    return;
+  call.imm.i = IR_COARSE;
+  IrRef coarse = ir_emit(ir, call);
+  ir_at(ir, ref)->args[side] = coarse;
+}
+
+void pass_coarsen(IrFunction *ir, uint32_t entry) {
+  Graph graph = graph_of(ir, entry);
+  VEC_EACH (id, graph.order) {
+    IrBlock *block = &ir->blocks.items[*id];
+    IrRefs code = block->code;
+    block->code = (IrRefs){0};
+    ir->current = *id;
+    VEC_EACH (ref, code) {
+      coarsen(ir, *ref);
+      VEC_PUSH(ir->arena, block->code, *ref);
+    }
+  }
+}

@@ -12,6 +12,18 @@
 
 CUDA_FUNCTIONS(SAME_FUNCTION)
 NVRTC_FUNCTIONS(SAME_FUNCTION)
+
+#define SAME_PLACE(Ours, field, Theirs, original) \
+  _Static_assert(sizeof(Ours) == sizeof(Theirs) && \
+                     offsetof(Ours, field) == offsetof(Theirs, original), \
+                 #original)
+
+SAME_PLACE(CudaLaunchAttribute, value, CUlaunchAttribute, value);
+SAME_PLACE(CudaLaunchConfig, block, CUlaunchConfig, blockDimX);
+SAME_PLACE(CudaLaunchConfig, shared_bytes, CUlaunchConfig, sharedMemBytes);
+SAME_PLACE(CudaLaunchConfig, stream, CUlaunchConfig, hStream);
+SAME_PLACE(CudaLaunchConfig, attributes, CUlaunchConfig, attrs);
+SAME_PLACE(CudaLaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
 #endif
 
 #ifdef CHECK_OPENCL

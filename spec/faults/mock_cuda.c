@@ -211,6 +211,16 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_
   return use(function);
 }
 
+CudaResult cuLaunchKernelEx(const struct CUlaunchConfig_st *given, CudaFunction function,
+                            void **arguments, void **extra) {
+  const CudaLaunchConfig *config = (const CudaLaunchConfig *)given;
+  const unsigned *grid = config->grid, *block = config->block;
+  demand(config->attribute_count == 0 || setting("MOCK_ARCHITECTURE", 90) >= 90,
+         "only sm_90 and later overlap their launches");
+  return cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                        config->shared_bytes, config->stream, arguments, extra);
+}
+
 /* ---- NVRTC ---- */
 
 static const int ARCHITECTURES[] = {70, 75, 80, 86, 90};

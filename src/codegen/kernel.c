@@ -207,6 +207,7 @@ static void print_block_entry(Printer *printer, const Kernel *kernel, uint32_t b
   for (uint32_t i = 0; i < kernel->buffers.count; i++)
     text_print(out, "GF_GLOBAL %s *b%u, ", element_type_name(kernel->buffers.items[i]), i);
   text_line(out, kernel->spills ? "Words w) {" : "GF_BY_VALUE Parameters words) {");
+  text_line(out, "GF_AWAIT_EARLIER_KERNELS;");
   if (!kernel->spills) text_line(out, "Words w = words.at;");
 }
 

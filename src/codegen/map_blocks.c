@@ -68,9 +68,12 @@ static void print_move(const Mover *mover, uint32_t operand, const char *part, c
     text_line(mover->out, "%s = %s%s;", memory, name, part);
 }
 
+static const char *direction(const Mover *mover, uint32_t operand) {
+  return operand < mover->kernel->leaves.count ? "read" : "write";
+}
+
 static void move_pack(const Mover *mover, uint32_t operand) {
-  text_line(mover->out, "gf_%s_%u(%s, %s.words);",
-            operand < mover->kernel->leaves.count ? "read" : "write",
+  text_line(mover->out, "gf_%s_%u(%s, %s.words);", direction(mover, operand),
             pack_bytes(mover, dtype_of(mover, operand)),
             address_place(mover->printer, mover->walk, address_of(mover, operand)),
             map_operand_name(mover->printer, mover->kernel, operand));
@@ -92,8 +95,7 @@ static void open_vector_loop(const Mover *mover) {
 
 static void move_within_row(const Mover *mover, uint32_t operand) {
   const Address *address = address_of(mover, operand);
-  bool may_pack = address->layout == LAYOUT_ROW && address->buffer != NO_BUFFER &&
-                  !(address->wraps >> (mover->walk->rank - 1) & 1);
+  bool may_pack = address_is_packed(mover->walk, address);
   if (may_pack) {
     text_line(mover->out, "if ((u64)(%s) %% %u == 0) {",
               address_place(mover->printer, mover->walk, address),
@@ -124,28 +126,56 @@ static void move_loose_neighbours(const Mover *mover) {
   text_line(out, "}");
 }
 
-static void move_in_turns(const Mover *mover) {
-  Text *out = mover->out;
-  uint32_t threads = mover->plan->threads, per_block = threads * mover->plan->vector;
-  text_line(out,
-            "const int ahead = (start + %u <= size ? %u : (int)(size - start)) - (int)GF_THREAD;",
-            per_block, per_block);
-  open_vector_loop(mover);
-  text_line(out, "if (j * %u < ahead) {", threads);
+static const char *place_in_turn(const Mover *mover, const Address *address) {
+  return arena_format(mover->out->arena, "(b%d + w[%u] + turns)[j * %u]", address->buffer,
+                      address->word, mover->plan->threads);
+}
+
+/* The dialect's means of moving the operand without a branch, or NULL. */
+static const char *guarded_move(const Mover *mover, uint32_t operand) {
+  const char *name = arena_format(mover->out->arena, "gf_%s_if_%u", direction(mover, operand),
+                                  dtypes[dtype_of(mover, operand)].size);
+  return is_packed(address_of(mover, operand)) && prelude_defines(&mover->printer->prelude, name)
+             ? name
+             : NULL;
+}
+
+/* Returns whether any operand is left to move. */
+static bool move_without_branches(const Mover *mover) {
+  bool is_left = false;
   for (uint32_t i = mover->first; i < mover->end; i++) {
-    const Address *address = address_of(mover, i);
-    if (is_packed(address))
-      print_move(mover, i, ".at[j]",
-                 arena_format(out->arena, "(b%d + w[%u] + turns)[j * %u]", address->buffer,
-                              address->word, threads));
+    const char *move = guarded_move(mover, i);
+    is_left |= !move && varies(address_of(mover, i));
+    if (!move) continue;
+    text_line(mover->out, "%s(j * %u, ahead, &%s, %s.words + j * %u);", move, mover->plan->threads,
+              place_in_turn(mover, address_of(mover, i)),
+              map_operand_name(mover->printer, mover->kernel, i),
+              dtypes[dtype_of(mover, i)].size / 4);
   }
+  return is_left;
+}
+
+static void move_under_branch(const Mover *mover) {
+  text_line(mover->out, "if (j * %u < ahead) {", mover->plan->threads);
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (is_packed(address_of(mover, i)) && !guarded_move(mover, i))
+      print_move(mover, i, ".at[j]", place_in_turn(mover, address_of(mover, i)));
   if (any(mover, is_loose)) {
-    text_line(out, "const Index i = turns + j * %u;", threads);
+    text_line(mover->out, "const Index i = turns + j * %u;", mover->plan->threads);
     print_coordinates(mover->printer, mover->walk, "i");
     move_elements(mover, is_loose);
   }
-  text_line(out, "}");
-  text_line(out, "}");
+  text_line(mover->out, "}");
+}
+
+static void move_in_turns(const Mover *mover) {
+  uint32_t per_block = mover->plan->threads * mover->plan->vector;
+  text_line(mover->out,
+            "const int ahead = (start + %u <= size ? %u : (int)(size - start)) - (int)GF_THREAD;",
+            per_block, per_block);
+  open_vector_loop(mover);
+  if (move_without_branches(mover)) move_under_branch(mover);
+  text_line(mover->out, "}");
 }
 
 static void move_operands(const Mover *mover) {

@@ -24,6 +24,12 @@ typedef double f64;
 #define GF_KEEP_WHOLE(word) asm("" : "+r"(word))
 /* Keeps the compiler from following a known value along each path that sets it. */
 #define GF_CONCEAL(word) asm volatile("" : "+r"(word))
+/* A kernel may be started while the one before it is ending: see cuda_launch. */
+#if __CUDA_ARCH__ >= 900
+#define GF_AWAIT_EARLIER_KERNELS asm volatile("griddepcontrol.wait;" ::: "memory")
+#else
+#define GF_AWAIT_EARLIER_KERNELS
+#endif
 #define GF_APPROXIMATE(instruction, x) \
   f32 result; \
   asm(instruction ".f32 %0, %1;" : "=f"(result) : "f"(x)); \
@@ -46,21 +52,38 @@ GF_INLINE u64 gf_high_product_u64(u64 a, u64 b) { return __umul64hi(a, b); }
 #define gf_read_16(at, to) \
   asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" \
                : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]), "=r"((to)[3]) \
-               : "l"(__cvta_generic_to_global(at)))
+               : "l"(at))
 
 #define gf_write_16(at, from) \
   asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"((from)[0]), "r"((from)[1]), \
-               "r"((from)[2]), "r"((from)[3]), "l"(__cvta_generic_to_global(at)))
+               "r"((from)[2]), "r"((from)[3]), "l"(at))
+
+/* One element's words, if `first` is less than `end`. Branches would take longer to compile. */
+#define gf_read_if_4(first, end, at, to) \
+  asm volatile("{ .reg .pred p; setp.lt.s32 p, %1, %2; @p ld.global.u32 %0, [%3]; }" \
+               : "+r"((to)[0]) : "r"(first), "r"(end), "l"(at))
+
+#define gf_write_if_4(first, end, at, from) \
+  asm volatile("{ .reg .pred p; setp.lt.s32 p, %1, %2; @p st.global.u32 [%3], %0; }" \
+               :: "r"((from)[0]), "r"(first), "r"(end), "l"(at))
+
+#define gf_read_if_8(first, end, at, to) \
+  asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p ld.global.v2.u32 {%0, %1}, [%4]; }" \
+               : "+r"((to)[0]), "+r"((to)[1]) : "r"(first), "r"(end), "l"(at))
+
+#define gf_write_if_8(first, end, at, from) \
+  asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p st.global.v2.u32 [%4], {%0, %1}; }" \
+               :: "r"((from)[0]), "r"((from)[1]), "r"(first), "r"(end), "l"(at))
 
 GF_INLINE void gf_read_8(const void *at, u32 *words) {
   asm volatile("ld.global.v2.u32 {%0, %1}, [%2];"
                : "=r"(words[0]), "=r"(words[1])
-               : "l"(__cvta_generic_to_global(at)));
+               : "l"(at));
 }
 
 GF_INLINE void gf_write_8(void *at, const u32 *words) {
   asm volatile("st.global.v2.u32 [%2], {%0, %1};" ::"r"(words[0]), "r"(words[1]),
-               "l"(__cvta_generic_to_global(at)));
+               "l"(at));
 }
 
 GF_INLINE f32 gf_load_f16(f16 x) {

@@ -27,6 +27,7 @@ typedef ulong u64;
 #define GF_MATH_f64(name) name
 #define GF_KEEP_WHOLE(word)
 #define GF_CONCEAL(word)
+#define GF_AWAIT_EARLIER_KERNELS
 #define GF_HAS_FMA 1
 
 GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }

@@ -15,6 +15,21 @@ typedef struct CUmod_st *CudaModule;
 typedef struct CUfunc_st *CudaFunction;
 typedef struct _nvrtcProgram *NvrtcProgram; /* NOLINT(bugprone-reserved-identifier) */
 
+typedef struct {
+  unsigned id;
+  _Alignas(8) int value[16];
+} CudaLaunchAttribute;
+
+/* As struct CUlaunchConfig_st. */
+typedef struct {
+  unsigned grid[3], block[3], shared_bytes;
+  CudaStream stream;
+  const CudaLaunchAttribute *attributes;
+  unsigned attribute_count;
+} CudaLaunchConfig;
+
+struct CUlaunchConfig_st;
+
 #define CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
   X(CUDA_ERROR_INVALID_VALUE, 1) \
@@ -31,6 +46,7 @@ typedef struct _nvrtcProgram *NvrtcProgram; /* NOLINT(bugprone-reserved-identifi
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
   X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
   X(NVRTC_SUCCESS, 0) \
@@ -74,7 +90,9 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, function_attribute, cuFuncGetAttribute, (int *, unsigned, CudaFunction)) \
   X(CudaResult, function_set_attribute, cuFuncSetAttribute, (CudaFunction, unsigned, int)) \
   X(CudaResult, launch, cuLaunchKernel, (CudaFunction, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, unsigned, unsigned, CudaStream, void **, void **))
+    unsigned, unsigned, unsigned, CudaStream, void **, void **)) \
+  X(CudaResult, launch_with, cuLaunchKernelEx, (const struct CUlaunchConfig_st *, CudaFunction, \
+    void **, void **))
 
 #define NVRTC_FUNCTIONS(X) \
   X(unsigned, version, nvrtcVersion, (int *, int *)) \

@@ -13,6 +13,7 @@
 
 enum {
   OLDEST_ARCHITECTURE = 70,
+  FIRST_TO_OVERLAP = 90,
   MAX_ARGUMENT_BYTES = 4096 - 16, /* less what aligning the parameters may take */
   MAX_BUFFERS = MAX_ARGUMENT_BYTES / 8,
   MAX_BLOCK_DEPTH = 64,
@@ -144,7 +145,11 @@ static void cuda_unload(Device *device, DeviceKernel *kernel) {
   free(kernel);
 }
 
+/* Where it can, the GPU sets a kernel up while the one before it is ending, which closes most of
+ * the gap between them. Generated code first waits for that one's writes. */
 static bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
+  static const CudaLaunchAttribute OVERLAP = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                              {true}};
   CudaQueue *queue = cuda_queue_of(device);
   const uint64_t *grid = launch->grid;
   const uint32_t *block = launch->block;
@@ -155,10 +160,14 @@ static bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *laun
   void *arguments[MAX_BUFFERS + 1];
   for (int i = 0; i < launch->buffer_count; i++) arguments[i] = (void *)&launch->buffers[i];
   arguments[launch->buffer_count] = (void *)launch->parameters;
+  CudaLaunchConfig config = {.grid = {grid[0], grid[1], grid[2]},
+                             .block = {block[0], block[1], block[2]},
+                             .stream = queue->stream,
+                             .attributes = &OVERLAP,
+                             .attribute_count = device->target.architecture >= FIRST_TO_OVERLAP};
   if (!cuda_enter(queue, error)) return false;
-  CudaResult result =
-      queue->call->launch(kernel->function, (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],
-                          block[0], block[1], block[2], 0, queue->stream, arguments, NULL);
+  CudaResult result = queue->call->launch_with((const struct CUlaunchConfig_st *)&config,
+                                               kernel->function, arguments, NULL);
   return cuda_leave(queue, result, "launch a kernel", error);
 }
 

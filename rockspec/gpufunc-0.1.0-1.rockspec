@@ -156,6 +156,7 @@ build = {
         "src/compiler/ir.c",
         "src/compiler/offset.c",
         "src/compiler/part.c",
+        "src/compiler/passes/coarsen.c",
         "src/compiler/passes/compact.c",
         "src/compiler/passes/contract.c",
         "src/compiler/passes/dead.c",

@@ -5,11 +5,7 @@ local data = require("spec.data.activations")
 
 local inf, nan = math.huge, 0 / 0
 
-local names = {}
-for name in pairs(data.values) do
-  names[#names + 1] = name
-end
-table.sort(names)
+local names = helpers.sorted_keys(data.values)
 
 -- One kernel serves them all.
 local function all_of(x)
@@ -59,6 +55,12 @@ describe("gpufunc.activations", function()
       assert.is_true(name == "rrelu" or data.values[name] ~= nil, name)
     end
     assert.are.equal(22, #names)
+  end)
+
+  it("does not wrap the least integer", function()
+    for _, name in ipairs(names) do
+      helpers.close(far_value(name, -2.0 ^ 63), act[name](math.mininteger), 1e-15, 1, name)
+    end
   end)
 
   helpers.each_device(function()

@@ -3,6 +3,7 @@
 -- Gradients follow the branch taken, so every branch is written to have the right slope over its
 -- whole range, its ends included. Tests are ordered so that NaN falls through to the arithmetic.
 -- Costly work comes before the test that may drop it, since a CPU vectorises only cheap branches.
+-- `1.0 * x` keeps an integer from wrapping round, and costs a float nothing.
 local gpu = require("gpufunc")
 
 local abs, copysign, erfc, exp, expm1 = gpu.abs, gpu.copysign, gpu.erfc, gpu.exp, gpu.expm1
@@ -37,7 +38,7 @@ local function leakyrelu(x, a) return x > 0 and x or (a or 0.01) * x end
 ---@type table<string, fun(x: number, ...: number): number>
 local definitions = { sigmoid = sigmoid, softplus = softplus, hardsigmoid = hardsigmoid, leakyrelu = leakyrelu }
 
-function definitions.logsigmoid(x) return -softplus(-x) end
+function definitions.logsigmoid(x) return -softplus(-(1.0 * x)) end
 
 function definitions.hardtanh(x) return clamp(x, -1.0, 1.0) end
 
@@ -87,12 +88,14 @@ function definitions.mish(x)
 end
 
 function definitions.softsign(x)
+  x = 1.0 * x
   local sign, ratio = copysign(1.0, x), x / (1.0 + abs(x))
   return abs(x) == math.huge and sign or ratio
 end
 
 -- cosh(x) - 1 is 2 sinh(x / 2)^2.
 function definitions.logcosh(x)
+  x = 1.0 * x
   local s = sinh(0.5 * x)
   local near = log1p(2 * s * s)
   return abs(x) > 20 and abs(x) - LN2 or near
@@ -109,7 +112,7 @@ function definitions.tanhshrink(x)
 end
 
 function definitions.softshrink(x, l)
-  l = l or 0.5
+  x, l = 1.0 * x, l or 0.5
   return abs(x) <= l and 0.0 or x < 0 and x + l or x - l
 end
 

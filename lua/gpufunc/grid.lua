@@ -1,19 +1,20 @@
--- Named fields with ghost layers; see docs/grids.md.
+-- Named fields with ghost layers; see docs/simulation.md.
 local gpu = require("gpufunc")
 
 local grid = {}
 
----@class Grid
+---@class gpufunc.Grid
 ---@field shape integer[] of the interior
 ---@field ghost integer the depth of the ghost layers
 ---@field periodic boolean[]
 ---@field device string
 ---@field private contiguous boolean
----@field private fields table<string, any>
+---@field private fields table<string, gpufunc.Array>
 local Grid = {}
 local metatable = { __name = "gpufunc.grid", __index = Grid }
 
 local MAX_AXES <const> = 3
+local MAX_COUNT <const> = 1 << 56 -- as for an array's elements; sums of a few such counts cannot wrap
 -- Stores that straddle lines of memory cost a GPU a sixth of its bandwidth, so long rows are padded
 -- to make their interiors start on one. These are in elements.
 local ROW_ALIGNMENT <const>, LONG_ROW <const> = 16, 512
@@ -61,7 +62,9 @@ end
 ---@return integer
 local function check_count(value, least, what)
   local count = math.type(value) and math.tointeger(value)
-  if not count or count < least then fail("%s must be an integer of at least %d, got %s", what, least, show(value)) end
+  if not count or count < least or count > MAX_COUNT then
+    fail("%s must be an integer from %d to 2^56, got %s", what, least, show(value))
+  end
   return count --[[@as integer]]
 end
 
@@ -94,7 +97,7 @@ local function check_self(self)
 end
 
 ---The extents of a field's axes in space, with `layers` more at each end.
----@param self Grid
+---@param self gpufunc.Grid
 ---@param layers integer
 ---@return integer[]
 local function padded_shape(self, layers)
@@ -107,7 +110,7 @@ end
 
 ---@param shape integer|integer[] of the interior
 ---@param opts {ghost: integer?, periodic: boolean|boolean[]?, device: string?, contiguous: boolean?}?
----@return Grid
+---@return gpufunc.Grid
 function grid.new(shape, opts)
   opts = check_options(opts, "ghost", "periodic", "device", "contiguous")
   if type(shape) == "number" then shape = { shape } end
@@ -190,7 +193,7 @@ end, { name = "grid sync" })
 
 ---Taking the other axes whole is what fills the corners. Ghosts that are deeper than the interior
 ---are filled in several rounds, outwards.
----@param field any of four dimensions
+---@param field gpufunc.Array of four dimensions
 ---@param axis integer
 ---@param ghost integer
 ---@param extent integer
@@ -204,8 +207,8 @@ local function sync_axis(field, axis, ghost, extent)
   end
 end
 
----@param self Grid
----@param field any
+---@param self gpufunc.Grid
+---@param field gpufunc.Array
 local function sync_field(self, field)
   while field.ndim <= MAX_AXES do
     field = field:unsqueeze(1)
@@ -228,10 +231,15 @@ function Grid:sync(...)
   end
 end
 
-local function as_kernel(kernel) return is_a(kernel, "gpufunc.kernel") and kernel or gpu.kernel(kernel) end
+---@param kernel gpufunc.Kernel|gpufunc.Callable
+---@return gpufunc.Kernel
+local function as_kernel(kernel)
+  if is_a(kernel, "gpufunc.kernel") then return kernel --[[@as gpufunc.Kernel]] end
+  return gpu.kernel(kernel --[[@as gpufunc.Callable]])
+end
 
 ---Calls kernel(i, j, ..., operands) for every cell of the interior.
----@param kernel any
+---@param kernel gpufunc.Kernel|gpufunc.Callable
 ---@param ... any
 function Grid:run(kernel, ...)
   check_self(self)
@@ -239,8 +247,8 @@ function Grid:run(kernel, ...)
 end
 
 ---Calls kernel(i, j, ..., operands) for every cell of a list.
----@param cells any from Grid:cells
----@param kernel any
+---@param cells gpufunc.Array from Grid:cells
+---@param kernel gpufunc.Kernel|gpufunc.Callable
 ---@param ... any
 function Grid:run_at(cells, kernel, ...)
   check_self(self)
@@ -250,10 +258,10 @@ function Grid:run_at(cells, kernel, ...)
   as_kernel(kernel):launch_at(cells, ...)
 end
 
----@param self Grid
----@param test any a function of the coordinates
+---@param self gpufunc.Grid
+---@param test gpufunc.Callable a function of the coordinates
 ---@param layers integer of ghosts to include
----@return any
+---@return gpufunc.Array
 local function mask_of(self, test, layers)
   local shape, coordinates, holds = padded_shape(self, layers), {}, gpu.func(test)
   for axis, extent in ipairs(shape) do
@@ -274,6 +282,7 @@ function Grid:cells(mask, opts)
   check_self(self)
   opts = check_options(opts, "ghosts")
   check_flag(opts.ghosts, "ghosts")
+  if type(mask) == "table" and not getmetatable(mask) then fail("a mask must be an array or a function, not a list") end
   if not is_a(mask, "gpufunc.array") then mask = mask_of(self, mask, opts.ghosts and self.ghost or 0) end
   local given, inner, whole = show_shape(mask.shape), show_shape(self.shape), show_shape(padded_shape(self, self.ghost))
   if given ~= inner and given ~= whole then
@@ -283,9 +292,9 @@ function Grid:cells(mask, opts)
   return mask.device == self.device and cells:eval() or cells:to(self.device)
 end
 
----@param self Grid
+---@param self gpufunc.Grid
 ---@param to {device: string?, float: string?, kernel: boolean?}
----@return Grid
+---@return gpufunc.Grid
 function metatable.__adapt(self, to)
   if to.kernel then return self end
   local adapted = {}
@@ -296,7 +305,7 @@ function metatable.__adapt(self, to)
   return setmetatable(adapted, metatable)
 end
 
----@param self Grid
+---@param self gpufunc.Grid
 ---@return string
 function metatable.__tostring(self) return ("gpufunc.grid: %s on %s"):format(show_shape(self.shape), self.device) end
 

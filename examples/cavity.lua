@@ -83,15 +83,16 @@ local GHIA = {
 
 -- The walls lie half a cell beyond the first and last cells.
 local centre_line = ((ux[(n + 1) // 2] + ux[n // 2 + 1]) / 2):totable()
-local worst = 0
+local differences = {}
 print("     y       u/U  Ghia et al.")
-for _, point in ipairs(GHIA) do
+for k, point in ipairs(GHIA) do
   local y, expected = table.unpack(point)
   local below, share = math.modf(y * n + 0.5)
   local u = centre_line[below] * (1 - share) + (centre_line[below + 1] or 1) * share
   print(("%.4f  %8.5f  %8.5f"):format(y, u, expected))
-  worst = math.max(worst, math.abs(u - expected))
+  differences[k] = math.abs(u - expected)
 end
+local worst = gpu.array(differences):max() -- which keeps NaN, unlike math.max
 print(("the largest difference is %.4f"):format(worst))
 assert(worst < (n >= 128 and 0.01 or 0.02), "the flow differs from the table")
 

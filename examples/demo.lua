@@ -32,9 +32,10 @@ local interpreted = os.clock() - start
 
 local difference = 0
 for i = 1, COUNT do
-  difference = math.max(difference, math.abs(mapped[i] - expected[i]))
+  local gap = math.abs(mapped[i] - expected[i])
+  assert(gap < 1e-5, "the results differ")
+  difference = math.max(difference, gap)
 end
-assert(difference < 1e-5, "the results differ")
 
 local compiled = seconds_per_call(function() return times:map(damped_wave) end)
 local shown = COUNT // 8

@@ -9,22 +9,22 @@ local LEVELS, RADIUS = 256, 0.3
 local across = gpu.linspace(-0.5, 0.5, side, "f32")
 local distance = gpu.hypot(across, across:unsqueeze(2))
 
----@return any picture bytes of shape {side, side, 3}
+---@return gpufunc.Array picture bytes of shape {side, side, 3}
 local function draw()
   local inside = distance:lt(RADIUS):unsqueeze(3)
   local colours = gpu.where(inside, gpu.array({ 150, 120, 60 }, "f32"), gpu.array({ 40, 60, 90 }, "f32"))
   return (colours + 4 * gpu.randn({ side, side, 3 }, "f32")):astype("u8"):eval()
 end
 
----@param picture any
----@return any
+---@param picture gpufunc.Array
+---@return gpufunc.Array
 local function to_grey(picture) return (picture * gpu.array({ 0.299, 0.587, 0.114 }, "f32")):sum(3) end
 
 ---Weighs each pixel and its two neighbours along an axis, which loses the pixels at both ends.
----@param image any
+---@param image gpufunc.Array
 ---@param axis integer
 ---@param weights number[]
----@return any
+---@return gpufunc.Array
 local function filter(image, axis, weights)
   return weights[1] * image:slice(axis, 1, -3) + weights[2] * image:slice(axis, 2, -2)
     + weights[3] * image:slice(axis, 3, -1)
@@ -32,28 +32,28 @@ end
 
 local SMOOTH, SLOPE = { 0.25, 0.5, 0.25 }, { -0.5, 0, 0.5 }
 
----@param image any
----@return any
+---@param image gpufunc.Array
+---@return gpufunc.Array
 local function blur(image) return filter(filter(image, 1, SMOOTH), 2, SMOOTH):eval() end
 
----@param image any
----@return any
+---@param image gpufunc.Array
+---@return gpufunc.Array
 local function edge_strength(image)
   return gpu.hypot(filter(filter(image, 1, SLOPE), 2, SMOOTH), filter(filter(image, 1, SMOOTH), 2, SLOPE)):eval()
 end
 
 ---Replaces each level by the share of the pixels that are no brighter.
----@param image any
----@return any
+---@param image gpufunc.Array
+---@return gpufunc.Array
 local function equalise(image)
   local levels = gpu.clamp(image:astype("i32") + 1, 1, LEVELS)
   local shares = levels:bincount(LEVELS):cumsum(1) / image.size
   return (shares * (LEVELS - 1)):astype("f32"):take(levels)
 end
 
----@param image any
+---@param image gpufunc.Array
 ---@param margin integer
----@return any
+---@return gpufunc.Array
 local function crop(image, margin) return image:slice(1, 1 + margin, -1 - margin):slice(2, 1 + margin, -1 - margin) end
 
 gpu.seed(1)

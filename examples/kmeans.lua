@@ -14,12 +14,12 @@ local sources = gpu.randint(1, k, count)
 local points = (true_centres:take(sources, 1) + SPREAD * gpu.randn({ count, dimensions }, "f32")):eval()
 
 ---The squared distance from every point to every centre, with shape {points, centres}.
----@param centres any
----@return any
+---@param centres gpufunc.Array
+---@return gpufunc.Array
 local function distances_to(centres) return ((points:unsqueeze(2) - centres) ^ 2):sum(3) end
 
 ---Starts each centre at the point that is farthest from those before it.
----@return any
+---@return gpufunc.Array
 local function spread_out_centres()
   local centres = points[1]:broadcast_to({ k, dimensions }):copy()
   for i = 2, k do
@@ -29,9 +29,9 @@ local function spread_out_centres()
 end
 
 ---The mean of each cluster. One that has no points keeps its centre.
----@param labels any
----@param centres any
----@return any
+---@param labels gpufunc.Array
+---@param centres gpufunc.Array
+---@return gpufunc.Array
 local function means_of(labels, centres)
   local sums = {}
   for axis, coordinates in ipairs({ points:unbind(2) }) do

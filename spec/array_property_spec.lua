@@ -9,14 +9,6 @@ local STEPS = 14
 
 -- A model array is a shape and a row-major list of cells, which views share.
 
-local function size_of(shape)
-  local size = 1
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  return size
-end
-
 local function copy_of(list) return table.move(list, 1, #list, 1, {}) end
 
 local function cell_at(model, index)
@@ -29,7 +21,7 @@ end
 
 local function build(shape, cell_for)
   local cells = {}
-  for position = 0, size_of(shape) - 1 do
+  for position = 0, helpers.size_of(shape) - 1 do
     local index, rest = {}, position
     for axis = #shape, 1, -1 do
       index[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
@@ -215,12 +207,8 @@ function steps.scan(rng, a)
     function(x) return (is_sum and x:cumsum(axis) or x:scan(last_odd, 0, axis)):astype("i32") end
 end
 
-local MIX = "transpose transpose slice slice slice roll roll roll reshape reshape operate operate "
-  .. "operate operate operate assign assign set reduce centre centre centre scan"
-local names = {}
-for name in MIX:gmatch("%S+") do
-  names[#names + 1] = name
-end
+local MIX = helpers.words("transpose transpose slice slice slice roll roll roll reshape reshape operate operate "
+  .. "operate operate operate assign assign set reduce centre centre centre scan")
 
 local SHAPES = { { 6, 6 }, { 4, 4, 4 }, { 2, 3, 2, 6 }, { 24 }, { 36, 36 }, { 18, 2, 40 } }
 
@@ -242,7 +230,7 @@ local function run_chain(seed)
     for i, model in ipairs(models) do
       if broadcasts_to(model.shape, models[a].shape) then partners[#partners + 1] = i end
     end
-    local b, name = rng:pick(partners), rng:pick(names)
+    local b, name = rng:pick(partners), rng:pick(MIX)
     local model, apply = steps[name](rng, models[a], models[b])
     models[new], trail[new] = model, ("%s(%d, %d)"):format(name, a, b)
     fused[new] = apply(fused[a], fused[b], deferred)

@@ -3,18 +3,10 @@ local helpers = require("spec.support.helpers")
 
 local function pair(a, b) return a * 1000000 + b end
 
-local function size_of(shape)
-  local size = 1
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  return size
-end
-
 ---An array whose elements are their own 0-based positions.
 local function positions(shape)
   local bytes = {}
-  for i = 1, size_of(shape) do
+  for i = 1, helpers.size_of(shape) do
     bytes[i] = string.pack("=i8", i - 1)
   end
   return gpu.frombytes(table.concat(bytes), shape, "i64")
@@ -50,7 +42,7 @@ describe("broadcasting a function", function()
         local result = gpu.map(pair, positions(left), positions(right))
         assert.are.same(shape, result.shape)
         local bytes = result:tobytes()
-        for flat = 0, size_of(shape) - 1 do
+        for flat = 0, helpers.size_of(shape) - 1 do
           local expected = pair(source_of(flat, shape, left), source_of(flat, shape, right))
           local actual = string.unpack("=i8", bytes, 8 * flat + 1)
           if actual ~= expected then assert.are.equal(expected, actual, "at position " .. flat) end

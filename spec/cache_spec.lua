@@ -18,15 +18,12 @@ describe("the disk cache", function()
     for i, word in ipairs(words) do
       words[i] = helpers.quote(word)
     end
-    local ok, output = helpers.shell(format:format(table.unpack(words)))
-    assert(ok, output)
-    return output
+    return helpers.run(format:format(table.unpack(words)))
   end
 
   ---Returns the result, the number of compiles and the number of disk hits; and the output.
   local function run(expression, env)
-    local ok, output = helpers.run_lua(SCRIPT:format(expression), { env = env or { GPUFUNC_CACHE_DIR = cache } })
-    assert.is_true(ok, output)
+    local output = helpers.run_lua(SCRIPT:format(expression), { env = env or { GPUFUNC_CACHE_DIR = cache } })
     local result, compiles, hits = output:match("result\t(%d+)\t(%d+)\t(%d+)")
     return { tonumber(result), tonumber(compiles), tonumber(hits) }, output
   end

@@ -12,11 +12,7 @@ local function check_row(name, row, z, tolerance)
   if row[4] == 0 and z.im == 0 then same(row[4], z.im, label .. ".im") end
 end
 
-local names = {}
-for name in pairs(data.ordinary) do
-  names[#names + 1] = name
-end
-table.sort(names)
+local names = helpers.sorted_keys(data.ordinary)
 
 describe("complex scalars", function()
   it("have float parts, and print them", function()
@@ -81,7 +77,7 @@ describe("complex scalars", function()
 
   it("reject what is no number", function()
     raises(function() return complex(1, 2) + {} end, "table")
-    raises(function() return complex("1", 2) end)
+    raises(function() return complex("1", 2) end, "string")
     raises(function() return gpu.floor(complex(1, 2)) end, "floor")
   end)
 end)
@@ -111,7 +107,7 @@ describe("complex arrays", function()
       local z = gpu.array(values(), "c64")
       assert.are.equal("f32", gpu.abs(z).dtype)
       close({ 5, math.sqrt(1.25) }, gpu.abs(z), 1e-6)
-      raises(function() z:lt(z):eval() end)
+      raises(function() z:lt(z):eval() end, "lt", "complex")
     end)
 
     for dtype, tolerance in pairs({ c64 = 4e-6, c128 = 1e-14 }) do

@@ -18,7 +18,7 @@ describe("a raw CUDA kernel", function()
   end)
 
   it("says why when there is no GPU", function()
-    local _, output = helpers.run_lua(("print(pcall(require('gpufunc').cuda_kernel, %q, 'saxpy'))"):format(SAXPY),
+    local output = helpers.run_lua(("print(pcall(require('gpufunc').cuda_kernel, %q, 'saxpy'))"):format(SAXPY),
       { env = { CUDA_VISIBLE_DEVICES = "-1", GPUFUNC_DEVICE = "cpu" } })
     assert.matches("^false.*gpufunc:.*cuda:0.*not available", output)
   end)
@@ -39,7 +39,7 @@ describe("a raw CUDA kernel", function()
 
     it("comes from the disk cache in a second process, with its parameters", function()
       gpu.cuda_kernel(SAXPY, "saxpy")
-      local _, output = helpers.run_lua(([[
+      local output = helpers.run_lua(([[
         local gpu = require("gpufunc")
         local y = gpu.array({ 1 }, "f32")
         gpu.cuda_kernel(%q, "saxpy"):launch({ grid = 1, block = 1 }, y, y, 2, 1)
@@ -91,7 +91,7 @@ describe("a raw CUDA kernel", function()
     end)
 
     it("that faults loses the GPU, says so from then on, and leaves the CPU working", function()
-      local ok, output = helpers.run_lua([[
+      local output = helpers.run_lua([[
         local gpu = require("gpufunc")
         local x = gpu.array({ 1, 2 }, "i32")
         local stray = gpu.cuda_kernel("__global__ void stray(int *x, long long far) { x[far] = 1; }", "stray")
@@ -109,7 +109,6 @@ describe("a raw CUDA kernel", function()
         gpu.device("cpu")
         print(gpu.array({ 1, 2 }):map("x + 1"):sum())
         gpu.synchronize()]])
-      assert.is_true(ok, output)
       assert.are.equal("5\n", output)
     end)
   end)

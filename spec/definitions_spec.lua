@@ -6,25 +6,15 @@ local function source_of(module) return helpers.read_file(assert(package.searchp
 
 local DEFINITIONS = source_of("gpufunc.definitions")
 
-local function sorted(list)
-  table.sort(list)
-  return list
-end
+local keys = helpers.sorted_keys
 
-local function matches(text, pattern, list)
-  list = list or {}
-  for name in text:gmatch(pattern) do
+local function matches(text, pattern, more)
+  local list = helpers.words(text, pattern)
+  for _, name in ipairs(more or {}) do
     list[#list + 1] = name
   end
-  return sorted(list)
-end
-
-local function keys(t)
-  local list = {}
-  for key in pairs(t) do
-    list[#list + 1] = key
-  end
-  return sorted(list)
+  table.sort(list)
+  return list
 end
 
 local function annotations(class, source)
@@ -33,7 +23,7 @@ end
 
 local function fields(class, source) return matches(annotations(class, source), "@field ([%w_]+)") end
 
-local function functions(owner, list) return matches(DEFINITIONS, "\nfunction " .. owner .. "[.:]([%w_]+)", list) end
+local function functions(owner, more) return matches(DEFINITIONS, "\nfunction " .. owner .. "[.:]([%w_]+)", more) end
 
 local function methods(value)
   local index = debug.getmetatable(value).__index

@@ -5,10 +5,7 @@ local helpers = require("spec.support.helpers")
 -- Some examples share memory, which OpenCL cannot.
 local device = gpu.device():find("^cuda") and gpu.device() or "cpu"
 
-local pages = {}
-for path in select(2, helpers.shell("ls README.md docs/*.md")):gmatch("[^\n]+") do
-  pages[#pages + 1] = path
-end
+local pages = helpers.words(helpers.run("ls README.md docs/*.md"))
 
 -- One process for the page, with the examples on their own lines so that errors point at it.
 local function script_of(path)
@@ -36,8 +33,7 @@ describe("the manual", function()
       it("has examples that run in " .. path, function()
         local folder, remove = helpers.temp_dir()
         finally(remove)
-        local ok, output = helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device } })
-        assert(ok, output)
+        helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device } })
       end)
     end
   end
@@ -65,8 +61,8 @@ describe("the manual", function()
     for code in helpers.read_file("docs/reference.md"):gmatch("`([^`]*)`") do
       for name in code:gmatch("[%w_]+") do names[name] = true end
     end
-    for name in pairs(gpu) do
-      assert(names[name], "gpu." .. name)
+    for owner, name in helpers.read_file("lua/gpufunc/definitions.lua"):gmatch("\nfunction (%w+[.:])([%w_]+)") do
+      assert(names[name], owner .. name)
     end
   end)
 end)

@@ -1,4 +1,4 @@
--- Every example takes its size as its first argument, and checks its own results.
+-- The examples check their own results. All but the demo take a size as their first argument.
 local helpers = require("spec.support.helpers")
 
 local SIZE = 32
@@ -15,17 +15,12 @@ local checks = {
 }
 
 describe("the examples", function()
-  local listed, paths = helpers.shell("ls examples/*.lua")
-  assert(listed, paths)
-
   helpers.each_device(function()
-    for path in paths:gmatch("[^\n]+") do
+    for path in helpers.run("ls examples/*.lua"):gmatch("%S+") do
       it("run: " .. path, function()
         local folder, remove = helpers.temp_dir()
         finally(remove)
-        local ok, output = helpers.shell(helpers.lua_command(path, { cwd = folder, args = { SIZE } }))
-        assert.is_true(ok, output)
-        assert.matches("%S", output)
+        assert.matches("%S", helpers.run(helpers.lua_command(path, { cwd = folder, args = { SIZE } })))
         if checks[path] then checks[path](folder) end
       end)
     end

@@ -73,28 +73,25 @@ describe("gpu.func", function()
     it("reads and prints numbers alike under a decimal-comma locale", function()
       local folder, remove = helpers.temp_dir()
       finally(remove)
-      helpers.write_file(folder .. "/source",
-        'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
-      helpers.shell(("cd %s && localedef -c -i ./source ./comma"):format(helpers.quote(folder)))
-      local ok, output = helpers.run_lua([[
+      helpers.make_comma_locale(folder)
+      local output = helpers.run_lua([[
         if not (os.setlocale("comma", "numeric") or os.setlocale("de_DE.UTF-8", "numeric")) then
           return print("none")
         end
         local x = require("gpufunc").array({ 1 })
         print(x:map("x + 1.5")[1] == 2.5)
       ]], { env = { LOCPATH = folder, GPUFUNC_CACHE_DIR = folder .. "/cache" } })
-      assert.is_true(ok, output)
       if output:find("none") then return pending("no decimal-comma locale can be built here") end
       assert.matches("true", output)
     end)
   end)
 
   it("rejects what is no function", function()
-    raises(function() gpu.func(42) end)
-    raises(function() gpu.func() end)
+    raises(function() gpu.func(42) end, "must be a function", "42")
+    raises(function() gpu.func() end, "must be a function")
     raises(function() gpu.func("function(x) return x + end") end, "near")
     raises(function() gpu.func("a, b", "a +* b") end, "near")
-    raises(function() gpu.func(string.dump(function() end)) end)
+    raises(function() gpu.func(string.dump(function() end)) end, "unexpected symbol")
   end)
 
   it("rejects bad options, naming them", function()

@@ -117,12 +117,11 @@ describe("f:grad", function()
   end)
 
   it("answers for plain numbers without a device", function()
-    local ok, output = helpers.run_lua([[
+    local output = helpers.run_lua([[
       local gpu = require("gpufunc")
       local steps = { 1.5, 2.5, 4.5, 8.5, 9.5, 11.5 }
       local f = gpu.func(function(x) return steps[math.floor(x)] * x end)
       print(f:grad()(3.25), gpu.stats().launches)]], { env = { GPUFUNC_DEVICE = "no such device" } })
-    assert.is_true(ok, output)
     assert.are.equal("4.5\t0\n", output)
   end)
 

@@ -32,13 +32,13 @@ describe("a user's text", function()
     local folder, remove = helpers.temp_dir()
     finally(remove)
     local odd = folder .. "/-o x; $(touch made) `touch made` '\" %s [a]*"
-    assert(helpers.shell("mkdir " .. helpers.quote(odd)))
-    local ok, output = helpers.run_lua([[
+    helpers.run("mkdir " .. helpers.quote(odd))
+    local output = helpers.run_lua([[
       local gpu = require("gpufunc")
       gpu.save(arg[1] .. "/-x.npy", gpu.array({ 1 }) + 1)
       print(gpu.load(arg[1] .. "/-x.npy")[1], gpu.stats().compiles)]],
       { cwd = folder, args = { odd }, env = { GPUFUNC_DEVICE = "cpu", TMPDIR = odd, GPUFUNC_CACHE_DIR = odd } })
-    assert.are.same({ true, "2\t1\n" }, { ok, output })
-    assert.are.equal("1\n", select(2, helpers.shell("ls " .. helpers.quote(folder) .. " | wc -l")))
+    assert.are.equal("2\t1\n", output)
+    assert.are.equal("1\n", helpers.run("ls " .. helpers.quote(folder) .. " | wc -l"))
   end)
 end)

@@ -1,15 +1,7 @@
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
-local same, raises = helpers.same, helpers.raises
-
-local function list_of(count, make)
-  local list = {}
-  for i = 1, count do
-    list[i] = make(i)
-  end
-  return list
-end
+local list, same, raises = helpers.list, helpers.same, helpers.raises
 
 local function sorted(array)
   local values = array:totable()
@@ -24,10 +16,10 @@ describe("a kernel", function()
     it("runs once for every index, with one compile for all lengths", function()
       local compiles = helpers.compiles(function()
         for _, n in ipairs({ 2, 255, 256, 257, 769, 1023, 1024, 1025, 2900, 70001 }) do
-          local values = list_of(n, function(i) return i + 0.0 end)
-          local output = gpu.array(list_of(n + 1, function() return -1.0 end))
+          local values = list(n, function(i) return i + 0.0 end)
+          local output = gpu.array(list(n + 1, function() return -1.0 end))
           scale:launch(n, gpu.array(values), output, 2.5)
-          same(list_of(n + 1, function(i) return i <= n and 2.5 * i or -1.0 end), output)
+          same(list(n + 1, function(i) return i <= n and 2.5 * i or -1.0 end), output)
         end
       end)
       assert.is_true(compiles <= 1)
@@ -89,7 +81,7 @@ describe("a kernel", function()
       for _, is_same in ipairs({ false, true }) do
         local a, out = gpu.ones(5000, "i64"), gpu.zeros(5000, "i64")
         relay:launch(5000, a, is_same and a or gpu.ones(5000, "i64"), out)
-        same(list_of(5000, function(i) return 1000000 + (is_same and i or 1) end), out)
+        same(list(5000, function(i) return 1000000 + (is_same and i or 1) end), out)
       end
     end)
 
@@ -119,7 +111,7 @@ describe("a kernel", function()
           local count, shift = table.unpack(case)
           local whole = gpu.array({ 0, 0, 0, 0, 0, 0, 0, 0 })
           raises(function() put:launch(count, whole:slice(1, 3, 6), shift) end, "chunk:2:", "out of range")
-          same(list_of(8, function(k)
+          same(list(8, function(k)
             local writer = k - 2 - shift
             return k >= 3 and k <= 6 and writer >= 1 and writer <= count and 7 or 0
           end), whole)
@@ -161,7 +153,7 @@ describe("a kernel", function()
       local function place(i, j) return 100 - 3 * (j - i) + (i - 1) * width + i * j - (j + j) * -2 end
       local out = gpu.zeros({ 4, 5 }, "i64")
       gpu.kernel(function(i, j) out[i][j] = x[place(i, j)] end):launch({ 4, 5 })
-      same(list_of(4, function(i) return list_of(5, function(j) return place(i, j) end) end), out)
+      same(list(4, function(i) return list(5, function(j) return place(i, j) end) end), out)
     end)
 
     local dtypes = helpers.thorough and { "i32", "i64", "u32", "u64", "f32", "f64" } or { "i32", "u64", "f32" }
@@ -178,8 +170,8 @@ describe("a kernel", function()
         end):launch(n)
         local winner = math.tointeger(cells:get(1, 2))
         helpers.close({ { 2 * n, winner }, { 6, n } }, cells, 0)
-        same(list_of(n, function(i) return 2 * i - 2 end), sorted(tickets))
-        same(list_of(n, function(i) return i == winner - 1 and 1 or winner end), found)
+        same(list(n, function(i) return 2 * i - 2 end), sorted(tickets))
+        same(list(n, function(i) return i == winner - 1 and 1 or winner end), found)
       end)
     end
 
@@ -249,7 +241,7 @@ describe("a loop through captured arrays", function()
           for first = 1, 3 do
             local views = { whole_a:slice(1, first, first + length - 1), whole_b:slice(1, first, first + length + 3) }
             a, b = views[1]:totable(), views[2]:totable()
-            local expected = list_of(#xs, function(i) return fn(xs[i]) end)
+            local expected = list(#xs, function(i) return fn(xs[i]) end)
             a, b = views[1], views[2]
             helpers.close(expected, gpu.array(xs, "u8"):map(fn), 0)
           end

@@ -19,15 +19,9 @@ local PRELUDE = [[
 ]]
 
 local function run_confined(source)
-  local path = os.tmpname()
-  helpers.write_file(path, PRELUDE .. source)
   -- A sanitizer reserves terabytes of addresses, and makes frames larger.
-  local is_sanitized = (os.getenv("SANITIZE") or "") ~= ""
-  local caps = is_sanitized and "ulimit -t 90" or "ulimit -t 20; ulimit -v 1000000; ulimit -s 1024"
-  local ok, output = helpers.shell(caps .. "; " .. helpers.lua_command(path, { env = { GPUFUNC_DEVICE = "cpu" } }))
-  os.remove(path)
-  assert.is_true(ok, output)
-  return output
+  local caps = helpers.sanitized and "ulimit -t 90" or "ulimit -t 20; ulimit -v 1000000; ulimit -s 1024"
+  return helpers.run_lua(PRELUDE .. source, { before = caps, env = { GPUFUNC_DEVICE = "cpu" } })
 end
 
 describe("the limit on", function()

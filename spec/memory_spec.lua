@@ -42,7 +42,7 @@ helpers.each_device(function(device)
 
     for _, mode in ipairs({ "incremental", "generational" }) do
       it("is reclaimed without calling the " .. mode .. " collector", function()
-        local ok, output = helpers.run_lua(([[
+        helpers.run_lua(([[
           collectgarbage(%q)
           local gpu = require("gpufunc")
           local peak = 0
@@ -56,12 +56,7 @@ helpers.each_device(function(device)
             u:assign(u * 1 + 0)
             assert(collectgarbage("count") < 8192)
           end
-        ]]):format(mode, (function()
-          for _, entry in ipairs(gpu.devices()) do
-            if entry.name == device then return entry.memory end
-          end
-        end)()))
-        assert.is_true(ok, output)
+        ]]):format(mode, helpers.memory_of(device)))
       end)
     end
 
@@ -85,7 +80,7 @@ helpers.each_device(function(device)
     end)
 
     it("survives finalizers that use and free arrays, to the state's end", function()
-      local ok, output = helpers.run_lua([[
+      local output = helpers.run_lua([[
         local gpu
         FIRST = setmetatable({}, { __gc = function() print(pcall(gpu.zeros, 1)) end })
         gpu = require("gpufunc")
@@ -99,7 +94,6 @@ helpers.each_device(function(device)
         end
         KEPT = gpu.array({ 1 }) // 0
       ]])
-      assert.is_true(ok, output)
       assert.matches("gpufunc: the Lua state is closing", output)
     end)
   end)

@@ -32,11 +32,7 @@ describe(".npy files", function()
 
   local function refuses(bytes, ...) helpers.raises(function() load(bytes) end, "x.npy", ...) end
 
-  local function in_folder(command)
-    local ok, output = helpers.shell(("cd %s && %s"):format(helpers.quote(folder), command))
-    assert.is_true(ok, output)
-    return output
-  end
+  local function in_folder(command) return helpers.run(("cd %s && %s"):format(helpers.quote(folder), command)) end
 
   helpers.each_device(function(device)
     it("may be big-endian and column-major", function()
@@ -160,7 +156,7 @@ describe(".npy files", function()
   it("stream in bounded memory", function()
     helpers.write_file(path, npy(header_of("|u1", "(134217728,)")))
     in_folder("truncate -s +128M x.npy")
-    local ok, output = helpers.run_lua([[
+    local output = helpers.run_lua([[
       local gpu = require("gpufunc")
       local function peak() return tonumber(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)")) end
       local before = peak()
@@ -168,7 +164,6 @@ describe(".npy files", function()
       gpu.save("/dev/null", x)
       print(x[#x], (peak() - before) // 1024)
     ]], { cwd = folder })
-    assert.is_true(ok, output)
     local last, mebibytes = output:match("(%d+)\t(%d+)")
     assert.is_true(last == "0" and tonumber(mebibytes) < 128 + 64, output)
   end)

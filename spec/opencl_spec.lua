@@ -9,20 +9,17 @@ describe("an OpenCL device without f64 or 64-bit atomics", function()
     lazy_setup(function()
       folder, remove = helpers.temp_dir()
       local loader = helpers.read_file("/proc/self/maps"):match("/%S*libOpenCL%.so%S*")
-      local ok, output = helpers.shell(([[
-        cd %s && compile="${CC:-cc} -D_GNU_SOURCE -shared -fPIC" && $compile -x c /dev/null -o libloader.so &&
-        $compile %s -L. -Wl,--no-as-needed -lloader -ldl -o libOpenCL.so.1 && ln -sf %s libloader.so]]):format(
-        helpers.quote(folder), helpers.quote(helpers.root .. "/spec/support/modest_opencl.c"), helpers.quote(loader)))
-      assert(ok, output)
+      helpers.build_library(folder .. "/libloader.so", "-x c /dev/null")
+      helpers.build_library(folder .. "/libOpenCL.so.1",
+        ("spec/support/modest_opencl.c -L%s -Wl,--no-as-needed -lloader -ldl"):format(helpers.quote(folder)))
+      helpers.run(("ln -sf %s %s/libloader.so"):format(helpers.quote(loader), helpers.quote(folder)))
     end)
     lazy_teardown(function() remove() end)
 
     local function run(source)
       local path = folder .. ":" .. (os.getenv("LD_LIBRARY_PATH") or folder)
-      local ok, output = helpers.run_lua('local gpu = require("gpufunc")\n' .. source,
+      return helpers.run_lua('local gpu = require("gpufunc")\n' .. source,
         { env = { LD_LIBRARY_PATH = path, GPUFUNC_CACHE_DIR = folder .. "/cache" } })
-      assert.is_true(ok, output)
-      return output
     end
 
     it("names what it lacks", function()

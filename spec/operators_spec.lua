@@ -2,16 +2,8 @@ local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 local numpy = require("spec.data.numpy")
 
-local same, close, raises = helpers.same, helpers.close, helpers.raises
+local same, close, raises, words = helpers.same, helpers.close, helpers.raises, helpers.words
 local inf, nan = math.huge, 0 / 0
-
-local function words(text)
-  local list = {}
-  for word in text:gmatch("%S+") do
-    list[#list + 1] = word
-  end
-  return list
-end
 
 local function binary(symbol)
   if symbol:find("^%p") then return load("local a, b = ... return a " .. symbol .. " b") end

@@ -18,24 +18,15 @@ local WORK = [[
 describe("a process", function()
   local folder, remove
 
-  local function build_library(name, source)
-    local ok, output = helpers.shell(("%s -shared -fPIC -pthread -I%s -x c %s -o %s"):format(
-      os.getenv("CC") or "cc", helpers.quote(os.getenv("LUA_INCDIR") or "/usr/include/lua5.4"), source,
-      helpers.quote(folder .. "/" .. name)))
-    assert(ok, output)
-  end
-
   local function run(source, env)
     local prelude = ("local process = package.loadlib(%q, 'luaopen_process')()\n"):format(folder .. "/process.so")
-    local ok, output = helpers.run_lua(prelude .. WORK .. source, { env = env })
-    assert.is_true(ok, output)
-    return output
+    return helpers.run_lua(prelude .. WORK .. source, { env = env })
   end
 
   lazy_setup(function()
     folder, remove = helpers.temp_dir()
-    build_library("process.so", "spec/support/process.c")
-    build_library("libcuda.so.1", "/dev/null")
+    helpers.build_library(folder .. "/process.so", "spec/support/process.c")
+    helpers.build_library(folder .. "/libcuda.so.1", "-x c /dev/null")
     -- With the folder as PATH, the interpreter is still found, and no compiler is.
     helpers.shell(("ln -s \"$(command -v %s)\" %s"):format(os.getenv("LUA") or "lua5.4", helpers.quote(folder)))
   end)

@@ -6,7 +6,7 @@ local same, close, raises = helpers.same, helpers.close, helpers.raises
 local NAN, INF = 0 / 0, math.huge
 local KEEP = { keepdims = true }
 
-helpers.each_device(function()
+helpers.each_device(function(device)
   describe("a reduction", function()
     local function matrix() return gpu.array({ { 1, 5, 3 }, { 4, 2, 6 } }, "f64") end
 
@@ -88,12 +88,11 @@ helpers.each_device(function()
     end)
 
     it("finds the last of 2^32 + 5 bytes", function()
-      local memory
-      for _, device in ipairs(gpu.devices()) do
-        if device.name == gpu.device() then memory = device.memory end
-      end
       -- Only a GPU gets through them quickly.
-      if not gpu.device():find("^cuda") and not os.getenv("GPUFUNC_TEST_LARGE") or memory < 1 << 33 then return end
+      local is_wanted = device:find("^cuda") or os.getenv("GPUFUNC_TEST_LARGE")
+      if not is_wanted or helpers.memory_of(device) < 1 << 33 then
+        return pending("2^32 elements need 8 GiB, and CUDA or GPUFUNC_TEST_LARGE=1")
+      end
       local x <close> = gpu.zeros((1 << 32) + 5, "u8"):eval()
       x[#x] = 1
       same({ #x, 1 }, { x:argmax(), x:sum() })

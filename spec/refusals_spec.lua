@@ -45,11 +45,11 @@ describe("what can't be translated", function()
       end
       helpers.agrees(function(v) return parse(v) + 1 end, { { 1.0, 2.0 } })
       options.verbose = true
-      helpers.raises(function() gpu.ones(1):map(parse) end)
+      helpers.raises(function() gpu.ones(1):map(parse) end, "runs only on the host")
     end)
 
     it("includes a result that holds itself", function()
-      refuses("return function(v) local t = { v = v } t.self = t return t end")
+      refuses("return function(v) local t = { v = v } t.self = t return t end", "cycle")
     end)
 
     it("includes a write to an array", function()

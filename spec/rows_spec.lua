@@ -216,6 +216,7 @@ helpers.each_device(function()
     end)
 
     it("compiles for a GPU", function()
+      if not helpers.has_nvrtc() then return pending("there is no NVRTC") end
       helpers.cross_compile(gpu.func("x", "x"), softmax(random({ 3, 1024 })))
     end)
   end)

@@ -4,10 +4,8 @@ local helpers = require("spec.support.helpers")
 
 local function build_host()
   local folder, remove = helpers.temp_dir()
-  local ok, output = helpers.shell(("%s -shared -fPIC -Isrc -Iinclude -I%s spec/support/host.c %s -o %s"):format(
-    os.getenv("CC") or "cc", helpers.quote(os.getenv("LUA_INCDIR") or "/usr/include/lua5.4"),
-    helpers.quote(package.searchpath("gpufunc", package.cpath)), helpers.quote(folder .. "/host.so")))
-  assert(ok, output)
+  helpers.build_library(folder .. "/host.so",
+    "spec/support/host.c " .. helpers.quote(package.searchpath("gpufunc", package.cpath)))
   local host = assert(package.loadlib(folder .. "/host.so", "luaopen_host"))()
   remove()
   return host

@@ -1,5 +1,6 @@
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local lines = require("spec.support.lines")
 
 local same, raises = helpers.same, helpers.raises
 
@@ -42,13 +43,7 @@ local function interpret(fn, x, boundary, ...)
 end
 
 -- Small whole numbers, so that every dtype computes exactly.
-local function random_array(random, shape, dtype)
-  local size = 1
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  return gpu.array(random:integers(size, 0, 9), dtype):reshape(shape)
-end
+local function random_array(random, shape, dtype) return lines.random(random, shape, 0, 9, dtype) end
 
 local function check(fn, x, boundary, ...)
   local label = ("%s %s over {%s}"):format(boundary, x.dtype, table.concat(x.shape, ", "))

@@ -333,10 +333,8 @@ describe("text", function()
   end)
 
   it("is the same under a locale with a decimal comma", function()
-    helpers.write_file(folder .. "/comma.source",
-      'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
-    helpers.shell(("cd %s && localedef -c -i comma.source ./comma"):format(helpers.quote(folder)))
-    local ok, output = helpers.run_lua([[
+    helpers.make_comma_locale(folder)
+    local output = helpers.run_lua([[
       local gpu = require("gpufunc")
       local values = { 1.5, 0.1 + 0.2, 1.25e-100, 1234567.5 }
       if not os.setlocale("comma", "numeric") then return print("no locale") end
@@ -349,15 +347,13 @@ describe("text", function()
       for i, row in ipairs(gpu.loadtxt("out.txt"):totable()) do assert(row[1] == values[i]) end
     ]], { cwd = folder, env = { LOCPATH = folder } })
     if output:find("no locale") then return pending("localedef cannot make a locale here") end
-    assert.is_true(ok, output)
     assert.are.equal("1.5\n0.30000000000000004\n1.25e-100\n1234567.5\n0.500000000000000000000000\n", output)
   end)
 
   it("is read from a pipe, and written to one", function()
     helpers.write_file(folder .. "/cat.lua",
       'local gpu = require("gpufunc") gpu.savetxt("/dev/stdout", gpu.loadtxt("/dev/stdin"))')
-    local ok, output = helpers.shell("seq 40000 | (" .. helpers.lua_command(folder .. "/cat.lua") .. ") | tail -n 2")
-    assert.is_true(ok, output)
+    local output = helpers.run("seq 40000 | (" .. helpers.lua_command(folder .. "/cat.lua") .. ") | tail -n 2")
     assert.are.equal("39999\n40000\n", output)
   end)
 

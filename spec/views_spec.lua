@@ -3,23 +3,10 @@ local helpers = require("spec.support.helpers")
 
 local same, raises = helpers.same, helpers.raises
 
-local function counting(...)
-  local shape, size = { ... }, 1
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  return gpu.arange(1, size, 1, "i32"):reshape(shape)
-end
+local function counting(...) return gpu.arange(1, helpers.size_of({ ... }), 1, "i32"):reshape({ ... }) end
 
 local function tabulate(rows, columns, fn)
-  local result = {}
-  for i = 1, rows do
-    result[i] = {}
-    for j = 1, columns do
-      result[i][j] = fn(i, j)
-    end
-  end
-  return result
+  return helpers.list(rows, function(i) return helpers.list(columns, function(j) return fn(i, j) end) end)
 end
 
 helpers.each_device(function(device)
@@ -138,22 +125,20 @@ helpers.each_device(function(device)
       same(cube:transpose():totable(), cube:transpose():copy())
     end)
 
-    for _, entry in ipairs(gpu.devices()) do
-      if entry.name == device and device:find("^cuda") and entry.memory >= 24 << 30 then
-        it("are right beyond 2^32 elements", function()
-          local side = 65600
-          local line = (gpu.arange(1, side) % 251):astype("u8"):eval()
-          local square <close> = (line:unsqueeze(2) * 3 + line):eval()
-          local mixed <close> = (square - square:transpose() * 2):eval()
-          local rolled <close> = (square:reshape(-1):roll(1, 1) + 1):eval()
-          local function at(i, j) return i % 251 * 3 + j % 251 end
-          for _, point in ipairs({ { 1, 2 }, { 32769, 77 }, { 65500, 65599 }, { side, side } }) do
-            local i, j = point[1], point[2]
-            same((at(i, j) - 2 * at(j, i)) % 256, mixed:get(i, j))
-            same((at(i, j - 1) + 1) % 256, rolled[(i - 1) * side + j])
-          end
-        end)
-      end
+    if device:find("^cuda") and helpers.memory_of(device) >= 24 << 30 then
+      it("are right beyond 2^32 elements", function()
+        local side = 65600
+        local line = (gpu.arange(1, side) % 251):astype("u8"):eval()
+        local square <close> = (line:unsqueeze(2) * 3 + line):eval()
+        local mixed <close> = (square - square:transpose() * 2):eval()
+        local rolled <close> = (square:reshape(-1):roll(1, 1) + 1):eval()
+        local function at(i, j) return i % 251 * 3 + j % 251 end
+        for _, point in ipairs({ { 1, 2 }, { 32769, 77 }, { 65500, 65599 }, { side, side } }) do
+          local i, j = point[1], point[2]
+          same((at(i, j) - 2 * at(j, i)) % 256, mixed:get(i, j))
+          same((at(i, j - 1) + 1) % 256, rolled[(i - 1) * side + j])
+        end
+      end)
     end
 
     it("read a large strided view", function()

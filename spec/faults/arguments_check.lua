@@ -8,11 +8,11 @@ it("every function answers wrong arguments with an error of its own", function()
   local env = sweep.install_mocks(folder, "libcuda.so.1 libnvrtc.so.13")
   env.GPUFUNC_DEVICE, env.GPUFUNC_CACHE_DIR = "cuda", "/dev/null"
   local args = { helpers.thorough and 4000 or 800, "gpufunc" }
-  for name in select(2, helpers.shell("ls lua/gpufunc")):gmatch("(%S+)%.lua") do
+  for name in helpers.run("ls lua/gpufunc"):gmatch("(%S+)%.lua") do
     if name ~= "definitions" then args[#args + 1] = "gpufunc." .. name end
   end
-  local ok, output = helpers.shell("ulimit -f 4096 && " -- since it saves arrays of any size
-    .. helpers.lua_command("spec/faults/wrong_arguments.lua", { env = env, args = args, cwd = folder }))
-  assert.is_true(ok, output)
+  local before = "ulimit -f 4096" -- since it saves arrays of any size
+  local output = helpers.run(
+    helpers.lua_command("spec/faults/wrong_arguments.lua", { env = env, args = args, cwd = folder, before = before }))
   assert.is_true(tonumber(output:match("(%d+) functions, %d+ calls, 0 complaints\n$") or 0) > 150, output)
 end)

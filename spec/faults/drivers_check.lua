@@ -83,13 +83,11 @@ describe("a machine", function()
 
   local function run(libraries, settings, source)
     local folder, remove = helpers.temp_dir()
+    local _ <close> = setmetatable({}, { __close = remove })
     local env = sweep.install_mocks(folder, libraries)
     env.GPUFUNC_DEVICE, env.CUDA_VISIBLE_DEVICES, env.GPUFUNC_CACHE_DIR = false, false, helpers.root .. "/build/cache"
     for name, value in pairs(settings) do env[name] = value end
-    local ok, output = helpers.run_lua(source or TRY:format("cuda"), { env = env })
-    remove()
-    assert.is_true(ok, output)
-    return output
+    return helpers.run_lua(source or TRY:format("cuda"), { env = env })
   end
 
   local function falls_back(output, reason)

@@ -59,17 +59,14 @@ describe("the disk", function()
       local script = empty_cache() .. ".lua"
       helpers.write_file(script, SCRIPT:format(call))
       local survived = helpers.shell(helpers.lua_command(script) .. " && true")
-      local ok, output = helpers.run_lua(SCRIPT:format(math.maxinteger))
-      assert.is_true(ok, output) -- the mock aborts if it is given a damaged binary
+      local output = helpers.run_lua(SCRIPT:format(math.maxinteger)) -- the mock aborts if it is given a damaged binary
       assert.matches(survived and "compiles\t0" or "compiles\t[01]", output)
     until survived
     assert.is_true(call > 5)
   end)
 
   it("does not kill a process that may not write files of that size", function()
-    local script = empty_cache() .. ".lua"
-    helpers.write_file(script, SCRIPT:format(math.maxinteger))
-    local ok, output = helpers.shell("ulimit -f 1 && " .. helpers.lua_command(script))
-    assert.is_true(ok, output)
+    empty_cache()
+    assert.matches("compiles\t1", helpers.run_lua(SCRIPT:format(math.maxinteger), { before = "ulimit -f 1" }))
   end)
 end)

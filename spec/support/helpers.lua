@@ -1,4 +1,4 @@
--- What every spec shares: the devices to run on, comparisons, child processes and random data.
+-- What every spec shares: lists, the devices to run on, comparisons, child processes and random data.
 local assert = require("luassert")
 local busted = require("busted")
 local gpu = require("gpufunc")
@@ -8,7 +8,48 @@ local helpers = {}
 ---Whether to run the wide sweeps too, which compile too many kernels for every change.
 helpers.thorough = (os.getenv("GPUFUNC_TEST_THOROUGH") or "") ~= ""
 
+---Whether the library was built with a sanitizer.
+helpers.sanitized = (os.getenv("SANITIZE") or "") ~= ""
+
 local function fail(format, ...) error(format:format(...), 3) end
+
+-- Lists -----------------------------------------------------------------------------------------
+
+---`{ value_at(1), ..., value_at(count) }`.
+function helpers.list(count, value_at)
+  local list = {}
+  for i = 1, count do
+    list[i] = value_at(i)
+  end
+  return list
+end
+
+---What a pattern matches in a text, in order; by default, the words.
+function helpers.words(text, pattern)
+  local list = {}
+  for word in text:gmatch(pattern or "%S+") do
+    list[#list + 1] = word
+  end
+  return list
+end
+
+function helpers.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+---How many elements a shape has.
+function helpers.size_of(shape)
+  local size = 1
+  for _, extent in ipairs(shape) do
+    size = size * extent
+  end
+  return size
+end
 
 -- Devices ---------------------------------------------------------------------------------------
 
@@ -63,6 +104,14 @@ function helpers.each_device(body)
   end
 end
 
+---The bytes that a device has, by its full name.
+function helpers.memory_of(name)
+  for _, device in ipairs(gpu.devices()) do
+    if device.name == name then return device.memory end
+  end
+  error("there is no device " .. name)
+end
+
 local nvrtc_present
 
 ---Whether CUDA code can be compiled here, with or without a GPU.
@@ -77,7 +126,7 @@ end
 
 ---Where there is NVRTC but no GPU to run on, checks at least that the call compiles for one.
 function helpers.cross_compile(f, ...)
-  if (os.getenv("SANITIZE") or "") ~= "" then return end -- which would mostly be checking NVRTC
+  if helpers.sanitized then return end -- which would mostly be checking NVRTC
   for _, name in ipairs(helpers.devices) do
     if name:find("^cuda") then return end
   end
@@ -291,11 +340,14 @@ function helpers.shell(command)
   return ok == true, output, status
 end
 
-local function first_line(command)
-  local ok, output = helpers.shell(command)
-  assert(ok, output)
-  return output:match("[^\n]*")
+---Runs a shell command that must succeed, and returns its output and errors together.
+function helpers.run(command)
+  local ok, output, status = helpers.shell(command)
+  if not ok then fail("a command ended with status %s:\n%s", status, output) end
+  return output
 end
+
+local function first_line(command) return helpers.run(command):match("[^\n]*") end
 
 ---The repository, as an absolute path.
 helpers.root = first_line("pwd")
@@ -329,7 +381,7 @@ end
 
 ---The shell command that runs a Lua file with this process's interpreter, modules and default
 ---device. `opts.env` sets variables (false unsets one), `opts.args` lists the script's arguments,
----and `opts.cwd` is the folder to run in.
+---`opts.cwd` is the folder to run in, and `opts.before` is a command to run first, such as a ulimit.
 function helpers.lua_command(path, opts)
   opts = opts or {}
   local env = {
@@ -340,7 +392,7 @@ function helpers.lua_command(path, opts)
   for name, value in pairs(opts.env or {}) do
     env[name] = value
   end
-  local words = { "cd", helpers.quote(opts.cwd or helpers.root), "&& env" }
+  local words = { (opts.before or ":") .. " && cd", helpers.quote(opts.cwd or helpers.root), "&& env" }
   for name, value in pairs(env) do
     if value then
       words[#words + 1] = helpers.quote(name .. "=" .. value)
@@ -354,13 +406,28 @@ function helpers.lua_command(path, opts)
   return table.concat(words, " ")
 end
 
----Runs Lua source in a child process, with `lua_command`'s options; returns what `shell` does.
+---Runs Lua source in a child process that must succeed, with `lua_command`'s options; returns its output.
 function helpers.run_lua(source, opts)
   local path = os.tmpname()
   helpers.write_file(path, source)
   local ok, output, status = helpers.shell(helpers.lua_command(path, opts))
   os.remove(path)
-  return ok, output, status
+  if not ok then fail("a script ended with status %s:\n%s", status, output) end
+  return output
+end
+
+---Compiles C into a shared library that may use Lua. `inputs` are the compiler's sources and options.
+function helpers.build_library(path, inputs)
+  helpers.run(("%s -D_GNU_SOURCE -shared -fPIC -pthread -Isrc -Iinclude -I%s %s -o %s"):format(
+    os.getenv("CC") or "cc", helpers.quote(os.getenv("LUA_INCDIR") or "/usr/include/lua5.4"), inputs,
+    helpers.quote(path)))
+end
+
+---Tries to make a locale "comma" that writes 1.234,5, for a child whose LOCPATH is the folder.
+function helpers.make_comma_locale(folder)
+  helpers.write_file(folder .. "/comma.source",
+    'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
+  helpers.shell(("cd %s && localedef -c -i comma.source ./comma"):format(helpers.quote(folder)))
 end
 
 return helpers

@@ -1,4 +1,7 @@
 -- A plain-Lua model of reductions and scans, over an array's elements in row-major order.
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
 local lines = {}
 
 ---The elements of an array, or of a nest of tables, as one list.
@@ -17,14 +20,11 @@ end
 
 ---Lists, for each position of the axes that are not among `axes`, the flat positions along it.
 function lines.positions(shape, axes)
-  local folded, size, result = {}, 1, {}
+  local folded, result = {}, {}
   for _, axis in ipairs(axes) do
     folded[axis] = true
   end
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  for position = 0, size - 1 do
+  for position = 0, helpers.size_of(shape) - 1 do
     local rest, number, weight = position, 1, 1
     for axis = #shape, 1, -1 do
       if not folded[axis] then
@@ -69,7 +69,7 @@ function lines.same(expected, array, label)
   local actual = lines.flat(array)
   for i = 1, math.max(#expected, #actual) do
     if expected[i] ~= actual[i] or math.type(expected[i]) ~= math.type(actual[i]) then
-      require("spec.support.helpers").same(expected[i], actual[i], ("%s element %d"):format(label or "", i))
+      helpers.same(expected[i], actual[i], ("%s element %d"):format(label or "", i))
     end
   end
 end
@@ -87,11 +87,7 @@ lines.compose_identity = 1 << 16
 
 ---A random array of integers from `lo` to `hi`, in any dtype.
 function lines.random(rng, shape, lo, hi, dtype)
-  local size = 1
-  for _, extent in ipairs(shape) do
-    size = size * extent
-  end
-  return require("gpufunc").array(rng:integers(size, lo, hi), dtype):reshape(shape)
+  return gpu.array(rng:integers(helpers.size_of(shape), lo, hi), dtype):reshape(shape)
 end
 
 ---A random array for `compose`. Odd scales never forget what came before them.

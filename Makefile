@@ -6,9 +6,10 @@
 # make faults     fail every allocation and device call in turn, with sanitizers; FAULTS picks files
 # make fuzz       fuzz each parser for FUZZ_SECONDS, with clang; FUZZ_TARGETS picks them
 # make soak       run SOAK_OPERATIONS mixed operations on the default device, and watch the memory
+# make full-device  fill the default device's memory and recover; run it alone
 # make lint       run the static checks; FILES picks files
 # make install    the module, and for hosts gpufunc.h, libgpufunc.a and gpufunc.pc; honours PREFIX
-#                 and DESTDIR
+#                 and DESTDIR, as make uninstall does
 # make rockspec   refresh the rockspec's lists of sources
 #
 # SANITIZE=address,undefined (or thread) builds and tests with sanitizers, in a folder of its own.

@@ -544,7 +544,7 @@ function Array:ge(other) end
 ---@return any
 function gpu.abs(x) end
 
-----1, 0 or 1.
+---The sign: -1, 0 or 1.
 ---@generic T
 ---@param x T
 ---@return T

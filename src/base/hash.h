@@ -6,8 +6,13 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The upper half of the result depends on every bit of the word. */
+static inline uint64_t hash_spread(uint64_t word) {
+  return word * 0x9E3779B97F4A7C15U; /* 2^64 over the golden ratio */
+}
+
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word) {
-  hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+  hash = hash_spread(hash ^ word);
   return (hash ^ (hash >> 32)) + 1;
 }
 

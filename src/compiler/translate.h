@@ -13,8 +13,7 @@ typedef enum {
   PURPOSE_KERNEL,   /* arrays are arrays, and may be written; there are no outputs */
   PURPOSE_COMBINE,  /* two elements of `dtype` come first, and give one more */
   PURPOSE_STENCIL,  /* a map whose first operands are the array that `at` reads, and its fill */
-  PURPOSE_PULLBACK, /* the first operand is a cotangent, and the results are the others' gradients
-                     */
+  PURPOSE_PULLBACK, /* the first operand is a cotangent; the results are the others' gradients */
 } Purpose;
 
 /* Where the function's indices come from. All but the first take up the first operand. */

@@ -1,5 +1,4 @@
-/* What the host computes at every call, and the copy of a translation that outlives the compiler.
- */
+/* What the host computes at every call, and a translation's copy that outlives the compiler. */
 #include "compiler/translate.h"
 
 #include "compiler/passes/passes.h"

@@ -1,6 +1,9 @@
 /* Values that come from the host. Each is read once, when the function first looks at it. */
 #include "compiler/eval/evaluator.h"
 
+#include "compiler/eval/builtins/builtin.h"
+#include "compiler/eval/tables/table.h"
+
 #include <string.h>
 
 static uint32_t *slot_for(Evaluator *ev, Ids *ids, uint32_t index) {

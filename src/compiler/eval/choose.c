@@ -2,6 +2,7 @@
 #include "compiler/eval/evaluator.h"
 
 #include "base/hash.h"
+#include "compiler/eval/paths/path.h"
 #include "compiler/simplify.h"
 
 enum { LONGEST_CHAIN = 3, LARGEST_TUPLE = 16 };
@@ -20,6 +21,11 @@ Value value_select(Evaluator *ev, IrRef condition, Value if_true, Value if_false
   for (uint32_t i = 0; i < width; i++)
     if (no[i]) yes[i] = yes[i] ? ir_select(ev->ir, condition, yes[i], no[i]) : no[i];
   return form_join(ev, &form, yes);
+}
+
+Value or_default(Evaluator *ev, Value value, Value fallback) {
+  return value_select(ev, value_has_kind(ev, value, KIND(V_NIL)), fallback,
+                      value_only(ev, value, ~KIND(V_NIL)));
 }
 
 bool values_are_uniform(Evaluator *ev, const Value *values, uint32_t count) {

@@ -2,6 +2,8 @@
  * guard for each (one, if there are two), and then each case's parts that vary. */
 #include "compiler/eval/evaluator.h"
 
+#include "compiler/eval/tables/table.h"
+
 #include <string.h>
 
 static bool is_captured_table(const Evaluator *ev, Value value) {
@@ -51,8 +53,7 @@ static bool add_table(Evaluator *ev, Ids *tables, uint32_t id) {
   return true;
 }
 
-/* Only a uniform part can stay as it is: any other might not be available where the form is used.
- */
+/* Only a uniform part can stay as it is: another might not be available where the form is used. */
 static void add_parts(Evaluator *ev, FormCase *known, Value value) {
   for (int part = 0; part < PART_COUNT; part++) {
     if (!((parts_of_kind(known->sample.kind) & ~(unsigned)known->varies) >> part & 1)) continue;

@@ -1,8 +1,9 @@
-/* Positions in the user's code, refusals, run-time errors, limits, and advice for the next attempt.
- */
-#include "compiler/eval/evaluator.h"
+#include "compiler/eval/report.h"
 
 #include "base/hash.h"
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/evaluator.h"
+#include "compiler/eval/paths/path.h"
 
 enum { SHOWN_CALLS = 10, SHOWN_MESSAGE = 1000 };
 
@@ -148,26 +149,11 @@ void count_trip(Evaluator *ev) {
   cell_set(ev, ev->trip_cell, value_integer(ir_binary(ir, IR_ADD, trips, ir_int(ir, 1))));
 }
 
-void nest(Evaluator *ev) {
+void nesting_enter(Evaluator *ev) {
   if (++ev->nesting > MAX_NESTING)
     refuse(ev, "calls and loops that nest deeper than the limit of %d", MAX_NESTING);
 }
 
-static Advice *find_advice(const Plan *plan, AdviceKind kind, uint64_t site) {
-  VEC_EACH (advice, plan->advice)
-    if (advice->site == site && advice->kind == kind) return advice;
-  return NULL;
-}
-
-uint32_t advice_for(const Evaluator *ev, AdviceKind kind, uint64_t site) {
-  const Advice *advice = find_advice(ev->plan, kind, site);
-  return advice ? advice->amount : 0;
-}
-
-void advise(Evaluator *ev, AdviceKind kind, uint64_t site, uint32_t amount) {
-  Advice *advice = find_advice(ev->plan, kind, site);
-  if (advice)
-    advice->amount = amount;
-  else
-    VEC_PUSH(ev->arena, ev->plan->advice, (Advice){site, kind, amount});
+void nesting_leave(Evaluator *ev) {
+  ev->nesting--;
 }

@@ -2,6 +2,12 @@
  * memory, a recursion is ended by data, a loop cannot be rolled, the floats have another width. */
 #include "compiler/eval/evaluator.h"
 
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/paths/path.h"
+#include "compiler/eval/signature/signature.h"
+#include "compiler/eval/tables/table.h"
+#include "compiler/passes/passes.h"
+
 enum { MOST_ATTEMPTS = 100, STEPS_OF_ALL_ATTEMPTS = 3 * MAX_STEPS };
 
 typedef struct {
@@ -42,15 +48,8 @@ static Evaluator *evaluator_new(Attempt *attempt) {
   ir_init(ev->ir, ev->arena);
   ev->ir->hoists = true;
   ev->ir->current = ir_new_block(ev->ir);
-  heap_init(ev);
+  objects_init(ev);
   return ev;
-}
-
-void settle_width(Evaluator *ev) {
-  Plan *plan = ev->plan;
-  if (plan->width_is_fixed || !ev->has_narrow_array || ev->width == TYPE_F32) return;
-  plan->width = TYPE_F32;
-  start_again(ev);
 }
 
 static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
@@ -145,25 +144,6 @@ static void fill_program(Program *program, void *context) {
              arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes));
 }
 
-static void drop_advice(Plan *plan, AdviceKind kind) {
-  VEC_EACH (advice, plan->advice)
-    if (advice->kind == kind) advice->amount = 0;
-}
-
-/* Whether another attempt is worth making, and what it should do differently. */
-static bool revise(Plan *plan) {
-  if (plan->is_final || (!plan->advised && plan->insists)) return false;
-  drop_advice(plan, ADVICE_ROLL);
-  if (!plan->advised) {
-    plan->insists = true;
-    drop_advice(plan, ADVICE_SUBROUTINE);
-    drop_advice(plan, ADVICE_MEMORY);
-    drop_advice(plan, ADVICE_BOX);
-  }
-  plan->advised = false;
-  return true;
-}
-
 bool translate(Host *host, const Request *request, Arena scratch[2], Translation *translation,
                Error *error) {
   Attempt attempt = {.host = host, .request = request, .translation = translation};
@@ -177,7 +157,7 @@ bool translate(Host *host, const Request *request, Arena scratch[2], Translation
       translation->program = program_build(fill_program, &attempt, error);
       return translation->program != NULL;
     }
-    if (error->out_of_memory || !revise(&attempt.plan)) break;
+    if (error->out_of_memory || !plan_revise(&attempt.plan)) break;
     steps += attempt.ev->steps;
   }
   return false;

@@ -1,4 +1,7 @@
+#include "compiler/eval/value.h"
+
 #include "compiler/eval/evaluator.h"
+#include "compiler/eval/paths/path.h"
 
 #include <string.h>
 
@@ -44,6 +47,13 @@ Values values_of(Evaluator *ev, int count, const Value *items) {
 
 Values values_one(Evaluator *ev, Value value) {
   return values_of(ev, 1, &value);
+}
+
+Values values_with(Evaluator *ev, Values values, int index, Value value) {
+  int count = values.count > index ? values.count : index + 1;
+  Value *items = ARENA_NEW(ev->arena, Value, count);
+  for (int i = 0; i < count; i++) items[i] = i == index ? value : values_at(values, i);
+  return (Values){.items = items, .count = count};
 }
 
 Values values_prepend(Evaluator *ev, Value first, Values rest) {

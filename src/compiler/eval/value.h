@@ -40,8 +40,7 @@ typedef struct {
   IrRef parts[PART_COUNT];
 } Value;
 
-/* Exactly one guard of a union holds. No alternative is itself a union, and at most one a number.
- */
+/* Exactly one guard of a union holds. No alternative is a union, and at most one is a number. */
 typedef struct {
   IrRef guard;
   Value value;
@@ -113,8 +112,9 @@ Value value_of_text(Evaluator *ev, const char *text);
 Value value_union(Evaluator *ev, Alternatives alternatives); /* drops those that cannot hold */
 bool value_identical(Value a, Value b);
 
-Values values_of(Evaluator *ev, int count, const Value *items); /* a copy */
 Values values_one(Evaluator *ev, Value value);
+Values values_of(Evaluator *ev, int count, const Value *items);           /* a copy */
+Values values_with(Evaluator *ev, Values values, int index, Value value); /* likewise */
 Values values_prepend(Evaluator *ev, Value first, Values rest);
 #define VALUES(ev, ...) \
   values_of(ev, (int)COUNT_OF(((Value[]){__VA_ARGS__})), (Value[]){__VA_ARGS__})
@@ -149,12 +149,12 @@ typedef VEC(FormCase) Form;
 bool form_add(Evaluator *ev, Form *form, Value value); /* tells whether the form grew */
 uint32_t form_width(const Form *form);
 void form_types(const Evaluator *ev, const Form *form, IrType *types);
-void form_split(Evaluator *ev, const Form *form, Value value,
-                IrRef *refs); /* 0 where any will do */
+void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs); /* 0 if any will do */
 Value form_join(Evaluator *ev, const Form *form, const IrRef *refs);
 
 /* These choose without branching. An absent value is one that is never chosen. */
 Value value_select(Evaluator *ev, IrRef condition, Value if_true, Value if_false);
+Value or_default(Evaluator *ev, Value value, Value fallback); /* in place of nil */
 Value value_choose(Evaluator *ev, IrRef position, const Value *values, uint32_t count);
 
 /* Whether value_choose would need no code for each of the values. */

@@ -61,8 +61,8 @@ static IrRef sign(IrFunction *ir, IrType type, IrRef x) {
 #define ONE_IF(condition, x) ir_select(ir, condition, REF(1), x)
 #define IS_ZERO(x) OP2(EQ, x, 0)
 #define SHARE(x, whole) OVER(x, ONE_IF(IS_ZERO(whole), whole))
-#define QUOTIENT \
-  OP(RINT, OVER(LESS(a, r), b)) /* that left the remainder r: a / b may round past it */
+/* The one that left the remainder r: a / b may round past it. */
+#define QUOTIENT OP(RINT, OVER(LESS(a, r), b))
 #define OVER_NORM(x) over_norm(ir, x, a, b)
 #define POWER_RULE power_rule(ir, type, a, b)
 

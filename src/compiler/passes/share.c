@@ -2,6 +2,7 @@
  * replacing it with an equal one that dominates it. */
 #include "compiler/passes/passes.h"
 
+#include "base/hash.h"
 #include "compiler/simplify.h"
 
 typedef struct {
@@ -64,7 +65,7 @@ static bool is_equal(const IrFunction *ir, IrRef ref, const IrValue *ordered) {
 static void share_with_earlier(Sharer *s, IrRef ref, uint32_t block) {
   IrValue value = in_order(s->ir, ref);
   if (!ir_is_pure(value.op) && (value.op != IR_ARRAY_LOAD || s->writes_arrays)) return;
-  uint64_t slot = ir_hash(&value) * 0x9E3779B97F4A7C15U >> 32;
+  uint64_t slot = hash_spread(ir_hash(&value)) >> 32;
   IrRef *entry;
   while (*(entry = &s->seen[slot & (s->seen_capacity - 1)]) && !is_equal(s->ir, *entry, &value))
     slot++;

@@ -1,0 +1,234 @@
+/* Arrays that a function indexes for itself. Extents and strides are uniform, so one translation
+ * serves every size. */
+#include "compiler/eval/arrays/array.h"
+
+#include "compiler/eval/builtins/builtin.h"
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/paths/path.h"
+#include "compiler/eval/tables/table.h"
+#include "compiler/offset.h"
+
+#include <string.h>
+
+enum { DEEPEST_BOUND = 6 };
+
+static const int64_t SAFE_TO_ADD = (int64_t)1 << 52;
+
+static const HostValue *host_of(const Evaluator *ev, Value array) {
+  return object_at(ev, array.id)->host;
+}
+
+static IrRef layout_word(Evaluator *ev, Value array, int index) {
+  const HostValue *host = host_of(ev, array);
+  return word_value(ev, host->word + index, TYPE_I64, (Known){{host->layout[index]}, true});
+}
+
+static IrRef extent_of(Evaluator *ev, Value array, int axis) {
+  IrRef extent = layout_word(ev, array, axis);
+  IrRange *range = &ir_at(ev->ir, extent)->range;
+  if (range->low < 0) *range = (IrRange){0, INT64_MAX};
+  return extent;
+}
+
+static IrRef stride_of(Evaluator *ev, Value array, int axis) {
+  int ndim = host_of(ev, array)->ndim;
+  IrRef stride = layout_word(ev, array, ndim + axis);
+  if (axis == ndim - 1 && assume_within(ev, stride, (IrRange){1, 1})) return ir_int(ev->ir, 1);
+  assume_within(ev, stride, (IrRange){INT32_MIN, INT32_MAX});
+  return stride;
+}
+
+/* Uniform bounds of a sum of indices, loop counters and uniform values. */
+static bool find_bounds(Evaluator *ev, IrRef ref, IrRef bounds[2], int depth) {
+  IrFunction *ir = ev->ir;
+  IrValue value = *ir_at(ir, ref);
+  IrRef a[2], b[2];
+  if (value.uniform) {
+    bounds[0] = bounds[1] = ref;
+    return assume_within(ev, ref, (IrRange){-SAFE_TO_ADD, SAFE_TO_ADD});
+  }
+  if (value.op == IR_INDEX && value.imm.i != IR_FLAT_INDEX) {
+    bounds[0] = ir_int(ir, 0);
+    bounds[1] = ir_binary(ir, IR_SUB, launch_extent(ev, (int)value.imm.i), ir_int(ir, 1));
+    return true;
+  }
+  const Counter *counter = value.op == IR_PHI ? loop_counter(ev, ref) : NULL;
+  if (counter && depth > 0 && find_bounds(ev, counter->lowest, a, depth - 1) &&
+      find_bounds(ev, counter->highest, b, depth - 1)) {
+    bounds[0] = a[0];
+    bounds[1] = b[1];
+    return true;
+  }
+  if ((value.op == IR_ADD || value.op == IR_SUB) && depth > 0 &&
+      find_bounds(ev, value.args[0], a, depth - 1) &&
+      find_bounds(ev, value.args[1], b, depth - 1)) {
+    for (int i = 0; i < 2; i++)
+      bounds[i] = ir_binary(ir, value.op, a[i], b[value.op == IR_SUB ? 1 - i : i]);
+    return true;
+  }
+  bounds[0] = ir_int(ir, value.range.low);
+  bounds[1] = ir_int(ir, value.range.high);
+  return value.range.low >= -SAFE_TO_ADD && value.range.high <= SAFE_TO_ADD;
+}
+
+bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent) {
+  IrFunction *ir = ev->ir;
+  IrRef bounds[2];
+  if (!find_bounds(ev, index, bounds, DEEPEST_BOUND)) return false;
+  IrRef inside = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_int(ir, 1), bounds[0]),
+                           ir_binary(ir, IR_LE, bounds[1], extent));
+  inside = ir_binary(ir, IR_OR, inside, ir_binary(ir, IR_LT, bounds[1], bounds[0]));
+  return assume_within(ev, inside, (IrRange){1, 1});
+}
+
+static Value step_into(Evaluator *ev, Value array, IrRef index) {
+  IrFunction *ir = ev->ir;
+  IrRef from_zero = ir_binary(ir, IR_SUB, index, ir_int(ir, 1));
+  IrRef step = ir_binary(ir, IR_MUL, from_zero, stride_of(ev, array, array.axis++));
+  array.parts[INTEGER_PART] = ir_binary(ir, IR_ADD, array.parts[INTEGER_PART], step);
+  return array;
+}
+
+static IrRef is_inside(Evaluator *ev, Value array, IrRef index) {
+  IrRef from_zero = ir_binary(ev->ir, IR_SUB, index, ir_int(ev->ir, 1));
+  return ir_binary(ev->ir, IR_ULT, from_zero, extent_of(ev, array, array.axis));
+}
+
+static int dimensions_left(const Evaluator *ev, Value array) {
+  return host_of(ev, array)->ndim - array.axis;
+}
+
+static Value descend(Evaluator *ev, Value array, Values indices) {
+  if (indices.count > dimensions_left(ev, array))
+    fail(ev, "%d indices for an array of %d dimensions", indices.count, dimensions_left(ev, array));
+  for (int i = 0; i < indices.count && ev->alive; i++) {
+    Value number = indices.items[i];
+    fail_unless(ev, value_has_kind(ev, number, NUMBERS), "an array index must be a number, got %s",
+                type_name_of(ev, value_only(ev, number, ~(Kinds)NUMBERS)));
+    if (!ev->alive) break;
+    IrRef is_exact, index = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
+    fail_unless(ev, is_exact, "an array index must be an integer");
+    if (!is_proven_inside(ev, index, extent_of(ev, array, array.axis)))
+      fail_unless(ev, is_inside(ev, array, index), "array index out of range%s", culprit(ev, 0));
+    array = step_into(ev, array, index);
+  }
+  return array;
+}
+
+/* Emits an operation on one component of the element that `array` has come down to. */
+static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrRef first,
+                         IrRef second) {
+  IrFunction *ir = ev->ir;
+  Object *object = object_at(ev, array.id);
+  DType dtype = object->host->dtype, stored = dtype_component(dtype);
+  note_width(ev, dtype);
+  if (!object->array_slot) {
+    VEC_PUSH(ev->arena, ev->arrays, (UsedArray){{stored, false}, {.handle = object->host->handle}});
+    object->array_slot = ev->arrays.count;
+  }
+  ev->arrays.items[object->array_slot - 1].array.written |= op != IR_ARRAY_LOAD;
+  IrRef offset =
+      ir_binary(ir, IR_MUL, array.parts[INTEGER_PART], ir_int(ir, stored == dtype ? 1 : 2));
+  offset = ir_separate_offset(ir, ir_binary(ir, IR_ADD, offset, ir_int(ir, component)));
+  return ir_emit(ir, (IrValue){.op = op,
+                               .type = op == IR_ARRAY_STORE ? TYPE_VOID : ir_type_of(dtype),
+                               .args = {offset, first, second},
+                               .imm.i = object->array_slot - 1});
+}
+
+static Value load_if_element(Evaluator *ev, Value array) {
+  if (!ev->alive) return NIL;
+  if (dimensions_left(ev, array) > 0) return array;
+  DType dtype = host_of(ev, array)->dtype;
+  IrRef real = emit_access(ev, IR_ARRAY_LOAD, array, 0, 0, 0);
+  return element_value(
+      ev, dtype, real,
+      dtypes[dtype].kind == KIND_COMPLEX ? emit_access(ev, IR_ARRAY_LOAD, array, 1, 0, 0) : 0);
+}
+
+static Value descend_fully(Evaluator *ev, Value array, Values indices) {
+  if (indices.count < dimensions_left(ev, array))
+    fail(ev, "an element of an array of %d dimensions takes as many indices, got %d",
+         dimensions_left(ev, array), indices.count);
+  return descend(ev, array, indices);
+}
+
+Value array_element(Evaluator *ev, Value array, Values indices) {
+  return load_if_element(ev, descend_fully(ev, array, indices));
+}
+
+Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices) {
+  while (dimensions_left(ev, array) > 0) array = step_into(ev, array, *indices++);
+  return load_if_element(ev, array);
+}
+
+Value array_length(Evaluator *ev, Value array) {
+  if (dimensions_left(ev, array) == 0) return fail(ev, "a 0-d array has no length");
+  return value_integer(extent_of(ev, array, array.axis));
+}
+
+Value array_next(Evaluator *ev, Value array, Value index) {
+  array_length(ev, array);
+  if (!ev->alive) return NIL;
+  Join join = join_here(ev);
+  Path past = path_fork(ev, is_inside(ev, array, index.parts[INTEGER_PART]));
+  join_add_one(ev, &join, load_if_element(ev, step_into(ev, array, index.parts[INTEGER_PART])));
+  path_resume(ev, past);
+  join_add_one(ev, &join, NIL);
+  return join_finish_one(ev, &join);
+}
+
+static Value property(Evaluator *ev, Value array, const char *name) {
+  const HostValue *host = host_of(ev, array);
+  if (!strcmp(name, "ndim")) return value_of_int(ev, dimensions_left(ev, array));
+  if (!strcmp(name, "dtype")) return value_of_text(ev, dtypes[host->dtype].name);
+  if (!strcmp(name, "get")) return builtin_named("array.get");
+  if (!strcmp(name, "item")) return builtin_named("array.get");
+  if (!strcmp(name, "set")) return builtin_named("array.set");
+  if (strcmp(name, "shape") != 0 && strcmp(name, "size") != 0)
+    refuse(ev, "'%s' of an array, which runs only on the host", name);
+  Value shape = table_new(ev);
+  IrRef size = ir_int(ev->ir, 1);
+  for (int axis = array.axis; axis < host->ndim; axis++) {
+    IrRef extent = extent_of(ev, array, axis);
+    table_set(ev, shape, value_of_int(ev, axis - array.axis + 1), value_integer(extent));
+    size = ir_binary(ev->ir, IR_MUL, size, extent);
+  }
+  return strcmp(name, "size") ? shape : value_integer(size);
+}
+
+Value array_get(Evaluator *ev, Value array, Value key) {
+  if (key.kind == V_STRING) return property(ev, array, string_text(ev, key));
+  return load_if_element(ev, descend(ev, array, values_one(ev, key)));
+}
+
+static Value descend_to_write(Evaluator *ev, Value array, Values indices) {
+  if (ev->request->purpose != PURPOSE_KERNEL)
+    refuse(ev, "a write to an array outside a kernel; return the value, or use gpu.kernel");
+  return descend_fully(ev, array, indices);
+}
+
+void array_set(Evaluator *ev, Value array, Values indices, Value value) {
+  DType dtype = host_of(ev, array)->dtype;
+  IrRef parts[2];
+  array = descend_to_write(ev, array, indices);
+  element_cast(ev, dtype, value, parts);
+  for (int i = 0; ev->alive && i <= (dtypes[dtype].kind == KIND_COMPLEX); i++)
+    emit_access(ev, IR_ARRAY_STORE, array, i, parts[i], 0);
+}
+
+Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args) {
+  DType dtype = host_of(ev, array)->dtype;
+  if (dtypes[dtype].size < 4 || dtypes[dtype].kind == KIND_COMPLEX)
+    refuse(ev, "an atomic operation on %s; it takes real elements of 32 or 64 bits",
+           dtypes[dtype].name);
+  int operands = ir_ops[op].arity - 1;
+  if (args.count < operands) return fail(ev, "'%s' is missing an argument", ir_ops[op].name);
+  args.count -= operands;
+  array = descend_to_write(ev, array, args);
+  IrRef first[2], second[2] = {0};
+  element_cast(ev, dtype, args.items[args.count], first);
+  if (operands == 2) element_cast(ev, dtype, args.items[args.count + 1], second);
+  return ev->alive ? element_value(ev, dtype, emit_access(ev, op, array, 0, first[0], second[0]), 0)
+                   : NIL;
+}

@@ -1,0 +1,73 @@
+/* Between the elements of arrays and Lua values. A complex element is a table like any other, with
+ * the metatable of internal/complex.lua. */
+#include "compiler/eval/arrays/array.h"
+
+#include "compiler/eval/operators/operator.h"
+#include "compiler/eval/paths/path.h"
+#include "compiler/eval/tables/table.h"
+#include "compiler/simplify.h"
+
+static Value complex_metatable(Evaluator *ev) {
+  return table_field(ev, library(ev, LIBRARY_COMPLEX), "metatable");
+}
+
+Value element_value(Evaluator *ev, DType dtype, IrRef real, IrRef imaginary) {
+  IrFunction *ir = ev->ir;
+  if (dtype == DTYPE_BOOL) return value_bool(real);
+  if (dtype_is_integer(dtype)) {
+    ir_at(ir, real)->range = ir_range_of_dtype(dtype);
+    return value_integer(real);
+  }
+  Value re = value_float(ir_convert(ir, ev->width, real));
+  if (dtypes[dtype].kind != KIND_COMPLEX) return re;
+  Value table = table_new(ev);
+  table_set(ev, table, value_of_text(ev, "re"), re);
+  table_set(ev, table, value_of_text(ev, "im"), value_float(ir_convert(ir, ev->width, imaginary)));
+  field_set(ev, table.id, key_hidden(HIDDEN_HEADER), complex_metatable(ev));
+  return table;
+}
+
+bool is_complex(Evaluator *ev, Value value) {
+  if (!(value_kinds(ev, value) & TABLES)) return false;
+  Value metatable = metatable_of(ev, value_only(ev, value, TABLES));
+  return metatable.kind == V_TABLE && is_true(ev, raw_equal(ev, metatable, complex_metatable(ev)));
+}
+
+static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
+  IrFunction *ir = ev->ir;
+  if (value.kind == V_BOOL) return ir_cast(ir, dtype, value.parts[0]);
+  if (value.kind == V_INTEGER) return ir_cast(ir, dtype, value.parts[INTEGER_PART]);
+  IrRef of_float = ir_cast(ir, dtype, value.parts[FLOAT_PART]);
+  if (value.kind == V_FLOAT || (dtype_is_inexact(dtype) && ir_type_of(dtype) == ev->width))
+    return of_float;
+  return ir_select(ir, value.parts[0], ir_cast(ir, dtype, value.parts[INTEGER_PART]), of_float);
+}
+
+void element_cast(Evaluator *ev, DType dtype, Value value, IrRef parts[2]) {
+  IrFunction *ir = ev->ir;
+  value = unbox(ev, value);
+  bool takes_tables = dtypes[dtype].kind == KIND_COMPLEX && is_complex(ev, value);
+  Kinds storable = NUMBERS | KIND(V_BOOL) | (takes_tables ? TABLES : 0);
+  fail_unless(ev, value_has_kind(ev, value, storable), "cannot store a %s value in an array of %s",
+              is_complex(ev, value) && !takes_tables
+                  ? "complex"
+                  : type_name_of(ev, value_only(ev, value, ~storable)),
+              dtypes[dtype].name);
+  DType component = dtype_component(dtype);
+  IrRef zero = ir_const(ir, ir_type_of(dtype), (Scalar){0});
+  parts[0] = parts[1] = zero;
+  value = value_only(ev, value, storable);
+  for (uint32_t i = 0; ev->alive && i < value_alternative_count(ev, value); i++) {
+    Alternative one = value_alternative(ev, value, i);
+    if (value_is(one.value, TABLES)) continue;
+    IrRef real = cast_real(ev, component, one.value);
+    parts[0] = parts[0] == zero && i == 0 ? real : ir_select(ir, one.guard, real, parts[0]);
+  }
+  if (!ev->alive || !takes_tables) return;
+  IrRef is_table = value_has_kind(ev, value, TABLES), of_table[2];
+  for (int i = 0; i < 2; i++) {
+    element_cast(ev, component, table_field(ev, value_only(ev, value, TABLES), i ? "im" : "re"),
+                 of_table);
+    parts[i] = ir_select(ir, is_table, of_table[0], parts[i]);
+  }
+}

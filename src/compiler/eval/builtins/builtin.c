@@ -1,0 +1,96 @@
+/* The C functions that can be translated, found by the name that the host knows them by, and the
+ * checks of their arguments. */
+#include "compiler/eval/builtins/builtin.h"
+
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/operators/operator.h"
+#include "compiler/eval/paths/path.h"
+
+#include <string.h>
+
+static const Builtin *const GROUPS[] = {base_builtins, math_builtins, library_builtins,
+                                        gpu_builtins};
+
+/* A builtin's id is its group and its place there. The elementwise functions are one more group. */
+enum { GROUP_SHIFT = 16, ELEMENTWISE_GROUP = COUNT_OF(GROUPS) };
+
+Value builtin_named(const char *name) {
+  static const char MODULE[] = "gpufunc.";
+  for (uint32_t group = 0; group < COUNT_OF(GROUPS); group++)
+    for (uint32_t i = 0; GROUPS[group][i].name; i++)
+      if (!strcmp(name, GROUPS[group][i].name))
+        return value_named(V_BUILTIN, group << GROUP_SHIFT | i);
+  if (strncmp(name, MODULE, strlen(MODULE)) != 0) return NIL;
+  for (int i = 0; i < elementwise_function_count; i++)
+    if (!strcmp(name + strlen(MODULE), elementwise_functions[i].name))
+      return value_named(V_BUILTIN, ELEMENTWISE_GROUP << GROUP_SHIFT | (uint32_t)i);
+  return NIL;
+}
+
+Values builtin_call(Evaluator *ev, Value builtin, Values args) {
+  uint32_t group = builtin.id >> GROUP_SHIFT, place = builtin.id & ((1U << GROUP_SHIFT) - 1);
+  if (group == ELEMENTWISE_GROUP)
+    return builtin_elementwise(ev, &elementwise_functions[place], args);
+  return GROUPS[group][place].call(ev, &GROUPS[group][place], args);
+}
+
+const char *builtin_short_name(const Builtin *builtin) {
+  const char *dot = strrchr(builtin->name, '.');
+  return dot ? dot + 1 : builtin->name;
+}
+
+Values builtin_in_prelude(Evaluator *ev, const Builtin *self, Values args) {
+  return call(ev, prelude(ev, builtin_short_name(self)), args, MANY, false);
+}
+
+static void check(Evaluator *ev, const Builtin *self, Values args, int index, IrRef is_right,
+                  Kinds kinds, const char *expected) {
+  if (is_true(ev, is_right)) return;
+  Value wrong = value_only(ev, values_at(args, index), ~kinds);
+  fail_unless(ev, is_right, "bad argument #%d to '%s' (%s expected, got %s)", index + 1,
+              builtin_short_name(self), expected,
+              index < args.count ? type_name_of(ev, wrong) : "no value");
+}
+
+Value argument_of_kind(Evaluator *ev, const Builtin *self, Values args, int index, Kinds kinds,
+                       const char *expected) {
+  Value value = values_at(args, index);
+  if (!(value_kinds(ev, value) & kinds)) refuse_foreign(ev, value, "a standard function of");
+  check(ev, self, args, index, value_has_kind(ev, value, kinds), kinds, expected);
+  return value_only(ev, value, kinds);
+}
+
+Value number_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
+  refuse_foreign(ev, values_at(args, index), "a numeric function of");
+  Value number = to_number(ev, values_at(args, index));
+  check(ev, self, args, index, value_has_kind(ev, number, NUMBERS), NUMBERS, "number");
+  return ev->alive ? value_only(ev, number, NUMBERS) : value_of_int(ev, 1);
+}
+
+IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
+  return number_as_float(ev, number_argument(ev, self, args, index));
+}
+
+IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
+  IrRef is_exact,
+      integer = number_as_integer(ev, number_argument(ev, self, args, index), &is_exact);
+  fail_unless(ev, is_exact, "bad argument #%d to '%s' (number has no integer representation)",
+              index + 1, builtin_short_name(self));
+  return integer;
+}
+
+Values with_default(Evaluator *ev, Values args, int index, Value fallback) {
+  return values_with(ev, args, index, or_default(ev, values_at(args, index), fallback));
+}
+
+Value first_argument(Evaluator *ev, const Builtin *self, Values args) {
+  if (args.count > 0) return args.items[0];
+  return fail(ev, "bad argument #1 to '%s' (value expected)", builtin_short_name(self));
+}
+
+Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index) {
+  Cases cases = cases_of_constants(ev, args.items[index]);
+  for (Value one; cases_next(ev, &cases, &one);)
+    join_add(ev, &cases.join, self->call(ev, self, values_with(ev, args, index, one)));
+  return join_finish(ev, &cases.join);
+}

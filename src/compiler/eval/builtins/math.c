@@ -1,0 +1,210 @@
+/* Lua's math library, with the functions that builds for 5.3 compatibility keep. */
+#include "compiler/eval/builtins/builtin.h"
+
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/operators/operator.h"
+#include "compiler/eval/paths/path.h"
+
+#include <math.h>
+
+static const double PI = 3.141592653589793238462643383279502884;
+
+static Values one_float(Evaluator *ev, IrRef ref) {
+  return values_one(ev, value_float(ref));
+}
+
+static Values do_unary(Evaluator *ev, const Builtin *self, Values args) {
+  return one_float(ev, ir_unary(ev->ir, self->detail, float_argument(ev, self, args, 0)));
+}
+
+static Values do_atan(Evaluator *ev, const Builtin *self, Values args) {
+  args = with_default(ev, args, 1, value_of_int(ev, 1));
+  IrRef y = float_argument(ev, self, args, 0), x = float_argument(ev, self, args, 1);
+  return one_float(ev, x == float_constant(ev, 1) ? ir_unary(ev->ir, IR_ATAN, y)
+                                                  : ir_binary(ev->ir, IR_ATAN2, y, x));
+}
+
+static Values do_log(Evaluator *ev, const Builtin *self, Values args) {
+  IrFunction *ir = ev->ir;
+  if (values_at(args, 1).kind == V_UNION) return for_each_alternative(ev, self, args, 1);
+  IrRef x = float_argument(ev, self, args, 0), result = ir_unary(ir, IR_LOG, x);
+  if (values_at(args, 1).kind == V_NIL) return one_float(ev, result);
+  IrRef base = float_argument(ev, self, args, 1);
+  result = ir_binary(ir, IR_DIV, result, ir_unary(ir, IR_LOG, base));
+  if (may_have_slope(ev, base)) return one_float(ev, result);
+  result = ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, 10)),
+                     ir_unary(ir, IR_LOG10, x), result);
+  result = ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, 2)),
+                     ir_unary(ir, IR_LOG2, x), result);
+  return one_float(ev, result);
+}
+
+static Values do_angle(Evaluator *ev, const Builtin *self, Values args) {
+  IrRef factor = float_constant(ev, self->detail ? 180 / PI : PI / 180);
+  return one_float(ev, ir_binary(ev->ir, IR_MUL, float_argument(ev, self, args, 0), factor));
+}
+
+/* A string is read as a float, whatever it spells. */
+static Value numeral_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
+  Value number = number_argument(ev, self, args, index);
+  return value_is(values_at(args, index), STRINGS) ? value_float(number_as_float(ev, number))
+                                                   : number;
+}
+
+static Values do_abs(Evaluator *ev, const Builtin *self, Values args) {
+  return values_one(ev, number_negate(ev, IR_ABS, numeral_argument(ev, self, args, 0)));
+}
+
+static Values do_round(Evaluator *ev, const Builtin *self, Values args) {
+  return values_one(ev, number_round(ev, self->detail, numeral_argument(ev, self, args, 0)));
+}
+
+static Values do_modf(Evaluator *ev, const Builtin *self, Values args) {
+  IrFunction *ir = ev->ir;
+  Value number = numeral_argument(ev, self, args, 0);
+  IrRef x = number_as_float(ev, number), whole = ir_unary(ir, IR_TRUNC, x);
+  IrRef is_infinite = ir_binary(ir, IR_EQ, ir_unary(ir, IR_ABS, x), float_constant(ev, INFINITY));
+  IrRef rest = ir_select(ir, is_infinite, float_constant(ev, 0), ir_binary(ir, IR_SUB, x, whole));
+  return VALUES(ev, number_round(ev, IR_TRUNC, number), value_float(rest));
+}
+
+static Values do_fmod(Evaluator *ev, const Builtin *self, Values args) {
+  Value a = numeral_argument(ev, self, args, 0), b = numeral_argument(ev, self, args, 1);
+  return values_one(ev, number_divide(ev, IR_FMOD, a, b, "bad argument #2 to 'fmod' (zero)"));
+}
+
+static Values do_pow(Evaluator *ev, const Builtin *self, Values args) {
+  Value a = number_argument(ev, self, args, 0), b = number_argument(ev, self, args, 1);
+  return values_one(ev, number_arithmetic(ev, EVENT_POW, a, b));
+}
+
+/* These compare with `<`, so they take anything that can be ordered. */
+static Values do_extreme(Evaluator *ev, const Builtin *self, Values args) {
+  Value best = first_argument(ev, self, args);
+  for (int i = 1; i < args.count && ev->alive; i++) {
+    Value next = args.items[i];
+    if (best.kind == V_INTEGER && next.kind == V_INTEGER) {
+      best = value_integer(
+          ir_binary(ev->ir, self->detail, best.parts[INTEGER_PART], next.parts[INTEGER_PART]));
+      continue;
+    }
+    IrRef wins = self->detail == IR_MAXIMUM ? compare(ev, EVENT_LT, best, next)
+                                            : compare(ev, EVENT_LT, next, best);
+    best = value_select(ev, wins, value_refine(ev, next), value_refine(ev, best));
+  }
+  return values_one(ev, best);
+}
+
+static Values do_tointeger(Evaluator *ev, const Builtin *self, Values args) {
+  Value number = to_number(ev, first_argument(ev, self, args));
+  if (number.kind == V_NIL) return values_one(ev, NIL);
+  IrRef is_exact, integer = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
+  is_exact = ir_binary(ev->ir, IR_AND, is_exact, value_has_kind(ev, number, NUMBERS));
+  return values_one(ev, value_select(ev, is_exact, value_integer(integer), NIL));
+}
+
+static Values do_type(Evaluator *ev, const Builtin *self, Values args) {
+  Value value = first_argument(ev, self, args);
+  Value name = value_select(ev, number_is_integer(ev, value_only(ev, value, NUMBERS)),
+                            value_of_text(ev, "integer"), value_of_text(ev, "float"));
+  return values_one(ev, value_select(ev, value_has_kind(ev, value, NUMBERS), name, NIL));
+}
+
+static Values do_ult(Evaluator *ev, const Builtin *self, Values args) {
+  IrRef a = integer_argument(ev, self, args, 0), b = integer_argument(ev, self, args, 1);
+  return values_one(ev, value_bool(ir_binary(ev->ir, IR_ULT, a, b)));
+}
+
+static Values do_ldexp(Evaluator *ev, const Builtin *self, Values args) {
+  IrRef x = float_argument(ev, self, args, 0);
+  IrRef exponent = ir_cast(ev->ir, DTYPE_I32, integer_argument(ev, self, args, 1));
+  return one_float(ev, number_scale(ev, x, exponent));
+}
+
+static Values do_frexp(Evaluator *ev, const Builtin *self, Values args) {
+  IrFunction *ir = ev->ir;
+  IrRef x = float_argument(ev, self, args, 0), below = ir_unary(ir, IR_LOGB, x);
+  IrRef is_ordinary =
+      ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, below), float_constant(ev, INFINITY));
+  IrRef exponent = ir_binary(ir, IR_ADD, ir_convert(ir, TYPE_I64, below), ir_int(ir, 1));
+  exponent = ir_select(ir, is_ordinary, exponent, ir_int(ir, 0));
+  return VALUES(ev, value_float(number_scale(ev, x, ir_unary(ir, IR_NEG, exponent))),
+                value_integer(exponent));
+}
+
+/* The counter is the element, the number of draws that it has made, and the call's stream. */
+static IrRef draw_bits(Evaluator *ev) {
+  IrFunction *ir = ev->ir;
+  Known unknown = {.must_vary = true};
+  IrRef draws = cell_get(ev, ev->draw_cell).parts[INTEGER_PART];
+  cell_set(ev, ev->draw_cell, value_integer(ir_binary(ir, IR_ADD, draws, ir_int(ir, 1))));
+  ev->draws = true;
+  IrRef stream =
+      ir_binary(ir, IR_SHL, word_value(ev, WORD_STREAM, TYPE_I64, unknown), ir_int(ir, 32));
+  return ir_emit(ir, (IrValue){.op = IR_RANDOM,
+                               .type = TYPE_I64,
+                               .args = {word_value(ev, WORD_SEED, TYPE_I64, unknown),
+                                        ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX),
+                                        ir_binary(ir, IR_ADD, stream, draws)}});
+}
+
+static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
+  IrFunction *ir = ev->ir;
+  if (ev->request->purpose == PURPOSE_COMBINE)
+    refuse_for_good(ev, "math.random in a reduction or scan");
+  IrRef bits = draw_bits(ev);
+  if (args.count > 2) return values_one(ev, fail(ev, "wrong number of arguments to 'random'"));
+  if (args.count == 0) {
+    int precision = float_precision(ev);
+    IrRef top = ir_convert(ir, ev->width, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - precision)));
+    return one_float(ev, ir_binary(ir, IR_MUL, top, float_constant(ev, ldexp(1, -precision))));
+  }
+  IrRef low = args.count == 2 ? integer_argument(ev, self, args, 0) : ir_int(ir, 1);
+  IrRef high = integer_argument(ev, self, args, args.count - 1);
+  IrRef is_raw = ir_binary(ir, IR_AND, ir_bool(ir, args.count == 1),
+                           ir_binary(ir, IR_EQ, high, ir_int(ir, 0)));
+  fail_unless(ev, ir_binary(ir, IR_OR, is_raw, ir_binary(ir, IR_LE, low, high)),
+              "bad argument #%d to 'random' (interval is empty)", args.count);
+  if (is_true(ev, is_raw) || !ev->alive) return values_one(ev, value_integer(bits));
+  IrRef span = ir_binary(ir, IR_SUB, high, low);
+  Value offset =
+      call_one(ev, prelude(ev, "scale_bits"), VALUES(ev, value_integer(bits), value_integer(span)));
+  IrRef drawn = ir_binary(ir, IR_ADD, low, offset.parts[INTEGER_PART]);
+  if (ir_is_const(ir, low) && ir_is_const(ir, high))
+    ir_at(ir, drawn)->range = (IrRange){ir_at(ir, low)->imm.i, ir_at(ir, high)->imm.i};
+  return values_one(ev, value_integer(ir_select(ir, is_raw, bits, drawn)));
+}
+
+const Builtin math_builtins[] = {
+    {"math.sqrt", do_unary, IR_SQRT},
+    {"math.exp", do_unary, IR_EXP},
+    {"math.sin", do_unary, IR_SIN},
+    {"math.cos", do_unary, IR_COS},
+    {"math.tan", do_unary, IR_TAN},
+    {"math.asin", do_unary, IR_ASIN},
+    {"math.acos", do_unary, IR_ACOS},
+    {"math.sinh", do_unary, IR_SINH},
+    {"math.cosh", do_unary, IR_COSH},
+    {"math.tanh", do_unary, IR_TANH},
+    {"math.log10", do_unary, IR_LOG10},
+    {"math.atan", do_atan, 0},
+    {"math.atan2", do_atan, 0},
+    {"math.log", do_log, 0},
+    {"math.deg", do_angle, true},
+    {"math.rad", do_angle, false},
+    {"math.abs", do_abs, 0},
+    {"math.floor", do_round, IR_FLOOR},
+    {"math.ceil", do_round, IR_CEIL},
+    {"math.modf", do_modf, 0},
+    {"math.fmod", do_fmod, 0},
+    {"math.pow", do_pow, 0},
+    {"math.max", do_extreme, IR_MAXIMUM},
+    {"math.min", do_extreme, IR_MINIMUM},
+    {"math.tointeger", do_tointeger, 0},
+    {"math.type", do_type, 0},
+    {"math.ult", do_ult, 0},
+    {"math.ldexp", do_ldexp, 0},
+    {"math.frexp", do_frexp, 0},
+    {"math.random", do_random, 0},
+    {NULL, NULL, 0},
+};

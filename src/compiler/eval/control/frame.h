@@ -1,0 +1,82 @@
+/* Running a function's code: its frame, its instructions, its loops and its calls. */
+#ifndef GPUFUNC_COMPILER_EVAL_CONTROL_FRAME_H
+#define GPUFUNC_COMPILER_EVAL_CONTROL_FRAME_H
+
+#include "compiler/eval/evaluator.h"
+#include "compiler/eval/paths/path.h"
+
+typedef struct {
+  int pc;
+  Join join;
+} Pending;
+
+typedef VEC(Pending) PendingList;
+
+struct Frame {
+  Frame *caller;
+  Proto *proto;
+  uint32_t closure;
+  int pc;
+  uint32_t base; /* where its registers start on the stack; its varargs lie just below */
+  int vararg_count;
+  uint64_t site; /* a hash of the chain of calls */
+  uint64_t first_step;
+  PendingList pending; /* paths that wait at a label */
+  Join returns;
+  int wanted;
+  bool is_tail;        /* its caller returns whatever it does */
+  uint32_t *variables; /* for each register, the latest variable that stood for it */
+  Subroutine *subroutine;
+};
+
+/* ---- call.c ---- */
+
+/* `wanted` is a number of results, or MANY. */
+Values call(Evaluator *ev, Value callee, Values args, int wanted, bool is_tail);
+Value call_one(Evaluator *ev, Value callee, Values args);
+Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Subroutine *subroutine,
+                   bool is_tail);
+Values values_adjust(Evaluator *ev, Values values, int wanted);
+Value closure_new(Evaluator *ev, Proto *proto);
+uint32_t upvalue_cell(Evaluator *ev, int upvalue);
+void mark_to_be_closed(Evaluator *ev, int index);
+void close_variables(Evaluator *ev, int first_register);
+
+Value register_get(Evaluator *ev, int index);
+void register_set(Evaluator *ev, int index, Value value);
+void forget_dead_registers(Evaluator *ev, int pc);
+void frame_return(Evaluator *ev, Values results);
+
+/* ---- interpret.c ---- */
+
+int lowest_pending(const Evaluator *ev, int first, int end); /* or `end` */
+void go_to(Evaluator *ev, int pc);                           /* the current path waits there */
+void gather(Evaluator *ev, int pc);   /* those that wait there become the current path */
+void run_from(Evaluator *ev, int pc); /* until the path has to wait */
+void run_region(Evaluator *ev, int first, int end); /* until none waits in that range */
+
+/* ---- counter.c ---- */
+
+/* What is known of an integer counter. The values are 0 for any other. */
+typedef struct {
+  IrRange range;
+  IrRef lowest, highest, further_trips;
+} Counter;
+
+Counter counter_prepare(Evaluator *ev, int base, IrRef *starts);
+IrRef counter_advance(Evaluator *ev, int base); /* gives whether there is another trip */
+
+/* ---- loop.c ---- */
+
+void run_loop(Evaluator *ev, int pc, bool is_for);
+void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant);
+void loop_blame(Evaluator *ev); /* advises against rolling the innermost that may be unrolled */
+bool loop_is_rolling(const Evaluator *ev);
+const Counter *loop_counter(const Evaluator *ev, IrRef phi); /* or NULL */
+int64_t loop_longest_count(Evaluator *ev, int64_t limit);    /* of those with captured bounds */
+
+/* ---- recursion.c ---- */
+
+Values call_closure(Evaluator *ev, uint32_t closure, Values args, int wanted, bool is_tail);
+
+#endif

@@ -1,0 +1,310 @@
+/* A loop is first unrolled, for as long as constants end it and it stays small. Failing that, the
+ * evaluator goes back and rolls it: the body is run again and again on a header that grows until
+ * nothing new comes round. Code from an abandoned try is left unreachable. */
+#include "compiler/eval/control/frame.h"
+
+#include "compiler/eval/paths/path.h"
+#include "compiler/eval/tables/table.h"
+
+enum {
+  SCALAR_TRIPS = 32,
+  SCALAR_WORK = 1024,
+  EXITING_TRIPS = 4,    /* when data can end the loop early too */
+  LIST_WORK = 6000,     /* unrolled, a loop over a list keeps the list in registers */
+  COUNTED_WORK = 15000, /* of a loop that could not be rolled; beyond, boxing is tried first */
+  INSISTED_WORK = 60000,
+  STATIC_TRIPS = 65536,
+  STATIC_STEPS = 1000000,
+  MOST_PASSES = 80,
+  PASSES_BEFORE_BOXING = 5,
+  MOST_GROWING_PASSES = 12,
+};
+
+struct Loop {
+  Loop *outer;
+  Frame *frame;
+  const Instruction *opener; /* of a for; else NULL */
+  int pc, end;
+  uint64_t site;
+  Counter counter;
+  IrRef counter_phi;
+  bool is_rolling, is_growing;
+  bool has_constant_exit, has_constant_test; /* in this trip */
+};
+
+typedef struct {
+  Path path;
+  PendingList pending;
+  uint32_t returns, pins, continuations;
+} Snapshot;
+
+static PendingList copy_pending(Evaluator *ev, PendingList list) {
+  VEC_COPY(ev->arena, list, list);
+  return list;
+}
+
+static Snapshot take_snapshot(Evaluator *ev) {
+  return (Snapshot){path_leave(ev), copy_pending(ev, ev->frame->pending),
+                    ev->frame->returns.edges.count, ev->pins.count, ev->continuations.count};
+}
+
+static void restore(Evaluator *ev, Snapshot *snapshot) {
+  ev->frame->pending = copy_pending(ev, snapshot->pending);
+  ev->frame->returns.edges.count = snapshot->returns;
+  ev->pins.count = snapshot->pins;
+  ev->continuations.count = snapshot->continuations;
+  path_branch_off(ev, &snapshot->path);
+}
+
+static bool is_numeric(const Loop *loop) {
+  return loop->opener && loop->opener->action == DO_NUMERIC_FOR;
+}
+
+/* Leaves the loop unless the condition holds. */
+static void exit_unless(Evaluator *ev, Loop *loop, IrRef condition) {
+  Path stays = path_fork(ev, ir_unary(ev->ir, IR_NOT, condition));
+  loop->has_constant_exit |= !ev->alive || !stays.alive;
+  go_to(ev, loop->frame->proto->code[loop->end].next);
+  path_resume(ev, stays);
+}
+
+static void begin(Evaluator *ev, Loop *loop) {
+  loop->frame->pc = loop->pc;
+  if (!is_numeric(loop)) return;
+  IrRef starts;
+  loop->counter = counter_prepare(ev, loop->opener->a, &starts);
+  exit_unless(ev, loop, starts);
+}
+
+static void fetch_variables(Evaluator *ev, Loop *loop) {
+  int a = loop->opener->a, count = loop->opener->wanted;
+  if (is_numeric(loop)) {
+    register_set(ev, a + 3, register_get(ev, a));
+    return;
+  }
+  Values next = call(ev, register_get(ev, a),
+                     VALUES(ev, register_get(ev, a + 1), register_get(ev, a + 2)), count, false);
+  exit_unless(ev, loop, value_has_kind(ev, values_at(next, 0), ~KIND(V_NIL)));
+  Value control = value_only(ev, values_at(next, 0), ~KIND(V_NIL));
+  register_set(ev, a + 2, control);
+  for (int i = 0; i < count; i++) register_set(ev, a + 4 + i, i ? values_at(next, i) : control);
+}
+
+/* From the top of the loop to the top again. The path is dead if nothing comes round. */
+static void run_trip(Evaluator *ev, Loop *loop) {
+  const Instruction *first = &loop->frame->proto->code[loop->pc];
+  loop->has_constant_exit = loop->has_constant_test = false;
+  loop->frame->pc = loop->pc;
+  if (loop->opener) {
+    fetch_variables(ev, loop);
+    go_to(ev, loop->pc + 1);
+  } else {
+    run_from(ev, loop->pc);
+  }
+  run_region(ev, loop->pc + 1, loop->end);
+  gather(ev, loop->opener ? loop->end : loop->pc);
+  loop->frame->pc = loop->pc;
+  count_trip(ev);
+  if (ev->alive && is_numeric(loop)) exit_unless(ev, loop, counter_advance(ev, first->a));
+}
+
+void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant) {
+  Loop *loop = ev->loop;
+  if (!loop || loop->frame != ev->frame || loop->opener || !is_constant) return;
+  loop->has_constant_test = true;
+  loop->has_constant_exit |=
+      test->target < loop->pc || test->target >= loop->end || test->next >= loop->end;
+}
+
+typedef struct {
+  uint64_t work, exits, list_accesses, steps;
+} Tally;
+
+static Tally tally(const Evaluator *ev) {
+  const IrFunction *ir = ev->ir;
+  Tally now = {ir->values.count - ir->shared_count, ev->frame->returns.edges.count,
+               ev->list_accesses, ev->steps};
+  VEC_EACH (pending, ev->frame->pending) now.exits += pending->join.edges.count;
+  return now;
+}
+
+static bool may_go_on(const Evaluator *ev, const Loop *loop, Insistence insistence, Tally start,
+                      uint64_t trips) {
+  Tally now = tally(ev);
+  IrRef further = loop->counter.further_trips;
+  uint64_t total =
+      further && ir_is_const(ev->ir, further) ? (uint64_t)ir_at(ev->ir, further)->imm.i + 1 : trips;
+  if (total == 0 || total > STATIC_TRIPS) return false;
+  uint64_t work = (now.work - start.work) * total / trips;
+  bool exits = now.exits > start.exits, uses_lists = now.list_accesses > start.list_accesses;
+  if ((now.steps - start.steps) * total / trips > STATIC_STEPS) return false;
+  if (work == 0 && !exits) return true;
+  bool insists = insistence != UNROLL_IF_SMALL || (ev->plan->insists && uses_lists);
+  if (!loop->has_constant_exit && !(insists && loop->has_constant_test)) return false;
+  if (insists) return work <= (ev->plan->insists ? INSISTED_WORK : COUNTED_WORK);
+  if (uses_lists) return work <= (exits ? SCALAR_WORK : LIST_WORK);
+  return work <= SCALAR_WORK && total <= (exits ? EXITING_TRIPS : SCALAR_TRIPS);
+}
+
+/* Makes constants of captured bounds, if there are few trips between them. */
+static void pin_bounds(Evaluator *ev, Loop *loop, Insistence insistence) {
+  int a = loop->opener->a;
+  Value bounds[] = {register_get(ev, a), register_get(ev, a + 1), register_get(ev, a + 2)};
+  double now[3];
+  for (int i = 0; i < 3; i++) {
+    if (!value_is(bounds[i], NUMBERS) || !values_are_uniform(ev, &bounds[i], 1)) return;
+    now[i] = known_now(ev, number_as_float(ev, bounds[i])).now.f;
+  }
+  if (insistence == UNROLL_IF_SMALL && !ev->plan->insists &&
+      !((now[1] - now[0]) / now[2] < SCALAR_TRIPS))
+    return;
+  for (int i = 0; i < 3; i++)
+    register_set(ev, a + i, pin_number(ev, bounds[i], insistence ? pin : pin_by_choice));
+}
+
+static bool unroll(Evaluator *ev, Loop *loop, Insistence insistence) {
+  loop->frame->pc = loop->pc;
+  if (is_numeric(loop)) pin_bounds(ev, loop, insistence);
+  begin(ev, loop);
+  Tally start = tally(ev);
+  for (uint64_t trips = 1; ev->alive; trips++) {
+    run_trip(ev, loop);
+    if (insistence == UNROLL_TO_LIMIT && trips == MAX_GROWING_TRIPS)
+      fail(ev, "a loop that keeps the tables or strings it makes went past the limit of %d trips",
+           MAX_GROWING_TRIPS);
+    if (insistence != UNROLL_TO_LIMIT && ev->alive &&
+        !may_go_on(ev, loop, insistence, start, trips))
+      return false;
+  }
+  return true;
+}
+
+/* As when `z` starts as `c` and is then replaced. After one trip the two are apart for good. */
+static bool confuses_tables(const Evaluator *ev, const Header *header) {
+  VEC_EACH (entry, header->cells) {
+    int tables = 0;
+    VEC_EACH (known, entry->form) tables += value_is(known->sample, TABLES);
+    if (tables > 1 && cell_at(ev, entry->cell)->key.kind != KEY_HIDDEN) return true;
+  }
+  return false;
+}
+
+static void run_pass(Evaluator *ev, Loop *loop, Header *header) {
+  header_widen(ev, header);
+  header_open(ev, header, state_fork(&ev->state));
+  header_jump(ev, header);
+  header_enter(ev, header);
+  Value counter = is_numeric(loop) ? register_get(ev, loop->opener->a) : NIL;
+  loop->counter_phi = counter.kind == V_INTEGER ? counter.parts[INTEGER_PART] : 0;
+  if (loop->counter_phi) ir_at(ev->ir, loop->counter_phi)->range = loop->counter.range;
+  run_trip(ev, loop);
+  if (!ev->alive) return;
+  forget_dead_registers(ev, loop->opener ? loop->end : loop->pc);
+  header_meet(ev, header);
+  header_jump(ev, header);
+}
+
+/* Unrolling comes first, since tables that constants count cost nothing. */
+static void box_piles(Evaluator *ev, const Loop *loop, const Header *header) {
+  if (advice_for(ev, ADVICE_UNROLL, loop->site) == UNROLL_IF_SMALL) return;
+  if (boxed_advise_piles(ev, header)) start_again(ev);
+}
+
+/* Gives false, with the path back at the top, if a trip should be peeled off first. */
+static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
+  if (!ev->alive) return true;
+  forget_dead_registers(ev, loop->opener ? loop->end : loop->pc);
+  Header header = {.scope = loop->frame->returns.scope};
+  align_objects(ev, &header.scope, NULL);
+  if (is_numeric(loop))
+    header_vary(ev, &header, stack_cell(ev, loop->frame->base + (uint32_t)loop->opener->a));
+  Snapshot top = take_snapshot(ev);
+  loop->is_rolling = true;
+  for (int passes = 0, growing = 0;; passes++) {
+    restore(ev, &top);
+    if (may_peel && confuses_tables(ev, &header)) {
+      loop->is_rolling = false;
+      return false;
+    }
+    run_pass(ev, loop, &header);
+    if (!header.grew) return true;
+    growing += header.gained_identity;
+    loop->is_growing = growing > MOST_GROWING_PASSES || passes > MOST_PASSES;
+    if (growing > PASSES_BEFORE_BOXING) box_piles(ev, loop, &header);
+    if (loop->is_growing)
+      refuse(ev, "a loop whose tables, closures or strings pile up past the limit of %d trips",
+             MAX_GROWING_TRIPS);
+  }
+}
+
+static void unroll_or_roll(Evaluator *ev, Loop *loop) {
+  if (!advice_for(ev, ADVICE_ROLL, loop->site)) {
+    Snapshot before = take_snapshot(ev);
+    restore(ev, &before);
+    if (unroll(ev, loop, advice_for(ev, ADVICE_UNROLL, loop->site))) return;
+    advise(ev, ADVICE_ROLL, loop->site, true);
+    restore(ev, &before);
+  }
+  begin(ev, loop);
+  if (roll(ev, loop, true)) return;
+  run_trip(ev, loop);
+  roll(ev, loop, false);
+}
+
+void run_loop(Evaluator *ev, int pc, bool is_for) {
+  const Instruction *first = &ev->frame->proto->code[pc];
+  ev->frame->pc = pc;
+  Loop loop = {.outer = ev->loop,
+               .frame = ev->frame,
+               .opener = is_for ? first : NULL,
+               .pc = pc,
+               .end = is_for ? first->target : first->loop_end,
+               .site = current_site(ev)};
+  if (is_for && !is_numeric(&loop) &&
+      !is_false(ev, value_truth(ev, register_get(ev, first->a + 3))))
+    refuse(ev, "a loop with a value to close");
+  nesting_enter(ev);
+  ev->loop = &loop;
+  /* A goto has entered in the middle. One trip as straight code brings every path to the top. */
+  if (!is_for && lowest_pending(ev, pc + 1, loop.end) < loop.end) run_trip(ev, &loop);
+  if (ev->alive) unroll_or_roll(ev, &loop);
+  ev->loop = loop.outer;
+  nesting_leave(ev);
+}
+
+void loop_blame(Evaluator *ev) {
+  for (const Loop *loop = ev->loop; loop; loop = loop->outer) {
+    Insistence tried = advice_for(ev, ADVICE_UNROLL, loop->site);
+    if (!loop->is_rolling || tried >= (loop->is_growing ? UNROLL_TO_LIMIT : UNROLL_IF_COUNTED))
+      continue;
+    advise(ev, ADVICE_UNROLL, loop->site, tried + 1);
+    ev->plan->advised = true;
+    return;
+  }
+}
+
+bool loop_is_rolling(const Evaluator *ev) {
+  for (const Loop *loop = ev->loop; loop; loop = loop->outer)
+    if (loop->is_rolling) return true;
+  return false;
+}
+
+const Counter *loop_counter(const Evaluator *ev, IrRef phi) {
+  for (const Loop *loop = ev->loop; loop; loop = loop->outer)
+    if (loop->is_rolling && loop->counter_phi == phi) return &loop->counter;
+  return NULL;
+}
+
+int64_t loop_longest_count(Evaluator *ev, int64_t limit) {
+  int64_t longest = 0;
+  for (const Loop *loop = ev->loop; loop; loop = loop->outer) {
+    IrRef highest = loop->counter.highest;
+    if (!loop->is_rolling || !highest || !ir_at(ev->ir, highest)->uniform) continue;
+    int64_t now = known_now(ev, highest).now.i, room = TABLE_GROWTH;
+    while (room < now && room < limit) room *= 2;
+    if (now > limit) continue;
+    VEC_PUSH(ev->arena, ev->pins, (Assumption){highest, {INT64_MIN, room}, 0});
+    if (now > longest) longest = now;
+  }
+  return longest;
+}

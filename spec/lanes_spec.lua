@@ -102,3 +102,30 @@ describe("elements that loop", function()
     end)
   end)
 end)
+
+-- The CPU runs every arm of a small function that calls the math library or can fail.
+describe("elements that branch", function()
+  helpers.each_device(function()
+    local function piecewise(x)
+      if x == 100 then error("a hundred") end
+      if x <= 0 then return x, false end
+      if x >= 200 then error("too large") end
+      if x < 2 then return math.log(x), true end
+      return x ^ 0.3, x > 9
+    end
+
+    it("keep only the arm that they take", function()
+      local xs = list(203, function(i) return (i * 37 % 101 - 40) / 4 end)
+      xs[7], xs[50] = -math.huge, 0.0
+      helpers.agrees(piecewise, { xs }, { tolerance = 1e-14 })
+    end)
+
+    it("report the lowest failure, and its own message", function()
+      for _, case in ipairs({ { 100, 300, "a hundred" }, { 300, 100, "too large" } }) do
+        local xs = list(203, function(i) return i / 4 end)
+        xs[70], xs[71] = case[1], case[2]
+        helpers.raises(function() gpu.array(xs):map(piecewise):totable() end, case[3], "element 70")
+      end
+    end)
+  end)
+end)

@@ -1,4 +1,4 @@
-/* What printer.c, strip_printer.c and lanes.c call of each other. */
+/* What printer.c, strip_printer.c, lanes.c and masks.c call of each other. */
 #ifndef GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 #define GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 
@@ -10,6 +10,7 @@ void print_instruction(Printer *printer, const Program *program, IrRef ref, bool
 
 /* For a value that is a cast, it may read the cast's argument instead. */
 void print_outputs(Printer *printer, const Program *program, const IrRef *values);
+void print_zero_outputs(Text *out, const Program *program);
 
 /* Gives a jump's arguments to its target's parameters. */
 void print_block_arguments(Text *out, const Program *program, const IrExit *exit);

@@ -1,6 +1,7 @@
 #include "codegen/facts.h"
 
 #include "codegen/lanes.h"
+#include "codegen/masks.h"
 #include "codegen/strip.h"
 
 static uint32_t cost_of(IrOp op) {
@@ -51,7 +52,10 @@ ProgramFacts program_facts(const Program *program) {
     if (value->op == IR_INDEX) facts.indices |= (uint16_t)(1U << index_bit(value));
   }
   for (uint32_t block = 0; block < ir->blocks.count; block++) note_block(&facts, ir, block);
-  if (!facts.loops) return facts;
+  if (!facts.loops) {
+    facts.vectorises = program_vectorises(program);
+    return facts;
+  }
   /* If memory runs out, the loops are printed plainly. */
   Survey survey = {.program = program, .facts = &facts};
   Error ignored;

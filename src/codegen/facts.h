@@ -10,6 +10,7 @@ typedef struct {
   uint32_t cost;    /* of one pass through all its code, in additions */
   uint16_t indices; /* a bit for each axis whose index it reads, and FLAT_INDEX_BIT */
   bool loops, writes_arrays, has_locals;
+  bool vectorises;  /* see codegen/masks.h */
   bool suits_lanes; /* see codegen/lanes.h */
   bool has_strips;  /* see codegen/strip.h */
 } ProgramFacts;

@@ -218,6 +218,9 @@ void print_fold(Printer *printer, const Kernel *kernel, const void *fold_plan) {
                    &walk->addresses.items[walk->addresses.count - 1],
                    fold_kept_count(&plan->form, kernel)};
   folder.elements.steps.count -= plan->form.state.kind == FOLD_CUSTOM;
+  /* Scans and custom folds take their elements one after another. */
+  printer->is_vectorised &=
+      plan->form.schedule == SCHEDULE_REDUCE_LOOPS && plan->form.state.kind != FOLD_CUSTOM;
   print_element_function(printer, &folder.elements);
   if (plan->form.state.kind == FOLD_CUSTOM) print_custom_step(&folder);
   print_index_type(printer, walk);

@@ -24,13 +24,14 @@ const char *result_type_name(const Kernel *kernel, uint32_t result) {
 }
 
 ProgramFacts kernel_facts(const Kernel *kernel) {
-  ProgramFacts sum = {0};
+  ProgramFacts sum = {.vectorises = true};
   VEC_EACH (step, kernel->steps) {
     sum.cost += step->facts.cost;
     sum.loops |= step->facts.loops;
     sum.writes_arrays |= step->facts.writes_arrays;
     sum.has_strips |= step->facts.has_strips;
     sum.has_locals |= step->facts.has_locals;
+    sum.vectorises &= step->facts.vectorises;
   }
   return sum;
 }
@@ -62,6 +63,7 @@ Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel, Sch
                    const void *plan) {
   check_abilities(arena, target, kernel);
   Printer printer = {.text.arena = arena, .target = target};
+  printer.is_vectorised = !target->has_blocks && kernel_facts(kernel).vectorises;
   prelude_read(&printer.prelude, arena, target->dialect);
   text_line(&printer.text, "typedef struct { i64 at[%u]; } Parameters;", kernel->word_count);
   text_line(&printer.text, "typedef %sconst i64 *Words;\n", kernel->spills ? "GF_GLOBAL " : "");
@@ -110,6 +112,18 @@ static const Wire *print_step_call(Printer *printer, const Kernel *kernel, uint3
   return program->failures.count ? &kernel->wires.items[step->first_wire + wire_count] : NULL;
 }
 
+/* Keeps the element's first fault. Given a branch, the compiler would not vectorise the search for
+ * the lowest. */
+static void print_fault(Printer *printer, uint32_t step, const Program *program, Wire position) {
+  Text *out = &printer->text;
+  const char *fault = arena_format(out->arena, "((u64)%u << %d) + (u64)x%u * %u + (failure - 1)",
+                                   step, FAULT_STEP_SHIFT, position.index, program->failures.count);
+  if (printer->is_vectorised)
+    text_line(out, "fault &= (%s) | -(u64)(!failure | (fault != GF_NO_FAULT));", fault);
+  else
+    text_line(out, "if (failure && fault == GF_NO_FAULT) fault = %s;", fault);
+}
+
 /* After a failure the values mean nothing, and a loop might never end on them. */
 static void print_step(Printer *printer, const Kernel *kernel, uint32_t number) {
   Text *out = &printer->text;
@@ -122,11 +136,7 @@ static void print_step(Printer *printer, const Kernel *kernel, uint32_t number) 
   text_indent(out);
   if (program->failures.count) text_print(out, "failure = ");
   const Wire *position = print_step_call(printer, kernel, number);
-  if (position)
-    text_line(out,
-              "if (failure && fault == GF_NO_FAULT) "
-              "fault = ((u64)%u << %d) + (u64)x%u * %u + (failure - 1);",
-              number, FAULT_STEP_SHIFT, position->index, program->failures.count);
+  if (position) print_fault(printer, number, program, *position);
   if (guarded) text_line(out, "}");
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/block_printer.h"
 #include "codegen/loops.h"
+#include "codegen/masks.h"
 #include "codegen/operation.h"
 
 /* Beyond these, the compiler takes too long. */
@@ -15,13 +16,6 @@ enum { SKIPPED_COST = 24 };
 /* A batch gives up once fewer than a quarter of its lanes have been busy on average, after some
  * iterations of grace. Its stragglers then start again one by one, which a pure program allows. */
 enum { LEAST_BUSY_PART = 4, GRACE_ITERATIONS = 16 };
-
-static bool has_vector_form(const Program *program, IrOp op) {
-  if (ir_ops[op].class == CLASS_COSTLY) return op == IR_DIV;
-  if (ir_ops[op].class != CLASS_LIBRARY || (op >= IR_FLOOR && op <= IR_SQRT)) return true;
-  return program->math != MATH_EXACT && op != IR_CBRT && op != IR_LOG2 && op != IR_LOG10 &&
-         op != IR_LOGB;
-}
 
 bool program_suits_lanes(Arena *arena, const Program *program) {
   const IrFunction *ir = &program->ir;
@@ -90,10 +84,8 @@ static void fetch(LanePrinter *lanes, IrRef ref) {
             ref, ref);
 }
 
-/* A bool is kept as wide as an f32, to share its vectors' shape. */
 static const char *kept_type(const LanePrinter *lanes, IrRef ref) {
-  IrType type = ir_at(lanes->ir, ref)->type;
-  return value_type_name(type == TYPE_BOOL ? TYPE_I32 : type);
+  return blended_type_name(ir_at(lanes->ir, ref)->type);
 }
 
 static void print_results(const LanePrinter *lanes, const IrExit *exit) {

@@ -2,6 +2,7 @@
 
 #include "codegen/block_printer.h"
 #include "codegen/loop_exits.h"
+#include "codegen/masks.h"
 #include "codegen/operation.h"
 
 #include <string.h>
@@ -121,6 +122,15 @@ void print_outputs(Printer *printer, const Program *program, const IrRef *values
   }
 }
 
+void print_zero_outputs(Text *out, const Program *program) {
+  for (uint32_t i = 0; i < program->outputs.count; i++) {
+    if (dtypes[program->outputs.items[i]].kind == KIND_COMPLEX)
+      text_line(out, "out%u->re = out%u->im = 0;", i, i);
+    else
+      text_line(out, "*out%u = 0;", i);
+  }
+}
+
 static void print_exit(Printer *printer, const Program *program, uint32_t number, bool is_latch,
                        LoopExits *exits) {
   Text *out = &printer->text;
@@ -167,17 +177,10 @@ static void print_block(Printer *printer, const Program *program, uint32_t numbe
   print_exit(printer, program, number, loop && number == loop->latch, exits);
 }
 
-void print_program(Printer *printer, const char *name, const Program *program,
-                   const ProgramFacts *facts) {
+static void print_body(Printer *printer, const Program *program, const ProgramFacts *facts) {
   Text *out = &printer->text;
-  print_signature(out, name, program, facts->indices);
   print_declarations(out, &program->ir);
-  for (uint32_t i = 0; i < program->outputs.count && program->failures.count; i++) {
-    if (dtypes[program->outputs.items[i]].kind == KIND_COMPLEX)
-      text_line(out, "out%u->re = out%u->im = 0;", i, i);
-    else
-      text_line(out, "*out%u = 0;", i);
-  }
+  if (program->failures.count) print_zero_outputs(out, program);
   const StripLoop **loops = printer->target->has_blocks && facts->has_strips
                                 ? strip_loops_find(out->arena, program)
                                 : NULL;
@@ -186,5 +189,19 @@ void print_program(Printer *printer, const char *name, const Program *program,
   for (uint32_t block = 0; block < program->ir.blocks.count; block++)
     print_block(printer, program, block, loops ? loops[block] : NULL, exits);
   loop_exits_close(out, exits);
+}
+
+void print_program(Printer *printer, const char *name, const Program *program,
+                   const ProgramFacts *facts) {
+  Text *out = &printer->text;
+  bool may_mask = printer->is_vectorised && program_needs_masks(program);
+  print_signature(out, name, program, facts->indices);
+  if (may_mask) {
+    text_print(out, "#if " MASKS_PAY "\n");
+    print_masked_body(printer, program);
+    text_print(out, "#else\n");
+  }
+  print_body(printer, program, facts);
+  if (may_mask) text_print(out, "#endif\n");
   text_line(out, "}\n");
 }

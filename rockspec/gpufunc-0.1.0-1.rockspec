@@ -85,6 +85,7 @@ build = {
         "src/codegen/map_lockstep.c",
         "src/codegen/map_rows.c",
         "src/codegen/map_tiles.c",
+        "src/codegen/masks.c",
         "src/codegen/operation.c",
         "src/codegen/prelude.c",
         "src/codegen/printer.c",

@@ -48,6 +48,23 @@ describe("what can't be translated", function()
       helpers.raises(function() gpu.ones(1):map(parse) end, "runs only on the host")
     end)
 
+    it("fails only the elements that reach it, behind a branch that data decides", function()
+      local root = helpers.chunk([[return function(v)
+        if v < 0 then print("negative", v) end
+        if v ~= v then io.stderr:write("not a number") end
+        return math.sqrt(v)
+      end]])
+      helpers.agrees(root, { { 0.0, 2.0 } })
+      local exact = gpu.func(root, { math = "exact" })
+      helpers.raises(function() exact(gpu.array({ 1, -1.0 })):eval() end, "chunk:2:", "print", "element 2")
+      helpers.raises(function() exact(gpu.array({ 0 / 0, 1 })):eval() end, "chunk:3:", "stderr", "element 1")
+      refuses("return function(v) assert(v > 0)\nprint(v) return v end", "chunk:2:", "print")
+    end)
+
+    it("is refused without a line if it is the mapped function itself", function()
+      helpers.raises(function() gpu.ones(1):map(print) end, "gpufunc: cannot translate a call to print")
+    end)
+
     it("includes a result that holds itself", function()
       refuses("return function(v) local t = { v = v } t.self = t return t end", "cycle")
     end)

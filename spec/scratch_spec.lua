@@ -64,6 +64,19 @@ describe("writes to captured state", function()
       ]]), { { -2.0, 0.5, 3.0 } })
     end)
 
+    it("may be made by data to lists that are allocated beforehand", function()
+      local source = [[
+        local long, short = {}, { 0, 0, 0, 0 }
+        for i = 1, 50 do long[i] = -1 end
+        return function(n)
+          for i = 1, n do long[i] = i * i end
+          short[n % 4 + 1] = long[n // 2 + 1]
+          return long[n], short[n % 4 + 1]
+        end
+      ]]
+      helpers.agrees(chunk(source), { { 50, 1, 2, 7 } }, { reference = chunk(source) })
+    end)
+
     it("may fill a cache on the first call", function()
       local source = [[
         local factorials
@@ -90,6 +103,8 @@ describe("writes to captured state", function()
       ["a value kept on some paths"] = "local kept = 0 return function(v)\nif v > 1 then kept = v end return kept end",
       ["the previous element"] = "local last return function(v)\nlocal before = last or 0 last = v return before end",
       ["a growing list"] = "local seen = {} return function(v)\nseen[#seen + 1] = v return #seen end",
+      ["a histogram"] = "local n = { 0, 0 } return function(v) local k = v > 1 and 2 or 1\nn[k] = n[k] + 1 return n[k] end",
+      ["the keys that others left"] = "local t = {} return function(v) for i = 0, v do t[i] = v end\nreturn next(t, 1) end",
     }) do
       it("are refused for " .. title, function()
         raises(function() gpu.array({ 2.0, 1.0 }):map(chunk(source)) end, "chunk:2:")

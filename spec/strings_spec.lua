@@ -23,7 +23,7 @@ describe("strings inside functions", function()
       local rates, names = { low = 0.5, high = 2 }, { "low", "high", "unknown" }
       agrees(function(i)
         local size = i > 1 and "high" or "low"
-        return rates[size], rates[names[i]] or -1, size == names[i], #size, size:byte(1)
+        return rates[size], rates[names[i]] or -1, size == names[i], #size, size:byte(1), names[i]:byte(i)
       end, { { 1, 2, 3 } })
     end)
 
@@ -37,6 +37,17 @@ describe("strings inside functions", function()
         return type(value) == "number", value ~= nil and math.type(value) == "integer", type(type) == "function",
           tonumber(x), type({}) == "table"
       end, { { 2.0, 0.5, -1.0 } })
+    end)
+
+    it("round a number that is formatted and read back", function()
+      local function round(x, places) return tonumber(string.format("%." .. places .. "f", x)) end
+      local numbers = { 0.125, 0.375, 2.5, 3.5, 1.005, 2.675, 1.115, -1.115, -0.001, 0.045, 2 ^ 46 + 0.375 }
+      table.move(helpers.edge_floats, 1, #helpers.edge_floats, #numbers + 1, numbers)
+      for i = 1, 400 do numbers[#numbers + 1] = (i - 200.5) / 100 end
+      agrees(function(x)
+        return round(x, 2) or 7.0, round(x, 0) or 7, math.type(round(x, 0)) == "integer", round(x, 15) or 7.0,
+          x - x == 0 and ("%f"):format(x) + 0 or 7.0
+      end, { numbers })
     end)
 
     it("are read again when captured or passed", function()

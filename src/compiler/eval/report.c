@@ -26,17 +26,22 @@ static const char *place_of(Evaluator *ev, const Frame *frame) {
   return place(ev, frame->proto, frame->proto->code[frame->pc].line);
 }
 
-const char *position(Evaluator *ev, int level) {
-  const Frame *frame = users_frame(ev->frame);
-  for (; frame && level > 1 && users_frame(frame->caller); level--)
-    frame = users_frame(frame->caller);
-  if (frame) return place_of(ev, frame);
+/* Of the first function of the user's that was read, or NULL. */
+static const char *place_of_function(Evaluator *ev) {
   VEC_EACH (read, ev->protos) {
     const Proto *proto = *read;
     if (!is_internal(proto))
       return place(ev, proto, proto->first_line ? proto->first_line : proto->code->line);
   }
-  return "?";
+  return NULL;
+}
+
+const char *position(Evaluator *ev, int level) {
+  const Frame *frame = users_frame(ev->frame);
+  for (; frame && level > 1 && users_frame(frame->caller); level--)
+    frame = users_frame(frame->caller);
+  const char *found = frame ? place_of(ev, frame) : place_of_function(ev);
+  return found ? arena_format(ev->arena, "%s: ", found) : "";
 }
 
 const char *culprit(Evaluator *ev, int operand) {
@@ -70,7 +75,7 @@ static const char *refusal(Evaluator *ev, const char *what) {
 }
 
 static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
-  arena_raise(ev->arena, "%s: %s", position(ev, 1), refusal(ev, what));
+  arena_raise(ev->arena, "%s%s", position(ev, 1), refusal(ev, what));
 }
 
 #define FORMAT_ARGUMENTS(text, format) \
@@ -104,8 +109,7 @@ void start_again(Evaluator *ev) {
 
 void fail_at_level(Evaluator *ev, int level, const char *message) {
   if (!ev->alive) return;
-  const char *text =
-      arena_format(ev->arena, "%s: %.*s", position(ev, level), SHOWN_MESSAGE, message);
+  const char *text = arena_format(ev->arena, "%s%.*s", position(ev, level), SHOWN_MESSAGE, message);
   ev->last_failure = value_of_text(ev, text).id;
   ir_fail(ev->ir, ev->last_failure);
   path_leave(ev);

@@ -18,7 +18,7 @@ Value fail(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 void fail_at_level(Evaluator *ev, int level, const char *message);
 void fail_unless(Evaluator *ev, IrRef condition, const char *format, ...) PRINTF_LIKE(3, 4);
 
-const char *position(Evaluator *ev, int level); /* "chunk:line" of the user's code */
+const char *position(Evaluator *ev, int level); /* "chunk:line: " in the user's code, or "" */
 const char *chain_of_calls(Evaluator *ev);
 const char *culprit(Evaluator *ev, int operand); /* " (local 'x')" or "" */
 uint64_t current_site(const Evaluator *ev);

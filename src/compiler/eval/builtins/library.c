@@ -52,6 +52,8 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
     given[i] = pin_number(ev, args.items[i], self->detail == PURE_EXACT ? pin : pin_if_insisting);
     are_constants &= constant_to_host(ev, given[i], &host) && host.kind <= HOST_STRING;
   }
+  if (!are_constants && given[0].kind == V_NIL) /* as from a list of strings that data indexes */
+    return values_one(ev, fail(ev, "bad argument #1 to '%s' (got nil)", builtin_short_name(self)));
   if (are_constants || self->detail == PURE_EXACT)
     return call_pure(ev, self->name, (Values){.items = given, .count = args.count});
   if (self->detail == PURE_FORMAT)

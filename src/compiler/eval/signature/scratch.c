@@ -32,7 +32,7 @@ static _Noreturn void refuse_carried(Evaluator *ev, Cell cell) {
         arena_format(ev->arena, "the global or captured field '%.100s'", key_text(ev, cell.key));
   }
   arena_raise(ev->arena,
-              "%s: cannot translate a write to %s, which may be read before an element has written "
+              "%scannot translate a write to %s, which may be read before an element has written "
               "it: one element's answer would depend on the others'%s",
               cell.written_at, place, cell.written_from);
 }

@@ -19,10 +19,6 @@ typedef struct {
   Device *device;
 } Array;
 
-static inline Device *array_device(const Array *array) {
-  return array->device;
-}
-
 /* The offsets of the lowest element and of the one past the highest. */
 typedef struct {
   int64_t first, end;

@@ -56,7 +56,7 @@ void arena_rethrow(Arena *arena, const Error *error) {
   longjmp(arena->escape->jump, 1);
 }
 
-static _Noreturn void raise_no_memory(Arena *arena) {
+void arena_raise_no_memory(Arena *arena) {
   Error error;
   error_no_memory(&error);
   arena_rethrow(arena, &error);
@@ -67,7 +67,7 @@ static ArenaChunk *add_chunk(Arena *arena, size_t size) {
   if (capacity > LARGEST_SHARED_CHUNK) capacity = LARGEST_SHARED_CHUNK;
   if (capacity < size) capacity = size;
   ArenaChunk *chunk = calloc(1, sizeof *chunk + capacity);
-  if (!chunk) raise_no_memory(arena);
+  if (!chunk) arena_raise_no_memory(arena);
   chunk->capacity = capacity;
   chunk->next = arena->chunks;
   arena->chunks = chunk;
@@ -76,7 +76,7 @@ static ArenaChunk *add_chunk(Arena *arena, size_t size) {
 }
 
 void *arena_allocate(Arena *arena, size_t size) {
-  if (size > SIZE_MAX / 2) raise_no_memory(arena);
+  if (size > SIZE_MAX / 2) arena_raise_no_memory(arena);
   size_t taken = (size + GAP + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   ArenaChunk *chunk = arena->chunks;
   if (!chunk || chunk->capacity - chunk->used < taken) chunk = add_chunk(arena, taken);
@@ -111,7 +111,7 @@ char *arena_format(Arena *arena, const char *format, ...) {
 }
 
 void *arena_grow(Arena *arena, void *items, uint32_t *capacity, size_t item_size) {
-  if (*capacity > UINT32_MAX / 2) raise_no_memory(arena);
+  if (*capacity > UINT32_MAX / 2) arena_raise_no_memory(arena);
   uint32_t larger = *capacity ? *capacity * 2 : 4;
   void *moved = arena_allocate(arena, larger * item_size);
   if (items) memcpy(moved, items, *capacity * item_size);

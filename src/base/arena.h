@@ -23,6 +23,7 @@ typedef struct {
 bool arena_run(Arena *arena, void (*body)(void *context), void *context, Error *error);
 _Noreturn void arena_raise(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void arena_rethrow(Arena *arena, const Error *error);
+_Noreturn void arena_raise_no_memory(Arena *arena);
 
 void *arena_allocate(Arena *arena, size_t size);                /* zeroed */
 void *arena_copy(Arena *arena, const void *bytes, size_t size); /* followed by a zero byte */

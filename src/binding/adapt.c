@@ -1,6 +1,5 @@
 #include "binding/adapt.h"
 
-#include <lauxlib.h>
 #include <stdbool.h>
 
 void adapt_push_operand(lua_State *L, int index) {

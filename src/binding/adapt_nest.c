@@ -1,6 +1,6 @@
 /* gpu.adapt. It keeps a list of unfinished tables, so that no nest is too deep. */
 #include "binding/array_value.h"
-#include "binding/kernels.h"
+#include "binding/arrays.h"
 #include "binding/state.h"
 #include "runtime/map.h"
 

@@ -4,7 +4,6 @@
 #include "binding/state.h"
 
 #include <inttypes.h>
-#include <lauxlib.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +104,10 @@ int resolve_axis(lua_State *L, int64_t axis, int ndim) {
 
 int check_axis(lua_State *L, int index, int ndim) {
   return resolve_axis(L, check_integer(L, index, "an axis"), ndim);
+}
+
+int check_axis_or_first(lua_State *L, int index, int ndim) {
+  return lua_isnoneornil(L, index) ? resolve_axis(L, 1, ndim) : check_axis(L, index, ndim);
 }
 
 DType check_dtype(lua_State *L, int index) {

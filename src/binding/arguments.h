@@ -24,6 +24,7 @@ void check_shape_fits(lua_State *L, const Shape *shape);
 /* Turn an axis among `ndim`, counted from 1 or back from -1, into one counted from 0. */
 int resolve_axis(lua_State *L, int64_t axis, int ndim);
 int check_axis(lua_State *L, int index, int ndim);
+int check_axis_or_first(lua_State *L, int index, int ndim);
 
 DType check_dtype(lua_State *L, int index);
 Device *check_device(lua_State *L, int index);

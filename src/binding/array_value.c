@@ -4,7 +4,6 @@
 #include "binding/state.h"
 #include "runtime/transfer.h"
 
-#include <lauxlib.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -69,14 +68,22 @@ void array_value_open(lua_State *L, int methods) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
 }
 
+void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count) {
+  state_relieve_pressure(L, runtime);
+  for (int i = 0; i < count; i++) {
+    Handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
+    handle->mark = &ARRAY_KEY;
+    handle->array.storage = NULL;
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
+    lua_setmetatable(L, -2);
+    blanks[i] = &handle->array;
+  }
+}
+
 Array *array_push_blank(lua_State *L) {
-  state_relieve_pressure(L, state_runtime(L));
-  Handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
-  handle->mark = &ARRAY_KEY;
-  handle->array.storage = NULL;
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
-  lua_setmetatable(L, -2);
-  return &handle->array;
+  Array *blank;
+  array_push_blanks(L, state_runtime(L), &blank, 1);
+  return blank;
 }
 
 Array *array_push_view(lua_State *L, const Array *array) {

@@ -4,6 +4,7 @@
 
 #include "array/array.h"
 #include "binding/lua_api.h"
+#include "runtime/runtime.h"
 
 /* Pushes the arrays' metatable, new, with the means of release in it and in `methods`. */
 void array_value_open(lua_State *L, int methods);
@@ -16,6 +17,7 @@ Array *array_check(lua_State *L, int index);
 /* Pushes an array without storage, which owns whatever the runtime then puts in it. This may run
  * the collector, and so any finalizer. */
 Array *array_push_blank(lua_State *L);
+void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count);
 
 /* Pushes another view of the same storage, for the caller to alter. */
 Array *array_push_view(lua_State *L, const Array *array);

@@ -105,7 +105,7 @@ static int call_named(lua_State *L) {
   return 1;
 }
 
-void complex_open(lua_State *L, int module) {
+void complex_open(lua_State *L, Tables tables) {
   static const char *const NAMES[] = {"complex", "real", "imag", "conj", "angle", NULL};
-  add_named(L, module, call_named, NAMES);
+  add_named(L, tables.module, call_named, NAMES);
 }

@@ -6,8 +6,6 @@
 #include "base/dtype.h"
 #include "binding/lua_api.h"
 
-void complex_open(lua_State *L, int module);
-
 bool complex_test(lua_State *L, int index, double parts[2]);
 void complex_push(lua_State *L, double re, double im);
 

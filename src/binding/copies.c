@@ -65,7 +65,7 @@ static int roll(lua_State *L) {
   Shape shape = array->shape;
   int64_t shift = check_integer(L, 2, "a shift");
   int axis = lua_isnoneornil(L, 3) ? -1 : check_axis(L, 3, shape.ndim);
-  if (axis < 0) array = array_push_reshaped(L, array, &(Shape){1, {shape_size(&shape)}});
+  if (axis < 0) array = array_push_flat(L, array);
   Operation cast;
   prepare_cast(L, &cast, array, array->dtype);
   Array *result = array_push_blank(L);
@@ -133,14 +133,10 @@ static int join(lua_State *L, int parts, int64_t count, int axis) {
   return 1;
 }
 
-static int optional_axis(lua_State *L, int ndim) {
-  return lua_isnil(L, 2) ? resolve_axis(L, 1, ndim) : check_axis(L, 2, ndim);
-}
-
 static int concat(lua_State *L) {
   lua_settop(L, 2);
   int64_t count = push_parts(L);
-  return join(L, 3, count, optional_axis(L, part_at(L, 3, 1)->shape.ndim));
+  return join(L, 3, count, check_axis_or_first(L, 2, part_at(L, 3, 1)->shape.ndim));
 }
 
 static int stack(lua_State *L) {
@@ -149,7 +145,7 @@ static int stack(lua_State *L) {
   const Array *first = part_at(L, 3, 1);
   if (first->shape.ndim == MAX_DIMENSIONS)
     raise_error(L, "arrays have at most %d dimensions", MAX_DIMENSIONS);
-  int axis = optional_axis(L, first->shape.ndim + 1);
+  int axis = check_axis_or_first(L, 2, first->shape.ndim + 1);
   for (int64_t i = count; i >= 1; i--) {
     check_joinable(L, first, part_at(L, 3, i), -1);
     array_unsqueeze(part_at(L, 3, i), axis);

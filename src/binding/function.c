@@ -4,7 +4,6 @@
 #include "binding/adapt.h"
 #include "binding/array_value.h"
 #include "binding/arrays.h"
-#include "binding/complex.h"
 #include "binding/function_value.h"
 #include "binding/gradient.h"
 #include "binding/invoke.h"
@@ -109,12 +108,6 @@ static bool operands_hold_array(lua_State *L, int first) {
   return found;
 }
 
-static const RuntimeFunction *check_self(lua_State *L) {
-  const RuntimeFunction *function = function_test(L, 1);
-  if (!function) raise_expected(L, 1, "the value before the colon", "a runtime function");
-  return function;
-}
-
 /* A translation adapts its operands for itself, but the interpreter does not. */
 static bool adapt_to_arrays(lua_State *L) {
   bool adapted = false;
@@ -123,7 +116,7 @@ static bool adapt_to_arrays(lua_State *L) {
 }
 
 static int call_function(lua_State *L) {
-  const RuntimeFunction *function = check_self(L);
+  const RuntimeFunction *function = function_check_self(L, "a runtime function");
   if (operands_hold_array(L, 2) || adapt_to_arrays(L)) {
     Invocation invocation;
     invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
@@ -138,7 +131,7 @@ static int call_function(lua_State *L) {
 
 static int source(lua_State *L) {
   Invocation invocation;
-  check_self(L);
+  function_check_self(L, "a runtime function");
   invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
   run_push_source(L, &invocation.call);
   return 1;
@@ -146,20 +139,10 @@ static int source(lua_State *L) {
 
 static int compile(lua_State *L) {
   Invocation invocation;
-  check_self(L);
+  function_check_self(L, "a runtime function");
   const char *target = check_string(L, 2, "the target");
   invoke_at(L, &invocation, PURPOSE_MAP, 1, 3, NULL);
   run_push_compiled(L, &invocation.call, target);
-  return 1;
-}
-
-static int describe(lua_State *L) {
-  const RuntimeFunction *function = check_self(L);
-  luaL_getmetafield(L, 1, "__name");
-  if (function->name)
-    lua_pushfstring(L, "%s: %s", lua_tostring(L, -1), function->name);
-  else
-    lua_pushfstring(L, "%s: %p", lua_tostring(L, -1), (const void *)function);
   return 1;
 }
 
@@ -188,7 +171,7 @@ static int call_prelude(lua_State *L) {
   return lua_gettop(L);
 }
 
-void function_open(lua_State *L, int module, int array_methods) {
+void function_open(lua_State *L, Tables tables) {
   static const luaL_Reg FUNCTIONS[] = {
       {"func", new_function}, {"map", map}, {"apply", apply}, {"generate", generate}, {NULL, NULL}};
   static const luaL_Reg ARRAY_METHODS[] = {
@@ -199,13 +182,11 @@ void function_open(lua_State *L, int module, int array_methods) {
                                      {"vjp", gradient_vjp},
                                      {NULL, NULL}};
   static const char *const IN_PRELUDE[] = {"columns", "rows", "row", NULL};
-  invoke_open(L);
+  variants_open(L);
   gradient_open(L);
-  add_functions(L, module, FUNCTIONS);
-  add_functions(L, array_methods, ARRAY_METHODS);
-  type_open(L, FUNCTION_TYPE, METHODS, describe, call_function);
-  add_named(L, module, call_prelude, IN_PRELUDE);
-  complex_open(L, module);
-  random_open(L, module);
-  library_name_functions(L, module);
+  add_functions(L, tables.module, FUNCTIONS);
+  add_functions(L, tables.methods, ARRAY_METHODS);
+  type_open(L, FUNCTION_TYPE, METHODS, function_describe, call_function);
+  add_named(L, tables.module, call_prelude, IN_PRELUDE);
+  library_name_functions(L, tables.module);
 }

@@ -5,15 +5,9 @@
 #include "binding/lua_api.h"
 #include "runtime/call.h"
 
-/* Adds gpu.func, map, apply and their kin to the module, and map and apply to the arrays' methods.
- * The elementwise functions must be in the module already. Both indices are absolute. */
-void function_open(lua_State *L, int module, int array_methods);
-
 /* Translates the function or string at `index` as one from two elements of `dtype` to a third, for
  * reduce and scan; the output is f64 where a function of i64 may give a float. The call has no
  * inputs. It pushes one value, which keeps the call valid. */
 Call function_push_combiner(lua_State *L, int index, DType dtype);
-
-void random_open(lua_State *L, int module);
 
 #endif

@@ -4,7 +4,6 @@
 #include "binding/arguments.h"
 #include "binding/script.h"
 
-#include <lauxlib.h>
 #include <string.h>
 
 EMBED_TEXT(source_script, "lua/gpufunc/internal/source.lua");
@@ -19,9 +18,24 @@ const RuntimeFunction *function_test(lua_State *L, int index) {
                                                                                          : NULL;
 }
 
-const RuntimeFunction *function_check_differentiable(lua_State *L, int index) {
-  const RuntimeFunction *function = function_test(L, index);
-  if (!function) raise_expected(L, index, "the value before the colon", "a runtime function");
+const RuntimeFunction *function_check_self(lua_State *L, const char *expected) {
+  const RuntimeFunction *function = function_test(L, 1);
+  if (!function) raise_expected(L, 1, "the value before the colon", expected);
+  return function;
+}
+
+int function_describe(lua_State *L) {
+  const RuntimeFunction *function = function_check_self(L, "a runtime function");
+  luaL_getmetafield(L, 1, "__name");
+  if (function->name)
+    lua_pushfstring(L, "%s: %s", lua_tostring(L, -1), function->name);
+  else
+    lua_pushfstring(L, "%s: %p", lua_tostring(L, -1), (const void *)function);
+  return 1;
+}
+
+const RuntimeFunction *function_check_differentiable(lua_State *L) {
+  const RuntimeFunction *function = function_check_self(L, "a runtime function");
   if (function->dtype != DTYPE_NONE && !dtype_is_inexact(function->dtype))
     raise_error(L, "a function whose results are cast to %s has no derivative",
                 dtypes[function->dtype].name);

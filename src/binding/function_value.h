@@ -19,8 +19,12 @@ typedef struct {
 } RuntimeFunction;
 
 const RuntimeFunction *function_test(lua_State *L, int index); /* of either type; or NULL */
-const RuntimeFunction *function_check_differentiable(lua_State *L, int index);
 void function_push_inner(lua_State *L, int index);
+
+/* For methods, whose function is argument 1. */
+const RuntimeFunction *function_check_self(lua_State *L, const char *expected);
+const RuntimeFunction *function_check_differentiable(lua_State *L);
+int function_describe(lua_State *L);
 
 /* Pushes a value of `type` from the stack's arguments, which are those of gpu.func. */
 void function_push_new(lua_State *L, const char *type);

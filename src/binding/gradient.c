@@ -15,7 +15,6 @@
 #include "binding/tables.h"
 #include "compiler/execute.h"
 
-#include <lauxlib.h>
 #include <string.h>
 
 enum { LAST_POSITION = 4096 };
@@ -74,7 +73,7 @@ static int check_position(lua_State *L) {
 }
 
 int gradient_grad(lua_State *L) {
-  RuntimeFunction options = *function_check_differentiable(L, 1);
+  RuntimeFunction options = *function_check_differentiable(L);
   int position = check_position(L);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &GRADIENTS_KEY);
   lua_pushvalue(L, 1);

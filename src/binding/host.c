@@ -4,8 +4,6 @@
 #include "binding/array_value.h"
 #include "binding/libraries.h"
 
-#include <lauxlib.h>
-
 static Recorder *recorder_of(Host *host) {
   return (Recorder *)host;
 }

@@ -1,30 +1,17 @@
-/* From a function and its operands to a call: finds a translation whose guards hold, or makes one.
- */
+/* From a function and its operands to a call, and from its outputs to its results. */
 #ifndef GPUFUNC_BINDING_INVOKE_H
 #define GPUFUNC_BINDING_INVOKE_H
 
-#include "binding/guard.h"
-#include "compiler/translate.h"
+#include "binding/variants.h"
 #include "runtime/call.h"
-
-typedef struct {
-  uint64_t seed, next_stream;
-} RandomState;
-
-enum { INVOCATION_ROOM = 384 };
 
 /* It points into itself, and is valid while what `invoke` pushed stays on the stack. */
 typedef struct {
   Call call;
   Array *const *targets;
   const Translation *translation;
-  GuardStack stack;
-  RandomState *random;
-  Scalar room[INVOCATION_ROOM];
+  Search search;
 } Invocation;
-
-void invoke_open(lua_State *L);
-RandomState *invoke_random_state(lua_State *L);
 
 /* `function` and `operands` are absolute indices; the function is no string or runtime function.
  * `shape` and `device` may be NULL. */

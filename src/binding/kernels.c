@@ -1,20 +1,14 @@
 /* gpu.kernel, and the ways to launch one. */
-#include "binding/kernels.h"
-
+#include "binding/arguments.h"
 #include "binding/array_value.h"
 #include "binding/function_value.h"
+#include "binding/groups.h"
 #include "binding/invoke.h"
 #include "binding/run.h"
 
 static int new_kernel(lua_State *L) {
   function_push_new(L, KERNEL_TYPE);
   return 1;
-}
-
-static const RuntimeFunction *check_kernel(lua_State *L) {
-  const RuntimeFunction *kernel = function_test(L, 1);
-  if (!kernel) raise_expected(L, 1, "the value before the colon", "a kernel");
-  return kernel;
 }
 
 /* The operands run from `first` to the top of the stack. */
@@ -37,13 +31,13 @@ static int launch_over(lua_State *L, const Shape *shape, Indexing indexing, int 
 }
 
 static int launch(lua_State *L) {
-  check_kernel(L);
+  function_check_self(L, "a kernel");
   Shape shape = check_shape(L, 2);
   return launch_over(L, &shape, INDICES_FROM_ONE, 3);
 }
 
 static int launch_from(lua_State *L) {
-  check_kernel(L);
+  function_check_self(L, "a kernel");
   int64_t first = check_integer(L, 2, "the first index");
   Shape shape = check_shape(L, 3);
   lua_pushinteger(L, first);
@@ -52,12 +46,12 @@ static int launch_from(lua_State *L) {
 }
 
 static int launch_at(lua_State *L) {
-  check_kernel(L);
+  function_check_self(L, "a kernel");
   const Array *list = array_test(L, 2);
   if (!list) raise_expected(L, 2, "the index list", "an array");
   const Shape *shape = &list->shape;
-  if (dtype_is_inexact(list->dtype) || list->dtype == DTYPE_BOOL || shape->ndim < 1 ||
-      shape->ndim > 2 || (shape->ndim == 2 && shape->extent[1] > MAX_DIMENSIONS))
+  if (!dtype_is_integer(list->dtype) || shape->ndim < 1 || shape->ndim > 2 ||
+      (shape->ndim == 2 && shape->extent[1] > MAX_DIMENSIONS))
     raise_error(L, "an index list holds integers, with a row for each point; got %s of shape %s",
                 dtypes[list->dtype].name, shape_text(shape).text);
   return launch_over(L, &(Shape){1, {shape->extent[0]}}, INDICES_LISTED, 2);
@@ -65,7 +59,7 @@ static int launch_at(lua_State *L) {
 
 static int source(lua_State *L) {
   Invocation invocation;
-  check_kernel(L);
+  function_check_self(L, "a kernel");
   Shape shape = check_shape(L, 2);
   invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 3);
   run_push_source(L, &invocation.call);
@@ -74,20 +68,11 @@ static int source(lua_State *L) {
 
 static int compile(lua_State *L) {
   Invocation invocation;
-  check_kernel(L);
+  function_check_self(L, "a kernel");
   const char *target = check_string(L, 2, "the target");
   Shape shape = check_shape(L, 3);
   invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 4);
   run_push_compiled(L, &invocation.call, target);
-  return 1;
-}
-
-static int describe(lua_State *L) {
-  const RuntimeFunction *kernel = check_kernel(L);
-  if (kernel->name)
-    lua_pushfstring(L, KERNEL_TYPE ": %s", kernel->name);
-  else
-    lua_pushfstring(L, KERNEL_TYPE ": %p", (const void *)kernel);
   return 1;
 }
 
@@ -99,15 +84,9 @@ void kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"launch", launch},       {"launch_from", launch_from},
                                      {"launch_at", launch_at}, {"source", source},
                                      {"compile", compile},     {NULL, NULL}};
-  static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas"};
+  static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas",
+                                        NULL};
   add_functions(L, tables.module, (const luaL_Reg[]){{"kernel", new_kernel}, {NULL, NULL}});
-  for (size_t i = 0; i < COUNT_OF(ATOMICS); i++) {
-    lua_pushstring(L, ATOMICS[i]);
-    lua_pushcclosure(L, only_in_kernels, 1);
-    lua_setfield(L, tables.module, ATOMICS[i]);
-  }
-  type_open(L, KERNEL_TYPE, METHODS, describe, NULL);
-  raw_kernels_open(L, tables);
-  stencil_open(L, tables);
-  adapt_open(L, tables);
+  add_named(L, tables.module, only_in_kernels, ATOMICS);
+  type_open(L, KERNEL_TYPE, METHODS, function_describe, NULL);
 }

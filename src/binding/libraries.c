@@ -3,7 +3,6 @@
 #include "base/embed.h"
 #include "binding/script.h"
 
-#include <lauxlib.h>
 #include <string.h>
 
 EMBED_TEXT(prelude_script, "lua/gpufunc/internal/prelude.lua");

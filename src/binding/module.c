@@ -1,8 +1,7 @@
 /* The module's table, and the functions that are about devices. */
+#include "binding/arguments.h"
 #include "binding/array_value.h"
-#include "binding/arrays.h"
-#include "binding/function.h"
-#include "binding/kernels.h"
+#include "binding/groups.h"
 #include "binding/script.h"
 #include "binding/state.h"
 #include "gpufunc.h"
@@ -91,20 +90,10 @@ static void check_lua_version(lua_State *L) {
   luaL_checkversion(L);
 }
 
-static void (*const GROUPS[])(lua_State *, Tables) = {
-    // One a line, in any order.
-    arithmetic_open, //
-    copies_open,     //
-    dlpack_open,     //
-    files_open,      //
-    indexing_open,   //
-    kernels_open,    //
-    make_open,       //
-    nested_open,     //
-    reductions_open, //
-    selection_open,  //
-    views_open,      //
-};
+static GroupOpener *const GROUPS[] = {
+    adapt_open,      arithmetic_open, complex_open, copies_open, dlpack_open,  files_open,
+    indexing_open,   kernels_open,    make_open,    nested_open, random_open,  raw_kernels_open,
+    reductions_open, selection_open,  stencil_open, views_open,  function_open};
 
 /* A state has one module, however often it is required, since functions are known by identity. */
 int luaopen_gpufunc(lua_State *L) {
@@ -128,7 +117,6 @@ int luaopen_gpufunc(lua_State *L) {
   lua_pushliteral(L, "0.1.0");
   lua_setfield(L, tables.module, "_VERSION");
   for (size_t i = 0; i < COUNT_OF(GROUPS); i++) GROUPS[i](L, tables);
-  function_open(L, tables.module, tables.methods);
   lua_settop(L, tables.module);
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &MODULE_KEY);

@@ -1,7 +1,6 @@
 /* Random arrays, which are small functions of internal/prelude.lua that call math.random. */
-#include "binding/function.h"
-
-#include "binding/arrays.h"
+#include "binding/arguments.h"
+#include "binding/groups.h"
 #include "binding/invoke.h"
 #include "binding/libraries.h"
 
@@ -65,12 +64,12 @@ static int integers(lua_State *L) {
 
 static int seed(lua_State *L) {
   uint64_t number = (uint64_t)check_integer(L, 1, "the seed");
-  *invoke_random_state(L) = (RandomState){.seed = number};
+  *variants_random_state(L) = (RandomState){.seed = number};
   return 0;
 }
 
-void random_open(lua_State *L, int module) {
+void random_open(lua_State *L, Tables tables) {
   static const luaL_Reg FUNCTIONS[] = {
       {"rand", uniform}, {"randn", normal}, {"randint", integers}, {"seed", seed}, {NULL, NULL}};
-  add_functions(L, module, FUNCTIONS);
+  add_functions(L, tables.module, FUNCTIONS);
 }

@@ -1,7 +1,7 @@
 /* gpu.cuda_kernel: source that a person wrote, launched as it is. */
 #include "binding/array_value.h"
+#include "binding/arrays.h"
 #include "binding/element.h"
-#include "binding/kernels.h"
 #include "binding/state.h"
 #include "runtime/raw.h"
 
@@ -143,6 +143,9 @@ static int launch_kernel(lua_State *L) {
   int count = lua_gettop(L) - CONFIGURATION_INDEX;
   const Array *first = NULL;
   for (int i = 0; i < count && !first; i++) first = array_test(L, FIRST_ARGUMENT_INDEX + i);
+  if (first && !first->device->functions->launch_raw)
+    raise_error(L, "a CUDA kernel cannot use an array on %s: move it with :to(\"cuda\")",
+                first->device->about.name);
   Context *context = state_context(L, first ? first->device : device_without_arrays(L));
   RawSignature signature = push_signature(L, context, kernel);
   if (count != signature.count)

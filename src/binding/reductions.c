@@ -233,9 +233,7 @@ static const Array *check_scanned(lua_State *L, int index, int *axis) {
   *axis = lua_isnoneornil(L, index) ? -1 : check_axis(L, index, array->shape.ndim);
   if (*axis >= 0) return array;
   *axis = 0;
-  return array->shape.ndim == 1
-             ? array
-             : array_push_reshaped(L, array, &(Shape){1, {shape_size(&array->shape)}});
+  return array->shape.ndim == 1 ? array : array_push_flat(L, array);
 }
 
 static int cumsum(lua_State *L) {

@@ -7,27 +7,33 @@
 #include "runtime/map.h"
 #include "runtime/write.h"
 
-#include <lauxlib.h>
-
 enum { FEW_RESULTS = 8 };
 
-static void run(lua_State *L, const Call *call, bool now) {
+typedef enum { DEFERRED, NOW } Timing;
+
+static void run(lua_State *L, const Call *call, const Stencil *stencil, Timing timing) {
   int count = (int)call->program->outputs.count;
   check_stack(L, count + LUA_MINSTACK);
   Array *few[FEW_RESULTS];
   Array **results =
       count <= FEW_RESULTS ? few : (Array **)lua_newuserdatauv(L, count * sizeof(Array *), 0);
-  for (int i = 0; i < count; i++) results[i] = array_push_blank(L);
-  ATTEMPT(L, call_run(state_runtime(L), call, results, now, &error));
+  Runtime *runtime = state_runtime(L);
+  array_push_blanks(L, runtime, results, count);
+  ATTEMPT(L, stencil ? stencil_run(runtime, call, stencil, results, &error)
+                     : call_run(runtime, call, results, timing == NOW, &error));
   if (results != few) lua_remove(L, -count - 1);
 }
 
 void run_now(lua_State *L, const Call *call) {
-  run(L, call, true);
+  run(L, call, NULL, NOW);
 }
 
 void run_deferred(lua_State *L, const Call *call) {
-  run(L, call, false);
+  run(L, call, NULL, DEFERRED);
+}
+
+void run_stencil(lua_State *L, const Call *call, const Stencil *stencil) {
+  run(L, call, stencil, NOW);
 }
 
 void run_into(lua_State *L, const Call *call, Array *const *targets) {
@@ -37,12 +43,9 @@ void run_into(lua_State *L, const Call *call, Array *const *targets) {
 }
 
 static char *call_source(Runtime *runtime, const Call *call, const Target *target, Error *error) {
-  Context *context;
-  Shape space;
-  if (!call_resolve(runtime, call, &context, &space, error)) return NULL;
-  Node *node = node_new(context, call, &space, error);
+  Node *node = node_of_call(runtime, call, error);
   if (!node) return NULL;
-  char *source = node_source(node, target ? target : &context->device->target, error);
+  char *source = node_source(node, target ? target : &node->context->device->target, error);
   node_release(node);
   return source;
 }

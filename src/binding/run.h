@@ -4,11 +4,12 @@
 #define GPUFUNC_BINDING_RUN_H
 
 #include "binding/lua_api.h"
-#include "runtime/call.h"
+#include "runtime/stencil.h"
 
 /* These push one new array for each of the program's outputs. */
 void run_now(lua_State *L, const Call *call);
 void run_deferred(lua_State *L, const Call *call);
+void run_stencil(lua_State *L, const Call *call, const Stencil *stencil);
 
 /* Stores output i in targets[i], which has its dtype, in one launch. The targets have the call's
  * shape, and may be inputs or overlap them. With no outputs, it launches a program that writes to

@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#include <lauxlib.h>
-#include <lualib.h>
 #include <string.h>
 
 static const char MODULE_KEY = 0, LIBRARY_KEY = 0;

@@ -4,9 +4,7 @@
 #include "binding/reductions.h"
 #include "binding/run.h"
 #include "binding/state.h"
-#include "runtime/gather.h"
-#include "runtime/map.h"
-#include "runtime/outcome.h"
+#include "runtime/tally.h"
 #include "runtime/transfer.h"
 
 #include <inttypes.h>
@@ -15,10 +13,10 @@
 static const Array *check_operand(lua_State *L, int index, const char *what) {
   Device *device = array_check(L, 1)->device;
   const Array *array = array_test(L, index);
-  if (array && array->device != device)
-    raise_error(L, "the operands are on two devices, %s and %s: move one with :to()",
-                device->about.name, array->device->about.name);
-  if (array) return array;
+  if (array) {
+    ATTEMPT(L, array_check_on(array, device, &error));
+    return array;
+  }
   if (!lua_istable(L, index) && lua_type(L, index) != LUA_TNUMBER)
     raise_expected(L, index, what, "an array or a table");
   array = array_push_nested(L, index, (ArrayOptions){DTYPE_NONE, device});
@@ -30,15 +28,11 @@ static void check_holds_integers(lua_State *L, const Array *array, const char *w
     raise_error(L, "%s must be integers, got %s", what, dtypes[array->dtype].name);
 }
 
-static Array *push_flat(lua_State *L, const Array *array) {
-  return array_push_reshaped(L, array, &(Shape){1, {shape_size(&array->shape)}});
-}
-
 /* Without an axis, argument 1 is taken in row-major order. */
 static const Array *check_source(lua_State *L, int *axis) {
   const Array *array = array_check(L, 1);
   *axis = lua_isnil(L, 3) ? 0 : check_axis(L, 3, array->shape.ndim);
-  return lua_isnil(L, 3) ? push_flat(L, array) : array;
+  return lua_isnil(L, 3) ? array_push_flat(L, array) : array;
 }
 
 static void push_taken(lua_State *L, const Array *array, const Array *indices, int axis) {
@@ -83,8 +77,8 @@ static lua_Number read_last(lua_State *L, const Array *vector) {
 /* Pushes a list for each axis, and returns the last. */
 static Array *push_nonzero(lua_State *L, const Array *array) {
   check_stack(L, MAX_DIMENSIONS + LUA_MINSTACK);
-  if (array->shape.ndim == 0) array = push_flat(L, array);
-  Array *flags = array_push_cast(L, array, DTYPE_BOOL), *flat = push_flat(L, flags);
+  if (array->shape.ndim == 0) array = array_push_flat(L, array);
+  Array *flags = array_push_cast(L, array, DTYPE_BOOL), *flat = array_push_flat(L, flags);
   Array *ranks = array_push_cumsum(L, flat, 0), *lists[MAX_DIMENSIONS] = {0};
   Shape shape = {1, {shape_size(&array->shape) > 0 ? (int64_t)read_last(L, ranks) : 0}};
   for (int axis = 0; axis < array->shape.ndim; axis++)
@@ -112,7 +106,7 @@ static int compress(lua_State *L) {
   int axis;
   const Array *array = check_source(L, &axis), *mask = check_operand(L, 2, "the mask");
   const Shape *whole = &array_check(L, 1)->shape;
-  if (lua_isnil(L, 3) && shape_equal(&mask->shape, whole)) mask = push_flat(L, mask);
+  if (lua_isnil(L, 3) && shape_equal(&mask->shape, whole)) mask = array_push_flat(L, mask);
   if (mask->shape.ndim != 1 || mask->shape.extent[0] != array->shape.extent[axis])
     raise_error(L, "a mask of shape %s does not fit %s of shape %s", shape_text(&mask->shape).text,
                 lua_isnil(L, 3) ? "an array" : lua_pushfstring(L, "axis %d", axis + 1),
@@ -141,17 +135,13 @@ static Array *push_weights(lua_State *L, const Shape *shape) {
                 shape_text(shape).text);
   Array *spread = array_push_view(L, weights);
   array_broadcast(spread, shape);
-  return push_flat(L, spread);
+  return array_push_flat(L, spread);
 }
 
 /* What a kernel writes to a table carries no failure of its inputs, so they are asked first. */
-static bool check_computed(const Array *array, Error *error) {
-  return !array || (array_check_live(array, error) && buffer_evaluate(array_buffer(array), error) &&
-                    outcome_check(array_buffer(array)->outcome, error));
-}
-
 static Array *push_totals(lua_State *L, const Tally *tally) {
-  ATTEMPT(L, check_computed(tally->bins, &error) && check_computed(tally->weights, &error));
+  ATTEMPT(L, array_settle(tally->bins, &error));
+  if (tally->weights) ATTEMPT(L, array_settle(tally->weights, &error));
   Shape shape = tally_shape(tally);
   check_shape_fits(L, &shape);
   Array *table = array_push_full(L, &shape, &(Argument){.dtype = DTYPE_I64},
@@ -169,7 +159,8 @@ static int bincount(lua_State *L) {
   check_stack(L, LUA_MINSTACK);
   const Array *array = array_check(L, 1);
   check_holds_integers(L, array, "the bins to count");
-  Tally tally = {push_flat(L, array), lua_isnil(L, 3) ? NULL : push_weights(L, &array->shape), 0};
+  Tally tally = {array_push_flat(L, array), lua_isnil(L, 3) ? NULL : push_weights(L, &array->shape),
+                 0};
   if (!lua_isnil(L, 2))
     tally.bin_count = check_integer(L, 2, "the number of bins");
   else if (shape_size(&array->shape) > 0)

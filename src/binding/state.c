@@ -2,7 +2,6 @@
 
 #include "binding/arguments.h"
 
-#include <lauxlib.h>
 #include <stdlib.h>
 #include <string.h>
 

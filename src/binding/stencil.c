@@ -1,12 +1,10 @@
 /* x:stencil. */
-#include "runtime/stencil.h"
-
 #include "binding/array_value.h"
+#include "binding/arrays.h"
 #include "binding/element.h"
 #include "binding/function_value.h"
 #include "binding/invoke.h"
-#include "binding/kernels.h"
-#include "binding/state.h"
+#include "binding/run.h"
 
 #include <string.h>
 
@@ -58,15 +56,6 @@ static Stencil read_boundary(lua_State *L, DType dtype) {
   return stencil;
 }
 
-static void push_outputs(lua_State *L, const Call *call, const Stencil *stencil) {
-  int count = (int)call->program->outputs.count;
-  check_stack(L, count + LUA_MINSTACK);
-  Array **results = (Array **)lua_newuserdatauv(L, count * sizeof(Array *), 0);
-  for (int i = 0; i < count; i++) results[i] = array_push_blank(L);
-  ATTEMPT(L, stencil_run(state_runtime(L), call, stencil, results, &error));
-  lua_remove(L, -count - 1);
-}
-
 static int apply_stencil(lua_State *L) {
   const Array *array = array_check(L, ARRAY);
   Shape shape = array->shape;
@@ -86,7 +75,7 @@ static int apply_stencil(lua_State *L) {
   invoke(L, &invocation, request, top + 1, FUNCTION, &shape, NULL);
   stencil.taps = &invocation.translation->taps;
   invocation_commit_outputs(L, &invocation);
-  push_outputs(L, &invocation.call, &stencil);
+  run_stencil(L, &invocation.call, &stencil);
   return invocation_arrange_results(L, &invocation);
 }
 

@@ -15,6 +15,10 @@ Array *array_push_reshaped(lua_State *L, const Array *array, const Shape *shape)
   return copy;
 }
 
+Array *array_push_flat(lua_State *L, const Array *array) {
+  return array_push_reshaped(L, array, &(Shape){1, {shape_size(&array->shape)}});
+}
+
 static int reshape(lua_State *L) {
   const Array *array = array_check(L, 1);
   if (lua_gettop(L) > 2) raise_error(L, "reshape takes one shape, such as {2, 3}");
@@ -92,8 +96,7 @@ static int select_index(lua_State *L) {
 
 static int unbind(lua_State *L) {
   const Array *array = array_check(L, 1);
-  int ndim = array->shape.ndim;
-  int axis = lua_isnoneornil(L, 2) ? resolve_axis(L, 1, ndim) : check_axis(L, 2, ndim);
+  int axis = check_axis_or_first(L, 2, array->shape.ndim);
   int64_t count = array->shape.extent[axis];
   if (count > INT32_MAX / 2 || !lua_checkstack(L, (int)count + LUA_MINSTACK))
     raise_error(L, "axis %d of shape %s is too long to unbind", axis + 1,

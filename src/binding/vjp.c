@@ -133,7 +133,7 @@ static void deliver_sums(lua_State *L, Backward *backward, unsigned axes) {
   choose_outputs(backward, 0, MAX_KEPT_OUTPUTS);
   Call call = call_of_outputs(L, backward);
   Array *results[1 + MAX_KEPT_OUTPUTS];
-  for (uint32_t i = 0; i <= backward->output_count - count; i++) results[i] = array_push_blank(L);
+  array_push_blanks(L, state_runtime(L), results, 1 + (int)(backward->output_count - count));
   ATTEMPT(L, call_sum(state_runtime(L), &call, count, axes, results, &error));
   deliver_outputs(L, backward, count);
   for (uint32_t i = 0; i < count; i++) array_select(array_push_view(L, results[0]), 1, i);
@@ -174,7 +174,7 @@ static void push_gradients(lua_State *L, const Invocation *invocation) {
 }
 
 int gradient_vjp(lua_State *L) {
-  function_check_differentiable(L, 1);
+  function_check_differentiable(L);
   if (lua_isnoneornil(L, 2)) raise_expected(L, 2, "the cotangent", "an array, a number or a table");
   int function = lua_gettop(L) + 1;
   Request request = function_push_callee(L, 1, PURPOSE_PULLBACK);

@@ -95,3 +95,10 @@ void array_release(Array *array) {
 bool array_check_live(const Array *array, Error *error) {
   return array->storage || error_set(error, "the array has been freed");
 }
+
+bool array_check_on(const Array *array, const Device *device, Error *error) {
+  if (!array_check_live(array, error)) return false;
+  return array->device == device ||
+         error_set(error, "the operands are on two devices, %s and %s: move one with :to()",
+                   device->about.name, array->device->about.name);
+}

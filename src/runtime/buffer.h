@@ -53,5 +53,6 @@ void array_release(Array *array); /* leaves it blank; harmless if it is */
 
 /* Finalizers can free an array after its argument was checked, so the runtime asks again. */
 bool array_check_live(const Array *array, Error *error);
+bool array_check_on(const Array *array, const Device *device, Error *error); /* and live */
 
 #endif

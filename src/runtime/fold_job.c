@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16, MAX_VECTOR = 8, MAX_UNROLL = 16 };
+enum { BLOCK_THREADS = 256, MAX_VECTOR = 8, MAX_UNROLL = 16 };
 enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
 
-/* In additions: the most that a thread's unrolled elements may come to, the least that is handed to
- * a worker thread, and a guess at a loop. */
-enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18, LOOP_COST = 2000 };
+/* In additions: the most that a thread's unrolled elements may come to, and the least that is
+ * handed to a worker thread. */
+enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18 };
 
 int64_t fold_job_cost(const Fusion *fusion) {
   ProgramFacts facts = kernel_facts(&fusion->kernel);
@@ -47,7 +47,7 @@ void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_byte
   FoldForm *form = &job->form;
   uint32_t widest = 1, bytes = 0, state = fold_state_bytes(form, &fusion->kernel);
   VEC_EACH (buffer, fusion->kernel.leaves) {
-    uint32_t size = *buffer == NO_BUFFER ? 0 : dtypes[fusion->kernel.buffers.items[*buffer]].size;
+    uint32_t size = buffer_element_size(fusion, *buffer);
     if (size > widest) widest = size;
     bytes += size;
   }
@@ -240,9 +240,6 @@ static void schedule_fold(Fusion *fusion, FoldJob *job) {
   add_further_results(fusion, job);
   arrange(fusion, job);
   job->plan(fusion, job);
-  if (fusion->target->has_blocks && job->dispatch.grid[0] > fusion->target->max_grid[0])
-    arena_raise(fusion->arena, "shape %s is too large for one launch",
-                shape_text(&fusion->root->shape).text);
   /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
   walk_build(fusion, (Tiling){0});
@@ -273,19 +270,16 @@ static void schedule_job(Fusion *fusion, void *context) {
  * which brings its captures and its failures into the kernel as any step's are. */
 Node *fold_root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error) {
   if (!array_check_live(array, error)) return NULL;
-  Context *context = array_buffer(array)->context;
+  Runtime *runtime = array_buffer(array)->context->runtime;
   Array *both[] = {(Array *)array, (Array *)array};
   Operation root;
   if (combiner) {
     root.call = *combiner;
     root.call.inputs = both;
-  } else if (!operation_cast(&root, context->runtime, &(Argument){.array = array}, fold->operand,
-                             error)) {
+  } else if (!operation_cast(&root, runtime, &(Argument){.array = array}, fold->operand, error)) {
     return NULL;
   }
-  Shape space;
-  if (!call_resolve(context->runtime, &root.call, &context, &space, error)) return NULL;
-  return node_new(context, &root.call, &space, error);
+  return node_of_call(runtime, &root.call, error);
 }
 
 bool fold_job_run(FoldJob *job, Node *root, Error *error) {

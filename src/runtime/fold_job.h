@@ -4,6 +4,7 @@
 
 #include "runtime/fold.h"
 #include "runtime/launch.h"
+#include "runtime/sizing.h"
 
 typedef struct FoldJob FoldJob;
 struct FoldJob {
@@ -54,18 +55,5 @@ int64_t fold_job_cost(const Fusion *fusion);
 
 /* Without blocks: the least number of items, each of so many elements, to hand to a thread. */
 uint32_t fold_job_grain(const Fusion *fusion, int64_t elements);
-
-static inline int64_t divide_up(int64_t a, int64_t b) {
-  return (a + b - 1) / b;
-}
-
-static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
-  return value < low ? low : value > high ? high : value;
-}
-
-/* The logarithm of the least power of two that is not below `count`. */
-static inline int bits_for(int64_t count) {
-  return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
-}
 
 #endif

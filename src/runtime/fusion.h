@@ -50,7 +50,8 @@ struct Fusion {
   VEC(Suspect) suspects;
   Walk walk;
   Node *blocker;
-  Outcome *outcome; /* of the launch, if it may fail; released when the schedule returns */
+  DeviceKernel *loaded; /* what was last launched */
+  Outcome *outcome;     /* of the launch, if it may fail; released when the schedule returns */
   Error error;
 };
 

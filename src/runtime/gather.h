@@ -1,8 +1,9 @@
-/* The programs that move or count elements by an index, and the calls that apply them. */
+/* The programs that move elements by an index, and the calls that apply them. */
 #ifndef GPUFUNC_RUNTIME_GATHER_H
 #define GPUFUNC_RUNTIME_GATHER_H
 
 #include "runtime/call.h"
+#include "runtime/programs.h"
 
 /* A call, and what it points to. It must not be moved. */
 typedef struct {
@@ -20,15 +21,14 @@ bool gather_take(Gather *gather, const Array *array, const Array *indices, int a
 bool gather_coordinates(Gather *gather, const Array *flags, const Array *ranks, Array *const *lists,
                         Error *error);
 
-/* Counting goes into several copies of a table, which are then summed. Each has a last column that
- * counts what fits no bin. `weights` may be NULL. */
+/* All that decides one of the programs. */
 typedef struct {
-  const Array *bins, *weights; /* 1-d */
-  int64_t bin_count;
-} Tally;
+  uint8_t values, indices, table; /* dtypes */
+  uint8_t axes;                   /* a bit for each whose index is read */
+} GatherKey;
 
-DType tally_dtype(const Tally *tally);
-Shape tally_shape(const Tally *tally);
-bool gather_tally(Gather *gather, const Tally *tally, Array *table, Error *error);
+/* Makes the call, once the rest is filled in. It runs on the array's device. */
+bool gather_finish(Gather *gather, const Array *array, ProgramBuilder *build, GatherKey key,
+                   Error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/indexing_plans.h"
 
+#include "runtime/sizing.h"
 #include "runtime/walk.h"
 
 /* Memory is kept busy once each thread waits for this many bytes. */
@@ -8,16 +9,9 @@ enum { BYTES_IN_FLIGHT = 32, MAX_LANES = 4, MAX_LANE_COST = 256, LOCKSTEP_THREAD
 /* Costlier programs may need more registers than the largest block leaves to a thread. */
 enum { MAX_STRIP_THREADS = 1024, STRIP_THREAD_MULTIPLE = 128, MAX_STRIP_COST = 256 };
 
-static uint64_t divide_up(uint64_t count, uint64_t divisor) {
-  return (count + divisor - 1) / divisor;
-}
-
 static Dispatch dispatch_of(Fusion *fusion, SchedulePrinter *print, uint32_t threads,
                             uint32_t lanes) {
-  uint64_t blocks = divide_up((uint64_t)walk_build(fusion, (Tiling){0}), (uint64_t)threads * lanes);
-  if (blocks > fusion->target->max_grid[0])
-    arena_raise(fusion->arena, "shape %s is too large for one launch",
-                shape_text(&fusion->root->shape).text);
+  uint64_t blocks = divide_up(walk_build(fusion, (Tiling){0}), (int64_t)threads * lanes);
   return (Dispatch){.print = print, .grid = {blocks, 1, 1}, .block = {threads, 1, 1}};
 }
 
@@ -27,9 +21,8 @@ bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *di
   if (!facts.has_strips || facts.has_locals || facts.cost > MAX_STRIP_COST ||
       fusion->target->max_block_threads < MAX_STRIP_THREADS)
     return false;
-  uint64_t share = divide_up((uint64_t)shape_size(&fusion->space),
-                             (uint64_t)fusion->context->device->processors);
-  uint64_t threads = divide_up(share, divide_up(share, MAX_STRIP_THREADS));
+  int64_t share = divide_up(shape_size(&fusion->space), fusion->context->device->processors);
+  int64_t threads = divide_up(share, divide_up(share, MAX_STRIP_THREADS));
   threads = divide_up(threads, STRIP_THREAD_MULTIPLE) * STRIP_THREAD_MULTIPLE;
   plan->threads = MAX_STRIP_THREADS;
   plan->vector = 1;

@@ -55,7 +55,7 @@ static void print_source(void *context) {
   Text text = kernel_source(&printing->arena, printing->fusion->target, &printing->fusion->kernel,
                             printing->dispatch->print, printing->dispatch->plan);
   printing->text = strdup(text.chars);
-  if (!printing->text) arena_raise(&printing->arena, "out of host memory");
+  if (!printing->text) arena_raise_no_memory(&printing->arena);
 }
 
 char *fusion_source(Fusion *fusion, const Dispatch *dispatch) {
@@ -145,17 +145,25 @@ static void launch_pass(Fusion *fusion, DeviceKernel *kernel, const Launch *laun
   fusion->context->runtime->launches++;
 }
 
-bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
-  DeviceKernel *kernel = find_or_load(fusion, dispatch);
-  bool is_futile = has_failed_input(fusion);
-  make_outcome(fusion, dispatch->is_write);
-  if (is_futile) return false;
+Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch) {
   Launch launch = {.buffers = fusion->memory.items,
                    .buffer_count = (int)fusion->memory.count,
                    .parameters = fusion->words.items,
                    .parameters_size = fusion->words.count * sizeof(int64_t)};
   memcpy(launch.grid, dispatch->grid, sizeof launch.grid);
   memcpy(launch.block, dispatch->block, sizeof launch.block);
+  return launch;
+}
+
+bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
+  if (fusion->target->has_blocks && dispatch->grid[0] > fusion->target->max_grid[0])
+    arena_raise(fusion->arena, "shape %s is too large for one launch",
+                shape_text(&fusion->root->shape).text);
+  DeviceKernel *kernel = fusion->loaded = find_or_load(fusion, dispatch);
+  bool is_futile = has_failed_input(fusion);
+  make_outcome(fusion, dispatch->is_write);
+  if (is_futile) return false;
+  Launch launch = fusion_arguments(fusion, dispatch);
   launch_pass(fusion, kernel, &launch);
   for (int pass = 0; pass < MAX_LATER_PASSES && dispatch->later_grids[pass]; pass++) {
     fusion->words.items[dispatch->pass_word] = pass + 1;

@@ -22,6 +22,9 @@ typedef struct {
  * is known to have failed. */
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
+/* What the first pass is launched with. It points into the fusion. */
+Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);
+
 /* The source that the launch would load, from malloc. */
 char *fusion_source(Fusion *fusion, const Dispatch *dispatch);
 

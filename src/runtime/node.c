@@ -13,12 +13,8 @@ enum { MAX_NODES = 96, MAX_LEAVES = 32, MAX_COST = 8000 };
 enum { HELD_MEMORY_SHARE = 8, LEAVES_OF_ANY_SIZE = 4 };
 
 static bool join_device(Device **device, const Array *array, Error *error) {
-  if (!array_check_live(array, error)) return false;
-  if (*device && *device != array->device)
-    return error_set(error, "the operands are on two devices, %s and %s: move one with :to()",
-                     (*device)->about.name, array->device->about.name);
-  *device = array->device;
-  return true;
+  if (!*device) *device = array->device;
+  return array_check_on(array, *device, error);
 }
 
 static bool join_shape(const Call *call, Shape *space, const Shape *shape, Error *error) {
@@ -98,6 +94,13 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
   for (uint32_t i = 0; i < program->inputs.count; i++) add_operand(node, call->inputs[i], false);
   for (uint32_t i = 0; i < program->arrays.count; i++) add_operand(node, call->arrays[i], true);
   return node;
+}
+
+Node *node_of_call(Runtime *runtime, const Call *call, Error *error) {
+  Context *context;
+  Shape space;
+  if (!call_resolve(runtime, call, &context, &space, error)) return NULL;
+  return node_new(context, call, &space, error);
 }
 
 void node_release(Node *node) {
@@ -221,24 +224,27 @@ static bool can_wait(const Node *node) {
   return !node->facts.writes_arrays && node->program->outputs.count > 0;
 }
 
-bool node_publish(Node *node, Array *const *results, bool now, Error *error) {
-  uint32_t count = node->program->outputs.count;
-  bool ok = true;
-  for (uint32_t i = 0; i < count && ok; i++) {
+bool node_attach(Node *node, Array *const *results, Error *error) {
+  for (uint32_t i = 0; i < node->program->outputs.count; i++) {
     Buffer *buffer = node_add_output(node, i, error);
-    ok = buffer && array_adopt(results[i], buffer, result_shape(node), error);
+    if (!buffer || !array_adopt(results[i], buffer, result_shape(node), error)) return false;
   }
-  if (ok)
-    ok = now || !can_wait(node) ? node_evaluate(node, error) : keep_within_limits(node, error);
-  for (uint32_t i = 0; i < count && !ok; i++) array_release(results[i]);
+  return true;
+}
+
+bool node_hand_over(Node *node, Array *const *results, bool ok) {
+  for (uint32_t i = 0; i < node->program->outputs.count && !ok; i++) array_release(results[i]);
   node_release(node);
   return ok;
 }
 
+bool node_publish(Node *node, Array *const *results, bool now, Error *error) {
+  bool ok = node_attach(node, results, error) &&
+            (now || !can_wait(node) ? node_evaluate(node, error) : keep_within_limits(node, error));
+  return node_hand_over(node, results, ok);
+}
+
 bool call_run(Runtime *runtime, const Call *call, Array *const *results, bool now, Error *error) {
-  Context *context;
-  Shape space;
-  if (!call_resolve(runtime, call, &context, &space, error)) return false;
-  Node *node = node_new(context, call, &space, error);
+  Node *node = node_of_call(runtime, call, error);
   return node && node_publish(node, results, now, error);
 }

@@ -45,6 +45,7 @@ bool call_resolve(Runtime *runtime, const Call *call, Context **context, Shape *
 
 /* The caller gets one reference, and the node has no outputs yet. */
 Node *node_new(Context *context, const Call *call, const Shape *space, Error *error);
+Node *node_of_call(Runtime *runtime, const Call *call, Error *error); /* resolves it first */
 void node_release(Node *node);
 
 /* Makes operand `index` read another buffer, whose reference it takes. */
@@ -64,6 +65,11 @@ Measure node_measure(Node *node);
 /* Gives each blank array one of the node's outputs, deferred unless `now`. If the expression has
  * grown too large, parts of it are computed. It takes the caller's reference to the node. */
 bool node_publish(Node *node, Array *const *results, bool now, Error *error);
+
+/* Its two ends, for a caller that computes the node in between. Handing over takes the caller's
+ * reference, leaves the arrays blank again unless `ok`, and returns that. */
+bool node_attach(Node *node, Array *const *results, Error *error);
+bool node_hand_over(Node *node, Array *const *results, bool ok);
 
 /* The whole way from a call to its results. */
 bool call_run(Runtime *runtime, const Call *call, Array *const *results, bool now, Error *error);

@@ -1,13 +1,10 @@
 #include "runtime/operators.h"
 
-#include "base/hash.h"
 #include "compiler/elementwise.h"
+#include "runtime/programs.h"
 #include "runtime/recipe.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-enum { BUCKETS = 256 };
 
 static const struct {
   const char *name, *symbol;
@@ -52,42 +49,6 @@ const char *operator_symbol(Operator op) {
 
 int operator_arity(Operator op) {
   return function_of(op) ? function_of(op)->arity : OPERATORS[op].arity;
-}
-
-typedef struct Entry Entry;
-struct Entry {
-  Entry *next;
-  Recipe recipe;
-  Program *program;
-};
-
-struct OperatorCache {
-  Entry *buckets[BUCKETS];
-};
-
-void operator_cache_destroy(OperatorCache *cache) {
-  for (int bucket = 0; cache && bucket < BUCKETS; bucket++) {
-    for (Entry *entry = cache->buckets[bucket], *next; entry; entry = next) {
-      next = entry->next;
-      program_release(entry->program);
-      free(entry);
-    }
-  }
-  free(cache);
-}
-
-static Program *program_for(Runtime *runtime, Recipe recipe, Error *error) {
-  if (!runtime->operators) runtime->operators = calloc(1, sizeof(OperatorCache));
-  if (!runtime->operators) return error_no_memory(error), NULL;
-  Entry **bucket = &runtime->operators->buckets[hash_bytes(0, &recipe, sizeof recipe) % BUCKETS];
-  for (const Entry *entry = *bucket; entry; entry = entry->next)
-    if (memcmp(&entry->recipe, &recipe, sizeof recipe) == 0) return entry->program;
-  Entry *entry = malloc(sizeof *entry);
-  if (!entry) return error_no_memory(error), NULL;
-  *entry = (Entry){*bucket, recipe, program_build(recipe_build, &recipe, error)};
-  if (entry->program) return (*bucket = entry)->program;
-  free(entry);
-  return NULL;
 }
 
 static int kind_rank(DType dtype) {
@@ -165,9 +126,10 @@ static bool finish(Operation *operation, Runtime *runtime, Recipe recipe, const 
     if (dtypes[dtype].kind == KIND_COMPLEX)
       operation->params[params++] = convert_part(dtype, DTYPE_F64, argument->imaginary);
   }
-  operation->call = (Call){.program = program_for(runtime, recipe, error),
-                           .inputs = operation->inputs,
-                           .params = operation->params};
+  operation->call =
+      (Call){.program = programs_find(runtime, recipe_build, &recipe, sizeof recipe, error),
+             .inputs = operation->inputs,
+             .params = operation->params};
   return operation->call.program != NULL;
 }
 

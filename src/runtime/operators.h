@@ -80,6 +80,4 @@ bool operation_range(Operation *operation, Runtime *runtime, const Range *range,
 /* Computes, on the host, an operation whose arguments are all Lua values. */
 Argument operation_fold(const Operation *operation);
 
-void operator_cache_destroy(OperatorCache *cache);
-
 #endif

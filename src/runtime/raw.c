@@ -1,8 +1,7 @@
 #include "runtime/raw.h"
 
 #include "runtime/kernel_cache.h"
-#include "runtime/map.h"
-#include "runtime/outcome.h"
+#include "runtime/transfer.h"
 #include "runtime/write.h"
 
 #include <stdatomic.h>
@@ -16,11 +15,6 @@ RawKernel raw_kernel_of(const char *source, const char *name) {
 
 /* The keys of generated kernels are longer than one word. */
 static DeviceKernel *find_or_load(Context *context, const RawKernel *kernel, Error *error) {
-  if (!context->device->functions->launch_raw) {
-    error_set(error, "a CUDA kernel cannot use an array on %s: move it with :to(\"cuda\")",
-              context->device->about.name);
-    return NULL;
-  }
   KernelKey key = {&kernel->id, 1};
   DeviceKernel *loaded = kernel_cache_find(context, key);
   if (loaded) return loaded;
@@ -51,10 +45,7 @@ static size_t byte_offset(const Array *array) {
 
 static bool check_array(const Context *context, const RawParameter *parameter, const Array *array,
                         Error *error) {
-  if (!array_check_live(array, error)) return false;
-  if (array->device != context->device)
-    return error_set(error, "the operands are on two devices, %s and %s: move one with :to()",
-                     context->device->about.name, array->device->about.name);
+  if (!array_check_on(array, context->device, error)) return false;
   if (!is_compatible(parameter->dtype, array->dtype))
     return error_set(error, "the parameter points to %s, but the array holds %s",
                      dtypes[parameter->dtype].name, dtypes[array->dtype].name);
@@ -76,9 +67,7 @@ static bool prepare_arrays(Context *context, const RawKernel *kernel, RawSignatu
     if (!check_array(context, &signature.parameters[i], array, &reason))
       return error_set(error, "argument %d of the kernel %s: %s", i + 1, kernel->name,
                        reason.message);
-    if (!buffer_evaluate(array_buffer(array), error) ||
-        !outcome_check(array_buffer(array)->outcome, error))
-      return false;
+    if (!array_settle(array, error)) return false;
   }
   for (int i = 0; i < signature.count; i++)
     if (signature.parameters[i].is_written && !array_prepare_write(operands[i].array, error))

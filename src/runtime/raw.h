@@ -1,4 +1,4 @@
-/* Kernels that a person wrote in the device's own language. */
+/* Kernels that a person wrote in the device's own language. The device must have `launch_raw`. */
 #ifndef GPUFUNC_RUNTIME_RAW_H
 #define GPUFUNC_RUNTIME_RAW_H
 

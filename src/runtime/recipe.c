@@ -1,16 +1,12 @@
 #include "runtime/recipe.h"
 
 #include "compiler/elementwise.h"
+#include "runtime/programs.h"
 
 /* `im` is 0 for a real value. */
 typedef struct {
   IrRef re, im;
 } Value;
-
-static IrRef add_param(Program *program, IrType type) {
-  VEC_PUSH(&program->arena, program->params, type);
-  return ir_leaf(&program->ir, IR_PARAM, type, program->params.count - 1);
-}
 
 static IrRef convert_part(IrFunction *ir, IrRef part, DType from, DType to) {
   if (from == to) return part;
@@ -35,14 +31,13 @@ static Value read_argument(Program *program, const Recipe *recipe, int index) {
   DType from = recipe->sources[index], to = recipe_argument_dtype(recipe, index);
   Value value = {0};
   if (from == DTYPE_NONE) {
-    value.re = add_param(program, ir_type_of(to));
-    if (dtypes[to].kind == KIND_COMPLEX) value.im = add_param(program, ir_type_of(to));
+    value.re = program_add_param(program, ir_type_of(to));
+    if (dtypes[to].kind == KIND_COMPLEX) value.im = program_add_param(program, ir_type_of(to));
     return value;
   }
-  value.re = ir_leaf(ir, IR_INPUT, ir_type_of(from), program->inputs.count);
+  value.re = program_add_input(program, from);
   if (dtypes[from].kind == KIND_COMPLEX)
-    value.im = ir_leaf(ir, IR_INPUT_IMAG, ir_type_of(from), program->inputs.count);
-  VEC_PUSH(&program->arena, program->inputs, from);
+    value.im = ir_leaf(ir, IR_INPUT_IMAG, ir_type_of(from), program->inputs.count - 1);
   return convert(ir, value, from, to);
 }
 
@@ -132,8 +127,9 @@ static IrRef emit_real(Program *program, const Recipe *recipe, const IrRef *args
 static Value emit_range(Program *program, const Recipe *recipe) {
   IrFunction *ir = &program->ir;
   IrType type = ir_type_of(recipe->common);
-  IrRef first = add_param(program, type), step = add_param(program, type);
-  IrRef last = add_param(program, type), last_position = add_param(program, TYPE_I64);
+  IrRef first = program_add_param(program, type), step = program_add_param(program, type);
+  IrRef last = program_add_param(program, type),
+        last_position = program_add_param(program, TYPE_I64);
   IrRef position = ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX);
   IrRef distance = ir_binary(ir, IR_MUL, ir_convert(ir, type, position), step);
   IrRef value = ir_select(ir, ir_binary(ir, IR_EQ, position, last_position), last,

@@ -14,6 +14,8 @@ typedef struct {
   uint8_t checks_divisor;
 } Recipe;
 
+_Static_assert(sizeof(Recipe) <= sizeof(uint64_t), "see programs_find");
+
 static inline bool operator_compares(Operator op) {
   return op >= OPERATOR_EQ && op <= OPERATOR_GE;
 }
@@ -23,7 +25,7 @@ static inline DType recipe_argument_dtype(const Recipe *recipe, int index) {
   return recipe->op == OPERATOR_WHERE && index == 0 ? DTYPE_BOOL : recipe->common;
 }
 
-/* For program_build. Parameters are given already converted, a complex one as two. */
+/* A ProgramBuilder. Parameters are given already converted, a complex one as two. */
 void recipe_build(Program *program, void *recipe);
 
 #endif

@@ -148,15 +148,12 @@ static bool adopt_kept(const FoldJob *job, const Node *root, Error *error) {
 
 bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
               Array *const *blanks, Error *error) {
-  Context *context;
-  Shape space;
-  if (!call_resolve(runtime, call, &context, &space, error)) return false;
-  Node *root = node_new(context, call, &space, error);
+  Node *root = node_of_call(runtime, call, error);
   if (!root) return false;
   DType dtype = call->program->outputs.items[0];
   Fold fold = {FOLD_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}};
-  for (int axis = 0; axis < space.ndim; axis++)
-    if (!(axes >> axis & 1)) fold.shape.extent[0] *= space.extent[axis];
+  for (int axis = 0; axis < root->shape.ndim; axis++)
+    if (!(axes >> axis & 1)) fold.shape.extent[0] *= root->shape.extent[axis];
   FoldJob job = {.fold = &fold,
                  .plan = plan_reduction,
                  .further_sums = count - 1,

@@ -7,7 +7,7 @@
 
 /* A thread holds about TILE_BYTES of its row, or twice as much of one that a team would not hold.
  */
-enum { TILE_BYTES = 64, MAX_TILE = 32, VECTOR_BYTES = 16, MAX_VECTOR = 8, SHORT_LANES = 8 };
+enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8 };
 
 /* The block for rows that need at most a team, and the largest without fences, where a kernel is
  * not told to leave registers for more. */
@@ -83,7 +83,7 @@ static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
   for (uint32_t i = 0; i < fusion->places.count; i++) {
     const Place *place = &fusion->places.items[i];
     if (place->buffer == NO_BUFFER || !place->access.axes[last].stride) continue;
-    uint32_t size = dtypes[fusion->kernel.buffers.items[place->buffer]].size;
+    uint32_t size = buffer_element_size(fusion, place->buffer);
     if (size > widest) widest = size;
     if (i < fusion->kernel.leaves.count && place->access.axes[0].stride) held += size;
   }

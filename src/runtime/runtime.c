@@ -1,8 +1,8 @@
 #include "runtime/runtime.h"
 
 #include "runtime/kernel_cache.h"
-#include "runtime/operators.h"
 #include "runtime/outcome.h"
+#include "runtime/programs.h"
 #include "runtime/workspace.h"
 
 #include <stdlib.h>
@@ -26,6 +26,7 @@ static void close_context(Context *context) {
   outcomes_destroy(context);
   workspace_destroy(context);
   kernel_cache_destroy(context);
+  free(context->repeats);
   if (context->pool) pool_destroy(context->pool);
   if (context->device) context->device->functions->close(context->device);
   free(context);
@@ -38,7 +39,7 @@ void runtime_release(Runtime *runtime) {
     runtime->contexts = context->next;
     close_context(context);
   }
-  operator_cache_destroy(runtime->operators);
+  programs_destroy(runtime->programs);
   arena_free(&runtime->arena);
   free(runtime);
 }

@@ -9,9 +9,11 @@
 typedef struct Runtime Runtime;
 typedef struct KernelCache KernelCache;
 typedef struct Outcomes Outcomes;
-typedef struct OperatorCache OperatorCache;
+typedef struct Programs Programs;
 typedef struct Fusion Fusion;
 typedef struct Workspace Workspace;
+typedef struct Repeat Repeat;
+typedef struct WaitingFold WaitingFold;
 
 /* Something that grows until Lua's collector runs, and the least it has been since it last did. */
 typedef struct {
@@ -24,9 +26,11 @@ struct Context {
   Runtime *runtime;
   Device *device;
   Pool *pool;
-  KernelCache *kernels; /* these three are made when first needed */
+  KernelCache *kernels; /* these four are made when first needed */
   Outcomes *outcomes;
   Workspace *workspace;
+  Repeat *repeats;
+  WaitingFold *waiting_folds; /* the newest is first */
   Usage bytes;
   bool uses_host_stream;
   Context *next;
@@ -37,7 +41,7 @@ enum { REMEMBERED_FACTS = 256 };
 struct Runtime {
   size_t references; /* the state's, and one for each buffer */
   Context *contexts, *default_context;
-  OperatorCache *operators;
+  Programs *programs;
   Arena arena;     /* holds the lists that every launch reuses */
   Fusion *fusion;  /* those lists */
   uint64_t visits; /* numbers the walks through deferred expressions */

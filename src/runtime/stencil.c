@@ -3,17 +3,18 @@
 #include "codegen/stencil.h"
 #include "runtime/launch.h"
 #include "runtime/map.h"
+#include "runtime/sizing.h"
 #include "runtime/walk.h"
 
 #include <stdlib.h>
 
-enum { BLOCK_THREADS = 128, VECTOR_BYTES = 16, PATCH_ROWS = 4 };
+enum { BLOCK_THREADS = 128, PATCH_ROWS = 4 };
 
 /* The most that a thread's patch may come to: in additions, and in values that it holds. */
 enum { MAX_PATCH_COST = 1536, MAX_PATCH_BYTES = 384 };
 
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
-enum { SHARE_COST = 1 << 17, LOOP_COST = 2000, SHARE_MULTIPLE = 16 };
+enum { SHARE_COST = 1 << 17, SHARE_MULTIPLE = 16 };
 
 static void add_results(Fusion *fusion) {
   int32_t root = (int32_t)fusion->visits.count - 1;
@@ -40,11 +41,6 @@ static void separate_taps(Fusion *fusion, const StencilPlan *plan) {
   }
 }
 
-static uint32_t element_size(const Fusion *fusion, const Place *place) {
-  if (place->buffer == NO_BUFFER) return 0;
-  return dtypes[fusion->kernel.buffers.items[place->buffer]].size;
-}
-
 static int64_t reach_along(const Taps *taps, int axis) {
   int32_t low = 0, high = 0;
   VEC_EACH (tap, *taps) {
@@ -63,8 +59,8 @@ static bool patch_fits(const Fusion *fusion, const StencilPlan *plan, ProgramFac
                                                                : 1);
   if (box > elements * plan->taps->count) box = elements * plan->taps->count;
   for (uint32_t leaf = 0; leaf < plan->neighbours; leaf++)
-    bytes +=
-        element_size(fusion, &fusion->places.items[leaf]) * (leaf == plan->centre ? box : elements);
+    bytes += buffer_element_size(fusion, fusion->places.items[leaf].buffer) *
+             (leaf == plan->centre ? box : elements);
   return bytes <= MAX_PATCH_BYTES &&
          elements * (facts.cost + plan->taps->count + 8 * fusion->places.count) <= MAX_PATCH_COST;
 }
@@ -75,7 +71,7 @@ static void choose_patch(const Fusion *fusion, StencilPlan *plan, ProgramFacts f
   if (facts.loops || facts.has_locals) return;
   uint32_t widest = 1;
   VEC_EACH (place, fusion->places) {
-    uint32_t size = element_size(fusion, place);
+    uint32_t size = buffer_element_size(fusion, place->buffer);
     if (size > widest) widest = size;
   }
   if (plan->is_dense) plan->vector = VECTOR_BYTES / widest;
@@ -90,7 +86,7 @@ static int64_t walk_patches(Fusion *fusion, StencilPlan *plan) {
   uint32_t places = fusion->places.count;
   for (int axis = space.ndim - 1; axis >= 0 && axis >= space.ndim - 2; axis--) {
     int64_t side = axis == space.ndim - 1 ? plan->vector : plan->rows;
-    fusion->space.extent[axis] = (space.extent[axis] + side - 1) / side;
+    fusion->space.extent[axis] = divide_up(space.extent[axis], side);
   }
   fusion->places.count = 0;
   int64_t count = walk_build(fusion, (Tiling){0});
@@ -104,10 +100,7 @@ static Dispatch plan_patches(Fusion *fusion, StencilPlan *plan, ProgramFacts fac
   uint32_t most = fusion->target->max_block_threads;
   plan->threads = most < BLOCK_THREADS ? most : BLOCK_THREADS;
   choose_patch(fusion, plan, facts);
-  uint64_t blocks = ((uint64_t)walk_patches(fusion, plan) + plan->threads - 1) / plan->threads;
-  if (blocks > fusion->target->max_grid[0])
-    arena_raise(fusion->arena, "shape %s is too large for one launch",
-                shape_text(&fusion->space).text);
+  uint64_t blocks = divide_up(walk_patches(fusion, plan), plan->threads);
   return (Dispatch){
       .print = print_stencil_patches, .grid = {blocks, 1, 1}, .block = {plan->threads, 1, 1}};
 }
@@ -172,23 +165,11 @@ static void schedule_stencil(Fusion *fusion, void *context) {
 
 bool stencil_run(Runtime *runtime, const Call *call, const Stencil *stencil, Array *const *results,
                  Error *error) {
-  Context *context;
-  Shape space;
-  if (!call_resolve(runtime, call, &context, &space, error) ||
-      !buffer_evaluate(array_buffer(call->inputs[0]), error))
-    return false;
-  Node *node = node_new(context, call, &space, error);
+  Node *node = node_of_call(runtime, call, error);
   if (!node) return false;
-  uint32_t count = call->program->outputs.count;
-  bool ok = true;
-  for (uint32_t i = 0; i < count && ok; i++) {
-    Buffer *buffer = node_add_output(node, i, error);
-    ok = buffer && array_adopt(results[i], buffer, &space, error);
-  }
-  if (ok)
-    ok = shape_size(&space) > 0 ? fusion_run(node, schedule_stencil, (void *)stencil, error)
-                                : node_evaluate(node, error);
-  for (uint32_t i = 0; i < count && !ok; i++) array_release(results[i]);
-  node_release(node);
-  return ok;
+  bool ok =
+      buffer_evaluate(node->operands[0].buffer, error) && node_attach(node, results, error) &&
+      (shape_size(&node->shape) > 0 ? fusion_run(node, schedule_stencil, (void *)stencil, error)
+                                    : node_evaluate(node, error));
+  return node_hand_over(node, results, ok);
 }

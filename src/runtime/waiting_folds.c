@@ -2,7 +2,6 @@
 
 #include "runtime/map.h"
 #include "runtime/rows.h"
-#include "runtime/workspace.h"
 
 #include <stdlib.h>
 
@@ -13,8 +12,8 @@ struct WaitingFold {
   Fold fold; /* first, so that the node's pointer leads here */
   Node *node;
   size_t bytes;
-  int64_t launches;          /* how many there had been when it last was not overdue */
-  WaitingFold *next, **link; /* the newest is first */
+  int64_t launches; /* how many there had been when it last was not overdue */
+  WaitingFold *next, **link;
 };
 
 static size_t most_bytes(const Node *node) {
@@ -50,8 +49,7 @@ static bool compute_overdue(WaitingFold *newest, Error *error) {
 }
 
 bool waiting_folds_add(Node *node, const Fold *fold, Array *blank, Error *error) {
-  WaitingFold **head = workspace_waiting_folds(node->context, error);
-  WaitingFold *waiting = head ? malloc(sizeof *waiting) : NULL;
+  WaitingFold **head = &node->context->waiting_folds, *waiting = malloc(sizeof *waiting);
   if (!waiting) return node_release(node), error_no_memory(error);
   *waiting = (WaitingFold){*fold, node, node->estimate.bytes, node->context->runtime->launches,
                            *head, head};

@@ -1,5 +1,7 @@
 #include "runtime/walk.h"
 
+#include "runtime/sizing.h"
+
 #include <stdlib.h>
 
 /* Leaves room for the threads of a last block that overshoot. */
@@ -52,7 +54,7 @@ void walk_merge_axes(Fusion *fusion) {
 /* n / divisor is (the high half of n * multiplier, plus n) >> shift, for every n that Index holds.
  */
 static void add_divisor(Fusion *fusion, int64_t divisor, bool is_used, bool wide) {
-  int shift = divisor > 1 ? 64 - __builtin_clzll((uint64_t)divisor - 1) : 0;
+  int shift = bits_for(divisor);
   __uint128_t excess = (UINT64_C(1) << shift) - (uint64_t)divisor;
   fusion_add_word(fusion, divisor);
   fusion_add_word(fusion,
@@ -109,7 +111,7 @@ int64_t walk_build(Fusion *fusion, Tiling tiling) {
   for (int axis = 0; axis < walk->rank; axis++) {
     int64_t extent = space->extent[axis];
     bool is_tiled = tiling.side && (axis == tiling.axis || axis == walk->rank - 1);
-    int64_t divisor = is_tiled ? (extent + tiling.side - 1) / tiling.side : extent;
+    int64_t divisor = is_tiled ? divide_up(extent, tiling.side) : extent;
     fusion_add_word(fusion, extent);
     add_divisor(fusion, divisor, axis > 0 && fusion->target->has_blocks, walk->wide);
     count *= divisor;

@@ -1,7 +1,6 @@
 #include "runtime/workspace.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { LEAST_BYTES = 4096 };
 
@@ -10,19 +9,9 @@ typedef struct {
   size_t size;
 } Area;
 
-typedef struct Entry Entry;
-struct Entry {
-  Entry *next;
-  ProgramBuilder *build;
-  uint64_t key;
-  Program *program;
-};
-
 struct Workspace {
   Area counters, board;
   uint32_t epoch;
-  Entry *programs;
-  WaitingFold *waiting;
 };
 
 static Workspace *workspace_of(Context *context, Error *error) {
@@ -73,38 +62,11 @@ DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, E
   return reserve_zeroed(context->device, &workspace->board, count * sizeof(uint64_t), error);
 }
 
-Program *workspace_program(Context *context, ProgramBuilder *build, void *key, size_t size,
-                           Error *error) {
-  Workspace *workspace = workspace_of(context, error);
-  if (!workspace) return NULL;
-  uint64_t bits = 0;
-  memcpy(&bits, key, size);
-  for (const Entry *entry = workspace->programs; entry; entry = entry->next)
-    if (entry->build == build && entry->key == bits) return entry->program;
-  Entry *entry = malloc(sizeof *entry);
-  if (!entry) return error_no_memory(error), NULL;
-  *entry = (Entry){workspace->programs, build, bits, program_build(build, key, error)};
-  if (entry->program) return (workspace->programs = entry)->program;
-  free(entry);
-  return NULL;
-}
-
-WaitingFold **workspace_waiting_folds(Context *context, Error *error) {
-  Workspace *workspace = workspace_of(context, error);
-  return workspace ? &workspace->waiting : NULL;
-}
-
 void workspace_destroy(Context *context) {
   Workspace *workspace = context->workspace;
   if (!workspace) return;
   Error ignored;
   release(context->device, &workspace->counters, &ignored);
   release(context->device, &workspace->board, &ignored);
-  while (workspace->programs) {
-    Entry *entry = workspace->programs;
-    workspace->programs = entry->next;
-    program_release(entry->program);
-    free(entry);
-  }
   free(workspace);
 }

@@ -95,10 +95,8 @@ static bool takes_new_buffer(const Write *write, uint32_t index) {
 }
 
 static bool check_target(const Write *write, const Array *target, Error *error) {
-  if (!check_writable(target, error)) return false;
-  if (target->device != write->context->device)
-    return error_set(error, "the operands are on two devices, %s and %s: move one with :to()",
-                     target->device->about.name, write->context->device->about.name);
+  if (!array_check_on(target, write->context->device, error) || !check_writable(target, error))
+    return false;
   return shape_equal(&target->shape, &write->space) ||
          error_set(error, "shape %s does not broadcast to %s", shape_text(&write->space).text,
                    shape_text(&target->shape).text);

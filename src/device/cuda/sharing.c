@@ -1,5 +1,7 @@
 #include "device/cuda/sharing.h"
 
+#include "device/cuda/cuda.h"
+
 /* These two use a queue of their own, since the device's may be gone, or busy on another thread. */
 static void cuda_free_shared(int number, DeviceMemory *memory) {
   CudaQueue queue;

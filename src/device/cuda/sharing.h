@@ -2,11 +2,8 @@
 #ifndef GPUFUNC_DEVICE_CUDA_SHARING_H
 #define GPUFUNC_DEVICE_CUDA_SHARING_H
 
-#include "device/cuda/driver.h"
 #include "device/sharing.h"
 
 extern const DeviceSharing cuda_sharing;
-
-CudaQueue *cuda_queue_of(Device *device);
 
 #endif

@@ -1,0 +1,24 @@
+/* An NVIDIA GPU as a device. A DeviceMemory pointer is the address on the GPU. */
+#ifndef GPUFUNC_DEVICE_CUDA_CUDA_H
+#define GPUFUNC_DEVICE_CUDA_CUDA_H
+
+#include "device/cuda/driver.h"
+#include "device/cuda/nvrtc.h"
+#include "device/cuda/transfer.h"
+
+typedef struct {
+  Device device;
+  CudaQueue queue;
+  Staging staging;
+  Nvrtc nvrtc;
+} CudaDevice;
+
+static inline CudaQueue *cuda_queue_of(Device *device) {
+  return &((CudaDevice *)device)->queue;
+}
+
+static inline CudaAddress address_of(const DeviceMemory *memory, size_t offset) {
+  return (uintptr_t)memory + offset;
+}
+
+#endif

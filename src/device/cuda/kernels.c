@@ -1,0 +1,144 @@
+#include "device/cuda/kernels.h"
+
+#include "device/cuda/cuda.h"
+#include "device/cuda/signature.h"
+#include "device/disk_cache.h"
+
+#include <stdlib.h>
+
+enum { FIRST_TO_OVERLAP = 90, MAX_BUFFERS = MAX_ARGUMENT_BYTES / 8, MAX_BLOCK_DEPTH = 64 };
+
+struct DeviceKernel {
+  CudaModule module;
+  CudaFunction function;
+  int parameter_count; /* of a raw kernel */
+  RawParameter parameters[];
+};
+
+static DeviceKernel *load_binary(Device *device, const KernelSource *source, Bytes binary,
+                                 Error *error) {
+  CudaQueue *queue = cuda_queue_of(device);
+  const char *names[SIGNATURE_NAMES] = {[NAME_OF_ENTRY] = source->entry, [NAME_OF_PARAMETERS] = ""};
+  if (source->is_raw && !signature_find(binary, names, error)) return NULL;
+  size_t count = (size_t)signature_read(names[NAME_OF_PARAMETERS], NULL);
+  DeviceKernel *kernel = malloc(sizeof *kernel + count * sizeof(RawParameter));
+  if (!kernel) error_no_memory(error);
+  if (kernel && cuda_enter(queue, error)) {
+    kernel->parameter_count = signature_read(names[NAME_OF_PARAMETERS], kernel->parameters);
+    CudaResult result = queue->call->module_load(&kernel->module, binary.data);
+    if (result == CUDA_SUCCESS) {
+      result =
+          queue->call->module_function(&kernel->function, kernel->module, names[NAME_OF_ENTRY]);
+      if (result != CUDA_SUCCESS) queue->call->module_unload(kernel->module);
+    }
+    if (cuda_leave(queue, result, "load a kernel", error)) return kernel;
+  }
+  free(kernel);
+  return NULL;
+}
+
+static DeviceKernel *compile(Device *device, const KernelSource *source, Bytes *binary,
+                             Error *error) {
+  if (!nvrtc_compile_to_load(&((CudaDevice *)device)->nvrtc, source, binary, error)) return NULL;
+  return load_binary(device, source, *binary, error);
+}
+
+DeviceKernel *cuda_load(Device *device, const KernelSource *source, bool *from_disk, Error *error) {
+  Toolchain toolchain = {((CudaDevice *)device)->nvrtc.identity, compile, load_binary};
+  return disk_cache_load(device, &toolchain, source, from_disk, error);
+}
+
+void cuda_unload(Device *device, DeviceKernel *kernel) {
+  CudaQueue *queue = cuda_queue_of(device);
+  Error ignored;
+  if (cuda_enter(queue, &ignored)) {
+    queue->call->stream_wait(queue->stream);
+    cuda_leave(queue, queue->call->module_unload(kernel->module), "unload a kernel", &ignored);
+  }
+  free(kernel);
+}
+
+/* Where it can, the GPU sets a kernel up while the one before it is ending, which closes most of
+ * the gap between them. Generated code first waits for that one's writes. */
+bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
+  static const CudaLaunchAttribute OVERLAP = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                              {true}};
+  CudaQueue *queue = cuda_queue_of(device);
+  const uint64_t *grid = launch->grid;
+  const uint32_t *block = launch->block;
+  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return true;
+  if ((grid[0] | grid[1] | grid[2]) > UINT32_MAX || launch->buffer_count > MAX_BUFFERS) {
+    return error_set(error, "a launch has too many blocks or arrays for %s", device->about.name);
+  }
+  void *arguments[MAX_BUFFERS + 1];
+  for (int i = 0; i < launch->buffer_count; i++) arguments[i] = (void *)&launch->buffers[i];
+  arguments[launch->buffer_count] = (void *)launch->parameters;
+  CudaLaunchConfig config = {.grid = {grid[0], grid[1], grid[2]},
+                             .block = {block[0], block[1], block[2]},
+                             .stream = queue->stream,
+                             .attributes = &OVERLAP,
+                             .attribute_count = device->target.architecture >= FIRST_TO_OVERLAP};
+  if (!cuda_enter(queue, error)) return false;
+  CudaResult result = queue->call->launch_with((const struct CUlaunchConfig_st *)&config,
+                                               kernel->function, arguments, NULL);
+  return cuda_leave(queue, result, "launch a kernel", error);
+}
+
+RawSignature cuda_signature(const DeviceKernel *kernel) {
+  return (RawSignature){kernel->parameters, kernel->parameter_count};
+}
+
+/* The driver calls all of these an invalid argument. It allows more shared memory on request. */
+static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const RawLaunch *launch,
+                            Error *error) {
+  const CudaFunctions *call = cuda_queue_of(device)->call;
+  const uint32_t *block = launch->block, *most = device->target.max_grid;
+  int threads = 0, shared_bytes = 0;
+  call->function_attribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
+  call->function_attribute(&shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                           kernel->function);
+  if (launch->grid[1] > most[1] || launch->grid[2] > most[2])
+    return error_set(error, "a grid may have at most %u blocks along y and z", most[1]);
+  if (block[2] > MAX_BLOCK_DEPTH)
+    return error_set(error, "a block may have at most %d threads along z", MAX_BLOCK_DEPTH);
+  if ((double)block[0] * block[1] * block[2] > threads)
+    return error_set(error, "a block of {%u, %u, %u} is too large: this kernel allows %d threads",
+                     block[0], block[1], block[2], threads);
+  if ((int)launch->shared_bytes > shared_bytes &&
+      call->function_set_attribute(kernel->function,
+                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                   (int)launch->shared_bytes) != CUDA_SUCCESS)
+    return error_set(error, "%u bytes of shared memory are more than a block can have on %s",
+                     launch->shared_bytes, device->about.name);
+  return true;
+}
+
+static CudaResult start_raw(const CudaQueue *queue, const DeviceKernel *kernel,
+                            const RawLaunch *launch) {
+  const uint32_t *grid = launch->grid, *block = launch->block;
+  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return CUDA_SUCCESS;
+  size_t count = (size_t)kernel->parameter_count;
+  void **arguments = (void **)calloc(count + 1, sizeof(void *) + sizeof(CudaAddress));
+  if (!arguments) return CUDA_ERROR_OUT_OF_MEMORY;
+  CudaAddress *addresses = (CudaAddress *)(arguments + count);
+  for (size_t i = 0; i < count; i++) {
+    const RawArgument *argument = &launch->arguments[i];
+    addresses[i] = address_of(argument->memory, argument->offset);
+    arguments[i] = argument->value ? (void *)argument->value : &addresses[i];
+  }
+  CudaResult result =
+      queue->call->launch(kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                          launch->shared_bytes, queue->stream, arguments, NULL);
+  free((void *)arguments);
+  return result;
+}
+
+bool cuda_launch_raw(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error) {
+  CudaQueue *queue = cuda_queue_of(device);
+  if (!cuda_enter(queue, error)) return false;
+  /* After a fault that nobody has seen yet, the checks fail too, and waiting finds the cause. */
+  bool fits = check_raw_shape(device, kernel, launch, error);
+  CudaResult result =
+      fits ? start_raw(queue, kernel, launch) : queue->call->stream_wait(queue->stream);
+  return cuda_leave(queue, result, "launch a kernel", error) && fits;
+}

@@ -2,13 +2,7 @@
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
-local function list(count, value_at)
-  local values = {}
-  for i = 1, count do
-    values[i] = value_at(i)
-  end
-  return values
-end
+local list = helpers.list
 
 -- Values are swapped, carried out of nested loops, and returned from inside them.
 local function wander(start, rounds)

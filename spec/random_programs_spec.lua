@@ -32,7 +32,7 @@ end
 
 local function check(source, seed)
   local reference, fn = generator.load(source), generator.load(source, gpu.array)
-  local columns = generator.inputs(seed, ELEMENTS, helpers.edge_floats, helpers.edge_integers)
+  local columns = generator.inputs(seed, ELEMENTS)
   local passing, failure = sift(reference, columns)
   local some_pass = #passing[1] > 0
   if failure then

@@ -1,13 +1,8 @@
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
+local size_of = helpers.size_of
 local divide = gpu.func("a, b", "a / b")
-
-local function size_of(shape)
-  local size = 1
-  for _, extent in ipairs(shape) do size = size * extent end
-  return size
-end
 
 ---The row-major position, in an operand of `shape`, of position `flat` in `space`. Both from 1.
 local function position_in(shape, space, flat)

@@ -1,20 +1,11 @@
 -- Seeded random programs over the features of spec/support/grammar.lua. Each program draws on a
 -- random few of them, which gives more kinds of program than using them all every time.
 local grammar = require("spec.support.grammar")
-local rng = require("spec.support.rng")
+local helpers = require("spec.support.helpers")
 
 local generator = {}
 
 local EXPRESSION_DEPTH, BLOCK_DEPTH, LOOP_DEPTH = 2, 3, 2
-
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
-end
 
 local function append(list, items) return table.move(items, 1, #items, #list + 1, list) end
 
@@ -138,7 +129,7 @@ end
 
 ---Adds features to the program's grammar, each with the given probability.
 function Program:adopt(features, probability)
-  for _, name in ipairs(sorted_keys(features)) do
+  for _, name in ipairs(helpers.sorted_keys(features)) do
     local feature = features[name]
     if feature.always or self.random:chance(feature.rare and probability / 2 or probability) then
       if feature.needs then self:use(feature.needs, features[feature.needs]) end
@@ -210,7 +201,7 @@ end
 ---`level` is "scalar" or "structured".
 function generator.program(seed, level)
   local self = setmetatable({
-    random = rng(seed), features = {}, leaves = {}, forms = {}, statement_forms = {}, names = 0, budget = 6,
+    random = helpers.rng(seed), features = {}, leaves = {}, forms = {}, statement_forms = {}, names = 0, budget = 6,
   }, Program)
   self:adopt(grammar.scalar, level == "scalar" and 0.6 or 0.35)
   local scalar_features = #self.features
@@ -248,16 +239,16 @@ function generator.load(source, upload)
 end
 
 ---Four columns of arguments: mostly small values, and some drawn from the lists of edge cases.
-function generator.inputs(seed, count, edge_floats, edge_integers)
-  local random = rng(~seed)
+function generator.inputs(seed, count)
+  local random = helpers.rng(~seed)
   local columns = { {}, {}, {}, {} }
   for i = 1, count do
     local edges = random:pick({ 0, 0.1, 0.6 })
     for k = 1, 2 do
       local float = random:chance(0.3) and random:integer(-12, 12) / 2 or random:float(-8, 8)
-      columns[k][i] = random:chance(edges) and random:pick(edge_floats) or float
+      columns[k][i] = random:chance(edges) and random:pick(helpers.edge_floats) or float
       local integer = random:chance(0.15) and random:bits() or random:integer(-9, 20)
-      columns[k + 2][i] = random:chance(edges) and random:pick(edge_integers) or integer
+      columns[k + 2][i] = random:chance(edges) and random:pick(helpers.edge_integers) or integer
     end
   end
   return columns

@@ -4,7 +4,7 @@ local native = require("bench_native")
 
 local measure = {}
 
-local MOST_WARMING_SAMPLES = 20
+local MOST_GROWING_SAMPLES, LEAST_WARMING_SECONDS = 20, 0.05
 
 ---The size of a large array on the default device, and the side of a square of that size.
 ---@return integer elements
@@ -68,11 +68,16 @@ function measure.sampler(calls, run, ...)
     gpu.synchronize()
     return (native.now() - start) / calls
   end
-  for _ = 1, MOST_WARMING_SAMPLES do
+  for _ = 1, MOST_GROWING_SAMPLES do
     local before = bytes_held()
     sample()
     if bytes_held() <= before then break end
   end
+  -- A pool may also be trading the blocks of an earlier size for new ones, which its size hides.
+  local start = native.now()
+  repeat
+    sample()
+  until native.now() - start > LEAST_WARMING_SECONDS
   return sample
 end
 

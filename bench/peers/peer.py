@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 SAMPLES = 7
+LEAST_WARMING_SECONDS = 0.05
 SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
 VERY_SLOW_SECONDS = 0.25  # and this slow, the only one
 
@@ -68,7 +69,9 @@ class Peer:
             times = [self.time_calls(function, inputs, 1) for _ in range(SLOW_SAMPLES)]
             if min(times) > SLOW_SECONDS:
                 return statistics.median(times)
-        self.time_calls(function, inputs, job.calls)
+        warmed = 0
+        while warmed < LEAST_WARMING_SECONDS:
+            warmed += job.calls * self.time_calls(function, inputs, job.calls)
         times = [self.time_calls(function, inputs, job.calls) for _ in range(SAMPLES)]
         return statistics.median(times)
 

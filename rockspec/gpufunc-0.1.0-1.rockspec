@@ -110,6 +110,7 @@ build = {
         "src/compiler/eval/builtins/gpu.c",
         "src/compiler/eval/builtins/library.c",
         "src/compiler/eval/builtins/math.c",
+        "src/compiler/eval/builtins/random.c",
         "src/compiler/eval/capture.c",
         "src/compiler/eval/choose.c",
         "src/compiler/eval/control/call.c",

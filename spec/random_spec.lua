@@ -135,6 +135,17 @@ describe("random numbers", function()
       same({ { 7, 7 } }, gpu.randint(7, 7, { 1, 2 }, "u8"))
     end)
 
+    it("are the interpreter's in an element that seeds itself", function()
+      local function noise(n)
+        math.randomseed(n * 57, n // 2)
+        local total = math.random(0) >> 1
+        for sides = 1, n do total = total ~ math.random(sides) end
+        return math.random(), total, math.random(-3, 6), math.random(math.mininteger, math.maxinteger)
+      end
+      helpers.agrees(noise, { { -9, 0, 1, 2, 3, 17, 300 } })
+      raises(function() gpu.array({ 1, -(1 << 50) }):map(gpu.func(noise, { math = "exact" })) end, "2^53", "element 2")
+    end)
+
     it("raise for an empty interval or a bad seed", function()
       local fn = helpers.chunk("return function(n)\nreturn math.random(2, n) end")
       raises(function() gpu.array({ 2, 1 }):map(fn) end, "chunk:2:", "element 2")

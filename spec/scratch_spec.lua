@@ -103,8 +103,8 @@ describe("writes to captured state", function()
       ["a value kept on some paths"] = "local kept = 0 return function(v)\nif v > 1 then kept = v end return kept end",
       ["the previous element"] = "local last return function(v)\nlocal before = last or 0 last = v return before end",
       ["a growing list"] = "local seen = {} return function(v)\nseen[#seen + 1] = v return #seen end",
-      ["a histogram"] = "local n = { 0, 0 } return function(v) local k = v > 1 and 2 or 1\nn[k] = n[k] + 1 return n[k] end",
-      ["the keys that others left"] = "local t = {} return function(v) for i = 0, v do t[i] = v end\nreturn next(t, 1) end",
+      ["a histogram"] = "local n = { 0, 0 } return function(v)\nn[1 + (v & 1)] = n[1 + (v & 1)] + 1 return n[1] end",
+      ["keys left over"] = "local t = {} return function(v) for i = 0, v do t[i] = v end\nreturn next(t, 1) end",
     }) do
       it("are refused for " .. title, function()
         raises(function() gpu.array({ 2.0, 1.0 }):map(chunk(source)) end, "chunk:2:")

@@ -3,7 +3,7 @@
 local gpu = ...
 
 local find, sub = string.find, string.sub
-local cos, log, random, sqrt = math.cos, math.log, math.random, math.sqrt
+local cos, log, random, sqrt, ult = math.cos, math.log, math.random, math.sqrt, math.ult
 
 local prelude = {}
 
@@ -174,6 +174,45 @@ function prelude.scale_bits(bits, span)
   local middle = bits_high * count_low + (bits_low * count_low >> 32)
   local carry = (middle & 0xFFFFFFFF) + bits_low * count_high
   return bits_high * count_high + (middle >> 32) + (carry >> 32)
+end
+
+---@param bits integer
+---@param by integer
+---@return integer
+local function rotate(bits, by) return bits << by | bits >> (64 - by) end
+
+---A step of Blackman and Vigna's xoshiro256**, which is the interpreter's generator.
+---@param generator table
+---@return integer
+local function next_bits(generator)
+  local a, b = generator.a, generator.b
+  local c, d = generator.c ~ a, generator.d ~ b
+  generator.a, generator.b, generator.c, generator.d = a ~ d, b ~ c, c ~ b << 17, rotate(d, 45)
+  return rotate(b * 5, 7) * 9
+end
+
+prelude.next_bits = next_bits
+
+---The state that math.randomseed leaves.
+---@param first integer
+---@param second integer
+---@return table
+function prelude.new_generator(first, second)
+  local generator = { a = first, b = 0xFF, c = second, d = 0 }
+  for _ = 1, 16 do next_bits(generator) end
+  return generator
+end
+
+---From 0 to `span`, unsigned, as the interpreter does it: keeps the low bits, and draws again if need be.
+---@param bits integer
+---@param span integer
+---@param generator table
+---@return integer
+function prelude.fit_bits(bits, span, generator)
+  local mask = span
+  for doubling = 0, 5 do mask = mask | mask >> (1 << doubling) end
+  while ult(span, bits & mask) do bits = next_bits(generator) end
+  return bits & mask
 end
 
 ---What f:grad(position) gives inside a function.

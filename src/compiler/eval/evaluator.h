@@ -83,6 +83,7 @@ struct Evaluator {
   VEC(Continuation) continuations;
   Value libraries[LIBRARY_COUNT];
   uint32_t draw_cell, trip_cell;      /* how many of each the element has made */
+  uint32_t generator_cell;            /* nil until the element calls math.randomseed */
   uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
   struct Heap *heap;                  /* NULL unless some table is boxed */
   bool draws, relies_on_identity, has_narrow_array, has_object_keys;

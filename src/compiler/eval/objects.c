@@ -12,6 +12,7 @@ void objects_init(Evaluator *ev) {
   VEC_PUSH(ev->arena, ev->objects, ARENA_NEW(ev->arena, Object, 1));
   cell_new(ev, 0, key_hidden(0));
   ev->draw_cell = cell_new(ev, 0, key_hidden(0));
+  ev->generator_cell = cell_new(ev, 0, key_hidden(0));
   ev->trip_cell = cell_new(ev, 0, key_hidden(0));
 }
 

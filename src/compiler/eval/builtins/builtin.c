@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-static const Builtin *const GROUPS[] = {base_builtins, math_builtins, library_builtins,
-                                        gpu_builtins};
+static const Builtin *const GROUPS[] = {base_builtins, math_builtins, random_builtins,
+                                        library_builtins, gpu_builtins};
 
 /* A builtin's id is its group and its place there. The elementwise functions are one more group. */
 enum { GROUP_SHIFT = 16, ELEMENTWISE_GROUP = COUNT_OF(GROUPS) };

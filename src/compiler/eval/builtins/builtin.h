@@ -13,7 +13,8 @@ struct Builtin {
 };
 
 /* Each ends with an entry that has no name. */
-extern const Builtin base_builtins[], math_builtins[], library_builtins[], gpu_builtins[];
+extern const Builtin base_builtins[], math_builtins[], random_builtins[], library_builtins[],
+    gpu_builtins[];
 
 Value builtin_named(const char *name); /* or nil */
 const char *builtin_short_name(const Builtin *builtin);

@@ -1,7 +1,6 @@
 /* Lua's math library, with the functions that builds for 5.3 compatibility keep. */
 #include "compiler/eval/builtins/builtin.h"
 
-#include "compiler/eval/control/frame.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 
@@ -132,49 +131,6 @@ static Values do_frexp(Evaluator *ev, const Builtin *self, Values args) {
                 value_integer(exponent));
 }
 
-/* The counter is the element, the number of draws that it has made, and the call's stream. */
-static IrRef draw_bits(Evaluator *ev) {
-  IrFunction *ir = ev->ir;
-  Known unknown = {.must_vary = true};
-  IrRef draws = cell_get(ev, ev->draw_cell).parts[INTEGER_PART];
-  cell_set(ev, ev->draw_cell, value_integer(ir_binary(ir, IR_ADD, draws, ir_int(ir, 1))));
-  ev->draws = true;
-  IrRef stream =
-      ir_binary(ir, IR_SHL, word_value(ev, WORD_STREAM, TYPE_I64, unknown), ir_int(ir, 32));
-  return ir_emit(ir, (IrValue){.op = IR_RANDOM,
-                               .type = TYPE_I64,
-                               .args = {word_value(ev, WORD_SEED, TYPE_I64, unknown),
-                                        ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX),
-                                        ir_binary(ir, IR_ADD, stream, draws)}});
-}
-
-static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
-  IrFunction *ir = ev->ir;
-  if (ev->request->purpose == PURPOSE_COMBINE)
-    refuse_for_good(ev, "math.random in a reduction or scan");
-  IrRef bits = draw_bits(ev);
-  if (args.count > 2) return values_one(ev, fail(ev, "wrong number of arguments to 'random'"));
-  if (args.count == 0) {
-    int precision = float_precision(ev);
-    IrRef top = ir_convert(ir, ev->width, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - precision)));
-    return one_float(ev, ir_binary(ir, IR_MUL, top, float_constant(ev, ldexp(1, -precision))));
-  }
-  IrRef low = args.count == 2 ? integer_argument(ev, self, args, 0) : ir_int(ir, 1);
-  IrRef high = integer_argument(ev, self, args, args.count - 1);
-  IrRef is_raw = ir_binary(ir, IR_AND, ir_bool(ir, args.count == 1),
-                           ir_binary(ir, IR_EQ, high, ir_int(ir, 0)));
-  fail_unless(ev, ir_binary(ir, IR_OR, is_raw, ir_binary(ir, IR_LE, low, high)),
-              "bad argument #%d to 'random' (interval is empty)", args.count);
-  if (is_true(ev, is_raw) || !ev->alive) return values_one(ev, value_integer(bits));
-  IrRef span = ir_binary(ir, IR_SUB, high, low);
-  Value offset =
-      call_one(ev, prelude(ev, "scale_bits"), VALUES(ev, value_integer(bits), value_integer(span)));
-  IrRef drawn = ir_binary(ir, IR_ADD, low, offset.parts[INTEGER_PART]);
-  if (ir_is_const(ir, low) && ir_is_const(ir, high))
-    ir_at(ir, drawn)->range = (IrRange){ir_at(ir, low)->imm.i, ir_at(ir, high)->imm.i};
-  return values_one(ev, value_integer(ir_select(ir, is_raw, bits, drawn)));
-}
-
 const Builtin math_builtins[] = {
     {"math.sqrt", do_unary, IR_SQRT},
     {"math.exp", do_unary, IR_EXP},
@@ -205,6 +161,5 @@ const Builtin math_builtins[] = {
     {"math.ult", do_ult, 0},
     {"math.ldexp", do_ldexp, 0},
     {"math.frexp", do_frexp, 0},
-    {"math.random", do_random, 0},
     {NULL, NULL, 0},
 };

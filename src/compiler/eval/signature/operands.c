@@ -151,6 +151,7 @@ void bind_operands(Evaluator *ev, Signature *signature) {
   }
   signature->args = (Values){.items = args.items, .count = (int)args.count};
   cell_set(ev, ev->draw_cell, value_of_int(ev, 0));
+  cell_set(ev, ev->generator_cell, NIL);
   cell_set(ev, ev->trip_cell, value_of_int(ev, 0));
   signature->start = state_fork(&ev->state);
 }

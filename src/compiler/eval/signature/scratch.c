@@ -40,6 +40,7 @@ static _Noreturn void refuse_carried(Evaluator *ev, Cell cell) {
 /* Memory is checked as it is read, and the operands, draws and trips start afresh. */
 static void forget_element(Evaluator *ev) {
   state_set(ev->arena, &ev->state, ev->draw_cell, ABSENT);
+  state_set(ev->arena, &ev->state, ev->generator_cell, ABSENT);
   state_set(ev->arena, &ev->state, ev->trip_cell, ABSENT);
   for (uint32_t id = 1; id < ev->objects.count; id++) {
     if (!object_at(ev, id)->is_captured || !object_at(ev, id)->memory.capacity) continue;

@@ -1,0 +1,94 @@
+/* math.random is counter-based, so that no element waits for another. One that has called
+ * math.randomseed depends on no other anyway: it gets a generator of its own, which is the
+ * interpreter's, and is in internal/prelude.lua. */
+#include "compiler/eval/builtins/builtin.h"
+
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/operators/operator.h"
+#include "compiler/eval/paths/path.h"
+
+#include <math.h>
+
+/* Some releases of Lua take a seed through a float. */
+static const int64_t LARGEST_SEED = (int64_t)1 << 53;
+
+/* The counter is the element, the number of draws that it has made, and the call's stream. */
+static IrRef draw_by_counter(Evaluator *ev) {
+  IrFunction *ir = ev->ir;
+  Known unknown = {.must_vary = true};
+  IrRef draws = cell_get(ev, ev->draw_cell).parts[INTEGER_PART];
+  cell_set(ev, ev->draw_cell, value_integer(ir_binary(ir, IR_ADD, draws, ir_int(ir, 1))));
+  ev->draws = true;
+  IrRef stream =
+      ir_binary(ir, IR_SHL, word_value(ev, WORD_STREAM, TYPE_I64, unknown), ir_int(ir, 32));
+  return ir_emit(ir, (IrValue){.op = IR_RANDOM,
+                               .type = TYPE_I64,
+                               .args = {word_value(ev, WORD_SEED, TYPE_I64, unknown),
+                                        ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX),
+                                        ir_binary(ir, IR_ADD, stream, draws)}});
+}
+
+static IrRef draw_bits(Evaluator *ev, Value generator) {
+  if (generator.kind == V_NIL) return draw_by_counter(ev);
+  return call_one(ev, prelude(ev, "next_bits"), values_one(ev, generator)).parts[INTEGER_PART];
+}
+
+static Value draw_float(Evaluator *ev, IrRef bits) {
+  IrFunction *ir = ev->ir;
+  int precision = float_precision(ev);
+  IrRef top = ir_convert(ir, ev->width, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - precision)));
+  return value_float(ir_binary(ir, IR_MUL, top, float_constant(ev, ldexp(1, -precision))));
+}
+
+static Value draw(Evaluator *ev, const Builtin *self, Values args, Value generator) {
+  IrFunction *ir = ev->ir;
+  IrRef bits = draw_bits(ev, generator);
+  if (args.count > 2 || !ev->alive) return fail(ev, "wrong number of arguments to 'random'");
+  if (args.count == 0) return draw_float(ev, bits);
+  IrRef low = args.count == 2 ? integer_argument(ev, self, args, 0) : ir_int(ir, 1);
+  IrRef high = integer_argument(ev, self, args, args.count - 1);
+  IrRef is_raw = ir_binary(ir, IR_AND, ir_bool(ir, args.count == 1),
+                           ir_binary(ir, IR_EQ, high, ir_int(ir, 0)));
+  fail_unless(ev, ir_binary(ir, IR_OR, is_raw, ir_binary(ir, IR_LE, low, high)),
+              "bad argument #%d to 'random' (interval is empty)", args.count);
+  if (is_true(ev, is_raw) || !ev->alive) return value_integer(bits);
+  IrRef span = ir_binary(ir, IR_SUB, high, low);
+  Value offset = call_one(ev, prelude(ev, generator.kind == V_NIL ? "scale_bits" : "fit_bits"),
+                          VALUES(ev, value_integer(bits), value_integer(span), generator));
+  if (!ev->alive) return NIL;
+  IrRef drawn = ir_binary(ir, IR_ADD, low, offset.parts[INTEGER_PART]);
+  if (ir_is_const(ir, low) && ir_is_const(ir, high) && !ir_at(ir, drawn)->uniform)
+    ir_at(ir, drawn)->range = (IrRange){ir_at(ir, low)->imm.i, ir_at(ir, high)->imm.i};
+  return value_integer(ir_select(ir, is_raw, bits, drawn));
+}
+
+static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
+  if (ev->request->purpose == PURPOSE_COMBINE)
+    refuse_for_good(ev, "math.random in a reduction or scan");
+  Cases cases = cases_by_kind(ev, cell_get(ev, ev->generator_cell), KIND(V_NIL));
+  for (Value generator; cases_next(ev, &cases, &generator);)
+    join_add_one(ev, &cases.join, draw(ev, self, args, generator));
+  return join_finish(ev, &cases.join);
+}
+
+static Values do_randomseed(Evaluator *ev, const Builtin *self, Values args) {
+  IrFunction *ir = ev->ir;
+  if (args.count == 0) {
+    refuse_if_reached(ev, "math.randomseed without a seed, which runs only on the host");
+    return NO_VALUES;
+  }
+  args = with_default(ev, args, 1, value_of_int(ev, 0));
+  IrRef first = integer_argument(ev, self, args, 0), second = integer_argument(ev, self, args, 1);
+  IrRef shifted = ir_binary(ir, IR_ADD, first, ir_int(ir, LARGEST_SEED));
+  fail_unless(ev, ir_binary(ir, IR_ULT, shifted, ir_int(ir, 2 * LARGEST_SEED + 1)),
+              "bad argument #1 to 'randomseed' (past the limit of 2^53)");
+  Values seeds = VALUES(ev, value_integer(first), value_integer(second));
+  cell_set(ev, ev->generator_cell, call_one(ev, prelude(ev, "new_generator"), seeds));
+  return seeds;
+}
+
+const Builtin random_builtins[] = {
+    {"math.random", do_random, 0},
+    {"math.randomseed", do_randomseed, 0},
+    {NULL, NULL, 0},
+};

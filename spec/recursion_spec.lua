@@ -87,6 +87,22 @@ describe("recursion", function()
       end, { { 0, 5 } })
     end)
 
+    it("is refused if data ends it and it goes through a standard function", function()
+      local source = [[local f
+        local function lazy(n) return setmetatable({}, { __index = function(_, k) return k <= n and f(n - 1) or nil end,
+          __lt = function() return f(n - 1) > 2 end }) end
+        function f(n) local sum = 1 if n > 0 then %s end return sum end
+        return f]]
+      for _, statement in ipairs({
+        "for i, v in ipairs(lazy(n)) do sum = sum + i * v end",
+        "sum = math.max(table.unpack(lazy(n), 1, 2))",
+        "local a = lazy(n) a.n = n sum = math.max(a, { n = -n }).n",
+      }) do
+        local fn = helpers.chunk(source:format(statement))
+        helpers.raises(function() gpu.array({ 4 }):map(fn) end, "chunk:", "recursion through a metamethod")
+      end
+    end)
+
     it("raises past a depth of 256 otherwise", function()
       local depth = helpers.chunk([[local function depth(n)
         return n == 0 and 0 or 1 + depth(n - 1)

@@ -19,6 +19,12 @@ describe("strings inside functions", function()
       end, { { 1.5, -2.0 } })
     end)
 
+    it("are not numbers to a bitwise operator", function()
+      local fn = helpers.chunk("return function(n) return '3' | n end")
+      assert.is_false((pcall(fn, 1)))
+      helpers.raises(function() gpu.array({ 1 }):map(fn) end, "bitwise operation on a string")
+    end)
+
     it("are picked by the data", function()
       local rates, names = { low = 0.5, high = 2 }, { "low", "high", "unknown" }
       agrees(function(i)

@@ -103,6 +103,15 @@ describe("tables inside functions", function()
       helpers.raises(function() gpu.array({ 3, 100000 }):map(fn) end, "chunk:3:", "element 2")
     end)
 
+    it("give pairs their entry 0 after the list", function()
+      agrees(function(n)
+        local list, digits = {}, 0
+        for i = 0, n do list[i] = i + 1 end
+        for _, digit in pairs(list) do digits = digits * 10 + digit end
+        return digits
+      end, { { -1, 0, 1, 4, 8 } })
+    end)
+
     it("are walked by ipairs, pairs, next and custom iterators", function()
       local weights = { a = 1, b = 20, c = 300, 4000 }
       local function evens(limit, i)

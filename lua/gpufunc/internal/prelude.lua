@@ -151,15 +151,18 @@ function prelude.gsub(text, pattern, by, most)
   return result .. sub(text, copied + 1), count
 end
 
----`next`, for a table whose only keys are the integers from 0 to below `top`.
+---`next`, for a table whose only keys are the integers from 0 to below `top`. As in the interpreter,
+---0 comes after the list.
 ---@param list table
 ---@param key integer?
 ---@param top integer
 ---@return integer?, any
 function prelude.next_below(list, key, top)
-  for i = (key or -1) + 1, top - 1 do
-    local value = rawget(list, i)
-    if value ~= nil then return i, value end
+  if key == 0 then return nil, nil end
+  for i = (key or 0) + 1, top do
+    local index = i < top and i or 0
+    local value = rawget(list, index)
+    if value ~= nil then return index, value end
   end
   return nil, nil
 end

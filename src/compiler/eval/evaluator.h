@@ -59,6 +59,9 @@ struct Evaluator {
   Loop *loop; /* the innermost, in any frame */
   uint32_t stack_top;
   int nesting;
+  /* How many C functions have values in hand across a call. A run-time recursion keeps only what is
+   * in cells, so it must not go through them. */
+  int holders;
   int differentiating; /* how many of the calls are for their gradients */
   uint64_t steps, list_accesses;
 

@@ -14,7 +14,7 @@ static Values do_pack(Evaluator *ev, const Builtin *self, Values args) {
   return values_one(ev, table);
 }
 
-static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
+static Values unpack(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   Value list = first_argument(ev, self, args);
   args = with_default(ev, args, 1, value_of_int(ev, 1));
@@ -35,6 +35,13 @@ static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
   }
   int64_t least = ir_at(ir, count)->range.low;
   return (Values){items, (int)most, (int)least, least < most ? count : 0};
+}
+
+static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
+  ev->holders++;
+  Values items = unpack(ev, self, args);
+  ev->holders--;
+  return items;
 }
 
 typedef enum {

@@ -112,7 +112,9 @@ Value closure_new(Evaluator *ev, Proto *proto) {
 void frame_return(Evaluator *ev, Values results) {
   Frame *frame = ev->frame;
   if (!ev->alive) return;
+  ev->holders++;
   close_variables(ev, 0);
+  ev->holders--;
   stack_clear(ev, frame->base - (uint32_t)frame->vararg_count, ev->stack_top);
   join_add(ev, &frame->returns, values_adjust(ev, results, frame->wanted));
 }

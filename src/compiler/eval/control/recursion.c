@@ -20,6 +20,7 @@ struct Subroutine {
   uint32_t closure;
   uint32_t base; /* where arguments and results wait on the stack */
   int parameter_count;
+  int holders;     /* those outside it */
   IrRef first_ref; /* values from here on belong to one activation */
   Header entry, exit;
   int least, most;   /* results; `most` is -1 until a path has returned */
@@ -181,6 +182,9 @@ static Values take_results(Evaluator *ev, const Subroutine *subroutine) {
 static Values call_again(Evaluator *ev, Subroutine *subroutine, Values args, bool is_tail) {
   if (count_taken(closure_proto(ev, subroutine->closure), args) != subroutine->parameter_count)
     refuse(ev, "a run-time recursion whose number of arguments changes");
+  if (ev->holders > subroutine->holders)
+    refuse(ev,
+           "a run-time recursion through a metamethod that a standard function or <close> calls");
   if (is_tail) {
     jump_to_entry(ev, subroutine, args, true);
     return NO_VALUES;
@@ -255,6 +259,7 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   *subroutine = (Subroutine){.closure = closure,
                              .base = ev->stack_top,
                              .parameter_count = count_taken(closure_proto(ev, closure), args),
+                             .holders = ev->holders,
                              .least = MAX_VALUE_LIST,
                              .most = -1};
   subroutine->entry.scope = subroutine->exit.scope = scope_here(ev);
@@ -266,7 +271,7 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
         (boxed_advise_piles(ev, &subroutine->entry) | boxed_advise_piles(ev, &subroutine->exit)))
       start_again(ev);
     if (passes == MOST_PASSES)
-      refuse(ev, "a run-time recursion whose closures or strings grow without limit");
+      refuse(ev, "a run-time recursion whose closures, strings or results grow without limit");
     ev->continuations.count = continuations;
     path_branch_off(ev, &start);
     run_body(ev, subroutine);

@@ -51,10 +51,10 @@ void refuse_foreign(Evaluator *ev, Value value, const char *use) {
 }
 
 static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Value b) {
-  Value x = to_number(ev, a), y = to_number(ev, b);
+  bool is_bitwise = (event >= EVENT_BAND && event <= EVENT_SHR) || event == EVENT_BNOT;
+  Value x = is_bitwise ? a : to_number(ev, a), y = is_bitwise ? b : to_number(ev, b);
   refuse_foreign(ev, value_only(ev, a, ~(Kinds)STRINGS), "arithmetic on");
   refuse_foreign(ev, value_only(ev, b, ~(Kinds)STRINGS), "arithmetic on");
-  bool is_bitwise = (event >= EVENT_BAND && event <= EVENT_SHR) || event == EVENT_BNOT;
   for (int side = 0; side < 2; side++)
     fail_unless(ev, value_has_kind(ev, side ? y : x, NUMBERS),
                 "attempt to perform %s on a %s value%s",

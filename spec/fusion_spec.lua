@@ -122,16 +122,16 @@ helpers.each_device(function()
       same({ 600.0, 600.0, 600.0 }, total() + total())
     end)
 
-    it("accumulates 100,000 times in bounded memory and a handful of compiles", function()
+    it("accumulates for a long run in bounded memory and a handful of compiles", function()
       local sum, peak = gpu.zeros(256), 0
       collectgarbage()
       local before = gpu.stats().bytes_in_use
       assert.is_true(compiles(function()
-        for round = 1, 100000 do
+        for round = 1, helpers.long_run do
           sum = sum + gpu.ones(256)
           if round % 100 == 0 then peak = math.max(peak, gpu.stats().bytes_in_use - before) end
         end
-        same(100000.0, sum[256])
+        same(helpers.long_run + 0.0, sum[256])
       end) <= 5)
       assert.is_true(peak < 64 << 20, peak)
     end)
@@ -155,13 +155,13 @@ helpers.each_device(function()
       same({ 1 }, x)
     end)
 
-    it("steps in place 100,000 times with one launch each, one compile and flat memory", function()
+    it("steps in place for a long run with one launch a step, one compile and flat memory", function()
       local f, u, peaks = gpu.func("x", "-x"), gpu.ones(100), {}
       local built, launched = helpers.count(function()
-        for step = 1, 100000 do
+        for step = 1, helpers.long_run do
           u:assign(u + (step % 2 == 0 and 0.5 or -1) * f(u))
           if step % 97 == 0 then
-            local half, stats = step > 50000 and 2 or 1, gpu.stats()
+            local half, stats = step > helpers.long_run // 2 and 2 or 1, gpu.stats()
             local peak = peaks[half] or { device = 0, host = 0 }
             peak.device = math.max(peak.device, stats.bytes_in_use + stats.bytes_pooled)
             peak.host = math.max(peak.host, collectgarbage("count"))
@@ -169,7 +169,7 @@ helpers.each_device(function()
           end
         end
       end)
-      same({ true, 100000, 1.0 }, { built <= 1, launched, u[100] })
+      same({ true, helpers.long_run, 1.0 }, { built <= 1, launched, u[100] })
       assert.is_true(peaks[2].device <= 1.5 * peaks[1].device, helpers.show(peaks))
       assert.is_true(peaks[2].host <= 1.5 * peaks[1].host, helpers.show(peaks))
     end)

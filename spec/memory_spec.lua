@@ -52,11 +52,11 @@ helpers.each_device(function(device)
           end
           assert(peak <= 512 << 20, peak)
           local u = gpu.ones(16)
-          for _ = 1, 50000 do
+          for _ = 1, %d do
             u:assign(u * 1 + 0)
             assert(collectgarbage("count") < 8192)
           end
-        ]]):format(mode, helpers.memory_of(device)))
+        ]]):format(mode, helpers.memory_of(device), helpers.long_run // 2))
       end)
     end
 

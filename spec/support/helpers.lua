@@ -11,6 +11,9 @@ helpers.thorough = (os.getenv("GPUFUNC_TEST_THOROUGH") or "") ~= ""
 ---Whether the library was built with a sanitizer.
 helpers.sanitized = (os.getenv("SANITIZE") or "") ~= ""
 
+---How many launches make a long run. A wrapper such as compute-sanitizer slows each a hundredfold.
+helpers.long_run = (os.getenv("SPEC_WRAPPER") or "") ~= "" and 4000 or 100000
+
 local function fail(format, ...) error(format:format(...), 3) end
 
 -- Lists -----------------------------------------------------------------------------------------

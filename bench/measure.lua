@@ -4,7 +4,7 @@ local native = require("bench_native")
 
 local measure = {}
 
-local MOST_GROWING_SAMPLES, LEAST_WARMING_SECONDS = 20, 0.05
+local MOST_GROWING_SAMPLES, LARGE_ROW_CALLS, LEAST_WARMING_SECONDS = 20, 10, 0.05
 
 ---The size of a large array on the default device, and the side of a square of that size.
 ---@return integer elements
@@ -73,11 +73,11 @@ function measure.sampler(calls, run, ...)
     sample()
     if bytes_held() <= before then break end
   end
-  -- A pool may also be trading the blocks of an earlier size for new ones, which its size hides.
+  -- At small sizes the pool may still be trading an earlier row's blocks for new ones.
   local start = native.now()
-  repeat
+  while calls > LARGE_ROW_CALLS and native.now() - start < LEAST_WARMING_SECONDS do
     sample()
-  until native.now() - start > LEAST_WARMING_SECONDS
+  end
   return sample
 end
 

@@ -7,7 +7,7 @@ import time
 from typing import NamedTuple
 
 SAMPLES = 7
-LEAST_WARMING_SECONDS = 0.05
+LARGE_ROW_CALLS, LEAST_WARMING_SECONDS = 10, 0.05  # as in measure.lua
 SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
 VERY_SLOW_SECONDS = 0.25  # and this slow, the only one
 
@@ -69,8 +69,8 @@ class Peer:
             times = [self.time_calls(function, inputs, 1) for _ in range(SLOW_SAMPLES)]
             if min(times) > SLOW_SECONDS:
                 return statistics.median(times)
-        warmed = 0
-        while warmed < LEAST_WARMING_SECONDS:
+        warmed = job.calls * self.time_calls(function, inputs, job.calls)
+        while job.calls > LARGE_ROW_CALLS and warmed < LEAST_WARMING_SECONDS:
             warmed += job.calls * self.time_calls(function, inputs, job.calls)
         times = [self.time_calls(function, inputs, job.calls) for _ in range(SAMPLES)]
         return statistics.median(times)

@@ -78,6 +78,7 @@ return {
     rival = { name = "on CUDA", target = 0.9, cuda = true, run = function(_, _, x, y) return x:map(saxpy, y) end } },
   { name = "nbody", title = "n-body accelerations", shapes = COLUMNS, calls = 2, run = accelerations("default"),
     rival = { name = "CUDA C", target = 0.95, cuda = true, agrees = true, run = accelerations_by_hand(false) } },
-  { name = "nbody_fast", title = "n-body accelerations with fast math", shapes = COLUMNS, calls = 2, run = accelerations("fast"),
+  { name = "nbody_fast", title = "n-body accelerations with fast math", shapes = COLUMNS, calls = 2,
+    run = accelerations("fast"),
     rival = { name = "CUDA C", target = 0.95, cuda = true, agrees = true, run = accelerations_by_hand(true) } },
 }

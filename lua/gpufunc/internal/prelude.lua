@@ -3,7 +3,8 @@
 local gpu = ...
 
 local find, sub = string.find, string.sub
-local cos, log, random, sqrt, ult = math.cos, math.log, math.random, math.sqrt, math.ult
+local cos, log, random, sqrt = math.cos, math.log, math.random, math.sqrt
+local tointeger, ult = math.tointeger, math.ult
 
 local prelude = {}
 
@@ -13,6 +14,15 @@ local function check_table(list, name)
   if type(list) ~= "table" then
     error("bad argument #1 to '" .. name .. "' (table expected, got " .. type(list) .. ")")
   end
+end
+
+---@param value any
+---@param name string
+---@return integer
+local function check_position(value, name)
+  local position = tointeger(value)
+  if not position then error("bad argument #2 to '" .. name .. "' (an integer is expected)") end
+  return position
 end
 
 ---@param list table
@@ -26,6 +36,7 @@ function prelude.insert(list, ...)
   end
   assert(select("#", ...) == 2, "wrong number of arguments to 'insert'")
   local position, value = ...
+  position = check_position(position, "insert")
   assert(position >= 1 and position <= free, "bad argument #2 to 'insert' (position out of bounds)")
   for i = free, 2, -1 do
     if i <= position then break end
@@ -45,6 +56,7 @@ function prelude.remove(list, position)
     list[size] = nil
     return last
   end
+  position = check_position(position, "remove")
   assert(position == size or (position >= 1 and position <= size + 1),
     "bad argument #2 to 'remove' (position out of bounds)")
   local removed = list[position]

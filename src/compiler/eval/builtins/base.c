@@ -12,7 +12,7 @@ static Value table_argument(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_type(Evaluator *ev, const Builtin *self, Values args) {
-  Value value = first_argument(ev, self, args), result = ABSENT;
+  Value value = any_argument(ev, self, args, 0), result = ABSENT;
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
     result = value_select(ev, one.guard, value_of_text(ev, type_name_of(ev, one.value)), result);
@@ -21,7 +21,7 @@ static Values do_type(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_tostring(Evaluator *ev, const Builtin *self, Values args) {
-  Value value = first_argument(ev, self, args);
+  Value value = any_argument(ev, self, args, 0);
   if (value.kind == V_UNION || (value.kind == V_BOOL && !ir_is_const(ev->ir, value.parts[0])))
     return for_each_alternative(ev, self, args, 0);
   Value handler = metamethod(ev, value, "__tostring");
@@ -31,7 +31,7 @@ static Values do_tostring(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values do_tonumber(Evaluator *ev, const Builtin *self, Values args) {
   if (values_at(args, 1).kind == V_NIL)
-    return values_one(ev, to_number(ev, first_argument(ev, self, args)));
+    return values_one(ev, to_number(ev, any_argument(ev, self, args, 0)));
   if (args.items[0].kind == V_UNION) return for_each_alternative(ev, self, args, 0);
   return call_pure(ev, self->name, VALUES(ev, args.items[0], pin_number(ev, args.items[1], pin)));
 }
@@ -59,7 +59,7 @@ static Values do_error(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_assert(Evaluator *ev, const Builtin *self, Values args) {
-  Value value = first_argument(ev, self, args);
+  Value value = any_argument(ev, self, args, 0);
   IrRef holds = decide(ev, value_truth(ev, value));
   assume_within(ev, holds, (IrRange){1, 1});
   Path passed = path_fork(ev, ir_unary(ev->ir, IR_NOT, holds));
@@ -89,7 +89,7 @@ static Values do_select(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_ipairs(Evaluator *ev, const Builtin *self, Values args) {
-  return VALUES(ev, builtin_named("ipairs iterator"), first_argument(ev, self, args),
+  return VALUES(ev, builtin_named("ipairs iterator"), any_argument(ev, self, args, 0),
                 value_of_int(ev, 0));
 }
 
@@ -121,28 +121,30 @@ static Values do_pairs(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_rawget(Evaluator *ev, const Builtin *self, Values args) {
-  return values_one(ev, table_get(ev, table_argument(ev, self, args), values_at(args, 1)));
+  Value table = table_argument(ev, self, args);
+  return values_one(ev, table_get(ev, table, any_argument(ev, self, args, 1)));
 }
 
 static Values do_rawset(Evaluator *ev, const Builtin *self, Values args) {
   Value table = table_argument(ev, self, args);
-  table_set(ev, table, values_at(args, 1), values_at(args, 2));
+  table_set(ev, table, values_at(args, 1), any_argument(ev, self, args, 2));
   return values_one(ev, table);
 }
 
 static Values do_rawequal(Evaluator *ev, const Builtin *self, Values args) {
-  return values_one(ev,
-                    value_bool(raw_equal(ev, first_argument(ev, self, args), values_at(args, 1))));
+  Value a = any_argument(ev, self, args, 0), b = any_argument(ev, self, args, 1);
+  return values_one(ev, value_bool(raw_equal(ev, a, b)));
 }
 
 static Values do_rawlen(Evaluator *ev, const Builtin *self, Values args) {
+  if (values_at(args, 0).kind == V_UNION) return for_each_alternative(ev, self, args, 0);
   if (value_is(values_at(args, 0), STRINGS)) return values_one(ev, length_of(ev, args.items[0]));
   Value table = table_argument(ev, self, args);
   return ev->alive ? values_one(ev, table_length(ev, table)) : NO_VALUES;
 }
 
 static Values do_getmetatable(Evaluator *ev, const Builtin *self, Values args) {
-  Value value = first_argument(ev, self, args);
+  Value value = any_argument(ev, self, args, 0);
   if (value.kind == V_UNION && value_kinds(ev, value) & STRINGS)
     return for_each_alternative(ev, self, args, 0);
   if (value_is(value, STRINGS)) return values_one(ev, library(ev, LIBRARY_STRING_METATABLE));
@@ -153,6 +155,7 @@ static Values do_getmetatable(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values do_setmetatable(Evaluator *ev, const Builtin *self, Values args) {
   Value table = table_argument(ev, self, args);
+  any_argument(ev, self, args, 1);
   Value metatable = argument_of_kind(ev, self, args, 1, TABLES | KIND(V_NIL), "nil or table");
   fail_unless(ev, value_has_kind(ev, metamethod(ev, table, "__metatable"), KIND(V_NIL)),
               "cannot change a protected metatable");

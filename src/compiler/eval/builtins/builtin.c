@@ -83,9 +83,9 @@ Values with_default(Evaluator *ev, Values args, int index, Value fallback) {
   return values_with(ev, args, index, or_default(ev, values_at(args, index), fallback));
 }
 
-Value first_argument(Evaluator *ev, const Builtin *self, Values args) {
-  if (args.count > 0) return args.items[0];
-  return fail(ev, "bad argument #1 to '%s' (value expected)", builtin_short_name(self));
+Value any_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
+  if (index < args.count) return args.items[index];
+  return fail(ev, "bad argument #%d to '%s' (value expected)", index + 1, builtin_short_name(self));
 }
 
 Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index) {

@@ -23,13 +23,13 @@ Values builtin_elementwise(Evaluator *ev, const Elementwise *function, Values ar
 Values builtin_in_prelude(Evaluator *ev, const Builtin *self, Values args);
 
 /* These fail as the interpreter would. What they give on a dead path is harmless. */
+Value any_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 Value argument_of_kind(Evaluator *ev, const Builtin *self, Values args, int index, Kinds kinds,
                        const char *expected);
 Value number_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 Values with_default(Evaluator *ev, Values args, int index, Value fallback);
-Value first_argument(Evaluator *ev, const Builtin *self, Values args); /* of any kind */
 
 /* Calls the builtin again for each case of one argument, a union or a run-time bool. */
 Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index);

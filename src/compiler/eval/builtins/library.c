@@ -16,7 +16,7 @@ static Values do_pack(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values unpack(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
-  Value list = first_argument(ev, self, args);
+  Value list = any_argument(ev, self, args, 0);
   args = with_default(ev, args, 1, value_of_int(ev, 1));
   if (value_kinds(ev, values_at(args, 2)) & KIND(V_NIL))
     args = with_default(ev, args, 2, length_of(ev, list));
@@ -59,8 +59,9 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
     given[i] = pin_number(ev, args.items[i], self->detail == PURE_EXACT ? pin : pin_if_insisting);
     are_constants &= constant_to_host(ev, given[i], &host) && host.kind <= HOST_STRING;
   }
-  if (!are_constants && given[0].kind == V_NIL) /* as from a list of strings that data indexes */
-    return values_one(ev, fail(ev, "bad argument #1 to '%s' (got nil)", builtin_short_name(self)));
+  /* Such as the nil from a list of strings that data indexes: an error, but no refusal. */
+  if (!are_constants) argument_of_kind(ev, self, args, 0, STRINGS | NUMBERS, "string");
+  if (!ev->alive) return NO_VALUES;
   if (are_constants || self->detail == PURE_EXACT)
     return call_pure(ev, self->name, (Values){.items = given, .count = args.count});
   if (self->detail == PURE_FORMAT)

@@ -79,7 +79,7 @@ static Values do_pow(Evaluator *ev, const Builtin *self, Values args) {
 
 /* These compare with `<`, so they take anything that can be ordered. */
 static Values do_extreme(Evaluator *ev, const Builtin *self, Values args) {
-  Value best = first_argument(ev, self, args);
+  Value best = any_argument(ev, self, args, 0);
   for (int i = 1; i < args.count && ev->alive; i++) {
     Value next = args.items[i];
     if (best.kind == V_INTEGER && next.kind == V_INTEGER) {
@@ -97,7 +97,7 @@ static Values do_extreme(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_tointeger(Evaluator *ev, const Builtin *self, Values args) {
-  Value number = to_number(ev, first_argument(ev, self, args));
+  Value number = to_number(ev, any_argument(ev, self, args, 0));
   if (number.kind == V_NIL) return values_one(ev, NIL);
   IrRef is_exact, integer = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
   is_exact = ir_binary(ev->ir, IR_AND, is_exact, value_has_kind(ev, number, NUMBERS));
@@ -105,7 +105,7 @@ static Values do_tointeger(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_type(Evaluator *ev, const Builtin *self, Values args) {
-  Value value = first_argument(ev, self, args);
+  Value value = any_argument(ev, self, args, 0);
   Value name = value_select(ev, number_is_integer(ev, value_only(ev, value, NUMBERS)),
                             value_of_text(ev, "integer"), value_of_text(ev, "float"));
   return values_one(ev, value_select(ev, value_has_kind(ev, value, NUMBERS), name, NIL));

@@ -5,6 +5,8 @@
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 
+enum { UNION_STEPS = 32 }; /* reading one searches the branches that the path took */
+
 bool is_made_by_function(const Evaluator *ev, Value value) {
   return value.kind == V_BOXED || (value_is(value, KIND(V_TABLE) | KIND(V_CLOSURE)) &&
                                    !object_at(ev, value.id)->is_captured);
@@ -33,9 +35,11 @@ Pairs object_keyed_pairs(Evaluator *ev, uint32_t table) {
     if (end > count) count = end;
   }
   spend(ev, object_at(ev, table)->cells.count / 8 + count);
-  for (uint32_t i = 0; i < count; i++)
-    VEC_PUSH(ev->arena, pairs,
-             (Pair){field_get(ev, table, key_place(i)), field_get(ev, table, value_place(i))});
+  for (uint32_t i = 0; i < count; i++) {
+    Pair pair = {field_get(ev, table, key_place(i)), field_get(ev, table, value_place(i))};
+    if (pair.key.kind == V_UNION) spend(ev, UNION_STEPS);
+    VEC_PUSH(ev->arena, pairs, pair);
+  }
   return pairs;
 }
 

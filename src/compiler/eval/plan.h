@@ -4,7 +4,7 @@
 
 #include "compiler/eval/value.h"
 
-/* What an attempt learns for the next, by site. */
+/* Each piece of advice is about one site. */
 typedef enum {
   ADVICE_MEMORY,     /* this table needs memory for so many entries */
   ADVICE_BOX,        /* this constructor's tables live in the heap, in this family */

@@ -68,6 +68,7 @@ typedef struct {
 } Keeper;
 
 static Kept *find_kept(const Keeper *keeper, IrRef ref) {
+  if (!keeper->values.items) return NULL;
   uint32_t probe = 0;
   for (uint32_t found; (found = hash_index_next(&keeper->index, ref, &probe));)
     if (keeper->values.items[found - 1].before == ref) return &keeper->values.items[found - 1];

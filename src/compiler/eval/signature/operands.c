@@ -46,7 +46,7 @@ static Value adapted(Evaluator *ev, Value value) {
 }
 
 static Visit *find_visit(const Binder *binder, Value table) {
-  if (table.kind != V_TABLE) return NULL;
+  if (table.kind != V_TABLE || !binder->visits.items) return NULL;
   uint32_t probe = 0, found;
   while ((found = hash_index_next(&binder->index, table.id, &probe)))
     if (binder->visits.items[found - 1].table == table.id) return &binder->visits.items[found - 1];

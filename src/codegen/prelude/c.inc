@@ -82,7 +82,7 @@ $ gf_sinh_$($) GF_SYMBOL("sinh", GF_SUFFIX_$) GF_SINCE_35;
 
 $ gf_cosh_$($) GF_SYMBOL("cosh", GF_SUFFIX_$) GF_SINCE_35;
 
-$ gf_tanh_$($) GF_SYMBOL("tanh", GF_SUFFIX_$) GF_SINCE_35;
+f64 gf_tanh_f64(f64) GF_SYMBOL("tanh", "") GF_SINCE_35;
 
 $ gf_asinh_$($) GF_SYMBOL("asinh", GF_SUFFIX_$) GF_SINCE_35;
 
@@ -90,7 +90,7 @@ $ gf_acosh_$($) GF_SYMBOL("acosh", GF_SUFFIX_$) GF_SINCE_35;
 
 $ gf_atanh_$($) GF_SYMBOL("atanh", GF_SUFFIX_$) GF_SINCE_35;
 
-$ gf_erf_$($) GF_SYMBOL("erf", GF_SUFFIX_$) GF_SINCE_35;
+f64 gf_erf_f64(f64) GF_SYMBOL("erf", "") GF_SINCE_35;
 
 $ gf_erfc_$($) GF_SYMBOL("erfc", GF_SUFFIX_$) GF_SINCE_35;
 
@@ -109,6 +109,20 @@ GF_INLINE $ gf_blend_$(i32 mask, $ yes, $ no) {
   union { $ value; __typeof__(__builtin_choose_expr(sizeof yes == 4, (i32)0, (i64)0)) bits; } a = {yes}, b = {no};
   a.bits = (a.bits & mask) | (b.bits & ~mask);
   return a.value;
+}
+
+GF_INLINE f32 gf_choose_f32(bool condition, f32 yes, f32 no) {
+  return gf_blend_f32(-(i32)condition, yes, no);
+}
+
+/* Adding the shift leaves the nearest integer, with the exponent's bias, in the low bits. The
+ * polynomial is a minimax fit for the rest. */
+GF_INLINE f32 gf_clipped_exp2(f32 x) {
+  x = gf_choose_f32(GF_MATH_f32(fabs)(x) > 60.0f, GF_MATH_f32(copysign)(60.0f, x), x);
+  f32 shift = 0x1.8p23f + 127, shifted = x + shift, rest = x - (shifted - shift);
+  f32 p = gf_fma_f32(gf_fma_f32(1.32647273e-3f, rest, 9.67151299e-3f), rest, 0.0555073358f);
+  p = gf_fma_f32(gf_fma_f32(gf_fma_f32(p, rest, 0.240222424f), rest, 0.693147004f), rest, 1.0f);
+  return p * gf_from_bits_f32(gf_bits(shifted) << 23);
 }
 
 GF_INLINE i32 gf_count_lanes(const i32 *mask) {

@@ -117,6 +117,38 @@ GF_INLINE $ gf_greatest_$($ a, $ b) { return gf_maximum_$(a, b); }
 
 GF_INLINE $ gf_fma_$($ a, $ b, $ c) { return GF_HAS_FMA ? GF_MATH_$(fma)(a, b, c) : a * b + c; }
 
+GF_INLINE f32 gf_reciprocal(f32 x) { return 1.0f / x; }
+
+/* A coarse function is right to the last places of 1, and so not to those of a small result. Each
+ * dialect has a gf_clipped_exp2, which need not be right beyond 2^-60 and 2^60. */
+GF_INLINE f32 gf_coarse_tanh_f32(f32 x) {
+  return gf_fma_f32(gf_reciprocal(gf_clipped_exp2(x * 2.88539008f) + 1.0f), -2.0f, 1.0f);
+}
+
+/* The polynomial is a minimax fit of log2(erfc(t)) / t, and falls for ever past t = 4. */
+GF_INLINE f32 gf_coarse_erf_f32(f32 x) {
+  f32 t = GF_MATH_f32(fabs)(x);
+  f32 p = gf_fma_f32(gf_fma_f32(-4.53585562e-5f, t, 4.45507321e-4f), t, -1.48944068e-3f);
+  p = gf_fma_f32(gf_fma_f32(gf_fma_f32(p, t, -7.74631102e-4f), t, 0.028253682f), t, -0.148481622f);
+  p = gf_fma_f32(gf_fma_f32(p, t, -0.918416381f), t, -1.62790859f);
+  return GF_MATH_f32(copysign)(1.0f - gf_clipped_exp2(p * t), x);
+}
+
+/* These two have no branch. Near 0, where the coarse form cancels, a polynomial takes over. */
+GF_INLINE f32 gf_tanh_f32(f32 x) {
+  f32 s = x * x, p = gf_fma_f32(gf_fma_f32(0.0156124141f, s, -0.0522116758f), s, 0.133131146f);
+  p = gf_fma_f32(gf_fma_f32(p, s, -0.333325982f), s, 1.0f);
+  return gf_choose_f32(s < 0.36f, p * x, gf_coarse_tanh_f32(x));
+}
+
+GF_INLINE f32 gf_erf_f32(f32 x) {
+  f32 s = x * x, p = gf_fma_f32(gf_fma_f32(0.0043998519f, s, -0.0265694521f), s, 0.112793483f);
+  p = gf_fma_f32(gf_fma_f32(p, s, -0.376124024f), s, 0.128379151f);
+  return gf_choose_f32(s < 0.4225f, gf_fma_f32(p, x, x), gf_coarse_erf_f32(x));
+}
+
+GF_INLINE f32 gf_choose_f32(bool condition, f32 yes, f32 no) { return condition ? yes : no; }
+
 /* While the quotient is an exact integer it is right or one too large, and the remainder that a
  * fused multiply-add leaves is exact. */
 GF_INLINE $ gf_fmod_$($ a, $ b) {

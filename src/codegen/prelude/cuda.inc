@@ -138,32 +138,7 @@ GF_INLINE f32 gf_fast_pow_f32(f32 a, f32 b) {
   return a > 0x1p-126f && a < 0x1p127f ? gf_fast_exp2_f32(b * gf_fast_log2_f32(a)) : powf(a, b);
 }
 
-/* A coarse function is right to the last places of 1, and so not to those of a small result. */
-GF_INLINE f32 gf_coarse_tanh_f32(f32 x) {
-  return fmaf(gf_reciprocal(gf_fast_exp2_f32(x * 2.88539008f) + 1.0f), -2.0f, 1.0f);
-}
-
-/* The polynomial is a minimax fit of log2(erfc(t)) / t, and falls for ever past t = 4. */
-GF_INLINE f32 gf_coarse_erf_f32(f32 x) {
-  f32 t = fabsf(x);
-  f32 p = fmaf(fmaf(fmaf(-4.53585562e-5f, t, 4.45507321e-4f), t, -1.48944068e-3f), t, -7.74631102e-4f);
-  p = fmaf(fmaf(fmaf(fmaf(p, t, 0.028253682f), t, -0.148481622f), t, -0.918416381f), t, -1.62790859f);
-  return copysignf(1.0f - gf_fast_exp2_f32(p * t), x);
-}
-
-/* These two have no branch. Near 0, where the coarse form cancels, a polynomial takes over. */
-GF_INLINE f32 gf_tanh_f32(f32 x) {
-  f32 far = gf_coarse_tanh_f32(x), s = x * x;
-  f32 near = fmaf(fmaf(fmaf(fmaf(0.0156124141f, s, -0.0522116758f), s, 0.133131146f), s, -0.333325982f), s, 1.0f) * x;
-  return s < 0.36f ? near : far;
-}
-
-GF_INLINE f32 gf_erf_f32(f32 x) {
-  f32 far = gf_coarse_erf_f32(x), s = x * x;
-  f32 p = fmaf(fmaf(fmaf(0.0043998519f, s, -0.0265694521f), s, 0.112793483f), s, -0.376124024f);
-  f32 near = fmaf(fmaf(p, s, 0.128379151f), x, x);
-  return s < 0.4225f ? near : far;
-}
+GF_INLINE f32 gf_clipped_exp2(f32 x) { return gf_fast_exp2_f32(x); }
 
 GF_INLINE f32 gf_fast_erf_f32(f32 x) { return gf_coarse_erf_f32(x); }
 

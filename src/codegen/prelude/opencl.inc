@@ -33,9 +33,9 @@ typedef ulong u64;
 GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }
 
 /* Some libraries never quite reach 1, which x * (1 + tanh(x)) would magnify without end. */
-GF_INLINE $ gf_tanh_$($ x) {
-  return fabs(x) > (sizeof x == 4 ? 9.1f : 19.1f) ? copysign(($)1, x) : tanh(x);
-}
+GF_INLINE f64 gf_tanh_f64(f64 x) { return fabs(x) > 19.1 ? copysign(1.0, x) : tanh(x); }
+
+GF_INLINE f32 gf_clipped_exp2(f32 x) { return exp2(x); }
 
 GF_INLINE void gf_read_16(__global void *at, u32 *words) { vstore4(*(__global uint4 *)at, 0, words); }
 

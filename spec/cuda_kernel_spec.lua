@@ -90,7 +90,7 @@ describe("a raw CUDA kernel", function()
       raises(function() wide:launch(ONE_WARP, x:slice(1, 2, 4)) end, "aligned to 16")
     end)
 
-    it("that faults loses the GPU, says so from then on, and leaves the CPU working", function()
+    it("that faults loses the GPU, says so from then on, and leaves the CPU working #stray", function()
       local output = helpers.run_lua([[
         local gpu = require("gpufunc")
         local x = gpu.array({ 1, 2 }, "i32")

@@ -157,8 +157,9 @@ CudaResult cuStreamWaitEvent(CudaStream stream, CudaEvent event, unsigned flags)
   return use(event);
 }
 
-CudaResult cuPointerGetAttribute(void *value, unsigned name, CudaAddress address) {
-  *(CudaAddress *)value = address;
+CudaResult cuPointerGetAttributes(unsigned count, unsigned *names, void **values,
+                                  CudaAddress address) {
+  *(CudaAddress *)values[0] = address;
   return in_context();
 }
 

@@ -32,7 +32,6 @@ struct CUlaunchConfig_st;
 
 #define CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
-  X(CUDA_ERROR_INVALID_VALUE, 1) \
   X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(CUDA_ERROR_NO_DEVICE, 100) \
   X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
@@ -44,7 +43,9 @@ struct CUlaunchConfig_st;
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+  X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
@@ -70,7 +71,8 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, context_push, cuCtxPushCurrent_v2, (CudaContext)) \
   X(CudaResult, context_pop, cuCtxPopCurrent_v2, (CudaContext *)) \
   X(CudaResult, context_wait, cuCtxSynchronize, (void)) \
-  X(CudaResult, pointer_attribute, cuPointerGetAttribute, (void *, unsigned, CudaAddress)) \
+  X(CudaResult, pointer_attributes, cuPointerGetAttributes, (unsigned, unsigned *, void **, \
+    CudaAddress)) \
   X(CudaResult, allocate, cuMemAlloc_v2, (CudaAddress *, size_t)) \
   X(CudaResult, free, cuMemFree_v2, (CudaAddress)) \
   X(CudaResult, allocate_pinned, cuMemHostAlloc, (void **, size_t, unsigned)) \

@@ -113,7 +113,7 @@ static Target target_for(int architecture) {
 typedef struct {
   char name[96];
   size_t memory;
-  int architecture, multiprocessors;
+  int architecture, multiprocessors, most_shared_bytes;
 } Card;
 
 /* A card is usable only with an NVRTC that can compile for it. */
@@ -125,9 +125,11 @@ static bool examine(int index, Card *card, Nvrtc *nvrtc, Error *error) {
   const struct {
     unsigned name;
     int *value;
-  } attributes[] = {{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
-                    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
-                    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &card->multiprocessors}};
+  } attributes[] = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &card->most_shared_bytes},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &card->multiprocessors}};
   CudaResult result = call->device_get(&handle, index);
   if (!result) result = call->device_name(card->name, sizeof card->name, handle);
   if (!result) result = call->device_memory(&card->memory, handle);
@@ -170,6 +172,7 @@ static Device *cuda_open(int index, Error *error) {
   cuda->device.functions = &FUNCTIONS;
   cuda->device.target = target_for(card.architecture);
   cuda->device.processors = card.multiprocessors;
+  cuda->most_shared_bytes = card.most_shared_bytes;
   return &cuda->device;
 }
 

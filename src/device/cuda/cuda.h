@@ -11,6 +11,7 @@ typedef struct {
   CudaQueue queue;
   Staging staging;
   Nvrtc nvrtc;
+  int most_shared_bytes; /* of a block, on request */
 } CudaDevice;
 
 static inline CudaQueue *cuda_queue_of(Device *device) {

@@ -93,7 +93,8 @@ static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const Ra
                             Error *error) {
   const CudaFunctions *call = cuda_queue_of(device)->call;
   const uint32_t *block = launch->block, *most = device->target.max_grid;
-  int threads = 0, shared_bytes = 0;
+  int threads = 0, shared_bytes = 0, fixed_bytes = 0;
+  call->function_attribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
   call->function_attribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
   call->function_attribute(&shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                            kernel->function);
@@ -104,13 +105,16 @@ static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const Ra
   if ((double)block[0] * block[1] * block[2] > threads)
     return error_set(error, "a block of {%u, %u, %u} is too large: this kernel allows %d threads",
                      block[0], block[1], block[2], threads);
-  if ((int)launch->shared_bytes > shared_bytes &&
-      call->function_set_attribute(kernel->function,
-                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                   (int)launch->shared_bytes) != CUDA_SUCCESS)
-    return error_set(error, "%u bytes of shared memory are more than a block can have on %s",
-                     launch->shared_bytes, device->about.name);
-  return true;
+  if ((int)launch->shared_bytes <= shared_bytes) return true;
+  int room = ((CudaDevice *)device)->most_shared_bytes - fixed_bytes;
+  if ((int)launch->shared_bytes > room)
+    return error_set(error,
+                     "%u bytes of shared memory are more than a block can have on %s, which is %d",
+                     launch->shared_bytes, device->about.name, room);
+  return cuda_check(call->function_set_attribute(kernel->function,
+                                                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                 (int)launch->shared_bytes),
+                    "reserve shared memory", error);
 }
 
 static CudaResult start_raw(const CudaQueue *queue, const DeviceKernel *kernel,

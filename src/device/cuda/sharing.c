@@ -22,11 +22,11 @@ static bool cuda_can_reach(Device *device, const void *address, bool *can, Error
   CudaQueue *queue = cuda_queue_of(device);
   CudaAddress seen = 0;
   if (!cuda_enter(queue, error)) return false;
-  CudaResult result = queue->call->pointer_attribute(&seen, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-                                                     (uintptr_t)address);
+  /* This form gives 0 for an address that the driver does not know, and no error. */
+  CudaResult result = queue->call->pointer_attributes(
+      1, &(unsigned){CU_POINTER_ATTRIBUTE_DEVICE_POINTER}, &(void *){&seen}, (uintptr_t)address);
   *can = seen == (uintptr_t)address;
-  return cuda_leave(queue, result == CUDA_ERROR_INVALID_VALUE ? CUDA_SUCCESS : result,
-                    "examine an address", error);
+  return cuda_leave(queue, result, "examine an address", error);
 }
 
 static bool cuda_order(Device *device, void *stream, bool stream_waits, Error *error) {

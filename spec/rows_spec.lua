@@ -57,7 +57,7 @@ helpers.each_device(function()
   describe("a reduction of rows", function()
     local SHAPES = {
       { 301, 2 }, { 70, 3 }, { 130, 4 }, { 33, 10 }, { 9, 32 }, { 9, 33 }, { 11, 100 }, { 7, 512 }, { 5, 513 },
-      { 5, 768 }, { 3, 1024 }, { 3, 1501 }, { 2, 4096 }, { 2, 8191 },
+      { 5, 768 }, { 3, 1024 }, { 3, 1501 }, { 2, 2048 }, { 2, 2049 }, { 2, 4096 }, { 2, 8191 },
     }
 
     it("makes softmax one launch", function()
@@ -123,6 +123,26 @@ helpers.each_device(function()
       same(1, launches(function()
         same({ { 23, 29, 29 }, { 17, 12, 11 } }, x:argmax(2, KEEP) * 10 + x * x:all(2, KEEP))
       end))
+    end)
+
+    it("divides by its result as IEEE does, to the last bit", function()
+      local rng = helpers.rng(7)
+      local numbers = { 0.0, -0.0, 1 / 0, -1 / 0, 0 / 0, 1.0, 2 - 2 ^ -23, 2 ^ -149, 2 ^ -126, 2 ^ 128 - 2 ^ 104 }
+      while #numbers < 256 do
+        local power = #numbers % 2 == 0 and rng:integer(-149, 127) or rng:integer(-70, 70)
+        numbers[#numbers + 1] = (-1) ^ rng:integer(0, 1) * (1 + rng:integer(0, (1 << 23) - 1) / 2 ^ 23) * 2.0 ^ power
+      end
+      local row = gpu.array(numbers, "f32")
+      local divisors = row:unsqueeze(2):broadcast_to({ 256, 256 }):copy():eval()
+      local expected, rounded = {}, row:totable()
+      for i, divisor in ipairs(rounded) do
+        expected[i] = {}
+        for j, number in ipairs(rounded) do
+          expected[i][j] = number / divisor
+        end
+      end
+      expected = gpu.array(expected, "f32"):totable()
+      same(1, launches(function() same(expected, row / divisors:max(2, KEEP)) end))
     end)
 
     it("is over any trailing axes", function()

@@ -176,6 +176,7 @@ static bool print_own_function(Printer *printer, const Program *program, const I
   if (program->math == MATH_EXACT) return false;
   return (program->math == MATH_FAST && print_version(printer, "fast_", value)) ||
          (value->imm.i == IR_COARSE && print_version(printer, "coarse_", value)) ||
+         (printer->shares_operands && print_version(printer, "shared_", value)) ||
          print_version(printer, "", value);
 }
 

@@ -174,7 +174,7 @@ static void print_block_schedule(const Rows *rows) {
   text_line(out, "GF_UNROLL for (int first = 0; first < TILE; first += VECTOR) {");
   text_line(out, "LOAD_TILE(load%u, load_vector%u, first, first + VECTOR);", stages + 1,
             stages + 1);
-  text_line(out, "store_results(IN_SCOPE, seat, x, first);");
+  text_line(out, "if (!store_results(IN_SCOPE, seat, x, first)) return;");
   text_line(out, "}");
   text_line(out, "}\n");
 }
@@ -212,6 +212,7 @@ void print_rows(Printer *printer, const Kernel *kernel, const void *rows_plan) {
                kernel->results.count - plan->stage_count,
                NULL};
   find_first_uses(&rows);
+  printer->shares_operands = true;
   print_element_function(printer, kernel);
   print_index_type(printer, walk);
   print_constants(&rows);

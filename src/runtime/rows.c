@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-/* A thread holds about TILE_BYTES of its row, or twice as much of one that a team would not hold.
- */
-enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8 };
+/* A thread holds about TILE_BYTES of its row, or twice as much where the row would otherwise take
+ * more than LONG_LANES threads. */
+enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, LONG_LANES = 128 };
 
 /* The block for rows that need at most a team, and the largest without fences, where a kernel is
  * not told to leave registers for more. */
@@ -92,7 +92,7 @@ static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
   plan->unroll = 1;
   if (length <= (int64_t)SHORT_LANES * plan->vector) return;
   while (2 * plan->vector * plan->unroll <= tile) plan->unroll *= 2;
-  if (length > (int64_t)ROW_TEAM * plan->vector * plan->unroll &&
+  if (length > (int64_t)LONG_LANES * plan->vector * plan->unroll &&
       2 * plan->vector * plan->unroll <= MAX_TILE)
     plan->unroll *= 2;
 }

@@ -53,15 +53,17 @@ GF_INLINE Cursor advance(Cursor at, int count) {
       load_one(IN_SCOPE, seat.row, SMALLER(position_of(w, seat, k), (int)LENGTH - 1), x + k); \
   }
 
-/* Computes and stores the vector that starts with element `k` of the tile. */
-GF_INLINE void store_results(SCOPE, Seat seat, const Leaves *x, int k) {
+/* Computes and stores the vector that starts with element `k` of the tile, and tells whether the
+ * row goes on. Since each store is reached only through those before it, the compiler computes
+ * just once what they have in common, such as a root of the row's variance. */
+GF_INLINE bool store_results(SCOPE, Seat seat, const Leaves *x, int k) {
   const int end = seat.exists ? (int)LENGTH : 0;
   Results y[VECTOR];
-  GF_UNROLL for (int j = 0; j < VECTOR; j++) y[j] = compute(IN_SCOPE, x[k + j]);
-  if (seat.packed) {
-    if (position_of(w, seat, k) < end) store_vector(IN_SCOPE, advance(seat.row, position_of(w, seat, k)), y);
-  } else {
-    GF_UNROLL for (int j = 0; j < VECTOR; j++)
-      if (position_of(w, seat, k + j) < end) store(IN_SCOPE, seat.row, position_of(w, seat, k + j), y[j]);
+  GF_UNROLL for (int j = 0; j < VECTOR; j++) {
+    if ((j == 0 || !seat.packed) && position_of(w, seat, k + j) >= end) return 0;
+    y[j] = compute(IN_SCOPE, x[k + j]);
+    if (!seat.packed) store(IN_SCOPE, seat.row, position_of(w, seat, k + j), y[j]);
   }
+  if (seat.packed) store_vector(IN_SCOPE, advance(seat.row, position_of(w, seat, k)), y);
+  return 1;
 }

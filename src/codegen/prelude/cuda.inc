@@ -122,6 +122,20 @@ GF_INLINE f32 gf_fast_cos_f32(f32 x) { GF_APPROXIMATE("cos.approx.ftz", x); }
 
 GF_INLINE f32 gf_reciprocal(f32 x) { GF_APPROXIMATE("rcp.approx.ftz", x); }
 
+static __device__ __noinline__ f32 gf_divide_slowly(f32 a, f32 b) {
+  return a == 0 && fabsf(b) > 0 ? a * copysignf(1.0f, b) : a / b;
+}
+
+/* IEEE division, in a form from which the compiler can lift the work on the divisor. The remainder
+ * is exact unless something is zero, extreme or NaN, and the comparison fails for all of those. */
+GF_INLINE f32 gf_shared_div_f32(f32 a, f32 b) {
+  f32 inverse = __fdividef(1.0f, b);
+  inverse = fmaf(inverse, fmaf(-b, inverse, 1.0f), inverse);
+  f32 quotient = a * inverse, least = 0x1p-100f * fmaf(inverse, inverse, b * b);
+  quotient = fmaf(inverse, fmaf(-b, quotient, a), quotient);
+  return fabsf(quotient) > least ? quotient : gf_divide_slowly(a, b);
+}
+
 GF_INLINE f32 gf_fast_div_f32(f32 a, f32 b) { return a * gf_reciprocal(b); }
 
 GF_INLINE f32 gf_fast_exp_f32(f32 x) { return gf_fast_exp2_f32(x * 1.44269504f); }

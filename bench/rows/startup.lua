@@ -82,17 +82,17 @@ local function generated_function(statements)
 end
 
 ---From the function to the device's source.
-local function translation_seconds(statements)
+local function translation_sampler(statements)
   local records = gpu.columns({ { x = 0.1, y = 0.2, mass = 0.3 } })
-  return measure.median(function()
+  return function()
     local fn, start = generated_function(statements), native.now()
     fn:source(records)
     return native.now() - start
-  end, 5)
+  end
 end
 
 local function translation_growth()
-  local small, large = translation_seconds(10000), translation_seconds(40000)
+  local small, large = measure.in_turns(7, translation_sampler(10000), translation_sampler(40000))
   return large / small, both(large, small)
 end
 
@@ -112,7 +112,7 @@ return {
   { name = "warm_cache", title = "compiles in a script's second run", cpu = true,
     figure = second_run_compiles, at_most = 0 },
   { name = "translation", title = "ms to translate 10,000 statements", cpu = true,
-    figure = function() return translation_seconds(10000) * 1e3 end, at_most = 200 },
+    figure = function() return measure.median(translation_sampler(10000)) * 1e3 end, at_most = 200 },
   { name = "translation_growth", title = "the same for four times as many, as a multiple", cpu = true,
     figure = translation_growth, at_most = 5 },
 }

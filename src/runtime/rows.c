@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-/* A thread holds about TILE_BYTES of its row, or twice as much where the row would otherwise take
- * more than LONG_LANES threads. */
-enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, LONG_LANES = 128 };
+/* A thread holds about TILE_BYTES of its row. It holds twice as much if the row would otherwise
+ * take several teams and leave some of their threads idle, or take more than MOST_FULL_TEAMS. */
+enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_TEAMS = 4 };
 
 /* The block for rows that need at most a team, and the largest without fences, where a kernel is
  * not told to leave registers for more. */
@@ -92,8 +92,9 @@ static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
   plan->unroll = 1;
   if (length <= (int64_t)SHORT_LANES * plan->vector) return;
   while (2 * plan->vector * plan->unroll <= tile) plan->unroll *= 2;
-  if (length > (int64_t)LONG_LANES * plan->vector * plan->unroll &&
-      2 * plan->vector * plan->unroll <= MAX_TILE)
+  int64_t per_team = (int64_t)ROW_TEAM * plan->vector * plan->unroll;
+  bool fills_teams = length % per_team == 0 && length / per_team <= MOST_FULL_TEAMS;
+  if (length > per_team && !fills_teams && 2 * plan->vector * plan->unroll <= MAX_TILE)
     plan->unroll *= 2;
 }
 

@@ -110,6 +110,13 @@ describe("run-time errors", function()
       end
     end)
 
+    it("name each failure that data may lead to, when every path fails", function()
+      local fn = chunk("return function(v)\nassert(v > 1, 'small')\nassert(v < 9, 'large')\nerror('unfinished')\nend")
+      local ok, message = pcall(gpu.map, fn, gpu.ones(2))
+      assert.is_false(ok)
+      raises(function() error(message, 0) end, "chunk:4: unfinished", "chunk:2: small", "chunk:3: large")
+    end)
+
     it("carry any text unharmed", function()
       local text = '100%s "quoted" \\ */ ??/ \195\169'
       raises(function() gpu.ones(1):map(function(v) return v < 0 and v or error(text) end):item() end, text)

@@ -6,7 +6,10 @@
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/signature/signature.h"
 #include "compiler/eval/tables/table.h"
+#include "compiler/passes/graph.h"
 #include "compiler/passes/passes.h"
+
+#include <string.h>
 
 enum { MOST_ATTEMPTS = 100, STEPS_OF_ALL_ATTEMPTS = 3 * MAX_STEPS };
 
@@ -95,6 +98,25 @@ static Uniforms gather_uniforms(Evaluator *ev, const Compact *code) {
   return uniforms;
 }
 
+/* No path returns, so there is nothing to launch, and no element to tell which failure it meets. */
+static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
+  ev->plan->is_final = true;
+  if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
+  const char *message = ev->strings.items[ev->last_failure].bytes;
+  bool *is_listed = ARENA_NEW(ev->arena, bool, ev->strings.count);
+  is_listed[ev->last_failure] = true;
+  Graph graph = graph_of(ev->ir, entry);
+  VEC_EACH (block, graph.order) {
+    const IrExit *exit = &ev->ir->blocks.items[*block].exit;
+    if (exit->kind != EXIT_FAIL || is_listed[exit->failure]) continue;
+    if (strlen(message) >= ERROR_MESSAGE_SIZE) break;
+    is_listed[exit->failure] = true;
+    message = arena_format(ev->arena, "%s\n\tor, for some data, %s", message,
+                           ev->strings.items[exit->failure].bytes);
+  }
+  arena_raise(ev->arena, "%s", message);
+}
+
 static void run_attempt(void *context) {
   Attempt *attempt = context;
   Plan *plan = &attempt->plan;
@@ -106,11 +128,7 @@ static void run_attempt(void *context) {
   Path end = run_element(ev, signature);
   settle_width(ev);
   boxed_check_layouts(ev);
-  if (!end.alive) {
-    plan->is_final = true;
-    if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
-    arena_raise(ev->arena, "%s", ev->strings.items[ev->last_failure].bytes);
-  }
+  if (!end.alive) raise_certain_failure(ev, entry);
   ir_optimise(ev->ir, entry, attempt->request->math);
   attempt->code = ir_compact(ev->ir, entry);
   check_local_memory(ev, &attempt->code.ir);

@@ -13,9 +13,9 @@
 typedef enum { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64 } IrType;
 
 enum { IR_FLAT_INDEX = -1 }; /* the element's row-major position in the call's shape */
-enum {
-  IR_COARSE = 1
-}; /* as a library call's `imm`: it need be right only to the last places of 1 */
+
+/* As a library call's `imm`: it need be right only to the last places of 1. */
+enum { IR_COARSE = 1 };
 
 typedef uint32_t IrRef; /* an index into IrFunction.values; 0 is no value */
 typedef VEC(IrRef) IrRefs;

@@ -8,7 +8,8 @@ static bool is_at_least_one(const IrValue *value) {
   return value->op == IR_CONST && fabs(value->imm.f) >= 1;
 }
 
-static void coarsen(IrFunction *ir, IrRef ref) {
+static void coarsen(IrFunction *ir, IrRef ref, void *context) {
+  (void)context;
   IrValue sum = *ir_at(ir, ref);
   if ((sum.op != IR_ADD && sum.op != IR_SUB) || sum.type != TYPE_F32) return;
   int side = is_at_least_one(ir_at(ir, sum.args[0]));
@@ -23,14 +24,5 @@ static void coarsen(IrFunction *ir, IrRef ref) {
 
 void pass_coarsen(IrFunction *ir, uint32_t entry) {
   Graph graph = graph_of(ir, entry);
-  VEC_EACH (id, graph.order) {
-    IrBlock *block = &ir->blocks.items[*id];
-    IrRefs code = block->code;
-    block->code = (IrRefs){0};
-    ir->current = *id;
-    VEC_EACH (ref, code) {
-      coarsen(ir, *ref);
-      VEC_PUSH(ir->arena, block->code, *ref);
-    }
-  }
+  graph_rewrite(ir, &graph, coarsen, NULL);
 }

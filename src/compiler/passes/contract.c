@@ -8,13 +8,13 @@ typedef struct {
   uint32_t block, uses;
 } Product;
 
-static bool can_fuse(const IrFunction *ir, const Product *products, IrRef ref, uint32_t block) {
-  return ir_at(ir, ref)->op == IR_MUL && !ir_at(ir, ref)->uniform && products[ref].block == block &&
-         products[ref].uses == 1;
+static bool can_fuse(const IrFunction *ir, const Product *products, IrRef ref) {
+  return ir_at(ir, ref)->op == IR_MUL && !ir_at(ir, ref)->uniform &&
+         products[ref].block == ir->current && products[ref].uses == 1;
 }
 
 /* A product with other uses is left alone, so that they all see one value. */
-static void contract(IrFunction *ir, const Product *products, IrRef ref, uint32_t block) {
+static void contract(IrFunction *ir, IrRef ref, void *products) {
   IrValue sum = *ir_at(ir, ref);
   if ((sum.op != IR_ADD && sum.op != IR_SUB) || !ir_is_float(sum.type)) return;
   if (sum.op == IR_ADD && sum.args[0] == sum.args[1]) { /* a product that a later sum can take */
@@ -22,8 +22,8 @@ static void contract(IrFunction *ir, const Product *products, IrRef ref, uint32_
     *ir_at(ir, ref) = (IrValue){.op = IR_MUL, .type = sum.type, .args = {sum.args[0], two}};
     return;
   }
-  int side = !can_fuse(ir, products, sum.args[0], block);
-  if (!can_fuse(ir, products, sum.args[side], block)) return;
+  int side = !can_fuse(ir, products, sum.args[0]);
+  if (!can_fuse(ir, products, sum.args[side])) return;
   IrValue product = *ir_at(ir, sum.args[side]);
   IrRef factor = product.args[1], addend = sum.args[1 - side];
   if (sum.op == IR_SUB && side == 0) addend = ir_unary(ir, IR_NEG, addend);
@@ -44,14 +44,5 @@ void pass_contract(IrFunction *ir, uint32_t entry) {
       for (size_t i = 0; i < 3; i++) products[ir_at(ir, *ref)->args[i]].uses++;
     }
   }
-  VEC_EACH (id, graph.order) {
-    IrBlock *block = &ir->blocks.items[*id];
-    IrRefs code = block->code;
-    block->code = (IrRefs){0};
-    ir->current = *id;
-    VEC_EACH (ref, code) {
-      contract(ir, products, *ref, *id);
-      VEC_PUSH(ir->arena, block->code, *ref);
-    }
-  }
+  graph_rewrite(ir, &graph, contract, products);
 }

@@ -79,3 +79,17 @@ void graph_find_dominators(Arena *arena, Graph *graph) {
     parent->last_dominated += below[i + 1] + 1;
   }
 }
+
+void graph_rewrite(IrFunction *ir, const Graph *graph,
+                   void (*rewrite)(IrFunction *ir, IrRef ref, void *context), void *context) {
+  VEC_EACH (id, graph->order) {
+    IrBlock *block = &ir->blocks.items[*id];
+    IrRefs code = block->code;
+    block->code = (IrRefs){0};
+    ir->current = *id;
+    VEC_EACH (ref, code) {
+      rewrite(ir, *ref, context);
+      VEC_PUSH(ir->arena, block->code, *ref);
+    }
+  }
+}

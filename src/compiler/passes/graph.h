@@ -20,6 +20,10 @@ typedef struct {
 Graph graph_of(const IrFunction *ir, uint32_t entry);
 void graph_find_dominators(Arena *arena, Graph *graph);
 
+/* Visits the code of each block in order. What `rewrite` emits goes just before its value. */
+void graph_rewrite(IrFunction *ir, const Graph *graph,
+                   void (*rewrite)(IrFunction *ir, IrRef ref, void *context), void *context);
+
 static inline bool graph_dominates(const Graph *graph, uint32_t above, uint32_t below) {
   return graph->nodes[above].first_dominated <= graph->nodes[below].first_dominated &&
          graph->nodes[below].first_dominated <= graph->nodes[above].last_dominated;

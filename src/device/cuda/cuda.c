@@ -127,8 +127,8 @@ static bool examine(int index, Card *card, Nvrtc *nvrtc, Error *error) {
     int *value;
   } attributes[] = {
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
-      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &card->most_shared_bytes},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &card->most_shared_bytes},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &card->multiprocessors}};
   CudaResult result = call->device_get(&handle, index);
   if (!result) result = call->device_name(card->name, sizeof card->name, handle);

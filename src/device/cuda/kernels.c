@@ -94,7 +94,6 @@ static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const Ra
   const CudaFunctions *call = cuda_queue_of(device)->call;
   const uint32_t *block = launch->block, *most = device->target.max_grid;
   int threads = 0, shared_bytes = 0, fixed_bytes = 0;
-  call->function_attribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
   call->function_attribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
   call->function_attribute(&shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                            kernel->function);
@@ -106,6 +105,7 @@ static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const Ra
     return error_set(error, "a block of {%u, %u, %u} is too large: this kernel allows %d threads",
                      block[0], block[1], block[2], threads);
   if ((int)launch->shared_bytes <= shared_bytes) return true;
+  call->function_attribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
   int room = ((CudaDevice *)device)->most_shared_bytes - fixed_bytes;
   if ((int)launch->shared_bytes > room)
     return error_set(error,

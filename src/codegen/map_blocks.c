@@ -127,8 +127,8 @@ static void move_loose_neighbours(const Mover *mover) {
 }
 
 static const char *place_in_turn(const Mover *mover, const Address *address) {
-  return arena_format(mover->out->arena, "(b%d + w[%u] + turns)[j * %u]", address->buffer,
-                      address->word, mover->plan->threads);
+  return arena_format(mover->out->arena, "(b%d + w[%u] + start + GF_THREAD)[j * %u]",
+                      address->buffer, address->word, mover->plan->threads);
 }
 
 /* The dialect's means of moving the operand without a branch, or NULL. */
@@ -191,14 +191,15 @@ static void move_operands(const Mover *mover) {
 }
 
 /* The packed path's addresses depend on nothing else, since every step before the first load shows
- * in the bandwidth. */
+ * in the bandwidth. Comparing blocks, not positions, takes one instruction of 32 bits. */
 static void print_choice_of_path(const Mover *mover) {
   Text *out = mover->out;
   uint32_t per_block = mover->plan->threads * mover->plan->vector;
   text_line(out, "const Index start = (Index)GF_BLOCK * %u;", per_block);
-  text_line(out, "const Index neighbours = start + GF_THREAD * %u, turns = start + GF_THREAD;",
-            mover->plan->vector);
-  text_print(out, "  const bool packed = (start + %u <= size) & !(0", per_block);
+  text_line(out, "const Index neighbours = start + (Index)GF_THREAD * %u;", mover->plan->vector);
+  text_line(out, "const Index turns = start + GF_THREAD;");
+  text_print(out, "  const bool packed = (GF_BLOCK < (u32)((u64)w[%u] / %u)) & !(0",
+             mover->walk->word, per_block);
   VEC_EACH (address, mover->walk->addresses) {
     if (is_packed(address))
       text_print(out, " | (u32)(u64)(b%d + w[%u]) %% %u", address->buffer, address->word,

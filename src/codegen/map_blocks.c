@@ -126,6 +126,7 @@ static void move_loose_neighbours(const Mover *mover) {
   text_line(out, "}");
 }
 
+/* Not from `turns`, which the compiler would then compute on the packed path too. */
 static const char *place_in_turn(const Mover *mover, const Address *address) {
   return arena_format(mover->out->arena, "(b%d + w[%u] + start + GF_THREAD)[j * %u]",
                       address->buffer, address->word, mover->plan->threads);

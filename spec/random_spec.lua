@@ -154,6 +154,55 @@ describe("random numbers", function()
     end)
   end)
 
+  describe("without gpu.seed", function()
+    local DRAW = [[
+      local gpu = require("gpufunc")
+      local noise = 1
+      local function draw()
+        local mapped = gpu.zeros(1):map(function(v) return v + math.random() * noise end)
+        return table.concat({ gpu.rand(1)[1], gpu.randn(1)[1], gpu.randint(1, 1 << 40, 1)[1], mapped[1] }, " ")
+      end
+    ]]
+
+    it("differ in each process, also where the host has no math library", function()
+      for _, start in ipairs({ "", "package.loaded.math = nil " }) do
+        local source = start .. DRAW .. "print(draw())"
+        assert.are_not.equal(helpers.run_lua(source), helpers.run_lua(source))
+      end
+    end)
+
+    it("repeat after math.randomseed, whatever has been compiled", function()
+      local source = DRAW .. [[
+        for _, seed in ipairs({ 1, 2, 1 }) do
+          math.randomseed(seed)
+          print(draw(), math.random(0))
+          print(draw())
+        end]]
+      local output = helpers.run_lua(source)
+      local lines = helpers.words(output, "[^\n]+")
+      same({ lines[1], lines[2] }, { lines[5], lines[6] })
+      assert.are_not.equal(lines[1], lines[3])
+      assert.are_not.equal(lines[1]:match("%S+"), lines[2]:match("%S+"))
+      same(output, helpers.run_lua(source))
+    end)
+
+    it("take one number from Lua's generator for each call that draws, and none once seeded", function()
+      local output = helpers.run_lua(DRAW .. [[
+        local function bits() return math.random(0) end
+        math.randomseed(5)
+        gpu.zeros(1):map("x + 1"):eval()
+        local unseeded = gpu.zeros(1):map(bits)[1]
+        gpu.seed(3)
+        print(unseeded, gpu.zeros(1):map(bits)[1], math.random(0))
+        math.randomseed(5)
+        print(math.random(0), math.random(0), gpu.zeros(1):map(bits)[1])]])
+      local unseeded, seeded, after, first, second, later =
+        table.unpack(helpers.list(6, function(i) return tonumber(helpers.words(output)[i]) end))
+      same({ expected_bits(first, 0, 0, 0), second }, { unseeded, after })
+      same({ expected_bits(3, 0, 0, 0), expected_bits(3, 1, 0, 0) }, { seeded, later })
+    end)
+  end)
+
   it("are the same uniforms on every device", function()
     local function draw(device)
       gpu.seed(99)

@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/dumps.h"
 #include "binding/host.h"
+#include "binding/random.h"
 
 #include <string.h>
 
@@ -154,6 +155,12 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
     work->words[WORD_SHAPE + axis].i = request->shape[axis];
   const Assumption *failed = uniforms_compute(&translation->uniforms, work->words, work->values);
   if (failed) note_restless(L, sites, &translation->uniforms, failed, work->values);
+  if (!failed && translation->draws && !search->random->is_seeded) {
+    /* Only the variant that fits may draw, or the numbers would depend on what is cached. */
+    work->words[WORD_SEED].i = random_seed_from_lua(L);
+    work->words[WORD_STREAM].i = 0;
+    uniforms_compute(&translation->uniforms, work->words, work->values);
+  }
   return !failed;
 }
 

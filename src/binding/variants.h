@@ -8,6 +8,7 @@
 
 typedef struct {
   uint64_t seed, next_stream;
+  bool is_seeded; /* by gpu.seed */
 } RandomState;
 
 typedef struct {

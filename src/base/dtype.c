@@ -104,10 +104,18 @@ double dtype_unpack_half(DType dtype, uint16_t bits) {
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 
+/* The bits that a double cannot hold are folded into a last one that it can, so that rounding the
+ * result to a narrower float is like rounding the integer once. */
+static double with_sticky_bit(int64_t value) {
+  const int64_t exact = (int64_t)1 << 53, low = (1 << 11) - 1;
+  if (value > -exact && value < exact) return (double)value;
+  return (double)((value | ((value & low) + low)) & ~low);
+}
+
 Scalar dtype_cast_integer(DType to, int64_t value) {
   if (to == DTYPE_BOOL) return (Scalar){.i = value != 0};
   if (to == DTYPE_F64) return (Scalar){.f = (double)value};
-  if (dtype_is_inexact(to)) return dtype_cast_float(to, (float)value);
+  if (dtype_is_inexact(to)) return dtype_cast_float(to, with_sticky_bit(value));
   int unused = 64 - 8 * dtypes[to].size;
   uint64_t high = (uint64_t)value << unused;
   return (Scalar){.i = dtypes[to].kind == KIND_SIGNED ? (int64_t)high >> unused

@@ -49,7 +49,8 @@ static void store_real(void *element, DType dtype, bool is_float, Scalar value) 
   } else if (dtype == DTYPE_F32) {
     STORE(float, is_float ? (float)value.f : (float)value.i);
   } else if (dtypes[dtype].kind == KIND_FLOAT) {
-    STORE(uint16_t, dtype_pack_half(dtype, is_float ? value.f : (float)value.i));
+    STORE(uint16_t,
+          dtype_pack_half(dtype, is_float ? value.f : dtype_cast_integer(dtype, value.i).f));
   } else {
     if (is_float) value = dtype_cast_float(dtype, value.f);
     switch (dtypes[dtype].size) {

@@ -54,6 +54,13 @@ ValueName value_name(const Program *program, IrRef ref) {
   }
 }
 
+/* A half float is made from an f32, which must not be a rounding of its own. Every integer that is
+ * finite as an f16 is exact as an f32. */
+static const char *step_to_half(IrType from, DType half) {
+  if (from == TYPE_F64) return "gf_round_to_odd";
+  return ir_is_integer(from) && half == DTYPE_BF16 ? "gf_integer_to_odd" : "(f32)";
+}
+
 void print_stored(Printer *printer, const Program *program, IrRef ref, DType dtype) {
   Text *out = &printer->text;
   IrType from = ir_at(&program->ir, ref)->type;
@@ -62,8 +69,7 @@ void print_stored(Printer *printer, const Program *program, IrRef ref, DType dty
   if (dtype == DTYPE_BOOL)
     text_print(out, from == TYPE_BOOL ? "(%s)%s" : "(%s)(%s != 0)", to, x.text);
   else if (dtype == DTYPE_F16 || dtype == DTYPE_BF16)
-    text_print(out, "gf_store_%s(%s(%s))", to, from == TYPE_F64 ? "gf_round_to_odd" : "(f32)",
-               x.text);
+    text_print(out, "gf_store_%s(%s(%s))", to, step_to_half(from, dtype), x.text);
   else if (dtype_is_integer(dtype) && ir_is_float(from))
     text_print(out, "gf_to_%s_%s(%s)", to, value_type_name(from), x.text);
   else

@@ -88,6 +88,12 @@ GF_INLINE f32 gf_round_to_odd(f64 x) {
   return gf_from_bits_f32(truncated | (u32)((f64)nearest != x));
 }
 
+GF_INLINE f32 gf_integer_to_odd(i64 x) {
+  u64 size = x < 0 ? 0 - (u64)x : (u64)x, rounded = (u64)(f32)size;
+  u32 truncated = gf_bits((f32)size) - (rounded > size);
+  return gf_from_bits_f32(truncated | (u32)(rounded != size) | (u32)(x < 0) << 31);
+}
+
 GF_INLINE i8 gf_to_i8_$($ x) { return GF_SATURATE(i8, $, x, -128, 127); }
 
 GF_INLINE i16 gf_to_i16_$($ x) { return GF_SATURATE(i16, $, x, -32768, 32767); }

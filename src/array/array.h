@@ -12,6 +12,7 @@ typedef struct Storage Storage;
 typedef struct {
   DType dtype;
   bool readonly;
+  bool is_picked; /* a copy from take or compress, or a view of one, that has not been written */
   Shape shape;
   int64_t strides[MAX_DIMENSIONS]; /* in elements; they last, whatever the storage comes to hold */
   int64_t offset;                  /* of the first element, in elements */

@@ -30,6 +30,11 @@ bool array_is_freed(lua_State *L, int index) {
   return handle && !handle->array.storage;
 }
 
+Array *array_test_picked(lua_State *L, int index) {
+  Handle *handle = handle_at(L, index);
+  return handle && handle->array.is_picked ? &handle->array : NULL;
+}
+
 Array *array_test(lua_State *L, int index) {
   Handle *handle = handle_at(L, index);
   if (!handle) return NULL;
@@ -74,6 +79,7 @@ void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count
     Handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
     handle->mark = &ARRAY_KEY;
     handle->array.storage = NULL;
+    handle->array.is_picked = false;
     lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
     lua_setmetatable(L, -2);
     blanks[i] = &handle->array;

@@ -13,6 +13,7 @@ bool array_is(lua_State *L, int index); /* freed or not; never raises */
 bool array_is_freed(lua_State *L, int index);
 Array *array_test(lua_State *L, int index); /* NULL if it is no array; raises if it was freed */
 Array *array_check(lua_State *L, int index);
+Array *array_test_picked(lua_State *L, int index); /* NULL unless it is an array that is_picked */
 
 /* Pushes an array without storage, which owns whatever the runtime then puts in it. This may run
  * the collector, and so any finalizer. */

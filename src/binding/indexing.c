@@ -4,6 +4,7 @@
 #include "binding/array_value.h"
 #include "binding/arrays.h"
 #include "binding/element.h"
+#include "binding/lost_writes.h"
 #include "binding/run.h"
 #include "binding/script.h"
 #include "binding/state.h"
@@ -111,8 +112,8 @@ static int fill(lua_State *L) {
   return 1;
 }
 
-static const Array *check_has_rows(lua_State *L) {
-  const Array *array = array_check(L, 1);
+static Array *check_has_rows(lua_State *L) {
+  Array *array = array_check(L, 1);
   if (array->shape.ndim == 0)
     raise_error(L, "a 0-d array has no length and no index: use :item() or :fill()");
   return array;
@@ -163,12 +164,15 @@ static int index_array(lua_State *L) {
   if (type != LUA_TSTRING)
     raise_expected(L, 2, "an index", "an integer (see :take() and :compress() for the rest)");
   lua_pushvalue(L, 2);
-  if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TNIL) return 1;
-  return index_by_name(L, lua_tostring(L, 2));
+  if (lua_rawget(L, lua_upvalueindex(1)) == LUA_TNIL) return index_by_name(L, lua_tostring(L, 2));
+  Array *picked = array_test_picked(L, 1);
+  if (picked) check_write_is_kept(L, picked, lua_tostring(L, 2));
+  return 1;
 }
 
 static int write_index(lua_State *L) {
-  const Array *array = check_has_rows(L);
+  Array *array = check_has_rows(L);
+  if (array->is_picked) check_write_is_kept(L, array, NULL);
   int64_t i = check_index(L, 2, array, 0);
   lua_settop(L, 3);
   if (array->shape.ndim > 1) {

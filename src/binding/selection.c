@@ -42,6 +42,7 @@ static void push_taken(lua_State *L, const Array *array, const Array *indices, i
   Gather gather;
   ATTEMPT(L, gather_take(&gather, array, indices, axis, &error));
   run_deferred(L, &gather.call);
+  array_check(L, -1)->is_picked = true;
 }
 
 /* Indices that came from Lua are checked at once, so that the error can name the value. */
@@ -174,8 +175,9 @@ static int bincount(lua_State *L) {
                 lowest < 1 ? lowest : ask(L, array, "max"), tally.bin_count);
   }
   array_slice(totals, 0, 0, tally.bin_count, 1);
-  if (tally.weights && totals->dtype != DTYPE_I64 && totals->dtype != tally.weights->dtype)
-    array_push_cast(L, totals, tally.weights->dtype);
+  DType dtype = tally.weights ? tally.weights->dtype : DTYPE_I64;
+  if ((dtype_is_inexact(dtype) || dtype == DTYPE_U64) && totals->dtype != dtype)
+    array_push_cast(L, totals, dtype);
   return 1;
 }
 

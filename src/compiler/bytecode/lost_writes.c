@@ -1,0 +1,85 @@
+#include "compiler/bytecode/lost_writes.h"
+
+#include <string.h>
+
+/* What a register is known to hold. */
+typedef enum { HOLDS_OTHER, HOLDS_COPY, HOLDS_METHOD_GIVING_COPY, HOLDS_APPLY_OF_COPY } Content;
+
+typedef struct {
+  const Proto *proto;
+  Content contents[MAX_REGISTERS];
+  int method_lines[MAX_REGISTERS];
+} Scan;
+
+static bool is_among(const char *name, const char *const *names) {
+  while (*names && strcmp(*names, name) != 0) names++;
+  return *names != NULL;
+}
+
+bool method_writes(const char *name) {
+  return is_among(name, (const char *const[]){"fill", "assign", "set", "apply", NULL});
+}
+
+/* The local variables take the lowest registers, and temporaries take the rest. */
+static bool is_temporary_copy(const Scan *scan, int pc, Source source) {
+  if (source.from != FROM_REGISTER || scan->contents[source.index] != HOLDS_COPY) return false;
+  int variables = 0;
+  VEC_EACH (local, scan->proto->locals) variables += local->first <= pc && pc < local->end;
+  return source.index >= variables;
+}
+
+/* With many constants, a method's name is loaded into a register just before it is used. */
+static const char *method_name(const Proto *proto, int pc) {
+  Source key = proto->code[pc].y;
+  if (key.from == FROM_REGISTER && pc > 0) key = proto->code[pc - 1].x;
+  if (key.from != FROM_CONSTANT) return "";
+  const Constant *constant = &proto->constants.items[key.index];
+  return constant->kind == CONSTANT_STRING ? constant->string.bytes : "";
+}
+
+static Content method_content(const char *name, bool of_copy) {
+  static const char *const VIEWS[] = {"reshape", "transpose", "slice", "select",
+                                      "squeeze", "unsqueeze", "eval",  NULL};
+  if (!strcmp(name, "take") || !strcmp(name, "compress") || (of_copy && is_among(name, VIEWS)))
+    return HOLDS_METHOD_GIVING_COPY;
+  return of_copy && !strcmp(name, "apply") ? HOLDS_APPLY_OF_COPY : HOLDS_OTHER;
+}
+
+/* Returns the line of the lost write that the instruction makes, or 0. `apply` also computes a
+ * value, so it is a lost write only where that is dropped. */
+static int follow(Scan *scan, int pc) {
+  const Instruction *now = &scan->proto->code[pc];
+  bool of_copy = is_temporary_copy(scan, pc, now->x);
+  Content *content = &scan->contents[now->a], callee = *content;
+  switch (now->action) {
+  case DO_NOTHING:
+  case DO_COMPARE:
+  case DO_TEST: return 0;
+  case DO_SET: return of_copy ? now->line : 0;
+  case DO_GET: *content = of_copy ? HOLDS_COPY : HOLDS_OTHER; return 0;
+  case DO_SELF: {
+    const char *name = method_name(scan->proto, pc);
+    *content = method_content(name, of_copy);
+    scan->method_lines[now->a] = now->line;
+    return of_copy && method_writes(name) && *content != HOLDS_APPLY_OF_COPY ? now->line : 0;
+  }
+  case DO_CALL:
+    *content = callee == HOLDS_METHOD_GIVING_COPY ? HOLDS_COPY : HOLDS_OTHER;
+    return callee == HOLDS_APPLY_OF_COPY && now->wanted == 0 ? scan->method_lines[now->a] : 0;
+  default: *content = HOLDS_OTHER; return 0;
+  }
+}
+
+Lines proto_find_lost_writes(Arena *arena, Proto *proto) {
+  Scan scan = {.proto = proto};
+  Lines lines = {0};
+  proto_analyse(arena, proto);
+  for (int pc = 0; pc < proto->length; pc++) {
+    /* Where paths meet, a register may hold an array that the other path keeps. */
+    for (int i = 0; proto->code[pc].is_label && i < proto->register_count; i++)
+      if (scan.contents[i] == HOLDS_COPY) scan.contents[i] = HOLDS_OTHER;
+    int line = follow(&scan, pc);
+    if (line > 0) VEC_PUSH(arena, lines, line);
+  }
+  return lines;
+}

@@ -79,6 +79,75 @@ helpers.each_device(function(device)
       same({ 2.0, 3.0, 1.0 }, { earlier[1], m[8][1], m[9][1] })
     end)
 
+    local rule = { 2, 3, 1 }
+    local lookup = gpu.func(function(v) return rule[v] end)
+    local recurrences = {
+      ["a function that can fail"] = function(m, i) m[i] = lookup(m[i - 1]) end,
+      ["a function that loops"] = function(m, i)
+        m[i] = gpu.func("function(v) v = v + 1 while v > 3 do v = v - 3 end return v end")(m[i - 1])
+      end,
+      ["take"] = function(m, i) m[i] = m[i - 1]:take(gpu.arange(200, 1, -1)) % 3 + 1 end,
+      ["columns"] = function(m, i) m:select(2, i):assign(lookup(m:select(2, i - 1))) end,
+    }
+    for _, name in ipairs(helpers.sorted_keys(recurrences)) do
+      it("is not copied at each step of a recurrence with " .. name, function()
+        local m, kept = gpu.ones({ 200, 200 }, "i64"), {}
+        local before = settled()
+        collectgarbage("stop") -- so that every copy is counted
+        local _ <close> = setmetatable({}, { __close = function() collectgarbage("restart") end })
+        for i = 2, 200 do
+          recurrences[name](m, i)
+          kept[i] = lookup(m[200])
+        end
+        assert.is_true(in_use() - before < 10 * 8 * m.size)
+        same({ 199 % 3 + 1, 2 }, { m:get(200, 200), kept[2][200] })
+      end)
+    end
+
+    local steps = {
+      ["written whole"] = function(field) return field:apply("x + 1") end,
+      ["written in halves"] = function(field)
+        field:slice(1, 1, 64):apply("x + 1")
+        field:slice(1, 65, 128):apply("x + 1")
+        return field
+      end,
+      ["replaced"] = function(field) return field:map("x + 1") end,
+      ["replaced by an expression"] = function(field) return field + gpu.ones(field.shape) end,
+    }
+    local probes = {
+      function(field) return field[64]:slice(1, 1, 4) * 2 end,
+      function(field) return field:select(2, 7):slice(1, 1, 128, 32) * 2 end,
+      function(field) return field:take({ 1, 200, 9000, 16000 }) * 2 end,
+      function(field) return (field * 2)[3]:slice(1, 1, 4) + 0 end,
+    }
+    for _, name in ipairs(helpers.sorted_keys(steps)) do
+      it("of a field that is " .. name .. " is not kept by small expressions", function()
+        for _, probe in ipairs(probes) do
+          local before, field, kept = settled(), gpu.ones({ 128, 128 }), {}
+          local compiles = helpers.compiles(function()
+            for step = 1, 200 do
+              field = steps[name](field)
+              kept[step] = probe(field)
+            end
+            field:eval()
+            assert.is_true(settled() - before < 6 * 8 * field.size, settled() - before)
+          end)
+          assert.is_true(compiles <= 12, compiles)
+          for step, four in ipairs(kept) do
+            same(2.0 * (step + 1), four[4])
+          end
+        end
+      end)
+    end
+
+    it("is given up without raising the error of an expression that nobody reads", function()
+      local m = gpu.zeros({ 128, 128 }, "i64")
+      local quotient = 1 // m:select(2, 1)
+      m[1]:fill(1)
+      gpu.synchronize()
+      raises(function() quotient:totable() end, "division by zero", "element 1")
+    end)
+
     it("survives finalizers that use and free arrays, to the state's end", function()
       local output = helpers.run_lua([[
         local gpu

@@ -49,7 +49,7 @@ function scenarios.errors(gpu, step, expect)
   local function raises(part, ...)
     local ok, message = pcall(...)
     assert(not ok, "nothing was raised")
-    if not message:find(part) and not message:find("no host memory left to say where") then error(message, 0) end
+    if not message:find(part) then error(message, 0) end
   end
   step(function() x = gpu.array({ 1, 0, 2 }) end)
   step(function() y = x:map(function(n) return 6 // n end) end)
@@ -57,6 +57,12 @@ function scenarios.errors(gpu, step, expect)
   step(function() raises("element 2", z.totable, z) end)
   step(function() raises("cannot translate", x.map, x, function(n) return os.time() + n end) end)
   step(function() expect({ 2, 1, 3 }, x + 1) end)
+  step(function() x:assign(y) end)
+  step(function() raises("element 2", x.totable, x) end)
+  step(function() z = gpu.array({ 3, 3, 3 }) end)
+  step(function() z:assign(6 // x) end)
+  step(function() raises("element 2", z.totable, z) end)
+  step(function() expect({ { 1, 0, 2 }, { 6, 3, 3 } }, { x, z }) end)
 end
 
 function scenarios.numbers(gpu, step, expect)

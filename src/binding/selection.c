@@ -39,8 +39,11 @@ static void push_taken(lua_State *L, const Array *array, const Array *indices, i
   if (array->shape.ndim - 1 + indices->shape.ndim > MAX_DIMENSIONS)
     raise_error(L, "taking indices of shape %s from shape %s gives more than %d dimensions",
                 shape_text(&indices->shape).text, shape_text(&array->shape).text, MAX_DIMENSIONS);
+  /* The error is met later, when the line that is running is another. */
+  luaL_where(L, 1);
+  const char *caller = lua_pushfstring(L, "%stake", lua_tostring(L, -1));
   Gather gather;
-  ATTEMPT(L, gather_take(&gather, array, indices, axis, &error));
+  ATTEMPT(L, gather_take(&gather, array, indices, axis, caller, &error));
   run_deferred(L, &gather.call);
   array_check(L, -1)->is_picked = true;
 }
@@ -139,7 +142,7 @@ static Array *push_weights(lua_State *L, const Shape *shape) {
   return array_push_flat(L, spread);
 }
 
-/* What a kernel writes to a table carries no failure of its inputs, so they are asked first. */
+/* The inputs are asked first, so that a failed one is raised as itself, and not as a write's. */
 static Array *push_totals(lua_State *L, const Tally *tally) {
   ATTEMPT(L, array_settle(tally->bins, &error));
   if (tally->weights) ATTEMPT(L, array_settle(tally->weights, &error));

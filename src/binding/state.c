@@ -1,6 +1,7 @@
 #include "binding/state.h"
 
 #include "binding/arguments.h"
+#include "runtime/outcome.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,10 @@ static const char RUNTIME_KEY = 0;
 
 static int close_runtime(lua_State *L) {
   Runtime **slot = lua_touserdata(L, 1);
-  if (*slot) runtime_release(*slot);
+  if (!*slot) return 0;
+  for (Context *context = (*slot)->contexts; context; context = context->next)
+    outcomes_print_unraised(context);
+  runtime_release(*slot);
   *slot = NULL;
   return 0;
 }

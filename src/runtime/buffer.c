@@ -1,6 +1,6 @@
 #include "runtime/buffer.h"
 
-#include "runtime/node.h"
+#include "runtime/detach.h"
 #include "runtime/outcome.h"
 
 #include <stdlib.h>
@@ -34,6 +34,7 @@ Buffer *buffer_new_allocated(Context *context, DType dtype, int64_t count, Error
 void buffer_release(Buffer *buffer) {
   if (!buffer || --buffer->references > 0) return;
   Context *context = buffer->context;
+  if (buffer->is_orphan) orphan_unlist(buffer);
   if (buffer->producer) node_forget_output(buffer->producer, buffer->output);
   outcome_release(buffer->outcome);
   if (buffer->give_back) {
@@ -45,6 +46,12 @@ void buffer_release(Buffer *buffer) {
   free(buffer);
   runtime_count_buffer(context->runtime, false);
   runtime_release(context->runtime);
+}
+
+void buffer_abandon(Buffer *buffer) {
+  buffer->is_orphan = true;
+  if (buffer->readers) orphan_list(buffer);
+  buffer_release(buffer);
 }
 
 Buffer *buffer_clone(const Buffer *buffer, Span span, Error *error) {
@@ -88,8 +95,13 @@ void array_release(Array *array) {
   Storage *storage = array->storage;
   array->storage = NULL;
   if (!storage || --storage->references > 0) return;
-  buffer_release(storage->buffer);
+  Context *context = storage->buffer->context;
+  Runtime *runtime = context->runtime;
+  runtime->references++; /* the last buffer may otherwise take the context with it */
+  buffer_abandon(storage->buffer);
   free(storage);
+  detach_orphans(context);
+  runtime_release(runtime);
 }
 
 bool array_check_live(const Array *array, Error *error) {

@@ -11,7 +11,7 @@ typedef struct Node Node;
 typedef struct Operand Operand;
 typedef struct Outcome Outcome;
 
-typedef struct {
+typedef struct Buffer {
   size_t references;
   Context *context;
   DType dtype;
@@ -27,6 +27,8 @@ typedef struct {
   /* If not NULL, the block is someone else's, and this is called in place of pooling it. */
   void (*give_back)(void *owner);
   void *owner;
+  bool is_orphan;                            /* only expressions hold it */
+  struct Buffer *next_orphan, **orphan_link; /* if it is on the context's list */
 } Buffer;
 
 struct Storage {
@@ -38,6 +40,9 @@ Buffer *buffer_new(Context *context, DType dtype, int64_t count, Error *error);
 bool buffer_allocate(Buffer *buffer, Error *error); /* unless it has its memory already */
 Buffer *buffer_new_allocated(Context *context, DType dtype, int64_t count, Error *error);
 void buffer_release(Buffer *buffer); /* takes NULL too */
+
+/* Releases the reference of the storage cell that pointed to it. */
+void buffer_abandon(Buffer *buffer);
 
 /* A new buffer with these elements of one that is not deferred, and with its outcome. */
 Buffer *buffer_clone(const Buffer *buffer, Span span, Error *error);

@@ -29,8 +29,20 @@ void fusion_raise(Fusion *fusion) {
   arena_rethrow(fusion->arena, &fusion->error);
 }
 
-void fusion_inherit(Fusion *fusion, const Buffer *buffer) {
+void fusion_carry(Fusion *fusion, const Buffer *buffer) {
   if (outcome_is_clear(buffer->outcome)) return;
+  VEC_EACH (carried, fusion->carried) {
+    if (*carried == buffer->outcome) return;
+  }
+  VEC_PUSH(fusion->arena, fusion->carried, buffer->outcome);
+}
+
+void fusion_inherit(Fusion *fusion, const Buffer *buffer) {
+  if (!buffer->outcome) return;
+  if (!outcome_may_be_fatal(buffer->outcome)) {
+    fusion_carry(fusion, buffer);
+    return;
+  }
   VEC_EACH (cause, fusion->causes) {
     if (*cause == buffer->outcome) return;
   }
@@ -79,8 +91,12 @@ static Wire add_leaf(Fusion *fusion, const Buffer *buffer, const Access *access)
 void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
                          const Access *access) {
   Fallback fallback = {.result = result, .buffer = NO_BUFFER};
-  if (!find_wire(fusion, buffer, access, &fallback.wire)) {
-    if (buffer->producer) return;
+  bool is_found = find_wire(fusion, buffer, access, &fallback.wire);
+  if (buffer->producer && (!is_found || node_measure(buffer->producer).can_fail)) {
+    fusion->blocker = buffer->producer;
+    return;
+  }
+  if (!is_found) {
     fallback.buffer = fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory);
     fallback.wire = add_leaf(fusion, NULL, access);
   }
@@ -199,10 +215,15 @@ static Verdict add_inputs(Fusion *fusion, const Node *node, const Access *access
     access_of_coordinate(&coordinate, &node->shape, axis);
     verdict = add_input(fusion, node, access, NULL, &coordinate);
   }
-  int positions = (node->facts.indices >> FLAT_INDEX_BIT & 1) + (node->program->failures.count > 0);
-  for (int i = 0; i < positions && verdict == FUSED; i++)
+  if (verdict != FUSED) return verdict;
+  if (node->facts.indices >> FLAT_INDEX_BIT & 1) {
+    Access flat = *access;
+    flat.offset += node->check != NULL; /* see IndexCheck */
+    VEC_PUSH(fusion->arena, fusion->pending_wires, add_leaf(fusion, NULL, &flat));
+  }
+  if (node->program->failures.count > 0)
     VEC_PUSH(fusion->arena, fusion->pending_wires, add_leaf(fusion, NULL, access));
-  return verdict;
+  return FUSED;
 }
 
 static void add_words_and_captures(Fusion *fusion, const Node *node) {
@@ -256,7 +277,8 @@ static void reset(Fusion *fusion, Node *root) {
   kernel->status_buffer = NO_BUFFER;
   kernel->status_word = 0;
   fusion->memory.count = fusion->words.count = fusion->places.count = fusion->visits.count = 0;
-  fusion->folds.count = fusion->causes.count = fusion->key.count = fusion->pending_wires.count = 0;
+  fusion->causes.count = fusion->carried.count = 0;
+  fusion->folds.count = fusion->key.count = fusion->pending_wires.count = 0;
 }
 
 typedef struct {

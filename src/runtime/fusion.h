@@ -43,7 +43,8 @@ struct Fusion {
   VEC(Visit) visits;    /* one for each step */
   VEC(FusedFold) folds; /* each after those that it uses */
   bool takes_folds;
-  VEC(Outcome *) causes;
+  VEC(Outcome *) causes;  /* of the inputs that may be fatal */
+  VEC(Outcome *) carried; /* whose notices are passed on, and nothing more */
   VEC(uint64_t) key;
   /* Scratch for fusion.c, walk.c and launch.c. */
   VEC(Wire) pending_wires;
@@ -74,12 +75,16 @@ uint32_t fusion_add_word(Fusion *fusion, int64_t word);
 void fusion_add_key(Fusion *fusion, uint64_t word);
 
 /* Where an element fails, gives a result the buffer's element instead. This may add a leaf, so it
- * comes before the schedule's own places. A deferred buffer serves only if it is fused already. */
+ * comes before the schedule's own places. A deferred buffer serves only if it is fused already
+ * and cannot fail. Otherwise it becomes the blocker. */
 void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
                          const Access *access);
 
 /* Makes the launch fail if computing this buffer did. The operands are seen to already. */
 void fusion_inherit(Fusion *fusion, const Buffer *buffer);
+
+/* Passes on the notices that the buffer has. */
+void fusion_carry(Fusion *fusion, const Buffer *buffer);
 
 /* Raises fusion->error. */
 _Noreturn void fusion_raise(Fusion *fusion);

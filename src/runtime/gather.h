@@ -12,10 +12,13 @@ typedef struct {
   Array *inputs[2], *arrays[MAX_DIMENSIONS];
   Scalar params[MAX_DIMENSIONS + 2];
   Array view;
+  IndexCheck check;
 } Gather;
 
-/* The result has the indices' axes in place of `axis`. They count from 1, and are checked. */
-bool gather_take(Gather *gather, const Array *array, const Array *indices, int axis, Error *error);
+/* The result has the indices' axes in place of `axis`. They count from 1, and are checked.
+ * The message about one that is out of range starts with `caller`. */
+bool gather_take(Gather *gather, const Array *array, const Array *indices, int axis,
+                 const char *caller, Error *error);
 
 /* Where a flag is set, writes the element's coordinates, from 1, at its rank in the lists. */
 bool gather_coordinates(Gather *gather, const Array *flags, const Array *ranks, Array *const *lists,

@@ -84,38 +84,65 @@ static DeviceKernel *find_or_load(Fusion *fusion, const Dispatch *dispatch) {
   return kernel;
 }
 
-static void make_outcome(Fusion *fusion, bool is_write) {
+static void add_suspects(Fusion *fusion) {
+  VEC_EACH (visit, fusion->visits) {
+    const Node *node = visit->node;
+    Suspect suspect = {.program = node->program, .shape = node->shape};
+    suspect.checks_index = node->check != NULL;
+    if (node->check) suspect.check = *node->check;
+    VEC_PUSH(fusion->arena, fusion->suspects, suspect);
+  }
+}
+
+static void point_at_status(Fusion *fusion, DeviceMemory *status, int64_t slot) {
   const Kernel *kernel = &fusion->kernel;
-  bool can_fail = kernel_can_fail(kernel);
-  if (!can_fail && fusion->causes.count == 0) return;
-  if (!can_fail && fusion->causes.count == 1 && !is_write) {
-    fusion->outcome = outcome_retain(fusion->causes.items[0]);
-    return;
+  fusion->memory.items[kernel->status_buffer] = status;
+  fusion->words.items[kernel->status_word] = slot++;
+  for (uint32_t i = 0; i < kernel->steps.count; i++) {
+    if (!fusion->visits.items[i].node->check) continue;
+    const Step *step = &kernel->steps.items[i];
+    uint32_t evidence = step->program->arrays.count - 1;
+    fusion->memory.items[step->first_buffer + evidence] = status;
+    fusion->words.items[step->first_word + step->program->params.count + evidence] = slot;
+    slot += EVIDENCE_WORDS;
+  }
+}
+
+static void make_outcome(Fusion *fusion, bool is_write) {
+  bool can_fail = kernel_can_fail(&fusion->kernel);
+  uint32_t count = fusion->causes.count + fusion->carried.count;
+  if (!can_fail && count == 0) return;
+  if (!can_fail && count == 1) {
+    Outcome *only = fusion->causes.count ? fusion->causes.items[0] : fusion->carried.items[0];
+    if (!is_write || !outcome_may_be_fatal(only)) {
+      fusion->outcome = outcome_retain(only);
+      return;
+    }
   }
   fusion->suspects.count = 0;
-  for (uint32_t i = 0; can_fail && i < fusion->visits.count; i++) {
-    const Node *node = fusion->visits.items[i].node;
-    VEC_PUSH(fusion->arena, fusion->suspects, (Suspect){node->program, node->shape});
-  }
-  OutcomeSources sources = {fusion->suspects.items, fusion->suspects.count, fusion->causes.items,
-                            fusion->causes.count, is_write};
+  if (can_fail) add_suspects(fusion);
+  OutcomeSources sources = {fusion->suspects.items,
+                            fusion->suspects.count,
+                            fusion->causes.items,
+                            fusion->causes.count,
+                            fusion->carried.items,
+                            fusion->carried.count,
+                            is_write};
   DeviceMemory *status;
   int64_t slot;
   fusion->outcome = outcome_new(fusion->context, &sources, &status, &slot, &fusion->error);
   if (!fusion->outcome) fusion_raise(fusion);
-  if (!can_fail) return;
-  fusion->memory.items[kernel->status_buffer] = status;
-  fusion->words.items[kernel->status_word] = slot;
+  if (can_fail) point_at_status(fusion, status, slot);
 }
 
-/* A loop might never end on the dummies of a failed input, so it waits to learn that it has none.
- */
-static bool has_failed_input(Fusion *fusion) {
+/* A failed kernel leaves placeholder values. A loop could spin on them, and a write would store
+ * them in an array that stays readable. So both wait for the status of their inputs. */
+static bool has_failed_input(Fusion *fusion, bool is_write) {
   if (fusion->causes.count == 0) return false;
-  if (kernel_facts(&fusion->kernel).loops && !outcomes_resolve(fusion->context, &fusion->error))
-    fusion_raise(fusion);
+  bool waits = is_write || kernel_facts(&fusion->kernel).loops;
   VEC_EACH (cause, fusion->causes) {
-    if (outcome_has_failed(*cause)) return true;
+    if (waits && !outcome_wait(*cause, &fusion->error)) fusion_raise(fusion);
+    if (outcome_is_fatal(*cause)) return true;
   }
   return false;
 }
@@ -160,8 +187,13 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
     arena_raise(fusion->arena, "shape %s is too large for one launch",
                 shape_text(&fusion->root->shape).text);
   DeviceKernel *kernel = fusion->loaded = find_or_load(fusion, dispatch);
-  bool is_futile = has_failed_input(fusion);
+  bool is_futile = has_failed_input(fusion, dispatch->is_write);
   make_outcome(fusion, dispatch->is_write);
+  if (fusion->folds.count > 0 && fusion->carried.count > 0 && !is_futile) {
+    /* No step beside a fold can fail, so the folds take the whole outcome as their one cause. */
+    fusion->causes.count = 0;
+    VEC_PUSH(fusion->arena, fusion->causes, fusion->outcome);
+  }
   if (is_futile) return false;
   Launch launch = fusion_arguments(fusion, dispatch);
   launch_pass(fusion, kernel, &launch);

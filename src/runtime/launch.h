@@ -11,7 +11,7 @@ typedef struct {
   const void *plan;
   uint64_t grid[3];
   uint32_t block[3];
-  bool is_write; /* see OutcomeSources */
+  bool is_write; /* its failure is a notice: see runtime/outcome.h */
   /* The kernel is launched again with each of these as grid[0], up to the first 0, and with the
    * number of the pass in the word `pass_word`. */
   uint64_t later_grids[MAX_LATER_PASSES];

@@ -13,7 +13,8 @@ enum { KEPT_COST = 256 };
 
 typedef struct {
   const Destination *destinations; /* NULL to store in the node's own outputs */
-  bool inherits, launched;
+  bool inherits;
+  Stored result;
   const Target *source_for; /* if not NULL, nothing is launched, and `source` is set */
   char *source;
   /* Outputs that nothing holds are computed all the same: otherwise which kernel is needed would
@@ -54,6 +55,7 @@ static void add_destinations(Fusion *fusion, const Destination *destinations) {
   for (uint32_t i = 0; i < count && kernel_can_fail(&fusion->kernel); i++) {
     access_of_array(&access, destinations[i].view, &fusion->space);
     fusion_add_fallback(fusion, i, array_buffer(destinations[i].view), &access);
+    if (fusion->blocker) return;
   }
   for (uint32_t i = 0; i < count; i++) {
     access_of_array(&access, destinations[i].view, &fusion->space);
@@ -79,18 +81,44 @@ static bool is_worth_keeping(const Fusion *fusion, uint32_t step) {
 }
 
 /* Returns the last step that is worth keeping, or else the root's. */
-static uint32_t choose_kept_step(const Fusion *fusion) {
+static uint32_t choose_kept_step(const Fusion *fusion, const MapJob *job) {
   uint32_t root = fusion->visits.count - 1;
+  /* The failure of a write is not fatal, as that of a stored step would have to be. */
+  if (job->destinations && kernel_can_fail(&fusion->kernel)) return root;
   for (uint32_t step = root; step-- > 0;)
     if (is_worth_keeping(fusion, step)) return step;
   return root;
 }
 
-static void pass_on_outcome(const Fusion *fusion, const Destination *destinations) {
-  for (uint32_t i = 0; fusion->outcome && i < fusion->root->program->outputs.count; i++) {
-    outcome_release(destinations[i].buffer->outcome);
-    destinations[i].buffer->outcome = outcome_retain(fusion->outcome);
+/* Whether the launch can fail only if its one destination has failed already. */
+static bool fails_with_destination(const Fusion *fusion, const Destination *destinations) {
+  if (kernel_can_fail(&fusion->kernel)) return false;
+  if (fusion->causes.count == 0) return fusion->carried.count == 0;
+  return fusion->causes.count == 1 && fusion->root->program->outputs.count == 1 &&
+         !fusion->root->facts.writes_arrays &&
+         fusion->causes.items[0] == array_buffer(destinations[0].view)->outcome;
+}
+
+/* Adds what the destinations carry to the launch's outcome, which will take its place. Returns
+ * whether a failure is a notice. */
+static bool join_destinations(Fusion *fusion, const MapJob *job) {
+  if (!job->destinations) return false;
+  if (job->inherits) fusion_inherit(fusion, job->destinations[0].buffer);
+  if (job->inherits || fails_with_destination(fusion, job->destinations)) return false;
+  for (uint32_t i = 0; i < fusion->root->program->outputs.count; i++) {
+    const Buffer *old = array_buffer(job->destinations[i].view);
+    if (outcome_may_be_fatal(old->outcome) && !outcome_wait(old->outcome, &fusion->error))
+      fusion_raise(fusion);
+    fusion_carry(fusion, old);
   }
+  return true;
+}
+
+static void finish(const Fusion *fusion, MapJob *job, bool launched) {
+  if (job->destinations)
+    job->result = (Stored){launched, outcome_retain(fusion->outcome)};
+  else
+    node_complete(fusion->root, fusion->outcome);
 }
 
 static void schedule_with_folds(Fusion *fusion, MapJob *job) {
@@ -98,23 +126,19 @@ static void schedule_with_folds(Fusion *fusion, MapJob *job) {
     job->source = rows_source(fusion);
     return;
   }
-  bool inherits = job->destinations && job->inherits;
-  if (inherits) fusion_inherit(fusion, job->destinations[0].buffer);
-  job->launched = rows_launch(fusion, job->destinations && !inherits);
-  if (fusion->blocker) return;
-  if (inherits) pass_on_outcome(fusion, job->destinations);
-  if (!job->destinations) node_complete(fusion->root, fusion->outcome);
+  bool launched = rows_launch(fusion, join_destinations(fusion, job));
+  if (!fusion->blocker) finish(fusion, job, launched);
 }
 
 static void schedule_map(Fusion *fusion, void *context) {
   MapJob *job = context;
-  uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion);
-  bool inherits = job->destinations && job->inherits;
+  uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion, job);
   if (job->source_for) fusion->target = job->source_for;
   if (job->destinations)
     add_destinations(fusion, job->destinations);
   else
     add_outputs(fusion, job, root);
+  if (fusion->blocker) return;
   if (fusion->folds.count > 0) {
     schedule_with_folds(fusion, job);
     return;
@@ -124,18 +148,15 @@ static void schedule_map(Fusion *fusion, void *context) {
     walk_follow(fusion, fusion->kernel.leaves.count);
   MapPlan plan;
   Dispatch dispatch = map_plan(fusion, &plan);
-  dispatch.is_write = job->destinations && !job->inherits;
   if (job->source_for) {
     job->source = fusion_source(fusion, &dispatch);
     return;
   }
-  if (inherits) fusion_inherit(fusion, job->destinations[0].buffer);
-  job->launched = fusion_launch(fusion, &dispatch);
-  if (inherits) pass_on_outcome(fusion, job->destinations);
+  dispatch.is_write = join_destinations(fusion, job);
+  bool launched = fusion_launch(fusion, &dispatch);
   if (kept != root) node_complete(fusion->visits.items[kept].node, fusion->outcome);
-  if (job->destinations) return;
-  repeat_remember(fusion, &dispatch);
-  node_complete(fusion->root, fusion->outcome);
+  if (!job->destinations) repeat_remember(fusion, &dispatch);
+  finish(fusion, job, launched);
 }
 
 static bool run_job(Node *node, MapJob *job, Error *error) {
@@ -157,11 +178,11 @@ bool node_evaluate(Node *node, Error *error) {
   return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
 }
 
-bool node_store(Node *node, const Destination *destinations, bool inherits, bool *stored,
+bool node_store(Node *node, const Destination *destinations, bool inherits, Stored *result,
                 Error *error) {
   MapJob job = {.destinations = destinations, .inherits = inherits};
   bool ok = run_job(node, &job, error);
-  *stored = job.launched;
+  *result = job.result;
   return ok;
 }
 

@@ -17,11 +17,15 @@ typedef struct {
   const Array *view;
 } Destination;
 
+typedef struct {
+  bool stored;      /* false if an input had failed */
+  Outcome *outcome; /* for the destinations to carry; the caller releases it */
+} Stored;
+
 /* Stores each output in its destination. No input may overlap one, except element for element.
- * With `inherits`, the destinations take on a failure; otherwise they stay readable, and the
- * elements that fail keep what their views had. Nothing is `stored` if an input is known to have
- * failed. */
-bool node_store(Node *node, const Destination *destinations, bool inherits, bool *stored,
+ * With `inherits`, a failure is fatal. Otherwise it is a notice, and the elements that fail keep
+ * what their views had. */
+bool node_store(Node *node, const Destination *destinations, bool inherits, Stored *result,
                 Error *error);
 
 /* The code that would compute the node on `target`, from malloc. */

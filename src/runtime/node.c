@@ -1,5 +1,6 @@
 #include "runtime/node.h"
 
+#include "runtime/detach.h"
 #include "runtime/map.h"
 #include "runtime/outcome.h"
 #include "runtime/waiting_folds.h"
@@ -59,12 +60,14 @@ static void link_operand(Operand *operand, Buffer *buffer) {
 static void unlink_operand(Operand *operand) {
   *operand->link = operand->next;
   if (operand->next) operand->next->link = operand->link;
+  if (operand->buffer->is_orphan && operand->buffer->readers) orphan_lose_reader(operand);
   buffer_release(operand->buffer);
 }
 
 static void add_operand(Node *node, const Array *array, bool is_captured) {
   Operand *operand = &node->operands[node->operand_count++];
   operand->node = node;
+  operand->span = array_span(array);
   if (is_captured)
     operand->access.offset = array->offset;
   else
@@ -80,7 +83,7 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
   size_t operands = (size_t)program->inputs.count + program->arrays.count;
   Node *node =
       malloc(sizeof *node + operands * sizeof(Operand) + program->params.count * sizeof(Scalar) +
-             program->outputs.count * sizeof(Buffer *));
+             program->outputs.count * sizeof(Buffer *) + (call->check ? sizeof(IndexCheck) : 0));
   if (!node) return error_no_memory(error), NULL;
   *node = (Node){.references = 1,
                  .context = context,
@@ -89,6 +92,11 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
                  .shape = *space,
                  .params = (Scalar *)(node->operands + operands)};
   node->outputs = (Buffer **)(node->params + program->params.count);
+  if (call->check) {
+    node->check =
+        memcpy((void *)(node->outputs + program->outputs.count), call->check, sizeof(IndexCheck));
+    node->facts.writes_arrays = false; /* it writes only its evidence */
+  }
   for (uint32_t i = 0; i < program->params.count; i++) node->params[i] = call->params[i];
   for (uint32_t i = 0; i < program->outputs.count; i++) node->outputs[i] = NULL;
   for (uint32_t i = 0; i < program->inputs.count; i++) add_operand(node, call->inputs[i], false);
@@ -111,9 +119,14 @@ void node_release(Node *node) {
   free(node);
 }
 
-void node_replace_operand(Node *node, uint32_t index, Buffer *buffer) {
-  unlink_operand(&node->operands[index]);
-  link_operand(&node->operands[index], buffer);
+bool operand_read_copy(Operand *operand, Error *error) {
+  Buffer *copy = buffer_clone(operand->buffer, operand->span, error);
+  if (!copy) return false;
+  unlink_operand(operand);
+  link_operand(operand, copy);
+  operand->access.offset -= operand->span.first;
+  operand->span = (Span){0, copy->count};
+  return true;
 }
 
 static const Shape *result_shape(const Node *node) {
@@ -169,7 +182,7 @@ static void add_measure(Measure *sum, Measure part) {
 
 static Measure leaf_measure(const Buffer *buffer) {
   return (Measure){.leaves = 1,
-                   .is_in_doubt = buffer->outcome && !outcome_is_clear(buffer->outcome),
+                   .is_in_doubt = buffer->outcome && outcome_may_be_fatal(buffer->outcome),
                    .bytes = buffer->block.size};
 }
 

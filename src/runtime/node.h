@@ -12,13 +12,14 @@ struct Operand {
   Node *node;
   Operand *next, **link; /* among the buffer's readers */
   Access access;         /* from the node's shape; of a captured array, only the offset */
+  Span span;             /* all that it may read of the buffer */
 };
 
 /* How much an expression holds and does. */
 typedef struct {
   uint32_t nodes, leaves, cost;
   bool loops, can_fail, has_folds;
-  bool is_in_doubt; /* computing a leaf may have failed */
+  bool is_in_doubt; /* a leaf may hold placeholders */
   size_t bytes;
 } Measure;
 
@@ -33,6 +34,7 @@ struct Node {
   int64_t launch;   /* the last of them */
   uint64_t visit;   /* the last walk that measured it */
   Fold *fold;       /* if not NULL, the one output is this reduction of the program's */
+  IndexCheck *check;
   Scalar *params;
   Buffer **outputs; /* not counted; NULL where nothing holds the output any more */
   uint32_t operand_count;
@@ -48,8 +50,8 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
 Node *node_of_call(Runtime *runtime, const Call *call, Error *error); /* resolves it first */
 void node_release(Node *node);
 
-/* Makes operand `index` read another buffer, whose reference it takes. */
-void node_replace_operand(Node *node, uint32_t index, Buffer *buffer);
+/* Makes the operand read its own copy of its span of a buffer that is not deferred. */
+bool operand_read_copy(Operand *operand, Error *error);
 
 /* Gives output `index` a deferred buffer, and the caller its one reference. */
 Buffer *node_add_output(Node *node, uint32_t index, Error *error);

@@ -33,6 +33,9 @@ struct Context {
   WaitingFold *waiting_folds; /* the newest is first */
   Usage bytes;
   bool uses_host_stream;
+  /* The program has not asked for what is being launched, so only a read raises its failure. */
+  bool computes_early;
+  struct Buffer *orphans; /* see runtime/detach.h */
   Context *next;
 };
 
@@ -61,7 +64,7 @@ Context *runtime_open(Runtime *runtime, const char *device_name, Error *error);
 Context *runtime_default_context(Runtime *runtime, Error *error);
 Context *runtime_context_of(const Runtime *runtime, const Device *device);
 
-/* Waits for every device, and reports the first failure that it has not reported before. */
+/* Waits for every device, and gives the oldest failure that has not been raised. */
 bool runtime_synchronize(Runtime *runtime, Error *error);
 
 ProgramFacts runtime_facts(Runtime *runtime, const Program *program);

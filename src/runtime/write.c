@@ -1,42 +1,23 @@
 #include "runtime/write.h"
 
+#include "runtime/detach.h"
 #include "runtime/map.h"
 #include "runtime/outcome.h"
 #include "runtime/sharing.h"
 
 #include <stdlib.h>
 
-/* A write to a large buffer with a few small readers computes them, instead of copying it. */
-enum { LARGE_BUFFER_BYTES = 1 << 20, FEW_READERS = 64, SMALL_READERS_SHARE = 4 };
-
 enum { FEW_TARGETS = 8 };
-
-static bool has_only_small_readers(const Buffer *buffer) {
-  if (buffer->block.size < LARGE_BUFFER_BYTES) return false;
-  int64_t elements = 0, count = 0;
-  for (const Operand *reader = buffer->readers; reader; reader = reader->next) {
-    const Node *node = reader->node;
-    elements += shape_size(node->fold ? &node->fold->shape : &node->shape);
-    if (++count > FEW_READERS || elements > buffer->count / SMALL_READERS_SHARE ||
-        node->estimate.can_fail || node->estimate.loops)
-      return false;
-  }
-  return true;
-}
 
 bool array_make_exclusive(const Array *array, Error *error) {
   Buffer *buffer = array_buffer(array);
   if (!buffer_evaluate(buffer, error)) return false;
   if (!buffer->readers) return true;
-  if (buffer->pinned || has_only_small_readers(buffer)) {
-    while (buffer->readers)
-      if (!node_evaluate(buffer->readers->node, error)) return false;
-    return true;
-  }
+  if (buffer->pinned || readers_are_small(buffer)) return detach_readers(buffer, error);
   Buffer *clone = buffer_clone(buffer, (Span){0, buffer->count}, error);
   if (!clone) return false;
   array->storage->buffer = clone;
-  buffer_release(buffer);
+  buffer_abandon(buffer);
   return true;
 }
 
@@ -102,8 +83,23 @@ static bool check_target(const Write *write, const Array *target, Error *error) 
                    shape_text(&target->shape).text);
 }
 
+/* Whether an operand that is not a target gets the write's outcome. An apply that only checks its
+ * elements has no outputs, since it gives them back unchanged, so its inputs stand for them. */
+static bool is_written_operand(const Program *program, uint32_t operand) {
+  if (operand >= program->inputs.count)
+    return program->arrays.items[operand - program->inputs.count].written;
+  VEC_EACH (array, program->arrays) {
+    if (array->written) return false;
+  }
+  return program->outputs.count == 0;
+}
+
 static bool choose_destinations(Write *write, Error *error) {
   const Program *program = write->call->program;
+  for (uint32_t i = 0; write->count == 0 && i < program->inputs.count; i++)
+    if (is_written_operand(program, i) &&
+        !buffer_evaluate(array_buffer(write->call->inputs[i]), error))
+      return false;
   for (uint32_t i = 0; i < program->arrays.count; i++)
     if (program->arrays.items[i].written && !array_prepare_write(write->call->arrays[i], error))
       return false;
@@ -132,38 +128,68 @@ static bool remove_hazards(const Write *write, Node *node, Error *error) {
       if ((buffer != written && !buffers_alias(buffer, written)) ||
           !is_hazard(write, operand, write->targets[i]))
         continue;
-      Span span = array_span(operand_of(write->call, operand));
-      Buffer *clone = buffer_clone(buffer, span, error);
-      if (!clone) return false;
-      node_replace_operand(node, operand, clone);
-      node->operands[operand].access.offset -= span.first;
+      if (!operand_read_copy(&node->operands[operand], error)) return false;
     }
   }
   return true;
 }
 
-/* An array that was written whole no longer depends on whatever failed before. */
-static void install_destinations(const Write *write, bool inherits) {
+static void set_outcome(Buffer *buffer, Outcome *outcome) {
+  Outcome *old = buffer->outcome;
+  buffer->outcome = outcome_retain(outcome);
+  outcome_release(old);
+}
+
+/* What an array that was written must carry. A failed array stays failed until all its placeholders
+ * have been replaced. */
+static Outcome *outcome_after(Outcome *old, bool is_whole, Outcome *written) {
+  if (!written) return is_whole && outcome_may_be_fatal(old) ? NULL : old;
+  if (!outcome_is_fatal(old)) return written;
+  Error ignored; /* the write has been done, so it must not be tried again */
+  return is_whole && outcome_wait(written, &ignored) && outcome_has_succeeded(written) ? written
+                                                                                       : old;
+}
+
+static void install_destinations(const Write *write, Stored result, bool inherits) {
   for (uint32_t i = 0; i < write->count; i++) {
-    Storage *storage = write->targets[i]->storage;
-    Buffer *buffer = write->destinations[i].buffer;
-    write->destinations[i].buffer = storage->buffer;
-    storage->buffer = buffer;
-    if (inherits || !buffer->outcome || !covers_buffer(write->targets[i])) continue;
-    outcome_release(buffer->outcome);
-    buffer->outcome = NULL;
+    const Array *target = write->targets[i];
+    Buffer *old = array_buffer(target);
+    Buffer *buffer = result.stored ? write->destinations[i].buffer : old;
+    bool is_whole = result.stored && !inherits && covers_buffer(target);
+    set_outcome(buffer, outcome_after(old->outcome, is_whole, result.outcome));
+    if (buffer == old) continue;
+    buffer->references++;
+    target->storage->buffer = buffer;
+    buffer_abandon(old);
   }
+  const Program *program = write->call->program;
+  for (uint32_t i = 0; result.outcome && i < program->inputs.count + program->arrays.count; i++) {
+    Buffer *buffer = array_buffer(operand_of(write->call, i));
+    if (is_written_operand(program, i))
+      set_outcome(buffer, outcome_after(buffer->outcome, false, result.outcome));
+  }
+}
+
+/* A target that was not written keeps its buffer, which must be computed to carry the notice. */
+static bool evaluate_targets(const Write *write, Error *error) {
+  for (uint32_t i = 0; i < write->count; i++) {
+    Buffer *buffer = array_buffer(write->targets[i]);
+    if (!buffer_evaluate(buffer, error) || !outcome_wait(buffer->outcome, error)) return false;
+  }
+  return true;
 }
 
 static bool perform(Write *write, bool inherits, Error *error) {
   if (!choose_destinations(write, error)) return false;
   Node *node = node_new(write->context, write->call, &write->space, error);
   if (!node) return false;
-  bool stored = false;
+  Stored result = {0};
   bool ok = remove_hazards(write, node, error) &&
-            node_store(node, write->destinations, inherits, &stored, error);
+            node_store(node, write->destinations, inherits, &result, error) &&
+            (result.stored || evaluate_targets(write, error));
   node_release(node);
-  if (stored) install_destinations(write, inherits);
+  if (ok) install_destinations(write, result, inherits);
+  outcome_release(result.outcome);
   return ok;
 }
 
@@ -183,5 +209,6 @@ bool call_write(Runtime *runtime, const Call *call, Array *const *targets, bool 
   bool ok = perform(&write, inherits, error);
   for (uint32_t i = 0; i < write.count; i++) buffer_release(write.destinations[i].buffer);
   if (write.destinations != few) free(write.destinations);
+  detach_orphans(write.context);
   return ok;
 }

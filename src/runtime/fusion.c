@@ -43,6 +43,7 @@ void fusion_inherit(Fusion *fusion, const Buffer *buffer) {
     fusion_carry(fusion, buffer);
     return;
   }
+  if (!fusion->context->computes_early) outcome_want(buffer->outcome);
   VEC_EACH (cause, fusion->causes) {
     if (*cause == buffer->outcome) return;
   }

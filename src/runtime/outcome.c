@@ -240,6 +240,11 @@ bool outcome_wait(const Outcome *outcome, Error *error) {
   return !outcome || !outcome->pending || outcomes_resolve(outcome->context, error);
 }
 
+void outcome_want(Outcome *outcome) {
+  outcome->is_early = false;
+  if (outcome->fatal) failures_add(&outcome->context->outcomes->failures, outcome->fatal);
+}
+
 bool outcome_check(Outcome *outcome, Error *error) {
   if (!outcome) return true;
   if (!outcome_wait(outcome, error)) return false;

@@ -43,6 +43,9 @@ bool outcome_has_succeeded(const Outcome *outcome);      /* whatever notices it 
 bool outcome_wait(const Outcome *outcome, Error *error); /* until it is known */
 bool outcome_check(Outcome *outcome, Error *error);      /* waits, and gives what a read raises */
 
+/* Lists the failure of a launch that was made early, now that the program uses its result. */
+void outcome_want(Outcome *outcome);
+
 /* Waits until every outcome is known. A failed launch does not make it false. */
 bool outcomes_resolve(Context *context, Error *error);
 

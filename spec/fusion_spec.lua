@@ -155,6 +155,71 @@ helpers.each_device(function()
       same({ 1 }, x)
     end)
 
+    for _, first in ipairs({ "count", "z" }) do
+      it("runs a Mandelbrot loop of two arrays in a few kernels, reading " .. first .. " first", function()
+        local c = gpu.array({ gpu.complex(-2.25, 1), gpu.complex(0.3, 0), gpu.complex(-0.5, 0.25) })
+        local state = { count = gpu.zeros(3, "i64"), z = gpu.zeros(3, "c128") }
+        local built, launched = helpers.count(function()
+          for step = 1, 200 do
+            local inside = gpu.abs(state.z):lt(2.0)
+            state.count = gpu.where(inside, step, state.count)
+            state.z = gpu.where(inside, state.z ^ 2 + c, state.z)
+          end
+          state[first]:eval()
+          state.count:eval()
+          state.z:eval()
+        end)
+        local x, steps = 0, 0
+        while math.abs(x) < 2 do
+          x, steps = x * x + 0.3, steps + 1
+        end
+        same({ 1, steps, 200 }, state.count)
+        assert.is_true(built <= 6 and launched <= 30, ("%d kernels, %d launches"):format(built, launched))
+      end)
+    end
+
+    -- Each runs on Lua numbers and on arrays alike.
+    local loops = {
+      spring = function(x, v) return x + v * 0.01, v - x * 0.01 end,
+      lorenz = function(x, y, z)
+        return x + (y - x) * 0.01, y + (x * (28 - z) - y) * 0.001, z + (x * y - z * 2.5) * 0.001
+      end,
+      ["seven operations"] = function(x) return ((x * 0.5 + 1) * 0.25 - 1) * 3 / 7 + 2 end,
+      ["two observers"] = function(x, a, b) return x * 3.5 * (1 - x), a + x, b + x * x end,
+      ["divisions that can fail"] = function(a, b) return b, (a + b) % (a % 7 + 100) end,
+    }
+    for _, name in ipairs(helpers.sorted_keys(loops)) do
+      it("settles on a few fused kernels in a loop of " .. name, function()
+        local body = loops[name]
+        local numbers = helpers.list(debug.getinfo(body, "u").nparams, function(i)
+          return name:find("divisions") and i or i / 4
+        end)
+        local arrays = helpers.list(#numbers, function(i) return gpu.array({ numbers[i] }) end)
+        local function run(steps)
+          for _ = 1, steps do
+            numbers, arrays = { body(table.unpack(numbers)) }, { body(table.unpack(arrays)) }
+          end
+        end
+        assert.is_true(compiles(function() run(100) end) <= 4)
+        local built, launched = helpers.count(function() run(400) end)
+        assert.is_true(built == 0 and launched <= 100, ("%d kernels, %d launches"):format(built, launched))
+        for i, number in ipairs(numbers) do
+          same({ number }, arrays[i])
+        end
+      end)
+    end
+
+    it("fails only the array of a loop that meets the error", function()
+      local x, total = gpu.array({ 20, 500 }), gpu.zeros(2, "i64")
+      for _ = 1, 100 do
+        x = x - 1
+        total = total + 1000 // x
+      end
+      same({ -80, 400 }, x)
+      helpers.raises(function() total:totable() end, "division by zero", "element 1")
+      gpu.synchronize()
+    end)
+
     it("steps in place for a long run with one launch a step, one compile and flat memory", function()
       local f, u, peaks = gpu.func("x", "-x"), gpu.ones(100), {}
       local built, launched = helpers.count(function()

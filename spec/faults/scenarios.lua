@@ -26,6 +26,25 @@ function scenarios.fusion(gpu, step, expect)
   step(function() expect({ { 9, 9, 3, 4 }, { 3, 5, 9, 3 }, { 9, 0, 5, 7 } }, { x, y, z }) end)
 end
 
+function scenarios.loops(gpu, step, expect)
+  local a, b, field, four
+  step(function() a, b = gpu.array({ 0 }), gpu.array({ 1 }) end)
+  for _ = 1, 2 do
+    step(function()
+      local p, q = a, b
+      for _ = 1, 30 do
+        p, q = q + 0, (p + q) & 1023
+      end
+      a, b = p, q
+    end)
+  end
+  step(function() expect({ 1548008755920 & 1023 }, a) end) -- the 60th Fibonacci number
+  step(function() field = gpu.ones(4096) end)
+  step(function() four = field:slice(1, 1, 4) * 2 end)
+  step(function() field:slice(1, 1, 2):fill(0) end)
+  step(function() expect({ 2, 2, 2, 2 }, four) end)
+end
+
 function scenarios.functions(gpu, step, expect)
   local squares, x, f, record = { 1, 4, 9, 16, 25 }, nil, nil, nil
   local function factorial(n) return n <= 1 and 1 or n * factorial(n - 1) end

@@ -1,6 +1,6 @@
 #include "runtime/fusion.h"
 
-#include "runtime/map.h"
+#include "runtime/together.h"
 
 enum { MAX_FUSED_STEPS = 200, MAX_FUSED_BUFFERS = 96, SPARE_ARGUMENTS = 4 };
 
@@ -313,7 +313,7 @@ static bool run_attempts(Attempt attempt, Error *error) {
     outcome_release(fusion->outcome);
     fusion->outcome = NULL;
     if (!ok || !fusion->blocker) return ok;
-    if (!node_evaluate(fusion->blocker, error)) return false;
+    if (!node_evaluate_part(attempt.root, fusion->blocker, error)) return false;
   }
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/node.h"
 
+#include "runtime/cut.h"
 #include "runtime/detach.h"
 #include "runtime/map.h"
 #include "runtime/outcome.h"
@@ -90,6 +91,7 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
                  .program = program_retain(program),
                  .facts = runtime_facts(context->runtime, program),
                  .shape = *space,
+                 .serial = ++context->runtime->visits,
                  .params = (Scalar *)(node->operands + operands)};
   node->outputs = (Buffer **)(node->params + program->params.count);
   if (call->check) {
@@ -226,7 +228,7 @@ static Node *estimate(Node *node) {
 static bool keep_within_limits(Node *node, Error *error) {
   for (Node *largest; (largest = estimate(node));) {
     if (!is_too_large(node, node->estimate) || !is_too_large(node, node_measure(node))) break;
-    if (!node_evaluate(largest, error)) return false;
+    if (!node_cut(node, largest, error)) return false;
   }
   return true;
 }

@@ -29,6 +29,7 @@ struct Node {
   Program *program;
   ProgramFacts facts;
   Shape shape;
+  uint64_t serial;  /* greater in a node that was written later */
   Measure estimate; /* never too small, but counts shared and finished parts */
   uint32_t uses;    /* the launches that it was fused into */
   int64_t launch;   /* the last of them */

@@ -24,21 +24,25 @@ local dtypes = words(numpy.dtypes)
 describe("promotion", function()
   local function is_integer(dtype) return dtype:find("^[iu]") end
 
-  it("follows NumPy, but an integer array never widens a float array", function()
+  local function with_integer(float, integer) return float == "f16" and not integer:find("8") and "f32" or float end
+
+  it("follows NumPy, but an integer array widens no float beyond f32, and alone never gives f16", function()
     for key, row in pairs(numpy.binary_dtypes) do
       local left, symbol = table.unpack(words(key))
       for i, expected in ipairs(words(row)) do
         local right = dtypes[i]
         if right and expected ~= "error" then
-          if left:find("^f") and is_integer(right) then expected = left end
-          if right:find("^f") and is_integer(left) then expected = right end
+          if left:find("^f") and is_integer(right) then expected = with_integer(left, right) end
+          if right:find("^f") and is_integer(left) then expected = with_integer(right, left) end
         end
+        if expected == "f16" and left ~= "f16" and right ~= "f16" then expected = "f32" end
         local b = right and gpu.empty(1, right) or numpy.scalars[i - #dtypes]
         assert.are.equal(expected, dtype_of(binary(symbol), gpu.empty(1, left), b), key .. " " .. i)
       end
     end
     for symbol, row in pairs(numpy.unary_dtypes) do
       for i, expected in ipairs(words(row)) do
+        if expected == "f16" and dtypes[i] ~= "f16" then expected = "f32" end
         assert.are.equal(expected, dtype_of(unary(symbol), gpu.empty(1, dtypes[i])), symbol .. i)
       end
     end
@@ -89,7 +93,8 @@ helpers.each_device(function()
       end
       for key, expected in pairs(numpy.unary_results) do
         local symbol, dtype = table.unpack(words(key))
-        same(expected, unary(symbol)(special(dtype)), key)
+        local result = unary(symbol)(special(dtype))
+        same(expected, dtype:find("8") and result.dtype == "f32" and result:astype("f16") or result, key)
       end
     end)
 

@@ -86,7 +86,7 @@ describe("shared memory", function()
     end)
 
     it("need be aligned only for its elements", function()
-      local bytes = gpu.arange(1, 5000, 1, "u8")
+      local bytes = gpu.arange(1, 5000):astype("u8"):eval()
       local expected = table.move(bytes:totable(), 4, 4999, 1, {})
       local part <close> = import({ data = host.view(bytes).data, code = 1, bits = 8, shape = { 4996 },
         byte_offset = 3 })

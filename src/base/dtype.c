@@ -40,6 +40,20 @@ bool dtype_is_inexact(DType dtype) {
   return dtypes[dtype].kind == KIND_FLOAT || dtypes[dtype].kind == KIND_COMPLEX;
 }
 
+bool dtype_is_half(DType dtype) {
+  return dtype == DTYPE_F16 || dtype == DTYPE_BF16;
+}
+
+bool dtype_holds_integer(DType dtype, int64_t value) {
+  if (dtype == DTYPE_F16) return isfinite(dtype_cast_integer(dtype, value).f);
+  return !dtype_is_integer(dtype) || dtype_cast_integer(dtype, value).i == value;
+}
+
+/* A half float holds every 8-bit integer, and no wider one. */
+static DType promote_with_integer(DType inexact, DType integer) {
+  return dtype_is_half(inexact) && dtypes[integer].size > 1 ? DTYPE_F32 : inexact;
+}
+
 static DType promote_mixed_signs(DType with_sign, DType without) {
   if (dtypes[with_sign].size > dtypes[without].size) return with_sign;
   switch (without) {
@@ -53,7 +67,8 @@ static DType promote_mixed_signs(DType with_sign, DType without) {
 DType dtype_promote(DType a, DType b) {
   if (a == b || b == DTYPE_BOOL) return a;
   if (a == DTYPE_BOOL) return b;
-  if (dtype_is_inexact(a) != dtype_is_inexact(b)) return dtype_is_inexact(a) ? a : b;
+  if (dtype_is_inexact(a) != dtype_is_inexact(b))
+    return dtype_is_inexact(a) ? promote_with_integer(a, b) : promote_with_integer(b, a);
   if (dtype_is_inexact(a)) {
     bool wide = dtype_component(a) == DTYPE_F64 || dtype_component(b) == DTYPE_F64;
     if (dtypes[a].kind == KIND_COMPLEX || dtypes[b].kind == KIND_COMPLEX)

@@ -47,8 +47,12 @@ DType dtype_named(const char *name); /* DTYPE_NONE if there is none */
 DType dtype_component(DType dtype);  /* f32 for c64, f64 for c128, else the dtype itself */
 bool dtype_is_integer(DType dtype);
 bool dtype_is_inexact(DType dtype); /* float or complex */
+bool dtype_is_half(DType dtype);    /* f16 or bf16 */
 
-/* NumPy 2's promotion, except that an integer dtype never widens a float or complex one. */
+/* Whether a store of the integer would neither wrap nor overflow. A u64 takes any, as its bits. */
+bool dtype_holds_integer(DType dtype, int64_t value);
+
+/* NumPy 2's promotion, except that an integer dtype widens no float or complex one beyond f32. */
 DType dtype_promote(DType a, DType b);
 
 /* What a store to a real dtype keeps of a number: floats round to nearest or truncate and saturate,

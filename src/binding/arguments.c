@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SHORT_LIST = 8 };
+
 void raise_error(lua_State *L, const char *format, ...) {
   Error error;
   va_list arguments;
@@ -53,10 +55,68 @@ const char *check_string(lua_State *L, int index, const char *what) {
   return text;
 }
 
+/* Whether `next` leads from `key`, or from the start if that is 0, to the integer after it. */
+static bool is_followed_in_order(lua_State *L, int table, int64_t key) {
+  int top = lua_gettop(L);
+  bool is_present = key == 0 || lua_rawgeti(L, table, key) != LUA_TNIL;
+  if (key == 0)
+    lua_pushnil(L);
+  else
+    lua_pushinteger(L, key);
+  bool in_order =
+      is_present && lua_next(L, table) && lua_isinteger(L, -2) && lua_tointeger(L, -2) == key + 1;
+  lua_settop(L, top);
+  return in_order;
+}
+
+/* A full traversal costs more than reading the list does. `next` visits a table's array part first,
+ * so if that part holds the whole list, only the keys after the last need a look. An array part
+ * that has been outgrown ends at a power of two, where the order then breaks. */
+static bool is_in_array_part(lua_State *L, int table, int64_t length) {
+  bool is_whole = length > SHORT_LIST && lua_rawgeti(L, table, 0) == LUA_TNIL &&
+                  lua_rawgeti(L, table, length) != LUA_TNIL;
+  for (int64_t key = 0; is_whole && key < length; key = key ? 2 * key : 1)
+    is_whole = is_followed_in_order(L, table, key);
+  return is_whole;
+}
+
+/* A table with __len decides for itself which of its keys are entries. */
+static bool find_stray_index(lua_State *L, int table, int64_t length, int64_t *stray) {
+  int top = lua_gettop(L);
+  bool found = false;
+  if (luaL_getmetafield(L, table, "__len") == LUA_TNIL) {
+    if (is_in_array_part(L, table, length))
+      lua_pushinteger(L, length);
+    else
+      lua_pushnil(L);
+    for (; !found && lua_next(L, table); lua_pop(L, 1)) {
+      if (!lua_isinteger(L, -2)) continue;
+      *stray = lua_tointeger(L, -2);
+      found = *stray < 1 || *stray > length;
+    }
+  }
+  lua_settop(L, top);
+  return found;
+}
+
+bool has_stray_index(lua_State *L, int index, int64_t length) {
+  int64_t stray;
+  return find_stray_index(L, lua_absindex(L, index), length, &stray);
+}
+
 void check_is_list(lua_State *L, int index, const char *what) {
   if (!lua_istable(L, index)) raise_expected(L, index, what, "a list");
   index = lua_absindex(L, index);
-  if (luaL_len(L, index) > 0) return;
+  int64_t length = luaL_len(L, index), stray;
+  if (find_stray_index(L, index, length, &stray)) {
+    if (stray < 1)
+      raise_error(L, "%s must be a list, which starts at 1, but has %" PRId64 " as a key", what,
+                  stray);
+    raise_error(
+        L, "%s must be a list, but has a gap: entry %" PRId64 " is nil, and %" PRId64 " is a key",
+        what, length + 1, stray);
+  }
+  if (length > 0) return;
   lua_pushnil(L);
   if (lua_next(L, index))
     raise_error(L, "%s must be a list, but has %.100s as a key", what, describe(L, -2));

@@ -14,7 +14,12 @@ _Noreturn void raise_expected(lua_State *L, int index, const char *what, const c
 void check_stack(lua_State *L, int slots);
 int64_t check_integer(lua_State *L, int index, const char *what); /* takes 1e6 too */
 const char *check_string(lua_State *L, int index, const char *what);
-void check_is_list(lua_State *L, int index, const char *what); /* and not a table of other keys */
+
+/* Whether a table of this length has an integer key outside 1..length, which a list would lose. */
+bool has_stray_index(lua_State *L, int index, int64_t length);
+
+/* Raises for such a key, and for a table that has only other keys. */
+void check_is_list(lua_State *L, int index, const char *what);
 
 /* A number or a list of up to MAX_DIMENSIONS integers, of any sign. */
 Shape check_integers(lua_State *L, int index, const char *what);

@@ -8,6 +8,8 @@
 
 /* These push a new array, and return it. */
 Array *array_push_nested(lua_State *L, int index, ArrayOptions options); /* as gpu.array */
+Array *array_push_assigned(lua_State *L, int index,
+                           const Array *target); /* lists, to write there */
 Array *array_push_full(lua_State *L, const Shape *shape, const Argument *value,
                        ArrayOptions options);
 Array *array_push_cast(lua_State *L, const Array *array, DType dtype); /* deferred */

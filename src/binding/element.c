@@ -5,6 +5,7 @@
 #include "binding/state.h"
 #include "runtime/transfer.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 bool scalar_test(lua_State *L, int index, Argument *scalar) {
@@ -28,6 +29,27 @@ Argument scalar_check(lua_State *L, int index, DType dtype) {
     raise_expected(L, index, "an element", "a number or a boolean");
   if (scalar.dtype == DTYPE_C128 && dtype != DTYPE_NONE && dtypes[dtype].kind != KIND_COMPLEX)
     raise_error(L, "a complex number cannot be stored in an array of %s", dtypes[dtype].name);
+  return scalar;
+}
+
+void check_integer_fits(lua_State *L, int64_t integer, DType dtype) {
+  if (dtype != DTYPE_NONE && !dtype_holds_integer(dtype, integer))
+    raise_error(L, "%" PRId64 " is out of range for %s", integer, dtypes[dtype].name);
+}
+
+Argument scalar_check_cast(lua_State *L, int index, DType dtype) {
+  Argument scalar = scalar_check(L, index, dtype);
+  if (scalar.dtype == DTYPE_I64) check_integer_fits(L, scalar.value.i, dtype);
+  return scalar;
+}
+
+Argument scalar_check_write(lua_State *L, int index, DType dtype) {
+  Argument scalar = scalar_check_cast(L, index, dtype);
+  int is_whole = true;
+  if (dtype == DTYPE_I64 && scalar.dtype == DTYPE_F64) lua_tointegerx(L, index, &is_whole);
+  if (!is_whole)
+    raise_error(L, "%s has no integer representation, and " FRACTION_ADVICE,
+                luaL_tolstring(L, index, NULL));
   return scalar;
 }
 

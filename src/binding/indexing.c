@@ -28,14 +28,29 @@ static int push_element(lua_State *L, const Array *array, const Array *part) {
   return 1;
 }
 
+static void store(lua_State *L, Array *target, const Argument *source) {
+  Operation cast;
+  ATTEMPT(L, operation_assign(&cast, state_runtime(L), source, target->dtype, &error));
+  run_into(L, &cast.call, &target);
+}
+
 static void write_element(lua_State *L, const Array *array, const Array *part, int value) {
   char element[MAX_ELEMENT_SIZE];
   const Array *source = array_test(L, value);
+  if (source && source->shape.ndim == 0 && dtype_is_integer(source->dtype) &&
+      source->dtype != array->dtype) {
+    /* As a Lua integer it would lose its dtype, which decides how it is cast. */
+    Array *target = array_push_view(L, array);
+    *target = *part;
+    store(L, target, &(Argument){.array = source});
+    array_release(target);
+    return;
+  }
   if (source && source->shape.ndim == 0) {
     element_push_item(L, source);
     value = -1;
   }
-  Argument scalar = scalar_check(L, value, array->dtype);
+  Argument scalar = scalar_check_write(L, value, array->dtype);
   element_store(element, array->dtype, &scalar);
   state_relieve_pressure(L, state_runtime(L));
   ATTEMPT(L, array_check_live(array, &error) && array_upload(part, element, &error));
@@ -83,18 +98,12 @@ static int item(lua_State *L) {
   return 1;
 }
 
-static void store(lua_State *L, Array *target, const Argument *source) {
-  Operation cast;
-  ATTEMPT(L, operation_cast(&cast, state_runtime(L), source, target->dtype, &error));
-  run_into(L, &cast.call, &target);
-}
-
 static void assign_value(lua_State *L, Array *target, int value) {
   adapt_operand(L, value);
   Argument source = {.array = array_test(L, value)};
   if (!source.array && lua_istable(L, value) && !scalar_test(L, value, &source))
-    source.array = array_push_nested(L, value, (ArrayOptions){target->dtype, target->device});
-  if (!source.array) source = scalar_check(L, value, target->dtype);
+    source.array = array_push_assigned(L, value, target);
+  if (!source.array) source = scalar_check_write(L, value, target->dtype);
   store(L, target, &source);
 }
 
@@ -106,7 +115,7 @@ static int assign(lua_State *L) {
 
 static int fill(lua_State *L) {
   Array *array = array_check(L, 1);
-  Argument value = scalar_check(L, 2, array->dtype);
+  Argument value = scalar_check_write(L, 2, array->dtype);
   store(L, array, &value);
   lua_settop(L, 1);
   return 1;

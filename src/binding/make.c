@@ -47,7 +47,7 @@ static int make_ones(lua_State *L) {
 static int make_full(lua_State *L) {
   Shape shape = check_shape(L, 1);
   ArrayOptions options = check_array_options(L, 3);
-  Argument value = scalar_check(L, 2, options.dtype);
+  Argument value = scalar_check_cast(L, 2, options.dtype);
   array_push_full(L, &shape, &value, options);
   return 1;
 }
@@ -117,8 +117,13 @@ static int make_arange(lua_State *L) {
   if (!lua_isinteger(L, 1) || !lua_isinteger(L, 2) || !lua_isinteger(L, 3))
     return push_range(L, &range, count_floats(&range), options);
   range = (Range){DTYPE_I64, {lua_tointeger(L, 1)}, {lua_tointeger(L, 3)}, {0}, -1};
-  return push_range(L, &range, count_integers(range.first.i, lua_tointeger(L, 2), range.step.i),
-                    options);
+  int64_t count = count_integers(range.first.i, lua_tointeger(L, 2), range.step.i);
+  if (count > 0) {
+    uint64_t distance = (uint64_t)(count - 1) * (uint64_t)range.step.i;
+    check_integer_fits(L, range.first.i, options.dtype);
+    check_integer_fits(L, (int64_t)((uint64_t)range.first.i + distance), options.dtype);
+  }
+  return push_range(L, &range, count, options);
 }
 
 static int make_linspace(lua_State *L) {
@@ -132,7 +137,9 @@ static int make_linspace(lua_State *L) {
     range.step.f = (last - first) / (double)(count - 1);
     range.last_position = count - 1;
   }
-  return push_range(L, &range, count, check_array_options(L, 4));
+  ArrayOptions options = check_array_options(L, 4);
+  for (int end = 1; end <= 2 && end <= count; end++) scalar_check_cast(L, end, options.dtype);
+  return push_range(L, &range, count, options);
 }
 
 void make_open(lua_State *L, Tables tables) {

@@ -59,6 +59,7 @@ typedef struct {
   Shape index; /* of the entry being read, for messages */
   DType dtype;
   bool infers; /* the dtype is a guess, which an element may overturn */
+  Argument (*check)(lua_State *L, int index, DType dtype); /* of an element that is cast */
   Stream stream;
 } Reader;
 
@@ -108,7 +109,7 @@ static bool read_element(Reader *reader) {
         scalar.dtype == DTYPE_C128 || reader->dtype == DTYPE_C128 ? DTYPE_C128 : DTYPE_F64;
     if (wider != reader->dtype) return reader->dtype = wider, false;
   }
-  if (scalar.dtype == DTYPE_C128) scalar_check(reader->L, -1, reader->dtype);
+  if (scalar.dtype != reader->dtype) reader->check(reader->L, -1, reader->dtype);
   element_store(reader->stream.next, reader->dtype, &scalar);
   return true;
 }
@@ -131,9 +132,9 @@ static inline bool read_number(lua_State *L, DType dtype, void *next) {
   case 1: *(uint8_t *)next = (uint8_t)integer; break;
   case 2: *(uint16_t *)next = (uint16_t)integer; break;
   case 4: *(uint32_t *)next = (uint32_t)integer; break;
-  default: *(int64_t *)next = integer;
+  default: *(int64_t *)next = integer; return true;
   }
-  return true;
+  return dtype_holds_integer(dtype, integer);
 }
 
 static bool read_row(Reader *reader, int64_t extent) {
@@ -164,6 +165,12 @@ static bool read_entry(Reader *reader, int depth) {
   }
   int64_t extent = reader->shape.extent[depth];
   if (!lua_istable(L, -1) || luaL_len(L, -1) != extent) raise_misfit(reader, depth);
+  if (depth > 0 && has_stray_index(L, -1, extent)) {
+    reader->index.ndim = depth;
+    const char *what = lua_pushfstring(L, "the row at %s", shape_text(&reader->index).text);
+    check_is_list(L, -2, what);
+    lua_pop(L, 1);
+  }
   if (depth + 1 == reader->shape.ndim) return read_row(reader, extent);
   for (int64_t i = 1; i <= extent; i++) {
     reader->index.extent[depth] = i;
@@ -174,10 +181,12 @@ static bool read_entry(Reader *reader, int depth) {
   return true;
 }
 
-Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
+static Array *push_nested(lua_State *L, int index, ArrayOptions options, bool is_write) {
   check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS + BATCH);
   index = lua_absindex(L, index);
-  Reader reader = {.L = L, .infers = options.dtype == DTYPE_NONE};
+  Reader reader = {.L = L,
+                   .infers = options.dtype == DTYPE_NONE,
+                   .check = is_write ? scalar_check_write : scalar_check_cast};
   DType first = find_shape(L, index, &reader.shape);
   reader.dtype = reader.infers ? first : options.dtype;
   for (int top = lua_gettop(L);; lua_settop(L, top)) {
@@ -191,6 +200,14 @@ Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
     if (fits) return array;
     array_release(array);
   }
+}
+
+Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
+  return push_nested(L, index, options, false);
+}
+
+Array *array_push_assigned(lua_State *L, int index, const Array *target) {
+  return push_nested(L, index, (ArrayOptions){target->dtype, target->device}, true);
 }
 
 static int make_array(lua_State *L) {

@@ -70,8 +70,7 @@ static int normal(lua_State *L) {
 }
 
 static bool can_hold(DType dtype, int64_t number) {
-  return !dtype_is_integer(dtype) || (dtype_cast_integer(dtype, number).i == number &&
-                                      (number >= 0 || dtypes[dtype].kind == KIND_SIGNED));
+  return dtype_holds_integer(dtype, number) && (number >= 0 || dtype != DTYPE_U64);
 }
 
 static int integers(lua_State *L) {

@@ -32,7 +32,7 @@ typedef struct {
 } Request;
 
 static DType widened(DType dtype) {
-  return dtype == DTYPE_F16 || dtype == DTYPE_BF16 ? DTYPE_F32 : dtype;
+  return dtype_is_half(dtype) ? DTYPE_F32 : dtype;
 }
 
 static Scalar extreme(DType dtype, bool highest) {
@@ -58,7 +58,8 @@ static Shape reduced_shape(const Shape *shape, unsigned axes, bool keeps_axes) {
 static Fold fold_for(Method method, const Array *array, unsigned axes) {
   DType dtype = array->dtype;
   if (method == ANY || method == ALL) dtype = DTYPE_BOOL;
-  if (!dtype_is_inexact(dtype) && (method == SUM || method == PROD)) dtype = DTYPE_I64;
+  if (!dtype_is_inexact(dtype) && dtype != DTYPE_U64 && (method == SUM || method == PROD))
+    dtype = DTYPE_I64;
   if (!dtype_is_inexact(dtype) && method >= MEAN && method <= STD) dtype = DTYPE_F64;
   Fold fold = {METHODS[method].kind, widened(dtype), dtype, .axes = axes};
   if (fold.kind == FOLD_PRODUCT)
@@ -67,6 +68,8 @@ static Fold fold_for(Method method, const Array *array, unsigned axes) {
     fold.identity[0] = extreme(fold.operand, fold.kind == FOLD_MIN || fold.kind == FOLD_ARGMIN);
   if (fold.kind >= FOLD_ARGMIN) fold.result = DTYPE_I64;
   if (fold.kind == FOLD_SQUARES) fold.result = dtype_component(dtype);
+  /* The square of any deviation above 256 is beyond the range of f16. */
+  if (method == VAR && dtype == DTYPE_F16) fold.result = DTYPE_F32;
   if (method >= MEAN && method <= STD) {
     fold.ending = method == STD ? ENDING_DIVIDE_AND_ROOT : ENDING_DIVIDE;
     fold.divisor = (double)line_length(&array->shape, axes);
@@ -171,7 +174,9 @@ static Request check_request(lua_State *L, int index, int ndim, bool takes_ddof)
 static int answer(lua_State *L, const Array *array, const Fold *fold, const Call *combiner,
                   const Request *request) {
   Shape shape = reduced_shape(&array->shape, request->axes, request->keeps_axes);
-  Array *result = push_reduced(L, array, fold, combiner, &shape);
+  Fold final = *fold;
+  if (request->gives_value) final.result = widened(fold->result);
+  Array *result = push_reduced(L, array, &final, combiner, &shape);
   if (!request->gives_value) return 1;
   element_push_item(L, result);
   array_release(result);

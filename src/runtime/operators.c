@@ -70,20 +70,29 @@ DType arguments_promote(const Argument *arguments, int count) {
   return dtypes[of_arrays].kind == KIND_FLOAT ? dtype_promote(of_arrays, DTYPE_C64) : of_values;
 }
 
-/* The narrowest float that holds every value of an integer dtype, or else f64. */
+/* f32 if it holds every value of an integer dtype, or else f64. */
 static DType float_for(DType dtype) {
   if (dtype_is_inexact(dtype)) return dtype;
-  if (dtypes[dtype].size == 1) return DTYPE_F16;
-  return dtypes[dtype].size == 2 ? DTYPE_F32 : DTYPE_F64;
+  return dtypes[dtype].size <= 2 ? DTYPE_F32 : DTYPE_F64;
 }
 
-/* Integers compare by value whatever their dtypes. Beside a u64, a Lua integer stands for its bits.
- */
+static bool is_negative_integer(const Argument *argument) {
+  return !argument->array && argument->dtype == DTYPE_I64 && argument->value.i < 0;
+}
+
+static bool is_outside(const Argument *argument, DType dtype) {
+  return !argument->array && argument->dtype == DTYPE_I64 &&
+         !dtype_holds_integer(dtype, argument->value.i);
+}
+
+/* Integers compare by value whatever their dtypes. */
 static DType dtype_to_compare(const Argument *arguments, DType promoted) {
   if (dtype_is_inexact(argument_dtype(&arguments[0])) ||
       dtype_is_inexact(argument_dtype(&arguments[1])))
-    return promoted;
-  return promoted == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
+    return is_outside(&arguments[0], promoted) || is_outside(&arguments[1], promoted) ? DTYPE_F32
+                                                                                      : promoted;
+  bool has_negative = is_negative_integer(&arguments[0]) || is_negative_integer(&arguments[1]);
+  return promoted == DTYPE_U64 && !has_negative ? DTYPE_U64 : DTYPE_I64;
 }
 
 static bool accepts(Operator op, DType dtype) {
@@ -133,14 +142,14 @@ static bool finish(Operation *operation, Runtime *runtime, Recipe recipe, const 
   return operation->call.program != NULL;
 }
 
-/* Wrapping a Lua integer before the operation would give a quietly different answer. */
+/* Wrapping a Lua integer before the operation would give a quietly different answer. A negative one
+ * stands for the bits of a u64, except in minimum, maximum and clamp, which go by value. */
 static bool check_values_fit(const Recipe *recipe, const Argument *arguments, Error *error) {
+  bool needs_value = recipe->common == DTYPE_U64 && function_of(recipe->op);
   for (int i = 0; i < operator_arity(recipe->op); i++) {
     const Argument *argument = &arguments[i];
     DType dtype = recipe_argument_dtype(recipe, i);
-    if (argument->array || !dtype_is_integer(dtype) ||
-        dtype_cast_integer(dtype, argument->value.i).i == argument->value.i)
-      continue;
+    if (!is_outside(argument, dtype) && !(needs_value && is_negative_integer(argument))) continue;
     return error_set(error, "in '%s', %" PRId64 " is out of range for %s: convert with :astype()",
                      operator_symbol(recipe->op), argument->value.i, dtypes[dtype].name);
   }
@@ -166,7 +175,7 @@ bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
   Recipe recipe = {.op = (uint8_t)op, .common = common, .result = is_test ? DTYPE_BOOL : common};
   if (op == OPERATOR_POW) recipe.exponent = small_exponent(&arguments[1]);
   if ((op == OPERATOR_IDIV || op == OPERATOR_MOD) && !dtype_is_inexact(common))
-    recipe.checks_divisor = arguments[1].array || arguments[1].value.i == 0;
+    recipe.checks = arguments[1].array || arguments[1].value.i == 0;
   return check_values_fit(&recipe, arguments, error) &&
          finish(operation, runtime, recipe, arguments, error);
 }
@@ -175,6 +184,18 @@ bool operation_cast(Operation *operation, Runtime *runtime, const Argument *argu
                     Error *error) {
   Recipe recipe = {.op = OPERATOR_CAST, .common = dtype, .result = dtype};
   return finish(operation, runtime, recipe, argument, error);
+}
+
+bool operation_assign(Operation *operation, Runtime *runtime, const Argument *source, DType dtype,
+                      Error *error) {
+  DType from = argument_dtype(source);
+  if (dtypes[from].kind == KIND_COMPLEX && dtypes[dtype].kind != KIND_COMPLEX)
+    return error_set(
+        error, "an array of %s cannot be assigned to one of %s: take gpu.real or gpu.abs of it",
+        dtypes[from].name, dtypes[dtype].name);
+  Recipe recipe = {.op = OPERATOR_CAST, .common = dtype, .result = dtype};
+  recipe.checks = source->array && dtype == DTYPE_I64 && dtype_is_inexact(from);
+  return finish(operation, runtime, recipe, source, error);
 }
 
 bool operation_range(Operation *operation, Runtime *runtime, const Range *range, DType dtype,

@@ -66,6 +66,15 @@ bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
 bool operation_cast(Operation *operation, Runtime *runtime, const Argument *argument, DType dtype,
                     Error *error);
 
+/* Ends the message about a float that an i64 array refuses. */
+#define FRACTION_ADVICE \
+  "cannot be stored in an array of i64: give the array a float dtype, or round the number first"
+
+/* The cast of `assign`. It refuses to drop an imaginary part, and fails at an element of a float
+ * array that an i64 cannot hold. */
+bool operation_assign(Operation *operation, Runtime *runtime, const Argument *source, DType dtype,
+                      Error *error);
+
 /* first + i * step at each position i, but `last` at `last_position`. The numbers are i64 or f64.
  */
 typedef struct {

@@ -8,8 +8,23 @@ typedef struct {
   IrRef re, im;
 } Value;
 
+static IrRef is_negative(IrFunction *ir, IrRef a) {
+  return ir_binary(ir, IR_LT, a, ir_int(ir, 0));
+}
+
+/* Going through an f32 would round twice. A u64 too large for an i64 is halved first, and the bit
+ * that it loses is kept in the last place, where it still breaks a tie. */
+static IrRef unsigned_to_bf16(IrFunction *ir, IrRef bits) {
+  IrRef one = ir_int(ir, 1), is_large = is_negative(ir, bits);
+  IrRef half = ir_binary(ir, IR_SHR, bits, one);
+  half = ir_binary(ir, IR_OR, half, ir_binary(ir, IR_AND, bits, one));
+  IrRef rounded = ir_cast(ir, DTYPE_BF16, ir_select(ir, is_large, half, bits));
+  return ir_select(ir, is_large, ir_binary(ir, IR_ADD, rounded, rounded), rounded);
+}
+
 static IrRef convert_part(IrFunction *ir, IrRef part, DType from, DType to) {
   if (from == to) return part;
+  if (from == DTYPE_U64 && to == DTYPE_BF16) return unsigned_to_bf16(ir, part);
   if (from == DTYPE_U64 && dtype_is_inexact(to))
     part =
         ir_emit(ir, (IrValue){.op = IR_UNSIGNED_TO_FLOAT, .type = ir_type_of(to), .args = {part}});
@@ -39,10 +54,6 @@ static Value read_argument(Program *program, const Recipe *recipe, int index) {
   if (dtypes[from].kind == KIND_COMPLEX)
     value.im = ir_leaf(ir, IR_INPUT_IMAG, ir_type_of(from), program->inputs.count - 1);
   return convert(ir, value, from, to);
-}
-
-static IrRef is_negative(IrFunction *ir, IrRef a) {
-  return ir_binary(ir, IR_LT, a, ir_int(ir, 0));
 }
 
 static IrRef either_negative(IrFunction *ir, IrRef a, IrRef b) {
@@ -79,7 +90,7 @@ static IrRef emit_at_most(IrFunction *ir, const Recipe *recipe, const IrRef *arg
 static IrRef emit_division(Program *program, const Recipe *recipe, const IrRef *args) {
   IrFunction *ir = &program->ir;
   bool is_quotient = recipe->op == OPERATOR_IDIV;
-  if (recipe->checks_divisor)
+  if (recipe->checks)
     program_check(program, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, args[1], ir_int(ir, 0))),
                   is_quotient ? "integer division by zero: attempt to perform 'n//0'"
                               : "integer division by zero: attempt to perform 'n%%0'");
@@ -137,6 +148,18 @@ static Value emit_range(Program *program, const Recipe *recipe) {
   return convert(ir, (Value){value, 0}, recipe->common, recipe->result);
 }
 
+/* The round trip keeps every whole number in range, and also 2^63, to which the largest i64 rounds.
+ */
+static void check_is_whole(Program *program, IrRef integer) {
+  IrFunction *ir = &program->ir;
+  IrType type = ir_type_of(program->inputs.items[0]);
+  IrRef number = ir_leaf(ir, IR_INPUT, type, 0);
+  IrRef is_kept = ir_binary(ir, IR_EQ, ir_convert(ir, type, integer), number);
+  IrRef in_range = ir_binary(ir, IR_LT, number, ir_float(ir, type, 0x1p63));
+  program_check(program, ir_binary(ir, IR_AND, is_kept, in_range),
+                "assign: a number with no integer representation " FRACTION_ADVICE);
+}
+
 static Value emit(Program *program, const Recipe *recipe) {
   IrFunction *ir = &program->ir;
   if (recipe->op == OPERATOR_RANGE) return emit_range(program, recipe);
@@ -144,6 +167,7 @@ static Value emit(Program *program, const Recipe *recipe) {
   IrRef reals[MAX_ARGUMENTS] = {0};
   int count = recipe->exponent ? 1 : operator_arity(recipe->op);
   for (int i = 0; i < count; i++) values[i] = read_argument(program, recipe, i);
+  if (recipe->op == OPERATOR_CAST && recipe->checks) check_is_whole(program, values[0].re);
   if (recipe->op == OPERATOR_CAST) return values[0];
   if (recipe->op == OPERATOR_WHERE)
     return (Value){ir_select(ir, values[0].re, values[1].re, values[2].re),

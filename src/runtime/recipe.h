@@ -11,7 +11,7 @@ typedef struct {
   uint8_t result;                 /* a dtype */
   uint8_t sources[MAX_ARGUMENTS]; /* an array's dtype, or DTYPE_NONE for a parameter */
   uint8_t exponent;               /* if not 0, a power by multiplication */
-  uint8_t checks_divisor;
+  uint8_t checks; /* that a divisor is not zero, or that a cast to i64 keeps the value */
 } Recipe;
 
 _Static_assert(sizeof(Recipe) <= sizeof(uint64_t), "see programs_find");

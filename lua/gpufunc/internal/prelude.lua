@@ -353,6 +353,11 @@ local function are_one_object(values)
   return holds(values[1], is_function, {})
 end
 
+---As `type`, but a complex number is a number.
+---@param value any
+---@return string
+local function kind_of(value) return type(value) == "table" and not is_record(value) and "number" or type(value) end
+
 ---@param records table[]
 ---@param opts any
 ---@param path string
@@ -363,7 +368,14 @@ local function column_of(records, opts, path, depth)
   if depth > 16 then error("gpufunc: records nest deeper than the limit of 16, or have a cycle", 0) end
   if depth > 0 and are_one_object(records) then return first end
   if not is_record(first) then
-    if type(first) == "number" or type(first) == "boolean" or type(first) == "table" then
+    local kind = kind_of(first)
+    if kind == "number" or kind == "boolean" then
+      for i, value in ipairs(records) do
+        if kind_of(value) ~= kind then
+          error(("gpufunc: the field '%s' is a %s in record 1, and a %s in record %d"):format(
+            path, kind, kind_of(value), i), 0)
+        end
+      end
       return gpu.array(records, opts)
     end
     for i, value in ipairs(records) do
@@ -377,6 +389,9 @@ local function column_of(records, opts, path, depth)
   for i = 1, #records do
     if not is_record(records[i]) then
       error(("gpufunc: record %d has a %s where a table belongs (%s)"):format(i, type(records[i]), path), 0)
+    end
+    if not rawequal(getmetatable(records[i]), getmetatable(first)) then
+      error(("gpufunc: records 1 and %d have different metatables (%s), and columns keep only one"):format(i, path), 0)
     end
     for key in next, records[i] do fields[key] = true end
   end
@@ -397,6 +412,11 @@ end
 function prelude.columns(records, opts)
   if type(records) ~= "table" or not is_record(records[1]) then
     error("gpufunc: columns takes a list of one or more records", 0)
+  end
+  for key in next, records do
+    if math.type(key) == "integer" and (key < 1 or key > #records) then
+      error(("gpufunc: columns takes a list, but the key %d is outside 1..%d"):format(key, #records), 0)
+    end
   end
   return column_of(records, opts, "the list", 0)
 end

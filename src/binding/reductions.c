@@ -2,10 +2,9 @@
 #include "binding/reductions.h"
 
 #include "binding/array_value.h"
+#include "binding/custom_folds.h"
 #include "binding/element.h"
-#include "binding/function.h"
 #include "binding/state.h"
-#include "runtime/fold.h"
 #include "runtime/map.h"
 
 #include <math.h>
@@ -87,8 +86,8 @@ static Array *push_fold_of_nothing(lua_State *L, const Array *array, const Fold 
   return array_push_full(L, shape, &value, (ArrayOptions){fold->result, array->device});
 }
 
-static Array *push_reduced(lua_State *L, const Array *array, const Fold *fold, const Call *combiner,
-                           const Shape *shape) {
+Array *array_push_reduced(lua_State *L, const Array *array, const Fold *fold, const Call *combiner,
+                          const Shape *shape) {
   if (shape_size(&array->shape) == 0) return push_fold_of_nothing(L, array, fold, shape);
   Array *result = array_push_blank(L);
   Fold shaped = *fold;
@@ -97,8 +96,8 @@ static Array *push_reduced(lua_State *L, const Array *array, const Fold *fold, c
   return result;
 }
 
-static Array *push_scanned(lua_State *L, const Array *array, const Fold *fold,
-                           const Call *combiner) {
+Array *array_push_scanned(lua_State *L, const Array *array, const Fold *fold,
+                          const Call *combiner) {
   if (shape_size(&array->shape) == 0)
     return array_push_empty(L, array->device, fold->result, &array->shape);
   Array *result = array_push_blank(L);
@@ -108,12 +107,12 @@ static Array *push_scanned(lua_State *L, const Array *array, const Fold *fold,
 
 Array *array_push_sum(lua_State *L, const Array *array, unsigned axes, const Shape *shape) {
   Fold fold = fold_for(SUM, array, axes);
-  return push_reduced(L, array, &fold, NULL, shape);
+  return array_push_reduced(L, array, &fold, NULL, shape);
 }
 
 Array *array_push_cumsum(lua_State *L, const Array *array, int axis) {
   Fold fold = fold_for(SUM, array, 1U << axis);
-  return push_scanned(L, array, &fold, NULL);
+  return array_push_scanned(L, array, &fold, NULL);
 }
 
 static Array *array_push_sum_to(lua_State *L, const Array *array, const Shape *shape) {
@@ -171,16 +170,18 @@ static Request check_request(lua_State *L, int index, int ndim, bool takes_ddof)
   return request;
 }
 
-static int answer(lua_State *L, const Array *array, const Fold *fold, const Call *combiner,
-                  const Request *request) {
-  Shape shape = reduced_shape(&array->shape, request->axes, request->keeps_axes);
-  Fold final = *fold;
-  if (request->gives_value) final.result = widened(fold->result);
-  Array *result = push_reduced(L, array, &final, combiner, &shape);
+/* The result is on top of the stack. */
+static int deliver(lua_State *L, Array *result, const Request *request) {
   if (!request->gives_value) return 1;
   element_push_item(L, result);
   array_release(result);
   return 1;
+}
+
+static int answer(lua_State *L, const Array *array, Fold fold, const Request *request) {
+  Shape shape = reduced_shape(&array->shape, request->axes, request->keeps_axes);
+  if (request->gives_value) fold.result = widened(fold.result);
+  return deliver(L, array_push_reduced(L, array, &fold, NULL, &shape), request);
 }
 
 /* Subtracting the mean first keeps the variance of large, close numbers. */
@@ -190,7 +191,7 @@ static Array *push_deviations(lua_State *L, const Array *array, unsigned axes) {
   fold.may_wait = true;
   Shape shape = reduced_shape(&array->shape, axes, true);
   array_push_view(L, array);
-  Array *mean = push_reduced(L, array, &fold, NULL, &shape);
+  Array *mean = array_push_reduced(L, array, &fold, NULL, &shape);
   lua_pushvalue(L, -2);
   lua_pushvalue(L, -2);
   lua_arith(L, LUA_OPSUB);
@@ -217,10 +218,10 @@ static int reduce_builtin(lua_State *L) {
     check_has_order(L, method, array, request.axes);
   Fold fold = fold_for(method, array, request.axes);
   fold.may_wait = request.keeps_axes;
-  if (!is_spread) return answer(L, array, &fold, NULL, &request);
+  if (!is_spread) return answer(L, array, fold, &request);
   fold.divisor = fmax(fold.divisor - request.ddof, 0);
   Array *deviations = push_deviations(L, array, request.axes);
-  answer(L, deviations, &fold, NULL, &request);
+  answer(L, deviations, fold, &request);
   array_release(deviations);
   return 1;
 }
@@ -248,56 +249,19 @@ static int cumsum(lua_State *L) {
   return 1;
 }
 
-/* As in any function, integers have 64 bits. A float or complex `init` widens them further. */
-static DType custom_dtype(lua_State *L, const Array *array, const Argument *init) {
-  if (init->dtype == DTYPE_BOOL && array->dtype != DTYPE_BOOL)
-    raise_error(L, "init is a boolean, but the array holds %s", dtypes[array->dtype].name);
-  DType dtype = arguments_promote((Argument[]){{.array = array}, *init}, 2);
-  return dtype_is_integer(dtype) ? DTYPE_I64 : dtype;
-}
-
-/* The function is argument 2 and `init` argument 3. Returns the array as the function takes it. */
-static const Array *prepare_custom(lua_State *L, const Array *array, Fold *fold, Call *combiner) {
-  Argument init;
-  if (!scalar_test(L, 3, &init))
-    raise_expected(L, 3, "init, the function's identity,", "a number or a boolean");
-  fold->kind = FOLD_CUSTOM;
-  fold->result = custom_dtype(L, array, &init);
-  fold->operand = widened(fold->result);
-  *combiner = function_push_combiner(L, 2, fold->operand);
-  if (combiner->program->outputs.items[0] != fold->operand) {
-    fold->operand = fold->result = DTYPE_F64;
-    *combiner = function_push_combiner(L, 2, fold->operand);
-  }
-  DType part = dtype_component(fold->operand);
-  fold->identity[0] = dtype_is_inexact(init.dtype) ? dtype_cast_float(part, init.value.f)
-                                                   : dtype_cast_integer(part, init.value.i);
-  if (init.dtype == DTYPE_C128) fold->identity[1] = dtype_cast_float(part, init.imaginary.f);
-  if (array->dtype != fold->operand) array = array_push_cast(L, array, fold->operand);
-  ProgramFacts facts = runtime_facts(state_runtime(L), combiner->program);
-  if (facts.indices || facts.writes_arrays)
-    raise_error(L,
-                "a function that combines elements cannot draw random numbers or write to arrays");
-  return array;
-}
-
 static int reduce_custom(lua_State *L) {
   const Array *array = array_check(L, 1);
   Request request = check_request(L, 4, array->shape.ndim, false);
-  Fold fold = {.axes = request.axes};
-  Call combiner;
-  array = prepare_custom(L, array, &fold, &combiner);
-  return answer(L, array, &fold, &combiner, &request);
+  Shape shape = reduced_shape(&array->shape, request.axes, request.keeps_axes);
+  return deliver(L, array_push_custom_fold(L, array, request.axes, &shape, request.gives_value),
+                 &request);
 }
 
 static int scan_custom(lua_State *L) {
   lua_settop(L, 4);
   int axis;
   const Array *array = check_scanned(L, 4, &axis);
-  Fold fold = {.axes = 1U << axis};
-  Call combiner;
-  array = prepare_custom(L, array, &fold, &combiner);
-  push_scanned(L, array, &fold, &combiner);
+  array_push_custom_fold(L, array, 1U << axis, NULL, false);
   return 1;
 }
 

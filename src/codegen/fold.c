@@ -10,12 +10,19 @@ EMBED_TEXT(fold_reduce_loops, "src/codegen/folds/reduce_loops.inc");
 EMBED_TEXT(fold_scan_totals, "src/codegen/folds/scan_totals.inc");
 EMBED_TEXT(fold_scan_tiles, "src/codegen/folds/scan_tiles.inc");
 EMBED_TEXT(fold_scan_lines, "src/codegen/folds/scan_lines.inc");
+EMBED_TEXT(fold_line_parts, "src/codegen/folds/line_parts.inc");
+EMBED_TEXT(fold_stretches, "src/codegen/folds/stretches.inc");
+EMBED_TEXT(fold_sequential, "src/codegen/folds/sequential.inc");
+EMBED_TEXT(fold_checked_parts, "src/codegen/folds/checked_parts.inc");
 
 static const char *const SCHEDULE_FILES[][4] = {
     [SCHEDULE_REDUCE_BLOCKS] = {fold_exchange, fold_threads, fold_reduce_blocks},
     [SCHEDULE_REDUCE_LOOPS] = {fold_reduce_loops},
     [SCHEDULE_SCAN_TILES] = {fold_exchange, fold_threads, fold_scan_totals, fold_scan_tiles},
-    [SCHEDULE_SCAN_LINES] = {fold_scan_totals, fold_scan_lines},
+    [SCHEDULE_SCAN_LINES] = {fold_scan_totals, fold_scan_lines, fold_line_parts},
+    [SCHEDULE_SEQUENTIAL] = {fold_stretches, fold_sequential},
+    [SCHEDULE_CHECKED_TREE] = {fold_scan_totals, fold_stretches, fold_checked_parts,
+                               fold_line_parts},
 };
 
 typedef struct {
@@ -30,8 +37,8 @@ typedef struct {
 } Folder;
 
 static bool holds_position(const FoldForm *form, const Kernel *kernel) {
-  return form->state.kind == FOLD_CUSTOM ? kernel_can_fail(kernel)
-                                         : fold_heeds_order(form->state.kind);
+  if (form->state.kind != FOLD_CUSTOM) return fold_heeds_order(form->state.kind);
+  return kernel_can_fail(kernel) || form->schedule == SCHEDULE_CHECKED_TREE;
 }
 
 uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel) {
@@ -61,6 +68,8 @@ static void print_constants(const Folder *folder) {
   define(out, "INNER_RANK", (uint32_t)walk->rank - form->outer_rank);
   define(out, "BY_COLUMNS", form->by_columns);
   define(out, "IS_SHORT", form->is_short);
+  define(out, "IS_SCAN", form->is_scan);
+  define(out, "STARTS_EMPTY", form->schedule == SCHEDULE_CHECKED_TREE);
   define(out, "IS_FLAT", is_flat(folder));
   define(out, "KEEPS", folder->kept_count > 0);
   define(out, "THREADS", form->threads);
@@ -180,7 +189,11 @@ static void print_evaluator(const Folder *folder) {
   text_line(out, "Value value;");
   for (uint32_t i = 0; i < sums; i++)
     text_line(out, sums > 1 ? "value.at[%u] = y%u;" : "value = y%u;", i, i);
-  text_line(out, "return lift(value, %s);", position_to_hold(folder));
+  text_line(out, "const State own = lift(value, %s);", position_to_hold(folder));
+  if (folder->form->start != START_NOWHERE)
+    text_line(out, "if (%s) return combine(IN_SCOPE, make_state(FROM_WORD(INIT), 0), own);",
+              folder->form->start == START_IN_FIRST ? "position == 0" : "1");
+  text_line(out, "return own;");
   text_line(out, "}\n");
   text_line(out, "GF_INLINE State fetch(SCOPE, Cursor at, Index j, Index position) {");
   text_line(out, "Kept kept = {0};");
@@ -193,10 +206,13 @@ static void print_evaluator(const Folder *folder) {
 static void print_entry(const Folder *folder) {
   Text *out = folder->out;
   print_entry_start(folder->printer, folder->kernel, folder->form->threads);
-  text_line(out, "u64 *faults = %s;", kernel_can_fail(folder->kernel) ? "&fault" : "0");
+  if (folder->form->schedule == SCHEDULE_CHECKED_TREE)
+    text_line(out, "u64 unreported = GF_NO_FAULT, *faults = &unreported;");
+  else
+    text_line(out, "u64 *faults = %s;", kernel_can_fail(folder->kernel) ? "&fault" : "0");
   if (!folder->printer->target->has_blocks) {
     text_line(out, "schedule(IN_SCOPE, first, end);");
-  } else if (folder->form->schedule == SCHEDULE_SCAN_LINES) {
+  } else if (folder->form->schedule >= SCHEDULE_SCAN_LINES) {
     text_line(out, "const i64 item = (i64)GF_BLOCK * THREADS + GF_THREAD;");
     text_line(out, "schedule(IN_SCOPE, item, item + 1);");
   } else {

@@ -25,8 +25,13 @@ typedef enum {
   SCHEDULE_REDUCE_BLOCKS,
   SCHEDULE_REDUCE_LOOPS,
   SCHEDULE_SCAN_TILES,
-  SCHEDULE_SCAN_LINES,
+  SCHEDULE_SCAN_LINES, /* from here on, threads work alone */
+  SCHEDULE_SEQUENTIAL, /* these two are for custom reductions and scans alike */
+  SCHEDULE_CHECKED_TREE,
 } FoldSchedule;
+
+/* Where a custom fold's init is combined with an element, as that is fetched. */
+typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } FoldStart;
 
 /* The words that the device code knows by these names. A schedule's follow a state's. */
 #define STATE_WORDS(X) \
@@ -46,7 +51,8 @@ typedef enum {
   X(EVEN)      /* whether the strides keep vectors aligned */ \
   X(PASS)      /* counts the launches */ \
   X(LEVELS)    /* of a scan's totals */ \
-  X(EPOCH)     /* marks what this launch has posted */
+  X(EPOCH)     /* marks what this launch has posted */ \
+  X(INIT)      /* see FoldStart */
 
 #define WORD_NAME(name) #name,
 #define WORD_ENUMERATOR(name) WORD_##name,
@@ -71,9 +77,11 @@ typedef struct {
   uint8_t outer_rank; /* the number of axes in the first group */
   uint8_t by_columns; /* the inner group is the kept one */
   uint8_t is_short;   /* a line takes each thread one vector at most */
-  uint32_t threads;   /* in a block */
-  uint32_t vector;    /* the neighbours that are fetched together */
-  uint32_t unroll;    /* the vectors that are fetched before any is used */
+  uint8_t is_scan;
+  uint8_t start;    /* a FoldStart */
+  uint16_t threads; /* in a block */
+  uint32_t vector;  /* the neighbours that are fetched together */
+  uint32_t unroll;  /* the vectors that are fetched before any is used */
 } FoldForm;
 
 /* The kernel's results are the state's values, and then any that are kept: stored for each element.

@@ -50,6 +50,7 @@ void print_states(Text *out, const StateForm *form, bool holds_position) {
     text_line(out, "typedef %s Total;", element_type_name(form->total));
     text_line(out, "typedef %s Result;", element_type_name(form->result));
   }
+  print_macro(out, "Part", "%s", element_type_name(part));
   print_macro(out, "HOLDS_POSITION", "%d", holds_position);
   print_macro(out, "VALUE_IS_COMPLEX", "%d", dtypes[form->value].kind == KIND_COMPLEX);
   print_macro(out, "IS_COMPLEX", "%d", part != form->total);
@@ -65,6 +66,8 @@ void print_states(Text *out, const StateForm *form, bool holds_position) {
                 form->kind == FOLD_MIN || form->kind == FOLD_ARGMIN ? "least" : "greatest",
                 element_type_name(part));
   print_macro(out, "TO_RESULT", "gf_store_%s", element_type_name(dtype_component(form->result)));
+  print_macro(out, "NARROWED", "%s",
+              part == DTYPE_F64 && dtype_is_half(form->result) ? "gf_round_to_odd" : "");
   print_file(out, fold_states);
 }
 

@@ -9,6 +9,10 @@
 
 typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } FoldEnding;
 
+/* How a custom fold's elements are combined. A checked tree is right for any function, unless it
+ * sets its `mismatch`; it raises none of the function's errors, and sets that in their place. */
+typedef enum { ORDER_TREE, ORDER_SEQUENTIAL, ORDER_CHECKED_TREE } FoldOrder;
+
 typedef struct {
   FoldKind kind;
   DType operand; /* what the elements are cast to: never a half float */
@@ -19,7 +23,16 @@ typedef struct {
   unsigned axes; /* a bit for each that is folded; a scan has one */
   Shape shape;   /* of a reduction's result; its size is that of the kept axes */
   bool may_wait; /* the result is likely to be broadcast back, so fusing it would pay */
+  /* The rest is for custom folds. In any order but ORDER_TREE, `identity` holds init. */
+  FoldOrder order;
+  FoldStart start;
+  Scalar init;
+  const Array *mismatch; /* one u64, which starts as zero */
 } Fold;
+
+/* Whether the lines are so few and so long that folding each in order would leave the device idle.
+ */
+bool fold_gains_from_checked_tree(const Array *array, unsigned axes);
 
 /* The row-major access of an array that lacks the folded axes. */
 Access fold_access_of_lines(const Shape *space, unsigned folded);

@@ -237,9 +237,12 @@ static void schedule_fold(Fusion *fusion, FoldJob *job) {
   VEC_PUSH(fusion->arena, kernel->results, element);
   if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
   job->form.state = fold_state_form(fold);
+  job->form.is_scan = job->is_scan;
+  job->form.start = fold->start;
+  job->words[WORD_INIT] = parameter_word(ir_type_of(fold->operand), fold->init);
   add_further_results(fusion, job);
   arrange(fusion, job);
-  job->plan(fusion, job);
+  (fold->order == ORDER_TREE ? job->plan : fold_job_plan_left_fold)(fusion, job);
   /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
   walk_build(fusion, (Tiling){0});

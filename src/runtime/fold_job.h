@@ -32,6 +32,9 @@ bool fold_job_run(FoldJob *job, Node *root, Error *error);
 /* The same into a new array of this shape. It takes the reference to the root. */
 bool fold_job_run_new(FoldJob *job, Node *root, Array *blank, const Shape *shape, Error *error);
 
+/* The plan of a custom reduction or scan whose order is not ORDER_TREE. */
+void fold_job_plan_left_fold(Fusion *fusion, FoldJob *job);
+
 /* Computes a node that has a fold. */
 bool fold_evaluate(Node *node, Error *error);
 

@@ -240,6 +240,24 @@ function prelude.grad(derivative, f, position)
   return setmetatable(gradient, { __call = function(_, ...) return derivative(f, position or 1, ...) end })
 end
 
+---The function of a fold over booleans, which arrive as numbers.
+---@param combine fun(state: any, element: boolean): any
+---@return function
+function prelude.fold_of_booleans(combine)
+  return function(state, element) return combine(state, element ~= 0) end
+end
+
+---The function of a fold whose state is a boolean, which is carried as a number.
+---@param combine fun(state: boolean, element: any): any
+---@return function
+function prelude.fold_into_boolean(combine)
+  return function(state, element)
+    local result = combine(state ~= 0, element)
+    assert(type(result) == "boolean", "init is a boolean, so the function must give one")
+    return result and 1 or 0
+  end
+end
+
 ---@return number
 function prelude.uniform() return random() end
 

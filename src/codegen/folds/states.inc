@@ -1,6 +1,7 @@
 /* What a fold accumulates. An element is lifted to a State, states are combined, with the earlier
  * one first, and the last is finished into a Result. */
 #define FAILED (-1)
+#define EMPTY (-2) /* the position of a state that stands in for an unknown identity */
 
 #undef TOTAL
 #if HOLDS_POSITION
@@ -28,7 +29,11 @@ GF_INLINE State identity(Words w) {
 #else
   const Total total = FROM_WORD(IDENTITY);
 #endif
-  return make_state(total, IS_CUSTOM ? 0 : 0x7FFFFFFFFFFFFFFF);
+#if IS_CUSTOM
+  return make_state(total, STARTS_EMPTY ? EMPTY : 0);
+#else
+  return make_state(total, 0x7FFFFFFFFFFFFFFF);
+#endif
 }
 
 GF_INLINE State lift(Value x, i64 position) {
@@ -46,6 +51,7 @@ GF_INLINE State lift(Value x, i64 position) {
 
 GF_INLINE State combine(SCOPE, State a, State b) {
 #if IS_CUSTOM && HOLDS_POSITION
+  if (STARTS_EMPTY && a.position == EMPTY) return b;
   /* What has failed goes no further, since a loop might never end on it. */
   State both = make_state(a.total, FAILED);
   if (a.position == FAILED || b.position == FAILED) return both;
@@ -97,7 +103,7 @@ GF_INLINE Result finish(Words w, State state) {
   if (ENDING) state /= FROM_WORD(DIVISOR);
   if (IS_SQUARES && ENDING == 2) state = MATH(sqrt)(state);
 #endif
-  return TO_RESULT(TOTAL(state));
+  return TO_RESULT(NARROWED(TOTAL(state)));
 #endif
 }
 

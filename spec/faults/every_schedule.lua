@@ -4,6 +4,8 @@ local gpu = require("gpufunc")
 
 local function add(a, b) return a + b end
 
+local function halving(a, b) return a / 2 + b end
+
 local function everything(n)
   local list, total = {}, math.random()
   local function fibonacci(k) return k < 2 and k or fibonacci(k - 1) + fibonacci(k - 2) end
@@ -15,6 +17,7 @@ end
 for _, dtype in ipairs({ "u8", "i64", "f16", "bf16", "f32", "f64", "c64" }) do
   local x = gpu.empty({ 512, 1024 }, dtype)
   gpu.synchronize((x * x):eval(), (x:transpose() + 1):eval(), x:sum(), x:sum(1):eval(), x:cumsum(2):eval())
+  gpu.synchronize(x:reduce(halving, 0, 2), x:reshape({ 2, -1 }):scan(halving, 0, 2))
 end
 
 for _, dtype in ipairs({ "f32", "f64" }) do
@@ -29,7 +32,9 @@ for _, dtype in ipairs({ "f32", "f64" }) do
   }) do
     result:eval()
   end
-  x:reduce(add, 0)
+  x:reduce(add, 1)
+  x:reduce(math.max, 0)
+  gpu.empty(2, "i64"):assign(indices:astype("bf16"))
   x:compress(x[1]:gt(0), 2)
 end
 

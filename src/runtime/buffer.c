@@ -34,7 +34,7 @@ Buffer *buffer_new_allocated(Context *context, DType dtype, int64_t count, Error
 void buffer_release(Buffer *buffer) {
   if (!buffer || --buffer->references > 0) return;
   Context *context = buffer->context;
-  if (buffer->is_orphan) orphan_unlist(buffer);
+  if (buffer->orphan_link) orphan_unlist(buffer);
   if (buffer->producer) node_forget_output(buffer->producer, buffer->output);
   outcome_release(buffer->outcome);
   if (buffer->give_back) {
@@ -100,7 +100,7 @@ void array_release(Array *array) {
   runtime->references++; /* the last buffer may otherwise take the context with it */
   buffer_abandon(storage->buffer);
   free(storage);
-  detach_orphans(context);
+  if (context->orphans) detach_orphans(context);
   runtime_release(runtime);
 }
 

@@ -15,19 +15,19 @@ typedef struct Buffer {
   size_t references;
   Context *context;
   DType dtype;
+  uint32_t output; /* which of the producer's */
   int64_t count;
   PoolBlock block;  /* has no memory until buffer_allocate, nor if the count is 0 */
   Node *producer;   /* not NULL while it is deferred */
-  uint32_t output;  /* which of the producer's */
   Operand *readers; /* the nodes that will read it */
   Outcome *outcome; /* NULL unless computing it may have failed */
   uint64_t visit;   /* the last walk that measured it */
   /* Someone outside knows the address: the memory never moves, and no read of it is deferred. */
   bool pinned;
+  bool is_orphan; /* only expressions hold it */
   /* If not NULL, the block is someone else's, and this is called in place of pooling it. */
   void (*give_back)(void *owner);
   void *owner;
-  bool is_orphan;                            /* only expressions hold it */
   struct Buffer *next_orphan, **orphan_link; /* if it is on the context's list */
 } Buffer;
 

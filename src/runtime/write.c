@@ -209,6 +209,6 @@ bool call_write(Runtime *runtime, const Call *call, Array *const *targets, bool 
   bool ok = perform(&write, inherits, error);
   for (uint32_t i = 0; i < write.count; i++) buffer_release(write.destinations[i].buffer);
   if (write.destinations != few) free(write.destinations);
-  detach_orphans(write.context);
+  if (write.context->orphans) detach_orphans(write.context);
   return ok;
 }

@@ -7,6 +7,8 @@ local TEXTS = {
   '"a\nb","x"\n"1,234.5",2\nTotal,3\n',
   "# x y\n1\t\t2\n#N/A\t1.#INF\n",
   "\xFF\xFE1\0\t\0002\0\n\0",
+  "Sales,,\nx,2019,2020\n#1001,1,2\n,,\nweb,3,4\n",
+  '"\'=x" "x"\n"1" 1,5 2\n',
   "true,0\nNA,\n",
 }
 for number, text in ipairs(TEXTS) do

@@ -96,7 +96,8 @@ static Slice take_bare_cell(Rows *rows, Row *row) {
   char separator = rows->separator, mark = rows->comment ? *rows->comment : '\n';
   while (at < end && *at != separator && *at != mark && (*at > '\r' || !ends_cell(rows, *at))) at++;
   if (at < end && !ends_cell(rows, *at)) {
-    if (rows->comment && starts_comment(rows, start, at, row->count == 0))
+    bool is_label = row->is_marked && row->count == 0;
+    if (rows->comment && !is_label && starts_comment(rows, start, at, row->count == 0))
       row->comment = (Slice){at + strlen(rows->comment), find_line_end((Slice){at, end})};
     else
       at = find_cell_end(rows, at);
@@ -161,7 +162,8 @@ static bool take_plain_cells(Rows *rows, Row *row) {
   return false;
 }
 
-bool rows_next(Rows *rows, Row *row, Error *error) {
+static bool cut_row(Rows *rows, Row *row, bool is_marked, Error *error) {
+  row->is_marked = is_marked;
   row->count = row->extent = 0;
   row->text.start = rows->rest.start;
   row->comment = (Slice){0};
@@ -185,6 +187,42 @@ bool rows_next(Rows *rows, Row *row, Error *error) {
   row->text.end = rows->rest.start;
   pass_line_end(rows);
   return true;
+}
+
+/* Whether a line that could be a comment is shaped like a row of the table. */
+static bool is_marked_row(const Rows *rows, const Row *row) {
+  size_t width = rows->marked.width;
+  bool is_as_wide = width == 0 || row->count == width || row->extent == width;
+  if (row->count < 2 || slice_length(row->cells[0]) < 2) return false;
+  /* Between blanks, "#1 was too hot" is prose. Elsewhere a damaged row must not vanish. */
+  if (row_is_numbered(row) && rows->separator != ' ') return true;
+  if (!is_as_wide || (rows->marked.only_numbered && !row_is_numbered(row))) return false;
+  for (size_t i = 1; i < row->extent; i++) {
+    Numeral numeral;
+    Slice cell = row->cells[i];
+    if (numeral_parse(cell, MARK_COUNT, &numeral) ||
+        (cell.start < cell.end && numeral_is_missing(cell)))
+      return true;
+  }
+  return false;
+}
+
+static bool may_be_marked_row(const Rows *rows) {
+  Slice line = rows->rest;
+  if (!rows->marked.from || line.start < rows->marked.from) return false;
+  while (slice_take(&line, " ")) continue;
+  if (!slice_take(&line, "#") || line.start == line.end) return false;
+  return !is_blank(*line.start) && *line.start != '#' &&
+         !numeral_is_missing((Slice){line.start - 1, find_cell_end(rows, line.start)});
+}
+
+bool rows_next(Rows *rows, Row *row, Error *error) {
+  if (may_be_marked_row(rows)) {
+    Rows after = *rows;
+    if (!cut_row(&after, row, true, error)) return false;
+    if (is_marked_row(rows, row)) return *rows = after, true;
+  }
+  return cut_row(rows, row, false, error);
 }
 
 void row_free(Row *row) {

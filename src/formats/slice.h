@@ -41,6 +41,12 @@ static inline bool is_letter(char c) {
   return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static inline bool slice_is_digits(Slice slice) {
+  const char *at = slice.start;
+  while (at < slice.end && is_digit(*at)) at++;
+  return at == slice.end && at > slice.start;
+}
+
 bool slice_is_in_any_case(Slice slice, const char *text);
 
 /* For messages: slice_text(slice).text is its start, with control characters made visible. */

@@ -1,125 +1,16 @@
-/* The data start no later than the model row: the one with the most numbers, up to the first that
- * has nothing else. A row above it is passed over only if it cannot be a damaged row of data.
- * Any other is read as data, and so gives an error if it is not. */
+/* Finds where the table starts and how wide it is, from its first rows. */
 #include "formats/text_layout.h"
 
+#include "formats/text_titles.h"
+
 #include <inttypes.h>
+#include <stdio.h>
 
 bool text_is_value(Slice cell, const TextOptions *options) {
   Numeral numeral;
   return numeral_parse(cell, MARK_COUNT, &numeral) ||
          (options->dtype == DTYPE_BOOL &&
           (slice_is_in_any_case(cell, "true") || slice_is_in_any_case(cell, "false")));
-}
-
-static bool has_word(Slice text) {
-  int letters = 0;
-  for (; text.start < text.end && letters < 4; text.start++)
-    letters = is_letter(*text.start) ? letters + 1 : 0;
-  return letters == 4;
-}
-
-typedef struct {
-  size_t cells, extent, filled;
-  size_t values; /* with what resembles one in a column of text, as a date does */
-  size_t words;
-  bool starts_with_word;
-  bool names_numbers, names_text; /* it has a word above such a column */
-  bool is_prose;
-} Summary;
-
-static Summary summarise(const Row *row, const Row *model, const TextOptions *options) {
-  Summary summary = {.cells = row->count, .extent = row->extent, .is_prose = has_word(row->text)};
-  for (size_t i = 0; i < row->extent; i++) {
-    Slice cell = row->cells[i];
-    if (slice_length(cell) == 0) continue;
-    bool is_above = model && i < model->extent && slice_length(model->cells[i]) > 0;
-    bool above_number = is_above && text_is_value(model->cells[i], options);
-    bool above_text = is_above && !above_number;
-    summary.filled++;
-    if (text_is_value(cell, options)) {
-      summary.values++;
-    } else if (numeral_resembles_value(cell)) {
-      summary.values += above_text && !numeral_is_missing(cell) && row->count == model->count;
-    } else {
-      summary.words++;
-      summary.starts_with_word |= summary.filled == 1;
-      summary.names_numbers |= above_number;
-      summary.names_text |= above_text;
-    }
-  }
-  return summary;
-}
-
-/* Leaves `at` after the model row, and that row in `model`: with no cells if there is none. */
-static bool find_model(const Rows *top, const TextOptions *options, Rows *at, Row *model,
-                       Error *error) {
-  Rows rows = *top;
-  size_t most = 0;
-  for (int count = 0; sample_goes_on(top, &rows, count); count += model->extent > 0) {
-    Rows before = rows;
-    if (!rows_next(&rows, model, error)) return false;
-    Summary summary = summarise(model, NULL, options);
-    bool is_all_numbers = summary.values > 0 && summary.values == summary.filled;
-    if (summary.values + is_all_numbers > most) {
-      *at = before;
-      most = summary.values;
-    }
-    if (is_all_numbers) break;
-  }
-  model->extent = model->count = 0;
-  return most == 0 || rows_next(at, model, error);
-}
-
-/* One name may be absent, as above the row labels of R and pandas. */
-static bool is_header(const Summary *row, const Row *model) {
-  return row->values == 0 && row->names_numbers && row->filled + 1 >= model->extent &&
-         (row->filled > 1 || model->extent == 1 || row->extent == 2);
-}
-
-static bool is_title(const Summary *row, const Row *model, bool header_follows, bool follows_header,
-                     char separator) {
-  bool is_as_wide = row->cells == model->count || row->extent == model->extent;
-  /* Under a header, "Ann,unknown" is data; "s,m" above two numbers gives their units. */
-  if (follows_header && is_as_wide && row->names_text) return false;
-  if (header_follows)
-    return row->filled == 0 || row->starts_with_word || row->extent != model->extent ||
-           (row->values == 0 && row->names_numbers);
-  if (row->values == 0)
-    return row->names_numbers || (!is_as_wide && (row->words > 0 || row->is_prose));
-  if (!row->starts_with_word || follows_header) return false;
-  if (is_as_wide) return separator == ' ' && row->words > row->values && !row->names_text;
-  /* "about 5" may be a row of one column, but not of two. */
-  return row->values + 1 < model->extent ||
-         row->words + (row->values < model->extent) > row->values;
-}
-
-static bool is_before_gap(Rows rows) {
-  return rows_remain(&rows) && slice_length(rows_next_line(&rows)) == 0;
-}
-
-/* Moves the layout's data past the titles, and gives the last of them. */
-static bool pass_titles(TextLayout *layout, const TextOptions *options, const Row *model,
-                        bool has_gaps, Row *row, Summary *last, Error *error) {
-  int64_t header_line = 0;
-  for (Rows rows = layout->data; rows.lines + 1 < model->line;) {
-    if (!rows_next(&rows, row, error)) return false;
-    Summary summary = summarise(row, model, options);
-    if (is_header(&summary, model)) header_line = row->line;
-  }
-  for (Rows rows = layout->data; rows.lines + 1 < model->line; layout->data = rows) {
-    if (!rows_next(&rows, row, error)) return false;
-    if (row->extent == 0) continue;
-    Summary summary = summarise(row, model, options);
-    bool follows_header = is_header(last, model) && last->cells == model->count;
-    bool stands_apart = last->cells == 0 && summary.starts_with_word && summary.is_prose &&
-                        summary.names_numbers && !has_gaps && is_before_gap(rows);
-    if (!stands_apart &&
-        !is_title(&summary, model, row->line < header_line, follows_header, rows.separator))
-      break;
-    *last = summary;
-  }
-  return true;
 }
 
 static bool next_filled_row(Rows *rows, Row *row, Error *error) {
@@ -171,7 +62,7 @@ static bool check_commas_separate(const TextLayout *layout, const TextOptions *o
     is_named = row->count == layout->cells && row->extent > 1;
     is_in_doubt = row->count == 1 && row->extent == 1 && is_one_name(row->cells[0]);
     lacks_names =
-        is_short_header(row, layout->columns) && summarise(row, NULL, options).values == 0;
+        is_short_header(row, layout->columns) && text_summarise(row, NULL, options).values == 0;
   }
   if (is_named) return true;
   for (int count = 0; !lacks_names && sample_goes_on(&layout->data, &rows, count); count++) {
@@ -185,13 +76,14 @@ static bool check_commas_separate(const TextLayout *layout, const TextOptions *o
   if (!is_in_doubt && !lacks_names) return true;
   rows = layout->data;
   return next_filled_row(&rows, row, error) &&
-         error_set(error, "line %" PRId64 " is ambiguous: \"%s\" %s", row->line,
-                   slice_text(row->text).text,
-                   lacks_names
-                       ? "has more cells than the header has names, so some commas may be "
-                         "within numbers; give separator = \",\" if none is"
-                       : "may be one number or several; give separator = \",\" for several, "
-                         "or separator = \";\" for one");
+         error_set(
+             error, "line %" PRId64 " is ambiguous: \"%s\" %s", row->line,
+             slice_text(row->text).text,
+             lacks_names
+                 ? "has more cells than the header has names, so it may start with a row name, or "
+                   "some commas may be within numbers; give separator = \",\" if none is"
+                 : "may be one number or several; give separator = \",\" for several, "
+                   "or separator = \";\" for one");
 }
 
 static bool refuse_no_numbers(const Rows *top, Row *row, Error *error) {
@@ -199,8 +91,10 @@ static bool refuse_no_numbers(const Rows *top, Row *row, Error *error) {
   Slice text = {0};
   int64_t line = 0;
   int count = 0;
+  bool is_cut_short = false;
   for (; sample_goes_on(top, &rows, count); count += row->extent > 0) {
     if (!rows_next(&rows, row, error)) return false;
+    is_cut_short |= row->extent > 0 && row->comment.start;
     if (row->extent == 0 || count > 1) continue;
     text = row->text;
     line = row->line;
@@ -208,28 +102,170 @@ static bool refuse_no_numbers(const Rows *top, Row *row, Error *error) {
   if (count == 0) return error_set(error, "it is empty: it has no rows of numbers");
   return error_set(error, "it has no rows of numbers%s: line %" PRId64 " is \"%s\"%s",
                    rows_remain(&rows) ? " near its start" : "", line, slice_text(text).text,
-                   count > 1 ? " (the options separator and skip may help)" : "");
+                   is_cut_short ? " (if its rows hold no comments, give comment = false)"
+                   : count > 1  ? " (the options separator and skip may help)"
+                                : "");
 }
 
-static bool find_data(TextLayout *layout, const TextOptions *options, Row *model, Row *row,
-                      Error *error) {
-  Summary header = {0};
-  if (options->header == HEADER_PRESENT) {
-    if (!next_filled_row(&layout->data, row, error)) return false;
-    header = summarise(row, NULL, options);
+/* Gives the line of the comment just above the next row, if that has a word for each column. */
+static bool find_commented_names(Rows rows, size_t columns, const TextOptions *options, Row *row,
+                                 int64_t *line, Error *error) {
+  Rows comment = {.separator = rows.separator};
+  for (row->extent = 0; rows_remain(&rows) && row->extent == 0;) {
+    if (!rows_next(&rows, row, error)) return false;
+    if (row->extent == 0) comment.rest = row->comment;
+    if (row->extent == 0) comment.lines = row->line - 1;
   }
+  *line = 0;
+  if (!rows_remain(&comment)) return true;
+  if (!rows_next(&comment, row, error)) return false;
+  Summary summary = text_summarise(row, NULL, options);
+  bool is_as_wide = row->extent == columns || (row->count == columns && !summary.is_padded);
+  /* "#1,2" is a row that was commented out, and "# 1,2" is how savetxt writes such names. */
+  if (is_as_wide && (summary.values == 0 || slice_starts_with(row->text, " "))) *line = row->line;
+  return true;
+}
+
+typedef struct {
+  TextLayout *layout;
+  const TextOptions *options;
+  Row model, first, *row;
+  Summary header; /* the last row above the data; with no cells if there is none */
+} Finder;
+
+/* Takes the model from below the rows passed so far, and then passes the titles above it. */
+static bool find_model_and_titles(Finder *finder, bool has_titles, Error *error) {
+  TextLayout *layout = finder->layout;
   Rows at = layout->data;
-  if (!find_model(&layout->data, options, &at, model, error)) return false;
-  if (model->extent == 0 && options->header != HEADER_DETECTED) {
-    if (!next_filled_row(&at, model, error)) return false;
-    layout->cells = layout->columns = header.extent;
+  if (!text_find_model(&layout->data, finder->options, &at, &finder->model, error)) return false;
+  return !has_titles || finder->model.extent == 0 ||
+         text_pass_titles(layout, finder->options, &finder->model, &at, finder->row,
+                          &finder->header, error);
+}
+
+static bool refuse_first_row(const Finder *finder, bool has_title, Error *error) {
+  const Row *first = &finder->first;
+  char skip[48] = "";
+  if (has_title) (void)snprintf(skip, sizeof skip, "skip = %" PRId64 " and ", first->line - 1);
+  return error_set(error,
+                   "line %" PRId64 " is ambiguous: \"%s\" may be a header or data; give %sheader = "
+                   "true if it is a header, or %sheader = false if it is data",
+                   first->line, slice_text(first->text).text, skip, skip);
+}
+
+/* Passes the first row with numbers too, if they are the columns' names. */
+static bool pass_numeric_header(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  Rows rest = layout->data;
+  int64_t comment;
+  if (!find_commented_names(rest, finder->model.extent, finder->options, finder->row, &comment,
+                            error) ||
+      !next_filled_row(&rest, &finder->first, error))
+    return false;
+  bool has_title = finder->header.cells > 0;
+  bool may_name = finder->header.values == 0 || finder->options->header == HEADER_PRESENT;
+  bool is_named =
+      has_title ? may_name && text_names_columns(&finder->header, &finder->model) : comment > 0;
+  /* Above a label, "Sales,," could be a damaged row. It is a title if a header follows. */
+  for (; finder->first.extent == 1 && finder->first.line < finder->model.line &&
+         !text_is_value(finder->first.cells[0], finder->options);
+       has_title = true)
+    if (!next_filled_row(&rest, &finder->first, error)) return false;
+  Above above = is_named ? ABOVE_IS_HEADER : has_title ? ABOVE_IS_TITLE : ABOVE_IS_NOTHING;
+  FirstRow verdict;
+  if (!text_judge_first_row(&rest, &finder->first, above, finder->options, finder->row, &verdict,
+                            error))
+    return false;
+  if (verdict == FIRST_ROW_IS_AMBIGUOUS) return refuse_first_row(finder, has_title, error);
+  if (verdict == FIRST_ROW_IS_DATA) return true;
+  finder->header = text_summarise(&finder->first, NULL, finder->options);
+  finder->header.values = 0;
+  finder->header.names_numbers = true;
+  layout->data = rest;
+  return find_model_and_titles(finder, true, error);
+}
+
+/* With header = true, a header that starts with the comment mark must not cost a row of data.
+ * "#,name,score" is plainly the header; "# x,y" may be any comment. */
+static bool check_header_is_no_comment(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  int64_t line;
+  if (layout->top.separator == ' ' || finder->header.values == 0 || finder->header.extent < 2)
+    return true;
+  if (!find_commented_names(layout->top, finder->header.extent, finder->options, finder->row, &line,
+                            error))
+    return false;
+  if (line == 0 || text_summarise(finder->row, NULL, finder->options).is_spaced) return true;
+  if (slice_length(finder->row->cells[0]) > 0)
+    return error_set(error,
+                     "line %" PRId64
+                     " is ambiguous: the header may be that comment or line %" PRId64
+                     "; leave header out if it is the comment, or give skip = %" PRId64,
+                     line, finder->header.line, line);
+  layout->data = layout->top;
+  finder->header = (Summary){0};
+  return true;
+}
+
+/* Moves the data past comments and blank lines, so that names are looked for in them. Rows of bare
+ * separators under a title only set it apart. */
+static bool pass_blank_rows(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  bool is_under_title =
+      finder->header.cells > 0 && !text_names_columns(&finder->header, &finder->model);
+  for (Rows rows = layout->data; rows_remain(&rows); layout->data = rows) {
+    if (!rows_next(&rows, finder->row, error)) return false;
+    if (finder->row->extent > 0) break;
+    if (!is_under_title && text_fills_row(layout, finder->options, finder->row)) break;
+  }
+  return true;
+}
+
+/* With `missing`, a title that a spreadsheet has padded, "Results,,", would pass for a row. */
+static bool check_no_padded_title(Finder *finder, Error *error) {
+  Rows rows = finder->layout->data;
+  const Row *row = finder->row;
+  if (!finder->options->fills_missing || finder->header.cells > 0) return true;
+  if (!next_filled_row(&rows, finder->row, error)) return false;
+  if (row->extent != 1 || row->count < 3 || !text_summarise(row, NULL, finder->options).is_prose)
+    return true;
+  return error_set(error,
+                   "line %" PRId64
+                   " is ambiguous: \"%s\" may be a title or data; give skip = %" PRId64
+                   " if it is a title, or header = false if it is data",
+                   row->line, slice_text(row->text).text, row->line);
+}
+
+static bool find_data(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  const TextOptions *options = finder->options;
+  Row *model = &finder->model, *row = finder->row;
+  if (options->header != HEADER_ABSENT && !text_find_row_names(layout, options, row, error))
+    return false;
+  HeaderChoice choice = layout->has_row_names ? HEADER_ABSENT : options->header;
+  if (choice == HEADER_PRESENT) {
+    if (!next_filled_row(&layout->data, row, error)) return false;
+    finder->header = text_summarise(row, NULL, options);
+    if (!check_header_is_no_comment(finder, error)) return false;
+  }
+  if (!find_model_and_titles(finder, choice == HEADER_DETECTED, error)) return false;
+  /* A first row that lacks names is a title, and the header may yet follow. */
+  bool is_under_title = choice == HEADER_PRESENT && model->extent > 0 && finder->header.cells > 0 &&
+                        !text_names_columns(&finder->header, model);
+  if (is_under_title && !find_model_and_titles(finder, true, error)) return false;
+  if (model->extent == 0 && choice == HEADER_DETECTED)
+    return refuse_no_numbers(&layout->data, row, error);
+  if (choice != HEADER_ABSENT &&
+      !(pass_numeric_header(finder, error) && check_no_padded_title(finder, error)))
+    return false;
+  if (model->extent == 0) {
+    Rows rows = layout->data;
+    if (!next_filled_row(&rows, model, error)) return false;
+    layout->cells = layout->columns = finder->header.extent;
     if (model->extent == 0) return true;
   }
-  if (model->extent == 0) return refuse_no_numbers(&layout->data, row, error);
-  if (options->header == HEADER_DETECTED &&
-      !pass_titles(layout, options, model, is_before_gap(at), row, &header, error))
-    return false;
-  return count_columns(layout, model, &header, row, error);
+  return count_columns(layout, model, &finder->header, row, error) &&
+         pass_blank_rows(finder, error);
 }
 
 bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Row *row,
@@ -238,10 +274,11 @@ bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout
   while (top.lines < options->skip && rows_remain(&top)) rows_next_line(&top);
   if (!text_find_separator(&top, options, row, error)) return false;
   *layout = (TextLayout){.top = top, .data = top};
-  Row model = {0};
-  bool ok = find_data(layout, options, &model, row, error);
-  row_free(&model);
+  Finder finder = {.layout = layout, .options = options, .row = row};
+  bool ok = text_find_marked_rows(layout, options, row, error) && find_data(&finder, error);
+  row_free(&finder.model);
+  row_free(&finder.first);
   bool is_guess = top.separator == ',' && !options->separator && options->decimal == MARK_COUNT &&
-                  layout->columns > 1;
+                  layout->columns > 1 && !layout->has_row_names;
   return ok && (!is_guess || check_commas_separate(layout, options, row, error));
 }

@@ -23,6 +23,7 @@ typedef struct {
   Rows rows;
   Row row;
   Witness last_label; /* the first cell of the last row */
+  int64_t bare_rows;  /* how many of the last rows are bare separators */
   Mark decimal;
   unsigned clues;
   Witness witnesses[MARK_COUNT][USE_COUNT]; /* the first number that gave each clue */
@@ -101,10 +102,31 @@ static bool check_width(const Reader *reader, Error *error) {
       text_is_value(row->text, reader->options))
     (void)snprintf(advice, sizeof advice,
                    "; if its commas are decimal marks, give decimal = \",\"");
+  if (row->comment.start && row->count < layout->columns)
+    (void)snprintf(advice, sizeof advice, "; if it holds no comment, give comment = false");
   return error_set(
       error, "line %" PRId64 " is ragged: \"%s\" has %zu column%s, and line %" PRId64 " has %zu%s",
       row->line, slice_text(row->text).text, row->extent, row->extent == 1 ? "" : "s", layout->line,
       layout->columns, advice);
+}
+
+static bool is_surely_data(const Reader *reader) {
+  SureLabels sure = reader->layout.sure_labels;
+  return sure == SURE_OF_ALL || (sure == SURE_OF_NUMBERED && row_is_numbered(&reader->row));
+}
+
+/* If the first column is read, it holds numbers, and a mark there can only start a comment. */
+static bool reads_labels(const Reader *reader) {
+  for (size_t i = 0; i < reader->options->column_count; i++)
+    if (reader->positions[i] == 0) return true;
+  return false;
+}
+
+static bool refuse_marked_row(const Row *row, Error *error) {
+  return error_set(error,
+                   "line %" PRId64 " is ambiguous: \"%s\" may be data or a comment; give comment = "
+                   "false to read such lines, or comment = \"#\" to pass over them",
+                   row->line, slice_text(row->text).text);
 }
 
 static size_t row_bytes(const Reader *reader) {
@@ -129,16 +151,22 @@ static char *make_room(Reader *reader, int64_t count, Error *error) {
 /* Reads the rows that start before `end`. */
 static bool read_until(Reader *reader, const char *end, Error *error) {
   TextTable *table = &reader->table;
-  size_t size = dtypes[reader->options->dtype].size;
+  size_t size = dtypes[reader->options->dtype].size, first = reader->layout.has_row_names;
   while (reader->rows.rest.start < end && table->rows < reader->options->most_rows) {
     if (!rows_next(&reader->rows, &reader->row, error)) return false;
-    if (reader->row.extent == 0) continue;
+    if (reader->row.extent == 0 && !text_fills_row(&reader->layout, reader->options, &reader->row))
+      continue;
+    if (reader->row.is_marked && !is_surely_data(reader)) {
+      if (reader->layout.sure_labels == SURE_OF_NONE && reads_labels(reader)) continue;
+      return refuse_marked_row(&reader->row, error);
+    }
     char *element = check_width(reader, error) ? make_room(reader, 1, error) : NULL;
     if (!element) return false;
     for (size_t i = 0; i < (size_t)table->columns; i++, element += size)
-      if (!read_cell(reader, reader->positions ? reader->positions[i] : i, element, error))
+      if (!read_cell(reader, reader->positions ? reader->positions[i] : first + i, element, error))
         return false;
     table->rows++;
+    reader->bare_rows = reader->row.extent == 0 ? reader->bare_rows + 1 : 0;
     reader->last_label = (Witness){reader->row.cells[0], reader->row.line};
   }
   return true;
@@ -168,7 +196,7 @@ static void start_part(Part *part, const Reader *reader, const char *start) {
   rows_next_line(&rest);
   *part = (Part){.reader = *reader, .text = {start, rest.rest.start}};
   part->reader.rows.rest.start = start;
-  part->reader.rows.lines = part->reader.table.rows = 0;
+  part->reader.rows.lines = part->reader.table.rows = part->reader.bare_rows = 0;
   part->reader.row = old.row;
   part->reader.table.elements = old.table.elements;
   part->reader.capacity = old.capacity;
@@ -185,6 +213,7 @@ static bool join_part(Reader *reader, const Part *part, Error *error) {
   if (!elements) return false;
   memcpy(elements, ahead->table.elements, (size_t)count * row_bytes(reader));
   reader->table.rows += count;
+  reader->bare_rows = ahead->bare_rows + (ahead->bare_rows == count ? reader->bare_rows : 0);
   for (Mark mark = 0; mark < MARK_COUNT; mark++)
     for (Use use = 0; use < USE_COUNT; use++) {
       Witness first = ahead->witnesses[mark][use];
@@ -231,11 +260,23 @@ static bool check_not_totals(const Reader *reader, Error *error) {
   return true;
 }
 
+/* pandas writes a row of missing values just as a spreadsheet writes an unused row below a table.
+ */
+static bool check_no_bare_end(const Reader *reader, Error *error) {
+  if (reader->bare_rows == 0 || reader->options->most_rows < INT64_MAX) return true;
+  return error_set(error,
+                   "line %" PRId64 " is ambiguous: bare separators at the end may be missing "
+                   "values or empty rows; give rows = %" PRId64
+                   " to leave them out, or rows = %" PRId64 " to fill them",
+                   reader->last_label.line, reader->table.rows - reader->bare_rows,
+                   reader->table.rows);
+}
+
 static bool read_rows(Reader *reader, Error *error) {
   reader->rows = reader->layout.data;
-  reader->table.rows = 0;
+  reader->table.rows = reader->bare_rows = 0;
   reader->has_misfit = false;
-  return read_in_parts(reader, error) &&
+  return read_in_parts(reader, error) && check_no_bare_end(reader, error) &&
          (reader->table.rows < 2 || check_not_totals(reader, error));
 }
 
@@ -284,7 +325,7 @@ static bool settle_decimal_mark(Reader *reader, Error *error) {
 static bool read_table(Reader *reader, Slice text, Error *error) {
   const TextOptions *options = reader->options;
   if (!text_find_layout(text, options, &reader->layout, &reader->row, error)) return false;
-  reader->table.columns = (int64_t)reader->layout.columns;
+  reader->table.columns = (int64_t)reader->layout.columns - reader->layout.has_row_names;
   if (options->columns) {
     reader->table.columns = (int64_t)options->column_count;
     reader->positions = calloc(options->column_count + 1, sizeof *reader->positions);

@@ -1,6 +1,7 @@
 #include "formats/text_write.h"
 
 #include "device/workers.h"
+#include "formats/formula.h"
 #include "formats/numeral.h"
 #include "formats/rows.h"
 
@@ -14,14 +15,51 @@ static bool write_string(Output *output, const char *text, Error *error) {
   return write_slice(output, slice_of(text), error);
 }
 
-static bool write_name(Output *output, const char *name, char separator, Error *error) {
-  if (*name && !strpbrk(name, "\"#,;|\t") && !strchr(name, separator))
-    return write_string(output, name, error);
-  if (!write_string(output, "\"", error)) return false;
-  for (const char *quote; (quote = strchr(name, '"')); name = quote + 1)
-    if (!write_slice(output, (Slice){name, quote + 1}, error) || !write_string(output, "\"", error))
+/* Finds where an apostrophe must go, or the text's end. A spreadsheet may split a line at any of
+ * the usual separators, whatever the file's own is, and then sees no quotes around the pieces. */
+static const char *find_formula(Slice text, bool starts_cell, char separator) {
+  for (; text.start < text.end; text.start++) {
+    char c = *text.start;
+    if (starts_cell && c != '\t' && formula_starts(text)) break;
+    bool is_ignored = (unsigned char)c <= ' ' || c == '"';
+    starts_cell = c == separator || c == ',' || c == ';' || c == '\t' || c == '|' ||
+                  (starts_cell && is_ignored);
+  }
+  return text.start;
+}
+
+static bool write_doubling_quotes(Output *output, Slice text, Error *error) {
+  for (const char *quote; (quote = memchr(text.start, '"', slice_length(text)));
+       text.start = quote + 1)
+    if (!write_slice(output, (Slice){text.start, quote + 1}, error) ||
+        !write_string(output, "\"", error))
       return false;
-  return write_string(output, name, error) && write_string(output, "\"", error);
+  return write_slice(output, text, error);
+}
+
+/* Writes text in which a spreadsheet finds no formula. */
+static bool write_text(Output *output, Slice text, bool is_quoted, char separator, Error *error) {
+  for (bool is_first = true;; is_first = false) {
+    Slice piece = {text.start, find_formula(text, is_first, separator)};
+    if (!(is_quoted ? write_doubling_quotes : write_slice)(output, piece, error)) return false;
+    if (piece.end == text.end) return true;
+    if (!write_string(output, "'", error)) return false;
+    text.start = piece.end;
+  }
+}
+
+static bool write_name(Output *output, const char *name, const TextStyle *style, Error *error) {
+  Slice text = slice_of(name);
+  /* A single name has no separator beside it to show that its blanks are not one. */
+  bool is_quoted = !*name || strpbrk(name, "\"#,;|\t") || strchr(name, style->separator) ||
+                   (style->columns == 1 && strchr(name, ' ')) ||
+                   find_formula(text, true, style->separator) < text.end;
+  const char *quote = is_quoted ? "\"" : "";
+  /* Some spreadsheets also take a leading tab for the start of a formula. */
+  return write_string(output, quote, error) &&
+         (*name != '\t' || write_string(output, "'", error)) &&
+         write_text(output, text, is_quoted, style->separator, error) &&
+         write_string(output, quote, error);
 }
 
 /* Names that could be taken for data are written as a comment. */
@@ -45,16 +83,15 @@ static bool needs_closing_separator(const TextStyle *style) {
 
 bool text_write_header(Output *output, const TextStyle *style, Error *error) {
   for (Rows title = {.rest = slice_of(style->title ? style->title : "")}; rows_remain(&title);)
-    if (!write_string(output, "# ", error) || !write_slice(output, rows_next_line(&title), error) ||
+    if (!write_string(output, "# ", error) ||
+        !write_text(output, rows_next_line(&title), false, style->separator, error) ||
         !write_string(output, "\n", error))
       return false;
   if (!style->names) return true;
   if (!names_are_words(style) && !write_string(output, "# ", error)) return false;
   for (int64_t i = 0; i < style->columns; i++) {
     char after = i + 1 < style->columns ? style->separator : '\n';
-    /* A single name has no separator beside it to show that its blanks are not one. */
-    char quoted = style->columns == 1 ? ' ' : style->separator;
-    if (!write_name(output, style->names[i], quoted, error) ||
+    if (!write_name(output, style->names[i], style, error) ||
         !output_write(output, &after, 1, error))
       return false;
   }

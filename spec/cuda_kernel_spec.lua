@@ -26,6 +26,25 @@ describe("a raw CUDA kernel", function()
   helpers.each_device(function(device)
     if not device:find("^cuda") then return end
 
+    it("can include cooperative groups, CUB and the C++ library", function()
+      local nvrtc = gpu.info():match("NVRTC: ([^\n]*)/")
+      if not helpers.shell(("find -L %s/.. -name warp_reduce.cuh | grep ."):format(helpers.quote(nvrtc))) then
+        return pending("the toolkit's headers are not installed")
+      end
+      local total = gpu.zeros(1, "i32")
+      gpu.cuda_kernel([[
+        #include <cooperative_groups.h>
+        #include <cub/warp/warp_reduce.cuh>
+        #include <cuda/std/limits>
+        __global__ void add_up(int *total) {
+          __shared__ cub::WarpReduce<int>::TempStorage room;
+          int rank = cooperative_groups::this_thread_block().thread_rank();
+          int sum = cub::WarpReduce<int>(room).Sum(rank);
+          if (rank == 0) *total = sum + cuda::std::numeric_limits<signed char>::max();
+        }]], "add_up"):launch(ONE_WARP, total)
+      same({ 31 * 32 // 2 + 127 }, total)
+    end)
+
     it("takes arrays, views and numbers, and is compiled once", function()
       local x, y = gpu.array({ 1, 2, 3, 4 }, "f32"), gpu.ones(4, "f32")
       local earlier, saxpy = y * 2, gpu.cuda_kernel(SAXPY, "saxpy")

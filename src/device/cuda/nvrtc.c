@@ -15,28 +15,33 @@ enum {
   FIRST_WITH_OWN_CACHE = 12090,
   FIRST_WITH_FAST_COMPILE = 12090,
   HUGE_SOURCE = 768 << 10, /* in bytes; optimising more would take many minutes */
+  LONG_STRAIGHT_CODE =
+      2500, /* in statements; --Ofast-compile=max spends some seconds on this many */
   MAX_ARCHITECTURES = 128,
-  MAX_OPTIONS = 12,
+  MAX_OPTIONS = 8 + MAX_HEADER_FOLDERS,
 };
 
 /* Stands for the options in the disk cache's key: change it when they change. */
-#define OPTIONS_REVISION "1"
+#define OPTIONS_REVISION "2"
 
+/* pip's package without a suffix has the newest version. */
 static bool explain_absence(Nvrtc *nvrtc, int newest, int driver_version, Error *error) {
+  const char *pip = newest == NEWEST_MAJOR ? "pip install nvidia-cuda-nvrtc"
+                                           : "pip install nvidia-cuda-nvrtc-cu12";
   if (newest == NEWEST_MAJOR || !nvrtc_search(NEWEST_MAJOR, NEWEST_MAJOR, nvrtc->path)) {
     return error_set(error,
-                     "NVRTC was not found (libnvrtc.so.%d): install the CUDA toolkit or its "
-                     "NVRTC package, or set CUDA_HOME to where it is",
-                     newest);
+                     "NVRTC was not found (libnvrtc.so.%d): install it (%s) or the CUDA toolkit, "
+                     "or set CUDA_HOME to where it is",
+                     newest, pip);
   }
   if (driver_version / 1000 < NEWEST_MAJOR) {
     return error_set(error,
                      "the NVIDIA driver (CUDA %d.%d) is too old for %s: update it, or "
-                     "install NVRTC %d",
-                     driver_version / 1000, driver_version % 1000 / 10, nvrtc->path, newest);
+                     "install NVRTC %d (%s)",
+                     driver_version / 1000, driver_version % 1000 / 10, nvrtc->path, newest, pip);
   }
-  return error_set(error, "%s does not support sm_%d: install NVRTC %d", nvrtc->path,
-                   nvrtc->architecture, newest);
+  return error_set(error, "%s does not support sm_%d: install NVRTC %d (%s)", nvrtc->path,
+                   nvrtc->architecture, newest, pip);
 }
 
 bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error) {
@@ -110,19 +115,32 @@ static bool fetch(const Nvrtc *nvrtc, NvrtcProgram program,
   return check(nvrtc, get(program, output->data), error);
 }
 
+/* --Ofast-compile=max saves time on code with many branches. But the time that it takes grows with
+ * the square of the number of statements between two jumps. */
+static bool has_long_straight_code(const KernelSource *source) {
+  double squares = 0, statements = 0;
+  for (size_t i = 0; i + strlen("goto") <= source->length; i++) {
+    if (memcmp(source->text + i, "goto", strlen("goto")) == 0) statements = 0;
+    if (memcmp(source->text + i, " = ", strlen(" = ")) == 0) squares += 2 * statements++ + 1;
+  }
+  return squares > (double)LONG_STRAIGHT_CODE * LONG_STRAIGHT_CODE;
+}
+
 static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const KernelSource *source,
                             const char *architecture_option, Error *error) {
   const char *options[MAX_OPTIONS] = {architecture_option, "--std=c++17"};
   int count = 2;
-  char include_option[PATH_MAX];
+  char folder[PATH_MAX], include_options[MAX_HEADER_FOLDERS][PATH_MAX];
   options[count++] = source->is_raw ? "--fmad=true" : "--fmad=false";
   /* Its own cache would start the driver, and keep a second copy of every kernel. */
   if (nvrtc->version >= FIRST_WITH_OWN_CACHE) options[count++] = "--no-cache";
   if (!source->is_raw && source->length > HUGE_SOURCE && nvrtc->version >= FIRST_WITH_FAST_COMPILE)
-    options[count++] = "--Ofast-compile=max";
+    options[count++] =
+        has_long_straight_code(source) ? "--Ofast-compile=min" : "--Ofast-compile=max";
   if (source->is_raw) { /* its author may want all of CUDA and its headers */
-    path_format(include_option, "-I%.*s/../include", folder_length(nvrtc), nvrtc->path);
-    options[count++] = include_option;
+    path_format(folder, "%.*s", folder_length(nvrtc), nvrtc->path);
+    for (int i = 0, found = nvrtc_search_headers(folder, include_options); i < found; i++)
+      options[count++] = include_options[i];
   } else {
     options[count++] = "--disable-warnings";
     if (nvrtc->version >= FIRST_WITH_MINIMAL) options[count++] = "--minimal";

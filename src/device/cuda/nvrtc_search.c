@@ -114,3 +114,30 @@ bool nvrtc_search(int newest, int oldest, char path[PATH_MAX]) {
   Search search = {newest, oldest, path};
   return search_named_places(&search) || search_usual_places(&search) || ask_loader(&search);
 }
+
+/* From NVRTC's folder in a toolkit, in conda, among pip's packages for CUDA 12, and in Debian. Each
+ * names a file in the folder. CUDA 13 moved CUB and the C++ library into cccl. */
+static const char *const HEADER_LAYOUTS[] = {
+    "../include/.",
+    "../include/cccl/.",
+    "../targets/*/include/.",
+    "../targets/*/include/cccl/.",
+    "../../cuda_runtime/include/.",
+    "../../cuda_cccl/include/.",
+    "../../cuda_nvcc/include/.",
+    "../../curand/include/.",
+    "../../include/cuda_fp16.h",
+};
+
+_Static_assert(COUNT_OF(HEADER_LAYOUTS) <= MAX_HEADER_FOLDERS, "each layout gives one folder");
+
+int nvrtc_search_headers(const char *folder, char options[MAX_HEADER_FOLDERS][PATH_MAX]) {
+  char escaped[PATH_MAX], pattern[PATH_MAX], found[PATH_MAX];
+  int count = 0;
+  if (!escape(folder, escaped)) return 0;
+  for (size_t i = 0; i < COUNT_OF(HEADER_LAYOUTS); i++) {
+    if (path_format(pattern, "%s/%s", escaped, HEADER_LAYOUTS[i]) && match_last(pattern, found))
+      count += path_format(options[count], "-I%.*s", (int)(strrchr(found, '/') - found), found);
+  }
+  return count;
+}

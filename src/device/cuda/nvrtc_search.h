@@ -7,4 +7,10 @@
 /* Looks for either major version, from `newest` down to `oldest`. */
 bool nvrtc_search(int newest, int oldest, char path[PATH_MAX]);
 
+enum { MAX_HEADER_FOLDERS = 12 };
+
+/* Finds the folders of the toolkit's headers that go with the NVRTC in `folder`, and returns how
+ * many there are. Each is written as an option, after -I. */
+int nvrtc_search_headers(const char *folder, char options[MAX_HEADER_FOLDERS][PATH_MAX]);
+
 #endif

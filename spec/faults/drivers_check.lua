@@ -12,6 +12,7 @@ local function work(gpu, step, expect)
   step(function() y = x:copy() end)
   step(function() (6 // x):totable() end)
   step(function() x:sum() end)
+  step(function() x:map("function(n) while n > 1 do n = n // 2 end return n end"):totable() end)
   step(function() expect({ 1, 2, 3 }, y:to("cpu")) end)
   if x.device:find("cuda") then step(function() expect({ 1, 2, 3 }, gpu.fromdlpack(y:todlpack())) end) end
   step(gpu.synchronize)
@@ -118,6 +119,64 @@ describe("a machine", function()
   it("takes NVRTC 12 for a CUDA 12 driver, though 13 is there too", function()
     local output = run("libcuda.so.1 libnvrtc.so.12 libnvrtc.so.13", { MOCK_DRIVER_VERSION = 12040 })
     assert.matches("default\tcuda:0\t2\ntrue\tcuda:0.*NVRTC: [^\n]*libnvrtc.so.12", output)
+  end)
+
+  it("with a CUDA 12 driver is told of the NVRTC package that it can use", function()
+    for _, libraries in ipairs({ "", "libnvrtc.so.13" }) do
+      falls_back(run("libcuda.so.1 " .. libraries, { MOCK_DRIVER_VERSION = 12040 }),
+        "%(pip install nvidia%-cuda%-nvrtc%-cu12%)")
+    end
+    falls_back(run("libcuda.so.1", {}), "%(pip install nvidia%-cuda%-nvrtc%)")
+  end)
+
+  -- The mock GPU has 1 GiB, 10,000 resident threads, and stacks of 1024 bytes at first.
+  it("counts the reserve of local memory, bounds it, and gives it back under pressure", function()
+    run("libcuda.so.1 libnvrtc.so.13", {}, [[
+      local faults, gpu = require("faults"), require("gpufunc")
+      local x = gpu.array({ 1 })
+      faults.setenv("MOCK_LOCAL_BYTES", "2024")
+      local small = x:map("x + 1")
+      gpu.synchronize()
+      assert(gpu.stats().bytes_pooled == 1000 * 10000)
+      faults.setenv("MOCK_LOCAL_BYTES", "81024")
+      local large = x:map("x + 2")
+      assert(gpu.stats().bytes_pooled == 80000 * 10000)
+      large:totable()
+      assert(gpu.stats().bytes_pooled == 0)
+      local again = x:map("x + 2")
+      assert(gpu.stats().bytes_pooled == 80000 * 10000)
+      local room = gpu.empty(500 << 20, "u8")
+      assert(gpu.stats().bytes_pooled == 0 and small and again and room)
+    ]])
+  end)
+
+  it("keeps to the work-group size that OpenCL allows each kernel", function()
+    for _, size in ipairs({ 1, 48 }) do
+      run("libOpenCL.so.1", { MOCK_KERNEL_GROUP_SIZE = size, GPUFUNC_DEVICE = "opencl" }, [[
+        local x = require("gpufunc").empty({ 300, 400 })
+        for _, y in ipairs({ x + 1, x:transpose() * 2, x:sum(1), x:sum(2), x:cumsum(1), x:cumsum(2),
+          x - x:max(2, { keepdims = true }),
+          x:stencil(function(at) return at(0, 1) end, { boundary = "periodic" }) }) do
+          y:eval()
+        end
+        x:sum()
+      ]])
+    end
+  end)
+
+  it("whose OpenCL GPU cannot be stopped gives up the wait, and uses it again once it is idle", function()
+    run("libOpenCL.so.1", { GPUFUNC_DEVICE = "opencl" }, [[
+      local faults, gpu = require("faults"), require("gpufunc")
+      local x = gpu.array({ 1 })
+      local y = x:map("function(n) while n > 1 do n = n // 2 end return n end")
+      faults.setenv("MOCK_IS_BUSY", "1")
+      debug.sethook(function() debug.sethook() error("stop") end, "", 10000)
+      assert(select(2, pcall(y.totable, y)):find("stop$"))
+      assert(select(2, pcall(x.totable, x)):find("gpufunc: .*opencl:0 cannot stop it"))
+      assert((gpu.array({ 1 }, { device = "cpu" }) + 1)[1] == 2)
+      faults.setenv("MOCK_IS_BUSY", "0")
+      assert(x[1] == 1)
+    ]])
   end)
 
   it("compiles to PTX for a GPU that is newer than its NVRTC", function()

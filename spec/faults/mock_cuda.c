@@ -10,6 +10,9 @@ NVRTC_FUNCTIONS(DECLARE)
 
 enum { GPU_COUNT = 2, DEEPEST_STACK = 64, NVRTC_INTERNAL_ERROR = 11 };
 
+enum { MULTIPROCESSORS = 100, THREADS_PER_MULTIPROCESSOR = 100, FIRST_STACK = 1024 };
+
+static size_t stack_limit = FIRST_STACK;
 static char contexts[GPU_COUNT];
 static _Thread_local CudaContext stack[DEEPEST_STACK];
 static _Thread_local int depth;
@@ -88,9 +91,11 @@ CudaResult cuDeviceTotalMem_v2(size_t *bytes, int device) {
 
 CudaResult cuDeviceGetAttribute(int *value, unsigned name, int device) {
   int architecture = setting("MOCK_ARCHITECTURE", 90);
-  *value = name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? architecture / 10
-           : name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? architecture % 10
-                                                                  : 100;
+  *value = name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR         ? architecture / 10
+           : name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR       ? architecture % 10
+           : name == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT           ? MULTIPROCESSORS
+           : name == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR ? THREADS_PER_MULTIPROCESSOR
+                                                                        : 100;
   return planned();
 }
 
@@ -116,8 +121,23 @@ CudaResult cuCtxPopCurrent_v2(CudaContext *context) {
   return CUDA_SUCCESS;
 }
 
+CudaResult cuCtxGetLimit(size_t *value, unsigned name) {
+  *value = stack_limit;
+  return in_context();
+}
+
+CudaResult cuCtxSetLimit(unsigned name, size_t value) {
+  demand(value == FIRST_STACK, "the stack size is only ever restored");
+  CudaResult result = in_context();
+  if (!result) stack_limit = value;
+  return result;
+}
+
 CudaResult cuMemAlloc_v2(CudaAddress *address, size_t size) {
   demand(size > 0, "an allocation is not empty");
+  if (size + (stack_limit - FIRST_STACK) * MULTIPROCESSORS * THREADS_PER_MULTIPROCESSOR >
+      MOCK_MEMORY)
+    return CUDA_ERROR_OUT_OF_MEMORY;
   return make(address, size);
 }
 
@@ -146,6 +166,10 @@ CudaResult cuMemcpyDtoDAsync_v2(CudaAddress to, CudaAddress from, size_t size, C
 }
 
 CudaResult cuStreamSynchronize(CudaStream stream) {
+  return in_context();
+}
+
+CudaResult cuStreamQuery(CudaStream stream) {
   return in_context();
 }
 
@@ -195,7 +219,7 @@ CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const 
 }
 
 CudaResult cuFuncGetAttribute(int *value, unsigned name, CudaFunction function) {
-  *value = 1024;
+  *value = name == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? setting("MOCK_LOCAL_BYTES", 0) : 1024;
   return use(function);
 }
 
@@ -209,6 +233,8 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_
   demand(grid_x - 1 < INT32_MAX && grid_y - 1 < UINT16_MAX && grid_z - 1 < UINT16_MAX,
          "the grid is within CUDA's limits");
   demand((uint64_t)x * y * z - 1 < 1024 && z <= 64, "the block is within CUDA's limits");
+  size_t local_bytes = setting("MOCK_LOCAL_BYTES", 0);
+  if (local_bytes > stack_limit) stack_limit = local_bytes;
   return use(function);
 }
 

@@ -117,6 +117,22 @@ RELEASE(CommandQueue, ClQueue)
 RELEASE(MemObject, ClBuffer)
 RELEASE(Program, ClProgram)
 RELEASE(Kernel, ClKernel)
+RELEASE(Event, ClEvent)
+
+static size_t kernel_group_size(void) {
+  return setting("MOCK_KERNEL_GROUP_SIZE", WORK_GROUP_SIZE);
+}
+
+ClResult clGetKernelWorkGroupInfo(ClKernel kernel, ClDevice device, uint32_t name, size_t room,
+                                  void *place, size_t *needed) {
+  return answer(&(size_t){kernel_group_size()}, sizeof(size_t), room, place, needed);
+}
+
+/* With MOCK_IS_BUSY, nothing in the queue ever ends. */
+ClResult clGetEventInfo(ClEvent event, uint32_t name, size_t room, void *place, size_t *needed) {
+  return answer(&(ClResult){setting("MOCK_IS_BUSY", CL_COMPLETE)}, sizeof(ClResult), room, place,
+                needed);
+}
 
 ClResult clFlush(ClQueue queue) {
   return use(queue);
@@ -127,6 +143,12 @@ ClResult clFinish(ClQueue queue) {
 }
 
 #define EVENTS uint32_t wait_count, const ClEvent *waits, ClEvent *event
+
+ClResult clEnqueueMarkerWithWaitList(ClQueue queue, EVENTS) {
+  ClResult result;
+  *event = make(1, &result);
+  return result;
+}
 
 ClResult clEnqueueMigrateMemObjects(ClQueue queue, uint32_t count, const ClBuffer *buffers,
                                     uint64_t flags, EVENTS) {
@@ -173,7 +195,7 @@ ClResult clSetKernelArg(ClKernel kernel, uint32_t index, size_t size, const void
 ClResult clEnqueueNDRangeKernel(ClQueue queue, ClKernel kernel, uint32_t dimensions,
                                 const size_t *offsets, const size_t *global, const size_t *local,
                                 EVENTS) {
-  demand(local[0] * local[1] * local[2] - 1 < WORK_GROUP_SIZE,
+  demand(local[0] * local[1] * local[2] - 1 < kernel_group_size(),
          "the work-group is within the limit");
   for (uint32_t axis = 0; axis < dimensions; axis++)
     demand(global[axis] > 0 && global[axis] % local[axis] == 0, "work-groups tile the range");

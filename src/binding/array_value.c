@@ -57,12 +57,21 @@ Array *array_check(lua_State *L, int index) {
 static int free_array(lua_State *L) {
   Handle *handle = handle_at(L, 1);
   if (!handle) raise_expected(L, 1, "what is freed", "an array");
+  hooks_refuse_entry(L);
   array_release(&handle->array);
   return 0;
 }
 
+/* Setting the metatable again puts the finalizer off until the next collection. */
+static int finalize_array(lua_State *L) {
+  if (!hooks_are_running(L)) return free_array(L);
+  if (lua_getmetatable(L, 1)) lua_setmetatable(L, 1);
+  return 0;
+}
+
 void array_value_open(lua_State *L, int methods) {
-  static const luaL_Reg EVENTS[] = {{"__gc", free_array}, {"__close", free_array}, {NULL, NULL}};
+  static const luaL_Reg EVENTS[] = {
+      {"__gc", finalize_array}, {"__close", free_array}, {NULL, NULL}};
   lua_pushcfunction(L, free_array);
   lua_setfield(L, methods, "free");
   lua_newtable(L);

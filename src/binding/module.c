@@ -46,8 +46,7 @@ static int choose_device(lua_State *L) {
 }
 
 static int synchronize(lua_State *L) {
-  Error error;
-  if (!runtime_synchronize(state_runtime(L), &error)) raise_error(L, "%s", error.message);
+  ATTEMPT(L, runtime_synchronize(state_runtime(L), &error));
   return 0;
 }
 

@@ -15,7 +15,8 @@ static const char RUNTIME_KEY = 0;
 
 static int close_runtime(lua_State *L) {
   Runtime **slot = lua_touserdata(L, 1);
-  if (!*slot) return 0;
+  /* A hook that calls os.exit closes the state under a running kernel. */
+  if (!*slot || hooks_are_running(L)) return 0;
   for (Context *context = (*slot)->contexts; context; context = context->next)
     outcomes_print_unraised(context);
   runtime_release(*slot);
@@ -35,6 +36,7 @@ void state_open(lua_State *L) {
   lua_setmetatable(L, -2);
   *slot = runtime_new();
   if (!*slot) raise_error(L, "out of host memory");
+  (*slot)->watcher = hooks_open(L);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &RUNTIME_KEY);
 }
 
@@ -42,8 +44,9 @@ Runtime *state_runtime(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &RUNTIME_KEY);
   Runtime *runtime = *(Runtime **)lua_touserdata(L, -1);
   lua_pop(L, 1);
-  if (!runtime) raise_error(L, "the Lua state is closing");
-  return runtime;
+  if (runtime) return runtime;
+  hooks.caller = NULL; /* this may be inside an ATTEMPT */
+  raise_error(L, "the Lua state is closing");
 }
 
 Context *state_context(lua_State *L, const Device *device) {

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_BINDING_STATE_H
 #define GPUFUNC_BINDING_STATE_H
 
-#include "binding/lua_api.h"
+#include "binding/hooks.h"
 #include "runtime/runtime.h"
 
 void state_open(lua_State *L);
@@ -16,11 +16,15 @@ void state_relieve_pressure(lua_State *L, Runtime *runtime);
 void state_recover(lua_State *L, const Error *error, int attempts);
 
 /* Evaluates an expression that may use `&error`, again after a collection if memory ran out, and
- * raises its error if it is false. */
+ * raises its error if it is false. If a hook raised while it waited, it raises the hook's error. */
 #define ATTEMPT(L, expression) \
   do { \
     Error error; \
-    for (int attempts_ = 1; !(expression); attempts_++) state_recover(L, &error, attempts_); \
+    for (int attempts_ = 1;; attempts_++) { \
+      Hooks *hooks_ = hooks_enter(L); \
+      if (hooks_leave(hooks_, L, (expression))) break; \
+      state_recover(L, &error, attempts_); \
+    } \
   } while (0)
 
 /* Pushes the owner of some host memory. scratch_free frees it without waiting for the collector. */

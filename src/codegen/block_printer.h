@@ -1,4 +1,4 @@
-/* What printer.c, strip_printer.c, lanes.c and masks.c call of each other. */
+/* What printer.c, blocks.c, strip_printer.c, lanes.c and masks.c call of each other. */
 #ifndef GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 #define GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 
@@ -14,6 +14,9 @@ void print_zero_outputs(Text *out, const Program *program);
 
 /* Gives a jump's arguments to its target's parameters. */
 void print_block_arguments(Text *out, const Program *program, const IrExit *exit);
+
+/* Prints every block and the jumps between them, once the values are declared. */
+void print_blocks(Printer *printer, const Program *program, const ProgramFacts *facts);
 
 /* Comes at the start of the loop's header, and leaves its parameters ready for the rest. */
 void print_strips(Printer *printer, const Program *program, const StripLoop *loop);

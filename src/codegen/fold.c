@@ -72,6 +72,7 @@ static void print_constants(const Folder *folder) {
   define(out, "STARTS_EMPTY", form->schedule == SCHEDULE_CHECKED_TREE);
   define(out, "IS_FLAT", is_flat(folder));
   define(out, "KEEPS", folder->kept_count > 0);
+  define(out, "POLLS", kernel_polls(folder->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
   define(out, "UNROLL", form->unroll);

@@ -1,8 +1,10 @@
 #include "codegen/kernel.h"
 
 #include "codegen/lanes.h"
+#include "codegen/polls.h"
 
-/* A loop copies up to this many words, which shows the compiler that no store changes them. */
+/* A loop copies up to this many words, which shows the compiler that no store changes them. One
+ * that polls copies all, since it keeps its fuel there. */
 enum { MAX_COPIED_WORDS = 256 };
 
 DType kernel_leaf_dtype(const Kernel *kernel, uint32_t leaf) {
@@ -34,6 +36,20 @@ ProgramFacts kernel_facts(const Kernel *kernel) {
     sum.vectorises &= step->facts.vectorises;
   }
   return sum;
+}
+
+bool kernel_polls(const Kernel *kernel) {
+  VEC_EACH (step, kernel->steps)
+    if (program_polls(step->program)) return true;
+  return false;
+}
+
+size_t kernel_private_bytes(const Kernel *kernel) {
+  size_t bytes = 0;
+  VEC_EACH (step, kernel->steps)
+    VEC_EACH (local, step->program->ir.locals)
+      bytes += (size_t)local->length * (local->type == TYPE_I64 || local->type == TYPE_F64 ? 8 : 4);
+  return bytes;
 }
 
 static bool is_wide_float(DType dtype) {
@@ -229,10 +245,10 @@ static void print_loop_entry(Text *out, const Kernel *kernel) {
     text_line(out, "%s *b%u = buffers[%u];", element_type_name(kernel->buffers.items[i]), i, i);
   if (kernel->spills) {
     text_line(out, "Words w = buffers[%u];", kernel->buffers.count);
-  } else if (kernel->word_count > MAX_COPIED_WORDS) {
+  } else if (kernel->word_count > MAX_COPIED_WORDS && !kernel_polls(kernel)) {
     text_line(out, "Words w = parameters;");
   } else {
-    text_line(out, "const Parameters words = *(const Parameters *)parameters;");
+    text_line(out, "Parameters words = *(const Parameters *)parameters;");
     text_line(out, "Words w = words.at;");
   }
 }

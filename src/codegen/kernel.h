@@ -58,6 +58,11 @@ static inline bool kernel_can_fail(const Kernel *kernel) {
   return kernel->status_buffer != NO_BUFFER;
 }
 
+bool kernel_polls(const Kernel *kernel); /* see polls.h */
+
+/* The most that the local arrays of one element take. */
+size_t kernel_private_bytes(const Kernel *kernel);
+
 /* The sum of the steps' facts. */
 ProgramFacts kernel_facts(const Kernel *kernel);
 

@@ -6,6 +6,7 @@
 #include "codegen/loops.h"
 #include "codegen/masks.h"
 #include "codegen/operation.h"
+#include "codegen/polls.h"
 
 /* Beyond these, the compiler takes too long. */
 enum { MOST_BLOCKS = 64, MOST_VALUES = 1024 };
@@ -43,6 +44,7 @@ typedef struct {
   const IrFunction *ir;
   VEC(Variable) inputs, outputs; /* the indices are inputs too */
   Loops loops;
+  const Polls *polls;
   bool *is_kept;      /* by value: whether it has an array, for other blocks to read */
   uint32_t *known_in; /* by value: 1 more than the last block that defined or fetched it */
 } LanePrinter;
@@ -139,6 +141,14 @@ static void print_lane_block(LanePrinter *lanes, uint32_t number) {
   text_line(out, "}");
 }
 
+/* The stragglers find the fuel spent, so each of them fails at its first poll. */
+static void print_lane_poll(const LanePrinter *lanes, uint32_t header) {
+  if (!lanes->polls || (header > 0 && lanes->polls->by_header[header].form == POLL_NEVER)) return;
+  print_poll(lanes->out, lanes->program,
+             arena_format(lanes->out->arena, "%u", lanes->polls->by_header[header].cost),
+             "goto stragglers;");
+}
+
 /* Prints a loop's blocks, or with NULL all. Those that follow a loop wait until it has ended. */
 static void print_nest(LanePrinter *lanes, const Loop *loop) {
   for (uint32_t block = 0; block < lanes->ir->blocks.count; block++) {
@@ -149,6 +159,7 @@ static void print_nest(LanePrinter *lanes, const Loop *loop) {
       text_line(lanes->out, "while ((busy = gf_count_lanes(at%u))) {", block);
       text_line(lanes->out, "if ((credit += busy - GF_LANES / %d) < 0) goto stragglers;",
                 LEAST_BUSY_PART);
+      print_lane_poll(lanes, block);
       print_nest(lanes, inner);
       text_line(lanes->out, "}");
     }
@@ -188,6 +199,7 @@ static void print_runner(LanePrinter *lanes) {
   text_line(out, "GF_INLINE void run_lanes(Words w, Lanes *lanes) {");
   print_parameters(out, lanes->ir);
   print_arrays(lanes);
+  lanes->polls = polls_open(out, lanes->program);
   text_line(out, "GF_EACH_LANE {");
   text_line(out, "at0[lane] = lanes->wanted[lane];");
   text_line(out, "lanes->failure[lane] = 0;");
@@ -196,6 +208,7 @@ static void print_runner(LanePrinter *lanes) {
   text_line(out, "}");
   text_line(out, "i64 busy, credit = %d * GF_LANES / %d;", GRACE_ITERATIONS, LEAST_BUSY_PART);
   text_line(out, "if (GF_LANES == 1) goto stragglers;");
+  print_lane_poll(lanes, 0);
   print_nest(lanes, NULL);
   text_line(out, "return;");
   print_stragglers(lanes);

@@ -1,7 +1,6 @@
 #include "codegen/printer.h"
 
 #include "codegen/block_printer.h"
-#include "codegen/loop_exits.h"
 #include "codegen/masks.h"
 #include "codegen/operation.h"
 
@@ -131,29 +130,6 @@ void print_zero_outputs(Text *out, const Program *program) {
   }
 }
 
-static void print_exit(Printer *printer, const Program *program, uint32_t number, bool is_latch,
-                       LoopExits *exits) {
-  Text *out = &printer->text;
-  const IrExit *exit = &program->ir.blocks.items[number].exit;
-  switch (exit->kind) {
-  case EXIT_JUMP:
-    print_block_arguments(out, program, exit);
-    text_line(out, "goto %s%u;", is_latch ? "again" : "block", exit->targets[0]);
-    break;
-  case EXIT_BRANCH:
-    text_line(out, "if (%s) %s else %s", value_name(program, exit->condition).text,
-              loop_exits_goto(out, exits, number, exit->targets[0]),
-              loop_exits_goto(out, exits, number, exit->targets[1]));
-    break;
-  case EXIT_RETURN:
-    print_outputs(printer, program, exit->args.items);
-    text_line(out, program->failures.count ? "return 0;" : "return;");
-    break;
-  case EXIT_FAIL: text_line(out, "return %u;", exit->failure + 1); break;
-  case EXIT_OPEN: arena_raise(out->arena, "internal error: a block has no exit");
-  }
-}
-
 void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares) {
   Text *out = &printer->text;
   const IrValue *value = ir_at(&program->ir, ref);
@@ -164,31 +140,10 @@ void print_instruction(Printer *printer, const Program *program, IrRef ref, bool
   text_print(out, ";\n");
 }
 
-static void print_block(Printer *printer, const Program *program, uint32_t number,
-                        const StripLoop *loop, LoopExits *exits) {
-  Text *out = &printer->text;
-  const IrBlock *block = &program->ir.blocks.items[number];
-  if (number > 0) text_print(out, "block%u:\n", number);
-  if (loop && number == loop->header) {
-    print_strips(printer, program, loop);
-    text_print(out, "again%u:\n", number);
-  }
-  VEC_EACH (ref, block->code) print_instruction(printer, program, *ref, number == 0);
-  print_exit(printer, program, number, loop && number == loop->latch, exits);
-}
-
 static void print_body(Printer *printer, const Program *program, const ProgramFacts *facts) {
-  Text *out = &printer->text;
-  print_declarations(out, &program->ir);
-  if (program->failures.count) print_zero_outputs(out, program);
-  const StripLoop **loops = printer->target->has_blocks && facts->has_strips
-                                ? strip_loops_find(out->arena, program)
-                                : NULL;
-  LoopExits *exits =
-      printer->target->has_blocks && facts->loops ? loop_exits_open(out, &program->ir) : NULL;
-  for (uint32_t block = 0; block < program->ir.blocks.count; block++)
-    print_block(printer, program, block, loops ? loops[block] : NULL, exits);
-  loop_exits_close(out, exits);
+  print_declarations(&printer->text, &program->ir);
+  if (program->failures.count) print_zero_outputs(&printer->text, program);
+  print_blocks(printer, program, facts);
 }
 
 void print_program(Printer *printer, const char *name, const Program *program,

@@ -115,14 +115,13 @@ static bool may_guard_loads(const Finder *finder) {
 
 static bool find_loads(Finder *finder) {
   StripLoop *loop = &finder->loop;
-  uint32_t size = 0;
   bool is_guarded = may_guard_loads(finder);
   VEC_EACH (block, loop->blocks) {
     bool is_in_range = !is_guarded || graph_dominates(&finder->graph, *block, loop->latch);
     VEC_EACH (ref, finder->ir->blocks.items[*block].code) {
       const IrValue *value = ir_at(finder->ir, *ref);
       IrClass class = ir_ops[value->op].class;
-      size += class == CLASS_LIBRARY && value->op != IR_SQRT ? 8 : 1;
+      loop->size += class == CLASS_LIBRARY && value->op != IR_SQRT ? 8 : 1;
       if (class == CLASS_WRITE || value->op == IR_RANDOM) return false;
       if (value->op == IR_ARRAY_LOAD && is_in_range &&
           dtypes[finder->program->arrays.items[value->imm.i].dtype].size >= 4 &&
@@ -130,7 +129,7 @@ static bool find_loads(Finder *finder) {
         VEC_PUSH(finder->arena, loop->loads, *ref);
     }
   }
-  for (loop->length = LONGEST_STRIP; loop->length * size > MAX_STRIP_SIZE;) loop->length /= 2;
+  for (loop->length = LONGEST_STRIP; loop->length * loop->size > MAX_STRIP_SIZE;) loop->length /= 2;
   return loop->loads.count > 0 && loop->length >= SHORTEST_STRIP;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
   VEC(uint32_t) blocks; /* in order */
   IrRefs loads;         /* of the next element in every iteration */
   IrRefs setup;         /* computes the loads' offsets and the comparison, for the first */
+  uint32_t size;        /* of an iteration, in instructions */
   uint32_t length;      /* iterations in a strip */
 } StripLoop;
 

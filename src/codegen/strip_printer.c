@@ -1,5 +1,6 @@
 #include "codegen/block_printer.h"
 #include "codegen/operation.h"
+#include "codegen/polls.h"
 
 /* All the threads reach a new line of memory together, so each load is made this many early. */
 enum { PACKS_AHEAD = 1, MOST_LANES = STRIP_LOAD_BYTES / 4 };
@@ -88,6 +89,8 @@ void print_strips(Printer *printer, const Program *program, const StripLoop *loo
   for (uint32_t iteration = 0; iteration < loop->length; iteration++)
     print_iteration(printer, program, loop, iteration);
   VEC_EACH (load, loop->loads) text_line(out, "next%u_at += %u;", *load, loop->length);
+  if (program_polls(program) && printer->target->can_stop)
+    print_poll_or_fail(out, program, arena_format(out->arena, "%u", loop->length * loop->size));
   text_line(out, "} while ((sure -= %u) >= %u);", loop->length, needed);
   text_line(out, "}");
   text_line(out, "}");

@@ -120,6 +120,7 @@ Device *device_open(const char *full_name, Error *error) {
   device->about = about;
   device->sharing = backend->sharing;
   device->number = index;
+  device->watch.flag = &device->watch.own_flag;
   return device;
 }
 

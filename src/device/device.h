@@ -6,7 +6,7 @@
 #define GPUFUNC_DEVICE_DEVICE_H
 
 #include "base/dtype.h"
-#include "base/error.h"
+#include "device/watch.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,9 +23,11 @@ typedef struct {
   /* After a fence, a block or a range sees what others of the same launch wrote. Blocks then also
    * start in order and keep running, so that one can wait for an earlier one. */
   bool has_fences;
+  bool can_stop; /* a running kernel sees the flag of its device's Watch change */
   bool has_f64, has_atomics64;
   uint32_t max_block_threads;
   uint32_t max_shared_bytes;
+  uint32_t max_private_bytes;  /* of a block's threads together; 0 if only each one's is limited */
   uint32_t max_argument_bytes; /* for the buffers, at 8 bytes each, and the parameters together */
   uint32_t max_grid[3];
 } Target;
@@ -34,7 +36,6 @@ typedef struct {
  * elements. It is an address in every dialect but OpenCL's, so offsets travel beside it. */
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceKernel DeviceKernel;
-typedef struct Device Device;
 typedef struct DeviceSharing DeviceSharing;
 
 typedef struct {
@@ -58,6 +59,7 @@ typedef struct {
   int buffer_count;
   const void *parameters;
   size_t parameters_size;
+  bool polls; /* it may run for long: see watch.h */
 } Launch;
 
 /* The last three describe the value or, for a pointer, what it points to. */
@@ -105,6 +107,14 @@ typedef struct {
   bool (*launch_raw)(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error);
   /* Optional. Whether a fault has ended the device, so that nothing on it can succeed again. */
   bool (*is_lost)(Device *device);
+  /* For a device with a queue. It does not wait. */
+  bool (*ask_if_idle)(Device *device, bool *is_idle, Error *error);
+  /* Optional. Gives the watch its address, before the first kernel that polls. */
+  bool (*prepare_watch)(Device *device, Error *error);
+  /* Optional. Gives back what is `reserved`. */
+  void (*release_reserve)(Device *device);
+  /* Optional, where a kernel may allow fewer threads in a block than the target does. */
+  uint32_t (*block_limit)(const DeviceKernel *kernel);
 } DeviceFunctions;
 
 enum { DEVICE_NAME_SIZE = 24 };
@@ -124,7 +134,9 @@ struct Device {
   int number;                   /* the N of its name */
   DeviceDescription about;
   Target target;
-  int processors; /* multiprocessors, compute units or worker threads */
+  int processors;  /* multiprocessors, compute units or worker threads */
+  size_t reserved; /* bytes that the driver keeps because of kernels that were launched */
+  Watch watch;
 };
 
 /* Turns what a user wrote ("gpu", "cuda", "opencl:1") into a full name. */

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Reads up to two numbers; "max", -1 and a missing file all give 0. */
@@ -65,4 +66,10 @@ HostProcessor host_processor(void) {
     }
   }
   return processor;
+}
+
+int64_t host_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }

@@ -6,6 +6,7 @@
 
 int host_processor_count(void);
 uint64_t host_memory(void);
+int64_t host_nanoseconds(void); /* on a clock that never goes back */
 
 typedef struct {
   char name[96];

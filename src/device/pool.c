@@ -126,7 +126,7 @@ bool pool_take(Pool *pool, size_t size, PoolBlock *block, Error *error) {
   size_t rounded = round_size(size);
   shrink_to(pool, idle_allowance(pool, rounded));
   DeviceMemory *memory = device->functions->allocate(device, rounded, error);
-  if (!memory && error->out_of_memory && pool->pooled > 0) {
+  if (!memory && error->out_of_memory && pool_bytes_pooled(pool) > 0) {
     pool_trim(pool);
     memory = device->functions->allocate(device, rounded, error);
   }
@@ -159,6 +159,7 @@ void pool_disown(Pool *pool, PoolBlock block) {
 
 void pool_trim(Pool *pool) {
   shrink_to(pool, 0);
+  if (pool->device->reserved > 0) pool->device->functions->release_reserve(pool->device);
   for (IdleBlock *record = LIST_FIRST(&pool->spare_records), *next; record; record = next) {
     next = LIST_NEXT(record, in_bucket);
     free(record);
@@ -171,5 +172,5 @@ size_t pool_bytes_in_use(const Pool *pool) {
 }
 
 size_t pool_bytes_pooled(const Pool *pool) {
-  return pool->pooled;
+  return pool->pooled + pool->device->reserved;
 }

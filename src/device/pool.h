@@ -20,8 +20,10 @@ bool pool_take(Pool *pool, size_t size, PoolBlock *block, Error *error);
 
 void pool_give(Pool *pool, PoolBlock block);   /* never fails */
 void pool_disown(Pool *pool, PoolBlock block); /* someone else will free it */
-void pool_trim(Pool *pool);
 size_t pool_bytes_in_use(const Pool *pool);
+
+/* These two cover the device's reserve as well as the idle blocks. */
+void pool_trim(Pool *pool);
 size_t pool_bytes_pooled(const Pool *pool);
 
 #endif

@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <time.h>
 
 enum {
   MAX_THREADS = 256,
@@ -55,12 +54,6 @@ static void pause_briefly(unsigned spins) {
 #endif
 }
 
-static int64_t nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void work(int own_share) {
   for (int i = 0; i < team.share_count; i++) {
     Share *share = &team.shares[(own_share + i) % team.share_count];
@@ -78,8 +71,8 @@ static uint64_t current_job(void) {
 }
 
 static void await_job_after(uint64_t job) {
-  int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
-  for (unsigned spins = 1; spins % SPINS_PER_YIELD != 0 || nanoseconds() < deadline; spins++) {
+  int64_t deadline = host_nanoseconds() + SPIN_NANOSECONDS;
+  for (unsigned spins = 1; spins % SPINS_PER_YIELD != 0 || host_nanoseconds() < deadline; spins++) {
     if (current_job() != job) return;
     pause_briefly(spins);
   }
@@ -153,7 +146,7 @@ static void divide(int64_t count, int64_t grain) {
   }
 }
 
-static void run_job(void) {
+static void run_job(Watch *watch) {
   atomic_store(&team.gate, ((current_job() + 1) << GATE_JOB_SHIFT) | GATE_OPEN);
   if (atomic_load(&team.sleepers) > 0) {
     pthread_mutex_lock(&team.mutex);
@@ -162,7 +155,10 @@ static void run_job(void) {
   }
   work(0);
   atomic_fetch_and(&team.gate, ~(uint64_t)GATE_OPEN);
-  for (unsigned spins = 1; atomic_load(&team.gate) & GATE_INSIDE; spins++) pause_briefly(spins);
+  for (unsigned spins = 1; atomic_load(&team.gate) & GATE_INSIDE; spins++) {
+    pause_briefly(spins);
+    if (watch && spins % SPINS_PER_YIELD == 0) watch_take_turn(watch);
+  }
 }
 
 static bool claim_team(void) {
@@ -171,7 +167,8 @@ static bool claim_team(void) {
   return !atomic_exchange(&team.busy, true);
 }
 
-void workers_run(RangeFunction *function, const void *context, int64_t count, int64_t grain) {
+void workers_run_watched(RangeFunction *function, const void *context, int64_t count, int64_t grain,
+                         Watch *watch) {
   if (count <= 0) return;
   if (grain < 1) grain = 1;
   if (count <= grain || !claim_team()) {
@@ -182,7 +179,7 @@ void workers_run(RangeFunction *function, const void *context, int64_t count, in
   team.function = function;
   team.context = context;
   divide(count, grain);
-  run_job();
+  run_job(watch);
   atomic_store(&team.busy, false);
 }
 

@@ -273,6 +273,7 @@ static void reset(Fusion *fusion, Node *root) {
   fusion->root = root;
   fusion->space = root->shape;
   fusion->blocker = NULL;
+  fusion->block_limit = 0;
   kernel->buffers.count = kernel->leaves.count = kernel->steps.count = 0;
   kernel->wires.count = kernel->results.count = kernel->fallbacks.count = 0;
   kernel->status_buffer = NO_BUFFER;
@@ -287,7 +288,22 @@ typedef struct {
   Schedule *schedule;
   void *context;
   bool takes_folds;
+  uint32_t block_limit; /* that an earlier attempt met, or 0 */
 } Attempt;
+
+/* Every schedule sizes its blocks by the target. */
+static void limit_blocks(Fusion *fusion, uint32_t limit) {
+  if (!limit && !fusion->target->max_private_bytes) return;
+  Target *target = &fusion->smaller_target;
+  *target = *fusion->target;
+  fusion->target = target;
+  size_t bytes = target->max_private_bytes ? kernel_private_bytes(&fusion->kernel) : 0;
+  uint32_t threads = 1;
+  while (2 * threads <= (limit ? limit : target->max_block_threads) &&
+         2 * bytes * threads <= target->max_private_bytes)
+    threads *= 2;
+  target->max_block_threads = threads;
+}
 
 static void attempt_fusion(void *context) {
   const Attempt *attempt = context;
@@ -301,6 +317,7 @@ static void attempt_fusion(void *context) {
   access_row_major(&everywhere, &fusion->space);
   if (add_step(fusion, attempt->root, &everywhere) != FUSED) return;
   add_status(fusion);
+  limit_blocks(fusion, attempt->block_limit);
   attempt->schedule(fusion, attempt->context);
 }
 
@@ -312,15 +329,19 @@ static bool run_attempts(Attempt attempt, Error *error) {
     if (!fusion) return false;
     outcome_release(fusion->outcome);
     fusion->outcome = NULL;
+    if (fusion->block_limit && fusion->block_limit != attempt.block_limit) {
+      attempt.block_limit = fusion->block_limit;
+      continue;
+    }
     if (!ok || !fusion->blocker) return ok;
     if (!node_evaluate_part(attempt.root, fusion->blocker, error)) return false;
   }
 }
 
 bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
-  return run_attempts((Attempt){root, schedule, context, false}, error);
+  return run_attempts((Attempt){root, schedule, context, false, 0}, error);
 }
 
 bool fusion_run_with_folds(Node *root, Schedule *schedule, void *context, Error *error) {
-  return run_attempts((Attempt){root, schedule, context, true}, error);
+  return run_attempts((Attempt){root, schedule, context, true, 0}, error);
 }

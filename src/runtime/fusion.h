@@ -50,6 +50,8 @@ struct Fusion {
   VEC(Wire) pending_wires;
   VEC(Suspect) suspects;
   Walk walk;
+  Target smaller_target; /* the device's, with smaller blocks */
+  uint32_t block_limit;  /* set by a launch whose blocks were too large; otherwise 0 */
   Node *blocker;
   DeviceKernel *loaded; /* what was last launched */
   Outcome *outcome;     /* of the launch, if it may fail; released when the schedule returns */

@@ -136,11 +136,13 @@ static void make_outcome(Fusion *fusion, bool is_write) {
 }
 
 /* A failed kernel leaves placeholder values. A loop could spin on them, and a write would store
- * them in an array that stays readable. So both wait for the status of their inputs. */
+ * them in an array that stays readable. So both wait for the status of their inputs. A loop need
+ * not wait for one that can only have been stopped, since it is then stopped too. */
 static bool has_failed_input(Fusion *fusion, bool is_write) {
   if (fusion->causes.count == 0) return false;
-  bool waits = is_write || kernel_facts(&fusion->kernel).loops;
+  bool loops = kernel_facts(&fusion->kernel).loops;
   VEC_EACH (cause, fusion->causes) {
+    bool waits = is_write || (loops && outcome_may_fail_unstopped(*cause));
     if (waits && !outcome_wait(*cause, &fusion->error)) fusion_raise(fusion);
     if (outcome_is_fatal(*cause)) return true;
   }
@@ -177,9 +179,21 @@ Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch) {
                    .buffer_count = (int)fusion->memory.count,
                    .parameters = fusion->words.items,
                    .parameters_size = fusion->words.count * sizeof(int64_t)};
+  launch.polls = kernel_can_fail(&fusion->kernel) && kernel_polls(&fusion->kernel);
   memcpy(launch.grid, dispatch->grid, sizeof launch.grid);
   memcpy(launch.block, dispatch->block, sizeof launch.block);
   return launch;
+}
+
+/* A compiler may leave a kernel fewer threads than its device has, for want of registers. */
+static void check_block_limit(Fusion *fusion, const Dispatch *dispatch) {
+  const Device *device = fusion->context->device;
+  if (!device->functions->block_limit) return;
+  uint32_t limit = device->functions->block_limit(fusion->loaded);
+  if (dispatch->block[0] <= limit) return;
+  fusion->block_limit = limit;
+  arena_raise(fusion->arena, "%s allows this kernel only %u threads in a block", device->about.name,
+              limit);
 }
 
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
@@ -187,6 +201,7 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
     arena_raise(fusion->arena, "shape %s is too large for one launch",
                 shape_text(&fusion->root->shape).text);
   DeviceKernel *kernel = fusion->loaded = find_or_load(fusion, dispatch);
+  check_block_limit(fusion, dispatch);
   bool is_futile = has_failed_input(fusion, dispatch->is_write);
   make_outcome(fusion, dispatch->is_write);
   if (fusion->folds.count > 0 && fusion->carried.count > 0 && !is_futile) {

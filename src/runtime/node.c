@@ -4,6 +4,7 @@
 #include "runtime/detach.h"
 #include "runtime/map.h"
 #include "runtime/outcome.h"
+#include "runtime/polling.h"
 #include "runtime/waiting_folds.h"
 
 #include <stdlib.h>
@@ -81,6 +82,8 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
   Program *program = call->program;
   for (uint32_t i = 0; i < program->arrays.count; i++)
     if (!buffer_evaluate(array_buffer(call->arrays[i]), error)) return NULL;
+  ProgramFacts facts = runtime_facts(context->runtime, program);
+  if (facts.loops && !(program = polling_choose(context, call, space, error))) return NULL;
   size_t operands = (size_t)program->inputs.count + program->arrays.count;
   Node *node =
       malloc(sizeof *node + operands * sizeof(Operand) + program->params.count * sizeof(Scalar) +
@@ -89,7 +92,7 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
   *node = (Node){.references = 1,
                  .context = context,
                  .program = program_retain(program),
-                 .facts = runtime_facts(context->runtime, program),
+                 .facts = facts,
                  .shape = *space,
                  .serial = ++context->runtime->visits,
                  .params = (Scalar *)(node->operands + operands)};
@@ -99,7 +102,9 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
         memcpy((void *)(node->outputs + program->outputs.count), call->check, sizeof(IndexCheck));
     node->facts.writes_arrays = false; /* it writes only its evidence */
   }
-  for (uint32_t i = 0; i < program->params.count; i++) node->params[i] = call->params[i];
+  for (uint32_t i = 0; i < call->program->params.count; i++) node->params[i] = call->params[i];
+  if (program != call->program)
+    polling_set_params(context, node->params + call->program->params.count);
   for (uint32_t i = 0; i < program->outputs.count; i++) node->outputs[i] = NULL;
   for (uint32_t i = 0; i < program->inputs.count; i++) add_operand(node, call->inputs[i], false);
   for (uint32_t i = 0; i < program->arrays.count; i++) add_operand(node, call->arrays[i], true);

@@ -1,6 +1,7 @@
 #include "runtime/outcome.h"
 
 #include "codegen/kernel.h"
+#include "codegen/polls.h"
 #include "runtime/failure.h"
 
 #include <inttypes.h>
@@ -16,8 +17,8 @@ struct Outcome {
   size_t references;
   Context *context;
   bool pending, is_write, is_early;
-  bool may_be_fatal; /* while it is pending */
-  bool has_failed;   /* once it is known */
+  bool may_be_fatal, may_fail_unstopped; /* while it is pending */
+  bool has_failed;                       /* once it is known */
   Failure *fatal;
   Failure **notices; /* the oldest is first, and no two are alike */
   uint32_t notice_count;
@@ -32,6 +33,9 @@ struct Outcomes {
   DeviceMemory *status;
   bool status_is_clean;
   uint32_t used_slots;
+  /* Unless a kernel has checks, or the device's count of stops has changed, the slots are clean. */
+  bool has_checks;
+  uint64_t stops;
   uint32_t first, end; /* of those that are pending */
   Outcome *pending[SLOTS];
   Failures failures;
@@ -70,6 +74,12 @@ bool outcome_is_clear(const Outcome *outcome) {
 
 bool outcome_may_be_fatal(const Outcome *outcome) {
   return outcome && (outcome->pending ? outcome->may_be_fatal : outcome->fatal != NULL);
+}
+
+bool outcome_may_fail_unstopped(const Outcome *outcome) {
+  if (!outcome || !outcome->pending) return false;
+  const Context *context = outcome->context;
+  return outcome->may_fail_unstopped || context->outcomes->stops != context->device->watch.stops;
 }
 
 bool outcome_is_fatal(const Outcome *outcome) {
@@ -137,6 +147,14 @@ static Failure *find_failure(Outcome *outcome, const uint64_t *slots, Error *err
   return describe_fault(outcome, slots, error);
 }
 
+/* The program was told by the hook that stopped it, so only a read of the result raises again. */
+static bool is_stopped_result(const Outcome *outcome, uint64_t fault) {
+  if (outcome->is_write || fault == NO_FAULT) return false;
+  const Program *program = outcome->suspects[fault >> FAULT_STEP_SHIFT].program;
+  uint64_t code = fault & ((UINT64_C(1) << FAULT_STEP_SHIFT) - 1);
+  return program_polls(program) && (code + 1) % program->failures.count == 0;
+}
+
 /* If memory runs out, the outcome stays pending. */
 static bool settle(Outcome *outcome, const uint64_t *slots, Error *error) {
   bool has_failed = *slots != NO_FAULT;
@@ -153,6 +171,8 @@ static bool settle(Outcome *outcome, const uint64_t *slots, Error *error) {
   for (uint32_t i = 0; notices && i < outcome->source_count; i++)
     for (uint32_t k = 0; k < outcome->sources[i]->notice_count; k++)
       add_notice(outcome, outcome->sources[i]->notices[k]);
+  if (failure && is_stopped_result(outcome, *slots))
+    failure_raise(&outcome->context->outcomes->failures, failure, error);
   if (failure && !outcome->is_early) failures_add(&outcome->context->outcomes->failures, failure);
   if (failure && outcome->is_write) {
     add_notice(outcome, failure);
@@ -164,13 +184,20 @@ static bool settle(Outcome *outcome, const uint64_t *slots, Error *error) {
   return true;
 }
 
+static bool read_slots(Device *device, Outcomes *outcomes, uint64_t *slots, Error *error) {
+  size_t size = outcomes->used_slots * sizeof *slots;
+  if (!watch_wait(device, error)) return false;
+  if (outcomes->has_checks || outcomes->stops != device->watch.stops)
+    return device->functions->download(device, slots, outcomes->status, 0, size, error);
+  memset(slots, 0xFF, size);
+  return true;
+}
+
 bool outcomes_resolve(Context *context, Error *error) {
   Outcomes *outcomes = context->outcomes;
   if (!outcomes || outcomes->end == 0) return true;
   uint64_t slots[SLOTS];
-  if (!context->device->functions->download(context->device, slots, outcomes->status, 0,
-                                            outcomes->used_slots * sizeof *slots, error))
-    return false;
+  if (!read_slots(context->device, outcomes, slots, error)) return false;
   for (uint32_t i = 0; i < outcomes->used_slots; i++)
     outcomes->status_is_clean &= slots[i] == NO_FAULT;
   for (; outcomes->first < outcomes->end; outcomes->first++) {
@@ -179,6 +206,8 @@ bool outcomes_resolve(Context *context, Error *error) {
     outcome_release(outcome);
   }
   outcomes->first = outcomes->end = outcomes->used_slots = 0;
+  outcomes->has_checks = false;
+  outcomes->stops = context->device->watch.stops;
   if (!outcomes->status_is_clean) failures_compact(&outcomes->failures);
   return true;
 }
@@ -225,8 +254,12 @@ Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemo
                        .sources = (Outcome **)(outcome->suspects + sources->suspect_count)};
   for (uint32_t i = 0; i < sources->suspect_count; i++) {
     outcome->suspects[i] = sources->suspects[i];
-    program_retain(sources->suspects[i].program);
+    outcome->may_fail_unstopped |=
+        program_can_fail_unstopped(program_retain(sources->suspects[i].program));
   }
+  outcomes->has_checks |= outcome->may_fail_unstopped;
+  for (uint32_t i = 0; i < sources->cause_count; i++)
+    outcome->may_fail_unstopped |= outcome_may_fail_unstopped(sources->causes[i]);
   for (uint32_t i = 0; i < source_count; i++)
     outcome->sources[i] = outcome_retain(
         i < sources->cause_count ? sources->causes[i] : sources->carried[i - sources->cause_count]);
@@ -245,16 +278,23 @@ void outcome_want(Outcome *outcome) {
   if (outcome->fatal) failures_add(&outcome->context->outcomes->failures, outcome->fatal);
 }
 
+/* A failure that was raised now would be lost, since the hook's error takes its place. */
+static bool may_raise(const Context *context, Error *error) {
+  return !context->runtime->watcher.has_stopped() || error_set(error, "the call was interrupted");
+}
+
 bool outcome_check(Outcome *outcome, Error *error) {
   if (!outcome) return true;
   if (!outcome_wait(outcome, error)) return false;
   Failure *failure = first_to_raise(outcome);
-  return !failure || failure_raise(&outcome->context->outcomes->failures, failure, error);
+  return !failure || (may_raise(outcome->context, error) &&
+                      failure_raise(&outcome->context->outcomes->failures, failure, error));
 }
 
 bool outcomes_report(Context *context, Error *error) {
   return outcomes_resolve(context, error) &&
-         (!context->outcomes || failures_report(&context->outcomes->failures, error));
+         (!context->outcomes ||
+          (may_raise(context, error) && failures_report(&context->outcomes->failures, error)));
 }
 
 void outcomes_print_unraised(Context *context) {

@@ -38,6 +38,10 @@ Outcome *outcome_retain(Outcome *outcome);
 void outcome_release(Outcome *outcome);
 bool outcome_is_clear(const Outcome *outcome);     /* a read is known to raise nothing */
 bool outcome_may_be_fatal(const Outcome *outcome); /* it is, or that is not known yet */
+
+/* Whether it is pending, and may fail for another reason than a stop that is still to come. */
+bool outcome_may_fail_unstopped(const Outcome *outcome);
+
 bool outcome_is_fatal(const Outcome *outcome);
 bool outcome_has_succeeded(const Outcome *outcome);      /* whatever notices it passes on */
 bool outcome_wait(const Outcome *outcome, Error *error); /* until it is known */

@@ -11,8 +11,9 @@ struct Repeat {
   DeviceKernel *kernel;
   Launch launch;
   Shape shape;
+  uint32_t status_word;
   Access accesses[MAX_OPERANDS];
-  DeviceMemory *memory[MAX_BUFFERS]; /* the operands', then the outputs' */
+  DeviceMemory *memory[MAX_BUFFERS]; /* the operands', the status if any, then the outputs' */
   int64_t words[MAX_WORDS];          /* the parameters come first */
 };
 
@@ -23,10 +24,11 @@ static int64_t count_loads(const Runtime *runtime) {
 /* Two operands that were the same memory were read as one, which leaves a buffer fewer. */
 static bool can_repeat(const Fusion *fusion) {
   const Node *node = fusion->root;
-  return fusion->visits.count == 1 && !fusion->outcome && !fusion->kernel.spills &&
-         node->operand_count <= MAX_OPERANDS && fusion->words.count <= MAX_WORDS &&
-         fusion->memory.count <= MAX_BUFFERS &&
-         fusion->memory.count == node->operand_count + node->program->outputs.count;
+  return fusion->visits.count == 1 && fusion->causes.count + fusion->carried.count == 0 &&
+         !node->check && !fusion->kernel.spills && node->operand_count <= MAX_OPERANDS &&
+         fusion->words.count <= MAX_WORDS && fusion->memory.count <= MAX_BUFFERS &&
+         fusion->memory.count ==
+             node->operand_count + kernel_can_fail(&fusion->kernel) + node->program->outputs.count;
 }
 
 void repeat_remember(const Fusion *fusion, const Dispatch *dispatch) {
@@ -44,6 +46,7 @@ void repeat_remember(const Fusion *fusion, const Dispatch *dispatch) {
   repeat->launch.parameters =
       memcpy(repeat->words, fusion->words.items, repeat->launch.parameters_size);
   repeat->shape = node->shape;
+  repeat->status_word = fusion->kernel.status_word;
   for (uint32_t i = 0; i < node->operand_count; i++) repeat->accesses[i] = node->operands[i].access;
 }
 
@@ -75,14 +78,25 @@ bool repeat_launch(Repeat *repeat, Node *node, Error *error) {
   DeviceMemory **memory = repeat->memory;
   for (uint32_t i = 0; i < node->operand_count; i++)
     *memory++ = node->operands[i].buffer->block.memory;
+  DeviceMemory **status = memory;
+  memory += program->failures.count > 0;
   for (uint32_t i = 0; i < program->outputs.count; i++) {
     if (!buffer_allocate(node->outputs[i], error)) return false;
     *memory++ = node->outputs[i]->block.memory;
   }
   for (uint32_t i = 0; i < program->params.count; i++)
     repeat->words[i] = parameter_word(program->params.items[i], node->params[i]);
-  if (!device->functions->launch(device, repeat->kernel, &repeat->launch, error)) return false;
-  node->context->runtime->launches++;
-  node_complete(node, NULL);
-  return true;
+  Outcome *outcome = NULL;
+  if (program->failures.count > 0) {
+    OutcomeSources sources = {
+        .suspects = &(Suspect){.program = node->program, .shape = node->shape}, .suspect_count = 1};
+    outcome =
+        outcome_new(node->context, &sources, status, &repeat->words[repeat->status_word], error);
+    if (!outcome) return false;
+  }
+  bool ok = device->functions->launch(device, repeat->kernel, &repeat->launch, error);
+  node->context->runtime->launches += ok;
+  if (ok) node_complete(node, outcome);
+  outcome_release(outcome);
+  return ok;
 }

@@ -153,6 +153,7 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   walk_merge_axes(fusion);
   if (!folds_are_of_rows(fusion) || !memory_runs_along_rows(fusion)) return false;
   int64_t length = fusion->space.extent[fusion->space.ndim - 1];
+  if (length > longest_row(fusion->target)) return false;
   int64_t lines = shape_size(&fusion->space) / length;
   int64_t words[ROW_WORD_COUNT] = {[ROW_WORD_LINES] = lines, [ROW_WORD_LENGTH] = length};
   *plan = (RowsPlan){.walk = &fusion->walk, .vector = ROW_LANES};

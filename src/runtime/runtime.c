@@ -2,6 +2,7 @@
 
 #include "runtime/kernel_cache.h"
 #include "runtime/outcome.h"
+#include "runtime/polling.h"
 #include "runtime/programs.h"
 #include "runtime/workspace.h"
 
@@ -40,6 +41,7 @@ void runtime_release(Runtime *runtime) {
     close_context(context);
   }
   programs_destroy(runtime->programs);
+  pollings_destroy(runtime->pollings);
   arena_free(&runtime->arena);
   free(runtime);
 }
@@ -56,7 +58,10 @@ Context *runtime_open(Runtime *runtime, const char *device_name, Error *error) {
   if (!context) return error_no_memory(error), NULL;
   context->runtime = runtime;
   context->device = device_open(full_name, error);
-  if (context->device) context->pool = pool_new(context->device, error);
+  if (context->device) {
+    context->device->watch.watcher = runtime->watcher;
+    context->pool = pool_new(context->device, error);
+  }
   if (context->pool) return *link = context;
   close_context(context);
   return NULL;

@@ -10,6 +10,7 @@ typedef struct Runtime Runtime;
 typedef struct KernelCache KernelCache;
 typedef struct Outcomes Outcomes;
 typedef struct Programs Programs;
+typedef struct Pollings Pollings;
 typedef struct Fusion Fusion;
 typedef struct Workspace Workspace;
 typedef struct Repeat Repeat;
@@ -45,6 +46,8 @@ struct Runtime {
   size_t references; /* the state's, and one for each buffer */
   Context *contexts, *default_context;
   Programs *programs;
+  Pollings *pollings;
+  Watcher watcher; /* for every device */
   Arena arena;     /* holds the lists that every launch reuses */
   Fusion *fusion;  /* those lists */
   uint64_t visits; /* numbers the walks through deferred expressions */

@@ -16,7 +16,8 @@ GF_INLINE State fold_stretch(SCOPE, State state, Index line, i64 part, bool writ
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
       state = fold_step(IN_SCOPE, state, x[u], line, position + u, writes);
   }
-  for (; position < end; position++)
+  /* On a GPU, each element that is left after a stop would run until its first poll. */
+  for (; position < end && !(POLLS && *faults != GF_NO_FAULT); position++)
     state = fold_step(IN_SCOPE, state, load(IN_SCOPE, locate(w, line, position), 0), line, position, writes);
   if (!IS_SCAN && writes && end == (Index)LENGTH)
     *destination(IN_SCOPE, locate(w, line, 0), 0) = finish(w, state);

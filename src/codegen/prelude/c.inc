@@ -132,6 +132,17 @@ GF_INLINE i32 gf_count_lanes(const i32 *mask) {
   return count;
 }
 
+/* The fuel lasts from one element to the next, in the thread's own copy of the words. */
+#define gf_fuel(word, full) i64 *const fuel = (i64 *)&(word)
+
+/* A Watch starts with its `poll`. */
+static __attribute__((noinline, cold)) bool gf_poll(i64 watch) {
+  return (*(bool (**)(void *))watch)((void *)watch);
+}
+
+#define gf_must_stop(cost, full, watch) \
+  (__builtin_expect((*fuel -= (cost)) < 0, 0) && (gf_poll(watch) || (*fuel = (full), 0)))
+
 GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
   return __sync_val_compare_and_swap(at, expected, desired);
 }

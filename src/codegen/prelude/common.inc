@@ -252,3 +252,7 @@ GF_INLINE void gf_report(GF_GLOBAL u64 *status, u64 fault) {
   if (fault != GF_NO_FAULT && fault < *(GF_GLOBAL volatile u64 *)status)
     gf_atomic_min_u64(status, fault);
 }
+
+/* The flag is in the host's memory. */
+#define gf_must_stop(cost, full, flag) \
+  (__builtin_expect((fuel -= (cost)) < 0, 0) && (fuel = (full), *(GF_GLOBAL volatile u32 *)(flag)))

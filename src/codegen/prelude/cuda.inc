@@ -182,6 +182,9 @@ GF_INLINE f32 gf_greatest_f32(f32 a, f32 b) {
 #endif
 }
 
+/* A poll crosses the bus, so a short element makes none. */
+#define gf_fuel(word, full) i32 fuel = (full)
+
 GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
   return atomicCAS(at, expected, desired);
 }
@@ -198,7 +201,20 @@ GF_INLINE u32 gf_atomic_add_u32(u32 *at, u32 x) { return atomicAdd(at, x); }
 
 GF_INLINE u64 gf_atomic_add_u64(u64 *at, u64 x) { return atomicAdd(at, x); }
 
-GF_INLINE f32 gf_atomic_add_f32(f32 *at, f32 x) { return atomicAdd(at, x); }
+/* An addend that changes nothing, as 0 does, needs no write. */
+static __device__ __noinline__ f32 gf_add_tiny(u32 *at, f32 x) {
+  for (u32 found = *(volatile u32 *)at;;) {
+    const u32 expected = found, sum = __float_as_uint(__uint_as_float(found) + x);
+    if (sum == expected || (found = atomicCAS(at, expected, sum)) == expected)
+      return __uint_as_float(expected);
+  }
+}
+
+/* The instruction flushes subnormal operands and results to zero. Beside an addend of 2^-101 or
+ * more, a subnormal is lost in rounding anyway, and no sum is one. */
+GF_INLINE f32 gf_atomic_add_f32(f32 *at, f32 x) {
+  return __builtin_expect(fabsf(x) < 0x1p-101f, 0) ? gf_add_tiny((u32 *)at, x) : atomicAdd(at, x);
+}
 
 GF_INLINE f64 gf_atomic_add_f64(f64 *at, f64 x) { return atomicAdd(at, x); }
 

@@ -45,6 +45,9 @@ GF_INLINE void gf_read_8(__global void *at, u32 *words) { vstore2(*(__global uin
 
 GF_INLINE void gf_write_8(__global void *at, u32 *words) { *(__global uint2 *)at = vload2(0, words); }
 
+/* Only a CPU has a flag, and there it is cheap to poll at the start of every element. */
+#define gf_fuel(word, full) i32 fuel = -1
+
 GF_INLINE u32 gf_cas32(__global u32 *at, u32 expected, u32 desired) {
   return atomic_cmpxchg(at, expected, desired);
 }

@@ -8,6 +8,7 @@
 #include "device/workers.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ typedef struct {
   Device device;
   bool has_compiler; /* it is looked for when first needed: arrays alone need none */
   CCompiler compiler;
+  pthread_t caller; /* of the launch that is running */
 } CpuDevice;
 
 static void cpu_close(Device *device) {
@@ -157,10 +159,19 @@ static void run_range(const void *context, int64_t first, int64_t end) {
   job->entry((void *const *)job->launch->buffers, job->launch->parameters, first, end);
 }
 
+/* The calling thread runs the kernel too, so it takes its turns from within that. */
+static bool cpu_poll(Watch *watch) {
+  const CpuDevice *cpu = (const CpuDevice *)((char *)watch - offsetof(Device, watch));
+  return pthread_equal(pthread_self(), cpu->caller) ? watch_take_turn(watch) : *watch->flag;
+}
+
 static bool cpu_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
-  (void)device, (void)error;
+  (void)error;
   Job job = {kernel->entry, launch};
-  workers_run(run_range, &job, (int64_t)launch->grid[0], launch->block[0]);
+  Watch *watch = launch->polls ? &device->watch : NULL;
+  if (watch) ((CpuDevice *)device)->caller = pthread_self();
+  workers_run_watched(run_range, &job, (int64_t)launch->grid[0], launch->block[0], watch);
+  if (watch) watch_reset(watch);
   return true;
 }
 
@@ -204,9 +215,12 @@ static Device *cpu_open(int index, Error *error) {
     return NULL;
   }
   cpu->device.functions = &FUNCTIONS;
+  cpu->device.watch.poll = cpu_poll;
+  cpu->device.watch.address = (intptr_t)&cpu->device.watch;
   cpu->device.processors = host_processor_count();
   cpu->device.target = (Target){.dialect = DIALECT_C,
                                 .has_fences = true,
+                                .can_stop = true,
                                 .has_f64 = true,
                                 .has_atomics64 = true,
                                 .max_block_threads = 1,

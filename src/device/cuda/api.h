@@ -35,19 +35,23 @@ struct CUlaunchConfig_st;
   X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(CUDA_ERROR_NO_DEVICE, 100) \
   X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
+  X(CUDA_ERROR_NOT_READY, 600) \
   X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
   X(CUDA_ERROR_ASSERT, 710) \
   X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
   X(CUDA_ERROR_LAUNCH_FAILED, 719) \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
+  X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
+  X(CU_LIMIT_STACK_SIZE, 0) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
   X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
   X(NVRTC_SUCCESS, 0) \
@@ -71,6 +75,8 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, context_push, cuCtxPushCurrent_v2, (CudaContext)) \
   X(CudaResult, context_pop, cuCtxPopCurrent_v2, (CudaContext *)) \
   X(CudaResult, context_wait, cuCtxSynchronize, (void)) \
+  X(CudaResult, limit_get, cuCtxGetLimit, (size_t *, unsigned)) \
+  X(CudaResult, limit_set, cuCtxSetLimit, (unsigned, size_t)) \
   X(CudaResult, pointer_attributes, cuPointerGetAttributes, (unsigned, unsigned *, void **, \
     CudaAddress)) \
   X(CudaResult, allocate, cuMemAlloc_v2, (CudaAddress *, size_t)) \
@@ -81,6 +87,7 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, download, cuMemcpyDtoHAsync_v2, (void *, CudaAddress, size_t, CudaStream)) \
   X(CudaResult, copy, cuMemcpyDtoDAsync_v2, (CudaAddress, CudaAddress, size_t, CudaStream)) \
   X(CudaResult, stream_wait, cuStreamSynchronize, (CudaStream)) \
+  X(CudaResult, stream_query, cuStreamQuery, (CudaStream)) \
   X(CudaResult, stream_follow, cuStreamWaitEvent, (CudaStream, CudaEvent, unsigned)) \
   X(CudaResult, event_create, cuEventCreate, (CudaEvent *, unsigned)) \
   X(CudaResult, event_destroy, cuEventDestroy_v2, (CudaEvent)) \

@@ -2,6 +2,7 @@
 
 #include "device/backend.h"
 #include "device/cuda/kernels.h"
+#include "device/cuda/reserve.h"
 #include "device/cuda/sharing.h"
 
 #include <stdio.h>
@@ -10,12 +11,16 @@
 
 enum { OLDEST_ARCHITECTURE = 70 };
 
+/* A reserve of more than this part of the memory is given back once the GPU has been waited for. */
+enum { KEPT_RESERVE_PART = 64 };
+
 static void cuda_close(Device *device) {
   CudaDevice *cuda = (CudaDevice *)device;
   Error ignored;
-  if (cuda_enter(&cuda->queue, &ignored)) {
+  if (cuda_enter_to_wait(device, &ignored)) {
     CudaResult result = cuda->queue.call->stream_wait(cuda->queue.stream);
     staging_release(&cuda->staging, &cuda->queue);
+    if (device->watch.address) cuda->queue.call->free_pinned((void *)device->watch.flag);
     cuda_leave(&cuda->queue, result, "close the device", &ignored);
   }
   free(cuda);
@@ -24,7 +29,7 @@ static void cuda_close(Device *device) {
 static DeviceMemory *cuda_allocate(Device *device, size_t size, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   CudaAddress address = 0;
-  if (!cuda_enter(queue, error) ||
+  if (!cuda_enter_to_wait(device, error) ||
       !cuda_leave(queue, queue->call->allocate(&address, size), "allocate GPU memory", error)) {
     return NULL;
   }
@@ -35,7 +40,7 @@ static void cuda_free(Device *device, DeviceMemory *memory, size_t size) {
   (void)size;
   CudaQueue *queue = cuda_queue_of(device);
   Error ignored;
-  if (!cuda_enter(queue, &ignored)) return;
+  if (!cuda_enter_to_wait(device, &ignored)) return;
   queue->call->stream_wait(queue->stream); /* the driver does not promise to */
   cuda_leave(queue, queue->call->free(address_of(memory, 0)), "free GPU memory", &ignored);
 }
@@ -44,7 +49,7 @@ static bool cuda_upload(Device *device, DeviceMemory *to, size_t offset, const v
                         size_t size, Error *error) {
   CudaDevice *cuda = (CudaDevice *)device;
   if (size == 0) return true;
-  if (!cuda_enter(&cuda->queue, error)) return false;
+  if (!watch_make_room(device, size, error) || !cuda_enter(&cuda->queue, error)) return false;
   CudaResult result =
       staging_upload(&cuda->staging, &cuda->queue, address_of(to, offset), from, size);
   return cuda_leave(&cuda->queue, result, "copy to the GPU", error);
@@ -54,9 +59,10 @@ static bool cuda_download(Device *device, void *to, DeviceMemory *from, size_t o
                           Error *error) {
   CudaDevice *cuda = (CudaDevice *)device;
   if (size == 0) return true;
-  if (!cuda_enter(&cuda->queue, error)) return false;
+  if (!cuda_enter_to_wait(device, error)) return false;
   CudaResult result =
       staging_download(&cuda->staging, &cuda->queue, to, address_of(from, offset), size);
+  if (!result) result = reserve_shrink(cuda, device->about.memory / KEPT_RESERVE_PART);
   return cuda_leave(&cuda->queue, result, "copy from the GPU", error);
 }
 
@@ -64,7 +70,7 @@ static bool cuda_copy(Device *device, DeviceMemory *to, size_t to_offset, Device
                       size_t from_offset, size_t size, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   if (size == 0) return true;
-  if (!cuda_enter(queue, error)) return false;
+  if (!watch_make_room(device, 0, error) || !cuda_enter(queue, error)) return false;
   CudaResult result = queue->call->copy(address_of(to, to_offset), address_of(from, from_offset),
                                         size, queue->stream);
   return cuda_leave(queue, result, "copy on the GPU", error);
@@ -76,8 +82,40 @@ static bool cuda_is_lost(Device *device) {
 
 static bool cuda_synchronize(Device *device, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
-  return cuda_enter(queue, error) &&
-         cuda_leave(queue, queue->call->stream_wait(queue->stream), "wait for the GPU", error);
+  if (!cuda_enter_to_wait(device, error)) return false;
+  CudaResult result = queue->call->stream_wait(queue->stream);
+  if (!result)
+    result = reserve_shrink((CudaDevice *)device, device->about.memory / KEPT_RESERVE_PART);
+  return cuda_leave(queue, result, "wait for the GPU", error);
+}
+
+static bool cuda_ask_if_idle(Device *device, bool *is_idle, Error *error) {
+  CudaQueue *queue = cuda_queue_of(device);
+  if (!cuda_enter(queue, error)) return false;
+  CudaResult result = queue->call->stream_query(queue->stream);
+  *is_idle = result != CUDA_ERROR_NOT_READY;
+  return cuda_leave(queue, *is_idle ? result : CUDA_SUCCESS, "wait for the GPU", error);
+}
+
+/* A running kernel sees pinned memory change, and has it at the same address as the host. */
+static bool cuda_prepare_watch(Device *device, Error *error) {
+  CudaQueue *queue = cuda_queue_of(device);
+  void *flag = NULL;
+  if (!cuda_enter(queue, error) ||
+      !cuda_leave(queue, queue->call->allocate_pinned(&flag, sizeof *device->watch.flag, 0),
+                  "allocate pinned memory", error))
+    return false;
+  device->watch.flag = flag;
+  *device->watch.flag = 0;
+  device->watch.address = (intptr_t)flag;
+  return true;
+}
+
+static void cuda_release_reserve(Device *device) {
+  Error ignored;
+  if (!cuda_enter_to_wait(device, &ignored)) return;
+  cuda_leave(cuda_queue_of(device), reserve_shrink((CudaDevice *)device, 0), "free local memory",
+             &ignored);
 }
 
 static const DeviceFunctions FUNCTIONS = {
@@ -94,6 +132,9 @@ static const DeviceFunctions FUNCTIONS = {
     .signature = cuda_signature,
     .launch_raw = cuda_launch_raw,
     .is_lost = cuda_is_lost,
+    .ask_if_idle = cuda_ask_if_idle,
+    .prepare_watch = cuda_prepare_watch,
+    .release_reserve = cuda_release_reserve,
 };
 
 /* These limits are the same on every supported GPU. */
@@ -102,6 +143,7 @@ static Target target_for(int architecture) {
                   .architecture = architecture,
                   .has_blocks = true,
                   .has_fences = true,
+                  .can_stop = true,
                   .has_f64 = true,
                   .has_atomics64 = true,
                   .max_block_threads = 1024,
@@ -113,7 +155,7 @@ static Target target_for(int architecture) {
 typedef struct {
   char name[96];
   size_t memory;
-  int architecture, multiprocessors, most_shared_bytes;
+  int architecture, multiprocessors, threads_per_multiprocessor, most_shared_bytes;
 } Card;
 
 /* A card is usable only with an NVRTC that can compile for it. */
@@ -129,6 +171,7 @@ static bool examine(int index, Card *card, Nvrtc *nvrtc, Error *error) {
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &card->most_shared_bytes},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &card->threads_per_multiprocessor},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &card->multiprocessors}};
   CudaResult result = call->device_get(&handle, index);
   if (!result) result = call->device_name(card->name, sizeof card->name, handle);
@@ -173,6 +216,7 @@ static Device *cuda_open(int index, Error *error) {
   cuda->device.target = target_for(card.architecture);
   cuda->device.processors = card.multiprocessors;
   cuda->most_shared_bytes = card.most_shared_bytes;
+  cuda->resident_threads = (size_t)card.multiprocessors * (size_t)card.threads_per_multiprocessor;
   return &cuda->device;
 }
 

@@ -12,10 +12,17 @@ typedef struct {
   Staging staging;
   Nvrtc nvrtc;
   int most_shared_bytes; /* of a block, on request */
+  size_t resident_threads;
+  size_t first_stack, grown_stack; /* of a thread, before and after our launches: see reserve.h */
 } CudaDevice;
 
 static inline CudaQueue *cuda_queue_of(Device *device) {
   return &((CudaDevice *)device)->queue;
+}
+
+/* Enters the queue for a driver call that may wait for the kernels in it. */
+static inline bool cuda_enter_to_wait(Device *device, Error *error) {
+  return watch_wait(device, error) && cuda_enter(cuda_queue_of(device), error);
 }
 
 static inline CudaAddress address_of(const DeviceMemory *memory, size_t offset) {

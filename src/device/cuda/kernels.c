@@ -1,6 +1,6 @@
 #include "device/cuda/kernels.h"
 
-#include "device/cuda/cuda.h"
+#include "device/cuda/reserve.h"
 #include "device/cuda/signature.h"
 #include "device/disk_cache.h"
 
@@ -11,6 +11,7 @@ enum { FIRST_TO_OVERLAP = 90, MAX_BUFFERS = MAX_ARGUMENT_BYTES / 8, MAX_BLOCK_DE
 struct DeviceKernel {
   CudaModule module;
   CudaFunction function;
+  int local_bytes;     /* of a thread */
   int parameter_count; /* of a raw kernel */
   RawParameter parameters[];
 };
@@ -23,12 +24,15 @@ static DeviceKernel *load_binary(Device *device, const KernelSource *source, Byt
   size_t count = (size_t)signature_read(names[NAME_OF_PARAMETERS], NULL);
   DeviceKernel *kernel = malloc(sizeof *kernel + count * sizeof(RawParameter));
   if (!kernel) error_no_memory(error);
-  if (kernel && cuda_enter(queue, error)) {
+  if (kernel && cuda_enter_to_wait(device, error)) {
     kernel->parameter_count = signature_read(names[NAME_OF_PARAMETERS], kernel->parameters);
     CudaResult result = queue->call->module_load(&kernel->module, binary.data);
     if (result == CUDA_SUCCESS) {
       result =
           queue->call->module_function(&kernel->function, kernel->module, names[NAME_OF_ENTRY]);
+      if (result == CUDA_SUCCESS)
+        result = queue->call->function_attribute(
+            &kernel->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel->function);
       if (result != CUDA_SUCCESS) queue->call->module_unload(kernel->module);
     }
     if (cuda_leave(queue, result, "load a kernel", error)) return kernel;
@@ -51,11 +55,18 @@ DeviceKernel *cuda_load(Device *device, const KernelSource *source, bool *from_d
 void cuda_unload(Device *device, DeviceKernel *kernel) {
   CudaQueue *queue = cuda_queue_of(device);
   Error ignored;
-  if (cuda_enter(queue, &ignored)) {
+  if (cuda_enter_to_wait(device, &ignored)) {
     queue->call->stream_wait(queue->stream);
     cuda_leave(queue, queue->call->module_unload(kernel->module), "unload a kernel", &ignored);
   }
   free(kernel);
+}
+
+/* The driver waits for the GPU before it enlarges the reserve. */
+static bool enter_to_launch(Device *device, const DeviceKernel *kernel, Error *error) {
+  if ((size_t)kernel->local_bytes > ((CudaDevice *)device)->grown_stack)
+    return cuda_enter_to_wait(device, error);
+  return watch_make_room(device, 0, error) && cuda_enter(cuda_queue_of(device), error);
 }
 
 /* Where it can, the GPU sets a kernel up while the one before it is ending, which closes most of
@@ -78,9 +89,13 @@ bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Err
                              .stream = queue->stream,
                              .attributes = &OVERLAP,
                              .attribute_count = device->target.architecture >= FIRST_TO_OVERLAP};
-  if (!cuda_enter(queue, error)) return false;
-  CudaResult result = queue->call->launch_with((const struct CUlaunchConfig_st *)&config,
-                                               kernel->function, arguments, NULL);
+  if (!enter_to_launch(device, kernel, error)) return false;
+  CudaResult result = reserve_prepare((CudaDevice *)device, (size_t)kernel->local_bytes);
+  if (!result)
+    result = queue->call->launch_with((const struct CUlaunchConfig_st *)&config, kernel->function,
+                                      arguments, NULL);
+  if (!result) reserve_count((CudaDevice *)device, (size_t)kernel->local_bytes);
+  device->watch.is_busy |= launch->polls;
   return cuda_leave(queue, result, "launch a kernel", error);
 }
 
@@ -117,8 +132,7 @@ static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const Ra
                     "reserve shared memory", error);
 }
 
-static CudaResult start_raw(const CudaQueue *queue, const DeviceKernel *kernel,
-                            const RawLaunch *launch) {
+static CudaResult start_raw(CudaDevice *cuda, const DeviceKernel *kernel, const RawLaunch *launch) {
   const uint32_t *grid = launch->grid, *block = launch->block;
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return CUDA_SUCCESS;
   size_t count = (size_t)kernel->parameter_count;
@@ -130,19 +144,23 @@ static CudaResult start_raw(const CudaQueue *queue, const DeviceKernel *kernel,
     addresses[i] = address_of(argument->memory, argument->offset);
     arguments[i] = argument->value ? (void *)argument->value : &addresses[i];
   }
-  CudaResult result =
-      queue->call->launch(kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                          launch->shared_bytes, queue->stream, arguments, NULL);
+  CudaResult result = reserve_prepare(cuda, (size_t)kernel->local_bytes);
+  if (!result)
+    result = cuda->queue.call->launch(kernel->function, grid[0], grid[1], grid[2], block[0],
+                                      block[1], block[2], launch->shared_bytes, cuda->queue.stream,
+                                      arguments, NULL);
+  if (!result) reserve_count(cuda, (size_t)kernel->local_bytes);
   free((void *)arguments);
   return result;
 }
 
 bool cuda_launch_raw(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
-  if (!cuda_enter(queue, error)) return false;
-  /* After a fault that nobody has seen yet, the checks fail too, and waiting finds the cause. */
+  if (!enter_to_launch(device, kernel, error)) return false;
+  /* After a fault that nobody has seen yet, the checks fail too, and the stream tells the cause. */
   bool fits = check_raw_shape(device, kernel, launch, error);
-  CudaResult result =
-      fits ? start_raw(queue, kernel, launch) : queue->call->stream_wait(queue->stream);
+  CudaResult result = fits ? start_raw((CudaDevice *)device, kernel, launch)
+                           : queue->call->stream_query(queue->stream);
+  if (result == CUDA_ERROR_NOT_READY) result = CUDA_SUCCESS;
   return cuda_leave(queue, result, "launch a kernel", error) && fits;
 }

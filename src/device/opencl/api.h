@@ -34,6 +34,7 @@ typedef struct _cl_event *ClEvent;
   X(CL_INVALID_KERNEL_ARGS, -52) \
   X(CL_INVALID_WORK_GROUP_SIZE, -54) \
   X(CL_INVALID_BUFFER_SIZE, -61) \
+  X(CL_COMPLETE, 0) \
   X(CL_TRUE, 1) \
   X(CL_DEVICE_TYPE_CPU, 2) \
   X(CL_DEVICE_TYPE_GPU, 4) \
@@ -54,13 +55,16 @@ typedef struct _cl_event *ClEvent;
   X(CL_DEVICE_VERSION, 0x102F) \
   X(CL_DEVICE_EXTENSIONS, 0x1030) \
   X(CL_DEVICE_DOUBLE_FP_CONFIG, 0x1032) \
+  X(CL_DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
   X(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 1 << 7) \
   X(CL_CONTEXT_PLATFORM, 0x1084) \
   X(CL_MEM_READ_WRITE, 1) \
   X(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 2) \
   X(CL_PROGRAM_BINARY_SIZES, 0x1165) \
   X(CL_PROGRAM_BINARIES, 0x1166) \
-  X(CL_PROGRAM_BUILD_LOG, 0x1183)
+  X(CL_PROGRAM_BUILD_LOG, 0x1183) \
+  X(CL_KERNEL_WORK_GROUP_SIZE, 0x11B0) \
+  X(CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
 
 LIBRARY_CONSTANTS(OPENCL_CONSTANTS);
 
@@ -77,6 +81,9 @@ LIBRARY_CONSTANTS(OPENCL_CONSTANTS);
   X(ClResult, queue_release, clReleaseCommandQueue, (ClQueue)) \
   X(ClResult, flush, clFlush, (ClQueue)) \
   X(ClResult, finish, clFinish, (ClQueue)) \
+  X(ClResult, mark, clEnqueueMarkerWithWaitList, (ClQueue, uint32_t, const ClEvent *, ClEvent *)) \
+  X(ClResult, event_info, clGetEventInfo, (ClEvent, uint32_t, size_t, void *, size_t *)) \
+  X(ClResult, event_release, clReleaseEvent, (ClEvent)) \
   X(ClBuffer, buffer_create, clCreateBuffer, (ClContext, uint64_t, size_t, void *, ClResult *)) \
   X(ClResult, buffer_release, clReleaseMemObject, (ClBuffer)) \
   X(ClResult, migrate, clEnqueueMigrateMemObjects, (ClQueue, uint32_t, const ClBuffer *, \
@@ -98,6 +105,8 @@ LIBRARY_CONSTANTS(OPENCL_CONSTANTS);
   X(ClResult, program_info, clGetProgramInfo, (ClProgram, uint32_t, size_t, void *, size_t *)) \
   X(ClResult, program_release, clReleaseProgram, (ClProgram)) \
   X(ClKernel, kernel_create, clCreateKernel, (ClProgram, const char *, ClResult *)) \
+  X(ClResult, kernel_info, clGetKernelWorkGroupInfo, (ClKernel, ClDevice, uint32_t, size_t, \
+    void *, size_t *)) \
   X(ClResult, kernel_release, clReleaseKernel, (ClKernel)) \
   X(ClResult, set_argument, clSetKernelArg, (ClKernel, uint32_t, size_t, const void *)) \
   X(ClResult, launch, clEnqueueNDRangeKernel, (ClQueue, ClKernel, uint32_t, const size_t *, \

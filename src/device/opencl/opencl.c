@@ -1,4 +1,4 @@
-/* An OpenCL device. A DeviceMemory pointer is a ClBuffer, and a DeviceKernel pointer a ClKernel. */
+/* An OpenCL device. A DeviceMemory pointer is a ClBuffer. */
 #include "device/backend.h"
 #include "device/disk_cache.h"
 #include "device/opencl/platforms.h"
@@ -8,11 +8,18 @@
 #include <string.h>
 
 enum {
-  /* Kernels that need many registers cannot have the device's largest work-group. */
+  /* Larger work-groups gain nothing, and fewer kernels could have them. */
   MAX_BLOCK_THREADS = 256,
+  /* A CPU keeps a whole work-group's private memory on one thread's stack, of 2 MiB or more. */
+  MAX_CPU_PRIVATE_BYTES = 1 << 20,
   /* Queues have no limit of their own, and each waiting command holds memory. */
   MAX_QUEUED = 4096,
   PARAMETER_ALIGNMENT = 16,
+};
+
+struct DeviceKernel {
+  ClKernel handle;
+  size_t block_limit;
 };
 
 typedef struct {
@@ -22,6 +29,7 @@ typedef struct {
   ClContext context;
   ClQueue queue;
   int queued;
+  ClEvent marker; /* at the end of the queue, while that is being watched */
   OpenClFacts facts;
   char identity[5 * OPENCL_TEXT_SIZE];
 } OpenClDevice;
@@ -31,9 +39,44 @@ static OpenClDevice *enter(Device *device, Error *error) {
   return opencl_start(error) ? (OpenClDevice *)device : NULL;
 }
 
+/* For a call that may wait for the kernels in the queue. */
+static OpenClDevice *enter_to_wait(Device *device, Error *error) {
+  return watch_wait(device, error) ? enter(device, error) : NULL;
+}
+
+static OpenClDevice *enter_to_queue(Device *device, Error *error) {
+  return watch_make_room(device, 0, error) ? enter(device, error) : NULL;
+}
+
+static void drop_marker(OpenClDevice *cl) {
+  if (cl->marker) cl->call->event_release(cl->marker);
+  cl->marker = NULL;
+}
+
+static bool opencl_ask_if_idle(Device *device, bool *is_idle, Error *error) {
+  OpenClDevice *cl = enter(device, error);
+  if (!cl) return false;
+  ClResult result = CL_SUCCESS, status = CL_COMPLETE;
+  if (!cl->marker) {
+    result = cl->call->mark(cl->queue, 0, NULL, &cl->marker);
+    if (!result) result = cl->call->flush(cl->queue);
+  }
+  if (!result)
+    result = cl->call->event_info(cl->marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                                  &status, NULL);
+  *is_idle = status <= CL_COMPLETE; /* a negative status is an error, which the next call reports */
+  if (*is_idle) drop_marker(cl);
+  return opencl_check(result, "wait for the OpenCL device", error);
+}
+
+static bool opencl_is_lost(Device *device) {
+  Error ignored;
+  return *device->watch.flag && !watch_wait(device, &ignored);
+}
+
 static void opencl_close(Device *device) {
   Error ignored;
-  OpenClDevice *cl = enter(device, &ignored);
+  OpenClDevice *cl = enter_to_wait(device, &ignored);
   if (cl && cl->queue) {
     cl->call->finish(cl->queue);
     cl->call->queue_release(cl->queue);
@@ -43,7 +86,7 @@ static void opencl_close(Device *device) {
 }
 
 static bool opencl_synchronize(Device *device, Error *error) {
-  OpenClDevice *cl = enter(device, error);
+  OpenClDevice *cl = enter_to_wait(device, error);
   if (!cl) return false;
   cl->queued = 0;
   return opencl_check(cl->call->finish(cl->queue), "wait for the OpenCL device", error);
@@ -57,7 +100,7 @@ static bool submit(OpenClDevice *cl, ClResult result, const char *action, Error 
 }
 
 static DeviceMemory *opencl_allocate(Device *device, size_t size, Error *error) {
-  OpenClDevice *cl = enter(device, error);
+  OpenClDevice *cl = enter_to_queue(device, error);
   if (!cl) return NULL;
   ClResult result = CL_SUCCESS;
   ClBuffer buffer = cl->call->buffer_create(cl->context, CL_MEM_READ_WRITE, size, NULL, &result);
@@ -88,7 +131,7 @@ static void opencl_free(Device *device, DeviceMemory *memory, size_t size) {
 
 static bool opencl_upload(Device *device, DeviceMemory *to, size_t offset, const void *from,
                           size_t size, Error *error) {
-  OpenClDevice *cl = enter(device, error);
+  OpenClDevice *cl = enter_to_wait(device, error);
   if (!cl || size == 0) return cl != NULL;
   ClResult result =
       cl->call->upload(cl->queue, (ClBuffer)to, CL_TRUE, offset, size, from, 0, NULL, NULL);
@@ -97,7 +140,7 @@ static bool opencl_upload(Device *device, DeviceMemory *to, size_t offset, const
 
 static bool opencl_download(Device *device, void *to, DeviceMemory *from, size_t offset,
                             size_t size, Error *error) {
-  OpenClDevice *cl = enter(device, error);
+  OpenClDevice *cl = enter_to_wait(device, error);
   if (!cl || size == 0) return cl != NULL;
   cl->queued = 0;
   ClResult result =
@@ -107,7 +150,7 @@ static bool opencl_download(Device *device, void *to, DeviceMemory *from, size_t
 
 static bool opencl_copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
                         size_t from_offset, size_t size, Error *error) {
-  OpenClDevice *cl = enter(device, error);
+  OpenClDevice *cl = enter_to_queue(device, error);
   if (!cl || size == 0) return cl != NULL;
   ClResult result = cl->call->copy(cl->queue, (ClBuffer)from, (ClBuffer)to, from_offset, to_offset,
                                    size, 0, NULL, NULL);
@@ -130,9 +173,16 @@ static DeviceKernel *build(const OpenClDevice *cl, ClProgram program, const Kern
   bool can_round = cl->facts.single_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   const char *options =
       can_round ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
+  DeviceKernel *kernel = calloc(1, sizeof *kernel);
+  if (!kernel) return error_no_memory(error), NULL;
   ClResult result = cl->call->build(program, 1, &cl->id, options, NULL, NULL);
-  ClKernel kernel = result ? NULL : cl->call->kernel_create(program, source->entry, &result);
-  if (opencl_check(result, "build an OpenCL kernel", error)) return (DeviceKernel *)kernel;
+  if (!result) kernel->handle = cl->call->kernel_create(program, source->entry, &result);
+  if (!result)
+    result = cl->call->kernel_info(kernel->handle, cl->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                   sizeof kernel->block_limit, &kernel->block_limit, NULL);
+  if (opencl_check(result, "build an OpenCL kernel", error)) return kernel;
+  if (kernel->handle) cl->call->kernel_release(kernel->handle);
+  free(kernel);
   if (result == CL_BUILD_PROGRAM_FAILURE) add_build_log(cl, program, error);
   return NULL;
 }
@@ -185,14 +235,24 @@ static DeviceKernel *opencl_load(Device *device, const KernelSource *source, boo
 static void opencl_unload(Device *device, DeviceKernel *kernel) {
   Error ignored;
   const OpenClDevice *cl = enter(device, &ignored);
-  if (!cl) return;
-  opencl_synchronize(device, &ignored);
-  cl->call->kernel_release((ClKernel)kernel);
+  if (cl) {
+    opencl_synchronize(device, &ignored);
+    cl->call->kernel_release(kernel->handle);
+  }
+  free(kernel);
+}
+
+static uint32_t at_most(uint64_t number, uint32_t limit) {
+  return number < limit ? (uint32_t)number : limit;
+}
+
+static uint32_t opencl_block_limit(const DeviceKernel *kernel) {
+  return at_most(kernel->block_limit, MAX_BLOCK_THREADS);
 }
 
 static bool opencl_launch(Device *device, DeviceKernel *kernel, const Launch *launch,
                           Error *error) {
-  OpenClDevice *cl = enter(device, error);
+  OpenClDevice *cl = enter_to_queue(device, error);
   if (!cl) return false;
   size_t global[3], local[3];
   for (int axis = 0; axis < 3; axis++) {
@@ -203,15 +263,16 @@ static bool opencl_launch(Device *device, DeviceKernel *kernel, const Launch *la
   ClResult result = CL_SUCCESS;
   uint32_t count = (uint32_t)launch->buffer_count;
   for (uint32_t i = 0; !result && i < count; i++) {
-    result = cl->call->set_argument((ClKernel)kernel, i, sizeof(void *), &launch->buffers[i]);
+    result = cl->call->set_argument(kernel->handle, i, sizeof(void *), &launch->buffers[i]);
   }
   if (!result && launch->parameters_size > 0) {
-    result = cl->call->set_argument((ClKernel)kernel, count, launch->parameters_size,
-                                    launch->parameters);
+    result =
+        cl->call->set_argument(kernel->handle, count, launch->parameters_size, launch->parameters);
   }
   if (!result) {
-    result = cl->call->launch(cl->queue, (ClKernel)kernel, 3, NULL, global, local, 0, NULL, NULL);
+    result = cl->call->launch(cl->queue, kernel->handle, 3, NULL, global, local, 0, NULL, NULL);
   }
+  device->watch.is_busy |= launch->polls;
   return submit(cl, result, "launch an OpenCL kernel", error);
 }
 
@@ -226,6 +287,9 @@ static const DeviceFunctions FUNCTIONS = {
     .unload = opencl_unload,
     .launch = opencl_launch,
     .synchronize = opencl_synchronize,
+    .is_lost = opencl_is_lost,
+    .ask_if_idle = opencl_ask_if_idle,
+    .block_limit = opencl_block_limit,
 };
 
 static int opencl_count(Error *error) {
@@ -251,17 +315,16 @@ static int opencl_preferred_index(void) {
   return 0;
 }
 
-static uint32_t at_most(uint64_t number, uint32_t limit) {
-  return number < limit ? (uint32_t)number : limit;
-}
-
+/* OpenCL 1.2 has no memory that a running kernel sees change, but a CPU runs in this process. */
 static Target target_of(const OpenClFacts *facts) {
   return (Target){.dialect = DIALECT_OPENCL,
                   .has_blocks = true,
+                  .can_stop = (facts->type & CL_DEVICE_TYPE_CPU) && facts->has_host_memory,
                   .has_f64 = facts->double_config != 0,
                   .has_atomics64 = facts->has_atomics64,
                   .max_block_threads = at_most(facts->max_work_group, MAX_BLOCK_THREADS),
                   .max_shared_bytes = at_most(facts->local_memory, 48 << 10),
+                  .max_private_bytes = facts->type & CL_DEVICE_TYPE_CPU ? MAX_CPU_PRIVATE_BYTES : 0,
                   .max_argument_bytes =
                       at_most(facts->max_parameter_bytes, 4096) - PARAMETER_ALIGNMENT,
                   .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX}};
@@ -290,6 +353,7 @@ static Device *opencl_open(int index, Error *error) {
   cl->device.target = target_of(&facts);
   cl->device.processors = (int)facts.compute_units;
   cl->facts = facts;
+  cl->device.watch.address = (intptr_t)&cl->device.watch.own_flag;
   snprintf(cl->identity, sizeof cl->identity, "%s; %s; %s; %s; options 1", facts.platform_version,
            facts.name, facts.version, facts.driver_version);
   return &cl->device;

@@ -160,6 +160,7 @@ bool opencl_examine(int index, OpenClFacts *facts, Error *error) {
   facts->compute_units = ask_number(&inquiry, CL_DEVICE_MAX_COMPUTE_UNITS);
   facts->single_config = ask_number(&inquiry, CL_DEVICE_SINGLE_FP_CONFIG);
   facts->double_config = ask_number(&inquiry, CL_DEVICE_DOUBLE_FP_CONFIG);
+  facts->has_host_memory = ask_number(&inquiry, CL_DEVICE_HOST_UNIFIED_MEMORY);
   facts->memory = ask_number(&inquiry, CL_DEVICE_GLOBAL_MEM_SIZE);
   facts->max_allocation = ask_number(&inquiry, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   facts->local_memory = ask_number(&inquiry, CL_DEVICE_LOCAL_MEM_SIZE);

@@ -22,7 +22,7 @@ bool opencl_check(ClResult result, const char *action, Error *error);
 typedef struct {
   char name[OPENCL_TEXT_SIZE], version[OPENCL_TEXT_SIZE], driver_version[OPENCL_TEXT_SIZE];
   char platform_name[OPENCL_TEXT_SIZE], platform_version[OPENCL_TEXT_SIZE];
-  uint64_t type, compute_units, single_config, double_config;
+  uint64_t type, compute_units, single_config, double_config, has_host_memory;
   uint64_t memory, max_allocation, local_memory, max_work_group, max_parameter_bytes;
   bool has_atomics64;
 } OpenClFacts;

@@ -1,0 +1,114 @@
+#include "binding/hooks.h"
+
+#include "binding/arguments.h"
+#include "binding/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REFUSAL "a hook cannot use arrays while a function is running"
+
+/* A count hook sees time pass at about a quarter of the interpreter's speed. */
+enum { INSTRUCTIONS_PER_TURN = WATCH_TURN_NANOSECONDS / 40 };
+
+/* Of the hook's error, in the registry. The entry always exists, so storing needs no memory. */
+static const char ERROR_KEY = 0;
+
+_Thread_local Hooks hooks;
+
+static lua_State *main_thread_of(lua_State *L) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  lua_State *main_thread = lua_tothread(L, -1);
+  lua_pop(L, 1);
+  return main_thread;
+}
+
+bool hooks_are_running(lua_State *L) {
+  return hooks.in_hook && hooks.in_hook == main_thread_of(L);
+}
+
+void hooks_refuse_entry(lua_State *L) {
+  if (hooks_are_running(L)) raise_error(L, REFUSAL);
+}
+
+/* The call may have launched more since the hook raised. These waits stop that too. */
+void hooks_raise(lua_State *L) {
+  Error ignored;
+  for (Context *context = state_runtime(L)->contexts; context; context = context->next)
+    watch_wait(context->device, &ignored);
+  hooks.has_error = false;
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &ERROR_KEY);
+  lua_pushboolean(L, false);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &ERROR_KEY);
+  lua_error(L);
+  abort();
+}
+
+static int count_of(lua_State *L) {
+  return lua_gethookmask(L) & LUA_MASKCOUNT && lua_gethookcount(L) > 0 ? lua_gethookcount(L) : 1;
+}
+
+/* An empty loop lets Lua call the hook in its own way, for whatever events it has asked for. */
+static int run_instructions(lua_State *L) {
+  static const char LOOP[] = "for _ = 0, ... do end";
+  int count = count_of(L);
+  if (luaL_loadbufferx(L, LOOP, sizeof LOOP - 1, "=gpufunc", "t")) return 0;
+  lua_pushinteger(L, count < INSTRUCTIONS_PER_TURN ? count : INSTRUCTIONS_PER_TURN);
+  lua_call(L, 1, 0);
+  return 0;
+}
+
+/* A wait that has no caller is in a finalizer, where Lua calls no hook. */
+static int call_hook(lua_State *L) {
+  lua_Hook hook = lua_gethook(L);
+  lua_Debug record;
+  if (!hook || !(lua_gethookmask(L) & LUA_MASKCOUNT) || !lua_getstack(L, 0, &record) ||
+      lua_tointeger(L, 1) * INSTRUCTIONS_PER_TURN % count_of(L) >= INSTRUCTIONS_PER_TURN)
+    return 0;
+  record.event = LUA_HOOKCOUNT;
+  record.currentline = -1;
+  hook(L, &record);
+  return 0;
+}
+
+/* These errors come from the place where the hook was run, and not from its wish to stop. */
+static bool is_refusal(lua_State *L) {
+  const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
+  return strstr(message, REFUSAL) || strstr(message, "attempt to yield");
+}
+
+static bool hook_raises(lua_State *L, lua_CFunction run, int64_t turn) {
+  if (!lua_gethookmask(L) || lua_status(L) != LUA_OK || !lua_checkstack(L, 2)) return false;
+  /* Finalizers could not free arrays now, so they wait. */
+  bool collects = lua_gc(L, LUA_GCISRUNNING) == 1;
+  if (collects) lua_gc(L, LUA_GCSTOP);
+  lua_pushcfunction(L, run);
+  lua_pushinteger(L, turn);
+  bool raised = lua_pcall(L, 1, 0, 0) != LUA_OK, stops = raised && !is_refusal(L);
+  if (raised) lua_rawsetp(L, LUA_REGISTRYINDEX, &ERROR_KEY);
+  if (collects) lua_gc(L, LUA_GCRESTART);
+  return stops;
+}
+
+/* Ctrl-C sets the main thread's hook, even while a coroutine runs. */
+static bool wants_stop(void *main_thread, int64_t turn) {
+  Hooks before = hooks;
+  if (before.has_error) return true;
+  hooks = (Hooks){.in_hook = main_thread};
+  lua_State *caller = before.caller;
+  bool stops = (caller && caller != main_thread && hook_raises(caller, run_instructions, turn)) ||
+               hook_raises(main_thread, caller ? run_instructions : call_hook, turn);
+  hooks = before;
+  hooks.has_error = stops && caller;
+  return stops;
+}
+
+static bool has_stopped(void) {
+  return hooks.has_error;
+}
+
+Watcher hooks_open(lua_State *L) {
+  lua_pushboolean(L, false);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &ERROR_KEY);
+  return (Watcher){wants_stop, has_stopped, main_thread_of(L)};
+}

@@ -1,0 +1,45 @@
+/* Runs a Lua state's hooks while its thread waits for a long kernel. A hook that raises stops the
+ * kernel, and its error is raised once the runtime has returned. Ctrl-C works the same way, since
+ * the standalone interpreter answers it by setting a hook.
+ *
+ * The runtime is in the middle of a call meanwhile, so a hook may not enter it. */
+#ifndef GPUFUNC_BINDING_HOOKS_H
+#define GPUFUNC_BINDING_HOOKS_H
+
+#include "binding/lua_api.h"
+#include "device/watch.h"
+
+/* What this thread of the process is doing. */
+typedef struct {
+  lua_State *caller;  /* the Lua thread that has called the runtime, if any */
+  lua_State *in_hook; /* the main thread of the state whose hook is running, if any */
+  bool has_error;     /* a hook has raised during the caller's call */
+} Hooks;
+
+extern _Thread_local Hooks hooks;
+
+Watcher hooks_open(lua_State *L);
+
+/* Whether this code was called by a hook of the same state, during a wait. */
+bool hooks_are_running(lua_State *L);
+
+/* Raises if so. The hook then ends, and the kernel goes on. */
+void hooks_refuse_entry(lua_State *L);
+
+_Noreturn void hooks_raise(lua_State *L);
+
+/* A call of the runtime goes between these two. The second returns `ok`, unless it raises. */
+static inline Hooks *hooks_enter(lua_State *L) {
+  Hooks *own = &hooks;
+  if (own->in_hook) hooks_refuse_entry(L);
+  own->caller = L;
+  return own;
+}
+
+static inline bool hooks_leave(Hooks *own, lua_State *L, bool ok) {
+  own->caller = NULL;
+  if (own->has_error) hooks_raise(L);
+  return ok;
+}
+
+#endif

@@ -1,0 +1,123 @@
+#include "codegen/polls.h"
+
+#include "compiler/passes/passes.h"
+
+/* In additions. A loop that costs less in all never polls. */
+enum { SHORT_LOOP = FULL_FUEL / 4, CLAMPED_STRETCH = FULL_FUEL / 4 };
+
+/* In additions, but for the last: counting is about 1% of the first, and the others bound the time
+ * to compile. */
+enum { UNROLLED_STRETCH = 192, LARGEST_UNROLLED = 1024, MOST_UNROLLED_TRIPS = 16 };
+
+static void copy_with_polls(Program *program, void *context) {
+  const Program *original = context;
+  Arena *arena = &program->arena;
+  program->id = original->id | POLLING_ID;
+  program->ir = ir_copy(arena, &original->ir);
+  program->math = original->math;
+  VEC_COPY(arena, program->inputs, original->inputs);
+  VEC_COPY(arena, program->params, original->params);
+  VEC_COPY(arena, program->arrays, original->arrays);
+  VEC_COPY(arena, program->outputs, original->outputs);
+  for (int i = 0; i < POLL_PARAMS; i++) VEC_PUSH(arena, program->params, TYPE_I64);
+  VEC_EACH (failure, original->failures)
+    VEC_PUSH(arena, program->failures, arena_format(arena, "%s", *failure));
+  VEC_PUSH(arena, program->failures, "the function was interrupted");
+}
+
+Program *program_with_polls(const Program *program, Error *error) {
+  return program_build(copy_with_polls, (void *)program, error);
+}
+
+static bool is_defined_in(const IrFunction *ir, const LoopTrips *loop, IrRef ref) {
+  VEC_EACH (number, loop->blocks) {
+    VEC_EACH (param, ir->blocks.items[*number].params)
+      if (*param == ref) return true;
+    VEC_EACH (made, ir->blocks.items[*number].code)
+      if (*made == ref) return true;
+  }
+  return false;
+}
+
+/* A stretch is paid for before it runs, so the loop must not be likely to leave early. */
+static bool leaves_only_at_end(const Polls *polls, const Loop *loop) {
+  const IrBlock *blocks = polls->program->ir.blocks.items;
+  const LoopTrips *own = &polls->trips.by_header[loop->header];
+  VEC_EACH (number, own->blocks) {
+    const IrExit *exit = &blocks[*number].exit;
+    for (int i = 0; *number != own->tester && i < ir_target_count(exit); i++)
+      if (polls->trips.loops.innermost[exit->targets[i]] != loop &&
+          blocks[exit->targets[i]].exit.kind != EXIT_FAIL)
+        return false;
+  }
+  return true;
+}
+
+/* This is the form of a numeric for with a step of 1 or -1. */
+static bool can_clamp(const Polls *polls, const Loop *loop) {
+  const IrFunction *ir = &polls->program->ir;
+  const LoopTrips *own = &polls->trips.by_header[loop->header];
+  if (own->step != 1 && own->step != -1) return false;
+  const IrExit *exit = &ir->blocks.items[own->tester].exit;
+  const IrExit *latch = &ir->blocks.items[exit->targets[0]].exit;
+  const IrValue *test = ir_at(ir, exit->condition);
+  return test->op == IR_LT && test->args[own->step < 0] == own->counter &&
+         ir_is_integer(ir_at(ir, own->counter)->type) && latch->kind == EXIT_JUMP &&
+         latch->targets[0] == loop->header && !is_defined_in(ir, own, test->args[own->step > 0]) &&
+         leaves_only_at_end(polls, loop);
+}
+
+static uint32_t add_cost(uint32_t cost, double more) {
+  return cost + more < FULL_FUEL ? cost + (uint32_t)more : FULL_FUEL;
+}
+
+static void plan_loop(Polls *polls, const Loop *loop) {
+  const LoopTrips *own = &polls->trips.by_header[loop->header];
+  PollPlan *plan = &polls->by_header[loop->header];
+  PollPlan *around = &polls->by_header[loop->outer ? loop->outer->header : 0];
+  double work = bound_if_constant(own->work);
+  plan->cost = add_cost(plan->cost, own->cost);
+  plan->trips = 1;
+  around->cost = add_cost(around->cost, work <= SHORT_LOOP ? work : plan->cost);
+  if (work <= SHORT_LOOP) {
+    plan->form = POLL_NEVER;
+  } else if (own->has_inner) {
+    plan->form = POLL_EACH_TRIP;
+  } else if (can_clamp(polls, loop)) {
+    plan->form = POLL_CLAMPED;
+    plan->trips += CLAMPED_STRETCH / plan->cost;
+  } else {
+    plan->form = POLL_UNROLLED;
+    while (plan->trips < MOST_UNROLLED_TRIPS && plan->trips * own->least_cost < UNROLLED_STRETCH &&
+           2 * plan->trips * plan->cost <= LARGEST_UNROLLED)
+      plan->trips *= 2;
+  }
+}
+
+static uint32_t word_of(const Program *program, uint32_t poll_param) {
+  return program->params.count - POLL_PARAMS + poll_param;
+}
+
+const Polls *polls_open(Text *out, const Program *program) {
+  if (!program_polls(program)) return NULL;
+  const IrFunction *ir = &program->ir;
+  Polls *polls = ARENA_NEW(out->arena, Polls, 1);
+  *polls = (Polls){program, trips_find(out->arena, ir),
+                   ARENA_NEW(out->arena, PollPlan, ir->blocks.count)};
+  for (uint32_t block = 0; block < ir->blocks.count; block++)
+    if (!polls->trips.loops.innermost[block])
+      polls->by_header->cost =
+          add_cost(polls->by_header->cost, block_cost(ir, &ir->blocks.items[block]));
+  VEC_EACH (loop, polls->trips.loops.all) plan_loop(polls, *loop);
+  text_line(out, "gf_fuel(w[%u], %d);", word_of(program, POLL_FUEL), FULL_FUEL);
+  return polls;
+}
+
+void print_poll(Text *out, const Program *program, const char *cost, const char *stop) {
+  text_line(out, "if (gf_must_stop(%s, %d, w[%u])) %s", cost, FULL_FUEL,
+            word_of(program, POLL_ADDRESS), stop);
+}
+
+void print_poll_or_fail(Text *out, const Program *program, const char *cost) {
+  print_poll(out, program, cost, arena_format(out->arena, "return %u;", program->failures.count));
+}

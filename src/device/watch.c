@@ -1,0 +1,58 @@
+#include "device/watch.h"
+
+#include "device/device.h"
+#include "device/host.h"
+
+#include <sched.h>
+#include <time.h>
+
+/* Drivers queue about a thousand commands, and copy up to 64 KiB into the queue without waiting. */
+enum { COMMAND_BYTES = 256, MOST_QUEUED_BYTES = 64 << 10 };
+
+/* In nanoseconds. After the first, a nap is a negligible part of the wait. */
+enum { SPINNING_TIME = 10000000, NAP = 50000 };
+
+bool watch_take_turn(Watch *watch) {
+  int64_t now = host_nanoseconds();
+  if (*watch->flag || now < watch->next_turn_time) return *watch->flag;
+  if (watch->next_turn_time && watch->watcher.wants_stop(watch->watcher.owner, ++watch->turn)) {
+    watch->stops++;
+    *watch->flag = 1;
+  }
+  watch->next_turn_time = host_nanoseconds() + WATCH_TURN_NANOSECONDS;
+  return *watch->flag;
+}
+
+void watch_reset(Watch *watch) {
+  if (*watch->flag) *watch->flag = 0;
+  watch->is_busy = false;
+  watch->queued = 0;
+  watch->turn = watch->next_turn_time = 0;
+}
+
+bool watch_wait(Device *device, Error *error) {
+  Watch *watch = &device->watch;
+  if (!watch->is_busy) return true;
+  for (int64_t start = host_nanoseconds();;) {
+    bool is_idle = false;
+    if (!device->functions->ask_if_idle(device, &is_idle, error)) return false;
+    if (is_idle) break;
+    if (watch_take_turn(watch) && !device->target.can_stop)
+      return error_set(error,
+                       "a function was interrupted, but %s cannot stop it, and is still busy",
+                       device->about.name);
+    if (host_nanoseconds() - start < SPINNING_TIME)
+      sched_yield();
+    else
+      nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
+  }
+  watch_reset(watch);
+  return true;
+}
+
+bool watch_make_room(Device *device, size_t size, Error *error) {
+  Watch *watch = &device->watch;
+  if (!watch->is_busy) return true;
+  watch->queued += COMMAND_BYTES + size;
+  return (watch->queued <= MOST_QUEUED_BYTES && !*watch->flag) || watch_wait(device, error);
+}

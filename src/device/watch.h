@@ -1,0 +1,49 @@
+/* How a kernel that may run for long is stopped. Such a kernel polls a flag. While the host's
+ * thread waits for it, that thread asks its owner at intervals whether to raise the flag. */
+#ifndef GPUFUNC_DEVICE_WATCH_H
+#define GPUFUNC_DEVICE_WATCH_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct Device Device;
+
+enum { WATCH_TURN_NANOSECONDS = 10000000 };
+
+typedef struct {
+  /* `turn` counts the calls during one wait, from 1. It must not use any device. */
+  bool (*wants_stop)(void *owner, int64_t turn);
+  /* Whether it has wanted a stop during the current call, which will then raise its own error. */
+  bool (*has_stopped)(void);
+  void *owner;
+} Watcher;
+
+typedef struct Watch Watch;
+struct Watch {
+  bool (*poll)(Watch *watch); /* what a kernel on the CPU calls, from any thread */
+  int64_t address;            /* what kernels are given: of this on the CPU, else of the flag */
+  _Atomic uint32_t *flag;     /* `own_flag`, unless the device needs special memory */
+  _Atomic uint32_t own_flag;
+  Watcher watcher;
+  int64_t turn, next_turn_time;
+  uint64_t stops; /* how often the flag has been raised */
+  bool is_busy;   /* a kernel that polls may still be running */
+  size_t queued;  /* the bytes of commands behind it */
+};
+
+/* Asks the watcher if a turn is due, and returns whether the flag is up. For the host's thread. */
+bool watch_take_turn(Watch *watch);
+
+/* Lowers the flag, once nothing is running. */
+void watch_reset(Watch *watch);
+
+/* A driver's own waits cannot be interrupted, so a call that may block comes after this one. It
+ * fails if the watcher has given up on a kernel that cannot be stopped. */
+bool watch_wait(Device *device, Error *error);
+
+/* Comes before a command is queued with `size` bytes of data, since a full queue blocks too. */
+bool watch_make_room(Device *device, size_t size, Error *error);
+
+#endif

@@ -102,11 +102,13 @@ function definitions.logcosh(x)
 end
 
 -- Near 0 the difference cancels, so it is taken inside Lambert's continued fraction for tanh,
--- x / (1 + u / (3 + u / (5 + ... u / 19))) with u = x^2, here multiplied out.
+-- x / (1 + u / (3 + u / (5 + ... u / 19))) with u = x^2, here multiplied out. The coefficients
+-- are scaled to at most 1, since larger addends would make the function compute in f64.
 function definitions.tanhshrink(x)
   local u = 1.0 * x * x
-  local numerator = 218243025 + u * (16081065 + u * (289575 + u * (1430 + u)))
-  local denominator = 654729075 + u * (310134825 + u * (18918900 + u * (315315 + u * (1485 + u))))
+  local D <const> = 654729075
+  local numerator = 218243025 / D + u * (16081065 / D + u * (289575 / D + u * (1430 / D + u * (1 / D))))
+  local denominator = 1 + u * (310134825 / D + u * (18918900 / D + u * (315315 / D + u * (1485 / D + u * (1 / D)))))
   local near, far = x * u * (numerator / denominator), x - tanh(x)
   return abs(x) >= 1 and far or near
 end

@@ -3,7 +3,6 @@
 #include "binding/adapt.h"
 #include "binding/array_value.h"
 #include "binding/dumps.h"
-#include "binding/function_value.h"
 #include "binding/libraries.h"
 
 #include <stdlib.h>
@@ -75,6 +74,10 @@ HostKind guard_kind_of(lua_State *L, int index) {
   }
 }
 
+DType guard_precision_of(const RuntimeFunction *function) {
+  return function->width == TYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+}
+
 static bool is_expected_string(lua_State *L, const GuardStack *stack, const Guard *guard) {
   if (lua_topointer(L, -1) == guard->address) return true;
   lua_rawgeti(L, stack->constants, guard->expected.i);
@@ -111,6 +114,8 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   case EXPECT_STRING: return is_expected_string(L, stack, guard);
   case EXPECT_NATIVE: return lua_topointer(L, -1) == guard->address;
   case EXPECT_OBJECT: return guard_kind_of(L, -1) == expected;
+  case EXPECT_WRAPPED:
+    return function_test(L, -1) && guard_precision_of(function_test(L, -1)) == guard->dtype;
   case EXPECT_ARRAY: return is_expected_array(L, guard, words);
   case EXPECT_KNOWN_OBJECT:
     return lua_rawequal(L, -1, guard_object_index(stack, (uint32_t)expected));

@@ -4,7 +4,7 @@
 #ifndef GPUFUNC_BINDING_GUARD_H
 #define GPUFUNC_BINDING_GUARD_H
 
-#include "binding/lua_api.h"
+#include "binding/function_value.h"
 #include "compiler/host.h"
 
 typedef enum {
@@ -35,6 +35,7 @@ typedef enum {
   EXPECT_STRING,
   EXPECT_NATIVE,
   EXPECT_OBJECT, /* of this HostKind */
+  EXPECT_WRAPPED,
   EXPECT_ARRAY,
   EXPECT_KNOWN_OBJECT,
   EXPECT_VARIABLE,
@@ -69,6 +70,7 @@ static inline int guard_object_index(const GuardStack *stack, uint32_t handle) {
 
 void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard); /* pushes one value */
 HostKind guard_kind_of(lua_State *L, int index);
+DType guard_precision_of(const RuntimeFunction *function); /* as HostValue.dtype gives it */
 
 /* Starts with the stack ending at the cursor's value. `variables` receives their addresses. */
 bool guards_hold(lua_State *L, const GuardStack *stack, const Guards *guards, Scalar *words,

@@ -89,6 +89,11 @@ static HostValue expect_object(Recorder *r, Guard *guard, HostValue value) {
   guard->expectation = EXPECT_OBJECT;
   guard->expected.i = value.kind;
   if (value.kind == HOST_ARRAY) expect_array(r, guard, &value);
+  if (value.kind == HOST_WRAPPED) {
+    guard->expectation = EXPECT_WRAPPED;
+    value.dtype = guard_precision_of(function_test(r->L, -1));
+    guard->dtype = (uint8_t)value.dtype;
+  }
   if (value.kind == HOST_NATIVE) {
     guard->expectation = EXPECT_NATIVE;
     guard->address = lua_topointer(r->L, -1);

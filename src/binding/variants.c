@@ -161,7 +161,10 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
     work->words[WORD_STREAM].i = 0;
     uniforms_compute(&translation->uniforms, work->words, work->values);
   }
-  return !failed;
+  const Uniforms *uniforms = &translation->uniforms;
+  return !failed && (uniforms->signs.numbers.count == 0 ||
+                     signs_need_f64(&uniforms->signs, &uniforms->ir, work->values) ==
+                         uniforms->signs_needed_f64);
 }
 
 typedef struct {

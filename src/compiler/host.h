@@ -49,7 +49,7 @@ typedef struct {
    * and then its strides are the words from here on. */
   int word;
   Bytes bytes; /* a string, or a C function's name, such as "math.sin" */
-  DType dtype;
+  DType dtype; /* of an array; of a runtime function, DTYPE_F64 if that is its precision */
   int ndim;
   const int64_t *layout; /* those extents and strides, as they are now */
 } HostValue;

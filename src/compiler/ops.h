@@ -84,7 +84,7 @@ typedef enum {
   X(ATAN2,      "atan2",      2, LIBRARY, BY2(OVER_NORM(b), OVER_NORM(MINUS(a)))) \
   X(SINH,       "sinh",       1, LIBRARY, BY(OP(COSH, a))) \
   X(COSH,       "cosh",       1, LIBRARY, BY(OP(SINH, a))) \
-  X(TANH,       "tanh",       1, LIBRARY, BY(ONE_LESS_SQUARE(r))) \
+  X(TANH,       "tanh",       1, LIBRARY, BY(SECH_SQUARED(a))) \
   X(ASINH,      "asinh",      1, LIBRARY, BY(OVER(1, OP2(HYPOT, a, 1)))) \
   X(ACOSH,      "acosh",      1, LIBRARY, BY(OVER(1, TIMES(OP(SQRT, LESS(a, 1)), OP(SQRT, PLUS(a, 1)))))) \
   X(ATANH,      "atanh",      1, LIBRARY, BY(OVER(1, ONE_LESS_SQUARE(a)))) \

@@ -137,8 +137,8 @@ static IrRef simplify_cast(IrFunction *ir, DType dtype, IrRef a) {
 static IrRef simplify_conversion(IrFunction *ir, IrType type, IrRef a) {
   IrValue from = *ir_at(ir, a);
   if (from.type == type) return a;
-  bool widened =
-      from.op == IR_CONVERT && from.type == TYPE_I64 && ir_at(ir, from.args[0])->type == TYPE_I32;
+  IrType narrower = from.type == TYPE_I64 ? TYPE_I32 : from.type == TYPE_F64 ? TYPE_F32 : TYPE_VOID;
+  bool widened = from.op == IR_CONVERT && ir_at(ir, from.args[0])->type == narrower;
   return widened ? ir_convert(ir, type, from.args[0]) : 0;
 }
 

@@ -4,6 +4,7 @@
 #define GPUFUNC_COMPILER_TRANSLATE_H
 
 #include "compiler/host.h"
+#include "compiler/precision/signs.h"
 #include "compiler/program.h"
 #include "compiler/stencil.h"
 
@@ -67,6 +68,8 @@ typedef struct {
   IrRefs params;
   Assumptions assumptions;
   VEC(ArraySource) arrays;
+  Signs signs;
+  bool signs_needed_f64; /* the translation is right only while they give this verdict */
 } Uniforms;
 
 /* Fills values[ref] for every value. Returns the first assumption that fails. */

@@ -12,7 +12,6 @@ const Assumption *uniforms_compute(const Uniforms *uniforms, const Scalar *words
       values[ref] = value->imm;
     } else if (value->op == IR_PARAM) {
       values[ref] = words[value->imm.i];
-      if (value->type == TYPE_F32) values[ref].f = (float)values[ref].f;
     } else {
       Scalar args[] = {values[value->args[0]], values[value->args[1]], values[value->args[2]]};
       values[ref] = ir_fold(ir, value, args);
@@ -33,6 +32,7 @@ Translation translation_copy(Arena *arena, const Translation *translation) {
   uniforms->ir = ir_copy(arena, &uniforms->ir);
   VEC_COPY(arena, uniforms->params, uniforms->params);
   VEC_COPY(arena, uniforms->assumptions, uniforms->assumptions);
+  VEC_COPY(arena, uniforms->signs.numbers, uniforms->signs.numbers);
   VEC_COPY(arena, uniforms->arrays, uniforms->arrays);
   VEC_EACH (array, uniforms->arrays) VEC_COPY(arena, array->entries, array->entries);
   VEC_COPY(arena, copy.inputs, copy.inputs);

@@ -87,8 +87,7 @@ local function log_modulus(x, y)
   if a > 0.625 and a < 1.5 then return 0.5 * log1p((a - 1) * (a + 1) + b * b) end
   local scale = safe_scale(a, b)
   local result = log(hypot(a * (scale * scale), b * (scale * scale)))
-  if scale == 1 then return result end
-  return result - 2 * log(scale)
+  return result + (scale == 1 and 0.0 or scale < 1 and 2 * LN2 or -60 * LN2)
 end
 
 local function logarithm(x, y) return log_modulus(x, y), atan2(y, x) end

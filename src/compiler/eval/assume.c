@@ -4,7 +4,6 @@
 
 IrRef word_value(Evaluator *ev, int word, IrType type, Known known) {
   while (ev->words.count <= (uint32_t)word) VEC_PUSH(ev->arena, ev->words, (Known){.now.i = 0});
-  if (type == TYPE_F32) known.now.f = (float)known.now.f;
   ev->words.items[word] = known;
   return ir_leaf(ev->ir, IR_PARAM, type, word);
 }

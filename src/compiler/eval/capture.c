@@ -54,7 +54,7 @@ Value capture(Evaluator *ev, HostValue host) {
   case HOST_NIL: return NIL;
   case HOST_BOOL: return value_of_bool(ev, host.number.i);
   case HOST_INTEGER: return value_integer(capture_number(ev, TYPE_I64, host));
-  case HOST_FLOAT: return value_float(capture_number(ev, ev->width, host));
+  case HOST_FLOAT: return value_float(capture_number(ev, TYPE_F64, host));
   case HOST_STRING: return value_named(V_STRING, string_intern(ev, host.bytes));
   case HOST_TABLE: return capture_object(ev, V_TABLE, host);
   case HOST_CLOSURE: return capture_object(ev, V_CLOSURE, host);

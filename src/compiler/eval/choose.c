@@ -80,7 +80,7 @@ static IrRef load_from_table(Evaluator *ev, IrRef position, IrRef *entries, uint
   IrType type = ir_at(ir, entries[0])->type, stored = type == TYPE_BOOL ? TYPE_I64 : type;
   IrRange range = type == TYPE_I64 ? bound_entries(ev, entries, count) : (IrRange){0, 1};
   for (uint32_t i = 0; i < count; i++) entries[i] = ir_convert(ir, stored, entries[i]);
-  DType dtype = stored == TYPE_F32 ? DTYPE_F32 : DTYPE_F64;
+  DType dtype = DTYPE_F64;
   if (stored == TYPE_I64)
     dtype = range.low >= INT32_MIN && range.high <= INT32_MAX ? DTYPE_I32 : DTYPE_I64;
   uint32_t slot = table_slot(ev, dtype);

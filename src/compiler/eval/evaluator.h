@@ -51,7 +51,8 @@ struct Evaluator {
   const Request *request;
   Plan *plan;
   IrFunction *ir;
-  IrType width;
+  IrType width;   /* of the call, as its arrays or its options give it: see precision/precision.h */
+  bool needs_f64; /* whatever the width */
 
   State state; /* the current path, with ir->current */
   bool alive;

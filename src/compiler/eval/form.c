@@ -71,7 +71,7 @@ static void add_parts(Evaluator *ev, FormCase *known, Value value) {
 static void mix_numbers(Evaluator *ev, FormCase *known) {
   Value before = known->sample;
   known->sample.kind = V_MIXED;
-  known->sample.is_whole = before.kind == V_INTEGER;
+  known->sample.is_whole = known->sample.is_integral = before.kind == V_INTEGER;
   known->sample.parts[0] = ir_bool(ev->ir, before.kind == V_INTEGER);
   if (before.kind != V_INTEGER) return;
   if (known->varies)
@@ -98,6 +98,7 @@ static bool add_alternative(Evaluator *ev, Form *form, Value value) {
   if (value_is(value, NUMBERS)) {
     if (value.kind != known->sample.kind && known->sample.kind != V_MIXED) mix_numbers(ev, known);
     known->sample.is_whole &= value.kind == V_INTEGER || value.is_whole;
+    known->sample.is_integral &= number_is_integral(value);
   }
   if (value.kind == V_TEXT && value.id != known->sample.id)
     known->sample.id = value_of_text(ev, "<text>").id;
@@ -128,12 +129,12 @@ uint32_t form_width(const Form *form) {
   return width;
 }
 
-void form_types(const Evaluator *ev, const Form *form, IrType *types) {
-  const IrType part_types[PART_COUNT] = {TYPE_BOOL, TYPE_I64, ev->width};
+void form_types(const Form *form, IrType *types) {
+  static const IrType PART_TYPES[PART_COUNT] = {TYPE_BOOL, TYPE_I64, TYPE_F64};
   for (uint32_t i = 0; i < guard_count(form); i++) *types++ = TYPE_BOOL;
   VEC_EACH (known, *form)
     for (int part = 0; part < PART_COUNT; part++)
-      if (known->varies >> part & 1) *types++ = part_types[part];
+      if (known->varies >> part & 1) *types++ = PART_TYPES[part];
 }
 
 void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs) {

@@ -85,7 +85,7 @@ bool key_of(Evaluator *ev, Value constant, Key *key) {
 
 Value key_value(Evaluator *ev, Key key) {
   if (key.kind == KEY_INTEGER) return value_of_int(ev, key.bits);
-  if (key.kind == KEY_FLOAT) return value_float(ir_const(ev->ir, ev->width, (Scalar){key.bits}));
+  if (key.kind == KEY_FLOAT) return value_float(ir_const(ev->ir, TYPE_F64, (Scalar){key.bits}));
   Value value = value_named((ValueKind)(key.bits >> 32), (uint32_t)key.bits);
   if (value.kind == V_ARRAY) value.parts[INTEGER_PART] = ir_int(ev->ir, 0);
   return value.kind == V_BOOL ? value_of_bool(ev, value.id) : value;

@@ -8,6 +8,7 @@
 #include "compiler/eval/tables/table.h"
 #include "compiler/passes/graph.h"
 #include "compiler/passes/passes.h"
+#include "compiler/precision/precision.h"
 
 #include <string.h>
 
@@ -70,15 +71,34 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
                     MAX_LOCAL_BYTES >> 10);
 }
 
+/* Lowers the code to f32, unless it shows a sign with the numbers that this call has. */
+static void choose_precision(Evaluator *ev, uint32_t entry, Uniforms *uniforms) {
+  IrRefs *tables = ARENA_NEW(ev->arena, IrRefs, ev->arrays.count);
+  for (uint32_t i = 0; i < ev->arrays.count; i++) tables[i] = ev->arrays.items[i].source.entries;
+  bool is_forced = ev->request->width == TYPE_F32;
+  Flow flow = flow_of(ev->ir, entry, tables, ev->arrays.count, is_forced);
+  if (!is_forced) uniforms->signs = find_signs(&flow);
+  Roles violated = uniforms->signs.certain;
+  VEC_EACH (number, uniforms->signs.numbers)
+    violated |= roles_violated(number->roles, ir_at(ev->ir, number->value)->type,
+                               known_now(ev, number->value).now);
+  uniforms->signs_needed_f64 = roles_need_f64(violated);
+  if (uniforms->signs_needed_f64) return;
+  lower_to_f32(&flow);
+  ir_clean_up(ev->ir, entry);
+}
+
 /* Keeps the values that are needed, and renumbers the references to them. */
-static Uniforms gather_uniforms(Evaluator *ev, const Compact *code) {
-  Uniforms uniforms = {.params = code->params, .assumptions = ev->bounds};
+static Uniforms gather_uniforms(Evaluator *ev, const Compact *code, Uniforms uniforms) {
+  uniforms.params = code->params;
+  uniforms.assumptions = ev->bounds;
   VEC_EACH (pin, ev->pins) VEC_PUSH(ev->arena, uniforms.assumptions, *pin);
   VEC_EACH (slot, code->arrays)
     VEC_PUSH(ev->arena, uniforms.arrays, ev->arrays.items[*slot].source);
   VEC(IrRef *) uses = {0};
   VEC_EACH (ref, uniforms.params) VEC_PUSH(ev->arena, uses, ref);
   VEC_EACH (assumption, uniforms.assumptions) VEC_PUSH(ev->arena, uses, &assumption->value);
+  VEC_EACH (number, uniforms.signs.numbers) VEC_PUSH(ev->arena, uses, &number->value);
   VEC_EACH (array, uniforms.arrays)
     VEC_EACH (ref, array->entries) VEC_PUSH(ev->arena, uses, ref);
   IrRef *numbers = ARENA_NEW(ev->arena, IrRef, ev->ir->values.count);
@@ -129,12 +149,15 @@ static void run_attempt(void *context) {
   settle_width(ev);
   boxed_check_layouts(ev);
   if (!end.alive) raise_certain_failure(ev, entry);
+  ir_clean_up(ev->ir, entry);
+  if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
+  Uniforms uniforms = {0};
+  if (ev->width == TYPE_F32 && !ev->needs_f64) choose_precision(ev, entry, &uniforms);
   ir_optimise(ev->ir, entry, attempt->request->math);
   attempt->code = ir_compact(ev->ir, entry);
   check_local_memory(ev, &attempt->code.ir);
-  if (find_carried_cell(ev)) prove_elements_independent(ev, end, &attempt->code);
   Translation *translation = attempt->translation;
-  *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code),
+  *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code, uniforms),
                                .inputs = signature->inputs,
                                .targets = signature->targets,
                                .taps = signature->taps,
@@ -157,6 +180,10 @@ static void fill_program(Program *program, void *context) {
     VEC_PUSH(arena, program->params, ir_at(&uniforms->ir, *ref)->type);
   VEC_EACH (slot, code->arrays)
     VEC_PUSH(arena, program->arrays, attempt->ev->arrays.items[*slot].array);
+  VEC_EACH (value, code->ir.values) /* a table of f64 uniforms may have been lowered */
+    if (value->op == IR_ARRAY_LOAD && value->type == TYPE_F32 &&
+        program->arrays.items[value->imm.i].dtype == DTYPE_F64)
+      program->arrays.items[value->imm.i].dtype = DTYPE_F32;
   VEC_EACH (failure, code->failures)
     VEC_PUSH(arena, program->failures,
              arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes));

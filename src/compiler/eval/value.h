@@ -34,7 +34,8 @@ enum { INTEGER_PART = 1, FLOAT_PART = 2, PART_COUNT = 3 };
 
 typedef struct {
   uint8_t kind;
-  bool is_whole; /* a V_MIXED from floor or ceil: a float only if too large for an integer */
+  bool is_whole : 1;    /* a V_MIXED from floor or ceil: a float only if too large for an integer */
+  bool is_integral : 1; /* that, or a V_MIXED from integer arithmetic on those */
   uint16_t axis;
   uint32_t id;
   IrRef parts[PART_COUNT];
@@ -78,6 +79,16 @@ enum {
 
 static inline bool value_is(Value value, Kinds kinds) {
   return KIND(value.kind) & kinds;
+}
+
+/* Whether a number is an integer wherever floor and ceil have given integers. */
+static inline bool number_is_integral(Value number) {
+  return number.kind == V_INTEGER || number.is_integral;
+}
+
+static inline Value integral_if(bool condition, Value number) {
+  number.is_integral = condition && number.kind == V_MIXED;
+  return number;
 }
 
 static inline Value value_named(ValueKind kind, uint32_t id) {
@@ -148,7 +159,7 @@ typedef VEC(FormCase) Form;
 
 bool form_add(Evaluator *ev, Form *form, Value value); /* tells whether the form grew */
 uint32_t form_width(const Form *form);
-void form_types(const Evaluator *ev, const Form *form, IrType *types);
+void form_types(const Form *form, IrType *types);
 void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs); /* 0 if any will do */
 Value form_join(Evaluator *ev, const Form *form, const IrRef *refs);
 

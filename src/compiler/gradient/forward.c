@@ -96,13 +96,13 @@ static void follow_choice(Forward *f, IrRef ref) {
 
 static void follow_partials(Forward *f, IrRef ref) {
   IrValue value = *ir_at(f->ir, ref);
-  for (int i = 0; ir_is_float(value.type) && i < partial_count(value.op); i++) {
-    IrRef partial = 0;
+  unsigned active = 0;
+  for (int i = 0; ir_is_float(value.type) && i < partial_count(value.op); i++)
+    VEC_EACH (lane, f->lanes) active |= (tangent_of(f, lane, value.args[i]).value != 0) << i;
+  Partials partials = emit_partials(f->ir, ref, active);
+  VEC_EACH (partial, partials) {
     VEC_EACH (lane, f->lanes) {
-      Term tangent = tangent_of(f, lane, value.args[i]);
-      if (!tangent.value) continue;
-      if (!partial) partial = emit_partial(f->ir, ref, i);
-      tangent = term_times(f->ir, tangent, partial);
+      Term tangent = term_times(f->ir, tangent_of(f, lane, partial->from), partial->factor);
       set_tangent(f, lane, ref, term_plus(f->ir, tangent_of(f, lane, ref), tangent));
     }
   }

@@ -16,6 +16,17 @@ IrRef emit_partial(IrFunction *ir, IrRef ref, int argument);
 /* A choice is its last argument, or else the one before if the condition holds. */
 IrRef emit_choice_condition(IrFunction *ir, IrRef ref);
 
+/* ---- tails.c ---- */
+
+typedef struct {
+  IrRef from, factor;
+} Partial;
+
+typedef VEC(Partial) Partials;
+
+/* Those in the arguments whose bits are set, or else in values that they are computed from. */
+Partials emit_partials(IrFunction *ir, IrRef ref, unsigned arguments);
+
 /* ---- term.c: a sum over chains, which may be empty ---- */
 
 typedef struct {

@@ -111,9 +111,10 @@ static void link_value(Reverse *r, IrRef ref) {
     add_link(r, ref, value.args[last - 1], condition, true);
     add_link(r, ref, value.args[last], ir_unary(ir, IR_NOT, condition), true);
   }
-  for (int i = 0; i < partial_count(value.op); i++)
-    if (is_active(r, value.args[i]))
-      add_link(r, ref, value.args[i], emit_partial(ir, ref, i), false);
+  unsigned active = 0;
+  for (int i = 0; i < partial_count(value.op); i++) active |= is_active(r, value.args[i]) << i;
+  Partials partials = emit_partials(ir, ref, active);
+  VEC_EACH (partial, partials) add_link(r, ref, partial->from, partial->factor, false);
 }
 
 static void link_block(Reverse *r, uint32_t id) {

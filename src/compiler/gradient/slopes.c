@@ -64,11 +64,20 @@ static IrRef sign(IrFunction *ir, IrType type, IrRef x) {
 /* The one that left the remainder r: a / b may round past it. */
 #define QUOTIENT OP(RINT, OVER(LESS(a, r), b))
 #define OVER_NORM(x) over_norm(ir, x, a, b)
+#define SECH_SQUARED(x) sech_squared(ir, type, x)
 #define POWER_RULE power_rule(ir, type, a, b)
 
 static IrRef over_norm(IrFunction *ir, IrRef x, IrRef a, IrRef b) {
   IrRef length = ir_binary(ir, IR_HYPOT, a, b);
   return ir_binary(ir, IR_DIV, ir_binary(ir, IR_DIV, x, length), length);
+}
+
+/* 1 - tanh^2 would cancel in the tails. The choice stands for -|x|, and unlike abs it has a slope
+ * at 0, which higher derivatives need. */
+static IrRef sech_squared(IrFunction *ir, IrType type, IrRef x) {
+  IrRef decay = OP(EXP, TIMES(2, ir_select(ir, OP2(LT, x, 0), x, MINUS(x))));
+  IrRef sum = PLUS(1, decay);
+  return OVER(TIMES(4, decay), SQUARE(sum));
 }
 
 /* x^0 is flat at 0 too. */

@@ -8,15 +8,23 @@ typedef struct {
   uint32_t block, uses;
 } Product;
 
+typedef struct {
+  Product *products;
+  bool includes_f64;
+} Contraction;
+
 static bool can_fuse(const IrFunction *ir, const Product *products, IrRef ref) {
   return ir_at(ir, ref)->op == IR_MUL && !ir_at(ir, ref)->uniform &&
          products[ref].block == ir->current && products[ref].uses == 1;
 }
 
 /* A product with other uses is left alone, so that they all see one value. */
-static void contract(IrFunction *ir, IrRef ref, void *products) {
+static void contract(IrFunction *ir, IrRef ref, void *context) {
+  const Contraction *contraction = context;
+  const Product *products = contraction->products;
   IrValue sum = *ir_at(ir, ref);
-  if ((sum.op != IR_ADD && sum.op != IR_SUB) || !ir_is_float(sum.type)) return;
+  if (sum.op != IR_ADD && sum.op != IR_SUB) return;
+  if (sum.type != TYPE_F32 && (sum.type != TYPE_F64 || !contraction->includes_f64)) return;
   if (sum.op == IR_ADD && sum.args[0] == sum.args[1]) { /* a product that a later sum can take */
     IrRef two = ir_float(ir, sum.type, 2);
     *ir_at(ir, ref) = (IrValue){.op = IR_MUL, .type = sum.type, .args = {sum.args[0], two}};
@@ -32,7 +40,7 @@ static void contract(IrFunction *ir, IrRef ref, void *products) {
       (IrValue){.op = IR_FMA, .type = sum.type, .args = {product.args[0], factor, addend}};
 }
 
-void pass_contract(IrFunction *ir, uint32_t entry) {
+void pass_contract(IrFunction *ir, uint32_t entry, bool includes_f64) {
   Graph graph = graph_of(ir, entry);
   Product *products = ARENA_NEW(ir->arena, Product, ir->values.count);
   VEC_EACH (id, graph.order) {
@@ -44,5 +52,5 @@ void pass_contract(IrFunction *ir, uint32_t entry) {
       for (size_t i = 0; i < 3; i++) products[ir_at(ir, *ref)->args[i]].uses++;
     }
   }
-  graph_rewrite(ir, &graph, contract, products);
+  graph_rewrite(ir, &graph, contract, &(Contraction){products, includes_f64});
 }

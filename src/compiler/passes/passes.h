@@ -13,13 +13,17 @@ bool pass_share_values(IrFunction *ir, uint32_t entry); /* folds again, and merg
 bool pass_remove_dead(IrFunction *ir, uint32_t entry);
 bool pass_flatten(IrFunction *ir, uint32_t entry); /* small branches become selects */
 
-void pass_narrow(IrFunction *ir, uint32_t entry);   /* i64 to i32, where ranges allow */
-void pass_contract(IrFunction *ir, uint32_t entry); /* a multiply and an add to IR_FMA */
-void pass_coarsen(IrFunction *ir, uint32_t entry);  /* marks calls as IR_COARSE */
+/* Repeats those three. */
+void ir_clean_up(IrFunction *ir, uint32_t entry);
 
+void pass_narrow(IrFunction *ir, uint32_t entry);  /* i64 to i32, where ranges allow */
+void pass_coarsen(IrFunction *ir, uint32_t entry); /* marks calls as IR_COARSE */
 void pass_share_locals(IrFunction *ir, uint32_t entry);
 
-/* Runs them all. */
+/* Turns a multiply and an add into IR_FMA, in f32 and perhaps in f64. */
+void pass_contract(IrFunction *ir, uint32_t entry, bool includes_f64);
+
+/* Runs those four, on code that has been cleaned up. */
 void ir_optimise(IrFunction *ir, uint32_t entry, MathMode math);
 
 /* A function with everything numbered in the order of first use, so equal code compares equal. The

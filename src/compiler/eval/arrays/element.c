@@ -11,6 +11,11 @@ static Value complex_metatable(Evaluator *ev) {
   return table_field(ev, library(ev, LIBRARY_COMPLEX), "metatable");
 }
 
+/* The option `precision` can make the call narrower than the element. */
+static Value float_of_element(Evaluator *ev, IrRef part) {
+  return value_float(ir_convert(ev->ir, TYPE_F64, ir_convert(ev->ir, ev->width, part)));
+}
+
 Value element_value(Evaluator *ev, DType dtype, IrRef real, IrRef imaginary) {
   IrFunction *ir = ev->ir;
   if (dtype == DTYPE_BOOL) return value_bool(real);
@@ -18,11 +23,11 @@ Value element_value(Evaluator *ev, DType dtype, IrRef real, IrRef imaginary) {
     ir_at(ir, real)->range = ir_range_of_dtype(dtype);
     return value_integer(real);
   }
-  Value re = value_float(ir_convert(ir, ev->width, real));
+  Value re = float_of_element(ev, real);
   if (dtypes[dtype].kind != KIND_COMPLEX) return re;
   Value table = table_new(ev);
   table_set(ev, table, value_of_text(ev, "re"), re);
-  table_set(ev, table, value_of_text(ev, "im"), value_float(ir_convert(ir, ev->width, imaginary)));
+  table_set(ev, table, value_of_text(ev, "im"), float_of_element(ev, imaginary));
   field_set(ev, table.id, key_hidden(HIDDEN_HEADER), complex_metatable(ev));
   return table;
 }

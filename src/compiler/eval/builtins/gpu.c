@@ -20,7 +20,9 @@ static Values do_complex(Evaluator *ev, const Builtin *self, Values args) {
 
 static Value emit_elementwise(Evaluator *ev, const Elementwise *function, const Value *numbers) {
   IrRef floats[3], integers[3], is_integer = ir_bool(ev->ir, function->kind == ELEMENTWISE_SAME);
+  bool is_integral = true;
   for (int i = 0; i < function->arity; i++) {
+    is_integral &= number_is_integral(numbers[i]);
     floats[i] = number_as_float(ev, numbers[i]);
     integers[i] = numbers[i].parts[INTEGER_PART];
     is_integer = ir_binary(ev->ir, IR_AND, is_integer, number_is_integer(ev, numbers[i]));
@@ -28,8 +30,8 @@ static Value emit_elementwise(Evaluator *ev, const Elementwise *function, const 
   IrRef of_floats = function->emit(ev->ir, function, floats, false);
   if (function->kind == ELEMENTWISE_TEST) return value_bool(of_floats);
   if (is_false(ev, is_integer)) return value_float(of_floats);
-  return number_either(ev, is_integer, function->emit(ev->ir, function, integers, false),
-                       of_floats);
+  IrRef of_integers = function->emit(ev->ir, function, integers, false);
+  return integral_if(is_integral, number_either(ev, is_integer, of_integers, of_floats));
 }
 
 Values builtin_elementwise(Evaluator *ev, const Elementwise *function, Values args) {

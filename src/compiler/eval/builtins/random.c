@@ -37,7 +37,8 @@ static Value draw_float(Evaluator *ev, IrRef bits) {
   IrFunction *ir = ev->ir;
   int precision = float_precision(ev);
   IrRef top = ir_convert(ir, ev->width, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - precision)));
-  return value_float(ir_binary(ir, IR_MUL, top, float_constant(ev, ldexp(1, -precision))));
+  IrRef drawn = ir_binary(ir, IR_MUL, top, ir_float(ir, ev->width, ldexp(1, -precision)));
+  return value_float(ir_convert(ir, TYPE_F64, drawn));
 }
 
 static Value draw(Evaluator *ev, const Builtin *self, Values args, Value generator) {

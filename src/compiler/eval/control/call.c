@@ -193,7 +193,10 @@ Values call(Evaluator *ev, Value callee, Values args, int wanted, bool is_tail) 
   if (args.count > MAX_VALUE_LIST)
     refuse(ev, "more than the limit of %d arguments", MAX_VALUE_LIST);
   spend(ev, 1 + (uint64_t)args.count / 4);
-  if (callee.kind == V_WRAPPED) callee = cell_get(ev, object_at(ev, callee.id)->header);
+  if (callee.kind == V_WRAPPED) {
+    ev->needs_f64 |= object_at(ev, callee.id)->host->dtype == DTYPE_F64;
+    callee = cell_get(ev, object_at(ev, callee.id)->header);
+  }
   if (callee.kind == V_CLOSURE && (!args.actual || !closure_proto(ev, callee.id)->is_vararg))
     return call_closure(ev, callee.id, args, wanted, is_tail);
   if (args.actual) return call_each_count(ev, callee, args, wanted, is_tail);

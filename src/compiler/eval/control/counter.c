@@ -95,8 +95,8 @@ Counter counter_prepare(Evaluator *ev, int base, IrRef *starts) {
           ir_binary(ir, IR_UDIV, distance, ir_unary(ir, IR_ABS, step.parts[INTEGER_PART]));
     }
   }
-  register_set(ev, base,
-               value_mixed(ev, integral, first.parts[INTEGER_PART], number_as_float(ev, first)));
+  Value start = value_mixed(ev, integral, first.parts[INTEGER_PART], number_as_float(ev, first));
+  register_set(ev, base, integral_if(number_is_integral(first) && number_is_integral(step), start));
   register_set(ev, base + 1, value_mixed(ev, integral, last, number_as_float(ev, limit)));
   register_set(ev, base + 2,
                value_mixed(ev, integral, step.parts[INTEGER_PART], number_as_float(ev, step)));
@@ -121,8 +121,8 @@ IrRef counter_advance(Evaluator *ev, int base) {
                              ir_binary(ir, IR_LE, limit, next_float));
     goes_on = goes_on ? ir_select(ir, integral, goes_on, within) : within;
   }
-  register_set(ev, base,
-               next_integer ? number_either(ev, integral, next_integer, next_float)
-                            : value_float(next_float));
+  Value next = next_integer ? number_either(ev, integral, next_integer, next_float)
+                            : value_float(next_float);
+  register_set(ev, base, integral_if(now.is_integral, next));
   return goes_on;
 }

@@ -57,7 +57,7 @@ static Value constant_value(Evaluator *ev, const Constant *constant) {
   case CONSTANT_NIL: return NIL;
   case CONSTANT_BOOL: return value_of_bool(ev, constant->number.i);
   case CONSTANT_INTEGER: return value_of_int(ev, constant->number.i);
-  case CONSTANT_FLOAT: return value_float(ir_const(ev->ir, ev->width, constant->number));
+  case CONSTANT_FLOAT: return value_float(ir_const(ev->ir, TYPE_F64, constant->number));
   default: return value_named(V_STRING, string_intern(ev, constant->string));
   }
 }

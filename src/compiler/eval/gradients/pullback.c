@@ -64,7 +64,7 @@ static void weigh(Evaluator *ev, Weighing *weighing, Value result, Value cotange
   fail_unless(ev, value_has_kind(ev, result, ~KIND(V_NIL)),
               "a result is nil, which an array cannot hold");
   result = value_only(ev, result, ~KIND(V_NIL));
-  if (!ev->alive || result.kind == V_INTEGER || result.is_whole) return;
+  if (!ev->alive || number_is_integral(result)) return;
   if (!(value_kinds(ev, result) & ~TABLES)) {
     weigh_record(ev, weighing, result, cotangent, name, depth);
     return;
@@ -161,7 +161,7 @@ static void pull_back_to_integers(Operands *operands) {
 /* 1 more than the input that the number is an element of, or 0. */
 static uint32_t owner_of(const Evaluator *ev, Value number) {
   const IrValue *value = ir_at(ev->ir, number.parts[FLOAT_PART]);
-  if (value->op == IR_CONVERT) value = ir_at(ev->ir, value->args[0]);
+  while (value->op == IR_CONVERT) value = ir_at(ev->ir, value->args[0]);
   return value->op == IR_INPUT ? (uint32_t)value->imm.i + 1 : 0;
 }
 
@@ -171,7 +171,8 @@ static void add_gradient(const Operands *operands, Signature *signature, const N
   ResultNode node = {.kind = RESULT_CONSTANT, .key = key, .value.kind = HOST_NIL};
   if (nest->kind == NEST_NUMBER && operands->gradients[nest->number].kind == V_FLOAT) {
     node.kind = RESULT_OUTPUT;
-    VEC_PUSH(ev->arena, signature->outputs, operands->gradients[nest->number].parts[FLOAT_PART]);
+    IrRef gradient = operands->gradients[nest->number].parts[FLOAT_PART];
+    VEC_PUSH(ev->arena, signature->outputs, ir_convert(ev->ir, ev->width, gradient));
     VEC_PUSH(ev->arena, signature->output_dtypes, ev->width == TYPE_F32 ? DTYPE_F32 : DTYPE_F64);
     VEC_PUSH(ev->arena, signature->pullback.owners, owner_of(ev, nest->value));
   } else if (nest->kind == NEST_RECORD) {

@@ -27,7 +27,15 @@ IrRef number_is_integer(Evaluator *ev, Value number) {
 
 IrRef number_as_float(Evaluator *ev, Value number) {
   if (number.kind != V_INTEGER) return number.parts[FLOAT_PART];
-  return ir_convert(ev->ir, ev->width, number.parts[INTEGER_PART]);
+  return ir_convert(ev->ir, TYPE_F64, number.parts[INTEGER_PART]);
+}
+
+/* The float part, for a use that matters only where the number is a float. */
+static IrRef float_if_not_integer(Evaluator *ev, Value number) {
+  const IrValue *choice = ir_at(ev->ir, number.parts[FLOAT_PART]);
+  if (number.kind == V_MIXED && choice->op == IR_SELECT && choice->args[0] == number.parts[0])
+    return choice->args[2];
+  return number_as_float(ev, number);
 }
 
 static IrRef fits_integer(Evaluator *ev, IrRef whole) {
@@ -37,7 +45,7 @@ static IrRef fits_integer(Evaluator *ev, IrRef whole) {
 
 static IrRef nearest_integer(Evaluator *ev, Value number) {
   if (number.kind == V_INTEGER) return number.parts[INTEGER_PART];
-  IrRef converted = ir_convert(ev->ir, TYPE_I64, number.parts[FLOAT_PART]);
+  IrRef converted = ir_convert(ev->ir, TYPE_I64, float_if_not_integer(ev, number));
   if (number.kind == V_FLOAT) return converted;
   return ir_select(ev->ir, number.parts[0], number.parts[INTEGER_PART], converted);
 }
@@ -46,7 +54,7 @@ IrRef number_as_integer(Evaluator *ev, Value number, IrRef *is_exact) {
   IrFunction *ir = ev->ir;
   *is_exact = number_is_integer(ev, number);
   if (number.kind == V_INTEGER || number.is_whole) return number.parts[INTEGER_PART];
-  IrRef x = number.parts[FLOAT_PART];
+  IrRef x = float_if_not_integer(ev, number);
   IrRef is_whole = ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, x), x);
   *is_exact = ir_binary(ir, IR_OR, *is_exact, both(ev, is_whole, fits_integer(ev, x)));
   return nearest_integer(ev, number);
@@ -60,11 +68,11 @@ static IrRef number_to_integer(Evaluator *ev, Value a) {
 
 Value number_either(Evaluator *ev, IrRef is_integer, IrRef integer, IrRef otherwise) {
   if (is_true(ev, is_integer)) return value_integer(integer);
-  IrRef converted = ir_convert(ev->ir, ev->width, integer);
+  IrRef converted = ir_convert(ev->ir, TYPE_F64, integer);
   return value_mixed(ev, is_integer, integer, ir_select(ev->ir, is_integer, converted, otherwise));
 }
 
-static Value add_or_multiply(Evaluator *ev, IrOp op, Value a, Value b) {
+static Value combine_parts(Evaluator *ev, IrOp op, Value a, Value b) {
   IrFunction *ir = ev->ir;
   IrRef x = a.parts[INTEGER_PART], y = b.parts[INTEGER_PART];
   if (a.kind == V_INTEGER && b.kind == V_INTEGER) return value_integer(ir_binary(ir, op, x, y));
@@ -76,7 +84,15 @@ static Value add_or_multiply(Evaluator *ev, IrOp op, Value a, Value b) {
       op == IR_MUL && !(ir_within(ir, x, 0, INT64_MAX) && ir_within(ir, y, 0, INT64_MAX));
   if (is_small(ev, x) && is_small(ev, y) && is_small(ev, integer) && !may_give_negative_zero)
     return value_mixed(ev, is_integer, integer, as_float);
+  /* This is used only if one of the two is a float. An integral number's value in float arithmetic
+   * is then close enough, since floor gives a float only far beyond the integers. */
+  if (a.kind == V_INTEGER || b.kind == V_INTEGER || (a.is_integral && b.is_integral))
+    as_float = ir_binary(ir, op, float_if_not_integer(ev, a), float_if_not_integer(ev, b));
   return number_either(ev, is_integer, integer, as_float);
+}
+
+static Value add_or_multiply(Evaluator *ev, IrOp op, Value a, Value b) {
+  return integral_if(number_is_integral(a) && number_is_integral(b), combine_parts(ev, op, a, b));
 }
 
 Value number_divide(Evaluator *ev, IrOp op, Value a, Value b, const char *if_zero) {
@@ -95,7 +111,7 @@ Value number_divide(Evaluator *ev, IrOp op, Value a, Value b, const char *if_zer
   if (ev->alive)
     join_add_one(ev, &join,
                  value_float(ir_binary(ir, op, number_as_float(ev, a), number_as_float(ev, b))));
-  return join_finish_one(ev, &join);
+  return integral_if(number_is_integral(a) && number_is_integral(b), join_finish_one(ev, &join));
 }
 
 static IrRef integer_power(IrFunction *ir, IrRef base, int exponent) {
@@ -171,8 +187,9 @@ Value number_negate(Evaluator *ev, IrOp op, Value a) {
   IrRef integer = ir_unary(ir, op, a.parts[INTEGER_PART]);
   if (a.kind == V_INTEGER) return value_integer(integer);
   IrRef as_float = ir_unary(ir, op, a.parts[FLOAT_PART]);
-  if (op == IR_ABS && is_small(ev, integer)) return value_mixed(ev, a.parts[0], integer, as_float);
-  return number_either(ev, a.parts[0], integer, as_float);
+  return integral_if(a.is_integral, op == IR_ABS && is_small(ev, integer)
+                                        ? value_mixed(ev, a.parts[0], integer, as_float)
+                                        : number_either(ev, a.parts[0], integer, as_float));
 }
 
 Value number_round(Evaluator *ev, IrOp op, Value a) {
@@ -184,7 +201,7 @@ Value number_round(Evaluator *ev, IrOp op, Value a) {
   Value result =
       value_mixed(ev, is_integer, nearest_integer(ev, a),
                   ir_binary(ir, IR_ADD, rounded, float_constant(ev, 0))); /* no integer is -0 */
-  result.is_whole = result.kind == V_MIXED;
+  result.is_whole = result.is_integral = result.kind == V_MIXED;
   return result;
 }
 

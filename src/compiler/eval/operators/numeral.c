@@ -3,6 +3,7 @@
  * and its decimal places, and reading it is arithmetic with the same result. */
 #include "compiler/eval/operators/operator.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +35,7 @@ Value numeral_write(Evaluator *ev, Value format, Value number) {
 /* Veltkamp's split, into halves whose products are exact. */
 static void split(Evaluator *ev, IrRef x, IrRef halves[2]) {
   IrFunction *ir = ev->ir;
-  double factor = ldexp(1, (float_precision(ev) + 1) / 2) + 1;
+  double factor = ldexp(1, (DBL_MANT_DIG + 1) / 2) + 1;
   IrRef spread = ir_binary(ir, IR_MUL, x, float_constant(ev, factor));
   halves[0] = ir_binary(ir, IR_SUB, spread, ir_binary(ir, IR_SUB, spread, x));
   halves[1] = ir_binary(ir, IR_SUB, x, halves[0]);
@@ -55,6 +56,7 @@ static IrRef product_error(Evaluator *ev, IrRef a, IrRef b, IrRef product) {
 static IrRef round_to_places(Evaluator *ev, IrRef x, int places) {
   IrFunction *ir = ev->ir;
   double power = 1;
+  ev->needs_f64 = true;
   for (int i = 0; i < places; i++) power *= 10;
   IrRef scale = float_constant(ev, power), half = float_constant(ev, 0.5);
   IrRef size = ir_unary(ir, IR_ABS, x), scaled = ir_binary(ir, IR_MUL, size, scale);
@@ -66,7 +68,7 @@ static IrRef round_to_places(Evaluator *ev, IrRef x, int places) {
   IrRef digits = ir_unary(ir, IR_RINT, ir_select(ir, is_false_tie, nudged, scaled));
   IrRef rounded = ir_binary(ir, IR_COPYSIGN, ir_binary(ir, IR_DIV, digits, scale), x);
   /* From here on, the places are finer than the floats. */
-  IrRef limit = float_constant(ev, ldexp(1, float_precision(ev)));
+  IrRef limit = float_constant(ev, ldexp(1, DBL_MANT_DIG));
   return ir_select(ir, ir_binary(ir, IR_LT, scaled, limit), rounded, x);
 }
 
@@ -77,7 +79,7 @@ Value numeral_read(Evaluator *ev, Value text) {
   int places = (int)ir_at(ir, text.parts[INTEGER_PART])->imm.i;
   Value number = places > 0 ? value_float(round_to_places(ev, x, places))
                             : number_round(ev, IR_RINT, value_float(x));
-  number.is_whole = false; /* as a result, a huge one is a float, and no error */
+  number.is_whole = number.is_integral = false; /* as a result, a huge one is a float, and no error */
   IrRef is_finite = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, x), float_constant(ev, INFINITY));
   return value_select(ev, is_finite, number, NIL); /* "inf" and "nan" are not numerals */
 }

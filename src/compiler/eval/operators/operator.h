@@ -7,10 +7,11 @@
 /* ---- number.c ---- */
 
 static inline IrRef float_constant(Evaluator *ev, double number) {
-  return ir_float(ev->ir, ev->width, number);
+  return ir_float(ev->ir, TYPE_F64, number);
 }
 
-static inline int float_precision(const Evaluator *ev) { /* in bits */
+/* The bits of the narrowest float that the call may compute in. */
+static inline int float_precision(const Evaluator *ev) {
   return ev->width == TYPE_F32 ? 24 : 53;
 }
 

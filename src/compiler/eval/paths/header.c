@@ -101,7 +101,7 @@ void header_open(Evaluator *ev, Header *header, State base) {
     uint32_t width = form_width(&entry->form);
     IrType *types = ARENA_NEW(ev->arena, IrType, width);
     IrRef *phis = ARENA_NEW(ev->arena, IrRef, width);
-    form_types(ev, &entry->form, types);
+    form_types(&entry->form, types);
     for (uint32_t i = 0; i < width; i++) phis[i] = ir_new_phi(ev->ir, header->block, types[i]);
     uint32_t place = (uint32_t)(entry - header->cells.items),
              leader = leader_of(ev, header, &leaders, place);

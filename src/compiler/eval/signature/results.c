@@ -20,10 +20,12 @@ static DType natural_dtype(Evaluator *ev, const Signature *signature, Value valu
     refuse(ev, "a result that is sometimes a boolean and sometimes a number");
   if (kinds & TABLES) return is_narrow ? DTYPE_C64 : DTYPE_C128;
   if (value.kind == V_BOOL) return DTYPE_BOOL;
-  if (value.is_whole)
-    fail_unless(ev, value.parts[0],
-                "a result of math.floor or math.ceil has no integer representation");
-  if (value.kind == V_INTEGER || value.is_whole) return DTYPE_I64;
+  if (number_is_integral(value)) {
+    IrRef is_exact;
+    number_as_integer(ev, value, &is_exact);
+    fail_unless(ev, is_exact, "a result of math.floor or math.ceil has no integer representation");
+    return DTYPE_I64;
+  }
   if (signature->float_dtype != DTYPE_NONE) return signature->float_dtype;
   return is_narrow ? DTYPE_F32 : DTYPE_F64;
 }
@@ -203,7 +205,7 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
 /* A function of integers that may give a float says so, rather than have it truncated. */
 static void add_combined(Evaluator *ev, Signature *signature, Value value) {
   DType dtype = ev->request->dtype;
-  bool may_be_float = value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_whole;
+  bool may_be_float = value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_integral;
   add_output(ev, signature, dtype == DTYPE_I64 && may_be_float ? DTYPE_F64 : dtype, value);
 }
 

@@ -77,7 +77,8 @@ static void check_reads_at_run_time(Evaluator *ev) {
   if (advised) start_again(ev);
 }
 
-void prove_elements_independent(Evaluator *ev, Path end, const Compact *first) {
+void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry) {
+  Compact first = ir_compact(ev->ir, first_entry);
   Cell carried = *find_carried_cell(ev);
   Header header = {.scope = {.first_object = 1}};
   for (int pass = 0; pass < MOST_PASSES; pass++) {
@@ -90,9 +91,9 @@ void prove_elements_independent(Evaluator *ev, Path end, const Compact *first) {
     Signature signature;
     end = run_element(ev, &signature);
     if (!end.alive) break;
-    ir_optimise(ev->ir, entry, ev->request->math);
+    ir_clean_up(ev->ir, entry);
     Compact later = ir_compact(ev->ir, entry);
-    if (!compact_equal(first, &later)) break;
+    if (!compact_equal(&first, &later)) break;
   }
   if (ev->plan->insists) check_reads_at_run_time(ev);
   refuse_carried(ev, carried);

@@ -40,6 +40,6 @@ Path run_element(Evaluator *ev, Signature *signature); /* gives the path that re
 /* ---- scratch.c ---- */
 
 const Cell *find_carried_cell(const Evaluator *ev); /* read first, and written; or NULL */
-void prove_elements_independent(Evaluator *ev, Path end, const Compact *first);
+void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry);
 
 #endif

@@ -46,7 +46,7 @@ static void add_sample(Evaluator *ev, uint32_t sample, Value value) {
   uint32_t width = form_width(&form);
   IrType *types = ARENA_NEW(ev->arena, IrType, width);
   IrRef *unknowns = ARENA_NEW(ev->arena, IrRef, width);
-  form_types(ev, &form, types);
+  form_types(&form, types);
   for (uint32_t i = 0; i < width; i++)
     unknowns[i] = ir_leaf(ev->ir, IR_INPUT, types[i], -(int64_t)ev->ir->values.count);
   cell_set(ev, sample, form_join(ev, &form, unknowns));
@@ -85,8 +85,10 @@ static Value decode_as(Evaluator *ev, Value sample, Entry entry, IrRef *matches)
     if (sample.kind == V_INTEGER) return value_integer(entry.integer);
     if (sample.kind == V_FLOAT) return value_float(entry.real);
     Value number = number_either(ev, is_integer, entry.integer, entry.real);
+    if (sample.is_integral) /* both sides of its float part must hold it: see combine_parts */
+      number = number_either(ev, is_integer, entry.integer, number_as_float(ev, number));
     number.is_whole = number.kind == V_MIXED && sample.is_whole;
-    return number;
+    return integral_if(sample.is_integral, number);
   }
   if (sample.kind == V_BOOL) {
     IrRef is_on = entry_has_tag(ir, entry, TAG_TRUE);

@@ -21,7 +21,7 @@ void memory_request(Evaluator *ev, uint32_t table, int64_t largest_key) {
 Memory memory_new(Evaluator *ev, uint32_t capacity) {
   return (Memory){capacity, ir_new_local(ev->ir, TYPE_I32, capacity + 1),
                   ir_new_local(ev->ir, TYPE_I64, capacity + 1),
-                  ir_new_local(ev->ir, ev->width, capacity + 1)};
+                  ir_new_local(ev->ir, TYPE_F64, capacity + 1)};
 }
 
 void memory_attach(Evaluator *ev, uint32_t table) {

@@ -1,0 +1,178 @@
+/* The partial derivatives of an operation, arranged to stay accurate where an exponential is huge.
+ *
+ * By the plain chain rule, the slope of 1 / (1 + exp(u)) is a product of exp(u), which overflows,
+ * and of 1 / (1 + exp(u))^2, which underflows. So where an operand is a sum with exponential terms,
+ * the partial derivative is taken straight to each exponent, as one well-scaled factor. */
+#include "compiler/gradient/modes.h"
+
+#include <math.h>
+
+enum { DEEPEST_TERM = 4 };
+
+typedef struct {
+  IrFunction *ir;
+  Partials partials;
+  /* The slope in the sum is factor / sum; or, if `sum` is 0, just the factor. */
+  IrRef factor, sum;
+} Chain;
+
+static IrRef times(IrFunction *ir, IrRef a, IrRef b) {
+  return ir_binary(ir, IR_MUL, a, b);
+}
+
+static IrRef number(IrFunction *ir, double value) {
+  return ir_float(ir, TYPE_F64, value);
+}
+
+static bool is_exponential(const IrFunction *ir, IrRef ref) {
+  const IrValue *value = ir_at(ir, ref);
+  return !value->uniform &&
+         (value->op == IR_EXP || value->op == IR_EXP2 || value->op == IR_COSH ||
+          (value->op == IR_POW && ir_at(ir, value->args[0])->uniform));
+}
+
+/* Whether it is a sum with a term that is an exponential, or a multiple of one. */
+static bool has_exponential(const IrFunction *ir, IrRef ref, int depth) {
+  const IrValue *value = ir_at(ir, ref);
+  IrRef a = value->args[0], b = value->args[1];
+  if (depth == 0 || value->uniform) return false;
+  if (value->op == IR_MUL) return is_exponential(ir, a) || is_exponential(ir, b);
+  if (value->op == IR_NEG) return has_exponential(ir, a, depth - 1);
+  if (value->op != IR_ADD && value->op != IR_SUB) return is_exponential(ir, ref);
+  return has_exponential(ir, a, depth - 1) || has_exponential(ir, b, depth - 1);
+}
+
+static void add_partial(Chain *chain, IrRef from, IrRef factor) {
+  VEC_PUSH(chain->ir->arena, chain->partials, (Partial){from, factor});
+}
+
+/* Adds the partial in the exponent, given the slope times the exponential. */
+static void add_exponent(Chain *chain, IrRef exponential, IrRef product) {
+  IrFunction *ir = chain->ir;
+  IrValue value = *ir_at(ir, exponential);
+  IrRef a = value.args[0], zero = number(ir, 0), one = number(ir, 1), rate = one;
+  if (value.op == IR_EXP2) rate = number(ir, log(2));
+  if (value.op == IR_COSH) rate = ir_unary(ir, IR_TANH, a);
+  if (value.op == IR_POW)
+    rate = ir_unary(ir, IR_LOG, ir_select(ir, ir_binary(ir, IR_EQ, a, zero), one, a));
+  add_partial(chain, value.args[value.op == IR_POW], times(ir, product, rate));
+}
+
+/* The slope in the sum times an exponential, of which the sum has `multiple`. */
+static IrRef slope_times(const Chain *chain, IrRef exponential, IrRef multiple) {
+  IrFunction *ir = chain->ir;
+  IrRef overflowed = ir_binary(ir, IR_EQ, exponential, number(ir, INFINITY));
+  if (chain->sum)
+    return times(ir, chain->factor,
+                 ir_select(ir, overflowed, ir_binary(ir, IR_DIV, number(ir, 1), multiple),
+                           ir_binary(ir, IR_DIV, exponential, chain->sum)));
+  IrRef is_flat = ir_binary(ir, IR_EQ, chain->factor, number(ir, 0));
+  return ir_select(ir, ir_binary(ir, IR_AND, overflowed, is_flat), chain->factor,
+                   times(ir, chain->factor, exponential));
+}
+
+static void add_terms(Chain *chain, IrRef term, double sign, int depth) {
+  IrFunction *ir = chain->ir;
+  IrValue value = *ir_at(ir, term);
+  IrRef signed_one = number(ir, sign);
+  if (value.uniform) return;
+  if (!has_exponential(ir, term, depth)) {
+    IrRef slope = chain->sum ? ir_binary(ir, IR_DIV, chain->factor, chain->sum) : chain->factor;
+    add_partial(chain, term, times(ir, slope, signed_one));
+  } else if (value.op == IR_ADD || value.op == IR_SUB || value.op == IR_NEG) {
+    for (int i = 0; i < ir_ops[value.op].arity; i++)
+      add_terms(chain, value.args[i], value.op == IR_NEG || (value.op == IR_SUB && i) ? -sign : sign,
+                depth - 1);
+  } else {
+    int side = value.op == IR_MUL && !is_exponential(ir, value.args[0]);
+    IrRef exponential = value.op == IR_MUL ? value.args[side] : term;
+    IrRef multiple = value.op == IR_MUL ? times(ir, value.args[!side], signed_one) : signed_one;
+    IrRef product = slope_times(chain, exponential, multiple);
+    add_exponent(chain, exponential, times(ir, product, multiple));
+    if (value.op == IR_MUL) add_partial(chain, value.args[!side], times(ir, product, signed_one));
+  }
+}
+
+static bool is_product_with_exponential(const IrFunction *ir, IrRef ref) {
+  const IrValue *value = ir_at(ir, ref);
+  return value->op == IR_MUL && (has_exponential(ir, value->args[0], DEEPEST_TERM) ||
+                                 has_exponential(ir, value->args[1], DEEPEST_TERM));
+}
+
+static bool is_worth_expanding(const IrFunction *ir, IrRef ref) {
+  return has_exponential(ir, ref, DEEPEST_TERM) || is_product_with_exponential(ir, ref);
+}
+
+/* Adds the partials of factor * log(ref). */
+static void add_logarithm(Chain *chain, IrRef ref, IrRef factor) {
+  IrValue value = *ir_at(chain->ir, ref);
+  chain->factor = factor;
+  chain->sum = ref;
+  if (is_exponential(chain->ir, ref))
+    add_exponent(chain, ref, factor);
+  else if (is_product_with_exponential(chain->ir, ref))
+    for (int i = 0; i < 2; i++) add_logarithm(chain, value.args[i], factor);
+  else
+    add_terms(chain, ref, 1, DEEPEST_TERM);
+}
+
+/* Equal values have not been merged yet. */
+static bool are_equal(const IrFunction *ir, IrRef a, IrRef b, int depth) {
+  const IrValue *x = ir_at(ir, a), *y = ir_at(ir, b);
+  if (a == b) return true;
+  if (depth == 0 || x->op != y->op || x->op == IR_COPY || !ir_is_pure(x->op)) return false;
+  for (int i = 0; i < ir_ops[x->op].arity; i++)
+    if (!are_equal(ir, x->args[i], y->args[i], depth - 1)) return false;
+  return x->type == y->type && x->imm.i == y->imm.i;
+}
+
+/* In a / (a + c), the two ways through `a` would cancel where it is much larger than c. */
+static bool add_share(Chain *chain, IrRef quotient) {
+  IrFunction *ir = chain->ir;
+  IrRef a = ir_at(ir, quotient)->args[0], whole = ir_at(ir, quotient)->args[1];
+  IrValue sum = *ir_at(ir, whole);
+  int side = are_equal(ir, a, sum.args[1], DEEPEST_TERM);
+  if (sum.op != IR_ADD || !are_equal(ir, a, sum.args[side], DEEPEST_TERM)) return false;
+  chain->sum = whole;
+  chain->factor = ir_binary(ir, IR_DIV, sum.args[!side], whole);
+  add_terms(chain, a, 1, DEEPEST_TERM);
+  chain->factor = ir_unary(ir, IR_NEG, quotient);
+  add_terms(chain, sum.args[!side], 1, DEEPEST_TERM);
+  return true;
+}
+
+/* Gives false, and adds nothing, if the plain partial in this argument will do. */
+static bool add_expanded(Chain *chain, IrRef ref, int argument) {
+  IrFunction *ir = chain->ir;
+  IrOp op = ir_at(ir, ref)->op;
+  IrRef operand = ir_at(ir, ref)->args[argument];
+  bool is_logarithm = op == IR_LOG || op == IR_LOG2 || op == IR_LOG10;
+  bool flattens = op == IR_EXP || op == IR_EXPM1 || op == IR_TANH || op == IR_ERF ||
+                  op == IR_ERFC || op == IR_ATAN || (op == IR_POW && argument == 0);
+  if (op == IR_DIV && argument == 1 && is_worth_expanding(ir, operand)) {
+    add_logarithm(chain, operand, ir_unary(ir, IR_NEG, ref));
+  } else if (is_logarithm && is_worth_expanding(ir, operand)) {
+    add_logarithm(chain, operand, number(ir, op == IR_LOG ? 1 : 1 / log(op == IR_LOG2 ? 2 : 10)));
+  } else if (op == IR_LOG1P && has_exponential(ir, operand, DEEPEST_TERM)) {
+    chain->factor = number(ir, 1);
+    chain->sum = ir_binary(ir, IR_ADD, operand, chain->factor);
+    add_terms(chain, operand, 1, DEEPEST_TERM);
+  } else if (flattens && has_exponential(ir, operand, DEEPEST_TERM)) {
+    chain->factor = emit_partial(ir, ref, argument);
+    chain->sum = 0;
+    add_terms(chain, operand, 1, DEEPEST_TERM);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Partials emit_partials(IrFunction *ir, IrRef ref, unsigned arguments) {
+  Chain chain = {.ir = ir};
+  IrValue value = *ir_at(ir, ref);
+  if (value.op == IR_DIV && arguments == 3 && add_share(&chain, ref)) return chain.partials;
+  for (int i = 0; i < partial_count(value.op); i++)
+    if (arguments >> i & 1 && !add_expanded(&chain, ref, i))
+      add_partial(&chain, value.args[i], emit_partial(ir, ref, i));
+  return chain.partials;
+}

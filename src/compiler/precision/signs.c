@@ -1,0 +1,53 @@
+#include "compiler/precision/signs.h"
+
+#include "compiler/precision/precision.h"
+
+#include <float.h>
+#include <math.h>
+
+/* A number is a sign if its distance from `centre` is below `low` or above `high`. Distances of at
+ * most `ignored` are not, and neither are infinities and NaN, which f32 holds exactly. */
+static const struct {
+  double low, high, centre, ignored;
+} LIMITS[ROLE_COUNT] = {
+    [ROLE_OPERAND] = {FLT_MIN, FLT_MAX},
+    [ROLE_FACTOR] = {1 / LARGEST_FACTOR, LARGEST_FACTOR},
+    [ROLE_OFFSET] = {0, LARGEST_OFFSET},
+    /* A bound such as 1e-30 guards against underflow, and is no tolerance even in f64. */
+    [ROLE_TOLERANCE] = {0x1p-20, INFINITY, .ignored = 0x1p-96},
+    [ROLE_LOOP_STEP] = {0x1p-14, INFINITY},
+    [ROLE_BASE] = {0x1p-8, INFINITY, .centre = 1},
+    [ROLE_INCREMENT] = {0x1p-8, INFINITY},
+    [ROLE_STEP] = {0x1p-8, INFINITY},
+    [ROLE_RELATIVE_STEP] = {0x1p-12, INFINITY},
+    [ROLE_STEP_FACTOR] = {0x1p-12, INFINITY, .centre = 1},
+    [ROLE_DIVISOR] = {0x1p-8, INFINITY},
+    [ROLE_INVERSE_DIVISOR] = {0, 0x1p8},
+};
+
+Roles roles_violated(Roles roles, IrType type, Scalar number) {
+  double size = fabs(ir_is_float(type) ? number.f : (double)number.i);
+  Roles violated = 0;
+  for (; roles && size < INFINITY; roles &= roles - 1) {
+    int role = __builtin_ctz(roles);
+    double distance = fabs(size - LIMITS[role].centre);
+    if (distance > LIMITS[role].high ||
+        (distance < LIMITS[role].low && distance > LIMITS[role].ignored))
+      violated |= 1U << role;
+  }
+  return violated;
+}
+
+bool roles_need_f64(Roles violated) {
+  const Roles steps = ROLE(STEP) | ROLE(RELATIVE_STEP) | ROLE(STEP_FACTOR);
+  const Roles divisors = ROLE(DIVISOR) | ROLE(INVERSE_DIVISOR);
+  return violated & ~(steps | divisors) || (violated & steps && violated & divisors);
+}
+
+bool signs_need_f64(const Signs *signs, const IrFunction *ir, const Scalar *values) {
+  Roles violated = signs->certain;
+  VEC_EACH (number, signs->numbers)
+    violated |=
+        roles_violated(number->roles, ir_at(ir, number->value)->type, values[number->value]);
+  return roles_need_f64(violated);
+}

@@ -109,11 +109,11 @@ describe("captured values", function()
       local second = { value = 1.0 }
       local function write_then_read(v)
         first.value = v
-        return second.value
+        return first.value + second.value
       end
-      same({ 1.0 }, x:map(write_then_read))
+      same({ 6.0 }, x:map(write_then_read))
       second = first
-      same({ 5.0 }, x:map(write_then_read))
+      same({ 10.0 }, x:map(write_then_read))
     end)
 
     it("tell apart two closures of one function", function()

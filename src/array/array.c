@@ -1,6 +1,7 @@
 #include "array/array.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 Span array_span(const Array *array) {
   if (shape_size(&array->shape) == 0) return (Span){0, 0};
@@ -38,6 +39,46 @@ bool array_may_overlap(const Array *a, const Array *b) {
   if (of_a.end <= of_b.first || of_b.end <= of_a.first) return false;
   int64_t divisor = common_stride(a, common_stride(b, 0));
   return divisor == 0 || (a->offset - b->offset) % divisor == 0;
+}
+
+/* The multiples of a stride, from 0 to `most`. */
+typedef struct {
+  int64_t stride, most;
+} Term;
+
+/* Keeps the terms in order of falling stride, with equal strides merged. */
+static int add_terms(Term *terms, int count, const Array *array) {
+  for (int axis = 0; axis < array->shape.ndim; axis++) {
+    Term term = {llabs(array->strides[axis]), array->shape.extent[axis] - 1};
+    if (term.stride == 0 || term.most == 0) continue;
+    int place = 0;
+    while (place < count && terms[place].stride > term.stride) place++;
+    if (place < count && terms[place].stride == term.stride) {
+      terms[place].most += term.most;
+      continue;
+    }
+    memmove(terms + place + 1, terms + place, (size_t)(count++ - place) * sizeof *terms);
+    terms[place] = term;
+  }
+  return count;
+}
+
+static bool can_sum_to(const Term *terms, int count, int64_t total) {
+  if (count == 0) return total == 0;
+  int64_t rest = 0, stride = terms->stride;
+  for (int i = 1; i < count; i++) rest += terms[i].stride * terms[i].most;
+  for (int64_t times = total > rest ? (total - rest + stride - 1) / stride : 0;
+       times <= terms->most && times * stride <= total; times++)
+    if (can_sum_to(terms + 1, count - 1, total - times * stride)) return true;
+  return false;
+}
+
+/* Steps up from the first element of one and down from the last of the other have to meet. */
+bool array_shares_elements(const Array *a, const Array *b) {
+  if (shape_size(&a->shape) == 0 || !array_may_overlap(a, b)) return false;
+  Term terms[2 * MAX_DIMENSIONS];
+  int count = add_terms(terms, add_terms(terms, 0, a), b);
+  return can_sum_to(terms, count, array_span(b).end - 1 - array_span(a).first);
 }
 
 void array_slice(Array *array, int axis, int64_t first, int64_t count, int64_t step) {

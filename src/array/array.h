@@ -31,6 +31,9 @@ bool array_is_contiguous(const Array *array); /* row-major, without gaps */
 /* Of two views of one storage. May say yes when they only interleave. */
 bool array_may_overlap(const Array *a, const Array *b);
 
+/* The same, but exact. It takes longer. */
+bool array_shares_elements(const Array *a, const Array *b);
+
 /* These turn an array into a view of itself. */
 void array_slice(Array *array, int axis, int64_t first, int64_t count, int64_t step);
 void array_select(Array *array, int axis, int64_t index);

@@ -36,11 +36,21 @@ static int map(lua_State *L) {
   return invocation_push_results(L, &invocation, true);
 }
 
+static void check_targets_apart(lua_State *L, Array *const *targets, uint32_t count) {
+  for (uint32_t i = 1; i < count; i++)
+    for (uint32_t other = 0; other < i; other++)
+      if (targets[i]->storage == targets[other]->storage &&
+          array_shares_elements(targets[i], targets[other]))
+        raise_error(L, "two of the fields that apply assigns share memory, so one write would be "
+                       "lost: give each field an array of its own, as with :copy()");
+}
+
 static int apply(lua_State *L) {
   Invocation invocation;
   if (lua_gettop(L) < 2) lua_settop(L, 2);
   invoke_at(L, &invocation, PURPOSE_APPLY, 1, 2, NULL);
   const Program *program = invocation.call.program;
+  check_targets_apart(L, invocation.targets, program->outputs.count);
   invocation_commit(&invocation);
   if (program->outputs.count > 0 || program->failures.count > 0)
     run_into(L, &invocation.call, invocation.targets);

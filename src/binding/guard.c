@@ -2,6 +2,7 @@
 
 #include "binding/adapt.h"
 #include "binding/array_value.h"
+#include "binding/column.h"
 #include "binding/dumps.h"
 #include "binding/libraries.h"
 
@@ -57,6 +58,10 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
   case READ_UPVALUE: lua_getupvalue(L, from, argument + 1); break;
   case READ_WRAPPED: function_push_inner(L, from); break;
   case READ_ADAPTED: adapt_push_operand(L, from); break;
+  case READ_IS_PLAIN_DATA: lua_pushboolean(L, column_is_plain_data(L, from)); break;
+  default:
+    lua_rawgeti(L, stack->constants, argument);
+    column_gather(L, (Gathering)(guard->reading - READ_COLUMN), from);
   }
 }
 
@@ -124,14 +129,14 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   }
 }
 
-bool guards_hold(lua_State *L, const GuardStack *stack, const Guards *guards, Scalar *words,
-                 const void **variables) {
+const Guard *guards_check(lua_State *L, const GuardStack *stack, const Guards *guards,
+                          Scalar *words, const void **variables) {
   VEC_EACH (guard, guards->steps) {
     guard_read(L, stack, guard);
-    if (!is_expected(L, stack, guard, words, variables)) return false;
+    if (!is_expected(L, stack, guard, words, variables)) return guard;
     if (guard->expectation < EXPECT_NATIVE || guard->expectation > EXPECT_ARRAY) lua_pop(L, 1);
   }
-  return true;
+  return NULL;
 }
 
 static int by_address(const void *a, const void *b) {

@@ -23,6 +23,8 @@ typedef enum {
   READ_UPVALUE,
   READ_WRAPPED,
   READ_ADAPTED,
+  READ_IS_PLAIN_DATA,
+  READ_COLUMN, /* plus a Gathering; the key is constant number `argument` */
 } Reading;
 
 typedef enum {
@@ -72,9 +74,10 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard); /* p
 HostKind guard_kind_of(lua_State *L, int index);
 DType guard_precision_of(const RuntimeFunction *function); /* as HostValue.dtype gives it */
 
-/* Starts with the stack ending at the cursor's value. `variables` receives their addresses. */
-bool guards_hold(lua_State *L, const GuardStack *stack, const Guards *guards, Scalar *words,
-                 const void **variables);
+/* Starts with the stack ending at the cursor's value. `variables` receives their addresses.
+ * Returns the first guard that fails, or NULL. */
+const Guard *guards_check(lua_State *L, const GuardStack *stack, const Guards *guards,
+                          Scalar *words, const void **variables);
 
 /* Whether the guards met no variable or object twice, arrays aside. Reorders `addresses`, which
  * starts with the variables and has room for the objects. */

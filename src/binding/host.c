@@ -4,6 +4,8 @@
 #include "binding/array_value.h"
 #include "binding/libraries.h"
 
+#include <string.h>
+
 static Recorder *recorder_of(Host *host) {
   return (Recorder *)host;
 }
@@ -196,6 +198,36 @@ static bool entries(Host *host, uint32_t table, uint32_t limit, HostEntries *fou
   return false;
 }
 
+static HostValue gather(Host *host, Gathering how, uint32_t source, const HostValue *key) {
+  Recorder *r = recorder_of(host);
+  host_value_push(r->L, &r->stack, key);
+  int constant = keep_top(r);
+  lua_pop(r->L, 1);
+  return record(host, READ_COLUMN + how, source, constant);
+}
+
+static bool is_plain_data(Host *host, uint32_t table) {
+  return record(host, READ_IS_PLAIN_DATA, table, 0).number.i;
+}
+
+static int64_t weight(Host *host, uint32_t table) {
+  lua_State *L = recorder_of(host)->L;
+  int list = guard_object_index(&recorder_of(host)->stack, table);
+  uint64_t row = lua_rawgeti(L, list, 1) == LUA_TTABLE ? lua_rawlen(L, -1) : 0;
+  lua_pop(L, 1);
+  return (int64_t)((lua_rawlen(L, list) & INT32_MAX) * (1 + (row & INT32_MAX)));
+}
+
+static bool is_running(Host *host, const char *chunk) {
+  lua_State *L = recorder_of(host)->L;
+  lua_Debug frame;
+  for (int level = 0; lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame); level++) {
+    bool is_named = frame.source[0] == '@' || frame.source[0] == '=';
+    if (!strcmp(is_named ? frame.source + 1 : frame.short_src, chunk)) return true;
+  }
+  return false;
+}
+
 static Bytes dump(Host *host, uint32_t closure) {
   Recorder *r = recorder_of(host);
   lua_State *L = r->L;
@@ -261,6 +293,10 @@ void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack) {
                             .metatable = metatable,
                             .length = length,
                             .entries = entries,
+                            .gather = gather,
+                            .is_plain_data = is_plain_data,
+                            .weight = weight,
+                            .is_running = is_running,
                             .dump = dump,
                             .variable = variable,
                             .upvalue = upvalue,

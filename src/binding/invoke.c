@@ -39,6 +39,35 @@ static Array *push_table(lua_State *L, int variant_index, uint32_t slot, const S
   return array_check(L, -1);
 }
 
+/* Pushes a packed part of a column, likewise. The part that was uploaded is kept for comparing. */
+static Array *push_column(lua_State *L, int variant_index, uint32_t slot, int part,
+                          Device *device) {
+  const Variant *variant = lua_touserdata(L, variant_index);
+  Upload *upload = &variant->uploads[slot];
+  void *packed = lua_touserdata(L, part);
+  size_t size = lua_rawlen(L, part);
+  lua_getiuservalue(L, variant_index, VARIANT_UPLOADED);
+  int uploaded = lua_gettop(L);
+  lua_rawgeti(L, uploaded, -1 - (lua_Integer)slot);
+  if (upload->device != device || lua_rawlen(L, -1) != size ||
+      memcmp(lua_touserdata(L, -1), packed, size) != 0) {
+    DType dtype = variant->translation.program->arrays.items[slot].dtype;
+    uint32_t count = (uint32_t)(size / (dtype == DTYPE_I32 ? sizeof(int32_t) : sizeof(Scalar)));
+    upload->device = NULL;
+    if (dtype == DTYPE_F32) {
+      packed = lua_newuserdatauv(L, count * sizeof(float), 0);
+      pack_entries(dtype, lua_touserdata(L, part), count, packed);
+    }
+    array_push_upload(L, device, dtype, packed, count);
+    lua_rawseti(L, uploaded, slot);
+    lua_pushvalue(L, part);
+    lua_rawseti(L, uploaded, -1 - (lua_Integer)slot);
+    upload->device = device;
+  }
+  lua_rawgeti(L, uploaded, slot);
+  return array_check(L, -1);
+}
+
 static Array *array_of(lua_State *L, const Invocation *invocation, uint32_t handle) {
   return array_check(L, guard_object_index(&invocation->search.stack, handle));
 }
@@ -72,10 +101,14 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
   invocation->targets = next;
   VEC_EACH (handle, translation->targets) *next++ = array_of(L, invocation, *handle);
   invocation->call.arrays = next;
-  for (uint32_t i = 0; i < uniforms->arrays.count; i++)
-    next[i] = uniforms->arrays.items[i].entries.count
-                  ? push_table(L, index, i, work.values, device)
-                  : array_of(L, invocation, uniforms->arrays.items[i].handle);
+  for (uint32_t i = 0; i < uniforms->arrays.count; i++) {
+    const ArraySource *source = &uniforms->arrays.items[i];
+    int object = guard_object_index(&invocation->search.stack, source->handle);
+    if (source->is_packed) check_stack(L, 2 * LUA_MINSTACK);
+    next[i] = source->is_packed       ? push_column(L, index, i, object, device)
+              : source->entries.count ? push_table(L, index, i, work.values, device)
+                                      : array_check(L, object);
+  }
   for (uint32_t i = 0; i < uniforms->params.count; i++)
     work.params[i] = work.values[uniforms->params.items[i]];
 }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { CODES_IN_A_GENERATION = 1024, MOST_VARIANTS = 48 };
+enum { CODES_IN_A_GENERATION = 1024 };
 
 /* The translations of a state are kept by the dump of their function, in two generations: when the
  * young one is full, the old one is dropped. Each dump has a list of variants, newest last. */
@@ -132,6 +132,16 @@ static void note_restless(lua_State *L, int sites, const Uniforms *uniforms,
   }
 }
 
+static void note_resized(lua_State *L, Search *search, const Guard *miss) {
+  Reading reading = miss->reading;
+  bool is_at_the_end =
+      reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY ||
+      (reading == READ_INTEGER_FIELD && (miss->expectation == EXPECT_NIL || lua_isnil(L, -1)));
+  if (is_at_the_end && search->resized_count < MOST_VARIANTS)
+    search->resized_tables[search->resized_count++] =
+        (uintptr_t)lua_topointer(L, guard_object_index(&search->stack, miss->from));
+}
+
 /* Tries the variant on top of the stack. */
 static bool fits(lua_State *L, Search *search, const Request *request, int sites) {
   const Variant *variant = lua_touserdata(L, -1);
@@ -144,7 +154,11 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   const Work *work = &search->work;
   stack->cursor = stack->constants + 2;
   lua_settop(L, stack->cursor + 1);
-  if (!guards_hold(L, stack, &variant->guards, work->words, work->addresses)) return false;
+  const Guard *miss = guards_check(L, stack, &variant->guards, work->words, work->addresses);
+  if (miss) {
+    note_resized(L, search, miss);
+    return false;
+  }
   const Translation *translation = &variant->translation;
   if (translation->relies_on_identity &&
       !guards_found_distinct(L, stack, &variant->guards, work->addresses))
@@ -184,12 +198,14 @@ static void keep_translation(void *context) {
     variant->uploads[i].entries = ARENA_NEW(arena, Scalar, uniforms->arrays.items[i].entries.count);
 }
 
-static void push_new_variant(lua_State *L, int cache, GuardStack stack, Request request,
+static void push_new_variant(lua_State *L, int cache, const Search *search, Request request,
                              int sites) {
   size_t size;
   const char *packed = lua_tolstring(L, sites, &size);
   request.restless_sites = memcpy(lua_newuserdatauv(L, size, 0), packed, size);
   request.restless_count = (uint32_t)(size / sizeof(uint64_t));
+  request.resized_tables = search->resized_tables;
+  request.resized_count = search->resized_count;
   Variant *variant = lua_newuserdatauv(L, sizeof *variant, VARIANT_UPLOADED);
   int index = lua_gettop(L);
   *variant = (Variant){.request = request};
@@ -198,7 +214,7 @@ static void push_new_variant(lua_State *L, int cache, GuardStack stack, Request 
   lua_newtable(L);
   lua_setiuservalue(L, index, VARIANT_UPLOADED);
   Recorder recorder;
-  recorder_open(&recorder, L, stack);
+  recorder_open(&recorder, L, search->stack);
   Error error;
   Keeping keeping = {variant, &recorder.guards};
   bool is_done =
@@ -229,6 +245,7 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   int cache = lua_gettop(L), variants = cache + 3, sites = cache + 4;
   search->random = &((Cache *)lua_touserdata(L, cache))->random;
   lua_getiuservalue(L, cache, CACHE_DUMPS);
+  search->resized_count = 0;
   search->stack.dumps = cache + 1;
   search->stack.code = cache + 2;
   push_variants(L, cache, &search->stack);
@@ -245,7 +262,7 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   }
   lua_pushvalue(L, sites);
   lua_rawseti(L, variants, RESTLESS_SITES);
-  push_new_variant(L, cache, search->stack, *request, sites);
+  push_new_variant(L, cache, search, *request, sites);
   append_variant(L, variants);
   if (!fits(L, search, request, sites))
     raise_error(L,

@@ -33,13 +33,15 @@ typedef struct {
   Array **arrays;
 } Work;
 
-enum { SEARCH_ROOM = 384 };
+enum { SEARCH_ROOM = 384, MOST_VARIANTS = 48 };
 
 /* The caller sets the stack's roots, and the search the rest. `work` may point into `room`. */
 typedef struct {
   GuardStack stack;
   RandomState *random;
   Work work;
+  uint64_t resized_tables[MOST_VARIANTS]; /* see Request */
+  uint32_t resized_count;
   Scalar room[SEARCH_ROOM];
 } Search;
 

@@ -61,6 +61,39 @@ typedef struct {
 typedef VEC(HostEntry) HostEntries;
 typedef VEC(HostValue) HostValues;
 
+/* A column is a Lua table that describes many values at once, and is made afresh at every call. */
+typedef enum {
+  GATHER_LIST,       /* the entries of a list, from key 0 or 1 */
+  GATHER_ENTRIES,    /* those of all the rows of another column, end to end */
+  GATHER_FIELD,      /* one field of each of those rows */
+  GATHER_METATABLES, /* the metatable of each */
+} Gathering;
+
+/* A column's keys. A part that it does not need is nil. The packed ones are userdata. */
+typedef enum {
+  COLUMN_COUNT = 1,
+  COLUMN_TAGS,     /* packed i32: a ColumnTag for each value, unless they all have the same */
+  COLUMN_INTEGERS, /* packed i64 */
+  COLUMN_LOWEST_INTEGER,
+  COLUMN_HIGHEST_INTEGER,
+  COLUMN_FLOATS,      /* packed f64 */
+  COLUMN_LEAST_FLOAT, /* these two are magnitudes, of those that are finite and not 0 */
+  COLUMN_GREATEST_FLOAT,
+  COLUMN_ROWS,   /* the values as a list, if some are tables that are gathered in their turn */
+  COLUMN_OTHERS, /* a list of the distinct values of every other kind */
+  COLUMN_HAS_NIL,
+  COLUMN_STARTS, /* packed i32: where each row's entries start, and where the last one's end */
+  COLUMN_STARTS_AT_ZERO,
+} ColumnPart;
+
+typedef enum {
+  COLUMN_TAG_NIL,
+  COLUMN_TAG_INTEGER,
+  COLUMN_TAG_FLOAT,
+  COLUMN_TAG_ROW,
+  COLUMN_TAG_OTHER, /* plus its place among the others, from 0 */
+} ColumnTag;
+
 typedef struct Host Host;
 struct Host {
   bool le_falls_back_to_lt; /* this Lua was built with 5.3's rule for a missing __le */
@@ -72,6 +105,13 @@ struct Host {
   int64_t (*length)(Host *host, uint32_t table);
   /* In the order of `next`. Gives false if there are more than `limit`. */
   bool (*entries)(Host *host, uint32_t table, uint32_t limit, HostEntries *entries);
+  HostValue (*gather)(Host *host, Gathering how, uint32_t source,
+                      const HostValue *key);         /* or nil */
+  bool (*is_plain_data)(Host *host, uint32_t table); /* it is sure to lead to no array */
+  /* These two leave no guard: about how many values a list and its rows hold, and whether a
+   * function of this chunk is on the host's stack. */
+  int64_t (*weight)(Host *host, uint32_t table);
+  bool (*is_running)(Host *host, const char *chunk);
   /* Closures with the same code give the same pointer. */
   Bytes (*dump)(Host *host, uint32_t closure);
   /* Numbers the distinct variables, as `handle` does objects. */

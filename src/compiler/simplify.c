@@ -142,6 +142,27 @@ static IrRef simplify_conversion(IrFunction *ir, IrType type, IrRef a) {
   return widened ? ir_convert(ir, type, from.args[0]) : 0;
 }
 
+static bool is_choice_of_uniforms(const IrFunction *ir, IrRef ref, int depth) {
+  const IrValue *value = ir_at(ir, ref);
+  return value->uniform || (value->op == IR_SELECT && depth > 0 &&
+                            is_choice_of_uniforms(ir, value->args[1], depth - 1) &&
+                            is_choice_of_uniforms(ir, value->args[2], depth - 1));
+}
+
+/* (c ? a : b) * k becomes c ? a * k : b * k. The host then does the f64 arithmetic. */
+static IrRef hoist_through_choice(IrFunction *ir, IrValue value) {
+  enum { DEEPEST_CHOICE = 2 };
+  int side = ir_at(ir, value.args[0])->uniform;
+  IrValue choice = *ir_at(ir, value.args[side]);
+  if (choice.uniform || !ir_at(ir, value.args[!side])->uniform || value.args[2] ||
+      !ir_is_float(choice.type) || !is_choice_of_uniforms(ir, value.args[side], DEEPEST_CHOICE))
+    return 0;
+  value.args[side] = choice.args[1];
+  IrRef if_true = ir_emit(ir, value);
+  value.args[side] = choice.args[2];
+  return ir_select(ir, choice.args[0], if_true, ir_emit(ir, value));
+}
+
 IrRef ir_simplify(IrFunction *ir, const IrValue *value) {
   IrRef a = value->args[0], b = value->args[1];
   if (value->op == IR_SELECT) return simplify_select(ir, a, b, value->args[2]);
@@ -150,6 +171,9 @@ IrRef ir_simplify(IrFunction *ir, const IrValue *value) {
   if (ir_commutes(value->op) && ir_is_const(ir, a)) return ir_binary(ir, value->op, b, a);
   if (ir_ops[value->op].class == CLASS_COMPARE) return simplify_comparison(ir, value->op, a, b);
   if (value->type == TYPE_BOOL) return simplify_logic(ir, value->op, a, b);
-  if (ir_is_float(value->type)) return simplify_float(ir, value->op, a, b);
+  if (ir_is_float(value->type)) {
+    IrRef simpler = simplify_float(ir, value->op, a, b);
+    return simpler || !ir->hoists ? simpler : hoist_through_choice(ir, *value);
+  }
   return simplify_integer(ir, value->op, a, b);
 }

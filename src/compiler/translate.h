@@ -39,6 +39,9 @@ typedef struct {
   /* Places where an earlier translation relied on a number that then changed. */
   const uint64_t *restless_sites;
   uint32_t restless_count;
+  /* The identities of tables, once for each earlier translation that had another length there. */
+  const uint64_t *resized_tables;
+  uint32_t resized_count;
 } Request;
 
 /* The translation is right only while one of the uniforms has bits in this range. */
@@ -59,6 +62,7 @@ static inline bool assumption_holds(const Assumption *assumption, const Scalar *
 typedef struct {
   uint32_t handle;
   IrRefs entries;
+  bool is_packed; /* the handle is that of a part of a column: see host.h */
 } ArraySource;
 
 /* Values that are the same for every element, in an order to compute them in. Here IR_PARAM is a

@@ -43,7 +43,14 @@ typedef struct {
 typedef struct {
   ProgramArray array;
   ArraySource source;
+  IrRefs extremes; /* of a packed one: the uniforms that stand for its numbers' sizes */
 } UsedArray;
+
+typedef struct {
+  uint32_t source, column; /* objects; the column is 0 if the host could not make one */
+  Gathering how;
+  Key key;
+} Gathered;
 
 struct Evaluator {
   Arena *arena;
@@ -84,13 +91,14 @@ struct Evaluator {
   VEC(Memory) spares;
   ValueList roots;
   VEC(UsedArray) arrays;
+  VEC(Gathered) columns;
   VEC(Continuation) continuations;
   Value libraries[LIBRARY_COUNT];
   uint32_t draw_cell, trip_cell;      /* how many of each the element has made */
   uint32_t generator_cell;            /* nil until the element calls math.randomseed */
   uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
   struct Heap *heap;                  /* NULL unless some table is boxed */
-  bool draws, relies_on_identity, has_narrow_array, has_object_keys;
+  bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_rows;
   uint32_t last_failure;
   struct Neighbourhood *neighbourhood; /* of a stencil */
 };

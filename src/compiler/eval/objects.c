@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "compiler/eval/evaluator.h"
+#include "compiler/eval/signature/signature.h"
 #include "compiler/eval/tables/table.h"
 
 #include <math.h>
@@ -62,8 +63,8 @@ Key key_hidden(uint32_t hidden) {
 }
 
 bool key_of(Evaluator *ev, Value constant, Key *key) {
-  if (value_is(constant,
-               KIND(V_MIXED) | KIND(V_TEXT) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_UNION)))
+  if (value_is(constant, KIND(V_MIXED) | KIND(V_TEXT) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_ROW) |
+                             KIND(V_UNION)))
     return false;
   if (!value_is(constant, NUMBERS | KIND(V_BOOL))) {
     *key = (Key){KEY_VALUE, (int64_t)constant.kind << 32 | constant.id};
@@ -144,7 +145,13 @@ Value cell_value(Evaluator *ev, const State *state, uint32_t cell) {
 }
 
 Value cell_get(Evaluator *ev, uint32_t cell) {
-  Value value = cell_value(ev, &ev->state, cell);
+  Value value = state_get(&ev->state, cell);
+  if (value.kind > V_DEAD) {
+    cell_at(ev, cell)->was_read_back |= cell_at(ev, cell)->write != NULL;
+  } else {
+    cell_at(ev, cell)->was_read_first = true;
+    value = cell_value(ev, &ev->state, cell);
+  }
   return value.kind == V_ABSENT ? NIL : value_refine(ev, value);
 }
 
@@ -158,11 +165,8 @@ void cell_set(Evaluator *ev, uint32_t id, Value value) {
   if (owner->is_captured) {
     ev->relies_on_identity = true;
     owner->has_written_integer |= cell->key.kind == KEY_INTEGER;
-    if (!cell->written_at) {
-      cell->written_at = position(ev, 1);
-      cell->written_from = chain_of_calls(ev);
-    }
   }
+  if (owner->is_captured || owner->is_operand) note_write(ev, id, value);
   state_set(ev->arena, &ev->state, id, value);
 }
 

@@ -31,6 +31,17 @@ typedef enum {
   HIDDEN_PAIRS = 1 << 30, /* and on: see object_keys.c */
 } Hidden;
 
+/* The writes to a cell of a captured object or of an operand: see signature/lost_writes.c. */
+typedef struct {
+  const char *at, *from; /* the first one's position, and its chain of calls */
+  const Fact *facts;     /* the branches that led there */
+  uint64_t statement;    /* a hash of its line, or of the call that entered a library */
+  bool is_private;       /* a library made it, in a call for a value */
+  bool is_stray;         /* it is to a global that was meant to be a local */
+  /* The cell was read, and then given an element's number, or one computed from its old value. */
+  bool accumulates_data, counts;
+} Write;
+
 typedef struct {
   uint32_t owner; /* an object, or 0 for the stack and the evaluator's own cells */
   Key key;
@@ -38,7 +49,8 @@ typedef struct {
   /* Of a captured object: */
   Value initial;
   bool was_observed;
-  const char *written_at, *written_from; /* a position and its chain of calls, or NULL */
+  bool was_read_first, was_read_back; /* by the function: before any write, and after one */
+  Write *write;                       /* NULL until there is one */
 } Cell;
 
 /* The entries 0 to `capacity` of a table that is indexed by data. */
@@ -61,11 +73,13 @@ typedef struct {
   Ids order;        /* its cells as `next` visits them */
   uint32_t ordered_count;
   uint32_t mark, references, partner, claimed; /* for align.c */
+  bool is_operand;                             /* a record of elements */
   bool is_captured;
   /* Of a captured object. A variable is the closure's upvalue number `host->word`. */
   const HostValue *host;
   Ids listing; /* its cells in the host's order, once it is listed */
   bool is_listed, has_length, was_measured, has_written_integer, was_written_by_data;
+  bool was_read_in_memory;
   uint32_t array_slot; /* 1 more than its place among the program's arrays, or 0 */
 } Object;
 

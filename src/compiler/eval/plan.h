@@ -33,6 +33,7 @@ typedef struct {
   /* One that constants end: inlining it is better than boxing its tables. */
   bool has_long_recursion;
   bool is_frugal; /* tables get TABLE_GROWTH */
+  bool avoids_columns;
   IrType width;
   bool width_is_fixed;
 } Plan;

@@ -12,7 +12,7 @@ static bool is_internal(const Proto *proto) {
   return !strncmp(proto->chunk, INTERNAL, strlen(INTERNAL));
 }
 
-static const Frame *users_frame(const Frame *frame) {
+const Frame *users_frame(const Frame *frame) {
   while (frame && is_internal(frame->proto)) frame = frame->caller;
   return frame;
 }

@@ -74,7 +74,10 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
 /* Lowers the code to f32, unless it shows a sign with the numbers that this call has. */
 static void choose_precision(Evaluator *ev, uint32_t entry, Uniforms *uniforms) {
   IrRefs *tables = ARENA_NEW(ev->arena, IrRefs, ev->arrays.count);
-  for (uint32_t i = 0; i < ev->arrays.count; i++) tables[i] = ev->arrays.items[i].source.entries;
+  for (uint32_t i = 0; i < ev->arrays.count; i++) {
+    const UsedArray *array = &ev->arrays.items[i];
+    tables[i] = array->source.is_packed ? array->extremes : array->source.entries;
+  }
   bool is_forced = ev->request->width == TYPE_F32;
   Flow flow = flow_of(ev->ir, entry, tables, ev->arrays.count, is_forced);
   if (!is_forced) uniforms->signs = find_signs(&flow);
@@ -148,9 +151,12 @@ static void run_attempt(void *context) {
   Path end = run_element(ev, signature);
   settle_width(ev);
   boxed_check_layouts(ev);
+  columns_check_unwritten(ev);
   if (!end.alive) raise_certain_failure(ev, entry);
   ir_clean_up(ev->ir, entry);
+  const Cell *lost = find_lost_write(ev, signature, &end.state); /* the proof reads more */
   if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
+  if (lost) refuse_lost_write(ev, lost);
   Uniforms uniforms = {0};
   if (ev->width == TYPE_F32 && !ev->needs_f64) choose_precision(ev, entry, &uniforms);
   ir_optimise(ev->ir, entry, attempt->request->math);

@@ -21,6 +21,7 @@ typedef enum {
   V_TABLE,   /* object id */
   V_PICK,    /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
   V_BOXED,   /* the table at parts[INTEGER_PART] in the heap, with layout id: see boxed.c */
+  V_ROW,     /* the captured table at parts[INTEGER_PART] in the column that is object id */
   V_CLOSURE, /* object id */
   V_BUILTIN, /* id */
   V_FOREIGN, /* object id: a userdata, a thread or a C function that cannot be translated */
@@ -69,7 +70,7 @@ typedef unsigned Kinds;
 enum {
   NUMBERS = KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_MIXED),
   STRINGS = KIND(V_STRING) | KIND(V_TEXT),
-  TABLES = KIND(V_TABLE) | KIND(V_PICK) | KIND(V_BOXED),
+  TABLES = KIND(V_TABLE) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_ROW),
   FUNCTIONS = KIND(V_CLOSURE) | KIND(V_BUILTIN),
 };
 
@@ -144,6 +145,7 @@ const char *type_name_of(Evaluator *ev, Value value);
 /* The parts of any number. The integer part of a float is 0, which is no value. */
 IrRef number_is_integer(Evaluator *ev, Value number);
 IrRef number_as_float(Evaluator *ev, Value number);
+IrRef float_if_not_integer(Evaluator *ev, Value number); /* right only where it is a float */
 
 /* Its integer value, and whether it has one. */
 IrRef number_as_integer(Evaluator *ev, Value number, IrRef *is_exact);

@@ -24,11 +24,28 @@ static IrRef number(IrFunction *ir, double value) {
   return ir_float(ir, TYPE_F64, value);
 }
 
+/* The partials of one operation share this division. */
+static IrRef inverse(IrFunction *ir, IrRef a) {
+  return ir_binary(ir, IR_DIV, number(ir, 1), a);
+}
+
+/* Such as -|x|, or a choice of x where x < 0 and of -x elsewhere. */
+static bool is_never_positive(const IrFunction *ir, IrRef ref) {
+  const IrValue *value = ir_at(ir, ref), *first = ir_at(ir, value->args[0]);
+  if (value->op == IR_MUL && ir_is_const(ir, value->args[1]))
+    return ir_at(ir, value->args[1])->imm.f > 0 && is_never_positive(ir, value->args[0]);
+  if (value->op != IR_SELECT) return value->op == IR_NEG && first->op == IR_ABS;
+  const IrValue *otherwise = ir_at(ir, value->args[2]), *bound = ir_at(ir, first->args[1]);
+  return first->op == IR_LT && first->args[0] == value->args[1] && bound->op == IR_CONST &&
+         bound->imm.f == 0 && otherwise->op == IR_NEG && otherwise->args[0] == value->args[1];
+}
+
+/* One that may be huge. */
 static bool is_exponential(const IrFunction *ir, IrRef ref) {
   const IrValue *value = ir_at(ir, ref);
-  return !value->uniform &&
-         (value->op == IR_EXP || value->op == IR_EXP2 || value->op == IR_COSH ||
-          (value->op == IR_POW && ir_at(ir, value->args[0])->uniform));
+  if (value->uniform) return false;
+  if (value->op == IR_EXP || value->op == IR_EXP2) return !is_never_positive(ir, value->args[0]);
+  return value->op == IR_COSH || (value->op == IR_POW && ir_at(ir, value->args[0])->uniform);
 }
 
 /* Whether it is a sum with a term that is an exponential, or a multiple of one. */
@@ -64,8 +81,8 @@ static IrRef slope_times(const Chain *chain, IrRef exponential, IrRef multiple) 
   IrRef overflowed = ir_binary(ir, IR_EQ, exponential, number(ir, INFINITY));
   if (chain->sum)
     return times(ir, chain->factor,
-                 ir_select(ir, overflowed, ir_binary(ir, IR_DIV, number(ir, 1), multiple),
-                           ir_binary(ir, IR_DIV, exponential, chain->sum)));
+                 ir_select(ir, overflowed, inverse(ir, multiple),
+                           times(ir, exponential, inverse(ir, chain->sum))));
   IrRef is_flat = ir_binary(ir, IR_EQ, chain->factor, number(ir, 0));
   return ir_select(ir, ir_binary(ir, IR_AND, overflowed, is_flat), chain->factor,
                    times(ir, chain->factor, exponential));
@@ -77,12 +94,12 @@ static void add_terms(Chain *chain, IrRef term, double sign, int depth) {
   IrRef signed_one = number(ir, sign);
   if (value.uniform) return;
   if (!has_exponential(ir, term, depth)) {
-    IrRef slope = chain->sum ? ir_binary(ir, IR_DIV, chain->factor, chain->sum) : chain->factor;
+    IrRef slope = chain->sum ? times(ir, chain->factor, inverse(ir, chain->sum)) : chain->factor;
     add_partial(chain, term, times(ir, slope, signed_one));
   } else if (value.op == IR_ADD || value.op == IR_SUB || value.op == IR_NEG) {
     for (int i = 0; i < ir_ops[value.op].arity; i++)
-      add_terms(chain, value.args[i], value.op == IR_NEG || (value.op == IR_SUB && i) ? -sign : sign,
-                depth - 1);
+      add_terms(chain, value.args[i],
+                value.op == IR_NEG || (value.op == IR_SUB && i) ? -sign : sign, depth - 1);
   } else {
     int side = value.op == IR_MUL && !is_exponential(ir, value.args[0]);
     IrRef exponential = value.op == IR_MUL ? value.args[side] : term;
@@ -134,7 +151,7 @@ static bool add_share(Chain *chain, IrRef quotient) {
   int side = are_equal(ir, a, sum.args[1], DEEPEST_TERM);
   if (sum.op != IR_ADD || !are_equal(ir, a, sum.args[side], DEEPEST_TERM)) return false;
   chain->sum = whole;
-  chain->factor = ir_binary(ir, IR_DIV, sum.args[!side], whole);
+  chain->factor = times(ir, sum.args[!side], inverse(ir, whole));
   add_terms(chain, a, 1, DEEPEST_TERM);
   chain->factor = ir_unary(ir, IR_NEG, quotient);
   add_terms(chain, sum.args[!side], 1, DEEPEST_TERM);

@@ -31,9 +31,11 @@ static bool passes_on_magnitude(const IrFunction *ir, const IrValue *value) {
 static void link_value(Flow *flow, IrRef ref) {
   const IrValue *value = ir_at(flow->ir, ref);
   FlowNode *node = &flow->nodes[ref];
-  if (value->op == IR_LOCAL_STORE) add_source(flow, flow->first_local + value->imm.i, value->args[1]);
+  if (value->op == IR_LOCAL_STORE)
+    add_source(flow, flow->first_local + value->imm.i, value->args[1]);
   if (value->op == IR_LOCAL_LOAD || value->op == IR_ARRAY_LOAD) {
-    IrRef memory = (value->op == IR_LOCAL_LOAD ? flow->first_local : flow->first_array) + value->imm.i;
+    IrRef memory =
+        (value->op == IR_LOCAL_LOAD ? flow->first_local : flow->first_array) + value->imm.i;
     node->is_choice = flow->nodes[memory].is_choice;
     if (node->is_choice) add_source(flow, ref, memory);
     flow->nodes[memory].type = value->type;
@@ -113,8 +115,9 @@ static void spread_traits(Flow *flow) {
 }
 
 static double size_of(const Flow *flow, IrRef ref) {
-  return (flow->nodes[ref].traits & (FROM_F32 | IS_KEPT_IN_F64)) == FROM_F32 ? 1
-                                                                             : flow->nodes[ref].size;
+  return (flow->nodes[ref].traits & (FROM_F32 | IS_KEPT_IN_F64)) == FROM_F32
+             ? 1
+             : flow->nodes[ref].size;
 }
 
 static double size_of_quotient(const Flow *flow, double dividend, IrRef divisor) {

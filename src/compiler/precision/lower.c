@@ -39,7 +39,8 @@ static void find_f64_uses(Lowering *lowering) {
   bool *is_wanted = lowering->is_wanted_in_f64;
   VEC_EACH (id, flow->graph.order) {
     const IrBlock *block = &ir->blocks.items[*id];
-    if (block->exit.kind == EXIT_RETURN) VEC_EACH (ref, block->exit.args) is_wanted[*ref] = true;
+    if (block->exit.kind == EXIT_RETURN)
+      VEC_EACH (ref, block->exit.args) is_wanted[*ref] = true;
     VEC_EACH (ref, block->code) {
       const IrValue *value = ir_at(ir, *ref);
       if (ir_ops[value->op].class == CLASS_WRITE && value->op != IR_LOCAL_STORE)

@@ -15,12 +15,12 @@
 #define LARGEST_FACTOR 0x1p63 /* its square is within f32's range */
 
 enum {
-  FROM_F32 = 1,           /* a float that depends on an f32 value, or a comparison of one */
-  FROM_LONG_INTEGER = 2,  /* it depends on an integer element of more than 16 bits */
-  IS_COMPUTED = 4,        /* it is more than a choice among uniform numbers */
-  IS_INEXACT = 8,         /* f32 may not hold it exactly */
-  IS_DIFFERENCE = 16,     /* of an f32 value, so it may be mostly rounding error */
-  IS_KEPT_IN_F64 = 32,    /* FROM_F32, but it comes after a sum that would swallow that value */
+  FROM_F32 = 1,          /* a float that depends on an f32 value, or a comparison of one */
+  FROM_LONG_INTEGER = 2, /* it depends on an integer element of more than 16 bits */
+  IS_COMPUTED = 4,       /* it is more than a choice among uniform numbers */
+  IS_INEXACT = 8,        /* f32 may not hold it exactly */
+  IS_DIFFERENCE = 16,    /* of an f32 value, so it may be mostly rounding error */
+  IS_KEPT_IN_F64 = 32,   /* FROM_F32, but it comes after a sum that would swallow that value */
 };
 
 /* There is a node for each value, and then one for each local and each array. */

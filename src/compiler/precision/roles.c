@@ -4,10 +4,10 @@
 
 /* These are tracked like roles, but describe the values between a use and its numbers. */
 enum {
-  ENDS_A_LOOP = 1 << ROLE_COUNT,          /* a condition */
+  ENDS_A_LOOP = 1 << ROLE_COUNT,            /* a condition */
   ENDS_AN_UNCOUNTED_LOOP = 2 << ROLE_COUNT, /* a condition, or a value that it compares */
-  IS_DIVIDED = 4 << ROLE_COUNT,           /* a difference, or a value made of some */
-  IS_SUBTRACTED = 8 << ROLE_COUNT,        /* it leads to one side of such a difference */
+  IS_DIVIDED = 4 << ROLE_COUNT,             /* a difference, or a value made of some */
+  IS_SUBTRACTED = 8 << ROLE_COUNT,          /* it leads to one side of such a difference */
   NUMBER_ROLES = ENDS_A_LOOP - 1,
 };
 
@@ -94,10 +94,12 @@ static void follow_operation(Finder *finder, IrRef ref, Roles roles) {
   if (roles & IS_DIVIDED && flow_has(flow, ref, IS_DIFFERENCE))
     give_sources(finder, ref, op == IR_SUB ? IS_SUBTRACTED : IS_DIVIDED);
   if (!(roles & IS_SUBTRACTED)) return;
-  give_sources(finder, ref, IS_SUBTRACTED | (is_sum(op)     ? ROLE(STEP)
-                                             : op == IR_MUL ? ROLE(STEP_FACTOR)
-                                                            : 0));
-  if (is_sum(op)) VEC_EACH (term, sources) give_factors(finder, *term, ROLE(RELATIVE_STEP));
+  give_sources(finder, ref,
+               IS_SUBTRACTED | (is_sum(op)     ? ROLE(STEP)
+                                : op == IR_MUL ? ROLE(STEP_FACTOR)
+                                               : 0));
+  if (is_sum(op))
+    VEC_EACH (term, sources) give_factors(finder, *term, ROLE(RELATIVE_STEP));
 }
 
 /* Whether a loop ends on |a - b|, or on a - b of two f32 values. Rounding can keep that above any

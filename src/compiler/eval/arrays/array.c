@@ -123,7 +123,8 @@ static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrR
   DType dtype = object->host->dtype, stored = dtype_component(dtype);
   note_width(ev, dtype);
   if (!object->array_slot) {
-    VEC_PUSH(ev->arena, ev->arrays, (UsedArray){{stored, false}, {.handle = object->host->handle}});
+    VEC_PUSH(ev->arena, ev->arrays,
+             (UsedArray){.array.dtype = stored, .source.handle = object->host->handle});
     object->array_slot = ev->arrays.count;
   }
   ev->arrays.items[object->array_slot - 1].array.written |= op != IR_ARRAY_LOAD;

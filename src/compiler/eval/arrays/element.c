@@ -38,18 +38,39 @@ bool is_complex(Evaluator *ev, Value value) {
   return metatable.kind == V_TABLE && is_true(ev, raw_equal(ev, metatable, complex_metatable(ev)));
 }
 
+/* A number that is not converted on purpose must keep its value in i64. So must a Lua integer in
+ * any integer dtype, though one that is computed from elements wraps, as in an operator. */
+static void check_storable(Evaluator *ev, DType dtype, Alternative number) {
+  IrFunction *ir = ev->ir;
+  IrRef is_other = ir_unary(ir, IR_NOT, number.guard), integer = number.value.parts[INTEGER_PART];
+  if (dtype == DTYPE_I64) {
+    IrRef is_exact;
+    number_as_integer(ev, number.value, &is_exact);
+    fail_unless(ev, ir_binary(ir, IR_OR, is_other, is_exact),
+                "cannot store a number with no integer representation in an array of i64: round "
+                "it, or give the array a float dtype, as by writing 10.0 for 10");
+  } else if (dtype_is_integer(dtype) && number.value.kind == V_INTEGER &&
+             ir_at(ir, integer)->uniform) {
+    IrRef fits = ir_binary(ir, IR_EQ, ir_cast(ir, dtype, integer), integer);
+    fail_unless(ev, ir_binary(ir, IR_OR, is_other, fits),
+                "cannot store an integer that is out of range for an array of %s",
+                dtypes[dtype].name);
+  }
+}
+
 static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
   IrFunction *ir = ev->ir;
   if (value.kind == V_BOOL) return ir_cast(ir, dtype, value.parts[0]);
   if (value.kind == V_INTEGER) return ir_cast(ir, dtype, value.parts[INTEGER_PART]);
-  IrRef of_float = ir_cast(ir, dtype, value.parts[FLOAT_PART]);
   if (value.kind == V_FLOAT || (dtype_is_inexact(dtype) && ir_type_of(dtype) == ev->width))
-    return of_float;
+    return ir_cast(ir, dtype, value.parts[FLOAT_PART]);
+  IrRef of_float = ir_cast(ir, dtype, float_if_not_integer(ev, value));
   return ir_select(ir, value.parts[0], ir_cast(ir, dtype, value.parts[INTEGER_PART]), of_float);
 }
 
 void element_cast(Evaluator *ev, DType dtype, Value value, IrRef parts[2]) {
   IrFunction *ir = ev->ir;
+  bool is_asked_for = dtype == ev->request->dtype && ev->request->purpose != PURPOSE_COMBINE;
   value = unbox(ev, value);
   bool takes_tables = dtypes[dtype].kind == KIND_COMPLEX && is_complex(ev, value);
   Kinds storable = NUMBERS | KIND(V_BOOL) | (takes_tables ? TABLES : 0);
@@ -65,6 +86,8 @@ void element_cast(Evaluator *ev, DType dtype, Value value, IrRef parts[2]) {
   for (uint32_t i = 0; ev->alive && i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
     if (value_is(one.value, TABLES)) continue;
+    if (!is_asked_for && value_is(one.value, NUMBERS)) check_storable(ev, dtype, one);
+    if (!ev->alive) return;
     IrRef real = cast_real(ev, component, one.value);
     parts[0] = parts[0] == zero && i == 0 ? real : ir_select(ir, one.guard, real, parts[0]);
   }

@@ -29,6 +29,9 @@ struct Frame {
   Subroutine *subroutine;
 };
 
+/* The nearest one, from here outwards, that is not in gpufunc's own Lua code; or NULL. */
+const Frame *users_frame(const Frame *frame);
+
 /* ---- call.c ---- */
 
 /* `wanted` is a number of results, or MANY. */

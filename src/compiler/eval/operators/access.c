@@ -7,11 +7,21 @@
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
 
+static const char *operand_hint(const Evaluator *ev, Value value) {
+  if (!value_is(value, KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_BOOL))) return "";
+  const IrValue *part = ir_at(ev->ir, value.parts[0] | value.parts[1] | value.parts[2]);
+  while (part->op == IR_CONVERT || part->op == IR_COPY) part = ir_at(ev->ir, part->args[0]);
+  return part->op != IR_INPUT ? ""
+                              : ": operands arrive one element at a time, so to index an array, "
+                                "capture it instead of passing it";
+}
+
 static Value cannot_index(Evaluator *ev, Value object) {
   if (object.kind == V_FOREIGN && object_at(ev, object.id)->host->kind == HOST_USERDATA)
     refuse_if_reached(ev, "indexing a userdata%s", culprit(ev, 0)); /* as in io.stderr:write */
   refuse_foreign(ev, object, "indexing");
-  return fail(ev, "attempt to index a %s value%s", type_name_of(ev, object), culprit(ev, 0));
+  return fail(ev, "attempt to index a %s value%s%s", type_name_of(ev, object), culprit(ev, 0),
+              operand_hint(ev, object));
 }
 
 static Value get_through(Evaluator *ev, Value handler, Value object, Value key) {
@@ -128,8 +138,8 @@ Value length_of(Evaluator *ev, Value value) {
   if (value.kind == V_ARRAY) return array_length(ev, value);
   if (value.kind != V_UNION) {
     refuse_foreign(ev, value, "the length of");
-    return fail(ev, "attempt to get length of a %s value%s", type_name_of(ev, value),
-                culprit(ev, 0));
+    return fail(ev, "attempt to get length of a %s value%s%s", type_name_of(ev, value),
+                culprit(ev, 0), operand_hint(ev, value));
   }
   Cases cases = cases_for_access(ev, value);
   while (cases_next(ev, &cases, &value)) join_add_one(ev, &cases.join, length_of(ev, value));

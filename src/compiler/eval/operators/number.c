@@ -30,8 +30,7 @@ IrRef number_as_float(Evaluator *ev, Value number) {
   return ir_convert(ev->ir, TYPE_F64, number.parts[INTEGER_PART]);
 }
 
-/* The float part, for a use that matters only where the number is a float. */
-static IrRef float_if_not_integer(Evaluator *ev, Value number) {
+IrRef float_if_not_integer(Evaluator *ev, Value number) {
   const IrValue *choice = ir_at(ev->ir, number.parts[FLOAT_PART]);
   if (number.kind == V_MIXED && choice->op == IR_SELECT && choice->args[0] == number.parts[0])
     return choice->args[2];

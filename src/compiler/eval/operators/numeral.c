@@ -79,7 +79,8 @@ Value numeral_read(Evaluator *ev, Value text) {
   int places = (int)ir_at(ir, text.parts[INTEGER_PART])->imm.i;
   Value number = places > 0 ? value_float(round_to_places(ev, x, places))
                             : number_round(ev, IR_RINT, value_float(x));
-  number.is_whole = number.is_integral = false; /* as a result, a huge one is a float, and no error */
+  number.is_whole = number.is_integral =
+      false; /* as a result, a huge one is a float, and no error */
   IrRef is_finite = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, x), float_constant(ev, INFINITY));
   return value_select(ev, is_finite, number, NIL); /* "inf" and "nan" are not numerals */
 }

@@ -100,6 +100,10 @@ static IrRef single_equal(Evaluator *ev, Value a, Value b) {
   if (!(kinds & ~NUMBERS)) return number_compare(ev, EVENT_EQ, a, b);
   if (!(kinds & ~STRINGS) && kinds & KIND(V_TEXT))
     refuse(ev, "a comparison with a string that is built from run-time values");
+  if (kinds & KIND(V_ROW)) {
+    if (!(kinds & ~TABLES)) avoid_columns(ev);
+    return ir_bool(ir, false);
+  }
   if (kinds & KIND(V_BOXED))
     return kinds == KIND(V_BOXED) && a.id == b.id
                ? ir_binary(ir, IR_EQ, a.parts[INTEGER_PART], b.parts[INTEGER_PART])

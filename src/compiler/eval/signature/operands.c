@@ -58,6 +58,9 @@ static Value survey(Binder *binder, Value operand, int depth);
 static void survey_table(Binder *binder, Value table, int depth) {
   Evaluator *ev = binder->ev;
   if (depth > MAX_RECORD_DEPTH || find_visit(binder, table)) return;
+  if (column_is_worthwhile(ev, table.id) &&
+      ev->host->is_plain_data(ev->host, object_at(ev, table.id)->host->handle))
+    return;
   capture_entries(ev, table.id);
   Ids cells = object_at(ev, table.id)->listing;
   Value *fields = ARENA_NEW(ev->arena, Value, cells.count);
@@ -102,6 +105,7 @@ static void fill_record(const Binder *binder, const Visit *visit) {
                   record_or_itself(binder, visit->fields[i]));
   field_set(ev, visit->record.id, key_hidden(HIDDEN_HEADER),
             metatable_of(ev, value_named(V_TABLE, visit->table)));
+  object_at(ev, visit->record.id)->is_operand = true;
 }
 
 /* Which tables lead to an array is settled before any is filled, since they may form cycles. */
@@ -130,6 +134,39 @@ static int bind_cotangent(Evaluator *ev, Signature *signature, ValueList *args) 
   return 1;
 }
 
+static bool is_option_name(Evaluator *ev, Key key) {
+  static const char *const NAMES[] = {"dtype", "device", "precision", "math", "max_trips"};
+  for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+    if (value_identical(key_value(ev, key), value_of_text(ev, NAMES[i]))) return true;
+  return false;
+}
+
+static bool looks_like_options(Evaluator *ev, Value operand) {
+  if (operand.kind == V_STRING) return dtype_named(string_text(ev, operand)) != DTYPE_NONE;
+  if (operand.kind != V_TABLE) return false;
+  Ids cells = object_at(ev, operand.id)->listing;
+  VEC_EACH (cell, cells)
+    if (!is_option_name(ev, cell_at(ev, *cell)->key)) return false;
+  return cells.count > 0;
+}
+
+static bool is_ignored(Evaluator *ev, Value function, int argument) {
+  if (function.kind != V_CLOSURE) return function.kind == V_BUILTIN && argument > 0;
+  const Proto *proto = closure_proto(ev, function.id);
+  return argument < proto->parameter_count ? !register_set_has(&proto->live[0], argument)
+                                           : !proto->is_vararg;
+}
+
+/* Other calls take a dtype or options last, so here they are easily given by mistake. */
+static void check_not_options(Evaluator *ev, Value function, Value operand, int argument) {
+  if (!is_ignored(ev, function, argument) || !looks_like_options(ev, operand)) return;
+  ev->plan->is_final = true;
+  arena_raise(ev->arena,
+              "%s would be passed to the function as argument %d, which it ignores: give options "
+              "to gpu.func, as in gpu.func(fn, {dtype = \"f32\"}), or use :astype or :to",
+              operand.kind == V_STRING ? "the dtype" : "the table of options", argument + 1);
+}
+
 void bind_operands(Evaluator *ev, Signature *signature) {
   const Request *request = ev->request;
   Binder binder = {.ev = ev, .signature = signature};
@@ -148,6 +185,8 @@ void bind_operands(Evaluator *ev, Signature *signature) {
     Value operand = capture_root(ev, i);
     if (i == 1) signature->target = operand;
     VEC_PUSH(ev->arena, args, bind(&binder, operand));
+    check_not_options(ev, signature->function, args.items[args.count - 1],
+                      (int)args.count - 1 - (request->purpose == PURPOSE_PULLBACK));
   }
   signature->args = (Values){.items = args.items, .count = (int)args.count};
   cell_set(ev, ev->draw_cell, value_of_int(ev, 0));

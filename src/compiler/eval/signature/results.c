@@ -13,7 +13,9 @@ static void add_output(Evaluator *ev, Signature *signature, DType dtype, Value v
   if (dtypes[dtype].kind == KIND_COMPLEX) VEC_PUSH(ev->arena, signature->outputs, parts[1]);
 }
 
-static DType natural_dtype(Evaluator *ev, const Signature *signature, Value value) {
+/* Makes the result an integer, if it is integral. */
+static DType natural_dtype(Evaluator *ev, const Signature *signature, Value *result) {
+  Value value = *result;
   bool is_narrow = ev->width == TYPE_F32;
   Kinds kinds = value_kinds(ev, value);
   if (kinds & KIND(V_BOOL) && kinds != KIND(V_BOOL))
@@ -22,7 +24,7 @@ static DType natural_dtype(Evaluator *ev, const Signature *signature, Value valu
   if (value.kind == V_BOOL) return DTYPE_BOOL;
   if (number_is_integral(value)) {
     IrRef is_exact;
-    number_as_integer(ev, value, &is_exact);
+    *result = value_integer(number_as_integer(ev, value, &is_exact));
     fail_unless(ev, is_exact, "a result of math.floor or math.ceil has no integer representation");
     return DTYPE_I64;
   }
@@ -78,7 +80,7 @@ static bool is_plain_data(Evaluator *ev, Value value, int depth) {
 static bool is_shared_object(Evaluator *ev, Value value, int depth) {
   if (depth == 0 || value.kind != V_TABLE || !object_at(ev, value.id)->is_captured) return false;
   VEC_EACH (cell, object_at(ev, value.id)->cells)
-    if (cell_at(ev, *cell)->written_at) return false;
+    if (cell_at(ev, *cell)->write) return false;
   return !is_plain_data(ev, value, depth);
 }
 
@@ -113,8 +115,8 @@ static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value
   if (!(kinds & ~(NUMBERS | KIND(V_BOOL) | (is_complex(ev, value) ? TABLES : 0)))) {
     node.kind = RESULT_OUTPUT;
     DType dtype = ev->request->dtype;
-    add_output(ev, signature, dtype == DTYPE_NONE ? natural_dtype(ev, signature, value) : dtype,
-               value);
+    if (dtype == DTYPE_NONE) dtype = natural_dtype(ev, signature, &value);
+    add_output(ev, signature, dtype, value);
   } else if (!(kinds & ~TABLES) && !is_shared_object(ev, value, depth)) {
     add_record(ev, signature, key, value, depth);
     return;
@@ -205,7 +207,8 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
 /* A function of integers that may give a float says so, rather than have it truncated. */
 static void add_combined(Evaluator *ev, Signature *signature, Value value) {
   DType dtype = ev->request->dtype;
-  bool may_be_float = value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_integral;
+  bool may_be_float =
+      value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_integral;
   add_output(ev, signature, dtype == DTYPE_I64 && may_be_float ? DTYPE_F64 : dtype, value);
 }
 

@@ -11,30 +11,33 @@ enum { MOST_PASSES = 6 };
 
 const Cell *find_carried_cell(const Evaluator *ev) {
   VEC_EACH (cell, ev->cells)
-    if (cell->written_at &&
+    if (cell->write && object_at(ev, cell->owner)->is_captured &&
         (cell->was_observed || (object_at(ev, cell->owner)->was_measured &&
                                 (cell->key.kind != KEY_HIDDEN || cell->key.bits >= HIDDEN_PAIRS))))
       return cell;
   return NULL;
 }
 
-static _Noreturn void refuse_carried(Evaluator *ev, Cell cell) {
-  const Object *owner = object_at(ev, cell.owner);
-  const char *place = "a captured table's metatable";
+const char *describe_cell(Evaluator *ev, const Cell *cell) {
+  const Object *owner = object_at(ev, cell->owner);
   if (owner->kind == V_VARIABLE) {
     const Proto *proto = object_at(ev, ev->objects_by_handle.items[owner->host->handle])->proto;
     const char *name = proto->upvalues.items[owner->host->word].name;
-    place = arena_format(ev->arena, "the upvalue '%.100s'", name ? name : "?");
-  } else if (cell.key.kind == KEY_HIDDEN && cell.key.bits >= HIDDEN_PAIRS) {
-    place = "a captured table, with a table as the key";
-  } else if (cell.key.kind != KEY_HIDDEN) {
-    place =
-        arena_format(ev->arena, "the global or captured field '%.100s'", key_text(ev, cell.key));
+    return arena_format(ev->arena, "the upvalue '%.100s'", name ? name : "?");
   }
+  if (cell->key.kind != KEY_HIDDEN)
+    return arena_format(ev->arena, "%s '%.100s'",
+                        owner->is_operand ? "an operand's field" : "the global or captured field",
+                        key_text(ev, cell->key));
+  if (cell->key.bits >= HIDDEN_PAIRS) return "a captured table, with a table as the key";
+  return cell->key.bits == HIDDEN_HEADER ? "a captured table's metatable" : "a Lua table";
+}
+
+static _Noreturn void refuse_carried(Evaluator *ev, const Cell *cell) {
   arena_raise(ev->arena,
               "%scannot translate a write to %s, which may be read before an element has written "
               "it: one element's answer would depend on the others'%s",
-              cell.written_at, place, cell.written_from);
+              cell->write->at, describe_cell(ev, cell), cell->write->from);
 }
 
 /* Memory is checked as it is read, and the operands, draws and trips start afresh. */
@@ -96,5 +99,5 @@ void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry) {
     if (!compact_equal(&first, &later)) break;
   }
   if (ev->plan->insists) check_reads_at_run_time(ev);
-  refuse_carried(ev, carried);
+  refuse_carried(ev, &carried);
 }

@@ -39,7 +39,14 @@ Path run_element(Evaluator *ev, Signature *signature); /* gives the path that re
 
 /* ---- scratch.c ---- */
 
-const Cell *find_carried_cell(const Evaluator *ev); /* read first, and written; or NULL */
+const char *describe_cell(Evaluator *ev, const Cell *cell); /* one that has been written */
+const Cell *find_carried_cell(const Evaluator *ev);         /* read first, and written; or NULL */
 void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry);
+
+/* ---- lost_writes.c ---- */
+
+void note_write(Evaluator *ev, uint32_t id, Value value);
+const Cell *find_lost_write(Evaluator *ev, const Signature *signature, const State *end);
+_Noreturn void refuse_lost_write(Evaluator *ev, const Cell *cell);
 
 #endif

@@ -1,6 +1,7 @@
 #include "compiler/eval/tables/entry.h"
 
 #include "compiler/eval/operators/operator.h"
+#include "compiler/eval/tables/table.h"
 
 IrRef entry_load_tag(IrFunction *ir, Memory memory, IrRef index) {
   return ir_convert(ir, TYPE_I64, ir_load_local(ir, memory.tags, index));
@@ -63,6 +64,7 @@ static IrRef tag_by(IrFunction *ir, IrRef condition, int if_true, int if_false) 
 Entry entry_encode(Evaluator *ev, uint32_t sample, Value value) {
   IrFunction *ir = ev->ir;
   if (value.kind == V_NIL) return (Entry){.tag = ir_int(ir, TAG_NIL)};
+  if (value.kind == V_ROW) avoid_columns(ev);
   add_sample(ev, sample, value);
   IrRef integer = value.parts[INTEGER_PART];
   if (value_is(value, NUMBERS))

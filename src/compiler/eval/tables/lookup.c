@@ -14,6 +14,7 @@ typedef struct {
 } Search;
 
 Ids tables_of(Evaluator *ev, Value table) {
+  if (table.kind == V_ROW) avoid_columns(ev);
   if (table.kind == V_PICK) return ev->sets.items[table.id];
   return (Ids){arena_copy(ev->arena, &table.id, sizeof table.id), 1, 1};
 }

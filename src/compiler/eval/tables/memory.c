@@ -91,6 +91,7 @@ Value memory_get(Evaluator *ev, uint32_t table, IrRef key) {
   IrFunction *ir = ev->ir;
   const Object *object = object_at(ev, table);
   if (!ev->alive) return NIL;
+  object_at(ev, table)->was_read_in_memory = true;
   IrRef index;
   Entry entry = {.tag = tag_at(ev, table, key, &index)};
   entry.integer = ir_load_local(ir, object->memory.integers, index);

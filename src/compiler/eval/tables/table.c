@@ -21,7 +21,10 @@ static Value get_one(Evaluator *ev, uint32_t table, Key key) {
   ev->list_accesses += key.kind == KEY_INTEGER;
   if (memory_holds(object_at(ev, table), key))
     return memory_get(ev, table, ir_int(ev->ir, key.bits));
-  return field_get(ev, table, key);
+  Value entry = key.kind == KEY_INTEGER && column_is_resized(ev, table)
+                    ? column_get_number(ev, value_named(V_TABLE, table), key_value(ev, key))
+                    : ABSENT;
+  return entry.kind != V_ABSENT ? entry : field_get(ev, table, key);
 }
 
 static bool has_memory(Evaluator *ev, Value table) {
@@ -34,6 +37,7 @@ static bool has_memory(Evaluator *ev, Value table) {
 Value table_get_key(Evaluator *ev, Value table, Key key) {
   if (table.kind == V_TABLE) return get_one(ev, table.id, key);
   if (table.kind == V_BOXED) return boxed_get_key(ev, table, key);
+  if (table.kind == V_ROW) return column_get_key(ev, table, key);
   if (table.kind == V_PICK && (key.kind != KEY_INTEGER || !has_memory(ev, table))) {
     Ids tables = tables_of(ev, table);
     Value *values = ARENA_NEW(ev->arena, Value, tables.count);
@@ -105,6 +109,11 @@ Value table_get(Evaluator *ev, Value table, Value key) {
   bool by_number = value_is(key, NUMBERS);
   if (by_number) table = one_of_twins(ev, table);
   if (by_number && table.kind == V_BOXED) return boxed_get_number(ev, table, key);
+  if (by_number &&
+      (table.kind == V_ROW || (table.kind == V_TABLE && column_is_worthwhile(ev, table.id)))) {
+    Value entry = column_get_number(ev, table, key);
+    if (entry.kind != V_ABSENT) return entry;
+  }
   if (by_number && (table.kind == V_TABLE || (table.kind == V_PICK && !has_memory(ev, table))))
     return lookup_number(ev, table, key);
   Cases cases = by_number && table.kind == V_UNION
@@ -204,6 +213,9 @@ static Value length_of_one(Evaluator *ev, uint32_t table) {
   IrFunction *ir = ev->ir;
   Object *object = object_at(ev, table);
   if (object->memory.capacity) return value_integer(memory_length(ev, table));
+  Value gathered =
+      column_is_resized(ev, table) ? column_length(ev, value_named(V_TABLE, table)) : ABSENT;
+  if (gathered.kind != V_ABSENT) return gathered;
   if (object->is_captured && !object->has_length) {
     object->border = ev->host->length(ev->host, object->host->handle);
     object->has_length = object->was_measured = true;
@@ -233,6 +245,7 @@ Value table_length(Evaluator *ev, Value table) {
     return join_finish_one(ev, &cases.join);
   }
   if (table.kind == V_BOXED) return value_integer(boxed_length(ev, table));
+  if (table.kind == V_ROW) return column_length(ev, table);
   Ids tables = tables_of(ev, table);
   Value *lengths = ARENA_NEW(ev->arena, Value, tables.count);
   for (uint32_t i = 0; i < tables.count; i++) lengths[i] = length_of_one(ev, tables.items[i]);

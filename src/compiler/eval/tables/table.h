@@ -55,6 +55,16 @@ Ids tables_of(Evaluator *ev, Value table);                         /* a V_TABLE 
 Value pick_among(Evaluator *ev, Value table, const Value *values); /* one for each of those */
 Value lookup_number(Evaluator *ev, Value table, Value key);
 
+/* ---- column.c: long captured lists. Here `table` is one of those, or a V_ROW. ---- */
+
+bool column_is_resized(Evaluator *ev, uint32_t list);           /* its length has been changing */
+bool column_is_worthwhile(Evaluator *ev, uint32_t list);        /* for reading it by data */
+Value column_get_number(Evaluator *ev, Value table, Value key); /* absent if it is no column */
+Value column_length(Evaluator *ev, Value table);                /* likewise */
+Value column_get_key(Evaluator *ev, Value row, Key key);
+void columns_check_unwritten(Evaluator *ev);
+_Noreturn void avoid_columns(Evaluator *ev);
+
 /* ---- memory.c: tables in the element's own memory ---- */
 
 _Noreturn void memory_request(Evaluator *ev, uint32_t table, int64_t largest_key);

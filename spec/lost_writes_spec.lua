@@ -27,7 +27,8 @@ describe("a write that only the host could see", function()
       ["a global flag"] = "return function(v)\nif v > 2 then FOUND = true end return v end",
       ["a flag that is tested"] = [[local found = false return function(v) for i = 1, v do
         if not found and i > 2 then found = true end end return v end]],
-      ["a counter in a helper"] = "local n = 0 local function f(v)\nn = n + 1 return v end return function(v) return f(f(v)) end",
+      ["a counter in a helper"] = [[local n = 0 local function f(v)
+        n = n + 1 return v end return function(v) return f(f(v)) end]],
       ["a total in a field"] = "local stats = { sum = 0 } return function(v)\nstats.sum = stats.sum + v return v end",
       ["the last element"] = "local last return function(v)\nlast = v return v end",
       ["a flag beside scratch"] = [[local s = { hit = false } return function(v) s.t = 2 * v

@@ -40,8 +40,8 @@ describe("precision", function()
       end)
 
       it("is Lua's for integer elements and indices", function()
-        local minute = gpu.map(function(t, w) return math.floor(t / 60), 2 * w end, gpu.array({ 1767000061 }), f32({ 1 }))
-        same({ 29450001 }, minute)
+        local function minute(t, w) return math.floor(t / 60), 2 * w end
+        same({ 29450001 }, (gpu.map(minute, gpu.array({ 1767000061 }), f32({ 1 }))))
         rounds_once(function(t, w) return math.sin(t / 3) * w end, gpu.array({ 1767000061 }), f32({ 1 }))
         local w = f32({ 1 })
         close({ math.sin(100000001.0) }, gpu.generate(1, function(i) return math.sin(i + 1e8) * w[1] end), 1e-6)
@@ -71,6 +71,26 @@ describe("precision", function()
       ["factors whose product leaves it"] = function(v) return v * 6e24 * 2e30 / 1.5e11 ^ 3 end,
       ["an offset"] = function(x) return x + 2451545 - 2451545 end,
       ["an offset that data chooses"] = function(x) return (x + (x > 1 and 2451545 or 2440587.5)) % 1 end,
+      ["a small multiple beside 1"] = function(x) return math.log(1 + x * 1e-10) end,
+      ["a large multiple under a remainder"] = function(x) return (x / 3 * 86400000) % 7 end,
+      ["a generator in floats"] = function(x) return (x // 1 + 1) * 16807 % 2147483647 * 16807 % 2147483647 end,
+      ["a series with a factorial"] = function(x)
+        local sum, factorial = 0, 1.0
+        for n = 1, 60 do
+          factorial = factorial * n
+          sum = sum + (5 * x) ^ n / factorial
+        end
+        return sum
+      end,
+      ["the secant method"] = function(a)
+        local x0, x1 = a, a + 1e-8
+        for _ = 1, 40 do
+          local f0, f1 = x0 * x0 - 2, x1 * x1 - 2
+          if f0 == f1 then break end
+          x0, x1 = x1, x1 - f1 * (x1 - x0) / (f1 - f0)
+        end
+        return x1
+      end,
       ["a forward difference"] = function(x) return (math.sqrt(x + 1e-8) - math.sqrt(x)) / 1e-8 end,
       ["a central difference"] = function(x) return ((x + 1e-4) ^ 2 - (x - 1e-4) ^ 2) / 2e-4 end,
       ["a second difference"] = function(x) return (1 / (x + 1e-3) - 2 / x + 1 / (x - 1e-3)) * 1e6 end,
@@ -237,6 +257,7 @@ describe("precision", function()
     end)
 
     describe("of derivatives in the tails", function()
+      local POINTS = { f32 = { -100, -80, -30, -9, 0.5, 9, 30, 100 }, f64 = { -800, -400, 1, 20, 400 } }
       local function logistic_slope(x) return math.exp(-math.abs(x)) / (1 + math.exp(-math.abs(x))) ^ 2 end
       local function logistic(x) return x < 0 and math.exp(x) / (1 + math.exp(x)) or 1 / (1 + math.exp(-x)) end
       local function decay(x) return math.exp(-math.abs(x)) end
@@ -255,7 +276,7 @@ describe("precision", function()
         ["exp(-exp(-x))"] = function(x) return math.exp(-x - math.exp(-x)) end,
       }) do
         it("holds for " .. source, function()
-          for dtype, points in pairs({ f32 = { -100, -80, -30, -9, 0.5, 9, 30, 100 }, f64 = { -800, -400, 1, 20, 400 } }) do
+          for dtype, points in pairs(POINTS) do
             local expected = helpers.list(#points, function(i) return slope(points[i] + 0.0) end)
             local x, f = gpu.array(points, dtype), gpu.func(source)
             local tolerance, floor = dtype == "f32" and 1e-4 or 1e-11, dtype == "f32" and 1e-32 or 1e-290

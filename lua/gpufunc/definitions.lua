@@ -29,7 +29,7 @@
 ---@field name? string appears in messages
 ---@field env? table more globals for a source string
 ---@field dtype? gpufunc.DType of the results
----@field precision? "f32"|"f64" the width of floats
+---@field precision? "f32"|"f64" the width of floats, instead of going by the arrays and the code
 ---@field math? "default"|"exact"|"fast"
 ---@field max_trips? integer raises when an element's loops go on for longer
 
@@ -55,8 +55,8 @@
 ---@field header? boolean whether the first row is a header; detected by default
 ---@field skip? integer lines to pass over first
 ---@field rows? integer the most rows to read
----@field missing? number stands for empty cells, NA and the like
----@field comment? string|false what starts a comment; "#" by default
+---@field missing? number stands for empty cells, rows of bare separators, NA and the like
+---@field comment? string|false what starts a comment; by default "#", except in a label such as #1001
 
 ---@class gpufunc.SaveTextOptions
 ---@field separator? string one character; by default it goes by the extension
@@ -228,7 +228,7 @@ function gpu.randn(shape, opts) end
 ---@return gpufunc.Array
 function gpu.randint(low, high, shape, opts) end
 
----Restarts the random sequence.
+---Starts a random sequence that is the same in every process.
 ---@param seed integer
 function gpu.seed(seed) end
 
@@ -479,9 +479,9 @@ function Array:all(axes, opts) end
 ---@return gpufunc.Array
 function Array:sum_to(shape) end
 
----Reduces with an associative function. Without axes, a Lua value.
+---The left fold of a function over the elements. Without axes, a Lua value.
 ---@param fn gpufunc.Callable
----@param init gpufunc.Element its identity
+---@param init gpufunc.Element the first state
 ---@param axes? gpufunc.Axes
 ---@param opts? gpufunc.ReduceOptions
 ---@return any
@@ -492,9 +492,9 @@ function Array:reduce(fn, init, axes, opts) end
 ---@return gpufunc.Array
 function Array:cumsum(axis) end
 
----The inclusive scan with an associative function.
+---Every state of the left fold of a function.
 ---@param fn gpufunc.Callable
----@param init gpufunc.Element its identity
+---@param init gpufunc.Element the first state
 ---@param axis? integer without one, in row-major order
 ---@return gpufunc.Array
 function Array:scan(fn, init, axis) end

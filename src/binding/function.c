@@ -1,11 +1,10 @@
 /* The ways to run a function: map, apply, generate, and calling it. */
-#include "binding/function.h"
-
 #include "binding/adapt.h"
 #include "binding/array_value.h"
 #include "binding/arrays.h"
 #include "binding/function_value.h"
 #include "binding/gradient.h"
+#include "binding/groups.h"
 #include "binding/invoke.h"
 #include "binding/libraries.h"
 #include "binding/run.h"
@@ -154,20 +153,6 @@ static int compile(lua_State *L) {
   invoke_at(L, &invocation, PURPOSE_MAP, 1, 3, NULL);
   run_push_compiled(L, &invocation.call, target);
   return 1;
-}
-
-Call function_push_combiner(lua_State *L, int index, DType dtype) {
-  int top = lua_gettop(L);
-  Invocation *invocation = lua_newuserdatauv(L, sizeof *invocation, 1);
-  Request request = function_push_callee(L, index < 0 ? top + 1 + index : index, PURPOSE_COMBINE);
-  request.dtype = dtype;
-  invoke(L, invocation, request, top + 2, 0, NULL, NULL);
-  int count = lua_gettop(L) - top - 1;
-  lua_createtable(L, count, 0);
-  lua_insert(L, top + 2);
-  for (; count > 0; count--) lua_rawseti(L, top + 2, count);
-  lua_setiuservalue(L, top + 1, 1);
-  return invocation->call;
 }
 
 /* Runs a function of internal/prelude.lua, which translated code calls too. */

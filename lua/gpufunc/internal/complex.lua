@@ -74,7 +74,7 @@ local function square_root(x, y)
   if isinf(y) then return INF, y end
   if x == 0 and y == 0 then return 0.0, y end
   local scale = safe_scale(x, y)
-  local a, b = abs(x) * (scale * scale), y * (scale * scale)
+  local a, b = abs(x) * scale * scale, y * scale * scale
   local larger = sqrt(0.5 * (a + hypot(a, b))) / scale
   local smaller = abs(y) / (2 * larger)
   if x < 0 then return smaller, copysign(larger, y) end
@@ -86,7 +86,7 @@ local function log_modulus(x, y)
   if a < b then a, b = b, a end
   if a > 0.625 and a < 1.5 then return 0.5 * log1p((a - 1) * (a + 1) + b * b) end
   local scale = safe_scale(a, b)
-  local result = log(hypot(a * (scale * scale), b * (scale * scale)))
+  local result = log(hypot(a * scale * scale, b * scale * scale))
   return result + (scale == 1 and 0.0 or scale < 1 and 2 * LN2 or -60 * LN2)
 end
 
@@ -205,7 +205,7 @@ local function direction(x, y)
   if x == 0 and y == 0 then return 0.0, 0.0 end
   if isinf(x) ~= isinf(y) then return isinf(x) and copysign(1.0, x) or 0.0, isinf(y) and copysign(1.0, y) or 0.0 end
   local scale = safe_scale(x, y)
-  x, y = x * (scale * scale), y * (scale * scale)
+  x, y = x * scale * scale, y * scale * scale
   local modulus = hypot(x, y)
   return x / modulus, y / modulus
 end

@@ -172,7 +172,7 @@ bool flow_is_too_large(const Flow *flow, IrRef user, IrRef source) {
   IrOp op = flow_op(flow, user);
   bool is_sum = op == IR_ADD || op == IR_SUB || op == IR_MOD || op == IR_FMOD || op == IR_IDIV;
   return node->type == TYPE_F64 && (node->traits & (FROM_F32 | IS_COMPUTED)) == IS_COMPUTED &&
-         node->size > (is_sum || flow->nodes[user].is_choice ? LARGEST_OFFSET : LARGEST_FACTOR);
+         node->size > (is_sum || flow->nodes[user].is_choice ? LARGEST_OFFSET : (double)INT64_MAX);
 }
 
 static bool update_size(Flow *flow, IrRef ref, bool widens) {

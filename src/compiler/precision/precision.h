@@ -12,7 +12,6 @@
 #include "compiler/precision/signs.h"
 
 #define LARGEST_OFFSET 0x1p10 /* adding it leaves 14 of the 24 bits of a value near 1 */
-#define LARGEST_FACTOR 0x1p63 /* its square is within f32's range */
 
 enum {
   FROM_F32 = 1,          /* a float that depends on an f32 value, or a comparison of one */

@@ -41,13 +41,26 @@ static bool is_sum(IrOp op) {
   return op == IR_ADD || op == IR_SUB;
 }
 
-/* A tolerance may be a number, a multiple of one, or a sum of those. */
-static void give_tolerance(Finder *finder, IrRef ref, Roles roles) {
+/* Gives roles to a number, to the factors of a product, or to those of the terms of a sum. */
+static void give_parts(Finder *finder, IrRef ref, Roles roles) {
   give(finder, ref, roles);
   give_factors(finder, ref, roles);
   if (!is_sum(flow_op(finder->flow, ref))) return;
   give_sources(finder, ref, roles);
   VEC_EACH (term, finder->flow->nodes[ref].sources) give_factors(finder, *term, roles);
+}
+
+static bool shows_last_digits(IrOp op) {
+  return op == IR_MOD || op == IR_FMOD || op == IR_FLOOR || op == IR_CEIL || op == IR_TRUNC ||
+         op == IR_RINT || op == IR_SIN || op == IR_COS || op == IR_TAN;
+}
+
+/* In c + k * x, a small k loses the digits of x just as a large c does. */
+static void give_swallowed_factors(Finder *finder, IrRef sum) {
+  if (!is_sum(flow_op(finder->flow, sum))) return;
+  const IrRef *terms = finder->flow->nodes[sum].sources.items;
+  for (int side = 0; side < 2; side++)
+    if (!is_f32(finder, terms[!side])) give_factors(finder, terms[side], ROLE(LOOP_STEP));
 }
 
 /* Gives the roles that one operand has in an operation on an f32 value. */
@@ -58,7 +71,9 @@ static void meet(Finder *finder, IrRef user, int side) {
   IrRef operand = sources.items[side], other = sources.items[sources.count - 1 - side];
   bool meets_difference = flow_has(flow, other, IS_DIFFERENCE);
   give(finder, operand, ROLE(OPERAND));
-  if (flow_is_too_large(flow, user, operand) && flow_has(flow, operand, FROM_LONG_INTEGER))
+  /* A quotient is moderate only if the dividend is as large as the divisor. */
+  if (flow_is_too_large(flow, user, operand) &&
+      (flow_has(flow, operand, FROM_LONG_INTEGER) || (op == IR_DIV && side == 1)))
     finder->signs.certain |= ROLE(OFFSET);
   if (is_sum(op) || (side == 0 && (op == IR_MOD || op == IR_FMOD || op == IR_IDIV)))
     give(finder, operand, ROLE(OFFSET));
@@ -66,7 +81,11 @@ static void meet(Finder *finder, IrRef user, int side) {
       (flow->nodes[operand].sources.items[0] == other ||
        flow->nodes[operand].sources.items[1] == other))
     give_sources(finder, operand, ROLE(INCREMENT));
-  if (op == IR_MUL || op == IR_DIV) give(finder, operand, ROLE(FACTOR));
+  if ((op == IR_MUL || op == IR_DIV) && !is_f32(finder, operand))
+    give(finder, operand, ROLE(FACTOR));
+  if (side == 0 && shows_last_digits(op)) give_parts(finder, operand, ROLE(MAGNIFIER));
+  if (op == IR_SUB || op == IR_LOG || op == IR_LOG2 || op == IR_LOG10 || op == IR_POW)
+    give_swallowed_factors(finder, operand);
   if (op == IR_POW && side == 0) give(finder, operand, ROLE(BASE));
   if (op == IR_MUL && meets_difference && !is_f32(finder, operand)) {
     give(finder, operand, ROLE(INVERSE_DIVISOR));
@@ -75,11 +94,15 @@ static void meet(Finder *finder, IrRef user, int side) {
   if (op == IR_DIV && side == 1 && meets_difference) {
     give(finder, operand, ROLE(DIVISOR));
     give_factors(finder, operand, ROLE(DIVISOR));
+    if (flow_op(flow, operand) == IR_SUB && flow_has(flow, operand, IS_DIFFERENCE)) {
+      finder->signs.certain |= ROLE(DIVISOR); /* as in the secant method */
+      give(finder, operand, IS_DIVIDED);
+    }
     give(finder, other, IS_DIVIDED);
   }
   if (ir_ops[op].class == CLASS_COMPARE &&
       (meets_difference || (is_sum(flow_op(flow, operand)) && is_f32(finder, other))))
-    give_tolerance(finder, operand, ROLE(TOLERANCE));
+    give_parts(finder, operand, ROLE(TOLERANCE));
 }
 
 /* Passes on the roles of a node that is no choice. */
@@ -88,7 +111,7 @@ static void follow_operation(Finder *finder, IrRef ref, Roles roles) {
   IrOp op = flow_op(flow, ref);
   IrRefs sources = flow->nodes[ref].sources;
   if (roles & ENDS_A_LOOP && ir_ops[op].class == CLASS_COMPARE) {
-    VEC_EACH (side, sources) give_tolerance(finder, *side, ROLE(LOOP_STEP));
+    VEC_EACH (side, sources) give_parts(finder, *side, ROLE(LOOP_STEP));
     give_sources(finder, ref, roles & ENDS_AN_UNCOUNTED_LOOP);
   }
   if (roles & IS_DIVIDED && flow_has(flow, ref, IS_DIFFERENCE))

@@ -11,7 +11,8 @@ static const struct {
   double low, high, centre, ignored;
 } LIMITS[ROLE_COUNT] = {
     [ROLE_OPERAND] = {FLT_MIN, FLT_MAX},
-    [ROLE_FACTOR] = {1 / LARGEST_FACTOR, LARGEST_FACTOR},
+    [ROLE_FACTOR] = {0x1p-32, 0x1p32}, /* a product of four such leaves f32's range */
+    [ROLE_MAGNIFIER] = {0, 0x1p12},
     [ROLE_OFFSET] = {0, LARGEST_OFFSET},
     /* A bound such as 1e-30 guards against underflow, and is no tolerance even in f64. */
     [ROLE_TOLERANCE] = {0x1p-20, INFINITY, .ignored = 0x1p-96},

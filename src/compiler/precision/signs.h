@@ -9,9 +9,10 @@
 typedef enum {
   ROLE_OPERAND,
   ROLE_FACTOR,
+  ROLE_MAGNIFIER, /* the k of (k * x) % m, floor(k * x) or sin(k * x) */
   ROLE_OFFSET,
   ROLE_TOLERANCE,
-  ROLE_LOOP_STEP,     /* or a tolerance that ends a loop */
+  ROLE_LOOP_STEP,     /* or a tolerance that ends a loop, or the k of log(1 + k * x) */
   ROLE_BASE,          /* of a power */
   ROLE_INCREMENT,     /* in (x + h) - x */
   ROLE_STEP,          /* the h of f(x + h) - f(x), which is a sign only together with a divisor */

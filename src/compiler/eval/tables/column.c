@@ -94,8 +94,8 @@ static Value other_entry(Evaluator *ev, uint32_t column, IrRef tag) {
   ValueList values = {0};
   for (Value next; (next = field_get(ev, others.id, key_integer(values.count + 1))).kind != V_NIL;)
     VEC_PUSH(ev->arena, values, next);
-  if (!tag) return values.items[0];
-  IrRef index = ir_binary(ev->ir, IR_SUB, tag, ir_int(ev->ir, COLUMN_TAG_OTHER));
+  IrRef first = ir_int(ev->ir, COLUMN_TAG_OTHER);
+  IrRef index = ir_binary(ev->ir, IR_SUB, tag ? tag : first, first);
   return value_choose(ev, ir_binary(ev->ir, IR_MAXIMUM, index, ir_int(ev->ir, 0)), values.items,
                       values.count);
 }

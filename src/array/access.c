@@ -117,6 +117,14 @@ static void widen_bounds(Coordinate *coordinate, const AccessAxis *along, int64_
   coordinate->high += high;
 }
 
+Span access_span(const Access *access, const Shape *space) {
+  if (shape_size(space) == 0) return (Span){0, 0};
+  Coordinate bounds = {.low = access->offset, .high = access->offset};
+  for (int axis = 0; axis < space->ndim; axis++)
+    widen_bounds(&bounds, &access->axes[axis], space->extent[axis]);
+  return (Span){bounds.low, bounds.high + 1};
+}
+
 /* Guesses the coordinate from a few samples. If every coordinate's guess stays within its extent,
  * no carry can happen between them, and the guesses are right. */
 static bool find_coordinate(Coordinate *coordinate, const Access *outer, const Shape *space,

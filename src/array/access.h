@@ -33,6 +33,9 @@ bool access_repeats(const Access *access, const Shape *space);
 /* Whether it is sure to reach every element of a buffer that has `count`. */
 bool access_covers(const Access *access, const Shape *space, int64_t count);
 
+/* From the lowest element that it reaches to the highest. */
+Span access_span(const Access *access, const Shape *space);
+
 /* `outer` leads from `space` to row-major positions in `middle`, and `inner` from `middle` onward.
  * Finds the access that does both, if there is one. */
 bool access_compose(Access *result, const Access *outer, const Shape *space, const Access *inner,

@@ -14,17 +14,21 @@ static int64_t result_size(const Node *node) {
   return shape_size(node->fold ? &node->fold->shape : &node->shape);
 }
 
+static int64_t span_size(const Operand *reader) {
+  Span span = operand_span(reader);
+  return span.end - span.first;
+}
+
 /* A copy is preferred, since it needs no kernel, and the expression can still be fused. */
 static bool is_copied(const Operand *reader) {
   enum { SPARSEST_COPY = 4 };
-  int64_t count = reader->span.end - reader->span.first;
+  int64_t count = span_size(reader);
   return !reader->buffer->producer && (bytes_of(reader->buffer, count) <= READER_BYTES ||
                                        count / SPARSEST_COPY <= result_size(reader->node));
 }
 
 static int64_t cost_of(const Operand *reader) {
-  int64_t count =
-      is_copied(reader) ? reader->span.end - reader->span.first : result_size(reader->node);
+  int64_t count = is_copied(reader) ? span_size(reader) : result_size(reader->node);
   int64_t bytes = bytes_of(reader->buffer, count);
   return bytes < READER_BYTES ? READER_BYTES : bytes;
 }
@@ -78,7 +82,8 @@ static bool is_small(const Operand *reader) {
 
 /* Losing a small reader changes little, and looking at all the others each time would be slow. */
 void orphan_lose_reader(const Operand *reader) {
-  if (!is_small(reader)) orphan_list(reader->buffer);
+  if (allowance(reader->buffer, ORPHAN_SHARE) < READER_BYTES) return;
+  if (reader->node->program->outputs.count == 0 || !is_small(reader)) orphan_list(reader->buffer);
 }
 
 static bool is_worth_freeing(Buffer *orphan) {

@@ -69,11 +69,11 @@ static void unlink_operand(Operand *operand) {
 static void add_operand(Node *node, const Array *array, bool is_captured) {
   Operand *operand = &node->operands[node->operand_count++];
   operand->node = node;
-  operand->span = array_span(array);
   if (is_captured)
-    operand->access.offset = array->offset;
+    operand->capture.offset = array->offset;
   else
     access_of_array(&operand->access, array, &node->shape);
+  if (is_captured && node->program->outputs.count > 0) operand->capture.span = array_span(array);
   array_buffer(array)->references++;
   link_operand(operand, array_buffer(array));
 }
@@ -126,13 +126,23 @@ void node_release(Node *node) {
   free(node);
 }
 
+static bool is_capture(const Operand *operand) {
+  return operand >= operand->node->operands + operand->node->program->inputs.count;
+}
+
+Span operand_span(const Operand *operand) {
+  return is_capture(operand) ? operand->capture.span
+                             : access_span(&operand->access, &operand->node->shape);
+}
+
 bool operand_read_copy(Operand *operand, Error *error) {
-  Buffer *copy = buffer_clone(operand->buffer, operand->span, error);
+  Span span = operand_span(operand);
+  Buffer *copy = buffer_clone(operand->buffer, span, error);
   if (!copy) return false;
   unlink_operand(operand);
   link_operand(operand, copy);
-  operand->access.offset -= operand->span.first;
-  operand->span = (Span){0, copy->count};
+  operand->access.offset -= span.first;
+  if (is_capture(operand)) operand->capture.span = (Span){0, copy->count};
   return true;
 }
 

@@ -11,8 +11,13 @@ struct Operand {
   Buffer *buffer;
   Node *node;
   Operand *next, **link; /* among the buffer's readers */
-  Access access;         /* from the node's shape; of a captured array, only the offset */
-  Span span;             /* all that it may read of the buffer */
+  union {
+    Access access; /* of an input, from the node's shape */
+    struct {
+      int64_t offset; /* which is also access.offset */
+      Span span;      /* set only if the node has outputs */
+    } capture;
+  };
 };
 
 /* How much an expression holds and does. */
@@ -50,6 +55,9 @@ bool call_resolve(Runtime *runtime, const Call *call, Context **context, Shape *
 Node *node_new(Context *context, const Call *call, const Shape *space, Error *error);
 Node *node_of_call(Runtime *runtime, const Call *call, Error *error); /* resolves it first */
 void node_release(Node *node);
+
+/* All that the operand may read of its buffer. The node's program must have outputs. */
+Span operand_span(const Operand *operand);
 
 /* Makes the operand read its own copy of its span of a buffer that is not deferred. */
 bool operand_read_copy(Operand *operand, Error *error);

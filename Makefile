@@ -10,7 +10,7 @@
 # make lint       run the static checks; FILES picks files
 # make install    the module, and for hosts gpufunc.h, libgpufunc.a and gpufunc.pc; honours PREFIX
 #                 and DESTDIR, as make uninstall does
-# make rockspec   refresh the rockspec's lists of sources
+# make module, make install-module  the module alone, which is what LuaRocks builds and installs
 #
 # SANITIZE=address,undefined (or thread) builds and tests with sanitizers, in a folder of its own.
 
@@ -46,10 +46,11 @@ VERSION = $(word 2,$(subst -, ,$(notdir $(wildcard rockspec/*.rockspec))))
 RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
 
-.PHONY: all demo test bench lint install uninstall rockspec clean
+.PHONY: all module demo test bench lint install install-module uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(MODULE) $(ARCHIVE)
+module: $(MODULE)
 
 $(MODULE): $(OBJECTS) rockspec/exports.map
 	$(CC) -shared -Wl,--version-script=rockspec/exports.map,-z,nodelete $(SANITIZER_FLAGS) \
@@ -96,24 +97,22 @@ bench: $(MODULE) $(BUILD)/bench_native.so
 lint:
 	@SOURCE_FLAGS="$(SOURCE_FLAGS)" CC="$(CC)" JOBS=$(JOBS) tools/lint $(FILES)
 
-install: $(MODULE) $(ARCHIVE)
+install: install-module $(ARCHIVE)
 	install -d "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	install -m 644 include/gpufunc.h "$(DESTDIR)$(INCLUDEDIR)"
 	install -m 644 $(ARCHIVE) "$(DESTDIR)$(LIBDIR)"
 	tools/pkg-config-file "$(VERSION)" "$(PREFIX)" "$(INCLUDEDIR)" "$(LIBDIR)" "$(LUA_INCDIR)" | \
 	  install -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/gpufunc.pc"
+
+install-module: $(MODULE)
 	install -d "$(DESTDIR)$(LUA_CMODDIR)" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc"
 	install -m 755 $(MODULE) "$(DESTDIR)$(LUA_CMODDIR)"
-	$(foreach file,$(wildcard lua/gpufunc/*.lua),\
-	  install -m 644 $(file) "$(DESTDIR)$(LUA_LMODDIR)/gpufunc" &&) true
+	install -m 644 lua/gpufunc/*.lua "$(DESTDIR)$(LUA_LMODDIR)/gpufunc"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(LUA_CMODDIR)/gpufunc.so" "$(DESTDIR)$(LUA_LMODDIR)/gpufunc" \
 	  "$(DESTDIR)$(INCLUDEDIR)/gpufunc.h" "$(DESTDIR)$(LIBDIR)/libgpufunc.a" \
 	  "$(DESTDIR)$(LIBDIR)/pkgconfig/gpufunc.pc"
-
-rockspec:
-	tools/refresh-rockspec
 
 clean:
 	rm -rf $(BUILD)

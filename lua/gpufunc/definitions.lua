@@ -147,7 +147,7 @@ function gpu.devices() end
 ---@return string
 function gpu.device(name) end
 
----Waits for launched work, and raises any error that it met.
+---Waits for launched work, and raises the oldest error that has not been raised.
 function gpu.synchronize() end
 
 ---Counts for this Lua state.

@@ -269,7 +269,7 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   Path start = path_leave(ev);
   for (int passes = 0; passes == 0 || subroutine->entry.grew || subroutine->exit.grew; passes++) {
     if (passes == MOST_GROWING_PASSES &&
-        (boxed_advise_piles(ev, &subroutine->entry) | boxed_advise_piles(ev, &subroutine->exit)))
+        boxed_advise_piles(ev, &subroutine->entry) + boxed_advise_piles(ev, &subroutine->exit) > 0)
       start_again(ev);
     if (passes == MOST_PASSES)
       refuse(ev, "a run-time recursion whose closures, strings or results grow without limit");

@@ -86,8 +86,8 @@ test:
 	  LUA_INCDIR="$(LUA_INCDIR)" SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' \
 	  tools/run-specs $(JOBS) $(SPECS)
 
-$(BUILD)/bench_native.so: bench/native.c src/device/cuda/nvrtc_search.c src/device/files.c \
-  src/device/library.c src/base/error.c
+$(BUILD)/bench_native.so: bench/native.c src/device/cuda/nvrtc_search.c src/os/files.c \
+  src/os/library.c src/base/error.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -shared $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 

@@ -1,6 +1,6 @@
 /* Any bytes as a .npy file. A header that is accepted must describe an array that can exist, and
  * the one that is written for that array must describe it too. */
-// Links: src/formats/npy.c src/formats/signature.c src/formats/slice.c src/array/shape.c
+// Links: src/formats/npy.c src/formats/magic.c src/formats/text/slice.c src/array/shape.c
 // Links: src/base/dtype.c src/base/error.c
 #include "formats/npy.h"
 

@@ -1,6 +1,6 @@
 #include "binding/arguments.h"
 
-#include "binding/array_value.h"
+#include "binding/array/array_value.h"
 #include "binding/state.h"
 
 #include <inttypes.h>

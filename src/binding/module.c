@@ -1,6 +1,6 @@
 /* The module's table, and the functions that are about devices. */
 #include "binding/arguments.h"
-#include "binding/array_value.h"
+#include "binding/array/array_value.h"
 #include "binding/groups.h"
 #include "binding/script.h"
 #include "binding/state.h"

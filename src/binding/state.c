@@ -1,7 +1,7 @@
 #include "binding/state.h"
 
 #include "binding/arguments.h"
-#include "runtime/outcome.h"
+#include "runtime/launch/outcome.h"
 
 #include <stdlib.h>
 #include <string.h>

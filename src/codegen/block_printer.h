@@ -2,8 +2,8 @@
 #ifndef GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 #define GPUFUNC_CODEGEN_BLOCK_PRINTER_H
 
+#include "codegen/gpu/strip.h"
 #include "codegen/printer.h"
-#include "codegen/strip.h"
 
 void print_parameters(Text *out, const IrFunction *ir);
 void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares);

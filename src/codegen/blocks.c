@@ -2,8 +2,8 @@
  * `stretch` for where it polls, and `again` for the next trip. */
 #include "codegen/block_printer.h"
 
-#include "codegen/loop_exits.h"
-#include "codegen/operation.h"
+#include "codegen/expression.h"
+#include "codegen/gpu/loop_exits.h"
 #include "codegen/polls.h"
 
 typedef struct {

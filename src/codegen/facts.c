@@ -1,8 +1,8 @@
 #include "codegen/facts.h"
 
-#include "codegen/lanes.h"
-#include "codegen/masks.h"
-#include "codegen/strip.h"
+#include "codegen/cpu/lanes.h"
+#include "codegen/cpu/masks.h"
+#include "codegen/gpu/strip.h"
 
 static uint32_t cost_of(IrOp op) {
   if (op == IR_RANDOM) return 60;

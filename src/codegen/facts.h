@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_CODEGEN_FACTS_H
 #define GPUFUNC_CODEGEN_FACTS_H
 
-#include "compiler/program.h"
+#include "compiler/ir/program.h"
 
 enum { FLAT_INDEX_BIT = MAX_DIMENSIONS };
 
@@ -10,9 +10,9 @@ typedef struct {
   uint32_t cost;    /* of one pass through all its code, in additions */
   uint16_t indices; /* a bit for each axis whose index it reads, and FLAT_INDEX_BIT */
   bool loops, writes_arrays, has_locals;
-  bool vectorises;  /* see codegen/masks.h */
-  bool suits_lanes; /* see codegen/lanes.h */
-  bool has_strips;  /* see codegen/strip.h */
+  bool vectorises;  /* see codegen/cpu/masks.h */
+  bool suits_lanes; /* see codegen/cpu/lanes.h */
+  bool has_strips;  /* see codegen/gpu/strip.h */
 } ProgramFacts;
 
 ProgramFacts program_facts(const Program *program);

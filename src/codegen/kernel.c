@@ -1,6 +1,6 @@
 #include "codegen/kernel.h"
 
-#include "codegen/lanes.h"
+#include "codegen/cpu/lanes.h"
 #include "codegen/polls.h"
 
 /* A loop copies up to this many words, which shows the compiler that no store changes them. One

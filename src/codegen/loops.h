@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_CODEGEN_LOOPS_H
 #define GPUFUNC_CODEGEN_LOOPS_H
 
-#include "compiler/ir.h"
+#include "compiler/ir/ir.h"
 
 typedef struct Loop Loop;
 struct Loop {

@@ -1,8 +1,8 @@
 #include "codegen/printer.h"
 
 #include "codegen/block_printer.h"
-#include "codegen/masks.h"
-#include "codegen/operation.h"
+#include "codegen/cpu/masks.h"
+#include "codegen/expression.h"
 
 #include <string.h>
 

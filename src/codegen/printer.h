@@ -3,7 +3,7 @@
 #define GPUFUNC_CODEGEN_PRINTER_H
 
 #include "codegen/facts.h"
-#include "codegen/prelude.h"
+#include "codegen/prelude/prelude.h"
 
 typedef struct {
   Text text;

@@ -3,8 +3,8 @@
 #define GPUFUNC_CODEGEN_TRIPS_H
 
 #include "codegen/loops.h"
+#include "compiler/ir/program.h"
 #include "compiler/passes/graph.h"
-#include "compiler/program.h"
 
 enum { BOUND_TERMS = 4, MAX_BOUNDING_PARAMS = 8 };
 

@@ -4,8 +4,8 @@
 #define GPUFUNC_COMPILER_TRANSLATE_H
 
 #include "compiler/host.h"
+#include "compiler/ir/program.h"
 #include "compiler/precision/signs.h"
-#include "compiler/program.h"
 #include "compiler/stencil.h"
 
 typedef enum {

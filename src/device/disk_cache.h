@@ -3,8 +3,8 @@
 #define GPUFUNC_DEVICE_DISK_CACHE_H
 
 #include "device/device.h"
-#include "device/files.h"
 #include "device/report.h"
+#include "os/files.h"
 
 /* How a backend makes kernels. */
 typedef struct {

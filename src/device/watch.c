@@ -1,7 +1,7 @@
 #include "device/watch.h"
 
 #include "device/device.h"
-#include "device/host.h"
+#include "os/machine.h"
 
 #include <sched.h>
 #include <time.h>

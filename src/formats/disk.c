@@ -1,6 +1,6 @@
 #include "formats/disk.h"
 
-#include "device/files.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #ifndef GPUFUNC_FORMATS_FORMULA_H
 #define GPUFUNC_FORMATS_FORMULA_H
 
-#include "formats/slice.h"
+#include "formats/text/slice.h"
 
 /* Whether a cell that starts with this text needs an apostrophe. One that has apostrophes before a
  * formula gets another, so that a reader can take exactly one away. */

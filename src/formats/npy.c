@@ -1,8 +1,8 @@
 /* The header is a Python literal: {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), } */
 #include "formats/npy.h"
 
-#include "formats/signature.h"
-#include "formats/slice.h"
+#include "formats/magic.h"
+#include "formats/text/slice.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "runtime/runtime.h"
 
-#include "runtime/kernel_cache.h"
-#include "runtime/outcome.h"
-#include "runtime/polling.h"
-#include "runtime/programs.h"
-#include "runtime/workspace.h"
+#include "runtime/graph/programs.h"
+#include "runtime/launch/kernel_cache.h"
+#include "runtime/launch/outcome.h"
+#include "runtime/launch/polling.h"
+#include "runtime/memory/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -36,7 +36,7 @@ struct Context {
   bool uses_host_stream;
   /* The program has not asked for what is being launched, so only a read raises its failure. */
   bool computes_early;
-  struct Buffer *orphans; /* see runtime/detach.h */
+  struct Buffer *orphans; /* see runtime/graph/detach.h */
   Context *next;
 };
 

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/simplify.h"
+#include "compiler/ir/simplify.h"
 
 enum { LONGEST_CHAIN = 3, LARGEST_TUPLE = 16 };
 

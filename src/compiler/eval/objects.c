@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "compiler/eval/evaluator.h"
-#include "compiler/eval/signature/signature.h"
+#include "compiler/eval/interface/interface.h"
 #include "compiler/eval/tables/table.h"
 
 #include <math.h>

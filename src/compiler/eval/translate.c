@@ -3,8 +3,8 @@
 #include "compiler/eval/evaluator.h"
 
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/interface/interface.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/signature/signature.h"
 #include "compiler/eval/tables/table.h"
 #include "compiler/passes/graph.h"
 #include "compiler/passes/passes.h"

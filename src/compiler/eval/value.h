@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_COMPILER_EVAL_VALUE_H
 #define GPUFUNC_COMPILER_EVAL_VALUE_H
 
-#include "compiler/ir.h"
+#include "compiler/ir/ir.h"
 
 typedef struct Evaluator Evaluator;
 

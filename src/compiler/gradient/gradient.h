@@ -6,7 +6,7 @@
 #ifndef GPUFUNC_COMPILER_GRADIENT_GRADIENT_H
 #define GPUFUNC_COMPILER_GRADIENT_GRADIENT_H
 
-#include "compiler/ir.h"
+#include "compiler/ir/ir.h"
 
 /* All that has been built since it was opened. It ends in the current block. */
 typedef struct {

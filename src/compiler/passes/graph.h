@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_COMPILER_PASSES_GRAPH_H
 #define GPUFUNC_COMPILER_PASSES_GRAPH_H
 
-#include "compiler/ir.h"
+#include "compiler/ir/ir.h"
 
 typedef VEC(uint32_t) Blocks;
 

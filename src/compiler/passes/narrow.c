@@ -2,7 +2,7 @@
  * becomes a widening of the new one, so its users need not change. */
 #include "compiler/passes/passes.h"
 
-#include "compiler/simplify.h"
+#include "compiler/ir/simplify.h"
 
 static bool fits(const IrFunction *ir, IrRef ref) {
   return ir_at(ir, ref)->type == TYPE_I64 && ir_within(ir, ref, INT32_MIN + 1, INT32_MAX);

@@ -3,8 +3,8 @@
 #ifndef GPUFUNC_COMPILER_PASSES_PASSES_H
 #define GPUFUNC_COMPILER_PASSES_PASSES_H
 
+#include "compiler/ir/program.h"
 #include "compiler/passes/graph.h"
-#include "compiler/program.h"
 
 typedef VEC(uint32_t) Numbers;
 

@@ -3,7 +3,7 @@
 #include "compiler/passes/passes.h"
 
 #include "base/hash.h"
-#include "compiler/simplify.h"
+#include "compiler/ir/simplify.h"
 
 typedef struct {
   IrFunction *ir;

@@ -2,7 +2,7 @@
  * nothing changes. */
 #include "compiler/precision/precision.h"
 
-#include "compiler/simplify.h"
+#include "compiler/ir/simplify.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #ifndef GPUFUNC_COMPILER_PRECISION_SIGNS_H
 #define GPUFUNC_COMPILER_PRECISION_SIGNS_H
 
-#include "compiler/ir.h"
+#include "compiler/ir/ir.h"
 
 /* The ways in which a number meets an f32 value. signs.c has the sizes that make each a sign. */
 typedef enum {

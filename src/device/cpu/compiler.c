@@ -1,7 +1,7 @@
 #include "device/cpu/compiler.h"
 
 #include "device/cpu/scratch.h"
-#include "device/host.h"
+#include "os/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define GPUFUNC_DEVICE_CPU_COMPILER_H
 
 #include "device/device.h"
-#include "device/files.h"
+#include "os/files.h"
 
 enum { MAX_COMPILER_WORDS = 64 };
 

@@ -3,9 +3,9 @@
 #include "device/cpu/compiler.h"
 #include "device/cpu/scratch.h"
 #include "device/disk_cache.h"
-#include "device/host.h"
 #include "device/sharing.h"
-#include "device/workers.h"
+#include "os/machine.h"
+#include "os/workers.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

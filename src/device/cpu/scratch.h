@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_DEVICE_CPU_SCRATCH_H
 #define GPUFUNC_DEVICE_CPU_SCRATCH_H
 
-#include "device/files.h"
+#include "os/files.h"
 
 typedef struct {
   char folder[PATH_MAX / 2]; /* short enough for any name to be added */

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_DEVICE_CUDA_API_H
 #define GPUFUNC_DEVICE_CUDA_API_H
 
-#include "device/library.h"
+#include "os/library.h"
 
 #include <stddef.h>
 

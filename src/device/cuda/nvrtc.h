@@ -4,7 +4,7 @@
 
 #include "device/cuda/api.h"
 #include "device/device.h"
-#include "device/files.h"
+#include "os/files.h"
 
 enum { ANY_DRIVER = INT_MAX };
 

@@ -1,6 +1,6 @@
 #include "device/cuda/nvrtc_search.h"
 
-#include "device/library.h"
+#include "os/library.h"
 
 #include <dlfcn.h>
 #include <glob.h>

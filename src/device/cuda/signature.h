@@ -4,7 +4,7 @@
 #define GPUFUNC_DEVICE_CUDA_SIGNATURE_H
 
 #include "device/device.h"
-#include "device/files.h"
+#include "os/files.h"
 
 enum { NAME_OF_ENTRY, NAME_OF_PARAMETERS, SIGNATURE_NAMES };
 

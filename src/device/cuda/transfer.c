@@ -2,7 +2,7 @@
  * workers fill or drain one stage while the bus moves another. */
 #include "device/cuda/transfer.h"
 
-#include "device/workers.h"
+#include "os/workers.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_DEVICE_OPENCL_API_H
 #define GPUFUNC_DEVICE_OPENCL_API_H
 
-#include "device/library.h"
+#include "os/library.h"
 
 #include <stddef.h>
 #include <stdint.h>

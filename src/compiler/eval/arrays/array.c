@@ -6,7 +6,7 @@
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
-#include "compiler/offset.h"
+#include "compiler/ir/offset.h"
 
 #include <string.h>
 

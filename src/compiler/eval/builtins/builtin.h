@@ -2,8 +2,8 @@
 #ifndef GPUFUNC_COMPILER_EVAL_BUILTINS_BUILTIN_H
 #define GPUFUNC_COMPILER_EVAL_BUILTINS_BUILTIN_H
 
-#include "compiler/elementwise.h"
 #include "compiler/eval/evaluator.h"
+#include "compiler/ir/elementwise.h"
 
 typedef struct Builtin Builtin;
 struct Builtin {

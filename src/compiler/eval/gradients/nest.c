@@ -1,8 +1,8 @@
 #include "compiler/eval/gradients/nest.h"
 
 #include "compiler/eval/arrays/array.h"
+#include "compiler/eval/interface/interface.h"
 #include "compiler/eval/operators/operator.h"
-#include "compiler/eval/signature/signature.h"
 #include "compiler/eval/tables/table.h"
 
 /* The records on the way to a part, outermost first. */

@@ -4,9 +4,9 @@
 
 #include "compiler/eval/arrays/array.h"
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/interface/interface.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/signature/signature.h"
 #include "compiler/eval/tables/table.h"
 #include "compiler/passes/passes.h"
 

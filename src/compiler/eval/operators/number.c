@@ -2,7 +2,7 @@
 #include "compiler/eval/operators/operator.h"
 
 #include "compiler/eval/paths/path.h"
-#include "compiler/simplify.h"
+#include "compiler/ir/simplify.h"
 
 #include <math.h>
 

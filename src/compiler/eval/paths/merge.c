@@ -2,8 +2,8 @@
 #include "compiler/eval/paths/path.h"
 
 #include "compiler/eval/control/frame.h"
+#include "compiler/ir/simplify.h"
 #include "compiler/passes/passes.h"
-#include "compiler/simplify.h"
 
 /* A parameter for a condition, which also serves the others that agree with it on both sides. */
 typedef struct {

@@ -1,0 +1,109 @@
+/* Operators, comparisons and elementwise functions. Each is a closure over its Operator. */
+#include "binding/array/adapt.h"
+#include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
+#include "binding/array/complex.h"
+#include "binding/array/element.h"
+#include "binding/function/run.h"
+#include "binding/state.h"
+#include "compiler/ir/elementwise.h"
+
+static bool argument_test(lua_State *L, int index, Argument *argument) {
+  *argument = (Argument){.array = array_test(L, index)};
+  return argument->array || scalar_test(L, index, argument);
+}
+
+static bool stand_in_test(lua_State *L, int index, Argument *argument) {
+  return adapt_operand(L, index) && argument_test(L, index, argument);
+}
+
+static _Noreturn void raise_bad_operand(lua_State *L, Operator op, int index) {
+  raise_expected(L, index, lua_pushfstring(L, "an operand of '%s'", operator_symbol(op)),
+                 "an array or a number");
+}
+
+static int operate(lua_State *L, Operator op, const Argument *arguments, int count) {
+  bool has_array = false, has_complex = false;
+  for (int i = 0; i < count; i++) {
+    has_array |= arguments[i].array != NULL;
+    has_complex |= dtypes[argument_dtype(&arguments[i])].kind == KIND_COMPLEX;
+  }
+  if (has_complex && op != OPERATOR_WHERE) {
+    complex_operate(L, operator_name(op), count, arguments_promote(arguments, count));
+    return 1;
+  }
+  Operation operation;
+  ATTEMPT(L, operation_prepare(&operation, state_runtime(L), op, arguments, &error));
+  if (has_array) {
+    run_deferred(L, &operation.call);
+  } else if (operation.call.program->failures.count > 0) { /* of numbers, only when it must fail */
+    raise_error(L, "%s", operation.call.program->failures.items[0]);
+  } else {
+    Argument result = operation_fold(&operation);
+    scalar_push(L, &result);
+  }
+  return 1;
+}
+
+static int call_function(lua_State *L) {
+  Operator op = (Operator)lua_tointeger(L, lua_upvalueindex(1));
+  int count = operator_arity(op);
+  if (lua_gettop(L) != count)
+    raise_error(L, "'%s' takes %d operand%s, got %d", operator_symbol(op), count,
+                count == 1 ? "" : "s", lua_gettop(L));
+  Argument arguments[MAX_ARGUMENTS];
+  for (int i = 0; i < count; i++)
+    if (!argument_test(L, i + 1, &arguments[i]) && !stand_in_test(L, i + 1, &arguments[i]))
+      raise_bad_operand(L, op, i + 1);
+  return operate(L, op, arguments, count);
+}
+
+/* Lua asks only the left operand, but an object on the right may know what to do with an array. */
+static bool defer_to_right_operand(lua_State *L, Operator op) {
+  if (!lua_istable(L, 2) && lua_type(L, 2) != LUA_TUSERDATA) return false;
+  if (luaL_getmetafield(L, 2, lua_pushfstring(L, "__%s", operator_name(op))) == LUA_TNIL)
+    return false;
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 2);
+  lua_call(L, 2, 1);
+  return true;
+}
+
+static int call_event(lua_State *L) {
+  Operator op = (Operator)lua_tointeger(L, lua_upvalueindex(1));
+  int count = operator_arity(op);
+  lua_settop(L, count);
+  Argument arguments[MAX_ARGUMENTS];
+  for (int i = 0; i < count; i++) {
+    if (argument_test(L, i + 1, &arguments[i])) continue;
+    if (i == 1 && defer_to_right_operand(L, op)) return 1;
+    if (!stand_in_test(L, i + 1, &arguments[i])) raise_bad_operand(L, op, i + 1);
+  }
+  return operate(L, op, arguments, count);
+}
+
+static int refuse_ordering(lua_State *L) {
+  raise_error(L, "Lua's < <= > >= give one boolean, so they cannot compare arrays: "
+                 "use x:lt(y), x:le(y), x:gt(y) or x:ge(y)");
+}
+
+static void add_operator(lua_State *L, int table, const char *prefix, Operator op,
+                         lua_CFunction function) {
+  lua_pushfstring(L, "%s%s", prefix, operator_name(op));
+  lua_pushinteger(L, op);
+  lua_pushcclosure(L, function, 1);
+  lua_rawset(L, table);
+}
+
+void arithmetic_open(lua_State *L, Tables tables) {
+  for (Operator op = OPERATOR_ADD; op <= OPERATOR_BNOT; op++)
+    add_operator(L, tables.metatable, "__", op, call_event);
+  for (Operator op = OPERATOR_EQ; op <= OPERATOR_GE; op++)
+    add_operator(L, tables.methods, "", op, call_function);
+  add_operator(L, tables.module, "", OPERATOR_WHERE, call_function);
+  for (int i = 0; i < elementwise_function_count; i++)
+    add_operator(L, tables.module, "", OPERATOR_ELEMENTWISE + i, call_function);
+  add_functions(
+      L, tables.metatable,
+      (const luaL_Reg[]){{"__lt", refuse_ordering}, {"__le", refuse_ordering}, {NULL, NULL}});
+}

@@ -1,0 +1,125 @@
+#include "binding/array/array_value.h"
+
+#include "binding/arguments.h"
+#include "binding/state.h"
+#include "ops/transfer/transfer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Its address is the metatable's key in the registry, and marks the userdata that are arrays. */
+static const char ARRAY_KEY = 0;
+
+typedef struct {
+  const char *mark;
+  Array array;
+} Handle;
+
+static Handle *handle_at(lua_State *L, int index) {
+  Handle *handle = lua_touserdata(L, index);
+  return handle && lua_rawlen(L, index) == sizeof *handle && handle->mark == &ARRAY_KEY ? handle
+                                                                                        : NULL;
+}
+
+bool array_is(lua_State *L, int index) {
+  return handle_at(L, index) != NULL;
+}
+
+bool array_is_freed(lua_State *L, int index) {
+  const Handle *handle = handle_at(L, index);
+  return handle && !handle->array.storage;
+}
+
+Array *array_test_picked(lua_State *L, int index) {
+  Handle *handle = handle_at(L, index);
+  return handle && handle->array.is_picked ? &handle->array : NULL;
+}
+
+Array *array_test(lua_State *L, int index) {
+  Handle *handle = handle_at(L, index);
+  if (!handle) return NULL;
+  if (!handle->array.storage) raise_error(L, "the array has been freed");
+  return &handle->array;
+}
+
+Array *array_check(lua_State *L, int index) {
+  Array *array = array_test(L, index);
+  if (array) return array;
+  char what[32] = "the value";
+  if (index > 0) (void)snprintf(what, sizeof what, "argument %d", index);
+  lua_Debug call;
+  bool by_dot = index == 1 && lua_getstack(L, 0, &call) && lua_getinfo(L, "n", &call) &&
+                !strcmp(call.namewhat, "field");
+  raise_expected(L, index, what,
+                 by_dot ? "an array (a method takes a colon: x:name(...))" : "an array");
+}
+
+static int free_array(lua_State *L) {
+  Handle *handle = handle_at(L, 1);
+  if (!handle) raise_expected(L, 1, "what is freed", "an array");
+  hooks_refuse_entry(L);
+  array_release(&handle->array);
+  return 0;
+}
+
+/* Setting the metatable again puts the finalizer off until the next collection. */
+static int finalize_array(lua_State *L) {
+  if (!hooks_are_running(L)) return free_array(L);
+  if (lua_getmetatable(L, 1)) lua_setmetatable(L, 1);
+  return 0;
+}
+
+void array_value_open(lua_State *L, int methods) {
+  static const luaL_Reg EVENTS[] = {
+      {"__gc", finalize_array}, {"__close", free_array}, {NULL, NULL}};
+  lua_pushcfunction(L, free_array);
+  lua_setfield(L, methods, "free");
+  lua_newtable(L);
+  luaL_setfuncs(L, EVENTS, 0);
+  lua_pushliteral(L, "gpufunc.array");
+  lua_setfield(L, -2, "__name");
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
+}
+
+void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count) {
+  state_relieve_pressure(L, runtime);
+  for (int i = 0; i < count; i++) {
+    Handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
+    handle->mark = &ARRAY_KEY;
+    handle->array.storage = NULL;
+    handle->array.is_picked = false;
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
+    lua_setmetatable(L, -2);
+    blanks[i] = &handle->array;
+  }
+}
+
+Array *array_push_blank(lua_State *L) {
+  Array *blank;
+  array_push_blanks(L, state_runtime(L), &blank, 1);
+  return blank;
+}
+
+Array *array_push_view(lua_State *L, const Array *array) {
+  Array *view = array_push_blank(L);
+  ATTEMPT(L, array_check_live(array, &error));
+  array_share(view, array);
+  return view;
+}
+
+Array *array_push_bytes(lua_State *L, Device *device, DType dtype, const void *bytes,
+                        const Shape *shape) {
+  Array *array = array_push_blank(L);
+  ATTEMPT(L, array_create(array, state_context(L, device), dtype, shape, bytes, &error));
+  return array;
+}
+
+Array *array_push_empty(lua_State *L, Device *device, DType dtype, const Shape *shape) {
+  return array_push_bytes(L, device, dtype, NULL, shape);
+}
+
+Array *array_push_upload(lua_State *L, Device *device, DType dtype, const void *bytes,
+                         int64_t count) {
+  return array_push_bytes(L, device, dtype, bytes, &(Shape){1, {count}});
+}

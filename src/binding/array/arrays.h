@@ -1,0 +1,20 @@
+/* The ways to make one array of another, or of Lua values, that several groups use. */
+#ifndef GPUFUNC_BINDING_ARRAY_ARRAYS_H
+#define GPUFUNC_BINDING_ARRAY_ARRAYS_H
+
+#include "binding/arguments.h"
+#include "binding/groups.h"
+#include "ops/map/operators.h"
+
+/* These push a new array, and return it. */
+Array *array_push_nested(lua_State *L, int index, ArrayOptions options); /* as gpu.array */
+Array *array_push_assigned(lua_State *L, int index,
+                           const Array *target); /* lists, to write there */
+Array *array_push_full(lua_State *L, const Shape *shape, const Argument *value,
+                       ArrayOptions options);
+Array *array_push_cast(lua_State *L, const Array *array, DType dtype); /* deferred */
+Array *array_push_moved(lua_State *L, const Array *array, Device *device);
+Array *array_push_reshaped(lua_State *L, const Array *array, const Shape *shape);
+Array *array_push_flat(lua_State *L, const Array *array);
+
+#endif

@@ -1,0 +1,137 @@
+/* A function whose form is associative runs in a tree. Any other runs in order, unless the lines
+ * are few and long: then a checked tree is tried first, which proves its own answer or gives up. */
+#include "binding/array/custom_reductions.h"
+
+#include "binding/array/array_value.h"
+#include "binding/array/element.h"
+#include "binding/array/reductions.h"
+#include "binding/function/function_value.h"
+#include "binding/function/invoke.h"
+#include "binding/function/libraries.h"
+#include "binding/state.h"
+#include "compiler/ir/monoid.h"
+#include "ops/transfer/transfer.h"
+
+enum { FUNCTION = 2, INIT = 3 };
+
+/* A checked tree combines values that the left fold never meets, on which a loop might not end. */
+enum { CHECKED_TRIPS = 1024 };
+
+typedef struct {
+  const Array *array;
+  const Shape *reduced;
+  Argument init;
+  Fold fold;
+  Invocation combiner;
+} CustomFold;
+
+/* Pushes what keeps the combiner valid. `most_trips` is 0 for the function's own bound. */
+static void translate_combiner(lua_State *L, CustomFold *custom, int64_t most_trips) {
+  check_stack(L, LUA_MINSTACK);
+  Request request = function_push_callee(L, FUNCTION, PURPOSE_COMBINE);
+  request.dtype = custom->fold.operand;
+  if (most_trips && (!request.max_trips || request.max_trips > most_trips))
+    request.max_trips = most_trips;
+  invoke(L, &custom->combiner, request, lua_gettop(L), 0, NULL, custom->array->device);
+  check_stack(L, LUA_MINSTACK);
+}
+
+static void set_operand(lua_State *L, CustomFold *custom, DType operand) {
+  const Argument *init = &custom->init;
+  DType part = dtype_component(operand);
+  Fold *fold = &custom->fold;
+  fold->operand = operand;
+  fold->init = fold->identity[0] = dtype_is_inexact(init->dtype)
+                                       ? dtype_cast_float(part, init->value.f)
+                                       : dtype_cast_integer(part, init->value.i);
+  if (init->dtype == DTYPE_C128) fold->identity[1] = dtype_cast_float(part, init->imaginary.f);
+  translate_combiner(L, custom, 0);
+}
+
+/* Both sides of a combiner have one dtype. Where only one holds booleans, they travel as numbers,
+ * and a wrapper from internal/prelude.lua turns them back. */
+static void wrap_function(lua_State *L, const char *wrapper) {
+  library_push(L, LIBRARY_PRELUDE);
+  lua_getfield(L, -1, wrapper);
+  if (lua_type(L, FUNCTION) == LUA_TSTRING)
+    function_push_callee(L, FUNCTION, PURPOSE_COMBINE);
+  else
+    lua_pushvalue(L, FUNCTION);
+  lua_call(L, 1, 1);
+  lua_replace(L, FUNCTION);
+}
+
+/* As in any function, integers have 64 bits. A float or complex init widens them further, and so
+ * does a function that may give a float. */
+static void choose_dtypes(lua_State *L, CustomFold *custom) {
+  const Array *array = custom->array;
+  bool init_is_bool = custom->init.dtype == DTYPE_BOOL;
+  if (init_is_bool != (array->dtype == DTYPE_BOOL))
+    wrap_function(L, init_is_bool ? "fold_into_boolean" : "fold_of_booleans");
+  DType dtype = arguments_promote((Argument[]){{.array = array}, custom->init}, 2);
+  if (dtype_is_integer(dtype)) dtype = DTYPE_I64;
+  set_operand(L, custom, dtype_is_half(dtype) ? DTYPE_F32 : dtype);
+  if (custom->combiner.call.program->outputs.items[0] != custom->fold.operand)
+    set_operand(L, custom, dtype = DTYPE_F64);
+  custom->fold.result = init_is_bool ? DTYPE_BOOL : dtype;
+  ProgramFacts facts = runtime_facts(state_runtime(L), custom->combiner.call.program);
+  if (facts.indices || facts.writes_arrays)
+    raise_error(L,
+                "a function that combines elements cannot draw random numbers or write to arrays");
+}
+
+static void choose_order(lua_State *L, CustomFold *custom) {
+  static const FoldStart STARTS[] = {
+      [MONOID_OF_IDENTITY] = START_IN_FIRST, [MONOID_IDEMPOTENT] = START_IN_EACH};
+  Fold *fold = &custom->fold;
+  const Call *call = &custom->combiner.call;
+  Monoid monoid = monoid_of(call->program, call->params, fold->init);
+  if (monoid.kind != MONOID_UNKNOWN && shape_size(&custom->array->shape) > 0) {
+    fold->start = STARTS[monoid.kind];
+    fold->identity[0] = monoid.identity;
+    return;
+  }
+  /* Rounding errors pile up along a chain: in f32, a running sum of ones stops at 2^24. */
+  fold->order = ORDER_SEQUENTIAL;
+  if (dtype_component(fold->operand) == DTYPE_F32 && custom->array->device->target.has_f64)
+    set_operand(L, custom, dtype_promote(fold->operand, DTYPE_F64));
+}
+
+static Array *push_folded(lua_State *L, const CustomFold *custom) {
+  const Call *combiner = &custom->combiner.call;
+  return custom->reduced
+             ? array_push_reduced(L, custom->array, &custom->fold, combiner, custom->reduced)
+             : array_push_scanned(L, custom->array, &custom->fold, combiner);
+}
+
+/* Returns NULL if the tree did not give the left fold. */
+static Array *push_checked(lua_State *L, const CustomFold *sequential) {
+  CustomFold custom = {sequential->array, sequential->reduced, sequential->init,
+                       .fold = sequential->fold};
+  bool loops = runtime_facts(state_runtime(L), sequential->combiner.call.program).loops;
+  translate_combiner(L, &custom, loops ? CHECKED_TRIPS : 0);
+  uint64_t has_mismatch = 0;
+  Array *flag = array_push_upload(L, custom.array->device, DTYPE_U64, &has_mismatch, 1);
+  custom.fold.order = ORDER_CHECKED_TREE;
+  custom.fold.mismatch = flag;
+  Array *result = push_folded(L, &custom);
+  ATTEMPT(L, array_download(flag, &has_mismatch, &error));
+  array_release(flag);
+  if (!has_mismatch) return result;
+  array_release(result);
+  return NULL;
+}
+
+Array *array_push_custom_fold(lua_State *L, const Array *array, unsigned axes, const Shape *reduced,
+                              bool gives_value) {
+  CustomFold custom = {array, reduced, .fold = {FOLD_CUSTOM, .axes = axes}};
+  Fold *fold = &custom.fold;
+  if (!scalar_test(L, INIT, &custom.init)) raise_expected(L, INIT, "init", "a number or a boolean");
+  choose_dtypes(L, &custom);
+  choose_order(L, &custom);
+  if (gives_value && fold->result != DTYPE_BOOL) fold->result = fold->operand;
+  if (array->dtype != fold->operand) custom.array = array_push_cast(L, array, fold->operand);
+  bool tries_tree = fold->order == ORDER_SEQUENTIAL && fold_gains_from_checked_tree(array, axes);
+  Array *result = tries_tree ? push_checked(L, &custom) : NULL;
+  return result ? result : push_folded(L, &custom);
+}

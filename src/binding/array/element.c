@@ -1,0 +1,127 @@
+#include "binding/array/element.h"
+
+#include "binding/arguments.h"
+#include "binding/array/complex.h"
+#include "binding/state.h"
+#include "ops/transfer/transfer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool scalar_test(lua_State *L, int index, Argument *scalar) {
+  double parts[2];
+  if (lua_isinteger(L, index))
+    *scalar = (Argument){.dtype = DTYPE_I64, .value.i = lua_tointeger(L, index)};
+  else if (lua_type(L, index) == LUA_TNUMBER)
+    *scalar = (Argument){.dtype = DTYPE_F64, .value.f = lua_tonumber(L, index)};
+  else if (lua_isboolean(L, index))
+    *scalar = (Argument){.dtype = DTYPE_BOOL, .value.i = lua_toboolean(L, index)};
+  else if (lua_istable(L, index) && complex_test(L, index, parts))
+    *scalar = (Argument){.dtype = DTYPE_C128, .value.f = parts[0], .imaginary.f = parts[1]};
+  else
+    return false;
+  return true;
+}
+
+Argument scalar_check(lua_State *L, int index, DType dtype) {
+  Argument scalar;
+  if (!scalar_test(L, index, &scalar))
+    raise_expected(L, index, "an element", "a number or a boolean");
+  if (scalar.dtype == DTYPE_C128 && dtype != DTYPE_NONE && dtypes[dtype].kind != KIND_COMPLEX)
+    raise_error(L, "a complex number cannot be stored in an array of %s", dtypes[dtype].name);
+  return scalar;
+}
+
+void check_integer_fits(lua_State *L, int64_t integer, DType dtype) {
+  if (dtype != DTYPE_NONE && !dtype_holds_integer(dtype, integer))
+    raise_error(L, "%" PRId64 " is out of range for %s", integer, dtypes[dtype].name);
+}
+
+Argument scalar_check_cast(lua_State *L, int index, DType dtype) {
+  Argument scalar = scalar_check(L, index, dtype);
+  if (scalar.dtype == DTYPE_I64) check_integer_fits(L, scalar.value.i, dtype);
+  return scalar;
+}
+
+Argument scalar_check_write(lua_State *L, int index, DType dtype) {
+  Argument scalar = scalar_check_cast(L, index, dtype);
+  int is_whole = true;
+  if (dtype == DTYPE_I64 && scalar.dtype == DTYPE_F64) lua_tointegerx(L, index, &is_whole);
+  if (!is_whole)
+    raise_error(L, "%s has no integer representation, and " FRACTION_ADVICE,
+                luaL_tolstring(L, index, NULL));
+  return scalar;
+}
+
+void scalar_push(lua_State *L, const Argument *scalar) {
+  switch (dtypes[scalar->dtype].kind) {
+  case KIND_BOOL: lua_pushboolean(L, scalar->value.i != 0); break;
+  case KIND_FLOAT: lua_pushnumber(L, scalar->value.f); break;
+  case KIND_COMPLEX: complex_push(L, scalar->value.f, scalar->imaginary.f); break;
+  default: lua_pushinteger(L, scalar->value.i);
+  }
+}
+
+#define STORE(Type, value) memcpy(element, &(Type){(Type)(value)}, sizeof(Type))
+#define LOAD(Type) (*(Type *)memcpy(&(Type){0}, element, sizeof(Type)))
+
+static void store_real(void *element, DType dtype, bool is_float, Scalar value) {
+  if (dtype == DTYPE_F64) {
+    STORE(double, is_float ? value.f : (double)value.i);
+  } else if (dtype == DTYPE_F32) {
+    STORE(float, is_float ? (float)value.f : (float)value.i);
+  } else if (dtypes[dtype].kind == KIND_FLOAT) {
+    STORE(uint16_t,
+          dtype_pack_half(dtype, is_float ? value.f : dtype_cast_integer(dtype, value.i).f));
+  } else {
+    if (is_float) value = dtype_cast_float(dtype, value.f);
+    switch (dtypes[dtype].size) {
+    case 1: STORE(uint8_t, dtype == DTYPE_BOOL ? value.i != 0 : value.i); break;
+    case 2: STORE(uint16_t, value.i); break;
+    case 4: STORE(uint32_t, value.i); break;
+    default: STORE(int64_t, value.i);
+    }
+  }
+}
+
+void element_store(void *element, DType dtype, const Argument *scalar) {
+  bool is_float = dtypes[scalar->dtype].kind >= KIND_FLOAT;
+  if (dtypes[dtype].kind == KIND_COMPLEX) {
+    dtype = dtype_component(dtype);
+    store_real((char *)element + dtypes[dtype].size, dtype, true, scalar->imaginary);
+  }
+  store_real(element, dtype, is_float, scalar->value);
+}
+
+void element_push(lua_State *L, DType dtype, const void *element) {
+  float narrow[2];
+  double wide[2];
+  switch (dtype) {
+  case DTYPE_BOOL: lua_pushboolean(L, LOAD(uint8_t)); break;
+  case DTYPE_I8: lua_pushinteger(L, LOAD(int8_t)); break;
+  case DTYPE_I16: lua_pushinteger(L, LOAD(int16_t)); break;
+  case DTYPE_I32: lua_pushinteger(L, LOAD(int32_t)); break;
+  case DTYPE_U8: lua_pushinteger(L, LOAD(uint8_t)); break;
+  case DTYPE_U16: lua_pushinteger(L, LOAD(uint16_t)); break;
+  case DTYPE_U32: lua_pushinteger(L, LOAD(uint32_t)); break;
+  case DTYPE_F16:
+  case DTYPE_BF16: lua_pushnumber(L, dtype_unpack_half(dtype, LOAD(uint16_t))); break;
+  case DTYPE_F32: lua_pushnumber(L, LOAD(float)); break;
+  case DTYPE_F64: lua_pushnumber(L, LOAD(double)); break;
+  case DTYPE_C64:
+    memcpy(narrow, element, sizeof narrow);
+    complex_push(L, narrow[0], narrow[1]);
+    break;
+  case DTYPE_C128:
+    memcpy(wide, element, sizeof wide);
+    complex_push(L, wide[0], wide[1]);
+    break;
+  default: lua_pushinteger(L, LOAD(int64_t));
+  }
+}
+
+void element_push_item(lua_State *L, const Array *array) {
+  char element[MAX_ELEMENT_SIZE];
+  ATTEMPT(L, array_download(array, element, &error));
+  element_push(L, array->dtype, element);
+}

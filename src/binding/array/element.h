@@ -1,0 +1,33 @@
+/* Between Lua values and the elements of arrays. */
+#ifndef GPUFUNC_BINDING_ARRAY_ELEMENT_H
+#define GPUFUNC_BINDING_ARRAY_ELEMENT_H
+
+#include "binding/lua_api.h"
+#include "ops/map/operators.h"
+
+enum { MAX_ELEMENT_SIZE = 16 };
+
+/* Reads a number, a boolean or a complex scalar. */
+bool scalar_test(lua_State *L, int index, Argument *scalar);
+void scalar_push(lua_State *L, const Argument *scalar); /* of any dtype */
+
+/* The same, raising unless it can be stored in an array of `dtype`, which may be DTYPE_NONE. */
+Argument scalar_check(lua_State *L, int index, DType dtype);
+
+/* Raises for a Lua integer that the dtype cannot hold. */
+void check_integer_fits(lua_State *L, int64_t integer, DType dtype);
+
+/* scalar_check for a value that is cast to a dtype that the caller names: an integer must fit. */
+Argument scalar_check_cast(lua_State *L, int index, DType dtype);
+
+/* The same for a write to an existing array, where an i64 also takes no fraction. */
+Argument scalar_check_write(lua_State *L, int index, DType dtype);
+
+/* Casts as every store does. */
+void element_store(void *element, DType dtype, const Argument *scalar);
+void element_push(lua_State *L, DType dtype, const void *element);
+
+/* Pushes the only element of an array. */
+void element_push_item(lua_State *L, const Array *array);
+
+#endif

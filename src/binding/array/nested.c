@@ -1,0 +1,316 @@
+/* Arrays from nested tables, and back. */
+#include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
+#include "binding/array/element.h"
+#include "binding/state.h"
+#include "ops/transfer/transfer.h"
+
+#include <limits.h>
+#include <math.h>
+
+/* Elements pass through a chunk that stays in the cache, and not through a second copy of them all.
+ */
+enum { CHUNK_BYTES = 256 << 10 };
+
+/* How many entries are pushed before they are popped together. */
+enum { BATCH = 32 };
+
+typedef struct {
+  lua_State *L;
+  const Array *array; /* contiguous, unless the chunk holds all of it */
+  size_t size;        /* of an element */
+  int64_t moved;      /* how many elements have gone through the chunk */
+  char *chunk, *next, *end;
+} Stream;
+
+/* Pushes the chunk's owner. */
+static Stream stream_open(lua_State *L, const Array *array, size_t most_bytes) {
+  size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
+  if (bytes > most_bytes) bytes = most_bytes;
+  char *chunk = scratch_push(L, bytes);
+  return (Stream){L, array, size, 0, chunk, chunk, chunk + bytes};
+}
+
+static Array stream_advance(Stream *stream, const char *end) {
+  Array part = *stream->array;
+  int64_t count = (int64_t)((size_t)(end - stream->chunk) / stream->size);
+  int64_t left = shape_size(&part.shape) - stream->moved;
+  part.shape = (Shape){1, {count < left ? count : left}};
+  part.strides[0] = 1;
+  part.offset += stream->moved;
+  stream->moved += part.shape.extent[0];
+  stream->next = stream->chunk;
+  return part;
+}
+
+static void stream_flush(Stream *stream) {
+  Array part = stream_advance(stream, stream->next);
+  ATTEMPT(stream->L, array_upload(&part, stream->chunk, &error));
+}
+
+static void stream_fill(Stream *stream) {
+  Array part = stream_advance(stream, stream->end);
+  ATTEMPT(stream->L, array_download(&part, stream->chunk, &error));
+}
+
+typedef struct {
+  lua_State *L;
+  Shape shape;
+  Shape index; /* of the entry being read, for messages */
+  DType dtype;
+  bool infers; /* the dtype is a guess, which an element may overturn */
+  Argument (*check)(lua_State *L, int index, DType dtype); /* of an element that is cast */
+  Stream stream;
+} Reader;
+
+/* Follows the first entries down. Returns the first element's dtype, or f64 if there is none. */
+static DType find_shape(lua_State *L, int index, Shape *shape) {
+  Argument first = {.dtype = DTYPE_F64};
+  int top = lua_gettop(L);
+  *shape = (Shape){0};
+  lua_pushvalue(L, index);
+  while (!scalar_test(L, -1, &first) && lua_istable(L, -1)) {
+    if (shape->ndim == MAX_DIMENSIONS)
+      raise_error(L, "the tables nest too deeply: arrays have at most %d dimensions",
+                  MAX_DIMENSIONS);
+    check_is_list(L, -1, shape->ndim ? "a row (gpu.columns takes records)" : "an array's data");
+    shape->extent[shape->ndim++] = luaL_len(L, -1);
+    if (shape->extent[shape->ndim - 1] <= 0) break;
+    lua_geti(L, -1, 1);
+  }
+  lua_settop(L, top);
+  check_shape_fits(L, shape);
+  return first.dtype;
+}
+
+static _Noreturn void raise_misfit(Reader *reader, int depth) {
+  lua_State *L = reader->L;
+  Argument scalar;
+  reader->index.ndim = depth;
+  ShapeText place = shape_text(&reader->index), shape = shape_text(&reader->shape);
+  bool is_scalar = scalar_test(L, -1, &scalar);
+  if (!is_scalar && lua_istable(L, -1))
+    raise_error(L, "ragged table: the entry at %s is a list of %lld, which does not fit shape %s",
+                place.text, luaL_len(L, -1), shape.text);
+  if (is_scalar)
+    raise_error(L, "ragged table: the entry at %s is no list, which does not fit shape %s",
+                place.text, shape.text);
+  if (array_is(L, -1)) raise_error(L, "the entry at %s is an array: use gpu.stack", place.text);
+  const char *what = depth ? lua_pushfstring(L, "the entry at %s", place.text) : "an array's data";
+  raise_expected(L, depth ? -2 : -1, what, "a number, a boolean or a list");
+}
+
+/* Returns false if the element calls for a wider dtype, which it then sets. */
+static bool read_element(Reader *reader) {
+  Argument scalar;
+  if (!scalar_test(reader->L, -1, &scalar)) raise_misfit(reader, reader->shape.ndim);
+  if (scalar.dtype != reader->dtype && reader->infers) {
+    DType wider =
+        scalar.dtype == DTYPE_C128 || reader->dtype == DTYPE_C128 ? DTYPE_C128 : DTYPE_F64;
+    if (wider != reader->dtype) return reader->dtype = wider, false;
+  }
+  if (scalar.dtype != reader->dtype) reader->check(reader->L, -1, reader->dtype);
+  element_store(reader->stream.next, reader->dtype, &scalar);
+  return true;
+}
+
+/* The common cases, in as few of Lua's calls as can tell them. */
+static inline bool read_number(lua_State *L, DType dtype, void *next) {
+  if (dtype == DTYPE_F64) {
+    *(double *)next = lua_tonumber(L, -1);
+    return true;
+  }
+  if (dtype == DTYPE_F32) {
+    /* Only a large integer would round differently on its way through a double. */
+    double number = lua_tonumber(L, -1);
+    *(float *)next = (float)number;
+    return fabs(number) < 0x1p53;
+  }
+  if (!dtype_is_integer(dtype) || !lua_isinteger(L, -1)) return false;
+  lua_Integer integer = lua_tointeger(L, -1);
+  switch (dtypes[dtype].size) {
+  case 1: *(uint8_t *)next = (uint8_t)integer; break;
+  case 2: *(uint16_t *)next = (uint16_t)integer; break;
+  case 4: *(uint32_t *)next = (uint32_t)integer; break;
+  default: *(int64_t *)next = integer; return true;
+  }
+  return dtype_holds_integer(dtype, integer);
+}
+
+static bool read_row(Reader *reader, int64_t extent) {
+  lua_State *L = reader->L;
+  Stream *stream = &reader->stream;
+  DType dtype = reader->dtype;
+  int row = lua_gettop(L);
+  int (*get)(lua_State *, int, lua_Integer) = lua_getmetatable(L, row) ? lua_geti : lua_rawgeti;
+  for (int64_t i = 1; i <= extent; i++) {
+    if (stream->next == stream->end) stream_flush(stream);
+    if (get(L, row, i) != LUA_TNUMBER || !read_number(L, dtype, stream->next)) {
+      reader->index.extent[reader->shape.ndim - 1] = i;
+      if (!read_element(reader)) return false;
+    }
+    stream->next += stream->size;
+    if ((i & (BATCH - 1)) == 0) lua_settop(L, row);
+  }
+  lua_settop(L, row);
+  return true;
+}
+
+static bool read_entry(Reader *reader, int depth) {
+  lua_State *L = reader->L;
+  if (reader->shape.ndim == 0) {
+    bool fits = read_element(reader);
+    reader->stream.next = reader->stream.end;
+    return fits;
+  }
+  int64_t extent = reader->shape.extent[depth];
+  if (!lua_istable(L, -1) || luaL_len(L, -1) != extent) raise_misfit(reader, depth);
+  if (depth > 0 && has_stray_index(L, -1, extent)) {
+    reader->index.ndim = depth;
+    const char *what = lua_pushfstring(L, "the row at %s", shape_text(&reader->index).text);
+    check_is_list(L, -2, what);
+    lua_pop(L, 1);
+  }
+  if (depth + 1 == reader->shape.ndim) return read_row(reader, extent);
+  for (int64_t i = 1; i <= extent; i++) {
+    reader->index.extent[depth] = i;
+    lua_geti(L, -1, i);
+    if (!read_entry(reader, depth + 1)) return false;
+    lua_pop(L, 1);
+  }
+  return true;
+}
+
+static Array *push_nested(lua_State *L, int index, ArrayOptions options, bool is_write) {
+  check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS + BATCH);
+  index = lua_absindex(L, index);
+  Reader reader = {.L = L,
+                   .infers = options.dtype == DTYPE_NONE,
+                   .check = is_write ? scalar_check_write : scalar_check_cast};
+  DType first = find_shape(L, index, &reader.shape);
+  reader.dtype = reader.infers ? first : options.dtype;
+  for (int top = lua_gettop(L);; lua_settop(L, top)) {
+    Array *array = array_push_empty(L, options.device, reader.dtype, &reader.shape);
+    reader.stream = stream_open(L, array, CHUNK_BYTES);
+    lua_pushvalue(L, index);
+    bool fits = read_entry(&reader, 0);
+    if (fits) stream_flush(&reader.stream);
+    scratch_free(L, top + 2);
+    lua_settop(L, top + 1);
+    if (fits) return array;
+    array_release(array);
+  }
+}
+
+Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
+  return push_nested(L, index, options, false);
+}
+
+Array *array_push_assigned(lua_State *L, int index, const Array *target) {
+  return push_nested(L, index, (ArrayOptions){target->dtype, target->device}, true);
+}
+
+static int make_array(lua_State *L) {
+  lua_settop(L, 2);
+  ArrayOptions options = check_array_options(L, 2);
+  const Array *array = array_test(L, 1);
+  if (!array) {
+    array_push_nested(L, 1, options);
+    return 1;
+  }
+  if (options.dtype != DTYPE_NONE) array = array_push_cast(L, array, options.dtype);
+  array_push_moved(L, array, options.device);
+  return 1;
+}
+
+static inline void push_element(lua_State *L, DType dtype, const void *element) {
+  if (dtype == DTYPE_F64)
+    lua_pushnumber(L, *(const double *)element);
+  else if (dtype == DTYPE_F32)
+    lua_pushnumber(L, *(const float *)element);
+  else if (dtype == DTYPE_I64)
+    lua_pushinteger(L, *(const int64_t *)element);
+  else
+    element_push(L, dtype, element);
+}
+
+static void fill_row(Stream *stream, int64_t extent) {
+  lua_State *L = stream->L;
+  DType dtype = stream->array->dtype;
+  size_t size = stream->size;
+  int row = lua_gettop(L);
+  for (int64_t i = 1; i <= extent;) {
+    if (stream->next == stream->end) stream_fill(stream);
+    char *next = stream->next;
+    for (const char *end = stream->end; i <= extent && next < end; i++, next += size) {
+      push_element(L, dtype, next);
+      lua_rawseti(L, row, i);
+    }
+    stream->next = next;
+  }
+}
+
+static void push_list(Stream *stream, int depth) {
+  const Shape *shape = &stream->array->shape;
+  lua_createtable(stream->L, (int)shape->extent[depth], 0);
+  if (depth + 1 == shape->ndim) {
+    fill_row(stream, shape->extent[depth]);
+    return;
+  }
+  for (int64_t i = 1; i <= shape->extent[depth]; i++) {
+    push_list(stream, depth + 1);
+    lua_rawseti(stream->L, -2, i);
+  }
+}
+
+static int to_table(lua_State *L) {
+  Array *array = array_push_view(L, array_check(L, 1));
+  for (int axis = 0; axis < array->shape.ndim; axis++)
+    if (array->shape.extent[axis] > INT_MAX)
+      raise_error(L, "shape %s is too large for Lua's tables", shape_text(&array->shape).text);
+  check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS);
+  Stream stream = stream_open(L, array, array_is_contiguous(array) ? CHUNK_BYTES : SIZE_MAX);
+  if (array_is_contiguous(array))
+    stream_fill(&stream);
+  else
+    ATTEMPT(L, array_download(array, stream.chunk, &error));
+  if (array->shape.ndim > 0)
+    push_list(&stream, 0);
+  else
+    push_element(L, array->dtype, stream.next);
+  scratch_free(L, -2);
+  array_release(array);
+  return 1;
+}
+
+static int to_bytes(lua_State *L) {
+  const Array *array = array_check(L, 1);
+  size_t size = (size_t)shape_size(&array->shape) * dtypes[array->dtype].size;
+  char *bytes = scratch_push(L, size);
+  ATTEMPT(L, array_download(array, bytes, &error));
+  lua_pushlstring(L, bytes, size);
+  scratch_free(L, -2);
+  return 1;
+}
+
+static int from_bytes(lua_State *L) {
+  if (lua_type(L, 1) != LUA_TSTRING) raise_expected(L, 1, "the bytes", "a string");
+  size_t size;
+  const char *bytes = lua_tolstring(L, 1, &size);
+  ArrayOptions options = check_array_options(L, 3);
+  DType dtype = options.dtype == DTYPE_NONE ? DTYPE_F64 : options.dtype;
+  Shape shape = check_shape(L, 2);
+  size_t needed = (size_t)shape_size(&shape) * dtypes[dtype].size;
+  if (size != needed)
+    raise_error(L, "shape %s of %s takes %zu bytes, but the string has %zu",
+                shape_text(&shape).text, dtypes[dtype].name, needed, size);
+  array_push_bytes(L, options.device, dtype, bytes, &shape);
+  return 1;
+}
+
+void nested_open(lua_State *L, Tables tables) {
+  add_functions(L, tables.module,
+                (const luaL_Reg[]){{"array", make_array}, {"frombytes", from_bytes}, {NULL, NULL}});
+  add_functions(L, tables.methods,
+                (const luaL_Reg[]){{"totable", to_table}, {"tobytes", to_bytes}, {NULL, NULL}});
+}

@@ -1,0 +1,39 @@
+/* Runtime functions and kernels as Lua values: a function, and the options it was made with. */
+#ifndef GPUFUNC_BINDING_FUNCTION_FUNCTION_VALUE_H
+#define GPUFUNC_BINDING_FUNCTION_FUNCTION_VALUE_H
+
+#include "binding/lua_api.h"
+#include "compiler/translate.h"
+
+#define FUNCTION_TYPE "gpufunc.function"
+#define KERNEL_TYPE "gpufunc.kernel"
+
+typedef struct {
+  const char *mark;
+  DType dtype;
+  IrType width;
+  MathMode math;
+  int64_t max_trips;
+  const char *name; /* or NULL */
+  bool is_gradient; /* which the interpreter cannot run */
+} RuntimeFunction;
+
+const RuntimeFunction *function_test(lua_State *L, int index); /* of either type; or NULL */
+void function_push_inner(lua_State *L, int index);
+
+/* For methods, whose function is argument 1. */
+const RuntimeFunction *function_check_self(lua_State *L, const char *expected);
+const RuntimeFunction *function_check_differentiable(lua_State *L);
+int function_describe(lua_State *L);
+
+/* Pushes a value of `type` from the stack's arguments, which are those of gpu.func. */
+void function_push_new(lua_State *L, const char *type);
+
+/* Replaces the function on top by a runtime function with these options. */
+void function_wrap(lua_State *L, const RuntimeFunction *options);
+
+/* Pushes what is really to be called for the function, string or runtime function at `index`, and
+ * gives a request with its options. */
+Request function_push_callee(lua_State *L, int index, Purpose purpose);
+
+#endif

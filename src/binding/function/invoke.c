@@ -1,0 +1,167 @@
+#include "binding/function/invoke.h"
+
+#include "binding/arguments.h"
+#include "binding/array/array_value.h"
+#include "binding/function/run.h"
+#include "binding/guards/recorder.h"
+
+#include <string.h>
+
+static void pack_entries(DType dtype, const Scalar *entries, uint32_t count, void *packed) {
+  for (uint32_t i = 0; i < count; i++) {
+    if (dtype == DTYPE_I32) ((int32_t *)packed)[i] = (int32_t)entries[i].i;
+    if (dtype == DTYPE_F32) ((float *)packed)[i] = (float)entries[i].f;
+  }
+  if (dtypes[dtype].size == sizeof *entries) memcpy(packed, entries, count * sizeof *entries);
+}
+
+/* Pushes a lookup table, uploading it anew only if it has changed. */
+static Array *push_table(lua_State *L, int variant_index, uint32_t slot, const Scalar *values,
+                         Device *device) {
+  const Variant *variant = lua_touserdata(L, variant_index);
+  IrRefs refs = variant->translation.uniforms.arrays.items[slot].entries;
+  Upload *upload = &variant->uploads[slot];
+  for (uint32_t i = 0; i < refs.count; i++) {
+    if (upload->entries[i].i != values[refs.items[i]].i) upload->device = NULL;
+    upload->entries[i] = values[refs.items[i]];
+  }
+  lua_getiuservalue(L, variant_index, VARIANT_UPLOADED);
+  int uploaded = lua_gettop(L);
+  if (upload->device != device) {
+    DType dtype = variant->translation.program->arrays.items[slot].dtype;
+    void *packed = lua_newuserdatauv(L, (size_t)refs.count * dtypes[dtype].size, 0);
+    pack_entries(dtype, upload->entries, refs.count, packed);
+    array_push_upload(L, device, dtype, packed, refs.count);
+    lua_rawseti(L, uploaded, slot);
+    upload->device = device;
+  }
+  lua_rawgeti(L, uploaded, slot);
+  return array_check(L, -1);
+}
+
+/* Pushes a packed part of a column, likewise. The part that was uploaded is kept for comparing. */
+static Array *push_column(lua_State *L, int variant_index, uint32_t slot, int part,
+                          Device *device) {
+  const Variant *variant = lua_touserdata(L, variant_index);
+  Upload *upload = &variant->uploads[slot];
+  void *packed = lua_touserdata(L, part);
+  size_t size = lua_rawlen(L, part);
+  lua_getiuservalue(L, variant_index, VARIANT_UPLOADED);
+  int uploaded = lua_gettop(L);
+  lua_rawgeti(L, uploaded, -1 - (lua_Integer)slot);
+  if (upload->device != device || lua_rawlen(L, -1) != size ||
+      memcmp(lua_touserdata(L, -1), packed, size) != 0) {
+    DType dtype = variant->translation.program->arrays.items[slot].dtype;
+    uint32_t count = (uint32_t)(size / (dtype == DTYPE_I32 ? sizeof(int32_t) : sizeof(Scalar)));
+    upload->device = NULL;
+    if (dtype == DTYPE_F32) {
+      packed = lua_newuserdatauv(L, count * sizeof(float), 0);
+      pack_entries(dtype, lua_touserdata(L, part), count, packed);
+    }
+    array_push_upload(L, device, dtype, packed, count);
+    lua_rawseti(L, uploaded, slot);
+    lua_pushvalue(L, part);
+    lua_rawseti(L, uploaded, -1 - (lua_Integer)slot);
+    upload->device = device;
+  }
+  lua_rawgeti(L, uploaded, slot);
+  return array_check(L, -1);
+}
+
+static Array *array_of(lua_State *L, const Invocation *invocation, uint32_t handle) {
+  return array_check(L, guard_object_index(&invocation->search.stack, handle));
+}
+
+/* That of the first array that the guards met, used or not. */
+static Device *find_device(lua_State *L, const Invocation *invocation, const Variant *variant) {
+  for (uint32_t handle = 0; handle < variant->guards.object_count; handle++) {
+    const Array *array = array_test(L, guard_object_index(&invocation->search.stack, handle));
+    if (array) return array->device;
+  }
+  return default_device(L);
+}
+
+void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
+            const Shape *shape, Device *device) {
+  request.shape = shape ? shape->extent : NULL;
+  invocation->search.stack = (GuardStack){.function = function, .operands = operands};
+  int index = variants_find(L, &invocation->search, &request);
+  Work work = invocation->search.work;
+  const Variant *variant = lua_touserdata(L, index);
+  const Translation *translation = invocation->translation = &variant->translation;
+  const Uniforms *uniforms = &translation->uniforms;
+  Array **next = work.arrays;
+  invocation->call = (Call){
+      .program = translation->program, .inputs = next, .params = work.params, .shape = shape};
+  VEC_EACH (handle, translation->inputs) *next++ = array_of(L, invocation, *handle);
+  if (!device)
+    device =
+        translation->inputs.count ? work.arrays[0]->device : find_device(L, invocation, variant);
+  invocation->call.device = device;
+  invocation->targets = next;
+  VEC_EACH (handle, translation->targets) *next++ = array_of(L, invocation, *handle);
+  invocation->call.arrays = next;
+  for (uint32_t i = 0; i < uniforms->arrays.count; i++) {
+    const ArraySource *source = &uniforms->arrays.items[i];
+    int object = guard_object_index(&invocation->search.stack, source->handle);
+    if (source->is_packed) check_stack(L, 2 * LUA_MINSTACK);
+    next[i] = source->is_packed       ? push_column(L, index, i, object, device)
+              : source->entries.count ? push_table(L, index, i, work.values, device)
+                                      : array_check(L, object);
+  }
+  for (uint32_t i = 0; i < uniforms->params.count; i++)
+    work.params[i] = work.values[uniforms->params.items[i]];
+}
+
+const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
+                                    int function, int operands) {
+  invocation->search.stack = (GuardStack){.function = function, .operands = operands};
+  const Variant *variant = lua_touserdata(L, variants_find(L, &invocation->search, &request));
+  invocation->translation = &variant->translation;
+  VEC_EACH (array, variant->translation.uniforms.arrays)
+    if (array->entries.count == 0) return NULL;
+  return variant->translation.inputs.count == 0 ? invocation->search.work.values : NULL;
+}
+
+void invocation_commit(const Invocation *invocation) {
+  invocation->search.random->next_stream += invocation->translation->draws;
+}
+
+/* Returns the node after the tree that it pushed. */
+static const ResultNode *push_tree(lua_State *L, const GuardStack *stack, const ResultNode *node,
+                                   int *output) {
+  check_stack(L, LUA_MINSTACK);
+  if (node->kind == RESULT_OUTPUT) lua_pushvalue(L, (*output)++);
+  if (node->kind == RESULT_CONSTANT) host_value_push(L, stack, &node->value);
+  if (node->kind != RESULT_RECORD) return node + 1;
+  const ResultNode *field = node + 1;
+  lua_newtable(L);
+  for (uint32_t i = 0; i < node->field_count; i++) {
+    host_value_push(L, stack, &field->key);
+    field = push_tree(L, stack, field, output);
+    lua_rawset(L, -3);
+  }
+  host_value_push(L, stack, &node->value);
+  lua_setmetatable(L, -2);
+  return field;
+}
+
+void invocation_commit_outputs(lua_State *L, const Invocation *invocation) {
+  if (invocation->translation->program->outputs.count == 0)
+    raise_error(L, "the function's results hold no numbers");
+  invocation_commit(invocation);
+}
+
+int invocation_arrange_results(lua_State *L, const Invocation *invocation) {
+  const Translation *translation = invocation->translation;
+  int output = lua_gettop(L) + 1 - (int)translation->program->outputs.count, count = 0;
+  const ResultNode *node = translation->results.items, *end = node + translation->results.count;
+  for (; node < end; count++) node = push_tree(L, &invocation->search.stack, node, &output);
+  return count;
+}
+
+int invocation_push_results(lua_State *L, const Invocation *invocation, bool now) {
+  invocation_commit_outputs(L, invocation);
+  (now ? run_now : run_deferred)(L, &invocation->call);
+  return invocation_arrange_results(L, invocation);
+}

@@ -1,0 +1,118 @@
+#include "binding/function/libraries.h"
+
+#include "base/embed.h"
+#include "binding/script.h"
+
+#include <string.h>
+
+EMBED_TEXT(prelude_script, "lua/gpufunc/internal/prelude.lua");
+EMBED_TEXT(complex_script, "lua/gpufunc/internal/complex.lua");
+
+static const char NAMES_KEY = 0;
+
+static void push_names(lua_State *L) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &NAMES_KEY) == LUA_TTABLE) return;
+  lua_pop(L, 1);
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &NAMES_KEY);
+}
+
+/* math.random is a closure of its own in each copy of the library, so those go by their code. */
+static void push_code_of(lua_State *L, int function) {
+  lua_pushcfunction(L, lua_tocfunction(L, function));
+}
+
+static void name_functions(lua_State *L, int names, int table, const char *prefix, bool by_code) {
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+    if (!lua_iscfunction(L, -1) || lua_type(L, -2) != LUA_TSTRING) continue;
+    if (by_code)
+      push_code_of(L, -1);
+    else
+      lua_pushvalue(L, -1);
+    lua_pushfstring(L, "%s%s", prefix, lua_tostring(L, -3));
+    lua_rawset(L, names);
+  }
+}
+
+void library_name_functions(lua_State *L, int table) {
+  push_names(L);
+  name_functions(L, lua_gettop(L), table, "gpufunc.", false);
+  lua_pop(L, 1);
+}
+
+static void name_standard_functions(lua_State *L, int names) {
+  static const char *const TABLES[] = {"math", "string", "table", "utf8"};
+  int top = lua_gettop(L);
+  script_push_library(L);
+  name_functions(L, names, top + 1, "", true);
+  for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
+    lua_getfield(L, top + 1, TABLES[i]);
+    name_functions(L, names, top + 2, lua_pushfstring(L, "%s.", TABLES[i]), true);
+    lua_settop(L, top + 1);
+  }
+  lua_getfield(L, top + 1, "ipairs");
+  lua_newtable(L);
+  lua_call(L, 1, 1);
+  lua_pushliteral(L, "ipairs iterator");
+  lua_rawset(L, names);
+  lua_pushboolean(L, true);
+  lua_setfield(L, names, "complete");
+  lua_settop(L, top);
+}
+
+static void push_loaded_name(lua_State *L, int function) {
+  int top = lua_gettop(L);
+  lua_pushliteral(L, "a C function");
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  for (lua_pushnil(L); lua_next(L, top + 2); lua_pop(L, 1)) {
+    if (!lua_istable(L, -1) || lua_type(L, -2) != LUA_TSTRING) continue;
+    for (lua_pushnil(L); lua_next(L, top + 4); lua_pop(L, 1)) {
+      if (!lua_rawequal(L, -1, function) || lua_type(L, -2) != LUA_TSTRING) continue;
+      bool is_global = !strcmp(lua_tostring(L, top + 3), LUA_GNAME);
+      lua_pushfstring(L, "the C function '%s%s%s'", is_global ? "" : lua_tostring(L, top + 3),
+                      is_global ? "" : ".", lua_tostring(L, -2));
+      lua_replace(L, top + 1);
+    }
+  }
+  lua_settop(L, top + 1);
+}
+
+void library_push_name(lua_State *L, int function) {
+  push_names(L);
+  int names = lua_gettop(L);
+  if (lua_getfield(L, names, "complete") == LUA_TNIL) name_standard_functions(L, names);
+  lua_pushvalue(L, function);
+  if (lua_rawget(L, names) == LUA_TNIL) {
+    push_code_of(L, function);
+    if (lua_rawget(L, names) == LUA_TNIL) push_loaded_name(L, function);
+  }
+  lua_replace(L, names);
+  lua_settop(L, names);
+}
+
+void library_push_function(lua_State *L, const char *name) {
+  const char *dot = strchr(name, '.');
+  script_push_library(L);
+  if (dot) {
+    lua_pushlstring(L, name, (size_t)(dot - name));
+    lua_rawget(L, -2);
+    lua_remove(L, -2);
+  }
+  lua_getfield(L, -1, dot ? dot + 1 : name);
+  lua_remove(L, -2);
+}
+
+void library_push(lua_State *L, Library library) {
+  if (library == LIBRARY_PRELUDE) {
+    script_push(L, "prelude", prelude_script);
+  } else if (library == LIBRARY_COMPLEX) {
+    script_push(L, "complex", complex_script);
+  } else if (library == LIBRARY_LOADED) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  } else {
+    lua_pushliteral(L, "");
+    if (!lua_getmetatable(L, -1)) lua_pushnil(L);
+    lua_remove(L, -2);
+  }
+}

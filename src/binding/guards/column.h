@@ -1,0 +1,15 @@
+/* Gathers captured lists into the columns that compiler/host.h describes. */
+#ifndef GPUFUNC_BINDING_GUARDS_COLUMN_H
+#define GPUFUNC_BINDING_GUARDS_COLUMN_H
+
+#include "binding/lua_api.h"
+#include "compiler/host.h"
+
+/* Replaces the key on top of the stack by a column, or by nil if the values do not fit one.
+ * `source` is the absolute index of a list for GATHER_LIST, and otherwise of a column. */
+void column_gather(lua_State *L, Gathering how, int source);
+
+/* Whether a table is sure to lead to no array, and to nothing that adapts. */
+bool column_is_plain_data(lua_State *L, int index);
+
+#endif

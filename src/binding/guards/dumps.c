@@ -1,0 +1,101 @@
+/* A weak table leads from closures to their dumps. But a closure that is written in a call is new
+ * each time, and entering it would cost more than the dump. So short dumps are made on the C stack
+ * and matched with recent strings, and only a sample of their closures is entered: one that is used
+ * again and again soon gets in. */
+#include "binding/guards/dumps.h"
+
+#include "binding/tables.h"
+
+#include "base/hash.h"
+
+#include <stdbool.h>
+
+enum { SHORT_DUMP = 2048, RECENT_DUMPS = 64, ONE_ENTERED_IN = 32 };
+enum { BY_CLOSURE = 1, FIRST_RECENT }; /* the user values */
+
+typedef struct {
+  uint64_t count; /* of the short dumps made */
+} Dumps;
+
+typedef struct {
+  size_t size;
+  char bytes[SHORT_DUMP];
+} ShortDump;
+
+typedef struct {
+  luaL_Buffer buffer;
+  bool is_started;
+} LongDump;
+
+void dumps_push_new(lua_State *L) {
+  *(Dumps *)lua_newuserdatauv(L, sizeof(Dumps), FIRST_RECENT + RECENT_DUMPS - 1) = (Dumps){0};
+  weak_table_push(L, "k");
+  lua_setiuservalue(L, -2, BY_CLOSURE);
+}
+
+/* Most pieces are a single byte. */
+static int write_short(lua_State *L, const void *bytes, size_t size, void *context) {
+  (void)L;
+  ShortDump *dump = context;
+  if (size > SHORT_DUMP - dump->size) return 1;
+  char *end = dump->bytes + dump->size;
+  dump->size += size;
+  if (size == 1)
+    *end = *(const char *)bytes;
+  else
+    memcpy(end, bytes, size);
+  return 0;
+}
+
+/* The buffer starts late, since lua_dump wants the function on top of the stack. */
+static int write_long(lua_State *L, const void *bytes, size_t size, void *context) {
+  LongDump *dump = context;
+  if (!dump->is_started) luaL_buffinit(L, &dump->buffer);
+  dump->is_started = true;
+  luaL_addlstring(&dump->buffer, bytes, size);
+  return 0;
+}
+
+static void push_recent(lua_State *L, int dumps, const ShortDump *dump) {
+  int slot = FIRST_RECENT + (int)(hash_bytes(0, dump->bytes, dump->size) % RECENT_DUMPS);
+  size_t size;
+  lua_getiuservalue(L, dumps, slot);
+  const char *recent = lua_tolstring(L, -1, &size);
+  if (recent && size == dump->size && memcmp(recent, dump->bytes, size) == 0) return;
+  lua_pop(L, 1);
+  lua_pushlstring(L, dump->bytes, dump->size);
+  lua_pushvalue(L, -1);
+  lua_setiuservalue(L, dumps, slot);
+}
+
+/* Pushes the dump of the closure on top, and tells whether to enter it. The sample is irregular, so
+ * that no pattern of calls can keep a closure out. */
+static bool push_dump(lua_State *L, int dumps) {
+  ShortDump dump;
+  dump.size = 0;
+  if (lua_dump(L, write_short, &dump, false) == 0) {
+    push_recent(L, dumps, &dump);
+    return hash_mix(0, ++((Dumps *)lua_touserdata(L, dumps))->count) % ONE_ENTERED_IN == 0;
+  }
+  LongDump long_dump;
+  long_dump.is_started = false;
+  lua_dump(L, write_long, &long_dump, false);
+  luaL_pushresult(&long_dump.buffer);
+  return true;
+}
+
+void dumps_push_code(lua_State *L, int dumps, int closure) {
+  int table = lua_gettop(L) + 1;
+  lua_getiuservalue(L, dumps, BY_CLOSURE);
+  lua_pushvalue(L, closure);
+  if (lua_rawget(L, table) != LUA_TSTRING) {
+    lua_copy(L, closure, -1);
+    if (push_dump(L, dumps)) {
+      lua_pushvalue(L, closure);
+      lua_pushvalue(L, -2);
+      lua_rawset(L, table);
+    }
+  }
+  lua_copy(L, -1, table);
+  lua_settop(L, table);
+}

@@ -1,0 +1,271 @@
+#include "binding/guards/variants.h"
+
+#include "binding/arguments.h"
+#include "binding/array/random.h"
+#include "binding/guards/dumps.h"
+#include "binding/guards/recorder.h"
+
+#include <string.h>
+
+enum { CODES_IN_A_GENERATION = 1024 };
+
+/* The translations of a state are kept by the dump of their function, in two generations: when the
+ * young one is full, the old one is dropped. Each dump has a list of variants, newest last. */
+typedef struct {
+  RandomState random;
+  int young_count;
+} Cache;
+
+enum { CACHE_DUMPS = 1, CACHE_YOUNG, CACHE_OLD, CACHE_VARIANT_METATABLE };
+enum { RESTLESS_SITES = 0 }; /* in a list of variants: a string of uint64_t */
+
+static const char CACHE_KEY = 0;
+
+static int free_variant(lua_State *L) {
+  Variant *variant = lua_touserdata(L, 1);
+  program_release(variant->translation.program);
+  arena_free(&variant->arena);
+  arena_free(&variant->scratch[0]);
+  arena_free(&variant->scratch[1]);
+  *variant = (Variant){.request.operand_count = -1}; /* a finalizer may still find it */
+  return 0;
+}
+
+void variants_open(lua_State *L) {
+  Cache *cache = lua_newuserdatauv(L, sizeof *cache, CACHE_VARIANT_METATABLE);
+  *cache = (Cache){0};
+  dumps_push_new(L);
+  lua_setiuservalue(L, -2, CACHE_DUMPS);
+  for (int i = CACHE_YOUNG; i <= CACHE_VARIANT_METATABLE; i++) {
+    lua_newtable(L);
+    if (i == CACHE_VARIANT_METATABLE) {
+      lua_pushcfunction(L, free_variant);
+      lua_setfield(L, -2, "__gc");
+    }
+    lua_setiuservalue(L, -2, i);
+  }
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &CACHE_KEY);
+}
+
+RandomState *variants_random_state(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &CACHE_KEY);
+  Cache *cache = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return &cache->random;
+}
+
+static bool push_from_generation(lua_State *L, int cache, int generation, int key) {
+  lua_getiuservalue(L, cache, generation);
+  lua_pushvalue(L, key);
+  return lua_rawget(L, -2) == LUA_TTABLE;
+}
+
+static void add_to_young(lua_State *L, int cache, int key) {
+  Cache *counts = lua_touserdata(L, cache);
+  if (++counts->young_count > CODES_IN_A_GENERATION) {
+    lua_getiuservalue(L, cache, CACHE_YOUNG);
+    lua_setiuservalue(L, cache, CACHE_OLD);
+    lua_newtable(L);
+    lua_setiuservalue(L, cache, CACHE_YOUNG);
+    counts->young_count = 1;
+  }
+  lua_getiuservalue(L, cache, CACHE_YOUNG);
+  lua_pushvalue(L, key);
+  lua_pushvalue(L, -3);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+/* Pushes the function's code, and its variants. */
+static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
+  if (guard_kind_of(L, stack->function) == HOST_CLOSURE)
+    dumps_push_code(L, stack->dumps, stack->function);
+  else
+    lua_pushlightuserdata(L, (void *)lua_topointer(L, stack->function));
+  int key = stack->code;
+  if (!push_from_generation(L, cache, CACHE_YOUNG, key)) {
+    if (!push_from_generation(L, cache, CACHE_OLD, key)) lua_newtable(L);
+    add_to_young(L, cache, key);
+  }
+  lua_copy(L, -1, key + 1);
+  lua_settop(L, key + 1);
+}
+
+static bool same_request(const Request *a, const Request *b) {
+  return a->purpose == b->purpose && a->operand_count == b->operand_count &&
+         a->index_count == b->index_count && a->dtype == b->dtype && a->width == b->width &&
+         a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
+         a->boundary == b->boundary;
+}
+
+/* Pushes one value, which owns the memory if the search has too little. */
+static Work push_work(lua_State *L, Search *search, const Variant *variant) {
+  const Guards *guards = &variant->guards;
+  const Translation *translation = &variant->translation;
+  const Uniforms *uniforms = &translation->uniforms;
+  size_t values = guards->word_count, params = values + uniforms->ir.values.count;
+  size_t addresses = params + uniforms->params.count;
+  size_t arrays = addresses + guards->variable_count + guards->object_count;
+  size_t end =
+      arrays + translation->inputs.count + translation->targets.count + uniforms->arrays.count;
+  Scalar *room = search->room;
+  if (end <= SEARCH_ROOM)
+    lua_pushnil(L);
+  else
+    room = lua_newuserdatauv(L, end * sizeof *room, 0);
+  return (Work){room, room + values, room + params, (const void **)(room + addresses),
+                (Array **)(room + arrays)};
+}
+
+/* Pushes the sites of the assumptions that failed, from `first` on, after those it has. */
+static void note_restless(lua_State *L, int sites, const Uniforms *uniforms,
+                          const Assumption *first, const Scalar *values) {
+  uint64_t last = 0;
+  for (const Assumption *next = first;
+       next < uniforms->assumptions.items + uniforms->assumptions.count; next++) {
+    if (next->site == 0 || next->site == last || assumption_holds(next, values)) continue;
+    last = next->site;
+    lua_pushvalue(L, sites);
+    lua_pushlstring(L, (const char *)&last, sizeof last);
+    lua_concat(L, 2);
+    lua_replace(L, sites);
+  }
+}
+
+static void note_resized(lua_State *L, Search *search, const Guard *miss) {
+  Reading reading = miss->reading;
+  bool is_at_the_end =
+      reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY ||
+      (reading == READ_INTEGER_FIELD && (miss->expectation == EXPECT_NIL || lua_isnil(L, -1)));
+  if (is_at_the_end && search->resized_count < MOST_VARIANTS)
+    search->resized_tables[search->resized_count++] =
+        (uintptr_t)lua_topointer(L, guard_object_index(&search->stack, miss->from));
+}
+
+/* Tries the variant on top of the stack. */
+static bool fits(lua_State *L, Search *search, const Request *request, int sites) {
+  const Variant *variant = lua_touserdata(L, -1);
+  if (!variant || !same_request(&variant->request, request)) return false;
+  GuardStack *stack = &search->stack;
+  check_stack(L, (int)variant->guards.object_count + 2 * LUA_MINSTACK);
+  lua_getiuservalue(L, -1, VARIANT_CONSTANTS);
+  stack->constants = lua_gettop(L);
+  search->work = push_work(L, search, variant);
+  const Work *work = &search->work;
+  stack->cursor = stack->constants + 2;
+  lua_settop(L, stack->cursor + 1);
+  const Guard *miss = guards_check(L, stack, &variant->guards, work->words, work->addresses);
+  if (miss) {
+    note_resized(L, search, miss);
+    return false;
+  }
+  const Translation *translation = &variant->translation;
+  if (translation->relies_on_identity &&
+      !guards_found_distinct(L, stack, &variant->guards, work->addresses))
+    return false;
+  work->words[WORD_SEED].i = (int64_t)search->random->seed;
+  work->words[WORD_STREAM].i = (int64_t)search->random->next_stream;
+  for (int axis = 0; axis < request->index_count; axis++)
+    work->words[WORD_SHAPE + axis].i = request->shape[axis];
+  const Assumption *failed = uniforms_compute(&translation->uniforms, work->words, work->values);
+  if (failed) note_restless(L, sites, &translation->uniforms, failed, work->values);
+  if (!failed && translation->draws && !search->random->is_seeded) {
+    /* Only the variant that fits may draw, or the numbers would depend on what is cached. */
+    work->words[WORD_SEED].i = random_seed_from_lua(L);
+    work->words[WORD_STREAM].i = 0;
+    uniforms_compute(&translation->uniforms, work->words, work->values);
+  }
+  const Uniforms *uniforms = &translation->uniforms;
+  return !failed && (uniforms->signs.numbers.count == 0 ||
+                     signs_need_f64(&uniforms->signs, &uniforms->ir, work->values) ==
+                         uniforms->signs_needed_f64);
+}
+
+typedef struct {
+  Variant *variant;
+  const Guards *guards;
+} Keeping;
+
+static void keep_translation(void *context) {
+  Variant *variant = ((Keeping *)context)->variant;
+  Arena *arena = &variant->arena;
+  variant->guards = *((Keeping *)context)->guards;
+  VEC_COPY(arena, variant->guards.steps, variant->guards.steps);
+  variant->translation = translation_copy(arena, &variant->translation);
+  const Uniforms *uniforms = &variant->translation.uniforms;
+  variant->uploads = ARENA_NEW(arena, Upload, uniforms->arrays.count);
+  for (uint32_t i = 0; i < uniforms->arrays.count; i++)
+    variant->uploads[i].entries = ARENA_NEW(arena, Scalar, uniforms->arrays.items[i].entries.count);
+}
+
+static void push_new_variant(lua_State *L, int cache, const Search *search, Request request,
+                             int sites) {
+  size_t size;
+  const char *packed = lua_tolstring(L, sites, &size);
+  request.restless_sites = memcpy(lua_newuserdatauv(L, size, 0), packed, size);
+  request.restless_count = (uint32_t)(size / sizeof(uint64_t));
+  request.resized_tables = search->resized_tables;
+  request.resized_count = search->resized_count;
+  Variant *variant = lua_newuserdatauv(L, sizeof *variant, VARIANT_UPLOADED);
+  int index = lua_gettop(L);
+  *variant = (Variant){.request = request};
+  lua_getiuservalue(L, cache, CACHE_VARIANT_METATABLE);
+  lua_setmetatable(L, index);
+  lua_newtable(L);
+  lua_setiuservalue(L, index, VARIANT_UPLOADED);
+  Recorder recorder;
+  recorder_open(&recorder, L, search->stack);
+  Error error;
+  Keeping keeping = {variant, &recorder.guards};
+  bool is_done =
+      translate(&recorder.host, &request, variant->scratch, &variant->translation, &error) &&
+      arena_run(&variant->arena, keep_translation, &keeping, &error);
+  arena_free(&variant->scratch[0]);
+  arena_free(&variant->scratch[1]);
+  lua_settop(L, recorder.stack.constants);
+  if (!is_done) raise_error(L, "%s", error.message);
+  lua_setiuservalue(L, index, VARIANT_CONSTANTS);
+  lua_settop(L, index);
+  lua_remove(L, index - 1);
+}
+
+static void append_variant(lua_State *L, int variants) {
+  lua_Integer count = (lua_Integer)lua_rawlen(L, variants);
+  for (lua_Integer i = 1; count == MOST_VARIANTS && i < count; i++) {
+    lua_rawgeti(L, variants, i + 1);
+    lua_rawseti(L, variants, i);
+  }
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, variants, count < MOST_VARIANTS ? count + 1 : count);
+}
+
+int variants_find(lua_State *L, Search *search, const Request *request) {
+  check_stack(L, 2 * LUA_MINSTACK);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &CACHE_KEY);
+  int cache = lua_gettop(L), variants = cache + 3, sites = cache + 4;
+  search->random = &((Cache *)lua_touserdata(L, cache))->random;
+  lua_getiuservalue(L, cache, CACHE_DUMPS);
+  search->resized_count = 0;
+  search->stack.dumps = cache + 1;
+  search->stack.code = cache + 2;
+  push_variants(L, cache, &search->stack);
+  if (lua_rawgeti(L, variants, RESTLESS_SITES) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_pushliteral(L, "");
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, variants, RESTLESS_SITES);
+  }
+  for (lua_Integer i = (lua_Integer)lua_rawlen(L, variants); i > 0; i--) {
+    lua_rawgeti(L, variants, i);
+    if (fits(L, search, request, sites)) return sites + 1;
+    lua_settop(L, sites);
+  }
+  lua_pushvalue(L, sites);
+  lua_rawseti(L, variants, RESTLESS_SITES);
+  push_new_variant(L, cache, search, *request, sites);
+  append_variant(L, variants);
+  if (!fits(L, search, request, sites))
+    raise_error(L,
+                "the function's operands or captured values changed while it was being translated");
+  return sites + 1;
+}

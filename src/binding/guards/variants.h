@@ -1,0 +1,54 @@
+/* A state's translations: finds one of a function whose guards hold, or makes one. */
+#ifndef GPUFUNC_BINDING_GUARDS_VARIANTS_H
+#define GPUFUNC_BINDING_GUARDS_VARIANTS_H
+
+#include "array/array.h"
+#include "binding/guards/guard.h"
+#include "compiler/translate.h"
+
+typedef struct {
+  uint64_t seed, next_stream;
+  bool is_seeded; /* by gpu.seed */
+} RandomState;
+
+typedef struct {
+  Scalar *entries; /* as last uploaded */
+  Device *device;
+} Upload;
+
+typedef struct {
+  Arena arena, scratch[2];
+  Request request;
+  Guards guards;
+  Translation translation;
+  Upload *uploads; /* by array of the program */
+} Variant;
+
+enum { VARIANT_CONSTANTS = 1, VARIANT_UPLOADED }; /* its user values */
+
+/* A call's numbers and pointers. */
+typedef struct {
+  Scalar *words, *values, *params;
+  const void **addresses;
+  Array **arrays;
+} Work;
+
+enum { SEARCH_ROOM = 384, MOST_VARIANTS = 48 };
+
+/* The caller sets the stack's roots, and the search the rest. `work` may point into `room`. */
+typedef struct {
+  GuardStack stack;
+  RandomState *random;
+  Work work;
+  uint64_t resized_tables[MOST_VARIANTS]; /* see Request */
+  uint32_t resized_count;
+  Scalar room[SEARCH_ROOM];
+} Search;
+
+void variants_open(lua_State *L);
+RandomState *variants_random_state(lua_State *L);
+
+/* Returns the index of the variant, which has the guards' objects above it. */
+int variants_find(lua_State *L, Search *search, const Request *request);
+
+#endif

@@ -1,0 +1,52 @@
+/* x:todlpack and gpu.fromdlpack. Pointers are light userdata, which a script cannot make up. */
+#include "ops/transfer/dlpack.h"
+#include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
+#include "binding/state.h"
+
+static OtherStream check_stream(lua_State *L, int options) {
+  if (lua_isnoneornil(L, options)) return (OtherStream){0};
+  if (!lua_istable(L, options)) raise_expected(L, options, "the options", "a table");
+  check_option_names(L, options, (const char *const[]){"stream", NULL});
+  if (lua_getfield(L, options, "stream") == LUA_TNIL) return (OtherStream){0};
+  if (!lua_islightuserdata(L, -1)) raise_expected(L, -1, "stream", "a light userdata");
+  return (OtherStream){true, lua_touserdata(L, -1)};
+}
+
+static int to_dlpack(lua_State *L) {
+  const Array *array = array_check(L, 1);
+  OtherStream stream = check_stream(L, 2);
+  PackedTensor *tensor;
+  ATTEMPT(L, tensor = dlpack_export(array, stream, &error));
+  lua_pushlightuserdata(L, tensor);
+  return 1;
+}
+
+static int import_claimed(lua_State *L) {
+  OtherStream stream = check_stream(L, 2);
+  Array *array = array_push_blank(L);
+  ATTEMPT(L, dlpack_import(array, state_runtime(L), lua_touserdata(L, 1), stream, &error));
+  return 1;
+}
+
+/* Even giving the tensor a Lua owner can raise, so the call is protected instead. */
+static int from_dlpack(lua_State *L) {
+  if (!lua_islightuserdata(L, 1))
+    raise_expected(L, 1, "the tensor",
+                   "a light userdata that points to a DLManagedTensorVersioned");
+  PackedTensor *tensor = lua_touserdata(L, 1);
+  ATTEMPT(L, dlpack_claim(tensor, &error));
+  lua_settop(L, 2);
+  lua_pushcfunction(L, import_claimed);
+  lua_insert(L, 1);
+  int status = lua_pcall(L, 2, 1, 0);
+  if (status == LUA_OK) return 1;
+  dlpack_discard(tensor);
+  if (status != LUA_ERRRUN || lua_type(L, -1) != LUA_TSTRING) return lua_error(L);
+  return luaL_error(L, "%s", lua_tostring(L, -1));
+}
+
+void dlpack_open(lua_State *L, Tables tables) {
+  add_functions(L, tables.module, (const luaL_Reg[]){{"fromdlpack", from_dlpack}, {NULL, NULL}});
+  add_functions(L, tables.methods, (const luaL_Reg[]){{"todlpack", to_dlpack}, {NULL, NULL}});
+}

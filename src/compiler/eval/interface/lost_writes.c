@@ -1,0 +1,173 @@
+/* An element's writes to upvalues, globals, captured tables and operands never reach the host. That
+ * is right for scratch, which the element reads back. Any other write is there for the host to see,
+ * and is refused rather than lost.
+ *
+ * A library that is called for a value may keep whatever private notes it likes. */
+#include "compiler/eval/interface/interface.h"
+
+#include "base/hash.h"
+#include "compiler/eval/control/frame.h"
+
+#include <string.h>
+
+enum { DEEPEST_UPDATE = 6 };
+
+static bool is_running(Evaluator *ev, const Proto *proto) {
+  return ev->host->is_running(ev->host, proto->chunk);
+}
+
+/* The outermost frame that runs a library, or NULL. A library is any chunk but that of the mapped
+ * function and those that are calling gpufunc. */
+static const Frame *entry_to_library(Evaluator *ev, const Frame *frame) {
+  const Frame *outermost = frame, *entry = NULL;
+  while (users_frame(outermost->caller)) outermost = users_frame(outermost->caller);
+  for (; strcmp(frame->proto->chunk, outermost->proto->chunk) != 0 && !is_running(ev, frame->proto);
+       frame = users_frame(frame->caller))
+    entry = frame;
+  return entry;
+}
+
+/* Modules often leave out a `local`. The program's own globals are there to be seen. */
+static bool is_stray_global(Evaluator *ev, const Frame *frame, Value value) {
+  const Instruction *instruction = &frame->proto->code[frame->pc];
+  if (instruction->action != DO_SET || instruction->x.from != FROM_UPVALUE) return false;
+  const char *table = frame->proto->upvalues.items[instruction->x.index].name;
+  if (table && strcmp(table, "_ENV") != 0) return false;
+  const Constant *name = &frame->proto->constants.items[instruction->y.index];
+  if (name->string.length == 1 && name->string.bytes[0] == '_') return true;
+  return value.kind != V_BOOL && frame->proto->chunk[0] != '[' && !is_running(ev, frame->proto);
+}
+
+static Write *new_write(Evaluator *ev, const Cell *cell, Value value) {
+  Write *write = ARENA_NEW(ev->arena, Write, 1);
+  *write = (Write){.at = position(ev, 1), .from = chain_of_calls(ev), .facts = ev->state.facts};
+  const Frame *frame = users_frame(ev->frame);
+  if (!frame) return write;
+  const Frame *entry = object_at(ev, cell->owner)->is_operand ? NULL : entry_to_library(ev, frame);
+  write->is_private = entry && entry->wanted != 0;
+  write->is_stray = !entry && is_stray_global(ev, frame, value);
+  write->statement = entry ? entry->site : hash_bytes(0, write->at, strlen(write->at));
+  return write;
+}
+
+static bool is_computed_from(const IrFunction *ir, IrRef ref, IrRef source, int depth) {
+  if (!ref || ref == source || depth == 0) return ref == source;
+  for (int i = 0; i < 3; i++)
+    if (is_computed_from(ir, ir_at(ir, ref)->args[i], source, depth - 1)) return true;
+  return false;
+}
+
+/* Such cells keep track of a table that is in memory. */
+static bool is_bookkeeping(const Cell *cell) {
+  return cell->key.kind == KEY_HIDDEN && cell->key.bits != HIDDEN_HEADER;
+}
+
+void note_write(Evaluator *ev, uint32_t id, Value value) {
+  if (!cell_at(ev, id)->write) {
+    Write *first = new_write(ev, cell_at(ev, id), value);
+    cell_at(ev, id)->write = first;
+  }
+  const Cell *cell = cell_at(ev, id);
+  if (!cell->was_read_first || is_bookkeeping(cell) ||
+      value_kinds(ev, value) & ~(NUMBERS | KIND(V_BOOL) | KIND(V_NIL)))
+    return;
+  IrRef old = cell->initial.parts[INTEGER_PART] | cell->initial.parts[FLOAT_PART];
+  cell->write->accumulates_data |= !values_are_uniform(ev, &value, 1);
+  for (int part = INTEGER_PART; value_is(cell->initial, NUMBERS) && part < PART_COUNT; part++)
+    cell->write->counts |= is_computed_from(ev->ir, value.parts[part], old, DEEPEST_UPDATE);
+}
+
+typedef struct {
+  Evaluator *ev;
+  HashIndex scratch; /* the cells that are read back, by statement and by table */
+  bool has_scratch, has_lazy_fill;
+} Survey;
+
+static bool is_flag(const Cell *cell) {
+  return cell->was_read_first && cell->initial.kind == V_BOOL;
+}
+
+static bool was_read_back(const Evaluator *ev, const Cell *cell) {
+  return is_bookkeeping(cell) ? object_at(ev, cell->owner)->was_read_in_memory
+                              : cell->was_read_back;
+}
+
+/* Fields that are written together, or the entries of a list, are one piece of scratch. */
+static uint64_t group_in_table(const Cell *cell) {
+  bool is_field = cell->key.kind == KEY_VALUE;
+  return hash_mix(hash_mix(cell->owner, is_field), is_field ? (uintptr_t)cell->write->facts : 0);
+}
+
+static bool has_group(const Survey *survey, uint64_t group) {
+  uint32_t probe = 0;
+  for (uint32_t id; (id = hash_index_next(&survey->scratch, group, &probe));) {
+    const Cell *cell = cell_at(survey->ev, id);
+    if (cell->write->statement == group || group_in_table(cell) == group) return true;
+  }
+  return false;
+}
+
+static void add_group(Survey *survey, uint64_t group, uint32_t id) {
+  if (!has_group(survey, group)) hash_index_add(survey->ev->arena, &survey->scratch, group, id);
+}
+
+static Survey survey_scratch(Evaluator *ev) {
+  Survey survey = {.ev = ev};
+  for (uint32_t id = 1; id < ev->cells.count; id++) {
+    const Cell *cell = cell_at(ev, id);
+    if (!cell->write || cell->write->counts || cell->write->accumulates_data) continue;
+    survey.has_lazy_fill |= cell->was_read_first && !is_bookkeeping(cell);
+    if (is_flag(cell) || !was_read_back(ev, cell)) continue;
+    survey.has_scratch = true;
+    add_group(&survey, cell->write->statement, id);
+    add_group(&survey, group_in_table(cell), id);
+  }
+  return survey;
+}
+
+static bool is_lost(const Survey *survey, const Cell *cell) {
+  const Evaluator *ev = survey->ev;
+  const Write *write = cell->write;
+  const Object *owner = object_at(ev, cell->owner);
+  if (write->is_private) return false;
+  if (write->accumulates_data) return true;
+  if (write->counts) return !(survey->has_lazy_fill && cell->was_read_back);
+  if (is_flag(cell)) return !survey->has_scratch; /* it says that the scratch has been filled */
+  if (was_read_back(ev, cell) || write->is_stray) return false;
+  if (owner->is_operand && ev->request->purpose == PURPOSE_APPLY) return true;
+  return !has_group(survey, write->statement) && !has_group(survey, group_in_table(cell));
+}
+
+static bool is_visible(const Evaluator *ev, const Cell *cell) {
+  const Object *owner = object_at(ev, cell->owner);
+  return cell->key.kind != KEY_HIDDEN || owner->kind == V_VARIABLE ||
+         (owner->is_captured && cell->key.bits == HIDDEN_TOP);
+}
+
+const Cell *find_lost_write(Evaluator *ev, const Signature *signature, const State *end) {
+  Survey survey = survey_scratch(ev);
+  for (uint32_t id = 1; id < ev->cells.count; id++) {
+    const Cell *cell = cell_at(ev, id);
+    if (!cell->write || !is_visible(ev, cell)) continue;
+    bool is_operand = object_at(ev, cell->owner)->is_operand;
+    Value before = is_operand ? state_get(&signature->start, id) : cell->initial;
+    Value after = state_get(end, id);
+    if (after.kind == V_ABSENT || (is_operand && before.kind == V_ABSENT)) continue;
+    if (!value_identical(before, after) && is_lost(&survey, cell))
+      return arena_copy(ev->arena, cell, sizeof *cell);
+  }
+  return NULL;
+}
+
+void refuse_lost_write(Evaluator *ev, const Cell *cell) {
+  const char *cure = object_at(ev, cell->owner)->is_operand
+                         ? "Return the new value, or update that record in an apply of its own"
+                     : ev->request->purpose == PURPOSE_KERNEL
+                         ? "Write to an array instead, with gpu.atomic_add or the like for a total"
+                         : "Return the value and reduce the result, as in x:map(fn):max(), or make "
+                           "the variable local";
+  arena_raise(ev->arena,
+              "%scannot translate a write to %s, which would be lost: an element's writes to Lua "
+              "values never reach the host. %s%s",
+              cell->write->at, describe_cell(ev, cell), cure, cell->write->from);
+}

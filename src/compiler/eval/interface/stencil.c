@@ -1,0 +1,111 @@
+/* A stencil's `at`. Constant offsets become taps; for any others the program finds the element. */
+#include "compiler/eval/interface/interface.h"
+
+#include "compiler/eval/arrays/array.h"
+#include "compiler/eval/builtins/builtin.h"
+
+#include <string.h>
+
+typedef struct Neighbourhood {
+  Signature *signature;
+  Value array, fill;
+} Neighbourhood;
+
+static Value read_tap(Evaluator *ev, const Tap *tap) {
+  DType dtype = object_at(ev, ev->neighbourhood->array.id)->host->dtype;
+  return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, ir_type_of(dtype), tap->input),
+                       ir_leaf(ev->ir, IR_INPUT_IMAG, ir_type_of(dtype), tap->input));
+}
+
+static Value add_tap(Evaluator *ev, Tap tap) {
+  Signature *signature = ev->neighbourhood->signature;
+  const HostValue *array = object_at(ev, ev->neighbourhood->array.id)->host;
+  tap.input = signature->input_dtypes.count;
+  VEC_PUSH(ev->arena, signature->taps, tap);
+  VEC_PUSH(ev->arena, signature->inputs, array->handle);
+  return bind_element(ev, signature, array->dtype);
+}
+
+int bind_neighbourhood(Evaluator *ev, Signature *signature, ValueList *args) {
+  Neighbourhood *around = ev->neighbourhood = ARENA_NEW(ev->arena, Neighbourhood, 1);
+  around->signature = signature;
+  around->array = capture(ev, ev->host->root(ev->host, 1));
+  around->fill = capture(ev, ev->host->root(ev->host, 2));
+  add_tap(ev, (Tap){0});
+  VEC_PUSH(ev->arena, *args, builtin_named("stencil.at"));
+  return 2;
+}
+
+/* Absent if these offsets cannot be a tap. */
+static Value find_tap(Evaluator *ev, IrRef *offsets) {
+  const Taps *taps = &ev->neighbourhood->signature->taps;
+  Tap wanted = {0};
+  for (int axis = 0; axis < ev->request->index_count; axis++) {
+    offsets[axis] = pin_by_choice(ev, offsets[axis]);
+    int64_t offset = ir_at(ev->ir, offsets[axis])->imm.i;
+    if (!ir_is_const(ev->ir, offsets[axis]) || offset < -MAX_TAP_REACH || offset > MAX_TAP_REACH)
+      return ABSENT;
+    wanted.offset[axis] = (int32_t)offset;
+  }
+  VEC_EACH (tap, *taps)
+    if (!memcmp(tap->offset, wanted.offset, sizeof wanted.offset)) return read_tap(ev, tap);
+  if (taps->count == MAX_TAPS || ev->request->boundary == BOUNDARY_FOREIGN_FILL) return ABSENT;
+  return add_tap(ev, wanted);
+}
+
+static IrRef clamp(IrFunction *ir, IrRef value, IrRef low, IrRef high) {
+  return ir_binary(ir, IR_MINIMUM, ir_binary(ir, IR_MAXIMUM, value, low), high);
+}
+
+/* Gives a coordinate from 0 to before the period, with no division if the offset is short. */
+static IrRef wrap(Evaluator *ev, IrRef coordinate, IrRef offset, IrRef period) {
+  IrFunction *ir = ev->ir;
+  period = ir_binary(ir, IR_MAXIMUM, period, ir_int(ir, 1));
+  if (!is_proven_inside(ev, ir_binary(ir, IR_ADD, offset, period),
+                        ir_binary(ir, IR_ADD, period, period)))
+    offset = ir_binary(ir, IR_MOD, offset, period);
+  IrRef moved = ir_binary(ir, IR_ADD, coordinate, offset);
+  moved = ir_select(ir, ir_binary(ir, IR_LT, moved, ir_int(ir, 0)),
+                    ir_binary(ir, IR_ADD, moved, period), moved);
+  return ir_select(ir, ir_binary(ir, IR_LT, moved, period), moved,
+                   ir_binary(ir, IR_SUB, moved, period));
+}
+
+/* Gives a coordinate in the array, from 0. Clears `inside` where it had to be clamped. */
+static IrRef move_along(Evaluator *ev, int axis, IrRef offset, IrRef *inside) {
+  IrFunction *ir = ev->ir;
+  IrRef coordinate = ir_binary(ir, IR_SUB, launch_index(ev, axis), ir_int(ir, 1));
+  IrRef extent = launch_extent(ev, axis), last = ir_binary(ir, IR_SUB, extent, ir_int(ir, 1));
+  if (ev->request->boundary == BOUNDARY_PERIODIC) return wrap(ev, coordinate, offset, extent);
+  if (ev->request->boundary == BOUNDARY_REFLECT) {
+    IrRef period = ir_binary(ir, IR_ADD, last, last), moved = wrap(ev, coordinate, offset, period);
+    return ir_binary(ir, IR_MINIMUM, moved, ir_binary(ir, IR_SUB, period, moved));
+  }
+  offset = ir_binary(ir, IR_MINIMUM, offset, extent); /* so that the sum cannot overflow */
+  IrRef moved = ir_binary(ir, IR_ADD, coordinate, offset);
+  *inside = ir_binary(ir, IR_AND, *inside, ir_binary(ir, IR_ULT, moved, extent));
+  return clamp(ir, moved, ir_int(ir, 0), last);
+}
+
+static Value gather_neighbour(Evaluator *ev, const IrRef *offsets) {
+  IrRef indices[MAX_STENCIL_RANK], inside = ir_bool(ev->ir, true);
+  for (int axis = 0; axis < ev->request->index_count; axis++)
+    indices[axis] =
+        ir_binary(ev->ir, IR_ADD, move_along(ev, axis, offsets[axis], &inside), ir_int(ev->ir, 1));
+  Value value = array_element_inside(ev, ev->neighbourhood->array, indices);
+  if (ev->request->boundary < BOUNDARY_FILL) return value;
+  return value_select(ev, inside, value, ev->neighbourhood->fill);
+}
+
+Values builtin_stencil_at(Evaluator *ev, const Builtin *self, Values args) {
+  int rank = ev->request->index_count;
+  IrRef offsets[MAX_STENCIL_RANK] = {0};
+  if (args.count > rank)
+    fail(ev, "%d offsets for a stencil over %d dimension%s", args.count, rank, rank > 1 ? "s" : "");
+  for (int axis = 0; axis < rank && ev->alive; axis++)
+    offsets[axis] =
+        integer_argument(ev, self, with_default(ev, args, axis, value_of_int(ev, 0)), axis);
+  if (!ev->alive) return NO_VALUES;
+  Value value = find_tap(ev, offsets);
+  return values_one(ev, value.kind != V_ABSENT ? value : gather_neighbour(ev, offsets));
+}

@@ -1,0 +1,31 @@
+#include "formats/magic.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define PICKLE "a Python pickle, which only Python can read: write it with numpy.save"
+
+const char *signature_describe(const char *start, size_t size) {
+  static const struct {
+    const char *magic, *description;
+  } SIGNATURES[] = {
+      {NPY_MAGIC, "a .npy file: read it with gpu.load"},
+      {"PK\3\4", "a zip archive: unzip a .npz to get its .npy files, or save a spreadsheet as CSV"},
+      {"\xD0\xCF\x11\xE0", "an old Office document: save it as CSV"},
+      {"\x1F\x8B", "compressed with gzip: unpack it first"},
+      {"\x28\xB5\x2F\xFD", "compressed with zstd: unpack it first"},
+      {"\x89HDF", "an HDF5 file"},
+      {"\x80\2", PICKLE},
+      {"\x80\3", PICKLE},
+      {"\x80\4", PICKLE},
+      {"\x80\5", PICKLE},
+      {"version http", "a Git LFS pointer: fetch the real file with git lfs pull"},
+  };
+  for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
+    size_t length = strlen(SIGNATURES[i].magic);
+    if (size >= length && memcmp(start, SIGNATURES[i].magic, length) == 0)
+      return SIGNATURES[i].description;
+  }
+  return NULL;
+}

@@ -1,0 +1,224 @@
+/* Finds the columns that were asked for. Names may be in any row above the data that has one for
+ * each column, or in such a comment, which is where NumPy writes them. */
+#include "formats/text/layout.h"
+
+#include "base/hash.h"
+#include "formats/formula.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* From worst to best. savetxt puts a name in quotes when it adds an apostrophe to it. */
+typedef enum { MATCH_NONE, MATCH_LOOSE, MATCH_ESCAPED, MATCH_EXACT, MATCH_AS_SAVED } Match;
+
+/* An entry of a hash table of the names asked for, with the cells of a row that match it best. */
+typedef struct {
+  const char *name;
+  Match match;
+  size_t count, position;
+} Wanted;
+
+typedef struct {
+  const TextLayout *layout;
+  const TextOptions *options;
+  size_t *positions;
+  Wanted *table;
+  size_t mask;
+  bool found;
+  int complaint; /* how much the error explains, if nothing is found; 0 until there is one */
+} Search;
+
+/* It ignores all that a match may ignore: case, blanks, quotes and apostrophes. */
+static size_t hash_name(Slice name) {
+  uint64_t hash = 0;
+  for (const char *at = name.start; at < name.end; at++)
+    if (*at != ' ' && *at != '\t' && *at != '"' && *at != '\'')
+      hash = hash_mix(hash, (uint8_t)(is_letter(*at) ? *at | 0x20 : *at));
+  return (size_t)hash;
+}
+
+static Wanted *entry_for(const Search *search, const char *name) {
+  size_t i = hash_name(slice_of(name)) & search->mask;
+  while (search->table[i].name && strcmp(search->table[i].name, name) != 0)
+    i = (i + 1) & search->mask;
+  return &search->table[i];
+}
+
+static Slice without_blanks(Slice text) {
+  while (text.start < text.end && strchr(" \t", *text.start)) text.start++;
+  while (text.start < text.end && strchr(" \t", text.end[-1])) text.end--;
+  return text;
+}
+
+/* A quote inside a quoted cell is doubled, and a formula may have gained an apostrophe. */
+static Match match_name(Slice cell, bool is_quoted, Slice name) {
+  bool is_escaped = false, is_loose = false, may_skip = true;
+  while (cell.start < cell.end) {
+    char c = *cell.start++;
+    bool is_escape = c == '\'' && may_skip && formula_starts(cell);
+    Slice rest = cell, wanted = name;
+    while (is_escape && slice_take(&wanted, "'") && slice_take(&rest, "'")) continue;
+    may_skip = c != '\'';
+    if (is_escape && wanted.start - name.start == rest.start - cell.start) {
+      is_escaped = true;
+      continue;
+    }
+    if (name.start == name.end) return MATCH_NONE;
+    if (c == '"') slice_take(&cell, "\"");
+    if (c != *name.start && !(is_letter(c) && (c ^ 0x20) == *name.start)) return MATCH_NONE;
+    is_loose |= c != *name.start++;
+  }
+  if (slice_length(without_blanks(name)) > 0) return MATCH_NONE;
+  if (is_loose || name.start < name.end) return MATCH_LOOSE;
+  return !is_escaped ? MATCH_EXACT : is_quoted ? MATCH_AS_SAVED : MATCH_ESCAPED;
+}
+
+static void match_cell(const Search *search, const Row *row, size_t position) {
+  Slice cell = row->cells[position];
+  for (size_t i = hash_name(cell) & search->mask; search->table[i].name;
+       i = (i + 1) & search->mask) {
+    Wanted *wanted = &search->table[i];
+    Slice name = slice_of(wanted->name);
+    Match match = match_name(cell, row_is_quoted(row, position), name);
+    if (!match && match_name(cell, false, without_blanks(name))) match = MATCH_LOOSE;
+    if (match > wanted->match) *wanted = (Wanted){wanted->name, match, 0, position};
+    wanted->count += match && match == wanted->match;
+  }
+}
+
+static bool is_utf8(Slice text) {
+  iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+  if ((intptr_t)converter == -1) return true;
+  char *from = (char *)text.start;
+  size_t left = slice_length(text);
+  for (bool has_more = true; has_more;) {
+    wchar_t decoded[256];
+    char *to = (char *)decoded;
+    size_t room = sizeof decoded;
+    has_more = iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno == E2BIG;
+  }
+  iconv_close(converter);
+  return left == 0;
+}
+
+/* Keeps the complaint that explains the most, since the first row with enough cells may be a title.
+ */
+static bool complains(Search *search, int complaint) {
+  if (complaint <= search->complaint) return false;
+  search->complaint = complaint;
+  return true;
+}
+
+static void describe_lack(Search *search, const Row *row, const char *name, Error *error) {
+  bool is_readable = is_utf8(row->text);
+  if (!complains(search, is_readable ? 2 : 3)) return;
+  char names[1024] = "";
+  for (size_t i = 0, length = 0; i < row->extent && length < sizeof names - 80; i++)
+    length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%s\"", i ? ", " : "",
+                               slice_text(row->cells[i]).text);
+  for (char *at = names; *at && !is_readable; at++)
+    if (*at & 0x80) *at = '?';
+  error_set(error, "no column is called \"%.100s\": line %" PRId64 " %s %s", name, row->line,
+            is_readable
+                ? "has"
+                : "is not UTF-8, so save the file as UTF-8 or give numbers in columns; it has",
+            names);
+}
+
+/* Fails only if the search cannot go on. */
+static bool search_row(Search *search, const Row *row, Error *error) {
+  size_t first = search->layout->has_row_names, names = search->layout->columns - first;
+  bool lacks_one = row->count + 1 == names;
+  if (row->extent == 0 || row->extent > names || row->count + lacks_one < names) return true;
+  for (size_t i = 0; i <= search->mask; i++)
+    search->table[i] = (Wanted){.name = search->table[i].name};
+  for (size_t i = 0; i < row->count && i < names; i++) match_cell(search, row, i);
+  for (size_t i = 0; i < search->options->column_count; i++) {
+    const char *name = search->options->columns[i].name;
+    if (!name) continue;
+    const Wanted *wanted = entry_for(search, name);
+    if (lacks_one) {
+      if (wanted->count > 0 && complains(search, 1))
+        error_set(error,
+                  "the name \"%.100s\" is ambiguous: no header has a name for each of its %zu "
+                  "columns, and line %" PRId64 " has one fewer; give its number in columns, which "
+                  "is %zu if the first column holds row names, as from R's write.table",
+                  name, names, row->line, wanted->position + 2);
+      return true;
+    }
+    if (wanted->count > 1)
+      return error_set(error,
+                       "the name \"%.100s\" is ambiguous: %zu columns have it in line %" PRId64
+                       "; give its number in columns",
+                       name, wanted->count, row->line);
+    if (wanted->count == 0) return describe_lack(search, row, name, error), true;
+    search->positions[i] = first + wanted->position;
+  }
+  return search->found = true;
+}
+
+static bool search_comment(Search *search, Slice comment, int64_t line, char separator, Row *row,
+                           Error *error) {
+  Rows rows = {.rest = comment, .lines = line - 1, .separator = separator};
+  return search->found || (rows_next(&rows, row, error) && search_row(search, row, error));
+}
+
+static bool search_above_data(Search *search, bool in_comments, Row *row, Error *error) {
+  Rows rows = search->layout->top;
+  /* Above a single column, blanks are part of its name. */
+  if (search->layout->columns == 1 && rows.separator == ' ' && !in_comments) rows.separator = '\t';
+  while (!search->found && rows.lines < search->layout->data.lines) {
+    if (!rows_next(&rows, row, error)) return false;
+    if (!in_comments && !search_row(search, row, error)) return false;
+    if (!in_comments || row->extent > 0 || !row->comment.start) continue;
+    Slice comment = row->comment;
+    if (!search_comment(search, comment, rows.lines, rows.separator, row, error) ||
+        !search_comment(search, comment, rows.lines, ' ', row, error))
+      return false;
+  }
+  return true;
+}
+
+static bool find_names(Search *search, const char *name, Row *row, Error *error) {
+  const TextOptions *options = search->options;
+  const TextLayout *layout = search->layout;
+  for (size_t i = 0; i < options->column_count; i++)
+    if (options->columns[i].name)
+      entry_for(search, options->columns[i].name)->name = options->columns[i].name;
+  if (!search_above_data(search, false, row, error) || !search_above_data(search, true, row, error))
+    return false;
+  if (search->found || search->complaint) return search->found;
+  bool is_readable = is_utf8((Slice){layout->top.rest.start, layout->data.rest.start});
+  return error_set(error,
+                   "no column is called \"%.100s\": no header has one name for each of its %zu "
+                   "columns%s; give numbers in columns, or header = true if the first row is one",
+                   name, layout->columns,
+                   is_readable ? "" : ", and the text above them is not UTF-8");
+}
+
+bool text_find_columns(const TextLayout *layout, const TextOptions *options, size_t *positions,
+                       Row *row, Error *error) {
+  const char *name = NULL;
+  int64_t columns = (int64_t)layout->columns;
+  for (size_t i = 0; i < options->column_count; i++) {
+    int64_t number = options->columns[i].number;
+    if (options->columns[i].name)
+      name = name ? name : options->columns[i].name;
+    else if (number == 0 || number > columns || number < -columns)
+      return error_set(error, "column %" PRId64 " is out of range: it has columns 1 to %" PRId64,
+                       number, columns);
+    else
+      positions[i] = (size_t)(number > 0 ? number - 1 : number + columns);
+  }
+  if (!name) return true;
+  size_t size = 2;
+  while (size < 2 * options->column_count) size *= 2;
+  Search search = {.layout = layout, .options = options, .positions = positions, .mask = size - 1};
+  search.table = calloc(size, sizeof *search.table);
+  bool ok = search.table ? find_names(&search, name, row, error) : error_no_memory(error);
+  free(search.table);
+  return ok;
+}

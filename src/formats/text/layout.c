@@ -1,0 +1,284 @@
+/* Finds where the table starts and how wide it is, from its first rows. */
+#include "formats/text/layout.h"
+
+#include "formats/text/titles.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+bool text_is_value(Slice cell, const TextOptions *options) {
+  Numeral numeral;
+  return numeral_parse(cell, MARK_COUNT, &numeral) ||
+         (options->dtype == DTYPE_BOOL &&
+          (slice_is_in_any_case(cell, "true") || slice_is_in_any_case(cell, "false")));
+}
+
+static bool next_filled_row(Rows *rows, Row *row, Error *error) {
+  row->count = row->extent = 0;
+  while (rows_remain(rows) && row->extent == 0)
+    if (!rows_next(rows, row, error)) return false;
+  return true;
+}
+
+/* A column is real if the header names it, or if some row as wide as the model fills it. */
+static bool count_columns(TextLayout *layout, const Row *model, const Summary *header, Row *row,
+                          Error *error) {
+  Rows rows = layout->data;
+  layout->cells = model->count;
+  layout->columns = model->extent;
+  layout->line = model->line;
+  if (header->cells == model->count && header->extent > layout->columns)
+    layout->columns = header->extent;
+  for (int count = 0;
+       layout->columns < layout->cells && sample_goes_on(&layout->data, &rows, count); count++) {
+    if (!next_filled_row(&rows, row, error)) return false;
+    if (row->count == model->count && row->extent > layout->columns) layout->columns = row->extent;
+  }
+  return true;
+}
+
+/* Whether it is one word, perhaps with a unit in brackets. */
+static bool is_one_name(Slice text) {
+  const char *blank = memchr(text.start, ' ', slice_length(text));
+  return !blank || blank[1] == '(' || blank[1] == '[';
+}
+
+/* Whether the rows' commas could make up for the names that it lacks. A title has blanks after its
+ * commas, and R, which leaves out the name of its row labels, quotes its names. */
+static bool is_short_header(const Row *row, size_t columns) {
+  size_t length = slice_length(row->text);
+  return row->extent > 1 && row->count < columns && columns <= 2 * row->count &&
+         *row->text.start != '"' && !memmem(row->text.start, length, ", ", 2);
+}
+
+/* "1,5" is two columns, unless there is a sign that it is one: too few names right above the rows,
+ * or, if each row could be one number, a zero after a comma, as in "1,05". */
+static bool check_commas_separate(const TextLayout *layout, const TextOptions *options, Row *row,
+                                  Error *error) {
+  Rows rows = layout->top;
+  bool is_in_doubt = false, is_named = false, lacks_names = false;
+  while (rows.lines < layout->data.lines) {
+    if (!rows_next(&rows, row, error)) return false;
+    is_named = row->count == layout->cells && row->extent > 1;
+    is_in_doubt = row->count == 1 && row->extent == 1 && is_one_name(row->cells[0]);
+    lacks_names =
+        is_short_header(row, layout->columns) && text_summarise(row, NULL, options).values == 0;
+  }
+  if (is_named) return true;
+  for (int count = 0; !lacks_names && sample_goes_on(&layout->data, &rows, count); count++) {
+    if (!next_filled_row(&rows, row, error)) return false;
+    if (row->extent > 0 && !text_is_value(row->text, options)) return true;
+    for (size_t i = 1; i < row->extent; i++) {
+      Slice cell = row->cells[i];
+      is_in_doubt |= slice_take(&cell, "0") && cell.start < cell.end && is_digit(*cell.start);
+    }
+  }
+  if (!is_in_doubt && !lacks_names) return true;
+  rows = layout->data;
+  return next_filled_row(&rows, row, error) &&
+         error_set(
+             error, "line %" PRId64 " is ambiguous: \"%s\" %s", row->line,
+             slice_text(row->text).text,
+             lacks_names
+                 ? "has more cells than the header has names, so it may start with a row name, or "
+                   "some commas may be within numbers; give separator = \",\" if none is"
+                 : "may be one number or several; give separator = \",\" for several, "
+                   "or separator = \";\" for one");
+}
+
+static bool refuse_no_numbers(const Rows *top, Row *row, Error *error) {
+  Rows rows = *top;
+  Slice text = {0};
+  int64_t line = 0;
+  int count = 0;
+  bool is_cut_short = false;
+  for (; sample_goes_on(top, &rows, count); count += row->extent > 0) {
+    if (!rows_next(&rows, row, error)) return false;
+    is_cut_short |= row->extent > 0 && row->comment.start;
+    if (row->extent == 0 || count > 1) continue;
+    text = row->text;
+    line = row->line;
+  }
+  if (count == 0) return error_set(error, "it is empty: it has no rows of numbers");
+  return error_set(error, "it has no rows of numbers%s: line %" PRId64 " is \"%s\"%s",
+                   rows_remain(&rows) ? " near its start" : "", line, slice_text(text).text,
+                   is_cut_short ? " (if its rows hold no comments, give comment = false)"
+                   : count > 1  ? " (the options separator and skip may help)"
+                                : "");
+}
+
+/* Gives the line of the comment just above the next row, if that has a word for each column. */
+static bool find_commented_names(Rows rows, size_t columns, const TextOptions *options, Row *row,
+                                 int64_t *line, Error *error) {
+  Rows comment = {.separator = rows.separator};
+  for (row->extent = 0; rows_remain(&rows) && row->extent == 0;) {
+    if (!rows_next(&rows, row, error)) return false;
+    if (row->extent == 0) comment.rest = row->comment;
+    if (row->extent == 0) comment.lines = row->line - 1;
+  }
+  *line = 0;
+  if (!rows_remain(&comment)) return true;
+  if (!rows_next(&comment, row, error)) return false;
+  Summary summary = text_summarise(row, NULL, options);
+  bool is_as_wide = row->extent == columns || (row->count == columns && !summary.is_padded);
+  /* "#1,2" is a row that was commented out, and "# 1,2" is how savetxt writes such names. */
+  if (is_as_wide && (summary.values == 0 || slice_starts_with(row->text, " "))) *line = row->line;
+  return true;
+}
+
+typedef struct {
+  TextLayout *layout;
+  const TextOptions *options;
+  Row model, first, *row;
+  Summary header; /* the last row above the data; with no cells if there is none */
+} Finder;
+
+/* Takes the model from below the rows passed so far, and then passes the titles above it. */
+static bool find_model_and_titles(Finder *finder, bool has_titles, Error *error) {
+  TextLayout *layout = finder->layout;
+  Rows at = layout->data;
+  if (!text_find_model(&layout->data, finder->options, &at, &finder->model, error)) return false;
+  return !has_titles || finder->model.extent == 0 ||
+         text_pass_titles(layout, finder->options, &finder->model, &at, finder->row,
+                          &finder->header, error);
+}
+
+static bool refuse_first_row(const Finder *finder, bool has_title, Error *error) {
+  const Row *first = &finder->first;
+  char skip[48] = "";
+  if (has_title) (void)snprintf(skip, sizeof skip, "skip = %" PRId64 " and ", first->line - 1);
+  return error_set(error,
+                   "line %" PRId64 " is ambiguous: \"%s\" may be a header or data; give %sheader = "
+                   "true if it is a header, or %sheader = false if it is data",
+                   first->line, slice_text(first->text).text, skip, skip);
+}
+
+/* Passes the first row with numbers too, if they are the columns' names. */
+static bool pass_numeric_header(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  Rows rest = layout->data;
+  int64_t comment;
+  if (!find_commented_names(rest, finder->model.extent, finder->options, finder->row, &comment,
+                            error) ||
+      !next_filled_row(&rest, &finder->first, error))
+    return false;
+  bool has_title = finder->header.cells > 0;
+  bool may_name = finder->header.values == 0 || finder->options->header == HEADER_PRESENT;
+  bool is_named =
+      has_title ? may_name && text_names_columns(&finder->header, &finder->model) : comment > 0;
+  /* Above a label, "Sales,," could be a damaged row. It is a title if a header follows. */
+  for (; finder->first.extent == 1 && finder->first.line < finder->model.line &&
+         !text_is_value(finder->first.cells[0], finder->options);
+       has_title = true)
+    if (!next_filled_row(&rest, &finder->first, error)) return false;
+  Above above = is_named ? ABOVE_IS_HEADER : has_title ? ABOVE_IS_TITLE : ABOVE_IS_NOTHING;
+  FirstRow verdict;
+  if (!text_judge_first_row(&rest, &finder->first, above, finder->options, finder->row, &verdict,
+                            error))
+    return false;
+  if (verdict == FIRST_ROW_IS_AMBIGUOUS) return refuse_first_row(finder, has_title, error);
+  if (verdict == FIRST_ROW_IS_DATA) return true;
+  finder->header = text_summarise(&finder->first, NULL, finder->options);
+  finder->header.values = 0;
+  finder->header.names_numbers = true;
+  layout->data = rest;
+  return find_model_and_titles(finder, true, error);
+}
+
+/* With header = true, a header that starts with the comment mark must not cost a row of data.
+ * "#,name,score" is plainly the header; "# x,y" may be any comment. */
+static bool check_header_is_no_comment(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  int64_t line;
+  if (layout->top.separator == ' ' || finder->header.values == 0 || finder->header.extent < 2)
+    return true;
+  if (!find_commented_names(layout->top, finder->header.extent, finder->options, finder->row, &line,
+                            error))
+    return false;
+  if (line == 0 || text_summarise(finder->row, NULL, finder->options).is_spaced) return true;
+  if (slice_length(finder->row->cells[0]) > 0)
+    return error_set(error,
+                     "line %" PRId64
+                     " is ambiguous: the header may be that comment or line %" PRId64
+                     "; leave header out if it is the comment, or give skip = %" PRId64,
+                     line, finder->header.line, line);
+  layout->data = layout->top;
+  finder->header = (Summary){0};
+  return true;
+}
+
+/* Moves the data past comments and blank lines, so that names are looked for in them. Rows of bare
+ * separators under a title only set it apart. */
+static bool pass_blank_rows(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  bool is_under_title =
+      finder->header.cells > 0 && !text_names_columns(&finder->header, &finder->model);
+  for (Rows rows = layout->data; rows_remain(&rows); layout->data = rows) {
+    if (!rows_next(&rows, finder->row, error)) return false;
+    if (finder->row->extent > 0) break;
+    if (!is_under_title && text_fills_row(layout, finder->options, finder->row)) break;
+  }
+  return true;
+}
+
+/* With `missing`, a title that a spreadsheet has padded, "Results,,", would pass for a row. */
+static bool check_no_padded_title(Finder *finder, Error *error) {
+  Rows rows = finder->layout->data;
+  const Row *row = finder->row;
+  if (!finder->options->fills_missing || finder->header.cells > 0) return true;
+  if (!next_filled_row(&rows, finder->row, error)) return false;
+  if (row->extent != 1 || row->count < 3 || !text_summarise(row, NULL, finder->options).is_prose)
+    return true;
+  return error_set(error,
+                   "line %" PRId64
+                   " is ambiguous: \"%s\" may be a title or data; give skip = %" PRId64
+                   " if it is a title, or header = false if it is data",
+                   row->line, slice_text(row->text).text, row->line);
+}
+
+static bool find_data(Finder *finder, Error *error) {
+  TextLayout *layout = finder->layout;
+  const TextOptions *options = finder->options;
+  Row *model = &finder->model, *row = finder->row;
+  if (options->header != HEADER_ABSENT && !text_find_row_names(layout, options, row, error))
+    return false;
+  HeaderChoice choice = layout->has_row_names ? HEADER_ABSENT : options->header;
+  if (choice == HEADER_PRESENT) {
+    if (!next_filled_row(&layout->data, row, error)) return false;
+    finder->header = text_summarise(row, NULL, options);
+    if (!check_header_is_no_comment(finder, error)) return false;
+  }
+  if (!find_model_and_titles(finder, choice == HEADER_DETECTED, error)) return false;
+  /* A first row that lacks names is a title, and the header may yet follow. */
+  bool is_under_title = choice == HEADER_PRESENT && model->extent > 0 && finder->header.cells > 0 &&
+                        !text_names_columns(&finder->header, model);
+  if (is_under_title && !find_model_and_titles(finder, true, error)) return false;
+  if (model->extent == 0 && choice == HEADER_DETECTED)
+    return refuse_no_numbers(&layout->data, row, error);
+  if (choice != HEADER_ABSENT &&
+      !(pass_numeric_header(finder, error) && check_no_padded_title(finder, error)))
+    return false;
+  if (model->extent == 0) {
+    Rows rows = layout->data;
+    if (!next_filled_row(&rows, model, error)) return false;
+    layout->cells = layout->columns = finder->header.extent;
+    if (model->extent == 0) return true;
+  }
+  return count_columns(layout, model, &finder->header, row, error) &&
+         pass_blank_rows(finder, error);
+}
+
+bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Row *row,
+                      Error *error) {
+  Rows top = {.rest = text, .comment = options->comment};
+  while (top.lines < options->skip && rows_remain(&top)) rows_next_line(&top);
+  if (!text_find_separator(&top, options, row, error)) return false;
+  *layout = (TextLayout){.top = top, .data = top};
+  Finder finder = {.layout = layout, .options = options, .row = row};
+  bool ok = text_find_marked_rows(layout, options, row, error) && find_data(&finder, error);
+  row_free(&finder.model);
+  row_free(&finder.first);
+  bool is_guess = top.separator == ',' && !options->separator && options->decimal == MARK_COUNT &&
+                  layout->columns > 1 && !layout->has_row_names;
+  return ok && (!is_guess || check_commas_separate(layout, options, row, error));
+}

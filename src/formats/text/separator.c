@@ -1,0 +1,193 @@
+/* The separator is the one that makes the most sense of the first rows. */
+#include "formats/text/layout.h"
+
+#include "base/hash.h"
+
+/* A tie goes to the earlier, which is the less likely to be part of a cell. */
+static const char SEPARATORS[] = "\t;,| ";
+
+typedef struct {
+  size_t filled, values;
+  uint64_t pattern; /* of the filled cells' positions */
+} Tally;
+
+static Tally tally_cells(const Row *row, const TextOptions *options) {
+  Tally tally = {0};
+  for (size_t i = 0; i < row->extent; i++) {
+    if (slice_length(row->cells[i]) == 0) continue;
+    tally.filled++;
+    tally.values += text_is_value(row->cells[i], options);
+    tally.pattern = hash_mix(tally.pattern, i);
+  }
+  return tally;
+}
+
+/* How well a separator fits the sample. */
+typedef struct {
+  char separator;
+  int score;
+  int numeric, all_numeric; /* rows that it splits, and that hold a number or nothing else */
+  int even, uneven;      /* rows of the table that have as many cells as the last, and the rest */
+  int valued;            /* even rows that hold a number or mark one as missing */
+  bool has_header;       /* a row of as many words is just above the numbers */
+  int commas_in_text;    /* numeric rows in which it leaves a comma outside any number */
+  int commas_in_numbers; /* and those that make no sense if split at the commas instead */
+} Fit;
+
+static void note_commas(const Row *row, const TextOptions *options, Fit *fit) {
+  int in_text = 0, in_numbers = 0;
+  for (size_t i = 0; i < row->extent; i++) {
+    Slice cell = row->cells[i];
+    if (!memchr(cell.start, ',', slice_length(cell)) || row_is_quoted(row, i)) continue;
+    in_numbers += text_is_value(cell, options);
+    in_text += !text_is_value(cell, options);
+  }
+  fit->commas_in_text += in_text > 0;
+  fit->commas_in_numbers += in_numbers + row_is_quoted(row, 0) > 1;
+}
+
+/* A row that it splits earns a point for holding a number or being the header, and another for
+ * holding only numbers. */
+static bool measure_fit(const Rows *top, const TextOptions *options, Row *row, Fit *fit,
+                        Error *error) {
+  Rows rows = *top;
+  size_t width = 0; /* of the row before */
+  bool follows_words = false;
+  *fit = (Fit){.separator = top->separator};
+  for (int count = 0; sample_goes_on(top, &rows, count); count += row->extent > 0) {
+    if (!rows_next(&rows, row, error)) return false;
+    if (row->extent == 0) continue;
+    Tally tally = tally_cells(row, options);
+    bool is_split = row->count > 1, is_even = is_split && row->count == width;
+    bool is_numeric = is_split && tally.values > 0;
+    if (count == 0 && options->header == HEADER_PRESENT)
+      fit->score += is_split;
+    else if (is_numeric)
+      fit->score += 1 + (tally.values == tally.filled);
+    bool is_valued = is_numeric || numeral_is_missing(row->cells[row->count - 1]);
+    if (fit->even > 0) fit->uneven += !is_even;
+    if (is_even && (is_valued || fit->even > 0)) {
+      if (fit->even++ == 0) fit->has_header = follows_words && fit->numeric == 0;
+      fit->valued += is_valued;
+    }
+    fit->numeric += is_numeric;
+    fit->all_numeric += is_numeric && tally.values == tally.filled;
+    if (is_numeric && fit->separator == ' ') note_commas(row, options, fit);
+    follows_words = tally.values == 0;
+    width = row->count;
+  }
+  return true;
+}
+
+static bool makes_table(const Fit *fit) {
+  return fit->numeric > 0 && fit->even > fit->uneven && 2 * fit->valued >= fit->even;
+}
+
+/* Whether blanks make a table too, in which the commas are decimal marks. */
+static bool commas_may_be_decimal(const Fit *commas, const Fit *blanks) {
+  return commas->separator == ',' && blanks->separator == ' ' && !commas->has_header &&
+         blanks->numeric >= commas->numeric && blanks->all_numeric >= commas->all_numeric &&
+         2 * blanks->commas_in_text < blanks->numeric;
+}
+
+/* `rival` is the more likely to be part of a cell, as the blanks of "Field 7 east" are. So the
+ * numbers that it finds in labels and titles do not count against one that makes a table. */
+static bool is_better(const Fit *rival, const Fit *best) {
+  if (best->score == 0 || rival->all_numeric > best->all_numeric) return rival->score > best->score;
+  if (commas_may_be_decimal(best, rival) && rival->commas_in_numbers > 0) return true;
+  if (rival->separator != ' ' && makes_table(rival) && rival->has_header && !best->has_header)
+    return rival->score >= best->score;
+  /* A footer such as "May 5, 2024" does not make a table of the many rows above it. */
+  bool is_outnumbered = rival->even >= 2 * best->valued && rival->numeric > 2 * best->valued;
+  return rival->score > best->score && (!makes_table(best) || is_outnumbered);
+}
+
+static bool choose_separator(Rows top, const TextOptions *options, Row *row, Fit *best,
+                             Error *error) {
+  *best = (Fit){.separator = ' '};
+  for (const char *separator = SEPARATORS; *separator; separator++) {
+    if (*separator == ',' && options->decimal == MARK_COMMA) continue;
+    if (!sample_holds(&top, *separator) && (*separator != ' ' || !sample_holds(&top, '\t')))
+      continue;
+    Fit fit;
+    top.separator = *separator;
+    if (!measure_fit(&top, options, row, &fit, error)) return false;
+    if (is_better(&fit, best))
+      *best = fit;
+    else if (commas_may_be_decimal(best, &fit) && fit.has_header && fit.all_numeric == 0)
+      return error_set(error,
+                       "its separator is ambiguous: its header is split by blanks, and its rows "
+                       "by blanks or commas; give separator = \" \" or separator = \",\"");
+  }
+  return true;
+}
+
+/* Two tabs together either line columns up or leave a cell empty. They line them up if every row
+ * has as many numbers, unless the gaps move about within even rows, or the header names them. */
+static bool tabs_only_align(const Rows *top, const TextOptions *options, Row *row, bool *align,
+                            Error *error) {
+  Rows rows = *top;
+  Tally first = {0}, header = {0};
+  size_t first_cells = 0, header_cells = 0;
+  bool has_gaps = false, is_even = true, gaps_move = false;
+  *align = false;
+  for (int count = 0; sample_goes_on(top, &rows, count); count += row->extent > 0) {
+    if (!rows_next(&rows, row, error)) return false;
+    Tally tally = tally_cells(row, options);
+    if (tally.filled == 0) continue;
+    if (first.filled == 0 && tally.values < tally.filled) {
+      header = tally;
+      header_cells = row->count;
+      continue;
+    }
+    if (first.filled == 0) {
+      first = tally;
+      first_cells = row->count;
+    }
+    if (tally.values != first.values || tally.filled != first.filled) return true;
+    has_gaps |= tally.filled < row->extent;
+    is_even &= row->count == first_cells;
+    gaps_move |= tally.pattern != first.pattern;
+  }
+  bool gaps_are_named = header_cells == first_cells && header.filled > first.filled;
+  *align = has_gaps && !(is_even && gaps_move) && !gaps_are_named;
+  return true;
+}
+
+/* Excel's "sep=;" */
+static bool take_declared_separator(Rows *top, char *separator) {
+  Rows rows = *top;
+  Slice line = rows_next_line(&rows);
+  bool is_quoted = slice_take(&line, "\"");
+  if (!slice_take(&line, "sep=") || slice_length(line) != 1U + is_quoted ||
+      !memchr(SEPARATORS, *line.start, sizeof SEPARATORS - 1))
+    return false;
+  *separator = *line.start;
+  *top = rows;
+  return true;
+}
+
+bool text_find_separator(Rows *top, const TextOptions *options, Row *row, Error *error) {
+  char best = ' ';
+  bool is_declared = take_declared_separator(top, &best);
+  top->separator = options->separator ? options->separator : best;
+  if (options->separator || is_declared) return true;
+  Fit fit;
+  if (!choose_separator(*top, options, row, &fit, error)) return false;
+  /* Where labels start with the comment mark, most of the table has been passed over. */
+  if ((fit.all_numeric == 0 || !makes_table(&fit)) && options->mark_may_start_label &&
+      sample_holds(top, '#')) {
+    Rows marked = *top;
+    marked.marked.from = top->rest.start;
+    Fit with_marked;
+    if (!choose_separator(marked, options, row, &with_marked, error)) return false;
+    if (fit.score == 0 || (makes_table(&with_marked) && with_marked.all_numeric >= fit.all_numeric))
+      fit = with_marked;
+  }
+  top->separator = best = fit.separator;
+  bool align = false;
+  if (best == '\t' && !options->fills_missing && !tabs_only_align(top, options, row, &align, error))
+    return false;
+  if (align) top->separator = ' ';
+  return true;
+}

@@ -1,0 +1,54 @@
+#include "ops/map/indexing_plans.h"
+
+#include "runtime/launch/sizing.h"
+#include "runtime/launch/walk.h"
+
+/* Memory is kept busy once each thread waits for this many bytes. */
+enum { BYTES_IN_FLIGHT = 32, MAX_LANES = 4, MAX_LANE_COST = 256, LOCKSTEP_THREADS = 256 };
+
+/* Costlier programs may need more registers than the largest block leaves to a thread. */
+enum { MAX_STRIP_THREADS = 1024, STRIP_THREAD_MULTIPLE = 128, MAX_STRIP_COST = 256 };
+
+static Dispatch dispatch_of(Fusion *fusion, SchedulePrinter *print, uint32_t threads,
+                            uint32_t lanes) {
+  uint64_t blocks = divide_up(walk_build(fusion, (Tiling){0}), (int64_t)threads * lanes);
+  return (Dispatch){.print = print, .grid = {blocks, 1, 1}, .block = {threads, 1, 1}};
+}
+
+/* The threads of a block start together, and so share what one of them brings into the cache. So
+ * blocks are as large as they can be while every processor gets the same number. */
+bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch) {
+  if (!facts.has_strips || facts.has_locals || facts.cost > MAX_STRIP_COST ||
+      fusion->target->max_block_threads < MAX_STRIP_THREADS)
+    return false;
+  int64_t share = divide_up(shape_size(&fusion->space), fusion->context->device->processors);
+  int64_t threads = divide_up(share, divide_up(share, MAX_STRIP_THREADS));
+  threads = divide_up(threads, STRIP_THREAD_MULTIPLE) * STRIP_THREAD_MULTIPLE;
+  plan->threads = MAX_STRIP_THREADS;
+  plan->vector = 1;
+  plan->is_elastic = true;
+  *dispatch = dispatch_of(fusion, print_map_blocks, (uint32_t)threads, 1);
+  return true;
+}
+
+static uint32_t choose_lanes(const Program *program, ProgramFacts facts) {
+  if (facts.cost > MAX_LANE_COST) return 1;
+  uint32_t bytes = 0, lanes = 1;
+  VEC_EACH (value, program->ir.values)
+    if (value->op == IR_ARRAY_LOAD) bytes += dtypes[program->arrays.items[value->imm.i].dtype].size;
+  while (lanes < MAX_LANES && lanes * bytes < BYTES_IN_FLIGHT) lanes *= 2;
+  return lanes;
+}
+
+bool plan_lockstep(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch) {
+  const Program *program = fusion->root->program;
+  if (!facts.writes_arrays || facts.has_locals || program->ir.blocks.count > 1 ||
+      program->inputs.count > 0 || program->outputs.count > 0 || program->failures.count > 0 ||
+      fusion->target->max_block_threads < LOCKSTEP_THREADS)
+    return false;
+  plan->threads = LOCKSTEP_THREADS;
+  plan->vector = choose_lanes(program, facts);
+  *dispatch = dispatch_of(fusion, plan->vector > 1 ? print_map_lockstep : print_map_blocks,
+                          plan->threads, plan->vector);
+  return true;
+}

@@ -1,0 +1,15 @@
+/* Plans for a map with blocks, where the programs index arrays for themselves. Each returns false,
+ * and changes nothing, if it does not apply. */
+#ifndef GPUFUNC_OPS_MAP_INDEXING_PLANS_H
+#define GPUFUNC_OPS_MAP_INDEXING_PLANS_H
+
+#include "ops/map/schedule.h"
+#include "runtime/launch/launch.h"
+
+/* For loops that run in strips: see codegen/gpu/strip.h. */
+bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch);
+
+/* For a kernel without branches: see ops/map/print_lockstep.c. */
+bool plan_lockstep(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch);
+
+#endif

@@ -1,0 +1,202 @@
+#include "ops/map/map.h"
+
+#include "ops/map/plan.h"
+#include "ops/map/repeat.h"
+#include "ops/reduce/fused_rows.h"
+#include "ops/reduce/job.h"
+#include "runtime/launch/walk.h"
+
+#include <stdlib.h>
+
+/* In additions: above this, a fused value is worth a store, so that nothing computes it again. */
+enum { KEPT_COST = 256 };
+
+typedef struct {
+  const Destination *destinations; /* NULL to store in the node's own outputs */
+  bool inherits;
+  Stored result;
+  const Target *source_for; /* if not NULL, nothing is launched, and `source` is set */
+  char *source;
+  /* Outputs that nothing holds are computed all the same: otherwise which kernel is needed would
+   * depend on when the collector ran. */
+  Buffer **spares;
+  uint32_t spare_count;
+} MapJob;
+
+static void add_result(Fusion *fusion, Wire wire, DeviceMemory *memory, const Access *access) {
+  int32_t buffer = fusion_add_buffer(fusion, kernel_wire_dtype(&fusion->kernel, wire), memory);
+  VEC_PUSH(fusion->arena, fusion->kernel.results, wire);
+  VEC_PUSH(fusion->arena, fusion->places, (Place){buffer, *access});
+}
+
+static DeviceMemory *output_memory(Fusion *fusion, MapJob *job, Node *node, uint32_t output) {
+  if (job->source_for) return NULL;
+  if (!node->outputs[output]) {
+    Buffer **spares = realloc((void *)job->spares, (job->spare_count + 1) * sizeof(Buffer *));
+    if (!spares) arena_raise_no_memory(fusion->arena);
+    job->spares = spares;
+    spares[job->spare_count] = node_add_output(node, output, &fusion->error);
+    if (!spares[job->spare_count++]) fusion_raise(fusion);
+  }
+  if (!buffer_allocate(node->outputs[output], &fusion->error)) fusion_raise(fusion);
+  return node->outputs[output]->block.memory;
+}
+
+static void add_outputs(Fusion *fusion, MapJob *job, uint32_t step) {
+  const Visit *visit = &fusion->visits.items[step];
+  for (uint32_t i = 0; i < visit->node->program->outputs.count; i++)
+    add_result(fusion, (Wire){(int32_t)step, i}, output_memory(fusion, job, visit->node, i),
+               &visit->access);
+}
+
+static void add_destinations(Fusion *fusion, const Destination *destinations) {
+  uint32_t count = fusion->root->program->outputs.count;
+  Access access;
+  for (uint32_t i = 0; i < count && kernel_can_fail(&fusion->kernel); i++) {
+    access_of_array(&access, destinations[i].view, &fusion->space);
+    fusion_add_fallback(fusion, i, array_buffer(destinations[i].view), &access);
+    if (fusion->blocker) return;
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    access_of_array(&access, destinations[i].view, &fusion->space);
+    add_result(fusion, (Wire){(int32_t)fusion->visits.count - 1, i},
+               destinations[i].buffer->block.memory, &access);
+  }
+}
+
+/* A costly step is stored along the way if the kernel computes all of it, once, and if no failure
+ * but its own could be blamed on it. */
+static bool is_worth_keeping(const Fusion *fusion, uint32_t step) {
+  const Visit *visit = &fusion->visits.items[step];
+  const Node *node = visit->node;
+  if (!node->facts.loops && node->facts.cost <= KEPT_COST) return false;
+  int64_t size = shape_size(&node->shape);
+  if (size != shape_size(&fusion->root->shape) || fusion->causes.count > 0 ||
+      !access_covers(&visit->access, &fusion->root->shape, size))
+    return false;
+  for (uint32_t other = 0; other < fusion->visits.count; other++)
+    if (other != step && fusion->visits.items[other].node->program->failures.count > 0)
+      return false;
+  return true;
+}
+
+/* Returns the last step that is worth keeping, or else the root's. */
+static uint32_t choose_kept_step(const Fusion *fusion, const MapJob *job) {
+  uint32_t root = fusion->visits.count - 1;
+  /* The failure of a write is not fatal, as that of a stored step would have to be. */
+  if (job->destinations && kernel_can_fail(&fusion->kernel)) return root;
+  for (uint32_t step = root; step-- > 0;)
+    if (is_worth_keeping(fusion, step)) return step;
+  return root;
+}
+
+/* Whether the launch can fail only if its one destination has failed already. */
+static bool fails_with_destination(const Fusion *fusion, const Destination *destinations) {
+  if (kernel_can_fail(&fusion->kernel)) return false;
+  if (fusion->causes.count == 0) return fusion->carried.count == 0;
+  return fusion->causes.count == 1 && fusion->root->program->outputs.count == 1 &&
+         !fusion->root->facts.writes_arrays &&
+         fusion->causes.items[0] == array_buffer(destinations[0].view)->outcome;
+}
+
+/* Adds what the destinations carry to the launch's outcome, which will take its place. Returns
+ * whether a failure is a notice. */
+static bool join_destinations(Fusion *fusion, const MapJob *job) {
+  if (!job->destinations) return false;
+  if (job->inherits) fusion_inherit(fusion, job->destinations[0].buffer);
+  if (job->inherits || fails_with_destination(fusion, job->destinations)) return false;
+  for (uint32_t i = 0; i < fusion->root->program->outputs.count; i++) {
+    const Buffer *old = array_buffer(job->destinations[i].view);
+    if (outcome_may_be_fatal(old->outcome) && !outcome_wait(old->outcome, &fusion->error))
+      fusion_raise(fusion);
+    fusion_carry(fusion, old);
+  }
+  return true;
+}
+
+static void finish(const Fusion *fusion, MapJob *job, bool launched) {
+  if (job->destinations)
+    job->result = (Stored){launched, outcome_retain(fusion->outcome)};
+  else
+    node_complete(fusion->root, fusion->outcome);
+}
+
+static void schedule_with_folds(Fusion *fusion, MapJob *job) {
+  if (job->source_for) {
+    job->source = rows_source(fusion);
+    return;
+  }
+  bool launched = rows_launch(fusion, join_destinations(fusion, job));
+  if (!fusion->blocker) finish(fusion, job, launched);
+}
+
+static void schedule_map(Fusion *fusion, void *context) {
+  MapJob *job = context;
+  uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion, job);
+  if (job->source_for) fusion->target = job->source_for;
+  if (job->destinations)
+    add_destinations(fusion, job->destinations);
+  else
+    add_outputs(fusion, job, root);
+  if (fusion->blocker) return;
+  if (fusion->folds.count > 0) {
+    schedule_with_folds(fusion, job);
+    return;
+  }
+  if (kept != root) add_outputs(fusion, job, kept);
+  if (job->destinations && fusion->kernel.results.count > 0)
+    walk_follow(fusion, fusion->kernel.leaves.count);
+  MapPlan plan;
+  Dispatch dispatch = map_plan(fusion, &plan);
+  if (job->source_for) {
+    job->source = fusion_source(fusion, &dispatch);
+    return;
+  }
+  dispatch.is_write = join_destinations(fusion, job);
+  bool launched = fusion_launch(fusion, &dispatch);
+  if (kept != root) node_complete(fusion->visits.items[kept].node, fusion->outcome);
+  if (!job->destinations) repeat_remember(fusion, &dispatch);
+  finish(fusion, job, launched);
+}
+
+static bool run_job(Node *node, MapJob *job, Error *error) {
+  bool ok = true;
+  node->references++;
+  if (shape_size(&node->shape) > 0)
+    ok = fusion_run_with_folds(node, schedule_map, job, error);
+  else
+    node_complete(node, NULL);
+  for (uint32_t i = 0; i < job->spare_count; i++) buffer_release(job->spares[i]);
+  free((void *)job->spares);
+  node_release(node);
+  return ok;
+}
+
+bool node_evaluate(Node *node, Error *error) {
+  if (node->fold) return fold_evaluate(node, error);
+  Repeat *repeat = repeat_find(node);
+  return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
+}
+
+bool node_store(Node *node, const Destination *destinations, bool inherits, Stored *result,
+                Error *error) {
+  MapJob job = {.destinations = destinations, .inherits = inherits};
+  bool ok = run_job(node, &job, error);
+  *result = job.result;
+  return ok;
+}
+
+/* No kernel runs over an empty shape, so this stands in one that has elements. */
+static bool give_elements(Node *node, Error *error) {
+  for (uint32_t i = 0; i < node->operand_count; i++)
+    if (!buffer_evaluate(node->operands[i].buffer, error)) return false;
+  for (int axis = 0; axis < node->shape.ndim; axis++) node->shape.extent[axis] = 1;
+  return true;
+}
+
+char *node_source(Node *node, const Target *target, Error *error) {
+  if (shape_size(&node->shape) == 0 && !give_elements(node, error)) return NULL;
+  MapJob job = {.source_for = target};
+  run_job(node, &job, error);
+  return job.source;
+}

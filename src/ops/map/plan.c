@@ -1,0 +1,118 @@
+#include "ops/map/plan.h"
+
+#include "ops/map/indexing_plans.h"
+#include "runtime/launch/sizing.h"
+#include "runtime/launch/walk.h"
+
+#include <stdlib.h>
+
+/* Smaller blocks measure faster once an element costs more additions than this. */
+enum { BLOCK_THREADS = 256, COSTLY_BLOCK_THREADS = 128, COSTLY_ELEMENT = 20 };
+
+/* In additions: the most that a thread's unrolled elements may come to. */
+enum { MAX_UNROLLED_COST = 2048 };
+
+enum { TILE_SIDE = 32, TILE_THREADS = 256, LEAST_TILED_EXTENT = 16, MAX_TILED_OPERANDS = 16 };
+enum { WIDE_TILE_SIDE = 64, WIDE_TILE_THREADS = 512, MAX_WIDE_TILED_OPERANDS = 6 };
+enum { HOST_TILE_SIDE = 64, HOST_TILE_BYTES = 96 << 10 };
+
+/* Without blocks, a worker thread is handed at least this much work, in additions. */
+enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, SHARE_MULTIPLE = 32 };
+
+static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
+  if (facts.loops || facts.writes_arrays || facts.has_locals) return 1;
+  uint32_t vector = VECTOR_BYTES;
+  VEC_EACH (place, fusion->places) {
+    if (place->buffer == NO_BUFFER) continue;
+    uint32_t fitting = VECTOR_BYTES / buffer_element_size(fusion, place->buffer);
+    if (fitting < vector) vector = fitting;
+  }
+  uint32_t cost = facts.cost + 8 * fusion->places.count;
+  while (vector > 1 && vector * cost > MAX_UNROLLED_COST) vector /= 2;
+  return fusion->kernel.results.count > 0 ? vector : 1;
+}
+
+/* Looks for leaves that stride along the last axis, but are contiguous along another. */
+static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
+  const Shape *space = &fusion->space;
+  int last = space->ndim - 1;
+  Tiling tiling = {0};
+  size_t shared_bytes = 0;
+  if (space->extent[last] < LEAST_TILED_EXTENT || fusion->places.count > MAX_TILED_OPERANDS)
+    return tiling;
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    const Place *place = &fusion->places.items[leaf];
+    if (place->buffer == NO_BUFFER || llabs(place->access.axes[last].stride) <= 1) continue;
+    size_t bytes = (size_t)side * (side + 1) * buffer_element_size(fusion, place->buffer);
+    for (int axis = 0; axis < last; axis++) {
+      if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
+          (tiling.side && tiling.axis != axis) || shared_bytes + bytes > room)
+        continue;
+      tiling = (Tiling){side, axis, tiling.turned | UINT64_C(1) << leaf};
+      shared_bytes += bytes;
+    }
+  }
+  return tiling;
+}
+
+static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
+  uint32_t share = SHARE_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
+  Tiling tiling =
+      facts.loops ? (Tiling){0} : choose_tiling(fusion, HOST_TILE_SIDE, HOST_TILE_BYTES);
+  plan->tile = tiling.side;
+  plan->tile_axis = tiling.axis;
+  share = tiling.side ? share / (tiling.side * tiling.side) + 1
+                      : (share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE;
+  SchedulePrinter *print = tiling.side ? print_map_tiled_rows : print_map_rows;
+  return (Dispatch){.print = map_step_for_lanes(&fusion->kernel) ? print_map_lanes : print,
+                    .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
+                    .block = {share, 1, 1}};
+}
+
+/* Wide tiles are faster, where they are filled and shared memory holds as many of them. */
+static Tiling choose_block_tiling(const Fusion *fusion) {
+  const Target *target = fusion->target;
+  const Shape *space = &fusion->space;
+  if (target->max_block_threads < TILE_THREADS) return (Tiling){0};
+  Tiling narrow = choose_tiling(fusion, TILE_SIDE, target->max_shared_bytes);
+  if (!narrow.side || target->max_block_threads < WIDE_TILE_THREADS ||
+      fusion->places.count > MAX_WIDE_TILED_OPERANDS ||
+      space->extent[narrow.axis] < WIDE_TILE_SIDE ||
+      space->extent[space->ndim - 1] < WIDE_TILE_SIDE)
+    return narrow;
+  Tiling wide = choose_tiling(fusion, WIDE_TILE_SIDE, target->max_shared_bytes);
+  return wide.turned == narrow.turned ? wide : narrow;
+}
+
+static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
+  Dispatch special;
+  if (plan_strips(fusion, facts, plan, &special) || plan_lockstep(fusion, facts, plan, &special))
+    return special;
+  uint32_t most = fusion->target->max_block_threads;
+  uint32_t threads = facts.cost > COSTLY_ELEMENT ? COSTLY_BLOCK_THREADS : BLOCK_THREADS;
+  plan->vector = choose_vector(fusion, facts);
+  plan->threads = most < threads ? most : threads;
+  Tiling tiling = plan->vector > 1 ? choose_block_tiling(fusion) : (Tiling){0};
+  int64_t blocks = walk_build(fusion, tiling);
+  if (tiling.side) {
+    threads = tiling.side == TILE_SIDE ? TILE_THREADS : WIDE_TILE_THREADS;
+    *plan = (MapPlan){plan->walk,  threads,     tiling.side * tiling.side / threads,
+                      tiling.side, tiling.axis, false};
+  } else {
+    blocks = divide_up(blocks, (int64_t)plan->threads * plan->vector);
+  }
+  return (Dispatch){.print = tiling.side ? print_map_tiles : print_map_blocks,
+                    .grid = {blocks, 1, 1},
+                    .block = {plan->threads, 1, 1}};
+}
+
+Dispatch map_plan(Fusion *fusion, MapPlan *plan) {
+  walk_merge_axes(fusion);
+  ProgramFacts facts = kernel_facts(&fusion->kernel);
+  *plan = (MapPlan){.walk = &fusion->walk};
+  Dispatch dispatch = fusion->target->has_blocks ? plan_blocks(fusion, facts, plan)
+                                                 : plan_rows(fusion, facts, plan);
+  fusion_add_key(fusion, (uint64_t)plan->vector << 8 | (uint64_t)plan->tile_axis);
+  dispatch.plan = plan;
+  return dispatch;
+}

@@ -1,0 +1,269 @@
+/* Where a block is full and its flat operands are aligned, each thread takes neighbouring elements
+ * with one wide access. Elsewhere the threads take turns, which coalesces at any alignment. The
+ * kernel chooses, so that neither a length nor an offset calls for new code. */
+#include "ops/map/schedule.h"
+
+typedef struct {
+  Printer *printer;
+  Text *out;
+  const Kernel *kernel;
+  const MapPlan *plan;
+  const Walk *walk;
+  uint32_t first, end; /* the operands being moved: the leaves or the results */
+} Mover;
+
+typedef bool Choice(const Address *address);
+
+static bool is_packed(const Address *address) {
+  return address->layout == LAYOUT_FLAT && address->buffer != NO_BUFFER;
+}
+
+static bool is_scalar(const Address *address) {
+  return address->layout == LAYOUT_SCALAR;
+}
+
+static bool is_loose(const Address *address) {
+  return !is_packed(address) && !is_scalar(address);
+}
+
+static bool varies(const Address *address) {
+  return !is_scalar(address);
+}
+
+static const Address *address_of(const Mover *mover, uint32_t operand) {
+  return &mover->walk->addresses.items[operand];
+}
+
+static bool any(const Mover *mover, Choice *choice) {
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (choice(address_of(mover, i))) return true;
+  return false;
+}
+
+static DType dtype_of(const Mover *mover, uint32_t operand) {
+  return map_operand_dtype(mover->kernel, address_of(mover, operand));
+}
+
+static uint32_t pack_bytes(const Mover *mover, DType dtype) {
+  return dtypes[dtype].size * mover->plan->vector;
+}
+
+static void print_pack_types(const Mover *mover) {
+  uint32_t printed = 0;
+  for (uint32_t i = 0; i < mover->walk->addresses.count; i++) {
+    DType dtype = dtype_of(mover, i);
+    if (printed >> dtype & 1) continue;
+    printed |= 1U << dtype;
+    text_line(mover->out, "typedef union { u32 words[%u]; %s at[%u]; } Pack_%s;",
+              (dtypes[dtype].size * mover->plan->vector + 3) / 4, element_type_name(dtype),
+              mover->plan->vector, dtypes[dtype].name);
+  }
+}
+
+static void print_move(const Mover *mover, uint32_t operand, const char *part, const char *memory) {
+  const char *name = map_operand_name(mover->printer, mover->kernel, operand);
+  if (operand < mover->kernel->leaves.count)
+    text_line(mover->out, "%s%s = %s;", name, part, memory);
+  else
+    text_line(mover->out, "%s = %s%s;", memory, name, part);
+}
+
+static const char *direction(const Mover *mover, uint32_t operand) {
+  return operand < mover->kernel->leaves.count ? "read" : "write";
+}
+
+static void move_pack(const Mover *mover, uint32_t operand) {
+  text_line(mover->out, "gf_%s_%u(%s, %s.words);", direction(mover, operand),
+            pack_bytes(mover, dtype_of(mover, operand)),
+            address_place(mover->printer, mover->walk, address_of(mover, operand)),
+            map_operand_name(mover->printer, mover->kernel, operand));
+}
+
+static void move_element(const Mover *mover, uint32_t operand, const char *along) {
+  print_move(mover, operand, ".at[j]",
+             address_element(mover->printer, mover->walk, address_of(mover, operand), along));
+}
+
+static void move_elements(const Mover *mover, Choice *choice) {
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (choice(address_of(mover, i))) move_element(mover, i, NULL);
+}
+
+static void open_vector_loop(const Mover *mover) {
+  text_line(mover->out, "GF_UNROLL for (int j = 0; j < %u; j++) {", mover->plan->vector);
+}
+
+static void move_within_row(const Mover *mover, uint32_t operand) {
+  const Address *address = address_of(mover, operand);
+  bool may_pack = address_is_packed(mover->walk, address);
+  if (may_pack) {
+    text_line(mover->out, "if ((u64)(%s) %% %u == 0) {",
+              address_place(mover->printer, mover->walk, address),
+              pack_bytes(mover, dtype_of(mover, operand)));
+    move_pack(mover, operand);
+    text_line(mover->out, "} else {");
+  }
+  open_vector_loop(mover);
+  move_element(mover, operand, "j");
+  text_line(mover->out, "}");
+  if (may_pack) text_line(mover->out, "}");
+}
+
+static void move_loose_neighbours(const Mover *mover) {
+  Text *out = mover->out;
+  int last = mover->walk->rank - 1;
+  if (last > 0) text_line(out, "if (n%d %% %u == 0) {", last, mover->plan->vector);
+  print_coordinates(mover->printer, mover->walk, "i");
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (is_loose(address_of(mover, i))) move_within_row(mover, i);
+  if (last == 0) return;
+  text_line(out, "} else {");
+  open_vector_loop(mover);
+  text_line(out, "const Index i = neighbours + j;");
+  print_coordinates(mover->printer, mover->walk, "i");
+  move_elements(mover, is_loose);
+  text_line(out, "}");
+  text_line(out, "}");
+}
+
+/* Not from `turns`, which the compiler would then compute on the packed path too. */
+static const char *place_in_turn(const Mover *mover, const Address *address) {
+  return arena_format(mover->out->arena, "(b%d + w[%u] + start + GF_THREAD)[j * %u]",
+                      address->buffer, address->word, mover->plan->threads);
+}
+
+/* The dialect's means of moving the operand without a branch, or NULL. */
+static const char *guarded_move(const Mover *mover, uint32_t operand) {
+  const char *name = arena_format(mover->out->arena, "gf_%s_if_%u", direction(mover, operand),
+                                  dtypes[dtype_of(mover, operand)].size);
+  return is_packed(address_of(mover, operand)) && prelude_defines(&mover->printer->prelude, name)
+             ? name
+             : NULL;
+}
+
+/* Returns whether any operand is left to move. */
+static bool move_without_branches(const Mover *mover) {
+  bool is_left = false;
+  for (uint32_t i = mover->first; i < mover->end; i++) {
+    const char *move = guarded_move(mover, i);
+    is_left |= !move && varies(address_of(mover, i));
+    if (!move) continue;
+    text_line(mover->out, "%s(j * %u, ahead, &%s, %s.words + j * %u);", move, mover->plan->threads,
+              place_in_turn(mover, address_of(mover, i)),
+              map_operand_name(mover->printer, mover->kernel, i),
+              dtypes[dtype_of(mover, i)].size / 4);
+  }
+  return is_left;
+}
+
+static void move_under_branch(const Mover *mover) {
+  text_line(mover->out, "if (j * %u < ahead) {", mover->plan->threads);
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (is_packed(address_of(mover, i)) && !guarded_move(mover, i))
+      print_move(mover, i, ".at[j]", place_in_turn(mover, address_of(mover, i)));
+  if (any(mover, is_loose)) {
+    text_line(mover->out, "const Index i = turns + j * %u;", mover->plan->threads);
+    print_coordinates(mover->printer, mover->walk, "i");
+    move_elements(mover, is_loose);
+  }
+  text_line(mover->out, "}");
+}
+
+static void move_in_turns(const Mover *mover) {
+  uint32_t per_block = mover->plan->threads * mover->plan->vector;
+  text_line(mover->out,
+            "const int ahead = (start + %u <= size ? %u : (int)(size - start)) - (int)GF_THREAD;",
+            per_block, per_block);
+  open_vector_loop(mover);
+  if (move_without_branches(mover)) move_under_branch(mover);
+  text_line(mover->out, "}");
+}
+
+static void move_operands(const Mover *mover) {
+  Text *out = mover->out;
+  text_line(out, "if (packed) {");
+  text_line(out, "const Index i = neighbours;");
+  for (uint32_t i = mover->first; i < mover->end; i++)
+    if (is_packed(address_of(mover, i))) move_pack(mover, i);
+  if (any(mover, is_loose)) move_loose_neighbours(mover);
+  text_line(out, "} else {");
+  move_in_turns(mover);
+  text_line(out, "}");
+}
+
+/* The packed path's addresses depend on nothing else, since every step before the first load shows
+ * in the bandwidth. Comparing blocks, not positions, takes one instruction of 32 bits. */
+static void print_choice_of_path(const Mover *mover) {
+  Text *out = mover->out;
+  uint32_t per_block = mover->plan->threads * mover->plan->vector;
+  text_line(out, "const Index start = (Index)GF_BLOCK * %u;", per_block);
+  text_line(out, "const Index neighbours = start + (Index)GF_THREAD * %u;", mover->plan->vector);
+  text_line(out, "const Index turns = start + GF_THREAD;");
+  text_print(out, "  const bool packed = (GF_BLOCK < (u32)((u64)w[%u] / %u)) & !(0",
+             mover->walk->word, per_block);
+  VEC_EACH (address, mover->walk->addresses) {
+    if (is_packed(address))
+      text_print(out, " | (u32)(u64)(b%d + w[%u]) %% %u", address->buffer, address->word,
+                 pack_bytes(mover, map_operand_dtype(mover->kernel, address)));
+  }
+  text_print(out, ");\n");
+}
+
+static void print_vectors(Mover *mover) {
+  Text *out = mover->out;
+  print_choice_of_path(mover);
+  for (uint32_t i = 0; i < mover->walk->addresses.count; i++)
+    text_line(out, "Pack_%s %s = {0};", dtypes[dtype_of(mover, i)].name,
+              map_operand_name(mover->printer, mover->kernel, i));
+  if (any(mover, varies)) move_operands(mover);
+  open_vector_loop(mover);
+  move_elements(mover, is_scalar);
+  print_element_call(
+      mover->printer, mover->kernel, ".at[j]",
+      arena_format(out->arena, "packed || turns + j * %u < size", mover->plan->threads));
+  text_line(out, "}");
+  mover->first = mover->end;
+  mover->end = mover->walk->addresses.count;
+  for (uint32_t i = mover->first; i < mover->end; i++) {
+    DType dtype = dtype_of(mover, i);
+    for (uint32_t word = 0; dtypes[dtype].size == 2 && word < pack_bytes(mover, dtype) / 4; word++)
+      text_line(out, "GF_KEEP_WHOLE(y%u.words[%u]);", i - mover->first, word);
+  }
+  move_operands(mover);
+}
+
+static void print_single(const Mover *mover) {
+  Text *out = mover->out;
+  if (mover->plan->is_elastic)
+    text_line(out, "const Index i = (Index)GF_BLOCK * GF_BLOCK_SIZE + GF_THREAD;");
+  else
+    text_line(out, "const Index i = (Index)GF_BLOCK * %u + GF_THREAD;", mover->plan->threads);
+  text_line(out, "if (i >= size) return;");
+  print_coordinates(mover->printer, mover->walk, "i");
+  for (uint32_t i = 0; i < mover->walk->addresses.count; i++)
+    text_line(out, "%s %s;", element_type_name(dtype_of(mover, i)),
+              map_operand_name(mover->printer, mover->kernel, i));
+  for (uint32_t i = 0; i <= mover->walk->addresses.count; i++) {
+    if (i == mover->kernel->leaves.count)
+      print_element_call(mover->printer, mover->kernel, "", "1");
+    if (i == mover->walk->addresses.count) break;
+    print_move(mover, i, "",
+               address_element(mover->printer, mover->walk, address_of(mover, i), NULL));
+  }
+}
+
+void print_map_blocks(Printer *printer, const Kernel *kernel, const void *map_plan) {
+  const MapPlan *plan = map_plan;
+  Mover mover = {printer, &printer->text, kernel, plan, plan->walk, 0, kernel->leaves.count};
+  print_element_function(printer, kernel);
+  if (plan->vector > 1) print_pack_types(&mover);
+  print_index_type(printer, plan->walk);
+  printer->block_is_alone = plan->is_elastic;
+  print_entry_start(printer, kernel, plan->threads);
+  print_walk_sizes(printer, plan->walk);
+  if (plan->vector > 1)
+    print_vectors(&mover);
+  else
+    print_single(&mover);
+  print_entry_end(printer, kernel);
+}

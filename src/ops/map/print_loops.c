@@ -1,0 +1,124 @@
+#include "ops/map/schedule.h"
+
+static bool is_constant_in_row(const Address *address) {
+  return address->layout == LAYOUT_SCALAR || address->layout == LAYOUT_COLUMN;
+}
+
+/* Shortens a run of `count` elements, so that no operand wraps within it. */
+static void print_wraps(Text *out, const Walk *walk) {
+  int last = walk->rank - 1;
+  VEC_EACH (address, walk->addresses) {
+    if (!(address->wraps >> last & 1)) continue;
+    uint32_t split = address_stride_word(address, last) + 1;
+    text_line(out, "if (c%d < w[%u] && w[%u] - c%d < count) count = w[%u] - c%d;", last, split,
+              split, last, split, last);
+  }
+}
+
+static void print_run_starts(Printer *printer, const Kernel *kernel, const Walk *walk) {
+  for (uint32_t i = 0; i < walk->addresses.count; i++) {
+    const Address *address = &walk->addresses.items[i];
+    const char *type = element_type_name(map_operand_dtype(kernel, address));
+    if (address->layout == LAYOUT_TRANSPOSED)
+      text_line(&printer->text, "%s *start%u = tile%u[row] + (c%d - left);", type, i, i,
+                walk->rank - 1);
+    else if (i < kernel->leaves.count && is_constant_in_row(address))
+      text_line(&printer->text, "const %s x%u = %s;", type, i,
+                address_element(printer, walk, address, NULL));
+    else
+      text_line(&printer->text, "%s %sstart%u = %s;", type, address->buffer == NO_BUFFER ? "" : "*",
+                i, address_place(printer, walk, address));
+  }
+}
+
+static const char *element_in_run(Printer *printer, const Walk *walk, uint32_t operand) {
+  Arena *arena = printer->text.arena;
+  const Address *address = &walk->addresses.items[operand];
+  const char *distance = is_constant_in_row(address) ? "0" : "j";
+  if (address->layout == LAYOUT_STRIDED)
+    distance = arena_format(arena, "j * w[%u]", address_stride_word(address, walk->rank - 1));
+  return arena_format(arena, address->buffer == NO_BUFFER ? "start%u + %s" : "start%u[%s]", operand,
+                      distance);
+}
+
+static void print_run(Printer *printer, const Kernel *kernel, const Walk *walk) {
+  Text *out = &printer->text;
+  ProgramFacts facts = kernel_facts(kernel);
+  uint32_t leaves = kernel->leaves.count;
+  print_wraps(out, walk);
+  print_run_starts(printer, kernel, walk);
+  if (!facts.has_locals && !facts.loops) text_line(out, "GF_INDEPENDENT");
+  text_line(out, "for (Index j = 0; j < count; j++) {");
+  for (uint32_t i = 0; i < walk->addresses.count; i++) {
+    const Address *address = &walk->addresses.items[i];
+    const char *type = element_type_name(map_operand_dtype(kernel, address));
+    if (i >= leaves)
+      text_line(out, "%s y%u;", type, i - leaves);
+    else if (!is_constant_in_row(address))
+      text_line(out, "const %s x%u = %s;", type, i, element_in_run(printer, walk, i));
+  }
+  print_element_call(printer, kernel, "", "1");
+  for (uint32_t i = leaves; i < walk->addresses.count; i++)
+    text_line(out, "%s = y%u;", element_in_run(printer, walk, i), i - leaves);
+  text_line(out, "}");
+}
+
+static void print_start(Printer *printer, const Kernel *kernel, const Walk *walk) {
+  print_element_function(printer, kernel);
+  print_index_type(printer, walk);
+  print_entry_start(printer, kernel, 0);
+  print_walk_sizes(printer, walk);
+}
+
+void print_map_rows(Printer *printer, const Kernel *kernel, const void *plan) {
+  Text *out = &printer->text;
+  const Walk *walk = ((const MapPlan *)plan)->walk;
+  print_start(printer, kernel, walk);
+  print_coordinates(printer, walk, "first");
+  text_line(out, "for (Index i = first; i < end;) {");
+  text_line(out, "Index count = n%d - c%d;", walk->rank - 1, walk->rank - 1);
+  text_line(out, "if (count > end - i) count = end - i;");
+  print_run(printer, kernel, walk);
+  text_line(out, "i += count, c%d += count;", walk->rank - 1);
+  print_coordinate_carries(printer, walk);
+  text_line(out, "}");
+  print_entry_end(printer, kernel);
+}
+
+static void print_turn(Printer *printer, const Kernel *kernel, const MapPlan *plan, uint32_t leaf) {
+  Text *out = &printer->text;
+  const Address *address = &plan->walk->addresses.items[leaf];
+  text_line(out, "%s tile%u[%u][%u];", element_type_name(map_operand_dtype(kernel, address)), leaf,
+            plan->tile, plan->tile);
+  text_line(out, "for (Index column = 0; column < columns; column++) {");
+  text_line(out, "for (Index row = 0; row < rows; row++) {");
+  text_line(out, "const Index c%d = top + row, c%d = left + column;", plan->tile_axis,
+            plan->walk->rank - 1);
+  text_line(out, "tile%u[row][column] = %s;", leaf,
+            address_element(printer, plan->walk, address, NULL));
+  text_line(out, "}");
+  text_line(out, "}");
+}
+
+void print_map_tiled_rows(Printer *printer, const Kernel *kernel, const void *map_plan) {
+  Text *out = &printer->text;
+  const MapPlan *plan = map_plan;
+  const Walk *walk = plan->walk;
+  int across = plan->tile_axis, last = walk->rank - 1;
+  print_start(printer, kernel, walk);
+  text_line(out, "for (Index tile = first; tile < end; tile++) {");
+  print_coordinates(printer, walk, "tile");
+  text_line(out, "const Index side = %u, top = c%d * side, left = c%d * side;", plan->tile, across,
+            last);
+  text_line(out, "const Index rows = n%d - top < side ? n%d - top : side;", across, across);
+  text_line(out, "const Index columns = n%d - left < side ? n%d - left : side;", last, last);
+  for (uint32_t i = 0; i < kernel->leaves.count; i++)
+    if (walk->addresses.items[i].layout == LAYOUT_TRANSPOSED) print_turn(printer, kernel, plan, i);
+  text_line(out, "for (Index row = 0; row < rows; row++) {");
+  text_line(out, "for (c%d = top + row, c%d = left; c%d < left + columns;) {", across, last, last);
+  text_line(out, "Index count = left + columns - c%d;", last);
+  print_run(printer, kernel, walk);
+  text_line(out, "c%d += count;", last);
+  for (int level = 0; level < 3; level++) text_line(out, "}");
+  print_entry_end(printer, kernel);
+}

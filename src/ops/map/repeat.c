@@ -1,0 +1,102 @@
+#include "ops/map/repeat.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { REPEATS = 32, MAX_OPERANDS = 6, MAX_BUFFERS = 12, MAX_WORDS = 64 };
+
+struct Repeat {
+  uint64_t program;
+  int64_t loads; /* a later one may have unloaded the kernel */
+  DeviceKernel *kernel;
+  Launch launch;
+  Shape shape;
+  uint32_t status_word;
+  Access accesses[MAX_OPERANDS];
+  DeviceMemory *memory[MAX_BUFFERS]; /* the operands', the status if any, then the outputs' */
+  int64_t words[MAX_WORDS];          /* the parameters come first */
+};
+
+static int64_t count_loads(const Runtime *runtime) {
+  return runtime->compiles + runtime->disk_hits;
+}
+
+/* Two operands that were the same memory were read as one, which leaves a buffer fewer. */
+static bool can_repeat(const Fusion *fusion) {
+  const Node *node = fusion->root;
+  return fusion->visits.count == 1 && fusion->causes.count + fusion->carried.count == 0 &&
+         !node->check && !fusion->kernel.spills && node->operand_count <= MAX_OPERANDS &&
+         fusion->words.count <= MAX_WORDS && fusion->memory.count <= MAX_BUFFERS &&
+         fusion->memory.count ==
+             node->operand_count + kernel_can_fail(&fusion->kernel) + node->program->outputs.count;
+}
+
+void repeat_remember(const Fusion *fusion, const Dispatch *dispatch) {
+  Context *context = fusion->context;
+  const Node *node = fusion->root;
+  if (!can_repeat(fusion)) return;
+  if (!context->repeats) context->repeats = calloc(REPEATS, sizeof(Repeat));
+  if (!context->repeats) return;
+  Repeat *repeat = &context->repeats[node->program->id % REPEATS];
+  repeat->program = node->program->id;
+  repeat->loads = count_loads(context->runtime);
+  repeat->kernel = fusion->loaded;
+  repeat->launch = fusion_arguments(fusion, dispatch);
+  repeat->launch.buffers = repeat->memory;
+  repeat->launch.parameters =
+      memcpy(repeat->words, fusion->words.items, repeat->launch.parameters_size);
+  repeat->shape = node->shape;
+  repeat->status_word = fusion->kernel.status_word;
+  for (uint32_t i = 0; i < node->operand_count; i++) repeat->accesses[i] = node->operands[i].access;
+}
+
+static bool reads_alike(const Repeat *repeat, const Node *node, uint32_t index) {
+  const Operand *operand = &node->operands[index];
+  if (operand->buffer->producer || !outcome_is_clear(operand->buffer->outcome)) return false;
+  return index < node->program->inputs.count
+             ? access_equal(&operand->access, &repeat->accesses[index], &node->shape)
+             : operand->access.offset == repeat->accesses[index].offset;
+}
+
+Repeat *repeat_find(const Node *node) {
+  const Context *context = node->context;
+  if (!context->repeats) return NULL;
+  Repeat *repeat = &context->repeats[node->program->id % REPEATS];
+  if (repeat->program != node->program->id || !repeat->kernel ||
+      repeat->loads != count_loads(context->runtime) || !shape_equal(&repeat->shape, &node->shape))
+    return NULL;
+  for (uint32_t i = 0; i < node->operand_count; i++)
+    if (!reads_alike(repeat, node, i)) return NULL;
+  for (uint32_t i = 0; i < node->program->outputs.count; i++)
+    if (!node->outputs[i]) return NULL;
+  return repeat;
+}
+
+bool repeat_launch(Repeat *repeat, Node *node, Error *error) {
+  const Program *program = node->program;
+  Device *device = node->context->device;
+  DeviceMemory **memory = repeat->memory;
+  for (uint32_t i = 0; i < node->operand_count; i++)
+    *memory++ = node->operands[i].buffer->block.memory;
+  DeviceMemory **status = memory;
+  memory += program->failures.count > 0;
+  for (uint32_t i = 0; i < program->outputs.count; i++) {
+    if (!buffer_allocate(node->outputs[i], error)) return false;
+    *memory++ = node->outputs[i]->block.memory;
+  }
+  for (uint32_t i = 0; i < program->params.count; i++)
+    repeat->words[i] = parameter_word(program->params.items[i], node->params[i]);
+  Outcome *outcome = NULL;
+  if (program->failures.count > 0) {
+    OutcomeSources sources = {
+        .suspects = &(Suspect){.program = node->program, .shape = node->shape}, .suspect_count = 1};
+    outcome =
+        outcome_new(node->context, &sources, status, &repeat->words[repeat->status_word], error);
+    if (!outcome) return false;
+  }
+  bool ok = device->functions->launch(device, repeat->kernel, &repeat->launch, error);
+  node->context->runtime->launches += ok;
+  if (ok) node_complete(node, outcome);
+  outcome_release(outcome);
+  return ok;
+}

@@ -1,0 +1,200 @@
+#include "ops/reduce/fused_rows.h"
+
+#include "ops/reduce/job.h"
+#include "runtime/launch/walk.h"
+
+#include <stdlib.h>
+
+/* A thread holds about TILE_BYTES of its row. It holds twice as much if the row would otherwise
+ * take several teams and leave some of their threads idle, or take more than MOST_FULL_TEAMS. */
+enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_TEAMS = 4 };
+
+/* The block for rows that need at most a team, and the largest without fences, where a kernel is
+ * not told to leave registers for more. */
+enum { SHARED_THREADS = 128, UNFENCED_THREADS = 256 };
+
+/* In additions. Steps may be repeated by each stage, and for each element of a tile. */
+enum { MAX_COST = 256 };
+
+static uint32_t most_threads(const Target *target) {
+  uint32_t threads = target->has_fences ? ROW_TEAM * ROW_TEAM : UNFENCED_THREADS;
+  while (threads > target->max_block_threads) threads /= 2;
+  return threads;
+}
+
+static int64_t longest_row(const Target *target) {
+  if (!target->has_blocks) return (int64_t)ROW_LANES * ROW_CHAIN * ROW_CHAIN;
+  return most_threads(target) < SHARED_THREADS ? 0 : (int64_t)most_threads(target) * MAX_TILE;
+}
+
+bool rows_suit(const Node *node, const Fold *fold) {
+  if (fold->kind == FOLD_CUSTOM || dtypes[fold->operand].kind == KIND_COMPLEX) return false;
+  const Shape *shape = &node->shape;
+  unsigned axes = fold->axes;
+  int64_t lines = 1, length = 1;
+  for (int axis = 0; axis < shape->ndim; axis++) {
+    if (!(axes >> axis & 1) && length > 1 && shape->extent[axis] > 1) return false;
+    *(axes >> axis & 1 ? &length : &lines) *= shape->extent[axis];
+  }
+  return lines > 1 && length > 1 && length <= longest_row(&node->context->device->target);
+}
+
+/* Stages run on elements that do not exist, and before all their leaves are known. */
+static bool steps_are_plain(const Fusion *fusion) {
+  ProgramFacts facts = kernel_facts(&fusion->kernel);
+  return !kernel_can_fail(&fusion->kernel) && !facts.loops && !facts.writes_arrays &&
+         !facts.has_locals && facts.cost <= MAX_COST;
+}
+
+/* The folds get the outcome of the launch's inputs, so none may be blamed on an input it lacks. */
+static bool folds_share_causes(const Fusion *fusion) {
+  if (fusion->causes.count == 0) return true;
+  VEC_EACH (fused, fusion->folds) {
+    if (!node_measure(fused->node).is_in_doubt) return false;
+  }
+  return fusion->causes.count == 1;
+}
+
+/* Whether, once the axes are merged, each fold is of the last alone. */
+static bool folds_are_of_rows(const Fusion *fusion) {
+  int last = fusion->space.ndim - 1;
+  VEC_EACH (fused, fusion->folds) {
+    const AccessAxis *axes = fusion->places.items[fused->leaf].access.axes;
+    for (int axis = 0; axis <= last; axis++)
+      if ((axes[axis].stride == 0) != (axis == last)) return false;
+  }
+  return true;
+}
+
+/* Operands that lie across the rows are read better by the other schedules. */
+static bool memory_runs_along_rows(const Fusion *fusion) {
+  int last = fusion->space.ndim - 1;
+  VEC_EACH (place, fusion->places) {
+    const AccessAxis *axes = place->access.axes;
+    for (int axis = 0; axis < last && place->buffer != NO_BUFFER; axis++)
+      if (axes[axis].stride && llabs(axes[axis].stride) < llabs(axes[last].stride)) return false;
+  }
+  return true;
+}
+
+static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
+  uint32_t widest = 1, held = 0;
+  int last = fusion->space.ndim - 1;
+  for (uint32_t i = 0; i < fusion->places.count; i++) {
+    const Place *place = &fusion->places.items[i];
+    if (place->buffer == NO_BUFFER || !place->access.axes[last].stride) continue;
+    uint32_t size = buffer_element_size(fusion, place->buffer);
+    if (size > widest) widest = size;
+    if (i < fusion->kernel.leaves.count && place->access.axes[0].stride) held += size;
+  }
+  int64_t tile = clamp(TILE_BYTES / (held ? held : 4), 1, MAX_TILE);
+  plan->vector = (uint32_t)clamp(VECTOR_BYTES / widest, 1, MAX_VECTOR);
+  plan->unroll = 1;
+  if (length <= (int64_t)SHORT_LANES * plan->vector) return;
+  while (2 * plan->vector * plan->unroll <= tile) plan->unroll *= 2;
+  int64_t per_team = (int64_t)ROW_TEAM * plan->vector * plan->unroll;
+  bool fills_teams = length % per_team == 0 && length / per_team <= MOST_FULL_TEAMS;
+  if (length > per_team && !fills_teams && 2 * plan->vector * plan->unroll <= MAX_TILE)
+    plan->unroll *= 2;
+}
+
+static bool plan_blocks(const Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch) {
+  plan->threads = most_threads(fusion->target);
+  int64_t length = words[ROW_WORD_LENGTH];
+  choose_tile(fusion, plan, length);
+  int64_t lanes = divide_up(length, (int64_t)plan->vector * plan->unroll);
+  lanes = lanes > ROW_TEAM ? divide_up(lanes, ROW_TEAM) * ROW_TEAM : INT64_C(1) << bits_for(lanes);
+  int64_t slots = lanes > ROW_TEAM ? 1 : SHARED_THREADS / lanes;
+  words[ROW_WORD_LANES] = lanes;
+  words[ROW_WORD_LANE_BITS] = bits_for(lanes);
+  words[ROW_WORD_SLOTS] = slots;
+  words[ROW_WORD_EVEN] = length % plan->vector == 0 &&
+                         fold_job_strides_are_even(fusion, fusion->places.count, plan->vector);
+  dispatch->grid[0] = (uint64_t)divide_up(words[ROW_WORD_LINES], slots);
+  dispatch->block[0] = (uint32_t)(lanes * slots);
+  return lanes <= plan->threads && dispatch->grid[0] <= fusion->target->max_grid[0];
+}
+
+/* A deferred fold's step only casts its one input. */
+static Wire source_of(const Kernel *kernel, const FusedFold *fused) {
+  return kernel->wires.items[kernel->steps.items[fused->input.step].first_wire];
+}
+
+/* As are the mean that a variance takes, and the one beside it in a normalisation. */
+static bool are_twins(const Kernel *kernel, const FusedFold *a, const FusedFold *b) {
+  if (a->node->program != b->node->program) return false;
+  Wire first = source_of(kernel, a), second = source_of(kernel, b);
+  const Fold *one = a->fold, *other = b->fold;
+  return first.step == second.step && first.index == second.index && one->kind == other->kind &&
+         one->operand == other->operand && one->result == other->result &&
+         one->ending == other->ending && one->divisor == other->divisor;
+}
+
+static uint32_t first_twin(const Fusion *fusion, const FusedFold *fused) {
+  const FusedFold *first = fusion->folds.items;
+  while (first < fused && !are_twins(&fusion->kernel, first, fused)) first++;
+  return first->leaf;
+}
+
+static void add_stages(Fusion *fusion, RowsPlan *plan) {
+  VEC_EACH (fused, fusion->folds) {
+    RowStage *stage = &plan->stages[plan->stage_count++];
+    VEC_PUSH(fusion->arena, fusion->kernel.results, fused->input);
+    *stage = (RowStage){fold_state_form(fused->fold), fused->leaf, first_twin(fusion, fused)};
+    fold_add_state(fusion, fused->fold, &stage->state);
+    fusion_add_key(fusion, (uint64_t)stage->twin << 32 | stage->leaf);
+  }
+}
+
+static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
+  if (fusion->folds.count > MAX_ROW_STAGES || !steps_are_plain(fusion) ||
+      !folds_share_causes(fusion))
+    return false;
+  walk_merge_axes(fusion);
+  if (!folds_are_of_rows(fusion) || !memory_runs_along_rows(fusion)) return false;
+  int64_t length = fusion->space.extent[fusion->space.ndim - 1];
+  if (length > longest_row(fusion->target)) return false;
+  int64_t lines = shape_size(&fusion->space) / length;
+  int64_t words[ROW_WORD_COUNT] = {[ROW_WORD_LINES] = lines, [ROW_WORD_LENGTH] = length};
+  *plan = (RowsPlan){.walk = &fusion->walk, .vector = ROW_LANES};
+  *dispatch = (Dispatch){print_rows, plan, .grid = {(uint64_t)lines, 1, 1}, .block = {1, 1, 1}};
+  if (!fusion->target->has_blocks)
+    dispatch->block[0] = fold_job_grain(fusion, length * (fusion->folds.count + 1));
+  else if (!plan_blocks(fusion, plan, words, dispatch))
+    return false;
+  walk_build(fusion, (Tiling){0});
+  add_stages(fusion, plan);
+  plan->first_word = fusion->words.count;
+  for (int i = 0; i < ROW_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
+  fusion_add_key(fusion, (uint64_t)plan->vector << 32 | plan->unroll);
+  fusion_add_key(fusion, plan->stage_count);
+  return true;
+}
+
+/* The last deferred fold may still take the earlier ones with it. */
+static bool plan_or_block(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
+  if (plan_rows(fusion, plan, dispatch)) return true;
+  VEC_EACH (fused, fusion->folds) {
+    if (fused->node != fusion->root) fusion->blocker = fused->node;
+  }
+  return false;
+}
+
+bool rows_launch(Fusion *fusion, bool is_write) {
+  RowsPlan plan;
+  Dispatch dispatch;
+  if (!plan_or_block(fusion, &plan, &dispatch)) return false;
+  dispatch.is_write = is_write;
+  bool launched = fusion_launch(fusion, &dispatch);
+  Outcome *outcome = fusion->causes.count ? fusion->causes.items[0] : NULL;
+  VEC_EACH (fused, fusion->folds) {
+    if (fused->node != fusion->root) node_complete(fused->node, outcome);
+  }
+  return launched;
+}
+
+char *rows_source(Fusion *fusion) {
+  RowsPlan plan;
+  Dispatch dispatch;
+  return plan_or_block(fusion, &plan, &dispatch) ? fusion_source(fusion, &dispatch) : NULL;
+}

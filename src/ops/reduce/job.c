@@ -1,0 +1,303 @@
+#include "ops/reduce/job.h"
+
+#include "ops/map/operators.h"
+#include "ops/reduce/fused_rows.h"
+#include "runtime/launch/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_THREADS = 256, MAX_VECTOR = 8, MAX_UNROLL = 16 };
+enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
+
+/* In additions: the most that a thread's unrolled elements may come to, and the least that is
+ * handed to a worker thread. */
+enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18 };
+
+int64_t fold_job_cost(const Fusion *fusion) {
+  ProgramFacts facts = kernel_facts(&fusion->kernel);
+  return facts.cost + 2 * fusion->kernel.leaves.count +
+         (facts.loops || facts.has_locals ? LOOP_COST : 0);
+}
+
+uint32_t fold_job_grain(const Fusion *fusion, int64_t elements) {
+  return (uint32_t)divide_up(SHARE_COST, elements * fold_job_cost(fusion));
+}
+
+bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector) {
+  int last = fusion->space.ndim - 1;
+  for (uint32_t i = 0; i < count; i++) {
+    const Place *place = &fusion->places.items[i];
+    const AccessAxis *axes = place->access.axes;
+    if (place->buffer == NO_BUFFER || axes[last].stride != 1) continue;
+    for (int axis = 0; axis < last; axis++)
+      if ((axes[axis].stride | axes[axis].jump) & (vector - 1)) return false;
+  }
+  return true;
+}
+
+/* Whether a vector never crosses the end of a row, and is aligned if the first one is. */
+static bool vectors_are_even(const Fusion *fusion, const FoldJob *job) {
+  int last = fusion->space.ndim - 1;
+  if (last > job->form.outer_rank && fusion->space.extent[last] % job->form.vector) return false;
+  return fold_job_strides_are_even(fusion, fusion->places.count - !job->is_scan, job->form.vector);
+}
+
+void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes) {
+  FoldForm *form = &job->form;
+  uint32_t widest = 1, bytes = 0, state = fold_state_bytes(form, &fusion->kernel);
+  VEC_EACH (buffer, fusion->kernel.leaves) {
+    uint32_t size = buffer_element_size(fusion, *buffer);
+    if (size > widest) widest = size;
+    bytes += size;
+  }
+  if (bytes < state && (job->is_scan || form->by_columns || form->state.sums > 1)) bytes = state;
+  int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
+                          job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
+  int64_t most = clamp(MAX_UNROLLED_COST / fold_job_cost(fusion), 1, fitting);
+  form->vector = form->unroll = 1;
+  while (form->vector < MAX_VECTOR && 2 * form->vector * widest <= VECTOR_BYTES &&
+         2 * form->vector <= most)
+    form->vector *= 2;
+  while (form->unroll < MAX_UNROLL && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
+  form->threads = BLOCK_THREADS;
+  while (form->threads > fusion->target->max_block_threads) form->threads /= 2;
+  job->words[WORD_EVEN] = vectors_are_even(fusion, job);
+}
+
+Access fold_access_of_lines(const Shape *space, unsigned folded) {
+  Shape kept = *space;
+  for (int axis = 0; axis < kept.ndim; axis++)
+    if (folded >> axis & 1) kept.extent[axis] = 1;
+  Access access;
+  access_row_major(&access, &kept);
+  return access;
+}
+
+/* How many elements it reaches, given that only a stride of 0 repeats any. */
+static int64_t reach_of(const Access *access, const Shape *space) {
+  int64_t count = 1;
+  for (int axis = 0; axis < space->ndim; axis++)
+    if (access->axes[axis].stride || access->axes[axis].jump) count *= space->extent[axis];
+  return count;
+}
+
+bool fold_job_is_flat(const Fusion *fusion) {
+  for (uint32_t place = 0; place + 1 < fusion->places.count; place++) {
+    const Access *access = &fusion->places.items[place].access;
+    if (!access_is_row_major(access, &fusion->space) && reach_of(access, &fusion->space) > 1)
+      return false;
+  }
+  return true;
+}
+
+/* The operand that has the most elements to read decides the order of the axes. */
+static Access leading_access(const Fusion *fusion) {
+  Access lead;
+  access_row_major(&lead, &fusion->space);
+  int64_t most = 1;
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    const Place *place = &fusion->places.items[leaf];
+    int64_t reach = reach_of(&place->access, &fusion->space);
+    if (place->buffer == NO_BUFFER || reach <= most) continue;
+    most = reach;
+    lead = place->access;
+  }
+  return lead;
+}
+
+/* How far apart an axis's elements are. One that stays in place can be outermost. */
+static int64_t spread(const Access *access, int axis) {
+  return access->axes[axis].stride ? llabs(access->axes[axis].stride) : INT64_MAX;
+}
+
+static bool lies_by_columns(const Shape *space, const Access *lead, unsigned folded) {
+  int nearest = -1;
+  for (int axis = 0; axis < space->ndim; axis++)
+    if (space->extent[axis] > 1 && (nearest < 0 || spread(lead, axis) <= spread(lead, nearest)))
+      nearest = axis;
+  return nearest >= 0 && !(folded >> nearest & 1);
+}
+
+static void order_axes(Fusion *fusion, FoldJob *job) {
+  unsigned folded = job->fold->axes;
+  Access lead = leading_access(fusion);
+  job->form.by_columns = lies_by_columns(&fusion->space, &lead, folded);
+  unsigned inner = job->form.by_columns ? ~folded : folded;
+  unsigned fixed = fold_heeds_order(job->fold->kind) ? folded : 0;
+  int ndim = fusion->space.ndim, order[MAX_DIMENSIONS];
+  for (int axis = 0; axis < ndim; axis++) {
+    int at = axis;
+    for (; at > 0; at--) {
+      int before = order[at - 1], groups = (int)(inner >> before & 1) - (int)(inner >> axis & 1);
+      bool is_wider = !(fixed >> axis & 1) && spread(&lead, axis) > spread(&lead, before);
+      if (groups < 0 || (groups == 0 && !is_wider)) break;
+      order[at] = before;
+    }
+    order[at] = axis;
+  }
+  Shape shape = fusion->space;
+  for (int axis = 0; axis < ndim; axis++) fusion->space.extent[axis] = shape.extent[order[axis]];
+  VEC_EACH (place, fusion->places) {
+    Access access = place->access;
+    for (int axis = 0; axis < ndim; axis++) place->access.axes[axis] = access.axes[order[axis]];
+  }
+}
+
+/* The place of the lines keeps the two groups from merging, and afterwards tells them apart. It is
+ * a reduction's result; a scan's comes before it. */
+static void arrange(Fusion *fusion, FoldJob *job) {
+  Place result = {fusion_add_buffer(fusion, job->result->dtype, job->result->block.memory), {0}};
+  access_row_major(&result.access, &fusion->space);
+  if (job->is_scan) VEC_PUSH(fusion->arena, fusion->places, result);
+  result.access = fold_access_of_lines(&fusion->space, job->fold->axes);
+  VEC_PUSH(fusion->arena, fusion->places, result);
+  order_axes(fusion, job);
+  walk_merge_axes(fusion);
+  AccessAxis *lines = fusion->places.items[fusion->places.count - 1].access.axes;
+  if (shape_size(&fusion->space) == 1) lines[0].stride = 0;
+  job->words[WORD_LINES] = job->words[WORD_LENGTH] = 1;
+  for (int axis = 0; axis < fusion->space.ndim; axis++) {
+    bool is_kept = lines[axis].stride != 0;
+    job->words[is_kept ? WORD_LINES : WORD_LENGTH] *= fusion->space.extent[axis];
+    job->form.outer_rank += is_kept != job->form.by_columns;
+  }
+  fusion->places.count -= job->is_scan;
+}
+
+StateForm fold_state_form(const Fold *fold) {
+  DType total = fold->kind == FOLD_SQUARES ? dtype_component(fold->operand) : fold->operand;
+  return (StateForm){fold->kind, fold->operand, total, fold->result, .sums = 1};
+}
+
+static void add_bytes_to_key(Fusion *fusion, const void *bytes, size_t size) {
+  for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+    uint64_t word;
+    memcpy(&word, (const char *)bytes + done, sizeof word);
+    fusion_add_key(fusion, word);
+  }
+}
+
+void fold_add_state(Fusion *fusion, const Fold *fold, StateForm *form) {
+  IrType type = ir_type_of(form->total);
+  int64_t words[STATE_WORD_COUNT] = {[WORD_IDENTITY] = parameter_word(type, fold->identity[0]),
+                                     [WORD_IDENTITY_IMAG] = parameter_word(type, fold->identity[1]),
+                                     [WORD_DIVISOR] =
+                                         parameter_word(type, (Scalar){.f = fold->divisor}),
+                                     [WORD_ENDING] = fold->ending};
+  form->first_word = fusion->words.count;
+  for (int i = 0; i < STATE_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
+  _Static_assert(sizeof *form == sizeof(uint64_t), "a state's form has no padding");
+  add_bytes_to_key(fusion, form, sizeof *form);
+}
+
+static void add_words(Fusion *fusion, FoldJob *job) {
+  fold_add_state(fusion, job->fold, &job->form.state);
+  for (int i = 0; i < SCHEDULE_WORD_COUNT; i++) fusion_add_word(fusion, job->words[i]);
+  _Static_assert(sizeof job->form == 3 * sizeof(uint64_t), "a form has no padding");
+  add_bytes_to_key(fusion, &job->form, sizeof job->form);
+}
+
+static void add_scratch(Fusion *fusion, FoldJob *job) {
+  if (job->partial_count > 0) {
+    int64_t bytes = job->partial_count * fold_state_bytes(&job->form, &fusion->kernel);
+    job->partials = buffer_new_allocated(fusion->context, DTYPE_U8, bytes, &fusion->error);
+    if (!job->partials) fusion_raise(fusion);
+  }
+  fusion_add_buffer(fusion, DTYPE_U64, job->partials ? job->partials->block.memory : NULL);
+  fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->lasting);
+}
+
+/* The root's outputs after the first: more to sum, and then those to keep. */
+static void add_further_results(Fusion *fusion, FoldJob *job) {
+  Kernel *kernel = &fusion->kernel;
+  job->form.state.sums += job->further_sums;
+  for (uint32_t output = 1; output <= job->further_sums + job->kept_count; output++)
+    VEC_PUSH(fusion->arena, kernel->results, (Wire){(int32_t)kernel->steps.count - 1, output});
+  for (uint32_t i = 0; i < job->kept_count; i++) {
+    Buffer *buffer = array_buffer(job->kept[i]);
+    if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
+    Place place = {fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory), {0}};
+    access_row_major(&place.access, &fusion->space);
+    VEC_PUSH(fusion->arena, fusion->places, place);
+  }
+}
+
+static void schedule_fold(Fusion *fusion, FoldJob *job) {
+  Kernel *kernel = &fusion->kernel;
+  const Fold *fold = job->fold;
+  if (fusion->folds.count > 0) {
+    fusion_add_fold(fusion, fold, job->result);
+    rows_launch(fusion, false);
+    return;
+  }
+  Wire element = {(int32_t)kernel->steps.count - 1, 0};
+  if (fold->kind == FOLD_CUSTOM)
+    element = kernel->wires.items[kernel->steps.items[element.step].first_wire];
+  VEC_PUSH(fusion->arena, kernel->results, element);
+  if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
+  job->form.state = fold_state_form(fold);
+  job->form.is_scan = job->is_scan;
+  job->form.start = fold->start;
+  job->words[WORD_INIT] = parameter_word(ir_type_of(fold->operand), fold->init);
+  add_further_results(fusion, job);
+  arrange(fusion, job);
+  (fold->order == ORDER_TREE ? job->plan : fold_job_plan_left_fold)(fusion, job);
+  /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
+  if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
+  walk_build(fusion, (Tiling){0});
+  add_scratch(fusion, job);
+  add_words(fusion, job);
+  FoldPlan plan = {job->form, &fusion->walk};
+  Dispatch dispatch = job->dispatch;
+  dispatch.print = print_fold;
+  dispatch.plan = &plan;
+  dispatch.pass_word = job->form.state.first_word + STATE_WORD_COUNT + WORD_PASS;
+  dispatch.grid[1] = dispatch.grid[2] = dispatch.block[1] = dispatch.block[2] = 1;
+  fusion_launch(fusion, &dispatch);
+}
+
+static void schedule_job(Fusion *fusion, void *context) {
+  FoldJob *job = context;
+  schedule_fold(fusion, job);
+  if (fusion->blocker) return;
+  if (fusion->root->fold)
+    node_complete(fusion->root, fusion->outcome);
+  else
+    job->result->outcome = outcome_retain(fusion->outcome);
+  for (uint32_t i = 0; i < job->kept_count; i++)
+    array_buffer(job->kept[i])->outcome = outcome_retain(fusion->outcome);
+}
+
+/* The root casts the elements. For a custom fold it is the combiner, with the array on both sides,
+ * which brings its captures and its failures into the kernel as any step's are. */
+Node *fold_root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error) {
+  if (!array_check_live(array, error)) return NULL;
+  Runtime *runtime = array_buffer(array)->context->runtime;
+  Array *both[] = {(Array *)array, (Array *)array};
+  Operation root;
+  if (combiner) {
+    root.call = *combiner;
+    root.call.inputs = both;
+  } else if (!operation_cast(&root, runtime, &(Argument){.array = array}, fold->operand, error)) {
+    return NULL;
+  }
+  return node_of_call(runtime, &root.call, error);
+}
+
+bool fold_job_run(FoldJob *job, Node *root, Error *error) {
+  bool takes_folds =
+      !job->is_scan && root->program->outputs.count == 1 && rows_suit(root, job->fold);
+  bool ok = (takes_folds ? fusion_run_with_folds : fusion_run)(root, schedule_job, job, error);
+  buffer_release(job->partials);
+  return ok;
+}
+
+bool fold_job_run_new(FoldJob *job, Node *root, Array *blank, const Shape *shape, Error *error) {
+  job->result = buffer_new(root->context, job->fold->result, shape_size(shape), error);
+  bool ok = job->result && fold_job_run(job, root, error);
+  node_release(root);
+  if (ok) return array_adopt(blank, job->result, shape, error);
+  buffer_release(job->result);
+  return false;
+}

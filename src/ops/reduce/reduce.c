@@ -1,0 +1,169 @@
+/* Chooses how a reduction is cut up. The choice depends on the shapes and the device alone, so the
+ * additions always come in the same order. */
+#include "ops/reduce/deferred.h"
+#include "ops/reduce/job.h"
+#include "runtime/memory/workspace.h"
+
+/* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
+enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
+enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
+enum { KEEPING_TILE_BYTES = 96, MAX_KEEPING_CHAIN = 16 }; /* which suit a launch that also stores */
+enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
+enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
+enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
+
+/* Without. */
+enum { ROW_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
+enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
+
+static int lane_bits_for_columns(const Fusion *fusion, const FoldJob *job) {
+  int thread_bits = bits_for(job->form.threads);
+  int64_t vectors = divide_up(job->words[WORD_LINES], job->form.vector);
+  /* With few groups, each has many parts, and needs more lanes to combine them. */
+  bool is_narrow = vectors >> MAX_SLOT_BITS < fusion->context->device->processors / 4;
+  int64_t slot_bits = clamp(bits_for(vectors), 0, is_narrow ? NARROW_SLOT_BITS : MAX_SLOT_BITS);
+  return (int)clamp(thread_bits - slot_bits, 0,
+                    bits_for(divide_up(job->words[WORD_LENGTH], job->form.unroll)));
+}
+
+/* Combining lanes costs as much as a tile, so where rows abound each lane takes several. */
+static int lane_bits_for_rows(const Fusion *fusion, const FoldJob *job, int64_t reach) {
+  int64_t tiles = divide_up(job->words[WORD_LENGTH], reach);
+  int most = (int)clamp(bits_for(tiles), 0, bits_for(job->form.threads));
+  if (job->form.is_short) return most;
+  int64_t threads = (int64_t)fusion->context->device->processors * THREADS_PER_PROCESSOR;
+  int to_fill = bits_for(divide_up(threads, job->words[WORD_LINES]));
+  int wanted = bits_for(divide_up(tiles, TILES_PER_LANE));
+  if (wanted < to_fill) wanted = to_fill;
+  return (int)clamp(wanted < LEAST_LANE_BITS ? LEAST_LANE_BITS : wanted, 0, most);
+}
+
+/* Many blocks even out the work. Where there is little of it, combining their parts costs more than
+ * that gains, so there are only as many as run at once. */
+static int64_t blocks_wanted(const Fusion *fusion, int64_t groups, int64_t tiles) {
+  int64_t processors = fusion->context->device->processors, wave = processors * RESIDENT_BLOCKS;
+  return groups == 1 && tiles <= wave * WAVE_CHAIN ? wave : processors * BLOCKS_PER_PROCESSOR;
+}
+
+static void plan_blocks(const Fusion *fusion, FoldJob *job) {
+  FoldForm *form = &job->form;
+  int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
+  form->schedule = SCHEDULE_REDUCE_BLOCKS;
+  uint32_t tile_bytes = job->kept_count ? KEEPING_TILE_BYTES : TILE_BYTES;
+  fold_job_choose_tile(fusion, job, fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES);
+  form->is_short = !form->by_columns && lines > 1 && form->threads >= SHORT_LANES &&
+                   length <= (int64_t)SHORT_LANES * form->vector;
+  int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
+  int64_t reach = form->vector * form->unroll / held; /* of a tile, along a line */
+  int64_t lane_bits = form->by_columns ? lane_bits_for_columns(fusion, job)
+                                       : lane_bits_for_rows(fusion, job, reach);
+  int64_t groups = divide_up(lines, (form->threads >> lane_bits) * held);
+  int64_t tiles = divide_up(length, reach << lane_bits);
+  int64_t wanted = blocks_wanted(fusion, groups, tiles);
+  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN,
+                        job->kept_count ? MAX_KEEPING_CHAIN : MAX_CHAIN);
+  int64_t parts = divide_up(tiles, chain);
+  job->words[WORD_LANE_BITS] = lane_bits;
+  job->words[WORD_GROUPS] = groups;
+  job->words[WORD_PARTS] = parts;
+  job->words[WORD_PART_LENGTH] = divide_up(tiles, parts) * reach << lane_bits;
+  job->dispatch.block[0] = form->threads;
+}
+
+static void plan_column_loops(const Fusion *fusion, FoldJob *job) {
+  int64_t lines = job->words[WORD_LINES], row = fusion->space.extent[fusion->space.ndim - 1];
+  int64_t vector = COLUMN_BYTES / fold_state_bytes(&job->form, &fusion->kernel);
+  bool may_stack =
+      row == lines && !fold_heeds_order(job->form.state.kind) && fold_job_is_flat(fusion);
+  int64_t room = clamp(STACKED_WIDTH, 1, vector); /* the kernel holds `vector` states */
+  int64_t stacked = may_stack ? clamp(room / row, 1, job->words[WORD_LENGTH]) : 1;
+  int64_t width = clamp(row, 1, vector) * stacked;
+  job->form.vector = (uint32_t)vector;
+  job->words[WORD_STACKED] = stacked;
+  job->words[WORD_GROUPS] = lines / row * divide_up(row, vector);
+  job->words[WORD_PART_LENGTH] = clamp(PART_ELEMENTS / width, MIN_SWEEPS, MAX_SWEEPS) * stacked;
+}
+
+static void plan_row_loops(const Fusion *fusion, FoldJob *job) {
+  FoldForm *form = &job->form;
+  int64_t cost = fold_job_cost(fusion);
+  bool is_serial = form->state.kind == FOLD_CUSTOM || kernel_facts(&fusion->kernel).loops;
+  form->vector = is_serial ? 1 : ROW_LANES;
+  form->is_short = job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] <= SHORT_ROW &&
+                   form->outer_rank == fusion->space.ndim - 1;
+  job->words[WORD_GROUPS] = job->words[WORD_LINES];
+  job->words[WORD_PART_LENGTH] = PART_ELEMENTS >> clamp(bits_for(cost / CHEAP_COST), 0, 8);
+}
+
+static void plan_loops(const Fusion *fusion, FoldJob *job) {
+  int64_t *words = job->words;
+  job->form.schedule = SCHEDULE_REDUCE_LOOPS;
+  job->form.unroll = fold_job_cost(fusion) <= CHEAP_COST ? 4 : 1;
+  (job->form.by_columns ? plan_column_loops : plan_row_loops)(fusion, job);
+  words[WORD_PARTS] = divide_up(words[WORD_LENGTH], words[WORD_PART_LENGTH]);
+  job->dispatch.block[0] = fold_job_grain(
+      fusion, divide_up(shape_size(&fusion->space), words[WORD_GROUPS] * words[WORD_PARTS]));
+}
+
+static void plan_reduction(Fusion *fusion, FoldJob *job) {
+  (fusion->target->has_blocks ? plan_blocks : plan_loops)(fusion, job);
+  int64_t parts = job->words[WORD_PARTS], groups = job->words[WORD_GROUPS];
+  job->dispatch.grid[0] = (uint64_t)(groups * parts);
+  if (parts == 1) return;
+  job->partial_count = parts * job->words[WORD_LINES];
+  if (fusion->target->has_fences) {
+    job->lasting = workspace_counters(fusion->context, groups, &fusion->error);
+    if (!job->lasting) fusion_raise(fusion);
+  } else {
+    job->dispatch.later_grids[0] = (uint64_t)groups;
+  }
+}
+
+bool fold_evaluate(Node *node, Error *error) {
+  FoldJob job = {.fold = node->fold, .plan = plan_reduction, .result = node->outputs[0]};
+  node->references++;
+  bool ok = fold_job_run(&job, node, error);
+  node_release(node);
+  return ok;
+}
+
+bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
+                  Error *error) {
+  Node *root = fold_root_new(array, fold, combiner, error);
+  if (!root) return false;
+  if (fold->may_wait && waiting_folds_accept(root, fold))
+    return waiting_folds_add(root, fold, blank, error);
+  FoldJob job = {.fold = fold, .plan = plan_reduction};
+  return fold_job_run_new(&job, root, blank, &fold->shape, error);
+}
+
+static bool adopt_kept(const FoldJob *job, const Node *root, Error *error) {
+  const DType *dtype = root->program->outputs.items + 1 + job->further_sums;
+  for (uint32_t i = 0; i < job->kept_count; i++) {
+    Buffer *buffer = buffer_new(root->context, dtype[i], shape_size(&root->shape), error);
+    if (!buffer || !array_adopt(job->kept[i], buffer, &root->shape, error)) return false;
+  }
+  return true;
+}
+
+bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
+              Array *const *blanks, Error *error) {
+  Node *root = node_of_call(runtime, call, error);
+  if (!root) return false;
+  DType dtype = call->program->outputs.items[0];
+  Fold fold = {FOLD_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}};
+  for (int axis = 0; axis < root->shape.ndim; axis++)
+    if (!(axes >> axis & 1)) fold.shape.extent[0] *= root->shape.extent[axis];
+  FoldJob job = {.fold = &fold,
+                 .plan = plan_reduction,
+                 .further_sums = count - 1,
+                 .kept_count = call->program->outputs.count - count,
+                 .kept = blanks + 1};
+  bool ok = adopt_kept(&job, root, error);
+  if (ok)
+    ok = fold_job_run_new(&job, root, blanks[0], &fold.shape, error);
+  else
+    node_release(root);
+  for (uint32_t i = 0; i < job.kept_count && !ok; i++) array_release(job.kept[i]);
+  return ok;
+}

@@ -1,0 +1,75 @@
+#include "os/machine.h"
+
+#include "base/hash.h"
+#include "os/files.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Reads up to two numbers; "max", -1 and a missing file all give 0. */
+static uint64_t read_limit(const char *path, uint64_t *second) {
+  char text[64], *rest = NULL;
+  read_file_start(path, text, sizeof text);
+  long long first = strtoll(text, &rest, 10);
+  if (second) *second = strtoull(rest, NULL, 10);
+  return first > 0 ? (uint64_t)first : 0;
+}
+
+static uint64_t processor_quota(void) {
+  uint64_t period = 0, quota = read_limit("/sys/fs/cgroup/cpu.max", &period);
+  if (quota == 0) {
+    quota = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", NULL);
+    period = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us", NULL);
+  }
+  return period > 0 ? (quota + period - 1) / period : 0;
+}
+
+int host_processor_count(void) {
+  cpu_set_t allowed;
+  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
+  if (count < 1) return 1;
+  uint64_t quota = processor_quota();
+  return quota > 0 && quota < (uint64_t)count ? (int)quota : (int)count;
+}
+
+uint64_t host_memory(void) {
+  uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+  uint64_t limit = read_limit("/sys/fs/cgroup/memory.max", NULL);
+  if (limit == 0) limit = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", NULL);
+  return limit > 0 && limit < memory ? limit : memory;
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+HostProcessor host_processor(void) {
+  static const char *const FIELDS[] = {"vendor_id", "cpu family", "model",
+                                       "flags",     "Features",   "CPU implementer",
+                                       "CPU part",  "isa",        "cpu\t"};
+  HostProcessor processor = {.name = "processor"};
+  char text[8192], *rest = text;
+  read_file_start("/proc/cpuinfo", text, sizeof text);
+  /* A blank line ends the first processor's part. */
+  for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
+    const char *value = strstr(line, ": ");
+    if (value && starts_with(line, "model name")) {
+      snprintf(processor.name, sizeof processor.name, "%s", value + 2);
+    }
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
+      if (!starts_with(line, FIELDS[i])) continue;
+      processor.fingerprint = hash_bytes(processor.fingerprint, line, strlen(line));
+    }
+  }
+  return processor;
+}
+
+int64_t host_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}

@@ -1,0 +1,18 @@
+/* The machine that the process runs on, within the limits of its affinity and control group. */
+#ifndef GPUFUNC_OS_MACHINE_H
+#define GPUFUNC_OS_MACHINE_H
+
+#include <stdint.h>
+
+int host_processor_count(void);
+uint64_t host_memory(void);
+int64_t host_nanoseconds(void); /* on a clock that never goes back */
+
+typedef struct {
+  char name[96];
+  uint64_t fingerprint; /* of the model and its instruction sets */
+} HostProcessor;
+
+HostProcessor host_processor(void);
+
+#endif

@@ -1,0 +1,23 @@
+/* The process's worker threads. They start on first use, and again in a forked child. */
+#ifndef GPUFUNC_OS_WORKERS_H
+#define GPUFUNC_OS_WORKERS_H
+
+#include "device/watch.h"
+
+typedef void RangeFunction(const void *context, int64_t first, int64_t end);
+
+/* Covers 0 .. count with ranges that start at multiples of `grain`, and returns when all are done.
+ * The caller works too, and works alone while another thread has the workers. While it waits for
+ * them, it takes the turns of `watch`, which may be NULL. */
+void workers_run_watched(RangeFunction *function, const void *context, int64_t count, int64_t grain,
+                         Watch *watch);
+
+static inline void workers_run(RangeFunction *function, const void *context, int64_t count,
+                               int64_t grain) {
+  workers_run_watched(function, context, count, grain, NULL);
+}
+
+/* memmove, shared out when it is large: one core cannot use all of the memory's bandwidth. */
+void workers_copy(void *to, const void *from, size_t size);
+
+#endif

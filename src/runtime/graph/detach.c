@@ -1,0 +1,144 @@
+#include "runtime/graph/detach.h"
+
+#include "ops/map/map.h"
+
+/* Detaching a reader costs at least as much as copying READER_BYTES. All together may come to a
+ * share of the buffer: a larger one where the alternative is to copy it. */
+enum { READER_BYTES = 1024, WRITTEN_SHARE = 4, ORPHAN_SHARE = 16 };
+
+static int64_t bytes_of(const Buffer *buffer, int64_t count) {
+  return count * dtypes[buffer->dtype].size;
+}
+
+static int64_t result_size(const Node *node) {
+  return shape_size(node->fold ? &node->fold->shape : &node->shape);
+}
+
+static int64_t span_size(const Operand *reader) {
+  Span span = operand_span(reader);
+  return span.end - span.first;
+}
+
+/* A copy is preferred, since it needs no kernel, and the expression can still be fused. */
+static bool is_copied(const Operand *reader) {
+  enum { SPARSEST_COPY = 4 };
+  int64_t count = span_size(reader);
+  return !reader->buffer->producer && (bytes_of(reader->buffer, count) <= READER_BYTES ||
+                                       count / SPARSEST_COPY <= result_size(reader->node));
+}
+
+static int64_t cost_of(const Operand *reader) {
+  int64_t count = is_copied(reader) ? span_size(reader) : result_size(reader->node);
+  int64_t bytes = bytes_of(reader->buffer, count);
+  return bytes < READER_BYTES ? READER_BYTES : bytes;
+}
+
+static int64_t allowance(const Buffer *buffer, int share) {
+  return bytes_of(buffer, buffer->count) / share;
+}
+
+bool readers_are_small(const Buffer *buffer) {
+  int64_t left = allowance(buffer, WRITTEN_SHARE);
+  for (const Operand *reader = buffer->readers; reader && left >= 0; reader = reader->next)
+    left -= cost_of(reader);
+  return left >= 0;
+}
+
+static bool detach(Operand *reader, Error *error) {
+  if (is_copied(reader)) return operand_read_copy(reader, error);
+  Context *context = reader->buffer->context;
+  context->computes_early = true;
+  bool ok = node_evaluate(reader->node, error);
+  context->computes_early = false;
+  return ok;
+}
+
+bool detach_readers(Buffer *buffer, Error *error) {
+  while (buffer->readers)
+    if (!detach(buffer->readers, error)) return false;
+  return true;
+}
+
+void orphan_list(Buffer *buffer) {
+  if (buffer->orphan_link || allowance(buffer, ORPHAN_SHARE) < READER_BYTES) return;
+  Buffer **head = &buffer->context->orphans;
+  buffer->orphan_link = head;
+  buffer->next_orphan = *head;
+  if (*head) (*head)->orphan_link = &buffer->next_orphan;
+  *head = buffer;
+}
+
+void orphan_unlist(Buffer *buffer) {
+  if (!buffer->orphan_link) return;
+  *buffer->orphan_link = buffer->next_orphan;
+  if (buffer->next_orphan) buffer->next_orphan->orphan_link = buffer->orphan_link;
+  buffer->orphan_link = NULL;
+}
+
+/* A deferred reduction is about to be fused, and waiting_folds.c bounds what those hold. */
+static bool is_small(const Operand *reader) {
+  return !reader->node->fold && cost_of(reader) <= allowance(reader->buffer, ORPHAN_SHARE);
+}
+
+/* Losing a small reader changes little, and looking at all the others each time would be slow. */
+void orphan_lose_reader(const Operand *reader) {
+  if (allowance(reader->buffer, ORPHAN_SHARE) < READER_BYTES) return;
+  if (reader->node->program->outputs.count == 0 || !is_small(reader)) orphan_list(reader->buffer);
+}
+
+static bool is_worth_freeing(Buffer *orphan) {
+  int64_t left = allowance(orphan, ORPHAN_SHARE);
+  for (const Operand *reader = orphan->readers; reader; reader = reader->next)
+    if (!is_small(reader) || (left -= cost_of(reader)) < 0) return false;
+  return !orphan->producer ||
+         node_measure(orphan->producer).bytes > (size_t)allowance(orphan, ORPHAN_SHARE);
+}
+
+/* Finds a small reader of a deferred buffer, or of what is deferred and made from it, but for the
+ * nodes that this walk has visited. */
+static Operand *find_small_reader(const Buffer *buffer, uint64_t visit) {
+  for (Operand *reader = buffer->readers; reader; reader = reader->next) {
+    Node *node = reader->node;
+    if (node->visit == visit || node->fold) continue;
+    if (result_size(node) <= buffer->count / ORPHAN_SHARE) return reader;
+    node->visit = visit;
+    for (uint32_t i = 0; i < node->program->outputs.count; i++) {
+      Operand *found = node->outputs[i] ? find_small_reader(node->outputs[i], visit) : NULL;
+      if (found) return found;
+    }
+  }
+  return NULL;
+}
+
+/* The same for each deferred buffer that this one is made from, starting with the oldest. */
+static Operand *find_oldest_small_reader(Buffer *buffer, uint64_t visit) {
+  Node *node = buffer->producer;
+  if (!node || buffer->visit == visit) return NULL;
+  node->visit = buffer->visit = visit;
+  for (uint32_t i = 0; i < node->operand_count; i++) {
+    Operand *found = find_oldest_small_reader(node->operands[i].buffer, visit);
+    if (found) return found;
+  }
+  return find_small_reader(buffer, visit);
+}
+
+/* A deferred orphan may end a chain with a small reader at each link. From the oldest, those take
+ * a few kernels. From the newest, each would take one of its own. */
+static void free_orphan(Buffer *orphan) {
+  Error ignored;
+  Runtime *runtime = orphan->context->runtime;
+  for (Operand *reader; (reader = find_oldest_small_reader(orphan, ++runtime->visits));)
+    if (!detach(reader, &ignored)) return;
+  detach_readers(orphan, &ignored);
+}
+
+void detach_orphans(Context *context) {
+  for (Buffer *orphan; (orphan = context->orphans);) {
+    orphan_unlist(orphan);
+    if (!is_worth_freeing(orphan)) continue;
+    orphan->references++;
+    free_orphan(orphan);
+    orphan_unlist(orphan);
+    buffer_release(orphan);
+  }
+}

@@ -1,0 +1,95 @@
+/* Fusion turns a node, with all that is deferred below it, into one kernel's element function and
+ * arguments. A schedule then adds its own buffers, words and key, and launches.
+ *
+ * The lists are reused from launch to launch, so a schedule must not start another fusion. It
+ * leaves by arena_raise or fusion_raise when it fails. */
+#ifndef GPUFUNC_RUNTIME_LAUNCH_FUSION_H
+#define GPUFUNC_RUNTIME_LAUNCH_FUSION_H
+
+#include "codegen/address.h"
+#include "runtime/graph/node.h"
+#include "runtime/launch/outcome.h"
+
+/* Where the kernel finds an operand, from the fusion's space. */
+typedef struct {
+  int32_t buffer; /* among the kernel's, or NO_BUFFER */
+  Access access;
+} Place;
+
+/* The node that a step computes, and at which of its positions. */
+typedef struct {
+  Node *node;
+  Access access;
+} Visit;
+
+/* A reduction that runs inside the kernel: of a step's output, into a leaf. */
+typedef struct {
+  Node *node;
+  const Fold *fold;
+  Wire input;
+  uint32_t leaf;
+} FusedFold;
+
+struct Fusion {
+  Arena *arena;
+  Context *context;
+  const Target *target;
+  Node *root;                 /* the last step */
+  Shape space;                /* the root's shape, until the schedule simplifies it */
+  Kernel kernel;              /* the schedule chooses its results */
+  VEC(DeviceMemory *) memory; /* one for each of the kernel's buffers */
+  VEC(int64_t) words;
+  VEC(Place) places;    /* one for each leaf; the schedule may add more */
+  VEC(Visit) visits;    /* one for each step */
+  VEC(FusedFold) folds; /* each after those that it uses */
+  bool takes_folds;
+  VEC(Outcome *) causes;  /* of the inputs that may be fatal */
+  VEC(Outcome *) carried; /* whose notices are passed on, and nothing more */
+  VEC(uint64_t) key;
+  /* Scratch for fusion.c, walk.c and launch.c. */
+  VEC(Wire) pending_wires;
+  VEC(Suspect) suspects;
+  Walk walk;
+  Target smaller_target; /* the device's, with smaller blocks */
+  uint32_t block_limit;  /* set by a launch whose blocks were too large; otherwise 0 */
+  Node *blocker;
+  DeviceKernel *loaded; /* what was last launched */
+  Outcome *outcome;     /* of the launch, if it may fail; released when the schedule returns */
+  Error error;
+};
+
+typedef void Schedule(Fusion *fusion, void *context);
+
+/* Fuses a node that has at least one element, first computing the parts that should not be fused,
+ * and calls the schedule. The caller holds a reference to the node. */
+bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error);
+
+/* The same for a schedule that hands fusion->folds, if there are any, to ops/reduce/fused_rows.h.
+ */
+bool fusion_run_with_folds(Node *root, Schedule *schedule, void *context, Error *error);
+
+/* Makes the last step a fold into this buffer, and gives the leaf that has the folded value. */
+Wire fusion_add_fold(Fusion *fusion, const Fold *fold, Buffer *buffer);
+
+int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
+uint32_t fusion_add_word(Fusion *fusion, int64_t word);
+
+/* Whatever decides the schedule's code, and is not in the kernel, must be added to the key. */
+void fusion_add_key(Fusion *fusion, uint64_t word);
+
+/* Where an element fails, gives a result the buffer's element instead. This may add a leaf, so it
+ * comes before the schedule's own places. A deferred buffer serves only if it is fused already
+ * and cannot fail. Otherwise it becomes the blocker. */
+void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
+                         const Access *access);
+
+/* Makes the launch fail if computing this buffer did. The operands are seen to already. */
+void fusion_inherit(Fusion *fusion, const Buffer *buffer);
+
+/* Passes on the notices that the buffer has. */
+void fusion_carry(Fusion *fusion, const Buffer *buffer);
+
+/* Raises fusion->error. */
+_Noreturn void fusion_raise(Fusion *fusion);
+
+#endif

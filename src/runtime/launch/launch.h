@@ -1,0 +1,33 @@
+/* The last part of every schedule: from a finished fusion to a running kernel, or to its source. */
+#ifndef GPUFUNC_RUNTIME_LAUNCH_LAUNCH_H
+#define GPUFUNC_RUNTIME_LAUNCH_LAUNCH_H
+
+#include "runtime/launch/fusion.h"
+
+enum { MAX_LATER_PASSES = 12 };
+
+typedef struct {
+  SchedulePrinter *print; /* called only if the kernel is not cached */
+  const void *plan;
+  uint64_t grid[3];
+  uint32_t block[3];
+  bool is_write; /* its failure is a notice: see runtime/launch/outcome.h */
+  /* The kernel is launched again with each of these as grid[0], up to the first 0, and with the
+   * number of the pass in the word `pass_word`. */
+  uint64_t later_grids[MAX_LATER_PASSES];
+  uint32_t pass_word;
+} Dispatch;
+
+/* Sets fusion->outcome, for the results to carry. Returns false, and launches nothing, if an input
+ * is known to have failed. */
+bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
+
+/* What the first pass is launched with. It points into the fusion. */
+Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);
+
+/* The source that the launch would load, from malloc. */
+char *fusion_source(Fusion *fusion, const Dispatch *dispatch);
+
+KernelSource kernel_source_of(const char *text);
+
+#endif

@@ -1,0 +1,317 @@
+#include "runtime/launch/outcome.h"
+
+#include "codegen/kernel.h"
+#include "codegen/polls.h"
+#include "runtime/launch/failure.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SLOTS = 1024 };
+
+_Static_assert(1 + MAX_STEPS * EVIDENCE_WORDS <= SLOTS, "every kernel must find room");
+
+struct Outcome {
+  size_t references;
+  Context *context;
+  bool pending, is_write, is_early;
+  bool may_be_fatal, may_fail_unstopped; /* while it is pending */
+  bool has_failed;                       /* once it is known */
+  Failure *fatal;
+  Failure **notices; /* the oldest is first, and no two are alike */
+  uint32_t notice_count;
+  uint32_t slot;
+  /* These are 0 once it is known. The sources are the causes, and then those that are carried. */
+  uint32_t suspect_count, cause_count, source_count;
+  Outcome **sources;
+  Suspect suspects[];
+};
+
+struct Outcomes {
+  DeviceMemory *status;
+  bool status_is_clean;
+  uint32_t used_slots;
+  /* Unless a kernel has checks, or the device's count of stops has changed, the slots are clean. */
+  bool has_checks;
+  uint64_t stops;
+  uint32_t first, end; /* of those that are pending */
+  Outcome *pending[SLOTS];
+  Failures failures;
+};
+
+Outcome *outcome_retain(Outcome *outcome) {
+  if (outcome) outcome->references++;
+  return outcome;
+}
+
+static void drop_sources(Outcome *outcome) {
+  for (uint32_t i = 0; i < outcome->suspect_count; i++)
+    program_release(outcome->suspects[i].program);
+  for (uint32_t i = 0; i < outcome->source_count; i++) outcome_release(outcome->sources[i]);
+  outcome->suspect_count = outcome->cause_count = outcome->source_count = 0;
+  outcome->pending = false;
+}
+
+void outcome_release(Outcome *outcome) {
+  if (!outcome || --outcome->references > 0) return;
+  failure_release(outcome->fatal);
+  for (uint32_t i = 0; i < outcome->notice_count; i++) failure_release(outcome->notices[i]);
+  free((void *)outcome->notices);
+  free(outcome);
+}
+
+static Failure *first_to_raise(const Outcome *outcome) {
+  for (uint32_t i = 0; i < outcome->notice_count; i++)
+    if (failure_is_listed(outcome->notices[i])) return outcome->notices[i];
+  return outcome->fatal;
+}
+
+bool outcome_is_clear(const Outcome *outcome) {
+  return !outcome || (!outcome->pending && !first_to_raise(outcome));
+}
+
+bool outcome_may_be_fatal(const Outcome *outcome) {
+  return outcome && (outcome->pending ? outcome->may_be_fatal : outcome->fatal != NULL);
+}
+
+bool outcome_may_fail_unstopped(const Outcome *outcome) {
+  if (!outcome || !outcome->pending) return false;
+  const Context *context = outcome->context;
+  return outcome->may_fail_unstopped || context->outcomes->stops != context->device->watch.stops;
+}
+
+bool outcome_is_fatal(const Outcome *outcome) {
+  return outcome && outcome->fatal;
+}
+
+bool outcome_has_succeeded(const Outcome *outcome) {
+  return !outcome || (!outcome->pending && !outcome->has_failed);
+}
+
+/* Names the index, if the evidence is from the element that is blamed. */
+static int print_index(char *text, size_t size, const IndexCheck *check, int64_t element,
+                       const uint64_t *evidence) {
+  uint64_t index = evidence[0] << 32 | (uint32_t)evidence[1];
+  bool is_negative = !check->is_unsigned && (int64_t)index < 0;
+  if (evidence[0] >> 32 != (uint64_t)element || evidence[1] >> 32 != (uint64_t)element)
+    return snprintf(text, size, ": an index is out of range 1..%" PRId64, check->bound);
+  return snprintf(text, size, ": index %s%" PRIu64 " is out of range 1..%" PRId64,
+                  is_negative ? "-" : "", is_negative ? -index : index, check->bound);
+}
+
+static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Error *error) {
+  uint64_t fault = *slots++;
+  const Suspect *suspect = outcome->suspects;
+  for (; suspect < &outcome->suspects[fault >> FAULT_STEP_SHIFT]; suspect++)
+    if (suspect->checks_index) slots += EVIDENCE_WORDS;
+  uint64_t code = fault & ((UINT64_C(1) << FAULT_STEP_SHIFT) - 1);
+  int64_t element = (int64_t)(code / suspect->program->failures.count);
+  const char *what = suspect->program->failures.items[code % suspect->program->failures.count];
+  Shape index = suspect->shape;
+  int64_t rest = element;
+  for (int axis = index.ndim - 1; axis >= 0; axis--) {
+    index.extent[axis] = rest % suspect->shape.extent[axis] + 1;
+    rest /= suspect->shape.extent[axis];
+  }
+  char detail[sizeof(ShapeText) + 128];
+  int length = 0;
+  if (suspect->checks_index) {
+    what = suspect->check.caller;
+    length = print_index(detail, sizeof detail, &suspect->check, element, slots);
+  }
+  (void)snprintf(detail + length, sizeof detail - (size_t)length, " (at element %" PRId64 "%s%s)",
+                 element + 1, index.ndim > 1 ? ", index " : "",
+                 index.ndim > 1 ? shape_text(&index).text : "");
+  return failure_new(what, detail, outcome->is_write, error);
+}
+
+/* One that is like an earlier notice stays on the device's list, and is counted in that one. */
+static void add_notice(Outcome *outcome, Failure *notice) {
+  if (!failure_is_listed(notice)) return;
+  for (uint32_t i = 0; i < outcome->notice_count; i++)
+    if (failures_are_alike(outcome->notices[i], notice)) return;
+  outcome->notices[outcome->notice_count++] = failure_retain(notice);
+}
+
+/* A launch on failed inputs computed with placeholders, so its own faults mean nothing. */
+static Failure *find_failure(Outcome *outcome, const uint64_t *slots, Error *error) {
+  Failures *failures = &outcome->context->outcomes->failures;
+  for (uint32_t i = 0; i < outcome->cause_count; i++) {
+    Failure *cause = outcome->sources[i]->fatal;
+    if (cause)
+      return outcome->is_write ? failure_of_write_from(failures, cause, error)
+                               : failure_retain(cause);
+  }
+  return describe_fault(outcome, slots, error);
+}
+
+/* The program was told by the hook that stopped it, so only a read of the result raises again. */
+static bool is_stopped_result(const Outcome *outcome, uint64_t fault) {
+  if (outcome->is_write || fault == NO_FAULT) return false;
+  const Program *program = outcome->suspects[fault >> FAULT_STEP_SHIFT].program;
+  uint64_t code = fault & ((UINT64_C(1) << FAULT_STEP_SHIFT) - 1);
+  return program_polls(program) && (code + 1) % program->failures.count == 0;
+}
+
+/* If memory runs out, the outcome stays pending. */
+static bool settle(Outcome *outcome, const uint64_t *slots, Error *error) {
+  bool has_failed = *slots != NO_FAULT;
+  for (uint32_t i = 0; i < outcome->cause_count; i++) has_failed |= outcome->sources[i]->fatal != 0;
+  size_t most = has_failed && outcome->is_write;
+  for (uint32_t i = 0; i < outcome->source_count; i++) most += outcome->sources[i]->notice_count;
+  Failure **notices = most ? (Failure **)malloc(most * sizeof(Failure *)) : NULL;
+  if (most && !notices) return error_no_memory(error);
+  Failure *failure = has_failed ? find_failure(outcome, slots, error) : NULL;
+  if (has_failed && !failure) return free((void *)notices), false;
+  outcome->notices = notices;
+  outcome->notice_count = 0;
+  outcome->has_failed = has_failed;
+  for (uint32_t i = 0; notices && i < outcome->source_count; i++)
+    for (uint32_t k = 0; k < outcome->sources[i]->notice_count; k++)
+      add_notice(outcome, outcome->sources[i]->notices[k]);
+  if (failure && is_stopped_result(outcome, *slots))
+    failure_raise(&outcome->context->outcomes->failures, failure, error);
+  if (failure && !outcome->is_early) failures_add(&outcome->context->outcomes->failures, failure);
+  if (failure && outcome->is_write) {
+    add_notice(outcome, failure);
+    failure_release(failure);
+  } else {
+    outcome->fatal = failure;
+  }
+  drop_sources(outcome);
+  return true;
+}
+
+static bool read_slots(Device *device, Outcomes *outcomes, uint64_t *slots, Error *error) {
+  size_t size = outcomes->used_slots * sizeof *slots;
+  if (!watch_wait(device, error)) return false;
+  if (outcomes->has_checks || outcomes->stops != device->watch.stops)
+    return device->functions->download(device, slots, outcomes->status, 0, size, error);
+  memset(slots, 0xFF, size);
+  return true;
+}
+
+bool outcomes_resolve(Context *context, Error *error) {
+  Outcomes *outcomes = context->outcomes;
+  if (!outcomes || outcomes->end == 0) return true;
+  uint64_t slots[SLOTS];
+  if (!read_slots(context->device, outcomes, slots, error)) return false;
+  for (uint32_t i = 0; i < outcomes->used_slots; i++)
+    outcomes->status_is_clean &= slots[i] == NO_FAULT;
+  for (; outcomes->first < outcomes->end; outcomes->first++) {
+    Outcome *outcome = outcomes->pending[outcomes->first];
+    if (!settle(outcome, slots + outcome->slot, error)) return false;
+    outcome_release(outcome);
+  }
+  outcomes->first = outcomes->end = outcomes->used_slots = 0;
+  outcomes->has_checks = false;
+  outcomes->stops = context->device->watch.stops;
+  if (!outcomes->status_is_clean) failures_compact(&outcomes->failures);
+  return true;
+}
+
+static bool make_room(Context *context, uint32_t slots, Error *error) {
+  Device *device = context->device;
+  uint64_t clean[SLOTS];
+  if (!context->outcomes) context->outcomes = calloc(1, sizeof(Outcomes));
+  Outcomes *outcomes = context->outcomes;
+  if (!outcomes) return error_no_memory(error);
+  if (!outcomes->status)
+    outcomes->status = device->functions->allocate(device, sizeof clean, error);
+  if (!outcomes->status) return false;
+  if (outcomes->status_is_clean && outcomes->used_slots + slots <= SLOTS) return true;
+  if (!outcomes_resolve(context, error)) return false;
+  if (outcomes->status_is_clean) return true;
+  memset(clean, 0xFF, sizeof clean);
+  outcomes->status_is_clean =
+      device->functions->upload(device, outcomes->status, 0, clean, sizeof clean, error);
+  return outcomes->status_is_clean;
+}
+
+Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemory **status,
+                     int64_t *slot, Error *error) {
+  uint32_t slots = 1, source_count = sources->cause_count + sources->carried_count;
+  for (uint32_t i = 0; i < sources->suspect_count; i++)
+    if (sources->suspects[i].checks_index) slots += EVIDENCE_WORDS;
+  if (!make_room(context, slots, error)) return NULL;
+  Outcome *outcome = malloc(sizeof *outcome + sources->suspect_count * sizeof(Suspect) +
+                            source_count * sizeof(Outcome *));
+  if (!outcome) return error_no_memory(error), NULL;
+  Outcomes *outcomes = context->outcomes;
+  *outcome = (Outcome){.references = 2, /* the caller's, and the pending list's */
+                       .context = context,
+                       .pending = true,
+                       .is_write = sources->is_write,
+                       .is_early = context->computes_early,
+                       .may_be_fatal =
+                           !sources->is_write && sources->suspect_count + sources->cause_count > 0,
+                       .slot = outcomes->used_slots,
+                       .suspect_count = sources->suspect_count,
+                       .cause_count = sources->cause_count,
+                       .source_count = source_count,
+                       .sources = (Outcome **)(outcome->suspects + sources->suspect_count)};
+  for (uint32_t i = 0; i < sources->suspect_count; i++) {
+    outcome->suspects[i] = sources->suspects[i];
+    outcome->may_fail_unstopped |=
+        program_can_fail_unstopped(program_retain(sources->suspects[i].program));
+  }
+  outcomes->has_checks |= outcome->may_fail_unstopped;
+  for (uint32_t i = 0; i < sources->cause_count; i++)
+    outcome->may_fail_unstopped |= outcome_may_fail_unstopped(sources->causes[i]);
+  for (uint32_t i = 0; i < source_count; i++)
+    outcome->sources[i] = outcome_retain(
+        i < sources->cause_count ? sources->causes[i] : sources->carried[i - sources->cause_count]);
+  *status = outcomes->status;
+  *slot = outcome->slot;
+  outcomes->used_slots += slots;
+  return outcomes->pending[outcomes->end++] = outcome;
+}
+
+bool outcome_wait(const Outcome *outcome, Error *error) {
+  return !outcome || !outcome->pending || outcomes_resolve(outcome->context, error);
+}
+
+void outcome_want(Outcome *outcome) {
+  outcome->is_early = false;
+  if (outcome->fatal) failures_add(&outcome->context->outcomes->failures, outcome->fatal);
+}
+
+/* A failure that was raised now would be lost, since the hook's error takes its place. */
+static bool may_raise(const Context *context, Error *error) {
+  return !context->runtime->watcher.has_stopped() || error_set(error, "the call was interrupted");
+}
+
+bool outcome_check(Outcome *outcome, Error *error) {
+  if (!outcome) return true;
+  if (!outcome_wait(outcome, error)) return false;
+  Failure *failure = first_to_raise(outcome);
+  return !failure || (may_raise(outcome->context, error) &&
+                      failure_raise(&outcome->context->outcomes->failures, failure, error));
+}
+
+bool outcomes_report(Context *context, Error *error) {
+  return outcomes_resolve(context, error) &&
+         (!context->outcomes ||
+          (may_raise(context, error) && failures_report(&context->outcomes->failures, error)));
+}
+
+void outcomes_print_unraised(Context *context) {
+  Error ignored; /* those that are known already can still be printed */
+  outcomes_resolve(context, &ignored);
+  if (context->outcomes) failures_print(&context->outcomes->failures);
+}
+
+void outcomes_destroy(Context *context) {
+  Outcomes *outcomes = context->outcomes;
+  if (!outcomes) return;
+  for (uint32_t i = outcomes->first; i < outcomes->end; i++) {
+    drop_sources(outcomes->pending[i]);
+    outcome_release(outcomes->pending[i]);
+  }
+  failures_clear(&outcomes->failures);
+  if (outcomes->status)
+    context->device->functions->free(context->device, outcomes->status, SLOTS * sizeof(uint64_t));
+  free(outcomes);
+}

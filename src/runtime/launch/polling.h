@@ -1,0 +1,17 @@
+/* Chooses between a program and its copy that polls (see codegen/polls.h). A call whose loops are
+ * known to end soon runs the original, and so pays nothing for being stoppable. */
+#ifndef GPUFUNC_RUNTIME_LAUNCH_POLLING_H
+#define GPUFUNC_RUNTIME_LAUNCH_POLLING_H
+
+#include "runtime/graph/call.h"
+#include "runtime/runtime.h"
+
+/* For a program with loops. The caller must retain the result before it chooses again. */
+Program *polling_choose(Context *context, const Call *call, const Shape *space, Error *error);
+
+/* Fills in the parameters that a polling program has after the original's. */
+void polling_set_params(const Context *context, Scalar *params);
+
+void pollings_destroy(Pollings *pollings);
+
+#endif

@@ -14,7 +14,7 @@ typedef struct Pollings Pollings;
 typedef struct Fusion Fusion;
 typedef struct Workspace Workspace;
 typedef struct Repeat Repeat;
-typedef struct WaitingFold WaitingFold;
+typedef struct DeferredReduction DeferredReduction;
 
 /* Something that grows until Lua's collector runs, and the least it has been since it last did. */
 typedef struct {
@@ -31,7 +31,7 @@ struct Context {
   Outcomes *outcomes;
   Workspace *workspace;
   Repeat *repeats;
-  WaitingFold *waiting_folds; /* the newest is first */
+  DeferredReduction *deferred_reductions; /* the newest is first */
   Usage bytes;
   bool uses_host_stream;
   /* The program has not asked for what is being launched, so only a read raises its failure. */

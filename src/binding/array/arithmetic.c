@@ -32,14 +32,14 @@ static int operate(lua_State *L, Operator op, const Argument *arguments, int cou
     complex_operate(L, operator_name(op), count, arguments_promote(arguments, count));
     return 1;
   }
-  Operation operation;
-  ATTEMPT(L, operation_prepare(&operation, state_runtime(L), op, arguments, &error));
+  OperatorCall operation;
+  ATTEMPT(L, operator_call_prepare(&operation, state_runtime(L), op, arguments, &error));
   if (has_array) {
     run_deferred(L, &operation.call);
   } else if (operation.call.program->failures.count > 0) { /* of numbers, only when it must fail */
     raise_error(L, "%s", operation.call.program->failures.items[0]);
   } else {
-    Argument result = operation_fold(&operation);
+    Argument result = operator_call_fold(&operation);
     scalar_push(L, &result);
   }
   return 1;

@@ -7,12 +7,13 @@
 #include "ops/map/write.h"
 #include "ops/transfer/transfer.h"
 
-static void prepare_cast(lua_State *L, Operation *cast, const Array *array, DType dtype) {
-  ATTEMPT(L, operation_cast(cast, state_runtime(L), &(Argument){.array = array}, dtype, &error));
+static void prepare_cast(lua_State *L, OperatorCall *cast, const Array *array, DType dtype) {
+  ATTEMPT(L,
+          operator_call_cast(cast, state_runtime(L), &(Argument){.array = array}, dtype, &error));
 }
 
 Array *array_push_cast(lua_State *L, const Array *array, DType dtype) {
-  Operation cast;
+  OperatorCall cast;
   prepare_cast(L, &cast, array, dtype);
   run_deferred(L, &cast.call);
   return array_check(L, -1);
@@ -66,7 +67,7 @@ static int roll(lua_State *L) {
   int64_t shift = check_integer(L, 2, "a shift");
   int axis = lua_isnoneornil(L, 3) ? -1 : check_axis(L, 3, shape.ndim);
   if (axis < 0) array = array_push_flat(L, array);
-  Operation cast;
+  OperatorCall cast;
   prepare_cast(L, &cast, array, array->dtype);
   Array *result = array_push_blank(L);
   ATTEMPT(L, defer_roll(result, &cast.call, axis < 0 ? 0 : axis, shift, &error));
@@ -125,7 +126,7 @@ static int join(lua_State *L, int parts, int64_t count, int axis) {
     Array *part = part_at(L, parts, i), place = *result;
     array_slice(&place, axis, start, part->shape.extent[axis], 1);
     start += part->shape.extent[axis];
-    Operation cast;
+    OperatorCall cast;
     prepare_cast(L, &cast, part, dtype);
     ATTEMPT(L, call_write(state_runtime(L), &cast.call, (Array *[]){&place}, true, &error));
     array_release(part);

@@ -21,30 +21,30 @@ typedef struct {
   const Array *array;
   const Shape *reduced;
   Argument init;
-  Fold fold;
+  Reduction reduction;
   Invocation combiner;
-} CustomFold;
+} CustomReduction;
 
 /* Pushes what keeps the combiner valid. `most_trips` is 0 for the function's own bound. */
-static void translate_combiner(lua_State *L, CustomFold *custom, int64_t most_trips) {
+static void translate_combiner(lua_State *L, CustomReduction *custom, int64_t most_trips) {
   check_stack(L, LUA_MINSTACK);
   Request request = function_push_callee(L, FUNCTION, PURPOSE_COMBINE);
-  request.dtype = custom->fold.operand;
+  request.dtype = custom->reduction.operand;
   if (most_trips && (!request.max_trips || request.max_trips > most_trips))
     request.max_trips = most_trips;
   invoke(L, &custom->combiner, request, lua_gettop(L), 0, NULL, custom->array->device);
   check_stack(L, LUA_MINSTACK);
 }
 
-static void set_operand(lua_State *L, CustomFold *custom, DType operand) {
+static void set_operand(lua_State *L, CustomReduction *custom, DType operand) {
   const Argument *init = &custom->init;
   DType part = dtype_component(operand);
-  Fold *fold = &custom->fold;
-  fold->operand = operand;
-  fold->init = fold->identity[0] = dtype_is_inexact(init->dtype)
-                                       ? dtype_cast_float(part, init->value.f)
-                                       : dtype_cast_integer(part, init->value.i);
-  if (init->dtype == DTYPE_C128) fold->identity[1] = dtype_cast_float(part, init->imaginary.f);
+  Reduction *reduction = &custom->reduction;
+  reduction->operand = operand;
+  reduction->init = reduction->identity[0] = dtype_is_inexact(init->dtype)
+                                                 ? dtype_cast_float(part, init->value.f)
+                                                 : dtype_cast_integer(part, init->value.i);
+  if (init->dtype == DTYPE_C128) reduction->identity[1] = dtype_cast_float(part, init->imaginary.f);
   translate_combiner(L, custom, 0);
 }
 
@@ -63,7 +63,7 @@ static void wrap_function(lua_State *L, const char *wrapper) {
 
 /* As in any function, integers have 64 bits. A float or complex init widens them further, and so
  * does a function that may give a float. */
-static void choose_dtypes(lua_State *L, CustomFold *custom) {
+static void choose_dtypes(lua_State *L, CustomReduction *custom) {
   const Array *array = custom->array;
   bool init_is_bool = custom->init.dtype == DTYPE_BOOL;
   if (init_is_bool != (array->dtype == DTYPE_BOOL))
@@ -71,50 +71,50 @@ static void choose_dtypes(lua_State *L, CustomFold *custom) {
   DType dtype = arguments_promote((Argument[]){{.array = array}, custom->init}, 2);
   if (dtype_is_integer(dtype)) dtype = DTYPE_I64;
   set_operand(L, custom, dtype_is_half(dtype) ? DTYPE_F32 : dtype);
-  if (custom->combiner.call.program->outputs.items[0] != custom->fold.operand)
+  if (custom->combiner.call.program->outputs.items[0] != custom->reduction.operand)
     set_operand(L, custom, dtype = DTYPE_F64);
-  custom->fold.result = init_is_bool ? DTYPE_BOOL : dtype;
+  custom->reduction.result = init_is_bool ? DTYPE_BOOL : dtype;
   ProgramFacts facts = runtime_facts(state_runtime(L), custom->combiner.call.program);
   if (facts.indices || facts.writes_arrays)
     raise_error(L,
                 "a function that combines elements cannot draw random numbers or write to arrays");
 }
 
-static void choose_order(lua_State *L, CustomFold *custom) {
-  static const FoldStart STARTS[] = {
+static void choose_order(lua_State *L, CustomReduction *custom) {
+  static const ReduceStart STARTS[] = {
       [MONOID_OF_IDENTITY] = START_IN_FIRST, [MONOID_IDEMPOTENT] = START_IN_EACH};
-  Fold *fold = &custom->fold;
+  Reduction *reduction = &custom->reduction;
   const Call *call = &custom->combiner.call;
-  Monoid monoid = monoid_of(call->program, call->params, fold->init);
+  Monoid monoid = monoid_of(call->program, call->params, reduction->init);
   if (monoid.kind != MONOID_UNKNOWN && shape_size(&custom->array->shape) > 0) {
-    fold->start = STARTS[monoid.kind];
-    fold->identity[0] = monoid.identity;
+    reduction->start = STARTS[monoid.kind];
+    reduction->identity[0] = monoid.identity;
     return;
   }
   /* Rounding errors pile up along a chain: in f32, a running sum of ones stops at 2^24. */
-  fold->order = ORDER_SEQUENTIAL;
-  if (dtype_component(fold->operand) == DTYPE_F32 && custom->array->device->target.has_f64)
-    set_operand(L, custom, dtype_promote(fold->operand, DTYPE_F64));
+  reduction->order = ORDER_SEQUENTIAL;
+  if (dtype_component(reduction->operand) == DTYPE_F32 && custom->array->device->target.has_f64)
+    set_operand(L, custom, dtype_promote(reduction->operand, DTYPE_F64));
 }
 
-static Array *push_folded(lua_State *L, const CustomFold *custom) {
+static Array *push_reduced(lua_State *L, const CustomReduction *custom) {
   const Call *combiner = &custom->combiner.call;
   return custom->reduced
-             ? array_push_reduced(L, custom->array, &custom->fold, combiner, custom->reduced)
-             : array_push_scanned(L, custom->array, &custom->fold, combiner);
+             ? array_push_reduced(L, custom->array, &custom->reduction, combiner, custom->reduced)
+             : array_push_scanned(L, custom->array, &custom->reduction, combiner);
 }
 
 /* Returns NULL if the tree did not give the left fold. */
-static Array *push_checked(lua_State *L, const CustomFold *sequential) {
-  CustomFold custom = {sequential->array, sequential->reduced, sequential->init,
-                       .fold = sequential->fold};
+static Array *push_checked(lua_State *L, const CustomReduction *sequential) {
+  CustomReduction custom = {sequential->array, sequential->reduced, sequential->init,
+                            .reduction = sequential->reduction};
   bool loops = runtime_facts(state_runtime(L), sequential->combiner.call.program).loops;
   translate_combiner(L, &custom, loops ? CHECKED_TRIPS : 0);
   uint64_t has_mismatch = 0;
   Array *flag = array_push_upload(L, custom.array->device, DTYPE_U64, &has_mismatch, 1);
-  custom.fold.order = ORDER_CHECKED_TREE;
-  custom.fold.mismatch = flag;
-  Array *result = push_folded(L, &custom);
+  custom.reduction.order = ORDER_CHECKED_TREE;
+  custom.reduction.mismatch = flag;
+  Array *result = push_reduced(L, &custom);
   ATTEMPT(L, array_download(flag, &has_mismatch, &error));
   array_release(flag);
   if (!has_mismatch) return result;
@@ -122,16 +122,18 @@ static Array *push_checked(lua_State *L, const CustomFold *sequential) {
   return NULL;
 }
 
-Array *array_push_custom_fold(lua_State *L, const Array *array, unsigned axes, const Shape *reduced,
-                              bool gives_value) {
-  CustomFold custom = {array, reduced, .fold = {FOLD_CUSTOM, .axes = axes}};
-  Fold *fold = &custom.fold;
+Array *array_push_custom_reduction(lua_State *L, const Array *array, unsigned axes,
+                                   const Shape *reduced, bool gives_value) {
+  CustomReduction custom = {array, reduced, .reduction = {REDUCE_CUSTOM, .axes = axes}};
+  Reduction *reduction = &custom.reduction;
   if (!scalar_test(L, INIT, &custom.init)) raise_expected(L, INIT, "init", "a number or a boolean");
   choose_dtypes(L, &custom);
   choose_order(L, &custom);
-  if (gives_value && fold->result != DTYPE_BOOL) fold->result = fold->operand;
-  if (array->dtype != fold->operand) custom.array = array_push_cast(L, array, fold->operand);
-  bool tries_tree = fold->order == ORDER_SEQUENTIAL && fold_gains_from_checked_tree(array, axes);
+  if (gives_value && reduction->result != DTYPE_BOOL) reduction->result = reduction->operand;
+  if (array->dtype != reduction->operand)
+    custom.array = array_push_cast(L, array, reduction->operand);
+  bool tries_tree =
+      reduction->order == ORDER_SEQUENTIAL && reduce_gains_from_checked_tree(array, axes);
   Array *result = tries_tree ? push_checked(L, &custom) : NULL;
-  return result ? result : push_folded(L, &custom);
+  return result ? result : push_reduced(L, &custom);
 }

@@ -6,7 +6,7 @@
 
 /* The function is argument 2, and init is argument 3. `reduced` is the result's shape, or NULL for
  * a scan. A result that is to become a Lua value is not rounded to the array's dtype. */
-Array *array_push_custom_fold(lua_State *L, const Array *array, unsigned axes, const Shape *reduced,
-                              bool gives_value);
+Array *array_push_custom_reduction(lua_State *L, const Array *array, unsigned axes,
+                                   const Shape *reduced, bool gives_value);
 
 #endif

@@ -13,7 +13,7 @@ static DType dtype_or(ArrayOptions options, DType otherwise) {
   return options.dtype == DTYPE_NONE ? otherwise : options.dtype;
 }
 
-static Array *push_computed(lua_State *L, Operation *operation, const Shape *shape,
+static Array *push_computed(lua_State *L, OperatorCall *operation, const Shape *shape,
                             Device *device) {
   operation->call.shape = shape;
   operation->call.device = device;
@@ -23,9 +23,9 @@ static Array *push_computed(lua_State *L, Operation *operation, const Shape *sha
 
 Array *array_push_full(lua_State *L, const Shape *shape, const Argument *value,
                        ArrayOptions options) {
-  Operation fill;
+  OperatorCall fill;
   DType dtype = dtype_or(options, value->dtype);
-  ATTEMPT(L, operation_cast(&fill, state_runtime(L), value, dtype, &error));
+  ATTEMPT(L, operator_call_cast(&fill, state_runtime(L), value, dtype, &error));
   return push_computed(L, &fill, shape, options.device);
 }
 
@@ -62,9 +62,9 @@ static int make_empty(lua_State *L) {
 static int push_range(lua_State *L, const Range *range, int64_t count, ArrayOptions options) {
   Shape shape = {1, {count}};
   check_shape_fits(L, &shape);
-  Operation operation;
+  OperatorCall operation;
   DType dtype = dtype_or(options, range->dtype);
-  ATTEMPT(L, operation_range(&operation, state_runtime(L), range, dtype, &error));
+  ATTEMPT(L, operator_call_range(&operation, state_runtime(L), range, dtype, &error));
   if (range->dtype != DTYPE_F64 || options.device->target.has_f64) {
     push_computed(L, &operation, &shape, options.device);
     return 1;

@@ -13,14 +13,14 @@ typedef enum { SUM, PROD, MIN, MAX, MEAN, VAR, STD, ARGMIN, ARGMAX, ANY, ALL, ME
 
 static const struct {
   const char *name;
-  FoldKind kind;
+  ReduceKind kind;
 } METHODS[METHOD_COUNT] = {
-    [SUM] = {"sum", FOLD_SUM},          [PROD] = {"prod", FOLD_PRODUCT},
-    [MIN] = {"min", FOLD_MIN},          [MAX] = {"max", FOLD_MAX},
-    [MEAN] = {"mean", FOLD_SUM},        [VAR] = {"var", FOLD_SQUARES},
-    [STD] = {"std", FOLD_SQUARES},      [ARGMIN] = {"argmin", FOLD_ARGMIN},
-    [ARGMAX] = {"argmax", FOLD_ARGMAX}, [ANY] = {"any", FOLD_MAX},
-    [ALL] = {"all", FOLD_MIN},
+    [SUM] = {"sum", REDUCE_SUM},          [PROD] = {"prod", REDUCE_PRODUCT},
+    [MIN] = {"min", REDUCE_MIN},          [MAX] = {"max", REDUCE_MAX},
+    [MEAN] = {"mean", REDUCE_SUM},        [VAR] = {"var", REDUCE_SQUARES},
+    [STD] = {"std", REDUCE_SQUARES},      [ARGMIN] = {"argmin", REDUCE_ARGMIN},
+    [ARGMAX] = {"argmax", REDUCE_ARGMAX}, [ANY] = {"any", REDUCE_MAX},
+    [ALL] = {"all", REDUCE_MIN},
 };
 
 /* Which axes to reduce, and what to make of the result. */
@@ -54,65 +54,66 @@ static Shape reduced_shape(const Shape *shape, unsigned axes, bool keeps_axes) {
   return reduced;
 }
 
-static Fold fold_for(Method method, const Array *array, unsigned axes) {
+static Reduction reduce_for(Method method, const Array *array, unsigned axes) {
   DType dtype = array->dtype;
   if (method == ANY || method == ALL) dtype = DTYPE_BOOL;
   if (!dtype_is_inexact(dtype) && dtype != DTYPE_U64 && (method == SUM || method == PROD))
     dtype = DTYPE_I64;
   if (!dtype_is_inexact(dtype) && method >= MEAN && method <= STD) dtype = DTYPE_F64;
-  Fold fold = {METHODS[method].kind, widened(dtype), dtype, .axes = axes};
-  if (fold.kind == FOLD_PRODUCT)
-    fold.identity[0] = dtype_cast_integer(dtype_component(fold.operand), 1);
-  if (fold.kind >= FOLD_MIN)
-    fold.identity[0] = extreme(fold.operand, fold.kind == FOLD_MIN || fold.kind == FOLD_ARGMIN);
-  if (fold.kind >= FOLD_ARGMIN) fold.result = DTYPE_I64;
-  if (fold.kind == FOLD_SQUARES) fold.result = dtype_component(dtype);
+  Reduction reduction = {METHODS[method].kind, widened(dtype), dtype, .axes = axes};
+  if (reduction.kind == REDUCE_PRODUCT)
+    reduction.identity[0] = dtype_cast_integer(dtype_component(reduction.operand), 1);
+  if (reduction.kind >= REDUCE_MIN)
+    reduction.identity[0] =
+        extreme(reduction.operand, reduction.kind == REDUCE_MIN || reduction.kind == REDUCE_ARGMIN);
+  if (reduction.kind >= REDUCE_ARGMIN) reduction.result = DTYPE_I64;
+  if (reduction.kind == REDUCE_SQUARES) reduction.result = dtype_component(dtype);
   /* The square of any deviation above 256 is beyond the range of f16. */
-  if (method == VAR && dtype == DTYPE_F16) fold.result = DTYPE_F32;
+  if (method == VAR && dtype == DTYPE_F16) reduction.result = DTYPE_F32;
   if (method >= MEAN && method <= STD) {
-    fold.ending = method == STD ? ENDING_DIVIDE_AND_ROOT : ENDING_DIVIDE;
-    fold.divisor = (double)line_length(&array->shape, axes);
+    reduction.ending = method == STD ? ENDING_DIVIDE_AND_ROOT : ENDING_DIVIDE;
+    reduction.divisor = (double)line_length(&array->shape, axes);
   }
-  return fold;
+  return reduction;
 }
 
-static Array *push_fold_of_nothing(lua_State *L, const Array *array, const Fold *fold,
-                                   const Shape *shape) {
-  Argument value = {NULL, fold->result, fold->identity[0], fold->identity[1]};
-  if (fold->ending != ENDING_NONE) value.value.f = value.imaginary.f = NAN;
-  if (dtypes[fold->result].kind != KIND_BOOL)
-    value.dtype =
-        dtype_is_inexact(fold->result) ? dtype_promote(fold->result, DTYPE_F64) : DTYPE_I64;
-  return array_push_full(L, shape, &value, (ArrayOptions){fold->result, array->device});
+static Array *push_reduction_of_nothing(lua_State *L, const Array *array,
+                                        const Reduction *reduction, const Shape *shape) {
+  Argument value = {NULL, reduction->result, reduction->identity[0], reduction->identity[1]};
+  if (reduction->ending != ENDING_NONE) value.value.f = value.imaginary.f = NAN;
+  if (dtypes[reduction->result].kind != KIND_BOOL)
+    value.dtype = dtype_is_inexact(reduction->result) ? dtype_promote(reduction->result, DTYPE_F64)
+                                                      : DTYPE_I64;
+  return array_push_full(L, shape, &value, (ArrayOptions){reduction->result, array->device});
 }
 
-Array *array_push_reduced(lua_State *L, const Array *array, const Fold *fold, const Call *combiner,
-                          const Shape *shape) {
-  if (shape_size(&array->shape) == 0) return push_fold_of_nothing(L, array, fold, shape);
+Array *array_push_reduced(lua_State *L, const Array *array, const Reduction *reduction,
+                          const Call *combiner, const Shape *shape) {
+  if (shape_size(&array->shape) == 0) return push_reduction_of_nothing(L, array, reduction, shape);
   Array *result = array_push_blank(L);
-  Fold shaped = *fold;
+  Reduction shaped = *reduction;
   shaped.shape = *shape;
   ATTEMPT(L, array_reduce(result, array, &shaped, combiner, &error));
   return result;
 }
 
-Array *array_push_scanned(lua_State *L, const Array *array, const Fold *fold,
+Array *array_push_scanned(lua_State *L, const Array *array, const Reduction *reduction,
                           const Call *combiner) {
   if (shape_size(&array->shape) == 0)
-    return array_push_empty(L, array->device, fold->result, &array->shape);
+    return array_push_empty(L, array->device, reduction->result, &array->shape);
   Array *result = array_push_blank(L);
-  ATTEMPT(L, array_scan(result, array, fold, combiner, &error));
+  ATTEMPT(L, array_scan(result, array, reduction, combiner, &error));
   return result;
 }
 
 Array *array_push_sum(lua_State *L, const Array *array, unsigned axes, const Shape *shape) {
-  Fold fold = fold_for(SUM, array, axes);
-  return array_push_reduced(L, array, &fold, NULL, shape);
+  Reduction reduction = reduce_for(SUM, array, axes);
+  return array_push_reduced(L, array, &reduction, NULL, shape);
 }
 
 Array *array_push_cumsum(lua_State *L, const Array *array, int axis) {
-  Fold fold = fold_for(SUM, array, 1U << axis);
-  return array_push_scanned(L, array, &fold, NULL);
+  Reduction reduction = reduce_for(SUM, array, 1U << axis);
+  return array_push_scanned(L, array, &reduction, NULL);
 }
 
 static Array *array_push_sum_to(lua_State *L, const Array *array, const Shape *shape) {
@@ -178,20 +179,20 @@ static int deliver(lua_State *L, Array *result, const Request *request) {
   return 1;
 }
 
-static int answer(lua_State *L, const Array *array, Fold fold, const Request *request) {
+static int answer(lua_State *L, const Array *array, Reduction reduction, const Request *request) {
   Shape shape = reduced_shape(&array->shape, request->axes, request->keeps_axes);
-  if (request->gives_value) fold.result = widened(fold.result);
-  return deliver(L, array_push_reduced(L, array, &fold, NULL, &shape), request);
+  if (request->gives_value) reduction.result = widened(reduction.result);
+  return deliver(L, array_push_reduced(L, array, &reduction, NULL, &shape), request);
 }
 
 /* Subtracting the mean first keeps the variance of large, close numbers. */
 static Array *push_deviations(lua_State *L, const Array *array, unsigned axes) {
-  Fold fold = fold_for(MEAN, array, axes);
-  fold.result = fold.operand;
-  fold.may_wait = true;
+  Reduction reduction = reduce_for(MEAN, array, axes);
+  reduction.result = reduction.operand;
+  reduction.may_wait = true;
   Shape shape = reduced_shape(&array->shape, axes, true);
   array_push_view(L, array);
-  Array *mean = array_push_reduced(L, array, &fold, NULL, &shape);
+  Array *mean = array_push_reduced(L, array, &reduction, NULL, &shape);
   lua_pushvalue(L, -2);
   lua_pushvalue(L, -2);
   lua_arith(L, LUA_OPSUB);
@@ -214,14 +215,14 @@ static int reduce_builtin(lua_State *L) {
   const Array *array = array_check(L, 1);
   bool is_spread = method == VAR || method == STD;
   Request request = check_request(L, 2, array->shape.ndim, is_spread);
-  if (METHODS[method].kind >= FOLD_MIN && method != ANY && method != ALL)
+  if (METHODS[method].kind >= REDUCE_MIN && method != ANY && method != ALL)
     check_has_order(L, method, array, request.axes);
-  Fold fold = fold_for(method, array, request.axes);
-  fold.may_wait = request.keeps_axes;
-  if (!is_spread) return answer(L, array, fold, &request);
-  fold.divisor = fmax(fold.divisor - request.ddof, 0);
+  Reduction reduction = reduce_for(method, array, request.axes);
+  reduction.may_wait = request.keeps_axes;
+  if (!is_spread) return answer(L, array, reduction, &request);
+  reduction.divisor = fmax(reduction.divisor - request.ddof, 0);
   Array *deviations = push_deviations(L, array, request.axes);
-  answer(L, deviations, fold, &request);
+  answer(L, deviations, reduction, &request);
   array_release(deviations);
   return 1;
 }
@@ -253,7 +254,8 @@ static int reduce_custom(lua_State *L) {
   const Array *array = array_check(L, 1);
   Request request = check_request(L, 4, array->shape.ndim, false);
   Shape shape = reduced_shape(&array->shape, request.axes, request.keeps_axes);
-  return deliver(L, array_push_custom_fold(L, array, request.axes, &shape, request.gives_value),
+  return deliver(L,
+                 array_push_custom_reduction(L, array, request.axes, &shape, request.gives_value),
                  &request);
 }
 
@@ -261,7 +263,7 @@ static int scan_custom(lua_State *L) {
   lua_settop(L, 4);
   int axis;
   const Array *array = check_scanned(L, 4, &axis);
-  array_push_custom_fold(L, array, 1U << axis, NULL, false);
+  array_push_custom_reduction(L, array, 1U << axis, NULL, false);
   return 1;
 }
 

@@ -143,15 +143,15 @@ static Array *push_weights(lua_State *L, const Shape *shape) {
 }
 
 /* The inputs are asked first, so that a failed one is raised as itself, and not as a write's. */
-static Array *push_totals(lua_State *L, const Tally *tally) {
-  ATTEMPT(L, array_settle(tally->bins, &error));
-  if (tally->weights) ATTEMPT(L, array_settle(tally->weights, &error));
-  Shape shape = tally_shape(tally);
+static Array *push_totals(lua_State *L, const Bincount *counting) {
+  ATTEMPT(L, array_settle(counting->bins, &error));
+  if (counting->weights) ATTEMPT(L, array_settle(counting->weights, &error));
+  Shape shape = bincount_shape(counting);
   check_shape_fits(L, &shape);
   Array *table = array_push_full(L, &shape, &(Argument){.dtype = DTYPE_I64},
-                                 (ArrayOptions){tally_dtype(tally), tally->bins->device});
+                                 (ArrayOptions){bincount_dtype(counting), counting->bins->device});
   Gather gather;
-  ATTEMPT(L, gather_tally(&gather, tally, table, &error));
+  ATTEMPT(L, gather_bincount(&gather, counting, table, &error));
   run_into(L, &gather.call, NULL);
   Array *totals = array_push_sum(L, table, 1, &(Shape){1, {shape.extent[1]}});
   array_release(table);
@@ -163,22 +163,22 @@ static int bincount(lua_State *L) {
   check_stack(L, LUA_MINSTACK);
   const Array *array = array_check(L, 1);
   check_holds_integers(L, array, "the bins to count");
-  Tally tally = {array_push_flat(L, array), lua_isnil(L, 3) ? NULL : push_weights(L, &array->shape),
-                 0};
+  Bincount counting = {array_push_flat(L, array),
+                       lua_isnil(L, 3) ? NULL : push_weights(L, &array->shape), 0};
   if (!lua_isnil(L, 2))
-    tally.bin_count = check_integer(L, 2, "the number of bins");
+    counting.bin_count = check_integer(L, 2, "the number of bins");
   else if (shape_size(&array->shape) > 0)
-    tally.bin_count = ask(L, array, "max");
-  if (tally.bin_count < 0 || tally.bin_count >= MAX_ELEMENTS)
-    raise_error(L, "there cannot be %" PRId64 " bins", tally.bin_count);
-  Array *totals = push_totals(L, &tally);
+    counting.bin_count = ask(L, array, "max");
+  if (counting.bin_count < 0 || counting.bin_count >= MAX_ELEMENTS)
+    raise_error(L, "there cannot be %" PRId64 " bins", counting.bin_count);
+  Array *totals = push_totals(L, &counting);
   if (read_last(L, totals) > 0) {
     int64_t lowest = ask(L, array, "min");
     raise_error(L, "bincount: bin %" PRId64 " is out of range 1..%" PRId64,
-                lowest < 1 ? lowest : ask(L, array, "max"), tally.bin_count);
+                lowest < 1 ? lowest : ask(L, array, "max"), counting.bin_count);
   }
-  array_slice(totals, 0, 0, tally.bin_count, 1);
-  DType dtype = tally.weights ? tally.weights->dtype : DTYPE_I64;
+  array_slice(totals, 0, 0, counting.bin_count, 1);
+  DType dtype = counting.weights ? counting.weights->dtype : DTYPE_I64;
   if ((dtype_is_inexact(dtype) || dtype == DTYPE_U64) && totals->dtype != dtype)
     array_push_cast(L, totals, dtype);
   return 1;

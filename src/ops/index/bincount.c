@@ -7,23 +7,23 @@
 enum { SPREAD_CELLS = 1 << 18, MAX_SPREAD = 1024, NEIGHBOUR_BITS = 5 };
 enum { LEAST_SHARE = 64, CELLS_PER_ELEMENT = 4, MAX_CELLS = 1 << 26, COPIES_PER_PROCESSOR = 256 };
 
-DType tally_dtype(const Tally *tally) {
-  if (!tally->weights || !dtype_is_inexact(tally->weights->dtype)) return DTYPE_I64;
-  return tally->bins->device->target.has_f64 ? DTYPE_F64 : DTYPE_F32;
+DType bincount_dtype(const Bincount *counting) {
+  if (!counting->weights || !dtype_is_inexact(counting->weights->dtype)) return DTYPE_I64;
+  return counting->bins->device->target.has_f64 ? DTYPE_F64 : DTYPE_F32;
 }
 
-static bool uses_atomics(const Tally *tally) {
-  const Target *target = &tally->bins->device->target;
-  return target->has_blocks && target->has_atomics64 && tally_dtype(tally) == DTYPE_I64;
+static bool uses_atomics(const Bincount *counting) {
+  const Target *target = &counting->bins->device->target;
+  return target->has_blocks && target->has_atomics64 && bincount_dtype(counting) == DTYPE_I64;
 }
 
-Shape tally_shape(const Tally *tally) {
-  const Device *device = tally->bins->device;
-  int64_t count = tally->bins->shape.extent[0], columns = tally->bin_count + 1;
+Shape bincount_shape(const Bincount *counting) {
+  const Device *device = counting->bins->device;
+  int64_t count = counting->bins->shape.extent[0], columns = counting->bin_count + 1;
   int64_t cells = device->target.has_blocks ? count * CELLS_PER_ELEMENT : count / CELLS_PER_ELEMENT;
-  cells = clamp(cells, 1, uses_atomics(tally) ? SPREAD_CELLS : MAX_CELLS);
+  cells = clamp(cells, 1, uses_atomics(counting) ? SPREAD_CELLS : MAX_CELLS);
   int64_t most =
-      uses_atomics(tally) ? MAX_SPREAD : (int64_t)device->processors * COPIES_PER_PROCESSOR;
+      uses_atomics(counting) ? MAX_SPREAD : (int64_t)device->processors * COPIES_PER_PROCESSOR;
   int64_t copies = clamp(cells / columns, 2, clamp(count / LEAST_SHARE, 2, most));
   return (Shape){2, {(INT64_C(1) << bits_for(copies + 1)) / 2, columns}};
 }
@@ -104,11 +104,11 @@ static Scalar *add_shares(Scalar *param, const Array *bins, int64_t copies) {
   return param;
 }
 
-bool gather_tally(Gather *gather, const Tally *tally, Array *table, Error *error) {
-  const Array *bins = tally->bins, *weights = tally->weights;
+bool gather_bincount(Gather *gather, const Bincount *counting, Array *table, Error *error) {
+  const Array *bins = counting->bins, *weights = counting->weights;
   GatherKey variant = {weights ? weights->dtype : DTYPE_NONE, bins->dtype, table->dtype, 0};
   int64_t copies = table->shape.extent[0];
-  bool is_atomic = uses_atomics(tally);
+  bool is_atomic = uses_atomics(counting);
   Scalar *param = gather->params;
   gather->arrays[0] = table;
   gather->inputs[0] = gather->arrays[1] = (Array *)bins;
@@ -121,7 +121,7 @@ bool gather_tally(Gather *gather, const Tally *tally, Array *table, Error *error
     (param++)->i = bins->strides[0];
     if (weights) (param++)->i = weights->strides[0];
   }
-  param->i = tally->bin_count;
+  param->i = counting->bin_count;
   return gather_finish(gather, bins, is_atomic ? build_atomic_tally : build_looping_tally, variant,
                        error);
 }

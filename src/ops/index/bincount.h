@@ -9,10 +9,10 @@
 typedef struct {
   const Array *bins, *weights; /* 1-d */
   int64_t bin_count;
-} Tally;
+} Bincount;
 
-DType tally_dtype(const Tally *tally);
-Shape tally_shape(const Tally *tally);
-bool gather_tally(Gather *gather, const Tally *tally, Array *table, Error *error);
+DType bincount_dtype(const Bincount *counting);
+Shape bincount_shape(const Bincount *counting);
+bool gather_bincount(Gather *gather, const Bincount *counting, Array *table, Error *error);
 
 #endif

@@ -121,7 +121,7 @@ static void finish(const Fusion *fusion, MapJob *job, bool launched) {
     node_complete(fusion->root, fusion->outcome);
 }
 
-static void schedule_with_folds(Fusion *fusion, MapJob *job) {
+static void schedule_with_reductions(Fusion *fusion, MapJob *job) {
   if (job->source_for) {
     job->source = rows_source(fusion);
     return;
@@ -139,8 +139,8 @@ static void schedule_map(Fusion *fusion, void *context) {
   else
     add_outputs(fusion, job, root);
   if (fusion->blocker) return;
-  if (fusion->folds.count > 0) {
-    schedule_with_folds(fusion, job);
+  if (fusion->reductions.count > 0) {
+    schedule_with_reductions(fusion, job);
     return;
   }
   if (kept != root) add_outputs(fusion, job, kept);
@@ -163,7 +163,7 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
   bool ok = true;
   node->references++;
   if (shape_size(&node->shape) > 0)
-    ok = fusion_run_with_folds(node, schedule_map, job, error);
+    ok = fusion_run_with_reductions(node, schedule_map, job, error);
   else
     node_complete(node, NULL);
   for (uint32_t i = 0; i < job->spare_count; i++) buffer_release(job->spares[i]);
@@ -173,7 +173,7 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
 }
 
 bool node_evaluate(Node *node, Error *error) {
-  if (node->fold) return fold_evaluate(node, error);
+  if (node->reduction) return reduce_evaluate(node, error);
   Repeat *repeat = repeat_find(node);
   return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
 }

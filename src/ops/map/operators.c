@@ -120,8 +120,8 @@ static Scalar convert_part(DType to, DType from, Scalar part) {
   return dtype_is_inexact(from) ? dtype_cast_float(to, part.f) : dtype_cast_integer(to, part.i);
 }
 
-static bool finish(Operation *operation, Runtime *runtime, Recipe recipe, const Argument *arguments,
-                   Error *error) {
+static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
+                   const Argument *arguments, Error *error) {
   int count = recipe.exponent ? 1 : operator_arity(recipe.op), inputs = 0, params = 0;
   for (int i = 0; i < count; i++) {
     const Argument *argument = &arguments[i];
@@ -162,8 +162,8 @@ static uint8_t small_exponent(const Argument *exponent) {
   return value == 2 || value == 3 || value == 4 ? (uint8_t)value : 0;
 }
 
-bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
-                       const Argument *arguments, Error *error) {
+bool operator_call_prepare(OperatorCall *operation, Runtime *runtime, Operator op,
+                           const Argument *arguments, Error *error) {
   int skipped = op == OPERATOR_WHERE;
   DType promoted = arguments_promote(arguments + skipped, operator_arity(op) - skipped);
   if (!accepts(op, promoted))
@@ -180,14 +180,14 @@ bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
          finish(operation, runtime, recipe, arguments, error);
 }
 
-bool operation_cast(Operation *operation, Runtime *runtime, const Argument *argument, DType dtype,
-                    Error *error) {
+bool operator_call_cast(OperatorCall *operation, Runtime *runtime, const Argument *argument,
+                        DType dtype, Error *error) {
   Recipe recipe = {.op = OPERATOR_CAST, .common = dtype, .result = dtype};
   return finish(operation, runtime, recipe, argument, error);
 }
 
-bool operation_assign(Operation *operation, Runtime *runtime, const Argument *source, DType dtype,
-                      Error *error) {
+bool operation_assign(OperatorCall *operation, Runtime *runtime, const Argument *source,
+                      DType dtype, Error *error) {
   DType from = argument_dtype(source);
   if (dtypes[from].kind == KIND_COMPLEX && dtypes[dtype].kind != KIND_COMPLEX)
     return error_set(
@@ -198,8 +198,8 @@ bool operation_assign(Operation *operation, Runtime *runtime, const Argument *so
   return finish(operation, runtime, recipe, source, error);
 }
 
-bool operation_range(Operation *operation, Runtime *runtime, const Range *range, DType dtype,
-                     Error *error) {
+bool operator_call_range(OperatorCall *operation, Runtime *runtime, const Range *range, DType dtype,
+                         Error *error) {
   operation->params[0] = range->first;
   operation->params[1] = range->step;
   operation->params[2] = range->last;
@@ -208,21 +208,21 @@ bool operation_range(Operation *operation, Runtime *runtime, const Range *range,
   return finish(operation, runtime, recipe, (Argument[MAX_ARGUMENTS]){0}, error);
 }
 
-static Scalar fold(const Operation *operation, IrRef ref) {
+static Scalar reduction(const OperatorCall *operation, IrRef ref) {
   const IrFunction *ir = &operation->call.program->ir;
   const IrValue *value = ir_at(ir, ref);
   if (value->op == IR_CONST) return value->imm;
   if (value->op == IR_PARAM) return operation->params[value->imm.i];
   Scalar args[3] = {0};
-  for (int i = 0; i < ir_ops[value->op].arity; i++) args[i] = fold(operation, value->args[i]);
+  for (int i = 0; i < ir_ops[value->op].arity; i++) args[i] = reduction(operation, value->args[i]);
   return ir_fold(ir, value, args);
 }
 
-Argument operation_fold(const Operation *operation) {
+Argument operator_call_fold(const OperatorCall *operation) {
   const Program *program = operation->call.program;
   const IrRefs *results = &program->ir.blocks.items[0].exit.args;
   Argument result = {.dtype = program->outputs.items[0]};
-  result.value = fold(operation, results->items[0]);
-  if (results->count > 1) result.imaginary = fold(operation, results->items[1]);
+  result.value = reduction(operation, results->items[0]);
+  if (results->count > 1) result.imaginary = reduction(operation, results->items[1]);
   return result;
 }

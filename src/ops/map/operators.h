@@ -58,13 +58,13 @@ typedef struct {
   Call call;
   Array *inputs[MAX_ARGUMENTS];
   Scalar params[2 * MAX_ARGUMENTS];
-} Operation;
+} OperatorCall;
 
 /* Only `where` takes complex arguments. */
-bool operation_prepare(Operation *operation, Runtime *runtime, Operator op,
-                       const Argument *arguments, Error *error);
-bool operation_cast(Operation *operation, Runtime *runtime, const Argument *argument, DType dtype,
-                    Error *error);
+bool operator_call_prepare(OperatorCall *operation, Runtime *runtime, Operator op,
+                           const Argument *arguments, Error *error);
+bool operator_call_cast(OperatorCall *operation, Runtime *runtime, const Argument *argument,
+                        DType dtype, Error *error);
 
 /* Ends the message about a float that an i64 array refuses. */
 #define FRACTION_ADVICE \
@@ -72,8 +72,8 @@ bool operation_cast(Operation *operation, Runtime *runtime, const Argument *argu
 
 /* The cast of `assign`. It refuses to drop an imaginary part, and fails at an element of a float
  * array that an i64 cannot hold. */
-bool operation_assign(Operation *operation, Runtime *runtime, const Argument *source, DType dtype,
-                      Error *error);
+bool operation_assign(OperatorCall *operation, Runtime *runtime, const Argument *source,
+                      DType dtype, Error *error);
 
 /* first + i * step at each position i, but `last` at `last_position`. The numbers are i64 or f64.
  */
@@ -83,10 +83,10 @@ typedef struct {
   int64_t last_position;
 } Range;
 
-bool operation_range(Operation *operation, Runtime *runtime, const Range *range, DType dtype,
-                     Error *error);
+bool operator_call_range(OperatorCall *operation, Runtime *runtime, const Range *range, DType dtype,
+                         Error *error);
 
 /* Computes, on the host, an operation whose arguments are all Lua values. */
-Argument operation_fold(const Operation *operation);
+Argument operator_call_fold(const OperatorCall *operation);
 
 #endif

@@ -55,7 +55,7 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
   return tiling;
 }
 
-static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
+static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t share = SHARE_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
   Tiling tiling =
       facts.loops ? (Tiling){0} : choose_tiling(fusion, HOST_TILE_SIDE, HOST_TILE_BYTES);
@@ -63,7 +63,7 @@ static Dispatch plan_rows(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   plan->tile_axis = tiling.axis;
   share = tiling.side ? share / (tiling.side * tiling.side) + 1
                       : (share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE;
-  SchedulePrinter *print = tiling.side ? print_map_tiled_rows : print_map_rows;
+  SchedulePrinter *print = tiling.side ? print_map_tiled_loops : print_map_loops;
   return (Dispatch){.print = map_step_for_lanes(&fusion->kernel) ? print_map_lanes : print,
                     .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
                     .block = {share, 1, 1}};
@@ -111,7 +111,7 @@ Dispatch map_plan(Fusion *fusion, MapPlan *plan) {
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   *plan = (MapPlan){.walk = &fusion->walk};
   Dispatch dispatch = fusion->target->has_blocks ? plan_blocks(fusion, facts, plan)
-                                                 : plan_rows(fusion, facts, plan);
+                                                 : plan_loops(fusion, facts, plan);
   fusion_add_key(fusion, (uint64_t)plan->vector << 8 | (uint64_t)plan->tile_axis);
   dispatch.plan = plan;
   return dispatch;

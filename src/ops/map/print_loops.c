@@ -70,7 +70,7 @@ static void print_start(Printer *printer, const Kernel *kernel, const Walk *walk
   print_walk_sizes(printer, walk);
 }
 
-void print_map_rows(Printer *printer, const Kernel *kernel, const void *plan) {
+void print_map_loops(Printer *printer, const Kernel *kernel, const void *plan) {
   Text *out = &printer->text;
   const Walk *walk = ((const MapPlan *)plan)->walk;
   print_start(printer, kernel, walk);
@@ -100,7 +100,7 @@ static void print_turn(Printer *printer, const Kernel *kernel, const MapPlan *pl
   text_line(out, "}");
 }
 
-void print_map_tiled_rows(Printer *printer, const Kernel *kernel, const void *map_plan) {
+void print_map_tiled_loops(Printer *printer, const Kernel *kernel, const void *map_plan) {
   Text *out = &printer->text;
   const MapPlan *plan = map_plan;
   const Walk *walk = plan->walk;

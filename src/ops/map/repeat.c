@@ -88,8 +88,9 @@ bool repeat_launch(Repeat *repeat, Node *node, Error *error) {
     repeat->words[i] = parameter_word(program->params.items[i], node->params[i]);
   Outcome *outcome = NULL;
   if (program->failures.count > 0) {
-    OutcomeSources sources = {
-        .suspects = &(Suspect){.program = node->program, .shape = node->shape}, .suspect_count = 1};
+    OutcomeSources sources = {.fault_sources =
+                                  &(FaultSource){.program = node->program, .shape = node->shape},
+                              .fault_source_count = 1};
     outcome =
         outcome_new(node->context, &sources, status, &repeat->words[repeat->status_word], error);
     if (!outcome) return false;

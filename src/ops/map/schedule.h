@@ -14,10 +14,10 @@ typedef struct {
 } MapPlan;
 
 /* Without blocks: each row is a loop that the compiler can vectorise. */
-SchedulePrinter print_map_rows;
+SchedulePrinter print_map_loops;
 
 /* The same within square tiles, into which the transposed leaves are first turned. */
-SchedulePrinter print_map_tiled_rows;
+SchedulePrinter print_map_tiled_loops;
 
 /* Without blocks, for a kernel with one step that loops: see lanes.h. */
 SchedulePrinter print_map_lanes;

@@ -6,13 +6,13 @@
 #include "runtime/graph/node.h"
 
 /* Whether a reduction of the node has a chance to be fused. */
-bool waiting_folds_accept(Node *node, const Fold *fold);
+bool deferred_reductions_accept(Node *node, const Reduction *reduction);
 
-/* Gives the node the fold, and the blank array its deferred result. Folds that have waited too long
- * are computed. It takes the caller's reference to the node. */
-bool waiting_folds_add(Node *node, const Fold *fold, Array *blank, Error *error);
+/* Gives the node the reduction, and the blank array its deferred result. Folds that have waited too
+ * long are computed. It takes the caller's reference to the node. */
+bool deferred_reductions_add(Node *node, const Reduction *reduction, Array *blank, Error *error);
 
-/* Frees the fold of a node that is being freed. */
-void waiting_folds_remove(Node *node);
+/* Frees the reduction of a node that is being freed. */
+void deferred_reductions_remove(Node *node);
 
 #endif

@@ -27,10 +27,11 @@ static int64_t longest_row(const Target *target) {
   return most_threads(target) < SHARED_THREADS ? 0 : (int64_t)most_threads(target) * MAX_TILE;
 }
 
-bool rows_suit(const Node *node, const Fold *fold) {
-  if (fold->kind == FOLD_CUSTOM || dtypes[fold->operand].kind == KIND_COMPLEX) return false;
+bool rows_suit(const Node *node, const Reduction *reduction) {
+  if (reduction->kind == REDUCE_CUSTOM || dtypes[reduction->operand].kind == KIND_COMPLEX)
+    return false;
   const Shape *shape = &node->shape;
-  unsigned axes = fold->axes;
+  unsigned axes = reduction->axes;
   int64_t lines = 1, length = 1;
   for (int axis = 0; axis < shape->ndim; axis++) {
     if (!(axes >> axis & 1) && length > 1 && shape->extent[axis] > 1) return false;
@@ -46,19 +47,20 @@ static bool steps_are_plain(const Fusion *fusion) {
          !facts.has_locals && facts.cost <= MAX_COST;
 }
 
-/* The folds get the outcome of the launch's inputs, so none may be blamed on an input it lacks. */
-static bool folds_share_causes(const Fusion *fusion) {
+/* The reductions get the outcome of the launch's inputs, so none may be blamed on an input it
+ * lacks. */
+static bool reductions_share_causes(const Fusion *fusion) {
   if (fusion->causes.count == 0) return true;
-  VEC_EACH (fused, fusion->folds) {
-    if (!node_measure(fused->node).is_in_doubt) return false;
+  VEC_EACH (fused, fusion->reductions) {
+    if (!node_measure(fused->node).input_may_have_failed) return false;
   }
   return fusion->causes.count == 1;
 }
 
-/* Whether, once the axes are merged, each fold is of the last alone. */
-static bool folds_are_of_rows(const Fusion *fusion) {
+/* Whether, once the axes are merged, each reduction is of the last alone. */
+static bool reductions_are_of_rows(const Fusion *fusion) {
   int last = fusion->space.ndim - 1;
-  VEC_EACH (fused, fusion->folds) {
+  VEC_EACH (fused, fusion->reductions) {
     const AccessAxis *axes = fusion->places.items[fused->leaf].access.axes;
     for (int axis = 0; axis <= last; axis++)
       if ((axes[axis].stride == 0) != (axis == last)) return false;
@@ -109,49 +111,50 @@ static bool plan_blocks(const Fusion *fusion, RowsPlan *plan, int64_t *words, Di
   words[ROW_WORD_LANE_BITS] = bits_for(lanes);
   words[ROW_WORD_SLOTS] = slots;
   words[ROW_WORD_EVEN] = length % plan->vector == 0 &&
-                         fold_job_strides_are_even(fusion, fusion->places.count, plan->vector);
+                         reduce_job_strides_are_even(fusion, fusion->places.count, plan->vector);
   dispatch->grid[0] = (uint64_t)divide_up(words[ROW_WORD_LINES], slots);
   dispatch->block[0] = (uint32_t)(lanes * slots);
   return lanes <= plan->threads && dispatch->grid[0] <= fusion->target->max_grid[0];
 }
 
-/* A deferred fold's step only casts its one input. */
-static Wire source_of(const Kernel *kernel, const FusedFold *fused) {
+/* A deferred reduction's step only casts its one input. */
+static Wire source_of(const Kernel *kernel, const FusedReduction *fused) {
   return kernel->wires.items[kernel->steps.items[fused->input.step].first_wire];
 }
 
 /* As are the mean that a variance takes, and the one beside it in a normalisation. */
-static bool are_twins(const Kernel *kernel, const FusedFold *a, const FusedFold *b) {
+static bool are_twins(const Kernel *kernel, const FusedReduction *a, const FusedReduction *b) {
   if (a->node->program != b->node->program) return false;
   Wire first = source_of(kernel, a), second = source_of(kernel, b);
-  const Fold *one = a->fold, *other = b->fold;
+  const Reduction *one = a->reduction, *other = b->reduction;
   return first.step == second.step && first.index == second.index && one->kind == other->kind &&
          one->operand == other->operand && one->result == other->result &&
          one->ending == other->ending && one->divisor == other->divisor;
 }
 
-static uint32_t first_twin(const Fusion *fusion, const FusedFold *fused) {
-  const FusedFold *first = fusion->folds.items;
+static uint32_t first_twin(const Fusion *fusion, const FusedReduction *fused) {
+  const FusedReduction *first = fusion->reductions.items;
   while (first < fused && !are_twins(&fusion->kernel, first, fused)) first++;
   return first->leaf;
 }
 
 static void add_stages(Fusion *fusion, RowsPlan *plan) {
-  VEC_EACH (fused, fusion->folds) {
+  VEC_EACH (fused, fusion->reductions) {
     RowStage *stage = &plan->stages[plan->stage_count++];
     VEC_PUSH(fusion->arena, fusion->kernel.results, fused->input);
-    *stage = (RowStage){fold_state_form(fused->fold), fused->leaf, first_twin(fusion, fused)};
-    fold_add_state(fusion, fused->fold, &stage->state);
+    *stage =
+        (RowStage){reduce_state_form(fused->reduction), fused->leaf, first_twin(fusion, fused)};
+    reduce_add_state(fusion, fused->reduction, &stage->state);
     fusion_add_key(fusion, (uint64_t)stage->twin << 32 | stage->leaf);
   }
 }
 
 static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
-  if (fusion->folds.count > MAX_ROW_STAGES || !steps_are_plain(fusion) ||
-      !folds_share_causes(fusion))
+  if (fusion->reductions.count > MAX_ROW_STAGES || !steps_are_plain(fusion) ||
+      !reductions_share_causes(fusion))
     return false;
   walk_merge_axes(fusion);
-  if (!folds_are_of_rows(fusion) || !memory_runs_along_rows(fusion)) return false;
+  if (!reductions_are_of_rows(fusion) || !memory_runs_along_rows(fusion)) return false;
   int64_t length = fusion->space.extent[fusion->space.ndim - 1];
   if (length > longest_row(fusion->target)) return false;
   int64_t lines = shape_size(&fusion->space) / length;
@@ -159,7 +162,7 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   *plan = (RowsPlan){.walk = &fusion->walk, .vector = ROW_LANES};
   *dispatch = (Dispatch){print_rows, plan, .grid = {(uint64_t)lines, 1, 1}, .block = {1, 1, 1}};
   if (!fusion->target->has_blocks)
-    dispatch->block[0] = fold_job_grain(fusion, length * (fusion->folds.count + 1));
+    dispatch->block[0] = reduce_job_grain(fusion, length * (fusion->reductions.count + 1));
   else if (!plan_blocks(fusion, plan, words, dispatch))
     return false;
   walk_build(fusion, (Tiling){0});
@@ -171,10 +174,10 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   return true;
 }
 
-/* The last deferred fold may still take the earlier ones with it. */
+/* The last deferred reduction may still take the earlier ones with it. */
 static bool plan_or_block(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   if (plan_rows(fusion, plan, dispatch)) return true;
-  VEC_EACH (fused, fusion->folds) {
+  VEC_EACH (fused, fusion->reductions) {
     if (fused->node != fusion->root) fusion->blocker = fused->node;
   }
   return false;
@@ -187,7 +190,7 @@ bool rows_launch(Fusion *fusion, bool is_write) {
   dispatch.is_write = is_write;
   bool launched = fusion_launch(fusion, &dispatch);
   Outcome *outcome = fusion->causes.count ? fusion->causes.items[0] : NULL;
-  VEC_EACH (fused, fusion->folds) {
+  VEC_EACH (fused, fusion->reductions) {
     if (fused->node != fusion->root) node_complete(fused->node, outcome);
   }
   return launched;

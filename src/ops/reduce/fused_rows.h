@@ -6,11 +6,11 @@
 #include "runtime/launch/launch.h"
 
 /* Whether a reduction of the node could be a stage: it is of several rows, none too long. */
-bool rows_suit(const Node *node, const Fold *fold);
+bool rows_suit(const Node *node, const Reduction *reduction);
 
-/* Launches a fusion that has folds, and whose results and their places are chosen, and completes
- * the deferred folds. Where they cannot run together, it sets fusion->blocker instead. Gives what
- * fusion_launch does. */
+/* Launches a fusion that has reductions, and whose results and their places are chosen, and
+ * completes the deferred reductions. Where they cannot run together, it sets fusion->blocker
+ * instead. Gives what fusion_launch does. */
 bool rows_launch(Fusion *fusion, bool is_write);
 
 /* The same for the source, from malloc. */

@@ -14,17 +14,17 @@ enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
  * handed to a worker thread. */
 enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18 };
 
-int64_t fold_job_cost(const Fusion *fusion) {
+int64_t reduce_job_cost(const Fusion *fusion) {
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   return facts.cost + 2 * fusion->kernel.leaves.count +
          (facts.loops || facts.has_locals ? LOOP_COST : 0);
 }
 
-uint32_t fold_job_grain(const Fusion *fusion, int64_t elements) {
-  return (uint32_t)divide_up(SHARE_COST, elements * fold_job_cost(fusion));
+uint32_t reduce_job_grain(const Fusion *fusion, int64_t elements) {
+  return (uint32_t)divide_up(SHARE_COST, elements * reduce_job_cost(fusion));
 }
 
-bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector) {
+bool reduce_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector) {
   int last = fusion->space.ndim - 1;
   for (uint32_t i = 0; i < count; i++) {
     const Place *place = &fusion->places.items[i];
@@ -37,15 +37,16 @@ bool fold_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t ve
 }
 
 /* Whether a vector never crosses the end of a row, and is aligned if the first one is. */
-static bool vectors_are_even(const Fusion *fusion, const FoldJob *job) {
+static bool vectors_are_even(const Fusion *fusion, const ReduceJob *job) {
   int last = fusion->space.ndim - 1;
   if (last > job->form.outer_rank && fusion->space.extent[last] % job->form.vector) return false;
-  return fold_job_strides_are_even(fusion, fusion->places.count - !job->is_scan, job->form.vector);
+  return reduce_job_strides_are_even(fusion, fusion->places.count - !job->is_scan,
+                                     job->form.vector);
 }
 
-void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_bytes) {
-  FoldForm *form = &job->form;
-  uint32_t widest = 1, bytes = 0, state = fold_state_bytes(form, &fusion->kernel);
+void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes) {
+  ReduceForm *form = &job->form;
+  uint32_t widest = 1, bytes = 0, state = reduce_state_bytes(form, &fusion->kernel);
   VEC_EACH (buffer, fusion->kernel.leaves) {
     uint32_t size = buffer_element_size(fusion, *buffer);
     if (size > widest) widest = size;
@@ -54,7 +55,7 @@ void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_byte
   if (bytes < state && (job->is_scan || form->by_columns || form->state.sums > 1)) bytes = state;
   int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
-  int64_t most = clamp(MAX_UNROLLED_COST / fold_job_cost(fusion), 1, fitting);
+  int64_t most = clamp(MAX_UNROLLED_COST / reduce_job_cost(fusion), 1, fitting);
   form->vector = form->unroll = 1;
   while (form->vector < MAX_VECTOR && 2 * form->vector * widest <= VECTOR_BYTES &&
          2 * form->vector <= most)
@@ -65,10 +66,10 @@ void fold_job_choose_tile(const Fusion *fusion, FoldJob *job, uint32_t tile_byte
   job->words[WORD_EVEN] = vectors_are_even(fusion, job);
 }
 
-Access fold_access_of_lines(const Shape *space, unsigned folded) {
+Access reduce_access_of_lines(const Shape *space, unsigned reduced) {
   Shape kept = *space;
   for (int axis = 0; axis < kept.ndim; axis++)
-    if (folded >> axis & 1) kept.extent[axis] = 1;
+    if (reduced >> axis & 1) kept.extent[axis] = 1;
   Access access;
   access_row_major(&access, &kept);
   return access;
@@ -82,7 +83,7 @@ static int64_t reach_of(const Access *access, const Shape *space) {
   return count;
 }
 
-bool fold_job_is_flat(const Fusion *fusion) {
+bool reduce_job_is_flat(const Fusion *fusion) {
   for (uint32_t place = 0; place + 1 < fusion->places.count; place++) {
     const Access *access = &fusion->places.items[place].access;
     if (!access_is_row_major(access, &fusion->space) && reach_of(access, &fusion->space) > 1)
@@ -111,20 +112,20 @@ static int64_t spread(const Access *access, int axis) {
   return access->axes[axis].stride ? llabs(access->axes[axis].stride) : INT64_MAX;
 }
 
-static bool lies_by_columns(const Shape *space, const Access *lead, unsigned folded) {
+static bool lies_by_columns(const Shape *space, const Access *lead, unsigned reduced) {
   int nearest = -1;
   for (int axis = 0; axis < space->ndim; axis++)
     if (space->extent[axis] > 1 && (nearest < 0 || spread(lead, axis) <= spread(lead, nearest)))
       nearest = axis;
-  return nearest >= 0 && !(folded >> nearest & 1);
+  return nearest >= 0 && !(reduced >> nearest & 1);
 }
 
-static void order_axes(Fusion *fusion, FoldJob *job) {
-  unsigned folded = job->fold->axes;
+static void order_axes(Fusion *fusion, ReduceJob *job) {
+  unsigned reduced = job->reduction->axes;
   Access lead = leading_access(fusion);
-  job->form.by_columns = lies_by_columns(&fusion->space, &lead, folded);
-  unsigned inner = job->form.by_columns ? ~folded : folded;
-  unsigned fixed = fold_heeds_order(job->fold->kind) ? folded : 0;
+  job->form.by_columns = lies_by_columns(&fusion->space, &lead, reduced);
+  unsigned inner = job->form.by_columns ? ~reduced : reduced;
+  unsigned fixed = reduce_heeds_order(job->reduction->kind) ? reduced : 0;
   int ndim = fusion->space.ndim, order[MAX_DIMENSIONS];
   for (int axis = 0; axis < ndim; axis++) {
     int at = axis;
@@ -146,11 +147,11 @@ static void order_axes(Fusion *fusion, FoldJob *job) {
 
 /* The place of the lines keeps the two groups from merging, and afterwards tells them apart. It is
  * a reduction's result; a scan's comes before it. */
-static void arrange(Fusion *fusion, FoldJob *job) {
+static void arrange(Fusion *fusion, ReduceJob *job) {
   Place result = {fusion_add_buffer(fusion, job->result->dtype, job->result->block.memory), {0}};
   access_row_major(&result.access, &fusion->space);
   if (job->is_scan) VEC_PUSH(fusion->arena, fusion->places, result);
-  result.access = fold_access_of_lines(&fusion->space, job->fold->axes);
+  result.access = reduce_access_of_lines(&fusion->space, job->reduction->axes);
   VEC_PUSH(fusion->arena, fusion->places, result);
   order_axes(fusion, job);
   walk_merge_axes(fusion);
@@ -165,9 +166,10 @@ static void arrange(Fusion *fusion, FoldJob *job) {
   fusion->places.count -= job->is_scan;
 }
 
-StateForm fold_state_form(const Fold *fold) {
-  DType total = fold->kind == FOLD_SQUARES ? dtype_component(fold->operand) : fold->operand;
-  return (StateForm){fold->kind, fold->operand, total, fold->result, .sums = 1};
+StateForm reduce_state_form(const Reduction *reduction) {
+  DType total =
+      reduction->kind == REDUCE_SQUARES ? dtype_component(reduction->operand) : reduction->operand;
+  return (StateForm){reduction->kind, reduction->operand, total, reduction->result, .sums = 1};
 }
 
 static void add_bytes_to_key(Fusion *fusion, const void *bytes, size_t size) {
@@ -178,29 +180,29 @@ static void add_bytes_to_key(Fusion *fusion, const void *bytes, size_t size) {
   }
 }
 
-void fold_add_state(Fusion *fusion, const Fold *fold, StateForm *form) {
+void reduce_add_state(Fusion *fusion, const Reduction *reduction, StateForm *form) {
   IrType type = ir_type_of(form->total);
-  int64_t words[STATE_WORD_COUNT] = {[WORD_IDENTITY] = parameter_word(type, fold->identity[0]),
-                                     [WORD_IDENTITY_IMAG] = parameter_word(type, fold->identity[1]),
-                                     [WORD_DIVISOR] =
-                                         parameter_word(type, (Scalar){.f = fold->divisor}),
-                                     [WORD_ENDING] = fold->ending};
+  int64_t words[STATE_WORD_COUNT] = {
+      [WORD_IDENTITY] = parameter_word(type, reduction->identity[0]),
+      [WORD_IDENTITY_IMAG] = parameter_word(type, reduction->identity[1]),
+      [WORD_DIVISOR] = parameter_word(type, (Scalar){.f = reduction->divisor}),
+      [WORD_ENDING] = reduction->ending};
   form->first_word = fusion->words.count;
   for (int i = 0; i < STATE_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
   _Static_assert(sizeof *form == sizeof(uint64_t), "a state's form has no padding");
   add_bytes_to_key(fusion, form, sizeof *form);
 }
 
-static void add_words(Fusion *fusion, FoldJob *job) {
-  fold_add_state(fusion, job->fold, &job->form.state);
+static void add_words(Fusion *fusion, ReduceJob *job) {
+  reduce_add_state(fusion, job->reduction, &job->form.state);
   for (int i = 0; i < SCHEDULE_WORD_COUNT; i++) fusion_add_word(fusion, job->words[i]);
   _Static_assert(sizeof job->form == 3 * sizeof(uint64_t), "a form has no padding");
   add_bytes_to_key(fusion, &job->form, sizeof job->form);
 }
 
-static void add_scratch(Fusion *fusion, FoldJob *job) {
+static void add_scratch(Fusion *fusion, ReduceJob *job) {
   if (job->partial_count > 0) {
-    int64_t bytes = job->partial_count * fold_state_bytes(&job->form, &fusion->kernel);
+    int64_t bytes = job->partial_count * reduce_state_bytes(&job->form, &fusion->kernel);
     job->partials = buffer_new_allocated(fusion->context, DTYPE_U8, bytes, &fusion->error);
     if (!job->partials) fusion_raise(fusion);
   }
@@ -209,7 +211,7 @@ static void add_scratch(Fusion *fusion, FoldJob *job) {
 }
 
 /* The root's outputs after the first: more to sum, and then those to keep. */
-static void add_further_results(Fusion *fusion, FoldJob *job) {
+static void add_further_results(Fusion *fusion, ReduceJob *job) {
   Kernel *kernel = &fusion->kernel;
   job->form.state.sums += job->further_sums;
   for (uint32_t output = 1; output <= job->further_sums + job->kept_count; output++)
@@ -223,34 +225,34 @@ static void add_further_results(Fusion *fusion, FoldJob *job) {
   }
 }
 
-static void schedule_fold(Fusion *fusion, FoldJob *job) {
+static void schedule_reduction(Fusion *fusion, ReduceJob *job) {
   Kernel *kernel = &fusion->kernel;
-  const Fold *fold = job->fold;
-  if (fusion->folds.count > 0) {
-    fusion_add_fold(fusion, fold, job->result);
+  const Reduction *reduction = job->reduction;
+  if (fusion->reductions.count > 0) {
+    fusion_add_reduction(fusion, reduction, job->result);
     rows_launch(fusion, false);
     return;
   }
   Wire element = {(int32_t)kernel->steps.count - 1, 0};
-  if (fold->kind == FOLD_CUSTOM)
+  if (reduction->kind == REDUCE_CUSTOM)
     element = kernel->wires.items[kernel->steps.items[element.step].first_wire];
   VEC_PUSH(fusion->arena, kernel->results, element);
   if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
-  job->form.state = fold_state_form(fold);
+  job->form.state = reduce_state_form(reduction);
   job->form.is_scan = job->is_scan;
-  job->form.start = fold->start;
-  job->words[WORD_INIT] = parameter_word(ir_type_of(fold->operand), fold->init);
+  job->form.start = reduction->start;
+  job->words[WORD_INIT] = parameter_word(ir_type_of(reduction->operand), reduction->init);
   add_further_results(fusion, job);
   arrange(fusion, job);
-  (fold->order == ORDER_TREE ? job->plan : fold_job_plan_left_fold)(fusion, job);
+  (reduction->order == ORDER_TREE ? job->plan : reduce_job_plan_left_fold)(fusion, job);
   /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
   walk_build(fusion, (Tiling){0});
   add_scratch(fusion, job);
   add_words(fusion, job);
-  FoldPlan plan = {job->form, &fusion->walk};
+  ReducePlan plan = {job->form, &fusion->walk};
   Dispatch dispatch = job->dispatch;
-  dispatch.print = print_fold;
+  dispatch.print = print_reduction;
   dispatch.plan = &plan;
   dispatch.pass_word = job->form.state.first_word + STATE_WORD_COUNT + WORD_PASS;
   dispatch.grid[1] = dispatch.grid[2] = dispatch.block[1] = dispatch.block[2] = 1;
@@ -258,10 +260,10 @@ static void schedule_fold(Fusion *fusion, FoldJob *job) {
 }
 
 static void schedule_job(Fusion *fusion, void *context) {
-  FoldJob *job = context;
-  schedule_fold(fusion, job);
+  ReduceJob *job = context;
+  schedule_reduction(fusion, job);
   if (fusion->blocker) return;
-  if (fusion->root->fold)
+  if (fusion->root->reduction)
     node_complete(fusion->root, fusion->outcome);
   else
     job->result->outcome = outcome_retain(fusion->outcome);
@@ -269,33 +271,37 @@ static void schedule_job(Fusion *fusion, void *context) {
     array_buffer(job->kept[i])->outcome = outcome_retain(fusion->outcome);
 }
 
-/* The root casts the elements. For a custom fold it is the combiner, with the array on both sides,
- * which brings its captures and its failures into the kernel as any step's are. */
-Node *fold_root_new(const Array *array, const Fold *fold, const Call *combiner, Error *error) {
+/* The root casts the elements. For a custom reduction it is the combiner, with the array on both
+ * sides, which brings its captures and its failures into the kernel as any step's are. */
+Node *reduce_root_new(const Array *array, const Reduction *reduction, const Call *combiner,
+                      Error *error) {
   if (!array_check_live(array, error)) return NULL;
   Runtime *runtime = array_buffer(array)->context->runtime;
   Array *both[] = {(Array *)array, (Array *)array};
-  Operation root;
+  OperatorCall root;
   if (combiner) {
     root.call = *combiner;
     root.call.inputs = both;
-  } else if (!operation_cast(&root, runtime, &(Argument){.array = array}, fold->operand, error)) {
+  } else if (!operator_call_cast(&root, runtime, &(Argument){.array = array}, reduction->operand,
+                                 error)) {
     return NULL;
   }
   return node_of_call(runtime, &root.call, error);
 }
 
-bool fold_job_run(FoldJob *job, Node *root, Error *error) {
-  bool takes_folds =
-      !job->is_scan && root->program->outputs.count == 1 && rows_suit(root, job->fold);
-  bool ok = (takes_folds ? fusion_run_with_folds : fusion_run)(root, schedule_job, job, error);
+bool reduce_job_run(ReduceJob *job, Node *root, Error *error) {
+  bool takes_reductions =
+      !job->is_scan && root->program->outputs.count == 1 && rows_suit(root, job->reduction);
+  bool ok =
+      (takes_reductions ? fusion_run_with_reductions : fusion_run)(root, schedule_job, job, error);
   buffer_release(job->partials);
   return ok;
 }
 
-bool fold_job_run_new(FoldJob *job, Node *root, Array *blank, const Shape *shape, Error *error) {
-  job->result = buffer_new(root->context, job->fold->result, shape_size(shape), error);
-  bool ok = job->result && fold_job_run(job, root, error);
+bool reduce_job_run_new(ReduceJob *job, Node *root, Array *blank, const Shape *shape,
+                        Error *error) {
+  job->result = buffer_new(root->context, job->reduction->result, shape_size(shape), error);
+  bool ok = job->result && reduce_job_run(job, root, error);
   node_release(root);
   if (ok) return array_adopt(blank, job->result, shape, error);
   buffer_release(job->result);

@@ -3,45 +3,45 @@
 #include "base/embed.h"
 #include "ops/reduce/print_parts.h"
 
-EMBED_TEXT(fold_exchange, "src/ops/reduce/device/exchange.inc");
-EMBED_TEXT(fold_threads, "src/ops/reduce/device/threads.inc");
-EMBED_TEXT(fold_reduce_blocks, "src/ops/reduce/device/reduce_blocks.inc");
-EMBED_TEXT(fold_reduce_loops, "src/ops/reduce/device/reduce_loops.inc");
-EMBED_TEXT(fold_scan_totals, "src/ops/reduce/device/scan_totals.inc");
-EMBED_TEXT(fold_scan_tiles, "src/ops/reduce/device/scan_tiles.inc");
-EMBED_TEXT(fold_scan_lines, "src/ops/reduce/device/scan_lines.inc");
-EMBED_TEXT(fold_line_parts, "src/ops/reduce/device/line_parts.inc");
-EMBED_TEXT(fold_stretches, "src/ops/reduce/device/stretches.inc");
-EMBED_TEXT(fold_sequential, "src/ops/reduce/device/sequential.inc");
-EMBED_TEXT(fold_checked_parts, "src/ops/reduce/device/checked_parts.inc");
+EMBED_TEXT(code_exchange, "src/ops/reduce/device/exchange.inc");
+EMBED_TEXT(code_threads, "src/ops/reduce/device/threads.inc");
+EMBED_TEXT(code_reduce_blocks, "src/ops/reduce/device/reduce_blocks.inc");
+EMBED_TEXT(code_reduce_loops, "src/ops/reduce/device/reduce_loops.inc");
+EMBED_TEXT(code_scan_totals, "src/ops/reduce/device/scan_totals.inc");
+EMBED_TEXT(code_scan_tiles, "src/ops/reduce/device/scan_tiles.inc");
+EMBED_TEXT(code_scan_lines, "src/ops/reduce/device/scan_lines.inc");
+EMBED_TEXT(code_line_parts, "src/ops/reduce/device/line_parts.inc");
+EMBED_TEXT(code_stretches, "src/ops/reduce/device/stretches.inc");
+EMBED_TEXT(code_sequential, "src/ops/reduce/device/sequential.inc");
+EMBED_TEXT(code_checked_parts, "src/ops/reduce/device/checked_parts.inc");
 
 static const char *const SCHEDULE_FILES[][4] = {
-    [SCHEDULE_REDUCE_BLOCKS] = {fold_exchange, fold_threads, fold_reduce_blocks},
-    [SCHEDULE_REDUCE_LOOPS] = {fold_reduce_loops},
-    [SCHEDULE_SCAN_TILES] = {fold_exchange, fold_threads, fold_scan_totals, fold_scan_tiles},
-    [SCHEDULE_SCAN_LINES] = {fold_scan_totals, fold_scan_lines, fold_line_parts},
-    [SCHEDULE_SEQUENTIAL] = {fold_stretches, fold_sequential},
-    [SCHEDULE_CHECKED_TREE] = {fold_scan_totals, fold_stretches, fold_checked_parts,
-                               fold_line_parts},
+    [SCHEDULE_REDUCE_BLOCKS] = {code_exchange, code_threads, code_reduce_blocks},
+    [SCHEDULE_REDUCE_LOOPS] = {code_reduce_loops},
+    [SCHEDULE_SCAN_TILES] = {code_exchange, code_threads, code_scan_totals, code_scan_tiles},
+    [SCHEDULE_SCAN_LINES] = {code_scan_totals, code_scan_lines, code_line_parts},
+    [SCHEDULE_SEQUENTIAL] = {code_stretches, code_sequential},
+    [SCHEDULE_CHECKED_TREE] = {code_scan_totals, code_stretches, code_checked_parts,
+                               code_line_parts},
 };
 
 typedef struct {
   Printer *printer;
   Text *out;
   const Kernel *kernel;
-  Kernel elements; /* the kernel without a custom fold's step */
-  const FoldForm *form;
+  Kernel elements; /* the kernel without a custom reduction's step */
+  const ReduceForm *form;
   const Walk *walk;
   const Address *result;
   uint32_t kept_count;
-} Folder;
+} ReducePrinter;
 
-static bool holds_position(const FoldForm *form, const Kernel *kernel) {
-  if (form->state.kind != FOLD_CUSTOM) return fold_heeds_order(form->state.kind);
+static bool holds_position(const ReduceForm *form, const Kernel *kernel) {
+  if (form->state.kind != REDUCE_CUSTOM) return reduce_heeds_order(form->state.kind);
   return kernel_can_fail(kernel) || form->schedule == SCHEDULE_CHECKED_TREE;
 }
 
-uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel) {
+uint32_t reduce_state_bytes(const ReduceForm *form, const Kernel *kernel) {
   uint32_t size = dtypes[form->state.total].size * form->state.sums;
   if (!holds_position(form, kernel)) return size;
   return 2 * (size > sizeof(int64_t) ? size : (uint32_t)sizeof(int64_t));
@@ -51,17 +51,17 @@ static void define(Text *out, const char *name, uint32_t value) {
   text_line(out, "#define %s %u", name, value);
 }
 
-static bool is_flat(const Folder *folder) {
-  for (uint32_t i = 0; i < folder->kernel->leaves.count + folder->kept_count; i++)
-    if (folder->walk->addresses.items[i].layout > LAYOUT_SCALAR) return false;
+static bool is_flat(const ReducePrinter *reducer) {
+  for (uint32_t i = 0; i < reducer->kernel->leaves.count + reducer->kept_count; i++)
+    if (reducer->walk->addresses.items[i].layout > LAYOUT_SCALAR) return false;
   return true;
 }
 
-static void print_constants(const Folder *folder) {
+static void print_constants(const ReducePrinter *reducer) {
   static const char *const WORDS[] = {SCHEDULE_WORDS(WORD_NAME)};
-  Text *out = folder->out;
-  const FoldForm *form = folder->form;
-  const Walk *walk = folder->walk;
+  Text *out = reducer->out;
+  const ReduceForm *form = reducer->form;
+  const Walk *walk = reducer->walk;
   for (uint32_t i = 0; i < SCHEDULE_WORD_COUNT; i++)
     text_line(out, "#define %s w[%u]", WORDS[i], form->state.first_word + STATE_WORD_COUNT + i);
   text_line(out, "#define LAST_EXTENT w[%u]", walk_axis_word(walk, walk->rank - 1, AXIS_EXTENT));
@@ -70,80 +70,81 @@ static void print_constants(const Folder *folder) {
   define(out, "IS_SHORT", form->is_short);
   define(out, "IS_SCAN", form->is_scan);
   define(out, "STARTS_EMPTY", form->schedule == SCHEDULE_CHECKED_TREE);
-  define(out, "IS_FLAT", is_flat(folder));
-  define(out, "KEEPS", folder->kept_count > 0);
-  define(out, "POLLS", kernel_polls(folder->kernel));
+  define(out, "IS_FLAT", is_flat(reducer));
+  define(out, "KEEPS", reducer->kept_count > 0);
+  define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
   define(out, "UNROLL", form->unroll);
   define(out, "RADIX_BITS", SCAN_RADIX_BITS);
-  define(out, "HAS_BLOCKS", folder->printer->target->has_blocks);
-  define(out, "HAS_FENCES", folder->printer->target->has_fences);
-  text_line(out, "#define PARTIALS ((GF_GLOBAL State *)b%d)", folder->result->buffer + 1);
-  text_line(out, "#define LASTING b%d", folder->result->buffer + 2);
+  define(out, "HAS_BLOCKS", reducer->printer->target->has_blocks);
+  define(out, "HAS_FENCES", reducer->printer->target->has_fences);
+  text_line(out, "#define PARTIALS ((GF_GLOBAL State *)b%d)", reducer->result->buffer + 1);
+  text_line(out, "#define LASTING b%d", reducer->result->buffer + 2);
 }
 
-static const char *element_at(const Folder *folder, const Address *address) {
-  return address_element(folder->printer, folder->walk, address, "j");
+static const char *element_at(const ReducePrinter *reducer, const Address *address) {
+  return address_element(reducer->printer, reducer->walk, address, "j");
 }
 
-static void print_accessors(const Folder *folder) {
-  Text *out = folder->out;
-  const Kernel *kernel = folder->kernel;
+static void print_accessors(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  const Kernel *kernel = reducer->kernel;
   print_leaves_type(out, kernel);
   text_line(out, "GF_INLINE Leaves load(SCOPE, Cursor at, Index j) {");
   text_line(out, "OPEN(at);");
   text_line(out, "Leaves x = {0};");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_line(out, "x.x%u = %s;", i, element_at(folder, &folder->walk->addresses.items[i]));
+    text_line(out, "x.x%u = %s;", i, element_at(reducer, &reducer->walk->addresses.items[i]));
   text_line(out, "return x;");
   text_line(out, "}\n");
   text_line(out, "GF_INLINE GF_GLOBAL Result *destination(SCOPE, Cursor at, Index j) {");
   text_line(out, "OPEN(at);");
-  if (folder->form->state.sums > 1)
-    text_line(out, "return (GF_GLOBAL Result *)b%d + (&%s - b%d);", folder->result->buffer,
-              element_at(folder, folder->result), folder->result->buffer);
+  if (reducer->form->state.sums > 1)
+    text_line(out, "return (GF_GLOBAL Result *)b%d + (&%s - b%d);", reducer->result->buffer,
+              element_at(reducer, reducer->result), reducer->result->buffer);
   else
-    text_line(out, "return &%s;", element_at(folder, folder->result));
+    text_line(out, "return &%s;", element_at(reducer, reducer->result));
   text_line(out, "}\n");
 }
 
 /* Kept holds an element's results that are stored, as y0, y1... */
-static void print_keeper(const Folder *folder) {
-  Text *out = folder->out;
-  const Address *first = folder->result - folder->kept_count;
-  text_print(out, "typedef struct { %s", folder->kept_count ? "" : "u8 none; ");
-  for (uint32_t i = 0; i < folder->kept_count; i++)
-    text_print(out, "%s y%u; ", result_type_name(folder->kernel, folder->form->state.sums + i), i);
+static void print_keeper(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  const Address *first = reducer->result - reducer->kept_count;
+  text_print(out, "typedef struct { %s", reducer->kept_count ? "" : "u8 none; ");
+  for (uint32_t i = 0; i < reducer->kept_count; i++)
+    text_print(out, "%s y%u; ", result_type_name(reducer->kernel, reducer->form->state.sums + i),
+               i);
   text_print(out, "} Kept;\n\n");
   text_line(out, "GF_INLINE void keep(SCOPE, Cursor at, Index j, Kept kept) {");
   text_line(out, "OPEN(at);");
-  for (uint32_t i = 0; i < folder->kept_count; i++)
-    text_line(out, "%s = kept.y%u;", element_at(folder, first + i), i);
+  for (uint32_t i = 0; i < reducer->kept_count; i++)
+    text_line(out, "%s = kept.y%u;", element_at(reducer, first + i), i);
   text_line(out, "}\n");
 }
 
-static void print_vector_movers(const Folder *folder) {
-  Text *out = folder->out;
-  const Kernel *kernel = folder->kernel;
-  uint32_t leaves = kernel->leaves.count, vector = folder->form->vector;
-  print_alignment_test(out, kernel, folder->walk, leaves, vector);
+static void print_vector_movers(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  const Kernel *kernel = reducer->kernel;
+  uint32_t leaves = kernel->leaves.count, vector = reducer->form->vector;
+  print_alignment_test(out, kernel, reducer->walk, leaves, vector);
   text_line(out, "GF_INLINE void load_vector(SCOPE, Cursor at, Leaves *x) {");
   text_line(out, "OPEN(at);");
   for (uint32_t i = 0; i < leaves; i++)
-    print_vector_move(folder->printer, kernel, folder->walk, i, vector,
+    print_vector_move(reducer->printer, kernel, reducer->walk, i, vector,
                       arena_format(out->arena, "x[j].x%u", i));
   text_line(out, "}\n");
   text_line(out, "GF_INLINE void keep_vector(SCOPE, Cursor at, const Kept *kept) {");
   text_line(out, "OPEN(at);");
-  for (uint32_t i = 0; i < folder->kept_count; i++)
-    print_vector_move(folder->printer, kernel, folder->walk, leaves + i, vector,
+  for (uint32_t i = 0; i < reducer->kept_count; i++)
+    print_vector_move(reducer->printer, kernel, reducer->walk, leaves + i, vector,
                       arena_format(out->arena, "kept[j].y%u", i));
   text_line(out, "}\n");
-  if (folder->form->schedule != SCHEDULE_SCAN_TILES) return;
+  if (reducer->form->schedule != SCHEDULE_SCAN_TILES) return;
   text_line(out, "GF_INLINE void store_vector(SCOPE, Cursor at, const Result *y) {");
   text_line(out, "OPEN(at);");
-  print_vector_move(folder->printer, kernel, folder->walk, leaves, vector, "y[j]");
+  print_vector_move(reducer->printer, kernel, reducer->walk, leaves, vector, "y[j]");
   text_line(out, "}\n");
 }
 
@@ -152,48 +153,49 @@ static const Step *custom_step(const Kernel *kernel) {
 }
 
 /* Gives 0, or else one more than the number of the failure. */
-static void print_custom_step(const Folder *folder) {
-  Text *out = folder->out;
-  const Step *step = custom_step(folder->kernel);
+static void print_custom_step(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  const Step *step = custom_step(reducer->kernel);
   const Program *program = step->program;
-  print_program(folder->printer, "custom_step", program, &step->facts);
+  print_program(reducer->printer, "custom_step", program, &step->facts);
   text_print(out, "#define CUSTOM(a, b, both) (custom_step(");
   print_step_captures(out, step);
   text_print(out, ", a, b, both)%s)\n", program->failures.count ? "" : ", 0");
   text_line(out, "#define CUSTOM_FAULT(at) (((u64)%u << %d) + (u64)(at) * %u)",
-            folder->kernel->steps.count - 1, FAULT_STEP_SHIFT, program->failures.count);
+            reducer->kernel->steps.count - 1, FAULT_STEP_SHIFT, program->failures.count);
 }
 
-/* A custom fold's state holds the element's place in the array, for messages. */
-static const char *position_to_hold(const Folder *folder) {
-  const Kernel *kernel = folder->kernel;
-  if (folder->form->state.kind != FOLD_CUSTOM || !kernel_can_fail(kernel)) return "position";
+/* A custom reduction's state holds the element's place in the array, for messages. */
+static const char *position_to_hold(const ReducePrinter *reducer) {
+  const Kernel *kernel = reducer->kernel;
+  if (reducer->form->state.kind != REDUCE_CUSTOM || !kernel_can_fail(kernel)) return "position";
   const Step *step = custom_step(kernel);
   if (step->program->failures.count == 0) return "fault == GF_NO_FAULT ? 0 : FAILED";
-  return arena_format(folder->out->arena, "fault == GF_NO_FAULT ? x%u : FAILED",
+  return arena_format(reducer->out->arena, "fault == GF_NO_FAULT ? x%u : FAILED",
                       kernel->wires.items[step->first_wire + 2].index);
 }
 
-static void print_evaluator(const Folder *folder) {
-  Text *out = folder->out;
-  const Kernel *kernel = folder->kernel;
-  uint32_t sums = folder->form->state.sums;
+static void print_evaluator(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  const Kernel *kernel = reducer->kernel;
+  uint32_t sums = reducer->form->state.sums;
   text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position, Kept *kept) {");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
     text_line(out, "const %s x%u = x.x%u;", leaf_type_name(kernel, i), i, i);
   text_line(out, "u64 fault = GF_NO_FAULT;");
   for (uint32_t i = 0; i < kernel->results.count; i++)
     text_line(out, "%s y%u;", result_type_name(kernel, i), i);
-  print_element_call(folder->printer, &folder->elements, "", "1");
+  print_element_call(reducer->printer, &reducer->elements, "", "1");
   if (kernel_can_fail(kernel)) text_line(out, "*faults = fault < *faults ? fault : *faults;");
-  for (uint32_t i = 0; i < folder->kept_count; i++) text_line(out, "kept->y%u = y%u;", i, sums + i);
+  for (uint32_t i = 0; i < reducer->kept_count; i++)
+    text_line(out, "kept->y%u = y%u;", i, sums + i);
   text_line(out, "Value value;");
   for (uint32_t i = 0; i < sums; i++)
     text_line(out, sums > 1 ? "value.at[%u] = y%u;" : "value = y%u;", i, i);
-  text_line(out, "const State own = lift(value, %s);", position_to_hold(folder));
-  if (folder->form->start != START_NOWHERE)
+  text_line(out, "const State own = lift(value, %s);", position_to_hold(reducer));
+  if (reducer->form->start != START_NOWHERE)
     text_line(out, "if (%s) return combine(IN_SCOPE, make_state(FROM_WORD(INIT), 0), own);",
-              folder->form->start == START_IN_FIRST ? "position == 0" : "1");
+              reducer->form->start == START_IN_FIRST ? "position == 0" : "1");
   text_line(out, "return own;");
   text_line(out, "}\n");
   text_line(out, "GF_INLINE State fetch(SCOPE, Cursor at, Index j, Index position) {");
@@ -204,53 +206,53 @@ static void print_evaluator(const Folder *folder) {
   text_line(out, "}\n");
 }
 
-static void print_entry(const Folder *folder) {
-  Text *out = folder->out;
-  print_entry_start(folder->printer, folder->kernel, folder->form->threads);
-  if (folder->form->schedule == SCHEDULE_CHECKED_TREE)
+static void print_entry(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  print_entry_start(reducer->printer, reducer->kernel, reducer->form->threads);
+  if (reducer->form->schedule == SCHEDULE_CHECKED_TREE)
     text_line(out, "u64 unreported = GF_NO_FAULT, *faults = &unreported;");
   else
-    text_line(out, "u64 *faults = %s;", kernel_can_fail(folder->kernel) ? "&fault" : "0");
-  if (!folder->printer->target->has_blocks) {
+    text_line(out, "u64 *faults = %s;", kernel_can_fail(reducer->kernel) ? "&fault" : "0");
+  if (!reducer->printer->target->has_blocks) {
     text_line(out, "schedule(IN_SCOPE, first, end);");
-  } else if (folder->form->schedule >= SCHEDULE_SCAN_LINES) {
+  } else if (reducer->form->schedule >= SCHEDULE_SCAN_LINES) {
     text_line(out, "const i64 item = (i64)GF_BLOCK * THREADS + GF_THREAD;");
     text_line(out, "schedule(IN_SCOPE, item, item + 1);");
   } else {
     text_line(out, "GF_SHARED State shared[THREADS];");
     text_line(out, "schedule(IN_SCOPE, shared);");
   }
-  print_entry_end(folder->printer, folder->kernel);
+  print_entry_end(reducer->printer, reducer->kernel);
 }
 
-void print_fold(Printer *printer, const Kernel *kernel, const void *fold_plan) {
-  const FoldPlan *plan = fold_plan;
+void print_reduction(Printer *printer, const Kernel *kernel, const void *reduce_plan) {
+  const ReducePlan *plan = reduce_plan;
   const Walk *walk = plan->walk;
-  Folder folder = {printer,
-                   &printer->text,
-                   kernel,
-                   *kernel,
-                   &plan->form,
-                   walk,
-                   &walk->addresses.items[walk->addresses.count - 1],
-                   fold_kept_count(&plan->form, kernel)};
-  folder.elements.steps.count -= plan->form.state.kind == FOLD_CUSTOM;
-  /* Scans and custom folds take their elements one after another. */
+  ReducePrinter reducer = {printer,
+                           &printer->text,
+                           kernel,
+                           *kernel,
+                           &plan->form,
+                           walk,
+                           &walk->addresses.items[walk->addresses.count - 1],
+                           reduce_kept_count(&plan->form, kernel)};
+  reducer.elements.steps.count -= plan->form.state.kind == REDUCE_CUSTOM;
+  /* Scans and custom reductions take their elements one after another. */
   printer->is_vectorised &=
-      plan->form.schedule == SCHEDULE_REDUCE_LOOPS && plan->form.state.kind != FOLD_CUSTOM;
-  print_element_function(printer, &folder.elements);
-  if (plan->form.state.kind == FOLD_CUSTOM) print_custom_step(&folder);
+      plan->form.schedule == SCHEDULE_REDUCE_LOOPS && plan->form.state.kind != REDUCE_CUSTOM;
+  print_element_function(printer, &reducer.elements);
+  if (plan->form.state.kind == REDUCE_CUSTOM) print_custom_step(&reducer);
   print_index_type(printer, walk);
-  print_constants(&folder);
-  print_scope(folder.out, kernel);
-  print_states(folder.out, &plan->form.state, holds_position(&plan->form, kernel));
+  print_constants(&reducer);
+  print_scope(reducer.out, kernel);
+  print_states(reducer.out, &plan->form.state, holds_position(&plan->form, kernel));
   print_cursor(printer, walk, plan->form.outer_rank, plan->form.by_columns);
-  print_accessors(&folder);
-  print_keeper(&folder);
-  print_evaluator(&folder);
+  print_accessors(&reducer);
+  print_keeper(&reducer);
+  print_evaluator(&reducer);
   const char *const *files = SCHEDULE_FILES[plan->form.schedule];
-  if (files[0] == fold_exchange) print_vector_movers(&folder);
+  if (files[0] == code_exchange) print_vector_movers(&reducer);
   for (size_t i = 0; i < COUNT_OF(SCHEDULE_FILES[0]) && files[i]; i++)
-    print_file(folder.out, files[i]);
-  print_entry(&folder);
+    print_file(reducer.out, files[i]);
+  print_entry(&reducer);
 }

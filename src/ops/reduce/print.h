@@ -1,7 +1,7 @@
 /* The schedules that combine elements: reductions and scans. Each is a file of device code in
- * folds/, which is printed after the means to fetch and to combine elements.
+ * reductions/, which is printed after the means to fetch and to combine elements.
  *
- * The axes of the space come in two groups, the kept and the folded. A line is all the elements at
+ * The axes of the space come in two groups, the kept and the reduced. A line is all the elements at
  * one position of the kept axes. The group that is last, or inner, is the one along which the
  * operands lie in memory. */
 #ifndef GPUFUNC_OPS_REDUCE_PRINT_H
@@ -9,17 +9,17 @@
 
 #include "codegen/address.h"
 
-/* A custom fold combines with the kernel's last step, whose first input is the element. */
+/* A custom reduction combines with the kernel's last step, whose first input is the element. */
 typedef enum {
-  FOLD_SUM,
-  FOLD_SQUARES, /* the sum of the squared magnitudes */
-  FOLD_PRODUCT,
-  FOLD_MIN,
-  FOLD_MAX,
-  FOLD_ARGMIN,
-  FOLD_ARGMAX,
-  FOLD_CUSTOM,
-} FoldKind;
+  REDUCE_SUM,
+  REDUCE_SQUARES, /* the sum of the squared magnitudes */
+  REDUCE_PRODUCT,
+  REDUCE_MIN,
+  REDUCE_MAX,
+  REDUCE_ARGMIN,
+  REDUCE_ARGMAX,
+  REDUCE_CUSTOM,
+} ReduceKind;
 
 typedef enum {
   SCHEDULE_REDUCE_BLOCKS,
@@ -28,10 +28,10 @@ typedef enum {
   SCHEDULE_SCAN_LINES, /* from here on, threads work alone */
   SCHEDULE_SEQUENTIAL, /* these two are for custom reductions and scans alike */
   SCHEDULE_CHECKED_TREE,
-} FoldSchedule;
+} ReduceSchedule;
 
-/* Where a custom fold's init is combined with an element, as that is fetched. */
-typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } FoldStart;
+/* Where a custom reduction's init is combined with an element, as that is fetched. */
+typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } ReduceStart;
 
 /* The words that the device code knows by these names. A schedule's follow a state's. */
 #define STATE_WORDS(X) \
@@ -52,7 +52,7 @@ typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } FoldStart;
   X(PASS)      /* counts the launches */ \
   X(LEVELS)    /* of a scan's totals */ \
   X(EPOCH)     /* marks what this launch has posted */ \
-  X(INIT)      /* see FoldStart */
+  X(INIT)      /* see ReduceStart */
 
 #define WORD_NAME(name) #name,
 #define WORD_ENUMERATOR(name) WORD_##name,
@@ -78,32 +78,32 @@ typedef struct {
   uint8_t by_columns; /* the inner group is the kept one */
   uint8_t is_short;   /* a line takes each thread one vector at most */
   uint8_t is_scan;
-  uint8_t start;    /* a FoldStart */
+  uint8_t start;    /* a ReduceStart */
   uint16_t threads; /* in a block */
   uint32_t vector;  /* the neighbours that are fetched together */
   uint32_t unroll;  /* the vectors that are fetched before any is used */
-} FoldForm;
+} ReduceForm;
 
 /* The kernel's results are the state's values, and then any that are kept: stored for each element.
  * Their addresses follow the leaves'. The walk's last address is the result's. Its buffer is
  * followed by one for the states of parts, and by one that lasts from launch to launch. */
 typedef struct {
-  FoldForm form;
+  ReduceForm form;
   const Walk *walk;
-} FoldPlan;
+} ReducePlan;
 
-static inline uint32_t fold_kept_count(const FoldForm *form, const Kernel *kernel) {
+static inline uint32_t reduce_kept_count(const ReduceForm *form, const Kernel *kernel) {
   return kernel->results.count - form->state.sums;
 }
 
 /* The size of what is accumulated. */
-uint32_t fold_state_bytes(const FoldForm *form, const Kernel *kernel);
+uint32_t reduce_state_bytes(const ReduceForm *form, const Kernel *kernel);
 
 /* Whether the order of a line's elements can be told from the result, rounding aside. */
-static inline bool fold_heeds_order(FoldKind kind) {
-  return kind >= FOLD_ARGMIN;
+static inline bool reduce_heeds_order(ReduceKind kind) {
+  return kind >= REDUCE_ARGMIN;
 }
 
-SchedulePrinter print_fold;
+SchedulePrinter print_reduction;
 
 #endif

@@ -143,15 +143,15 @@ static void print_storers(const Rows *rows) {
 /* The same files serve every stage, under names that end in its number. */
 static void print_stage(const Rows *rows, uint32_t number) {
   static const char *const NAMES[] = {
-      "Value",      "Total",    "Result", "State",     "make_state", "identity",
-      "lift",       "combine",  "finish", "keep",      "load",       "load_vector",
-      "StateWords", "state_of", "stage",  "fold_team", "fold_row",   "fold_in_memory"};
+      "Value",      "Total",    "Result", "State",       "make_state", "identity",
+      "lift",       "combine",  "finish", "keep",        "load",       "load_vector",
+      "StateWords", "state_of", "stage",  "reduce_team", "reduce_row", "reduce_in_memory"};
   Text *out = rows->out;
   const RowStage *stage = &rows->plan->stages[number];
   for (size_t i = 0; i < COUNT_OF(NAMES); i++) print_macro(out, NAMES[i], "%s%u", NAMES[i], number);
   print_macro(out, "INPUT", "y%u", rows->stored + number);
   print_macro(out, "OUTPUT", "x%u", stage->leaf);
-  print_states(out, &stage->state, fold_heeds_order(stage->state.kind));
+  print_states(out, &stage->state, reduce_heeds_order(stage->state.kind));
   text_line(out, "GF_INLINE void keep(SCOPE, Cursor at, Result result) {");
   text_line(out, "OPEN(at);");
   text_line(out, "%s = result;", element_of(rows, stage->leaf, NULL));

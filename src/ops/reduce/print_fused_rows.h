@@ -27,7 +27,7 @@ typedef struct {
   RowStage stages[MAX_ROW_STAGES];
   uint32_t stage_count;
   uint32_t threads;        /* the most in a block */
-  uint32_t vector, unroll; /* as in FoldForm */
+  uint32_t vector, unroll; /* as in ReduceForm */
   uint32_t first_word;     /* of ROW_WORDS */
 } RowsPlan;
 

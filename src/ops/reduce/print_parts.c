@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-EMBED_TEXT(fold_states, "src/ops/reduce/device/states.inc");
+EMBED_TEXT(code_states, "src/ops/reduce/device/states.inc");
 
 enum { WIDEST_ACCESS = 16 };
 
@@ -61,14 +61,14 @@ void print_states(Text *out, const StateForm *form, bool holds_position) {
   } else {
     print_macro(out, "FROM_WORD", "(Total)");
   }
-  if (form->kind >= FOLD_MIN && form->kind <= FOLD_ARGMAX)
+  if (form->kind >= REDUCE_MIN && form->kind <= REDUCE_ARGMAX)
     print_macro(out, "EXTREME", "gf_%s_%s",
-                form->kind == FOLD_MIN || form->kind == FOLD_ARGMIN ? "least" : "greatest",
+                form->kind == REDUCE_MIN || form->kind == REDUCE_ARGMIN ? "least" : "greatest",
                 element_type_name(part));
   print_macro(out, "TO_RESULT", "gf_store_%s", element_type_name(dtype_component(form->result)));
   print_macro(out, "NARROWED", "%s",
               part == DTYPE_F64 && dtype_is_half(form->result) ? "gf_round_to_odd" : "");
-  print_file(out, fold_states);
+  print_file(out, code_states);
 }
 
 void print_cursor(Printer *printer, const Walk *walk, int outer_rank, bool by_columns) {

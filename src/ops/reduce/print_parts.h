@@ -13,7 +13,7 @@ void print_macro(Text *out, const char *name, const char *format, ...) PRINTF_LI
  * SMALLER and LARGER. */
 void print_scope(Text *out, const Kernel *kernel);
 
-/* The types Value, Total, Result and State, and the functions of folds/states.inc. */
+/* The types Value, Total, Result and State, and the functions of reductions/states.inc. */
 void print_states(Text *out, const StateForm *form, bool holds_position);
 
 /* A Cursor holds the coordinates of a position in a line, and `locate` finds them. */

@@ -16,7 +16,7 @@ enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 enum { ROW_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
 enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
 
-static int lane_bits_for_columns(const Fusion *fusion, const FoldJob *job) {
+static int lane_bits_for_columns(const Fusion *fusion, const ReduceJob *job) {
   int thread_bits = bits_for(job->form.threads);
   int64_t vectors = divide_up(job->words[WORD_LINES], job->form.vector);
   /* With few groups, each has many parts, and needs more lanes to combine them. */
@@ -27,7 +27,7 @@ static int lane_bits_for_columns(const Fusion *fusion, const FoldJob *job) {
 }
 
 /* Combining lanes costs as much as a tile, so where rows abound each lane takes several. */
-static int lane_bits_for_rows(const Fusion *fusion, const FoldJob *job, int64_t reach) {
+static int lane_bits_for_rows(const Fusion *fusion, const ReduceJob *job, int64_t reach) {
   int64_t tiles = divide_up(job->words[WORD_LENGTH], reach);
   int most = (int)clamp(bits_for(tiles), 0, bits_for(job->form.threads));
   if (job->form.is_short) return most;
@@ -45,12 +45,13 @@ static int64_t blocks_wanted(const Fusion *fusion, int64_t groups, int64_t tiles
   return groups == 1 && tiles <= wave * WAVE_CHAIN ? wave : processors * BLOCKS_PER_PROCESSOR;
 }
 
-static void plan_blocks(const Fusion *fusion, FoldJob *job) {
-  FoldForm *form = &job->form;
+static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
+  ReduceForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
   uint32_t tile_bytes = job->kept_count ? KEEPING_TILE_BYTES : TILE_BYTES;
-  fold_job_choose_tile(fusion, job, fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES);
+  reduce_job_choose_tile(fusion, job,
+                         fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES);
   form->is_short = !form->by_columns && lines > 1 && form->threads >= SHORT_LANES &&
                    length <= (int64_t)SHORT_LANES * form->vector;
   int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
@@ -70,11 +71,11 @@ static void plan_blocks(const Fusion *fusion, FoldJob *job) {
   job->dispatch.block[0] = form->threads;
 }
 
-static void plan_column_loops(const Fusion *fusion, FoldJob *job) {
+static void plan_column_loops(const Fusion *fusion, ReduceJob *job) {
   int64_t lines = job->words[WORD_LINES], row = fusion->space.extent[fusion->space.ndim - 1];
-  int64_t vector = COLUMN_BYTES / fold_state_bytes(&job->form, &fusion->kernel);
+  int64_t vector = COLUMN_BYTES / reduce_state_bytes(&job->form, &fusion->kernel);
   bool may_stack =
-      row == lines && !fold_heeds_order(job->form.state.kind) && fold_job_is_flat(fusion);
+      row == lines && !reduce_heeds_order(job->form.state.kind) && reduce_job_is_flat(fusion);
   int64_t room = clamp(STACKED_WIDTH, 1, vector); /* the kernel holds `vector` states */
   int64_t stacked = may_stack ? clamp(room / row, 1, job->words[WORD_LENGTH]) : 1;
   int64_t width = clamp(row, 1, vector) * stacked;
@@ -84,10 +85,10 @@ static void plan_column_loops(const Fusion *fusion, FoldJob *job) {
   job->words[WORD_PART_LENGTH] = clamp(PART_ELEMENTS / width, MIN_SWEEPS, MAX_SWEEPS) * stacked;
 }
 
-static void plan_row_loops(const Fusion *fusion, FoldJob *job) {
-  FoldForm *form = &job->form;
-  int64_t cost = fold_job_cost(fusion);
-  bool is_serial = form->state.kind == FOLD_CUSTOM || kernel_facts(&fusion->kernel).loops;
+static void plan_row_loops(const Fusion *fusion, ReduceJob *job) {
+  ReduceForm *form = &job->form;
+  int64_t cost = reduce_job_cost(fusion);
+  bool is_serial = form->state.kind == REDUCE_CUSTOM || kernel_facts(&fusion->kernel).loops;
   form->vector = is_serial ? 1 : ROW_LANES;
   form->is_short = job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] <= SHORT_ROW &&
                    form->outer_rank == fusion->space.ndim - 1;
@@ -95,17 +96,17 @@ static void plan_row_loops(const Fusion *fusion, FoldJob *job) {
   job->words[WORD_PART_LENGTH] = PART_ELEMENTS >> clamp(bits_for(cost / CHEAP_COST), 0, 8);
 }
 
-static void plan_loops(const Fusion *fusion, FoldJob *job) {
+static void plan_loops(const Fusion *fusion, ReduceJob *job) {
   int64_t *words = job->words;
   job->form.schedule = SCHEDULE_REDUCE_LOOPS;
-  job->form.unroll = fold_job_cost(fusion) <= CHEAP_COST ? 4 : 1;
+  job->form.unroll = reduce_job_cost(fusion) <= CHEAP_COST ? 4 : 1;
   (job->form.by_columns ? plan_column_loops : plan_row_loops)(fusion, job);
   words[WORD_PARTS] = divide_up(words[WORD_LENGTH], words[WORD_PART_LENGTH]);
-  job->dispatch.block[0] = fold_job_grain(
+  job->dispatch.block[0] = reduce_job_grain(
       fusion, divide_up(shape_size(&fusion->space), words[WORD_GROUPS] * words[WORD_PARTS]));
 }
 
-static void plan_reduction(Fusion *fusion, FoldJob *job) {
+static void plan_reduction(Fusion *fusion, ReduceJob *job) {
   (fusion->target->has_blocks ? plan_blocks : plan_loops)(fusion, job);
   int64_t parts = job->words[WORD_PARTS], groups = job->words[WORD_GROUPS];
   job->dispatch.grid[0] = (uint64_t)(groups * parts);
@@ -119,25 +120,26 @@ static void plan_reduction(Fusion *fusion, FoldJob *job) {
   }
 }
 
-bool fold_evaluate(Node *node, Error *error) {
-  FoldJob job = {.fold = node->fold, .plan = plan_reduction, .result = node->outputs[0]};
+bool reduce_evaluate(Node *node, Error *error) {
+  ReduceJob job = {
+      .reduction = node->reduction, .plan = plan_reduction, .result = node->outputs[0]};
   node->references++;
-  bool ok = fold_job_run(&job, node, error);
+  bool ok = reduce_job_run(&job, node, error);
   node_release(node);
   return ok;
 }
 
-bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
-                  Error *error) {
-  Node *root = fold_root_new(array, fold, combiner, error);
+bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
+                  const Call *combiner, Error *error) {
+  Node *root = reduce_root_new(array, reduction, combiner, error);
   if (!root) return false;
-  if (fold->may_wait && waiting_folds_accept(root, fold))
-    return waiting_folds_add(root, fold, blank, error);
-  FoldJob job = {.fold = fold, .plan = plan_reduction};
-  return fold_job_run_new(&job, root, blank, &fold->shape, error);
+  if (reduction->may_wait && deferred_reductions_accept(root, reduction))
+    return deferred_reductions_add(root, reduction, blank, error);
+  ReduceJob job = {.reduction = reduction, .plan = plan_reduction};
+  return reduce_job_run_new(&job, root, blank, &reduction->shape, error);
 }
 
-static bool adopt_kept(const FoldJob *job, const Node *root, Error *error) {
+static bool adopt_kept(const ReduceJob *job, const Node *root, Error *error) {
   const DType *dtype = root->program->outputs.items + 1 + job->further_sums;
   for (uint32_t i = 0; i < job->kept_count; i++) {
     Buffer *buffer = buffer_new(root->context, dtype[i], shape_size(&root->shape), error);
@@ -151,17 +153,17 @@ bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
   Node *root = node_of_call(runtime, call, error);
   if (!root) return false;
   DType dtype = call->program->outputs.items[0];
-  Fold fold = {FOLD_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}};
+  Reduction reduction = {REDUCE_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}};
   for (int axis = 0; axis < root->shape.ndim; axis++)
-    if (!(axes >> axis & 1)) fold.shape.extent[0] *= root->shape.extent[axis];
-  FoldJob job = {.fold = &fold,
-                 .plan = plan_reduction,
-                 .further_sums = count - 1,
-                 .kept_count = call->program->outputs.count - count,
-                 .kept = blanks + 1};
+    if (!(axes >> axis & 1)) reduction.shape.extent[0] *= root->shape.extent[axis];
+  ReduceJob job = {.reduction = &reduction,
+                   .plan = plan_reduction,
+                   .further_sums = count - 1,
+                   .kept_count = call->program->outputs.count - count,
+                   .kept = blanks + 1};
   bool ok = adopt_kept(&job, root, error);
   if (ok)
-    ok = fold_job_run_new(&job, root, blanks[0], &fold.shape, error);
+    ok = reduce_job_run_new(&job, root, blanks[0], &reduction.shape, error);
   else
     node_release(root);
   for (uint32_t i = 0; i < job.kept_count && !ok; i++) array_release(job.kept[i]);

@@ -7,41 +7,41 @@
 #include "runtime/graph/call.h"
 #include "runtime/runtime.h"
 
-typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } FoldEnding;
+typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } ReduceEnding;
 
-/* How a custom fold's elements are combined. A checked tree is right for any function, unless it
- * sets its `mismatch`; it raises none of the function's errors, and sets that in their place. */
-typedef enum { ORDER_TREE, ORDER_SEQUENTIAL, ORDER_CHECKED_TREE } FoldOrder;
+/* How a custom reduction's elements are combined. A checked tree is right for any function, unless
+ * it sets its `mismatch`; it raises none of the function's errors, and sets that in their place. */
+typedef enum { ORDER_TREE, ORDER_SEQUENTIAL, ORDER_CHECKED_TREE } ReduceOrder;
 
 typedef struct {
-  FoldKind kind;
+  ReduceKind kind;
   DType operand; /* what the elements are cast to: never a half float */
-  DType result;  /* the same, or its parts' for FOLD_SQUARES, or narrower; i64 for a position */
+  DType result;  /* the same, or its parts' for REDUCE_SQUARES, or narrower; i64 for a position */
   Scalar identity[2]; /* the real and the imaginary part */
-  FoldEnding ending;
+  ReduceEnding ending;
   double divisor;
-  unsigned axes; /* a bit for each that is folded; a scan has one */
+  unsigned axes; /* a bit for each that is reduced; a scan has one */
   Shape shape;   /* of a reduction's result; its size is that of the kept axes */
   bool may_wait; /* the result is likely to be broadcast back, so fusing it would pay */
-  /* The rest is for custom folds. In any order but ORDER_TREE, `identity` holds init. */
-  FoldOrder order;
-  FoldStart start;
+  /* The rest is for custom reductions. In any order but ORDER_TREE, `identity` holds init. */
+  ReduceOrder order;
+  ReduceStart start;
   Scalar init;
   const Array *mismatch; /* one u64, which starts as zero */
-} Fold;
+} Reduction;
 
-/* Whether the lines are so few and so long that folding each in order would leave the device idle.
+/* Whether the lines are so few and so long that reducing each in order would leave the device idle.
  */
-bool fold_gains_from_checked_tree(const Array *array, unsigned axes);
+bool reduce_gains_from_checked_tree(const Array *array, unsigned axes);
 
-/* The row-major access of an array that lacks the folded axes. */
-Access fold_access_of_lines(const Shape *space, unsigned folded);
+/* The row-major access of an array that lacks the reduced axes. */
+Access reduce_access_of_lines(const Shape *space, unsigned reduced);
 
-/* These fill in a blank array, from one that has elements. A custom fold needs the `combiner`, and
- * an array of its operand's dtype. */
-bool array_reduce(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
-                  Error *error);
-bool array_scan(Array *blank, const Array *array, const Fold *fold, const Call *combiner,
+/* These fill in a blank array, from one that has elements. A custom reduction needs the `combiner`,
+ * and an array of its operand's dtype. */
+bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
+                  const Call *combiner, Error *error);
+bool array_scan(Array *blank, const Array *array, const Reduction *reduction, const Call *combiner,
                 Error *error);
 
 /* The most that one launch of call_sum takes. */

@@ -53,7 +53,7 @@ static void print_run(Window *window) {
   text_line(out, "}");
 }
 
-void print_stencil_rows(Printer *printer, const Kernel *kernel, const void *stencil_plan) {
+void print_stencil_loops(Printer *printer, const Kernel *kernel, const void *stencil_plan) {
   Text *out = &printer->text;
   const StencilPlan *plan = stencil_plan;
   Window window = window_of(printer, kernel, plan, 1, 1);

@@ -22,7 +22,7 @@ typedef struct {
 } StencilPlan;
 
 /* Without blocks: the inside of each row is a loop that the compiler can vectorise. */
-SchedulePrinter print_stencil_rows;
+SchedulePrinter print_stencil_loops;
 
 /* A thread loads each element that its patch needs once, with wide accesses where it can. */
 SchedulePrinter print_stencil_patches;

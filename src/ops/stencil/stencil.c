@@ -105,9 +105,9 @@ static Dispatch plan_patches(Fusion *fusion, StencilPlan *plan, ProgramFacts fac
       .print = print_stencil_patches, .grid = {blocks, 1, 1}, .block = {plan->threads, 1, 1}};
 }
 
-static Dispatch plan_rows(const Fusion *fusion, const StencilPlan *plan, ProgramFacts facts) {
+static Dispatch plan_loops(const Fusion *fusion, const StencilPlan *plan, ProgramFacts facts) {
   uint32_t share = SHARE_COST / (facts.cost + plan->taps->count + (facts.loops ? LOOP_COST : 0));
-  return (Dispatch){.print = print_stencil_rows,
+  return (Dispatch){.print = print_stencil_loops,
                     .grid = {(uint64_t)shape_size(&fusion->space), 1, 1},
                     .block = {(share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE, 1, 1}};
 }
@@ -153,7 +153,7 @@ static void schedule_stencil(Fusion *fusion, void *context) {
   add_results(fusion);
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   Dispatch dispatch = fusion->target->has_blocks ? plan_patches(fusion, &plan, facts)
-                                                 : plan_rows(fusion, &plan, facts);
+                                                 : plan_loops(fusion, &plan, facts);
   dispatch.plan = &plan;
   walk_build(fusion, (Tiling){0});
   add_words(fusion, &plan, stencil);

@@ -41,8 +41,8 @@ static bool array_copy(Array *blank, const Array *array, Error *error) {
     return clone && array_adopt(blank, clone, &array->shape, error);
   }
   Runtime *runtime = buffer->context->runtime;
-  Operation copy;
-  return operation_cast(&copy, runtime, &(Argument){.array = array}, array->dtype, error) &&
+  OperatorCall copy;
+  return operator_call_cast(&copy, runtime, &(Argument){.array = array}, array->dtype, error) &&
          call_run(runtime, &copy.call, &blank, true, error);
 }
 

@@ -11,7 +11,7 @@ static int64_t bytes_of(const Buffer *buffer, int64_t count) {
 }
 
 static int64_t result_size(const Node *node) {
-  return shape_size(node->fold ? &node->fold->shape : &node->shape);
+  return shape_size(node->reduction ? &node->reduction->shape : &node->shape);
 }
 
 static int64_t span_size(const Operand *reader) {
@@ -75,9 +75,9 @@ void orphan_unlist(Buffer *buffer) {
   buffer->orphan_link = NULL;
 }
 
-/* A deferred reduction is about to be fused, and waiting_folds.c bounds what those hold. */
+/* A deferred reduction is about to be fused, and deferred_reductions.c bounds what those hold. */
 static bool is_small(const Operand *reader) {
-  return !reader->node->fold && cost_of(reader) <= allowance(reader->buffer, ORPHAN_SHARE);
+  return !reader->node->reduction && cost_of(reader) <= allowance(reader->buffer, ORPHAN_SHARE);
 }
 
 /* Losing a small reader changes little, and looking at all the others each time would be slow. */
@@ -99,7 +99,7 @@ static bool is_worth_freeing(Buffer *orphan) {
 static Operand *find_small_reader(const Buffer *buffer, uint64_t visit) {
   for (Operand *reader = buffer->readers; reader; reader = reader->next) {
     Node *node = reader->node;
-    if (node->visit == visit || node->fold) continue;
+    if (node->visit == visit || node->reduction) continue;
     if (result_size(node) <= buffer->count / ORPHAN_SHARE) return reader;
     node->visit = visit;
     for (uint32_t i = 0; i < node->program->outputs.count; i++) {

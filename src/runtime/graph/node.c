@@ -120,7 +120,7 @@ Node *node_of_call(Runtime *runtime, const Call *call, Error *error) {
 
 void node_release(Node *node) {
   if (--node->references > 0) return;
-  if (node->fold) waiting_folds_remove(node);
+  if (node->reduction) deferred_reductions_remove(node);
   for (uint32_t i = 0; i < node->operand_count; i++) unlink_operand(&node->operands[i]);
   program_release(node->program);
   free(node);
@@ -147,11 +147,11 @@ bool operand_read_copy(Operand *operand, Error *error) {
 }
 
 static const Shape *result_shape(const Node *node) {
-  return node->fold ? &node->fold->shape : &node->shape;
+  return node->reduction ? &node->reduction->shape : &node->shape;
 }
 
 Buffer *node_add_output(Node *node, uint32_t index, Error *error) {
-  DType dtype = node->fold ? node->fold->result : node->program->outputs.items[index];
+  DType dtype = node->reduction ? node->reduction->result : node->program->outputs.items[index];
   Buffer *buffer = buffer_new(node->context, dtype, shape_size(result_shape(node)), error);
   if (!buffer) return NULL;
   buffer->producer = node;
@@ -178,32 +178,33 @@ void node_complete(Node *node, Outcome *outcome) {
   node_release(node);
 }
 
-static Measure own_measure(const Node *node) {
-  return (Measure){.nodes = 1,
-                   .cost = node->facts.cost,
-                   .loops = node->facts.loops,
-                   .can_fail = node->program->failures.count > 0,
-                   .has_folds = node->fold != NULL};
+static ExpressionSize own_measure(const Node *node) {
+  return (ExpressionSize){.nodes = 1,
+                          .cost = node->facts.cost,
+                          .loops = node->facts.loops,
+                          .can_fail = node->program->failures.count > 0,
+                          .has_reductions = node->reduction != NULL};
 }
 
-static void add_measure(Measure *sum, Measure part) {
+static void add_measure(ExpressionSize *sum, ExpressionSize part) {
   sum->nodes += part.nodes;
   sum->leaves += part.leaves;
   sum->cost += part.cost;
   sum->bytes += part.bytes;
   sum->loops |= part.loops;
   sum->can_fail |= part.can_fail;
-  sum->has_folds |= part.has_folds;
-  sum->is_in_doubt |= part.is_in_doubt;
+  sum->has_reductions |= part.has_reductions;
+  sum->input_may_have_failed |= part.input_may_have_failed;
 }
 
-static Measure leaf_measure(const Buffer *buffer) {
-  return (Measure){.leaves = 1,
-                   .is_in_doubt = buffer->outcome && outcome_may_be_fatal(buffer->outcome),
-                   .bytes = buffer->block.size};
+static ExpressionSize leaf_measure(const Buffer *buffer) {
+  return (ExpressionSize){.leaves = 1,
+                          .input_may_have_failed =
+                              buffer->outcome && outcome_may_be_fatal(buffer->outcome),
+                          .bytes = buffer->block.size};
 }
 
-static void measure_once(Node *node, uint64_t visit, Measure *sum) {
+static void measure_once(Node *node, uint64_t visit, ExpressionSize *sum) {
   node->visit = visit;
   add_measure(sum, own_measure(node));
   for (uint32_t i = 0; i < node->operand_count; i++) {
@@ -215,13 +216,13 @@ static void measure_once(Node *node, uint64_t visit, Measure *sum) {
   }
 }
 
-Measure node_measure(Node *node) {
-  Measure sum = {0};
+ExpressionSize node_measure(Node *node) {
+  ExpressionSize sum = {0};
   measure_once(node, ++node->context->runtime->visits, &sum);
   return node->estimate = sum;
 }
 
-static bool is_too_large(const Node *node, Measure measure) {
+static bool is_too_large(const Node *node, ExpressionSize measure) {
   return measure.nodes > MAX_NODES || measure.leaves > MAX_LEAVES || measure.cost > MAX_COST ||
          (measure.leaves > LEAVES_OF_ANY_SIZE &&
           measure.bytes > node->context->device->about.memory / HELD_MEMORY_SHARE);

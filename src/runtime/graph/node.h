@@ -23,10 +23,10 @@ struct Operand {
 /* How much an expression holds and does. */
 typedef struct {
   uint32_t nodes, leaves, cost;
-  bool loops, can_fail, has_folds;
-  bool is_in_doubt; /* a leaf may hold placeholders */
+  bool loops, can_fail, has_reductions;
+  bool input_may_have_failed; /* a leaf may hold placeholders */
   size_t bytes;
-} Measure;
+} ExpressionSize;
 
 struct Node {
   size_t references;
@@ -34,12 +34,12 @@ struct Node {
   Program *program;
   ProgramFacts facts;
   Shape shape;
-  uint64_t serial;  /* greater in a node that was written later */
-  Measure estimate; /* never too small, but counts shared and finished parts */
-  uint32_t uses;    /* the launches that it was fused into */
-  int64_t launch;   /* the last of them */
-  uint64_t visit;   /* the last walk that measured it */
-  Fold *fold;       /* if not NULL, the one output is this reduction of the program's */
+  uint64_t serial;         /* greater in a node that was written later */
+  ExpressionSize estimate; /* never too small, but counts shared and finished parts */
+  uint32_t uses;           /* the launches that it was fused into */
+  int64_t launch;          /* the last of them */
+  uint64_t visit;          /* the last walk that measured it */
+  Reduction *reduction;    /* if not NULL, the one output is this reduction of the program's */
   IndexCheck *check;
   Scalar *params;
   Buffer **outputs; /* not counted; NULL where nothing holds the output any more */
@@ -71,7 +71,7 @@ void node_forget_output(Node *node, uint32_t index);
 void node_complete(Node *node, Outcome *outcome);
 
 /* The exact measure of what is still deferred. */
-Measure node_measure(Node *node);
+ExpressionSize node_measure(Node *node);
 
 /* Gives each blank array one of the node's outputs, deferred unless `now`. If the expression has
  * grown too large, parts of it are computed. It takes the caller's reference to the node. */

@@ -84,7 +84,8 @@ static bool try_in_one_launch(const Group *group, Error *error) {
 
 static bool can_join(const Buffer *buffer, const Node *leader) {
   const Node *node = buffer->producer;
-  return node && !node->fold && !leader->fold && shape_equal(&node->shape, &leader->shape);
+  return node && !node->reduction && !leader->reduction &&
+         shape_equal(&node->shape, &leader->shape);
 }
 
 static bool evaluate_like_first(Buffer *const *buffers, uint32_t count, Error *error) {

@@ -112,9 +112,9 @@ static bool is_better_stored(Fusion *fusion, Node *node, const Access *access, b
   bool repeats = seen_before || access_repeats(access, &fusion->space);
   uint32_t uses = node->uses > fusion->root->uses ? node->uses - fusion->root->uses : 0;
   if (!repeats && uses == 0) return false;
-  Measure measure = node_measure(node);
-  /* What is made of a row's folds is the same along the row, and the compiler sees that. */
-  if (measure.has_folds && fusion->takes_folds && !seen_before) repeats = false;
+  ExpressionSize measure = node_measure(node);
+  /* What is made of a row's reductions is the same along the row, and the compiler sees that. */
+  if (measure.has_reductions && fusion->takes_reductions && !seen_before) repeats = false;
   if (repeats && (measure.loops || measure.cost > SMALL_COST)) return true;
   if (seen_before && measure.nodes > SMALL_NODES) return true;
   if (uses > 0 && (measure.loops || measure.cost > LARGE_COST)) return true;
@@ -137,39 +137,40 @@ static bool is_full(const Fusion *fusion) {
 
 static Verdict add_step(Fusion *fusion, Node *node, const Access *access);
 
-Wire fusion_add_fold(Fusion *fusion, const Fold *fold, Buffer *buffer) {
+Wire fusion_add_reduction(Fusion *fusion, const Reduction *reduction, Buffer *buffer) {
   if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
   uint32_t step = fusion->visits.count - 1, leaf = fusion->places.count;
   Place place = {fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory),
-                 fold_access_of_lines(&fusion->space, fold->axes)};
+                 reduce_access_of_lines(&fusion->space, reduction->axes)};
   VEC_PUSH(fusion->arena, fusion->kernel.leaves, place.buffer);
   VEC_PUSH(fusion->arena, fusion->places, place);
-  VEC_PUSH(fusion->arena, fusion->folds,
-           (FusedFold){fusion->visits.items[step].node, fold, {(int32_t)step, 0}, leaf});
+  VEC_PUSH(fusion->arena, fusion->reductions,
+           (FusedReduction){fusion->visits.items[step].node, reduction, {(int32_t)step, 0}, leaf});
   return (Wire){FROM_LEAF, leaf};
 }
 
-/* A fold is fused only where each element reads the result of its own row. */
-static Verdict add_deferred_fold(Fusion *fusion, Buffer *buffer, const Access *access, Wire *wire) {
+/* A reduction is fused only where each element reads the result of its own row. */
+static Verdict add_deferred_reduction(Fusion *fusion, Buffer *buffer, const Access *access,
+                                      Wire *wire) {
   Node *node = buffer->producer;
-  Access lines = fold_access_of_lines(&node->shape, node->fold->axes), everywhere;
-  if (!fusion->takes_folds || !shape_equal(&node->shape, &fusion->space) ||
+  Access lines = reduce_access_of_lines(&node->shape, node->reduction->axes), everywhere;
+  if (!fusion->takes_reductions || !shape_equal(&node->shape, &fusion->space) ||
       !access_equal(access, &lines, &fusion->space))
     return fusion->blocker = node, BLOCKED;
-  VEC_EACH (fused, fusion->folds) {
+  VEC_EACH (fused, fusion->reductions) {
     if (fused->node == node) return *wire = (Wire){FROM_LEAF, fused->leaf}, FUSED;
   }
   access_row_major(&everywhere, &fusion->space);
   Verdict verdict = add_step(fusion, node, &everywhere);
   if (verdict == BLOCKED) return BLOCKED;
   if (verdict != FUSED || is_full(fusion)) return fusion->blocker = node, BLOCKED;
-  *wire = fusion_add_fold(fusion, node->fold, buffer);
+  *wire = fusion_add_reduction(fusion, node->reduction, buffer);
   return FUSED;
 }
 
 static Verdict add_deferred(Fusion *fusion, Buffer *buffer, const Access *access, Wire *wire) {
   Node *node = buffer->producer;
-  if (node->fold) return add_deferred_fold(fusion, buffer, access, wire);
+  if (node->reduction) return add_deferred_reduction(fusion, buffer, access, wire);
   if (find_wire(fusion, buffer, access, wire)) return FUSED;
   bool seen_before = false;
   VEC_EACH (visit, fusion->visits) seen_before |= visit->node == node;
@@ -280,14 +281,14 @@ static void reset(Fusion *fusion, Node *root) {
   kernel->status_word = 0;
   fusion->memory.count = fusion->words.count = fusion->places.count = fusion->visits.count = 0;
   fusion->causes.count = fusion->carried.count = 0;
-  fusion->folds.count = fusion->key.count = fusion->pending_wires.count = 0;
+  fusion->reductions.count = fusion->key.count = fusion->pending_wires.count = 0;
 }
 
 typedef struct {
   Node *root;
   Schedule *schedule;
   void *context;
-  bool takes_folds;
+  bool takes_reductions;
   uint32_t block_limit; /* that an earlier attempt met, or 0 */
 } Attempt;
 
@@ -312,7 +313,7 @@ static void attempt_fusion(void *context) {
   Fusion *fusion = runtime->fusion;
   fusion->arena = &runtime->arena;
   reset(fusion, attempt->root);
-  fusion->takes_folds = attempt->takes_folds;
+  fusion->takes_reductions = attempt->takes_reductions;
   Access everywhere;
   access_row_major(&everywhere, &fusion->space);
   if (add_step(fusion, attempt->root, &everywhere) != FUSED) return;
@@ -342,6 +343,6 @@ bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
   return run_attempts((Attempt){root, schedule, context, false, 0}, error);
 }
 
-bool fusion_run_with_folds(Node *root, Schedule *schedule, void *context, Error *error) {
+bool fusion_run_with_reductions(Node *root, Schedule *schedule, void *context, Error *error) {
   return run_attempts((Attempt){root, schedule, context, true, 0}, error);
 }

@@ -25,10 +25,10 @@ typedef struct {
 /* A reduction that runs inside the kernel: of a step's output, into a leaf. */
 typedef struct {
   Node *node;
-  const Fold *fold;
+  const Reduction *reduction;
   Wire input;
   uint32_t leaf;
-} FusedFold;
+} FusedReduction;
 
 struct Fusion {
   Arena *arena;
@@ -39,16 +39,16 @@ struct Fusion {
   Kernel kernel;              /* the schedule chooses its results */
   VEC(DeviceMemory *) memory; /* one for each of the kernel's buffers */
   VEC(int64_t) words;
-  VEC(Place) places;    /* one for each leaf; the schedule may add more */
-  VEC(Visit) visits;    /* one for each step */
-  VEC(FusedFold) folds; /* each after those that it uses */
-  bool takes_folds;
+  VEC(Place) places;              /* one for each leaf; the schedule may add more */
+  VEC(Visit) visits;              /* one for each step */
+  VEC(FusedReduction) reductions; /* each after those that it uses */
+  bool takes_reductions;
   VEC(Outcome *) causes;  /* of the inputs that may be fatal */
   VEC(Outcome *) carried; /* whose notices are passed on, and nothing more */
   VEC(uint64_t) key;
   /* Scratch for fusion.c, walk.c and launch.c. */
   VEC(Wire) pending_wires;
-  VEC(Suspect) suspects;
+  VEC(FaultSource) fault_sources;
   Walk walk;
   Target smaller_target; /* the device's, with smaller blocks */
   uint32_t block_limit;  /* set by a launch whose blocks were too large; otherwise 0 */
@@ -64,12 +64,14 @@ typedef void Schedule(Fusion *fusion, void *context);
  * and calls the schedule. The caller holds a reference to the node. */
 bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error);
 
-/* The same for a schedule that hands fusion->folds, if there are any, to ops/reduce/fused_rows.h.
+/* The same for a schedule that hands fusion->reductions, if there are any, to
+ * ops/reduce/fused_rows.h.
  */
-bool fusion_run_with_folds(Node *root, Schedule *schedule, void *context, Error *error);
+bool fusion_run_with_reductions(Node *root, Schedule *schedule, void *context, Error *error);
 
-/* Makes the last step a fold into this buffer, and gives the leaf that has the folded value. */
-Wire fusion_add_fold(Fusion *fusion, const Fold *fold, Buffer *buffer);
+/* Makes the last step a reduction into this buffer, and gives the leaf that has the reduced value.
+ */
+Wire fusion_add_reduction(Fusion *fusion, const Reduction *reduction, Buffer *buffer);
 
 int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
 uint32_t fusion_add_word(Fusion *fusion, int64_t word);

@@ -84,13 +84,13 @@ static DeviceKernel *find_or_load(Fusion *fusion, const Dispatch *dispatch) {
   return kernel;
 }
 
-static void add_suspects(Fusion *fusion) {
+static void add_fault_sources(Fusion *fusion) {
   VEC_EACH (visit, fusion->visits) {
     const Node *node = visit->node;
-    Suspect suspect = {.program = node->program, .shape = node->shape};
-    suspect.checks_index = node->check != NULL;
-    if (node->check) suspect.check = *node->check;
-    VEC_PUSH(fusion->arena, fusion->suspects, suspect);
+    FaultSource source = {.program = node->program, .shape = node->shape};
+    source.checks_index = node->check != NULL;
+    if (node->check) source.check = *node->check;
+    VEC_PUSH(fusion->arena, fusion->fault_sources, source);
   }
 }
 
@@ -119,10 +119,10 @@ static void make_outcome(Fusion *fusion, bool is_write) {
       return;
     }
   }
-  fusion->suspects.count = 0;
-  if (can_fail) add_suspects(fusion);
-  OutcomeSources sources = {fusion->suspects.items,
-                            fusion->suspects.count,
+  fusion->fault_sources.count = 0;
+  if (can_fail) add_fault_sources(fusion);
+  OutcomeSources sources = {fusion->fault_sources.items,
+                            fusion->fault_sources.count,
                             fusion->causes.items,
                             fusion->causes.count,
                             fusion->carried.items,
@@ -204,8 +204,9 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   check_block_limit(fusion, dispatch);
   bool is_futile = has_failed_input(fusion, dispatch->is_write);
   make_outcome(fusion, dispatch->is_write);
-  if (fusion->folds.count > 0 && fusion->carried.count > 0 && !is_futile) {
-    /* No step beside a fold can fail, so the folds take the whole outcome as their one cause. */
+  if (fusion->reductions.count > 0 && fusion->carried.count > 0 && !is_futile) {
+    /* No step beside a reduction can fail, so the reductions take the whole outcome as their one
+     * cause. */
     fusion->causes.count = 0;
     VEC_PUSH(fusion->arena, fusion->causes, fusion->outcome);
   }

@@ -24,9 +24,9 @@ struct Outcome {
   uint32_t notice_count;
   uint32_t slot;
   /* These are 0 once it is known. The sources are the causes, and then those that are carried. */
-  uint32_t suspect_count, cause_count, source_count;
+  uint32_t fault_source_count, cause_count, source_count;
   Outcome **sources;
-  Suspect suspects[];
+  FaultSource fault_sources[];
 };
 
 struct Outcomes {
@@ -47,10 +47,10 @@ Outcome *outcome_retain(Outcome *outcome) {
 }
 
 static void drop_sources(Outcome *outcome) {
-  for (uint32_t i = 0; i < outcome->suspect_count; i++)
-    program_release(outcome->suspects[i].program);
+  for (uint32_t i = 0; i < outcome->fault_source_count; i++)
+    program_release(outcome->fault_sources[i].program);
   for (uint32_t i = 0; i < outcome->source_count; i++) outcome_release(outcome->sources[i]);
-  outcome->suspect_count = outcome->cause_count = outcome->source_count = 0;
+  outcome->fault_source_count = outcome->cause_count = outcome->source_count = 0;
   outcome->pending = false;
 }
 
@@ -103,23 +103,23 @@ static int print_index(char *text, size_t size, const IndexCheck *check, int64_t
 
 static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Error *error) {
   uint64_t fault = *slots++;
-  const Suspect *suspect = outcome->suspects;
-  for (; suspect < &outcome->suspects[fault >> FAULT_STEP_SHIFT]; suspect++)
-    if (suspect->checks_index) slots += EVIDENCE_WORDS;
+  const FaultSource *source = outcome->fault_sources;
+  for (; source < &outcome->fault_sources[fault >> FAULT_STEP_SHIFT]; source++)
+    if (source->checks_index) slots += EVIDENCE_WORDS;
   uint64_t code = fault & ((UINT64_C(1) << FAULT_STEP_SHIFT) - 1);
-  int64_t element = (int64_t)(code / suspect->program->failures.count);
-  const char *what = suspect->program->failures.items[code % suspect->program->failures.count];
-  Shape index = suspect->shape;
+  int64_t element = (int64_t)(code / source->program->failures.count);
+  const char *what = source->program->failures.items[code % source->program->failures.count];
+  Shape index = source->shape;
   int64_t rest = element;
   for (int axis = index.ndim - 1; axis >= 0; axis--) {
-    index.extent[axis] = rest % suspect->shape.extent[axis] + 1;
-    rest /= suspect->shape.extent[axis];
+    index.extent[axis] = rest % source->shape.extent[axis] + 1;
+    rest /= source->shape.extent[axis];
   }
   char detail[sizeof(ShapeText) + 128];
   int length = 0;
-  if (suspect->checks_index) {
-    what = suspect->check.caller;
-    length = print_index(detail, sizeof detail, &suspect->check, element, slots);
+  if (source->checks_index) {
+    what = source->check.caller;
+    length = print_index(detail, sizeof detail, &source->check, element, slots);
   }
   (void)snprintf(detail + length, sizeof detail - (size_t)length, " (at element %" PRId64 "%s%s)",
                  element + 1, index.ndim > 1 ? ", index " : "",
@@ -150,7 +150,7 @@ static Failure *find_failure(Outcome *outcome, const uint64_t *slots, Error *err
 /* The program was told by the hook that stopped it, so only a read of the result raises again. */
 static bool is_stopped_result(const Outcome *outcome, uint64_t fault) {
   if (outcome->is_write || fault == NO_FAULT) return false;
-  const Program *program = outcome->suspects[fault >> FAULT_STEP_SHIFT].program;
+  const Program *program = outcome->fault_sources[fault >> FAULT_STEP_SHIFT].program;
   uint64_t code = fault & ((UINT64_C(1) << FAULT_STEP_SHIFT) - 1);
   return program_polls(program) && (code + 1) % program->failures.count == 0;
 }
@@ -233,29 +233,29 @@ static bool make_room(Context *context, uint32_t slots, Error *error) {
 Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemory **status,
                      int64_t *slot, Error *error) {
   uint32_t slots = 1, source_count = sources->cause_count + sources->carried_count;
-  for (uint32_t i = 0; i < sources->suspect_count; i++)
-    if (sources->suspects[i].checks_index) slots += EVIDENCE_WORDS;
+  for (uint32_t i = 0; i < sources->fault_source_count; i++)
+    if (sources->fault_sources[i].checks_index) slots += EVIDENCE_WORDS;
   if (!make_room(context, slots, error)) return NULL;
-  Outcome *outcome = malloc(sizeof *outcome + sources->suspect_count * sizeof(Suspect) +
+  Outcome *outcome = malloc(sizeof *outcome + sources->fault_source_count * sizeof(FaultSource) +
                             source_count * sizeof(Outcome *));
   if (!outcome) return error_no_memory(error), NULL;
   Outcomes *outcomes = context->outcomes;
-  *outcome = (Outcome){.references = 2, /* the caller's, and the pending list's */
-                       .context = context,
-                       .pending = true,
-                       .is_write = sources->is_write,
-                       .is_early = context->computes_early,
-                       .may_be_fatal =
-                           !sources->is_write && sources->suspect_count + sources->cause_count > 0,
-                       .slot = outcomes->used_slots,
-                       .suspect_count = sources->suspect_count,
-                       .cause_count = sources->cause_count,
-                       .source_count = source_count,
-                       .sources = (Outcome **)(outcome->suspects + sources->suspect_count)};
-  for (uint32_t i = 0; i < sources->suspect_count; i++) {
-    outcome->suspects[i] = sources->suspects[i];
+  *outcome = (Outcome){
+      .references = 2, /* the caller's, and the pending list's */
+      .context = context,
+      .pending = true,
+      .is_write = sources->is_write,
+      .is_early = context->computes_early,
+      .may_be_fatal = !sources->is_write && sources->fault_source_count + sources->cause_count > 0,
+      .slot = outcomes->used_slots,
+      .fault_source_count = sources->fault_source_count,
+      .cause_count = sources->cause_count,
+      .source_count = source_count,
+      .sources = (Outcome **)(outcome->fault_sources + sources->fault_source_count)};
+  for (uint32_t i = 0; i < sources->fault_source_count; i++) {
+    outcome->fault_sources[i] = sources->fault_sources[i];
     outcome->may_fail_unstopped |=
-        program_can_fail_unstopped(program_retain(sources->suspects[i].program));
+        program_can_fail_unstopped(program_retain(sources->fault_sources[i].program));
   }
   outcomes->has_checks |= outcome->may_fail_unstopped;
   for (uint32_t i = 0; i < sources->cause_count; i++)

@@ -16,11 +16,11 @@ typedef struct {
   Shape shape;
   bool checks_index;
   IndexCheck check;
-} Suspect;
+} FaultSource;
 
 typedef struct {
-  const Suspect *suspects; /* one for each step of a kernel that can fail */
-  uint32_t suspect_count;
+  const FaultSource *fault_sources; /* one for each step of a kernel that can fail */
+  uint32_t fault_source_count;
   Outcome *const *causes; /* of its inputs: it fails if one of them is fatal */
   uint32_t cause_count;
   Outcome *const *carried; /* only their notices are passed on */

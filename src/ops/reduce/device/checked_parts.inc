@@ -1,7 +1,7 @@
-/* A tree that proves its own answer. The first pass folds each part by itself, and the tree of
- * their totals predicts the state at the start of each. The last pass folds each part in order from
+/* A tree that proves its own answer. The first pass reductions each part by itself, and the tree of
+ * their totals predicts the state at the start of each. The last pass reductions each part in order from
  * that state, and must arrive at the prediction for the next. If every part does, then by induction
- * the results are the left fold's, whatever the function. If not, the host runs the fold in order,
+ * the results are the left fold's, whatever the function. If not, the host runs the reduction in order,
  * and that run also reports any error. */
 #define MISMATCH (*(volatile GF_GLOBAL u64 *)LASTING)
 
@@ -55,7 +55,7 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
   }
   const State init = make_state(identity(w).total, 0);
   const State before = part == 0 ? init : writes ? total_before(IN_SCOPE, line, part) : identity(w);
-  const State after = fold_stretch(IN_SCOPE, before, line, part, writes);
+  const State after = reduce_stretch(IN_SCOPE, before, line, part, writes);
   if (!writes) PARTIALS[entry_of(w, line, 0, part)] = after;
   const bool is_checked = writes && part + 1 < PARTS;
   if (after.position == FAILED ||

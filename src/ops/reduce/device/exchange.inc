@@ -16,7 +16,7 @@ GF_INLINE State state_of(u32 thread, State own) {
 
 /* Gives each of `lanes` threads, which are `gap` apart, the combination of their states. No barrier
  * is in a loop or a branch, where some compilers take seconds over it. */
-GF_INLINE State fold_in_memory(SCOPE, State own, u32 lane, u32 lanes, u32 gap, GF_LOCAL State *shared) {
+GF_INLINE State reduce_in_memory(SCOPE, State own, u32 lane, u32 lanes, u32 gap, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, first = thread - lane * gap, run = 16;
   GF_BARRIER;
   shared[thread] = own;

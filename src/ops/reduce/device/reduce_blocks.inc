@@ -23,7 +23,7 @@ GF_INLINE Seat take_seat(Words w, u32 group) {
   return seat;
 }
 
-GF_INLINE void fold_tile(SCOPE, const Vector *vectors, int count, State *held) {
+GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, int count, State *held) {
   State states[UNROLL * VECTOR];
   fetch_tile(IN_SCOPE, vectors, count, states);
   GF_UNROLL for (int h = 0; h < HELD; h++) {
@@ -34,13 +34,13 @@ GF_INLINE void fold_tile(SCOPE, const Vector *vectors, int count, State *held) {
 }
 
 /* Lanes take turns, unless the order matters: then each has a stretch of its own. */
-GF_INLINE void fold_elements(SCOPE, Seat seat, u32 part, State *held) {
+GF_INLINE void reduce_elements(SCOPE, Seat seat, u32 part, State *held) {
   const Index width = BY_COLUMNS ? 1 : VECTOR;
   Vector vectors[UNROLL];
   if (IS_SHORT) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
       vectors[u] = vector_at(w, seat.line + u * seat.line_gap, seat.lane * width, (Index)LENGTH);
-    fold_tile(IN_SCOPE, vectors, UNROLL, held);
+    reduce_tile(IN_SCOPE, vectors, UNROLL, held);
     return;
   }
   const i64 stretch = PART_LENGTH >> (IS_CUSTOM ? (u32)LANE_BITS : 0);
@@ -50,15 +50,15 @@ GF_INLINE void fold_elements(SCOPE, Seat seat, u32 part, State *held) {
   Index position = (Index)SMALLER(start, LENGTH) + (IS_CUSTOM ? 0 : (Index)seat.lane * width);
   ROLLED for (; UNROLL > 1 && position + (UNROLL - 1) * step + width <= end; position += UNROLL * step) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, seat.line, position + u * step);
-    fold_tile(IN_SCOPE, vectors, UNROLL, held);
+    reduce_tile(IN_SCOPE, vectors, UNROLL, held);
   }
   ROLLED for (; position < end; position += step) {
     vectors[0] = vector_at(w, seat.line, position, end);
-    fold_tile(IN_SCOPE, vectors, 1, held);
+    reduce_tile(IN_SCOPE, vectors, 1, held);
   }
 }
 
-GF_INLINE void fold_partials(SCOPE, Seat seat, State *held) {
+GF_INLINE void reduce_partials(SCOPE, Seat seat, State *held) {
   enum { BATCH = !HAS_FENCES ? 1 : HELD * SUMS > 4 ? 2 : 16 / (HELD * SUMS) };
   const u32 each = ((u32)PARTS + seat.lanes - 1) >> (u32)LANE_BITS;
   const u32 end = SMALLER((seat.lane + 1) * each, (u32)PARTS);
@@ -78,7 +78,7 @@ GF_INLINE void fold_partials(SCOPE, Seat seat, State *held) {
 }
 
 /* Leaves the lines' states with lane 0. */
-GF_INLINE void fold_lanes(SCOPE, Seat seat, State *held, GF_LOCAL State *shared) {
+GF_INLINE void reduce_lanes(SCOPE, Seat seat, State *held, GF_LOCAL State *shared) {
 #ifdef GF_SHUFFLE
   for (u32 gap = 1; gap < seat.lanes; gap *= 2) {
     const u32 thread = GF_THREAD, distance = gap * seat.lane_gap;
@@ -95,7 +95,7 @@ GF_INLINE void fold_lanes(SCOPE, Seat seat, State *held, GF_LOCAL State *shared)
   }
 #else
   GF_UNROLL for (int h = 0; h < HELD; h++)
-    held[h] = fold_in_memory(IN_SCOPE, held[h], seat.lane, seat.lanes, seat.lane_gap, shared);
+    held[h] = reduce_in_memory(IN_SCOPE, held[h], seat.lane, seat.lanes, seat.lane_gap, shared);
 #endif
 }
 
@@ -116,15 +116,15 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const Seat seat = take_seat(w, group);
   State held[HELD];
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
-  if (is_first_pass) fold_elements(IN_SCOPE, seat, part, held);
-  else fold_partials(IN_SCOPE, seat, held);
-  fold_lanes(IN_SCOPE, seat, held, shared);
+  if (is_first_pass) reduce_elements(IN_SCOPE, seat, part, held);
+  else reduce_partials(IN_SCOPE, seat, held);
+  reduce_lanes(IN_SCOPE, seat, held, shared);
   store_lines(IN_SCOPE, seat, held, is_partial, part);
 #if HAS_FENCES
   if (!is_partial || !gf_arrives_last(LASTING + group, (u32)PARTS)) return;
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
-  fold_partials(IN_SCOPE, seat, held);
-  fold_lanes(IN_SCOPE, seat, held, shared);
+  reduce_partials(IN_SCOPE, seat, held);
+  reduce_lanes(IN_SCOPE, seat, held, shared);
   store_lines(IN_SCOPE, seat, held, false, 0);
 #endif
 }

@@ -4,7 +4,7 @@
 #define FETCH(at, j, position) fetch(IN_SCOPE, at, j, position)
 
 /* Combines `count` runs of `width` states, `spacing` apart, into the first. */
-GF_INLINE void fold_runs(SCOPE, State *states, i64 count, i64 spacing, i64 width) {
+GF_INLINE void reduce_runs(SCOPE, State *states, i64 count, i64 spacing, i64 width) {
   for (i64 gap = 1; gap < count; gap *= 2) {
     for (i64 k = 0; k + gap < count; k += 2 * gap) {
       State *left = states + k * spacing, *right = left + gap * spacing;
@@ -19,7 +19,7 @@ GF_INLINE void deliver(SCOPE, i64 group, i64 part, i64 line, i64 width, const St
     State *partials = PARTIALS + line * PARTS;
     for (i64 j = 0; j < width; j++) partials[part * width + j] = states[j];
     if (!gf_arrives_last(LASTING + group, (u32)PARTS)) return;
-    fold_runs(IN_SCOPE, partials, PARTS, width, width);
+    reduce_runs(IN_SCOPE, partials, PARTS, width, width);
     states = partials;
   }
   const Cursor at = locate(w, line, 0);
@@ -29,7 +29,7 @@ GF_INLINE void deliver(SCOPE, i64 group, i64 part, i64 line, i64 width, const St
 #if BY_COLUMNS
 
 /* Rows that follow each other in memory are taken STACKED at a time, as one wider row. */
-GF_INLINE void fold_chain(SCOPE, i64 line, i64 width, i64 row, i64 end, State *states) {
+GF_INLINE void reduce_chain(SCOPE, i64 line, i64 width, i64 row, i64 end, State *states) {
   const i64 stacked = IS_FLAT ? STACKED : 1;
   for (i64 j = 0; j < width * stacked; j++) states[j] = identity(w);
   for (; UNROLL > 1 && row + 4 * stacked <= end; row += 4 * stacked) {
@@ -58,24 +58,24 @@ GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
     const i64 start = part * PART_LENGTH, stop = SMALLER(start + PART_LENGTH, LENGTH);
     State states[VECTOR], more[VECTOR];
     for (i64 row = start; row < stop; row += chain) {
-      fold_chain(IN_SCOPE, line, width, row, SMALLER(row + chain, stop), row > start ? more : states);
+      reduce_chain(IN_SCOPE, line, width, row, SMALLER(row + chain, stop), row > start ? more : states);
       for (i64 j = 0; j < (row > start ? width * STACKED : 0); j++)
         states[j] = combine(IN_SCOPE, states[j], more[j]);
     }
-    fold_runs(IN_SCOPE, states, STACKED, width, width);
+    reduce_runs(IN_SCOPE, states, STACKED, width, width);
     deliver(IN_SCOPE, group, part, line, width, states);
   }
 }
 
 #else
 
-GF_INLINE State fold_in_order(SCOPE, Cursor at, i64 position, i64 count) {
+GF_INLINE State reduce_in_order(SCOPE, Cursor at, i64 position, i64 count) {
   State state = identity(w);
   for (i64 j = 0; j < count; j++) state = combine(IN_SCOPE, state, FETCH(at, j, position + j));
   return state;
 }
 
-#define FOLD_HALF(lanes, half) \
+#define REDUCE_HALF(lanes, half) \
   _Pragma("GCC unroll 1") for (int j = 0; j < (half); j++) \
     lanes[j] = combine(IN_SCOPE, lanes[j], lanes[j + (half)])
 
@@ -101,10 +101,10 @@ GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count) {
 #endif
 
 /* Up to VECTOR * CHAIN neighbours. */
-GF_INLINE State fold_run(SCOPE, Cursor at, i64 position, i64 count) {
-  if (VECTOR == 1 || count < VECTOR / 2) return fold_in_order(IN_SCOPE, at, position, count);
+GF_INLINE State reduce_run(SCOPE, Cursor at, i64 position, i64 count) {
+  if (VECTOR == 1 || count < VECTOR / 2) return reduce_in_order(IN_SCOPE, at, position, count);
 #if IS_ARGMIN || IS_ARGMAX
-  if (UNROLL > 1) return count < 4 * VECTOR ? fold_in_order(IN_SCOPE, at, position, count)
+  if (UNROLL > 1) return count < 4 * VECTOR ? reduce_in_order(IN_SCOPE, at, position, count)
                                             : find_extreme(IN_SCOPE, at, position, (int)count);
 #endif
   State lanes[VECTOR];
@@ -117,23 +117,23 @@ GF_INLINE State fold_run(SCOPE, Cursor at, i64 position, i64 count) {
   }
   for (i64 j = 0; j < count - done; j++)
     lanes[j] = combine(IN_SCOPE, lanes[j], FETCH(at, done + j, position + done + j));
-  FOLD_HALF(lanes, VECTOR / 2);
-  FOLD_HALF(lanes, VECTOR / 4);
-  FOLD_HALF(lanes, VECTOR / 8);
-  FOLD_HALF(lanes, VECTOR / 16);
-  FOLD_HALF(lanes, VECTOR / 32);
-  FOLD_HALF(lanes, VECTOR / 64);
+  REDUCE_HALF(lanes, VECTOR / 2);
+  REDUCE_HALF(lanes, VECTOR / 4);
+  REDUCE_HALF(lanes, VECTOR / 8);
+  REDUCE_HALF(lanes, VECTOR / 16);
+  REDUCE_HALF(lanes, VECTOR / 32);
+  REDUCE_HALF(lanes, VECTOR / 64);
   return lanes[0];
 }
 
 /* The runs are combined in pairs as they come, the way that a binary counter carries. */
-GF_INLINE State fold_part(SCOPE, i64 line, i64 position, i64 end) {
+GF_INLINE State reduce_part(SCOPE, i64 line, i64 position, i64 end) {
   State pending[64];
   int depth = 0;
   for (u64 runs = 0; position < end; runs++) {
     i64 count = SMALLER(end - position, VECTOR * CHAIN);
     if (INNER_RANK > 1) count = SMALLER(count, LAST_EXTENT - position % LAST_EXTENT);
-    State state = fold_run(IN_SCOPE, locate(w, line, position), position, count);
+    State state = reduce_run(IN_SCOPE, locate(w, line, position), position, count);
     position += count;
     for (u64 carry = position < end ? runs : ~(u64)0; (carry & 1) && depth > 0; carry >>= 1)
       state = combine(IN_SCOPE, pending[--depth], state);
@@ -142,12 +142,12 @@ GF_INLINE State fold_part(SCOPE, i64 line, i64 position, i64 end) {
   return pending[0];
 }
 
-GF_INLINE void fold_short_lines(SCOPE, i64 first, i64 end, i64 length) {
+GF_INLINE void reduce_short_lines(SCOPE, i64 first, i64 end, i64 length) {
   GF_INDEPENDENT
   for (i64 line = first; line < end; line++) {
     Cursor at = locate(w, line, 0);
     at.i = line * length;
-    *destination(IN_SCOPE, at, 0) = finish(w, fold_in_order(IN_SCOPE, at, 0, length));
+    *destination(IN_SCOPE, at, 0) = finish(w, reduce_in_order(IN_SCOPE, at, 0, length));
   }
 }
 
@@ -155,16 +155,16 @@ GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
   if (IS_SHORT) {
     /* With a length that it knows, the compiler vectorises across the lines. */
     const i64 known = IS_FLAT && UNROLL > 1 ? LENGTH : 0;
-    if (known == 2) fold_short_lines(IN_SCOPE, first, end, 2);
-    else if (known == 3) fold_short_lines(IN_SCOPE, first, end, 3);
-    else if (known == 4) fold_short_lines(IN_SCOPE, first, end, 4);
-    else fold_short_lines(IN_SCOPE, first, end, LENGTH);
+    if (known == 2) reduce_short_lines(IN_SCOPE, first, end, 2);
+    else if (known == 3) reduce_short_lines(IN_SCOPE, first, end, 3);
+    else if (known == 4) reduce_short_lines(IN_SCOPE, first, end, 4);
+    else reduce_short_lines(IN_SCOPE, first, end, LENGTH);
     return;
   }
   i64 line = first / PARTS, part = first % PARTS;
   for (i64 item = first; item < end; item++) {
     const i64 start = part * PART_LENGTH;
-    const State state = fold_part(IN_SCOPE, line, start, SMALLER(start + PART_LENGTH, LENGTH));
+    const State state = reduce_part(IN_SCOPE, line, start, SMALLER(start + PART_LENGTH, LENGTH));
     deliver(IN_SCOPE, line, part, line, 1, &state);
     if (++part == PARTS) part = 0, line++;
   }

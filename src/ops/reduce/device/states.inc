@@ -1,4 +1,4 @@
-/* What a fold accumulates. An element is lifted to a State, states are combined, with the earlier
+/* What a reduction accumulates. An element is lifted to a State, states are combined, with the earlier
  * one first, and the last is finished into a Result. */
 #define FAILED (-1)
 #define EMPTY (-2) /* the position of a state that stands in for an unknown identity */

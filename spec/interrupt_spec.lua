@@ -285,6 +285,18 @@ describe("a running function", function()
         helpers.run_lua(start .. 'hook(function() print("done") os.exit(true, true) end) print(x:map(f)[1])'))
     end)
 
+    it("never leaves a library function's result unfinished", function()
+      local bins, weights = gpu.full(100000, 2), gpu.ones(100000, "f32")
+      local endless, counts = gpu.func(collatz)(gpu.array({ 0 })), nil
+      bins:bincount(2, weights):eval()
+      stops(function()
+        if device ~= "cpu" then endless:eval() end
+        counts = bins:bincount(2, weights):eval()
+        return endless[1]
+      end)
+      if counts then same({ 0.0, 100000.0 }, counts) end
+    end)
+
     it("polls only where no bound shows that it ends soon", function()
       local x, steps = gpu.zeros(1000), 256
       local function escapes(c)

@@ -142,27 +142,41 @@ static void print_lane_block(LanePrinter *lanes, uint32_t number) {
 }
 
 /* The stragglers find the fuel spent, so each of them fails at its first poll. */
-static void print_lane_poll(const LanePrinter *lanes, uint32_t header) {
-  if (!lanes->polls || (header > 0 && lanes->polls->by_header[header].form == POLL_NEVER)) return;
-  print_poll(lanes->out, lanes->program,
-             arena_format(lanes->out->arena, "%u", lanes->polls->by_header[header].cost),
-             "goto stragglers;");
+static void print_lane_poll(const LanePrinter *lanes, const char *trips, uint32_t header) {
+  const char *cost =
+      arena_format(lanes->out->arena, "%s * %u", trips, lanes->polls->by_header[header].cost);
+  print_poll(lanes->out, lanes->program, cost, "goto stragglers;");
+}
+
+static void print_nest(LanePrinter *lanes, const Loop *loop);
+
+/* A poll is a call, which would cost the loop its vector registers. So it comes between stretches.
+ */
+static void print_loop(LanePrinter *lanes, const Loop *loop) {
+  Text *out = lanes->out;
+  const PollPlan *plan = lanes->polls ? &lanes->polls->by_header[loop->header] : NULL;
+  bool polls = plan && plan->form != POLL_NEVER;
+  uint32_t stretch = polls ? FULL_FUEL / plan->cost + 1 : 0;
+  if (polls) text_line(out, "for (int left = 0; left == 0;) {");
+  if (polls) text_line(out, "left = %u;", stretch);
+  text_line(out, "while ((busy = gf_count_lanes(at%u))) {", loop->header);
+  if (polls) text_line(out, "if (--left == 0) break;");
+  text_line(out, "if ((credit += busy - GF_LANES / %d) < 0) goto stragglers;", LEAST_BUSY_PART);
+  print_nest(lanes, loop);
+  text_line(out, "}");
+  if (!polls) return;
+  print_lane_poll(lanes, arena_format(out->arena, "(%u - left)", stretch), loop->header);
+  text_line(out, "}");
 }
 
 /* Prints a loop's blocks, or with NULL all. Those that follow a loop wait until it has ended. */
 static void print_nest(LanePrinter *lanes, const Loop *loop) {
   for (uint32_t block = 0; block < lanes->ir->blocks.count; block++) {
     const Loop *inner = lanes->loops.innermost[block];
-    if (inner == loop) {
+    if (inner == loop)
       print_lane_block(lanes, block);
-    } else if (inner && inner->outer == loop && inner->header == block) {
-      text_line(lanes->out, "while ((busy = gf_count_lanes(at%u))) {", block);
-      text_line(lanes->out, "if ((credit += busy - GF_LANES / %d) < 0) goto stragglers;",
-                LEAST_BUSY_PART);
-      print_lane_poll(lanes, block);
-      print_nest(lanes, inner);
-      text_line(lanes->out, "}");
-    }
+    else if (inner && inner->outer == loop && inner->header == block)
+      print_loop(lanes, inner);
   }
 }
 
@@ -208,7 +222,7 @@ static void print_runner(LanePrinter *lanes) {
   text_line(out, "}");
   text_line(out, "i64 busy, credit = %d * GF_LANES / %d;", GRACE_ITERATIONS, LEAST_BUSY_PART);
   text_line(out, "if (GF_LANES == 1) goto stragglers;");
-  print_lane_poll(lanes, 0);
+  if (lanes->polls) print_lane_poll(lanes, "1", 0);
   print_nest(lanes, NULL);
   text_line(out, "return;");
   print_stragglers(lanes);

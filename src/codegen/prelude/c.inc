@@ -132,6 +132,13 @@ GF_INLINE i32 gf_count_lanes(const i32 *mask) {
   return count;
 }
 
+GF_INLINE bool gf_any_lane(const i32 *values) {
+  i32 any = 0;
+  _Pragma("omp simd reduction(|:any)")
+  for (int lane = 0; lane < GF_LANES; lane++) any |= values[lane];
+  return any != 0;
+}
+
 /* The fuel lasts from one element to the next, in the thread's own copy of the words. */
 #define gf_fuel(word, full) i64 *const fuel = (i64 *)&(word)
 

@@ -13,7 +13,8 @@ bool gather_finish(Gather *gather, const Array *array, ProgramBuilder *build, Ga
                         .params = gather->params,
                         .arrays = gather->arrays,
                         .shape = &gather->shape,
-                        .device = array->device};
+                        .device = array->device,
+                        .is_library = true};
   return gather->call.program != NULL;
 }
 

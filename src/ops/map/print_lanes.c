@@ -36,13 +36,20 @@ static void print_first_pass(Printer *printer, const Kernel *kernel, const Walk 
   text_line(out, "}");
 }
 
-static void print_second_pass(Printer *printer, const Kernel *kernel, const Walk *walk) {
+static void print_second_pass(Printer *printer, const Kernel *kernel, const Walk *walk,
+                              const char *counts_faults) {
   Text *out = &printer->text;
   text_line(out, "for (int lane = 0; lane < count; lane++) {");
-  print_element_call(printer, kernel, "[lane]", "1");
+  print_element_call(printer, kernel, "[lane]", counts_faults);
   for (uint32_t i = kernel->leaves.count; i < walk->addresses.count; i++)
     text_line(out, "*place%u[lane] = %s[lane];", i, map_operand_name(printer, kernel, i));
   text_line(out, "}");
+}
+
+static bool fails_only_in(const Kernel *kernel, const Step *looping) {
+  VEC_EACH (step, kernel->steps)
+    if ((step->program->failures.count > 0) != (step == looping)) return false;
+  return true;
 }
 
 void print_map_lanes(Printer *printer, const Kernel *kernel, const void *plan) {
@@ -62,7 +69,13 @@ void print_map_lanes(Printer *printer, const Kernel *kernel, const void *plan) {
   text_line(out, "GF_EACH_LANE lanes->wanted[lane] = 0;");
   print_first_pass(printer, kernel, walk);
   text_line(out, "run_lanes(w + %u, lanes);", step->first_word);
-  print_second_pass(printer, kernel, walk);
+  if (fails_only_in(kernel, step)) {
+    text_line(out, "if (!gf_any_lane(lanes->failure)) {");
+    print_second_pass(printer, kernel, walk, "0");
+    text_line(out, "continue;");
+    text_line(out, "}");
+  }
+  print_second_pass(printer, kernel, walk, "1");
   text_line(out, "}");
   print_entry_end(printer, kernel);
 }

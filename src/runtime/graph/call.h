@@ -27,6 +27,7 @@ typedef struct {
   const Shape *shape;      /* if not NULL, the index space, to which the inputs must broadcast */
   Device *device;          /* if not NULL, where a call with no arrays runs */
   const IndexCheck *check; /* usually NULL */
+  bool is_library;         /* its loops make one pass over its arrays, and are never stopped */
 } Call;
 
 #endif

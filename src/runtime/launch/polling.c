@@ -53,6 +53,7 @@ static bool may_run_long(const Target *target, double each, double elements) {
 }
 
 Program *polling_choose(Context *context, const Call *call, const Shape *space, Error *error) {
+  if (call->is_library) return call->program;
   Device *device = context->device;
   Entry *entry = entry_of(context->runtime, call->program, error);
   if (!entry) return NULL;

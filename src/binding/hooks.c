@@ -15,6 +15,7 @@ enum { INSTRUCTIONS_PER_TURN = WATCH_TURN_NANOSECONDS / 40 };
 static const char ERROR_KEY = 0;
 
 _Thread_local Hooks hooks;
+_Atomic int running_hooks;
 
 static lua_State *main_thread_of(lua_State *L) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
@@ -23,12 +24,12 @@ static lua_State *main_thread_of(lua_State *L) {
   return main_thread;
 }
 
-bool hooks_are_running(lua_State *L) {
+bool hooks_are_running_in(lua_State *L) {
   return hooks.in_hook && hooks.in_hook == main_thread_of(L);
 }
 
 void hooks_refuse_entry(lua_State *L) {
-  if (hooks_are_running(L)) raise_error(L, REFUSAL);
+  raise_error(L, REFUSAL);
 }
 
 /* The call may have launched more since the hook raised. These waits stop that too. */
@@ -95,9 +96,11 @@ static bool wants_stop(void *main_thread, int64_t turn) {
   Hooks before = hooks;
   if (before.has_error) return true;
   hooks = (Hooks){.in_hook = main_thread};
+  running_hooks++;
   lua_State *caller = before.caller;
   bool stops = (caller && caller != main_thread && hook_raises(caller, run_instructions, turn)) ||
                hook_raises(main_thread, caller ? run_instructions : call_hook, turn);
+  running_hooks--;
   hooks = before;
   hooks.has_error = stops && caller;
   return stops;

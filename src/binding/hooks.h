@@ -18,20 +18,27 @@ typedef struct {
 
 extern _Thread_local Hooks hooks;
 
+/* On all threads together. It is nearly always 0, and faster to read than `hooks`. */
+extern _Atomic int running_hooks;
+
 Watcher hooks_open(lua_State *L);
 
 /* Whether this code was called by a hook of the same state, during a wait. */
-bool hooks_are_running(lua_State *L);
+bool hooks_are_running_in(lua_State *L);
 
-/* Raises if so. The hook then ends, and the kernel goes on. */
-void hooks_refuse_entry(lua_State *L);
+static inline bool hooks_are_running(lua_State *L) {
+  return running_hooks > 0 && hooks_are_running_in(L);
+}
+
+/* The hook then ends, and the kernel goes on. */
+_Noreturn void hooks_refuse_entry(lua_State *L);
 
 _Noreturn void hooks_raise(lua_State *L);
 
 /* A call of the runtime goes between these two. The second returns `ok`, unless it raises. */
 static inline Hooks *hooks_enter(lua_State *L) {
-  Hooks *own = &hooks;
-  if (own->in_hook) hooks_refuse_entry(L);
+  if (hooks_are_running(L)) hooks_refuse_entry(L);
+  Hooks *volatile own = &hooks; /* so that the compiler looks the address up only once */
   own->caller = L;
   return own;
 }

@@ -57,7 +57,7 @@ Array *array_check(lua_State *L, int index) {
 static int free_array(lua_State *L) {
   Handle *handle = handle_at(L, 1);
   if (!handle) raise_expected(L, 1, "what is freed", "an array");
-  hooks_refuse_entry(L);
+  if (hooks_are_running(L)) hooks_refuse_entry(L);
   array_release(&handle->array);
   return 0;
 }

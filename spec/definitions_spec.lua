@@ -51,7 +51,7 @@ describe("the definitions", function()
         assert.is_function(debug.getmetatable(value)["__" .. operator], operator)
       end
     end
-    assert.are.same(keys(gpu.stats()), fields("gpufunc.Stats"))
+    assert.are.same(keys(gpu.stats(true)), fields("gpufunc.Stats"))
   end)
 
   it("have the options that each function lists", function()

@@ -76,6 +76,7 @@
 ---@field compiles integer
 ---@field disk_hits integer
 ---@field launches integer
+---@field schedules? string[] how the last 256 launches ran, oldest first; the names may change
 ---@field bytes_in_use integer
 ---@field bytes_pooled integer
 
@@ -151,8 +152,9 @@ function gpu.device(name) end
 function gpu.synchronize() end
 
 ---Counts for this Lua state.
+---@param with_schedules? boolean
 ---@return gpufunc.Stats
-function gpu.stats() end
+function gpu.stats(with_schedules) end
 
 ---What was found, what was not, and why.
 ---@return string

@@ -51,6 +51,7 @@ static int synchronize(lua_State *L) {
 }
 
 static int stats(lua_State *L) {
+  bool lists_schedules = lua_toboolean(L, 1);
   lua_createtable(L, 0, 5);
   const Runtime *runtime = state_runtime(L);
   size_t in_use = 0, pooled = 0;
@@ -63,6 +64,14 @@ static int stats(lua_State *L) {
   set_integer(L, "launches", runtime->launches);
   set_integer(L, "bytes_in_use", (int64_t)in_use);
   set_integer(L, "bytes_pooled", (int64_t)pooled);
+  if (!lists_schedules) return 1;
+  int64_t end = runtime->launches, count = end < REMEMBERED_LAUNCHES ? end : REMEMBERED_LAUNCHES;
+  lua_createtable(L, (int)count, 0);
+  for (int64_t i = 0; i < count; i++) {
+    lua_pushstring(L, runtime->schedules[(end - count + i) % REMEMBERED_LAUNCHES]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "schedules");
   return 1;
 }
 

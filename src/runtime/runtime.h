@@ -40,7 +40,7 @@ struct Context {
   Context *next;
 };
 
-enum { REMEMBERED_FACTS = 256 };
+enum { REMEMBERED_FACTS = 256, REMEMBERED_LAUNCHES = 256 };
 
 struct Runtime {
   size_t references; /* the state's, and one for each buffer */
@@ -54,11 +54,16 @@ struct Runtime {
   Usage buffers;
   bool under_pressure; /* runtime_needs_collection is worth asking */
   int64_t compiles, disk_hits, launches;
+  const char *schedules[REMEMBERED_LAUNCHES]; /* a ring: the names of the latest launches */
   struct {
     uint64_t id;
     ProgramFacts facts;
   } facts[REMEMBERED_FACTS];
 };
+
+static inline void runtime_count_launch(Runtime *runtime, const char *schedule) {
+  runtime->schedules[(uint64_t)runtime->launches++ % REMEMBERED_LAUNCHES] = schedule;
+}
 
 Runtime *runtime_new(void);
 void runtime_release(Runtime *runtime);

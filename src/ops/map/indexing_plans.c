@@ -9,10 +9,10 @@ enum { BYTES_IN_FLIGHT = 32, MAX_LANES = 4, MAX_LANE_COST = 256, LOCKSTEP_THREAD
 /* Costlier programs may need more registers than the largest block leaves to a thread. */
 enum { MAX_STRIP_THREADS = 1024, STRIP_THREAD_MULTIPLE = 128, MAX_STRIP_COST = 256 };
 
-static Dispatch dispatch_of(Fusion *fusion, SchedulePrinter *print, uint32_t threads,
-                            uint32_t lanes) {
+static Dispatch dispatch_of(Fusion *fusion, const char *name, SchedulePrinter *print,
+                            uint32_t threads, uint32_t lanes) {
   uint64_t blocks = divide_up(walk_build(fusion, (Tiling){0}), (int64_t)threads * lanes);
-  return (Dispatch){.print = print, .grid = {blocks, 1, 1}, .block = {threads, 1, 1}};
+  return (Dispatch){name, print, .grid = {blocks, 1, 1}, .block = {threads, 1, 1}};
 }
 
 /* The threads of a block start together, and so share what one of them brings into the cache. So
@@ -27,7 +27,7 @@ bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *di
   plan->threads = MAX_STRIP_THREADS;
   plan->vector = 1;
   plan->is_elastic = true;
-  *dispatch = dispatch_of(fusion, print_map_blocks, (uint32_t)threads, 1);
+  *dispatch = dispatch_of(fusion, "map strips", print_map_blocks, (uint32_t)threads, 1);
   return true;
 }
 
@@ -48,7 +48,9 @@ bool plan_lockstep(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *
     return false;
   plan->threads = LOCKSTEP_THREADS;
   plan->vector = choose_lanes(program, facts);
-  *dispatch = dispatch_of(fusion, plan->vector > 1 ? print_map_lockstep : print_map_blocks,
-                          plan->threads, plan->vector);
+  *dispatch =
+      plan->vector > 1
+          ? dispatch_of(fusion, "map lockstep", print_map_lockstep, plan->threads, plan->vector)
+          : dispatch_of(fusion, "map blocks", print_map_blocks, plan->threads, 1);
   return true;
 }

@@ -63,8 +63,12 @@ static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   plan->tile_axis = tiling.axis;
   share = tiling.side ? share / (tiling.side * tiling.side) + 1
                       : (share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE;
+  bool has_lanes = map_step_for_lanes(&fusion->kernel);
   SchedulePrinter *print = tiling.side ? print_map_tiled_loops : print_map_loops;
-  return (Dispatch){.print = map_step_for_lanes(&fusion->kernel) ? print_map_lanes : print,
+  return (Dispatch){.name = has_lanes     ? "map lanes"
+                            : tiling.side ? "map tiled loops"
+                                          : "map loops",
+                    .print = has_lanes ? print_map_lanes : print,
                     .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
                     .block = {share, 1, 1}};
 }
@@ -101,7 +105,8 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   } else {
     blocks = divide_up(blocks, (int64_t)plan->threads * plan->vector);
   }
-  return (Dispatch){.print = tiling.side ? print_map_tiles : print_map_blocks,
+  return (Dispatch){.name = tiling.side ? "map tiles" : "map blocks",
+                    .print = tiling.side ? print_map_tiles : print_map_blocks,
                     .grid = {blocks, 1, 1},
                     .block = {plan->threads, 1, 1}};
 }

@@ -96,7 +96,7 @@ bool repeat_launch(Repeat *repeat, Node *node, Error *error) {
     if (!outcome) return false;
   }
   bool ok = device->functions->launch(device, repeat->kernel, &repeat->launch, error);
-  node->context->runtime->launches += ok;
+  if (ok) runtime_count_launch(node->context->runtime, "map repeat");
   if (ok) node_complete(node, outcome);
   outcome_release(outcome);
   return ok;

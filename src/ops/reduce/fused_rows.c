@@ -160,7 +160,8 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   int64_t lines = shape_size(&fusion->space) / length;
   int64_t words[ROW_WORD_COUNT] = {[ROW_WORD_LINES] = lines, [ROW_WORD_LENGTH] = length};
   *plan = (RowsPlan){.walk = &fusion->walk, .vector = ROW_LANES};
-  *dispatch = (Dispatch){print_rows, plan, .grid = {(uint64_t)lines, 1, 1}, .block = {1, 1, 1}};
+  *dispatch = (Dispatch){"fused rows", print_rows, plan, .grid = {(uint64_t)lines, 1, 1},
+                         .block = {1, 1, 1}};
   if (!fusion->target->has_blocks)
     dispatch->block[0] = reduce_job_grain(fusion, length * (fusion->reductions.count + 1));
   else if (!plan_blocks(fusion, plan, words, dispatch))

@@ -252,6 +252,11 @@ static void schedule_reduction(Fusion *fusion, ReduceJob *job) {
   add_words(fusion, job);
   ReducePlan plan = {job->form, &fusion->walk};
   Dispatch dispatch = job->dispatch;
+  static const char *const NAMES[] = {
+      [SCHEDULE_REDUCE_BLOCKS] = "reduce blocks", [SCHEDULE_REDUCE_LOOPS] = "reduce loops",
+      [SCHEDULE_SCAN_TILES] = "scan tiles",       [SCHEDULE_SCAN_LINES] = "scan lines",
+      [SCHEDULE_SEQUENTIAL] = "sequential",       [SCHEDULE_CHECKED_TREE] = "checked tree"};
+  dispatch.name = NAMES[job->form.schedule];
   dispatch.print = print_reduction;
   dispatch.plan = &plan;
   dispatch.pass_word = job->form.state.first_word + STATE_WORD_COUNT + WORD_PASS;

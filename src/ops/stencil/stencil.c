@@ -101,13 +101,16 @@ static Dispatch plan_patches(Fusion *fusion, StencilPlan *plan, ProgramFacts fac
   plan->threads = most < BLOCK_THREADS ? most : BLOCK_THREADS;
   choose_patch(fusion, plan, facts);
   uint64_t blocks = divide_up(walk_patches(fusion, plan), plan->threads);
-  return (Dispatch){
-      .print = print_stencil_patches, .grid = {blocks, 1, 1}, .block = {plan->threads, 1, 1}};
+  return (Dispatch){.name = "stencil patches",
+                    .print = print_stencil_patches,
+                    .grid = {blocks, 1, 1},
+                    .block = {plan->threads, 1, 1}};
 }
 
 static Dispatch plan_loops(const Fusion *fusion, const StencilPlan *plan, ProgramFacts facts) {
   uint32_t share = SHARE_COST / (facts.cost + plan->taps->count + (facts.loops ? LOOP_COST : 0));
-  return (Dispatch){.print = print_stencil_loops,
+  return (Dispatch){.name = "stencil loops",
+                    .print = print_stencil_loops,
                     .grid = {(uint64_t)shape_size(&fusion->space), 1, 1},
                     .block = {(share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE, 1, 1}};
 }

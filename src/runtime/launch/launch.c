@@ -166,12 +166,13 @@ static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) 
   return ok;
 }
 
-static void launch_pass(Fusion *fusion, DeviceKernel *kernel, const Launch *launch) {
+static void launch_pass(Fusion *fusion, DeviceKernel *kernel, const Launch *launch,
+                        const char *name) {
   Device *device = fusion->context->device;
   if (!(fusion->kernel.spills ? launch_spilled(fusion, kernel, *launch)
                               : device->functions->launch(device, kernel, launch, &fusion->error)))
     fusion_raise(fusion);
-  fusion->context->runtime->launches++;
+  runtime_count_launch(fusion->context->runtime, name);
 }
 
 Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch) {
@@ -212,11 +213,11 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   }
   if (is_futile) return false;
   Launch launch = fusion_arguments(fusion, dispatch);
-  launch_pass(fusion, kernel, &launch);
+  launch_pass(fusion, kernel, &launch, dispatch->name);
   for (int pass = 0; pass < MAX_LATER_PASSES && dispatch->later_grids[pass]; pass++) {
     fusion->words.items[dispatch->pass_word] = pass + 1;
     launch.grid[0] = dispatch->later_grids[pass];
-    launch_pass(fusion, kernel, &launch);
+    launch_pass(fusion, kernel, &launch, dispatch->name);
   }
   for (uint32_t i = 0; i + 1 < fusion->visits.count; i++) {
     Node *node = fusion->visits.items[i].node;

@@ -7,6 +7,7 @@
 enum { MAX_LATER_PASSES = 12 };
 
 typedef struct {
+  const char *name;       /* of the schedule, for gpu.stats */
   SchedulePrinter *print; /* called only if the kernel is not cached */
   const void *plan;
   uint64_t grid[3];

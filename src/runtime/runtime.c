@@ -1,10 +1,10 @@
 #include "runtime/runtime.h"
 
-#include "runtime/graph/programs.h"
 #include "runtime/launch/kernel_cache.h"
 #include "runtime/launch/outcome.h"
 #include "runtime/launch/polling.h"
 #include "runtime/memory/workspace.h"
+#include "runtime/programs.h"
 
 #include <stdlib.h>
 #include <string.h>

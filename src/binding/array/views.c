@@ -1,7 +1,7 @@
 /* The methods that give another view of an array's elements. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 #include <inttypes.h>
 

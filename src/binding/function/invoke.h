@@ -3,7 +3,7 @@
 #define GPUFUNC_BINDING_FUNCTION_INVOKE_H
 
 #include "binding/guards/variants.h"
-#include "runtime/graph/call.h"
+#include "runtime/call.h"
 
 /* It points into itself, and is valid while what `invoke` pushed stays on the stack. */
 typedef struct {

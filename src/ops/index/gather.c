@@ -1,6 +1,6 @@
 #include "ops/index/gather.h"
 
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 #ifndef GPUFUNC_OPS_INDEX_GATHER_H
 #define GPUFUNC_OPS_INDEX_GATHER_H
 
-#include "runtime/graph/call.h"
-#include "runtime/graph/programs.h"
+#include "runtime/call.h"
+#include "runtime/programs.h"
 
 /* A call, and what it points to. It must not be moved. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "compiler/ir/elementwise.h"
 #include "ops/map/recipe.h"
-#include "runtime/graph/programs.h"
+#include "runtime/programs.h"
 
 #include <inttypes.h>
 

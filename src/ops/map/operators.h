@@ -3,7 +3,7 @@
 #ifndef GPUFUNC_OPS_MAP_OPERATORS_H
 #define GPUFUNC_OPS_MAP_OPERATORS_H
 
-#include "runtime/graph/call.h"
+#include "runtime/call.h"
 #include "runtime/runtime.h"
 
 typedef enum {

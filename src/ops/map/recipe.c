@@ -1,7 +1,7 @@
 #include "ops/map/recipe.h"
 
 #include "compiler/ir/elementwise.h"
-#include "runtime/graph/programs.h"
+#include "runtime/programs.h"
 
 /* `im` is 0 for a real value. */
 typedef struct {

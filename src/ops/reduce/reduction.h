@@ -4,7 +4,7 @@
 
 #include "array/access.h"
 #include "ops/reduce/print.h"
-#include "runtime/graph/call.h"
+#include "runtime/call.h"
 #include "runtime/runtime.h"
 
 typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } ReduceEnding;

@@ -3,7 +3,7 @@
 #define GPUFUNC_OPS_STENCIL_STENCIL_H
 
 #include "compiler/stencil.h"
-#include "runtime/graph/call.h"
+#include "runtime/call.h"
 #include "runtime/runtime.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #define GPUFUNC_OPS_TRANSFER_FILES_H
 
 #include "formats/text/write.h"
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 /* A column-major file gives a transposed view. */
 bool array_load_npy(Array *blank, Context *context, const char *path, Error *error);

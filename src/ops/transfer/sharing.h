@@ -3,7 +3,7 @@
 #define GPUFUNC_OPS_TRANSFER_SHARING_H
 
 #include "device/sharing.h"
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 typedef struct {
   void *data; /* the first element */

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_OPS_TRANSFER_TRANSFER_H
 #define GPUFUNC_OPS_TRANSFER_TRANSFER_H
 
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 /* These fill in a blank array, row-major. `bytes` may be NULL, for no particular contents. */
 bool array_create(Array *blank, Context *context, DType dtype, const Shape *shape,

@@ -5,7 +5,7 @@
 
 #include "array/access.h"
 #include "ops/reduce/reduction.h"
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 struct Operand {
   Buffer *buffer;

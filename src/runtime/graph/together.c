@@ -1,8 +1,8 @@
 #include "runtime/graph/together.h"
 
 #include "ops/map/map.h"
-#include "runtime/graph/programs.h"
 #include "runtime/launch/outcome.h"
+#include "runtime/programs.h"
 
 enum { DTYPE_BITS = 4 };
 

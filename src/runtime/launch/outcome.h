@@ -7,8 +7,8 @@
 #ifndef GPUFUNC_RUNTIME_LAUNCH_OUTCOME_H
 #define GPUFUNC_RUNTIME_LAUNCH_OUTCOME_H
 
-#include "runtime/graph/buffer.h"
-#include "runtime/graph/call.h"
+#include "runtime/call.h"
+#include "runtime/graph/storage.h"
 
 /* What it takes to put a step's faults into words. */
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef GPUFUNC_RUNTIME_LAUNCH_POLLING_H
 #define GPUFUNC_RUNTIME_LAUNCH_POLLING_H
 
-#include "runtime/graph/call.h"
+#include "runtime/call.h"
 #include "runtime/runtime.h"
 
 /* For a program with loops. The caller must retain the result before it chooses again. */

@@ -1,4 +1,4 @@
-#include "runtime/graph/programs.h"
+#include "runtime/programs.h"
 
 #include "base/hash.h"
 

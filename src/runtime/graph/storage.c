@@ -1,4 +1,4 @@
-#include "runtime/graph/buffer.h"
+#include "runtime/graph/storage.h"
 
 #include "runtime/graph/detach.h"
 #include "runtime/launch/outcome.h"

@@ -1,6 +1,6 @@
 /* A program with everything it is applied to. The runtime copies or retains what it keeps. */
-#ifndef GPUFUNC_RUNTIME_GRAPH_CALL_H
-#define GPUFUNC_RUNTIME_GRAPH_CALL_H
+#ifndef GPUFUNC_RUNTIME_CALL_H
+#define GPUFUNC_RUNTIME_CALL_H
 
 #include "array/array.h"
 #include "compiler/ir/program.h"

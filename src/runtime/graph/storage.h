@@ -1,8 +1,8 @@
 /* A buffer is a run of elements: in device memory, or still to be computed by a node. Expressions
  * hold buffers. Arrays hold a storage cell, which points to one, so that a write can give an array
  * and all its views a new buffer and leave the old one to the expressions that read it. */
-#ifndef GPUFUNC_RUNTIME_GRAPH_BUFFER_H
-#define GPUFUNC_RUNTIME_GRAPH_BUFFER_H
+#ifndef GPUFUNC_RUNTIME_GRAPH_STORAGE_H
+#define GPUFUNC_RUNTIME_GRAPH_STORAGE_H
 
 #include "array/array.h"
 #include "runtime/runtime.h"

@@ -1,6 +1,6 @@
 /* The programs that the runtime writes for itself, each built once for a state. */
-#ifndef GPUFUNC_RUNTIME_GRAPH_PROGRAMS_H
-#define GPUFUNC_RUNTIME_GRAPH_PROGRAMS_H
+#ifndef GPUFUNC_RUNTIME_PROGRAMS_H
+#define GPUFUNC_RUNTIME_PROGRAMS_H
 
 #include "compiler/ir/program.h"
 #include "runtime/runtime.h"

@@ -1,10 +1,12 @@
 /* Prints a program's control flow. A loop's header has up to three labels: `block` for the way in,
  * `stretch` for where it polls, and `again` for the next trip. */
-#include "codegen/block_printer.h"
+#include "codegen/blocks.h"
 
 #include "codegen/expression.h"
 #include "codegen/gpu/loop_exits.h"
+#include "codegen/gpu/strip_printer.h"
 #include "codegen/polls.h"
+#include "codegen/statement.h"
 
 typedef struct {
   Printer *printer;

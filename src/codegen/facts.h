@@ -16,7 +16,6 @@ typedef struct {
 } ProgramFacts;
 
 ProgramFacts program_facts(const Program *program);
-uint32_t block_cost(const IrFunction *ir, const IrBlock *block);
 
 static inline int index_bit(const IrValue *index) {
   return index->imm.i == IR_FLAT_INDEX ? FLAT_INDEX_BIT : (int)index->imm.i;

@@ -4,7 +4,7 @@
 #ifndef GPUFUNC_CODEGEN_KERNEL_H
 #define GPUFUNC_CODEGEN_KERNEL_H
 
-#include "codegen/printer.h"
+#include "codegen/function.h"
 
 #define KERNEL_ENTRY "run"
 

@@ -1,5 +1,6 @@
 #include "codegen/polls.h"
 
+#include "codegen/cost.h"
 #include "compiler/passes/passes.h"
 
 /* In additions. A loop that costs less in all never polls. */

@@ -4,7 +4,7 @@
 #ifndef GPUFUNC_CODEGEN_POLLS_H
 #define GPUFUNC_CODEGEN_POLLS_H
 
-#include "codegen/printer.h"
+#include "codegen/text.h"
 #include "codegen/trips.h"
 
 /* In additions: the work between two polls. */

@@ -23,14 +23,4 @@ const char *element_type_name(DType dtype);
 /* A parameter as the 64-bit word that a kernel reads. */
 int64_t parameter_word(IrType type, Scalar value);
 
-/* Prints the program as the function
- *
- *   name(Words w, a pointer to each captured array's first element, each input,
- *        each index in facts->indices, a pointer to each output)
- *
- * where `w` points to its parameters, and inputs and outputs are elements as they lie in memory. If
- * it can fail, it returns 0 or else one more than the failure's number, with outputs of 0. */
-void print_program(Printer *printer, const char *name, const Program *program,
-                   const ProgramFacts *facts);
-
 #endif

@@ -3,7 +3,7 @@
  */
 #include "codegen/trips.h"
 
-#include "codegen/facts.h"
+#include "codegen/cost.h"
 
 #include <math.h>
 

@@ -2,14 +2,13 @@
  * for all lanes: for one that waits elsewhere, it is computed again from the same arguments. */
 #include "codegen/cpu/lanes.h"
 
-#include "codegen/block_printer.h"
+#include "codegen/cost.h"
 #include "codegen/cpu/masks.h"
 #include "codegen/expression.h"
+#include "codegen/function.h"
 #include "codegen/loops.h"
 #include "codegen/polls.h"
-
-/* Beyond these, the compiler takes too long. */
-enum { MOST_BLOCKS = 64, MOST_VALUES = 1024 };
+#include "codegen/statement.h"
 
 /* In additions: a cheaper block runs even if no lane has reached it, which saves asking. */
 enum { SKIPPED_COST = 24 };
@@ -17,21 +16,6 @@ enum { SKIPPED_COST = 24 };
 /* A batch gives up once fewer than a quarter of its lanes have been busy on average, after some
  * iterations of grace. Its stragglers then start again one by one, which a pure program allows. */
 enum { LEAST_BUSY_PART = 4, GRACE_ITERATIONS = 16 };
-
-bool program_suits_lanes(Arena *arena, const Program *program) {
-  const IrFunction *ir = &program->ir;
-  if (program->arrays.count > 0 || ir->blocks.count > MOST_BLOCKS || ir->values.count > MOST_VALUES)
-    return false;
-  Loops loops = loops_find(arena, ir);
-  for (uint32_t block = 0; block < ir->blocks.count; block++) {
-    VEC_EACH (ref, ir->blocks.items[block].code) {
-      IrOp op = ir_at(ir, *ref)->op;
-      if (!ir_is_pure(op) || (loops.innermost[block] && !has_vector_form(program, op)))
-        return false;
-    }
-  }
-  return loops.is_reducible;
-}
 
 typedef struct {
   const char *type, *name;

@@ -6,8 +6,6 @@
 
 #include "codegen/printer.h"
 
-bool program_suits_lanes(Arena *arena, const Program *program);
-
 /* Prints the type Lanes, which holds GF_LANES elements' inputs and outputs, and two functions.
  * `name` is like print_program's, after the further parameters (Lanes *, int lane); it only hands
  * over the lane's inputs, marks it as `wanted`, and takes its outputs as they are.

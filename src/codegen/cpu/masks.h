@@ -9,13 +9,6 @@
 /* For the preprocessor: without vector calls, running every block would only cost. */
 #define MASKS_PAY "GF_LANES > 1 && GF_LIBMVEC >= 35"
 
-bool has_vector_form(const Program *program, IrOp op);
-
-bool program_needs_masks(const Program *program);
-
-/* Of a program without loops: whether it can be vectorised, under masks if it needs them. */
-bool program_vectorises(const Program *program);
-
 /* The type in which gf_blend takes a value. A bool is as wide as an f32, to share its vectors'
  * shape. */
 static inline const char *blended_type_name(IrType type) {

@@ -1,6 +1,6 @@
 #include "codegen/gpu/loop_exits.h"
 
-#include "codegen/facts.h"
+#include "codegen/cost.h"
 #include "codegen/loops.h"
 
 /* In additions: less work than this after a loop is not worth waiting for. */

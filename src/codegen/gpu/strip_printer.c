@@ -1,6 +1,8 @@
-#include "codegen/block_printer.h"
+#include "codegen/gpu/strip_printer.h"
+
 #include "codegen/expression.h"
 #include "codegen/polls.h"
+#include "codegen/statement.h"
 
 /* All the threads reach a new line of memory together, so each load is made this many early. */
 enum { PACKS_AHEAD = 1, MOST_LANES = STRIP_LOAD_BYTES / 4 };

@@ -1,0 +1,62 @@
+#include "codegen/function.h"
+
+#include "codegen/blocks.h"
+#include "codegen/cpu/masks.h"
+#include "codegen/cpu/vectorise.h"
+#include "codegen/statement.h"
+
+static void print_signature(Text *out, const char *name, const Program *program, unsigned indices) {
+  text_print(out, "GF_INLINE %s %s(Words w", program->failures.count ? "u32" : "void", name);
+  for (uint32_t i = 0; i < program->arrays.count; i++)
+    text_print(out, ", GF_GLOBAL %s *array%u", element_type_name(program->arrays.items[i].dtype),
+               i);
+  for (uint32_t i = 0; i < program->inputs.count; i++)
+    text_print(out, ", %s in%u", element_type_name(program->inputs.items[i]), i);
+  for (int bit = 0; bit <= FLAT_INDEX_BIT; bit++)
+    if (indices >> bit & 1) text_print(out, ", i64 index%d", bit);
+  for (uint32_t i = 0; i < program->outputs.count; i++)
+    text_print(out, ", %s *out%u", element_type_name(program->outputs.items[i]), i);
+  text_line(out, ") {");
+}
+
+static void print_variables(Text *out, const IrFunction *ir, const IrRefs *refs) {
+  VEC_EACH (ref, *refs) {
+    IrType type = ir_at(ir, *ref)->type;
+    if (type != TYPE_VOID) text_line(out, "%s v%u;", value_type_name(type), *ref);
+  }
+}
+
+/* A goto may not pass an initialisation, so only the entry block declares its values as it goes. */
+static void print_declarations(Text *out, const IrFunction *ir) {
+  print_parameters(out, ir);
+  for (uint32_t i = 0; i < ir->locals.count; i++) {
+    const IrLocal *local = &ir->locals.items[i];
+    text_line(out, "%s local%u[%u];", value_type_name(local->type), i,
+              local->length ? local->length : 1);
+  }
+  for (uint32_t block = 1; block < ir->blocks.count; block++) {
+    print_variables(out, ir, &ir->blocks.items[block].params);
+    print_variables(out, ir, &ir->blocks.items[block].code);
+  }
+}
+
+static void print_body(Printer *printer, const Program *program, const ProgramFacts *facts) {
+  print_declarations(&printer->text, &program->ir);
+  if (program->failures.count) print_zero_outputs(&printer->text, program);
+  print_blocks(printer, program, facts);
+}
+
+void print_program(Printer *printer, const char *name, const Program *program,
+                   const ProgramFacts *facts) {
+  Text *out = &printer->text;
+  bool may_mask = printer->is_vectorised && program_needs_masks(program);
+  print_signature(out, name, program, facts->indices);
+  if (may_mask) {
+    text_print(out, "#if " MASKS_PAY "\n");
+    print_masked_body(printer, program);
+    text_print(out, "#else\n");
+  }
+  print_body(printer, program, facts);
+  if (may_mask) text_print(out, "#endif\n");
+  text_line(out, "}\n");
+}

@@ -3,9 +3,9 @@
 #ifndef GPUFUNC_COMPILER_TRANSLATE_H
 #define GPUFUNC_COMPILER_TRANSLATE_H
 
-#include "compiler/host.h"
+#include "compiler/inspector.h"
 #include "compiler/ir/program.h"
-#include "compiler/precision/signs.h"
+#include "compiler/precision/hazards.h"
 #include "compiler/stencil.h"
 
 typedef enum {
@@ -30,15 +30,15 @@ typedef struct {
   int index_count;      /* how many indices, from 1, come before the operands */
   const int64_t *shape; /* their extents */
   DType dtype;          /* of the results, or DTYPE_NONE */
-  IrType width;         /* of floats, or TYPE_VOID to go by the arrays */
+  IrType precision;     /* of floats, or TYPE_VOID to go by the arrays */
   MathMode math;
   int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
   Indexing indexing;
   Boundary boundary; /* of a stencil */
   const char *name;  /* for messages, or NULL */
   /* Places where an earlier translation relied on a number that then changed. */
-  const uint64_t *restless_sites;
-  uint32_t restless_count;
+  const uint64_t *despecialised_sites;
+  uint32_t despecialised_count;
   /* The identities of tables, once for each earlier translation that had another length there. */
   const uint64_t *resized_tables;
   uint32_t resized_count;
@@ -62,7 +62,7 @@ static inline bool assumption_holds(const Assumption *assumption, const Scalar *
 typedef struct {
   uint32_t handle;
   IrRefs entries;
-  bool is_packed; /* the handle is that of a part of a column: see host.h */
+  bool is_packed; /* the handle is that of a part of a column: see inspector.h */
 } ArraySource;
 
 /* Values that are the same for every element, in an order to compute them in. Here IR_PARAM is a
@@ -72,8 +72,8 @@ typedef struct {
   IrRefs params;
   Assumptions assumptions;
   VEC(ArraySource) arrays;
-  Signs signs;
-  bool signs_needed_f64; /* the translation is right only while they give this verdict */
+  Hazards hazards;
+  bool hazards_needed_f64; /* the translation is right only while they give this verdict */
 } Uniforms;
 
 /* Fills values[ref] for every value. Returns the first assumption that fails. */
@@ -82,8 +82,8 @@ const Assumption *uniforms_compute(const Uniforms *uniforms, const Scalar *words
 /* The results, as trees in prefix order. */
 typedef struct {
   enum { RESULT_OUTPUT, RESULT_RECORD, RESULT_CONSTANT } kind;
-  HostValue key;   /* within its record */
-  HostValue value; /* the constant, or the record's metatable */
+  Concrete key;   /* within its record */
+  Concrete value; /* the constant, or the record's metatable */
   uint32_t field_count;
 } ResultNode;
 
@@ -106,10 +106,10 @@ typedef struct {
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;
 
-/* Works in the two `scratch` arenas. The program is the caller's; all else in the translation is in
+/* Works in the two `arenas` arenas. The program is the caller's; all else in the translation is in
  * those arenas, until translation_copy moves it. */
-bool translate(Host *host, const Request *request, Arena scratch[2], Translation *translation,
-               Error *error);
+bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
+               Translation *translation, Error *error);
 
 /* Shares the program, without taking a reference. Raises through the arena. */
 Translation translation_copy(Arena *arena, const Translation *translation);

@@ -22,7 +22,7 @@ const Assumption *uniforms_compute(const Uniforms *uniforms, const Scalar *words
   return NULL;
 }
 
-static void copy_text(Arena *arena, HostValue *value) {
+static void copy_text(Arena *arena, Concrete *value) {
   value->bytes.bytes = arena_copy(arena, value->bytes.bytes, value->bytes.length);
 }
 
@@ -32,7 +32,7 @@ Translation translation_copy(Arena *arena, const Translation *translation) {
   uniforms->ir = ir_copy(arena, &uniforms->ir);
   VEC_COPY(arena, uniforms->params, uniforms->params);
   VEC_COPY(arena, uniforms->assumptions, uniforms->assumptions);
-  VEC_COPY(arena, uniforms->signs.numbers, uniforms->signs.numbers);
+  VEC_COPY(arena, uniforms->hazards.numbers, uniforms->hazards.numbers);
   VEC_COPY(arena, uniforms->arrays, uniforms->arrays);
   VEC_EACH (array, uniforms->arrays) VEC_COPY(arena, array->entries, array->entries);
   VEC_COPY(arena, copy.inputs, copy.inputs);

@@ -75,7 +75,7 @@ static void operate(lua_State *L, const char *name, int count, DType promoted, D
   Request request = {.purpose = PURPOSE_MAP,
                      .operand_count = count,
                      .dtype = result,
-                     .width = ir_type_of(promoted),
+                     .precision = ir_type_of(promoted),
                      .math = MATH_EXACT};
   Invocation invocation;
   invoke(L, &invocation, request, first + count, first, NULL, NULL);

@@ -41,7 +41,7 @@ static int draw(lua_State *L, const char *name, int operand_count, const Shape *
   Request request = {.purpose = PURPOSE_MAP,
                      .operand_count = operand_count,
                      .dtype = options.dtype,
-                     .width = ir_type_of(options.dtype) == TYPE_F32 ? TYPE_F32 : TYPE_F64,
+                     .precision = ir_type_of(options.dtype) == TYPE_F32 ? TYPE_F32 : TYPE_F64,
                      .math = MATH_EXACT};
   Invocation invocation;
   invoke(L, &invocation, request, lua_gettop(L), operands, shape, options.device);

@@ -69,7 +69,7 @@ Request function_push_callee(lua_State *L, int index, Purpose purpose) {
   const RuntimeFunction *function = function_test(L, index);
   if (function) {
     request.dtype = function->dtype;
-    request.width = function->width;
+    request.precision = function->precision;
     request.math = function->math;
     request.max_trips = function->max_trips;
     request.name = function->name;
@@ -132,7 +132,7 @@ static void read_options(lua_State *L, int index, RuntimeFunction *function) {
   if (!lua_istable(L, index)) raise_expected(L, index, "the options", "a table");
   check_option_names(L, index, NAMES);
   if (lua_getfield(L, index, "dtype") != LUA_TNIL) function->dtype = check_dtype(L, -1);
-  if (lua_getfield(L, index, "precision") != LUA_TNIL) function->width = check_precision(L, -1);
+  if (lua_getfield(L, index, "precision") != LUA_TNIL) function->precision = check_precision(L, -1);
   if (lua_getfield(L, index, "math") != LUA_TNIL) function->math = check_math(L, -1);
   if (lua_getfield(L, index, "max_trips") != LUA_TNIL) function->max_trips = check_max_trips(L, -1);
   if (lua_getfield(L, index, "env") != LUA_TNIL && !lua_istable(L, -1))

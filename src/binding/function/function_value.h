@@ -11,7 +11,7 @@
 typedef struct {
   const char *mark;
   DType dtype;
-  IrType width;
+  IrType precision;
   MathMode math;
   int64_t max_trips;
   const char *name; /* or NULL */

@@ -37,7 +37,7 @@ void gradient_open(lua_State *L) {
 }
 
 static uint64_t hash_code(lua_State *L, int function) {
-  if (guard_kind_of(L, function) != HOST_CLOSURE) return (uintptr_t)lua_topointer(L, function);
+  if (guard_kind_of(L, function) != CONCRETE_CLOSURE) return (uintptr_t)lua_topointer(L, function);
   dumps_push_new(L);
   dumps_push_code(L, lua_gettop(L), function);
   size_t size;
@@ -123,7 +123,7 @@ int gradient_call_on_numbers(lua_State *L) {
   Request request = function_push_callee(L, 1, PURPOSE_MAP);
   request.operand_count = function - 2;
   request.dtype = DTYPE_NONE;
-  request.width = TYPE_F64;
+  request.precision = TYPE_F64;
   request.math = MATH_EXACT;
   Invocation invocation;
   const Scalar *uniforms = invoke_without_device(L, &invocation, request, function, 2);

@@ -132,16 +132,16 @@ static const ResultNode *push_tree(lua_State *L, const GuardStack *stack, const 
                                    int *output) {
   check_stack(L, LUA_MINSTACK);
   if (node->kind == RESULT_OUTPUT) lua_pushvalue(L, (*output)++);
-  if (node->kind == RESULT_CONSTANT) host_value_push(L, stack, &node->value);
+  if (node->kind == RESULT_CONSTANT) concrete_push(L, stack, &node->value);
   if (node->kind != RESULT_RECORD) return node + 1;
   const ResultNode *field = node + 1;
   lua_newtable(L);
   for (uint32_t i = 0; i < node->field_count; i++) {
-    host_value_push(L, stack, &field->key);
+    concrete_push(L, stack, &field->key);
     field = push_tree(L, stack, field, output);
     lua_rawset(L, -3);
   }
-  host_value_push(L, stack, &node->value);
+  concrete_push(L, stack, &node->value);
   lua_setmetatable(L, -2);
   return field;
 }

@@ -4,7 +4,7 @@
 #define GPUFUNC_BINDING_FUNCTION_LIBRARIES_H
 
 #include "binding/lua_api.h"
-#include "compiler/host.h"
+#include "compiler/inspector.h"
 
 /* Names every C function that is in the table now, as "gpufunc.<its key>". */
 void library_name_functions(lua_State *L, int table);

@@ -8,7 +8,7 @@
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
 #include "binding/state.h"
-#include "compiler/ir/part.h"
+#include "compiler/passes/part.h"
 #include "ops/reduce/reduction.h"
 #include "runtime/graph/node.h"
 

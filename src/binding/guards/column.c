@@ -159,17 +159,17 @@ static bool pack(const Builder *builder, bool makes_rows) {
       floats[i] = lua_tonumber(L, -1);
       tags[i] = COLUMN_TAG_FLOAT;
     } else if (type != LUA_TNIL) {
-      tags[i] = type == LUA_TTABLE && makes_rows ? COLUMN_TAG_ROW : tag_of_other(builder);
+      tags[i] = type == LUA_TTABLE && makes_rows ? COLUMN_TAG_TABLE : tag_of_other(builder);
     }
     if (tags[i] < 0) return false;
     has_nil |= tags[i] == COLUMN_TAG_NIL;
-    has_rows |= tags[i] == COLUMN_TAG_ROW;
+    has_rows |= tags[i] == COLUMN_TAG_TABLE;
     has_one_tag &= tags[i] == tags[0];
   }
   if (has_nil) set_flag(builder, COLUMN_HAS_NIL);
   if (has_rows) {
     lua_pushvalue(L, builder->values);
-    lua_rawseti(L, builder->column, COLUMN_ROWS);
+    lua_rawseti(L, builder->column, COLUMN_TABLES);
   }
   if (has_one_tag) {
     lua_pushnil(L);
@@ -190,7 +190,7 @@ void column_gather(lua_State *L, Gathering how, int source) {
     lua_pushvalue(L, source);
     lua_rawseti(L, rows, 1);
   } else {
-    lua_rawgeti(L, source, COLUMN_ROWS);
+    lua_rawgeti(L, source, COLUMN_TABLES);
     lua_rawgeti(L, source, COLUMN_COUNT);
     row_count = lua_tointeger(L, -1);
     lua_pop(L, 1);

@@ -1,9 +1,9 @@
-/* Gathers captured lists into the columns that compiler/host.h describes. */
+/* Gathers captured lists into the columns that compiler/inspector.h describes. */
 #ifndef GPUFUNC_BINDING_GUARDS_COLUMN_H
 #define GPUFUNC_BINDING_GUARDS_COLUMN_H
 
 #include "binding/lua_api.h"
-#include "compiler/host.h"
+#include "compiler/inspector.h"
 
 /* Replaces the key on top of the stack by a column, or by nil if the values do not fit one.
  * `source` is the absolute index of a list for GATHER_LIST, and otherwise of a column. */

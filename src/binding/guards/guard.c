@@ -65,22 +65,24 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
   }
 }
 
-HostKind guard_kind_of(lua_State *L, int index) {
+ConcreteKind guard_kind_of(lua_State *L, int index) {
   switch (lua_type(L, index)) {
-  case LUA_TNIL: return HOST_NIL;
-  case LUA_TBOOLEAN: return HOST_BOOL;
-  case LUA_TNUMBER: return lua_isinteger(L, index) ? HOST_INTEGER : HOST_FLOAT;
-  case LUA_TSTRING: return HOST_STRING;
-  case LUA_TTABLE: return HOST_TABLE;
-  case LUA_TFUNCTION: return lua_iscfunction(L, index) ? HOST_NATIVE : HOST_CLOSURE;
-  case LUA_TTHREAD: return HOST_THREAD;
+  case LUA_TNIL: return CONCRETE_NIL;
+  case LUA_TBOOLEAN: return CONCRETE_BOOL;
+  case LUA_TNUMBER: return lua_isinteger(L, index) ? CONCRETE_INTEGER : CONCRETE_FLOAT;
+  case LUA_TSTRING: return CONCRETE_STRING;
+  case LUA_TTABLE: return CONCRETE_TABLE;
+  case LUA_TFUNCTION: return lua_iscfunction(L, index) ? CONCRETE_NATIVE : CONCRETE_CLOSURE;
+  case LUA_TTHREAD: return CONCRETE_THREAD;
   default:
-    return array_is(L, index) ? HOST_ARRAY : function_test(L, index) ? HOST_WRAPPED : HOST_USERDATA;
+    return array_is(L, index)        ? CONCRETE_ARRAY
+           : function_test(L, index) ? CONCRETE_WRAPPED
+                                     : CONCRETE_USERDATA;
   }
 }
 
 DType guard_precision_of(const RuntimeFunction *function) {
-  return function->width == TYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+  return function->precision == TYPE_F64 ? DTYPE_F64 : DTYPE_F32;
 }
 
 static bool is_expected_string(lua_State *L, const GuardStack *stack, const Guard *guard) {

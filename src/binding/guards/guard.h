@@ -5,7 +5,7 @@
 #define GPUFUNC_BINDING_GUARDS_GUARD_H
 
 #include "binding/function/function_value.h"
-#include "compiler/host.h"
+#include "compiler/inspector.h"
 
 typedef enum {
   READ_ROOT,
@@ -36,7 +36,7 @@ typedef enum {
   EXPECT_FLOAT_WORD,
   EXPECT_STRING,
   EXPECT_NATIVE,
-  EXPECT_OBJECT, /* of this HostKind */
+  EXPECT_OBJECT, /* of this ConcreteKind */
   EXPECT_WRAPPED,
   EXPECT_ARRAY,
   EXPECT_KNOWN_OBJECT,
@@ -71,8 +71,8 @@ static inline int guard_object_index(const GuardStack *stack, uint32_t handle) {
 }
 
 void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard); /* pushes one value */
-HostKind guard_kind_of(lua_State *L, int index);
-DType guard_precision_of(const RuntimeFunction *function); /* as HostValue.dtype gives it */
+ConcreteKind guard_kind_of(lua_State *L, int index);
+DType guard_precision_of(const RuntimeFunction *function); /* as Concrete.dtype gives it */
 
 /* Starts with the stack ending at the cursor's value. `variables` receives their addresses.
  * Returns the first guard that fails, or NULL. */

@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-static Recorder *recorder_of(Host *host) {
-  return (Recorder *)host;
+static Recorder *recorder_of(Inspector *inspector) {
+  return (Recorder *)inspector;
 }
 
-static void restart(Host *host, Arena *arena) {
-  Recorder *r = recorder_of(host);
+static void restart(Inspector *inspector, Arena *arena) {
+  Recorder *r = recorder_of(inspector);
   lua_settop(r->L, r->stack.cursor + 1);
   lua_newtable(r->L);
   lua_replace(r->L, r->known);
@@ -47,17 +47,17 @@ static Bytes copy_string(Recorder *r, int index) {
   return (Bytes){arena_copy(r->arena, bytes, length), length};
 }
 
-static HostValue constant_at(Recorder *r, int index) {
+static Concrete constant_at(Recorder *r, int index) {
   lua_State *L = r->L;
-  HostValue value = {.kind = guard_kind_of(L, index), .word = NO_WORD};
-  if (value.kind == HOST_BOOL) value.number.i = lua_toboolean(L, index);
-  if (value.kind == HOST_INTEGER) value.number.i = lua_tointeger(L, index);
-  if (value.kind == HOST_FLOAT) value.number.f = lua_tonumber(L, index);
-  if (value.kind == HOST_STRING) value.bytes = copy_string(r, index);
+  Concrete value = {.kind = guard_kind_of(L, index), .word = NO_WORD};
+  if (value.kind == CONCRETE_BOOL) value.number.i = lua_toboolean(L, index);
+  if (value.kind == CONCRETE_INTEGER) value.number.i = lua_tointeger(L, index);
+  if (value.kind == CONCRETE_FLOAT) value.number.f = lua_tonumber(L, index);
+  if (value.kind == CONCRETE_STRING) value.bytes = copy_string(r, index);
   return value;
 }
 
-static void expect_array(Recorder *r, Guard *guard, HostValue *value) {
+static void expect_array(Recorder *r, Guard *guard, Concrete *value) {
   const Array *array = array_check(r->L, -1);
   int ndim = array->shape.ndim;
   int64_t *layout = ARENA_NEW(r->arena, int64_t, 2 * (size_t)ndim);
@@ -78,8 +78,8 @@ static void expect_array(Recorder *r, Guard *guard, HostValue *value) {
 
 /* Leaves a new object on the stack, where the guards will leave it. An array that was met before is
  * taken as new where it is an operand, so that f(x, x) and f(x, y) share a translation. */
-static HostValue expect_object(Recorder *r, Guard *guard, HostValue value) {
-  bool is_operand = guard->reading == READ_ROOT && value.kind == HOST_ARRAY;
+static Concrete expect_object(Recorder *r, Guard *guard, Concrete value) {
+  bool is_operand = guard->reading == READ_ROOT && value.kind == CONCRETE_ARRAY;
   value.handle = is_operand ? r->objects.count : number_top(r, r->objects.count);
   if (value.handle < r->objects.count) {
     guard->expectation = EXPECT_KNOWN_OBJECT;
@@ -90,13 +90,13 @@ static HostValue expect_object(Recorder *r, Guard *guard, HostValue value) {
   value.identity = (uintptr_t)lua_topointer(r->L, -1);
   guard->expectation = EXPECT_OBJECT;
   guard->expected.i = value.kind;
-  if (value.kind == HOST_ARRAY) expect_array(r, guard, &value);
-  if (value.kind == HOST_WRAPPED) {
+  if (value.kind == CONCRETE_ARRAY) expect_array(r, guard, &value);
+  if (value.kind == CONCRETE_WRAPPED) {
     guard->expectation = EXPECT_WRAPPED;
     value.dtype = guard_precision_of(function_test(r->L, -1));
     guard->dtype = (uint8_t)value.dtype;
   }
-  if (value.kind == HOST_NATIVE) {
+  if (value.kind == CONCRETE_NATIVE) {
     guard->expectation = EXPECT_NATIVE;
     guard->address = lua_topointer(r->L, -1);
     keep_top(r);
@@ -109,19 +109,19 @@ static HostValue expect_object(Recorder *r, Guard *guard, HostValue value) {
   return value;
 }
 
-static void expect_constant(Recorder *r, Guard *guard, HostValue *value, bool may_vary) {
-  static const Expectation EXACTLY[] = {[HOST_NIL] = EXPECT_NIL,
-                                        [HOST_BOOL] = EXPECT_BOOL,
-                                        [HOST_INTEGER] = EXPECT_INTEGER,
-                                        [HOST_FLOAT] = EXPECT_FLOAT,
-                                        [HOST_STRING] = EXPECT_STRING};
+static void expect_constant(Recorder *r, Guard *guard, Concrete *value, bool may_vary) {
+  static const Expectation EXACTLY[] = {[CONCRETE_NIL] = EXPECT_NIL,
+                                        [CONCRETE_BOOL] = EXPECT_BOOL,
+                                        [CONCRETE_INTEGER] = EXPECT_INTEGER,
+                                        [CONCRETE_FLOAT] = EXPECT_FLOAT,
+                                        [CONCRETE_STRING] = EXPECT_STRING};
   guard->expectation = EXACTLY[value->kind];
   guard->expected = value->number;
-  if (value->kind == HOST_STRING) {
+  if (value->kind == CONCRETE_STRING) {
     guard->address = lua_topointer(r->L, -1);
     guard->expected.i = keep_top(r);
-  } else if (may_vary && (value->kind == HOST_INTEGER || value->kind == HOST_FLOAT)) {
-    guard->expectation = value->kind == HOST_INTEGER ? EXPECT_INTEGER_WORD : EXPECT_FLOAT_WORD;
+  } else if (may_vary && (value->kind == CONCRETE_INTEGER || value->kind == CONCRETE_FLOAT)) {
+    guard->expectation = value->kind == CONCRETE_INTEGER ? EXPECT_INTEGER_WORD : EXPECT_FLOAT_WORD;
     guard->expected.i = value->word = (int)r->guards.word_count++;
   }
   lua_pop(r->L, 1);
@@ -134,13 +134,13 @@ static Guard read(Recorder *r, Reading reading, uint32_t from, int64_t argument)
   return guard;
 }
 
-static HostValue record(Host *host, Reading reading, uint32_t from, int64_t argument) {
-  Recorder *r = recorder_of(host);
+static Concrete record(Inspector *inspector, Reading reading, uint32_t from, int64_t argument) {
+  Recorder *r = recorder_of(inspector);
   Guard guard = read(r, reading, from, argument);
-  HostValue value = constant_at(r, -1);
+  Concrete value = constant_at(r, -1);
   bool is_structure =
       reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY;
-  if (value.kind > HOST_STRING)
+  if (value.kind > CONCRETE_STRING)
     value = expect_object(r, &guard, value);
   else
     expect_constant(r, &guard, &value, !is_structure);
@@ -148,78 +148,79 @@ static HostValue record(Host *host, Reading reading, uint32_t from, int64_t argu
   return value;
 }
 
-static HostValue root(Host *host, int index) {
-  return record(host, READ_ROOT, 0, index);
+static Concrete root(Inspector *inspector, int index) {
+  return record(inspector, READ_ROOT, 0, index);
 }
 
-static HostValue library(Host *host, Library which) {
-  return record(host, READ_LIBRARY, 0, which);
+static Concrete library(Inspector *inspector, Library which) {
+  return record(inspector, READ_LIBRARY, 0, which);
 }
 
-void host_value_push(lua_State *L, const GuardStack *stack, const HostValue *value) {
+void concrete_push(lua_State *L, const GuardStack *stack, const Concrete *value) {
   switch (value->kind) {
-  case HOST_NIL: lua_pushnil(L); break;
-  case HOST_BOOL: lua_pushboolean(L, (int)value->number.i); break;
-  case HOST_INTEGER: lua_pushinteger(L, value->number.i); break;
-  case HOST_FLOAT: lua_pushnumber(L, value->number.f); break;
-  case HOST_STRING: lua_pushlstring(L, value->bytes.bytes, value->bytes.length); break;
+  case CONCRETE_NIL: lua_pushnil(L); break;
+  case CONCRETE_BOOL: lua_pushboolean(L, (int)value->number.i); break;
+  case CONCRETE_INTEGER: lua_pushinteger(L, value->number.i); break;
+  case CONCRETE_FLOAT: lua_pushnumber(L, value->number.f); break;
+  case CONCRETE_STRING: lua_pushlstring(L, value->bytes.bytes, value->bytes.length); break;
   default: lua_pushvalue(L, guard_object_index(stack, value->handle));
   }
 }
 
-static HostValue field(Host *host, uint32_t table, const HostValue *key) {
-  Recorder *r = recorder_of(host);
-  if (key->kind == HOST_INTEGER) return record(host, READ_INTEGER_FIELD, table, key->number.i);
-  if (key->kind > HOST_STRING) return record(host, READ_OBJECT_FIELD, table, key->handle);
-  host_value_push(r->L, &r->stack, key);
+static Concrete field(Inspector *inspector, uint32_t table, const Concrete *key) {
+  Recorder *r = recorder_of(inspector);
+  if (key->kind == CONCRETE_INTEGER)
+    return record(inspector, READ_INTEGER_FIELD, table, key->number.i);
+  if (key->kind > CONCRETE_STRING) return record(inspector, READ_OBJECT_FIELD, table, key->handle);
+  concrete_push(r->L, &r->stack, key);
   int constant = keep_top(r);
   lua_pop(r->L, 1);
-  return record(host, READ_CONSTANT_FIELD, table, constant);
+  return record(inspector, READ_CONSTANT_FIELD, table, constant);
 }
 
-static HostValue metatable(Host *host, uint32_t table) {
-  return record(host, READ_METATABLE, table, 0);
+static Concrete metatable(Inspector *inspector, uint32_t table) {
+  return record(inspector, READ_METATABLE, table, 0);
 }
 
-static int64_t length(Host *host, uint32_t table) {
-  return record(host, READ_LENGTH, table, 0).number.i;
+static int64_t length(Inspector *inspector, uint32_t table) {
+  return record(inspector, READ_LENGTH, table, 0).number.i;
 }
 
-static bool entries(Host *host, uint32_t table, uint32_t limit, HostEntries *found) {
-  if (lua_rawlen(recorder_of(host)->L, guard_object_index(&recorder_of(host)->stack, table)) >
-      limit)
+static bool entries(Inspector *inspector, uint32_t table, uint32_t limit, ConcreteEntries *found) {
+  if (lua_rawlen(recorder_of(inspector)->L,
+                 guard_object_index(&recorder_of(inspector)->stack, table)) > limit)
     return false;
   for (Reading reading = READ_FIRST_KEY; found->count <= limit; reading = READ_NEXT_KEY) {
-    HostValue key = record(host, reading, table, 0);
-    if (key.kind == HOST_NIL) return true;
-    VEC_PUSH(recorder_of(host)->arena, *found,
-             (HostEntry){key, record(host, READ_VALUE, table, 0)});
+    Concrete key = record(inspector, reading, table, 0);
+    if (key.kind == CONCRETE_NIL) return true;
+    VEC_PUSH(recorder_of(inspector)->arena, *found,
+             (ConcreteEntry){key, record(inspector, READ_VALUE, table, 0)});
   }
   return false;
 }
 
-static HostValue gather(Host *host, Gathering how, uint32_t source, const HostValue *key) {
-  Recorder *r = recorder_of(host);
-  host_value_push(r->L, &r->stack, key);
+static Concrete gather(Inspector *inspector, Gathering how, uint32_t source, const Concrete *key) {
+  Recorder *r = recorder_of(inspector);
+  concrete_push(r->L, &r->stack, key);
   int constant = keep_top(r);
   lua_pop(r->L, 1);
-  return record(host, READ_COLUMN + how, source, constant);
+  return record(inspector, READ_COLUMN + how, source, constant);
 }
 
-static bool is_plain_data(Host *host, uint32_t table) {
-  return record(host, READ_IS_PLAIN_DATA, table, 0).number.i;
+static bool is_plain_data(Inspector *inspector, uint32_t table) {
+  return record(inspector, READ_IS_PLAIN_DATA, table, 0).number.i;
 }
 
-static int64_t weight(Host *host, uint32_t table) {
-  lua_State *L = recorder_of(host)->L;
-  int list = guard_object_index(&recorder_of(host)->stack, table);
+static int64_t weight(Inspector *inspector, uint32_t table) {
+  lua_State *L = recorder_of(inspector)->L;
+  int list = guard_object_index(&recorder_of(inspector)->stack, table);
   uint64_t row = lua_rawgeti(L, list, 1) == LUA_TTABLE ? lua_rawlen(L, -1) : 0;
   lua_pop(L, 1);
   return (int64_t)((lua_rawlen(L, list) & INT32_MAX) * (1 + (row & INT32_MAX)));
 }
 
-static bool is_running(Host *host, const char *chunk) {
-  lua_State *L = recorder_of(host)->L;
+static bool is_running(Inspector *inspector, const char *chunk) {
+  lua_State *L = recorder_of(inspector)->L;
   lua_Debug frame;
   for (int level = 0; lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame); level++) {
     bool is_named = frame.source[0] == '@' || frame.source[0] == '=';
@@ -228,8 +229,8 @@ static bool is_running(Host *host, const char *chunk) {
   return false;
 }
 
-static Bytes dump(Host *host, uint32_t closure) {
-  Recorder *r = recorder_of(host);
+static Bytes dump(Inspector *inspector, uint32_t closure) {
+  Recorder *r = recorder_of(inspector);
   lua_State *L = r->L;
   Guard guard = read(r, READ_CODE, closure, 0);
   lua_pushvalue(L, -1);
@@ -242,13 +243,13 @@ static Bytes dump(Host *host, uint32_t closure) {
   Bytes bytes;
   bytes.bytes = lua_tolstring(L, -1, &bytes.length);
   lua_pop(L, 1);
-  expect_constant(r, &guard, &(HostValue){.kind = HOST_STRING}, false);
+  expect_constant(r, &guard, &(Concrete){.kind = CONCRETE_STRING}, false);
   VEC_PUSH(r->arena, r->guards.steps, guard);
   return bytes;
 }
 
-static uint32_t variable(Host *host, uint32_t closure, int upvalue) {
-  Recorder *r = recorder_of(host);
+static uint32_t variable(Inspector *inspector, uint32_t closure, int upvalue) {
+  Recorder *r = recorder_of(inspector);
   Guard guard = read(r, READ_VARIABLE, closure, upvalue);
   uint32_t number = number_top(r, r->guards.variable_count);
   lua_pop(r->L, 1);
@@ -259,25 +260,26 @@ static uint32_t variable(Host *host, uint32_t closure, int upvalue) {
   return number;
 }
 
-static HostValue upvalue(Host *host, uint32_t closure, int number) {
-  return record(host, READ_UPVALUE, closure, number);
+static Concrete upvalue(Inspector *inspector, uint32_t closure, int number) {
+  return record(inspector, READ_UPVALUE, closure, number);
 }
 
-static HostValue unwrap(Host *host, uint32_t wrapped) {
-  return record(host, READ_WRAPPED, wrapped, 0);
+static Concrete unwrap(Inspector *inspector, uint32_t wrapped) {
+  return record(inspector, READ_WRAPPED, wrapped, 0);
 }
 
-static HostValue adapt(Host *host, uint32_t object) {
-  return record(host, READ_ADAPTED, object, 0);
+static Concrete adapt(Inspector *inspector, uint32_t object) {
+  return record(inspector, READ_ADAPTED, object, 0);
 }
 
-static const char *call_pure(Host *host, const char *name, HostValues args, HostValues *results) {
-  Recorder *r = recorder_of(host);
+static const char *call_pure(Inspector *inspector, const char *name, ConcreteList args,
+                             ConcreteList *results) {
+  Recorder *r = recorder_of(inspector);
   lua_State *L = r->L;
   int top = lua_gettop(L);
   check_stack(L, (int)args.count + LUA_MINSTACK);
   library_push_function(L, name);
-  VEC_EACH (arg, args) host_value_push(L, &r->stack, arg);
+  VEC_EACH (arg, args) concrete_push(L, &r->stack, arg);
   int status = lua_pcall(L, (int)args.count, LUA_MULTRET, 0);
   if (status == LUA_ERRMEM) lua_error(L);
   for (int i = top + 1; i <= lua_gettop(L); i++) VEC_PUSH(r->arena, *results, constant_at(r, i));
@@ -286,28 +288,28 @@ static const char *call_pure(Host *host, const char *name, HostValues args, Host
 }
 
 void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack) {
-  static const Host HOST = {.restart = restart,
-                            .root = root,
-                            .library = library,
-                            .field = field,
-                            .metatable = metatable,
-                            .length = length,
-                            .entries = entries,
-                            .gather = gather,
-                            .is_plain_data = is_plain_data,
-                            .weight = weight,
-                            .is_running = is_running,
-                            .dump = dump,
-                            .variable = variable,
-                            .upvalue = upvalue,
-                            .unwrap = unwrap,
-                            .adapt = adapt,
-                            .call_pure = call_pure};
+  static const Inspector INSPECTOR = {.restart = restart,
+                                      .root = root,
+                                      .library = library,
+                                      .field = field,
+                                      .metatable = metatable,
+                                      .length = length,
+                                      .entries = entries,
+                                      .gather = gather,
+                                      .is_plain_data = is_plain_data,
+                                      .weight = weight,
+                                      .is_running = is_running,
+                                      .dump = dump,
+                                      .variable = variable,
+                                      .upvalue = upvalue,
+                                      .unwrap = unwrap,
+                                      .adapt = adapt,
+                                      .call_pure = call_pure};
   int top = lua_gettop(L);
   stack.constants = top + 2;
   stack.cursor = top + 3;
-  *recorder = (Recorder){.host = HOST, .L = L, .stack = stack, .known = top + 1};
+  *recorder = (Recorder){.inspector = INSPECTOR, .L = L, .stack = stack, .known = top + 1};
   library_push_function(L, "math.pow"); /* which comes with the same build option */
-  recorder->host.le_falls_back_to_lt = !lua_isnil(L, -1);
+  recorder->inspector.le_falls_back_to_lt = !lua_isnil(L, -1);
   lua_settop(L, stack.cursor + 1);
 }

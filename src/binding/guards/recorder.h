@@ -5,13 +5,13 @@
 #include "binding/guards/guard.h"
 
 typedef struct {
-  Host host;
+  Inspector inspector;
   lua_State *L;
   GuardStack stack;
   int known; /* a table from objects to handles, from variables to numbers, and of dumps */
   Arena *arena;
   Guards guards;
-  VEC(HostValue) objects;
+  VEC(Concrete) objects;
   int constant_count;
 } Recorder;
 
@@ -19,6 +19,6 @@ typedef struct {
 void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack);
 
 /* Pushes a constant, or an object that the guards have left on the stack. */
-void host_value_push(lua_State *L, const GuardStack *stack, const HostValue *value);
+void concrete_push(lua_State *L, const GuardStack *stack, const Concrete *value);
 
 #endif

@@ -25,8 +25,8 @@ static int free_variant(lua_State *L) {
   Variant *variant = lua_touserdata(L, 1);
   program_release(variant->translation.program);
   arena_free(&variant->arena);
-  arena_free(&variant->scratch[0]);
-  arena_free(&variant->scratch[1]);
+  arena_free(&variant->attempt_arenas[0]);
+  arena_free(&variant->attempt_arenas[1]);
   *variant = (Variant){.request.operand_count = -1}; /* a finalizer may still find it */
   return 0;
 }
@@ -78,7 +78,7 @@ static void add_to_young(lua_State *L, int cache, int key) {
 
 /* Pushes the function's code, and its variants. */
 static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
-  if (guard_kind_of(L, stack->function) == HOST_CLOSURE)
+  if (guard_kind_of(L, stack->function) == CONCRETE_CLOSURE)
     dumps_push_code(L, stack->dumps, stack->function);
   else
     lua_pushlightuserdata(L, (void *)lua_topointer(L, stack->function));
@@ -93,7 +93,7 @@ static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
 
 static bool same_request(const Request *a, const Request *b) {
   return a->purpose == b->purpose && a->operand_count == b->operand_count &&
-         a->index_count == b->index_count && a->dtype == b->dtype && a->width == b->width &&
+         a->index_count == b->index_count && a->dtype == b->dtype && a->precision == b->precision &&
          a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
          a->boundary == b->boundary;
 }
@@ -118,8 +118,8 @@ static Work push_work(lua_State *L, Search *search, const Variant *variant) {
 }
 
 /* Pushes the sites of the assumptions that failed, from `first` on, after those it has. */
-static void note_restless(lua_State *L, int sites, const Uniforms *uniforms,
-                          const Assumption *first, const Scalar *values) {
+static void note_despecialised(lua_State *L, int sites, const Uniforms *uniforms,
+                               const Assumption *first, const Scalar *values) {
   uint64_t last = 0;
   for (const Assumption *next = first;
        next < uniforms->assumptions.items + uniforms->assumptions.count; next++) {
@@ -168,7 +168,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   for (int axis = 0; axis < request->index_count; axis++)
     work->words[WORD_SHAPE + axis].i = request->shape[axis];
   const Assumption *failed = uniforms_compute(&translation->uniforms, work->words, work->values);
-  if (failed) note_restless(L, sites, &translation->uniforms, failed, work->values);
+  if (failed) note_despecialised(L, sites, &translation->uniforms, failed, work->values);
   if (!failed && translation->draws && !search->random->is_seeded) {
     /* Only the variant that fits may draw, or the numbers would depend on what is cached. */
     work->words[WORD_SEED].i = random_seed_from_lua(L);
@@ -176,9 +176,9 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
     uniforms_compute(&translation->uniforms, work->words, work->values);
   }
   const Uniforms *uniforms = &translation->uniforms;
-  return !failed && (uniforms->signs.numbers.count == 0 ||
-                     signs_need_f64(&uniforms->signs, &uniforms->ir, work->values) ==
-                         uniforms->signs_needed_f64);
+  return !failed && (uniforms->hazards.numbers.count == 0 ||
+                     hazards_need_f64(&uniforms->hazards, &uniforms->ir, work->values) ==
+                         uniforms->hazards_needed_f64);
 }
 
 typedef struct {
@@ -202,8 +202,8 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
                              int sites) {
   size_t size;
   const char *packed = lua_tolstring(L, sites, &size);
-  request.restless_sites = memcpy(lua_newuserdatauv(L, size, 0), packed, size);
-  request.restless_count = (uint32_t)(size / sizeof(uint64_t));
+  request.despecialised_sites = memcpy(lua_newuserdatauv(L, size, 0), packed, size);
+  request.despecialised_count = (uint32_t)(size / sizeof(uint64_t));
   request.resized_tables = search->resized_tables;
   request.resized_count = search->resized_count;
   Variant *variant = lua_newuserdatauv(L, sizeof *variant, VARIANT_UPLOADED);
@@ -217,11 +217,11 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
   recorder_open(&recorder, L, search->stack);
   Error error;
   Keeping keeping = {variant, &recorder.guards};
-  bool is_done =
-      translate(&recorder.host, &request, variant->scratch, &variant->translation, &error) &&
-      arena_run(&variant->arena, keep_translation, &keeping, &error);
-  arena_free(&variant->scratch[0]);
-  arena_free(&variant->scratch[1]);
+  bool is_done = translate(&recorder.inspector, &request, variant->attempt_arenas,
+                           &variant->translation, &error) &&
+                 arena_run(&variant->arena, keep_translation, &keeping, &error);
+  arena_free(&variant->attempt_arenas[0]);
+  arena_free(&variant->attempt_arenas[1]);
   lua_settop(L, recorder.stack.constants);
   if (!is_done) raise_error(L, "%s", error.message);
   lua_setiuservalue(L, index, VARIANT_CONSTANTS);

@@ -17,7 +17,7 @@ typedef struct {
 } Upload;
 
 typedef struct {
-  Arena arena, scratch[2];
+  Arena arena, attempt_arenas[2];
   Request request;
   Guards guards;
   Translation translation;

@@ -33,8 +33,8 @@ static bool can_pin(const Evaluator *ev, IrRef ref) {
 }
 
 static bool is_restless(const Evaluator *ev, uint64_t site) {
-  for (uint32_t i = 0; i < ev->request->restless_count; i++)
-    if (ev->request->restless_sites[i] == site) return true;
+  for (uint32_t i = 0; i < ev->request->despecialised_count; i++)
+    if (ev->request->despecialised_sites[i] == site) return true;
   return false;
 }
 
@@ -49,11 +49,11 @@ IrRef pin(Evaluator *ev, IrRef ref) {
 }
 
 IrRef pin_if_insisting(Evaluator *ev, IrRef ref) {
-  return ev->plan->insists ? pin(ev, ref) : ref;
+  return ev->strategy->insists ? pin(ev, ref) : ref;
 }
 
 IrRef pin_by_choice(Evaluator *ev, IrRef ref) {
-  if (ev->plan->insists || !can_pin(ev, ref)) return pin_if_insisting(ev, ref);
+  if (ev->strategy->insists || !can_pin(ev, ref)) return pin_if_insisting(ev, ref);
   uint64_t site = current_site(ev);
   return known_now(ev, ref).must_vary || is_restless(ev, site) ? ref : pin_at(ev, ref, site);
 }

@@ -21,100 +21,102 @@ static Proto *proto_of(Evaluator *ev, Bytes dump) {
 
 Proto *closure_proto(Evaluator *ev, uint32_t closure) {
   Object *object = object_at(ev, closure);
-  if (!object->proto) object->proto = proto_of(ev, ev->host->dump(ev->host, object->host->handle));
+  if (!object->proto)
+    object->proto = proto_of(ev, ev->inspector->dump(ev->inspector, object->concrete->handle));
   proto_analyse(ev->arena, object->proto);
   return object->proto;
 }
 
-static uint32_t new_captured(Evaluator *ev, ValueKind kind, HostValue host) {
+static uint32_t new_captured(Evaluator *ev, ValueKind kind, Concrete concrete) {
   uint32_t id = object_new(ev, kind);
   Object *object = object_at(ev, id);
   object->is_captured = true;
-  object->host = arena_copy(ev->arena, &host, sizeof host);
-  object->site = host.identity;
+  object->concrete = arena_copy(ev->arena, &concrete, sizeof concrete);
+  object->site = concrete.identity;
   if (kind == V_TABLE) memory_attach(ev, id);
   return id;
 }
 
-static Value capture_object(Evaluator *ev, ValueKind kind, HostValue host) {
-  uint32_t *known = slot_for(ev, &ev->objects_by_handle, host.handle);
-  if (!*known) *known = new_captured(ev, kind, host);
+static Value capture_object(Evaluator *ev, ValueKind kind, Concrete concrete) {
+  uint32_t *known = slot_for(ev, &ev->objects_by_handle, concrete.handle);
+  if (!*known) *known = new_captured(ev, kind, concrete);
   Value value = value_named(kind, *known);
   if (kind == V_ARRAY) value.parts[INTEGER_PART] = ir_int(ev->ir, 0);
   return value;
 }
 
-static IrRef capture_number(Evaluator *ev, IrType type, HostValue host) {
-  if (host.word == NO_WORD) return ir_const(ev->ir, type, host.number);
-  return word_value(ev, host.word, type, (Known){.now = host.number});
+static IrRef capture_number(Evaluator *ev, IrType type, Concrete concrete) {
+  if (concrete.word == NO_WORD) return ir_const(ev->ir, type, concrete.number);
+  return word_value(ev, concrete.word, type, (Known){.now = concrete.number});
 }
 
-Value capture(Evaluator *ev, HostValue host) {
-  switch (host.kind) {
-  case HOST_NIL: return NIL;
-  case HOST_BOOL: return value_of_bool(ev, host.number.i);
-  case HOST_INTEGER: return value_integer(capture_number(ev, TYPE_I64, host));
-  case HOST_FLOAT: return value_float(capture_number(ev, TYPE_F64, host));
-  case HOST_STRING: return value_named(V_STRING, string_intern(ev, host.bytes));
-  case HOST_TABLE: return capture_object(ev, V_TABLE, host);
-  case HOST_CLOSURE: return capture_object(ev, V_CLOSURE, host);
-  case HOST_WRAPPED: return capture_object(ev, V_WRAPPED, host);
-  case HOST_ARRAY: return capture_object(ev, V_ARRAY, host);
+Value capture(Evaluator *ev, Concrete concrete) {
+  switch (concrete.kind) {
+  case CONCRETE_NIL: return NIL;
+  case CONCRETE_BOOL: return value_of_bool(ev, concrete.number.i);
+  case CONCRETE_INTEGER: return value_integer(capture_number(ev, TYPE_I64, concrete));
+  case CONCRETE_FLOAT: return value_float(capture_number(ev, TYPE_F64, concrete));
+  case CONCRETE_STRING: return value_named(V_STRING, string_intern(ev, concrete.bytes));
+  case CONCRETE_TABLE: return capture_object(ev, V_TABLE, concrete);
+  case CONCRETE_CLOSURE: return capture_object(ev, V_CLOSURE, concrete);
+  case CONCRETE_WRAPPED: return capture_object(ev, V_WRAPPED, concrete);
+  case CONCRETE_ARRAY: return capture_object(ev, V_ARRAY, concrete);
   default: break;
   }
-  Value builtin = host.kind == HOST_NATIVE ? builtin_named(host.bytes.bytes) : NIL;
-  return builtin.kind == V_BUILTIN ? builtin : capture_object(ev, V_FOREIGN, host);
+  Value builtin = concrete.kind == CONCRETE_NATIVE ? builtin_named(concrete.bytes.bytes) : NIL;
+  return builtin.kind == V_BUILTIN ? builtin : capture_object(ev, V_FOREIGN, concrete);
 }
 
-bool constant_to_host(Evaluator *ev, Value value, HostValue *host) {
-  *host = (HostValue){.kind = HOST_NIL, .word = NO_WORD};
+bool concrete_of_constant(Evaluator *ev, Value value, Concrete *concrete) {
+  *concrete = (Concrete){.kind = CONCRETE_NIL, .word = NO_WORD};
   if (value_is(value, KIND(V_BOOL) | KIND(V_INTEGER) | KIND(V_FLOAT))) {
     const IrValue *number = ir_at(ev->ir, value.parts[0] | value.parts[1] | value.parts[2]);
-    host->kind = value.kind == V_BOOL    ? HOST_BOOL
-                 : value.kind == V_FLOAT ? HOST_FLOAT
-                                         : HOST_INTEGER;
-    host->number = number->imm;
+    concrete->kind = value.kind == V_BOOL    ? CONCRETE_BOOL
+                     : value.kind == V_FLOAT ? CONCRETE_FLOAT
+                                             : CONCRETE_INTEGER;
+    concrete->number = number->imm;
     return number->op == IR_CONST;
   }
   if (value.kind == V_STRING) {
-    host->kind = HOST_STRING;
-    host->bytes = ev->strings.items[value.id];
+    concrete->kind = CONCRETE_STRING;
+    concrete->bytes = ev->strings.items[value.id];
     return true;
   }
   enum { OBJECTS = KIND(V_TABLE) | KIND(V_CLOSURE) | KIND(V_FOREIGN) | KIND(V_WRAPPED) };
   if (!value_is(value, OBJECTS) || !object_at(ev, value.id)->is_captured)
     return value.kind == V_NIL;
-  *host = *object_at(ev, value.id)->host;
+  *concrete = *object_at(ev, value.id)->concrete;
   return true;
 }
 
 static uint32_t capture_variable(Evaluator *ev, uint32_t closure, int upvalue) {
-  uint32_t variable = ev->host->variable(ev->host, closure, upvalue);
+  uint32_t variable = ev->inspector->variable(ev->inspector, closure, upvalue);
   uint32_t *known = slot_for(ev, &ev->objects_by_variable, variable);
   if (!*known)
-    *known = new_captured(ev, V_VARIABLE, (HostValue){.handle = closure, .word = upvalue});
+    *known = new_captured(ev, V_VARIABLE, (Concrete){.handle = closure, .word = upvalue});
   return *known;
 }
 
 static Value read_hidden(Evaluator *ev, const Object *owner, int64_t hidden) {
-  Host *host = ev->host;
-  uint32_t handle = owner->host->handle;
+  Inspector *inspector = ev->inspector;
+  uint32_t handle = owner->concrete->handle;
   switch (owner->kind) {
-  case V_VARIABLE: return capture(ev, host->upvalue(host, handle, owner->host->word));
-  case V_WRAPPED: return capture(ev, host->unwrap(host, handle));
+  case V_VARIABLE: return capture(ev, inspector->upvalue(inspector, handle, owner->concrete->word));
+  case V_WRAPPED: return capture(ev, inspector->unwrap(inspector, handle));
   case V_CLOSURE:
     return value_named(V_VARIABLE, capture_variable(ev, handle, (int)(hidden - HIDDEN_COUNT)));
   default:
-    if (hidden == HIDDEN_HEADER) return capture(ev, host->metatable(host, handle));
+    if (hidden == HIDDEN_HEADER) return capture(ev, inspector->metatable(inspector, handle));
     return hidden == HIDDEN_TOP || hidden == HIDDEN_BORDER ? value_of_int(ev, 0) : NIL;
   }
 }
 
 static Value read_field(Evaluator *ev, uint32_t table, Key key) {
-  HostValue host_key;
+  Concrete concrete_key;
   if (object_at(ev, table)->is_listed) return NIL;
-  if (constant_to_host(ev, key_value(ev, key), &host_key))
-    return capture(ev, ev->host->field(ev->host, object_at(ev, table)->host->handle, &host_key));
+  if (concrete_of_constant(ev, key_value(ev, key), &concrete_key))
+    return capture(ev, ev->inspector->field(ev->inspector, object_at(ev, table)->concrete->handle,
+                                            &concrete_key));
   capture_entries(ev, table);
   Value found = cell_at(ev, cell_for(ev, table, key))->initial;
   return found.kind == V_ABSENT ? NIL : found;
@@ -134,8 +136,8 @@ Value capture_initial(Evaluator *ev, uint32_t id) {
 void capture_entries(Evaluator *ev, uint32_t table) {
   Object *object = object_at(ev, table);
   if (!object->is_captured || object->is_listed) return;
-  HostEntries entries = {0};
-  if (!ev->host->entries(ev->host, object->host->handle, MAX_TABLE_ENTRIES, &entries))
+  ConcreteEntries entries = {0};
+  if (!ev->inspector->entries(ev->inspector, object->concrete->handle, MAX_TABLE_ENTRIES, &entries))
     refuse_for_good(ev, "a table with more than the limit of %d entries; make it an array",
                     MAX_TABLE_ENTRIES);
   object->is_listed = true;
@@ -153,13 +155,14 @@ void capture_entries(Evaluator *ev, uint32_t table) {
 
 Value capture_root(Evaluator *ev, int index) {
   while (ev->roots.count <= (uint32_t)index)
-    VEC_PUSH(ev->arena, ev->roots, capture(ev, ev->host->root(ev->host, (int)ev->roots.count)));
+    VEC_PUSH(ev->arena, ev->roots,
+             capture(ev, ev->inspector->root(ev->inspector, (int)ev->roots.count)));
   return ev->roots.items[index];
 }
 
 Value library(Evaluator *ev, Library which) {
   if (ev->libraries[which].kind == V_ABSENT)
-    ev->libraries[which] = capture(ev, ev->host->library(ev->host, which));
+    ev->libraries[which] = capture(ev, ev->inspector->library(ev->inspector, which));
   return ev->libraries[which];
 }
 

@@ -14,11 +14,11 @@ Value value_select(Evaluator *ev, IrRef condition, Value if_true, Value if_false
   Form form = {0};
   form_add(ev, &form, if_true);
   form_add(ev, &form, if_false);
-  uint32_t width = form_width(&form);
-  IrRef *yes = ARENA_NEW(ev->arena, IrRef, 2 * (size_t)width), *no = yes + width;
+  uint32_t size = form_size(&form);
+  IrRef *yes = ARENA_NEW(ev->arena, IrRef, 2 * (size_t)size), *no = yes + size;
   form_split(ev, &form, if_true, yes);
   form_split(ev, &form, if_false, no);
-  for (uint32_t i = 0; i < width; i++)
+  for (uint32_t i = 0; i < size; i++)
     if (no[i]) yes[i] = yes[i] ? ir_select(ev->ir, condition, yes[i], no[i]) : no[i];
   return form_join(ev, &form, yes);
 }
@@ -133,15 +133,15 @@ Value value_choose(Evaluator *ev, IrRef position, const Value *values, uint32_t 
   if (ir_is_const(ev->ir, position)) return values[ir_at(ev->ir, position)->imm.i];
   Form form = {0};
   for (uint32_t i = 0; i < count; i++) form_add(ev, &form, values[i]);
-  uint32_t width = form_width(&form);
-  spend(ev, (uint64_t)count * (width + 1) / 8);
-  IrRef *row = ARENA_NEW(ev->arena, IrRef, width);
-  IrRef *columns = ARENA_NEW(ev->arena, IrRef, (size_t)width * count);
+  uint32_t size = form_size(&form);
+  spend(ev, (uint64_t)count * (size + 1) / 8);
+  IrRef *row = ARENA_NEW(ev->arena, IrRef, size);
+  IrRef *columns = ARENA_NEW(ev->arena, IrRef, (size_t)size * count);
   for (uint32_t i = 0; i < count; i++) {
     form_split(ev, &form, values[i], row);
-    for (size_t part = 0; part < width; part++) columns[part * count + i] = row[part];
+    for (size_t part = 0; part < size; part++) columns[part * count + i] = row[part];
   }
-  for (size_t part = 0; part < width; part++)
+  for (size_t part = 0; part < size; part++)
     row[part] = choose_ref(ev, position, columns + part * count, count);
   return form_join(ev, &form, row);
 }

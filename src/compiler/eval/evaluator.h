@@ -19,8 +19,8 @@
 #include "compiler/eval/hash_index.h"
 #include "compiler/eval/limits.h"
 #include "compiler/eval/objects.h"
-#include "compiler/eval/plan.h"
 #include "compiler/eval/report.h"
+#include "compiler/eval/strategy.h"
 #include "compiler/translate.h"
 
 typedef struct Frame Frame;
@@ -54,11 +54,12 @@ typedef struct {
 
 struct Evaluator {
   Arena *arena;
-  Host *host;
+  Inspector *inspector;
   const Request *request;
-  Plan *plan;
+  Strategy *strategy;
   IrFunction *ir;
-  IrType width;   /* of the call, as its arrays or its options give it: see precision/precision.h */
+  IrType
+      precision;  /* of the call, as its arrays or its options give it: see precision/precision.h */
   bool needs_f64; /* whatever the width */
 
   State state; /* the current path, with ir->current */
@@ -98,7 +99,7 @@ struct Evaluator {
   uint32_t generator_cell;            /* nil until the element calls math.randomseed */
   uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
   struct Heap *heap;                  /* NULL unless some table is boxed */
-  bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_rows;
+  bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
   struct Neighbourhood *neighbourhood; /* of a stencil */
 };
@@ -112,7 +113,7 @@ static inline Cell *cell_at(const Evaluator *ev, uint32_t id) {
 }
 
 /* If so, a shortcut for one particular value would lose the slope. */
-static inline bool may_have_slope(const Evaluator *ev, IrRef ref) {
+static inline bool may_have_derivative(const Evaluator *ev, IrRef ref) {
   return ev->differentiating > 0 && !ir_at(ev->ir, ref)->uniform;
 }
 

@@ -25,7 +25,8 @@ static FormCase *find_case(const Evaluator *ev, const Form *form, Value value) {
 
 static unsigned parts_of_kind(ValueKind kind) {
   if (kind == V_MIXED) return (1U << PART_COUNT) - 1;
-  if (kind == V_INTEGER || kind == V_PICK || kind == V_BOXED || kind == V_ROW || kind == V_ARRAY)
+  if (kind == V_INTEGER || kind == V_PICK || kind == V_BOXED || kind == V_GATHERED ||
+      kind == V_ARRAY)
     return 1U << INTEGER_PART;
   return kind == V_FLOAT ? 1U << FLOAT_PART : kind == V_BOOL;
 }
@@ -123,10 +124,10 @@ static uint32_t guard_count(const Form *form) {
   return form->count > 2 ? form->count : form->count / 2;
 }
 
-uint32_t form_width(const Form *form) {
-  uint32_t width = guard_count(form);
-  VEC_EACH (known, *form) width += (uint32_t)__builtin_popcount(known->varies);
-  return width;
+uint32_t form_size(const Form *form) {
+  uint32_t size = guard_count(form);
+  VEC_EACH (known, *form) size += (uint32_t)__builtin_popcount(known->varies);
+  return size;
 }
 
 void form_types(const Form *form, IrType *types) {
@@ -139,7 +140,7 @@ void form_types(const Form *form, IrType *types) {
 
 void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs) {
   uint32_t guards = guard_count(form), count = value_alternative_count(ev, value);
-  memset(refs, 0, form_width(form) * sizeof *refs);
+  memset(refs, 0, form_size(form) * sizeof *refs);
   IrRef never = ir_bool(ev->ir, false);
   for (uint32_t i = 0; i < guards && count > 0; i++) refs[i] = never;
   for (uint32_t i = 0; i < count; i++) {

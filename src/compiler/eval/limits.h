@@ -20,7 +20,7 @@ enum {
   MAX_GROWING_TRIPS = 64, /* of a loop that runs by data and keeps the closures it makes */
   ROOMY_LOCAL_BYTES = 64 << 10,
   MAX_LOCAL_BYTES = 128 << 10,
-  MAX_SCRATCH_BYTES = 1 << 30,
+  MAX_ARENA_BYTES = 1 << 30,
 };
 
 #endif

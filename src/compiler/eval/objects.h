@@ -4,7 +4,7 @@
 #define GPUFUNC_COMPILER_EVAL_OBJECTS_H
 
 #include "compiler/eval/state.h"
-#include "compiler/host.h"
+#include "compiler/inspector.h"
 
 typedef struct {
   enum {
@@ -40,7 +40,7 @@ typedef struct {
   bool is_stray;         /* it is to a global that was meant to be a local */
   /* The cell was read, and then given an element's number, or one computed from its old value. */
   bool accumulates_data, counts;
-} Write;
+} CellWrite;
 
 typedef struct {
   uint32_t owner; /* an object, or 0 for the stack and the evaluator's own cells */
@@ -50,7 +50,7 @@ typedef struct {
   Value initial;
   bool was_observed;
   bool was_read_first, was_read_back; /* by the function: before any write, and after one */
-  Write *write;                       /* NULL until there is one */
+  CellWrite *write;                   /* NULL until there is one */
 } Cell;
 
 /* The entries 0 to `capacity` of a table that is indexed by data. */
@@ -76,7 +76,7 @@ typedef struct {
   bool is_operand;                             /* a record of elements */
   bool is_captured;
   /* Of a captured object. A variable is the closure's upvalue number `host->word`. */
-  const HostValue *host;
+  const Concrete *concrete;
   Ids listing; /* its cells in the host's order, once it is listed */
   bool is_listed, has_length, was_measured, has_written_integer, was_written_by_data;
   bool was_read_in_memory;
@@ -108,13 +108,13 @@ void field_set(Evaluator *ev, uint32_t object, Key key, Value value);
 
 /* ---- capture.c: those that come from the host ---- */
 
-Value capture(Evaluator *ev, HostValue host);
+Value capture(Evaluator *ev, Concrete concrete);
 Value capture_initial(Evaluator *ev, uint32_t id);
 void capture_entries(Evaluator *ev, uint32_t table); /* gives each of its entries a cell */
 Proto *closure_proto(Evaluator *ev, uint32_t closure);
 Value capture_root(Evaluator *ev, int index);
 Value library(Evaluator *ev, Library which);
 Value prelude(Evaluator *ev, const char *name);
-bool constant_to_host(Evaluator *ev, Value value, HostValue *host);
+bool concrete_of_constant(Evaluator *ev, Value value, Concrete *concrete);
 
 #endif

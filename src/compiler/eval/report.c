@@ -92,7 +92,7 @@ void refuse(Evaluator *ev, const char *format, ...) {
 
 void refuse_for_good(Evaluator *ev, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
-  ev->plan->is_final = true;
+  ev->strategy->is_final = true;
   raise_refusal(ev, what);
 }
 
@@ -103,7 +103,7 @@ void refuse_if_reached(Evaluator *ev, const char *format, ...) {
 }
 
 void start_again(Evaluator *ev) {
-  ev->plan->advised = true;
+  ev->strategy->advised = true;
   raise_refusal(ev, "a function with this many recursions and tables indexed by data");
 }
 
@@ -138,9 +138,9 @@ void spend(Evaluator *ev, uint64_t steps) {
   ev->steps += steps;
   if (ev->steps > MAX_STEPS)
     refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps", MAX_STEPS);
-  if (ev->ir->values.count > MAX_IR_VALUES || ev->arena->size > MAX_SCRATCH_BYTES)
+  if (ev->ir->values.count > MAX_IR_VALUES || ev->arena->size > MAX_ARENA_BYTES)
     refuse_for_good(ev, "code that inlines or unrolls past the limit of %d operations or %d MiB",
-                    MAX_IR_VALUES, MAX_SCRATCH_BYTES >> 20);
+                    MAX_IR_VALUES, MAX_ARENA_BYTES >> 20);
 }
 
 void count_trip(Evaluator *ev) {

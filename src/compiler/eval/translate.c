@@ -15,39 +15,39 @@
 enum { MOST_ATTEMPTS = 100, STEPS_OF_ALL_ATTEMPTS = 3 * MAX_STEPS };
 
 typedef struct {
-  Host *host;
+  Inspector *inspector;
   const Request *request;
   Arena *arena;
-  Plan plan;
+  Strategy strategy;
   Evaluator *ev;
-  Signature signature;
+  Interface interface;
   Compact code;
   Translation *translation;
 } Attempt;
 
-static void call_function(Evaluator *ev, Signature *signature) {
-  Values results = call(ev, signature->function, signature->args,
+static void call_function(Evaluator *ev, Interface *interface) {
+  Values results = call(ev, interface->function, interface->args,
                         ev->request->purpose == PURPOSE_KERNEL ? 0 : MANY, false);
-  if (ev->alive) bind_results(ev, signature, results);
+  if (ev->alive) bind_results(ev, interface, results);
 }
 
-Path run_element(Evaluator *ev, Signature *signature) {
+Path run_element(Evaluator *ev, Interface *interface) {
   boxed_begin_element(ev);
-  bind_operands(ev, signature);
-  settle_width(ev);
-  (ev->request->purpose == PURPOSE_PULLBACK ? pull_back : call_function)(ev, signature);
-  ir_return(ev->ir, signature->outputs.items, signature->outputs.count);
+  bind_operands(ev, interface);
+  settle_precision(ev);
+  (ev->request->purpose == PURPOSE_PULLBACK ? pull_back : call_function)(ev, interface);
+  ir_return(ev->ir, interface->outputs.items, interface->outputs.count);
   return path_leave(ev);
 }
 
 static Evaluator *evaluator_new(Attempt *attempt) {
   Evaluator *ev = ARENA_NEW(attempt->arena, Evaluator, 1);
   *ev = (Evaluator){.arena = attempt->arena,
-                    .host = attempt->host,
+                    .inspector = attempt->inspector,
                     .request = attempt->request,
-                    .plan = &attempt->plan,
+                    .strategy = &attempt->strategy,
                     .ir = ARENA_NEW(attempt->arena, IrFunction, 1),
-                    .width = attempt->plan.width,
+                    .precision = attempt->strategy.precision,
                     .alive = true};
   ir_init(ev->ir, ev->arena);
   ev->ir->hoists = true;
@@ -61,8 +61,8 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
       [TYPE_BOOL] = 1, [TYPE_I32] = 4, [TYPE_I64] = 8, [TYPE_F32] = 4, [TYPE_F64] = 8};
   uint64_t bytes = 0;
   VEC_EACH (local, ir->locals) bytes += SIZES[local->type] * local->length;
-  if (bytes > ROOMY_LOCAL_BYTES && !ev->plan->is_frugal) {
-    ev->plan->is_frugal = true;
+  if (bytes > ROOMY_LOCAL_BYTES && !ev->strategy->is_frugal) {
+    ev->strategy->is_frugal = true;
     start_again(ev);
   }
   if (bytes > MAX_LOCAL_BYTES)
@@ -78,15 +78,15 @@ static void choose_precision(Evaluator *ev, uint32_t entry, Uniforms *uniforms) 
     const UsedArray *array = &ev->arrays.items[i];
     tables[i] = array->source.is_packed ? array->extremes : array->source.entries;
   }
-  bool is_forced = ev->request->width == TYPE_F32;
+  bool is_forced = ev->request->precision == TYPE_F32;
   Flow flow = flow_of(ev->ir, entry, tables, ev->arrays.count, is_forced);
-  if (!is_forced) uniforms->signs = find_signs(&flow);
-  Roles violated = uniforms->signs.certain;
-  VEC_EACH (number, uniforms->signs.numbers)
+  if (!is_forced) uniforms->hazards = find_hazards(&flow);
+  Roles violated = uniforms->hazards.certain;
+  VEC_EACH (number, uniforms->hazards.numbers)
     violated |= roles_violated(number->roles, ir_at(ev->ir, number->value)->type,
                                known_now(ev, number->value).now);
-  uniforms->signs_needed_f64 = roles_need_f64(violated);
-  if (uniforms->signs_needed_f64) return;
+  uniforms->hazards_needed_f64 = roles_need_f64(violated);
+  if (uniforms->hazards_needed_f64) return;
   lower_to_f32(&flow);
   ir_clean_up(ev->ir, entry);
 }
@@ -101,7 +101,7 @@ static Uniforms gather_uniforms(Evaluator *ev, const Compact *code, Uniforms uni
   VEC(IrRef *) uses = {0};
   VEC_EACH (ref, uniforms.params) VEC_PUSH(ev->arena, uses, ref);
   VEC_EACH (assumption, uniforms.assumptions) VEC_PUSH(ev->arena, uses, &assumption->value);
-  VEC_EACH (number, uniforms.signs.numbers) VEC_PUSH(ev->arena, uses, &number->value);
+  VEC_EACH (number, uniforms.hazards.numbers) VEC_PUSH(ev->arena, uses, &number->value);
   VEC_EACH (array, uniforms.arrays)
     VEC_EACH (ref, array->entries) VEC_PUSH(ev->arena, uses, ref);
   IrRef *numbers = ARENA_NEW(ev->arena, IrRef, ev->ir->values.count);
@@ -123,7 +123,7 @@ static Uniforms gather_uniforms(Evaluator *ev, const Compact *code, Uniforms uni
 
 /* No path returns, so there is nothing to launch, and no element to tell which failure it meets. */
 static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
-  ev->plan->is_final = true;
+  ev->strategy->is_final = true;
   if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
   const char *message = ev->strings.items[ev->last_failure].bytes;
   bool *is_listed = ARENA_NEW(ev->arena, bool, ev->strings.count);
@@ -142,35 +142,35 @@ static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
 
 static void run_attempt(void *context) {
   Attempt *attempt = context;
-  Plan *plan = &attempt->plan;
-  VEC_COPY(attempt->arena, plan->advice, plan->advice);
-  attempt->host->restart(attempt->host, attempt->arena);
+  Strategy *strategy = &attempt->strategy;
+  VEC_COPY(attempt->arena, strategy->advice, strategy->advice);
+  attempt->inspector->restart(attempt->inspector, attempt->arena);
   Evaluator *ev = attempt->ev = evaluator_new(attempt);
   uint32_t entry = ev->ir->current;
-  Signature *signature = &attempt->signature;
-  Path end = run_element(ev, signature);
-  settle_width(ev);
+  Interface *interface = &attempt->interface;
+  Path end = run_element(ev, interface);
+  settle_precision(ev);
   boxed_check_layouts(ev);
   columns_check_unwritten(ev);
   if (!end.alive) raise_certain_failure(ev, entry);
   ir_clean_up(ev->ir, entry);
-  const Cell *lost = find_lost_write(ev, signature, &end.state); /* the proof reads more */
+  const Cell *lost = find_lost_write(ev, interface, &end.state); /* the proof reads more */
   if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
   if (lost) refuse_lost_write(ev, lost);
   Uniforms uniforms = {0};
-  if (ev->width == TYPE_F32 && !ev->needs_f64) choose_precision(ev, entry, &uniforms);
+  if (ev->precision == TYPE_F32 && !ev->needs_f64) choose_precision(ev, entry, &uniforms);
   ir_optimise(ev->ir, entry, attempt->request->math);
   attempt->code = ir_compact(ev->ir, entry);
   check_local_memory(ev, &attempt->code.ir);
   Translation *translation = attempt->translation;
   *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code, uniforms),
-                               .inputs = signature->inputs,
-                               .targets = signature->targets,
-                               .taps = signature->taps,
-                               .pullback = signature->pullback,
+                               .inputs = interface->inputs,
+                               .targets = interface->targets,
+                               .taps = interface->taps,
+                               .pullback = interface->pullback,
                                .draws = ev->draws,
                                .relies_on_identity = ev->relies_on_identity};
-  VEC_COPY(ev->arena, translation->results, signature->results);
+  VEC_COPY(ev->arena, translation->results, interface->results);
 }
 
 static void fill_program(Program *program, void *context) {
@@ -180,8 +180,8 @@ static void fill_program(Program *program, void *context) {
   Arena *arena = &program->arena;
   program->ir = ir_copy(arena, &code->ir);
   program->math = attempt->request->math;
-  VEC_COPY(arena, program->inputs, attempt->signature.input_dtypes);
-  VEC_COPY(arena, program->outputs, attempt->signature.output_dtypes);
+  VEC_COPY(arena, program->inputs, attempt->interface.input_dtypes);
+  VEC_COPY(arena, program->outputs, attempt->interface.output_dtypes);
   VEC_EACH (ref, uniforms->params)
     VEC_PUSH(arena, program->params, ir_at(&uniforms->ir, *ref)->type);
   VEC_EACH (slot, code->arrays)
@@ -195,20 +195,20 @@ static void fill_program(Program *program, void *context) {
              arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes));
 }
 
-bool translate(Host *host, const Request *request, Arena scratch[2], Translation *translation,
-               Error *error) {
-  Attempt attempt = {.host = host, .request = request, .translation = translation};
-  attempt.plan.width_is_fixed = request->width != TYPE_VOID;
-  attempt.plan.width = attempt.plan.width_is_fixed ? request->width : TYPE_F64;
+bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
+               Translation *translation, Error *error) {
+  Attempt attempt = {.inspector = inspector, .request = request, .translation = translation};
+  attempt.strategy.precision_is_fixed = request->precision != TYPE_VOID;
+  attempt.strategy.precision = attempt.strategy.precision_is_fixed ? request->precision : TYPE_F64;
   uint64_t steps = 0;
   for (int count = 0; count < MOST_ATTEMPTS && steps < STEPS_OF_ALL_ATTEMPTS; count++) {
-    attempt.arena = &scratch[count % 2]; /* the other still holds the advice */
+    attempt.arena = &arenas[count % 2]; /* the other still holds the advice */
     arena_free(attempt.arena);
     if (arena_run(attempt.arena, run_attempt, &attempt, error)) {
       translation->program = program_build(fill_program, &attempt, error);
       return translation->program != NULL;
     }
-    if (error->out_of_memory || !plan_revise(&attempt.plan)) break;
+    if (error->out_of_memory || !strategy_revise(&attempt.strategy)) break;
     steps += attempt.ev->steps;
   }
   return false;

@@ -16,17 +16,17 @@ typedef enum {
   /* An integer if parts[0], else a float. The float part always holds the number, converted if need
    * be, so code that only does float arithmetic with it leaves the other two unused. */
   V_MIXED,
-  V_STRING,  /* id */
-  V_TEXT,    /* a string made from run-time values; id is a sketch, for messages. See numeral.c */
-  V_TABLE,   /* object id */
-  V_PICK,    /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
-  V_BOXED,   /* the table at parts[INTEGER_PART] in the heap, with layout id: see boxed.c */
-  V_ROW,     /* the captured table at parts[INTEGER_PART] in the column that is object id */
-  V_CLOSURE, /* object id */
-  V_BUILTIN, /* id */
-  V_FOREIGN, /* object id: a userdata, a thread or a C function that cannot be translated */
-  V_WRAPPED, /* object id: a runtime function */
-  V_ARRAY,   /* object id, with `axis` indices already added into the offset, parts[INTEGER_PART] */
+  V_STRING,   /* id */
+  V_TEXT,     /* a string made from run-time values; id is a sketch, for messages. See numeral.c */
+  V_TABLE,    /* object id */
+  V_PICK,     /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
+  V_BOXED,    /* the table at parts[INTEGER_PART] in the heap, with layout id: see boxed.c */
+  V_GATHERED, /* the captured table at parts[INTEGER_PART] in the column that is object id */
+  V_CLOSURE,  /* object id */
+  V_BUILTIN,  /* id */
+  V_FOREIGN,  /* object id: a userdata, a thread or a C function that cannot be translated */
+  V_WRAPPED,  /* object id: a runtime function */
+  V_ARRAY, /* object id, with `axis` indices already added into the offset, parts[INTEGER_PART] */
   V_VARIABLE, /* object id; only a closure's upvalues hold these */
   V_UNION,    /* one of the alternatives in union id */
 } ValueKind;
@@ -70,7 +70,7 @@ typedef unsigned Kinds;
 enum {
   NUMBERS = KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_MIXED),
   STRINGS = KIND(V_STRING) | KIND(V_TEXT),
-  TABLES = KIND(V_TABLE) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_ROW),
+  TABLES = KIND(V_TABLE) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_GATHERED),
   FUNCTIONS = KIND(V_CLOSURE) | KIND(V_BUILTIN),
 };
 
@@ -160,7 +160,7 @@ typedef struct {
 typedef VEC(FormCase) Form;
 
 bool form_add(Evaluator *ev, Form *form, Value value); /* tells whether the form grew */
-uint32_t form_width(const Form *form);
+uint32_t form_size(const Form *form);
 void form_types(const Form *form, IrType *types);
 void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs); /* 0 if any will do */
 Value form_join(Evaluator *ev, const Form *form, const IrRef *refs);

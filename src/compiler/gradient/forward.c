@@ -180,7 +180,7 @@ static IrRef weighted_sum(const Forward *f, const Lane *lane, const Derivatives 
   return term_number(ir, sum, f->primal->type);
 }
 
-void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *slopes) {
+void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *derivatives) {
   Forward f = {.primal = primal, .ir = primal->ir};
   VEC_EACH (seed, wanted->seeds) add_lane(&f, *seed);
   VEC_EACH (block, primal->graph.order) follow_block(&f, *block);
@@ -188,10 +188,10 @@ void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRe
   clear_older_locals(&f);
   f.ir->current = primal->exit;
   if (wanted->weights) {
-    VEC_EACH (lane, f.lanes) *slopes++ = weighted_sum(&f, lane, wanted);
+    VEC_EACH (lane, f.lanes) *derivatives++ = weighted_sum(&f, lane, wanted);
     return;
   }
   VEC_EACH (result, wanted->results)
     VEC_EACH (lane, f.lanes)
-      *slopes++ = term_number(f.ir, tangent_of(&f, lane, *result), primal->type);
+      *derivatives++ = term_number(f.ir, tangent_of(&f, lane, *result), primal->type);
 }

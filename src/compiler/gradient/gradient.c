@@ -46,7 +46,7 @@ static bool needs_no_tape(const Primal *primal, const Activity *activity) {
 }
 
 const char *region_differentiate(IrFunction *ir, Region region, const Derivatives *wanted,
-                                 IrRef *slopes) {
+                                 IrRef *derivatives) {
   if (wanted->seeds.count == 0) return NULL;
   Primal primal = {.ir = ir,
                    .region = region,
@@ -65,9 +65,9 @@ const char *region_differentiate(IrFunction *ir, Region region, const Derivative
     return "a gradient with so many operands and operations";
   if (reverses) {
     graph_find_dominators(ir->arena, &primal.graph);
-    differentiate_in_reverse(&primal, &activity, wanted, slopes);
+    differentiate_in_reverse(&primal, &activity, wanted, derivatives);
   } else {
-    differentiate_forward(&primal, wanted, slopes);
+    differentiate_forward(&primal, wanted, derivatives);
   }
   return NULL;
 }

@@ -27,6 +27,6 @@ typedef struct {
 /* Fills in a row of slopes, one for each seed, for each result or for the sum. Gives NULL, or else
  * what it is that cannot be differentiated. */
 const char *region_differentiate(IrFunction *ir, Region region, const Derivatives *wanted,
-                                 IrRef *slopes);
+                                 IrRef *derivatives);
 
 #endif

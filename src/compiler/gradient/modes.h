@@ -71,10 +71,10 @@ unsigned activity_at(const Primal *primal, const Activity *activity, IrRef ref);
 
 /* ---- forward.c, reverse.c: these fill in the slopes as region_differentiate does ---- */
 
-void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *slopes);
+void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *derivatives);
 
 /* For a region without loops, in which no local is active. */
 void differentiate_in_reverse(const Primal *primal, const Activity *activity,
-                              const Derivatives *wanted, IrRef *slopes);
+                              const Derivatives *wanted, IrRef *derivatives);
 
 #endif

@@ -136,19 +136,19 @@ static void add_to(const Reverse *r, Term *adjoints, IrRef ref, Term term) {
 }
 
 /* Returns the end of the row that it filled in. */
-static IrRef *sweep(const Reverse *r, Term *adjoints, IrRefs seeds, IrRef *slopes) {
+static IrRef *sweep(const Reverse *r, Term *adjoints, IrRefs seeds, IrRef *derivatives) {
   for (const Link *link = r->last; link; link = link->earlier) {
     Term adjoint = *adjoint_at(r, adjoints, link->to);
     add_to(r, adjoints, link->from,
            (link->is_choice ? term_if : term_times)(r->ir, adjoint, link->factor_or_condition));
   }
   VEC_EACH (seed, seeds)
-    *slopes++ = term_number(r->ir, *adjoint_at(r, adjoints, *seed), r->primal->type);
-  return slopes;
+    *derivatives++ = term_number(r->ir, *adjoint_at(r, adjoints, *seed), r->primal->type);
+  return derivatives;
 }
 
 void differentiate_in_reverse(const Primal *primal, const Activity *activity,
-                              const Derivatives *wanted, IrRef *slopes) {
+                              const Derivatives *wanted, IrRef *derivatives) {
   IrFunction *ir = primal->ir;
   Reverse r = {.primal = primal,
                .activity = activity,
@@ -162,12 +162,12 @@ void differentiate_in_reverse(const Primal *primal, const Activity *activity,
     Term *adjoints = ARENA_NEW(ir->arena, Term, primal->value_count);
     for (uint32_t i = 0; i < wanted->results.count; i++)
       add_to(&r, adjoints, wanted->results.items[i], term_of_weight(ir, wanted->weights[i]));
-    sweep(&r, adjoints, wanted->seeds, slopes);
+    sweep(&r, adjoints, wanted->seeds, derivatives);
     return;
   }
   VEC_EACH (result, wanted->results) {
     Term *adjoints = ARENA_NEW(ir->arena, Term, primal->value_count);
     add_to(&r, adjoints, *result, term_of(ir, ir_float(ir, primal->type, 1)));
-    slopes = sweep(&r, adjoints, wanted->seeds, slopes);
+    derivatives = sweep(&r, adjoints, wanted->seeds, derivatives);
   }
 }

@@ -76,7 +76,7 @@ static void add_exponent(Chain *chain, IrRef exponential, IrRef product) {
 }
 
 /* The slope in the sum times an exponential, of which the sum has `multiple`. */
-static IrRef slope_times(const Chain *chain, IrRef exponential, IrRef multiple) {
+static IrRef derivative_times(const Chain *chain, IrRef exponential, IrRef multiple) {
   IrFunction *ir = chain->ir;
   IrRef overflowed = ir_binary(ir, IR_EQ, exponential, number(ir, INFINITY));
   if (chain->sum)
@@ -94,8 +94,9 @@ static void add_terms(Chain *chain, IrRef term, double sign, int depth) {
   IrRef signed_one = number(ir, sign);
   if (value.uniform) return;
   if (!has_exponential(ir, term, depth)) {
-    IrRef slope = chain->sum ? times(ir, chain->factor, inverse(ir, chain->sum)) : chain->factor;
-    add_partial(chain, term, times(ir, slope, signed_one));
+    IrRef derivative =
+        chain->sum ? times(ir, chain->factor, inverse(ir, chain->sum)) : chain->factor;
+    add_partial(chain, term, times(ir, derivative, signed_one));
   } else if (value.op == IR_ADD || value.op == IR_SUB || value.op == IR_NEG) {
     for (int i = 0; i < ir_ops[value.op].arity; i++)
       add_terms(chain, value.args[i],
@@ -104,7 +105,7 @@ static void add_terms(Chain *chain, IrRef term, double sign, int depth) {
     int side = value.op == IR_MUL && !is_exponential(ir, value.args[0]);
     IrRef exponential = value.op == IR_MUL ? value.args[side] : term;
     IrRef multiple = value.op == IR_MUL ? times(ir, value.args[!side], signed_one) : signed_one;
-    IrRef product = slope_times(chain, exponential, multiple);
+    IrRef product = derivative_times(chain, exponential, multiple);
     add_exponent(chain, exponential, times(ir, product, multiple));
     if (value.op == IR_MUL) add_partial(chain, value.args[!side], times(ir, product, signed_one));
   }

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "compiler/ir/simplify.h"
 
-#define IR_OP_INFO(op, name, arity, class, slopes) {name, arity, CLASS_##class},
+#define IR_OP_INFO(op, name, arity, class, derivatives) {name, arity, CLASS_##class},
 const IrOpInfo ir_ops[IR_OP_COUNT] = {IR_OPERATIONS(IR_OP_INFO)};
 
 IrType ir_type_of(DType dtype) {

@@ -88,8 +88,8 @@ typedef enum {
   X(ASINH,      "asinh",      1, LIBRARY, BY(OVER(1, OP2(HYPOT, a, 1)))) \
   X(ACOSH,      "acosh",      1, LIBRARY, BY(OVER(1, TIMES(OP(SQRT, LESS(a, 1)), OP(SQRT, PLUS(a, 1)))))) \
   X(ATANH,      "atanh",      1, LIBRARY, BY(OVER(1, ONE_LESS_SQUARE(a)))) \
-  X(ERF,        "erf",        1, LIBRARY, BY(TIMES(ERF_SLOPE, OP(EXP, MINUS(SQUARE(a)))))) \
-  X(ERFC,       "erfc",       1, LIBRARY, BY(TIMES(-ERF_SLOPE, OP(EXP, MINUS(SQUARE(a)))))) \
+  X(ERF,        "erf",        1, LIBRARY, BY(TIMES(TWO_OVER_SQRT_PI, OP(EXP, MINUS(SQUARE(a)))))) \
+  X(ERFC,       "erfc",       1, LIBRARY, BY(TIMES(-TWO_OVER_SQRT_PI, OP(EXP, MINUS(SQUARE(a)))))) \
   X(LOGB,       "logb",       1, LIBRARY, FLAT) \
   X(LDEXP,      "ldexp",      2, COSTLY,  BY(OP2(LDEXP, 1, b))) /* float a, i32 b */ \
   /* Philox4x32-10 with key a and counter (b, c), low words first. The result is i64: the first \
@@ -108,7 +108,7 @@ typedef enum {
   X(ATOMIC_CAS,  "atomic_cas",  3, WRITE, FLAT) /* stores c if it finds the bits of b */
 /* clang-format on */
 
-#define IR_OP_ENUMERATOR(op, name, arity, class, slopes) IR_##op,
+#define IR_OP_ENUMERATOR(op, name, arity, class, derivatives) IR_##op,
 typedef enum { IR_OPERATIONS(IR_OP_ENUMERATOR) IR_OP_COUNT } IrOp;
 
 typedef struct {

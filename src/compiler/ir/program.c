@@ -1,7 +1,5 @@
 #include "compiler/ir/program.h"
 
-#include "compiler/ir/part.h"
-
 #include <stdatomic.h>
 #include <stdlib.h>
 

@@ -33,6 +33,19 @@ typedef struct {
   ProgramPart *parts;         /* those that have been made of it: see part.h */
 } Program;
 
+/* One of the whole's outputs, which are all real, and the dtype to give it. */
+typedef struct {
+  uint32_t index, dtype;
+} PartOutput;
+
+/* It has the whole's parameters and arrays. */
+struct ProgramPart {
+  ProgramPart *next;
+  Program *program;
+  VEC(PartOutput) outputs;
+  VEC(uint32_t) inputs; /* the whole's number for each of its own */
+};
+
 /* Calls `build` to fill a new program, allocating from its arena. The caller gets one reference. */
 Program *program_build(void (*build)(Program *program, void *context), void *context, Error *error);
 Program *program_retain(Program *program);

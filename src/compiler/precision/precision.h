@@ -9,7 +9,7 @@
 #define GPUFUNC_COMPILER_PRECISION_PRECISION_H
 
 #include "compiler/passes/graph.h"
-#include "compiler/precision/signs.h"
+#include "compiler/precision/hazards.h"
 
 #define LARGEST_OFFSET 0x1p10 /* adding it leaves 14 of the 24 bits of a value near 1 */
 
@@ -55,7 +55,7 @@ static inline bool flow_has(const Flow *flow, IrRef node, unsigned traits) {
   return flow->nodes[node].traits & traits;
 }
 
-Signs find_signs(const Flow *flow);
+Hazards find_hazards(const Flow *flow);
 void lower_to_f32(const Flow *flow);
 
 #endif

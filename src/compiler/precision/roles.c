@@ -15,7 +15,7 @@ typedef struct {
   const Flow *flow;
   Roles *roles; /* by node */
   IrRefs work;
-  Signs signs;
+  Hazards hazards;
 } Finder;
 
 static bool is_f32(const Finder *finder, IrRef ref) {
@@ -74,7 +74,7 @@ static void meet(Finder *finder, IrRef user, int side) {
   /* A quotient is moderate only if the dividend is as large as the divisor. */
   if (flow_is_too_large(flow, user, operand) &&
       (flow_has(flow, operand, FROM_LONG_INTEGER) || (op == IR_DIV && side == 1)))
-    finder->signs.certain |= ROLE(OFFSET);
+    finder->hazards.certain |= ROLE(OFFSET);
   if (is_sum(op) || (side == 0 && (op == IR_MOD || op == IR_FMOD || op == IR_IDIV)))
     give(finder, operand, ROLE(OFFSET));
   if (op == IR_SUB && is_sum(flow_op(flow, operand)) &&
@@ -95,7 +95,7 @@ static void meet(Finder *finder, IrRef user, int side) {
     give(finder, operand, ROLE(DIVISOR));
     give_factors(finder, operand, ROLE(DIVISOR));
     if (flow_op(flow, operand) == IR_SUB && flow_has(flow, operand, IS_DIFFERENCE)) {
-      finder->signs.certain |= ROLE(DIVISOR); /* as in the secant method */
+      finder->hazards.certain |= ROLE(DIVISOR); /* as in the secant method */
       give(finder, operand, IS_DIVIDED);
     }
     give(finder, other, IS_DIVIDED);
@@ -137,7 +137,7 @@ static bool is_convergence_test(const Finder *finder, IrRef ref) {
 static void follow(Finder *finder, IrRef ref) {
   Roles roles = finder->roles[ref];
   if (roles & ENDS_AN_UNCOUNTED_LOOP && is_convergence_test(finder, ref))
-    finder->signs.certain |= ROLE(LOOP_STEP);
+    finder->hazards.certain |= ROLE(LOOP_STEP);
   if (finder->flow->nodes[ref].is_choice)
     give_sources(finder, ref, roles);
   else if (is_f32(finder, ref))
@@ -196,20 +196,20 @@ static void find_loop_roles(Finder *finder, uint32_t header, uint32_t *loops) {
 
 static void list_numbers(Finder *finder) {
   const IrFunction *ir = finder->flow->ir;
-  Signs *signs = &finder->signs;
+  Hazards *hazards = &finder->hazards;
   for (IrRef ref = 1; ref < finder->flow->first_local; ref++) {
     const IrValue *value = ir_at(ir, ref);
     Roles roles = finder->roles[ref] & NUMBER_ROLES;
     if (!roles || !value->uniform || value->type == TYPE_BOOL) continue;
     if (value->op == IR_CONST)
-      signs->certain |= roles_violated(roles, value->type, value->imm);
+      hazards->certain |= roles_violated(roles, value->type, value->imm);
     else
-      VEC_PUSH(ir->arena, signs->numbers, (JudgedNumber){ref, roles});
+      VEC_PUSH(ir->arena, hazards->numbers, (JudgedNumber){ref, roles});
   }
-  if (roles_need_f64(signs->certain)) signs->numbers.count = 0;
+  if (roles_need_f64(hazards->certain)) hazards->numbers.count = 0;
 }
 
-Signs find_signs(const Flow *flow) {
+Hazards find_hazards(const Flow *flow) {
   Arena *arena = flow->ir->arena;
   Finder finder = {.flow = flow, .roles = ARENA_NEW(arena, Roles, flow->count)};
   VEC_EACH (ref, flow->order) {
@@ -221,5 +221,5 @@ Signs find_signs(const Flow *flow) {
   VEC_EACH (block, flow->graph.order) find_loop_roles(&finder, *block, loops);
   while (finder.work.count > 0) follow(&finder, finder.work.items[--finder.work.count]);
   list_numbers(&finder);
-  return finder.signs;
+  return finder.hazards;
 }

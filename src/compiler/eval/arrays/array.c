@@ -14,13 +14,13 @@ enum { DEEPEST_BOUND = 6 };
 
 static const int64_t SAFE_TO_ADD = (int64_t)1 << 52;
 
-static const HostValue *host_of(const Evaluator *ev, Value array) {
-  return object_at(ev, array.id)->host;
+static const Concrete *concrete_of(const Evaluator *ev, Value array) {
+  return object_at(ev, array.id)->concrete;
 }
 
 static IrRef layout_word(Evaluator *ev, Value array, int index) {
-  const HostValue *host = host_of(ev, array);
-  return word_value(ev, host->word + index, TYPE_I64, (Known){{host->layout[index]}, true});
+  const Concrete *concrete = concrete_of(ev, array);
+  return word_value(ev, concrete->word + index, TYPE_I64, (Known){{concrete->layout[index]}, true});
 }
 
 static IrRef extent_of(Evaluator *ev, Value array, int axis) {
@@ -31,7 +31,7 @@ static IrRef extent_of(Evaluator *ev, Value array, int axis) {
 }
 
 static IrRef stride_of(Evaluator *ev, Value array, int axis) {
-  int ndim = host_of(ev, array)->ndim;
+  int ndim = concrete_of(ev, array)->ndim;
   IrRef stride = layout_word(ev, array, ndim + axis);
   if (axis == ndim - 1 && assume_within(ev, stride, (IrRange){1, 1})) return ir_int(ev->ir, 1);
   assume_within(ev, stride, (IrRange){INT32_MIN, INT32_MAX});
@@ -95,7 +95,7 @@ static IrRef is_inside(Evaluator *ev, Value array, IrRef index) {
 }
 
 static int dimensions_left(const Evaluator *ev, Value array) {
-  return host_of(ev, array)->ndim - array.axis;
+  return concrete_of(ev, array)->ndim - array.axis;
 }
 
 static Value descend(Evaluator *ev, Value array, Values indices) {
@@ -120,11 +120,11 @@ static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrR
                          IrRef second) {
   IrFunction *ir = ev->ir;
   Object *object = object_at(ev, array.id);
-  DType dtype = object->host->dtype, stored = dtype_component(dtype);
-  note_width(ev, dtype);
+  DType dtype = object->concrete->dtype, stored = dtype_component(dtype);
+  note_precision(ev, dtype);
   if (!object->array_slot) {
     VEC_PUSH(ev->arena, ev->arrays,
-             (UsedArray){.array.dtype = stored, .source.handle = object->host->handle});
+             (UsedArray){.array.dtype = stored, .source.handle = object->concrete->handle});
     object->array_slot = ev->arrays.count;
   }
   ev->arrays.items[object->array_slot - 1].array.written |= op != IR_ARRAY_LOAD;
@@ -140,7 +140,7 @@ static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrR
 static Value load_if_element(Evaluator *ev, Value array) {
   if (!ev->alive) return NIL;
   if (dimensions_left(ev, array) > 0) return array;
-  DType dtype = host_of(ev, array)->dtype;
+  DType dtype = concrete_of(ev, array)->dtype;
   IrRef real = emit_access(ev, IR_ARRAY_LOAD, array, 0, 0, 0);
   return element_value(
       ev, dtype, real,
@@ -180,9 +180,9 @@ Value array_next(Evaluator *ev, Value array, Value index) {
 }
 
 static Value property(Evaluator *ev, Value array, const char *name) {
-  const HostValue *host = host_of(ev, array);
+  const Concrete *concrete = concrete_of(ev, array);
   if (!strcmp(name, "ndim")) return value_of_int(ev, dimensions_left(ev, array));
-  if (!strcmp(name, "dtype")) return value_of_text(ev, dtypes[host->dtype].name);
+  if (!strcmp(name, "dtype")) return value_of_text(ev, dtypes[concrete->dtype].name);
   if (!strcmp(name, "get")) return builtin_named("array.get");
   if (!strcmp(name, "item")) return builtin_named("array.get");
   if (!strcmp(name, "set")) return builtin_named("array.set");
@@ -190,7 +190,7 @@ static Value property(Evaluator *ev, Value array, const char *name) {
     refuse(ev, "'%s' of an array, which runs only on the host", name);
   Value shape = table_new(ev);
   IrRef size = ir_int(ev->ir, 1);
-  for (int axis = array.axis; axis < host->ndim; axis++) {
+  for (int axis = array.axis; axis < concrete->ndim; axis++) {
     IrRef extent = extent_of(ev, array, axis);
     table_set(ev, shape, value_of_int(ev, axis - array.axis + 1), value_integer(extent));
     size = ir_binary(ev->ir, IR_MUL, size, extent);
@@ -210,7 +210,7 @@ static Value descend_to_write(Evaluator *ev, Value array, Values indices) {
 }
 
 void array_set(Evaluator *ev, Value array, Values indices, Value value) {
-  DType dtype = host_of(ev, array)->dtype;
+  DType dtype = concrete_of(ev, array)->dtype;
   IrRef parts[2];
   array = descend_to_write(ev, array, indices);
   element_cast(ev, dtype, value, parts);
@@ -219,7 +219,7 @@ void array_set(Evaluator *ev, Value array, Values indices, Value value) {
 }
 
 Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args) {
-  DType dtype = host_of(ev, array)->dtype;
+  DType dtype = concrete_of(ev, array)->dtype;
   if (dtypes[dtype].size < 4 || dtypes[dtype].kind == KIND_COMPLEX)
     refuse(ev, "an atomic operation on %s; it takes real elements of 32 or 64 bits",
            dtypes[dtype].name);

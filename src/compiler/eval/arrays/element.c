@@ -13,7 +13,7 @@ static Value complex_metatable(Evaluator *ev) {
 
 /* The option `precision` can make the call narrower than the element. */
 static Value float_of_element(Evaluator *ev, IrRef part) {
-  return value_float(ir_convert(ev->ir, TYPE_F64, ir_convert(ev->ir, ev->width, part)));
+  return value_float(ir_convert(ev->ir, TYPE_F64, ir_convert(ev->ir, ev->precision, part)));
 }
 
 Value element_value(Evaluator *ev, DType dtype, IrRef real, IrRef imaginary) {
@@ -62,7 +62,7 @@ static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
   IrFunction *ir = ev->ir;
   if (value.kind == V_BOOL) return ir_cast(ir, dtype, value.parts[0]);
   if (value.kind == V_INTEGER) return ir_cast(ir, dtype, value.parts[INTEGER_PART]);
-  if (value.kind == V_FLOAT || (dtype_is_inexact(dtype) && ir_type_of(dtype) == ev->width))
+  if (value.kind == V_FLOAT || (dtype_is_inexact(dtype) && ir_type_of(dtype) == ev->precision))
     return ir_cast(ir, dtype, value.parts[FLOAT_PART]);
   IrRef of_float = ir_cast(ir, dtype, float_if_not_integer(ev, value));
   return ir_select(ir, value.parts[0], ir_cast(ir, dtype, value.parts[INTEGER_PART]), of_float);

@@ -29,7 +29,7 @@ int bind_indices(Evaluator *ev, ValueList *args) {
   Indexing indexing = ev->request->indexing;
   IrRef shift = ir_int(ev->ir, 0);
   if (indexing != INDICES_FROM_ONE) {
-    Value operand = capture(ev, ev->host->root(ev->host, 1));
+    Value operand = capture(ev, ev->inspector->root(ev->inspector, 1));
     if (indexing == INDICES_LISTED) {
       bind_listed(ev, operand, args);
       return 1;

@@ -55,9 +55,10 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
   bool are_constants = true;
   for (int i = 0; i < args.count; i++) {
     if (args.items[i].kind == V_UNION) return for_each_alternative(ev, self, args, i);
-    HostValue host;
+    Concrete concrete;
     given[i] = pin_number(ev, args.items[i], self->detail == PURE_EXACT ? pin : pin_if_insisting);
-    are_constants &= constant_to_host(ev, given[i], &host) && host.kind <= HOST_STRING;
+    are_constants &=
+        concrete_of_constant(ev, given[i], &concrete) && concrete.kind <= CONCRETE_STRING;
   }
   /* Such as the nil from a list of strings that data indexes: an error, but no refusal. */
   if (!are_constants) argument_of_kind(ev, self, args, 0, STRINGS | NUMBERS, "string");

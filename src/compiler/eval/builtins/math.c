@@ -30,7 +30,7 @@ static Values do_log(Evaluator *ev, const Builtin *self, Values args) {
   if (values_at(args, 1).kind == V_NIL) return one_float(ev, result);
   IrRef base = float_argument(ev, self, args, 1);
   result = ir_binary(ir, IR_DIV, result, ir_unary(ir, IR_LOG, base));
-  if (may_have_slope(ev, base)) return one_float(ev, result);
+  if (may_have_derivative(ev, base)) return one_float(ev, result);
   result = ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, 10)),
                      ir_unary(ir, IR_LOG10, x), result);
   result = ir_select(ir, ir_binary(ir, IR_EQ, base, float_constant(ev, 2)),

@@ -35,9 +35,9 @@ static IrRef draw_bits(Evaluator *ev, Value generator) {
 
 static Value draw_float(Evaluator *ev, IrRef bits) {
   IrFunction *ir = ev->ir;
-  int precision = float_precision(ev);
-  IrRef top = ir_convert(ir, ev->width, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - precision)));
-  IrRef drawn = ir_binary(ir, IR_MUL, top, ir_float(ir, ev->width, ldexp(1, -precision)));
+  int digits = significand_bits(ev);
+  IrRef top = ir_convert(ir, ev->precision, ir_binary(ir, IR_SHR, bits, ir_int(ir, 64 - digits)));
+  IrRef drawn = ir_binary(ir, IR_MUL, top, ir_float(ir, ev->precision, ldexp(1, -digits)));
   return value_float(ir_convert(ir, TYPE_F64, drawn));
 }
 

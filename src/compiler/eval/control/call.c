@@ -154,9 +154,9 @@ Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Sub
 }
 
 static Values call_by_metamethod(Evaluator *ev, Value callee, Values args, int wanted) {
-  if (callee.kind == V_FOREIGN && object_at(ev, callee.id)->host->kind == HOST_NATIVE) {
+  if (callee.kind == V_FOREIGN && object_at(ev, callee.id)->concrete->kind == CONCRETE_NATIVE) {
     refuse_if_reached(ev, "a call to %s, which runs only on the host",
-                      object_at(ev, callee.id)->host->bytes.bytes);
+                      object_at(ev, callee.id)->concrete->bytes.bytes);
     return NO_VALUES;
   }
   refuse_foreign(ev, callee, "a call to");
@@ -194,7 +194,7 @@ Values call(Evaluator *ev, Value callee, Values args, int wanted, bool is_tail) 
     refuse(ev, "more than the limit of %d arguments", MAX_VALUE_LIST);
   spend(ev, 1 + (uint64_t)args.count / 4);
   if (callee.kind == V_WRAPPED) {
-    ev->needs_f64 |= object_at(ev, callee.id)->host->dtype == DTYPE_F64;
+    ev->needs_f64 |= object_at(ev, callee.id)->concrete->dtype == DTYPE_F64;
     callee = cell_get(ev, object_at(ev, callee.id)->header);
   }
   if (callee.kind == V_CLOSURE && (!args.actual || !closure_proto(ev, callee.id)->is_vararg))

@@ -128,7 +128,7 @@ static Tally tally(const Evaluator *ev) {
   return now;
 }
 
-static bool may_go_on(const Evaluator *ev, const Loop *loop, Insistence insistence, Tally start,
+static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy, Tally start,
                       uint64_t trips) {
   Tally now = tally(ev);
   IrRef further = loop->counter.further_trips;
@@ -139,15 +139,15 @@ static bool may_go_on(const Evaluator *ev, const Loop *loop, Insistence insisten
   bool exits = now.exits > start.exits, uses_lists = now.list_accesses > start.list_accesses;
   if ((now.steps - start.steps) * total / trips > STATIC_STEPS) return false;
   if (work == 0 && !exits) return true;
-  bool insists = insistence != UNROLL_IF_SMALL || (ev->plan->insists && uses_lists);
+  bool insists = policy != UNROLL_IF_SMALL || (ev->strategy->insists && uses_lists);
   if (!loop->has_constant_exit && !(insists && loop->has_constant_test)) return false;
-  if (insists) return work <= (ev->plan->insists ? INSISTED_WORK : COUNTED_WORK);
+  if (insists) return work <= (ev->strategy->insists ? INSISTED_WORK : COUNTED_WORK);
   if (uses_lists) return work <= (exits ? SCALAR_WORK : LIST_WORK);
   return work <= SCALAR_WORK && total <= (exits ? EXITING_TRIPS : SCALAR_TRIPS);
 }
 
 /* Makes constants of captured bounds, if there are few trips between them. */
-static void pin_bounds(Evaluator *ev, Loop *loop, Insistence insistence) {
+static void pin_bounds(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
   int a = loop->opener->a;
   Value bounds[] = {register_get(ev, a), register_get(ev, a + 1), register_get(ev, a + 2)};
   double now[3];
@@ -155,25 +155,24 @@ static void pin_bounds(Evaluator *ev, Loop *loop, Insistence insistence) {
     if (!value_is(bounds[i], NUMBERS) || !values_are_uniform(ev, &bounds[i], 1)) return;
     now[i] = known_now(ev, number_as_float(ev, bounds[i])).now.f;
   }
-  if (insistence == UNROLL_IF_SMALL && !ev->plan->insists &&
+  if (policy == UNROLL_IF_SMALL && !ev->strategy->insists &&
       !((now[1] - now[0]) / now[2] < SCALAR_TRIPS))
     return;
   for (int i = 0; i < 3; i++)
-    register_set(ev, a + i, pin_number(ev, bounds[i], insistence ? pin : pin_by_choice));
+    register_set(ev, a + i, pin_number(ev, bounds[i], policy ? pin : pin_by_choice));
 }
 
-static bool unroll(Evaluator *ev, Loop *loop, Insistence insistence) {
+static bool unroll(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
   loop->frame->pc = loop->pc;
-  if (is_numeric(loop)) pin_bounds(ev, loop, insistence);
+  if (is_numeric(loop)) pin_bounds(ev, loop, policy);
   begin(ev, loop);
   Tally start = tally(ev);
   for (uint64_t trips = 1; ev->alive; trips++) {
     run_trip(ev, loop);
-    if (insistence == UNROLL_TO_LIMIT && trips == MAX_GROWING_TRIPS)
+    if (policy == UNROLL_TO_LIMIT && trips == MAX_GROWING_TRIPS)
       fail(ev, "a loop that keeps the tables or strings it makes went past the limit of %d trips",
            MAX_GROWING_TRIPS);
-    if (insistence != UNROLL_TO_LIMIT && ev->alive &&
-        !may_go_on(ev, loop, insistence, start, trips))
+    if (policy != UNROLL_TO_LIMIT && ev->alive && !may_go_on(ev, loop, policy, start, trips))
       return false;
   }
   return true;
@@ -274,11 +273,11 @@ void run_loop(Evaluator *ev, int pc, bool is_for) {
 
 void loop_blame(Evaluator *ev) {
   for (const Loop *loop = ev->loop; loop; loop = loop->outer) {
-    Insistence tried = advice_for(ev, ADVICE_UNROLL, loop->site);
+    UnrollPolicy tried = advice_for(ev, ADVICE_UNROLL, loop->site);
     if (!loop->is_rolling || tried >= (loop->is_growing ? UNROLL_TO_LIMIT : UNROLL_IF_COUNTED))
       continue;
     advise(ev, ADVICE_UNROLL, loop->site, tried + 1);
-    ev->plan->advised = true;
+    ev->strategy->advised = true;
     return;
   }
 }

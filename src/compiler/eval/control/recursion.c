@@ -289,7 +289,7 @@ static bool has_branched_since(const Evaluator *ev, const Frame *frame) {
 }
 
 static bool has_gone_too_deep(const Evaluator *ev, const Frame *outermost, int depth) {
-  int factor = ev->plan->insists ? INSISTING_FACTOR : 1;
+  int factor = ev->strategy->insists ? INSISTING_FACTOR : 1;
   bool by_data = has_branched_since(ev, outermost);
   return ev->nesting > MAX_NESTING - NESTING_RESERVE ||
          (by_data && depth >= DEEPEST_INLINED * factor) ||
@@ -323,7 +323,7 @@ Values call_closure(Evaluator *ev, uint32_t closure, Values args, int wanted, bo
     return values_adjust(ev, run_subroutine(ev, closure, args, !in_subroutine), wanted);
   if (outermost && count_taken(proto, args) == proto->parameter_count + outermost->vararg_count &&
       has_gone_too_deep(ev, outermost, depth)) {
-    ev->plan->has_long_recursion |= !has_branched_since(ev, outermost);
+    ev->strategy->has_long_recursion |= !has_branched_since(ev, outermost);
     advise(ev, ADVICE_SUBROUTINE, proto->hash, true);
     start_again(ev);
   }

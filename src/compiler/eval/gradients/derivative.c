@@ -32,14 +32,14 @@ Values call_to_differentiate(Evaluator *ev, Value function, Values args) {
   return results;
 }
 
-const IrRef *take_slopes(Evaluator *ev, Region region, const Derivatives *wanted) {
+const IrRef *take_derivatives(Evaluator *ev, Region region, const Derivatives *wanted) {
   uint64_t count = (uint64_t)(wanted->weights ? 1 : wanted->results.count) * wanted->seeds.count;
   spend(ev, count);
-  IrRef *slopes = ARENA_NEW(ev->arena, IrRef, count);
-  const char *obstacle = region_differentiate(ev->ir, region, wanted, slopes);
+  IrRef *derivatives = ARENA_NEW(ev->arena, IrRef, count);
+  const char *obstacle = region_differentiate(ev->ir, region, wanted, derivatives);
   if (obstacle) refuse(ev, "%s", obstacle);
   spend(ev, 0); /* which checks the size of the code */
-  return slopes;
+  return derivatives;
 }
 
 /* So that a refusal can name the function's own place. */
@@ -60,16 +60,16 @@ static void seed_numbers(Evaluator *ev, Derivatives *wanted, ValueList numbers, 
 }
 
 /* A result's slope has the argument's form: a number for a number, a record for a record. */
-static Value slope_like(Evaluator *ev, const Nest *variable, ValueList numbers,
-                        const IrRef **slopes) {
+static Value derivative_like(Evaluator *ev, const Nest *variable, ValueList numbers,
+                             const IrRef **derivatives) {
   Value *row = ARENA_NEW(ev->arena, Value, numbers.count);
   for (uint32_t i = 0; i < numbers.count; i++)
-    row[i] = numbers.items[i].kind == V_FLOAT ? value_float(*(*slopes)++) : NIL;
-  return nest_as_slopes(ev, variable, row);
+    row[i] = numbers.items[i].kind == V_FLOAT ? value_float(*(*derivatives)++) : NIL;
+  return nest_as_derivatives(ev, variable, row);
 }
 
-static Values slopes_of_results(Evaluator *ev, Region region, Derivatives *wanted, Values results,
-                                const Nest *variable, ValueList inputs) {
+static Values derivatives_of_results(Evaluator *ev, Region region, Derivatives *wanted,
+                                     Values results, const Nest *variable, ValueList inputs) {
   Nest *nests = ARENA_NEW(ev->arena, Nest, results.count);
   ValueList outputs = {0};
   for (int i = 0; i < results.count; i++) {
@@ -79,10 +79,11 @@ static Values slopes_of_results(Evaluator *ev, Region region, Derivatives *wante
   }
   if (!ev->alive) return NO_VALUES;
   VEC_EACH (output, outputs) VEC_PUSH(ev->arena, wanted->results, number_as_float(ev, *output));
-  const IrRef *slopes = take_slopes(ev, region, wanted);
-  VEC_EACH (output, outputs) *output = slope_like(ev, variable, inputs, &slopes);
+  const IrRef *derivatives = take_derivatives(ev, region, wanted);
+  VEC_EACH (output, outputs) *output = derivative_like(ev, variable, inputs, &derivatives);
   Value *items = ARENA_NEW(ev->arena, Value, results.count);
-  for (int i = 0; i < results.count; i++) items[i] = nest_as_slopes(ev, &nests[i], outputs.items);
+  for (int i = 0; i < results.count; i++)
+    items[i] = nest_as_derivatives(ev, &nests[i], outputs.items);
   results.items = items;
   return results;
 }
@@ -121,7 +122,7 @@ Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args) {
   seed_numbers(ev, &wanted, inputs, position);
   args = values_with(ev, args, position - 1, nest_as_argument(ev, &variable, inputs.items));
   Values results = call_to_differentiate(ev, function, args);
-  return slopes_of_results(ev, region, &wanted, results, &variable, inputs);
+  return derivatives_of_results(ev, region, &wanted, results, &variable, inputs);
 }
 
 /* f:grad(i), where it is called inside a function. */

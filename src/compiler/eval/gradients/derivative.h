@@ -14,6 +14,6 @@ bool is_integer_element(const Evaluator *ev, Value number); /* of an operand's a
 Value add_seed(Evaluator *ev, Derivatives *wanted, Value number);
 
 Values call_to_differentiate(Evaluator *ev, Value function, Values args);
-const IrRef *take_slopes(Evaluator *ev, Region region, const Derivatives *wanted);
+const IrRef *take_derivatives(Evaluator *ev, Region region, const Derivatives *wanted);
 
 #endif

@@ -98,7 +98,7 @@ Value nest_as_argument(Evaluator *ev, const Nest *nest, const Value *numbers) {
   return build(&(Builder){{.ev = ev}, numbers, true}, nest);
 }
 
-Value nest_as_slopes(Evaluator *ev, const Nest *nest, const Value *numbers) {
+Value nest_as_derivatives(Evaluator *ev, const Nest *nest, const Value *numbers) {
   return build(&(Builder){{.ev = ev}, numbers, false}, nest);
 }
 

@@ -29,7 +29,7 @@ Nest nest_of(Evaluator *ev, Value value, ValueList *numbers);
 Value nest_as_argument(Evaluator *ev, const Nest *nest, const Value *numbers);
 
 /* A copy whose records have only the fields that lead to one of these that is not nil. */
-Value nest_as_slopes(Evaluator *ev, const Nest *nest, const Value *numbers);
+Value nest_as_derivatives(Evaluator *ev, const Nest *nest, const Value *numbers);
 
 bool nest_holds_complex(Evaluator *ev, const Nest *nest);
 

@@ -131,10 +131,10 @@ static void pull_back_to(Operands *operands, ValueKind kind) {
   if (ev->alive) weigh_results(ev, &weighing, results, operands->cotangent);
   if (!ev->alive) return;
   weighing.wanted.weights = weighing.weights.count ? weighing.weights.items : &(IrRef){0};
-  const IrRef *slopes = take_slopes(ev, region, &weighing.wanted);
+  const IrRef *derivatives = take_derivatives(ev, region, &weighing.wanted);
   for (uint32_t i = 0; i < numbers.count; i++)
     if (is_variable(ev, operands->numbers.items[i], kind))
-      operands->gradients[i] = value_float(*slopes++);
+      operands->gradients[i] = value_float(*derivatives++);
 }
 
 /* A Lua integer has the slope of the float that it equals. The other gradients come from a call in
@@ -142,7 +142,7 @@ static void pull_back_to(Operands *operands, ValueKind kind) {
  * with the float is dropped. */
 static void pull_back_to_integers(Operands *operands) {
   Evaluator *ev = operands->ev;
-  bool has_integer = false, has_slope = false;
+  bool has_integer = false, has_derivative = false;
   VEC_EACH (number, operands->numbers) has_integer |= is_variable(ev, *number, V_INTEGER);
   if (!has_integer) return;
   Path before = path_leave(ev);
@@ -150,9 +150,10 @@ static void pull_back_to_integers(Operands *operands) {
   pull_back_to(operands, V_INTEGER);
   for (uint32_t i = 0; i < operands->numbers.count; i++) {
     Value gradient = operands->gradients[i];
-    has_slope |= gradient.kind == V_FLOAT && !ir_at(ev->ir, gradient.parts[FLOAT_PART])->uniform;
+    has_derivative |=
+        gradient.kind == V_FLOAT && !ir_at(ev->ir, gradient.parts[FLOAT_PART])->uniform;
   }
-  if (has_slope)
+  if (has_derivative)
     ev->state = state_fork(&before.state);
   else
     path_branch_off(ev, &before);
@@ -165,39 +166,40 @@ static uint32_t owner_of(const Evaluator *ev, Value number) {
   return value->op == IR_INPUT ? (uint32_t)value->imm.i + 1 : 0;
 }
 
-static void add_gradient(const Operands *operands, Signature *signature, const Nest *nest,
-                         HostValue key) {
+static void add_gradient(const Operands *operands, Interface *interface, const Nest *nest,
+                         Concrete key) {
   Evaluator *ev = operands->ev;
-  ResultNode node = {.kind = RESULT_CONSTANT, .key = key, .value.kind = HOST_NIL};
+  ResultNode node = {.kind = RESULT_CONSTANT, .key = key, .value.kind = CONCRETE_NIL};
   if (nest->kind == NEST_NUMBER && operands->gradients[nest->number].kind == V_FLOAT) {
     node.kind = RESULT_OUTPUT;
     IrRef gradient = operands->gradients[nest->number].parts[FLOAT_PART];
-    VEC_PUSH(ev->arena, signature->outputs, ir_convert(ev->ir, ev->width, gradient));
-    VEC_PUSH(ev->arena, signature->output_dtypes, ev->width == TYPE_F32 ? DTYPE_F32 : DTYPE_F64);
-    VEC_PUSH(ev->arena, signature->pullback.owners, owner_of(ev, nest->value));
+    VEC_PUSH(ev->arena, interface->outputs, ir_convert(ev->ir, ev->precision, gradient));
+    VEC_PUSH(ev->arena, interface->output_dtypes,
+             ev->precision == TYPE_F32 ? DTYPE_F32 : DTYPE_F64);
+    VEC_PUSH(ev->arena, interface->pullback.owners, owner_of(ev, nest->value));
   } else if (nest->kind == NEST_RECORD) {
     node.kind = RESULT_RECORD;
     node.field_count = nest->parts.count;
-    constant_to_host(ev, nest->metatable, &node.value);
+    concrete_of_constant(ev, nest->metatable, &node.value);
   }
-  VEC_PUSH(ev->arena, signature->results, node);
+  VEC_PUSH(ev->arena, interface->results, node);
   for (uint32_t i = 0; i < node.field_count; i++) {
-    if (!constant_to_host(ev, key_value(ev, nest->parts.items[i].key), &key))
+    if (!concrete_of_constant(ev, key_value(ev, nest->parts.items[i].key), &key))
       refuse(ev, "an operand with an array as a key");
-    add_gradient(operands, signature, &nest->parts.items[i], key);
+    add_gradient(operands, interface, &nest->parts.items[i], key);
   }
 }
 
-void pull_back(Evaluator *ev, Signature *signature) {
-  Operands operands = {ev, signature->function, signature->args.items[0], {0}, {0}, NULL};
-  for (int i = 1; i < signature->args.count; i++)
+void pull_back(Evaluator *ev, Interface *interface) {
+  Operands operands = {ev, interface->function, interface->args.items[0], {0}, {0}, NULL};
+  for (int i = 1; i < interface->args.count; i++)
     VEC_PUSH(ev->arena, operands.operands,
-             variable_of(ev, signature->args.items[i], i, &operands.numbers));
+             variable_of(ev, interface->args.items[i], i, &operands.numbers));
   if (operands.numbers.count > MAX_VALUE_LIST)
     refuse_for_good(ev, "more than the limit of %d gradients", MAX_VALUE_LIST);
   operands.gradients = ARENA_NEW(ev->arena, Value, operands.numbers.count);
   pull_back_to_integers(&operands);
   pull_back_to(&operands, V_FLOAT);
   VEC_EACH (operand, operands.operands)
-    add_gradient(&operands, signature, operand, (HostValue){.kind = HOST_NIL});
+    add_gradient(&operands, interface, operand, (Concrete){.kind = CONCRETE_NIL});
 }

@@ -21,8 +21,8 @@ const Cell *find_carried_cell(const Evaluator *ev) {
 const char *describe_cell(Evaluator *ev, const Cell *cell) {
   const Object *owner = object_at(ev, cell->owner);
   if (owner->kind == V_VARIABLE) {
-    const Proto *proto = object_at(ev, ev->objects_by_handle.items[owner->host->handle])->proto;
-    const char *name = proto->upvalues.items[owner->host->word].name;
+    const Proto *proto = object_at(ev, ev->objects_by_handle.items[owner->concrete->handle])->proto;
+    const char *name = proto->upvalues.items[owner->concrete->word].name;
     return arena_format(ev->arena, "the upvalue '%.100s'", name ? name : "?");
   }
   if (cell->key.kind != KEY_HIDDEN)
@@ -91,13 +91,13 @@ void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry) {
     header_meet(ev, &header);
     if (pass > 0 && !header.grew) return;
     uint32_t entry = enter_unknown(ev, &header);
-    Signature signature;
-    end = run_element(ev, &signature);
+    Interface interface;
+    end = run_element(ev, &interface);
     if (!end.alive) break;
     ir_clean_up(ev->ir, entry);
     Compact later = ir_compact(ev->ir, entry);
     if (!compact_equal(&first, &later)) break;
   }
-  if (ev->plan->insists) check_reads_at_run_time(ev);
+  if (ev->strategy->insists) check_reads_at_run_time(ev);
   refuse_carried(ev, &carried);
 }

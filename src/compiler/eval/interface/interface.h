@@ -18,24 +18,24 @@ typedef struct {
   Taps taps;
   Pullback pullback;
   DType float_dtype; /* of the float operands, promoted; or DTYPE_NONE */
-} Signature;
+} Interface;
 
 /* ---- operands.c, stencil.c ---- */
 
-Value bind_element(Evaluator *ev, Signature *signature, DType dtype); /* as one more input */
-void bind_operands(Evaluator *ev, Signature *signature);
-int bind_neighbourhood(Evaluator *ev, Signature *signature, ValueList *args); /* as bind_indices */
+Value bind_element(Evaluator *ev, Interface *interface, DType dtype); /* as one more input */
+void bind_operands(Evaluator *ev, Interface *interface);
+int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args); /* as bind_indices */
 
 /* ---- results.c ---- */
 
-void bind_results(Evaluator *ev, Signature *signature, Values results);
+void bind_results(Evaluator *ev, Interface *interface, Values results);
 Values results_that_count(Evaluator *ev, Values results); /* at least one */
 Keys record_keys(Evaluator *ev, Value tables); /* those that any of the tables may have */
 
 /* ---- ../gradients/pullback.c, ../translate.c ---- */
 
-void pull_back(Evaluator *ev, Signature *signature);   /* in place of the call and its results */
-Path run_element(Evaluator *ev, Signature *signature); /* gives the path that returned */
+void pull_back(Evaluator *ev, Interface *interface);   /* in place of the call and its results */
+Path run_element(Evaluator *ev, Interface *interface); /* gives the path that returned */
 
 /* ---- scratch.c ---- */
 
@@ -46,7 +46,7 @@ void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry);
 /* ---- lost_writes.c ---- */
 
 void note_write(Evaluator *ev, uint32_t id, Value value);
-const Cell *find_lost_write(Evaluator *ev, const Signature *signature, const State *end);
+const Cell *find_lost_write(Evaluator *ev, const Interface *interface, const State *end);
 _Noreturn void refuse_lost_write(Evaluator *ev, const Cell *cell);
 
 #endif

@@ -13,7 +13,7 @@
 enum { DEEPEST_UPDATE = 6 };
 
 static bool is_running(Evaluator *ev, const Proto *proto) {
-  return ev->host->is_running(ev->host, proto->chunk);
+  return ev->inspector->is_running(ev->inspector, proto->chunk);
 }
 
 /* The outermost frame that runs a library, or NULL. A library is any chunk but that of the mapped
@@ -38,9 +38,9 @@ static bool is_stray_global(Evaluator *ev, const Frame *frame, Value value) {
   return value.kind != V_BOOL && frame->proto->chunk[0] != '[' && !is_running(ev, frame->proto);
 }
 
-static Write *new_write(Evaluator *ev, const Cell *cell, Value value) {
-  Write *write = ARENA_NEW(ev->arena, Write, 1);
-  *write = (Write){.at = position(ev, 1), .from = chain_of_calls(ev), .facts = ev->state.facts};
+static CellWrite *new_write(Evaluator *ev, const Cell *cell, Value value) {
+  CellWrite *write = ARENA_NEW(ev->arena, CellWrite, 1);
+  *write = (CellWrite){.at = position(ev, 1), .from = chain_of_calls(ev), .facts = ev->state.facts};
   const Frame *frame = users_frame(ev->frame);
   if (!frame) return write;
   const Frame *entry = object_at(ev, cell->owner)->is_operand ? NULL : entry_to_library(ev, frame);
@@ -64,7 +64,7 @@ static bool is_bookkeeping(const Cell *cell) {
 
 void note_write(Evaluator *ev, uint32_t id, Value value) {
   if (!cell_at(ev, id)->write) {
-    Write *first = new_write(ev, cell_at(ev, id), value);
+    CellWrite *first = new_write(ev, cell_at(ev, id), value);
     cell_at(ev, id)->write = first;
   }
   const Cell *cell = cell_at(ev, id);
@@ -127,7 +127,7 @@ static Survey survey_scratch(Evaluator *ev) {
 
 static bool is_lost(const Survey *survey, const Cell *cell) {
   const Evaluator *ev = survey->ev;
-  const Write *write = cell->write;
+  const CellWrite *write = cell->write;
   const Object *owner = object_at(ev, cell->owner);
   if (write->is_private) return false;
   if (write->accumulates_data) return true;
@@ -144,13 +144,13 @@ static bool is_visible(const Evaluator *ev, const Cell *cell) {
          (owner->is_captured && cell->key.bits == HIDDEN_TOP);
 }
 
-const Cell *find_lost_write(Evaluator *ev, const Signature *signature, const State *end) {
+const Cell *find_lost_write(Evaluator *ev, const Interface *interface, const State *end) {
   Survey survey = survey_scratch(ev);
   for (uint32_t id = 1; id < ev->cells.count; id++) {
     const Cell *cell = cell_at(ev, id);
     if (!cell->write || !is_visible(ev, cell)) continue;
     bool is_operand = object_at(ev, cell->owner)->is_operand;
-    Value before = is_operand ? state_get(&signature->start, id) : cell->initial;
+    Value before = is_operand ? state_get(&interface->start, id) : cell->initial;
     Value after = state_get(end, id);
     if (after.kind == V_ABSENT || (is_operand && before.kind == V_ABSENT)) continue;
     if (!value_identical(before, after) && is_lost(&survey, cell))

@@ -16,33 +16,34 @@ typedef struct {
 
 typedef struct {
   Evaluator *ev;
-  Signature *signature;
+  Interface *interface;
   VEC(Visit) visits;
   HashIndex index;
   bool is_cotangent; /* which has no say in the width, so the function is the same as in a call */
 } Binder;
 
-static Value add_input(Evaluator *ev, Signature *signature, DType dtype) {
+static Value add_input(Evaluator *ev, Interface *interface, DType dtype) {
   IrType type = ir_type_of(dtype);
-  uint32_t input = signature->input_dtypes.count;
+  uint32_t input = interface->input_dtypes.count;
   if (input == MAX_VALUE_LIST)
     refuse_for_good(ev, "operands that hold more than the limit of %d arrays", MAX_VALUE_LIST);
-  VEC_PUSH(ev->arena, signature->input_dtypes, dtype);
+  VEC_PUSH(ev->arena, interface->input_dtypes, dtype);
   return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, type, input),
                        ir_leaf(ev->ir, IR_INPUT_IMAG, type, input));
 }
 
-Value bind_element(Evaluator *ev, Signature *signature, DType dtype) {
-  note_width(ev, dtype);
-  DType part = dtype_component(dtype), *promoted = &signature->float_dtype;
+Value bind_element(Evaluator *ev, Interface *interface, DType dtype) {
+  note_precision(ev, dtype);
+  DType part = dtype_component(dtype), *promoted = &interface->float_dtype;
   if (dtype_is_inexact(dtype))
     *promoted = *promoted == DTYPE_NONE ? part : dtype_promote(*promoted, part);
-  return add_input(ev, signature, dtype);
+  return add_input(ev, interface, dtype);
 }
 
 static Value adapted(Evaluator *ev, Value value) {
   if (value.kind != V_TABLE && value.kind != V_FOREIGN) return value;
-  return capture(ev, ev->host->adapt(ev->host, object_at(ev, value.id)->host->handle));
+  return capture(ev,
+                 ev->inspector->adapt(ev->inspector, object_at(ev, value.id)->concrete->handle));
 }
 
 static Visit *find_visit(const Binder *binder, Value table) {
@@ -59,7 +60,7 @@ static void survey_table(Binder *binder, Value table, int depth) {
   Evaluator *ev = binder->ev;
   if (depth > MAX_RECORD_DEPTH || find_visit(binder, table)) return;
   if (column_is_worthwhile(ev, table.id) &&
-      ev->host->is_plain_data(ev->host, object_at(ev, table.id)->host->handle))
+      ev->inspector->is_plain_data(ev->inspector, object_at(ev, table.id)->concrete->handle))
     return;
   capture_entries(ev, table.id);
   Ids cells = object_at(ev, table.id)->listing;
@@ -75,11 +76,11 @@ static Value survey(Binder *binder, Value operand, int depth) {
   operand = adapted(ev, operand);
   if (operand.kind == V_TABLE) survey_table(binder, operand, depth);
   if (operand.kind != V_ARRAY) return operand;
-  const HostValue *array = object_at(ev, operand.id)->host;
-  if (!binder->is_cotangent) note_width(ev, array->dtype);
+  const Concrete *array = object_at(ev, operand.id)->concrete;
+  if (!binder->is_cotangent) note_precision(ev, array->dtype);
   if (ev->request->purpose == PURPOSE_KERNEL) return operand;
-  VEC_PUSH(ev->arena, binder->signature->inputs, array->handle);
-  return (binder->is_cotangent ? add_input : bind_element)(ev, binder->signature, array->dtype);
+  VEC_PUSH(ev->arena, binder->interface->inputs, array->handle);
+  return (binder->is_cotangent ? add_input : bind_element)(ev, binder->interface, array->dtype);
 }
 
 static Value record_or_itself(const Binder *binder, Value value) {
@@ -127,10 +128,10 @@ static Value bind(Binder *binder, Value operand) {
   return record_or_itself(binder, operand);
 }
 
-static int bind_cotangent(Evaluator *ev, Signature *signature, ValueList *args) {
-  Binder binder = {.ev = ev, .signature = signature, .is_cotangent = true};
+static int bind_cotangent(Evaluator *ev, Interface *interface, ValueList *args) {
+  Binder binder = {.ev = ev, .interface = interface, .is_cotangent = true};
   VEC_PUSH(ev->arena, *args, bind(&binder, capture_root(ev, 1)));
-  signature->pullback.cotangent_count = signature->inputs.count;
+  interface->pullback.cotangent_count = interface->inputs.count;
   return 1;
 }
 
@@ -160,37 +161,37 @@ static bool is_ignored(Evaluator *ev, Value function, int argument) {
 /* Other calls take a dtype or options last, so here they are easily given by mistake. */
 static void check_not_options(Evaluator *ev, Value function, Value operand, int argument) {
   if (!is_ignored(ev, function, argument) || !looks_like_options(ev, operand)) return;
-  ev->plan->is_final = true;
+  ev->strategy->is_final = true;
   arena_raise(ev->arena,
               "%s would be passed to the function as argument %d, which it ignores: give options "
               "to gpu.func, as in gpu.func(fn, {dtype = \"f32\"}), or use :astype or :to",
               operand.kind == V_STRING ? "the dtype" : "the table of options", argument + 1);
 }
 
-void bind_operands(Evaluator *ev, Signature *signature) {
+void bind_operands(Evaluator *ev, Interface *interface) {
   const Request *request = ev->request;
-  Binder binder = {.ev = ev, .signature = signature};
+  Binder binder = {.ev = ev, .interface = interface};
   ValueList args = {0};
-  *signature = (Signature){.float_dtype = DTYPE_NONE};
-  signature->function = capture_root(ev, 0);
-  if (signature->function.kind == V_CLOSURE) closure_proto(ev, signature->function.id);
+  *interface = (Interface){.float_dtype = DTYPE_NONE};
+  interface->function = capture_root(ev, 0);
+  if (interface->function.kind == V_CLOSURE) closure_proto(ev, interface->function.id);
   if (request->operand_count > MAX_VALUE_LIST)
     refuse_for_good(ev, "more than the limit of %d operands", MAX_VALUE_LIST);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)
-    VEC_PUSH(ev->arena, args, bind_element(ev, signature, request->dtype));
-  int taken = request->purpose == PURPOSE_STENCIL    ? bind_neighbourhood(ev, signature, &args)
-              : request->purpose == PURPOSE_PULLBACK ? bind_cotangent(ev, signature, &args)
+    VEC_PUSH(ev->arena, args, bind_element(ev, interface, request->dtype));
+  int taken = request->purpose == PURPOSE_STENCIL    ? bind_neighbourhood(ev, interface, &args)
+              : request->purpose == PURPOSE_PULLBACK ? bind_cotangent(ev, interface, &args)
                                                      : bind_indices(ev, &args);
   for (int i = taken + 1; i <= request->operand_count; i++) {
     Value operand = capture_root(ev, i);
-    if (i == 1) signature->target = operand;
+    if (i == 1) interface->target = operand;
     VEC_PUSH(ev->arena, args, bind(&binder, operand));
-    check_not_options(ev, signature->function, args.items[args.count - 1],
+    check_not_options(ev, interface->function, args.items[args.count - 1],
                       (int)args.count - 1 - (request->purpose == PURPOSE_PULLBACK));
   }
-  signature->args = (Values){.items = args.items, .count = (int)args.count};
+  interface->args = (Values){.items = args.items, .count = (int)args.count};
   cell_set(ev, ev->draw_cell, value_of_int(ev, 0));
   cell_set(ev, ev->generator_cell, NIL);
   cell_set(ev, ev->trip_cell, value_of_int(ev, 0));
-  signature->start = state_fork(&ev->state);
+  interface->start = state_fork(&ev->state);
 }

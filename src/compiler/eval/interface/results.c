@@ -5,18 +5,18 @@
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/tables/table.h"
 
-static void add_output(Evaluator *ev, Signature *signature, DType dtype, Value value) {
+static void add_output(Evaluator *ev, Interface *interface, DType dtype, Value value) {
   IrRef parts[2];
   element_cast(ev, dtype, value, parts);
-  VEC_PUSH(ev->arena, signature->output_dtypes, dtype);
-  VEC_PUSH(ev->arena, signature->outputs, parts[0]);
-  if (dtypes[dtype].kind == KIND_COMPLEX) VEC_PUSH(ev->arena, signature->outputs, parts[1]);
+  VEC_PUSH(ev->arena, interface->output_dtypes, dtype);
+  VEC_PUSH(ev->arena, interface->outputs, parts[0]);
+  if (dtypes[dtype].kind == KIND_COMPLEX) VEC_PUSH(ev->arena, interface->outputs, parts[1]);
 }
 
 /* Makes the result an integer, if it is integral. */
-static DType natural_dtype(Evaluator *ev, const Signature *signature, Value *result) {
+static DType natural_dtype(Evaluator *ev, const Interface *interface, Value *result) {
   Value value = *result;
-  bool is_narrow = ev->width == TYPE_F32;
+  bool is_narrow = ev->precision == TYPE_F32;
   Kinds kinds = value_kinds(ev, value);
   if (kinds & KIND(V_BOOL) && kinds != KIND(V_BOOL))
     refuse(ev, "a result that is sometimes a boolean and sometimes a number");
@@ -28,7 +28,7 @@ static DType natural_dtype(Evaluator *ev, const Signature *signature, Value *res
     fail_unless(ev, is_exact, "a result of math.floor or math.ceil has no integer representation");
     return DTYPE_I64;
   }
-  if (signature->float_dtype != DTYPE_NONE) return signature->float_dtype;
+  if (interface->float_dtype != DTYPE_NONE) return interface->float_dtype;
   return is_narrow ? DTYPE_F32 : DTYPE_F64;
 }
 
@@ -84,25 +84,25 @@ static bool is_shared_object(Evaluator *ev, Value value, int depth) {
   return !is_plain_data(ev, value, depth);
 }
 
-static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value value, int depth);
+static void add_result(Evaluator *ev, Interface *interface, Concrete key, Value value, int depth);
 
-static void add_record(Evaluator *ev, Signature *signature, HostValue key, Value table, int depth) {
+static void add_record(Evaluator *ev, Interface *interface, Concrete key, Value table, int depth) {
   if (depth > MAX_RECORD_DEPTH)
     refuse(ev, "a result whose tables have a cycle, or nest deeper than the limit of %d",
            MAX_RECORD_DEPTH);
   Keys keys = record_keys(ev, table);
   ResultNode node = {.kind = RESULT_RECORD, .key = key, .field_count = keys.count};
-  if (!constant_to_host(ev, metatable_of(ev, table), &node.value))
+  if (!concrete_of_constant(ev, metatable_of(ev, table), &node.value))
     refuse(ev, "a result whose metatable depends on data, or is made by the function");
-  VEC_PUSH(ev->arena, signature->results, node);
+  VEC_PUSH(ev->arena, interface->results, node);
   VEC_EACH (field, keys) {
-    if (!constant_to_host(ev, key_value(ev, *field), &key))
+    if (!concrete_of_constant(ev, key_value(ev, *field), &key))
       refuse(ev, "a result with an array as a key");
-    add_result(ev, signature, key, table_get_key(ev, table, *field), depth + 1);
+    add_result(ev, interface, key, table_get_key(ev, table, *field), depth + 1);
   }
 }
 
-static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value value, int depth) {
+static void add_result(Evaluator *ev, Interface *interface, Concrete key, Value value, int depth) {
   ResultNode node = {.kind = RESULT_CONSTANT, .key = key};
   spend(ev, 8);
   if (value.kind == V_NIL && depth == 0) refuse(ev, "a result that is always nil");
@@ -115,20 +115,20 @@ static void add_result(Evaluator *ev, Signature *signature, HostValue key, Value
   if (!(kinds & ~(NUMBERS | KIND(V_BOOL) | (is_complex(ev, value) ? TABLES : 0)))) {
     node.kind = RESULT_OUTPUT;
     DType dtype = ev->request->dtype;
-    if (dtype == DTYPE_NONE) dtype = natural_dtype(ev, signature, &value);
-    add_output(ev, signature, dtype, value);
+    if (dtype == DTYPE_NONE) dtype = natural_dtype(ev, interface, &value);
+    add_output(ev, interface, dtype, value);
   } else if (!(kinds & ~TABLES) && !is_shared_object(ev, value, depth)) {
-    add_record(ev, signature, key, value, depth);
+    add_record(ev, interface, key, value, depth);
     return;
   } else if (value.kind == V_UNION && kinds & (NUMBERS | TABLES | KIND(V_BOOL))) {
     refuse(
         ev, "a result that is sometimes a %s and sometimes a %s", type_name_of(ev, value),
         type_name_of(ev, value_only(ev, value, ~KIND(value_alternative(ev, value, 0).value.kind))));
-  } else if (depth == 0 || !constant_to_host(ev, value, &node.value)) {
+  } else if (depth == 0 || !concrete_of_constant(ev, value, &node.value)) {
     refuse(ev, "a result that is a %s, which an array cannot hold",
            kinds & KIND(V_ARRAY) ? "whole array" : type_name_of(ev, value));
   }
-  VEC_PUSH(ev->arena, signature->results, node);
+  VEC_PUSH(ev->arena, interface->results, node);
 }
 
 Values results_that_count(Evaluator *ev, Values results) {
@@ -142,17 +142,18 @@ Values results_that_count(Evaluator *ev, Values results) {
   return results;
 }
 
-static void add_results(Evaluator *ev, Signature *signature, Values results) {
+static void add_results(Evaluator *ev, Interface *interface, Values results) {
   results = results_that_count(ev, results);
   for (int i = 0; i < results.count && ev->alive; i++)
-    add_result(ev, signature, (HostValue){.kind = HOST_NIL}, value_refine(ev, results.items[i]), 0);
+    add_result(ev, interface, (Concrete){.kind = CONCRETE_NIL}, value_refine(ev, results.items[i]),
+               0);
 }
 
-static bool was_changed(Evaluator *ev, const Signature *signature, Value before, Value after) {
+static bool was_changed(Evaluator *ev, const Interface *interface, Value before, Value after) {
   if (!value_identical(before, after)) return true;
   if (before.kind != V_TABLE || object_at(ev, before.id)->is_captured) return false;
   VEC_EACH (cell, object_at(ev, before.id)->cells)
-    if (!value_identical(state_get(&signature->start, *cell), state_get(&ev->state, *cell)))
+    if (!value_identical(state_get(&interface->start, *cell), state_get(&ev->state, *cell)))
       return true;
   return false;
 }
@@ -162,20 +163,20 @@ typedef struct {
   Value given, seen, now;
 } Place;
 
-static Value field_at_start(Evaluator *ev, const Signature *signature, Value table, Key key) {
+static Value field_at_start(Evaluator *ev, const Interface *interface, Value table, Key key) {
   uint32_t cell = table.kind == V_TABLE ? cell_find(ev, table.id, key) : 0;
   if (memory_holds(object_at(ev, table.id), key)) return ABSENT;
-  return cell ? cell_value(ev, &signature->start, cell) : NIL;
+  return cell ? cell_value(ev, &interface->start, cell) : NIL;
 }
 
 /* `returned` overrides the place wherever it is not nil. */
-static void update(Evaluator *ev, Signature *signature, Place place, Value returned, int depth) {
+static void update(Evaluator *ev, Interface *interface, Place place, Value returned, int depth) {
   if (place.given.kind == V_ARRAY) {
-    const HostValue *array = object_at(ev, place.given.id)->host;
+    const Concrete *array = object_at(ev, place.given.id)->concrete;
     Value value = or_default(ev, returned, place.now);
-    if (!was_changed(ev, signature, place.seen, value)) return;
-    VEC_PUSH(ev->arena, signature->targets, array->handle);
-    add_output(ev, signature, array->dtype, value);
+    if (!was_changed(ev, interface, place.seen, value)) return;
+    VEC_PUSH(ev->arena, interface->targets, array->handle);
+    add_output(ev, interface, array->dtype, value);
     return;
   }
   fail_unless(ev, value_has_kind(ev, returned, TABLES | KIND(V_NIL)),
@@ -191,12 +192,12 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
   add_keys(ev, place.given.id, &keys, true);
   VEC_EACH (key, keys) {
     Place field = {field_get(ev, place.given.id, *key),
-                   field_at_start(ev, signature, place.seen, *key), table_get_key(ev, now, *key)};
+                   field_at_start(ev, interface, place.seen, *key), table_get_key(ev, now, *key)};
     Value value = table_get_key(ev, returned, *key);
     bool is_record = field.given.kind == V_TABLE && field.seen.kind == V_TABLE &&
                      !object_at(ev, field.seen.id)->is_captured;
     if (field.given.kind == V_ARRAY || is_record)
-      update(ev, signature, field, value, depth + 1);
+      update(ev, interface, field, value, depth + 1);
     else if (ev->alive && !value_identical(field.seen, or_default(ev, value, field.now)))
       refuse(ev, "an assignment to the field '%s', for which the target has no array",
              key_text(ev, *key));
@@ -205,24 +206,24 @@ static void update(Evaluator *ev, Signature *signature, Place place, Value retur
 }
 
 /* A function of integers that may give a float says so, rather than have it truncated. */
-static void add_combined(Evaluator *ev, Signature *signature, Value value) {
+static void add_combined(Evaluator *ev, Interface *interface, Value value) {
   DType dtype = ev->request->dtype;
   bool may_be_float =
       value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_integral;
-  add_output(ev, signature, dtype == DTYPE_I64 && may_be_float ? DTYPE_F64 : dtype, value);
+  add_output(ev, interface, dtype == DTYPE_I64 && may_be_float ? DTYPE_F64 : dtype, value);
 }
 
-void bind_results(Evaluator *ev, Signature *signature, Values results) {
-  Value seen = values_at(signature->args, 0);
+void bind_results(Evaluator *ev, Interface *interface, Values results) {
+  Value seen = values_at(interface->args, 0);
   switch (ev->request->purpose) {
   case PURPOSE_STENCIL:
-  case PURPOSE_MAP: add_results(ev, signature, results); break;
-  case PURPOSE_COMBINE: add_combined(ev, signature, values_at(results, 0)); break;
+  case PURPOSE_MAP: add_results(ev, interface, results); break;
+  case PURPOSE_COMBINE: add_combined(ev, interface, values_at(results, 0)); break;
   case PURPOSE_APPLY:
-    if (signature->target.kind != V_ARRAY &&
+    if (interface->target.kind != V_ARRAY &&
         (seen.kind != V_TABLE || object_at(ev, seen.id)->is_captured))
       arena_raise(ev->arena, "the target of apply must be an array or a table of arrays");
-    update(ev, signature, (Place){signature->target, seen, seen}, values_at(results, 0), 0);
+    update(ev, interface, (Place){interface->target, seen, seen}, values_at(results, 0), 0);
     break;
   case PURPOSE_KERNEL:
   case PURPOSE_PULLBACK: break;

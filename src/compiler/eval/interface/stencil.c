@@ -7,30 +7,30 @@
 #include <string.h>
 
 typedef struct Neighbourhood {
-  Signature *signature;
+  Interface *interface;
   Value array, fill;
 } Neighbourhood;
 
 static Value read_tap(Evaluator *ev, const Tap *tap) {
-  DType dtype = object_at(ev, ev->neighbourhood->array.id)->host->dtype;
+  DType dtype = object_at(ev, ev->neighbourhood->array.id)->concrete->dtype;
   return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, ir_type_of(dtype), tap->input),
                        ir_leaf(ev->ir, IR_INPUT_IMAG, ir_type_of(dtype), tap->input));
 }
 
 static Value add_tap(Evaluator *ev, Tap tap) {
-  Signature *signature = ev->neighbourhood->signature;
-  const HostValue *array = object_at(ev, ev->neighbourhood->array.id)->host;
-  tap.input = signature->input_dtypes.count;
-  VEC_PUSH(ev->arena, signature->taps, tap);
-  VEC_PUSH(ev->arena, signature->inputs, array->handle);
-  return bind_element(ev, signature, array->dtype);
+  Interface *interface = ev->neighbourhood->interface;
+  const Concrete *array = object_at(ev, ev->neighbourhood->array.id)->concrete;
+  tap.input = interface->input_dtypes.count;
+  VEC_PUSH(ev->arena, interface->taps, tap);
+  VEC_PUSH(ev->arena, interface->inputs, array->handle);
+  return bind_element(ev, interface, array->dtype);
 }
 
-int bind_neighbourhood(Evaluator *ev, Signature *signature, ValueList *args) {
+int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args) {
   Neighbourhood *around = ev->neighbourhood = ARENA_NEW(ev->arena, Neighbourhood, 1);
-  around->signature = signature;
-  around->array = capture(ev, ev->host->root(ev->host, 1));
-  around->fill = capture(ev, ev->host->root(ev->host, 2));
+  around->interface = interface;
+  around->array = capture(ev, ev->inspector->root(ev->inspector, 1));
+  around->fill = capture(ev, ev->inspector->root(ev->inspector, 2));
   add_tap(ev, (Tap){0});
   VEC_PUSH(ev->arena, *args, builtin_named("stencil.at"));
   return 2;
@@ -38,7 +38,7 @@ int bind_neighbourhood(Evaluator *ev, Signature *signature, ValueList *args) {
 
 /* Absent if these offsets cannot be a tap. */
 static Value find_tap(Evaluator *ev, IrRef *offsets) {
-  const Taps *taps = &ev->neighbourhood->signature->taps;
+  const Taps *taps = &ev->neighbourhood->interface->taps;
   Tap wanted = {0};
   for (int axis = 0; axis < ev->request->index_count; axis++) {
     offsets[axis] = pin_by_choice(ev, offsets[axis]);

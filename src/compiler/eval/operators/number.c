@@ -14,7 +14,7 @@ static IrRef both(Evaluator *ev, IrRef a, IrRef b) {
 
 /* Every integer up to this size is a float as well. */
 static int64_t exact_limit(const Evaluator *ev) {
-  return (int64_t)1 << float_precision(ev);
+  return (int64_t)1 << significand_bits(ev);
 }
 
 static bool is_small(const Evaluator *ev, IrRef integer) {
@@ -157,7 +157,7 @@ static IrRef power(Evaluator *ev, Value a, Value b) {
     return b.kind == V_INTEGER ? number_scale(ev, float_constant(ev, 1), b.parts[INTEGER_PART])
                                : ir_unary(ir, IR_EXP2, exponent);
   IrRef general = ir_binary(ir, IR_POW, base, exponent);
-  if (may_have_slope(ev, exponent)) return general;
+  if (may_have_derivative(ev, exponent)) return general;
   /* Lua multiplies for a square. */
   return ir_select(ir, ir_binary(ir, IR_EQ, exponent, float_constant(ev, 2)),
                    ir_binary(ir, IR_MUL, base, base), general);

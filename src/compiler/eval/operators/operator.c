@@ -100,7 +100,7 @@ static IrRef single_equal(Evaluator *ev, Value a, Value b) {
   if (!(kinds & ~NUMBERS)) return number_compare(ev, EVENT_EQ, a, b);
   if (!(kinds & ~STRINGS) && kinds & KIND(V_TEXT))
     refuse(ev, "a comparison with a string that is built from run-time values");
-  if (kinds & KIND(V_ROW)) {
+  if (kinds & KIND(V_GATHERED)) {
     if (!(kinds & ~TABLES)) avoid_columns(ev);
     return ir_bool(ir, false);
   }
@@ -192,7 +192,7 @@ static Value order(Evaluator *ev, Event event, Value a, Value b, bool by_opposit
       result = value_bool(ir_unary(ev->ir, IR_NOT, truth_of_call(ev, handler, y, x).parts[0]));
     else if (handler.kind != V_NIL)
       result = truth_of_call(ev, handler, x, y);
-    else if (event == EVENT_LE && !by_opposite && ev->host->le_falls_back_to_lt)
+    else if (event == EVENT_LE && !by_opposite && ev->inspector->le_falls_back_to_lt)
       result = order(ev, event, x, y, true);
     else
       result = order_without_metamethod(ev, event, x, y);

@@ -11,8 +11,8 @@ static inline IrRef float_constant(Evaluator *ev, double number) {
 }
 
 /* The bits of the narrowest float that the call may compute in. */
-static inline int float_precision(const Evaluator *ev) {
-  return ev->width == TYPE_F32 ? 24 : 53;
+static inline int significand_bits(const Evaluator *ev) {
+  return ev->precision == TYPE_F32 ? 24 : 53;
 }
 
 Value number_arithmetic(Evaluator *ev, Event event, Value a, Value b);

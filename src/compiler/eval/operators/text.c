@@ -10,14 +10,14 @@
 enum { LONGEST_SKETCH = 200 };
 
 Values call_pure(Evaluator *ev, const char *name, Values args) {
-  HostValues given = {0}, taken = {0};
+  ConcreteList given = {0}, taken = {0};
   for (int i = 0; i < args.count; i++) {
-    HostValue host;
-    if (!constant_to_host(ev, args.items[i], &host) || host.kind > HOST_STRING)
+    Concrete concrete;
+    if (!concrete_of_constant(ev, args.items[i], &concrete) || concrete.kind > CONCRETE_STRING)
       refuse(ev, "%s with a %s that is not a constant", name, type_name_of(ev, args.items[i]));
-    VEC_PUSH(ev->arena, given, host);
+    VEC_PUSH(ev->arena, given, concrete);
   }
-  const char *message = ev->host->call_pure(ev->host, name, given, &taken);
+  const char *message = ev->inspector->call_pure(ev->inspector, name, given, &taken);
   if (message) fail(ev, "%s", message);
   if (taken.count > MAX_VALUE_LIST) refuse(ev, "more than the limit of %d results", MAX_VALUE_LIST);
   Value *results = ARENA_NEW(ev->arena, Value, taken.count);
@@ -28,9 +28,9 @@ Values call_pure(Evaluator *ev, const char *name, Values args) {
 
 Value to_text(Evaluator *ev, Value value) {
   if (value_is(value, STRINGS)) return value;
-  HostValue host;
+  Concrete concrete;
   value = pin_number(ev, value, pin_if_insisting);
-  if (constant_to_host(ev, value, &host) && host.kind < HOST_STRING)
+  if (concrete_of_constant(ev, value, &concrete) && concrete.kind < CONCRETE_STRING)
     return values_at(call_pure(ev, "tostring", values_one(ev, value)), 0);
   const char *what = value_kinds(ev, value) & STRINGS ? "text" : type_name_of(ev, value);
   return value_named(V_TEXT, value_of_text(ev, arena_format(ev->arena, "<%s>", what)).id);

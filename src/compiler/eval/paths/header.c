@@ -29,7 +29,7 @@ static bool has_flag(const Form *form) {
 }
 
 static Flag flag_in(Evaluator *ev, const HeaderCell *entry, const State *state) {
-  IrRef *parts = ARENA_NEW(ev->arena, IrRef, form_width(&entry->form));
+  IrRef *parts = ARENA_NEW(ev->arena, IrRef, form_size(&entry->form));
   form_split(ev, &entry->form, cell_value(ev, state, entry->cell), parts);
   Flag flag = parts[0] ? flag_of(ev, parts[0]) : (Flag){0};
   flag.is_negated ^= entry->is_negated;
@@ -98,14 +98,14 @@ void header_open(Evaluator *ev, Header *header, State base) {
   HashIndex leaders = {0};
   IrRef *flags = ARENA_NEW(ev->arena, IrRef, header->cells.count);
   VEC_EACH (entry, header->cells) {
-    uint32_t width = form_width(&entry->form);
-    IrType *types = ARENA_NEW(ev->arena, IrType, width);
-    IrRef *phis = ARENA_NEW(ev->arena, IrRef, width);
+    uint32_t size = form_size(&entry->form);
+    IrType *types = ARENA_NEW(ev->arena, IrType, size);
+    IrRef *phis = ARENA_NEW(ev->arena, IrRef, size);
     form_types(&entry->form, types);
-    for (uint32_t i = 0; i < width; i++) phis[i] = ir_new_phi(ev->ir, header->block, types[i]);
+    for (uint32_t i = 0; i < size; i++) phis[i] = ir_new_phi(ev->ir, header->block, types[i]);
     uint32_t place = (uint32_t)(entry - header->cells.items),
              leader = leader_of(ev, header, &leaders, place);
-    flags[place] = width ? phis[0] : 0;
+    flags[place] = size ? phis[0] : 0;
     if (leader != place)
       phis[0] = entry->is_negated == header->cells.items[leader].is_negated
                     ? flags[leader]
@@ -128,14 +128,14 @@ void header_meet(Evaluator *ev, Header *header) {
 
 void header_jump(Evaluator *ev, Header *header) {
   check_bonds(ev, header);
-  uint32_t width = 0;
-  VEC_EACH (entry, header->cells) width += form_width(&entry->form);
-  IrRef *args = ARENA_NEW(ev->arena, IrRef, width), *next = args;
+  uint32_t size = 0;
+  VEC_EACH (entry, header->cells) size += form_size(&entry->form);
+  IrRef *args = ARENA_NEW(ev->arena, IrRef, size), *next = args;
   VEC_EACH (entry, header->cells) {
     form_split(ev, &entry->form, cell_value(ev, &ev->state, entry->cell), next);
-    next += form_width(&entry->form);
+    next += form_size(&entry->form);
   }
-  ir_jump(ev->ir, header->block, args, width);
+  ir_jump(ev->ir, header->block, args, size);
   path_leave(ev);
 }
 

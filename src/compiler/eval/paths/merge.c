@@ -81,14 +81,14 @@ static Value merge_cell(Evaluator *ev, Meeting *meeting, uint32_t cell) {
   if (value_identical(values[0], values[1])) return values[0];
   form_add(ev, &form, values[0]);
   form_add(ev, &form, values[1]);
-  size_t width = form_width(&form);
-  IrRef *refs = ARENA_NEW(ev->arena, IrRef, 2 * width);
+  size_t size = form_size(&form);
+  IrRef *refs = ARENA_NEW(ev->arena, IrRef, 2 * size);
   for (int side = 0; side < 2; side++) {
     ev->ir->current = meeting->sides[side].block;
-    form_split(ev, &form, values[side], refs + (size_t)side * width);
+    form_split(ev, &form, values[side], refs + (size_t)side * size);
   }
   ev->ir->current = meeting->block;
-  for (size_t i = 0; i < width; i++) refs[i] = merge_refs(ev, meeting, refs[i], refs[width + i]);
+  for (size_t i = 0; i < size; i++) refs[i] = merge_refs(ev, meeting, refs[i], refs[size + i]);
   return form_join(ev, &form, refs);
 }
 

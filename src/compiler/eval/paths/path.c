@@ -174,7 +174,7 @@ Cases cases_of_constants(Evaluator *ev, Value value) {
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
     const IrRef *parts = one.value.parts;
-    if (one.value.kind == V_ROW) avoid_columns(ev);
+    if (one.value.kind == V_GATHERED) avoid_columns(ev);
     if (one.value.kind == V_BOOL && !ir_is_const(ir, parts[0])) {
       add_case(ev, &list, one.guard, parts[0], value_of_bool(ev, true));
       add_case(ev, &list, one.guard, ir_unary(ir, IR_NOT, parts[0]), value_of_bool(ev, false));

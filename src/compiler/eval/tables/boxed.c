@@ -78,7 +78,7 @@ static IrRef allocate(Evaluator *ev, IrRef count) {
 
 void boxed_begin_element(Evaluator *ev) {
   bool is_needed = false;
-  VEC_EACH (advice, ev->plan->advice) is_needed |= advice->kind == ADVICE_BOX && advice->amount;
+  VEC_EACH (advice, ev->strategy->advice) is_needed |= advice->kind == ADVICE_BOX && advice->amount;
   if (!is_needed) return;
   if (!ev->heap) {
     ev->heap = ARENA_NEW(ev->arena, struct Heap, 1);
@@ -91,7 +91,7 @@ void boxed_begin_element(Evaluator *ev) {
 void boxed_meet(Evaluator *ev, Value a, Value b) {
   uint32_t kept = layout_of(ev, a)->family, merged = layout_of(ev, b)->family;
   ev->heap->have_merged = true;
-  VEC_EACH (advice, ev->plan->advice)
+  VEC_EACH (advice, ev->strategy->advice)
     if (advice->kind == ADVICE_BOX && advice->amount == merged) advice->amount = kept;
   VEC_EACH (layout, ev->heap->layouts)
     if (layout->family == merged) layout->family = kept;
@@ -114,10 +114,10 @@ void boxed_check_layouts(Evaluator *ev) {
 
 static bool boxed_advise(Evaluator *ev, uint32_t table) {
   const Object *object = object_at(ev, table);
-  if (object->kind != V_TABLE || object->is_captured || ev->plan->insists ||
-      ev->plan->has_long_recursion || advice_for(ev, ADVICE_BOX, object->site))
+  if (object->kind != V_TABLE || object->is_captured || ev->strategy->insists ||
+      ev->strategy->has_long_recursion || advice_for(ev, ADVICE_BOX, object->site))
     return false;
-  advise(ev, ADVICE_BOX, object->site, ev->plan->advice.count + 1);
+  advise(ev, ADVICE_BOX, object->site, ev->strategy->advice.count + 1);
   return true;
 }
 

@@ -1,6 +1,6 @@
 /* A captured list that is long, or whose length keeps changing, gets no cell for each entry. The
- * host gathers it into a column at every call (see host.h), and the function loads from that. Where
- * the entries are tables, each field that is read becomes a column of its own.
+ * host gathers it into a column at every call (see inspector.h), and the function loads from that.
+ * Where the entries are tables, each field that is read becomes a column of its own.
  *
  * Anything else that is done with such entries starts the translation again, without columns. */
 #include "compiler/eval/tables/table.h"
@@ -10,13 +10,13 @@
 enum { LONGEST_IN_CELLS = 4096, SHORT_LIST = 32, RESIZES_OF_A_SHORT_LIST = 3, MOST_COLUMNS = 256 };
 
 void avoid_columns(Evaluator *ev) {
-  ev->plan->avoids_columns = true;
+  ev->strategy->avoids_columns = true;
   start_again(ev);
 }
 
 static bool may_be_column(const Evaluator *ev, const Object *list) {
   return list->is_captured && !list->memory.capacity && !list->has_written_integer &&
-         !ev->plan->avoids_columns && !ev->plan->insists;
+         !ev->strategy->avoids_columns && !ev->strategy->insists;
 }
 
 bool column_is_resized(Evaluator *ev, uint32_t list) {
@@ -24,15 +24,16 @@ bool column_is_resized(Evaluator *ev, uint32_t list) {
   if (!ev->request->resized_count || !may_be_column(ev, object)) return false;
   int resizes = 0;
   for (uint32_t i = 0; i < ev->request->resized_count; i++)
-    resizes += ev->request->resized_tables[i] == object->host->identity;
+    resizes += ev->request->resized_tables[i] == object->concrete->identity;
   return resizes >= RESIZES_OF_A_SHORT_LIST ||
-         (resizes > 0 && ev->host->weight(ev->host, object->host->handle) > SHORT_LIST);
+         (resizes > 0 &&
+          ev->inspector->weight(ev->inspector, object->concrete->handle) > SHORT_LIST);
 }
 
 bool column_is_worthwhile(Evaluator *ev, uint32_t list) {
   const Object *object = object_at(ev, list);
   return may_be_column(ev, object) &&
-         (ev->host->weight(ev->host, object->host->handle) > LONGEST_IN_CELLS ||
+         (ev->inspector->weight(ev->inspector, object->concrete->handle) > LONGEST_IN_CELLS ||
           column_is_resized(ev, list));
 }
 
@@ -41,17 +42,18 @@ static uint32_t gather(Evaluator *ev, Gathering how, uint32_t source, Key key) {
   VEC_EACH (known, ev->columns)
     if (known->source == source && known->how == how && key_equal(known->key, key))
       return known->column;
-  HostValue field;
-  if (ev->columns.count == MOST_COLUMNS || !constant_to_host(ev, key_value(ev, key), &field) ||
-      field.kind > HOST_STRING)
+  Concrete field;
+  if (ev->columns.count == MOST_COLUMNS || !concrete_of_constant(ev, key_value(ev, key), &field) ||
+      field.kind > CONCRETE_STRING)
     avoid_columns(ev);
   Value column =
-      capture(ev, ev->host->gather(ev->host, how, object_at(ev, source)->host->handle, &field));
+      capture(ev, ev->inspector->gather(ev->inspector, how, object_at(ev, source)->concrete->handle,
+                                        &field));
   VEC_PUSH(ev->arena, ev->columns, (Gathered){source, column.id, how, key});
   return column.id;
 }
 
-static uint32_t gather_from_rows(Evaluator *ev, Gathering how, Value row, Key key) {
+static uint32_t gather_from_tables(Evaluator *ev, Gathering how, Value row, Key key) {
   uint32_t column = gather(ev, how, row.id, key);
   if (!column) avoid_columns(ev);
   return column;
@@ -72,7 +74,7 @@ static IrRef load(Evaluator *ev, uint32_t column, ColumnPart part, IrRef positio
   DType dtype = part == COLUMN_FLOATS ? DTYPE_F64 : part == COLUMN_INTEGERS ? DTYPE_I64 : DTYPE_I32;
   Object *object = object_at(ev, packed.id);
   if (!object->array_slot) {
-    UsedArray used = {{dtype, false}, {.handle = object->host->handle, .is_packed = true}, {0}};
+    UsedArray used = {{dtype, false}, {.handle = object->concrete->handle, .is_packed = true}, {0}};
     for (int i = 1; dtype != DTYPE_I32 && i <= 2; i++) {
       Value extreme = part_of(ev, column, part + i);
       VEC_PUSH(ev->arena, used.extremes, extreme.parts[INTEGER_PART] | extreme.parts[FLOAT_PART]);
@@ -104,13 +106,13 @@ static Value entry_at(Evaluator *ev, uint32_t column, IrRef position) {
   IrRef tag = load(ev, column, COLUMN_TAGS, position);
   IrRef integer = load(ev, column, COLUMN_INTEGERS, position);
   IrRef real = load(ev, column, COLUMN_FLOATS, position);
-  Value row = {.kind = V_ROW, .id = column, .parts[INTEGER_PART] = position};
+  Value row = {.kind = V_GATHERED, .id = column, .parts[INTEGER_PART] = position};
   const Value by_tag[COLUMN_TAG_OTHER] = {
       [COLUMN_TAG_NIL] = part_of(ev, column, COLUMN_HAS_NIL).kind != V_NIL ? NIL : ABSENT,
       [COLUMN_TAG_INTEGER] = integer ? value_integer(integer) : ABSENT,
       [COLUMN_TAG_FLOAT] = real ? value_float(real) : ABSENT,
-      [COLUMN_TAG_ROW] = part_of(ev, column, COLUMN_ROWS).kind != V_NIL ? row : ABSENT};
-  ev->has_rows |= by_tag[COLUMN_TAG_ROW].kind == V_ROW;
+      [COLUMN_TAG_TABLE] = part_of(ev, column, COLUMN_TABLES).kind != V_NIL ? row : ABSENT};
+  ev->has_gathered_tables |= by_tag[COLUMN_TAG_TABLE].kind == V_GATHERED;
   Value entry = other_entry(ev, column, tag);
   for (int i = 0; i < COLUMN_TAG_OTHER; i++)
     if (by_tag[i].kind != V_ABSENT)
@@ -135,7 +137,7 @@ static Segment segment_of(Evaluator *ev, Value table) {
     ir_at(ir, count)->range = (IrRange){0, MAX_TABLE_ENTRIES + 1};
     return (Segment){column, ir_int(ir, 0), count};
   }
-  uint32_t column = gather_from_rows(ev, GATHER_ENTRIES, table, key_integer(0));
+  uint32_t column = gather_from_tables(ev, GATHER_ENTRIES, table, key_integer(0));
   IrRef row = table.parts[INTEGER_PART], start = load(ev, column, COLUMN_STARTS, row);
   IrRef end = load(ev, column, COLUMN_STARTS, ir_binary(ir, IR_ADD, row, ir_int(ir, 1)));
   return (Segment){column, start, ir_binary(ir, IR_SUB, end, start)};
@@ -165,8 +167,8 @@ Value column_length(Evaluator *ev, Value table) {
 
 Value column_get_key(Evaluator *ev, Value row, Key key) {
   bool is_metatable = key.kind == KEY_HIDDEN;
-  uint32_t column = gather_from_rows(ev, is_metatable ? GATHER_METATABLES : GATHER_FIELD, row,
-                                     is_metatable ? key_integer(0) : key);
+  uint32_t column = gather_from_tables(ev, is_metatable ? GATHER_METATABLES : GATHER_FIELD, row,
+                                       is_metatable ? key_integer(0) : key);
   return entry_at(ev, column, row.parts[INTEGER_PART]);
 }
 
@@ -176,7 +178,7 @@ void columns_check_unwritten(Evaluator *ev) {
         object_at(ev, gathered->source)->was_written_by_data)
       avoid_columns(ev);
   /* Any captured table may be one of the rows. */
-  for (uint32_t id = 1; ev->has_rows && id < ev->cells.count; id++) {
+  for (uint32_t id = 1; ev->has_gathered_tables && id < ev->cells.count; id++) {
     const Object *owner = object_at(ev, cell_at(ev, id)->owner);
     if (cell_at(ev, id)->write && owner->is_captured && owner->kind == V_TABLE) avoid_columns(ev);
   }

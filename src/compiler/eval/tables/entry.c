@@ -44,11 +44,11 @@ static void add_sample(Evaluator *ev, uint32_t sample, Value value) {
   Form form = {0};
   form_add(ev, &form, cell_value(ev, &ev->state, sample));
   if (!form_add(ev, &form, value)) return;
-  uint32_t width = form_width(&form);
-  IrType *types = ARENA_NEW(ev->arena, IrType, width);
-  IrRef *unknowns = ARENA_NEW(ev->arena, IrRef, width);
+  uint32_t size = form_size(&form);
+  IrType *types = ARENA_NEW(ev->arena, IrType, size);
+  IrRef *unknowns = ARENA_NEW(ev->arena, IrRef, size);
   form_types(&form, types);
-  for (uint32_t i = 0; i < width; i++)
+  for (uint32_t i = 0; i < size; i++)
     unknowns[i] = ir_leaf(ev->ir, IR_INPUT, types[i], -(int64_t)ev->ir->values.count);
   cell_set(ev, sample, form_join(ev, &form, unknowns));
 }
@@ -64,7 +64,7 @@ static IrRef tag_by(IrFunction *ir, IrRef condition, int if_true, int if_false) 
 Entry entry_encode(Evaluator *ev, uint32_t sample, Value value) {
   IrFunction *ir = ev->ir;
   if (value.kind == V_NIL) return (Entry){.tag = ir_int(ir, TAG_NIL)};
-  if (value.kind == V_ROW) avoid_columns(ev);
+  if (value.kind == V_GATHERED) avoid_columns(ev);
   add_sample(ev, sample, value);
   IrRef integer = value.parts[INTEGER_PART];
   if (value_is(value, NUMBERS))

@@ -14,7 +14,7 @@ typedef struct {
 } Search;
 
 Ids tables_of(Evaluator *ev, Value table) {
-  if (table.kind == V_ROW) avoid_columns(ev);
+  if (table.kind == V_GATHERED) avoid_columns(ev);
   if (table.kind == V_PICK) return ev->sets.items[table.id];
   return (Ids){arena_copy(ev->arena, &table.id, sizeof table.id), 1, 1};
 }
@@ -111,19 +111,19 @@ Value pick_among(Evaluator *ev, Value table, const Value *values) {
 
 static Value choose_entry(Evaluator *ev, Value table, Ids tables, const Search *search) {
   IrFunction *ir = ev->ir;
-  uint32_t width = search->keys.count;
-  if ((uint64_t)width * tables.count > 4 * (uint64_t)MAX_TABLE_ENTRIES)
+  uint32_t key_count = search->keys.count;
+  if ((uint64_t)key_count * tables.count > 4 * (uint64_t)MAX_TABLE_ENTRIES)
     refuse(ev, "nested tables with more than the limit of %d entries; make them an array",
            MAX_TABLE_ENTRIES);
-  uint32_t count = width * tables.count;
+  uint32_t count = key_count * tables.count;
   Value *values = ARENA_NEW(ev->arena, Value, count);
   for (uint32_t i = 0; i < count; i++)
-    values[i] = field_get(ev, tables.items[i / width], search->keys.items[i % width]);
+    values[i] = field_get(ev, tables.items[i / key_count], search->keys.items[i % key_count]);
   const Object *first = object_at(ev, tables.items[0]);
   if (!first->is_captured && !first->memory.capacity && !first->holds_seeds &&
       count > MOST_SELECTED_ENTRIES && !values_are_uniform(ev, values, count))
     memory_request(ev, table.id, 0);
-  IrRef row = ir_binary(ir, IR_MUL, rank_of(ev, table, tables), ir_int(ir, width));
+  IrRef row = ir_binary(ir, IR_MUL, rank_of(ev, table, tables), ir_int(ir, key_count));
   return value_choose(ev, ir_binary(ir, IR_ADD, row, search->position), values, count);
 }
 

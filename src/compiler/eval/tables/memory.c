@@ -28,7 +28,7 @@ void memory_attach(Evaluator *ev, uint32_t table) {
   Object *object = object_at(ev, table);
   uint32_t capacity = advice_for(ev, ADVICE_MEMORY, object->site);
   if (!capacity) return;
-  if (!ev->plan->is_frugal && capacity < ROOMY_TABLE_GROWTH) capacity = ROOMY_TABLE_GROWTH;
+  if (!ev->strategy->is_frugal && capacity < ROOMY_TABLE_GROWTH) capacity = ROOMY_TABLE_GROWTH;
   object->memory = memory_new(ev, capacity);
   if (object->is_captured) return;
   field_set(ev, table, key_hidden(HIDDEN_TOP), value_of_int(ev, 0));

@@ -37,7 +37,7 @@ static bool has_memory(Evaluator *ev, Value table) {
 Value table_get_key(Evaluator *ev, Value table, Key key) {
   if (table.kind == V_TABLE) return get_one(ev, table.id, key);
   if (table.kind == V_BOXED) return boxed_get_key(ev, table, key);
-  if (table.kind == V_ROW) return column_get_key(ev, table, key);
+  if (table.kind == V_GATHERED) return column_get_key(ev, table, key);
   if (table.kind == V_PICK && (key.kind != KEY_INTEGER || !has_memory(ev, table))) {
     Ids tables = tables_of(ev, table);
     Value *values = ARENA_NEW(ev->arena, Value, tables.count);
@@ -110,7 +110,7 @@ Value table_get(Evaluator *ev, Value table, Value key) {
   if (by_number) table = one_of_twins(ev, table);
   if (by_number && table.kind == V_BOXED) return boxed_get_number(ev, table, key);
   if (by_number &&
-      (table.kind == V_ROW || (table.kind == V_TABLE && column_is_worthwhile(ev, table.id)))) {
+      (table.kind == V_GATHERED || (table.kind == V_TABLE && column_is_worthwhile(ev, table.id)))) {
     Value entry = column_get_number(ev, table, key);
     if (entry.kind != V_ABSENT) return entry;
   }
@@ -217,7 +217,7 @@ static Value length_of_one(Evaluator *ev, uint32_t table) {
       column_is_resized(ev, table) ? column_length(ev, value_named(V_TABLE, table)) : ABSENT;
   if (gathered.kind != V_ABSENT) return gathered;
   if (object->is_captured && !object->has_length) {
-    object->border = ev->host->length(ev->host, object->host->handle);
+    object->border = ev->inspector->length(ev->inspector, object->concrete->handle);
     object->has_length = object->was_measured = true;
   }
   if (object->is_captured && !object->has_written_integer) return value_of_int(ev, object->border);
@@ -245,7 +245,7 @@ Value table_length(Evaluator *ev, Value table) {
     return join_finish_one(ev, &cases.join);
   }
   if (table.kind == V_BOXED) return value_integer(boxed_length(ev, table));
-  if (table.kind == V_ROW) return column_length(ev, table);
+  if (table.kind == V_GATHERED) return column_length(ev, table);
   Ids tables = tables_of(ev, table);
   Value *lengths = ARENA_NEW(ev->arena, Value, tables.count);
   for (uint32_t i = 0; i < tables.count; i++) lengths[i] = length_of_one(ev, tables.items[i]);

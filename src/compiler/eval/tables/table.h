@@ -55,7 +55,7 @@ Ids tables_of(Evaluator *ev, Value table);                         /* a V_TABLE 
 Value pick_among(Evaluator *ev, Value table, const Value *values); /* one for each of those */
 Value lookup_number(Evaluator *ev, Value table, Value key);
 
-/* ---- column.c: long captured lists. Here `table` is one of those, or a V_ROW. ---- */
+/* ---- column.c: long captured lists. Here `table` is one of those, or a V_GATHERED. ---- */
 
 bool column_is_resized(Evaluator *ev, uint32_t list);           /* its length has been changing */
 bool column_is_worthwhile(Evaluator *ev, uint32_t list);        /* for reading it by data */

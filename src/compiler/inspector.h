@@ -2,25 +2,25 @@
  * are the guards that decide whether a translation fits a later call.
  *
  * Any of these may leave by a Lua error, so the compiler keeps everything in its arena. */
-#ifndef GPUFUNC_COMPILER_HOST_H
-#define GPUFUNC_COMPILER_HOST_H
+#ifndef GPUFUNC_COMPILER_INSPECTOR_H
+#define GPUFUNC_COMPILER_INSPECTOR_H
 
 #include "compiler/bytecode/proto.h"
 
 typedef enum {
-  HOST_NIL,
-  HOST_BOOL,
-  HOST_INTEGER,
-  HOST_FLOAT,
-  HOST_STRING,
-  HOST_TABLE,
-  HOST_CLOSURE, /* a Lua function */
-  HOST_WRAPPED, /* a runtime function */
-  HOST_NATIVE,  /* a C function */
-  HOST_ARRAY,
-  HOST_USERDATA,
-  HOST_THREAD,
-} HostKind;
+  CONCRETE_NIL,
+  CONCRETE_BOOL,
+  CONCRETE_INTEGER,
+  CONCRETE_FLOAT,
+  CONCRETE_STRING,
+  CONCRETE_TABLE,
+  CONCRETE_CLOSURE, /* a Lua function */
+  CONCRETE_WRAPPED, /* a runtime function */
+  CONCRETE_NATIVE,  /* a C function */
+  CONCRETE_ARRAY,
+  CONCRETE_USERDATA,
+  CONCRETE_THREAD,
+} ConcreteKind;
 
 /* The numbers that can change from call to call without a new translation are its words. */
 enum {
@@ -40,7 +40,7 @@ typedef enum {
 } Library;
 
 typedef struct {
-  HostKind kind;
+  ConcreteKind kind;
   /* From tables on: numbers the distinct objects, densely, in the order they were met. */
   uint32_t handle;
   uint64_t identity; /* the same after `restart`, unlike the handle */
@@ -52,14 +52,14 @@ typedef struct {
   DType dtype; /* of an array; of a runtime function, DTYPE_F64 if that is its precision */
   int ndim;
   const int64_t *layout; /* those extents and strides, as they are now */
-} HostValue;
+} Concrete;
 
 typedef struct {
-  HostValue key, value;
-} HostEntry;
+  Concrete key, value;
+} ConcreteEntry;
 
-typedef VEC(HostEntry) HostEntries;
-typedef VEC(HostValue) HostValues;
+typedef VEC(ConcreteEntry) ConcreteEntries;
+typedef VEC(Concrete) ConcreteList;
 
 /* A column is a Lua table that describes many values at once, and is made afresh at every call. */
 typedef enum {
@@ -79,7 +79,7 @@ typedef enum {
   COLUMN_FLOATS,      /* packed f64 */
   COLUMN_LEAST_FLOAT, /* these two are magnitudes, of those that are finite and not 0 */
   COLUMN_GREATEST_FLOAT,
-  COLUMN_ROWS,   /* the values as a list, if some are tables that are gathered in their turn */
+  COLUMN_TABLES, /* the values as a list, if some are tables that are gathered in their turn */
   COLUMN_OTHERS, /* a list of the distinct values of every other kind */
   COLUMN_HAS_NIL,
   COLUMN_STARTS, /* packed i32: where each row's entries start, and where the last one's end */
@@ -90,37 +90,40 @@ typedef enum {
   COLUMN_TAG_NIL,
   COLUMN_TAG_INTEGER,
   COLUMN_TAG_FLOAT,
-  COLUMN_TAG_ROW,
+  COLUMN_TAG_TABLE,
   COLUMN_TAG_OTHER, /* plus its place among the others, from 0 */
 } ColumnTag;
 
-typedef struct Host Host;
-struct Host {
+typedef struct Inspector Inspector;
+struct Inspector {
   bool le_falls_back_to_lt; /* this Lua was built with 5.3's rule for a missing __le */
-  void (*restart)(Host *host, Arena *arena); /* forgets the reads; results come from this arena */
-  HostValue (*root)(Host *host, int index);  /* the function, then the operands */
-  HostValue (*library)(Host *host, Library library);
-  HostValue (*field)(Host *host, uint32_t table, const HostValue *key);
-  HostValue (*metatable)(Host *host, uint32_t table);
-  int64_t (*length)(Host *host, uint32_t table);
+  void (*restart)(Inspector *inspector,
+                  Arena *arena); /* forgets the reads; results come from this arena */
+  Concrete (*root)(Inspector *inspector, int index); /* the function, then the operands */
+  Concrete (*library)(Inspector *inspector, Library library);
+  Concrete (*field)(Inspector *inspector, uint32_t table, const Concrete *key);
+  Concrete (*metatable)(Inspector *inspector, uint32_t table);
+  int64_t (*length)(Inspector *inspector, uint32_t table);
   /* In the order of `next`. Gives false if there are more than `limit`. */
-  bool (*entries)(Host *host, uint32_t table, uint32_t limit, HostEntries *entries);
-  HostValue (*gather)(Host *host, Gathering how, uint32_t source,
-                      const HostValue *key);         /* or nil */
-  bool (*is_plain_data)(Host *host, uint32_t table); /* it is sure to lead to no array */
+  bool (*entries)(Inspector *inspector, uint32_t table, uint32_t limit, ConcreteEntries *entries);
+  Concrete (*gather)(Inspector *inspector, Gathering how, uint32_t source,
+                     const Concrete *key);                     /* or nil */
+  bool (*is_plain_data)(Inspector *inspector, uint32_t table); /* it is sure to lead to no array */
   /* These two leave no guard: about how many values a list and its rows hold, and whether a
    * function of this chunk is on the host's stack. */
-  int64_t (*weight)(Host *host, uint32_t table);
-  bool (*is_running)(Host *host, const char *chunk);
+  int64_t (*weight)(Inspector *inspector, uint32_t table);
+  bool (*is_running)(Inspector *inspector, const char *chunk);
   /* Closures with the same code give the same pointer. */
-  Bytes (*dump)(Host *host, uint32_t closure);
+  Bytes (*dump)(Inspector *inspector, uint32_t closure);
   /* Numbers the distinct variables, as `handle` does objects. */
-  uint32_t (*variable)(Host *host, uint32_t closure, int upvalue);
-  HostValue (*upvalue)(Host *host, uint32_t closure, int upvalue);
-  HostValue (*unwrap)(Host *host, uint32_t wrapped);
-  HostValue (*adapt)(Host *host, uint32_t object); /* what its __adapt gives, else itself */
+  uint32_t (*variable)(Inspector *inspector, uint32_t closure, int upvalue);
+  Concrete (*upvalue)(Inspector *inspector, uint32_t closure, int upvalue);
+  Concrete (*unwrap)(Inspector *inspector, uint32_t wrapped);
+  Concrete (*adapt)(Inspector *inspector,
+                    uint32_t object); /* what its __adapt gives, else itself */
   /* Calls a pure standard function on constants. Gives NULL, or the message that it raised. */
-  const char *(*call_pure)(Host *host, const char *name, HostValues args, HostValues *results);
+  const char *(*call_pure)(Inspector *inspector, const char *name, ConcreteList args,
+                           ConcreteList *results);
 };
 
 #endif

@@ -3,7 +3,7 @@
 
 #define LN2 0.693147180559945309417232121458176568
 #define LN10 2.30258509299404568401799145468436421
-#define ERF_SLOPE 1.12837916709551257389615890312154517 /* 2 / sqrt(pi) */
+#define TWO_OVER_SQRT_PI 1.12837916709551257389615890312154517 /* 2 / sqrt(pi) */
 
 typedef struct {
   Rule rule;
@@ -16,7 +16,7 @@ typedef struct {
 #define BY(...) RULE_PARTIALS, 1
 #define BY2(...) RULE_PARTIALS, 2
 #define BY3(...) RULE_PARTIALS, 3
-#define RULE_INFO(op, name, arity, class, slopes) {slopes},
+#define RULE_INFO(op, name, arity, class, derivatives) {derivatives},
 static const RuleInfo RULES[IR_OP_COUNT] = {IR_OPERATIONS(RULE_INFO)};
 #undef FLAT
 #undef CHOICE
@@ -93,8 +93,8 @@ static IrRef power_rule(IrFunction *ir, IrType type, IrRef a, IrRef b) {
 #define BY(first) REF(first)
 #define BY2(first, second) argument == 0 ? REF(first) : REF(second)
 #define BY3(first, second, third) argument == 2 ? REF(third) : BY2(first, second)
-#define PARTIAL_CASE(op, name, arity, class, slopes) \
-  case IR_##op: return slopes;
+#define PARTIAL_CASE(op, name, arity, class, derivatives) \
+  case IR_##op: return derivatives;
 
 IrRef emit_partial(IrFunction *ir, IrRef ref, int argument) {
   IrValue value = *ir_at(ir, ref);

@@ -1,6 +1,6 @@
 /* What one attempt at a translation learns for the next. */
-#ifndef GPUFUNC_COMPILER_EVAL_PLAN_H
-#define GPUFUNC_COMPILER_EVAL_PLAN_H
+#ifndef GPUFUNC_COMPILER_EVAL_STRATEGY_H
+#define GPUFUNC_COMPILER_EVAL_STRATEGY_H
 
 #include "compiler/eval/value.h"
 
@@ -14,7 +14,7 @@ typedef enum {
   ADVICE_UNROLL,     /* this loop cannot be rolled: an Insistence */
 } AdviceKind;
 
-typedef enum { UNROLL_IF_SMALL, UNROLL_IF_COUNTED, UNROLL_TO_LIMIT } Insistence;
+typedef enum { UNROLL_IF_SMALL, UNROLL_IF_COUNTED, UNROLL_TO_LIMIT } UnrollPolicy;
 
 typedef struct {
   uint64_t site;
@@ -34,18 +34,18 @@ typedef struct {
   bool has_long_recursion;
   bool is_frugal; /* tables get TABLE_GROWTH */
   bool avoids_columns;
-  IrType width;
-  bool width_is_fixed;
-} Plan;
+  IrType precision;
+  bool precision_is_fixed;
+} Strategy;
 
 uint32_t advice_for(const Evaluator *ev, AdviceKind kind, uint64_t site); /* 0 if there is none */
 void advise(Evaluator *ev, AdviceKind kind, uint64_t site, uint32_t amount);
 
 /* The width of floats goes by the arrays that are met. These start again if it has to change. */
-void note_width(Evaluator *ev, DType dtype);
-void settle_width(Evaluator *ev);
+void note_precision(Evaluator *ev, DType dtype);
+void settle_precision(Evaluator *ev);
 
 /* Whether another attempt is worth making. If so, says what it should do differently. */
-bool plan_revise(Plan *plan);
+bool strategy_revise(Strategy *strategy);
 
 #endif

@@ -1,7 +1,7 @@
 /* Signs that f32 will not do for a function. Most depend on the size of a number, so each uniform
  * number that could be a sign is listed with its roles, and is judged again at every call. */
-#ifndef GPUFUNC_COMPILER_PRECISION_SIGNS_H
-#define GPUFUNC_COMPILER_PRECISION_SIGNS_H
+#ifndef GPUFUNC_COMPILER_PRECISION_HAZARDS_H
+#define GPUFUNC_COMPILER_PRECISION_HAZARDS_H
 
 #include "compiler/ir/ir.h"
 
@@ -34,13 +34,13 @@ typedef struct {
 typedef struct {
   VEC(JudgedNumber) numbers;
   Roles certain; /* those in which the constants and the code itself are signs */
-} Signs;
+} Hazards;
 
 /* Those of the roles in which this number is a sign. */
 Roles roles_violated(Roles roles, IrType type, Scalar number);
 bool roles_need_f64(Roles violated);
 
 /* `values` has the present value of every uniform. */
-bool signs_need_f64(const Signs *signs, const IrFunction *ir, const Scalar *values);
+bool hazards_need_f64(const Hazards *hazards, const IrFunction *ir, const Scalar *values);
 
 #endif

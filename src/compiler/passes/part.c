@@ -1,4 +1,4 @@
-#include "compiler/ir/part.h"
+#include "compiler/passes/part.h"
 
 #include "compiler/passes/passes.h"
 

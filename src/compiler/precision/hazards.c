@@ -1,4 +1,4 @@
-#include "compiler/precision/signs.h"
+#include "compiler/precision/hazards.h"
 
 #include "compiler/precision/precision.h"
 
@@ -45,9 +45,9 @@ bool roles_need_f64(Roles violated) {
   return violated & ~(steps | divisors) || (violated & steps && violated & divisors);
 }
 
-bool signs_need_f64(const Signs *signs, const IrFunction *ir, const Scalar *values) {
-  Roles violated = signs->certain;
-  VEC_EACH (number, signs->numbers)
+bool hazards_need_f64(const Hazards *hazards, const IrFunction *ir, const Scalar *values) {
+  Roles violated = hazards->certain;
+  VEC_EACH (number, hazards->numbers)
     violated |=
         roles_violated(number->roles, ir_at(ir, number->value)->type, values[number->value]);
   return roles_need_f64(violated);

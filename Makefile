@@ -2,6 +2,7 @@
 # make demo       build, then map a function on the default device
 # make test       run the specs; SPECS picks files, JOBS is how many run at once, and
 #                 BUSTED_FLAGS goes to busted, as in BUSTED_FLAGS=--filter=broadcast
+# make test-emulated  run specs on an emulated GPU, which checks every access; SPECS picks files
 # make bench      time gpufunc beside its peers; BENCH_FLAGS=--help lists the choices
 # make faults     fail every allocation and device call in turn, with sanitizers; FAULTS picks files
 # make fuzz       fuzz each parser for FUZZ_SECONDS, with clang; FUZZ_TARGETS picks them
@@ -72,7 +73,7 @@ $(BUILD)/%.o: %.c
 	@sed -nE 's,.*"((src|lua)/[^"]+)".*,$@: \1\n\1:,p' $< >>$(@:.o=.d)
 
 -include $(OBJECTS:.o=.d)
--include spec/faults/rules.mk spec/fuzz/rules.mk
+-include spec/faults/rules.mk spec/fuzz/rules.mk spec/emulation/rules.mk
 
 demo:
 	@tools/require-packages build

@@ -1,0 +1,26 @@
+# Runs specs on the device "cuda", with a driver and an NVRTC that emulate a GPU: see emulator.h.
+
+EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) \
+  $(patsubst %,spec/%_spec.lua,reduce stencil rows)
+
+EMULATOR_BUILD = $(abspath $(BUILD))/emulation
+EMULATOR = $(EMULATOR_BUILD)/emulator.so
+
+# One library has all three names, so that they share its state. Kernels depend on its sources too.
+$(EMULATOR): $(filter-out %_check.lua,$(wildcard spec/emulation/*))
+	@rm -rf $(@D) && mkdir -p $(@D)/lib $(@D)/kernels
+	@ln -s ../emulator.so $(@D)/lib/libcuda.so.1
+	@ln -s ../emulator.so $(@D)/lib/libnvrtc.so.13
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fvisibility=default -fno-semantic-interposition \
+	  -Wno-unused-parameter -shared -Wl,-z,nodelete -o $@ $(filter %.c,$^) $(LIBRARIES)
+
+# Put this before a command to run it on the emulator.
+EMULATED = env CUDA_HOME="$(EMULATOR_BUILD)" LD_LIBRARY_PATH="$(EMULATOR_BUILD)/lib" \
+  LUA_CPATH="$(EMULATOR_BUILD)/?.so;$${LUA_CPATH:-;}" GPUFUNC_DEVICE=cuda GPUFUNC_TEST_DEVICES=cuda \
+  EMULATOR_BUILD="$(EMULATOR_BUILD)" EMULATOR_SOURCE="$(CURDIR)/spec/emulation" \
+  EMULATOR_CXX=g++ EMULATOR_LUA="$(LUA)"
+
+.PHONY: test-emulated
+test-emulated: $(EMULATOR)
+	@$(EMULATED) $(MAKE) --no-print-directory test TEST_CACHE="$(EMULATOR_BUILD)/cache" \
+	  SPECS="$(if $(filter file,$(origin SPECS)),$(EMULATED_SPECS),$(SPECS))"

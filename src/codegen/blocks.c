@@ -27,19 +27,19 @@ static PollForm form_at(const Flow *flow, uint32_t header) {
   return flow->polls ? flow->polls->by_header[header].form : POLL_NEVER;
 }
 
-static bool has_again(const Flow *flow, uint32_t header) {
+static bool has_continue_label(const Flow *flow, uint32_t header) {
   return strips_at(flow, header) || form_at(flow, header) >= POLL_UNROLLED;
 }
 
 /* The header of the innermost loop that has the block, in a program that polls; or else 0. */
-static uint32_t header_over(const Flow *flow, uint32_t block) {
+static uint32_t enclosing_header(const Flow *flow, uint32_t block) {
   const Loop *loop = flow->polls ? flow->polls->trips.loops.innermost[block] : NULL;
   return loop ? loop->header : 0;
 }
 
 static void print_goto(const Flow *flow, const char *condition, uint32_t from, uint32_t to) {
-  const char *jump = to <= from && has_again(flow, to)
-                         ? arena_format(flow->out->arena, "goto again%u;", to)
+  const char *jump = to <= from && has_continue_label(flow, to)
+                         ? arena_format(flow->out->arena, "goto continue%u;", to)
                          : loop_exits_goto(flow->out, flow->exits, from, to);
   if (condition)
     text_line(flow->out, "if (%s) %s", condition, jump);
@@ -55,20 +55,20 @@ static void print_code(const Flow *flow, uint32_t number) {
 /* Goes on to the latch within a stretch, and past a copy of the latch to the next stretch. */
 static void print_clamped_test(const Flow *flow, uint32_t header) {
   const LoopTrips *loop = &flow->polls->trips.by_header[header];
-  const IrExit *exit = &flow->blocks[loop->tester].exit;
+  const IrExit *exit = &flow->blocks[loop->exiting_block].exit;
   text_line(flow->out, "if (v%u %c end%u) goto block%u;", loop->counter, loop->step > 0 ? '<' : '>',
             header, exit->targets[0]);
   text_line(flow->out, "if (v%u) {", exit->condition);
   print_code(flow, exit->targets[0]);
   print_block_arguments(flow->out, flow->program, &flow->blocks[exit->targets[0]].exit);
-  text_line(flow->out, "goto stretch%u;", header);
+  text_line(flow->out, "goto chunk%u;", header);
   text_line(flow->out, "}");
 }
 
 static void print_exit(const Flow *flow, uint32_t number) {
   const Program *program = flow->program;
   const IrExit *exit = &flow->blocks[number].exit;
-  uint32_t header = header_over(flow, number);
+  uint32_t header = enclosing_header(flow, number);
   switch (exit->kind) {
   case EXIT_JUMP:
     print_block_arguments(flow->out, program, exit);
@@ -76,7 +76,7 @@ static void print_exit(const Flow *flow, uint32_t number) {
     break;
   case EXIT_BRANCH:
     if (form_at(flow, header) == POLL_CLAMPED &&
-        flow->polls->trips.by_header[header].tester == number)
+        flow->polls->trips.by_header[header].exiting_block == number)
       print_clamped_test(flow, header);
     else
       print_goto(flow, value_name(program, exit->condition).text, number, exit->targets[0]);
@@ -102,11 +102,11 @@ static void print_clamp(const Flow *flow, uint32_t header) {
   const IrFunction *ir = &flow->program->ir;
   const LoopTrips *loop = &flow->polls->trips.by_header[header];
   const PollPlan *plan = &flow->polls->by_header[header];
-  const IrValue *test = ir_at(ir, flow->blocks[loop->tester].exit.condition);
+  const IrValue *test = ir_at(ir, flow->blocks[loop->exiting_block].exit.condition);
   const char *type = ir_at(ir, loop->counter)->type == TYPE_I32 ? "u32" : "u64";
   ValueName low = value_name(flow->program, test->args[0]);
   ValueName high = value_name(flow->program, test->args[1]);
-  text_print(out, "stretch%u:\n", header);
+  text_print(out, "chunk%u:\n", header);
   text_line(out, "{");
   text_line(out, "const %s left = %s < %s ? (%s)%s - (%s)%s : 0;", type, low.text, high.text, type,
             high.text, type, low.text);
@@ -118,7 +118,7 @@ static void print_clamp(const Flow *flow, uint32_t header) {
 
 static void print_unrolled(const Flow *flow, uint32_t header) {
   Text *out = flow->out;
-  text_print(out, "stretch%u:\n", header);
+  text_print(out, "chunk%u:\n", header);
   text_line(out, "GF_UNROLL for (int trip = 0; trip < %u; trip++) {",
             flow->polls->by_header[header].trips);
   VEC_EACH (number, flow->polls->trips.by_header[header].blocks) {
@@ -126,15 +126,16 @@ static void print_unrolled(const Flow *flow, uint32_t header) {
     print_code(flow, *number);
     print_exit(flow, *number);
   }
-  text_print(out, "again%u:;\n", header);
+  text_print(out, "continue%u:;\n", header);
   text_line(out, "}");
   print_poll_for(flow, header);
-  text_line(out, "goto stretch%u;", header);
+  text_line(out, "goto chunk%u;", header);
 }
 
 static void print_block(const Flow *flow, uint32_t number) {
   PollForm form = form_at(flow, number);
-  if (form != POLL_UNROLLED && form_at(flow, header_over(flow, number)) == POLL_UNROLLED) return;
+  if (form != POLL_UNROLLED && form_at(flow, enclosing_header(flow, number)) == POLL_UNROLLED)
+    return;
   if (number > 0) text_print(flow->out, "block%u:\n", number);
   if (strips_at(flow, number)) print_strips(flow->printer, flow->program, strips_at(flow, number));
   if (form == POLL_UNROLLED) {
@@ -142,7 +143,7 @@ static void print_block(const Flow *flow, uint32_t number) {
     return;
   }
   if (form == POLL_CLAMPED) print_clamp(flow, number);
-  if (has_again(flow, number)) text_print(flow->out, "again%u:\n", number);
+  if (has_continue_label(flow, number)) text_print(flow->out, "continue%u:\n", number);
   if (form == POLL_EACH_TRIP || (flow->polls && number == 0)) print_poll_for(flow, number);
   print_code(flow, number);
   print_exit(flow, number);

@@ -56,7 +56,7 @@ ValueName value_name(const Program *program, IrRef ref) {
 
 /* A half float is made from an f32, which must not be a rounding of its own. Every integer that is
  * finite as an f16 is exact as an f32. */
-static const char *step_to_half(IrType from, DType half) {
+static const char *conversion_before_half(IrType from, DType half) {
   if (from == TYPE_F64) return "gf_round_to_odd";
   return ir_is_integer(from) && half == DTYPE_BF16 ? "gf_integer_to_odd" : "(f32)";
 }
@@ -69,7 +69,7 @@ void print_stored(Printer *printer, const Program *program, IrRef ref, DType dty
   if (dtype == DTYPE_BOOL)
     text_print(out, from == TYPE_BOOL ? "(%s)%s" : "(%s)(%s != 0)", to, x.text);
   else if (dtype == DTYPE_F16 || dtype == DTYPE_BF16)
-    text_print(out, "gf_store_%s(%s(%s))", to, step_to_half(from, dtype), x.text);
+    text_print(out, "gf_store_%s(%s(%s))", to, conversion_before_half(from, dtype), x.text);
   else if (dtype_is_integer(dtype) && ir_is_float(from))
     text_print(out, "gf_to_%s_%s(%s)", to, value_type_name(from), x.text);
   else
@@ -178,7 +178,7 @@ static bool print_version(Printer *printer, const char *version, const IrValue *
 
 /* A dialect may have its own versions of a library function or of division. Exact programs get the
  * platform's library, as the interpreter does. */
-static bool print_own_function(Printer *printer, const Program *program, const IrValue *value) {
+static bool print_dialect_function(Printer *printer, const Program *program, const IrValue *value) {
   if (program->math == MATH_EXACT) return false;
   return (program->math == MATH_FAST && print_version(printer, "fast_", value)) ||
          (value->imm.i == IR_COARSE && print_version(printer, "coarse_", value)) ||
@@ -187,7 +187,7 @@ static bool print_own_function(Printer *printer, const Program *program, const I
 }
 
 /* The hardware approximates one over a root as cheaply as the root. */
-static bool print_over_root(Printer *printer, const Program *program, const IrValue *value) {
+static bool print_division_by_sqrt(Printer *printer, const Program *program, const IrValue *value) {
   const IrValue *root = ir_at(&program->ir, value->args[1]);
   ValueName name = name_of("gf_fast_rsqrt_%s", value_type_name(value->type));
   if (program->math != MATH_FAST || root->op != IR_SQRT ||
@@ -215,13 +215,14 @@ void print_operation(Printer *printer, const Program *program, const IrValue *va
   const IrOpInfo *info = &ir_ops[value->op];
   const char *arguments = info->arity == 1 ? "(%a)" : "(%a, %b)";
   bool is_library = info->class == CLASS_LIBRARY;
-  if (value->op == IR_DIV && print_over_root(printer, program, value)) return;
+  if (value->op == IR_DIV && print_division_by_sqrt(printer, program, value)) return;
   if (value->op == IR_CAST || value->op == IR_CONVERT) {
     print_conversion(printer, program, value);
   } else if (value->op == IR_ARRAY_STORE) {
     expand(out, "array%n[%a] = ", program, value);
     print_stored(printer, program, value->args[1], program->arrays.items[value->imm.i].dtype);
-  } else if ((is_library || value->op == IR_DIV) && print_own_function(printer, program, value)) {
+  } else if ((is_library || value->op == IR_DIV) &&
+             print_dialect_function(printer, program, value)) {
     expand(out, arguments, program, value);
   } else if (is_library) {
     text_print(out, "GF_MATH_%s(%s)", value_type_name(value->type), info->name);

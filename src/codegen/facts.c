@@ -19,12 +19,12 @@ typedef struct {
   Arena arena;
   const Program *program;
   ProgramFacts *facts;
-} Survey;
+} LoopAnalysis;
 
 static void note_loops(void *context) {
-  Survey *survey = context;
-  survey->facts->suits_lanes = program_suits_lanes(&survey->arena, survey->program);
-  survey->facts->has_strips = program_has_strips(&survey->arena, survey->program);
+  LoopAnalysis *analysis = context;
+  analysis->facts->suits_lanes = program_suits_lanes(&analysis->arena, analysis->program);
+  analysis->facts->has_strips = program_has_strips(&analysis->arena, analysis->program);
 }
 
 ProgramFacts program_facts(const Program *program) {
@@ -39,9 +39,9 @@ ProgramFacts program_facts(const Program *program) {
     return facts;
   }
   /* If memory runs out, the loops are printed plainly. */
-  Survey survey = {.program = program, .facts = &facts};
+  LoopAnalysis analysis = {.program = program, .facts = &facts};
   Error ignored;
-  arena_run(&survey.arena, note_loops, &survey, &ignored);
-  arena_free(&survey.arena);
+  arena_run(&analysis.arena, note_loops, &analysis, &ignored);
+  arena_free(&analysis.arena);
   return facts;
 }

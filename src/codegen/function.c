@@ -52,7 +52,7 @@ void print_program(Printer *printer, const char *name, const Program *program,
   bool may_mask = printer->is_vectorised && program_needs_masks(program);
   print_signature(out, name, program, facts->indices);
   if (may_mask) {
-    text_print(out, "#if " MASKS_PAY "\n");
+    text_print(out, "#if " HAS_VECTOR_CALLS "\n");
     print_masked_body(printer, program);
     text_print(out, "#else\n");
   }

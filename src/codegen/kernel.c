@@ -56,7 +56,7 @@ static bool is_wide_float(DType dtype) {
   return dtype_component(dtype) == DTYPE_F64;
 }
 
-static void check_program_abilities(Arena *arena, const Target *target, const Program *program) {
+static void check_program_support(Arena *arena, const Target *target, const Program *program) {
   VEC_EACH (value, program->ir.values) {
     if (value->type == TYPE_F64 && !target->has_f64)
       arena_raise(arena, "this device has no f64: use f32 arrays, or precision = \"f32\"");
@@ -67,17 +67,17 @@ static void check_program_abilities(Arena *arena, const Target *target, const Pr
   }
 }
 
-static void check_abilities(Arena *arena, const Target *target, const Kernel *kernel) {
+static void check_support(Arena *arena, const Target *target, const Kernel *kernel) {
   VEC_EACH (dtype, kernel->buffers) {
     if (is_wide_float(*dtype) && !target->has_f64)
       arena_raise(arena, "this device cannot compute with %s arrays", dtypes[*dtype].name);
   }
-  VEC_EACH (step, kernel->steps) check_program_abilities(arena, target, step->program);
+  VEC_EACH (step, kernel->steps) check_program_support(arena, target, step->program);
 }
 
 Text kernel_source(Arena *arena, const Target *target, const Kernel *kernel, SchedulePrinter *print,
                    const void *plan) {
-  check_abilities(arena, target, kernel);
+  check_support(arena, target, kernel);
   Printer printer = {.text.arena = arena, .target = target};
   printer.is_vectorised = !target->has_blocks && kernel_facts(kernel).vectorises;
   prelude_read(&printer.prelude, arena, target->dialect);
@@ -215,21 +215,21 @@ void print_element_call(Printer *printer, const Kernel *kernel, const char *suff
                         const char *counts) {
   Text *out = &printer->text;
   text_indent(out);
-  text_print(out, kernel_can_fail(kernel) ? "{ u64 met = element(w" : "element(w");
+  text_print(out, kernel_can_fail(kernel) ? "{ u64 element_fault = element(w" : "element(w");
   if (printer->in_lanes) text_print(out, ", lanes, lane");
   print_captured_buffers(out, kernel, false);
   for (uint32_t i = 0; i < kernel->leaves.count; i++) text_print(out, ", x%u%s", i, suffix);
   for (uint32_t i = 0; i < kernel->results.count; i++) text_print(out, ", &y%u%s", i, suffix);
   text_print(out, ");");
   if (kernel_can_fail(kernel))
-    text_print(out, " if (%s) fault = met < fault ? met : fault; }", counts);
+    text_print(out, " if (%s) fault = element_fault < fault ? element_fault : fault; }", counts);
   text_print(out, "\n");
 }
 
 static void print_block_entry(Printer *printer, const Kernel *kernel, uint32_t block_threads) {
   Text *out = &printer->text;
-  text_print(out, "GF_%sKERNEL(%u) " KERNEL_ENTRY "(", printer->block_is_alone ? "LONE_" : "",
-             block_threads);
+  text_print(out, "GF_%sKERNEL(%u) " KERNEL_ENTRY "(",
+             printer->one_block_per_processor ? "LONE_" : "", block_threads);
   for (uint32_t i = 0; i < kernel->buffers.count; i++)
     text_print(out, "GF_GLOBAL %s *b%u, ", element_type_name(kernel->buffers.items[i]), i);
   text_line(out, kernel->spills ? "Words w) {" : "GF_BY_VALUE Parameters words) {");

@@ -3,7 +3,7 @@
 #include "compiler/passes/graph.h"
 
 /* Walks backwards from the header. The loops that start later are known already. */
-static void claim_body(Arena *arena, Loops *loops, const Graph *graph, Loop *loop) {
+static void find_body(Arena *arena, Loops *loops, const Graph *graph, Loop *loop) {
   Blocks pending = {0};
   loops->innermost[loop->header] = loop;
   VEC_PUSH(arena, pending, loop->header);
@@ -32,7 +32,7 @@ Loops loops_find(Arena *arena, const IrFunction *ir) {
     Loop *loop = ARENA_NEW(arena, Loop, 1);
     loop->header = header;
     VEC_PUSH(arena, loops.all, loop);
-    claim_body(arena, &loops, &graph, loop);
+    find_body(arena, &loops, &graph, loop);
   }
   return loops;
 }

@@ -19,9 +19,9 @@ typedef struct {
 Loops loops_find(Arena *arena, const IrFunction *ir);
 
 static inline bool loop_contains(const Loops *loops, const Loop *loop, uint32_t block) {
-  const Loop *around = loops->innermost[block];
-  while (around && around != loop) around = around->outer;
-  return around != NULL;
+  const Loop *enclosing = loops->innermost[block];
+  while (enclosing && enclosing != loop) enclosing = enclosing->outer;
+  return enclosing != NULL;
 }
 
 #endif

@@ -4,11 +4,11 @@
 #include "compiler/passes/passes.h"
 
 /* In additions. A loop that costs less in all never polls. */
-enum { SHORT_LOOP = FULL_FUEL / 4, CLAMPED_STRETCH = FULL_FUEL / 4 };
+enum { SHORT_LOOP_COST = FULL_FUEL / 4, CLAMPED_CHUNK_COST = FULL_FUEL / 4 };
 
 /* In additions, but for the last: counting is about 1% of the first, and the others bound the time
  * to compile. */
-enum { UNROLLED_STRETCH = 192, LARGEST_UNROLLED = 1024, MOST_UNROLLED_TRIPS = 16 };
+enum { UNROLLED_CHUNK_COST = 192, MAX_UNROLLED_COST = 1024, MAX_UNROLLED_TRIPS = 16 };
 
 static void copy_with_polls(Program *program, void *context) {
   const Program *original = context;
@@ -41,12 +41,12 @@ static bool is_defined_in(const IrFunction *ir, const LoopTrips *loop, IrRef ref
 }
 
 /* A stretch is paid for before it runs, so the loop must not be likely to leave early. */
-static bool leaves_only_at_end(const Polls *polls, const Loop *loop) {
+static bool has_no_early_exit(const Polls *polls, const Loop *loop) {
   const IrBlock *blocks = polls->program->ir.blocks.items;
   const LoopTrips *own = &polls->trips.by_header[loop->header];
   VEC_EACH (number, own->blocks) {
     const IrExit *exit = &blocks[*number].exit;
-    for (int i = 0; *number != own->tester && i < ir_target_count(exit); i++)
+    for (int i = 0; *number != own->exiting_block && i < ir_target_count(exit); i++)
       if (polls->trips.loops.innermost[exit->targets[i]] != loop &&
           blocks[exit->targets[i]].exit.kind != EXIT_FAIL)
         return false;
@@ -59,13 +59,13 @@ static bool can_clamp(const Polls *polls, const Loop *loop) {
   const IrFunction *ir = &polls->program->ir;
   const LoopTrips *own = &polls->trips.by_header[loop->header];
   if (own->step != 1 && own->step != -1) return false;
-  const IrExit *exit = &ir->blocks.items[own->tester].exit;
+  const IrExit *exit = &ir->blocks.items[own->exiting_block].exit;
   const IrExit *latch = &ir->blocks.items[exit->targets[0]].exit;
   const IrValue *test = ir_at(ir, exit->condition);
   return test->op == IR_LT && test->args[own->step < 0] == own->counter &&
          ir_is_integer(ir_at(ir, own->counter)->type) && latch->kind == EXIT_JUMP &&
          latch->targets[0] == loop->header && !is_defined_in(ir, own, test->args[own->step > 0]) &&
-         leaves_only_at_end(polls, loop);
+         has_no_early_exit(polls, loop);
 }
 
 static uint32_t add_cost(uint32_t cost, double more) {
@@ -75,22 +75,23 @@ static uint32_t add_cost(uint32_t cost, double more) {
 static void plan_loop(Polls *polls, const Loop *loop) {
   const LoopTrips *own = &polls->trips.by_header[loop->header];
   PollPlan *plan = &polls->by_header[loop->header];
-  PollPlan *around = &polls->by_header[loop->outer ? loop->outer->header : 0];
+  PollPlan *enclosing = &polls->by_header[loop->outer ? loop->outer->header : 0];
   double work = bound_if_constant(own->work);
   plan->cost = add_cost(plan->cost, own->cost);
   plan->trips = 1;
-  around->cost = add_cost(around->cost, work <= SHORT_LOOP ? work : plan->cost);
-  if (work <= SHORT_LOOP) {
+  enclosing->cost = add_cost(enclosing->cost, work <= SHORT_LOOP_COST ? work : plan->cost);
+  if (work <= SHORT_LOOP_COST) {
     plan->form = POLL_NEVER;
   } else if (own->has_inner) {
     plan->form = POLL_EACH_TRIP;
   } else if (can_clamp(polls, loop)) {
     plan->form = POLL_CLAMPED;
-    plan->trips += CLAMPED_STRETCH / plan->cost;
+    plan->trips += CLAMPED_CHUNK_COST / plan->cost;
   } else {
     plan->form = POLL_UNROLLED;
-    while (plan->trips < MOST_UNROLLED_TRIPS && plan->trips * own->least_cost < UNROLLED_STRETCH &&
-           2 * plan->trips * plan->cost <= LARGEST_UNROLLED)
+    while (plan->trips < MAX_UNROLLED_TRIPS &&
+           plan->trips * own->least_cost < UNROLLED_CHUNK_COST &&
+           2 * plan->trips * plan->cost <= MAX_UNROLLED_COST)
       plan->trips *= 2;
   }
 }

@@ -9,7 +9,7 @@ typedef struct {
   Text text;
   Prelude prelude;
   const Target *target;
-  bool block_is_alone;  /* one block may have all of a processor's registers */
+  bool one_block_per_processor; /* one block may have all of a processor's registers */
   bool is_vectorised;   /* the elements are a loop that the compiler can vectorise: see masks.h */
   bool shares_operands; /* a thread's elements are likely to have the same divisors */
   const Program *in_lanes; /* the step that is printed as lanes.h says, if any */

@@ -19,7 +19,7 @@ typedef struct {
   Graph graph;
   Trips trips;
   const Bound **magnitudes; /* by value, for the counters of the loops that are done */
-} Survey;
+} Analysis;
 
 static Bound sum(Bound a, Bound b) {
   for (int i = 0; i < BOUND_TERMS; i++) a.terms[i] += b.terms[i];
@@ -75,28 +75,30 @@ static const IrValue *without_widening(const IrFunction *ir, IrRef ref) {
   return value;
 }
 
-static Bound magnitude_of(Survey *survey, IrRef ref, int depth) {
-  const IrValue *value = without_widening(survey->ir, ref);
+static Bound magnitude_of(Analysis *analysis, IrRef ref, int depth) {
+  const IrValue *value = without_widening(analysis->ir, ref);
   const IrRef *args = value->args + (value->op == IR_SELECT);
   if (value->op == IR_CONST) return (Bound){{fmin(fabs(number_of(value)), INFINITY)}};
   if (!ir_is_integer(value->type)) return UNKNOWN;
   Bound by_range = {{fmax(fabs((double)value->range.low), fabs((double)value->range.high))}};
-  if (value->op == IR_PARAM) return magnitude_of_param(&survey->trips.work, (uint32_t)value->imm.i);
+  if (value->op == IR_PARAM)
+    return magnitude_of_param(&analysis->trips.work, (uint32_t)value->imm.i);
   if (by_range.terms[0] <= NARROW_RANGE || depth == 0) return by_range;
-  const Bound *known = survey->magnitudes[value - survey->ir->values.items];
+  const Bound *known = analysis->magnitudes[value - analysis->ir->values.items];
   switch (value->op) {
   case IR_ADD:
   case IR_SUB:
   case IR_MINIMUM:
   case IR_MAXIMUM:
   case IR_SELECT:
-    return sum(magnitude_of(survey, args[0], depth - 1), magnitude_of(survey, args[1], depth - 1));
+    return sum(magnitude_of(analysis, args[0], depth - 1),
+               magnitude_of(analysis, args[1], depth - 1));
   case IR_MUL:
-    return product(magnitude_of(survey, args[0], depth - 1),
-                   magnitude_of(survey, args[1], depth - 1));
+    return product(magnitude_of(analysis, args[0], depth - 1),
+                   magnitude_of(analysis, args[1], depth - 1));
   case IR_NEG:
   case IR_ABS:
-  case IR_IDIV: return magnitude_of(survey, args[0], depth - 1);
+  case IR_IDIV: return magnitude_of(analysis, args[0], depth - 1);
   default: return known ? *known : by_range;
   }
 }
@@ -113,18 +115,18 @@ static IrRef split_offset(const IrFunction *ir, IrRef ref, double *offset) {
 }
 
 /* The constant that every trip adds to this value, or 0. Adds the magnitude of its start. */
-static double step_of(Survey *survey, uint32_t header, IrRef counter, Bound *distance) {
-  const IrFunction *ir = survey->ir;
+static double step_of(Analysis *analysis, uint32_t header, IrRef counter, Bound *distance) {
+  const IrFunction *ir = analysis->ir;
   const IrRefs *params = &ir->blocks.items[header].params;
   uint32_t place = 0;
   while (place < params->count && params->items[place] != counter) place++;
   if (place == params->count) return 0;
   double step = 0;
-  VEC_EACH (from, survey->graph.nodes[header].predecessors) {
+  VEC_EACH (from, analysis->graph.nodes[header].predecessors) {
     IrRef given = ir->blocks.items[*from].exit.args.items[place];
     double added;
     if (*from < header)
-      *distance = sum(*distance, magnitude_of(survey, given, DEEPEST_EXPRESSION));
+      *distance = sum(*distance, magnitude_of(analysis, given, DEEPEST_EXPRESSION));
     else if (split_offset(ir, given, &added) != counter || added == 0 || (step && added != step))
       return 0;
     else
@@ -134,79 +136,81 @@ static double step_of(Survey *survey, uint32_t header, IrRef counter, Bound *dis
 }
 
 /* The loop goes on only while `moving` is below `limit` (for a direction of 1) or above it. */
-static void try_counter(Survey *survey, uint32_t tester, IrRef moving, IrRef limit, int direction) {
-  uint32_t header = survey->trips.loops.innermost[tester]->header;
-  LoopTrips *loop = &survey->trips.by_header[header];
+static void try_counter(Analysis *analysis, uint32_t exiting_block, IrRef moving, IrRef limit,
+                        int direction) {
+  uint32_t header = analysis->trips.loops.innermost[exiting_block]->header;
+  LoopTrips *loop = &analysis->trips.by_header[header];
   double offset;
-  IrRef counter = split_offset(survey->ir, moving, &offset);
+  IrRef counter = split_offset(analysis->ir, moving, &offset);
   Bound distance = {{fabs(offset)}};
-  double step = step_of(survey, header, counter, &distance);
+  double step = step_of(analysis, header, counter, &distance);
   if (!(step * direction > 0)) return;
   distance = sum(distance,
-                 sum(magnitude_of(survey, limit, DEEPEST_EXPRESSION), (Bound){{2 * fabs(step)}}));
+                 sum(magnitude_of(analysis, limit, DEEPEST_EXPRESSION), (Bound){{2 * fabs(step)}}));
   Bound trips = product(distance, (Bound){{1 / fabs(step)}});
-  bool may_stall = ir_is_float(ir_at(survey->ir, counter)->type)
+  bool may_stall = ir_is_float(ir_at(analysis->ir, counter)->type)
                        ? !(trips.terms[0] <= MOST_FLOAT_TRIPS)
                        : distance.terms[0] > INT32_MAX; /* by wrapping around */
   if (may_stall) trips = distance = UNKNOWN;
   if (loop->counter && value_at(loop->trips, NARROW_RANGE) <= value_at(trips, NARROW_RANGE)) return;
   loop->counter = counter;
-  loop->tester = tester;
+  loop->exiting_block = exiting_block;
   loop->step = step;
   loop->trips = trips;
-  survey->magnitudes[counter] = arena_copy(survey->ir->arena, &distance, sizeof distance);
+  analysis->magnitudes[counter] = arena_copy(analysis->ir->arena, &distance, sizeof distance);
 }
 
 /* The loop goes on only if the condition has the value `holds`. */
-static void try_condition(Survey *survey, uint32_t tester, IrRef condition, bool holds, int depth) {
-  const IrValue *test = ir_at(survey->ir, condition);
+static void try_condition(Analysis *analysis, uint32_t exiting_block, IrRef condition, bool holds,
+                          int depth) {
+  const IrValue *test = ir_at(analysis->ir, condition);
   IrRef a = test->args[0], b = test->args[1];
   if (depth == 0) return;
   if (test->op == IR_NOT) {
-    try_condition(survey, tester, a, !holds, depth - 1);
+    try_condition(analysis, exiting_block, a, !holds, depth - 1);
   } else if (test->op == (holds ? IR_AND : IR_OR)) {
-    try_condition(survey, tester, a, holds, depth - 1);
-    try_condition(survey, tester, b, holds, depth - 1);
+    try_condition(analysis, exiting_block, a, holds, depth - 1);
+    try_condition(analysis, exiting_block, b, holds, depth - 1);
   } else if (test->op == IR_LT || test->op == IR_LE) {
-    try_counter(survey, tester, a, b, holds ? 1 : -1);
-    try_counter(survey, tester, b, a, holds ? -1 : 1);
-  } else if (test->op == IR_ULT && holds && ir_at(survey->ir, b)->range.low >= 0) {
-    try_counter(survey, tester, a, b, 1);
+    try_counter(analysis, exiting_block, a, b, holds ? 1 : -1);
+    try_counter(analysis, exiting_block, b, a, holds ? -1 : 1);
+  } else if (test->op == IR_ULT && holds && ir_at(analysis->ir, b)->range.low >= 0) {
+    try_counter(analysis, exiting_block, a, b, 1);
   }
 }
 
-static bool is_on_every_trip(const Survey *survey, uint32_t header, uint32_t block) {
-  VEC_EACH (from, survey->graph.nodes[header].predecessors)
-    if (*from >= header && !graph_dominates(&survey->graph, block, *from)) return false;
+static bool runs_every_iteration(const Analysis *analysis, uint32_t header, uint32_t block) {
+  VEC_EACH (from, analysis->graph.nodes[header].predecessors)
+    if (*from >= header && !graph_dominates(&analysis->graph, block, *from)) return false;
   return true;
 }
 
-static void count_trips(Survey *survey, const Loop *loop) {
-  const Loops *loops = &survey->trips.loops;
-  LoopTrips *own = &survey->trips.by_header[loop->header];
+static void count_trips(Analysis *analysis, const Loop *loop) {
+  const Loops *loops = &analysis->trips.loops;
+  LoopTrips *own = &analysis->trips.by_header[loop->header];
   own->trips = UNKNOWN;
-  own->has_inner |= !is_on_every_trip(survey, loop->header, loop->header);
+  own->has_inner |= !runs_every_iteration(analysis, loop->header, loop->header);
   if (own->has_inner && !loops->is_reducible) return;
   VEC_EACH (number, own->blocks) {
-    const IrBlock *block = &survey->ir->blocks.items[*number];
-    if (!is_on_every_trip(survey, loop->header, *number)) continue;
-    own->least_cost += block_cost(survey->ir, block) + 1;
+    const IrBlock *block = &analysis->ir->blocks.items[*number];
+    if (!runs_every_iteration(analysis, loop->header, *number)) continue;
+    own->least_cost += block_cost(analysis->ir, block) + 1;
     for (int i = 0; block->exit.kind == EXIT_BRANCH && i < 2; i++)
       if (!loop_contains(loops, loop, block->exit.targets[i]))
-        try_condition(survey, *number, block->exit.condition, i == 1, DEEPEST_EXPRESSION);
+        try_condition(analysis, *number, block->exit.condition, i == 1, DEEPEST_EXPRESSION);
   }
 }
 
 Trips trips_find(Arena *arena, const IrFunction *function) {
   IrFunction ir = *function;
   ir.arena = arena;
-  Survey survey = {.ir = &ir,
-                   .graph = graph_of(&ir, 0),
-                   .trips = {.loops = loops_find(arena, &ir),
-                             .by_header = ARENA_NEW(arena, LoopTrips, ir.blocks.count)},
-                   .magnitudes = ARENA_NEW(arena, const Bound *, ir.values.count)};
-  graph_find_dominators(arena, &survey.graph);
-  Trips *trips = &survey.trips;
+  Analysis analysis = {.ir = &ir,
+                       .graph = graph_of(&ir, 0),
+                       .trips = {.loops = loops_find(arena, &ir),
+                                 .by_header = ARENA_NEW(arena, LoopTrips, ir.blocks.count)},
+                       .magnitudes = ARENA_NEW(arena, const Bound *, ir.values.count)};
+  graph_find_dominators(arena, &analysis.graph);
+  Trips *trips = &analysis.trips;
   for (uint32_t block = 0; block < ir.blocks.count; block++) {
     const Loop *loop = trips->loops.innermost[block];
     uint32_t cost = block_cost(&ir, &ir.blocks.items[block]) + 1;
@@ -219,13 +223,13 @@ Trips trips_find(Arena *arena, const IrFunction *function) {
     if (loop->outer) trips->by_header[loop->outer->header].has_inner = true;
   }
   for (uint32_t i = trips->loops.all.count; i-- > 0;)
-    count_trips(&survey, trips->loops.all.items[i]);
+    count_trips(&analysis, trips->loops.all.items[i]);
   VEC_EACH (loop, trips->loops.all) {
     LoopTrips *own = &trips->by_header[(*loop)->header];
     const Loop *outer = (*loop)->outer;
-    Bound *around = outer ? &trips->by_header[outer->header].work : &trips->work.bound;
+    Bound *enclosing = outer ? &trips->by_header[outer->header].work : &trips->work.bound;
     own->work = product(own->trips, sum(own->work, (Bound){{own->cost}}));
-    *around = sum(*around, own->work);
+    *enclosing = sum(*enclosing, own->work);
   }
   return *trips;
 }

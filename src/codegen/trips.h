@@ -28,7 +28,7 @@ typedef struct {
   Bound trips, work;   /* the work includes that of inner loops */
   /* If `trips` is unknown, these still describe a counter that ends the loop, or are 0. */
   IrRef counter;
-  uint32_t tester;
+  uint32_t exiting_block;
   double step;
 } LoopTrips;
 

@@ -11,11 +11,11 @@
 #include "codegen/statement.h"
 
 /* In additions: a cheaper block runs even if no lane has reached it, which saves asking. */
-enum { SKIPPED_COST = 24 };
+enum { MIN_SKIPPED_COST = 24 };
 
 /* A batch gives up once fewer than a quarter of its lanes have been busy on average, after some
  * iterations of grace. Its stragglers then start again one by one, which a pure program allows. */
-enum { LEAST_BUSY_PART = 4, GRACE_ITERATIONS = 16 };
+enum { MIN_BUSY_DIVISOR = 4, GRACE_ITERATIONS = 16 };
 
 typedef struct {
   const char *type, *name;
@@ -29,19 +29,19 @@ typedef struct {
   VEC(Variable) inputs, outputs; /* the indices are inputs too */
   Loops loops;
   const Polls *polls;
-  bool *is_kept;      /* by value: whether it has an array, for other blocks to read */
-  uint32_t *known_in; /* by value: 1 more than the last block that defined or fetched it */
+  bool *has_array;      /* by value: whether it has an array, for other blocks to read */
+  uint32_t *last_block; /* by value: 1 more than the last block that defined or fetched it */
 } LanePrinter;
 
 typedef void UseVisitor(LanePrinter *lanes, IrRef ref);
 
 /* Visits the values that the block takes from its parameters and from other blocks, once each. */
-static void visit_imports(LanePrinter *lanes, uint32_t number, UseVisitor *visit) {
+static void visit_live_ins(LanePrinter *lanes, uint32_t number, UseVisitor *visit) {
   const IrBlock *block = &lanes->ir->blocks.items[number];
   IrRefs uses = {0};
   VEC_EACH (ref, block->code) {
     const IrValue *value = ir_at(lanes->ir, *ref);
-    lanes->known_in[*ref] = number + 1;
+    lanes->last_block[*ref] = number + 1;
     for (int i = 0; i < ir_ops[value->op].arity; i++)
       VEC_PUSH(lanes->out->arena, uses, value->args[i]);
   }
@@ -53,16 +53,16 @@ static void visit_imports(LanePrinter *lanes, uint32_t number, UseVisitor *visit
   }
   if (block->exit.kind == EXIT_BRANCH) VEC_PUSH(lanes->out->arena, uses, block->exit.condition);
   VEC_EACH (ref, uses) {
-    if (lanes->known_in[*ref] == number + 1 ||
+    if (lanes->last_block[*ref] == number + 1 ||
         ir_ops[ir_at(lanes->ir, *ref)->op].class == CLASS_LEAF)
       continue;
-    lanes->known_in[*ref] = number + 1;
+    lanes->last_block[*ref] = number + 1;
     visit(lanes, *ref);
   }
 }
 
-static void keep(LanePrinter *lanes, IrRef ref) {
-  lanes->is_kept[ref] = true;
+static void give_array(LanePrinter *lanes, IrRef ref) {
+  lanes->has_array[ref] = true;
 }
 
 static void fetch(LanePrinter *lanes, IrRef ref) {
@@ -70,7 +70,7 @@ static void fetch(LanePrinter *lanes, IrRef ref) {
             ref, ref);
 }
 
-static const char *kept_type(const LanePrinter *lanes, IrRef ref) {
+static const char *array_type(const LanePrinter *lanes, IrRef ref) {
   return blended_type_name(ir_at(lanes->ir, ref)->type);
 }
 
@@ -100,7 +100,7 @@ static void print_lane_exit(const LanePrinter *lanes, const IrExit *exit) {
     const IrRef *params = lanes->ir->blocks.items[exit->targets[0]].params.items;
     for (uint32_t i = 0; i < exit->args.count; i++)
       text_line(out, "all%u[lane] = gf_blend_%s(here, %s, all%u[lane]);", params[i],
-                kept_type(lanes, params[i]), value_name(lanes->program, exit->args.items[i]).text,
+                array_type(lanes, params[i]), value_name(lanes->program, exit->args.items[i]).text,
                 params[i]);
     text_line(out, "at%u[lane] |= here;", exit->targets[0]);
   }
@@ -109,17 +109,17 @@ static void print_lane_exit(const LanePrinter *lanes, const IrExit *exit) {
 static void print_lane_block(LanePrinter *lanes, uint32_t number) {
   Text *out = lanes->out;
   const IrBlock *block = &lanes->ir->blocks.items[number];
-  if (block_cost(lanes->ir, block) >= SKIPPED_COST)
+  if (block_cost(lanes->ir, block) >= MIN_SKIPPED_COST)
     text_line(out, "if (gf_count_lanes(at%u))", number);
   text_line(out, "GF_EACH_LANE {");
   text_line(out, "const i32 here = at%u[lane];", number);
   text_line(out, "at%u[lane] = 0;", number);
   VEC_EACH (input, lanes->inputs)
     text_line(out, "const %s %s = lanes->%s[lane];", input->type, input->name, input->name);
-  visit_imports(lanes, number, fetch);
+  visit_live_ins(lanes, number, fetch);
   VEC_EACH (ref, block->code) {
     print_instruction(lanes->printer, lanes->program, *ref, true);
-    if (lanes->is_kept[*ref]) text_line(out, "all%u[lane] = v%u;", *ref, *ref);
+    if (lanes->has_array[*ref]) text_line(out, "all%u[lane] = v%u;", *ref, *ref);
   }
   print_lane_exit(lanes, &block->exit);
   text_line(out, "}");
@@ -140,16 +140,16 @@ static void print_loop(LanePrinter *lanes, const Loop *loop) {
   Text *out = lanes->out;
   const PollPlan *plan = lanes->polls ? &lanes->polls->by_header[loop->header] : NULL;
   bool polls = plan && plan->form != POLL_NEVER;
-  uint32_t stretch = polls ? FULL_FUEL / plan->cost + 1 : 0;
+  uint32_t chunk = polls ? FULL_FUEL / plan->cost + 1 : 0;
   if (polls) text_line(out, "for (int left = 0; left == 0;) {");
-  if (polls) text_line(out, "left = %u;", stretch);
+  if (polls) text_line(out, "left = %u;", chunk);
   text_line(out, "while ((busy = gf_count_lanes(at%u))) {", loop->header);
   if (polls) text_line(out, "if (--left == 0) break;");
-  text_line(out, "if ((credit += busy - GF_LANES / %d) < 0) goto stragglers;", LEAST_BUSY_PART);
+  text_line(out, "if ((credit += busy - GF_LANES / %d) < 0) goto stragglers;", MIN_BUSY_DIVISOR);
   print_nest(lanes, loop);
   text_line(out, "}");
   if (!polls) return;
-  print_lane_poll(lanes, arena_format(out->arena, "(%u - left)", stretch), loop->header);
+  print_lane_poll(lanes, arena_format(out->arena, "(%u - left)", chunk), loop->header);
   text_line(out, "}");
 }
 
@@ -169,13 +169,13 @@ static void print_arrays(LanePrinter *lanes) {
   const IrFunction *ir = lanes->ir;
   for (uint32_t block = 0; block < ir->blocks.count; block++) {
     text_line(lanes->out, "i32 at%u[GF_LANES] = {0};", block);
-    VEC_EACH (param, ir->blocks.items[block].params) keep(lanes, *param);
-    visit_imports(lanes, block, keep);
+    VEC_EACH (param, ir->blocks.items[block].params) give_array(lanes, *param);
+    visit_live_ins(lanes, block, give_array);
   }
   for (IrRef ref = 1; ref < ir->values.count; ref++) {
-    lanes->known_in[ref] = 0;
-    if (lanes->is_kept[ref])
-      text_line(lanes->out, "%s all%u[GF_LANES] = {0};", kept_type(lanes, ref), ref);
+    lanes->last_block[ref] = 0;
+    if (lanes->has_array[ref])
+      text_line(lanes->out, "%s all%u[GF_LANES] = {0};", array_type(lanes, ref), ref);
   }
 }
 
@@ -204,7 +204,7 @@ static void print_runner(LanePrinter *lanes) {
   VEC_EACH (output, lanes->outputs)
     text_line(out, "lanes->%s[lane] = (%s){0};", output->name, output->type);
   text_line(out, "}");
-  text_line(out, "i64 busy, credit = %d * GF_LANES / %d;", GRACE_ITERATIONS, LEAST_BUSY_PART);
+  text_line(out, "i64 busy, credit = %d * GF_LANES / %d;", GRACE_ITERATIONS, MIN_BUSY_DIVISOR);
   text_line(out, "if (GF_LANES == 1) goto stragglers;");
   if (lanes->polls) print_lane_poll(lanes, "1", 0);
   print_nest(lanes, NULL);
@@ -213,7 +213,7 @@ static void print_runner(LanePrinter *lanes) {
   text_line(out, "}\n");
 }
 
-static void print_handover(const LanePrinter *lanes, const char *name) {
+static void print_lane_interface(const LanePrinter *lanes, const char *name) {
   Text *out = lanes->out;
   text_line(out, "typedef struct {");
   text_line(out, "i32 wanted[GF_LANES], failure[GF_LANES];");
@@ -241,8 +241,8 @@ void print_program_in_lanes(Printer *printer, const char *name, const Program *p
                        .program = program,
                        .ir = ir,
                        .loops = loops_find(arena, ir),
-                       .is_kept = ARENA_NEW(arena, bool, ir->values.count),
-                       .known_in = ARENA_NEW(arena, uint32_t, ir->values.count)};
+                       .has_array = ARENA_NEW(arena, bool, ir->values.count),
+                       .last_block = ARENA_NEW(arena, uint32_t, ir->values.count)};
   for (uint32_t i = 0; i < program->inputs.count; i++)
     VEC_PUSH(
         arena, lanes.inputs,
@@ -255,6 +255,6 @@ void print_program_in_lanes(Printer *printer, const char *name, const Program *p
         arena, lanes.outputs,
         (Variable){element_type_name(program->outputs.items[i]), arena_format(arena, "out%u", i)});
   print_program(printer, "run_alone", program, facts);
-  print_handover(&lanes, name);
+  print_lane_interface(&lanes, name);
   print_runner(&lanes);
 }

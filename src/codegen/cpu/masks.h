@@ -7,7 +7,7 @@
 #include "codegen/printer.h"
 
 /* For the preprocessor: without vector calls, running every block would only cost. */
-#define MASKS_PAY "GF_LANES > 1 && GF_LIBMVEC >= 35"
+#define HAS_VECTOR_CALLS "GF_LANES > 1 && GF_LIBMVEC >= 35"
 
 /* The type in which gf_blend takes a value. A bool is as wide as an f32, to share its vectors'
  * shape. */

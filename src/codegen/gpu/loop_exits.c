@@ -4,24 +4,24 @@
 #include "codegen/loops.h"
 
 /* In additions: less work than this after a loop is not worth waiting for. */
-enum { COSTLY_SEQUEL = 24 };
+enum { MIN_COST_AFTER_LOOP = 24 };
 
 typedef struct {
   uint32_t exit_count;
   uint64_t cost;
-  bool gathers;
+  bool is_merged;
   VEC(uint32_t) destinations;
-} Gate;
+} ExitPlan;
 
 /* A loop that lacks some blocks costs only speed: a thread reaches the same block by any route. */
 struct LoopExits {
   const IrFunction *ir;
   Loops loops;
-  Gate *gates; /* by header */
+  ExitPlan *plans; /* by header */
 };
 
 /* A failure is rare, and takes the straight way. */
-static bool is_left_for(const LoopExits *exits, const Loop *loop, uint32_t block) {
+static bool is_exit_to(const LoopExits *exits, const Loop *loop, uint32_t block) {
   return !loop_contains(&exits->loops, loop, block) &&
          exits->ir->blocks.items[block].exit.kind != EXIT_FAIL;
 }
@@ -34,38 +34,38 @@ static bool choose_loops(Arena *arena, LoopExits *exits) {
     uint32_t cost = block_cost(ir, block);
     cost_from[number] = cost_from[number + 1] + cost;
     for (const Loop *loop = exits->loops.innermost[number]; loop; loop = loop->outer) {
-      Gate *gate = &exits->gates[loop->header];
-      gate->cost += cost;
+      ExitPlan *plan = &exits->plans[loop->header];
+      plan->cost += cost;
       for (int i = 0; i < ir_target_count(&block->exit); i++)
-        gate->exit_count += is_left_for(exits, loop, block->exit.targets[i]);
+        plan->exit_count += is_exit_to(exits, loop, block->exit.targets[i]);
     }
   }
   bool any = false;
   VEC_EACH (loop, exits->loops.all) {
-    Gate *gate = &exits->gates[(*loop)->header];
+    ExitPlan *plan = &exits->plans[(*loop)->header];
     const Loop *outermost = *loop;
     while (outermost->outer) outermost = outermost->outer;
-    gate->gathers =
-        gate->exit_count > 1 && cost_from[outermost->header] - gate->cost >= COSTLY_SEQUEL;
-    any |= gate->gathers;
+    plan->is_merged =
+        plan->exit_count > 1 && cost_from[outermost->header] - plan->cost >= MIN_COST_AFTER_LOOP;
+    any |= plan->is_merged;
   }
   return any;
 }
 
 LoopExits *loop_exits_open(Text *out, const IrFunction *ir) {
   LoopExits *exits = ARENA_NEW(out->arena, LoopExits, 1);
-  *exits =
-      (LoopExits){ir, loops_find(out->arena, ir), ARENA_NEW(out->arena, Gate, ir->blocks.count)};
+  *exits = (LoopExits){ir, loops_find(out->arena, ir),
+                       ARENA_NEW(out->arena, ExitPlan, ir->blocks.count)};
   if (!choose_loops(out->arena, exits)) return NULL;
   text_line(out, "u32 destination;");
   return exits;
 }
 
-static void add_destination(Arena *arena, Gate *gate, uint32_t block) {
-  VEC_EACH (known, gate->destinations) {
+static void add_destination(Arena *arena, ExitPlan *plan, uint32_t block) {
+  VEC_EACH (known, plan->destinations) {
     if (*known == block) return;
   }
-  VEC_PUSH(arena, gate->destinations, block);
+  VEC_PUSH(arena, plan->destinations, block);
 }
 
 /* Exits that lead to the same place should not be told apart. */
@@ -80,10 +80,10 @@ static uint32_t past_empty_blocks(const IrFunction *ir, uint32_t number) {
 }
 
 static const char *route(Arena *arena, const LoopExits *exits, const Loop *loop, uint32_t to) {
-  for (; loop && is_left_for(exits, loop, to); loop = loop->outer) {
-    if (!exits->gates[loop->header].gathers) continue;
+  for (; loop && is_exit_to(exits, loop, to); loop = loop->outer) {
+    if (!exits->plans[loop->header].is_merged) continue;
     to = past_empty_blocks(exits->ir, to);
-    add_destination(arena, &exits->gates[loop->header], to);
+    add_destination(arena, &exits->plans[loop->header], to);
     return arena_format(arena, "{ destination = %u; goto left%u; }", to, loop->header);
   }
   return arena_format(arena, "goto block%u;", to);
@@ -96,15 +96,15 @@ const char *loop_exits_goto(Text *out, LoopExits *exits, uint32_t from, uint32_t
 void loop_exits_close(Text *out, LoopExits *exits) {
   for (uint32_t i = 0; exits && i < exits->loops.all.count; i++) {
     const Loop *loop = exits->loops.all.items[i];
-    const Gate *gate = &exits->gates[loop->header];
-    if (gate->destinations.count == 0) continue;
+    const ExitPlan *plan = &exits->plans[loop->header];
+    if (plan->destinations.count == 0) continue;
     text_print(out, "left%u:\n", loop->header);
-    text_line(out, "GF_CONCEAL(destination);");
-    for (uint32_t next = 0; next < gate->destinations.count; next++) {
-      uint32_t block = gate->destinations.items[next];
+    text_line(out, "GF_OPAQUE(destination);");
+    for (uint32_t next = 0; next < plan->destinations.count; next++) {
+      uint32_t block = plan->destinations.items[next];
       const char *statement = route(out->arena, exits, loop->outer, block);
       text_indent(out);
-      if (next + 1 < gate->destinations.count) text_print(out, "if (destination == %u) ", block);
+      if (next + 1 < plan->destinations.count) text_print(out, "if (destination == %u) ", block);
       text_print(out, "%s\n", statement);
     }
   }

@@ -3,7 +3,7 @@
 #include "compiler/passes/graph.h"
 
 /* In instructions: the most that a strip may come to. The second bounds the time to compile. */
-enum { MAX_STRIP_SIZE = 512, MAX_STRIPPED_LOOPS = 4 };
+enum { MAX_STRIP_SIZE = 512, MAX_STRIP_LOOPS = 4 };
 enum { LONGEST_STRIP = 16, SHORTEST_STRIP = 4, DEEPEST_SUM = 8 };
 
 typedef struct {
@@ -11,8 +11,8 @@ typedef struct {
   const Program *program;
   const IrFunction *ir;
   Graph graph;
-  uint32_t *homes; /* by value: 1 more than its block, or 0 for a leaf */
-  uint32_t *marks; /* by block: 1 more than the header of the last loop found to have it */
+  uint32_t *defining_block; /* by value: 1 more than its block, or 0 for a leaf */
+  uint32_t *marks;          /* by block: 1 more than the header of the last loop found to have it */
   StripLoop loop;
 } Finder;
 
@@ -20,11 +20,11 @@ static bool is_within(const Finder *finder, uint32_t block) {
   return finder->marks[block] == finder->loop.header + 1;
 }
 
-static bool is_made_within(const Finder *finder, IrRef ref) {
-  return finder->homes[ref] && is_within(finder, finder->homes[ref] - 1);
+static bool is_defined_within(const Finder *finder, IrRef ref) {
+  return finder->defining_block[ref] && is_within(finder, finder->defining_block[ref] - 1);
 }
 
-static bool is_same_for_all(const IrFunction *ir, IrRef ref) {
+static bool is_uniform(const IrFunction *ir, IrRef ref) {
   return ir_at(ir, ref)->op == IR_CONST || ir_at(ir, ref)->op == IR_PARAM;
 }
 
@@ -40,7 +40,7 @@ static bool is_counter(const Finder *finder, IrRef ref) {
     const IrValue *next = ir_at(ir, given);
     bool is_next = next->op == IR_ADD && next->args[0] == ref && ir_is_const(ir, next->args[1]) &&
                    ir_at(ir, next->args[1])->imm.i == 1;
-    if (*from == finder->loop.latch ? !is_next : !is_same_for_all(ir, given)) return false;
+    if (*from == finder->loop.latch ? !is_next : !is_uniform(ir, given)) return false;
   }
   return true;
 }
@@ -52,10 +52,10 @@ static bool follows_counter(Finder *finder, IrRef ref, int depth) {
   if (!ir_is_integer(value->type) || depth == 0) return false;
   if (value->op == IR_PHI) return is_counter(finder, ref);
   IrRef moving = value->args[0], other = value->args[1];
-  if (value->op == IR_ADD && is_same_for_all(ir, moving)) moving = other, other = value->args[0];
+  if (value->op == IR_ADD && is_uniform(ir, moving)) moving = other, other = value->args[0];
   bool is_step = value->op == IR_CONVERT
                      ? value->type == TYPE_I64
-                     : (value->op == IR_ADD || value->op == IR_SUB) && is_same_for_all(ir, other);
+                     : (value->op == IR_ADD || value->op == IR_SUB) && is_uniform(ir, other);
   if (!is_step || !follows_counter(finder, moving, depth - 1)) return false;
   VEC_EACH (known, finder->loop.setup)
     if (*known == ref) return true;
@@ -79,7 +79,7 @@ static bool gather_blocks(Finder *finder) {
   return true;
 }
 
-static bool find_tester(Finder *finder) {
+static bool find_exiting_block(Finder *finder) {
   StripLoop *loop = &finder->loop;
   int exits = 0;
   VEC_EACH (block, loop->blocks) {
@@ -87,13 +87,14 @@ static bool find_tester(Finder *finder) {
     for (int i = 0; i < ir_target_count(exit); i++) {
       if (is_within(finder, exit->targets[i])) continue;
       if (i == 0 || exits++ > 0) return false;
-      loop->tester = *block;
+      loop->exiting_block = *block;
     }
   }
   if (exits == 0) return false;
-  const IrValue *test = ir_at(finder->ir, finder->ir->blocks.items[loop->tester].exit.condition);
+  const IrValue *test =
+      ir_at(finder->ir, finder->ir->blocks.items[loop->exiting_block].exit.condition);
   return (test->op == IR_LT || test->op == IR_LE || test->op == IR_ULT) &&
-         !is_made_within(finder, test->args[1]) &&
+         !is_defined_within(finder, test->args[1]) &&
          follows_counter(finder, test->args[0], DEEPEST_SUM);
 }
 
@@ -101,7 +102,7 @@ static bool find_tester(Finder *finder) {
  * because of such a comparison, as in `ipairs`. */
 static bool may_guard_loads(const Finder *finder) {
   const IrFunction *ir = finder->ir;
-  IrRef test = ir->blocks.items[finder->loop.tester].exit.condition;
+  IrRef test = ir->blocks.items[finder->loop.exiting_block].exit.condition;
   VEC_EACH (block, finder->loop.blocks) {
     VEC_EACH (ref, ir->blocks.items[*block].code) {
       const IrValue *value = ir_at(ir, *ref);
@@ -133,13 +134,13 @@ static bool find_loads(Finder *finder) {
   return loop->loads.count > 0 && loop->length >= SHORTEST_STRIP;
 }
 
-static bool examine(Finder *finder, uint32_t header) {
+static bool can_strip_mine(Finder *finder, uint32_t header) {
   int latches = 0;
   finder->loop = (StripLoop){.header = header};
   VEC_EACH (from, finder->graph.nodes[header].predecessors)
     if (*from >= header) finder->loop.latch = *from, latches++;
   return latches == 1 && finder->ir->blocks.items[header].params.count > 0 &&
-         gather_blocks(finder) && find_tester(finder) && find_loads(finder);
+         gather_blocks(finder) && find_exiting_block(finder) && find_loads(finder);
 }
 
 const StripLoop **strip_loops_find(Arena *arena, const Program *program) {
@@ -150,15 +151,15 @@ const StripLoop **strip_loops_find(Arena *arena, const Program *program) {
                    .program = program,
                    .ir = &ir,
                    .graph = graph_of(&ir, 0),
-                   .homes = ARENA_NEW(arena, uint32_t, ir.values.count),
+                   .defining_block = ARENA_NEW(arena, uint32_t, ir.values.count),
                    .marks = ARENA_NEW(arena, uint32_t, ir.blocks.count)};
   graph_find_dominators(arena, &finder.graph);
   for (uint32_t block = 0; block < ir.blocks.count; block++) {
-    VEC_EACH (ref, ir.blocks.items[block].params) finder.homes[*ref] = block + 1;
-    VEC_EACH (ref, ir.blocks.items[block].code) finder.homes[*ref] = block + 1;
+    VEC_EACH (ref, ir.blocks.items[block].params) finder.defining_block[*ref] = block + 1;
+    VEC_EACH (ref, ir.blocks.items[block].code) finder.defining_block[*ref] = block + 1;
   }
   for (uint32_t header = 1, found = 0; header < ir.blocks.count; header++) {
-    if (found == MAX_STRIPPED_LOOPS || !examine(&finder, header)) continue;
+    if (found == MAX_STRIP_LOOPS || !can_strip_mine(&finder, header)) continue;
     const StripLoop *loop = arena_copy(arena, &finder.loop, sizeof finder.loop);
     VEC_EACH (block, loop->blocks) loops[*block] = loop;
     found++;

@@ -8,12 +8,12 @@
 
 typedef struct {
   uint32_t header, latch;
-  uint32_t tester;      /* the only block that leaves the loop: when its comparison is false */
-  VEC(uint32_t) blocks; /* in order */
-  IrRefs loads;         /* of the next element in every iteration */
-  IrRefs setup;         /* computes the loads' offsets and the comparison, for the first */
-  uint32_t size;        /* of an iteration, in instructions */
-  uint32_t length;      /* iterations in a strip */
+  uint32_t exiting_block; /* the only block that leaves the loop: when its comparison is false */
+  VEC(uint32_t) blocks;   /* in order */
+  IrRefs loads;           /* of the next element in every iteration */
+  IrRefs setup;           /* computes the loads' offsets and the comparison, for the first */
+  uint32_t size;          /* of an iteration, in instructions */
+  uint32_t length;        /* iterations in a strip */
 } StripLoop;
 
 enum { STRIP_LOAD_BYTES = 16 };

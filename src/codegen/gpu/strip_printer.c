@@ -5,13 +5,13 @@
 #include "codegen/statement.h"
 
 /* All the threads reach a new line of memory together, so each load is made this many early. */
-enum { PACKS_AHEAD = 1, MOST_LANES = STRIP_LOAD_BYTES / 4 };
+enum { PACKS_AHEAD = 1, MAX_ELEMENTS_PER_LOAD = STRIP_LOAD_BYTES / 4 };
 
 static DType dtype_loaded(const Program *program, IrRef load) {
   return program->arrays.items[ir_at(&program->ir, load)->imm.i].dtype;
 }
 
-static uint32_t lanes_of(const Program *program, IrRef load) {
+static uint32_t elements_per_load(const Program *program, IrRef load) {
   return STRIP_LOAD_BYTES / dtypes[dtype_loaded(program, load)].size;
 }
 
@@ -34,10 +34,11 @@ static void print_iteration(Printer *printer, const Program *program, const Stri
                             uint32_t iteration) {
   Text *out = &printer->text;
   VEC_EACH (load, loop->loads) {
-    if (iteration % lanes_of(program, *load) != 0) continue;
+    if (iteration % elements_per_load(program, *load) != 0) continue;
     for (int ahead = 0; ahead < PACKS_AHEAD; ahead++)
       text_line(out, "packs%u[%d] = packs%u[%d];", *load, ahead, *load, ahead + 1);
-    print_read(out, *load, iteration + PACKS_AHEAD * lanes_of(program, *load), PACKS_AHEAD);
+    print_read(out, *load, iteration + PACKS_AHEAD * elements_per_load(program, *load),
+               PACKS_AHEAD);
   }
   VEC_EACH (number, loop->blocks) {
     const IrBlock *block = &program->ir.blocks.items[*number];
@@ -45,12 +46,13 @@ static void print_iteration(Printer *printer, const Program *program, const Stri
     if (*number != loop->header) text_print(out, "%s:\n", label_of(out, loop, *number, iteration));
     VEC_EACH (ref, block->code) {
       if (is_wide(loop, *ref))
-        text_line(out, "v%u = packs%u[0].at[%u];", *ref, *ref, iteration % lanes_of(program, *ref));
+        text_line(out, "v%u = packs%u[0].at[%u];", *ref, *ref,
+                  iteration % elements_per_load(program, *ref));
       else
         print_instruction(printer, program, *ref, false);
     }
     if (exit->kind == EXIT_JUMP) print_block_arguments(out, program, exit);
-    if (exit->kind == EXIT_BRANCH && *number != loop->tester)
+    if (exit->kind == EXIT_BRANCH && *number != loop->exiting_block)
       text_line(out, "if (!%s) goto %s;", value_name(program, exit->condition).text,
                 label_of(out, loop, exit->targets[1], iteration));
     text_line(out, "goto %s;", label_of(out, loop, exit->targets[0], iteration));
@@ -59,12 +61,13 @@ static void print_iteration(Printer *printer, const Program *program, const Stri
 }
 
 /* Declares `sure`: a number of iterations that will pass the loop's test. */
-static void print_sure_iterations(Text *out, const Program *program, const StripLoop *loop) {
-  const IrValue *test = ir_at(&program->ir, program->ir.blocks.items[loop->tester].exit.condition);
+static void print_remaining_iterations(Text *out, const Program *program, const StripLoop *loop) {
+  const IrValue *test =
+      ir_at(&program->ir, program->ir.blocks.items[loop->exiting_block].exit.condition);
   const char *type = ir_at(&program->ir, test->args[0])->type == TYPE_I32 ? "u32" : "u64";
   const char *cast = test->op == IR_ULT ? arena_format(out->arena, "(%s)", type) : "";
   ValueName from = value_name(program, test->args[0]), to = value_name(program, test->args[1]);
-  text_line(out, "%s sure = %s%s < %s%s ? (%s)%s - (%s)%s : 0;", type, cast, from.text, cast,
+  text_line(out, "%s remaining = %s%s < %s%s ? (%s)%s - (%s)%s : 0;", type, cast, from.text, cast,
             to.text, type, to.text, type, from.text);
 }
 
@@ -72,28 +75,28 @@ void print_strips(Printer *printer, const Program *program, const StripLoop *loo
   Text *out = &printer->text;
   VEC_EACH (ref, loop->setup) print_instruction(printer, program, *ref, false);
   text_line(out, "{");
-  print_sure_iterations(out, program, loop);
+  print_remaining_iterations(out, program, loop);
   VEC_EACH (load, loop->loads) {
     const IrValue *value = ir_at(&program->ir, *load);
     const char *type = element_type_name(dtype_loaded(program, *load));
     text_line(out, "GF_GLOBAL %s *next%u_at = array%d + %s;", type, *load, (int)value->imm.i,
               value_name(program, value->args[0]).text);
     text_line(out, "union { u32 words[%d]; %s at[%u]; } packs%u[%d];", STRIP_LOAD_BYTES / 4, type,
-              lanes_of(program, *load), *load, PACKS_AHEAD + 1);
-    text_line(out, "if ((u64)next%u_at %% %d) sure = 0;", *load, STRIP_LOAD_BYTES);
+              elements_per_load(program, *load), *load, PACKS_AHEAD + 1);
+    text_line(out, "if ((u64)next%u_at %% %d) remaining = 0;", *load, STRIP_LOAD_BYTES);
   }
-  uint32_t needed = loop->length + PACKS_AHEAD * MOST_LANES;
-  text_line(out, "if (sure >= %u) {", needed);
+  uint32_t needed = loop->length + PACKS_AHEAD * MAX_ELEMENTS_PER_LOAD;
+  text_line(out, "if (remaining >= %u) {", needed);
   VEC_EACH (load, loop->loads)
     for (int ahead = 0; ahead < PACKS_AHEAD; ahead++)
-      print_read(out, *load, (uint32_t)ahead * lanes_of(program, *load), ahead + 1);
+      print_read(out, *load, (uint32_t)ahead * elements_per_load(program, *load), ahead + 1);
   text_line(out, "_Pragma(\"unroll 1\") do {");
   for (uint32_t iteration = 0; iteration < loop->length; iteration++)
     print_iteration(printer, program, loop, iteration);
   VEC_EACH (load, loop->loads) text_line(out, "next%u_at += %u;", *load, loop->length);
   if (program_polls(program) && printer->target->can_stop)
     print_poll_or_fail(out, program, arena_format(out->arena, "%u", loop->length * loop->size));
-  text_line(out, "} while ((sure -= %u) >= %u);", loop->length, needed);
+  text_line(out, "} while ((remaining -= %u) >= %u);", loop->length, needed);
   text_line(out, "}");
   text_line(out, "}");
 }

@@ -202,7 +202,7 @@ GF_INLINE i64 gf_philox(u64 key, u64 low, u64 high) {
 
 /* Stores `desired` if the element has the bits of `*found`, which becomes what it had. An element
  * smaller than a word is swapped along with its neighbours. */
-GF_INLINE bool gf_swap_$(GF_GLOBAL $ *at, $ *found, $ desired) {
+GF_INLINE bool gf_compare_swap_$(GF_GLOBAL $ *at, $ *found, $ desired) {
   union { u64 bits; $ value; } from = {0}, to = {0}, had = {0};
   from.value = *found, to.value = desired;
   if (sizeof desired == 8) {
@@ -225,25 +225,25 @@ GF_INLINE bool gf_swap_$(GF_GLOBAL $ *at, $ *found, $ desired) {
 
 GF_INLINE gf_value_$ gf_atomic_cas_$(GF_GLOBAL $ *at, gf_value_$ expected, gf_value_$ desired) {
   $ found = gf_store_$(expected);
-  gf_swap_$(at, &found, gf_store_$(desired));
+  gf_compare_swap_$(at, &found, gf_store_$(desired));
   return gf_load_$(found);
 }
 
 GF_INLINE gf_value_$ gf_atomic_add_$(GF_GLOBAL $ *at, gf_value_$ x) {
   $ found = *at;
-  while (!gf_swap_$(at, &found, gf_store_$(gf_load_$(found) + x))) continue;
+  while (!gf_compare_swap_$(at, &found, gf_store_$(gf_load_$(found) + x))) continue;
   return gf_load_$(found);
 }
 
 GF_INLINE gf_value_$ gf_atomic_min_$(GF_GLOBAL $ *at, gf_value_$ x) {
   $ found = *at;
-  while (!gf_swap_$(at, &found, x < gf_load_$(found) || x != x ? gf_store_$(x) : found)) continue;
+  while (!gf_compare_swap_$(at, &found, x < gf_load_$(found) || x != x ? gf_store_$(x) : found)) continue;
   return gf_load_$(found);
 }
 
 GF_INLINE gf_value_$ gf_atomic_max_$(GF_GLOBAL $ *at, gf_value_$ x) {
   $ found = *at;
-  while (!gf_swap_$(at, &found, gf_load_$(found) < x || x != x ? gf_store_$(x) : found)) continue;
+  while (!gf_compare_swap_$(at, &found, gf_load_$(found) < x || x != x ? gf_store_$(x) : found)) continue;
   return gf_load_$(found);
 }
 

@@ -21,9 +21,9 @@ typedef double f64;
 #define GF_MATH_f64(name) name
 #define GF_HAS_FMA 1
 /* Makes both paths take their halves from the word, so that one instruction can round the two. */
-#define GF_KEEP_WHOLE(word) asm("" : "+r"(word))
+#define GF_KEEP_PACKED(word) asm("" : "+r"(word))
 /* Keeps the compiler from following a known value along each path that sets it. */
-#define GF_CONCEAL(word) asm volatile("" : "+r"(word))
+#define GF_OPAQUE(word) asm volatile("" : "+r"(word))
 /* A kernel may be started while the one before it is ending: see cuda_launch. */
 #if __CUDA_ARCH__ >= 900
 #define GF_AWAIT_EARLIER_KERNELS asm volatile("griddepcontrol.wait;" ::: "memory")

@@ -25,8 +25,8 @@ typedef ulong u64;
 #define GF_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define GF_MATH_f32(name) name
 #define GF_MATH_f64(name) name
-#define GF_KEEP_WHOLE(word)
-#define GF_CONCEAL(word)
+#define GF_KEEP_PACKED(word)
+#define GF_OPAQUE(word)
 #define GF_AWAIT_EARLIER_KERNELS
 #define GF_HAS_FMA 1
 

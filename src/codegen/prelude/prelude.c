@@ -98,12 +98,12 @@ static void print_paragraph(Text *out, Slice text) {
   text_append(out, "\n", 1);
 }
 
-static void print_needs(Linker *linker, Slice code) {
+static void print_dependencies(Linker *linker, Slice code) {
   for (Slice name; next_name(&code, &name);) {
     const Paragraph *paragraph = is_new(linker, name) ? find(linker->prelude, name) : NULL;
     if (!paragraph) continue;
     Slice text = instantiate(linker->out->arena, paragraph, name);
-    print_needs(linker, text);
+    print_dependencies(linker, text);
     print_paragraph(linker->out, text);
   }
 }
@@ -112,6 +112,6 @@ void prelude_print_with(Text *out, const Prelude *prelude, const Text *code) {
   VEC_EACH (paragraph, prelude->paragraphs) {
     if (paragraph->name.length == 0) print_paragraph(out, paragraph->text);
   }
-  print_needs(&(Linker){.out = out, .prelude = prelude}, (Slice){code->chars, code->length});
+  print_dependencies(&(Linker){.out = out, .prelude = prelude}, (Slice){code->chars, code->length});
   text_append(out, code->chars, code->length);
 }

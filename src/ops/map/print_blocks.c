@@ -12,7 +12,7 @@ typedef struct {
   uint32_t first, end; /* the operands being moved: the leaves or the results */
 } Mover;
 
-typedef bool Choice(const Address *address);
+typedef bool Predicate(const Address *address);
 
 static bool is_packed(const Address *address) {
   return address->layout == LAYOUT_FLAT && address->buffer != NO_BUFFER;
@@ -22,7 +22,7 @@ static bool is_scalar(const Address *address) {
   return address->layout == LAYOUT_SCALAR;
 }
 
-static bool is_loose(const Address *address) {
+static bool needs_coordinates(const Address *address) {
   return !is_packed(address) && !is_scalar(address);
 }
 
@@ -34,9 +34,9 @@ static const Address *address_of(const Mover *mover, uint32_t operand) {
   return &mover->walk->addresses.items[operand];
 }
 
-static bool any(const Mover *mover, Choice *choice) {
+static bool any(const Mover *mover, Predicate *predicate) {
   for (uint32_t i = mover->first; i < mover->end; i++)
-    if (choice(address_of(mover, i))) return true;
+    if (predicate(address_of(mover, i))) return true;
   return false;
 }
 
@@ -84,9 +84,9 @@ static void move_element(const Mover *mover, uint32_t operand, const char *along
              address_element(mover->printer, mover->walk, address_of(mover, operand), along));
 }
 
-static void move_elements(const Mover *mover, Choice *choice) {
+static void move_elements(const Mover *mover, Predicate *predicate) {
   for (uint32_t i = mover->first; i < mover->end; i++)
-    if (choice(address_of(mover, i))) move_element(mover, i, NULL);
+    if (predicate(address_of(mover, i))) move_element(mover, i, NULL);
 }
 
 static void open_vector_loop(const Mover *mover) {
@@ -109,31 +109,31 @@ static void move_within_row(const Mover *mover, uint32_t operand) {
   if (may_pack) text_line(mover->out, "}");
 }
 
-static void move_loose_neighbours(const Mover *mover) {
+static void move_by_coordinates(const Mover *mover) {
   Text *out = mover->out;
   int last = mover->walk->rank - 1;
   if (last > 0) text_line(out, "if (n%d %% %u == 0) {", last, mover->plan->vector);
   print_coordinates(mover->printer, mover->walk, "i");
   for (uint32_t i = mover->first; i < mover->end; i++)
-    if (is_loose(address_of(mover, i))) move_within_row(mover, i);
+    if (needs_coordinates(address_of(mover, i))) move_within_row(mover, i);
   if (last == 0) return;
   text_line(out, "} else {");
   open_vector_loop(mover);
   text_line(out, "const Index i = neighbours + j;");
   print_coordinates(mover->printer, mover->walk, "i");
-  move_elements(mover, is_loose);
+  move_elements(mover, needs_coordinates);
   text_line(out, "}");
   text_line(out, "}");
 }
 
 /* Not from `turns`, which the compiler would then compute on the packed path too. */
-static const char *place_in_turn(const Mover *mover, const Address *address) {
+static const char *interleaved_place(const Mover *mover, const Address *address) {
   return arena_format(mover->out->arena, "(b%d + w[%u] + start + GF_THREAD)[j * %u]",
                       address->buffer, address->word, mover->plan->threads);
 }
 
 /* The dialect's means of moving the operand without a branch, or NULL. */
-static const char *guarded_move(const Mover *mover, uint32_t operand) {
+static const char *predicated_move(const Mover *mover, uint32_t operand) {
   const char *name = arena_format(mover->out->arena, "gf_%s_if_%u", direction(mover, operand),
                                   dtypes[dtype_of(mover, operand)].size);
   return is_packed(address_of(mover, operand)) && prelude_defines(&mover->printer->prelude, name)
@@ -145,11 +145,11 @@ static const char *guarded_move(const Mover *mover, uint32_t operand) {
 static bool move_without_branches(const Mover *mover) {
   bool is_left = false;
   for (uint32_t i = mover->first; i < mover->end; i++) {
-    const char *move = guarded_move(mover, i);
+    const char *move = predicated_move(mover, i);
     is_left |= !move && varies(address_of(mover, i));
     if (!move) continue;
-    text_line(mover->out, "%s(j * %u, ahead, &%s, %s.words + j * %u);", move, mover->plan->threads,
-              place_in_turn(mover, address_of(mover, i)),
+    text_line(mover->out, "%s(j * %u, remaining, &%s, %s.words + j * %u);", move,
+              mover->plan->threads, interleaved_place(mover, address_of(mover, i)),
               map_operand_name(mover->printer, mover->kernel, i),
               dtypes[dtype_of(mover, i)].size / 4);
   }
@@ -157,23 +157,24 @@ static bool move_without_branches(const Mover *mover) {
 }
 
 static void move_under_branch(const Mover *mover) {
-  text_line(mover->out, "if (j * %u < ahead) {", mover->plan->threads);
+  text_line(mover->out, "if (j * %u < remaining) {", mover->plan->threads);
   for (uint32_t i = mover->first; i < mover->end; i++)
-    if (is_packed(address_of(mover, i)) && !guarded_move(mover, i))
-      print_move(mover, i, ".at[j]", place_in_turn(mover, address_of(mover, i)));
-  if (any(mover, is_loose)) {
-    text_line(mover->out, "const Index i = turns + j * %u;", mover->plan->threads);
+    if (is_packed(address_of(mover, i)) && !predicated_move(mover, i))
+      print_move(mover, i, ".at[j]", interleaved_place(mover, address_of(mover, i)));
+  if (any(mover, needs_coordinates)) {
+    text_line(mover->out, "const Index i = interleaved + j * %u;", mover->plan->threads);
     print_coordinates(mover->printer, mover->walk, "i");
-    move_elements(mover, is_loose);
+    move_elements(mover, needs_coordinates);
   }
   text_line(mover->out, "}");
 }
 
-static void move_in_turns(const Mover *mover) {
+static void move_interleaved(const Mover *mover) {
   uint32_t per_block = mover->plan->threads * mover->plan->vector;
-  text_line(mover->out,
-            "const int ahead = (start + %u <= size ? %u : (int)(size - start)) - (int)GF_THREAD;",
-            per_block, per_block);
+  text_line(
+      mover->out,
+      "const int remaining = (start + %u <= size ? %u : (int)(size - start)) - (int)GF_THREAD;",
+      per_block, per_block);
   open_vector_loop(mover);
   if (move_without_branches(mover)) move_under_branch(mover);
   text_line(mover->out, "}");
@@ -185,9 +186,9 @@ static void move_operands(const Mover *mover) {
   text_line(out, "const Index i = neighbours;");
   for (uint32_t i = mover->first; i < mover->end; i++)
     if (is_packed(address_of(mover, i))) move_pack(mover, i);
-  if (any(mover, is_loose)) move_loose_neighbours(mover);
+  if (any(mover, needs_coordinates)) move_by_coordinates(mover);
   text_line(out, "} else {");
-  move_in_turns(mover);
+  move_interleaved(mover);
   text_line(out, "}");
 }
 
@@ -198,7 +199,7 @@ static void print_choice_of_path(const Mover *mover) {
   uint32_t per_block = mover->plan->threads * mover->plan->vector;
   text_line(out, "const Index start = (Index)GF_BLOCK * %u;", per_block);
   text_line(out, "const Index neighbours = start + (Index)GF_THREAD * %u;", mover->plan->vector);
-  text_line(out, "const Index turns = start + GF_THREAD;");
+  text_line(out, "const Index interleaved = start + GF_THREAD;");
   text_print(out, "  const bool packed = (GF_BLOCK < (u32)((u64)w[%u] / %u)) & !(0",
              mover->walk->word, per_block);
   VEC_EACH (address, mover->walk->addresses) {
@@ -220,14 +221,14 @@ static void print_vectors(Mover *mover) {
   move_elements(mover, is_scalar);
   print_element_call(
       mover->printer, mover->kernel, ".at[j]",
-      arena_format(out->arena, "packed || turns + j * %u < size", mover->plan->threads));
+      arena_format(out->arena, "packed || interleaved + j * %u < size", mover->plan->threads));
   text_line(out, "}");
   mover->first = mover->end;
   mover->end = mover->walk->addresses.count;
   for (uint32_t i = mover->first; i < mover->end; i++) {
     DType dtype = dtype_of(mover, i);
     for (uint32_t word = 0; dtypes[dtype].size == 2 && word < pack_bytes(mover, dtype) / 4; word++)
-      text_line(out, "GF_KEEP_WHOLE(y%u.words[%u]);", i - mover->first, word);
+      text_line(out, "GF_KEEP_PACKED(y%u.words[%u]);", i - mover->first, word);
   }
   move_operands(mover);
 }
@@ -258,7 +259,7 @@ void print_map_blocks(Printer *printer, const Kernel *kernel, const void *map_pl
   print_element_function(printer, kernel);
   if (plan->vector > 1) print_pack_types(&mover);
   print_index_type(printer, plan->walk);
-  printer->block_is_alone = plan->is_elastic;
+  printer->one_block_per_processor = plan->is_elastic;
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, plan->walk);
   if (plan->vector > 1)

@@ -85,7 +85,8 @@ void print_map_loops(Printer *printer, const Kernel *kernel, const void *plan) {
   print_entry_end(printer, kernel);
 }
 
-static void print_turn(Printer *printer, const Kernel *kernel, const MapPlan *plan, uint32_t leaf) {
+static void print_transpose(Printer *printer, const Kernel *kernel, const MapPlan *plan,
+                            uint32_t leaf) {
   Text *out = &printer->text;
   const Address *address = &plan->walk->addresses.items[leaf];
   text_line(out, "%s tile%u[%u][%u];", element_type_name(map_operand_dtype(kernel, address)), leaf,
@@ -113,7 +114,8 @@ void print_map_tiled_loops(Printer *printer, const Kernel *kernel, const void *m
   text_line(out, "const Index rows = n%d - top < side ? n%d - top : side;", across, across);
   text_line(out, "const Index columns = n%d - left < side ? n%d - left : side;", last, last);
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    if (walk->addresses.items[i].layout == LAYOUT_TRANSPOSED) print_turn(printer, kernel, plan, i);
+    if (walk->addresses.items[i].layout == LAYOUT_TRANSPOSED)
+      print_transpose(printer, kernel, plan, i);
   text_line(out, "for (Index row = 0; row < rows; row++) {");
   text_line(out, "for (c%d = top + row, c%d = left; c%d < left + columns;) {", across, last, last);
   text_line(out, "Index count = left + columns - c%d;", last);

@@ -1,6 +1,6 @@
 #include "ops/map/schedule.h"
 
-static bool is_turned(const Address *address) {
+static bool is_transposed(const Address *address) {
   return address->layout == LAYOUT_TRANSPOSED;
 }
 
@@ -12,11 +12,11 @@ static void open_cells(Text *out, const MapPlan *plan) {
 }
 
 /* Opens that loop's body for the cells that lie inside the space. */
-static void open_elements(Text *out, const MapPlan *plan, bool turned) {
+static void open_elements(Text *out, const MapPlan *plan, bool transposed) {
   int across = plan->tile_axis, last = plan->walk->rank - 1;
   open_cells(out, plan);
-  text_line(out, "const Index c%d = top + %s, c%d = left + %s;", across, turned ? "column" : "row",
-            last, turned ? "row" : "column");
+  text_line(out, "const Index c%d = top + %s, c%d = left + %s;", across,
+            transposed ? "column" : "row", last, transposed ? "row" : "column");
   text_line(out, "if (c%d < n%d && c%d < n%d) {", across, across, last, last);
 }
 
@@ -25,11 +25,12 @@ static void close_elements(Text *out) {
   text_line(out, "}");
 }
 
-static void print_loads(Printer *printer, const Kernel *kernel, const MapPlan *plan, bool turned) {
-  open_elements(&printer->text, plan, turned);
+static void print_loads(Printer *printer, const Kernel *kernel, const MapPlan *plan,
+                        bool transposed) {
+  open_elements(&printer->text, plan, transposed);
   for (uint32_t i = 0; i < kernel->leaves.count; i++) {
     const Address *address = &plan->walk->addresses.items[i];
-    if (is_turned(address) == turned)
+    if (is_transposed(address) == transposed)
       text_line(&printer->text, "x%u[j] = %s;", i,
                 address_element(printer, plan->walk, address, NULL));
   }
@@ -43,18 +44,18 @@ static void print_variables(Printer *printer, const Kernel *kernel, const MapPla
     const char *type = element_type_name(map_operand_dtype(kernel, address));
     text_line(&printer->text, "%s %s[%u] = {0};", type, map_operand_name(printer, kernel, i),
               plan->vector);
-    if (is_turned(address))
+    if (is_transposed(address))
       text_line(&printer->text, "GF_SHARED %s tile%u[%u][%u];", type, i, plan->tile,
                 plan->tile + 1);
   }
 }
 
-static void print_turn(Text *out, const Kernel *kernel, const MapPlan *plan, bool inward) {
+static void print_tile_copy(Text *out, const Kernel *kernel, const MapPlan *plan, bool to_shared) {
   open_cells(out, plan);
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    if (is_turned(&plan->walk->addresses.items[i]))
-      text_line(out, inward ? "tile%u[row][column] = x%u[j];" : "x%u[j] = tile%u[column][row];", i,
-                i);
+    if (is_transposed(&plan->walk->addresses.items[i]))
+      text_line(out, to_shared ? "tile%u[row][column] = x%u[j];" : "x%u[j] = tile%u[column][row];",
+                i, i);
   text_line(out, "}");
 }
 
@@ -72,9 +73,9 @@ void print_map_tiles(Printer *printer, const Kernel *kernel, const void *map_pla
             walk->rank - 1, plan->tile);
   print_loads(printer, kernel, plan, true);
   print_loads(printer, kernel, plan, false);
-  print_turn(out, kernel, plan, true);
+  print_tile_copy(out, kernel, plan, true);
   text_line(out, "GF_BARRIER;");
-  print_turn(out, kernel, plan, false);
+  print_tile_copy(out, kernel, plan, false);
   open_elements(out, plan, false);
   print_element_call(printer, kernel, "[j]", "1");
   for (uint32_t i = kernel->leaves.count; i < walk->addresses.count; i++)

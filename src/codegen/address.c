@@ -1,3 +1,4 @@
+/* Prints coordinates, and the addresses of operands. */
 #include "codegen/address.h"
 
 uint32_t address_stride_word(const Address *address, int axis) {

@@ -1,5 +1,6 @@
-/* Prints a program's control flow. A loop's header has up to three labels: `block` for the way in,
- * `stretch` for where it polls, and `again` for the next trip. */
+/* Prints a program's control flow. The header N of a loop has up to three labels: blockN, where the
+ * loop is entered; chunkN, where each chunk of iterations starts (see polls.h); and continueN, the
+ * target of the back edge. */
 #include "codegen/blocks.h"
 
 #include "codegen/expression.h"
@@ -13,7 +14,7 @@ typedef struct {
   Text *out;
   const Program *program;
   const IrBlock *blocks;
-  const StripLoop **strips; /* these three may be NULL */
+  const StripLoop **strips; /* by block; this and the next two are NULL if not needed */
   LoopExits *exits;
   const Polls *polls;
 } Flow;
@@ -31,7 +32,8 @@ static bool has_continue_label(const Flow *flow, uint32_t header) {
   return strips_at(flow, header) || form_at(flow, header) >= POLL_UNROLLED;
 }
 
-/* The header of the innermost loop that has the block, in a program that polls; or else 0. */
+/* The header of the innermost loop that contains `block`. It is 0 if there is none, or if the
+ * program does not poll. */
 static uint32_t enclosing_header(const Flow *flow, uint32_t block) {
   const Loop *loop = flow->polls ? flow->polls->trips.loops.innermost[block] : NULL;
   return loop ? loop->header : 0;
@@ -52,7 +54,8 @@ static void print_code(const Flow *flow, uint32_t number) {
     print_instruction(flow->printer, flow->program, *ref, number == 0);
 }
 
-/* Goes on to the latch within a stretch, and past a copy of the latch to the next stretch. */
+/* Prints the exit test of a POLL_CLAMPED loop. Within a chunk it jumps to the latch. At the end of
+ * a chunk, if the loop goes on, it runs a copy of the latch and starts the next chunk. */
 static void print_clamped_test(const Flow *flow, uint32_t header) {
   const LoopTrips *loop = &flow->polls->trips.by_header[header];
   const IrExit *exit = &flow->blocks[loop->exiting_block].exit;
@@ -97,6 +100,7 @@ static void print_poll_for(const Flow *flow, uint32_t header) {
   print_poll_or_fail(flow->out, flow->program, arena_format(flow->out->arena, "%u", cost));
 }
 
+/* Starts a chunk of a POLL_CLAMPED loop: sets its limit, endN, and charges its fuel in advance. */
 static void print_clamp(const Flow *flow, uint32_t header) {
   Text *out = flow->out;
   const IrFunction *ir = &flow->program->ir;

@@ -4,7 +4,7 @@
 
 #include "codegen/printer.h"
 
-/* Prints every block and the jumps between them, once the values are declared. */
+/* Prints every block and the jumps between them. The caller has declared the values. */
 void print_blocks(Printer *printer, const Program *program, const ProgramFacts *facts);
 
 #endif

@@ -1,3 +1,4 @@
+/* Assigns a rough cost to each IR operation. */
 #include "codegen/cost.h"
 
 static uint32_t cost_of(IrOp op) {

@@ -1,3 +1,4 @@
+/* Holds the C spelling of every IR operation. */
 #include "codegen/expression.h"
 
 #include <inttypes.h>
@@ -14,7 +15,8 @@ PRINTF_LIKE(1, 2) static ValueName name_of(const char *format, ...) {
   return name;
 }
 
-/* In hexadecimal and without a point, so that neither rounding nor the locale can touch it. */
+/* A float is printed in hexadecimal, which is exact, and with no radix point, which the locale
+ * could change. */
 static ValueName float_constant(IrType type, double number) {
   if (!isfinite(number))
     return name_of("gf_from_bits_%s(0x%" PRIX64 "u)", value_type_name(type),
@@ -54,8 +56,9 @@ ValueName value_name(const Program *program, IrRef ref) {
   }
 }
 
-/* A half float is made from an f32, which must not be a rounding of its own. Every integer that is
- * finite as an f16 is exact as an f32. */
+/* A half float is converted from an f32. To avoid double rounding, a wider value is first rounded
+ * to odd. An integer needs that only for bf16, since every integer in f16's range is exact in
+ * f32. */
 static const char *conversion_before_half(IrType from, DType half) {
   if (from == TYPE_F64) return "gf_round_to_odd";
   return ir_is_integer(from) && half == DTYPE_BF16 ? "gf_integer_to_odd" : "(f32)";
@@ -78,7 +81,7 @@ void print_stored(Printer *printer, const Program *program, IrRef ref, DType dty
 
 /* In these patterns %a, %b and %c are the arguments, %t is the result's type, %u is the unsigned
  * type as wide as the first argument, %n is the immediate, and %e is the element type of the
- * captured array that it names. */
+ * captured array that the immediate selects. */
 static const char *const ANY_TYPE[IR_OP_COUNT] = {
     [IR_COPY] = "%a",
     [IR_SELECT] = "%a ? %b : %c",
@@ -153,7 +156,8 @@ static void expand(Text *out, const char *pattern, const Program *program, const
   text_append(out, pattern, strlen(pattern));
 }
 
-/* A constant divisor above 0 needs no checks, and Lua's rounding is that of a shift. */
+/* A positive constant divisor needs no checks for 0 and -1. Floor division complements a negative
+ * dividend, divides it unsigned, and complements the quotient. Modulo a power of 2 is a mask. */
 static const char *integer_pattern(const IrFunction *ir, const IrValue *value) {
   if (value->op != IR_IDIV && value->op != IR_MOD) return ON_INTEGERS[value->op];
   const IrValue *divisor = ir_at(ir, value->args[1]);
@@ -176,8 +180,8 @@ static bool print_version(Printer *printer, const char *version, const IrValue *
   return true;
 }
 
-/* A dialect may have its own versions of a library function or of division. Exact programs get the
- * platform's library, as the interpreter does. */
+/* Prints the name of the prelude's version of a library function or of division, if it has one.
+ * MATH_EXACT always uses the platform's library, as the interpreter does. */
 static bool print_dialect_function(Printer *printer, const Program *program, const IrValue *value) {
   if (program->math == MATH_EXACT) return false;
   return (program->math == MATH_FAST && print_version(printer, "fast_", value)) ||
@@ -186,7 +190,7 @@ static bool print_dialect_function(Printer *printer, const Program *program, con
          print_version(printer, "", value);
 }
 
-/* The hardware approximates one over a root as cheaply as the root. */
+/* In fast mode, a / sqrt(b) becomes a * rsqrt(b), since rsqrt costs no more than sqrt. */
 static bool print_division_by_sqrt(Printer *printer, const Program *program, const IrValue *value) {
   const IrValue *root = ir_at(&program->ir, value->args[1]);
   ValueName name = name_of("gf_fast_rsqrt_%s", value_type_name(value->type));

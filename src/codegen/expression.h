@@ -8,12 +8,12 @@ typedef struct {
   char text[64];
 } ValueName;
 
-/* A variable, or a leaf written out. */
+/* The name of the value's variable. A constant, an input or an index is written out in full. */
 ValueName value_name(const Program *program, IrRef ref);
 
 void print_operation(Printer *printer, const Program *program, const IrValue *value);
 
-/* The value as an element of a real dtype. */
+/* Prints the value, converted to the storage type of `dtype`, which is not complex. */
 void print_stored(Printer *printer, const Program *program, IrRef ref, DType dtype);
 
 #endif

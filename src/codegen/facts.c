@@ -1,3 +1,4 @@
+/* Computes the facts of a program. */
 #include "codegen/facts.h"
 
 #include "codegen/cost.h"
@@ -38,7 +39,7 @@ ProgramFacts program_facts(const Program *program) {
     facts.vectorises = program_vectorises(program);
     return facts;
   }
-  /* If memory runs out, the loops are printed plainly. */
+  /* The loop analyses only enable optimisations, so running out of memory in them is ignored. */
   LoopAnalysis analysis = {.program = program, .facts = &facts};
   Error ignored;
   arena_run(&analysis.arena, note_loops, &analysis, &ignored);

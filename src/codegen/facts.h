@@ -1,4 +1,4 @@
-/* What fusion and the schedules need to know about a program. */
+/* Summarises the properties of a program that fusion and the schedules decide by. */
 #ifndef GPUFUNC_CODEGEN_FACTS_H
 #define GPUFUNC_CODEGEN_FACTS_H
 
@@ -7,10 +7,10 @@
 enum { FLAT_INDEX_BIT = MAX_DIMENSIONS };
 
 typedef struct {
-  uint32_t cost;    /* of one pass through all its code, in additions */
+  uint32_t cost;    /* of running each instruction once; see cost.h */
   uint16_t indices; /* a bit for each axis whose index it reads, and FLAT_INDEX_BIT */
   bool loops, writes_arrays, has_locals;
-  bool vectorises;  /* see codegen/cpu/masks.h */
+  bool vectorises;  /* see codegen/cpu/vectorise.h */
   bool suits_lanes; /* see codegen/cpu/lanes.h */
   bool has_strips;  /* see codegen/gpu/strip.h */
 } ProgramFacts;

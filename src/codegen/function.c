@@ -1,3 +1,4 @@
+/* Prints a program's signature and declarations, and chooses the form of its body. */
 #include "codegen/function.h"
 
 #include "codegen/blocks.h"
@@ -26,7 +27,8 @@ static void print_variables(Text *out, const IrFunction *ir, const IrRefs *refs)
   }
 }
 
-/* A goto may not pass an initialisation, so only the entry block declares its values as it goes. */
+/* In C++ a goto may not jump past an initialisation, so the values of all blocks but the entry are
+ * declared here, at the top. */
 static void print_declarations(Text *out, const IrFunction *ir) {
   print_parameters(out, ir);
   for (uint32_t i = 0; i < ir->locals.count; i++) {

@@ -9,8 +9,9 @@
  *   name(Words w, a pointer to each captured array's first element, each input,
  *        each index in facts->indices, a pointer to each output)
  *
- * where `w` points to its parameters, and inputs and outputs are elements as they lie in memory. If
- * it can fail, it returns 0 or else one more than the failure's number, with outputs of 0. */
+ * where `w` points to its parameters, and inputs and outputs have their storage types. If the
+ * program can fail, the function returns 0 on success. On failure it returns the failure's number
+ * plus 1, and its outputs are 0. */
 void print_program(Printer *printer, const char *name, const Program *program,
                    const ProgramFacts *facts);
 

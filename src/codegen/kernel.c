@@ -1,10 +1,11 @@
+/* Prints a kernel's element function and its entry function. */
 #include "codegen/kernel.h"
 
 #include "codegen/cpu/lanes.h"
 #include "codegen/polls.h"
 
-/* A loop copies up to this many words, which shows the compiler that no store changes them. One
- * that polls copies all, since it keeps its fuel there. */
+/* A CPU kernel copies up to this many words into a local, so that the compiler knows that no store
+ * changes them. A kernel that polls always copies them, since it keeps its fuel in one. */
 enum { MAX_COPIED_WORDS = 256 };
 
 DType kernel_leaf_dtype(const Kernel *kernel, uint32_t leaf) {
@@ -110,7 +111,7 @@ void print_step_captures(Text *out, const Step *step) {
                step->first_word + program->params.count + i);
 }
 
-/* Returns the wire of the element's position, or NULL if the step cannot fail. */
+/* Prints the call. Returns the wire of the element's position, or NULL if the step cannot fail. */
 static const Wire *print_step_call(Printer *printer, const Kernel *kernel, uint32_t number) {
   Text *out = &printer->text;
   const Step *step = &kernel->steps.items[number];
@@ -128,8 +129,8 @@ static const Wire *print_step_call(Printer *printer, const Kernel *kernel, uint3
   return program->failures.count ? &kernel->wires.items[step->first_wire + wire_count] : NULL;
 }
 
-/* Keeps the element's first fault. Given a branch, the compiler would not vectorise the search for
- * the lowest. */
+/* Records the element's first fault. In a vectorised loop this must be branch-free, or the compiler
+ * would not vectorise the minimum over the elements' faults. */
 static void print_fault(Printer *printer, uint32_t step, const Program *program, Wire position) {
   Text *out = &printer->text;
   const char *fault = arena_format(out->arena, "((u64)%u << %d) + (u64)x%u * %u + (failure - 1)",
@@ -140,7 +141,8 @@ static void print_fault(Printer *printer, uint32_t step, const Program *program,
     text_line(out, "if (failure && fault == GF_NO_FAULT) fault = %s;", fault);
 }
 
-/* After a failure the values mean nothing, and a loop might never end on them. */
+/* A failed step leaves placeholder values. So a later step is skipped if it loops, and could spin
+ * on them, or if it writes arrays. */
 static void print_step(Printer *printer, const Kernel *kernel, uint32_t number) {
   Text *out = &printer->text;
   const Step *step = &kernel->steps.items[number];

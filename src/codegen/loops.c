@@ -1,8 +1,10 @@
+/* Finds natural loops. An edge to the same or a lower block number is a back edge. */
 #include "codegen/loops.h"
 
 #include "compiler/passes/graph.h"
 
-/* Walks backwards from the header. The loops that start later are known already. */
+/* Assigns blocks to `loop` by walking backwards from its back edges. Loops with later headers have
+ * been found already, and those that the walk meets become its inner loops. */
 static void find_body(Arena *arena, Loops *loops, const Graph *graph, Loop *loop) {
   Blocks pending = {0};
   loops->innermost[loop->header] = loop;

@@ -1,4 +1,4 @@
-/* The loops of a finished program, and how they nest. */
+/* Finds the loops of an optimised program, and how they nest. */
 #ifndef GPUFUNC_CODEGEN_LOOPS_H
 #define GPUFUNC_CODEGEN_LOOPS_H
 
@@ -12,8 +12,8 @@ struct Loop {
 
 typedef struct {
   Loop **innermost;  /* by block; NULL outside all loops */
-  VEC(Loop *) all;   /* inner ones first */
-  bool is_reducible; /* if not, some loop has a second way in, and may lack some of its blocks */
+  VEC(Loop *) all;   /* an inner loop comes before those that enclose it */
+  bool is_reducible; /* if false, some loop has a second entry, and may lack some of its blocks */
 } Loops;
 
 Loops loops_find(Arena *arena, const IrFunction *ir);

@@ -1,13 +1,14 @@
+/* Chooses where each loop pays its fuel, and prints the polls. */
 #include "codegen/polls.h"
 
 #include "codegen/cost.h"
 #include "compiler/passes/passes.h"
 
-/* In additions. A loop that costs less in all never polls. */
+/* A loop whose total cost is at most SHORT_LOOP_COST never polls. */
 enum { SHORT_LOOP_COST = FULL_FUEL / 4, CLAMPED_CHUNK_COST = FULL_FUEL / 4 };
 
-/* In additions, but for the last: counting is about 1% of the first, and the others bound the time
- * to compile. */
+/* An unrolled chunk aims for UNROLLED_CHUNK_COST, at which updating the fuel adds about 1%. The
+ * other two limits bound the compile time. */
 enum { UNROLLED_CHUNK_COST = 192, MAX_UNROLLED_COST = 1024, MAX_UNROLLED_TRIPS = 16 };
 
 static void copy_with_polls(Program *program, void *context) {
@@ -40,7 +41,7 @@ static bool is_defined_in(const IrFunction *ir, const LoopTrips *loop, IrRef ref
   return false;
 }
 
-/* A stretch is paid for before it runs, so the loop must not be likely to leave early. */
+/* A clamped chunk pays in advance, so its loop must not exit early, other than by failing. */
 static bool has_no_early_exit(const Polls *polls, const Loop *loop) {
   const IrBlock *blocks = polls->program->ir.blocks.items;
   const LoopTrips *own = &polls->trips.by_header[loop->header];
@@ -54,7 +55,7 @@ static bool has_no_early_exit(const Polls *polls, const Loop *loop) {
   return true;
 }
 
-/* This is the form of a numeric for with a step of 1 or -1. */
+/* Whether the loop has the form of a numeric `for` with a step of 1 or -1. */
 static bool can_clamp(const Polls *polls, const Loop *loop) {
   const IrFunction *ir = &polls->program->ir;
   const LoopTrips *own = &polls->trips.by_header[loop->header];

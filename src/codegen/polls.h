@@ -1,61 +1,64 @@
-/* Code that may run for long asks now and then whether it must stop, and then fails. Asking is
- * slow, so loops count their work down from some fuel, and ask when it runs out. Counting is kept
- * out of the tightest loops too: they run in stretches, and count between those. */
+/* Makes long-running code interruptible: it polls its device's Watch, and fails if told to stop.
+ *
+ * A poll is slow, so loops subtract their cost from a counter, the fuel, and poll only when it runs
+ * out. Even that would slow an innermost loop, so it runs in chunks of iterations, and pays once
+ * for each chunk. */
 #ifndef GPUFUNC_CODEGEN_POLLS_H
 #define GPUFUNC_CODEGEN_POLLS_H
 
 #include "codegen/text.h"
 #include "codegen/trips.h"
 
-/* In additions: the work between two polls. */
+/* The cost of the work between two polls; see cost.h. */
 enum { FULL_FUEL = 1 << 17 };
 
-/* The parameters that a polling program has after the original's: the address of its device's
- * Watch, and FULL_FUEL. */
+/* A polling program has these parameters after the original's: the address of its device's Watch,
+ * and FULL_FUEL. */
 enum { POLL_ADDRESS, POLL_FUEL, POLL_PARAMS };
 
-/* Set in the id of a polling program. The rest is the original's, so a copy that is made again
- * finds its kernels. */
+/* This bit is set in the id of a polling program. The other bits are the original's id, so a copy
+ * that is rebuilt still finds its cached kernels. */
 #define POLLING_ID (UINT64_C(1) << 63)
 
 static inline bool program_polls(const Program *program) {
   return program->id & POLLING_ID;
 }
 
-/* Whether it can fail without being stopped. */
+/* Whether the program can fail for a reason other than an interruption. */
 static inline bool program_can_fail_unstopped(const Program *program) {
   return program->failures.count > program_polls(program);
 }
 
-/* A copy that polls. Its last failure is that it was stopped. */
+/* Returns a copy of the program that polls. Its last failure is the interruption. */
 Program *program_with_polls(const Program *program, Error *error);
 
 typedef enum {
-  POLL_NEVER,     /* the loop is short, and the code around it counts its work */
-  POLL_EACH_TRIP, /* it holds other loops */
-  POLL_UNROLLED,  /* after a fixed number of trips */
-  POLL_CLAMPED,   /* its limit is lowered for each stretch, so it stays a counted loop */
+  POLL_NEVER,     /* the loop is short, so the enclosing code pays for it */
+  POLL_EACH_TRIP, /* the loop has inner loops, and pays at every iteration */
+  POLL_UNROLLED,  /* a chunk is a fixed number of unrolled iterations */
+  POLL_CLAMPED,   /* the limit is lowered to the chunk's end, so it stays a counted loop */
 } PollForm;
 
 typedef struct {
   PollForm form;
-  uint32_t cost;  /* of a trip, with the short loops in it */
-  uint32_t trips; /* in a stretch */
+  uint32_t cost;  /* of one iteration, including its short inner loops */
+  uint32_t trips; /* iterations in a chunk */
 } PollPlan;
 
 typedef struct {
   const Program *program;
   Trips trips;
-  PollPlan *by_header; /* at 0, the cost outside all loops */
+  PollPlan *by_header; /* entry 0 has the cost of the code outside all loops */
 } Polls;
 
 /* Plans the polls and declares the fuel. Returns NULL if the program does not poll. */
 const Polls *polls_open(Text *out, const Program *program);
 
-/* Spends `cost`, a C expression, and runs the statement `stop` if the kernel must. */
+/* Prints code that subtracts `cost`, a C expression, from the fuel. When the fuel runs out it
+ * polls, and runs the statement `stop` if the kernel is interrupted. */
 void print_poll(Text *out, const Program *program, const char *cost, const char *stop);
 
-/* The same, in a function that print_program prints. */
+/* Like print_poll, but returns the interruption's failure, from a function of print_program's. */
 void print_poll_or_fail(Text *out, const Program *program, const char *cost);
 
 #endif

@@ -1,3 +1,4 @@
+/* Names the C types, and encodes parameters. */
 #include "codegen/printer.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* Prints programs as C, in whatever dialect the prelude makes of it. */
+/* The state that all the printers share, and the C names of types. They print one language, which
+ * the prelude adapts to C, CUDA and OpenCL. */
 #ifndef GPUFUNC_CODEGEN_PRINTER_H
 #define GPUFUNC_CODEGEN_PRINTER_H
 
@@ -9,18 +10,18 @@ typedef struct {
   Text text;
   Prelude prelude;
   const Target *target;
-  bool one_block_per_processor; /* one block may have all of a processor's registers */
-  bool is_vectorised;   /* the elements are a loop that the compiler can vectorise: see masks.h */
-  bool shares_operands; /* a thread's elements are likely to have the same divisors */
-  const Program *in_lanes; /* the step that is printed as lanes.h says, if any */
+  bool one_block_per_processor; /* a thread block may use all of a multiprocessor's registers */
+  bool is_vectorised;           /* the loop over elements can be vectorised; see cpu/masks.h */
+  bool shares_operands;         /* one thread's elements are likely to have the same divisor */
+  const Program *in_lanes;      /* the step that is printed for a batch, or NULL; see cpu/lanes.h */
 } Printer;
 
-/* The C types of a value, and of an element in memory. gf_load_T and gf_store_T, where T is a real
- * element's type, go between them. */
+/* The C type of an IR value, and the storage type of a dtype. For a real storage type T, the
+ * prelude's gf_load_T and gf_store_T convert between the two. */
 const char *value_type_name(IrType type);
 const char *element_type_name(DType dtype);
 
-/* A parameter as the 64-bit word that a kernel reads. */
+/* Encodes a parameter as the 64-bit word that a kernel reads. */
 int64_t parameter_word(IrType type, Scalar value);
 
 #endif

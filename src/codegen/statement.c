@@ -1,8 +1,9 @@
+/* Prints the statements that every form of a program's body uses. */
 #include "codegen/statement.h"
 
 #include "codegen/expression.h"
 
-/* Parameters are read before any branch, where a read would keep a loop from being vectorised. */
+/* Parameters are loaded at the top, since a load under a branch would prevent vectorisation. */
 void print_parameters(Text *out, const IrFunction *ir) {
   for (IrRef ref = 1; ref < ir->values.count; ref++) {
     const IrValue *value = ir_at(ir, ref);
@@ -31,7 +32,8 @@ void print_block_arguments(Text *out, const Program *program, const IrExit *exit
   }
 }
 
-/* A value that was only rounded to its output's dtype is stored without the trip there and back. */
+/* An input, or a cast to the output's dtype, is stored directly. That avoids a round trip between
+ * the storage type and the type that is computed in. */
 static void print_output(Printer *printer, const Program *program, IrRef ref, DType dtype) {
   const IrValue *value = ir_at(&program->ir, ref);
   if (value->op == IR_INPUT && program->inputs.items[value->imm.i] == dtype && dtype != DTYPE_BOOL)

@@ -7,11 +7,12 @@
 void print_parameters(Text *out, const IrFunction *ir);
 void print_instruction(Printer *printer, const Program *program, IrRef ref, bool declares);
 
-/* For a value that is a cast, it may read the cast's argument instead. */
+/* Stores `values` to the outputs. Where a value is a cast, the code may use its argument
+ * instead. */
 void print_outputs(Printer *printer, const Program *program, const IrRef *values);
 void print_zero_outputs(Text *out, const Program *program);
 
-/* Gives a jump's arguments to its target's parameters. */
+/* Assigns a jump's arguments to its target's parameters, as a parallel copy. */
 void print_block_arguments(Text *out, const Program *program, const IrExit *exit);
 
 #endif

@@ -1,3 +1,4 @@
+/* Implements the string builder. */
 #include "codegen/text.h"
 
 #include <stdio.h>

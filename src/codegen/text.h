@@ -1,24 +1,24 @@
-/* Text that grows in an arena. */
+/* A string builder that allocates from an arena. */
 #ifndef GPUFUNC_CODEGEN_TEXT_H
 #define GPUFUNC_CODEGEN_TEXT_H
 
 #include "base/arena.h"
 
-/* Starts with only its arena set. */
+/* Initialise a Text with `arena` set and all else zero. */
 typedef struct {
   Arena *arena;
-  char *chars; /* followed by a zero byte, once anything was added */
+  char *chars; /* NULL at first, and then always zero-terminated */
   size_t length, capacity;
-  int depth; /* of the braces that text_line has left open */
+  int depth; /* the number of braces that text_line has left open */
 } Text;
 
 void text_append(Text *text, const char *chars, size_t length);
 
-/* The formats must hold no floats, which the locale would change. */
+/* A format must not print floats, whose text depends on the locale. */
 void text_print(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Adds a line of code, indented by the braces that begin and end such lines. */
+/* Appends an indented line of code. A leading `}` and a trailing `{` change the indentation. */
 void text_line(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
-void text_indent(Text *text); /* to begin a line that is printed in pieces */
+void text_indent(Text *text); /* begins a line that is printed in pieces */
 
 #endif

@@ -1,6 +1,5 @@
-/* A loop is bounded if every trip moves a counter by a constant, and compares it with a limit that
- * it moves towards. The distance is at most the sum of the magnitudes of the start and the limit.
- */
+/* Bounds trip counts. A loop is bounded if every iteration moves a counter by a constant step
+ * towards a limit, and tests it. The counter then travels at most |start| + |limit|. */
 #include "codegen/trips.h"
 
 #include "codegen/cost.h"
@@ -9,7 +8,7 @@
 
 enum { DEEPEST_EXPRESSION = 6, NARROW_RANGE = 1 << 16 };
 
-/* A float counter moves only while its step is not lost in rounding. */
+/* A float counter stalls once its step is lost in rounding, so larger bounds are not trusted. */
 enum { MOST_FLOAT_TRIPS = 1 << 20 };
 
 static const Bound UNKNOWN = {{INFINITY}};
@@ -18,7 +17,7 @@ typedef struct {
   const IrFunction *ir;
   Graph graph;
   Trips trips;
-  const Bound **magnitudes; /* by value, for the counters of the loops that are done */
+  const Bound **magnitudes; /* by value: bounds on the counters of the loops analysed so far */
 } Analysis;
 
 static Bound sum(Bound a, Bound b) {
@@ -103,7 +102,7 @@ static Bound magnitude_of(Analysis *analysis, IrRef ref, int depth) {
   }
 }
 
-/* Takes a value apart into another and a constant that is added to it. */
+/* Matches `ref` as x + constant. Returns x, and stores the constant, or 0, in `offset`. */
 static IrRef split_offset(const IrFunction *ir, IrRef ref, double *offset) {
   const IrValue *value = without_widening(ir, ref);
   *offset = 0;
@@ -114,7 +113,8 @@ static IrRef split_offset(const IrFunction *ir, IrRef ref, double *offset) {
   return (IrRef)(value - ir->values.items);
 }
 
-/* The constant that every trip adds to this value, or 0. Adds the magnitude of its start. */
+/* Returns the constant that every iteration adds to `counter`, or 0 if there is none. Adds the
+ * magnitude of the counter's initial value to `distance`. */
 static double step_of(Analysis *analysis, uint32_t header, IrRef counter, Bound *distance) {
   const IrFunction *ir = analysis->ir;
   const IrRefs *params = &ir->blocks.items[header].params;
@@ -135,7 +135,8 @@ static double step_of(Analysis *analysis, uint32_t header, IrRef counter, Bound 
   return step;
 }
 
-/* The loop goes on only while `moving` is below `limit` (for a direction of 1) or above it. */
+/* Tries to bound a loop that continues only while `moving` is below `limit` (if `direction` is 1)
+ * or above it (if -1). The tightest bound is kept. */
 static void try_counter(Analysis *analysis, uint32_t exiting_block, IrRef moving, IrRef limit,
                         int direction) {
   uint32_t header = analysis->trips.loops.innermost[exiting_block]->header;
@@ -150,7 +151,7 @@ static void try_counter(Analysis *analysis, uint32_t exiting_block, IrRef moving
   Bound trips = product(distance, (Bound){{1 / fabs(step)}});
   bool may_stall = ir_is_float(ir_at(analysis->ir, counter)->type)
                        ? !(trips.terms[0] <= MOST_FLOAT_TRIPS)
-                       : distance.terms[0] > INT32_MAX; /* by wrapping around */
+                       : distance.terms[0] > INT32_MAX; /* it may overflow */
   if (may_stall) trips = distance = UNKNOWN;
   if (loop->counter && value_at(loop->trips, NARROW_RANGE) <= value_at(trips, NARROW_RANGE)) return;
   loop->counter = counter;
@@ -160,7 +161,7 @@ static void try_counter(Analysis *analysis, uint32_t exiting_block, IrRef moving
   analysis->magnitudes[counter] = arena_copy(analysis->ir->arena, &distance, sizeof distance);
 }
 
-/* The loop goes on only if the condition has the value `holds`. */
+/* Looks for a counter in `condition`, given that the loop continues only if it equals `holds`. */
 static void try_condition(Analysis *analysis, uint32_t exiting_block, IrRef condition, bool holds,
                           int depth) {
   const IrValue *test = ir_at(analysis->ir, condition);

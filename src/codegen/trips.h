@@ -1,4 +1,4 @@
-/* Bounds on how often a program's loops repeat, and on the work that follows from that. */
+/* Computes upper bounds on the trip counts of a program's loops, and so on its cost. */
 #ifndef GPUFUNC_CODEGEN_TRIPS_H
 #define GPUFUNC_CODEGEN_TRIPS_H
 
@@ -8,13 +8,13 @@
 
 enum { BOUND_TERMS = 4, MAX_BOUNDING_PARAMS = 8 };
 
-/* A polynomial in the largest magnitude of the parameters that end loops. The constant term comes
- * first, and is infinite if no bound is known. */
+/* A polynomial in m, the largest magnitude among the parameters that loop limits depend on.
+ * terms[k] is the coefficient of m^k, and terms[0] is infinite if no bound is known. */
 typedef struct {
   double terms[BOUND_TERMS];
 } Bound;
 
-/* The most that one element can cost, in additions. */
+/* An upper bound on the cost of one element (see cost.h), and the parameters that it depends on. */
 typedef struct {
   Bound bound;
   uint32_t params[MAX_BOUNDING_PARAMS], param_count;
@@ -22,11 +22,12 @@ typedef struct {
 
 typedef struct {
   Blocks blocks;  /* in order, without those of inner loops */
-  bool has_inner; /* also set if the loop has a second way in, since `blocks` may then lack some */
+  bool has_inner; /* also set for a loop with a second entry, whose `blocks` may be incomplete */
   uint32_t cost;  /* of `blocks` */
-  uint32_t least_cost; /* of those that every trip runs */
-  Bound trips, work;   /* the work includes that of inner loops */
-  /* If `trips` is unknown, these still describe a counter that ends the loop, or are 0. */
+  uint32_t least_cost; /* of the blocks that every iteration runs */
+  Bound trips, work;   /* `work` is the total cost, with that of inner loops */
+  /* The induction variable that ends the loop, the block that tests it, and its step; or all 0.
+   * They may be set even if `trips` is unknown. */
   IrRef counter;
   uint32_t exiting_block;
   double step;
@@ -42,7 +43,7 @@ Trips trips_find(Arena *arena, const IrFunction *function);
 
 double work_for(const Work *work, const Scalar *params);
 
-/* The bound if it depends on no parameter, and otherwise infinity. */
+/* Returns the bound's value if it depends on no parameter, and otherwise infinity. */
 double bound_if_constant(Bound bound);
 
 #endif

@@ -1,5 +1,8 @@
-/* Only blocks' parameters and the outputs are written under a mask. Every other value is computed
- * for all lanes: for one that waits elsewhere, it is computed again from the same arguments. */
+/* Prints a program for a batch of lanes. In the printed code, atN is block N's mask, and allN holds
+ * value N for every lane.
+ *
+ * Only block parameters and outputs are written under a mask. Every other value is computed for all
+ * lanes. That is safe, because an inactive lane recomputes it from unchanged arguments. */
 #include "codegen/cpu/lanes.h"
 
 #include "codegen/cost.h"
@@ -10,11 +13,12 @@
 #include "codegen/polls.h"
 #include "codegen/statement.h"
 
-/* In additions: a cheaper block runs even if no lane has reached it, which saves asking. */
+/* A block that costs less than this runs even if no lane is active, which saves the test. */
 enum { MIN_SKIPPED_COST = 24 };
 
-/* A batch gives up once fewer than a quarter of its lanes have been busy on average, after some
- * iterations of grace. Its stragglers then start again one by one, which a pure program allows. */
+/* A batch is abandoned when on average fewer than 1 / MIN_BUSY_DIVISOR of its lanes are active,
+ * after an allowance of GRACE_ITERATIONS. Its unfinished elements, the stragglers, then run one by
+ * one from the start, which is safe because the program is pure. */
 enum { MIN_BUSY_DIVISOR = 4, GRACE_ITERATIONS = 16 };
 
 typedef struct {
@@ -29,13 +33,13 @@ typedef struct {
   VEC(Variable) inputs, outputs; /* the indices are inputs too */
   Loops loops;
   const Polls *polls;
-  bool *has_array;      /* by value: whether it has an array, for other blocks to read */
+  bool *has_array;      /* by value: whether it is stored in an array, for other blocks to read */
   uint32_t *last_block; /* by value: 1 more than the last block that defined or fetched it */
 } LanePrinter;
 
 typedef void UseVisitor(LanePrinter *lanes, IrRef ref);
 
-/* Visits the values that the block takes from its parameters and from other blocks, once each. */
+/* Visits each value that the block uses but does not compute, once. Leaves are skipped. */
 static void visit_live_ins(LanePrinter *lanes, uint32_t number, UseVisitor *visit) {
   const IrBlock *block = &lanes->ir->blocks.items[number];
   IrRefs uses = {0};
@@ -125,7 +129,8 @@ static void print_lane_block(LanePrinter *lanes, uint32_t number) {
   text_line(out, "}");
 }
 
-/* The stragglers find the fuel spent, so each of them fails at its first poll. */
+/* An interrupted batch jumps to the stragglers. The fuel stays negative, so each of them fails at
+ * its first poll. */
 static void print_lane_poll(const LanePrinter *lanes, const char *trips, uint32_t header) {
   const char *cost =
       arena_format(lanes->out->arena, "%s * %u", trips, lanes->polls->by_header[header].cost);
@@ -134,8 +139,8 @@ static void print_lane_poll(const LanePrinter *lanes, const char *trips, uint32_
 
 static void print_nest(LanePrinter *lanes, const Loop *loop);
 
-/* A poll is a call, which would cost the loop its vector registers. So it comes between stretches.
- */
+/* A poll is a function call, which would make the loop spill its vector registers. So the loop runs
+ * in chunks, and polls between them. */
 static void print_loop(LanePrinter *lanes, const Loop *loop) {
   Text *out = lanes->out;
   const PollPlan *plan = lanes->polls ? &lanes->polls->by_header[loop->header] : NULL;
@@ -153,7 +158,8 @@ static void print_loop(LanePrinter *lanes, const Loop *loop) {
   text_line(out, "}");
 }
 
-/* Prints a loop's blocks, or with NULL all. Those that follow a loop wait until it has ended. */
+/* Prints the blocks and inner loops of `loop`, or of the whole program if it is NULL. Lanes that
+ * leave an inner loop wait until all have left it. */
 static void print_nest(LanePrinter *lanes, const Loop *loop) {
   for (uint32_t block = 0; block < lanes->ir->blocks.count; block++) {
     const Loop *inner = lanes->loops.innermost[block];
@@ -164,7 +170,7 @@ static void print_nest(LanePrinter *lanes, const Loop *loop) {
   }
 }
 
-/* A mask is 0 or all ones. */
+/* Declares the masks, in which each lane is 0 or all ones, and the arrays of values. */
 static void print_arrays(LanePrinter *lanes) {
   const IrFunction *ir = lanes->ir;
   for (uint32_t block = 0; block < ir->blocks.count; block++) {

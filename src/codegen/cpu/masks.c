@@ -1,12 +1,12 @@
-/* In the printed code at0, at1... are the blocks' masks: 0 or all ones. */
+/* Prints a program without branches. In the printed code, atN is block N's mask: 0 or all ones. */
 #include "codegen/cpu/masks.h"
 
 #include "codegen/cpu/vectorise.h"
 #include "codegen/expression.h"
 #include "codegen/statement.h"
 
-/* The library leaves its vector path for an argument that is out of range, which is often what the
- * branch was there to avoid. So an element that is not in the block gives it a harmless one. */
+/* The math library falls back to scalar code for an out-of-range argument, which is often just what
+ * the branch guarded against. So a masked-off element passes a harmless argument instead. */
 static void print_masked_call(Printer *printer, const Program *program, uint32_t block, IrRef ref) {
   Text *out = &printer->text;
   IrValue call = *ir_at(&program->ir, ref);

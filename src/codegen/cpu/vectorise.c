@@ -1,13 +1,14 @@
+/* Holds the conditions and the limits for vectorising on the CPU. */
 #include "codegen/cpu/vectorise.h"
 
 #include "codegen/cost.h"
 #include "codegen/loops.h"
 
-/* Every element pays for the blocks that it could have gone around, however rarely it needs them.
- * The cost is in additions. The last limit bounds the time to compile. */
+/* With masks, every element pays for the blocks that it would have skipped. The first two limits
+ * bound that waste, and MOST_BLOCKS bounds the compile time. */
 enum { MOST_OPTIONAL_CALLS = 2, MOST_OPTIONAL_COST = 96, MOST_BLOCKS = 32 };
 
-/* Beyond these, the compiler takes too long. */
+/* A larger program takes too long to compile for lanes. */
 enum { MOST_LANE_BLOCKS = 64, MOST_LANE_VALUES = 1024 };
 
 static bool has_vector_form(const Program *program, IrOp op) {

@@ -1,9 +1,10 @@
+/* Chooses the loops whose exits are merged, and prints the merged exits. */
 #include "codegen/gpu/loop_exits.h"
 
 #include "codegen/cost.h"
 #include "codegen/loops.h"
 
-/* In additions: less work than this after a loop is not worth waiting for. */
+/* Reconverging does not pay if the code after the loop costs less than this. */
 enum { MIN_COST_AFTER_LOOP = 24 };
 
 typedef struct {
@@ -13,14 +14,16 @@ typedef struct {
   VEC(uint32_t) destinations;
 } ExitPlan;
 
-/* A loop that lacks some blocks costs only speed: a thread reaches the same block by any route. */
+/* An irreducible loop may lack some of its blocks here. That affects only speed, since a jump
+ * reaches the same target whether or not it is rerouted. */
 struct LoopExits {
   const IrFunction *ir;
   Loops loops;
   ExitPlan *plans; /* by header */
 };
 
-/* A failure is rare, and takes the straight way. */
+/* Whether a jump to `block` exits the loop. A failure is rare, so its jump is not counted or
+ * rerouted. */
 static bool is_exit_to(const LoopExits *exits, const Loop *loop, uint32_t block) {
   return !loop_contains(&exits->loops, loop, block) &&
          exits->ir->blocks.items[block].exit.kind != EXIT_FAIL;
@@ -68,7 +71,7 @@ static void add_destination(Arena *arena, ExitPlan *plan, uint32_t block) {
   VEC_PUSH(arena, plan->destinations, block);
 }
 
-/* Exits that lead to the same place should not be told apart. */
+/* Skips empty blocks, so that exits with the same eventual target share one destination. */
 static uint32_t past_empty_blocks(const IrFunction *ir, uint32_t number) {
   for (;;) {
     const IrBlock *block = &ir->blocks.items[number];

@@ -1,8 +1,9 @@
+/* Recognises the loops that can be strip-mined. */
 #include "codegen/gpu/strip.h"
 
 #include "compiler/passes/graph.h"
 
-/* In instructions: the most that a strip may come to. The second bounds the time to compile. */
+/* MAX_STRIP_SIZE limits a strip's instructions, and MAX_STRIP_LOOPS bounds the compile time. */
 enum { MAX_STRIP_SIZE = 512, MAX_STRIP_LOOPS = 4 };
 enum { LONGEST_STRIP = 16, SHORTEST_STRIP = 4, DEEPEST_SUM = 8 };
 
@@ -11,8 +12,8 @@ typedef struct {
   const Program *program;
   const IrFunction *ir;
   Graph graph;
-  uint32_t *defining_block; /* by value: 1 more than its block, or 0 for a leaf */
-  uint32_t *marks;          /* by block: 1 more than the header of the last loop found to have it */
+  uint32_t *defining_block; /* by value: its block plus 1, or 0 for a leaf */
+  uint32_t *marks;          /* by block: the header, plus 1, of the last loop found to contain it */
   StripLoop loop;
 } Finder;
 
@@ -28,7 +29,8 @@ static bool is_uniform(const IrFunction *ir, IrRef ref) {
   return ir_at(ir, ref)->op == IR_CONST || ir_at(ir, ref)->op == IR_PARAM;
 }
 
-/* Whether a value is a parameter of the header that starts alike everywhere, and rises by 1. */
+/* Whether `ref` is a parameter of the header that has the same initial value in all threads, and
+ * rises by 1 in each iteration. */
 static bool is_counter(const Finder *finder, IrRef ref) {
   const IrFunction *ir = finder->ir;
   const IrRefs *params = &ir->blocks.items[finder->loop.header].params;
@@ -45,7 +47,8 @@ static bool is_counter(const Finder *finder, IrRef ref) {
   return true;
 }
 
-/* Whether an integer is a counter plus what is the same for all. If so, adds it to the setup. */
+/* Whether `ref` is a counter plus terms that are the same in all threads. If so, the instructions
+ * that compute it are added to `setup`. */
 static bool follows_counter(Finder *finder, IrRef ref, int depth) {
   const IrFunction *ir = finder->ir;
   const IrValue *value = ir_at(ir, ref);
@@ -70,7 +73,8 @@ static bool gather_blocks(Finder *finder) {
   for (uint32_t block = loop->latch; block > loop->header; block--) {
     if (!is_within(finder, block)) continue;
     VEC_EACH (from, finder->graph.nodes[block].predecessors) {
-      if (*from >= block || *from < loop->header) return false; /* a loop within, or a side door */
+      /* An inner loop or a second entry. */
+      if (*from >= block || *from < loop->header) return false;
       finder->marks[*from] = loop->header + 1;
     }
   }
@@ -98,8 +102,8 @@ static bool find_exiting_block(Finder *finder) {
          follows_counter(finder, test->args[0], DEEPEST_SUM);
 }
 
-/* The loop has no failing exit, so each of its loads is in range either whatever the path, or
- * because of such a comparison, as in `ipairs`. */
+/* Whether the loop has an integer comparison besides its exit test. The loop has no failing exit,
+ * so a load is either always in bounds, or is guarded by such a comparison, as in `ipairs`. */
 static bool may_guard_loads(const Finder *finder) {
   const IrFunction *ir = finder->ir;
   IrRef test = ir->blocks.items[finder->loop.exiting_block].exit.condition;

@@ -1,6 +1,7 @@
-/* A loop in which all threads step through the same arrays together, as in an all-pairs sum, is
- * limited by its many narrow loads. It gets a head start: unrolled strips of iterations, with wide
- * loads, for as long as a whole strip is sure to run. The loop itself then does the rest. */
+/* Finds loops to strip-mine. A loop in which all threads step through the same arrays together, as
+ * in an all-pairs sum, is limited by its many narrow loads. So an unrolled copy with wide loads is
+ * put before it. The copy runs strips of iterations for as long as a whole strip remains, and the
+ * original loop runs the remainder. */
 #ifndef GPUFUNC_CODEGEN_GPU_STRIP_H
 #define GPUFUNC_CODEGEN_GPU_STRIP_H
 
@@ -8,17 +9,17 @@
 
 typedef struct {
   uint32_t header, latch;
-  uint32_t exiting_block; /* the only block that leaves the loop: when its comparison is false */
+  uint32_t exiting_block; /* the only block that leaves the loop, when its comparison is false */
   VEC(uint32_t) blocks;   /* in order */
-  IrRefs loads;           /* of the next element in every iteration */
-  IrRefs setup;           /* computes the loads' offsets and the comparison, for the first */
+  IrRefs loads;           /* the loads that advance by one element in each iteration */
+  IrRefs setup;           /* computes the first iteration's load offsets and tested counter */
   uint32_t size;          /* of an iteration, in instructions */
   uint32_t length;        /* iterations in a strip */
 } StripLoop;
 
 enum { STRIP_LOAD_BYTES = 16 };
 
-/* For each block, the loop that it belongs to if that is one of these, or else NULL. */
+/* Returns, for each block, the strip-mined loop that contains it, or NULL. */
 const StripLoop **strip_loops_find(Arena *arena, const Program *program);
 
 bool program_has_strips(Arena *arena, const Program *program);

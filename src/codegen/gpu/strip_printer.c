@@ -1,10 +1,12 @@
+/* Prints a loop's unrolled strips. A pack is the elements that one wide load reads. */
 #include "codegen/gpu/strip_printer.h"
 
 #include "codegen/expression.h"
 #include "codegen/polls.h"
 #include "codegen/statement.h"
 
-/* All the threads reach a new line of memory together, so each load is made this many early. */
+/* All threads miss the cache on a new line at once, so loads are prefetched by PACKS_AHEAD
+ * packs. */
 enum { PACKS_AHEAD = 1, MAX_ELEMENTS_PER_LOAD = STRIP_LOAD_BYTES / 4 };
 
 static DType dtype_loaded(const Program *program, IrRef load) {
@@ -60,7 +62,8 @@ static void print_iteration(Printer *printer, const Program *program, const Stri
   text_print(out, "%s:;\n", label_of(out, loop, loop->header, iteration));
 }
 
-/* Declares `sure`: a number of iterations that will pass the loop's test. */
+/* Declares `remaining`, a lower bound on the number of iterations that will pass the loop's
+ * test. */
 static void print_remaining_iterations(Text *out, const Program *program, const StripLoop *loop) {
   const IrValue *test =
       ir_at(&program->ir, program->ir.blocks.items[loop->exiting_block].exit.condition);

@@ -5,7 +5,8 @@
 #include "codegen/gpu/strip.h"
 #include "codegen/printer.h"
 
-/* Comes at the start of the loop's header, and leaves its parameters ready for the rest. */
+/* Prints the strips at the start of the loop's header. They leave the header's parameters set for
+ * the remaining iterations. */
 void print_strips(Printer *printer, const Program *program, const StripLoop *loop);
 
 #endif

@@ -1,3 +1,4 @@
+/* The prelude for C, on the CPU. prelude.h explains the format. */
 typedef signed char i8;
 typedef unsigned char u8;
 typedef long long i64;
@@ -15,15 +16,16 @@ typedef double f64;
 #else
 #define GF_HAS_FMA 0
 #endif
-/* These passes move a call that a select may drop into a branch, and then its loop is not
- * vectorised. Before version 12, the pragma would undo the command line's options. */
+/* These GCC passes move a call whose result a select may discard into a branch, which prevents
+ * vectorisation. Before GCC 12, the pragma would override the command line's options. */
 #if !defined(__clang__) && __GNUC__ >= 12
 #pragma GCC optimize("no-tree-sink", "no-thread-jumps")
 #endif
-/* GCC makes a trip through an integer into trunc, which keeps the sign of a zero. This drops it. */
+/* GCC folds a conversion to an integer and back into trunc, which can give -0. Adding 0 makes it
+ * +0. */
 #define GF_TRUNCATED(Float, x) (GF_MATH_##Float(trunc)(x) + (Float)0)
-/* Two vectors of f32, which hides some latency. Lanes that are not vectorised would only slow things
- * down, and clang leaves them so. */
+/* A batch is two vectors of f32, which hides some latency. Batches are slower unless they are
+ * vectorised, which needs AVX2 and which clang does not do. */
 #if defined(__clang__) || !defined(__AVX2__)
 #define GF_LANES 1
 #elif defined(__AVX512F__)
@@ -38,8 +40,8 @@ typedef double f64;
 #define GF_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-/* The library's functions go by other names, which keeps the compiler from pairing a sine and a
- * cosine into a call that has no vector form. glibc added vector forms in 2.22 and in 2.35. */
+/* The math functions are declared under other names, so that the compiler cannot merge sin and cos
+ * into sincos, which has no vector form. glibc added vector forms in 2.22 and in 2.35. */
 #if defined(GF_LIBMVEC) && !defined(__clang__)
 #define GF_SINCE_22 __attribute__((simd("notinbranch")))
 #else
@@ -104,7 +106,8 @@ $ gf_fast_log10_$($) GF_SYMBOL("log10", GF_SUFFIX_$) GF_SINCE_35;
 
 $ gf_fast_cbrt_$($) GF_SYMBOL("cbrt", GF_SUFFIX_$) GF_SINCE_35;
 
-/* Made of bits, since the compiler might turn a choice into a branch that it cannot vectorise. */
+/* This selects with bit operations, since the compiler might turn ?: into a branch that it cannot
+ * vectorise. */
 GF_INLINE $ gf_blend_$(i32 mask, $ yes, $ no) {
   union { $ value; __typeof__(__builtin_choose_expr(sizeof yes == 4, (i32)0, (i64)0)) bits; } a = {yes}, b = {no};
   a.bits = (a.bits & mask) | (b.bits & ~mask);
@@ -115,8 +118,8 @@ GF_INLINE f32 gf_choose_f32(bool condition, f32 yes, f32 no) {
   return gf_blend_f32(-(i32)condition, yes, no);
 }
 
-/* Adding the shift leaves the nearest integer, with the exponent's bias, in the low bits. The
- * polynomial is a minimax fit for the rest. */
+/* Adding `shift` rounds x to an integer, and leaves that plus the exponent bias in the low bits.
+ * The polynomial is a minimax fit of 2^rest. */
 GF_INLINE f32 gf_clipped_exp2(f32 x) {
   x = gf_choose_f32(GF_MATH_f32(fabs)(x) > 60.0f, GF_MATH_f32(copysign)(60.0f, x), x);
   f32 shift = 0x1.8p23f + 127, shifted = x + shift, rest = x - (shifted - shift);
@@ -139,10 +142,10 @@ GF_INLINE bool gf_any_lane(const i32 *values) {
   return any != 0;
 }
 
-/* The fuel lasts from one element to the next, in the thread's own copy of the words. */
+/* The fuel carries over from one element to the next, in the thread's own copy of the words. */
 #define gf_fuel(word, full) i64 *const fuel = (i64 *)&(word)
 
-/* A Watch starts with its `poll`. */
+/* This calls the function `poll`, which is the first field of a Watch. */
 static __attribute__((noinline, cold)) bool gf_poll(i64 watch) {
   return (*(bool (**)(void *))watch)((void *)watch);
 }
@@ -162,8 +165,8 @@ GF_INLINE i64 gf_atomic_add_i32(i32 *at, i64 x) { return __sync_fetch_and_add(at
 
 GF_INLINE i64 gf_atomic_add_i64(i64 *at, i64 x) { return __sync_fetch_and_add(at, x); }
 
-/* Whether this is the last of `count` calls. It then sees what the other callers wrote, and the
- * counter is back at 0. */
+/* Whether this is the last of `count` calls. If so, the caller sees what the other callers wrote,
+ * and the counter is reset to 0. */
 GF_INLINE bool gf_arrives_last(u32 *counter, u32 count) {
   if (__atomic_add_fetch(counter, 1, __ATOMIC_ACQ_REL) < count) return 0;
   *counter = 0;

@@ -1,3 +1,4 @@
+/* The part of the prelude that all dialects share. prelude.h explains the format. */
 typedef short i16;
 typedef int i32;
 typedef unsigned short u16;
@@ -33,7 +34,7 @@ GF_INLINE u32 gf_bits(f32 x) {
   return both.bits;
 }
 
-/* The numbers are the bytes that one aligned access moves. */
+/* The number in each name is the size of the aligned access, in bytes. */
 GF_INLINE void gf_read_4(GF_GLOBAL void *at, u32 *words) { words[0] = *(GF_GLOBAL u32 *)at; }
 
 GF_INLINE void gf_write_4(GF_GLOBAL void *at, u32 *words) { *(GF_GLOBAL u32 *)at = words[0]; }
@@ -42,7 +43,7 @@ GF_INLINE void gf_read_2(GF_GLOBAL void *at, u32 *words) { words[0] = *(GF_GLOBA
 
 GF_INLINE void gf_write_2(GF_GLOBAL void *at, u32 *words) { *(GF_GLOBAL u16 *)at = (u16)words[0]; }
 
-/* What an element is computed as. */
+/* The type in which an element of a storage type is computed. */
 typedef $ gf_value_$;
 
 typedef f32 gf_value_f16;
@@ -62,7 +63,7 @@ GF_INLINE f32 gf_load_f16(f16 x) {
   return gf_from_bits_f32((size < 0x400u ? subnormal : normal) | (x & 0x8000u) << 16);
 }
 
-/* Adding a half leaves the bits of a subnormal, rounded, at the low end. */
+/* Adding 0.5f rounds a subnormal result, and leaves its bits in the low end of the mantissa. */
 GF_INLINE f16 gf_store_f16(f32 x) {
   u32 size = gf_bits(x) & 0x7FFFFFFFu;
   u32 normal = (size - 0x38000000u + 0xFFFu + (size >> 13 & 1)) >> 13;
@@ -81,7 +82,8 @@ GF_INLINE bf16 gf_round_to_bf16(f32 x) {
 
 GF_INLINE bf16 gf_store_bf16(f32 x) { return gf_round_to_bf16(x); }
 
-/* An inexact result gets an odd last bit, so that rounding it again is like rounding once. */
+/* Rounding to odd sets the last bit of an inexact result, so that a second rounding, to a narrower
+ * type, gives the correctly rounded value. */
 GF_INLINE f32 gf_round_to_odd(f64 x) {
   f32 nearest = (f32)x;
   u32 truncated = gf_bits(nearest) - (GF_MATH_f64(fabs)((f64)nearest) > GF_MATH_f64(fabs)(x));
@@ -116,7 +118,7 @@ GF_INLINE $ gf_minimum_$($ a, $ b) { return (b < a) | (b != b) ? b : a; }
 
 GF_INLINE $ gf_maximum_$($ a, $ b) { return (a < b) | (b != b) ? b : a; }
 
-/* The same, but for which of two zeros or two NaNs they give. */
+/* These are like minimum and maximum, but may return either of two zeros, and any NaN. */
 GF_INLINE $ gf_least_$($ a, $ b) { return gf_minimum_$(a, b); }
 
 GF_INLINE $ gf_greatest_$($ a, $ b) { return gf_maximum_$(a, b); }
@@ -125,13 +127,14 @@ GF_INLINE $ gf_fma_$($ a, $ b, $ c) { return GF_HAS_FMA ? GF_MATH_$(fma)(a, b, c
 
 GF_INLINE f32 gf_reciprocal(f32 x) { return 1.0f / x; }
 
-/* A coarse function is right to the last places of 1, and so not to those of a small result. Each
- * dialect has a gf_clipped_exp2, which need not be right beyond 2^-60 and 2^60. */
+/* A coarse function has a small absolute error, but a large relative error near 0. It uses the
+ * dialect's gf_clipped_exp2, which need be accurate only for results from 2^-60 to 2^60. */
 GF_INLINE f32 gf_coarse_tanh_f32(f32 x) {
   return gf_fma_f32(gf_reciprocal(gf_clipped_exp2(x * 2.88539008f) + 1.0f), -2.0f, 1.0f);
 }
 
-/* The polynomial is a minimax fit of log2(erfc(t)) / t, and falls for ever past t = 4. */
+/* The polynomial is a minimax fit of log2(erfc(t)) / t. It keeps decreasing beyond t = 4, so the
+ * result tends to 1. */
 GF_INLINE f32 gf_coarse_erf_f32(f32 x) {
   f32 t = GF_MATH_f32(fabs)(x);
   f32 p = gf_fma_f32(gf_fma_f32(-4.53585562e-5f, t, 4.45507321e-4f), t, -1.48944068e-3f);
@@ -140,7 +143,8 @@ GF_INLINE f32 gf_coarse_erf_f32(f32 x) {
   return GF_MATH_f32(copysign)(1.0f - gf_clipped_exp2(p * t), x);
 }
 
-/* These two have no branch. Near 0, where the coarse form cancels, a polynomial takes over. */
+/* tanh and erf are branch-free. Near 0, where the coarse form suffers cancellation, they select a
+ * polynomial. */
 GF_INLINE f32 gf_tanh_f32(f32 x) {
   f32 s = x * x, p = gf_fma_f32(gf_fma_f32(0.0156124141f, s, -0.0522116758f), s, 0.133131146f);
   p = gf_fma_f32(gf_fma_f32(p, s, -0.333325982f), s, 1.0f);
@@ -155,8 +159,8 @@ GF_INLINE f32 gf_erf_f32(f32 x) {
 
 GF_INLINE f32 gf_choose_f32(bool condition, f32 yes, f32 no) { return condition ? yes : no; }
 
-/* While the quotient is an exact integer it is right or one too large, and the remainder that a
- * fused multiply-add leaves is exact. */
+/* While the truncated quotient is exactly representable, it is correct or one too large, and a
+ * fused multiply-add gives the exact remainder. */
 GF_INLINE $ gf_fmod_$($ a, $ b) {
   $ quotient = GF_MATH_$(trunc)(a / b), size = GF_MATH_$(fabs)(b);
   $ exact = sizeof a == 4 ? 0x1p23f : 0x1p52f;
@@ -200,8 +204,8 @@ GF_INLINE i64 gf_philox(u64 key, u64 low, u64 high) {
   return (i64)((u64)c1 << 32 | c0);
 }
 
-/* Stores `desired` if the element has the bits of `*found`, which becomes what it had. An element
- * smaller than a word is swapped along with its neighbours. */
+/* Stores `desired` if the element has the bits of `*found`, and sets `*found` to the old value. An
+ * element narrower than 32 bits is swapped as part of the word that contains it. */
 GF_INLINE bool gf_compare_swap_$(GF_GLOBAL $ *at, $ *found, $ desired) {
   union { u64 bits; $ value; } from = {0}, to = {0}, had = {0};
   from.value = *found, to.value = desired;
@@ -247,12 +251,13 @@ GF_INLINE gf_value_$ gf_atomic_max_$(GF_GLOBAL $ *at, gf_value_$ x) {
   return gf_load_$(found);
 }
 
-/* Keeps the lowest fault. Looking first spares the atomic when every element fails. */
+/* Keeps the lowest fault in `*status`. Reading it first avoids most of the atomics when many
+ * elements fail. */
 GF_INLINE void gf_report(GF_GLOBAL u64 *status, u64 fault) {
   if (fault != GF_NO_FAULT && fault < *(GF_GLOBAL volatile u64 *)status)
     gf_atomic_min_u64(status, fault);
 }
 
-/* The flag is in the host's memory. */
+/* Subtracts `cost` from the fuel and, when that runs out, reads the stop flag in host memory. */
 #define gf_must_stop(cost, full, flag) \
   (__builtin_expect((fuel -= (cost)) < 0, 0) && (fuel = (full), *(GF_GLOBAL volatile u32 *)(flag)))

@@ -1,3 +1,4 @@
+/* The prelude for CUDA. prelude.h explains the format. */
 typedef signed char i8;
 typedef unsigned char u8;
 typedef long long i64;
@@ -8,7 +9,7 @@ typedef double f64;
 #define GF_LONE_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1)
 #define GF_GLOBAL
 #define GF_SHARED __shared__
-#define GF_LOCAL /* what a pointer to shared memory points to */
+#define GF_LOCAL /* qualifies a pointer to shared memory */
 #define GF_SHUFFLE(word, thread) __shfl_sync(~0u, word, thread)
 #define GF_BY_VALUE const __grid_constant__
 #define GF_ALIGNED(bytes) __align__(bytes)
@@ -20,11 +21,13 @@ typedef double f64;
 #define GF_MATH_f32(name) name##f
 #define GF_MATH_f64(name) name
 #define GF_HAS_FMA 1
-/* Makes both paths take their halves from the word, so that one instruction can round the two. */
+/* This forces two 16-bit results into one register before the stores branch, so that one
+ * instruction can round both. */
 #define GF_KEEP_PACKED(word) asm("" : "+r"(word))
-/* Keeps the compiler from following a known value along each path that sets it. */
+/* This hides a value from the optimiser, which would otherwise thread jumps through its test. */
 #define GF_OPAQUE(word) asm volatile("" : "+r"(word))
-/* A kernel may be started while the one before it is ending: see cuda_launch. */
+/* A kernel may start before the previous one has finished, so it must wait for that one's writes.
+ * See cuda_launch. */
 #if __CUDA_ARCH__ >= 900
 #define GF_AWAIT_EARLIER_KERNELS asm volatile("griddepcontrol.wait;" ::: "memory")
 #else
@@ -35,7 +38,7 @@ typedef double f64;
   asm(instruction ".f32 %0, %1;" : "=f"(result) : "f"(x)); \
   return result
 
-/* Every function, however small, adds to NVRTC's time. */
+/* This is a macro because every function, however small, adds to NVRTC's compile time. */
 #define gf_fma_$(a, b, c) GF_MATH_$(fma)(a, b, c)
 
 GF_INLINE f32 gf_from_bits_f32(u32 bits) { return __uint_as_float(bits); }
@@ -48,7 +51,8 @@ GF_INLINE u32 gf_high_product_u32(u32 a, u32 b) { return __umulhi(a, b); }
 
 GF_INLINE u64 gf_high_product_u64(u64 a, u64 b) { return __umul64hi(a, b); }
 
-/* Left to itself, the compiler may merge a wide access with narrow ones on another path. */
+/* These are in assembly, since the compiler may merge a wide access with narrow ones on another
+ * path, and so split it. */
 #define gf_read_16(at, to) \
   asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" \
                : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]), "=r"((to)[3]) \
@@ -58,7 +62,8 @@ GF_INLINE u64 gf_high_product_u64(u64 a, u64 b) { return __umul64hi(a, b); }
   asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"((from)[0]), "r"((from)[1]), \
                "r"((from)[2]), "r"((from)[3]), "l"(at))
 
-/* One element's words, if `first` is less than `end`. Branches would take longer to compile. */
+/* These move one element if `first` < `end`. They are predicated, since branches take longer to
+ * compile. */
 #define gf_read_if_4(first, end, at, to) \
   asm volatile("{ .reg .pred p; setp.lt.s32 p, %1, %2; @p ld.global.u32 %0, [%3]; }" \
                : "+r"((to)[0]) : "r"(first), "r"(end), "l"(at))
@@ -126,8 +131,8 @@ static __device__ __noinline__ f32 gf_divide_slowly(f32 a, f32 b) {
   return a == 0 && fabsf(b) > 0 ? a * copysignf(1.0f, b) : a / b;
 }
 
-/* IEEE division, in a form from which the compiler can lift the work on the divisor. The remainder
- * is exact unless something is zero, extreme or NaN, and the comparison fails for all of those. */
+/* IEEE division, in a form that lets the compiler hoist the work on a shared divisor. The residual
+ * is exact unless an operand is zero, extreme or NaN, and those fail the test against `least`. */
 GF_INLINE f32 gf_shared_div_f32(f32 a, f32 b) {
   f32 inverse = __fdividef(1.0f, b);
   inverse = fmaf(inverse, fmaf(-b, inverse, 1.0f), inverse);
@@ -182,7 +187,8 @@ GF_INLINE f32 gf_greatest_f32(f32 a, f32 b) {
 #endif
 }
 
-/* A poll crosses the bus, so a short element makes none. */
+/* A poll reads host memory over the bus. Each element starts with full fuel, so a short one never
+ * polls. */
 #define gf_fuel(word, full) i32 fuel = (full)
 
 GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {
@@ -201,7 +207,8 @@ GF_INLINE u32 gf_atomic_add_u32(u32 *at, u32 x) { return atomicAdd(at, x); }
 
 GF_INLINE u64 gf_atomic_add_u64(u64 *at, u64 x) { return atomicAdd(at, x); }
 
-/* An addend that changes nothing, as 0 does, needs no write. */
+/* Adds by compare-and-swap, which keeps subnormals. If the sum is unchanged, as for 0, nothing is
+ * written. */
 static __device__ __noinline__ f32 gf_add_tiny(u32 *at, f32 x) {
   for (u32 found = *(volatile u32 *)at;;) {
     const u32 expected = found, sum = __float_as_uint(__uint_as_float(found) + x);
@@ -210,8 +217,8 @@ static __device__ __noinline__ f32 gf_add_tiny(u32 *at, f32 x) {
   }
 }
 
-/* The instruction flushes subnormal operands and results to zero. Beside an addend of 2^-101 or
- * more, a subnormal is lost in rounding anyway, and no sum is one. */
+/* atomicAdd flushes subnormal operands and results to zero. That cannot matter if |x| >= 2^-101: a
+ * subnormal operand is then lost in rounding anyway, and the sum cannot be subnormal. */
 GF_INLINE f32 gf_atomic_add_f32(f32 *at, f32 x) {
   return __builtin_expect(fabsf(x) < 0x1p-101f, 0) ? gf_add_tiny((u32 *)at, x) : atomicAdd(at, x);
 }
@@ -234,8 +241,8 @@ GF_INLINE u64 gf_atomic_min_u64(u64 *at, u64 x) { return atomicMin(at, x); }
 
 GF_INLINE u64 gf_atomic_max_u64(u64 *at, u64 x) { return atomicMax(at, x); }
 
-/* Whether this block is the last of `count` to get here. It then sees what the others wrote, and
- * the counter is back at 0. */
+/* Whether this block is the last of `count` to get here. If so, it sees what the others wrote, and
+ * the counter is reset to 0. */
 GF_INLINE bool gf_arrives_last(u32 *counter, u32 count) {
   bool is_last = false;
   __syncthreads();

@@ -1,3 +1,4 @@
+/* The prelude for OpenCL. prelude.h explains the format. */
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -32,7 +33,8 @@ typedef ulong u64;
 
 GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }
 
-/* Some libraries never quite reach 1, which x * (1 + tanh(x)) would magnify without end. */
+/* Some implementations of tanh never reach exactly -1, an error that x * (1 + tanh(x)) would
+ * magnify. */
 GF_INLINE f64 gf_tanh_f64(f64 x) { return fabs(x) > 19.1 ? copysign(1.0, x) : tanh(x); }
 
 GF_INLINE f32 gf_clipped_exp2(f32 x) { return exp2(x); }
@@ -45,7 +47,8 @@ GF_INLINE void gf_read_8(__global void *at, u32 *words) { vstore2(*(__global uin
 
 GF_INLINE void gf_write_8(__global void *at, u32 *words) { *(__global uint2 *)at = vload2(0, words); }
 
-/* Only a CPU has a flag, and there it is cheap to poll at the start of every element. */
+/* Only a CPU device can read the stop flag. Polling is cheap there, so every element starts with a
+ * poll. */
 #define gf_fuel(word, full) i32 fuel = -1
 
 GF_INLINE u32 gf_cas32(__global u32 *at, u32 expected, u32 desired) {
@@ -55,7 +58,7 @@ GF_INLINE u32 gf_cas32(__global u32 *at, u32 expected, u32 desired) {
 GF_INLINE u64 gf_cas64(__global u64 *at, u64 expected, u64 desired) {
 #ifdef cl_khr_int64_base_atomics
   return atom_cmpxchg(at, expected, desired);
-#else /* Only the report of a failure gets here, and then some failing element is reported. */
+#else /* Only failure reports get here. The race may keep any failing element. */
   u64 found = *at;
   if (found == expected) *at = desired;
   return found;

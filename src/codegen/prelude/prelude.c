@@ -1,3 +1,4 @@
+/* Splits the prelude into paragraphs, and selects those that a kernel uses. */
 #include "codegen/prelude/prelude.h"
 
 #include "base/embed.h"

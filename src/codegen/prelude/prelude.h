@@ -1,9 +1,10 @@
-/* The device code that generated code calls on, kept in prelude/: one file for each dialect, and
+/* The prelude is the support library of generated code. It has one .inc file for each dialect, and
  * one that they share.
  *
- * A file is a list of paragraphs. One that defines a function or a type whose name starts with gf_
- * is included only where that name is used; the others always are. A name that ends in $ stands
- * for every type, unless a paragraph has the exact name. The dialect's own file is asked first. */
+ * A file is a list of paragraphs, separated by blank lines. A paragraph that defines a function or
+ * a type whose name starts with gf_ is included only if that name is used, even in a comment. The
+ * others are always included. A name that ends in $ is a template, in which $ stands for a type; a
+ * paragraph with the exact name overrides it. The dialect's file overrides the shared one. */
 #ifndef GPUFUNC_CODEGEN_PRELUDE_PRELUDE_H
 #define GPUFUNC_CODEGEN_PRELUDE_PRELUDE_H
 
@@ -26,7 +27,7 @@ typedef struct {
 void prelude_read(Prelude *prelude, Arena *arena, Dialect dialect);
 bool prelude_defines(const Prelude *prelude, const char *name);
 
-/* Prints all that `code` needs, and then the code. */
+/* Prints the paragraphs that `code` depends on, and then `code`. */
 void prelude_print_with(Text *out, const Prelude *prelude, const Text *code);
 
 #endif

@@ -1,6 +1,9 @@
-/* Where a block is full and its flat operands are aligned, each thread takes neighbouring elements
- * with one wide access. Elsewhere the threads take turns, which coalesces at any alignment. The
- * kernel chooses, so that neither a length nor an offset calls for new code. */
+/* Prints the default map for GPUs, in which each thread computes `vector` elements.
+ *
+ * If a block is full and its flat operands are aligned, a thread moves consecutive elements with
+ * one wide access: the packed path. Otherwise the threads' elements are interleaved, which
+ * coalesces at any alignment. The choice is made at run time, so a new length or offset needs no
+ * new kernel. */
 #include "ops/map/schedule.h"
 
 typedef struct {
@@ -9,7 +12,7 @@ typedef struct {
   const Kernel *kernel;
   const MapPlan *plan;
   const Walk *walk;
-  uint32_t first, end; /* the operands being moved: the leaves or the results */
+  uint32_t first, end; /* the range of operands to load (the leaves) or store (the results) */
 } Mover;
 
 typedef bool Predicate(const Address *address);
@@ -126,13 +129,14 @@ static void move_by_coordinates(const Mover *mover) {
   text_line(out, "}");
 }
 
-/* Not from `turns`, which the compiler would then compute on the packed path too. */
+/* This does not use the variable `interleaved`, or the compiler would compute that on the packed
+ * path too. */
 static const char *interleaved_place(const Mover *mover, const Address *address) {
   return arena_format(mover->out->arena, "(b%d + w[%u] + start + GF_THREAD)[j * %u]",
                       address->buffer, address->word, mover->plan->threads);
 }
 
-/* The dialect's means of moving the operand without a branch, or NULL. */
+/* The name of the dialect's predicated load or store for the operand, or NULL if it has none. */
 static const char *predicated_move(const Mover *mover, uint32_t operand) {
   const char *name = arena_format(mover->out->arena, "gf_%s_if_%u", direction(mover, operand),
                                   dtypes[dtype_of(mover, operand)].size);
@@ -141,7 +145,7 @@ static const char *predicated_move(const Mover *mover, uint32_t operand) {
              : NULL;
 }
 
-/* Returns whether any operand is left to move. */
+/* Prints the predicated moves. Returns whether any operand still needs a move under a branch. */
 static bool move_without_branches(const Mover *mover) {
   bool is_left = false;
   for (uint32_t i = mover->first; i < mover->end; i++) {
@@ -192,8 +196,8 @@ static void move_operands(const Mover *mover) {
   text_line(out, "}");
 }
 
-/* The packed path's addresses depend on nothing else, since every step before the first load shows
- * in the bandwidth. Comparing blocks, not positions, takes one instruction of 32 bits. */
+/* Declares `packed`. Every instruction before the first load costs bandwidth, so the packed path's
+ * addresses depend on nothing else, and the test for a full block compares 32-bit block numbers. */
 static void print_choice_of_path(const Mover *mover) {
   Text *out = mover->out;
   uint32_t per_block = mover->plan->threads * mover->plan->vector;

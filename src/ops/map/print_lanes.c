@@ -1,5 +1,8 @@
-/* The element function runs twice for each lane: first to bring the looping step its inputs, and
- * after that step has run for the whole batch, to finish. The compiler drops what each ignores. */
+/* Prints the CPU's map for a kernel with one step that loops; see codegen/cpu/lanes.h.
+ *
+ * The element function is called twice for each lane. The first call computes the looping step's
+ * inputs. That step then runs for the whole batch, and the second call computes the results from
+ * its outputs. The C compiler removes the dead code of each call. */
 #include "ops/map/schedule.h"
 
 const Step *map_step_for_lanes(const Kernel *kernel) {

@@ -1,9 +1,11 @@
-/* A kernel's stores might change what it loads, so no compiler will start one element's loads
- * before another's stores. But elements run in no particular order, so here their instructions take
- * turns, as those of neighbouring threads do. */
+/* Prints a GPU kernel in which each thread interleaves the instructions of several elements, its
+ * lanes. A compiler will not move one element's loads above another's stores, since they may alias.
+ * But elements run in no defined order, so doing that here is safe, and keeps more loads in
+ * flight. */
 #include "ops/map/schedule.h"
 
-/* Each lane's indices are inputs of the new program. */
+/* Returns the lane's copy of `value`. Each lane's indices become inputs of the interleaved
+ * program. */
 static IrValue value_in_lane(const Step *step, IrValue value, uint32_t lane) {
   unsigned indices = step->facts.indices;
   for (int i = 0; i < 3; i++)

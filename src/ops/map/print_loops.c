@@ -1,10 +1,12 @@
+/* Prints the CPU's maps. The innermost loop covers a run: `count` consecutive elements of the last
+ * axis, over which every operand has a constant stride. */
 #include "ops/map/schedule.h"
 
 static bool is_constant_in_row(const Address *address) {
   return address->layout == LAYOUT_SCALAR || address->layout == LAYOUT_COLUMN;
 }
 
-/* Shortens a run of `count` elements, so that no operand wraps within it. */
+/* Reduces `count`, so that the run ends before any rolled operand wraps around. */
 static void print_wraps(Text *out, const Walk *walk) {
   int last = walk->rank - 1;
   VEC_EACH (address, walk->addresses) {

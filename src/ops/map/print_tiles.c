@@ -1,3 +1,5 @@
+/* Prints the GPU's map for transposed leaves. A block loads a square tile of each along its
+ * contiguous axis, and transposes it through shared memory, so that all accesses coalesce. */
 #include "ops/map/schedule.h"
 
 static bool is_transposed(const Address *address) {
@@ -11,7 +13,7 @@ static void open_cells(Text *out, const MapPlan *plan) {
             plan->tile, plan->threads / plan->tile, plan->tile);
 }
 
-/* Opens that loop's body for the cells that lie inside the space. */
+/* Opens the same loop, and within it a branch for the cells that lie inside the index space. */
 static void open_elements(Text *out, const MapPlan *plan, bool transposed) {
   int across = plan->tile_axis, last = plan->walk->rank - 1;
   open_cells(out, plan);
@@ -37,7 +39,7 @@ static void print_loads(Printer *printer, const Kernel *kernel, const MapPlan *p
   close_elements(&printer->text);
 }
 
-/* The odd width of a shared tile puts a column's elements in different banks. */
+/* A shared tile is padded by one column, which avoids bank conflicts when a column is read. */
 static void print_variables(Printer *printer, const Kernel *kernel, const MapPlan *plan) {
   for (uint32_t i = 0; i < plan->walk->addresses.count; i++) {
     const Address *address = &plan->walk->addresses.items[i];

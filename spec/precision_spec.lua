@@ -33,6 +33,19 @@ describe("precision", function()
         assert.is_false(uses_f64(scaled, f32({ 1, 2 })))
       end)
 
+      it("is Lua's for sums and differences of captured numbers, wherever they stand", function()
+        local a, b, x = 1.5, 2.5, f32({ 1, 2, 9 })
+        rounds_once(function(v) return v - (a + b) end, x)
+        rounds_once(function(v) return (b - a) - v end, x)
+        rounds_once(function(v) return (a + b) ^ v end, f32({ 0, 1 }))
+        rounds_once(function(v) return v - (t1 - t0) end, x)
+        rounds_once(function(v)
+          while v > b - a do v = v / 2 end
+          return v
+        end, x)
+        assert.is_false(uses_f64(function(v) return v - (t1 - t0) end, x))
+      end)
+
       it("is Lua's for numbers that data chooses", function()
         local times = helpers.list(20, function(i) return t0 + i / 8 end)
         rounds_once(function(v) return ((v > 1 and t1 or t0 + 1) - t0) * v end, f32({ 1, 2 }))

@@ -47,8 +47,11 @@ Flow flow_of(IrFunction *ir, uint32_t entry, const IrRefs *tables, uint32_t tabl
 /* Whether, as a source of `user`, this node would be lost in f32 or would swallow an f32 value. */
 bool flow_is_too_large(const Flow *flow, IrRef user, IrRef source);
 
+/* Gives IR_NONE for a local, an array or a uniform. The host computes a uniform, so its node has no
+ * sources, whatever its operation. */
 static inline IrOp flow_op(const Flow *flow, IrRef node) {
-  return node < flow->first_local ? ir_at(flow->ir, node)->op : IR_NONE;
+  if (node >= flow->first_local || ir_at(flow->ir, node)->uniform) return IR_NONE;
+  return ir_at(flow->ir, node)->op;
 }
 
 static inline bool flow_has(const Flow *flow, IrRef node, unsigned traits) {

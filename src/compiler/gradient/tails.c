@@ -7,13 +7,15 @@
 
 #include <math.h>
 
-enum { DEEPEST_TERM = 4 };
+/* Values share their operands, so an unbounded walk could take exponential time. */
+enum { MOST_VISITS = 64, DEEPEST_MATCH = 4 };
 
 typedef struct {
   IrFunction *ir;
   Partials partials;
   /* The slope in the sum is factor / sum; or, if `sum` is 0, just the factor. */
   IrRef factor, sum;
+  int visits;
 } Chain;
 
 static IrRef times(IrFunction *ir, IrRef a, IrRef b) {
@@ -30,10 +32,11 @@ static IrRef inverse(IrFunction *ir, IrRef a) {
 }
 
 /* Such as -|x|, or a choice of x where x < 0 and of -x elsewhere. */
-static bool is_never_positive(const IrFunction *ir, IrRef ref) {
+static bool is_never_positive(const IrFunction *ir, IrRef ref, int depth) {
   const IrValue *value = ir_at(ir, ref), *first = ir_at(ir, value->args[0]);
   if (value->op == IR_MUL && ir_is_const(ir, value->args[1]))
-    return ir_at(ir, value->args[1])->imm.f > 0 && is_never_positive(ir, value->args[0]);
+    return depth > 0 && ir_at(ir, value->args[1])->imm.f > 0 &&
+           is_never_positive(ir, value->args[0], depth - 1);
   if (value->op != IR_SELECT) return value->op == IR_NEG && first->op == IR_ABS;
   const IrValue *otherwise = ir_at(ir, value->args[2]), *bound = ir_at(ir, first->args[1]);
   return first->op == IR_LT && first->args[0] == value->args[1] && bound->op == IR_CONST &&
@@ -44,19 +47,31 @@ static bool is_never_positive(const IrFunction *ir, IrRef ref) {
 static bool is_exponential(const IrFunction *ir, IrRef ref) {
   const IrValue *value = ir_at(ir, ref);
   if (value->uniform) return false;
-  if (value->op == IR_EXP || value->op == IR_EXP2) return !is_never_positive(ir, value->args[0]);
+  if (value->op == IR_EXP || value->op == IR_EXP2)
+    return !is_never_positive(ir, value->args[0], DEEPEST_MATCH);
   return value->op == IR_COSH || (value->op == IR_POW && ir_at(ir, value->args[0])->uniform);
 }
 
-/* Whether it is a sum with a term that is an exponential, or a multiple of one. */
-static bool has_exponential(const IrFunction *ir, IrRef ref, int depth) {
+/* Whether `value` is a uniform multiple of its argument number `side`. */
+static bool scales(const IrFunction *ir, const IrValue *value, int side) {
+  return (value->op == IR_MUL || (value->op == IR_DIV && side == 0)) &&
+         ir_at(ir, value->args[!side])->uniform;
+}
+
+static bool find_exponential(const IrFunction *ir, IrRef ref, int *visits) {
   const IrValue *value = ir_at(ir, ref);
   IrRef a = value->args[0], b = value->args[1];
-  if (depth == 0 || value->uniform) return false;
+  if (++*visits > MOST_VISITS || value->uniform) return false;
+  if (value->op == IR_NEG || scales(ir, value, 0)) return find_exponential(ir, a, visits);
+  if (scales(ir, value, 1)) return find_exponential(ir, b, visits);
   if (value->op == IR_MUL) return is_exponential(ir, a) || is_exponential(ir, b);
-  if (value->op == IR_NEG) return has_exponential(ir, a, depth - 1);
   if (value->op != IR_ADD && value->op != IR_SUB) return is_exponential(ir, ref);
-  return has_exponential(ir, a, depth - 1) || has_exponential(ir, b, depth - 1);
+  return find_exponential(ir, b, visits) || find_exponential(ir, a, visits);
+}
+
+/* Whether `ref` is a sum with a term that is an exponential, or a multiple of one. */
+static bool has_exponential(const IrFunction *ir, IrRef ref) {
+  return find_exponential(ir, ref, &(int){0});
 }
 
 static void add_partial(Chain *chain, IrRef from, IrRef factor) {
@@ -88,50 +103,55 @@ static IrRef derivative_times(const Chain *chain, IrRef exponential, IrRef multi
                    times(ir, chain->factor, exponential));
 }
 
-static void add_terms(Chain *chain, IrRef term, double sign, int depth) {
+/* Adds the partials through `term`, which stands in the sum multiplied by the uniform `scale`. */
+static void add_terms(Chain *chain, IrRef term, IrRef scale) {
   IrFunction *ir = chain->ir;
   IrValue value = *ir_at(ir, term);
-  IrRef signed_one = number(ir, sign);
   if (value.uniform) return;
-  if (!has_exponential(ir, term, depth)) {
+  if (++chain->visits > MOST_VISITS || !has_exponential(ir, term)) {
     IrRef derivative =
         chain->sum ? times(ir, chain->factor, inverse(ir, chain->sum)) : chain->factor;
-    add_partial(chain, term, times(ir, derivative, signed_one));
+    add_partial(chain, term, times(ir, derivative, scale));
   } else if (value.op == IR_ADD || value.op == IR_SUB || value.op == IR_NEG) {
-    for (int i = 0; i < ir_ops[value.op].arity; i++)
-      add_terms(chain, value.args[i],
-                value.op == IR_NEG || (value.op == IR_SUB && i) ? -sign : sign, depth - 1);
+    for (int i = 0; i < ir_ops[value.op].arity; i++) {
+      bool is_negated = value.op == IR_NEG || (value.op == IR_SUB && i);
+      add_terms(chain, value.args[i], is_negated ? ir_unary(ir, IR_NEG, scale) : scale);
+    }
+  } else if (scales(ir, &value, 0) || scales(ir, &value, 1)) {
+    int side = scales(ir, &value, 1);
+    add_terms(chain, value.args[side], ir_binary(ir, value.op, scale, value.args[!side]));
   } else {
     int side = value.op == IR_MUL && !is_exponential(ir, value.args[0]);
     IrRef exponential = value.op == IR_MUL ? value.args[side] : term;
-    IrRef multiple = value.op == IR_MUL ? times(ir, value.args[!side], signed_one) : signed_one;
+    IrRef multiple = value.op == IR_MUL ? times(ir, value.args[!side], scale) : scale;
     IrRef product = derivative_times(chain, exponential, multiple);
     add_exponent(chain, exponential, times(ir, product, multiple));
-    if (value.op == IR_MUL) add_partial(chain, value.args[!side], times(ir, product, signed_one));
+    if (value.op == IR_MUL) add_partial(chain, value.args[!side], times(ir, product, scale));
   }
 }
 
 static bool is_product_with_exponential(const IrFunction *ir, IrRef ref) {
   const IrValue *value = ir_at(ir, ref);
-  return value->op == IR_MUL && (has_exponential(ir, value->args[0], DEEPEST_TERM) ||
-                                 has_exponential(ir, value->args[1], DEEPEST_TERM));
+  return value->op == IR_MUL &&
+         (has_exponential(ir, value->args[0]) || has_exponential(ir, value->args[1]));
 }
 
 static bool is_worth_expanding(const IrFunction *ir, IrRef ref) {
-  return has_exponential(ir, ref, DEEPEST_TERM) || is_product_with_exponential(ir, ref);
+  return has_exponential(ir, ref) || is_product_with_exponential(ir, ref);
 }
 
 /* Adds the partials of factor * log(ref). */
 static void add_logarithm(Chain *chain, IrRef ref, IrRef factor) {
-  IrValue value = *ir_at(chain->ir, ref);
+  IrFunction *ir = chain->ir;
+  IrValue value = *ir_at(ir, ref);
   chain->factor = factor;
   chain->sum = ref;
-  if (is_exponential(chain->ir, ref))
+  if (is_exponential(ir, ref))
     add_exponent(chain, ref, factor);
-  else if (is_product_with_exponential(chain->ir, ref))
+  else if (is_product_with_exponential(ir, ref) && ++chain->visits <= MOST_VISITS)
     for (int i = 0; i < 2; i++) add_logarithm(chain, value.args[i], factor);
   else
-    add_terms(chain, ref, 1, DEEPEST_TERM);
+    add_terms(chain, ref, number(ir, 1));
 }
 
 /* Equal values have not been merged yet. */
@@ -149,13 +169,18 @@ static bool add_share(Chain *chain, IrRef quotient) {
   IrFunction *ir = chain->ir;
   IrRef a = ir_at(ir, quotient)->args[0], whole = ir_at(ir, quotient)->args[1];
   IrValue sum = *ir_at(ir, whole);
-  int side = are_equal(ir, a, sum.args[1], DEEPEST_TERM);
-  if (sum.op != IR_ADD || !are_equal(ir, a, sum.args[side], DEEPEST_TERM)) return false;
+  int side = are_equal(ir, a, sum.args[1], DEEPEST_MATCH);
+  if (sum.op != IR_ADD || !are_equal(ir, a, sum.args[side], DEEPEST_MATCH)) return false;
   chain->sum = whole;
   chain->factor = times(ir, sum.args[!side], inverse(ir, whole));
-  add_terms(chain, a, 1, DEEPEST_TERM);
+  if (has_exponential(ir, sum.args[!side])) { /* c / (a + c) would be NaN where c overflows */
+    IrRef overflowed = ir_binary(ir, IR_EQ, ir_unary(ir, IR_ABS, whole), number(ir, INFINITY));
+    IrRef rest = ir_binary(ir, IR_SUB, number(ir, 1), quotient);
+    chain->factor = ir_select(ir, overflowed, rest, chain->factor);
+  }
+  add_terms(chain, a, number(ir, 1));
   chain->factor = ir_unary(ir, IR_NEG, quotient);
-  add_terms(chain, sum.args[!side], 1, DEEPEST_TERM);
+  add_terms(chain, sum.args[!side], number(ir, 1));
   return true;
 }
 
@@ -171,14 +196,14 @@ static bool add_expanded(Chain *chain, IrRef ref, int argument) {
     add_logarithm(chain, operand, ir_unary(ir, IR_NEG, ref));
   } else if (is_logarithm && is_worth_expanding(ir, operand)) {
     add_logarithm(chain, operand, number(ir, op == IR_LOG ? 1 : 1 / log(op == IR_LOG2 ? 2 : 10)));
-  } else if (op == IR_LOG1P && has_exponential(ir, operand, DEEPEST_TERM)) {
+  } else if (op == IR_LOG1P && has_exponential(ir, operand)) {
     chain->factor = number(ir, 1);
     chain->sum = ir_binary(ir, IR_ADD, operand, chain->factor);
-    add_terms(chain, operand, 1, DEEPEST_TERM);
-  } else if (flattens && has_exponential(ir, operand, DEEPEST_TERM)) {
+    add_terms(chain, operand, number(ir, 1));
+  } else if (flattens && has_exponential(ir, operand)) {
     chain->factor = emit_partial(ir, ref, argument);
     chain->sum = 0;
-    add_terms(chain, operand, 1, DEEPEST_TERM);
+    add_terms(chain, operand, number(ir, 1));
   } else {
     return false;
   }

@@ -38,7 +38,8 @@ end)
 
 local function is_wall(i, j) return i < 2 or j < 2 or i > n + 1 or j > n + 1 end
 
--- What leaves for a wall waits there, turned round, to stream back. The lid adds its momentum.
+-- Halfway bounce-back: a population that heads into a wall is stored in that ghost cell with its direction
+-- reversed, so that the next step streams it back. The moving lid also adds momentum.
 local bounce_back = gpu.kernel(function(i, j, f)
   for q = 2, 9 do
     local x, y = i + CX[q], j + CY[q]
@@ -87,16 +88,16 @@ local differences = {}
 print("     y       u/U  Ghia et al.")
 for k, point in ipairs(GHIA) do
   local y, expected = table.unpack(point)
-  local below, share = math.modf(y * n + 0.5)
-  local u = centre_line[below] * (1 - share) + (centre_line[below + 1] or 1) * share
+  local below, fraction = math.modf(y * n + 0.5)
+  local u = centre_line[below] * (1 - fraction) + (centre_line[below + 1] or 1) * fraction
   print(("%.4f  %8.5f  %8.5f"):format(y, u, expected))
   differences[k] = math.abs(u - expected)
 end
-local worst = gpu.array(differences):max() -- which keeps NaN, unlike math.max
+local worst = gpu.array(differences):max() -- Unlike math.max, this propagates NaN.
 print(("the largest difference is %.4f"):format(worst))
 assert(worst < (n >= 128 and 0.01 or 0.02), "the flow differs from the table")
 
--- Colour shows the speed, and the dark lines are streamlines: contours of the flux below a point.
+-- Colour shows the speed, and the dark lines are streamlines: contours of the stream function, `flux`.
 local flux = ux:cumsum(2) - ux / 2
 local side = math.max(n, math.min(6 * n, 768))
 

@@ -1,4 +1,4 @@
--- The Greeks of a European call by Monte Carlo: the mean slope of what one path pays. They are
+-- The Greeks of a European call by Monte Carlo: the mean derivative of one path's payoff. They are
 -- checked against the Black-Scholes formulas.
 --   lua5.4 examples/greeks.lua [thousands of paths]
 local gpu = require("gpufunc")
@@ -21,25 +21,26 @@ end)
 
 local function black_scholes(m)
   local function cdf(z) return gpu.erfc(-z / math.sqrt(2)) / 2 end
-  local spread, owed = m.volatility * math.sqrt(m.years), strike * math.exp(-m.rate * m.years)
-  local d = math.log(m.spot / owed) / spread + spread / 2
+  local spread, discounted_strike = m.volatility * math.sqrt(m.years), strike * math.exp(-m.rate * m.years)
+  local d = math.log(m.spot / discounted_strike) / spread + spread / 2
   local vega = m.spot * math.exp(-d * d / 2) * math.sqrt(m.years / (2 * math.pi))
   return {
     spot = cdf(d),
     volatility = vega,
-    rate = m.years * owed * cdf(d - spread),
-    years = vega * m.volatility / (2 * m.years) + m.rate * owed * cdf(d - spread),
+    rate = m.years * discounted_strike * cdf(d - spread),
+    years = vega * m.volatility / (2 * m.years) + m.rate * discounted_strike * cdf(d - spread),
   }
 end
 
--- The first argument is the path's number. The slope in a record is a record: four arrays, from one pass.
+-- The first argument is the path's number. The gradient with respect to a record is a record: here,
+-- four arrays from one pass.
 gpu.seed(2024)
-local slopes, exact = gpu.generate(paths, payoff:grad(2), market), black_scholes(market)
+local gradient, exact = gpu.generate(paths, payoff:grad(2), market), black_scholes(market)
 
 print(("%d paths on %s\n%-7s %19s %14s"):format(paths, gpu.device(), "", "Monte Carlo", "Black-Scholes"))
 for _, greek in ipairs({ { "delta", "spot" }, { "vega", "volatility" }, { "rho", "rate" }, { "-theta", "years" } }) do
   local name, field = table.unpack(greek)
-  local mean, standard_error = slopes[field]:mean(), slopes[field]:std() / math.sqrt(paths)
+  local mean, standard_error = gradient[field]:mean(), gradient[field]:std() / math.sqrt(paths)
   print(("%-7s %9.4f +- %.4f %14.4f"):format(name, mean, standard_error, exact[field]))
   assert(math.abs(mean - exact[field]) < 4 * standard_error, "the simulation disagrees with the formula")
 end

@@ -20,7 +20,7 @@ end
 ---@return gpufunc.Array
 local function to_grey(picture) return (picture * gpu.array({ 0.299, 0.587, 0.114 }, "f32")):sum(3) end
 
----Weighs each pixel and its two neighbours along an axis, which loses the pixels at both ends.
+---Applies a three-tap filter along an axis. The result is one pixel shorter at each end.
 ---@param image gpufunc.Array
 ---@param axis integer
 ---@param weights number[]
@@ -30,7 +30,7 @@ local function filter(image, axis, weights)
     + weights[3] * image:slice(axis, 3, -1)
 end
 
-local SMOOTH, SLOPE = { 0.25, 0.5, 0.25 }, { -0.5, 0, 0.5 }
+local SMOOTH, DERIVATIVE = { 0.25, 0.5, 0.25 }, { -0.5, 0, 0.5 }
 
 ---@param image gpufunc.Array
 ---@return gpufunc.Array
@@ -39,16 +39,18 @@ local function blur(image) return filter(filter(image, 1, SMOOTH), 2, SMOOTH):ev
 ---@param image gpufunc.Array
 ---@return gpufunc.Array
 local function edge_strength(image)
-  return gpu.hypot(filter(filter(image, 1, SLOPE), 2, SMOOTH), filter(filter(image, 1, SMOOTH), 2, SLOPE)):eval()
+  local vertical = filter(filter(image, 1, DERIVATIVE), 2, SMOOTH)
+  local horizontal = filter(filter(image, 1, SMOOTH), 2, DERIVATIVE)
+  return gpu.hypot(vertical, horizontal):eval()
 end
 
----Replaces each level by the share of the pixels that are no brighter.
+---Replaces each level by the fraction of the pixels that are no brighter.
 ---@param image gpufunc.Array
 ---@return gpufunc.Array
 local function equalise(image)
   local levels = gpu.clamp(image:astype("i32") + 1, 1, LEVELS)
-  local shares = levels:bincount(LEVELS):cumsum(1) / image.size
-  return (shares * (LEVELS - 1)):astype("f32"):take(levels)
+  local cdf = levels:bincount(LEVELS):cumsum(1) / image.size
+  return (cdf * (LEVELS - 1)):astype("f32"):take(levels)
 end
 
 ---@param image gpufunc.Array

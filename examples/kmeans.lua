@@ -1,5 +1,5 @@
 -- Lloyd's k-means in plain array code. The differences between every point and every centre are
--- never stored: they fuse into the sum that makes them distances.
+-- never stored: they fuse into the sum that gives the squared distances.
 --   lua5.4 examples/kmeans.lua [thousands of points]
 local gpu = require("gpufunc")
 
@@ -28,7 +28,7 @@ local function spread_out_centres()
   return centres
 end
 
----The mean of each cluster. One that has no points keeps its centre.
+---The mean of each cluster. An empty cluster keeps its centre.
 ---@param labels gpufunc.Array
 ---@param centres gpufunc.Array
 ---@return gpufunc.Array

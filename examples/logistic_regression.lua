@@ -34,8 +34,8 @@ print(("%d samples on %s"):format(count, gpu.device()))
 for step = 0, STEPS - 1 do
   if step % 50 == 0 then print(("step %3d  loss %.5f"):format(step, loss(model, samples):mean())) end
   local gradient = loss:vjp(1 / count, model, samples)
-  for i, slope in ipairs(gradient.weights) do
-    model.weights[i] = model.weights[i] - RATE * slope:item()
+  for i, derivative in ipairs(gradient.weights) do
+    model.weights[i] = model.weights[i] - RATE * derivative:item()
   end
   model.bias = model.bias - RATE * gradient.bias:item()
 end

@@ -1,4 +1,4 @@
--- A rotating cloud of stars under their own gravity. Each star's pull is a loop over all the others.
+-- A rotating cloud of stars under their own gravity. The force on each star is a sum over all the others.
 --   lua5.4 examples/nbody.lua [stars]
 local gpu = require("gpufunc")
 
@@ -30,7 +30,7 @@ local function drift(star, dt)
 end
 
 local function energies(star)
-  local potential = star.mass / math.sqrt(SOFTENING) -- takes back what the loop adds for the star itself
+  local potential = star.mass / math.sqrt(SOFTENING) -- cancels the loop's term for the star itself
   for j, mass in ipairs(stars.mass) do
     local dx, dy, dz = stars.x[j] - star.x, stars.y[j] - star.y, stars.z[j] - star.z
     potential = potential - mass / math.sqrt(SOFTENING + dx * dx + dy * dy + dz * dz)

@@ -1,4 +1,4 @@
--- Prices options by Monte Carlo, one path to an element, and checks the European call against the
+-- Prices options by Monte Carlo, with one element for each path, and checks the European call against the
 -- Black-Scholes formula.
 --   lua5.4 examples/option_pricing.lua [thousands of paths]
 local gpu = require("gpufunc")
@@ -10,7 +10,7 @@ local discount = math.exp(-market.rate * option.years)
 
 local function gaussian() return math.sqrt(-2 * math.log(1 - math.random())) * math.cos(2 * math.pi * math.random()) end
 
----Follows one path, and returns what each kind of call pays on it, in today's money.
+---Simulates one path, and returns the discounted payoff of each kind of call option.
 local function simulate()
   local dt = option.years / option.fixings
   local drift, spread = (market.rate - market.volatility ^ 2 / 2) * dt, market.volatility * math.sqrt(dt)

@@ -21,7 +21,7 @@ function Vec:dot(other) return self.x * other.x + self.y * other.y + self.z * ot
 function Vec:length() return math.sqrt(self:dot(self)) end
 function Vec:unit() return self * (1 / self:length()) end
 
--- A shape is its distance from a point, and its colour there.
+-- A shape has two functions of a point: its signed distance, and its colour.
 local function sphere(centre, radius, colour)
   return {
     distance = function(p) return (p - centre):length() - radius end,
@@ -66,8 +66,8 @@ local function march(origin, direction)
 end
 
 local function normal(shape, p)
-  local function slope(step) return shape.distance(p + step) - shape.distance(p - step) end
-  return vec(slope(vec(1e-2, 0, 0)), slope(vec(0, 1e-2, 0)), slope(vec(0, 0, 1e-2))):unit()
+  local function difference(step) return shape.distance(p + step) - shape.distance(p - step) end
+  return vec(difference(vec(1e-2, 0, 0)), difference(vec(0, 1e-2, 0)), difference(vec(0, 0, 1e-2))):unit()
 end
 
 local function shade(direction)

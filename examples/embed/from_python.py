@@ -38,7 +38,7 @@ def to_pointer(tensor):
 
 
 class FromPointer:
-    """What a library's from_dlpack takes, once. x:todlpack() has waited, so any stream will do."""
+    """A single-use argument for from_dlpack. x:todlpack() has synchronised, so the stream is ignored."""
 
     def __init__(self, pointer, device):
         self.pointer, self.device = pointer, device
@@ -51,7 +51,7 @@ class FromPointer:
 
 
 def call(state, source, *pointers):
-    """Runs a chunk with the pointers as its arguments, and returns the one that it returns."""
+    """Runs a chunk with the pointers as its arguments, and returns the pointer that it returns."""
     failed = lua.luaL_loadstring(state, source.encode())
     if not failed:
         for pointer in pointers:

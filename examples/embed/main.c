@@ -32,7 +32,8 @@ int main(int count, char **arguments) {
   luaL_requiref(L, "gpufunc", luaopen_gpufunc, 0);
   lua_pop(L, 1);
 
-  /* The array stays on the stack, which keeps the signal. When it goes, gpufunc calls free. */
+  /* The array stays on the Lua stack, which keeps `signal` alive. gpufunc calls free once the array
+   * is collected. */
   const int64_t shape[] = {CHANNELS, SAMPLES};
   gpufunc_View lent = {
       .size = sizeof lent, .data = signal, .dtype = "f32", .ndim = 2, .shape = shape};
@@ -42,7 +43,7 @@ int main(int count, char **arguments) {
   lua_pushvalue(L, -2);
   check(L, lua_pcall(L, 1, 1, 0));
 
-  /* The script returns an array of its own, which is read where it lies. */
+  /* The script returns an array of its own, which is read in place, with no copy. */
   gpufunc_View peaks = {.size = sizeof peaks};
   check(L, gpufunc_view(L, -1, &peaks));
   for (int channel = 0; channel < peaks.shape[0]; channel++)

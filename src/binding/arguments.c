@@ -1,44 +1,11 @@
 #include "binding/arguments.h"
 
-#include "binding/array/array_value.h"
 #include "binding/state.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { SHORT_LIST = 8 };
-
-void raise_error(lua_State *L, const char *format, ...) {
-  Error error;
-  va_list arguments;
-  va_start(arguments, format);
-  error_set_list(&error, format, arguments);
-  va_end(arguments);
-  luaL_error(L, "gpufunc: %s", error.message);
-  abort(); /* luaL_error does not return, but does not say so */
-}
-
-static const char *describe(lua_State *L, int index) {
-  switch (lua_type(L, index)) {
-  case LUA_TNONE: return "nothing";
-  case LUA_TNIL:
-  case LUA_TBOOLEAN:
-  case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
-  case LUA_TSTRING: return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
-  default:
-    return array_is(L, index) ? "an array" : lua_pushfstring(L, "a %s", luaL_typename(L, index));
-  }
-}
-
-void raise_expected(lua_State *L, int index, const char *what, const char *expected) {
-  raise_error(L, "%s must be %s, got %.100s", what, expected, describe(L, index));
-}
-
-void check_stack(lua_State *L, int slots) {
-  if (!lua_checkstack(L, slots))
-    raise_error(L, "out of memory for %d more values on Lua's stack", slots);
-}
 
 int64_t check_integer(lua_State *L, int index, const char *what) {
   int is_integer = 0;
@@ -119,7 +86,7 @@ void check_is_list(lua_State *L, int index, const char *what) {
   if (length > 0) return;
   lua_pushnil(L);
   if (lua_next(L, index))
-    raise_error(L, "%s must be a list, but has %.100s as a key", what, describe(L, -2));
+    raise_error(L, "%s must be a list, but has %.100s as a key", what, describe_value(L, -2));
 }
 
 Shape check_integers(lua_State *L, int index, const char *what) {
@@ -135,7 +102,7 @@ Shape check_integers(lua_State *L, int index, const char *what) {
     int is_integer = 0;
     if (lua_geti(L, index, i + 1) == LUA_TNUMBER)
       list.extent[i] = lua_tointegerx(L, -1, &is_integer);
-    if (!is_integer) raise_error(L, "%s must hold integers, got %.100s", what, describe(L, -1));
+    if (!is_integer) raise_error(L, "%s must hold integers, got %.100s", what, describe_value(L, -1));
     lua_pop(L, 1);
   }
   return list;

@@ -3,15 +3,8 @@
 #define GPUFUNC_BINDING_ARGUMENTS_H
 
 #include "array/array.h"
-#include "binding/lua_api.h"
+#include "binding/errors.h"
 
-/* Takes printf's formats, and puts the caller's position and "gpufunc: " first. */
-_Noreturn void raise_error(lua_State *L, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* Raises "<what> must be <expected>, got <the value at index>". */
-_Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
-
-void check_stack(lua_State *L, int slots);
 int64_t check_integer(lua_State *L, int index, const char *what); /* takes 1e6 too */
 const char *check_string(lua_State *L, int index, const char *what);
 

@@ -1,7 +1,6 @@
 #include "binding/hooks.h"
 
-#include "binding/arguments.h"
-#include "binding/state.h"
+#include "binding/errors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,11 +31,7 @@ void hooks_refuse_entry(lua_State *L) {
   raise_error(L, REFUSAL);
 }
 
-/* The call may have launched more since the hook raised. These waits stop that too. */
 void hooks_raise(lua_State *L) {
-  Error ignored;
-  for (Context *context = state_runtime(L)->contexts; context; context = context->next)
-    watch_wait(context->device, &ignored);
   hooks.has_error = false;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &ERROR_KEY);
   lua_pushboolean(L, false);

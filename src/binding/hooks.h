@@ -35,18 +35,12 @@ _Noreturn void hooks_refuse_entry(lua_State *L);
 
 _Noreturn void hooks_raise(lua_State *L);
 
-/* A call of the runtime goes between these two. The second returns `ok`, unless it raises. */
+/* Comes before each call of the runtime. The caller clears `caller` afterwards; see ATTEMPT. */
 static inline Hooks *hooks_enter(lua_State *L) {
   if (hooks_are_running(L)) hooks_refuse_entry(L);
   Hooks *volatile own = &hooks; /* so that the compiler looks the address up only once */
   own->caller = L;
   return own;
-}
-
-static inline bool hooks_leave(Hooks *own, lua_State *L, bool ok) {
-  own->caller = NULL;
-  if (own->has_error) hooks_raise(L);
-  return ok;
 }
 
 #endif

@@ -1,6 +1,6 @@
 #include "binding/state.h"
 
-#include "binding/arguments.h"
+#include "binding/errors.h"
 #include "runtime/launch/outcome.h"
 
 #include <stdlib.h>
@@ -58,12 +58,21 @@ static void collect(lua_State *L) {
   runtime_note_collection(state_runtime(L));
 }
 
-void state_relieve_pressure(lua_State *L, Runtime *runtime) {
-  if (!runtime->under_pressure || lua_gc(L, LUA_GCISRUNNING) != 1) return;
+void state_collect_if_needed(lua_State *L, Runtime *runtime) {
+  if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
   if (runtime_needs_collection(runtime, (size_t)lua_gc(L, LUA_GCCOUNT) * 1024)) collect(L);
 }
 
+/* The call may have launched more kernels since the hook raised. Waiting for them stops them. */
+static _Noreturn void raise_from_hook(lua_State *L) {
+  Error ignored;
+  for (Context *context = state_runtime(L)->contexts; context; context = context->next)
+    watch_wait(context->device, &ignored);
+  hooks_raise(L);
+}
+
 void state_recover(lua_State *L, const Error *error, int attempts) {
+  if (hooks.has_error) raise_from_hook(L);
   if (!error->out_of_memory || attempts > COLLECTIONS_BEFORE_FAILING)
     raise_error(L, "%s", error->message);
   collect(L);

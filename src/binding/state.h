@@ -9,8 +9,13 @@ void state_open(lua_State *L);
 Runtime *state_runtime(lua_State *L);
 Context *state_context(lua_State *L, const Device *device);
 
-/* Runs the collector if enough garbage may have piled up where it cannot see. */
-void state_relieve_pressure(lua_State *L, Runtime *runtime);
+/* Lua's collector cannot see device memory or deferred expressions. These run a full collection
+ * once enough of those has accumulated. The inline one first tests the runtime's flag. */
+void state_collect_if_needed(lua_State *L, Runtime *runtime);
+
+static inline void state_relieve_pressure(lua_State *L, Runtime *runtime) {
+  if (runtime->under_pressure) state_collect_if_needed(L, runtime);
+}
 
 /* Returns if collecting garbage may have cured the error, and otherwise raises it. */
 void state_recover(lua_State *L, const Error *error, int attempts);
@@ -22,7 +27,9 @@ void state_recover(lua_State *L, const Error *error, int attempts);
     Error error; \
     for (int attempts_ = 1;; attempts_++) { \
       Hooks *hooks_ = hooks_enter(L); \
-      if (hooks_leave(hooks_, L, (expression))) break; \
+      bool ok_ = (expression); \
+      hooks_->caller = NULL; \
+      if (ok_ && !hooks_->has_error) break; \
       state_recover(L, &error, attempts_); \
     } \
   } while (0)

@@ -1,6 +1,6 @@
 #include "binding/array/array_value.h"
 
-#include "binding/arguments.h"
+#include "binding/errors.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
 
@@ -76,7 +76,7 @@ void array_value_open(lua_State *L, int methods) {
   lua_setfield(L, methods, "free");
   lua_newtable(L);
   luaL_setfuncs(L, EVENTS, 0);
-  lua_pushliteral(L, "gpufunc.array");
+  lua_pushliteral(L, ARRAY_TYPE);
   lua_setfield(L, -2, "__name");
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);

@@ -1,36 +1,9 @@
 /* Random arrays, which are small functions of internal/prelude.lua that call math.random. */
-#include "binding/array/random.h"
-
 #include "binding/arguments.h"
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"
+#include "binding/function/seed.h"
 #include "binding/groups.h"
-
-static const char GENERATOR_KEY = 0;
-
-/* A host without the math library gets the private copy's generator, which seeds itself too. */
-int64_t random_seed_from_lua(lua_State *L) {
-  int top = lua_gettop(L);
-  check_stack(L, LUA_MINSTACK);
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &GENERATOR_KEY) == LUA_TNIL)
-    library_push_function(L, "math.random");
-  lua_pushinteger(L, 0);
-  lua_call(L, 1, 1);
-  int64_t bits = lua_tointeger(L, -1);
-  lua_settop(L, top);
-  return bits;
-}
-
-/* It is looked up once, so that a program may then replace or remove math.random. */
-static void remember_generator(lua_State *L) {
-  int top = lua_gettop(L);
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-  if (lua_getfield(L, -1, LUA_MATHLIBNAME) == LUA_TTABLE) {
-    lua_getfield(L, -1, "random");
-    if (lua_iscfunction(L, -1)) lua_rawsetp(L, LUA_REGISTRYINDEX, &GENERATOR_KEY);
-  }
-  lua_settop(L, top);
-}
 
 /* The operands are on top of the stack. */
 static int draw(lua_State *L, const char *name, int operand_count, const Shape *shape,
@@ -99,5 +72,5 @@ void random_open(lua_State *L, Tables tables) {
   static const luaL_Reg FUNCTIONS[] = {
       {"rand", uniform}, {"randn", normal}, {"randint", integers}, {"seed", seed}, {NULL, NULL}};
   add_functions(L, tables.module, FUNCTIONS);
-  remember_generator(L);
+  seed_open(L);
 }

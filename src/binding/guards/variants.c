@@ -1,7 +1,7 @@
 #include "binding/guards/variants.h"
 
 #include "binding/arguments.h"
-#include "binding/array/random.h"
+#include "binding/function/seed.h"
 #include "binding/guards/dumps.h"
 #include "binding/guards/recorder.h"
 
@@ -171,7 +171,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   if (failed) note_despecialised(L, sites, &translation->uniforms, failed, work->values);
   if (!failed && translation->draws && !search->random->is_seeded) {
     /* Only the variant that fits may draw, or the numbers would depend on what is cached. */
-    work->words[WORD_SEED].i = random_seed_from_lua(L);
+    work->words[WORD_SEED].i = seed_draw(L);
     work->words[WORD_STREAM].i = 0;
     uniforms_compute(&translation->uniforms, work->words, work->values);
   }

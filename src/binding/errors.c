@@ -1,0 +1,34 @@
+#include "binding/errors.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void raise_error(lua_State *L, const char *format, ...) {
+  Error error;
+  va_list arguments;
+  va_start(arguments, format);
+  error_set_list(&error, format, arguments);
+  va_end(arguments);
+  luaL_error(L, "gpufunc: %s", error.message);
+  abort(); /* luaL_error never returns, but is not declared _Noreturn */
+}
+
+const char *describe_value(lua_State *L, int index) {
+  int type = lua_type(L, index);
+  switch (type) {
+  case LUA_TNONE: return "nothing";
+  case LUA_TNIL:
+  case LUA_TBOOLEAN:
+  case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
+  case LUA_TSTRING: return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
+  default:
+    if (type == LUA_TUSERDATA && luaL_getmetafield(L, index, "__name") == LUA_TSTRING &&
+        !strcmp(lua_tostring(L, -1), ARRAY_TYPE))
+      return "an array";
+    return lua_pushfstring(L, "a %s", lua_typename(L, type));
+  }
+}
+
+void raise_expected(lua_State *L, int index, const char *what, const char *expected) {
+  raise_error(L, "%s must be %s, got %.100s", what, expected, describe_value(L, index));
+}

@@ -1,0 +1,29 @@
+#include "binding/function/seed.h"
+
+#include "binding/errors.h"
+#include "binding/function/libraries.h"
+
+static const char GENERATOR_KEY = 0;
+
+void seed_open(lua_State *L) {
+  int top = lua_gettop(L);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(L, -1, LUA_MATHLIBNAME) == LUA_TTABLE) {
+    lua_getfield(L, -1, "random");
+    if (lua_iscfunction(L, -1)) lua_rawsetp(L, LUA_REGISTRYINDEX, &GENERATOR_KEY);
+  }
+  lua_settop(L, top);
+}
+
+/* A state without the math library uses the generator of the module's private copy of it. */
+int64_t seed_draw(lua_State *L) {
+  int top = lua_gettop(L);
+  check_stack(L, LUA_MINSTACK);
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &GENERATOR_KEY) == LUA_TNIL)
+    library_push_function(L, "math.random");
+  lua_pushinteger(L, 0);
+  lua_call(L, 1, 1);
+  int64_t bits = lua_tointeger(L, -1);
+  lua_settop(L, top);
+  return bits;
+}

@@ -1,0 +1,13 @@
+/* Seeds random streams from Lua's own generator, so that math.randomseed makes them repeat. */
+#ifndef GPUFUNC_BINDING_FUNCTION_SEED_H
+#define GPUFUNC_BINDING_FUNCTION_SEED_H
+
+#include "binding/lua_api.h"
+
+/* Saves math.random now, so that a program may replace or remove it later. */
+void seed_open(lua_State *L);
+
+/* Draws 64 bits. Until gpu.seed is called, this seeds each call that uses random numbers. */
+int64_t seed_draw(lua_State *L);
+
+#endif

@@ -102,7 +102,8 @@ Shape check_integers(lua_State *L, int index, const char *what) {
     int is_integer = 0;
     if (lua_geti(L, index, i + 1) == LUA_TNUMBER)
       list.extent[i] = lua_tointegerx(L, -1, &is_integer);
-    if (!is_integer) raise_error(L, "%s must hold integers, got %.100s", what, describe_value(L, -1));
+    if (!is_integer)
+      raise_error(L, "%s must hold integers, got %.100s", what, describe_value(L, -1));
     lua_pop(L, 1);
   }
   return list;

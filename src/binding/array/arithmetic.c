@@ -23,9 +23,12 @@ static _Noreturn void raise_bad_operand(lua_State *L, Operator op, int index) {
 }
 
 static int operate(lua_State *L, Operator op, const Argument *arguments, int count) {
+  Runtime *runtime = NULL;
   bool has_array = false, has_complex = false;
   for (int i = 0; i < count; i++) {
-    has_array |= arguments[i].array != NULL;
+    const Array *array = arguments[i].array;
+    has_array |= array != NULL;
+    if (array && array->storage) runtime = array_runtime(array);
     has_complex |= dtypes[argument_dtype(&arguments[i])].kind == KIND_COMPLEX;
   }
   if (has_complex && op != OPERATOR_WHERE) {
@@ -33,7 +36,8 @@ static int operate(lua_State *L, Operator op, const Argument *arguments, int cou
     return 1;
   }
   OperatorCall operation;
-  ATTEMPT(L, operator_call_prepare(&operation, state_runtime(L), op, arguments, &error));
+  if (!runtime) runtime = state_runtime(L);
+  ATTEMPT(L, operator_call_prepare(&operation, runtime, op, arguments, &error));
   if (has_array) {
     run_deferred(L, &operation.call);
   } else if (operation.call.program->failures.count > 0) { /* of numbers, only when it must fail */

@@ -15,7 +15,7 @@ typedef struct {
   Array array;
 } Handle;
 
-static Handle *handle_at(lua_State *L, int index) {
+static inline Handle *handle_at(lua_State *L, int index) {
   Handle *handle = lua_touserdata(L, index);
   return handle && lua_rawlen(L, index) == sizeof *handle && handle->mark == &ARRAY_KEY ? handle
                                                                                         : NULL;
@@ -42,9 +42,7 @@ Array *array_test(lua_State *L, int index) {
   return &handle->array;
 }
 
-Array *array_check(lua_State *L, int index) {
-  Array *array = array_test(L, index);
-  if (array) return array;
+__attribute__((noinline)) static _Noreturn void raise_not_array(lua_State *L, int index) {
   char what[32] = "the value";
   if (index > 0) (void)snprintf(what, sizeof what, "argument %d", index);
   lua_Debug call;
@@ -52,6 +50,17 @@ Array *array_check(lua_State *L, int index) {
                 !strcmp(call.namewhat, "field");
   raise_expected(L, index, what,
                  by_dot ? "an array (a method takes a colon: x:name(...))" : "an array");
+}
+
+Array *array_check(lua_State *L, int index) {
+  Array *array = array_test(L, index);
+  if (!array) raise_not_array(L, index);
+  return array;
+}
+
+Array *array_check_again(lua_State *L, int index) {
+  Array *array = &((Handle *)lua_touserdata(L, index))->array;
+  return array->storage ? array : array_check(L, index);
 }
 
 static int free_array(lua_State *L) {
@@ -62,10 +71,15 @@ static int free_array(lua_State *L) {
   return 0;
 }
 
-/* Setting the metatable again puts the finalizer off until the next collection. */
+/* A hook may not enter the runtime. Setting the metatable again postpones the finalizer until the
+ * next collection. */
 static int finalize_array(lua_State *L) {
-  if (!hooks_are_running(L)) return free_array(L);
-  if (lua_getmetatable(L, 1)) lua_setmetatable(L, 1);
+  Handle *handle = handle_at(L, 1);
+  if (!handle) return free_array(L);
+  if (!hooks_are_running(L))
+    array_release(&handle->array);
+  else if (lua_getmetatable(L, 1))
+    lua_setmetatable(L, 1);
   return 0;
 }
 

@@ -4,7 +4,7 @@
 
 #include "array/array.h"
 #include "binding/lua_api.h"
-#include "runtime/runtime.h"
+#include "runtime/graph/storage.h"
 
 /* Pushes the arrays' metatable, new, with the means of release in it and in `methods`. */
 void array_value_open(lua_State *L, int methods);
@@ -13,7 +13,13 @@ bool array_is(lua_State *L, int index); /* freed or not; never raises */
 bool array_is_freed(lua_State *L, int index);
 Array *array_test(lua_State *L, int index); /* NULL if it is no array; raises if it was freed */
 Array *array_check(lua_State *L, int index);
+Array *array_check_again(lua_State *L, int index); /* for a value known to be an array */
 Array *array_test_picked(lua_State *L, int index); /* NULL unless it is an array that is_picked */
+
+/* Gives the runtime of a live array, which is faster than state_runtime. */
+static inline Runtime *array_runtime(const Array *array) {
+  return array_buffer(array)->context->runtime;
+}
 
 /* Pushes an array without storage, which owns whatever the runtime then puts in it. This may run
  * the collector, and so any finalizer. */

@@ -45,7 +45,7 @@ static int move_to(lua_State *L) {
 
 static int evaluate(lua_State *L) {
   const Array *array = array_check(L, 1);
-  state_relieve_pressure(L, state_runtime(L));
+  state_relieve_pressure(L, array_runtime(array));
   ATTEMPT(L, array_check_live(array, &error) && buffer_evaluate(array_buffer(array), &error));
   lua_settop(L, 1);
   return 1;

@@ -99,8 +99,8 @@ static int item(lua_State *L) {
 }
 
 static void assign_value(lua_State *L, Array *target, int value) {
-  adapt_operand(L, value);
   Argument source = {.array = array_test(L, value)};
+  if (!source.array && adapt_operand(L, value)) source.array = array_test(L, value);
   if (!source.array && lua_istable(L, value) && !scalar_test(L, value, &source))
     source.array = array_push_assigned(L, value, target);
   if (!source.array) source = scalar_check_write(L, value, target->dtype);

@@ -69,16 +69,13 @@ static Array *push_column(lua_State *L, int variant_index, uint32_t slot, int pa
 }
 
 static Array *array_of(lua_State *L, const Invocation *invocation, uint32_t handle) {
-  return array_check(L, guard_object_index(&invocation->search.stack, handle));
+  return array_check_again(L, guard_object_index(&invocation->search.stack, handle));
 }
 
-/* That of the first array that the guards met, used or not. */
+/* Returns the device of the first array that the guards met, whether or not the program uses it. */
 static Device *find_device(lua_State *L, const Invocation *invocation, const Variant *variant) {
-  for (uint32_t handle = 0; handle < variant->guards.object_count; handle++) {
-    const Array *array = array_test(L, guard_object_index(&invocation->search.stack, handle));
-    if (array) return array->device;
-  }
-  return default_device(L);
+  int64_t handle = variant->guards.first_array;
+  return handle < 0 ? default_device(L) : array_of(L, invocation, (uint32_t)handle)->device;
 }
 
 void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
@@ -87,7 +84,7 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
   invocation->search.stack = (GuardStack){.function = function, .operands = operands};
   int index = variants_find(L, &invocation->search, &request);
   Work work = invocation->search.work;
-  const Variant *variant = lua_touserdata(L, index);
+  const Variant *variant = invocation->search.variant;
   const Translation *translation = invocation->translation = &variant->translation;
   const Uniforms *uniforms = &translation->uniforms;
   Array **next = work.arrays;
@@ -107,7 +104,7 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
     if (source->is_packed) check_stack(L, 2 * LUA_MINSTACK);
     next[i] = source->is_packed       ? push_column(L, index, i, object, device)
               : source->entries.count ? push_table(L, index, i, work.values, device)
-                                      : array_check(L, object);
+                                      : array_check_again(L, object);
   }
   for (uint32_t i = 0; i < uniforms->params.count; i++)
     work.params[i] = work.values[uniforms->params.items[i]];
@@ -116,7 +113,8 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
 const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
                                     int function, int operands) {
   invocation->search.stack = (GuardStack){.function = function, .operands = operands};
-  const Variant *variant = lua_touserdata(L, variants_find(L, &invocation->search, &request));
+  variants_find(L, &invocation->search, &request);
+  const Variant *variant = invocation->search.variant;
   invocation->translation = &variant->translation;
   VEC_EACH (array, variant->translation.uniforms.arrays)
     if (array->entries.count == 0) return NULL;
@@ -154,8 +152,9 @@ void invocation_commit_outputs(lua_State *L, const Invocation *invocation) {
 
 int invocation_arrange_results(lua_State *L, const Invocation *invocation) {
   const Translation *translation = invocation->translation;
-  int output = lua_gettop(L) + 1 - (int)translation->program->outputs.count, count = 0;
   const ResultNode *node = translation->results.items, *end = node + translation->results.count;
+  if (translation->results.count == 1 && node->kind == RESULT_OUTPUT) return 1;
+  int output = lua_gettop(L) + 1 - (int)translation->program->outputs.count, count = 0;
   for (; node < end; count++) node = push_tree(L, &invocation->search.stack, node, &output);
   return count;
 }

@@ -8,13 +8,6 @@
 
 #include <stdlib.h>
 
-static void push_code(lua_State *L, const GuardStack *stack, int closure) {
-  if (lua_rawequal(L, closure, stack->function))
-    lua_pushvalue(L, stack->code);
-  else
-    dumps_push_code(L, stack->dumps, closure);
-}
-
 static void push_next_key(lua_State *L, const GuardStack *stack, int table) {
   if (lua_next(L, table)) {
     lua_replace(L, stack->cursor + 1);
@@ -53,7 +46,7 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
     push_next_key(L, stack, from);
     break;
   case READ_VALUE: lua_pushvalue(L, stack->cursor + 1); break;
-  case READ_CODE: push_code(L, stack, from); break;
+  case READ_CODE: dumps_push_code(L, stack->dumps, from); break;
   case READ_VARIABLE: lua_pushlightuserdata(L, lua_upvalueid(L, from, argument + 1)); break;
   case READ_UPVALUE: lua_getupvalue(L, from, argument + 1); break;
   case READ_WRAPPED: function_push_inner(L, from); break;
@@ -107,8 +100,7 @@ static bool is_float(lua_State *L) {
   return lua_type(L, -1) == LUA_TNUMBER && !lua_isinteger(L, -1);
 }
 
-static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guard, Scalar *words,
-                        const void **variables) {
+static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guard, Scalar *words) {
   int64_t expected = guard->expected.i;
   switch ((Expectation)guard->expectation) {
   case EXPECT_NIL: return lua_isnil(L, -1);
@@ -124,18 +116,28 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   case EXPECT_WRAPPED:
     return function_test(L, -1) && guard_precision_of(function_test(L, -1)) == guard->dtype;
   case EXPECT_ARRAY: return is_expected_array(L, guard, words);
-  case EXPECT_KNOWN_OBJECT:
-    return lua_rawequal(L, -1, guard_object_index(stack, (uint32_t)expected));
-  case EXPECT_VARIABLE: variables[expected] = lua_touserdata(L, -1); return true;
-  default: return variables[expected] == lua_touserdata(L, -1);
+  default: return lua_rawequal(L, -1, guard_object_index(stack, (uint32_t)expected));
   }
+}
+
+/* An upvalue's identity is an address, so it is checked without the Lua stack. */
+static bool is_expected_variable(lua_State *L, const GuardStack *stack, const Guard *guard,
+                                 const void **variables) {
+  const void *id =
+      lua_upvalueid(L, guard_object_index(stack, guard->from), (int)guard->argument + 1);
+  if (guard->expectation == EXPECT_VARIABLE) variables[guard->expected.i] = id;
+  return variables[guard->expected.i] == id;
 }
 
 const Guard *guards_check(lua_State *L, const GuardStack *stack, const Guards *guards,
                           Scalar *words, const void **variables) {
   VEC_EACH (guard, guards->steps) {
+    if (guard->reading == READ_VARIABLE) {
+      if (!is_expected_variable(L, stack, guard, variables)) return guard;
+      continue;
+    }
     guard_read(L, stack, guard);
-    if (!is_expected(L, stack, guard, words, variables)) return guard;
+    if (!is_expected(L, stack, guard, words)) return guard;
     if (guard->expectation < EXPECT_NATIVE || guard->expectation > EXPECT_ARRAY) lua_pop(L, 1);
   }
   return NULL;

@@ -56,12 +56,13 @@ typedef struct {
 typedef struct {
   VEC(Guard) steps;
   uint32_t word_count, object_count, variable_count;
+  int64_t first_array; /* the handle of the first array, or -1 */
 } Guards;
 
 /* Absolute stack indices. */
 typedef struct {
   int function, operands; /* the roots */
-  int dumps, code;        /* see dumps.h; and the function's dump, if it is a closure */
+  int dumps;              /* see dumps.h */
   int constants;
   int cursor; /* a key, then its value, and then the objects by handle */
 } GuardStack;

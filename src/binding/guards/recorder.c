@@ -18,7 +18,7 @@ static void restart(Inspector *inspector, Arena *arena) {
   lua_newtable(r->L);
   lua_replace(r->L, r->stack.constants);
   r->arena = arena;
-  r->guards = (Guards){.word_count = FIRST_FREE_WORD};
+  r->guards = (Guards){.word_count = FIRST_FREE_WORD, .first_array = -1};
   r->objects.count = r->objects.capacity = 0;
   r->objects.items = NULL;
   r->constant_count = 0;
@@ -70,6 +70,7 @@ static void expect_array(Recorder *r, Guard *guard, Concrete *value) {
   value->layout = layout;
   value->word = (int)r->guards.word_count;
   r->guards.word_count += 2 * (uint32_t)ndim;
+  if (r->guards.first_array < 0) r->guards.first_array = value->handle;
   guard->expectation = EXPECT_ARRAY;
   guard->dtype = (uint8_t)array->dtype;
   guard->ndim = (uint8_t)ndim;
@@ -244,7 +245,9 @@ static Bytes dump(Inspector *inspector, uint32_t closure) {
   bytes.bytes = lua_tolstring(L, -1, &bytes.length);
   lua_pop(L, 1);
   expect_constant(r, &guard, &(Concrete){.kind = CONCRETE_STRING}, false);
-  VEC_PUSH(r->arena, r->guards.steps, guard);
+  /* The called function needs no such guard, since its variants are looked up by its dump. */
+  if (!lua_rawequal(L, guard_object_index(&r->stack, closure), r->stack.function))
+    VEC_PUSH(r->arena, r->guards.steps, guard);
   return bytes;
 }
 

@@ -82,7 +82,7 @@ static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
     dumps_push_code(L, stack->dumps, stack->function);
   else
     lua_pushlightuserdata(L, (void *)lua_topointer(L, stack->function));
-  int key = stack->code;
+  int key = stack->dumps + 1;
   if (!push_from_generation(L, cache, CACHE_YOUNG, key)) {
     if (!push_from_generation(L, cache, CACHE_OLD, key)) lua_newtable(L);
     add_to_young(L, cache, key);
@@ -98,7 +98,8 @@ static bool same_request(const Request *a, const Request *b) {
          a->boundary == b->boundary;
 }
 
-/* Pushes one value, which owns the memory if the search has too little. */
+/* Lays out the call's buffers in search->room, or in a userdata that it pushes if they need more.
+ */
 static Work push_work(lua_State *L, Search *search, const Variant *variant) {
   const Guards *guards = &variant->guards;
   const Translation *translation = &variant->translation;
@@ -108,11 +109,7 @@ static Work push_work(lua_State *L, Search *search, const Variant *variant) {
   size_t arrays = addresses + guards->variable_count + guards->object_count;
   size_t end =
       arrays + translation->inputs.count + translation->targets.count + uniforms->arrays.count;
-  Scalar *room = search->room;
-  if (end <= SEARCH_ROOM)
-    lua_pushnil(L);
-  else
-    room = lua_newuserdatauv(L, end * sizeof *room, 0);
+  Scalar *room = end <= SEARCH_ROOM ? search->room : lua_newuserdatauv(L, end * sizeof *room, 0);
   return (Work){room, room + values, room + params, (const void **)(room + addresses),
                 (Array **)(room + arrays)};
 }
@@ -144,12 +141,12 @@ static void note_resized(lua_State *L, Search *search, const Guard *miss) {
 
 /* Tries the variant on top of the stack. */
 static bool fits(lua_State *L, Search *search, const Request *request, int sites) {
-  const Variant *variant = lua_touserdata(L, -1);
+  const Variant *variant = search->variant = lua_touserdata(L, -1);
   if (!variant || !same_request(&variant->request, request)) return false;
   GuardStack *stack = &search->stack;
   check_stack(L, (int)variant->guards.object_count + 2 * LUA_MINSTACK);
   lua_getiuservalue(L, -1, VARIANT_CONSTANTS);
-  stack->constants = lua_gettop(L);
+  stack->constants = sites + 2;
   search->work = push_work(L, search, variant);
   const Work *work = &search->work;
   stack->cursor = stack->constants + 2;
@@ -247,7 +244,6 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   lua_getiuservalue(L, cache, CACHE_DUMPS);
   search->resized_count = 0;
   search->stack.dumps = cache + 1;
-  search->stack.code = cache + 2;
   push_variants(L, cache, &search->stack);
   if (lua_rawgeti(L, variants, RESTLESS_SITES) == LUA_TNIL) {
     lua_pop(L, 1);

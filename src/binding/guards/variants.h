@@ -39,6 +39,7 @@ enum { SEARCH_ROOM = 384, MOST_VARIANTS = 48 };
 typedef struct {
   GuardStack stack;
   RandomState *random;
+  const Variant *variant;
   Work work;
   uint64_t resized_tables[MOST_VARIANTS]; /* see Request */
   uint32_t resized_count;

@@ -15,12 +15,12 @@
 #ifndef GPUFUNC_COMPILER_EVAL_EVALUATOR_H
 #define GPUFUNC_COMPILER_EVAL_EVALUATOR_H
 
-#include "compiler/eval/assume.h"
 #include "compiler/eval/hash_index.h"
 #include "compiler/eval/limits.h"
-#include "compiler/eval/objects.h"
 #include "compiler/eval/report.h"
 #include "compiler/eval/strategy.h"
+#include "compiler/eval/values/assume.h"
+#include "compiler/eval/values/objects.h"
 #include "compiler/translate.h"
 
 typedef struct Frame Frame;

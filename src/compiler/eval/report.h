@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_COMPILER_EVAL_REPORT_H
 #define GPUFUNC_COMPILER_EVAL_REPORT_H
 
-#include "compiler/eval/value.h"
+#include "compiler/eval/values/value.h"
 
 /* These end the attempt. After a plain refusal another is made, if it might get round it. */
 _Noreturn void refuse(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_COMPILER_EVAL_STRATEGY_H
 #define GPUFUNC_COMPILER_EVAL_STRATEGY_H
 
-#include "compiler/eval/value.h"
+#include "compiler/eval/values/value.h"
 
 /* Each piece of advice is about one site. */
 typedef enum {

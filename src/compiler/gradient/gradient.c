@@ -1,4 +1,6 @@
 /* Checks a region, and chooses between the two modes. */
+#include "compiler/gradient/gradient.h"
+
 #include "compiler/gradient/modes.h"
 
 enum { MOST_TANGENTS = 20000000 };

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_COMPILER_GRADIENT_MODES_H
 #define GPUFUNC_COMPILER_GRADIENT_MODES_H
 
-#include "compiler/gradient/gradient.h"
+#include "compiler/gradient/region.h"
 #include "compiler/passes/graph.h"
 
 /* ---- slopes.c: the table of operations, expanded ---- */

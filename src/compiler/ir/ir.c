@@ -1,7 +1,6 @@
 #include "compiler/ir/ir.h"
 
 #include "base/hash.h"
-#include "compiler/ir/simplify.h"
 
 #define IR_OP_INFO(op, name, arity, class, derivatives) {name, arity, CLASS_##class},
 const IrOpInfo ir_ops[IR_OP_COUNT] = {IR_OPERATIONS(IR_OP_INFO)};

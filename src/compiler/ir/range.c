@@ -1,5 +1,5 @@
 /* Interval arithmetic on integers. A result that may wrap gets its type's whole range. */
-#include "compiler/ir/simplify.h"
+#include "compiler/ir/ir.h"
 
 static const IrRange WHOLE = {INT64_MIN, INT64_MAX};
 static const int64_t LARGEST_INDEX = (int64_t)1 << 52;

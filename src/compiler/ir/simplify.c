@@ -1,5 +1,5 @@
 /* Algebraic identities. Each keeps every bit of the result, NaN and -0 included. */
-#include "compiler/ir/simplify.h"
+#include "compiler/ir/ir.h"
 
 #include <math.h>
 

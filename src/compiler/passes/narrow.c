@@ -2,8 +2,6 @@
  * becomes a widening of the new one, so its users need not change. */
 #include "compiler/passes/passes.h"
 
-#include "compiler/ir/simplify.h"
-
 static bool fits(const IrFunction *ir, IrRef ref) {
   return ir_at(ir, ref)->type == TYPE_I64 && ir_within(ir, ref, INT32_MIN + 1, INT32_MAX);
 }

@@ -3,7 +3,6 @@
 #include "compiler/passes/passes.h"
 
 #include "base/hash.h"
-#include "compiler/ir/simplify.h"
 
 typedef struct {
   IrFunction *ir;

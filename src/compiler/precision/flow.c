@@ -2,8 +2,6 @@
  * nothing changes. */
 #include "compiler/precision/precision.h"
 
-#include "compiler/ir/simplify.h"
-
 #include <math.h>
 
 enum { SWEEPS_BEFORE_WIDENING = 2, LONGEST_SHORT_INTEGER = 1 << 16, F32_INTEGERS = 1 << 24 };

@@ -1,7 +1,5 @@
 #include "compiler/precision/hazards.h"
 
-#include "compiler/precision/precision.h"
-
 #include <float.h>
 #include <math.h>
 

@@ -5,6 +5,8 @@
 
 #include "compiler/ir/ir.h"
 
+#define LARGEST_OFFSET 0x1p10 /* adding it leaves 14 of the 24 bits of a value near 1 */
+
 /* The ways in which a number meets an f32 value. signs.c has the sizes that make each a sign. */
 typedef enum {
   ROLE_OPERAND,

@@ -11,8 +11,6 @@
 #include "compiler/passes/graph.h"
 #include "compiler/precision/hazards.h"
 
-#define LARGEST_OFFSET 0x1p10 /* adding it leaves 14 of the 24 bits of a value near 1 */
-
 enum {
   FROM_F32 = 1,          /* a float that depends on an f32 value, or a comparison of one */
   FROM_LONG_INTEGER = 2, /* it depends on an integer element of more than 16 bits */

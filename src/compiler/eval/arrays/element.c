@@ -5,7 +5,6 @@
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
-#include "compiler/ir/simplify.h"
 
 static Value complex_metatable(Evaluator *ev) {
   return table_field(ev, library(ev, LIBRARY_COMPLEX), "metatable");

@@ -2,7 +2,6 @@
 #include "compiler/eval/operators/operator.h"
 
 #include "compiler/eval/paths/path.h"
-#include "compiler/ir/simplify.h"
 
 #include <math.h>
 

@@ -2,7 +2,6 @@
 #include "compiler/eval/paths/path.h"
 
 #include "compiler/eval/control/frame.h"
-#include "compiler/ir/simplify.h"
 #include "compiler/passes/passes.h"
 
 /* A parameter for a condition, which also serves the others that agree with it on both sides. */

@@ -7,7 +7,6 @@
 
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/entry.h"
-#include "compiler/ir/simplify.h"
 
 enum { LONGEST_INLINE_GAP = 2 };
 

@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/ir/simplify.h"
 
 enum { LONGEST_CHAIN = 3, LARGEST_TUPLE = 16 };
 

@@ -1,9 +1,9 @@
 /* The contents of every cell at one point of one path. States share what they have in common, so
  * that forking one is free, and comparing two costs what differs between them. */
-#ifndef GPUFUNC_COMPILER_EVAL_STATE_H
-#define GPUFUNC_COMPILER_EVAL_STATE_H
+#ifndef GPUFUNC_COMPILER_EVAL_VALUES_STATE_H
+#define GPUFUNC_COMPILER_EVAL_VALUES_STATE_H
 
-#include "compiler/eval/value.h"
+#include "compiler/eval/values/value.h"
 
 typedef struct StateNode StateNode;
 

@@ -1,4 +1,4 @@
-#include "compiler/eval/value.h"
+#include "compiler/eval/values/value.h"
 
 #include "compiler/eval/evaluator.h"
 #include "compiler/eval/paths/path.h"

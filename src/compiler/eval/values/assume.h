@@ -1,9 +1,9 @@
 /* Captured numbers are parameters, and what is computed from them alone is uniform: the evaluator
  * can tell its present value, and may rely on that if it leaves an assumption behind. */
-#ifndef GPUFUNC_COMPILER_EVAL_ASSUME_H
-#define GPUFUNC_COMPILER_EVAL_ASSUME_H
+#ifndef GPUFUNC_COMPILER_EVAL_VALUES_ASSUME_H
+#define GPUFUNC_COMPILER_EVAL_VALUES_ASSUME_H
 
-#include "compiler/eval/value.h"
+#include "compiler/eval/values/value.h"
 
 typedef struct {
   Scalar now;

@@ -1,6 +1,6 @@
 /* What the evaluator knows of a Lua value: its structure exactly, and its numbers as IR. */
-#ifndef GPUFUNC_COMPILER_EVAL_VALUE_H
-#define GPUFUNC_COMPILER_EVAL_VALUE_H
+#ifndef GPUFUNC_COMPILER_EVAL_VALUES_VALUE_H
+#define GPUFUNC_COMPILER_EVAL_VALUES_VALUE_H
 
 #include "compiler/ir/ir.h"
 

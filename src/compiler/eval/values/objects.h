@@ -1,9 +1,9 @@
 /* Strings, objects and the cells that hold their contents. Which of them exist is the same on every
  * path; what a cell holds is not. */
-#ifndef GPUFUNC_COMPILER_EVAL_OBJECTS_H
-#define GPUFUNC_COMPILER_EVAL_OBJECTS_H
+#ifndef GPUFUNC_COMPILER_EVAL_VALUES_OBJECTS_H
+#define GPUFUNC_COMPILER_EVAL_VALUES_OBJECTS_H
 
-#include "compiler/eval/state.h"
+#include "compiler/eval/values/state.h"
 #include "compiler/inspector.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "compiler/eval/objects.h"
+#include "compiler/eval/values/objects.h"
 
 #include "base/hash.h"
 #include "compiler/eval/evaluator.h"

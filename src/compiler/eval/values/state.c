@@ -1,4 +1,4 @@
-#include "compiler/eval/state.h"
+#include "compiler/eval/values/state.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "compiler/eval/assume.h"
+#include "compiler/eval/values/assume.h"
 
 #include "compiler/eval/evaluator.h"
 

@@ -70,7 +70,7 @@ struct Evaluator {
   int nesting;
   /* How many C functions have values in hand across a call. A run-time recursion keeps only what is
    * in cells, so it must not go through them. */
-  int holders;
+  int native_calls;
   int differentiating; /* how many of the calls are for their gradients */
   uint64_t steps, list_accesses;
 

@@ -44,7 +44,7 @@ const char *position(Evaluator *ev, int level) {
   return found ? arena_format(ev->arena, "%s: ", found) : "";
 }
 
-const char *culprit(Evaluator *ev, int operand) {
+const char *variable_info(Evaluator *ev, int operand) {
   const Frame *frame = ev->frame;
   if (!frame || frame != users_frame(frame)) return "";
   const Instruction *instruction = &frame->proto->code[frame->pc];
@@ -86,7 +86,7 @@ static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
 
 void refuse(Evaluator *ev, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
-  loop_blame(ev);
+  loop_advise_unrolling(ev);
   raise_refusal(ev, what);
 }
 

@@ -20,7 +20,7 @@ void fail_unless(Evaluator *ev, IrRef condition, const char *format, ...) PRINTF
 
 const char *position(Evaluator *ev, int level); /* "chunk:line: " in the user's code, or "" */
 const char *chain_of_calls(Evaluator *ev);
-const char *culprit(Evaluator *ev, int operand); /* " (local 'x')" or "" */
+const char *variable_info(Evaluator *ev, int operand); /* " (local 'x')" or "" */
 uint64_t current_site(const Evaluator *ev);
 
 void spend(Evaluator *ev, uint64_t steps); /* refuses past the limits on a translation */

@@ -46,10 +46,10 @@ static void drop_advice(Strategy *strategy, AdviceKind kind) {
 }
 
 bool strategy_revise(Strategy *strategy) {
-  if (strategy->is_final || (!strategy->advised && strategy->insists)) return false;
+  if (strategy->is_final || (!strategy->advised && strategy->is_aggressive)) return false;
   drop_advice(strategy, ADVICE_ROLL);
   if (!strategy->advised) {
-    strategy->insists = true;
+    strategy->is_aggressive = true;
     drop_advice(strategy, ADVICE_SUBROUTINE);
     drop_advice(strategy, ADVICE_MEMORY);
     drop_advice(strategy, ADVICE_BOX);

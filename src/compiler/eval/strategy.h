@@ -29,10 +29,10 @@ typedef struct {
   bool is_final; /* the refusal is one that no other attempt can avoid */
   /* Captured numbers are taken as constants wherever they decide anything, and whatever can be
    * unrolled is: the way to get round a refusal. */
-  bool insists;
+  bool is_aggressive;
   /* One that constants end: inlining it is better than boxing its tables. */
   bool has_long_recursion;
-  bool is_frugal; /* tables get TABLE_GROWTH */
+  bool limits_table_growth; /* tables get TABLE_GROWTH */
   bool avoids_columns;
   IrType precision;
   bool precision_is_fixed;

@@ -61,8 +61,8 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
       [TYPE_BOOL] = 1, [TYPE_I32] = 4, [TYPE_I64] = 8, [TYPE_F32] = 4, [TYPE_F64] = 8};
   uint64_t bytes = 0;
   VEC_EACH (local, ir->locals) bytes += SIZES[local->type] * local->length;
-  if (bytes > ROOMY_LOCAL_BYTES && !ev->strategy->is_frugal) {
-    ev->strategy->is_frugal = true;
+  if (bytes > ROOMY_LOCAL_BYTES && !ev->strategy->limits_table_growth) {
+    ev->strategy->limits_table_growth = true;
     start_again(ev);
   }
   if (bytes > MAX_LOCAL_BYTES)

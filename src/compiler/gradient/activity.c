@@ -14,7 +14,7 @@ unsigned activity_at(const Primal *primal, const Activity *activity, IrRef ref) 
   bool may_depend = primal_has(primal, ref) && !ir_at(primal->ir, ref)->uniform &&
                     ir_ops[ir_at(primal->ir, ref)->op].class != CLASS_LEAF &&
                     ir_is_float(ir_at(primal->ir, ref)->type);
-  return may_depend ? activity->values[ref - primal->region.first_value] : MAY_BE_IDLE;
+  return may_depend ? activity->values[ref - primal->region.first_value] : MAY_BE_INACTIVE;
 }
 
 static unsigned bits_at(const Analysis *analysis, IrRef ref) {
@@ -32,9 +32,9 @@ static unsigned bits_of(const Analysis *analysis, const IrValue *value) {
   if (rule == RULE_MEMORY) return analysis->activity.locals[value->imm.i];
   if (rule == RULE_CHOICE)
     return bits_at(analysis, value->args[last - 1]) | bits_at(analysis, value->args[last]);
-  unsigned any = 0, all = MAY_BE_IDLE;
+  unsigned any = 0, all = MAY_BE_INACTIVE;
   for (int i = 0; i < partial_count(value->op); i++) {
-    any |= bits_at(analysis, value->args[i]) & MAY_BE_LIVE;
+    any |= bits_at(analysis, value->args[i]) & MAY_BE_ACTIVE;
     all &= bits_at(analysis, value->args[i]);
   }
   return any | all;
@@ -66,10 +66,10 @@ Activity activity_find(const Primal *primal, IrRefs seeds) {
                        .is_seed = ARENA_NEW(arena, bool, primal->value_count),
                        .changed = true};
   for (uint32_t local = 0; local < primal->region.first_local; local++)
-    analysis.activity.locals[local] = MAY_BE_IDLE;
+    analysis.activity.locals[local] = MAY_BE_INACTIVE;
   VEC_EACH (seed, seeds) {
     analysis.is_seed[*seed - primal->region.first_value] = true;
-    analysis.activity.values[*seed - primal->region.first_value] = MAY_BE_LIVE;
+    analysis.activity.values[*seed - primal->region.first_value] = MAY_BE_ACTIVE;
   }
   while (analysis.changed) {
     analysis.changed = false;

@@ -4,93 +4,95 @@
 
 typedef struct {
   uint32_t values, flags; /* locals; the flags only if it may be idle */
-} Twin;
+} Shadow;
 
 /* All that belongs to one seed. */
 typedef struct {
   Activity activity;
   Term *tangents;
-  Twin *twins;
-} Lane;
+  Shadow *shadows;
+} Direction;
 
 typedef struct {
   const Primal *primal;
   IrFunction *ir;
-  VEC(Lane) lanes;
+  VEC(Direction) directions;
 } Forward;
 
-static Term tangent_of(const Forward *f, const Lane *lane, IrRef ref) {
+static Term tangent_of(const Forward *f, const Direction *direction, IrRef ref) {
   if (!primal_has(f->primal, ref)) return (Term){0};
-  return lane->tangents[ref - f->primal->region.first_value];
+  return direction->tangents[ref - f->primal->region.first_value];
 }
 
-static void set_tangent(const Forward *f, Lane *lane, IrRef ref, Term tangent) {
-  lane->tangents[ref - f->primal->region.first_value] = tangent;
+static void set_tangent(const Forward *f, Direction *direction, IrRef ref, Term tangent) {
+  direction->tangents[ref - f->primal->region.first_value] = tangent;
 }
 
-static unsigned activity_in(const Forward *f, const Lane *lane, IrRef ref) {
-  return activity_at(f->primal, &lane->activity, ref);
+static unsigned activity_in(const Forward *f, const Direction *direction, IrRef ref) {
+  return activity_at(f->primal, &direction->activity, ref);
 }
 
-static void add_twin_parameters(Forward *f, uint32_t block) {
+static void add_shadow_parameters(Forward *f, uint32_t block) {
   IrFunction *ir = f->ir;
   IrRefs params = ir->blocks.items[block].params;
   VEC_EACH (phi, params) {
-    VEC_EACH (lane, f->lanes) {
-      unsigned activity = activity_in(f, lane, *phi);
-      if (!(activity & MAY_BE_LIVE)) continue;
+    VEC_EACH (direction, f->directions) {
+      unsigned activity = activity_in(f, direction, *phi);
+      if (!(activity & MAY_BE_ACTIVE)) continue;
       Term tangent = term_of(ir, ir_new_phi(ir, block, ir_at(ir, *phi)->type));
-      if (activity & MAY_BE_IDLE) tangent.is_live = ir_new_phi(ir, block, TYPE_BOOL);
-      set_tangent(f, lane, *phi, tangent);
+      if (activity & MAY_BE_INACTIVE) tangent.is_active = ir_new_phi(ir, block, TYPE_BOOL);
+      set_tangent(f, direction, *phi, tangent);
     }
   }
 }
 
-static void add_twin_arguments(Forward *f, uint32_t block) {
+static void add_shadow_arguments(Forward *f, uint32_t block) {
   IrFunction *ir = f->ir;
   IrExit *exit = &ir->blocks.items[block].exit;
   ir->current = block;
   for (uint32_t i = 0, count = exit->kind == EXIT_JUMP ? exit->args.count : 0; i < count; i++) {
     IrRef phi = ir->blocks.items[exit->targets[0]].params.items[i], arg = exit->args.items[i];
-    VEC_EACH (lane, f->lanes) {
-      unsigned activity = activity_in(f, lane, phi);
-      if (!(activity & MAY_BE_LIVE)) continue;
-      Term tangent = tangent_of(f, lane, arg);
+    VEC_EACH (direction, f->directions) {
+      unsigned activity = activity_in(f, direction, phi);
+      if (!(activity & MAY_BE_ACTIVE)) continue;
+      Term tangent = tangent_of(f, direction, arg);
       VEC_PUSH(ir->arena, exit->args, arg ? term_number(ir, tangent, ir_at(ir, phi)->type) : 0);
-      if (activity & MAY_BE_IDLE)
-        VEC_PUSH(ir->arena, exit->args, arg ? term_is_live(ir, tangent) : 0);
+      if (activity & MAY_BE_INACTIVE)
+        VEC_PUSH(ir->arena, exit->args, arg ? term_is_active(ir, tangent) : 0);
     }
   }
 }
 
-static void follow_memory(Forward *f, Lane *lane, IrRef ref) {
+static void follow_memory(Forward *f, Direction *direction, IrRef ref) {
   IrFunction *ir = f->ir;
   IrValue value = *ir_at(ir, ref);
-  unsigned activity = lane->activity.locals[value.imm.i];
-  if (!(activity & MAY_BE_LIVE)) return;
-  Twin twin = lane->twins[value.imm.i];
+  unsigned activity = direction->activity.locals[value.imm.i];
+  if (!(activity & MAY_BE_ACTIVE)) return;
+  Shadow shadow = direction->shadows[value.imm.i];
   IrRef index = value.args[0];
   if (value.op == IR_LOCAL_STORE) {
-    Term stored = tangent_of(f, lane, value.args[1]);
-    if (stored.value) ir_store_local(ir, twin.values, index, stored.value);
-    if (activity & MAY_BE_IDLE) ir_store_local(ir, twin.flags, index, term_is_live(ir, stored));
+    Term stored = tangent_of(f, direction, value.args[1]);
+    if (stored.value) ir_store_local(ir, shadow.values, index, stored.value);
+    if (activity & MAY_BE_INACTIVE)
+      ir_store_local(ir, shadow.flags, index, term_is_active(ir, stored));
     return;
   }
-  Term loaded = term_of(ir, ir_load_local(ir, twin.values, index));
-  if (activity & MAY_BE_IDLE) loaded = term_if(ir, loaded, ir_load_local(ir, twin.flags, index));
-  set_tangent(f, lane, ref, loaded);
+  Term loaded = term_of(ir, ir_load_local(ir, shadow.values, index));
+  if (activity & MAY_BE_INACTIVE)
+    loaded = term_if(ir, loaded, ir_load_local(ir, shadow.flags, index));
+  set_tangent(f, direction, ref, loaded);
 }
 
 static void follow_choice(Forward *f, IrRef ref) {
   IrValue value = *ir_at(f->ir, ref);
   int last = ir_ops[value.op].arity - 1;
   IrRef condition = 0;
-  VEC_EACH (lane, f->lanes) {
-    if (!(activity_in(f, lane, ref) & MAY_BE_LIVE)) continue;
+  VEC_EACH (direction, f->directions) {
+    if (!(activity_in(f, direction, ref) & MAY_BE_ACTIVE)) continue;
     if (!condition) condition = emit_choice_condition(f->ir, ref);
-    set_tangent(f, lane, ref,
-                term_select(f->ir, condition, tangent_of(f, lane, value.args[last - 1]),
-                            tangent_of(f, lane, value.args[last])));
+    set_tangent(f, direction, ref,
+                term_select(f->ir, condition, tangent_of(f, direction, value.args[last - 1]),
+                            tangent_of(f, direction, value.args[last])));
   }
 }
 
@@ -98,12 +100,13 @@ static void follow_partials(Forward *f, IrRef ref) {
   IrValue value = *ir_at(f->ir, ref);
   unsigned active = 0;
   for (int i = 0; ir_is_float(value.type) && i < partial_count(value.op); i++)
-    VEC_EACH (lane, f->lanes) active |= (tangent_of(f, lane, value.args[i]).value != 0) << i;
+    VEC_EACH (direction, f->directions)
+      active |= (tangent_of(f, direction, value.args[i]).value != 0) << i;
   Partials partials = emit_partials(f->ir, ref, active);
   VEC_EACH (partial, partials) {
-    VEC_EACH (lane, f->lanes) {
-      Term tangent = term_times(f->ir, tangent_of(f, lane, partial->from), partial->factor);
-      set_tangent(f, lane, ref, term_plus(f->ir, tangent_of(f, lane, ref), tangent));
+    VEC_EACH (direction, f->directions) {
+      Term tangent = term_times(f->ir, tangent_of(f, direction, partial->from), partial->factor);
+      set_tangent(f, direction, ref, term_plus(f->ir, tangent_of(f, direction, ref), tangent));
     }
   }
 }
@@ -112,7 +115,7 @@ static void follow_partials(Forward *f, IrRef ref) {
 static void follow_block(Forward *f, uint32_t block) {
   IrFunction *ir = f->ir;
   IrRefs code = ir->blocks.items[block].code;
-  add_twin_parameters(f, block);
+  add_shadow_parameters(f, block);
   ir->blocks.items[block].code = (IrRefs){0};
   ir->current = block;
   VEC_EACH (ref, code) {
@@ -121,7 +124,7 @@ static void follow_block(Forward *f, uint32_t block) {
     if (rule == RULE_PARTIALS) follow_partials(f, *ref);
     if (rule == RULE_CHOICE) follow_choice(f, *ref);
     if (rule == RULE_MEMORY)
-      VEC_EACH (lane, f->lanes) follow_memory(f, lane, *ref);
+      VEC_EACH (direction, f->directions) follow_memory(f, direction, *ref);
   }
 }
 
@@ -145,36 +148,37 @@ static void clear_older_locals(Forward *f) {
   Region region = f->primal->region;
   uint32_t body = ir->blocks.items[region.entry].exit.targets[0];
   ir->current = region.entry;
-  VEC_EACH (lane, f->lanes)
+  VEC_EACH (direction, f->directions)
     for (uint32_t local = 0; local < region.first_local; local++)
-      if (lane->activity.locals[local] & MAY_BE_LIVE) clear_flags(ir, lane->twins[local].flags);
+      if (direction->activity.locals[local] & MAY_BE_ACTIVE)
+        clear_flags(ir, direction->shadows[local].flags);
   ir_jump(ir, body, NULL, 0);
 }
 
-static void add_lane(Forward *f, IrRef seed) {
+static void add_direction(Forward *f, IrRef seed) {
   IrFunction *ir = f->ir;
   const Primal *primal = f->primal;
-  Lane lane = {activity_find(primal, (IrRefs){&seed, 1, 1}),
-               ARENA_NEW(ir->arena, Term, primal->value_count),
-               ARENA_NEW(ir->arena, Twin, primal->local_count)};
-  set_tangent(f, &lane, seed, term_of(ir, ir_float(ir, primal->type, 1)));
+  Direction direction = {activity_find(primal, (IrRefs){&seed, 1, 1}),
+                         ARENA_NEW(ir->arena, Term, primal->value_count),
+                         ARENA_NEW(ir->arena, Shadow, primal->local_count)};
+  set_tangent(f, &direction, seed, term_of(ir, ir_float(ir, primal->type, 1)));
   for (uint32_t id = 0; id < primal->local_count; id++) {
     IrLocal local = ir->locals.items[id];
-    if (!(lane.activity.locals[id] & MAY_BE_LIVE)) continue;
-    lane.twins[id].values = ir_new_local(ir, local.type, local.length);
-    if (lane.activity.locals[id] & MAY_BE_IDLE)
-      lane.twins[id].flags = ir_new_local(ir, TYPE_BOOL, local.length);
+    if (!(direction.activity.locals[id] & MAY_BE_ACTIVE)) continue;
+    direction.shadows[id].values = ir_new_local(ir, local.type, local.length);
+    if (direction.activity.locals[id] & MAY_BE_INACTIVE)
+      direction.shadows[id].flags = ir_new_local(ir, TYPE_BOOL, local.length);
   }
-  VEC_PUSH(ir->arena, f->lanes, lane);
+  VEC_PUSH(ir->arena, f->directions, direction);
 }
 
-static IrRef weighted_sum(const Forward *f, const Lane *lane, const Derivatives *wanted) {
+static IrRef weighted_sum(const Forward *f, const Direction *direction, const Derivatives *wanted) {
   IrFunction *ir = f->ir;
   Term sum = {0};
   for (uint32_t i = 0; i < wanted->results.count; i++) {
-    Term tangent = tangent_of(f, lane, wanted->results.items[i]);
+    Term tangent = tangent_of(f, direction, wanted->results.items[i]);
     if (!tangent.value) continue;
-    IrRef is_used = term_is_live(ir, term_of_weight(ir, wanted->weights[i]));
+    IrRef is_used = term_is_active(ir, term_of_weight(ir, wanted->weights[i]));
     sum = term_plus(ir, sum, term_if(ir, term_times(ir, tangent, wanted->weights[i]), is_used));
   }
   return term_number(ir, sum, f->primal->type);
@@ -182,16 +186,16 @@ static IrRef weighted_sum(const Forward *f, const Lane *lane, const Derivatives 
 
 void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *derivatives) {
   Forward f = {.primal = primal, .ir = primal->ir};
-  VEC_EACH (seed, wanted->seeds) add_lane(&f, *seed);
+  VEC_EACH (seed, wanted->seeds) add_direction(&f, *seed);
   VEC_EACH (block, primal->graph.order) follow_block(&f, *block);
-  VEC_EACH (block, primal->graph.order) add_twin_arguments(&f, *block);
+  VEC_EACH (block, primal->graph.order) add_shadow_arguments(&f, *block);
   clear_older_locals(&f);
   f.ir->current = primal->exit;
   if (wanted->weights) {
-    VEC_EACH (lane, f.lanes) *derivatives++ = weighted_sum(&f, lane, wanted);
+    VEC_EACH (direction, f.directions) *derivatives++ = weighted_sum(&f, direction, wanted);
     return;
   }
   VEC_EACH (result, wanted->results)
-    VEC_EACH (lane, f.lanes)
-      *derivatives++ = term_number(f.ir, tangent_of(&f, lane, *result), primal->type);
+    VEC_EACH (direction, f.directions)
+      *derivatives++ = term_number(f.ir, tangent_of(&f, direction, *result), primal->type);
 }

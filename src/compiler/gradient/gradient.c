@@ -30,7 +30,7 @@ static bool writes_to_arrays(const Primal *primal, const Activity *activity) {
       const IrValue *value = ir_at(ir, *ref);
       if (ir_ops[value->op].class != CLASS_WRITE || value->op == IR_LOCAL_STORE) continue;
       IrRef written = value->args[ir_ops[value->op].arity - 1];
-      if (activity_at(primal, activity, written) & MAY_BE_LIVE) return true;
+      if (activity_at(primal, activity, written) & MAY_BE_ACTIVE) return true;
     }
   }
   return false;
@@ -38,7 +38,7 @@ static bool writes_to_arrays(const Primal *primal, const Activity *activity) {
 
 static bool needs_no_tape(const Primal *primal, const Activity *activity) {
   for (uint32_t local = 0; local < primal->local_count; local++)
-    if (activity->locals[local] & MAY_BE_LIVE) return false;
+    if (activity->locals[local] & MAY_BE_ACTIVE) return false;
   VEC_EACH (block, primal->graph.order) {
     const GraphNode *node = &primal->graph.nodes[*block];
     VEC_EACH (from, node->predecessors)
@@ -61,9 +61,9 @@ const char *region_differentiate(IrFunction *ir, Region region, const Derivative
   Activity activity = activity_find(&primal, wanted->seeds);
   if (writes_to_arrays(&primal, &activity))
     return "the gradient of a function that writes what it computes to an array";
-  uint64_t rows = wanted->weights ? 1 : wanted->results.count, columns = wanted->seeds.count;
-  bool reverses = rows < columns && needs_no_tape(&primal, &activity);
-  if ((reverses ? rows : columns) * primal.value_count > MOST_TANGENTS)
+  uint64_t outputs = wanted->weights ? 1 : wanted->results.count, inputs = wanted->seeds.count;
+  bool reverses = outputs < inputs && needs_no_tape(&primal, &activity);
+  if ((reverses ? outputs : inputs) * primal.value_count > MOST_TANGENTS)
     return "a gradient with so many operands and operations";
   if (reverses) {
     graph_find_dominators(ir->arena, &primal.graph);

@@ -30,9 +30,9 @@ Partials emit_partials(IrFunction *ir, IrRef ref, unsigned arguments);
 /* ---- term.c: a sum over chains, which may be empty ---- */
 
 typedef struct {
-  IrRef value;   /* 0 if it is always empty */
-  IrRef is_live; /* whether there is any chain in it; if not, the value is meaningless... */
-  bool is_clean; /* ...unless this says that it is then 0 */
+  IrRef value;           /* 0 if it is always empty */
+  IrRef is_active;       /* whether there is any chain in it; if not, the value is meaningless... */
+  bool is_zero_if_empty; /* ...unless this says that it is then 0 */
 } Term;
 
 Term term_of(IrFunction *ir, IrRef value);
@@ -41,7 +41,7 @@ Term term_times(IrFunction *ir, Term term, IrRef factor);
 Term term_if(IrFunction *ir, Term term, IrRef condition);
 Term term_plus(IrFunction *ir, Term a, Term b);
 Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false);
-IrRef term_is_live(IrFunction *ir, Term term);
+IrRef term_is_active(IrFunction *ir, Term term);
 IrRef term_number(IrFunction *ir, Term term, IrType type); /* 0.0 where it is empty */
 
 /* ---- activity.c ---- */
@@ -60,7 +60,7 @@ static inline bool primal_has(const Primal *primal, IrRef ref) {
 }
 
 /* Whether a chain from the seeds may reach a value or a local, and whether none may. */
-enum { MAY_BE_LIVE = 1, MAY_BE_IDLE = 2 };
+enum { MAY_BE_ACTIVE = 1, MAY_BE_INACTIVE = 2 };
 
 typedef struct {
   uint8_t *values, *locals;

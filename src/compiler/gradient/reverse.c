@@ -10,7 +10,7 @@ struct Link {
   IrRef to, from;
   IrRef factor_or_condition; /* as the end of the region knows it, once that is reached */
   bool is_choice;
-  uint32_t join, row; /* the last block that gave it a parameter, and which */
+  uint32_t join, parameter; /* the last block that gave it a parameter, and which */
 };
 
 /* The links' values that a block has at hand. It shares the list's tail with its dominator. */
@@ -30,7 +30,7 @@ typedef struct {
 } Reverse;
 
 static bool is_active(const Reverse *r, IrRef ref) {
-  return activity_at(r->primal, r->activity, ref) & MAY_BE_LIVE;
+  return activity_at(r->primal, r->activity, ref) & MAY_BE_ACTIVE;
 }
 
 static const Carried **carried_by(const Reverse *r, uint32_t block) {
@@ -71,10 +71,10 @@ static void carry_into(Reverse *r, uint32_t join) {
       Link *link = one->link;
       if (link->join != join) {
         link->join = join;
-        link->row = arguments_of(r, *from)->count;
+        link->parameter = arguments_of(r, *from)->count;
         carry(r, link, new_parameter(r, join, ir_at(r->ir, one->ref)->type));
       }
-      arguments_of(r, *from)->items[link->row] = one->ref;
+      arguments_of(r, *from)->items[link->parameter] = one->ref;
     }
   }
 }

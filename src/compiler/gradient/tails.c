@@ -165,7 +165,7 @@ static bool are_equal(const IrFunction *ir, IrRef a, IrRef b, int depth) {
 }
 
 /* In a / (a + c), the two ways through `a` would cancel where it is much larger than c. */
-static bool add_share(Chain *chain, IrRef quotient) {
+static bool add_fraction(Chain *chain, IrRef quotient) {
   IrFunction *ir = chain->ir;
   IrRef a = ir_at(ir, quotient)->args[0], whole = ir_at(ir, quotient)->args[1];
   IrValue sum = *ir_at(ir, whole);
@@ -213,7 +213,7 @@ static bool add_expanded(Chain *chain, IrRef ref, int argument) {
 Partials emit_partials(IrFunction *ir, IrRef ref, unsigned arguments) {
   Chain chain = {.ir = ir};
   IrValue value = *ir_at(ir, ref);
-  if (value.op == IR_DIV && arguments == 3 && add_share(&chain, ref)) return chain.partials;
+  if (value.op == IR_DIV && arguments == 3 && add_fraction(&chain, ref)) return chain.partials;
   for (int i = 0; i < partial_count(value.op); i++)
     if (arguments >> i & 1 && !add_expanded(&chain, ref, i))
       add_partial(&chain, value.args[i], emit_partial(ir, ref, i));

@@ -15,14 +15,14 @@ Term term_of_weight(IrFunction *ir, IrRef weight) {
   return term_if(ir, term_of(ir, weight), ir_unary(ir, IR_NOT, is_zero));
 }
 
-IrRef term_is_live(IrFunction *ir, Term term) {
-  return term.value ? term.is_live : ir_bool(ir, false);
+IrRef term_is_active(IrFunction *ir, Term term) {
+  return term.value ? term.is_active : ir_bool(ir, false);
 }
 
 IrRef term_number(IrFunction *ir, Term term, IrType type) {
   IrRef zero = ir_float(ir, type, 0);
   if (!term.value) return zero;
-  return term.is_clean ? term.value : ir_select(ir, term.is_live, term.value, zero);
+  return term.is_zero_if_empty ? term.value : ir_select(ir, term.is_active, term.value, zero);
 }
 
 Term term_times(IrFunction *ir, Term term, IrRef factor) {
@@ -32,30 +32,31 @@ Term term_times(IrFunction *ir, Term term, IrRef factor) {
   if (factor == ir_float(ir, type, 1)) return term;
   term.value = factor == ir_float(ir, type, -1) ? ir_unary(ir, IR_NEG, term.value)
                                                 : ir_binary(ir, IR_MUL, term.value, factor);
-  term.is_clean = is_always(ir, term.is_live, true);
+  term.is_zero_if_empty = is_always(ir, term.is_active, true);
   return term;
 }
 
 Term term_if(IrFunction *ir, Term term, IrRef condition) {
   if (!term.value || is_always(ir, condition, true)) return term;
   if (is_always(ir, condition, false)) return (Term){0};
-  return (Term){term.value, ir_binary(ir, IR_AND, term.is_live, condition), false};
+  return (Term){term.value, ir_binary(ir, IR_AND, term.is_active, condition), false};
 }
 
 Term term_plus(IrFunction *ir, Term a, Term b) {
   if (!a.value || !b.value) return a.value ? a : b;
-  if (a.is_live == b.is_live)
-    return (Term){ir_binary(ir, IR_ADD, a.value, b.value), a.is_live, a.is_clean && b.is_clean};
+  if (a.is_active == b.is_active)
+    return (Term){ir_binary(ir, IR_ADD, a.value, b.value), a.is_active,
+                  a.is_zero_if_empty && b.is_zero_if_empty};
   IrType type = ir_at(ir, a.value)->type;
   IrRef first = term_number(ir, a, type), second = term_number(ir, b, type);
   IrRef sum = ir_binary(ir, IR_ADD, first, second);
-  return (Term){sum, ir_binary(ir, IR_OR, a.is_live, b.is_live), true};
+  return (Term){sum, ir_binary(ir, IR_OR, a.is_active, b.is_active), true};
 }
 
 Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false) {
   if (!if_false.value) return term_if(ir, if_true, condition);
   if (!if_true.value) return term_if(ir, if_false, ir_unary(ir, IR_NOT, condition));
   IrRef value = ir_select(ir, condition, if_true.value, if_false.value);
-  return (Term){value, ir_select(ir, condition, if_true.is_live, if_false.is_live),
-                if_true.is_clean && if_false.is_clean};
+  return (Term){value, ir_select(ir, condition, if_true.is_active, if_false.is_active),
+                if_true.is_zero_if_empty && if_false.is_zero_if_empty};
 }

@@ -4,20 +4,20 @@
 
 typedef struct {
   uint32_t first, last; /* ranks of blocks */
-} Stretch;
+} BlockRange;
 
 /* For each block, all that control can come back over from there. */
-static Stretch *find_cycles(const IrFunction *ir, const Graph *graph) {
+static BlockRange *find_loop_ranges(const IrFunction *ir, const Graph *graph) {
   uint32_t count = graph->order.count;
-  Stretch *cycles = ARENA_NEW(ir->arena, Stretch, count + 1);
+  BlockRange *loops = ARENA_NEW(ir->arena, BlockRange, count + 1);
   for (uint32_t rank = 1; rank <= count;) {
-    Stretch cycle = {rank, rank};
-    for (; rank <= cycle.last; rank++)
+    BlockRange loop = {rank, rank};
+    for (; rank <= loop.last; rank++)
       VEC_EACH (from, graph->nodes[graph->order.items[rank - 1]].predecessors)
-        if (graph->nodes[*from].rank > cycle.last) cycle.last = graph->nodes[*from].rank;
-    for (uint32_t i = cycle.first; i <= cycle.last; i++) cycles[i] = cycle;
+        if (graph->nodes[*from].rank > loop.last) loop.last = graph->nodes[*from].rank;
+    for (uint32_t i = loop.first; i <= loop.last; i++) loops[i] = loop;
   }
-  return cycles;
+  return loops;
 }
 
 static IrValue *local_access(const IrFunction *ir, IrRef ref) {
@@ -26,40 +26,41 @@ static IrValue *local_access(const IrFunction *ir, IrRef ref) {
 }
 
 /* A local that has been given memory, and is free again after uses[it].last. */
-static uint32_t find_room(const IrFunction *ir, Numbers *rooms, Stretch *uses, uint32_t local) {
+static uint32_t allocate(const IrFunction *ir, Numbers *allocated, BlockRange *uses,
+                         uint32_t local) {
   IrLocal wanted = ir->locals.items[local];
-  VEC_EACH (room, *rooms) {
-    IrLocal offered = ir->locals.items[*room];
+  VEC_EACH (other, *allocated) {
+    IrLocal offered = ir->locals.items[*other];
     if (offered.type != wanted.type || offered.length != wanted.length ||
-        uses[*room].last >= uses[local].first)
+        uses[*other].last >= uses[local].first)
       continue;
-    uses[*room].last = uses[local].last;
-    return *room;
+    uses[*other].last = uses[local].last;
+    return *other;
   }
-  VEC_PUSH(ir->arena, *rooms, local);
+  VEC_PUSH(ir->arena, *allocated, local);
   return local;
 }
 
 void pass_share_locals(IrFunction *ir, uint32_t entry) {
   if (ir->locals.count == 0) return;
   Graph graph = graph_of(ir, entry);
-  const Stretch *cycles = find_cycles(ir, &graph);
-  Stretch *uses = ARENA_NEW(ir->arena, Stretch, ir->locals.count);
+  const BlockRange *loops = find_loop_ranges(ir, &graph);
+  BlockRange *uses = ARENA_NEW(ir->arena, BlockRange, ir->locals.count);
   IrRefs accesses = {0};
   VEC_EACH (id, graph.order) {
     VEC_EACH (ref, ir->blocks.items[*id].code) {
       const IrValue *access = local_access(ir, *ref);
       if (!access) continue;
-      Stretch *use = &uses[access->imm.i], cycle = cycles[graph.nodes[*id].rank];
-      *use = (Stretch){use->first ? use->first : cycle.first, cycle.last};
+      BlockRange *use = &uses[access->imm.i], loop = loops[graph.nodes[*id].rank];
+      *use = (BlockRange){use->first ? use->first : loop.first, loop.last};
       VEC_PUSH(ir->arena, accesses, *ref);
     }
   }
-  Numbers rooms = {0};
+  Numbers allocated = {0};
   uint32_t *homes = ARENA_NEW(ir->arena, uint32_t, ir->locals.count); /* 1 more than each room */
   VEC_EACH (ref, accesses) {
     int64_t *local = &ir_at(ir, *ref)->imm.i;
-    if (!homes[*local]) homes[*local] = find_room(ir, &rooms, uses, (uint32_t)*local) + 1;
+    if (!homes[*local]) homes[*local] = allocate(ir, &allocated, uses, (uint32_t)*local) + 1;
     *local = homes[*local] - 1;
   }
 }

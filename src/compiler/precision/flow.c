@@ -56,7 +56,7 @@ static void link_block(Flow *flow, const IrBlock *block) {
                block->exit.args.items[i]);
 }
 
-static double size_of_range(const IrValue *value) {
+static double magnitude_of_range(const IrValue *value) {
   return fmax(fabs((double)value->range.low), fabs((double)value->range.high));
 }
 
@@ -73,9 +73,13 @@ static void start_value(Flow *flow, IrRef ref, bool is_forced) {
       !(is_known && (isnan(value->imm.f) || value->imm.f == (float)value->imm.f)))
     node->traits |= IS_INEXACT;
   if (node->sources.count > 0 || node->is_choice) return;
-  node->size = !is_float ? size_of_range(value) : is_known ? fabs(value->imm.f) : INFINITY;
-  if (is_float && is_known && !isfinite(node->size)) node->size = 0; /* the same at any width */
-  if (!is_float && !value->uniform && value->op != IR_INDEX && node->size > LONGEST_SHORT_INTEGER)
+  node->magnitude = !is_float  ? magnitude_of_range(value)
+                    : is_known ? fabs(value->imm.f)
+                               : INFINITY;
+  if (is_float && is_known && !isfinite(node->magnitude))
+    node->magnitude = 0; /* the same at any width */
+  if (!is_float && !value->uniform && value->op != IR_INDEX &&
+      node->magnitude > LONGEST_SHORT_INTEGER)
     node->traits |= FROM_LONG_INTEGER;
 }
 
@@ -112,32 +116,33 @@ static void spread_traits(Flow *flow) {
   }
 }
 
-static double size_of(const Flow *flow, IrRef ref) {
+static double magnitude_of(const Flow *flow, IrRef ref) {
   return (flow->nodes[ref].traits & (FROM_F32 | IS_KEPT_IN_F64)) == FROM_F32
              ? 1
-             : flow->nodes[ref].size;
+             : flow->nodes[ref].magnitude;
 }
 
-static double size_of_quotient(const Flow *flow, double dividend, IrRef divisor) {
+static double magnitude_of_quotient(const Flow *flow, double dividend, IrRef divisor) {
   const IrValue *value = ir_at(flow->ir, divisor);
-  if (value->op == IR_CONST) return dividend / flow->nodes[divisor].size;
+  if (value->op == IR_CONST) return dividend / flow->nodes[divisor].magnitude;
   bool is_whole = !ir_is_float(value->type) ||
                   (value->op == IR_CONVERT && !ir_is_float(ir_at(flow->ir, value->args[0])->type));
   return is_whole ? dividend : INFINITY;
 }
 
-static double estimate_size(const Flow *flow, IrRef ref) {
+static double estimate_magnitude(const Flow *flow, IrRef ref) {
   IrRefs sources = flow->nodes[ref].sources;
   double largest = 0;
-  VEC_EACH (source, sources) largest = fmax(largest, size_of(flow, *source));
+  VEC_EACH (source, sources) largest = fmax(largest, magnitude_of(flow, *source));
   if (flow->nodes[ref].is_choice) return largest;
-  double a = size_of(flow, sources.items[0]), b = size_of(flow, sources.items[sources.count - 1]);
+  double a = magnitude_of(flow, sources.items[0]),
+         b = magnitude_of(flow, sources.items[sources.count - 1]);
   switch (flow_op(flow, ref)) {
   case IR_ADD:
   case IR_SUB: return a + b;
   case IR_MUL: return a == 0 || b == 0 ? 0 : a * b;
   case IR_DIV:
-  case IR_IDIV: return size_of_quotient(flow, a, sources.items[1]);
+  case IR_IDIV: return magnitude_of_quotient(flow, a, sources.items[1]);
   case IR_MOD: return b;
   case IR_FMOD: return fmin(a, b);
   case IR_SQRT: return sqrt(a);
@@ -170,10 +175,11 @@ bool flow_is_too_large(const Flow *flow, IrRef user, IrRef source) {
   IrOp op = flow_op(flow, user);
   bool is_sum = op == IR_ADD || op == IR_SUB || op == IR_MOD || op == IR_FMOD || op == IR_IDIV;
   return node->type == TYPE_F64 && (node->traits & (FROM_F32 | IS_COMPUTED)) == IS_COMPUTED &&
-         node->size > (is_sum || flow->nodes[user].is_choice ? LARGEST_OFFSET : (double)INT64_MAX);
+         node->magnitude >
+             (is_sum || flow->nodes[user].is_choice ? LARGEST_OFFSET : (double)INT64_MAX);
 }
 
-static bool update_size(Flow *flow, IrRef ref, bool widens) {
+static bool update_magnitude(Flow *flow, IrRef ref, bool widens) {
   FlowNode *node = &flow->nodes[ref];
   FlowNode before = *node;
   if (node->traits & FROM_F32 && node->type != TYPE_F32)
@@ -181,21 +187,22 @@ static bool update_size(Flow *flow, IrRef ref, bool widens) {
       if ((flow->nodes[*source].type == TYPE_F64 && flow_has(flow, *source, IS_KEPT_IN_F64)) ||
           flow_is_too_large(flow, ref, *source))
         node->traits |= IS_KEPT_IN_F64;
-  double size = estimate_size(flow, ref);
+  double magnitude = estimate_magnitude(flow, ref);
   IrOp op = flow_op(flow, ref);
-  if (size > node->size && widens && (op == IR_PHI || op == IR_NONE)) size = INFINITY;
+  if (magnitude > node->magnitude && widens && (op == IR_PHI || op == IR_NONE))
+    magnitude = INFINITY;
   if (!ir_is_float(node->type) && op != IR_NONE)
-    size = fmin(size, size_of_range(ir_at(flow->ir, ref)));
-  node->size = fmax(node->size, size);
-  return node->size != before.size || node->traits != before.traits;
+    magnitude = fmin(magnitude, magnitude_of_range(ir_at(flow->ir, ref)));
+  node->magnitude = fmax(node->magnitude, magnitude);
+  return node->magnitude != before.magnitude || node->traits != before.traits;
 }
 
-static void spread_sizes(Flow *flow) {
+static void spread_magnitudes(Flow *flow) {
   for (int sweep = 0, changed = true; changed; sweep++) {
     changed = false;
     VEC_EACH (ref, flow->order)
       if (flow->nodes[*ref].sources.count > 0)
-        changed |= update_size(flow, *ref, sweep >= SWEEPS_BEFORE_WIDENING);
+        changed |= update_magnitude(flow, *ref, sweep >= SWEEPS_BEFORE_WIDENING);
   }
 }
 
@@ -214,6 +221,6 @@ Flow flow_of(IrFunction *ir, uint32_t entry, const IrRefs *tables, uint32_t tabl
   VEC_EACH (block, flow.graph.order) link_block(&flow, &ir->blocks.items[*block]);
   for (IrRef ref = 1; ref < flow.first_local; ref++) start_value(&flow, ref, is_forced);
   spread_traits(&flow);
-  spread_sizes(&flow);
+  spread_magnitudes(&flow);
   return flow;
 }

@@ -25,11 +25,11 @@ static const struct {
 };
 
 Roles roles_violated(Roles roles, IrType type, Scalar number) {
-  double size = fabs(ir_is_float(type) ? number.f : (double)number.i);
+  double magnitude = fabs(ir_is_float(type) ? number.f : (double)number.i);
   Roles violated = 0;
-  for (; roles && size < INFINITY; roles &= roles - 1) {
+  for (; roles && magnitude < INFINITY; roles &= roles - 1) {
     int role = __builtin_ctz(roles);
-    double distance = fabs(size - LIMITS[role].centre);
+    double distance = fabs(magnitude - LIMITS[role].centre);
     if (distance > LIMITS[role].high ||
         (distance < LIMITS[role].low && distance > LIMITS[role].ignored))
       violated |= 1U << role;

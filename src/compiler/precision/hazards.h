@@ -31,10 +31,10 @@ typedef unsigned Roles;
 typedef struct {
   IrRef value;
   Roles roles;
-} JudgedNumber;
+} CheckedNumber;
 
 typedef struct {
-  VEC(JudgedNumber) numbers;
+  VEC(CheckedNumber) numbers;
   Roles certain; /* those in which the constants and the code itself are signs */
 } Hazards;
 

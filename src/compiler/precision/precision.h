@@ -26,7 +26,7 @@ typedef struct {
   bool is_choice; /* it has the magnitude of one of them */
   uint8_t traits;
   IrType type;
-  double size; /* an estimate of its greatest magnitude, which takes an f32 value's as 1 */
+  double magnitude; /* an estimate of its greatest magnitude, which takes an f32 value's as 1 */
 } FlowNode;
 
 typedef struct {

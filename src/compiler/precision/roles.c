@@ -64,7 +64,7 @@ static void give_swallowed_factors(Finder *finder, IrRef sum) {
 }
 
 /* Gives the roles that one operand has in an operation on an f32 value. */
-static void meet(Finder *finder, IrRef user, int side) {
+static void give_operand_roles(Finder *finder, IrRef user, int side) {
   const Flow *flow = finder->flow;
   IrOp op = flow_op(flow, user);
   IrRefs sources = flow->nodes[user].sources;
@@ -204,7 +204,7 @@ static void list_numbers(Finder *finder) {
     if (value->op == IR_CONST)
       hazards->certain |= roles_violated(roles, value->type, value->imm);
     else
-      VEC_PUSH(ir->arena, hazards->numbers, (JudgedNumber){ref, roles});
+      VEC_PUSH(ir->arena, hazards->numbers, (CheckedNumber){ref, roles});
   }
   if (roles_need_f64(hazards->certain)) hazards->numbers.count = 0;
 }
@@ -215,7 +215,8 @@ Hazards find_hazards(const Flow *flow) {
   VEC_EACH (ref, flow->order) {
     const FlowNode *node = &flow->nodes[*ref];
     if (node->type == TYPE_F32 || !is_f32(&finder, *ref)) continue;
-    for (uint32_t side = 0; side < node->sources.count; side++) meet(&finder, *ref, (int)side);
+    for (uint32_t side = 0; side < node->sources.count; side++)
+      give_operand_roles(&finder, *ref, (int)side);
   }
   uint32_t *loops = ARENA_NEW(arena, uint32_t, flow->ir->blocks.count);
   VEC_EACH (block, flow->graph.order) find_loop_roles(&finder, *block, loops);

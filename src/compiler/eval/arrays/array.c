@@ -109,7 +109,8 @@ static Value descend(Evaluator *ev, Value array, Values indices) {
     IrRef is_exact, index = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
     fail_unless(ev, is_exact, "an array index must be an integer");
     if (!is_proven_inside(ev, index, extent_of(ev, array, array.axis)))
-      fail_unless(ev, is_inside(ev, array, index), "array index out of range%s", culprit(ev, 0));
+      fail_unless(ev, is_inside(ev, array, index), "array index out of range%s",
+                  variable_info(ev, 0));
     array = step_into(ev, array, index);
   }
   return array;

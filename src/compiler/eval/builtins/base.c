@@ -99,9 +99,9 @@ static Values do_ipairs_step(Evaluator *ev, const Builtin *self, Values args) {
     return for_each_alternative(ev, self, args, 0);
   Value index = value_integer(
       ir_binary(ev->ir, IR_ADD, integer_argument(ev, self, args, 1), ir_int(ev->ir, 1)));
-  ev->holders++;
+  ev->native_calls++;
   Value item = list.kind == V_ARRAY ? array_next(ev, list, index) : index_get(ev, list, index);
-  ev->holders--;
+  ev->native_calls--;
   return VALUES(ev, value_select(ev, value_has_kind(ev, item, KIND(V_NIL)), NIL, index), item);
 }
 

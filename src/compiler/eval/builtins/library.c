@@ -38,16 +38,16 @@ static Values unpack(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
-  ev->holders++;
+  ev->native_calls++;
   Values items = unpack(ev, self, args);
-  ev->holders--;
+  ev->native_calls--;
   return items;
 }
 
 typedef enum {
-  PURE_EXACT,  /* its numbers are positions and counts, which decide structure */
-  PURE_SKETCH, /* of run-time values it gives a sketch of its first argument */
-  PURE_FORMAT, /* likewise, and may keep its number */
+  PURE_EXACT,       /* its numbers are positions and counts, which decide structure */
+  PURE_PLACEHOLDER, /* of run-time values it gives a sketch of its first argument */
+  PURE_FORMAT,      /* likewise, and may keep its number */
 } PureKind;
 
 static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
@@ -56,7 +56,7 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
   for (int i = 0; i < args.count; i++) {
     if (args.items[i].kind == V_UNION) return for_each_alternative(ev, self, args, i);
     Concrete concrete;
-    given[i] = pin_number(ev, args.items[i], self->detail == PURE_EXACT ? pin : pin_if_insisting);
+    given[i] = pin_number(ev, args.items[i], self->detail == PURE_EXACT ? pin : pin_if_aggressive);
     are_constants &=
         concrete_of_constant(ev, given[i], &concrete) && concrete.kind <= CONCRETE_STRING;
   }
@@ -139,8 +139,8 @@ const Builtin library_builtins[] = {
     {"string.rep", do_rep, PURE_EXACT},
     {"string.gsub", do_gsub, PURE_EXACT},
     {"string.format", do_pure, PURE_FORMAT},
-    {"string.lower", do_pure, PURE_SKETCH},
-    {"string.upper", do_pure, PURE_SKETCH},
+    {"string.lower", do_pure, PURE_PLACEHOLDER},
+    {"string.upper", do_pure, PURE_PLACEHOLDER},
     {"string.char", do_pure, PURE_EXACT},
     {"string.find", do_pure, PURE_EXACT},
     {"string.len", do_pure, PURE_EXACT},

@@ -87,10 +87,10 @@ static Values do_extreme(Evaluator *ev, const Builtin *self, Values args) {
           ir_binary(ev->ir, self->detail, best.parts[INTEGER_PART], next.parts[INTEGER_PART]));
       continue;
     }
-    ev->holders++;
+    ev->native_calls++;
     IrRef wins = self->detail == IR_MAXIMUM ? compare(ev, EVENT_LT, best, next)
                                             : compare(ev, EVENT_LT, next, best);
-    ev->holders--;
+    ev->native_calls--;
     best = value_select(ev, wins, value_refine(ev, next), value_refine(ev, best));
   }
   return values_one(ev, best);

@@ -112,9 +112,9 @@ Value closure_new(Evaluator *ev, Proto *proto) {
 void frame_return(Evaluator *ev, Values results) {
   Frame *frame = ev->frame;
   if (!ev->alive) return;
-  ev->holders++;
+  ev->native_calls++;
   close_variables(ev, 0);
-  ev->holders--;
+  ev->native_calls--;
   stack_clear(ev, frame->base - (uint32_t)frame->vararg_count, ev->stack_top);
   join_add(ev, &frame->returns, values_adjust(ev, results, frame->wanted));
 }
@@ -162,7 +162,7 @@ static Values call_by_metamethod(Evaluator *ev, Value callee, Values args, int w
   refuse_foreign(ev, callee, "a call to");
   Value handler = metamethod(ev, callee, "__call");
   fail_unless(ev, value_has_kind(ev, handler, ~KIND(V_NIL)), "attempt to call a %s value%s",
-              type_name_of(ev, callee), culprit(ev, 0));
+              type_name_of(ev, callee), variable_info(ev, 0));
   nesting_enter(ev);
   Values results = call(ev, value_only(ev, handler, ~KIND(V_NIL)), values_prepend(ev, callee, args),
                         wanted, false);

@@ -54,8 +54,8 @@ void frame_return(Evaluator *ev, Values results);
 
 int lowest_pending(const Evaluator *ev, int first, int end); /* or `end` */
 void go_to(Evaluator *ev, int pc);                           /* the current path waits there */
-void gather(Evaluator *ev, int pc);   /* those that wait there become the current path */
-void run_from(Evaluator *ev, int pc); /* until the path has to wait */
+void resume_pending(Evaluator *ev, int pc); /* those that wait there become the current path */
+void run_from(Evaluator *ev, int pc);       /* until the path has to wait */
 void run_region(Evaluator *ev, int first, int end); /* until none waits in that range */
 
 /* ---- counter.c ---- */
@@ -73,7 +73,8 @@ IrRef counter_advance(Evaluator *ev, int base); /* gives whether there is anothe
 
 void run_loop(Evaluator *ev, int pc, bool is_for);
 void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant);
-void loop_blame(Evaluator *ev); /* advises against rolling the innermost that may be unrolled */
+void loop_advise_unrolling(
+    Evaluator *ev); /* advises against rolling the innermost that may be unrolled */
 bool loop_is_rolling(const Evaluator *ev);
 const Counter *loop_counter(const Evaluator *ev, IrRef phi); /* or NULL */
 int64_t loop_longest_count(Evaluator *ev, int64_t limit);    /* of those with captured bounds */

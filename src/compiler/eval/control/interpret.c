@@ -20,7 +20,7 @@ void go_to(Evaluator *ev, int pc) {
   join_add(ev, &pending_at(frame, pc)->join, NO_VALUES);
 }
 
-void gather(Evaluator *ev, int pc) {
+void resume_pending(Evaluator *ev, int pc) {
   Frame *frame = ev->frame;
   Pending *pending = pending_at(frame, pc);
   if (!pending) return;
@@ -44,7 +44,7 @@ int lowest_pending(const Evaluator *ev, int first, int end) {
 
 void run_region(Evaluator *ev, int first, int end) {
   for (int pc; (pc = lowest_pending(ev, first, end)) < end;) {
-    gather(ev, pc);
+    resume_pending(ev, pc);
     if (ev->frame->proto->code[pc].loop_end)
       run_loop(ev, pc, false);
     else

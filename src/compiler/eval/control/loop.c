@@ -12,7 +12,7 @@ enum {
   EXITING_TRIPS = 4,    /* when data can end the loop early too */
   LIST_WORK = 6000,     /* unrolled, a loop over a list keeps the list in registers */
   COUNTED_WORK = 15000, /* of a loop that could not be rolled; beyond, boxing is tried first */
-  INSISTED_WORK = 60000,
+  AGGRESSIVE_WORK = 60000,
   STATIC_TRIPS = 65536,
   STATIC_STEPS = 1000000,
   MOST_PASSES = 80,
@@ -102,7 +102,7 @@ static void run_trip(Evaluator *ev, Loop *loop) {
     run_from(ev, loop->pc);
   }
   run_region(ev, loop->pc + 1, loop->end);
-  gather(ev, loop->opener ? loop->end : loop->pc);
+  resume_pending(ev, loop->opener ? loop->end : loop->pc);
   loop->frame->pc = loop->pc;
   count_trip(ev);
   if (ev->alive && is_numeric(loop)) exit_unless(ev, loop, counter_advance(ev, first->a));
@@ -118,19 +118,19 @@ void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant) {
 
 typedef struct {
   uint64_t work, exits, list_accesses, steps;
-} Tally;
+} Cost;
 
-static Tally tally(const Evaluator *ev) {
+static Cost cost_so_far(const Evaluator *ev) {
   const IrFunction *ir = ev->ir;
-  Tally now = {ir->values.count - ir->shared_count, ev->frame->returns.edges.count,
-               ev->list_accesses, ev->steps};
+  Cost now = {ir->values.count - ir->shared_count, ev->frame->returns.edges.count,
+              ev->list_accesses, ev->steps};
   VEC_EACH (pending, ev->frame->pending) now.exits += pending->join.edges.count;
   return now;
 }
 
-static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy, Tally start,
+static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy, Cost start,
                       uint64_t trips) {
-  Tally now = tally(ev);
+  Cost now = cost_so_far(ev);
   IrRef further = loop->counter.further_trips;
   uint64_t total =
       further && ir_is_const(ev->ir, further) ? (uint64_t)ir_at(ev->ir, further)->imm.i + 1 : trips;
@@ -139,9 +139,9 @@ static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy
   bool exits = now.exits > start.exits, uses_lists = now.list_accesses > start.list_accesses;
   if ((now.steps - start.steps) * total / trips > STATIC_STEPS) return false;
   if (work == 0 && !exits) return true;
-  bool insists = policy != UNROLL_IF_SMALL || (ev->strategy->insists && uses_lists);
-  if (!loop->has_constant_exit && !(insists && loop->has_constant_test)) return false;
-  if (insists) return work <= (ev->strategy->insists ? INSISTED_WORK : COUNTED_WORK);
+  bool is_aggressive = policy != UNROLL_IF_SMALL || (ev->strategy->is_aggressive && uses_lists);
+  if (!loop->has_constant_exit && !(is_aggressive && loop->has_constant_test)) return false;
+  if (is_aggressive) return work <= (ev->strategy->is_aggressive ? AGGRESSIVE_WORK : COUNTED_WORK);
   if (uses_lists) return work <= (exits ? SCALAR_WORK : LIST_WORK);
   return work <= SCALAR_WORK && total <= (exits ? EXITING_TRIPS : SCALAR_TRIPS);
 }
@@ -155,7 +155,7 @@ static void pin_bounds(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
     if (!value_is(bounds[i], NUMBERS) || !values_are_uniform(ev, &bounds[i], 1)) return;
     now[i] = known_now(ev, number_as_float(ev, bounds[i])).now.f;
   }
-  if (policy == UNROLL_IF_SMALL && !ev->strategy->insists &&
+  if (policy == UNROLL_IF_SMALL && !ev->strategy->is_aggressive &&
       !((now[1] - now[0]) / now[2] < SCALAR_TRIPS))
     return;
   for (int i = 0; i < 3; i++)
@@ -166,7 +166,7 @@ static bool unroll(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
   loop->frame->pc = loop->pc;
   if (is_numeric(loop)) pin_bounds(ev, loop, policy);
   begin(ev, loop);
-  Tally start = tally(ev);
+  Cost start = cost_so_far(ev);
   for (uint64_t trips = 1; ev->alive; trips++) {
     run_trip(ev, loop);
     if (policy == UNROLL_TO_LIMIT && trips == MAX_GROWING_TRIPS)
@@ -179,7 +179,7 @@ static bool unroll(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
 }
 
 /* As when `z` starts as `c` and is then replaced. After one trip the two are apart for good. */
-static bool confuses_tables(const Evaluator *ev, const Header *header) {
+static bool has_aliased_tables(const Evaluator *ev, const Header *header) {
   VEC_EACH (entry, header->cells) {
     int tables = 0;
     VEC_EACH (known, entry->form) tables += value_is(known->sample, TABLES);
@@ -204,9 +204,9 @@ static void run_pass(Evaluator *ev, Loop *loop, Header *header) {
 }
 
 /* Unrolling comes first, since tables that constants count cost nothing. */
-static void box_piles(Evaluator *ev, const Loop *loop, const Header *header) {
+static void box_accumulated(Evaluator *ev, const Loop *loop, const Header *header) {
   if (advice_for(ev, ADVICE_UNROLL, loop->site) == UNROLL_IF_SMALL) return;
-  if (boxed_advise_piles(ev, header)) start_again(ev);
+  if (boxed_advise_accumulated(ev, header)) start_again(ev);
 }
 
 /* Gives false, with the path back at the top, if a trip should be peeled off first. */
@@ -221,7 +221,7 @@ static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
   loop->is_rolling = true;
   for (int passes = 0, growing = 0;; passes++) {
     restore(ev, &top);
-    if (may_peel && confuses_tables(ev, &header)) {
+    if (may_peel && has_aliased_tables(ev, &header)) {
       loop->is_rolling = false;
       return false;
     }
@@ -229,7 +229,7 @@ static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
     if (!header.grew) return true;
     growing += header.gained_identity;
     loop->is_growing = growing > MOST_GROWING_PASSES || passes > MOST_PASSES;
-    if (growing > PASSES_BEFORE_BOXING) box_piles(ev, loop, &header);
+    if (growing > PASSES_BEFORE_BOXING) box_accumulated(ev, loop, &header);
     if (loop->is_growing)
       refuse(ev, "a loop whose tables, closures or strings pile up past the limit of %d trips",
              MAX_GROWING_TRIPS);
@@ -271,7 +271,7 @@ void run_loop(Evaluator *ev, int pc, bool is_for) {
   nesting_leave(ev);
 }
 
-void loop_blame(Evaluator *ev) {
+void loop_advise_unrolling(Evaluator *ev) {
   for (const Loop *loop = ev->loop; loop; loop = loop->outer) {
     UnrollPolicy tried = advice_for(ev, ADVICE_UNROLL, loop->site);
     if (!loop->is_rolling || tried >= (loop->is_growing ? UNROLL_TO_LIMIT : UNROLL_IF_COUNTED))

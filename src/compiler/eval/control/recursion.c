@@ -10,7 +10,7 @@
 enum {
   DEEPEST_INLINED = 24,
   INLINED_STEPS = 40000,
-  INSISTING_FACTOR = 4,
+  AGGRESSIVE_FACTOR = 4,
   NESTING_RESERVE = 40,
   MOST_GROWING_PASSES = 6,
   MOST_PASSES = 40,
@@ -20,8 +20,8 @@ struct Subroutine {
   uint32_t closure;
   uint32_t base; /* where arguments and results wait on the stack */
   int parameter_count;
-  int holders;     /* those outside it */
-  IrRef first_ref; /* values from here on belong to one activation */
+  int native_calls; /* those outside it */
+  IrRef first_ref;  /* values from here on belong to one activation */
   Header entry, exit;
   int least, most;   /* results; `most` is -1 until a path has returned */
   bool takes_tables; /* that it made itself */
@@ -59,53 +59,53 @@ static IrRef push_return(Evaluator *ev, uint32_t continuation, bool is_outermost
 typedef struct {
   IrRef before, after;
   uint32_t local;
-} Kept;
+} Saved;
 
 typedef struct {
   const Subroutine *subroutine;
-  VEC(Kept) values;
+  VEC(Saved) values;
   HashIndex index;
-} Keeper;
+} Saver;
 
-static Kept *find_kept(const Keeper *keeper, IrRef ref) {
-  if (!keeper->values.items) return NULL;
+static Saved *find_saved(const Saver *saver, IrRef ref) {
+  if (!saver->values.items) return NULL;
   uint32_t probe = 0;
-  for (uint32_t found; (found = hash_index_next(&keeper->index, ref, &probe));)
-    if (keeper->values.items[found - 1].before == ref) return &keeper->values.items[found - 1];
+  for (uint32_t found; (found = hash_index_next(&saver->index, ref, &probe));)
+    if (saver->values.items[found - 1].before == ref) return &saver->values.items[found - 1];
   return NULL;
 }
 
 /* Stores a value of this activation before a call, or when `restoring` loads it afterwards. */
-static IrRef keep_ref(Evaluator *ev, Keeper *keeper, IrRef ref, IrRef depth, bool restoring) {
+static IrRef save_ref(Evaluator *ev, Saver *saver, IrRef ref, IrRef depth, bool restoring) {
   IrFunction *ir = ev->ir;
   IrValue value = *ir_at(ir, ref);
-  if (ref < keeper->subroutine->first_ref || value.uniform || ir_ops[value.op].class == CLASS_LEAF)
+  if (ref < saver->subroutine->first_ref || value.uniform || ir_ops[value.op].class == CLASS_LEAF)
     return ref;
-  Kept *kept = find_kept(keeper, ref);
+  Saved *saved = find_saved(saver, ref);
   if (restoring) {
-    if (!kept->after) kept->after = ir_load_local(ir, kept->local, depth);
-    ir_at(ir, kept->after)->range = value.range;
-    return kept->after;
+    if (!saved->after) saved->after = ir_load_local(ir, saved->local, depth);
+    ir_at(ir, saved->after)->range = value.range;
+    return saved->after;
   }
-  if (kept) return ref;
+  if (saved) return ref;
   uint32_t local = ir_new_local(ir, value.type, MAX_RUN_TIME_DEPTH);
-  VEC_PUSH(ev->arena, keeper->values, (Kept){ref, 0, local});
-  hash_index_add(ev->arena, &keeper->index, ref, keeper->values.count);
+  VEC_PUSH(ev->arena, saver->values, (Saved){ref, 0, local});
+  hash_index_add(ev->arena, &saver->index, ref, saver->values.count);
   ir_store_local(ir, local, depth, ref);
   return ref;
 }
 
-static Value keep_value(Evaluator *ev, Keeper *keeper, Value value, IrRef depth, bool restoring) {
+static Value save_value(Evaluator *ev, Saver *saver, Value value, IrRef depth, bool restoring) {
   if (value.kind == V_UNION) {
-    Alternatives all = ev->unions.items[value.id], kept = {0};
+    Alternatives all = ev->unions.items[value.id], saved = {0};
     VEC_EACH (one, all)
-      VEC_PUSH(ev->arena, kept,
-               (Alternative){keep_ref(ev, keeper, one->guard, depth, restoring),
-                             keep_value(ev, keeper, one->value, depth, restoring)});
-    return value_union(ev, kept);
+      VEC_PUSH(ev->arena, saved,
+               (Alternative){save_ref(ev, saver, one->guard, depth, restoring),
+                             save_value(ev, saver, one->value, depth, restoring)});
+    return value_union(ev, saved);
   }
   for (int part = 0; part < PART_COUNT; part++)
-    value.parts[part] = keep_ref(ev, keeper, value.parts[part], depth, restoring);
+    value.parts[part] = save_ref(ev, saver, value.parts[part], depth, restoring);
   return value;
 }
 
@@ -183,18 +183,18 @@ static Values take_results(Evaluator *ev, const Subroutine *subroutine) {
 static Values call_again(Evaluator *ev, Subroutine *subroutine, Values args, bool is_tail) {
   if (count_taken(closure_proto(ev, subroutine->closure), args) != subroutine->parameter_count)
     refuse(ev, "a run-time recursion whose number of arguments changes");
-  if (ev->holders > subroutine->holders)
+  if (ev->native_calls > subroutine->native_calls)
     refuse(ev,
            "a run-time recursion through a metamethod that a standard function or <close> calls");
   if (is_tail) {
     jump_to_entry(ev, subroutine, args, true);
     return NO_VALUES;
   }
-  Keeper keeper = {.subroutine = subroutine};
+  Saver saver = {.subroutine = subroutine};
   Ids cells = private_cells(ev, subroutine);
   uint32_t continuation = ir_new_block(ev->ir);
   IrRef depth = push_return(ev, continuation, false);
-  VEC_EACH (cell, cells) keep_value(ev, &keeper, state_get(&ev->state, *cell), depth, false);
+  VEC_EACH (cell, cells) save_value(ev, &saver, state_get(&ev->state, *cell), depth, false);
   State caller = state_fork(&ev->state);
   jump_to_entry(ev, subroutine, args, false);
   if (subroutine->most < 0) return NO_VALUES;
@@ -204,7 +204,7 @@ static Values call_again(Evaluator *ev, Subroutine *subroutine, Values args, boo
   depth = load_depth(ev);
   VEC_EACH (cell, cells)
     state_set(ev->arena, &ev->state, *cell,
-              keep_value(ev, &keeper, state_get(&ev->state, *cell), depth, true));
+              save_value(ev, &saver, state_get(&ev->state, *cell), depth, true));
   return take_results(ev, subroutine);
 }
 
@@ -260,7 +260,7 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   *subroutine = (Subroutine){.closure = closure,
                              .base = ev->stack_top,
                              .parameter_count = count_taken(closure_proto(ev, closure), args),
-                             .holders = ev->holders,
+                             .native_calls = ev->native_calls,
                              .least = MAX_VALUE_LIST,
                              .most = -1};
   subroutine->entry.scope = subroutine->exit.scope = scope_here(ev);
@@ -268,8 +268,9 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   uint32_t continuations = ev->continuations.count;
   Path start = path_leave(ev);
   for (int passes = 0; passes == 0 || subroutine->entry.grew || subroutine->exit.grew; passes++) {
-    if (passes == MOST_GROWING_PASSES &&
-        boxed_advise_piles(ev, &subroutine->entry) + boxed_advise_piles(ev, &subroutine->exit) > 0)
+    if (passes == MOST_GROWING_PASSES && boxed_advise_accumulated(ev, &subroutine->entry) +
+                                                 boxed_advise_accumulated(ev, &subroutine->exit) >
+                                             0)
       start_again(ev);
     if (passes == MOST_PASSES)
       refuse(ev, "a run-time recursion whose closures, strings or results grow without limit");
@@ -289,7 +290,7 @@ static bool has_branched_since(const Evaluator *ev, const Frame *frame) {
 }
 
 static bool has_gone_too_deep(const Evaluator *ev, const Frame *outermost, int depth) {
-  int factor = ev->strategy->insists ? INSISTING_FACTOR : 1;
+  int factor = ev->strategy->is_aggressive ? AGGRESSIVE_FACTOR : 1;
   bool by_data = has_branched_since(ev, outermost);
   return ev->nesting > MAX_NESTING - NESTING_RESERVE ||
          (by_data && depth >= DEEPEST_INLINED * factor) ||

@@ -62,10 +62,10 @@ static void seed_numbers(Evaluator *ev, Derivatives *wanted, ValueList numbers, 
 /* A result's slope has the argument's form: a number for a number, a record for a record. */
 static Value derivative_like(Evaluator *ev, const Nest *variable, ValueList numbers,
                              const IrRef **derivatives) {
-  Value *row = ARENA_NEW(ev->arena, Value, numbers.count);
+  Value *partials = ARENA_NEW(ev->arena, Value, numbers.count);
   for (uint32_t i = 0; i < numbers.count; i++)
-    row[i] = numbers.items[i].kind == V_FLOAT ? value_float(*(*derivatives)++) : NIL;
-  return nest_as_derivatives(ev, variable, row);
+    partials[i] = numbers.items[i].kind == V_FLOAT ? value_float(*(*derivatives)++) : NIL;
+  return nest_as_derivatives(ev, variable, partials);
 }
 
 static Values derivatives_of_results(Evaluator *ev, Region region, Derivatives *wanted,

@@ -21,10 +21,10 @@ typedef struct {
 typedef struct {
   Derivatives wanted;
   IrRefs weights;
-} Weighing;
+} WeightedSum;
 
-static void weigh(Evaluator *ev, Weighing *weighing, Value result, Value cotangent,
-                  const char *name, int depth);
+static void weigh(Evaluator *ev, WeightedSum *sum, Value result, Value cotangent, const char *name,
+                  int depth);
 
 static void check_no_more(Evaluator *ev, Value cotangent, Value record, const char *name) {
   Keys keys = record_keys(ev, cotangent);
@@ -33,13 +33,13 @@ static void check_no_more(Evaluator *ev, Value cotangent, Value record, const ch
       fail(ev, "the cotangent has the field '%s', which %s lacks", key_text(ev, *key), name);
 }
 
-static void weigh_record(Evaluator *ev, Weighing *weighing, Value record, Value cotangent,
+static void weigh_record(Evaluator *ev, WeightedSum *sum, Value record, Value cotangent,
                          const char *name, int depth) {
   if (depth > MAX_RECORD_DEPTH)
     refuse(ev, "a result whose tables have a cycle, or nest deeper than the limit of %d",
            MAX_RECORD_DEPTH);
   if (is_complex(ev, record) && value_is(cotangent, NUMBERS)) {
-    weigh(ev, weighing, table_field(ev, record, "re"), cotangent, name, depth + 1);
+    weigh(ev, sum, table_field(ev, record, "re"), cotangent, name, depth + 1);
     return;
   }
   if (cotangent.kind != V_TABLE) {
@@ -51,13 +51,13 @@ static void weigh_record(Evaluator *ev, Weighing *weighing, Value record, Value 
   Keys keys = record_keys(ev, record);
   VEC_EACH (key, keys) {
     const char *field = key_text(ev, *key);
-    weigh(ev, weighing, table_get_key(ev, record, *key), table_get_key(ev, cotangent, *key),
+    weigh(ev, sum, table_get_key(ev, record, *key), table_get_key(ev, cotangent, *key),
           arena_format(ev->arena, "%.200s.%.100s", name, field), depth + 1);
   }
 }
 
-static void weigh(Evaluator *ev, Weighing *weighing, Value result, Value cotangent,
-                  const char *name, int depth) {
+static void weigh(Evaluator *ev, WeightedSum *sum, Value result, Value cotangent, const char *name,
+                  int depth) {
   spend(ev, 8);
   result = unbox(ev, result);
   if (!(value_kinds(ev, result) & (NUMBERS | TABLES))) return;
@@ -66,7 +66,7 @@ static void weigh(Evaluator *ev, Weighing *weighing, Value result, Value cotange
   result = value_only(ev, result, ~KIND(V_NIL));
   if (!ev->alive || number_is_integral(result)) return;
   if (!(value_kinds(ev, result) & ~TABLES)) {
-    weigh_record(ev, weighing, result, cotangent, name, depth);
+    weigh_record(ev, sum, result, cotangent, name, depth);
     return;
   }
   if (result.kind == V_UNION) refuse(ev, "a result that is only sometimes a number");
@@ -77,8 +77,8 @@ static void weigh(Evaluator *ev, Weighing *weighing, Value result, Value cotange
          is_complex(ev, cotangent) ? "a complex one" : type_name_of(ev, cotangent));
     return;
   }
-  VEC_PUSH(ev->arena, weighing->wanted.results, number_as_float(ev, result));
-  VEC_PUSH(ev->arena, weighing->weights, number_as_float(ev, cotangent));
+  VEC_PUSH(ev->arena, sum->wanted.results, number_as_float(ev, result));
+  VEC_PUSH(ev->arena, sum->weights, number_as_float(ev, cotangent));
 }
 
 static bool is_list_for(Evaluator *ev, Value cotangent, Values results) {
@@ -86,7 +86,7 @@ static bool is_list_for(Evaluator *ev, Value cotangent, Values results) {
   return results.count > 1 || !(value_kinds(ev, results.items[0]) & TABLES);
 }
 
-static void weigh_results(Evaluator *ev, Weighing *weighing, Values results, Value cotangent) {
+static void weigh_results(Evaluator *ev, WeightedSum *sum, Values results, Value cotangent) {
   results = results_that_count(ev, results);
   bool has_numbers = false;
   for (int i = 0; i < results.count; i++)
@@ -95,7 +95,7 @@ static void weigh_results(Evaluator *ev, Weighing *weighing, Values results, Val
     refuse_for_good(ev, "the gradient of result 1: a %s has no derivative",
                     type_name_of(ev, results.items[0]));
   if (results.count == 1 && !is_list_for(ev, cotangent, results)) {
-    weigh(ev, weighing, value_refine(ev, results.items[0]), cotangent, "result", 0);
+    weigh(ev, sum, value_refine(ev, results.items[0]), cotangent, "result", 0);
     return;
   }
   Keys keys = is_list_for(ev, cotangent, results) ? record_keys(ev, cotangent) : (Keys){0};
@@ -106,7 +106,7 @@ static void weigh_results(Evaluator *ev, Weighing *weighing, Values results, Val
     fail(ev, "the cotangent must be a list with one entry for each result, and there %s %d",
          results.count == 1 ? "is" : "are", results.count);
   for (int i = 0; i < results.count && ev->alive; i++)
-    weigh(ev, weighing, value_refine(ev, results.items[i]),
+    weigh(ev, sum, value_refine(ev, results.items[i]),
           table_get_key(ev, cotangent, key_integer(i + 1)),
           arena_format(ev->arena, "result %d", i + 1), 0);
 }
@@ -119,19 +119,19 @@ static bool is_variable(const Evaluator *ev, Value number, ValueKind kind) {
 static void pull_back_to(Operands *operands, ValueKind kind) {
   Evaluator *ev = operands->ev;
   Region region = region_open(ev->ir);
-  Weighing weighing = {0};
+  WeightedSum sum = {0};
   ValueList numbers, args = {0};
   VEC_COPY(ev->arena, numbers, operands->numbers);
   VEC_EACH (number, numbers)
-    if (is_variable(ev, *number, kind)) *number = add_seed(ev, &weighing.wanted, *number);
+    if (is_variable(ev, *number, kind)) *number = add_seed(ev, &sum.wanted, *number);
   VEC_EACH (operand, operands->operands)
     VEC_PUSH(ev->arena, args, nest_as_argument(ev, operand, numbers.items));
   Values results = call_to_differentiate(ev, operands->function,
                                          (Values){.items = args.items, .count = (int)args.count});
-  if (ev->alive) weigh_results(ev, &weighing, results, operands->cotangent);
+  if (ev->alive) weigh_results(ev, &sum, results, operands->cotangent);
   if (!ev->alive) return;
-  weighing.wanted.weights = weighing.weights.count ? weighing.weights.items : &(IrRef){0};
-  const IrRef *derivatives = take_derivatives(ev, region, &weighing.wanted);
+  sum.wanted.weights = sum.weights.count ? sum.weights.items : &(IrRef){0};
+  const IrRef *derivatives = take_derivatives(ev, region, &sum.wanted);
   for (uint32_t i = 0; i < numbers.count; i++)
     if (is_variable(ev, operands->numbers.items[i], kind))
       operands->gradients[i] = value_float(*derivatives++);

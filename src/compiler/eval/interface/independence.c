@@ -98,6 +98,6 @@ void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry) {
     Compact later = ir_compact(ev->ir, entry);
     if (!compact_equal(&first, &later)) break;
   }
-  if (ev->strategy->insists) check_reads_at_run_time(ev);
+  if (ev->strategy->is_aggressive) check_reads_at_run_time(ev);
   refuse_carried(ev, &carried);
 }

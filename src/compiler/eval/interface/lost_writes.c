@@ -28,7 +28,7 @@ static const Frame *entry_to_library(Evaluator *ev, const Frame *frame) {
 }
 
 /* Modules often leave out a `local`. The program's own globals are there to be seen. */
-static bool is_stray_global(Evaluator *ev, const Frame *frame, Value value) {
+static bool lacks_local(Evaluator *ev, const Frame *frame, Value value) {
   const Instruction *instruction = &frame->proto->code[frame->pc];
   if (instruction->action != DO_SET || instruction->x.from != FROM_UPVALUE) return false;
   const char *table = frame->proto->upvalues.items[instruction->x.index].name;
@@ -45,7 +45,7 @@ static CellWrite *new_write(Evaluator *ev, const Cell *cell, Value value) {
   if (!frame) return write;
   const Frame *entry = object_at(ev, cell->owner)->is_operand ? NULL : entry_to_library(ev, frame);
   write->is_private = entry && entry->wanted != 0;
-  write->is_stray = !entry && is_stray_global(ev, frame, value);
+  write->is_missing_local = !entry && lacks_local(ev, frame, value);
   write->statement = entry ? entry->site : hash_bytes(0, write->at, strlen(write->at));
   return write;
 }
@@ -79,8 +79,8 @@ void note_write(Evaluator *ev, uint32_t id, Value value) {
 
 typedef struct {
   Evaluator *ev;
-  HashIndex scratch; /* the cells that are read back, by statement and by table */
-  bool has_scratch, has_lazy_fill;
+  HashIndex temporaries; /* the cells that are read back, by statement and by table */
+  bool has_temporary, has_lazy_fill;
 } Survey;
 
 static bool is_flag(const Cell *cell) {
@@ -100,7 +100,7 @@ static uint64_t group_in_table(const Cell *cell) {
 
 static bool has_group(const Survey *survey, uint64_t group) {
   uint32_t probe = 0;
-  for (uint32_t id; (id = hash_index_next(&survey->scratch, group, &probe));) {
+  for (uint32_t id; (id = hash_index_next(&survey->temporaries, group, &probe));) {
     const Cell *cell = cell_at(survey->ev, id);
     if (cell->write->statement == group || group_in_table(cell) == group) return true;
   }
@@ -108,17 +108,17 @@ static bool has_group(const Survey *survey, uint64_t group) {
 }
 
 static void add_group(Survey *survey, uint64_t group, uint32_t id) {
-  if (!has_group(survey, group)) hash_index_add(survey->ev->arena, &survey->scratch, group, id);
+  if (!has_group(survey, group)) hash_index_add(survey->ev->arena, &survey->temporaries, group, id);
 }
 
-static Survey survey_scratch(Evaluator *ev) {
+static Survey find_temporaries(Evaluator *ev) {
   Survey survey = {.ev = ev};
   for (uint32_t id = 1; id < ev->cells.count; id++) {
     const Cell *cell = cell_at(ev, id);
     if (!cell->write || cell->write->counts || cell->write->accumulates_data) continue;
     survey.has_lazy_fill |= cell->was_read_first && !is_bookkeeping(cell);
     if (is_flag(cell) || !was_read_back(ev, cell)) continue;
-    survey.has_scratch = true;
+    survey.has_temporary = true;
     add_group(&survey, cell->write->statement, id);
     add_group(&survey, group_in_table(cell), id);
   }
@@ -132,8 +132,8 @@ static bool is_lost(const Survey *survey, const Cell *cell) {
   if (write->is_private) return false;
   if (write->accumulates_data) return true;
   if (write->counts) return !(survey->has_lazy_fill && cell->was_read_back);
-  if (is_flag(cell)) return !survey->has_scratch; /* it says that the scratch has been filled */
-  if (was_read_back(ev, cell) || write->is_stray) return false;
+  if (is_flag(cell)) return !survey->has_temporary; /* it says that the scratch has been filled */
+  if (was_read_back(ev, cell) || write->is_missing_local) return false;
   if (owner->is_operand && ev->request->purpose == PURPOSE_APPLY) return true;
   return !has_group(survey, write->statement) && !has_group(survey, group_in_table(cell));
 }
@@ -145,7 +145,7 @@ static bool is_visible(const Evaluator *ev, const Cell *cell) {
 }
 
 const Cell *find_lost_write(Evaluator *ev, const Interface *interface, const State *end) {
-  Survey survey = survey_scratch(ev);
+  Survey survey = find_temporaries(ev);
   for (uint32_t id = 1; id < ev->cells.count; id++) {
     const Cell *cell = cell_at(ev, id);
     if (!cell->write || !is_visible(ev, cell)) continue;

@@ -18,9 +18,10 @@ static const char *operand_hint(const Evaluator *ev, Value value) {
 
 static Value cannot_index(Evaluator *ev, Value object) {
   if (object.kind == V_FOREIGN && object_at(ev, object.id)->concrete->kind == CONCRETE_USERDATA)
-    refuse_if_reached(ev, "indexing a userdata%s", culprit(ev, 0)); /* as in io.stderr:write */
+    refuse_if_reached(ev, "indexing a userdata%s",
+                      variable_info(ev, 0)); /* as in io.stderr:write */
   refuse_foreign(ev, object, "indexing");
-  return fail(ev, "attempt to index a %s value%s%s", type_name_of(ev, object), culprit(ev, 0),
+  return fail(ev, "attempt to index a %s value%s%s", type_name_of(ev, object), variable_info(ev, 0),
               operand_hint(ev, object));
 }
 
@@ -139,7 +140,7 @@ Value length_of(Evaluator *ev, Value value) {
   if (value.kind != V_UNION) {
     refuse_foreign(ev, value, "the length of");
     return fail(ev, "attempt to get length of a %s value%s%s", type_name_of(ev, value),
-                culprit(ev, 0), operand_hint(ev, value));
+                variable_info(ev, 0), operand_hint(ev, value));
   }
   Cases cases = cases_for_access(ev, value);
   while (cases_next(ev, &cases, &value)) join_add_one(ev, &cases.join, length_of(ev, value));

@@ -47,7 +47,7 @@ void refuse_foreign(Evaluator *ev, Value value, const char *use) {
   if (kinds & KIND(V_TEXT)) refuse(ev, "%s a string that is built from run-time values", use);
   Value foreign = value_only(ev, value, KIND(V_FOREIGN) | KIND(V_WRAPPED));
   if (kinds && !strcmp(type_name_of(ev, foreign), "userdata"))
-    refuse(ev, "%s a userdata%s", use, culprit(ev, 0));
+    refuse(ev, "%s a userdata%s", use, variable_info(ev, 0));
 }
 
 static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Value b) {
@@ -56,10 +56,10 @@ static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Val
   refuse_foreign(ev, value_only(ev, a, ~(Kinds)STRINGS), "arithmetic on");
   refuse_foreign(ev, value_only(ev, b, ~(Kinds)STRINGS), "arithmetic on");
   for (int side = 0; side < 2; side++)
-    fail_unless(ev, value_has_kind(ev, side ? y : x, NUMBERS),
-                "attempt to perform %s on a %s value%s",
-                is_bitwise ? "bitwise operation" : "arithmetic",
-                type_name_of(ev, value_only(ev, side ? b : a, ~(Kinds)NUMBERS)), culprit(ev, side));
+    fail_unless(
+        ev, value_has_kind(ev, side ? y : x, NUMBERS), "attempt to perform %s on a %s value%s",
+        is_bitwise ? "bitwise operation" : "arithmetic",
+        type_name_of(ev, value_only(ev, side ? b : a, ~(Kinds)NUMBERS)), variable_info(ev, side));
   if (!ev->alive) return NIL;
   return number_arithmetic(
       ev, event == EVENT_SUB_BY_ADDING && !value_is(a, NUMBERS) ? EVENT_SUB : event,

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { LONGEST_SKETCH = 200 };
+enum { LONGEST_PLACEHOLDER = 200 };
 
 Values call_pure(Evaluator *ev, const char *name, Values args) {
   ConcreteList given = {0}, taken = {0};
@@ -29,7 +29,7 @@ Values call_pure(Evaluator *ev, const char *name, Values args) {
 Value to_text(Evaluator *ev, Value value) {
   if (value_is(value, STRINGS)) return value;
   Concrete concrete;
-  value = pin_number(ev, value, pin_if_insisting);
+  value = pin_number(ev, value, pin_if_aggressive);
   if (concrete_of_constant(ev, value, &concrete) && concrete.kind < CONCRETE_STRING)
     return values_at(call_pure(ev, "tostring", values_one(ev, value)), 0);
   const char *what = value_kinds(ev, value) & STRINGS ? "text" : type_name_of(ev, value);
@@ -49,7 +49,7 @@ static Value join_texts(Evaluator *ev, Value a, Value b) {
   spend(ev, joined.length / 32);
   if (a.kind == V_STRING && b.kind == V_STRING)
     return value_named(V_STRING, string_intern(ev, joined));
-  if (joined.length > LONGEST_SKETCH) joined.length = LONGEST_SKETCH;
+  if (joined.length > LONGEST_PLACEHOLDER) joined.length = LONGEST_PLACEHOLDER;
   return value_named(V_TEXT, string_intern(ev, joined));
 }
 

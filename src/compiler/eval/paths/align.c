@@ -18,8 +18,8 @@ typedef struct {
   const Scope *scope;
   const State *model;
   Ids roots, existing, living;
-  Ids holders; /* the cells that hold unions */
-  Ids paired, loose;
+  Ids union_cells; /* the cells that hold unions */
+  Ids paired, unmatched;
   VEC(Place) undecided;
 } Alignment;
 
@@ -59,7 +59,7 @@ static void find_roots(Alignment *a) {
 static void reach_from(Alignment *a, uint32_t cell) {
   Evaluator *ev = a->ev;
   Value value = state_get(&ev->state, cell);
-  if (value.kind == V_UNION) VEC_PUSH(ev->arena, a->holders, cell);
+  if (value.kind == V_UNION) VEC_PUSH(ev->arena, a->union_cells, cell);
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     uint32_t id = young_at(ev, a->scope, value, i);
     if (!id) continue;
@@ -75,7 +75,7 @@ static void reach_from(Alignment *a, uint32_t cell) {
 
 static void find_living(Alignment *a) {
   a->ev->mark++;
-  a->living.count = a->holders.count = 0;
+  a->living.count = a->union_cells.count = 0;
   VEC_EACH (root, a->roots) reach_from(a, *root);
   for (uint32_t i = 0; i < a->living.count; i++) {
     Ids cells = object_at(a->ev, a->living.items[i])->cells;
@@ -129,7 +129,7 @@ static bool is_private_table(const Alignment *a, Value value) {
 
 /* Tables that only one union refers to can be one table. Otherwise a loop that keeps the best of
  * the records it makes would gain an alternative at every trip. */
-static bool fold_union(const Alignment *a, uint32_t cell) {
+static bool coalesce_union(const Alignment *a, uint32_t cell) {
   Evaluator *ev = a->ev;
   Alternatives all = ev->unions.items[state_get(&ev->state, cell).id], kept = {0};
   VEC_EACH (one, all) {
@@ -149,9 +149,9 @@ static bool fold_union(const Alignment *a, uint32_t cell) {
   return kept.count < all.count;
 }
 
-static bool fold_one_union(const Alignment *a) {
-  VEC_EACH (cell, a->holders)
-    if (fold_union(a, *cell)) return true;
+static bool coalesce_one_union(const Alignment *a) {
+  VEC_EACH (cell, a->union_cells)
+    if (coalesce_union(a, *cell)) return true;
   return false;
 }
 
@@ -179,7 +179,7 @@ static bool pair_place(Alignment *a, Place place, bool by_name) {
           (by_name ? other == id : are_alike(a, a->model, other, id)))
         pair(a, id, other);
     }
-    if (!object->partner && !by_name) VEC_PUSH(ev->arena, a->loose, id);
+    if (!object->partner && !by_name) VEC_PUSH(ev->arena, a->unmatched, id);
     all_paired &= object->partner != 0;
   }
   return all_paired;
@@ -205,15 +205,15 @@ static uint32_t object_like(Evaluator *ev, uint32_t id) {
 static void find_partners(Alignment *a) {
   Evaluator *ev = a->ev;
   VEC_EACH (root, a->roots) visit(a, *root, *root);
-  for (uint32_t paired = 0, undecided = 0, loose = 0;;) {
+  for (uint32_t paired = 0, undecided = 0, unmatched = 0;;) {
     if (paired < a->paired.count) {
       const Object *object = object_at(ev, a->paired.items[paired++]);
       VEC_EACH (cell, object->cells)
         visit(a, cell_find(ev, object->partner, cell_at(ev, *cell)->key), *cell);
     } else if (undecided < a->undecided.count) {
       pair_place(a, a->undecided.items[undecided++], false);
-    } else if (loose < a->loose.count) {
-      uint32_t id = a->loose.items[loose++];
+    } else if (unmatched < a->unmatched.count) {
+      uint32_t id = a->unmatched.items[unmatched++];
       if (!object_at(ev, id)->partner) pair(a, id, is_claimed(a, id) ? object_like(ev, id) : id);
     } else {
       return;
@@ -289,7 +289,7 @@ Ids align_objects(Evaluator *ev, const Scope *scope, const State *model) {
   do {
     find_living(&a);
     spend(ev, a.living.count);
-  } while (fold_one_union(&a));
+  } while (coalesce_one_union(&a));
   VEC_EACH (id, a.existing)
     if (object_at(ev, *id)->mark != ev->mark) object_kill(ev, *id);
   if (!model) return a.living;

@@ -36,36 +36,36 @@ static Flag flag_in(Evaluator *ev, const HeaderCell *entry, const State *state) 
   return flag;
 }
 
-static uint64_t bond_with(uint64_t bond, Flag flag) {
-  return hash_mix(bond, (uint64_t)flag.root << 1 | flag.is_negated);
+static uint64_t group_with(uint64_t group, Flag flag) {
+  return hash_mix(group, (uint64_t)flag.root << 1 | flag.is_negated);
 }
 
 /* The first cell with the same bond, given that each is asked for in order. */
 static uint32_t leader_of(Evaluator *ev, const Header *header, HashIndex *leaders, uint32_t place) {
   const HeaderCell *entry = &header->cells.items[place];
   uint32_t probe = 0;
-  if (entry->bonded_cases != entry->form.count || !entry->bonded_cases) return place;
-  for (uint32_t found; (found = hash_index_next(leaders, entry->bond, &probe));)
-    if (header->cells.items[found - 1].bond == entry->bond) return found - 1;
-  hash_index_add(ev->arena, leaders, entry->bond, place + 1);
+  if (entry->grouped_cases != entry->form.count || !entry->grouped_cases) return place;
+  for (uint32_t found; (found = hash_index_next(leaders, entry->group, &probe));)
+    if (header->cells.items[found - 1].group == entry->group) return found - 1;
+  hash_index_add(ev->arena, leaders, entry->group, place + 1);
   return place;
 }
 
-static void make_bonds(Evaluator *ev, Header *header) {
+static void group_flags(Evaluator *ev, Header *header) {
   VEC_EACH (entry, header->cells) {
-    if (entry->bonded_cases == entry->form.count || !has_flag(&entry->form) ||
+    if (entry->grouped_cases == entry->form.count || !has_flag(&entry->form) ||
         !object_at(ev, cell_at(ev, entry->cell)->owner)->is_captured)
       continue;
-    entry->bonded_cases = entry->form.count;
+    entry->grouped_cases = entry->form.count;
     entry->is_negated = false;
     Flag before = flag_in(ev, entry, &header->state);
     entry->is_negated = before.is_negated;
-    entry->bond = bond_with(before.root, flag_in(ev, entry, &ev->state));
+    entry->group = group_with(before.root, flag_in(ev, entry, &ev->state));
   }
 }
 
 /* Parts the cells that the current path does not keep together. */
-static void check_bonds(Evaluator *ev, Header *header) {
+static void split_groups(Evaluator *ev, Header *header) {
   HashIndex leaders = {0};
   for (uint32_t place = 0; place < header->cells.count; place++) {
     for (uint32_t leader; (leader = leader_of(ev, header, &leaders, place)) != place;) {
@@ -73,7 +73,7 @@ static void check_bonds(Evaluator *ev, Header *header) {
       Flag own = flag_in(ev, entry, &ev->state),
            led = flag_in(ev, &header->cells.items[leader], &ev->state);
       if (own.root == led.root && own.is_negated == led.is_negated) break;
-      entry->bond = bond_with(entry->bond, own);
+      entry->group = group_with(entry->group, own);
       header->grew = true;
     }
   }
@@ -87,7 +87,7 @@ void header_widen(Evaluator *ev, Header *header) {
     for (; known < entry->form.count; known++)
       header->gained_identity |= value_is(entry->form.items[known].sample, NAMED);
   }
-  make_bonds(ev, header);
+  group_flags(ev, header);
 }
 
 void header_open(Evaluator *ev, Header *header, State base) {
@@ -123,11 +123,11 @@ void header_meet(Evaluator *ev, Header *header) {
     if (cell_exists(ev, &ev->state, *cell) && cell_value(ev, &ev->state, *cell).kind != V_ABSENT)
       header_cell(ev, header, *cell);
   header_widen(ev, header);
-  check_bonds(ev, header);
+  split_groups(ev, header);
 }
 
 void header_jump(Evaluator *ev, Header *header) {
-  check_bonds(ev, header);
+  split_groups(ev, header);
   uint32_t size = 0;
   VEC_EACH (entry, header->cells) size += form_size(&entry->form);
   IrRef *args = ARENA_NEW(ev->arena, IrRef, size), *next = args;

@@ -16,15 +16,15 @@ typedef struct {
   uint32_t block;
   VEC(SharedFlag) flags;
   HashIndex index;
-} Meeting;
+} Merge;
 
 bool cell_exists(const Evaluator *ev, const State *state, uint32_t cell) {
   uint32_t owner = cell_at(ev, cell)->owner;
   return !owner || object_exists(ev, state, owner);
 }
 
-static bool needs_alignment(Evaluator *ev, const Scope *scope, const Meeting *meeting, Ids cells) {
-  const State *a = &meeting->sides[0].state, *b = &meeting->sides[1].state;
+static bool needs_alignment(Evaluator *ev, const Scope *scope, const Merge *merge, Ids cells) {
+  const State *a = &merge->sides[0].state, *b = &merge->sides[1].state;
   VEC_EACH (cell, cells)
     if ((refers_to_young(ev, scope, state_get(a, *cell)) ||
          refers_to_young(ev, scope, state_get(b, *cell))) &&
@@ -33,49 +33,49 @@ static bool needs_alignment(Evaluator *ev, const Scope *scope, const Meeting *me
   return false;
 }
 
-static IrRef new_parameter(Evaluator *ev, Meeting *meeting, IrRef a, IrRef b) {
+static IrRef new_parameter(Evaluator *ev, Merge *merge, IrRef a, IrRef b) {
   IrFunction *ir = ev->ir;
-  IrRef phi = ir_new_phi(ir, meeting->block, ir_at(ir, a ? a : b)->type);
+  IrRef phi = ir_new_phi(ir, merge->block, ir_at(ir, a ? a : b)->type);
   if (ir_at(ir, phi)->type == TYPE_I64)
     ir_at(ir, phi)->range = ir_range_join(ir_at(ir, a ? a : b)->range, ir_at(ir, b ? b : a)->range);
-  VEC_PUSH(ev->arena, meeting->args[0], a);
-  VEC_PUSH(ev->arena, meeting->args[1], b);
+  VEC_PUSH(ev->arena, merge->args[0], a);
+  VEC_PUSH(ev->arena, merge->args[1], b);
   return phi;
 }
 
 /* Conditions that go together share a parameter, so a branch on one decides all. */
-static IrRef merge_flags(Evaluator *ev, Meeting *meeting, IrRef a, IrRef b) {
+static IrRef merge_flags(Evaluator *ev, Merge *merge, IrRef a, IrRef b) {
   SharedFlag wanted = {.sides = {flag_of(ev, a), flag_of(ev, b)}};
   const Flag *sides = wanted.sides;
   bool are_opposite = sides[0].is_negated != sides[1].is_negated;
   uint64_t hash = (uint64_t)sides[0].root << 32 | sides[1].root;
   uint32_t probe = 0;
-  for (uint32_t found; (found = hash_index_next(&meeting->index, hash, &probe));) {
-    SharedFlag known = meeting->flags.items[found - 1];
+  for (uint32_t found; (found = hash_index_next(&merge->index, hash, &probe));) {
+    SharedFlag known = merge->flags.items[found - 1];
     if (known.sides[0].root != sides[0].root || known.sides[1].root != sides[1].root ||
         (known.sides[0].is_negated != known.sides[1].is_negated) != are_opposite)
       continue;
     bool is_same = known.sides[0].is_negated == sides[0].is_negated;
     return is_same ? known.parameter : ir_unary(ev->ir, IR_NOT, known.parameter);
   }
-  wanted.parameter = new_parameter(ev, meeting, a, b);
-  VEC_PUSH(ev->arena, meeting->flags, wanted);
-  hash_index_add(ev->arena, &meeting->index, hash, meeting->flags.count);
+  wanted.parameter = new_parameter(ev, merge, a, b);
+  VEC_PUSH(ev->arena, merge->flags, wanted);
+  hash_index_add(ev->arena, &merge->index, hash, merge->flags.count);
   return wanted.parameter;
 }
 
-static IrRef merge_refs(Evaluator *ev, Meeting *meeting, IrRef a, IrRef b) {
+static IrRef merge_refs(Evaluator *ev, Merge *merge, IrRef a, IrRef b) {
   if (a == b) return a;
   bool are_flags = a && b && ir_at(ev->ir, a)->type == TYPE_BOOL;
-  return are_flags ? merge_flags(ev, meeting, a, b) : new_parameter(ev, meeting, a, b);
+  return are_flags ? merge_flags(ev, merge, a, b) : new_parameter(ev, merge, a, b);
 }
 
-static Value merge_cell(Evaluator *ev, Meeting *meeting, uint32_t cell) {
+static Value merge_cell(Evaluator *ev, Merge *merge, uint32_t cell) {
   Value values[2];
   Form form = {0};
   for (int side = 0; side < 2; side++) {
-    ev->state.facts = meeting->sides[side].state.facts;
-    values[side] = value_refine(ev, cell_value(ev, &meeting->sides[side].state, cell));
+    ev->state.facts = merge->sides[side].state.facts;
+    values[side] = value_refine(ev, cell_value(ev, &merge->sides[side].state, cell));
   }
   if (value_identical(values[0], values[1])) return values[0];
   form_add(ev, &form, values[0]);
@@ -83,11 +83,11 @@ static Value merge_cell(Evaluator *ev, Meeting *meeting, uint32_t cell) {
   size_t size = form_size(&form);
   IrRef *refs = ARENA_NEW(ev->arena, IrRef, 2 * size);
   for (int side = 0; side < 2; side++) {
-    ev->ir->current = meeting->sides[side].block;
+    ev->ir->current = merge->sides[side].block;
     form_split(ev, &form, values[side], refs + (size_t)side * size);
   }
-  ev->ir->current = meeting->block;
-  for (size_t i = 0; i < size; i++) refs[i] = merge_refs(ev, meeting, refs[i], refs[size + i]);
+  ev->ir->current = merge->block;
+  for (size_t i = 0; i < size; i++) refs[i] = merge_refs(ev, merge, refs[i], refs[size + i]);
   return form_join(ev, &form, refs);
 }
 
@@ -110,31 +110,31 @@ Ids cells_that_differ(Evaluator *ev, const State *a, const State *b) {
 
 void merge_paths(Evaluator *ev, const Scope *scope, Path other) {
   if (!other.alive) return;
-  Meeting meeting = {.sides = {path_leave(ev), other}};
-  Path *sides = meeting.sides;
+  Merge merge = {.sides = {path_leave(ev), other}};
+  Path *sides = merge.sides;
   Ids cells = cells_that_differ(ev, &sides[0].state, &sides[1].state);
-  bool aligned = needs_alignment(ev, scope, &meeting, cells);
+  bool aligned = needs_alignment(ev, scope, &merge, cells);
   for (int side = 0; aligned && side < 2; side++) {
     path_resume(ev, sides[side]);
     align_objects(ev, scope, side ? &sides[0].state : NULL);
     sides[side] = path_leave(ev);
   }
   if (aligned) cells = cells_that_differ(ev, &sides[0].state, &sides[1].state);
-  meeting.block = ir_new_block(ev->ir);
-  path_resume(ev, (Path){state_fork(&sides[0].state), meeting.block, true});
+  merge.block = ir_new_block(ev->ir);
+  path_resume(ev, (Path){state_fork(&sides[0].state), merge.block, true});
   VEC_EACH (cell, cells) {
     int owners = cell_exists(ev, &sides[0].state, *cell) + cell_exists(ev, &sides[1].state, *cell);
     uint32_t owner = cell_at(ev, *cell)->owner;
     /* Without alignment, nothing refers to an object that one side lacks. */
     if (owners == 2 || (owners == 1 && aligned))
-      state_set(ev->arena, &ev->state, *cell, merge_cell(ev, &meeting, *cell));
+      state_set(ev->arena, &ev->state, *cell, merge_cell(ev, &merge, *cell));
     else if (*cell == object_at(ev, owner)->header)
       object_kill(ev, owner);
   }
   ev->state.facts = common_facts(sides[0].state.facts, sides[1].state.facts);
   for (int side = 0; side < 2; side++) {
     ev->ir->current = sides[side].block;
-    ir_jump(ev->ir, meeting.block, meeting.args[side].items, meeting.args[side].count);
+    ir_jump(ev->ir, merge.block, merge.args[side].items, merge.args[side].count);
   }
-  ev->ir->current = meeting.block;
+  ev->ir->current = merge.block;
 }

@@ -81,7 +81,7 @@ void path_branch_off(Evaluator *ev, Path *path) {
 }
 
 Path path_fork(Evaluator *ev, IrRef condition) {
-  condition = pin_if_insisting(ev, decide(ev, condition));
+  condition = pin_if_aggressive(ev, decide(ev, condition));
   if (!ev->alive || is_true(ev, condition)) return (Path){.alive = false};
   if (is_false(ev, condition)) return path_leave(ev);
   uint32_t if_true = ir_new_block(ev->ir), if_false = ir_new_block(ev->ir);

@@ -31,8 +31,8 @@ typedef struct {
   uint32_t cell;
   Form form;
   /* Captured cells whose flags have always gone together share one parameter: see header.c. */
-  uint64_t bond;
-  uint32_t bonded_cases; /* how many the form had then; 0 for no bond */
+  uint64_t group;
+  uint32_t grouped_cases; /* how many the form had then; 0 for no bond */
   bool is_negated;
 } HeaderCell;
 

@@ -13,7 +13,7 @@
 #include "compiler/passes/passes.h"
 
 enum { LIST_START, LIST_ROOM, LIST_TOP, LIST_HEADER, FIRST_ROOM = 4 };
-enum { SMALLEST_PILE = 4 };
+enum { FEWEST_ACCUMULATED = 4 };
 
 /* The amount of ADVICE_LAYOUT. */
 enum { HAS_LIST = 1, ONE_FIELD = 2 };
@@ -114,14 +114,14 @@ void boxed_check_layouts(Evaluator *ev) {
 
 static bool boxed_advise(Evaluator *ev, uint32_t table) {
   const Object *object = object_at(ev, table);
-  if (object->kind != V_TABLE || object->is_captured || ev->strategy->insists ||
+  if (object->kind != V_TABLE || object->is_captured || ev->strategy->is_aggressive ||
       ev->strategy->has_long_recursion || advice_for(ev, ADVICE_BOX, object->site))
     return false;
   advise(ev, ADVICE_BOX, object->site, ev->strategy->advice.count + 1);
   return true;
 }
 
-bool boxed_advise_piles(Evaluator *ev, const Header *header) {
+bool boxed_advise_accumulated(Evaluator *ev, const Header *header) {
   Ids tables = {0};
   VEC_EACH (entry, header->cells) {
     uint32_t owner = cell_at(ev, entry->cell)->owner;
@@ -132,7 +132,7 @@ bool boxed_advise_piles(Evaluator *ev, const Header *header) {
   VEC_EACH (table, tables) {
     int alike = 0;
     VEC_EACH (other, tables) alike += object_at(ev, *other)->site == object_at(ev, *table)->site;
-    if (alike >= SMALLEST_PILE) advised |= boxed_advise(ev, *table);
+    if (alike >= FEWEST_ACCUMULATED) advised |= boxed_advise(ev, *table);
   }
   return advised;
 }
@@ -210,11 +210,11 @@ static void make_room(Evaluator *ev, Value table, IrRef key) {
   room = ir_binary(ir, IR_ADD, room, key);
   IrRef start = allocate(ev, room), top = list_header_get(ev, table, LIST_TOP);
   if (ev->alive) {
-    Sweep sweep = sweep_begin(ir, ir_int(ir, 0));
-    sweep_while(ir, sweep, ir_binary(ir, IR_LT, sweep.index, top));
-    Entry entry = entry_load(ir, ev->heap->memory, list_place(ev, table, sweep.index));
-    entry_store(ir, ev->heap->memory, ir_binary(ir, IR_ADD, start, sweep.index), entry);
-    sweep_end(ir, sweep, 1);
+    EntryLoop loop = entry_loop_begin(ir, ir_int(ir, 0));
+    entry_loop_while(ir, loop, ir_binary(ir, IR_LT, loop.index, top));
+    Entry entry = entry_load(ir, ev->heap->memory, list_place(ev, table, loop.index));
+    entry_store(ir, ev->heap->memory, ir_binary(ir, IR_ADD, start, loop.index), entry);
+    entry_loop_end(ir, loop, 1);
     list_header_set(ev, table, LIST_START, start);
     list_header_set(ev, table, LIST_ROOM, room);
   }
@@ -232,10 +232,10 @@ static void list_set(Evaluator *ev, Value table, IrRef key, Value value) {
     layout->largest_constant_key = ir_at(ir, key)->imm.i;
   make_room(ev, table, key);
   if (!ev->alive) return;
-  Sweep gap = sweep_begin(ir, list_header_get(ev, table, LIST_TOP));
-  sweep_while(ir, gap, ir_binary(ir, IR_LE, gap.index, key));
+  EntryLoop gap = entry_loop_begin(ir, list_header_get(ev, table, LIST_TOP));
+  entry_loop_while(ir, gap, ir_binary(ir, IR_LE, gap.index, key));
   entry_store_tag(ir, ev->heap->memory, list_place(ev, table, gap.index), ir_int(ir, TAG_NIL));
-  sweep_end(ir, gap, 1);
+  entry_loop_end(ir, gap, 1);
   list_header_set(ev, table, LIST_TOP, gap.index);
   Entry entry = encode(ev, layout->list_sample, value);
   entry_store(ir, ev->heap->memory, list_place(ev, table, key), entry);
@@ -246,11 +246,11 @@ IrRef boxed_length(Evaluator *ev, Value table) {
   IrRef zero = ir_int(ir, 0);
   if (!layout_of(ev, table)->list_sample || !ev->alive) return zero;
   IrRef last = ir_binary(ir, IR_SUB, list_header_get(ev, table, LIST_TOP), ir_int(ir, 1));
-  Sweep down = sweep_begin(ir, ir_binary(ir, IR_MAXIMUM, last, zero));
+  EntryLoop down = entry_loop_begin(ir, ir_binary(ir, IR_MAXIMUM, last, zero));
   Entry entry = {.tag = entry_load_tag(ir, ev->heap->memory, list_place(ev, table, down.index))};
   IrRef is_gap = entry_has_tag(ir, entry, TAG_NIL);
-  sweep_while(ir, down, ir_binary(ir, IR_AND, is_gap, ir_binary(ir, IR_LT, zero, down.index)));
-  sweep_end(ir, down, -1);
+  entry_loop_while(ir, down, ir_binary(ir, IR_AND, is_gap, ir_binary(ir, IR_LT, zero, down.index)));
+  entry_loop_end(ir, down, -1);
   return down.index;
 }
 

@@ -16,7 +16,7 @@ void avoid_columns(Evaluator *ev) {
 
 static bool may_be_column(const Evaluator *ev, const Object *list) {
   return list->is_captured && !list->memory.capacity && !list->has_written_integer &&
-         !ev->strategy->avoids_columns && !ev->strategy->insists;
+         !ev->strategy->avoids_columns && !ev->strategy->is_aggressive;
 }
 
 bool column_is_resized(Evaluator *ev, uint32_t list) {
@@ -53,8 +53,8 @@ static uint32_t gather(Evaluator *ev, Gathering how, uint32_t source, Key key) {
   return column.id;
 }
 
-static uint32_t gather_from_tables(Evaluator *ev, Gathering how, Value row, Key key) {
-  uint32_t column = gather(ev, how, row.id, key);
+static uint32_t gather_from_tables(Evaluator *ev, Gathering how, Value gathered, Key key) {
+  uint32_t column = gather(ev, how, gathered.id, key);
   if (!column) avoid_columns(ev);
   return column;
 }
@@ -106,12 +106,12 @@ static Value entry_at(Evaluator *ev, uint32_t column, IrRef position) {
   IrRef tag = load(ev, column, COLUMN_TAGS, position);
   IrRef integer = load(ev, column, COLUMN_INTEGERS, position);
   IrRef real = load(ev, column, COLUMN_FLOATS, position);
-  Value row = {.kind = V_GATHERED, .id = column, .parts[INTEGER_PART] = position};
+  Value gathered = {.kind = V_GATHERED, .id = column, .parts[INTEGER_PART] = position};
   const Value by_tag[COLUMN_TAG_OTHER] = {
       [COLUMN_TAG_NIL] = part_of(ev, column, COLUMN_HAS_NIL).kind != V_NIL ? NIL : ABSENT,
       [COLUMN_TAG_INTEGER] = integer ? value_integer(integer) : ABSENT,
       [COLUMN_TAG_FLOAT] = real ? value_float(real) : ABSENT,
-      [COLUMN_TAG_TABLE] = part_of(ev, column, COLUMN_TABLES).kind != V_NIL ? row : ABSENT};
+      [COLUMN_TAG_TABLE] = part_of(ev, column, COLUMN_TABLES).kind != V_NIL ? gathered : ABSENT};
   ev->has_gathered_tables |= by_tag[COLUMN_TAG_TABLE].kind == V_GATHERED;
   Value entry = other_entry(ev, column, tag);
   for (int i = 0; i < COLUMN_TAG_OTHER; i++)
@@ -138,8 +138,8 @@ static Segment segment_of(Evaluator *ev, Value table) {
     return (Segment){column, ir_int(ir, 0), count};
   }
   uint32_t column = gather_from_tables(ev, GATHER_ENTRIES, table, key_integer(0));
-  IrRef row = table.parts[INTEGER_PART], start = load(ev, column, COLUMN_STARTS, row);
-  IrRef end = load(ev, column, COLUMN_STARTS, ir_binary(ir, IR_ADD, row, ir_int(ir, 1)));
+  IrRef index = table.parts[INTEGER_PART], start = load(ev, column, COLUMN_STARTS, index);
+  IrRef end = load(ev, column, COLUMN_STARTS, ir_binary(ir, IR_ADD, index, ir_int(ir, 1)));
   return (Segment){column, start, ir_binary(ir, IR_SUB, end, start)};
 }
 
@@ -165,11 +165,11 @@ Value column_length(Evaluator *ev, Value table) {
   return value_integer(ir_binary(ev->ir, IR_ADD, segment.count, last));
 }
 
-Value column_get_key(Evaluator *ev, Value row, Key key) {
+Value column_get_key(Evaluator *ev, Value gathered, Key key) {
   bool is_metatable = key.kind == KEY_HIDDEN;
-  uint32_t column = gather_from_tables(ev, is_metatable ? GATHER_METATABLES : GATHER_FIELD, row,
-                                       is_metatable ? key_integer(0) : key);
-  return entry_at(ev, column, row.parts[INTEGER_PART]);
+  uint32_t column = gather_from_tables(ev, is_metatable ? GATHER_METATABLES : GATHER_FIELD,
+                                       gathered, is_metatable ? key_integer(0) : key);
+  return entry_at(ev, column, gathered.parts[INTEGER_PART]);
 }
 
 void columns_check_unwritten(Evaluator *ev) {

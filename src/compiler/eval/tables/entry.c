@@ -120,24 +120,24 @@ Value entry_decode(Evaluator *ev, uint32_t sample, Entry entry) {
   return result;
 }
 
-Sweep sweep_begin(IrFunction *ir, IrRef first) {
-  Sweep sweep = {.header = ir_new_block(ir)};
-  sweep.exit = ir_new_block(ir);
-  sweep.index = ir_new_phi(ir, sweep.header, TYPE_I64);
-  ir_at(ir, sweep.index)->range = (IrRange){0, LOOSE_BOUND};
-  ir_jump(ir, sweep.header, &first, 1);
-  ir->current = sweep.header;
-  return sweep;
+EntryLoop entry_loop_begin(IrFunction *ir, IrRef first) {
+  EntryLoop loop = {.header = ir_new_block(ir)};
+  loop.exit = ir_new_block(ir);
+  loop.index = ir_new_phi(ir, loop.header, TYPE_I64);
+  ir_at(ir, loop.index)->range = (IrRange){0, LOOSE_BOUND};
+  ir_jump(ir, loop.header, &first, 1);
+  ir->current = loop.header;
+  return loop;
 }
 
-void sweep_while(IrFunction *ir, Sweep sweep, IrRef condition) {
+void entry_loop_while(IrFunction *ir, EntryLoop loop, IrRef condition) {
   uint32_t body = ir_new_block(ir);
-  ir_branch(ir, condition, body, sweep.exit);
+  ir_branch(ir, condition, body, loop.exit);
   ir->current = body;
 }
 
-void sweep_end(IrFunction *ir, Sweep sweep, int step) {
-  IrRef next = ir_binary(ir, IR_ADD, sweep.index, ir_int(ir, step));
-  ir_jump(ir, sweep.header, &next, 1);
-  ir->current = sweep.exit;
+void entry_loop_end(IrFunction *ir, EntryLoop loop, int step) {
+  IrRef next = ir_binary(ir, IR_ADD, loop.index, ir_int(ir, step));
+  ir_jump(ir, loop.header, &next, 1);
+  ir->current = loop.exit;
 }

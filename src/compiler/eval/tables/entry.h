@@ -39,10 +39,10 @@ Value entry_decode(Evaluator *ev, uint32_t sample, Entry entry);
 typedef struct {
   IrRef index;
   uint32_t header, exit;
-} Sweep;
+} EntryLoop;
 
-Sweep sweep_begin(IrFunction *ir, IrRef first);
-void sweep_while(IrFunction *ir, Sweep sweep, IrRef condition);
-void sweep_end(IrFunction *ir, Sweep sweep, int step);
+EntryLoop entry_loop_begin(IrFunction *ir, IrRef first);
+void entry_loop_while(IrFunction *ir, EntryLoop loop, IrRef condition);
+void entry_loop_end(IrFunction *ir, EntryLoop loop, int step);
 
 #endif

@@ -123,8 +123,8 @@ static Value choose_entry(Evaluator *ev, Value table, Ids tables, const Search *
   if (!first->is_captured && !first->memory.capacity && !first->holds_seeds &&
       count > MOST_SELECTED_ENTRIES && !values_are_uniform(ev, values, count))
     memory_request(ev, table.id, 0);
-  IrRef row = ir_binary(ir, IR_MUL, rank_of(ev, table, tables), ir_int(ir, key_count));
-  return value_choose(ev, ir_binary(ir, IR_ADD, row, search->position), values, count);
+  IrRef start = ir_binary(ir, IR_MUL, rank_of(ev, table, tables), ir_int(ir, key_count));
+  return value_choose(ev, ir_binary(ir, IR_ADD, start, search->position), values, count);
 }
 
 Value lookup_number(Evaluator *ev, Value table, Value key) {

@@ -27,7 +27,8 @@ void memory_attach(Evaluator *ev, uint32_t table) {
   Object *object = object_at(ev, table);
   uint32_t capacity = advice_for(ev, ADVICE_MEMORY, object->site);
   if (!capacity) return;
-  if (!ev->strategy->is_frugal && capacity < ROOMY_TABLE_GROWTH) capacity = ROOMY_TABLE_GROWTH;
+  if (!ev->strategy->limits_table_growth && capacity < ROOMY_TABLE_GROWTH)
+    capacity = ROOMY_TABLE_GROWTH;
   object->memory = memory_new(ev, capacity);
   if (object->is_captured) return;
   field_set(ev, table, key_hidden(HIDDEN_TOP), value_of_int(ev, 0));
@@ -53,12 +54,12 @@ IrRef memory_top(Evaluator *ev, uint32_t table) {
 
 void memory_copy(Evaluator *ev, Memory to, Memory from, IrRef top) {
   IrFunction *ir = ev->ir;
-  Sweep sweep = sweep_begin(ir, ir_int(ir, 0));
-  sweep_while(ir, sweep, ir_binary(ir, IR_LT, sweep.index, top));
-  ir_store_local(ir, to.tags, sweep.index, ir_load_local(ir, from.tags, sweep.index));
-  ir_store_local(ir, to.integers, sweep.index, ir_load_local(ir, from.integers, sweep.index));
-  ir_store_local(ir, to.floats, sweep.index, ir_load_local(ir, from.floats, sweep.index));
-  sweep_end(ir, sweep, 1);
+  EntryLoop loop = entry_loop_begin(ir, ir_int(ir, 0));
+  entry_loop_while(ir, loop, ir_binary(ir, IR_LT, loop.index, top));
+  ir_store_local(ir, to.tags, loop.index, ir_load_local(ir, from.tags, loop.index));
+  ir_store_local(ir, to.integers, loop.index, ir_load_local(ir, from.integers, loop.index));
+  ir_store_local(ir, to.floats, loop.index, ir_load_local(ir, from.floats, loop.index));
+  entry_loop_end(ir, loop, 1);
 }
 
 /* Also gives an index that is safe to load from, whatever the key. */
@@ -133,10 +134,10 @@ static void clear_gap(Evaluator *ev, Memory memory, IrRef top, IrRef key) {
     for (; first < end; first++) ir_store_local(ir, memory.tags, ir_int(ir, first), unwritten);
     return;
   }
-  Sweep sweep = sweep_begin(ir, top);
-  sweep_while(ir, sweep, ir_binary(ir, IR_LT, sweep.index, key));
-  ir_store_local(ir, memory.tags, sweep.index, unwritten);
-  sweep_end(ir, sweep, 1);
+  EntryLoop loop = entry_loop_begin(ir, top);
+  entry_loop_while(ir, loop, ir_binary(ir, IR_LT, loop.index, key));
+  ir_store_local(ir, memory.tags, loop.index, unwritten);
+  entry_loop_end(ir, loop, 1);
 }
 
 void memory_set(Evaluator *ev, uint32_t table, IrRef key, Value value) {
@@ -170,14 +171,14 @@ IrRef memory_length(Evaluator *ev, uint32_t table) {
   IrFunction *ir = ev->ir;
   if (object_at(ev, table)->is_captured)
     refuse(ev, "the length of a captured table that the function writes by data");
-  Sweep up = sweep_begin(ir, hidden_count(ev, table, HIDDEN_BORDER));
-  sweep_while(ir, up, is_filled(ev, table, ir_binary(ir, IR_ADD, up.index, ir_int(ir, 1))));
-  sweep_end(ir, up, 1);
-  Sweep down = sweep_begin(ir, up.index);
+  EntryLoop up = entry_loop_begin(ir, hidden_count(ev, table, HIDDEN_BORDER));
+  entry_loop_while(ir, up, is_filled(ev, table, ir_binary(ir, IR_ADD, up.index, ir_int(ir, 1))));
+  entry_loop_end(ir, up, 1);
+  EntryLoop down = entry_loop_begin(ir, up.index);
   IrRef is_gap = ir_unary(ir, IR_NOT, is_filled(ev, table, down.index));
-  sweep_while(ir, down,
-              ir_binary(ir, IR_AND, is_gap, ir_binary(ir, IR_LT, ir_int(ir, 0), down.index)));
-  sweep_end(ir, down, -1);
+  entry_loop_while(ir, down,
+                   ir_binary(ir, IR_AND, is_gap, ir_binary(ir, IR_LT, ir_int(ir, 0), down.index)));
+  entry_loop_end(ir, down, -1);
   field_set(ev, table, key_hidden(HIDDEN_BORDER), value_integer(down.index));
   return down.index;
 }

@@ -89,7 +89,7 @@ static bool holds_all_of(Evaluator *ev, uint32_t table, uint32_t other) {
 
 /* Any one of a choice of tables will do for reading if their entries are the same, as when a table
  * was built on demand, here or earlier. */
-static Value one_of_twins(Evaluator *ev, Value tables) {
+static Value one_of_identical(Evaluator *ev, Value tables) {
   if (tables.kind != V_UNION || value_kinds(ev, tables) != KIND(V_TABLE)) return tables;
   Value first = value_alternative(ev, tables, 0).value;
   for (uint32_t i = 0; i < value_alternative_count(ev, tables); i++) {
@@ -107,7 +107,7 @@ Value table_get(Evaluator *ev, Value table, Value key) {
   if (is_made_by_function(ev, key)) return get_by_object(ev, table, key);
   if (settle_key(ev, &key, &constant)) return table_get_key(ev, table, constant);
   bool by_number = value_is(key, NUMBERS);
-  if (by_number) table = one_of_twins(ev, table);
+  if (by_number) table = one_of_identical(ev, table);
   if (by_number && table.kind == V_BOXED) return boxed_get_number(ev, table, key);
   if (by_number &&
       (table.kind == V_GATHERED || (table.kind == V_TABLE && column_is_worthwhile(ev, table.id)))) {

@@ -36,7 +36,8 @@ void object_key_set(Evaluator *ev, uint32_t table, Value key, Value value);
 void boxed_begin_element(Evaluator *ev);
 void boxed_meet(Evaluator *ev, Value a, Value b); /* notes that they share a place */
 void boxed_check_layouts(Evaluator *ev);          /* starts again unless they were as planned */
-bool boxed_advise_piles(Evaluator *ev, const Header *header); /* of like tables that it holds */
+bool boxed_advise_accumulated(Evaluator *ev,
+                              const Header *header); /* of like tables that it holds */
 _Noreturn void box_or_refuse(Evaluator *ev, uint32_t object, const char *what);
 
 Value table_construct(Evaluator *ev); /* table_new, unless the plan boxes this site */
@@ -61,7 +62,7 @@ bool column_is_resized(Evaluator *ev, uint32_t list);           /* its length ha
 bool column_is_worthwhile(Evaluator *ev, uint32_t list);        /* for reading it by data */
 Value column_get_number(Evaluator *ev, Value table, Value key); /* absent if it is no column */
 Value column_length(Evaluator *ev, Value table);                /* likewise */
-Value column_get_key(Evaluator *ev, Value row, Key key);
+Value column_get_key(Evaluator *ev, Value gathered, Key key);
 void columns_check_unwritten(Evaluator *ev);
 _Noreturn void avoid_columns(Evaluator *ev);
 

@@ -32,7 +32,7 @@ static bool can_pin(const Evaluator *ev, IrRef ref) {
   return ref && ir_at(ev->ir, ref)->uniform && !ir_is_const(ev->ir, ref);
 }
 
-static bool is_restless(const Evaluator *ev, uint64_t site) {
+static bool is_despecialised(const Evaluator *ev, uint64_t site) {
   for (uint32_t i = 0; i < ev->request->despecialised_count; i++)
     if (ev->request->despecialised_sites[i] == site) return true;
   return false;
@@ -48,14 +48,14 @@ IrRef pin(Evaluator *ev, IrRef ref) {
   return can_pin(ev, ref) ? pin_at(ev, ref, 0) : ref;
 }
 
-IrRef pin_if_insisting(Evaluator *ev, IrRef ref) {
-  return ev->strategy->insists ? pin(ev, ref) : ref;
+IrRef pin_if_aggressive(Evaluator *ev, IrRef ref) {
+  return ev->strategy->is_aggressive ? pin(ev, ref) : ref;
 }
 
 IrRef pin_by_choice(Evaluator *ev, IrRef ref) {
-  if (ev->strategy->insists || !can_pin(ev, ref)) return pin_if_insisting(ev, ref);
+  if (ev->strategy->is_aggressive || !can_pin(ev, ref)) return pin_if_aggressive(ev, ref);
   uint64_t site = current_site(ev);
-  return known_now(ev, ref).must_vary || is_restless(ev, site) ? ref : pin_at(ev, ref, site);
+  return known_now(ev, ref).must_vary || is_despecialised(ev, site) ? ref : pin_at(ev, ref, site);
 }
 
 Value pin_number(Evaluator *ev, Value value, IrRef (*how)(Evaluator *ev, IrRef ref)) {
@@ -75,7 +75,7 @@ bool assume_within(Evaluator *ev, IrRef ref, IrRange range) {
   if (!can_pin(ev, ref)) return false;
   int64_t now = known_now(ev, ref).now.i;
   uint64_t site = current_site(ev) ^ 2; /* apart from any pin at the same place */
-  if (now < range.low || now > range.high || is_restless(ev, site)) return false;
+  if (now < range.low || now > range.high || is_despecialised(ev, site)) return false;
   if (proven.low > range.low) range.low = proven.low;
   if (proven.high < range.high) range.high = proven.high;
   VEC_PUSH(ev->arena, ev->bounds, (Assumption){ref, range, site});

@@ -17,7 +17,7 @@ Known known_now(Evaluator *ev, IrRef uniform);
  * uniform value; `pin_by_choice` not for one that has changed before, unless the plan insists. */
 IrRef pin(Evaluator *ev, IrRef ref);
 IrRef pin_by_choice(Evaluator *ev, IrRef ref);
-IrRef pin_if_insisting(Evaluator *ev, IrRef ref);
+IrRef pin_if_aggressive(Evaluator *ev, IrRef ref);
 Value pin_number(Evaluator *ev, Value value, IrRef (*how)(Evaluator *ev, IrRef ref));
 
 /* Narrows the range of a uniform integer or bool, if it lies there now and has not strayed. */

@@ -134,13 +134,13 @@ Value value_choose(Evaluator *ev, IrRef position, const Value *values, uint32_t 
   for (uint32_t i = 0; i < count; i++) form_add(ev, &form, values[i]);
   uint32_t size = form_size(&form);
   spend(ev, (uint64_t)count * (size + 1) / 8);
-  IrRef *row = ARENA_NEW(ev->arena, IrRef, size);
-  IrRef *columns = ARENA_NEW(ev->arena, IrRef, (size_t)size * count);
+  IrRef *refs = ARENA_NEW(ev->arena, IrRef, size);
+  IrRef *by_part = ARENA_NEW(ev->arena, IrRef, (size_t)size * count);
   for (uint32_t i = 0; i < count; i++) {
-    form_split(ev, &form, values[i], row);
-    for (size_t part = 0; part < size; part++) columns[part * count + i] = row[part];
+    form_split(ev, &form, values[i], refs);
+    for (size_t part = 0; part < size; part++) by_part[part * count + i] = refs[part];
   }
   for (size_t part = 0; part < size; part++)
-    row[part] = choose_ref(ev, position, columns + part * count, count);
-  return form_join(ev, &form, row);
+    refs[part] = choose_ref(ev, position, by_part + part * count, count);
+  return form_join(ev, &form, refs);
 }

@@ -37,7 +37,7 @@ typedef struct {
   const Fact *facts;     /* the branches that led there */
   uint64_t statement;    /* a hash of its line, or of the call that entered a library */
   bool is_private;       /* a library made it, in a call for a value */
-  bool is_stray;         /* it is to a global that was meant to be a local */
+  bool is_missing_local; /* it is to a global that was meant to be a local */
   /* The cell was read, and then given an element's number, or one computed from its old value. */
   bool accumulates_data, counts;
 } CellWrite;

@@ -1,3 +1,4 @@
+/* An interpreter for the IR, which computes each operation with ir_fold. */
 #include "compiler/execute.h"
 
 typedef struct {

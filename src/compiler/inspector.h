@@ -1,7 +1,9 @@
-/* How the compiler sees Lua values. The binding supplies this, and records every read: the reads
- * are the guards that decide whether a translation fits a later call.
+/* The interface through which the compiler reads Lua values. The binding implements it and records
+ * every read. The recorded reads are the guards, which decide whether a translation fits a later
+ * call.
  *
- * Any of these may leave by a Lua error, so the compiler keeps everything in its arena. */
+ * Any of these functions may raise a Lua error, so the compiler keeps all its memory in an
+ * arena. */
 #ifndef GPUFUNC_COMPILER_INSPECTOR_H
 #define GPUFUNC_COMPILER_INSPECTOR_H
 
@@ -22,7 +24,8 @@ typedef enum {
   CONCRETE_THREAD,
 } ConcreteKind;
 
-/* The numbers that can change from call to call without a new translation are its words. */
+/* A word is a 64-bit number that can change from call to call without a new translation. The
+ * binding passes an array of them, with these indices. */
 enum {
   NO_WORD = -1,
   WORD_SEED,
@@ -41,17 +44,19 @@ typedef enum {
 
 typedef struct {
   ConcreteKind kind;
-  /* From tables on: numbers the distinct objects, densely, in the order they were met. */
+  /* For CONCRETE_TABLE and later kinds, the handle numbers the distinct objects in the order in
+   * which they were first read. */
   uint32_t handle;
   uint64_t identity; /* the same after `restart`, unlike the handle */
   Scalar number;
-  /* A number that may differ at the next call is this one of the call's words. An array's extents
-   * and then its strides are the words from here on. */
+  /* The index of the word that holds this number, or NO_WORD if it is a constant. For an array, the
+   * first of the words that hold its extents and then its strides. */
   int word;
   Bytes bytes; /* a string, or a C function's name, such as "math.sin" */
-  DType dtype; /* of an array; of a runtime function, DTYPE_F64 if that is its precision */
+  /* An array's dtype. For a runtime function, DTYPE_F64 means that it asks for f64 precision. */
+  DType dtype;
   int ndim;
-  const int64_t *layout; /* those extents and strides, as they are now */
+  const int64_t *layout; /* an array's current extents and strides */
 } Concrete;
 
 typedef struct {
@@ -61,15 +66,16 @@ typedef struct {
 typedef VEC(ConcreteEntry) ConcreteEntries;
 typedef VEC(Concrete) ConcreteList;
 
-/* A column is a Lua table that describes many values at once, and is made afresh at every call. */
+/* A column is a Lua table that holds many values in struct-of-arrays form. The binding gathers it
+ * again at every call, in one of these ways. */
 typedef enum {
   GATHER_LIST,       /* the entries of a list, from key 0 or 1 */
-  GATHER_ENTRIES,    /* those of all the rows of another column, end to end */
-  GATHER_FIELD,      /* one field of each of those rows */
-  GATHER_METATABLES, /* the metatable of each */
+  GATHER_ENTRIES,    /* the entries of all the tables in another column, concatenated */
+  GATHER_FIELD,      /* one field of each table in another column */
+  GATHER_METATABLES, /* the metatable of each table in another column */
 } Gathering;
 
-/* A column's keys. A part that it does not need is nil. The packed ones are userdata. */
+/* The keys of a column. A part that the column does not need is nil. Packed parts are userdata. */
 typedef enum {
   COLUMN_COUNT = 1,
   COLUMN_TAGS,     /* packed i32: a ColumnTag for each value, unless they all have the same */
@@ -77,12 +83,12 @@ typedef enum {
   COLUMN_LOWEST_INTEGER,
   COLUMN_HIGHEST_INTEGER,
   COLUMN_FLOATS,      /* packed f64 */
-  COLUMN_LEAST_FLOAT, /* these two are magnitudes, of those that are finite and not 0 */
+  COLUMN_LEAST_FLOAT, /* the extreme magnitudes among the finite, nonzero floats */
   COLUMN_GREATEST_FLOAT,
-  COLUMN_TABLES, /* the values as a list, if some are tables that are gathered in their turn */
+  COLUMN_TABLES, /* the values as a list, if some are tables to gather from */
   COLUMN_OTHERS, /* a list of the distinct values of every other kind */
   COLUMN_HAS_NIL,
-  COLUMN_STARTS, /* packed i32: where each row's entries start, and where the last one's end */
+  COLUMN_STARTS, /* packed i32: the offset of each table's entries, and then the end */
   COLUMN_STARTS_AT_ZERO,
 } ColumnPart;
 
@@ -91,37 +97,39 @@ typedef enum {
   COLUMN_TAG_INTEGER,
   COLUMN_TAG_FLOAT,
   COLUMN_TAG_TABLE,
-  COLUMN_TAG_OTHER, /* plus its place among the others, from 0 */
+  COLUMN_TAG_OTHER, /* plus the value's index in COLUMN_OTHERS, from 0 */
 } ColumnTag;
 
 typedef struct Inspector Inspector;
 struct Inspector {
   bool le_falls_back_to_lt; /* this Lua was built with 5.3's rule for a missing __le */
-  void (*restart)(Inspector *inspector,
-                  Arena *arena); /* forgets the reads; results come from this arena */
-  Concrete (*root)(Inspector *inspector, int index); /* the function, then the operands */
+  /* Forgets the recorded reads. Later results are allocated from `arena`. */
+  void (*restart)(Inspector *inspector, Arena *arena);
+  /* Root 0 is the function, and the operands follow. */
+  Concrete (*root)(Inspector *inspector, int index);
   Concrete (*library)(Inspector *inspector, Library library);
   Concrete (*field)(Inspector *inspector, uint32_t table, const Concrete *key);
   Concrete (*metatable)(Inspector *inspector, uint32_t table);
   int64_t (*length)(Inspector *inspector, uint32_t table);
-  /* In the order of `next`. Gives false if there are more than `limit`. */
+  /* Lists the entries in the order of `next`. Returns false if there are more than `limit`. */
   bool (*entries)(Inspector *inspector, uint32_t table, uint32_t limit, ConcreteEntries *entries);
-  Concrete (*gather)(Inspector *inspector, Gathering how, uint32_t source,
-                     const Concrete *key);                     /* or nil */
-  bool (*is_plain_data)(Inspector *inspector, uint32_t table); /* it is sure to lead to no array */
-  /* These two leave no guard: about how many values a list and its rows hold, and whether a
-   * function of this chunk is on the host's stack. */
+  /* Returns the column, or nil if `source` cannot be gathered. */
+  Concrete (*gather)(Inspector *inspector, Gathering how, uint32_t source, const Concrete *key);
+  /* Returns true only if no array can be reached from the table. */
+  bool (*is_plain_data)(Inspector *inspector, uint32_t table);
+  /* These two record no guard. `weight` estimates how many values a list and its entries hold, and
+   * `is_running` tells whether a function of this chunk is on the Lua call stack. */
   int64_t (*weight)(Inspector *inspector, uint32_t table);
   bool (*is_running)(Inspector *inspector, const char *chunk);
-  /* Closures with the same code give the same pointer. */
+  /* Returns the closure's bytecode. Closures with the same code give the same pointer. */
   Bytes (*dump)(Inspector *inspector, uint32_t closure);
-  /* Numbers the distinct variables, as `handle` does objects. */
+  /* Returns a number that identifies the upvalue's variable, which closures may share. */
   uint32_t (*variable)(Inspector *inspector, uint32_t closure, int upvalue);
   Concrete (*upvalue)(Inspector *inspector, uint32_t closure, int upvalue);
   Concrete (*unwrap)(Inspector *inspector, uint32_t wrapped);
-  Concrete (*adapt)(Inspector *inspector,
-                    uint32_t object); /* what its __adapt gives, else itself */
-  /* Calls a pure standard function on constants. Gives NULL, or the message that it raised. */
+  /* Returns the result of the object's __adapt metamethod, or the object if it has none. */
+  Concrete (*adapt)(Inspector *inspector, uint32_t object);
+  /* Calls a pure standard function on constants. Returns NULL, or the message that it raised. */
   const char *(*call_pure)(Inspector *inspector, const char *name, ConcreteList args,
                            ConcreteList *results);
 };

@@ -1,4 +1,4 @@
-/* What the translation of a stencil and its schedules agree on. */
+/* The types and limits that a stencil's translation shares with its schedules. */
 #ifndef GPUFUNC_COMPILER_STENCIL_H
 #define GPUFUNC_COMPILER_STENCIL_H
 
@@ -10,12 +10,13 @@ typedef enum {
   BOUNDARY_PERIODIC,
   BOUNDARY_CLAMP,
   BOUNDARY_REFLECT,
-  BOUNDARY_FILL,         /* a number that the array's dtype holds */
-  BOUNDARY_FOREIGN_FILL, /* any other, which no tap but the centre can bring */
+  BOUNDARY_FILL,         /* the fill is a number that the array's dtype can hold */
+  BOUNDARY_FOREIGN_FILL, /* the dtype cannot hold the fill, so only the centre is a tap */
 } Boundary;
 
-/* A neighbour at a constant offset, which the schedule fetches as one of the program's inputs. The
- * first tap is the centre, and input 0. The program reads other neighbours for itself. */
+/* A tap is a neighbour at a constant offset, which the schedule fetches as one of the program's
+ * inputs. The first tap is the centre, and is input 0. The program loads any other neighbour
+ * itself. */
 typedef struct {
   uint32_t input;
   int32_t offset[MAX_STENCIL_RANK];

@@ -1,5 +1,5 @@
-/* The compiler's entry: a Lua function and its operands become a program, and the uniforms that get
- * the program's parameters from the numbers that the guards read. */
+/* The compiler's entry point. It translates a Lua function and its operands into a Program, and
+ * into Uniforms, which compute the program's parameters from the words of each call. */
 #ifndef GPUFUNC_COMPILER_TRANSLATE_H
 #define GPUFUNC_COMPILER_TRANSLATE_H
 
@@ -9,19 +9,19 @@
 #include "compiler/stencil.h"
 
 typedef enum {
-  PURPOSE_MAP,      /* arrays among the operands are elements, and the results are outputs */
-  PURPOSE_APPLY,    /* the same, but the outputs go back into the first operand */
-  PURPOSE_KERNEL,   /* arrays are arrays, and may be written; there are no outputs */
-  PURPOSE_COMBINE,  /* two elements of `dtype` come first, and give one more */
+  PURPOSE_MAP,      /* the function sees elements, and its results are outputs */
+  PURPOSE_APPLY,    /* as a map, but the outputs are stored in the first operand */
+  PURPOSE_KERNEL,   /* the function sees whole arrays and may write them; no outputs */
+  PURPOSE_COMBINE,  /* the function combines two elements of `dtype` into one */
   PURPOSE_STENCIL,  /* a map whose first operands are the array that `at` reads, and its fill */
   PURPOSE_PULLBACK, /* the first operand is a cotangent; the results are the others' gradients */
 } Purpose;
 
-/* Where the function's indices come from. All but the first take up the first operand. */
+/* Where the function's indices come from. Every mode but the first consumes the first operand. */
 typedef enum {
   INDICES_FROM_ONE,
-  INDICES_FROM_OPERAND, /* it is the lowest index, on every axis */
-  INDICES_LISTED,       /* it is an array with the indices of each element in a row */
+  INDICES_FROM_OPERAND, /* the operand is the lowest index, on every axis */
+  INDICES_LISTED,       /* the operand is an array with a row of indices for each element */
 } Indexing;
 
 typedef struct {
@@ -30,25 +30,26 @@ typedef struct {
   int index_count;      /* how many indices, from 1, come before the operands */
   const int64_t *shape; /* their extents */
   DType dtype;          /* of the results, or DTYPE_NONE */
-  IrType precision;     /* of floats, or TYPE_VOID to go by the arrays */
+  IrType precision;     /* of floats, or TYPE_VOID to infer it from the arrays */
   MathMode math;
   int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
   Indexing indexing;
   Boundary boundary; /* of a stencil */
   const char *name;  /* for messages, or NULL */
-  /* Places where an earlier translation relied on a number that then changed. */
+  /* Sites where an earlier translation specialised on a number that then changed. The evaluator
+   * avoids specialising there again. */
   const uint64_t *despecialised_sites;
   uint32_t despecialised_count;
-  /* The identities of tables, once for each earlier translation that had another length there. */
+  /* The identity of each table whose length has changed, listed once for every such change. */
   const uint64_t *resized_tables;
   uint32_t resized_count;
 } Request;
 
-/* The translation is right only while one of the uniforms has bits in this range. */
+/* A translation is valid only while the bits of the uniform `value` lie in the range `bits`. */
 typedef struct {
   IrRef value;
   IrRange bits;
-  uint64_t site; /* 0 if nothing else would do */
+  uint64_t site; /* where it was made; 0 if the code cannot be translated without it */
 } Assumption;
 
 typedef VEC(Assumption) Assumptions;
@@ -58,28 +59,28 @@ static inline bool assumption_holds(const Assumption *assumption, const Scalar *
   return bits >= assumption->bits.low && bits <= assumption->bits.high;
 }
 
-/* An array of the program: one of the host's, or else a table of uniforms. */
+/* The source of one of the program's arrays: a captured array, or a table of uniform `entries`. */
 typedef struct {
   uint32_t handle;
   IrRefs entries;
-  bool is_packed; /* the handle is that of a part of a column: see inspector.h */
+  bool is_packed; /* the handle names a packed part of a column: see inspector.h */
 } ArraySource;
 
-/* Values that are the same for every element, in an order to compute them in. Here IR_PARAM is a
- * word of the call. */
+/* A uniform is a value that is the same for every element, so the host computes it once per call.
+ * `ir` lists the uniforms in dependency order, and its IR_PARAM values are the call's words. */
 typedef struct {
   IrFunction ir;
   IrRefs params;
   Assumptions assumptions;
   VEC(ArraySource) arrays;
   Hazards hazards;
-  bool hazards_needed_f64; /* the translation is right only while they give this verdict */
+  bool hazards_needed_f64; /* the translation is valid only while hazards_need_f64 equals this */
 } Uniforms;
 
-/* Fills values[ref] for every value. Returns the first assumption that fails. */
+/* Computes values[ref] for every uniform. Returns the first assumption that fails, or NULL. */
 const Assumption *uniforms_compute(const Uniforms *uniforms, const Scalar *words, Scalar *values);
 
-/* The results, as trees in prefix order. */
+/* A node of a result's tree of records. The nodes are listed in prefix order. */
 typedef struct {
   enum { RESULT_OUTPUT, RESULT_RECORD, RESULT_CONSTANT } kind;
   Concrete key;   /* within its record */
@@ -90,28 +91,30 @@ typedef struct {
 typedef VEC(uint32_t) Handles;
 
 typedef struct {
-  uint32_t cotangent_count; /* the inputs that come first */
-  VEC(uint32_t) owners; /* by output: 1 more than the input it is the gradient of; 0 for a number */
+  uint32_t cotangent_count; /* how many of the leading inputs belong to the cotangent */
+  /* For each output, 1 plus the input that it is the gradient of, or 0 for a Lua number's
+   * gradient. */
+  VEC(uint32_t) owners;
 } Pullback;
 
 typedef struct {
   Program *program;
   Uniforms uniforms;
   Handles inputs;  /* the arrays that are the program's inputs */
-  Handles targets; /* for PURPOSE_APPLY, those that take its outputs */
+  Handles targets; /* for PURPOSE_APPLY, the arrays that receive the outputs */
   VEC(ResultNode) results;
   Taps taps;               /* for PURPOSE_STENCIL */
   Pullback pullback;       /* for PURPOSE_PULLBACK */
-  bool draws;              /* it takes a random stream */
+  bool draws;              /* the function calls math.random, so a call needs a stream */
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;
 
-/* Works in the two `arenas` arenas. The program is the caller's; all else in the translation is in
- * those arenas, until translation_copy moves it. */
+/* The caller owns the new program. The rest of the translation lives in `arenas`, until
+ * translation_copy copies it out. */
 bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
                Translation *translation, Error *error);
 
-/* Shares the program, without taking a reference. Raises through the arena. */
+/* The copy shares the program, without taking a reference. Errors are raised through the arena. */
 Translation translation_copy(Arena *arena, const Translation *translation);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the host computes at every call, and a translation's copy that outlives the compiler. */
+/* Computes the uniforms at each call, and copies a translation out of the compiler's arenas. */
 #include "compiler/translate.h"
 
 #include "compiler/passes/passes.h"

@@ -102,7 +102,7 @@ static Instruction operation(Event event, int a, Source x, Source y) {
   return result;
 }
 
-/* The instruction after an arithmetic one has the operands as they were written. */
+/* The OP_MMBIN that follows an arithmetic instruction has the operands in their source order. */
 static Instruction binary(const Decoder *d, Fields f) {
   Fields written = fields_at(d, d->pc + 1);
   int event = written.c - FIRST_ARITHMETIC_EVENT;
@@ -128,7 +128,7 @@ static Instruction compare(const Decoder *d, Fields f) {
   return result;
 }
 
-/* A test and the jump after it are one instruction. */
+/* A test and the jump after it are decoded as one instruction. */
 static Instruction conditional(const Decoder *d, Fields f, Instruction test) {
   test.sense = f.k;
   test.next = d->pc + 2;

@@ -1,4 +1,4 @@
-/* What can be told from a function's code alone: labels, loops, live registers and names. */
+/* Static analysis of a function's bytecode: labels, loops, live registers and variable names. */
 #include "compiler/bytecode/proto.h"
 
 #include <string.h>
@@ -23,7 +23,7 @@ static void find_labels(Proto *proto) {
   }
 }
 
-/* Gotos can make loops overlap. Stretching the earlier one makes them nest. */
+/* Gotos can make loops overlap. Extending the earlier loop makes them nest. */
 static void nest_loops(Proto *proto) {
   for (int header = proto->length - 1; header >= 0; header--) {
     int *end = &proto->code[header].loop_end;
@@ -76,7 +76,8 @@ static int written_count(const Instruction *instruction) {
   }
 }
 
-/* How many registers from R[a] it reads. MANY values start where the previous one put them. */
+/* How many registers from R[a] the instruction reads. With a count of MANY, that is the registers
+ * below the previous instruction's results. */
 static int read_count(const Proto *proto, int pc) {
   const Instruction *instruction = &proto->code[pc];
   if (instruction->count == MANY) return pc > 0 ? proto->code[pc - 1].a - instruction->a : 0;
@@ -107,7 +108,7 @@ static RegisterSet live_before(const Proto *proto, int pc) {
   return live;
 }
 
-/* The registers that a closure may be able to reach before each instruction. */
+/* For each instruction, finds the registers that may be open upvalues of some closure. */
 static RegisterSet *find_captured(Arena *arena, const Proto *proto) {
   RegisterSet *captured = ARENA_NEW(arena, RegisterSet, proto->length);
   for (bool changed = true; changed;) {

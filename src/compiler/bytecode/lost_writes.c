@@ -1,3 +1,4 @@
+/* Tracks which registers hold temporary copies of arrays, in one pass over the bytecode. */
 #include "compiler/bytecode/lost_writes.h"
 
 #include <string.h>
@@ -45,8 +46,8 @@ static Content method_content(const char *name, bool of_copy) {
   return of_copy && !strcmp(name, "apply") ? HOLDS_APPLY_OF_COPY : HOLDS_OTHER;
 }
 
-/* Returns the line of the lost write that the instruction makes, or 0. `apply` also computes a
- * value, so it is a lost write only where that is dropped. */
+/* Returns the instruction's line if it makes a lost write, or else 0. `apply` also returns its
+ * target, so its write is lost only if the result is discarded. */
 static int follow(Scan *scan, int pc) {
   const Instruction *now = &scan->proto->code[pc];
   bool of_copy = is_temporary_copy(scan, pc, now->x);
@@ -75,7 +76,7 @@ Lines proto_find_lost_writes(Arena *arena, Proto *proto) {
   Lines lines = {0};
   proto_analyse(arena, proto);
   for (int pc = 0; pc < proto->length; pc++) {
-    /* Where paths meet, a register may hold an array that the other path keeps. */
+    /* At a label, another path may have left an array in the register that is not a temporary. */
     for (int i = 0; proto->code[pc].is_label && i < proto->register_count; i++)
       if (scan.contents[i] == HOLDS_COPY) scan.contents[i] = HOLDS_OTHER;
     int line = follow(&scan, pc);

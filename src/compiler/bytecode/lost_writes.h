@@ -9,8 +9,8 @@ typedef VEC(int) Lines;
 /* Whether an array's method of this name writes to the array. */
 bool method_writes(const char *name);
 
-/* The lines that write to what a method `take` or `compress` returns, or to a view of that, in the
- * same expression. The caller must still check that the receiver is one of our arrays. */
+/* Returns the lines that write to the result of a method `take` or `compress`, or to a view of it,
+ * within the same expression. The caller must still check that the receiver is a gpufunc array. */
 Lines proto_find_lost_writes(Arena *arena, Proto *proto);
 
 #endif

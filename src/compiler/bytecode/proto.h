@@ -45,7 +45,7 @@ typedef struct {
   int index;
 } Source;
 
-/* R is the registers. An instruction goes on at `next`, or at `target` where its row says so. */
+/* R[i] is register i. Control goes to `next`, or to `target` where the action says so. */
 typedef enum {
   DO_NOTHING,
   DO_MOVE,         /* R[a] = x */
@@ -89,8 +89,8 @@ typedef struct {
   int next, target; /* or NOWHERE */
   int line;         /* 0 in stripped code */
   bool sense;
-  bool is_label; /* paths may meet here */
-  int loop_end;  /* if jumps come back here: the first instruction past the loop; else 0 */
+  bool is_label; /* it is a jump target, so paths may merge here */
+  int loop_end;  /* for a loop header, the first instruction after the loop; else 0 */
 } Instruction;
 
 typedef struct {
@@ -122,17 +122,17 @@ struct Proto {
 /* Reads what lua_dump wrote. Raises through the arena. */
 Proto *proto_read(Arena *arena, Bytes dump);
 
-/* Fills `code` from Lua 5.4's instructions. For the reader. */
+/* Fills proto->code from Lua 5.4's instructions. proto_read calls this. */
 void proto_decode(Arena *arena, Proto *proto, const uint32_t *words);
 
-/* Finds the labels, the loops and the live registers, once. */
+/* Finds the labels, the loops and the live registers. A second call does nothing. */
 void proto_analyse(Arena *arena, Proto *proto);
 
 static inline bool register_set_has(const RegisterSet *set, int index) {
   return set->words[index / 64] >> (index % 64) & 1;
 }
 
-/* Such as "global 'x'", for what `source` holds at `pc`; NULL if nothing names it. */
+/* Names what `source` holds at `pc`, as in "global 'x'". Returns NULL if it has no name. */
 const char *proto_describe(Arena *arena, const Proto *proto, int pc, Source source);
 
 #endif

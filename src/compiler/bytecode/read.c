@@ -34,7 +34,7 @@ static int read_number(Reader *reader) {
   return number;
 }
 
-/* The length of a list whose items take at least a byte each. */
+/* Reads the length of a list. Each item takes at least a byte, which bounds a valid length. */
 static int read_count(Reader *reader) {
   int count = read_number(reader);
   if (count > reader->end - reader->next) damaged(reader);

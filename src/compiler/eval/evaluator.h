@@ -1,16 +1,17 @@
-/* The partial evaluator runs a Lua function with everything known but the element. What depends on
- * the element becomes IR; tables, closures and calls leave no trace.
+/* The partial evaluator runs a Lua function with everything known except the element. Whatever
+ * depends on the element becomes IR. Tables, closures and calls are resolved, and generate no code.
  *
  * It follows one path at a time. A branch on a run-time value forks the path, and a Join merges
- * paths again. A path that raises is dead: operations on it do nothing and give nil.
+ * paths again. A path that has raised an error is dead: operations on it do nothing and return nil.
  *
+ *   values/     abstract values, objects, and the state of a path
  *   paths/      forking and merging
  *   control/    instructions, loops, calls and recursion
  *   operators/  arithmetic, comparison, indexing and text, with metamethods
  *   tables/     the representations of a table
  *   arrays/     captured arrays, and elements of any dtype
- *   builtins/   the C functions that translate
- *   signature/  operands and results
+ *   builtins/   the C functions that can be translated
+ *   interface/  operands, results and side effects
  *   gradients/  f:grad and f:vjp */
 #ifndef GPUFUNC_COMPILER_EVAL_EVALUATOR_H
 #define GPUFUNC_COMPILER_EVAL_EVALUATOR_H
@@ -27,13 +28,14 @@ typedef struct Frame Frame;
 typedef struct Loop Loop;
 typedef struct Subroutine Subroutine;
 
-/* Where a run-time recursive call goes on. */
+/* The block at which a run-time recursive call resumes once it returns. */
 typedef struct {
   const Subroutine *subroutine;
   uint32_t block;
 } Continuation;
 
-/* A table of uniforms, within the array that holds all those of its type. */
+/* A lookup table of uniforms. It is a range of the program's array `slot`, which holds all the
+ * tables of one type. */
 typedef struct {
   uint32_t slot;
   uint64_t hash;
@@ -43,11 +45,11 @@ typedef struct {
 typedef struct {
   ProgramArray array;
   ArraySource source;
-  IrRefs extremes; /* of a packed one: the uniforms that stand for its numbers' sizes */
+  IrRefs extremes; /* for a column's numbers: the uniforms that bound their magnitudes */
 } UsedArray;
 
 typedef struct {
-  uint32_t source, column; /* objects; the column is 0 if the host could not make one */
+  uint32_t source, column; /* object ids; `column` is 0 if gathering failed */
   Gathering how;
   Key key;
 } Gathered;
@@ -59,8 +61,9 @@ struct Evaluator {
   Strategy *strategy;
   IrFunction *ir;
   IrType
-      precision;  /* of the call, as its arrays or its options give it: see precision/precision.h */
-  bool needs_f64; /* whatever the width */
+      /* The precision of the call, from its arrays or its options: see precision/precision.h. */
+      precision;
+  bool needs_f64; /* the code must stay in f64, whatever `precision` is */
 
   State state; /* the current path, with ir->current */
   bool alive;
@@ -68,10 +71,10 @@ struct Evaluator {
   Loop *loop; /* the innermost, in any frame */
   uint32_t stack_top;
   int nesting;
-  /* How many C functions have values in hand across a call. A run-time recursion keeps only what is
-   * in cells, so it must not go through them. */
+  /* How many of the evaluator's C functions hold Values in C variables across a Lua call. A
+   * run-time recursion saves only cells, so it must not pass through one of these. */
   int native_calls;
-  int differentiating; /* how many of the calls are for their gradients */
+  int differentiating; /* how many of the current calls are being differentiated */
   uint64_t steps, list_accesses;
 
   VEC(Object *) objects;
@@ -87,7 +90,7 @@ struct Evaluator {
   uint32_t mark;
 
   VEC(Known) words, known;
-  Assumptions pins, bounds; /* only the pins are undone with the code that made them */
+  Assumptions pins, bounds; /* backtracking undoes pins, but bounds stay */
   VEC(Lookup) lookups;
   VEC(Memory) spares;
   ValueList roots;
@@ -95,10 +98,12 @@ struct Evaluator {
   VEC(Gathered) columns;
   VEC(Continuation) continuations;
   Value libraries[LIBRARY_COUNT];
-  uint32_t draw_cell, trip_cell;      /* how many of each the element has made */
-  uint32_t generator_cell;            /* nil until the element calls math.randomseed */
-  uint32_t depth_local, return_local; /* of run-time recursion; equal until there is some */
-  struct Heap *heap;                  /* NULL unless some table is boxed */
+  uint32_t draw_cell, trip_cell; /* the element's counts of random draws and of loop trips */
+  uint32_t generator_cell;       /* nil until the element calls math.randomseed */
+  /* The locals for run-time recursion's depth and return addresses. They are equal until
+   * allocated. */
+  uint32_t depth_local, return_local;
+  struct Heap *heap; /* NULL unless some table is boxed */
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
   struct Neighbourhood *neighbourhood; /* of a stencil */
@@ -112,7 +117,8 @@ static inline Cell *cell_at(const Evaluator *ev, uint32_t id) {
   return &ev->cells.items[id];
 }
 
-/* If so, a shortcut for one particular value would lose the slope. */
+/* Whether `ref` may depend on a seed. If so, a special case for one of its values would give the
+ * wrong derivative there. */
 static inline bool may_have_derivative(const Evaluator *ev, IrRef ref) {
   return ev->differentiating > 0 && !ir_at(ev->ir, ref)->uniform;
 }

@@ -1,4 +1,5 @@
-/* An entry holds the upper half of an item's hash above the item, so growing needs no keys. */
+/* An open-addressing table. Each entry stores half of the hash above the item, so the table can
+ * grow without the keys. */
 #include "compiler/eval/hash_index.h"
 
 #include "base/hash.h"

@@ -5,19 +5,19 @@
 enum {
   MAX_NESTING = 200,       /* of calls and loops */
   MAX_STEPS = 8000000,     /* instructions and table entries looked at, in one attempt */
-  MAX_IR_VALUES = 3000000, /* dead ends included */
+  MAX_IR_VALUES = 3000000, /* including code that backtracking abandoned */
   MAX_TABLE_ENTRIES = 1 << 20,
   MAX_ALTERNATIVES = 512,
   MAX_VALUE_LIST = 4096, /* arguments or results */
   MAX_STRING = 1 << 20,
   MAX_RECORD_DEPTH = 16,
   MAX_RUN_TIME_DEPTH = 256,
-  TABLE_GROWTH = 256,         /* entries that a table written by data always has room for */
-  ROOMY_TABLE_GROWTH = 1024,  /* and if the element then needs no more than ROOMY_LOCAL_BYTES */
-  MAX_TABLE_IN_MEMORY = 4096, /* at most, when constants show that it needs more */
+  TABLE_GROWTH = 256,         /* the least capacity of a table with run-time keys */
+  ROOMY_TABLE_GROWTH = 1024,  /* its capacity if the element fits ROOMY_LOCAL_BYTES */
+  MAX_TABLE_IN_MEMORY = 4096, /* its capacity at most, if constants show the need */
   HEAP_ENTRIES = 2048,        /* of all boxed tables together */
   MOST_UNPACKED_BY_DATA = 32,
-  MAX_GROWING_TRIPS = 64, /* of a loop that runs by data and keeps the closures it makes */
+  MAX_GROWING_TRIPS = 64, /* of a data-dependent loop that accumulates closures */
   ROOMY_LOCAL_BYTES = 64 << 10,
   MAX_LOCAL_BYTES = 128 << 10,
   MAX_ARENA_BYTES = 1 << 30,

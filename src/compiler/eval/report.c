@@ -1,3 +1,4 @@
+/* Builds the messages of refusals and run-time errors, and enforces the translation's limits. */
 #include "compiler/eval/report.h"
 
 #include "base/hash.h"
@@ -26,7 +27,7 @@ static const char *place_of(Evaluator *ev, const Frame *frame) {
   return place(ev, frame->proto, frame->proto->code[frame->pc].line);
 }
 
-/* Of the first function of the user's that was read, or NULL. */
+/* Returns the position of the first user function that was read, or NULL. */
 static const char *place_of_function(Evaluator *ev) {
   VEC_EACH (read, ev->protos) {
     const Proto *proto = *read;

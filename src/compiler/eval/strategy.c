@@ -1,3 +1,4 @@
+/* Stores advice, chooses the call's precision, and revises the strategy after a failed attempt. */
 #include "compiler/eval/strategy.h"
 
 #include "compiler/eval/evaluator.h"

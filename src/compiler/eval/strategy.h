@@ -1,19 +1,24 @@
-/* What one attempt at a translation learns for the next. */
+/* A translation may take several attempts. The Strategy records what the failed attempts have
+ * learned, so that the next one can choose other representations. */
 #ifndef GPUFUNC_COMPILER_EVAL_STRATEGY_H
 #define GPUFUNC_COMPILER_EVAL_STRATEGY_H
 
 #include "compiler/eval/values/value.h"
 
-/* Each piece of advice is about one site. */
+/* A piece of advice applies to one site: a hash of a place in the code and of the calls that led to
+ * it. */
 typedef enum {
-  ADVICE_MEMORY,     /* this table needs memory for so many entries */
-  ADVICE_BOX,        /* this constructor's tables live in the heap, in this family */
-  ADVICE_LAYOUT,     /* of the family whose number stands for the site */
-  ADVICE_SUBROUTINE, /* this function recurses by data */
+  ADVICE_MEMORY, /* this table needs local memory for `amount` entries */
+  ADVICE_BOX,    /* this constructor's tables are boxed, in family `amount` */
+  /* `amount` is the layout of the boxed family numbered `site` */
+  ADVICE_LAYOUT,
+  ADVICE_SUBROUTINE, /* this function's recursion depth depends on run-time values */
   ADVICE_ROLL,       /* this loop is too long to unroll */
-  ADVICE_UNROLL,     /* this loop cannot be rolled: an Insistence */
+  ADVICE_UNROLL,     /* this loop cannot stay a loop; `amount` is an UnrollPolicy */
 } AdviceKind;
 
+/* How hard to try to unroll a loop: if its code is small, if its trip count is known when
+ * compiling, or for MAX_GROWING_TRIPS trips with an error after that. */
 typedef enum { UNROLL_IF_SMALL, UNROLL_IF_COUNTED, UNROLL_TO_LIMIT } UnrollPolicy;
 
 typedef struct {
@@ -22,17 +27,18 @@ typedef struct {
   uint32_t amount;
 } Advice;
 
-/* What outlives an attempt. */
+/* This is all that survives from one attempt to the next. */
 typedef struct {
   VEC(Advice) advice;
-  bool advised;  /* since the attempt began, in a way that calls for another */
-  bool is_final; /* the refusal is one that no other attempt can avoid */
-  /* Captured numbers are taken as constants wherever they decide anything, and whatever can be
-   * unrolled is: the way to get round a refusal. */
+  bool advised;  /* this attempt has added advice that makes another worthwhile */
+  bool is_final; /* no other attempt could avoid this refusal */
+  /* The last resort before a refusal: specialise on every captured number that decides anything,
+   * and unroll whatever can be unrolled. */
   bool is_aggressive;
-  /* One that constants end: inlining it is better than boxing its tables. */
+  /* Some long recursion has a depth that is known when compiling. Inline it, rather than move its
+   * tables to the heap. */
   bool has_long_recursion;
-  bool limits_table_growth; /* tables get TABLE_GROWTH */
+  bool limits_table_growth; /* tables get TABLE_GROWTH entries, not ROOMY_TABLE_GROWTH */
   bool avoids_columns;
   IrType precision;
   bool precision_is_fixed;
@@ -41,11 +47,12 @@ typedef struct {
 uint32_t advice_for(const Evaluator *ev, AdviceKind kind, uint64_t site); /* 0 if there is none */
 void advise(Evaluator *ev, AdviceKind kind, uint64_t site, uint32_t amount);
 
-/* The width of floats goes by the arrays that are met. These start again if it has to change. */
+/* The call's precision follows the arrays that the function uses. note_precision records one, and
+ * settle_precision applies them all. Either restarts the translation if the precision changes. */
 void note_precision(Evaluator *ev, DType dtype);
 void settle_precision(Evaluator *ev);
 
-/* Whether another attempt is worth making. If so, says what it should do differently. */
+/* Returns whether another attempt could succeed, and if so updates the strategy for it. */
 bool strategy_revise(Strategy *strategy);
 
 #endif

@@ -1,5 +1,6 @@
-/* Attempts at a translation. An attempt may learn something that calls for another: a table needs
- * memory, a recursion is ended by data, a loop cannot be rolled, the floats have another width. */
+/* The driver of a translation. It makes attempts until one succeeds. An attempt restarts when it
+ * learns that a table needs memory, a recursion's depth depends on data, a loop must be unrolled,
+ * or the precision is wrong. */
 #include "compiler/eval/evaluator.h"
 
 #include "compiler/eval/control/frame.h"
@@ -71,7 +72,7 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
                     MAX_LOCAL_BYTES >> 10);
 }
 
-/* Lowers the code to f32, unless it shows a sign with the numbers that this call has. */
+/* Lowers the code to f32, unless it has a hazard with this call's captured numbers. */
 static void choose_precision(Evaluator *ev, uint32_t entry, Uniforms *uniforms) {
   IrRefs *tables = ARENA_NEW(ev->arena, IrRefs, ev->arrays.count);
   for (uint32_t i = 0; i < ev->arrays.count; i++) {
@@ -91,7 +92,8 @@ static void choose_precision(Evaluator *ev, uint32_t entry, Uniforms *uniforms) 
   ir_clean_up(ev->ir, entry);
 }
 
-/* Keeps the values that are needed, and renumbers the references to them. */
+/* Copies the uniforms that are used into an IrFunction of their own, and renumbers the
+ * references. */
 static Uniforms gather_uniforms(Evaluator *ev, const Compact *code, Uniforms uniforms) {
   uniforms.params = code->params;
   uniforms.assumptions = ev->bounds;
@@ -121,7 +123,8 @@ static Uniforms gather_uniforms(Evaluator *ev, const Compact *code, Uniforms uni
   return uniforms;
 }
 
-/* No path returns, so there is nothing to launch, and no element to tell which failure it meets. */
+/* No path returns, so every element would fail. Raises an error now that lists the possible
+ * failures. */
 static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
   ev->strategy->is_final = true;
   if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
@@ -154,7 +157,7 @@ static void run_attempt(void *context) {
   columns_check_unwritten(ev);
   if (!end.alive) raise_certain_failure(ev, entry);
   ir_clean_up(ev->ir, entry);
-  const Cell *lost = find_lost_write(ev, interface, &end.state); /* the proof reads more */
+  const Cell *lost = find_lost_write(ev, interface, &end.state); /* before the proof adds reads */
   if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
   if (lost) refuse_lost_write(ev, lost);
   Uniforms uniforms = {0};
@@ -186,7 +189,7 @@ static void fill_program(Program *program, void *context) {
     VEC_PUSH(arena, program->params, ir_at(&uniforms->ir, *ref)->type);
   VEC_EACH (slot, code->arrays)
     VEC_PUSH(arena, program->arrays, attempt->ev->arrays.items[*slot].array);
-  VEC_EACH (value, code->ir.values) /* a table of f64 uniforms may have been lowered */
+  VEC_EACH (value, code->ir.values) /* a table of f64 uniforms may have been lowered to f32 */
     if (value->op == IR_ARRAY_LOAD && value->type == TYPE_F32 &&
         program->arrays.items[value->imm.i].dtype == DTYPE_F64)
       program->arrays.items[value->imm.i].dtype = DTYPE_F32;
@@ -202,7 +205,7 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
   attempt.strategy.precision = attempt.strategy.precision_is_fixed ? request->precision : TYPE_F64;
   uint64_t steps = 0;
   for (int count = 0; count < MOST_ATTEMPTS && steps < STEPS_OF_ALL_ATTEMPTS; count++) {
-    attempt.arena = &arenas[count % 2]; /* the other still holds the advice */
+    attempt.arena = &arenas[count % 2]; /* the other arena holds the last attempt's advice */
     arena_free(attempt.arena);
     if (arena_run(attempt.arena, run_attempt, &attempt, error)) {
       translation->program = program_build(fill_program, &attempt, error);

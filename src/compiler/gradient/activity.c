@@ -1,5 +1,5 @@
-/* Which values and locals depend on the seeds: always, sometimes or never. Bits are only ever
- * added, so going round until nothing changes finds the fewest. */
+/* Activity analysis: finds whether each value and local depends on the seeds always, sometimes or
+ * never. Bits are only added, so the iteration reaches the least fixed point. */
 #include "compiler/gradient/modes.h"
 
 typedef struct {

@@ -1,12 +1,12 @@
-/* Forward mode: beside each value, a tangent for each seed. Parameters of blocks and locals get
- * twins, so loops, tables in memory and recursion need no tape. */
+/* Forward mode: each value gets a tangent for each seed. Block parameters and locals get shadows
+ * that hold their tangents, so loops, tables in memory and recursion need no tape. */
 #include "compiler/gradient/modes.h"
 
 typedef struct {
-  uint32_t values, flags; /* locals; the flags only if it may be idle */
+  uint32_t values, flags; /* locals; `flags` exists only if the local may be inactive */
 } Shadow;
 
-/* All that belongs to one seed. */
+/* The tangents with respect to one seed. */
 typedef struct {
   Activity activity;
   Term *tangents;
@@ -111,7 +111,7 @@ static void follow_partials(Forward *f, IrRef ref) {
   }
 }
 
-/* Each tangent comes straight after its value, which keeps few of either alive. */
+/* Each tangent is emitted right after its value, which keeps register pressure low. */
 static void follow_block(Forward *f, uint32_t block) {
   IrFunction *ir = f->ir;
   IrRefs code = ir->blocks.items[block].code;
@@ -142,7 +142,7 @@ static void clear_flags(IrFunction *ir, uint32_t flags) {
   ir->current = after;
 }
 
-/* What a local held before the region is constant. */
+/* Whatever a local held before the region does not depend on a seed, so it starts inactive. */
 static void clear_older_locals(Forward *f) {
   IrFunction *ir = f->ir;
   Region region = f->primal->region;

@@ -1,11 +1,11 @@
-/* Checks a region, and chooses between the two modes. */
+/* Checks that a region can be differentiated, and chooses forward or reverse mode. */
 #include "compiler/gradient/gradient.h"
 
 #include "compiler/gradient/modes.h"
 
 enum { MOST_TANGENTS = 20000000 };
 
-/* The entry stays empty, so that code can be put before all the rest. */
+/* The entry block stays empty, so that forward mode can insert code before the rest. */
 Region region_open(IrFunction *ir) {
   Region region = {ir_new_block(ir), ir->locals.count, ir->values.count};
   uint32_t body = ir_new_block(ir);
@@ -22,7 +22,7 @@ static bool is_closed(const Primal *primal) {
   return true;
 }
 
-/* Arrays have no tangents, so a slope that went through one would be lost. */
+/* Arrays have no tangents, so a derivative would be lost if an active value were stored in one. */
 static bool writes_to_arrays(const Primal *primal, const Activity *activity) {
   const IrFunction *ir = primal->ir;
   VEC_EACH (block, primal->graph.order) {

@@ -1,8 +1,9 @@
-/* Differentiates a stretch of IR that is still being built, in place.
+/* Automatic differentiation of a region of IR that is still being built, in place.
  *
- * A slope is the sum, over the chains of operations that really lead from a seed to a result, of
- * the product of their partial derivatives. A chain through a value that was not chosen is left
- * out, and not multiplied by 0, so its infinities and NaNs stay out too. */
+ * A derivative is the sum, over the chains of operations that lead from a seed to a result at run
+ * time, of the product of their partial derivatives. A chain through a value that a select did not
+ * choose is omitted rather than multiplied by 0, so its infinities and NaNs cannot reach the
+ * sum. */
 #ifndef GPUFUNC_COMPILER_GRADIENT_GRADIENT_H
 #define GPUFUNC_COMPILER_GRADIENT_GRADIENT_H
 
@@ -10,8 +11,8 @@
 
 Region region_open(IrFunction *ir);
 
-/* Fills in a row of slopes, one for each seed, for each result or for the sum. Gives NULL, or else
- * what it is that cannot be differentiated. */
+/* Fills `derivatives` with one value per seed, for each result in turn or for the weighted sum.
+ * Returns NULL, or a description of what cannot be differentiated. */
 const char *region_differentiate(IrFunction *ir, Region region, const Derivatives *wanted,
                                  IrRef *derivatives);
 

@@ -5,15 +5,16 @@
 #include "compiler/gradient/region.h"
 #include "compiler/passes/graph.h"
 
-/* ---- slopes.c: the table of operations, expanded ---- */
+/* ---- partials.c: the derivative rules from ir/ops.h ---- */
 
 typedef enum { RULE_FLAT, RULE_PARTIALS, RULE_CHOICE, RULE_MEMORY } Rule;
 
 Rule rule_of(IrOp op);
-int partial_count(IrOp op); /* it is flat in any further arguments */
+int partial_count(IrOp op); /* the partials in any further arguments are 0 */
 IrRef emit_partial(IrFunction *ir, IrRef ref, int argument);
 
-/* A choice is its last argument, or else the one before if the condition holds. */
+/* A CHOICE operation returns its next-to-last argument if this condition holds, and otherwise its
+ * last. */
 IrRef emit_choice_condition(IrFunction *ir, IrRef ref);
 
 /* ---- tails.c ---- */
@@ -24,15 +25,16 @@ typedef struct {
 
 typedef VEC(Partial) Partials;
 
-/* Those in the arguments whose bits are set, or else in values that they are computed from. */
+/* Emits the partial derivatives of `ref` in the arguments whose bits are set in `arguments`. Where
+ * it is more accurate, a Partial is with respect to a value that the argument is computed from. */
 Partials emit_partials(IrFunction *ir, IrRef ref, unsigned arguments);
 
-/* ---- term.c: a sum over chains, which may be empty ---- */
+/* ---- term.c: a tangent or an adjoint, which is empty if no chain contributes to it ---- */
 
 typedef struct {
   IrRef value;           /* 0 if it is always empty */
-  IrRef is_active;       /* whether there is any chain in it; if not, the value is meaningless... */
-  bool is_zero_if_empty; /* ...unless this says that it is then 0 */
+  IrRef is_active;       /* false at run time where the term is empty */
+  bool is_zero_if_empty; /* otherwise `value` is undefined where it is empty */
 } Term;
 
 Term term_of(IrFunction *ir, IrRef value);
@@ -46,7 +48,7 @@ IrRef term_number(IrFunction *ir, Term term, IrType type); /* 0.0 where it is em
 
 /* ---- activity.c ---- */
 
-/* The region as it was before anything was added. */
+/* The primal code: the region as it was before any derivative code was added. */
 typedef struct {
   IrFunction *ir;
   Region region;
@@ -59,7 +61,8 @@ static inline bool primal_has(const Primal *primal, IrRef ref) {
   return ref - primal->region.first_value < primal->value_count;
 }
 
-/* Whether a chain from the seeds may reach a value or a local, and whether none may. */
+/* A value or a local is active where it depends on a seed. It has both bits if data decides
+ * that. */
 enum { MAY_BE_ACTIVE = 1, MAY_BE_INACTIVE = 2 };
 
 typedef struct {
@@ -69,11 +72,11 @@ typedef struct {
 Activity activity_find(const Primal *primal, IrRefs seeds);
 unsigned activity_at(const Primal *primal, const Activity *activity, IrRef ref);
 
-/* ---- forward.c, reverse.c: these fill in the slopes as region_differentiate does ---- */
+/* ---- forward.c, reverse.c: these fill `derivatives` as region_differentiate does ---- */
 
 void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *derivatives);
 
-/* For a region without loops, in which no local is active. */
+/* The region must have no loop and no active local. */
 void differentiate_in_reverse(const Primal *primal, const Activity *activity,
                               const Derivatives *wanted, IrRef *derivatives);
 

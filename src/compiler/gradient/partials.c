@@ -1,9 +1,9 @@
-/* The vocabulary in which ops.h gives the derivatives. */
+/* Emits partial derivatives, by defining the macros in which ir/ops.h states them. */
 #include "compiler/gradient/modes.h"
 
 #define LN2 0.693147180559945309417232121458176568
 #define LN10 2.30258509299404568401799145468436421
-#define TWO_OVER_SQRT_PI 1.12837916709551257389615890312154517 /* 2 / sqrt(pi) */
+#define TWO_OVER_SQRT_PI 1.12837916709551257389615890312154517
 
 typedef struct {
   Rule rule;
@@ -46,7 +46,7 @@ static IrRef sign(IrFunction *ir, IrType type, IrRef x) {
   return ir_select(ir, ir_binary(ir, IR_LT, zero, x), ir_float(ir, type, 1), otherwise);
 }
 
-/* A number may stand wherever a value may. */
+/* REF accepts either an IrRef or a C number, which becomes a constant. */
 #define REF(x) _Generic((x), IrRef : as_it_is, default : ir_float)(ir, type, x)
 #define OP(op, x) ir_unary(ir, IR_##op, REF(x))
 #define OP2(op, x, y) ir_binary(ir, IR_##op, REF(x), REF(y))
@@ -57,11 +57,11 @@ static IrRef sign(IrFunction *ir, IrType type, IrRef x) {
 #define MINUS(x) OP(NEG, x)
 #define SQUARE(x) TIMES(x, x)
 #define SIGN(x) sign(ir, type, x)
-#define ONE_LESS_SQUARE(x) TIMES(LESS(1, x), PLUS(1, x)) /* which does not cancel near 1 */
+#define ONE_LESS_SQUARE(x) TIMES(LESS(1, x), PLUS(1, x)) /* avoids cancellation near 1 */
 #define ONE_IF(condition, x) ir_select(ir, condition, REF(1), x)
 #define IS_ZERO(x) OP2(EQ, x, 0)
 #define SHARE(x, whole) OVER(x, ONE_IF(IS_ZERO(whole), whole))
-/* The one that left the remainder r: a / b may round past it. */
+/* The quotient that left the remainder r. floor(a / b) could be off by one, since a / b rounds. */
 #define QUOTIENT OP(RINT, OVER(LESS(a, r), b))
 #define OVER_NORM(x) over_norm(ir, x, a, b)
 #define SECH_SQUARED(x) sech_squared(ir, type, x)
@@ -72,15 +72,15 @@ static IrRef over_norm(IrFunction *ir, IrRef x, IrRef a, IrRef b) {
   return ir_binary(ir, IR_DIV, ir_binary(ir, IR_DIV, x, length), length);
 }
 
-/* 1 - tanh^2 would cancel in the tails. The choice stands for -|x|, and unlike abs it has a slope
- * at 0, which higher derivatives need. */
+/* 1 - tanh^2 would cancel in the tails. The select computes -abs(x), but unlike abs it has a
+ * nonzero derivative at 0, which higher derivatives need. */
 static IrRef sech_squared(IrFunction *ir, IrType type, IrRef x) {
   IrRef decay = OP(EXP, TIMES(2, ir_select(ir, OP2(LT, x, 0), x, MINUS(x))));
   IrRef sum = PLUS(1, decay);
   return OVER(TIMES(4, decay), SQUARE(sum));
 }
 
-/* x^0 is flat at 0 too. */
+/* The derivative of x^0 is 0 even at x = 0, where b * a^(b - 1) would be NaN. */
 static IrRef power_rule(IrFunction *ir, IrType type, IrRef a, IrRef b) {
   IrRef base = ONE_IF(ir_binary(ir, IR_AND, IS_ZERO(a), IS_ZERO(b)), a);
   IrRef lowered = OP2(POW, base, LESS(b, 1));

@@ -4,17 +4,18 @@
 
 #include "compiler/ir/ir.h"
 
-/* All that has been built since it was opened. It ends in the current block. */
+/* A region is all the code that was emitted since region_open. It ends in the current block. */
 typedef struct {
   uint32_t entry, first_local;
   IrRef first_value;
 } Region;
 
-/* All are floats of one type. Each seed is an IR_COPY within the region. */
+/* The derivatives that are wanted: those of the results with respect to the seeds. All are floats
+ * of one type. Each seed is an IR_COPY inside the region. */
 typedef struct {
   IrRefs seeds, results;
-  /* If not NULL, one for each result, and only their weighted sum is differentiated. A result
-   * whose weight is 0 goes unused. */
+  /* If not NULL, this has a weight for each result, and only the weighted sum is differentiated. A
+   * result whose weight is 0 is omitted from the sum. */
   const IrRef *weights;
 } Derivatives;
 

@@ -1,19 +1,21 @@
-/* Reverse mode, for code without loops. Each partial derivative is computed beside its operation,
- * so a branch that is not taken costs nothing, and is carried out to the end by parameters of the
- * blocks on the way. There the adjoints are found in straight code, by products and sums alone. */
+/* Reverse mode, for code without loops. Each partial derivative is computed next to its operation,
+ * so a branch that is not taken costs nothing. Block parameters carry the partials to the end of
+ * the region, where straight-line code computes the adjoints by products and sums alone. */
 #include "compiler/gradient/modes.h"
 
-/* A value takes `from` times a factor, or else takes it as it is if a condition holds. */
+/* An edge of the computation graph. The partial of `to` in `from` is a factor; or, if `is_choice`
+ * is set, it is 1 where a condition holds, and absent elsewhere. */
 typedef struct Link Link;
 struct Link {
   const Link *earlier; /* in the order of the code */
   IrRef to, from;
-  IrRef factor_or_condition; /* as the end of the region knows it, once that is reached */
+  IrRef factor_or_condition; /* later replaced by its copy in the region's last block */
   bool is_choice;
-  uint32_t join, parameter; /* the last block that gave it a parameter, and which */
+  uint32_t join, parameter; /* the last join that gave it a parameter, and its index */
 };
 
-/* The links' values that a block has at hand. It shares the list's tail with its dominator. */
+/* A list of the factors and conditions that are available in a block. It shares its tail with the
+ * list of the block's immediate dominator. */
 typedef struct Carried Carried;
 struct Carried {
   const Carried *earlier;
@@ -55,7 +57,7 @@ static IrRefs *arguments_of(const Reverse *r, uint32_t block) {
   return &r->ir->blocks.items[block].exit.args;
 }
 
-/* Any value will do for an argument, until one is filled in. */
+/* Adds a parameter to `join`. Its arguments stay undefined until the caller sets them. */
 static IrRef new_parameter(Reverse *r, uint32_t join, IrType type) {
   VEC_EACH (from, r->primal->graph.nodes[join].predecessors)
     VEC_PUSH(r->ir->arena, *arguments_of(r, *from), 0);
@@ -135,7 +137,8 @@ static void add_to(const Reverse *r, Term *adjoints, IrRef ref, Term term) {
   *adjoint_at(r, adjoints, ref) = term_plus(r->ir, *adjoint_at(r, adjoints, ref), term);
 }
 
-/* Returns the end of the row that it filled in. */
+/* Propagates the adjoints backwards, and writes one derivative for each seed. Returns the position
+ * after the last one written. */
 static IrRef *sweep(const Reverse *r, Term *adjoints, IrRefs seeds, IrRef *derivatives) {
   for (const Link *link = r->last; link; link = link->earlier) {
     Term adjoint = *adjoint_at(r, adjoints, link->to);

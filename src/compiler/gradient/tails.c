@@ -1,8 +1,10 @@
-/* The partial derivatives of an operation, arranged to stay accurate where an exponential is huge.
+/* Emits an operation's partial derivatives in a form that stays accurate where an exponential is
+ * huge.
  *
- * By the plain chain rule, the slope of 1 / (1 + exp(u)) is a product of exp(u), which overflows,
- * and of 1 / (1 + exp(u))^2, which underflows. So where an operand is a sum with exponential terms,
- * the partial derivative is taken straight to each exponent, as one well-scaled factor. */
+ * By the plain chain rule, the derivative of 1 / (1 + exp(u)) is the product of exp(u), which
+ * overflows, and 1 / (1 + exp(u))^2, which underflows. So where an operand is a sum with
+ * exponential terms, the partial derivative is taken directly in each exponent, as one well-scaled
+ * factor. */
 #include "compiler/gradient/modes.h"
 
 #include <math.h>
@@ -13,7 +15,8 @@ enum { MOST_VISITS = 64, DEEPEST_MATCH = 4 };
 typedef struct {
   IrFunction *ir;
   Partials partials;
-  /* The slope in the sum is factor / sum; or, if `sum` is 0, just the factor. */
+  /* The derivative with respect to the sum being expanded is factor / sum, or `factor` if `sum` is
+   * 0. */
   IrRef factor, sum;
   int visits;
 } Chain;
@@ -26,12 +29,12 @@ static IrRef number(IrFunction *ir, double value) {
   return ir_float(ir, TYPE_F64, value);
 }
 
-/* The partials of one operation share this division. */
+/* Multiplying by the inverse lets the partials of one operation share one division. */
 static IrRef inverse(IrFunction *ir, IrRef a) {
   return ir_binary(ir, IR_DIV, number(ir, 1), a);
 }
 
-/* Such as -|x|, or a choice of x where x < 0 and of -x elsewhere. */
+/* Matches -abs(x) and x < 0 ? x : -x, and positive multiples of those. */
 static bool is_never_positive(const IrFunction *ir, IrRef ref, int depth) {
   const IrValue *value = ir_at(ir, ref), *first = ir_at(ir, value->args[0]);
   if (value->op == IR_MUL && ir_is_const(ir, value->args[1]))
@@ -43,7 +46,7 @@ static bool is_never_positive(const IrFunction *ir, IrRef ref, int depth) {
          bound->imm.f == 0 && otherwise->op == IR_NEG && otherwise->args[0] == value->args[1];
 }
 
-/* One that may be huge. */
+/* Whether `ref` is an exponential function that may overflow. */
 static bool is_exponential(const IrFunction *ir, IrRef ref) {
   const IrValue *value = ir_at(ir, ref);
   if (value->uniform) return false;
@@ -78,7 +81,8 @@ static void add_partial(Chain *chain, IrRef from, IrRef factor) {
   VEC_PUSH(chain->ir->arena, chain->partials, (Partial){from, factor});
 }
 
-/* Adds the partial in the exponent, given the slope times the exponential. */
+/* Adds the partial in the exponent. `product` is the partial in the exponential, multiplied by the
+ * exponential. */
 static void add_exponent(Chain *chain, IrRef exponential, IrRef product) {
   IrFunction *ir = chain->ir;
   IrValue value = *ir_at(ir, exponential);
@@ -90,7 +94,8 @@ static void add_exponent(Chain *chain, IrRef exponential, IrRef product) {
   add_partial(chain, value.args[value.op == IR_POW], times(ir, product, rate));
 }
 
-/* The slope in the sum times an exponential, of which the sum has `multiple`. */
+/* Returns the derivative with respect to the sum, multiplied by `exponential`. The sum has the term
+ * multiple * exponential, so if that overflows, exponential / sum tends to 1 / multiple. */
 static IrRef derivative_times(const Chain *chain, IrRef exponential, IrRef multiple) {
   IrFunction *ir = chain->ir;
   IrRef overflowed = ir_binary(ir, IR_EQ, exponential, number(ir, INFINITY));
@@ -154,7 +159,7 @@ static void add_logarithm(Chain *chain, IrRef ref, IrRef factor) {
     add_terms(chain, ref, number(ir, 1));
 }
 
-/* Equal values have not been merged yet. */
+/* Compares by structure, since value numbering has not run yet. */
 static bool are_equal(const IrFunction *ir, IrRef a, IrRef b, int depth) {
   const IrValue *x = ir_at(ir, a), *y = ir_at(ir, b);
   if (a == b) return true;
@@ -164,7 +169,8 @@ static bool are_equal(const IrFunction *ir, IrRef a, IrRef b, int depth) {
   return x->type == y->type && x->imm.i == y->imm.i;
 }
 
-/* In a / (a + c), the two ways through `a` would cancel where it is much larger than c. */
+/* Handles a / (a + c) as a whole, since the two chains through `a` would cancel where it is much
+ * larger than c. Returns false for any other quotient. */
 static bool add_fraction(Chain *chain, IrRef quotient) {
   IrFunction *ir = chain->ir;
   IrRef a = ir_at(ir, quotient)->args[0], whole = ir_at(ir, quotient)->args[1];
@@ -184,7 +190,7 @@ static bool add_fraction(Chain *chain, IrRef quotient) {
   return true;
 }
 
-/* Gives false, and adds nothing, if the plain partial in this argument will do. */
+/* Returns false, and adds nothing, if the plain partial in this argument is accurate enough. */
 static bool add_expanded(Chain *chain, IrRef ref, int argument) {
   IrFunction *ir = chain->ir;
   IrOp op = ir_at(ir, ref)->op;

@@ -1,5 +1,5 @@
-/* Tangents and adjoints. An empty one is replaced by 0 as late as can be, so a run of products
- * costs no more than it would without the flag. */
+/* Arithmetic on tangents and adjoints. An empty term is replaced by 0 as late as possible, so a
+ * chain of products needs one select rather than one for each product. */
 #include "compiler/gradient/modes.h"
 
 static bool is_always(const IrFunction *ir, IrRef condition, bool truth) {

@@ -1,3 +1,4 @@
+/* The table of elementwise functions, and the IR of those that are more than one operation. */
 #include "compiler/ir/elementwise.h"
 
 #include <math.h>

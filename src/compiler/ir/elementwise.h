@@ -17,8 +17,8 @@ struct Elementwise {
   int arity;
   ElementwiseKind kind;
   IrOp op;
-  /* The arguments share one type: a float type, or i64 if the kind allows it. `is_unsigned` reads
-   * that as u64. */
+  /* Emits the function. The arguments share one type: a float type, or i64 if the kind allows it.
+   * `is_unsigned` treats i64 arguments as u64. */
   IrRef (*emit)(IrFunction *ir, const Elementwise *self, const IrRef *args, bool is_unsigned);
 };
 

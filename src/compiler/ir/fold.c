@@ -1,5 +1,5 @@
-/* The meaning of the pure operations, computed on the host. An f32 operation is done in f64 and
- * rounded, which gives the IEEE result for + - * / and sqrt. */
+/* Constant folding: computes the pure operations on the host. An f32 operation is done in f64 and
+ * then rounded, which gives the IEEE result for + - * / and sqrt. */
 #include "compiler/ir/ir.h"
 
 #include <math.h>

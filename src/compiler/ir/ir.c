@@ -1,3 +1,4 @@
+/* Adds values, blocks and exits to a function. Equal leaves and uniforms are hash-consed. */
 #include "compiler/ir/ir.h"
 
 #include "base/hash.h"

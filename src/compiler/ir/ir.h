@@ -1,4 +1,6 @@
-/* The IR: what happens to one element, as typed values in SSA form, in blocks with parameters.
+/* The IR describes the computation of one element, as typed values in SSA form, in basic blocks
+ * that take parameters. This is its builder, which folds constants (fold.c), applies identities
+ * (simplify.c) and infers integer ranges (range.c) as each value is added.
  *
  * Block 0 is the entry. The control-flow graph may be irreducible. In a finished program every
  * block is reachable, and a value is defined before its uses in the order of the blocks. */
@@ -14,7 +16,8 @@ typedef enum { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64 } Ir
 
 enum { IR_FLAT_INDEX = -1 }; /* the element's row-major position in the call's shape */
 
-/* As a library call's `imm`: it need be right only to the last places of 1. */
+/* As the `imm` of a library call, this allows an absolute error of a few units in the last place of
+ * 1, in place of a relative error. */
 enum { IR_COARSE = 1 };
 
 typedef uint32_t IrRef; /* an index into IrFunction.values; 0 is no value */
@@ -54,7 +57,7 @@ typedef struct {
   IrExit exit;
 } IrBlock;
 
-/* An array that is private to the element. It starts with no particular contents. */
+/* A local is an array that is private to the element. It starts uninitialised. */
 typedef struct {
   IrType type;
   uint32_t length;
@@ -66,8 +69,8 @@ typedef struct {
   VEC(IrBlock) blocks;
   VEC(IrLocal) locals;
   uint32_t current; /* the block being filled */
-  /* While this is set, pure operations on constants and parameters belong to no block, like the
-   * leaves: the host will compute them. A finished program has none. */
+  /* While this is set, a pure operation on constants and parameters is uniform: it is hoisted out
+   * of the blocks, for the host to compute. A finished program has parameters in place of these. */
   bool hoists;
   IrRef *shared; /* a hash table of the values that belong to no block */
   uint32_t shared_count, shared_capacity;
@@ -84,7 +87,7 @@ static inline bool ir_is_integer(IrType type) {
   return type == TYPE_I32 || type == TYPE_I64;
 }
 
-/* The pointer lasts until the next value is made. */
+/* The pointer is valid only until the next value is added. */
 static inline IrValue *ir_at(const IrFunction *ir, IrRef ref) {
   return &ir->values.items[ref];
 }
@@ -106,7 +109,7 @@ static inline int ir_target_count(const IrExit *exit) {
   return exit->kind == EXIT_BRANCH ? 2 : exit->kind == EXIT_JUMP;
 }
 
-void ir_init(IrFunction *ir, Arena *arena); /* with an empty entry block, which is current */
+void ir_init(IrFunction *ir, Arena *arena); /* creates an empty entry block, and makes it current */
 
 IrRef ir_const(IrFunction *ir, IrType type, Scalar value); /* rounds an f32 */
 IrRef ir_bool(IrFunction *ir, bool value);
@@ -129,28 +132,29 @@ uint32_t ir_new_block(IrFunction *ir);
 IrRef ir_new_phi(IrFunction *ir, uint32_t block, IrType type);
 uint32_t ir_new_local(IrFunction *ir, IrType type, uint32_t length);
 
-/* These end the current block. The caller sets `current` to go on. */
+/* These end the current block. The caller must set `current` before it emits more code. */
 void ir_jump(IrFunction *ir, uint32_t target, const IrRef *args, uint32_t count);
 void ir_branch(IrFunction *ir, IrRef condition, uint32_t if_true, uint32_t if_false);
 void ir_return(IrFunction *ir, const IrRef *outputs, uint32_t count);
 void ir_fail(IrFunction *ir, uint32_t failure);
 
-/* Whether two values are the same operation on the same arguments, and a hash to match. */
+/* ir_same tells whether two values are the same operation on the same arguments. Such values have
+ * the same ir_hash. */
 bool ir_same(const IrValue *a, const IrValue *b);
 uint64_t ir_hash(const IrValue *value);
 
-/* The meaning of every pure operation: its result, given its arguments' values. */
+/* Computes a pure operation on the host, given the values of its arguments. */
 Scalar ir_fold(const IrFunction *ir, const IrValue *value, const Scalar args[3]);
 
 IrRange ir_infer_range(const IrFunction *ir, const IrValue *value);
-IrRange ir_range_of_dtype(DType dtype); /* of its elements as i64 */
+IrRange ir_range_of_dtype(DType dtype); /* the range of its elements, as i64 */
 IrRange ir_range_join(IrRange a, IrRange b);
 
 static inline bool ir_within(const IrFunction *ir, IrRef ref, int64_t low, int64_t high) {
   return ir_at(ir, ref)->range.low >= low && ir_at(ir, ref)->range.high <= high;
 }
 
-/* A value with the same bits that is cheaper than this pure one, or 0. */
+/* Returns a cheaper value with the same bits as the pure `value`, or 0 if none is known. */
 IrRef ir_simplify(IrFunction *ir, const IrValue *value);
 
 #endif

@@ -1,8 +1,9 @@
+/* Matches a program's result against known associative operations. */
 #include "compiler/ir/monoid.h"
 
 enum { LEFT, RIGHT, DEEPEST_PREDICATE = 6 };
 
-/* Looks through copies and changes of float width. */
+/* Skips copies, and conversions between float types. */
 static const IrValue *underlying(const IrFunction *ir, IrRef ref) {
   const IrValue *value = ir_at(ir, ref);
   bool is_transparent =
@@ -20,7 +21,7 @@ static bool are_the_inputs(const IrFunction *ir, const IrRef *pair) {
          (is_input(ir, pair[0], RIGHT) && is_input(ir, pair[1], LEFT));
 }
 
-/* Computes a value for a right element of `right`. Returns false if it needs anything else. */
+/* Evaluates `ref` with `right` as the right input. Returns false if it depends on the left one. */
 static bool evaluate(const IrFunction *ir, IrRef ref, const Scalar *params, Scalar right, int depth,
                      Scalar *result) {
   const IrValue *value = ir_at(ir, ref);
@@ -35,9 +36,9 @@ static bool evaluate(const IrFunction *ir, IrRef ref, const Scalar *params, Scal
   return true;
 }
 
-/* An extreme, or the last element that passes a test which init fails. A float extreme must keep
- * the left element when the comparison is false: otherwise a NaN makes it forget what came before.
- */
+/* Matches a minimum or maximum, or "the last element that passes a test" where init fails the test.
+ * A float minimum or maximum must keep the left input when the comparison is false. Otherwise a NaN
+ * would discard the earlier elements, and the function would not be associative. */
 static bool is_idempotent_choice(const IrFunction *ir, const IrValue *choice, const Scalar *params,
                                  Scalar init) {
   if (!are_the_inputs(ir, choice->args + 1)) return false;
@@ -69,7 +70,7 @@ Monoid monoid_of(const Program *program, const Scalar *params, Scalar init) {
   case IR_ADD:
   case IR_XOR: return with_identity(result->type, -0.0, init);
   case IR_MUL: return with_identity(result->type, 1, init);
-  /* Zero is an identity only once the sign is gone, which combining with init sees to. */
+  /* hypot(0, x) is abs(x), so 0 is an identity only for results. Combining with init makes one. */
   case IR_HYPOT: return (Monoid){MONOID_OF_IDENTITY, {.f = 0}};
   case IR_AND:
   case IR_OR:

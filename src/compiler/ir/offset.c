@@ -1,4 +1,5 @@
-/* Integers wrap, so sums and products may be regrouped freely. */
+/* Regroups the terms of an offset. Integer arithmetic wraps, so it is associative and
+ * distributive. */
 #include "compiler/ir/offset.h"
 
 enum { MOST_EXPANSIONS = 48 };

@@ -1,11 +1,12 @@
-/* Rearranges an element's offset, so that accesses share what varies and the host adds the rest. */
+/* Reassociates an array offset, so that nearby accesses share the part that varies, and the host
+ * computes the uniform part. */
 #ifndef GPUFUNC_COMPILER_IR_OFFSET_H
 #define GPUFUNC_COMPILER_IR_OFFSET_H
 
 #include "compiler/ir/ir.h"
 
-/* Gives the same i64 as  (x * uniform + y * uniform + ...) + uniform,  with the oldest values
- * first, which are those of the outer loops. */
+/* Returns the same i64 in the form (x * uniform + y * uniform + ...) + uniform. The oldest values
+ * come first, since they belong to the outer loops. */
 IrRef ir_separate_offset(IrFunction *ir, IrRef offset);
 
 #endif

@@ -1,11 +1,12 @@
-/* The one table of the IR's operations.
+/* The table of the IR's operations.
  *
- * Every operation is total: it has a value for all arguments and never traps. Checks are branches.
- * Integers wrap. Unless its row says otherwise, an operation's arguments have its result's type.
+ * Every operation is total: it has a value for all arguments and never traps. Checks are explicit
+ * branches. Integers wrap. Unless noted, an operation's arguments have its result's type.
  *
- * A row gives the name, the number of arguments, the class, and the derivative on floats. BY lists
- * the partial derivatives, written in the arguments `a` and `b` and the result `r`; it is flat in
- * any further argument. A CHOICE passes on one of its last two. See gradient/slopes.c. */
+ * An entry gives the name, the number of arguments, the class, and the derivative on floats. BY
+ * lists the partial derivatives in terms of the arguments `a` and `b` and the result `r`; those
+ * that it omits are 0. FLAT means that all are 0, and a CHOICE returns one of its last two
+ * arguments. gradient/partials.c defines these macros. */
 #ifndef GPUFUNC_COMPILER_IR_OPS_H
 #define GPUFUNC_COMPILER_IR_OPS_H
 
@@ -29,7 +30,7 @@ typedef enum {
   X(INPUT_IMAG, "input_imag", 0, LEAF,    FLAT) \
   X(INDEX,      "index",      0, LEAF,    FLAT) /* i64 from 0, on axis imm or IR_FLAT_INDEX */ \
   X(PHI,        "phi",        0, PHI,     FLAT) \
-  X(COPY,       "copy",       1, PLAIN,   BY(1)) /* a, under a name that folding keeps apart */ \
+  X(COPY,       "copy",       1, PLAIN,   BY(1)) /* a, as a distinct value that is never folded */ \
   X(SELECT,     "select",     3, PLAIN,   CHOICE) /* bool a ? b : c */ \
   X(CONVERT,    "convert",    1, PLAIN,   BY(1)) /* from any type, as a store casts */ \
   X(UNSIGNED_TO_FLOAT, "unsigned_to_float", 1, PLAIN, FLAT) /* i64 a, read as u64 */ \

@@ -1,3 +1,4 @@
+/* Builds programs, and counts references to them. */
 #include "compiler/ir/program.h"
 
 #include <stdatomic.h>

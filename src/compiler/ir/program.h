@@ -1,15 +1,16 @@
-/* A program is the IR for one element, with its interface. It never changes once built, knows no
- * shape, layout or device, and belongs to one Lua state. */
+/* A program is the IR for one element, with its inputs, parameters and outputs. It is immutable
+ * once built, is independent of shapes, layouts and devices, and belongs to one Lua state. */
 #ifndef GPUFUNC_COMPILER_IR_PROGRAM_H
 #define GPUFUNC_COMPILER_IR_PROGRAM_H
 
 #include "compiler/ir/ir.h"
 
-/* A device's compiler never contracts: where the mode allows it, the IR already says IR_FMA. */
+/* Devices' compilers are forbidden to fuse multiplies and adds. Where the mode allows fusing, the
+ * IR already has IR_FMA. */
 typedef enum { MATH_DEFAULT, MATH_EXACT, MATH_FAST } MathMode;
 
-/* An array that the program indexes for itself. A complex one is read as its components, so the
- * dtype is real, and offsets count components. */
+/* An array that the program indexes explicitly. A complex array is accessed as its real components,
+ * so `dtype` is real and offsets count components. */
 typedef struct {
   DType dtype;
   bool written;
@@ -24,26 +25,26 @@ typedef struct {
   IrFunction ir;
   MathMode math;
   VEC(DType) inputs;  /* IR_INPUT has ir_type_of(dtype); a u64 keeps its bits */
-  VEC(IrType) params; /* any number of them; a call gives a Scalar for each */
+  VEC(IrType) params; /* a call supplies a Scalar for each */
   VEC(ProgramArray) arrays;
-  /* At most one block returns. It gives a value for each output and two for a complex one, already
-   * of ir_type_of(dtype) and within the dtype's range and precision. */
+  /* At most one block returns. It returns one value for each output, and two for a complex one.
+   * Each has the type ir_type_of(dtype), and is already rounded or wrapped to the dtype. */
   VEC(DType) outputs;
   VEC(const char *) failures; /* "chunk:line: what went wrong"; empty if it cannot fail */
-  ProgramPart *parts;         /* those that have been made of it: see part.h */
+  ProgramPart *parts;         /* the parts extracted so far: see passes/part.h */
 } Program;
 
-/* One of the whole's outputs, which are all real, and the dtype to give it. */
+/* An output of the whole program, which must be real, and the dtype that the part casts it to. */
 typedef struct {
   uint32_t index, dtype;
 } PartOutput;
 
-/* It has the whole's parameters and arrays. */
+/* A part has the same parameters and arrays as the whole program. */
 struct ProgramPart {
   ProgramPart *next;
   Program *program;
   VEC(PartOutput) outputs;
-  VEC(uint32_t) inputs; /* the whole's number for each of its own */
+  VEC(uint32_t) inputs; /* for each of the part's inputs, its index in the whole program */
 };
 
 /* Calls `build` to fill a new program, allocating from its arena. The caller gets one reference. */
@@ -51,7 +52,7 @@ Program *program_build(void (*build)(Program *program, void *context), void *con
 Program *program_retain(Program *program);
 void program_release(Program *program); /* takes NULL too */
 
-/* Goes on only if `condition` holds; otherwise the element fails with `message`. */
+/* Emits a check: the element fails with `message` unless `condition` holds. */
 void program_check(Program *program, IrRef condition, const char *message);
 
 #endif

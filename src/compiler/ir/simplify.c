@@ -149,7 +149,8 @@ static bool is_choice_of_uniforms(const IrFunction *ir, IrRef ref, int depth) {
                             is_choice_of_uniforms(ir, value->args[2], depth - 1));
 }
 
-/* (c ? a : b) * k becomes c ? a * k : b * k. The host then does the f64 arithmetic. */
+/* Rewrites (c ? a : b) * k as c ? a * k : b * k, where a, b and k are uniform. The host then does
+ * the f64 arithmetic. */
 static IrRef hoist_through_choice(IrFunction *ir, IrValue value) {
   enum { DEEPEST_CHOICE = 2 };
   int side = ir_at(ir, value.args[0])->uniform;

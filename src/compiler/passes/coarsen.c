@@ -1,5 +1,5 @@
-/* Adding 1 to a function that lies within 1 of 0 rounds away its precision near 0, so a device may
- * save the trouble of computing that. */
+/* In 1 + tanh(x) or 1 + erf(x), the addition discards the function's relative accuracy near 0. This
+ * pass marks such calls IR_COARSE, so that a device may use a cheaper approximation. */
 #include "compiler/passes/passes.h"
 
 #include <math.h>

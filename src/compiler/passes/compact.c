@@ -1,4 +1,4 @@
-/* Copies what is reachable into a finished function. */
+/* Copies the reachable code into a function in canonical form, and compares such functions. */
 #include "compiler/passes/passes.h"
 
 #include <string.h>
@@ -7,7 +7,8 @@ typedef struct {
   const IrFunction *from;
   Compact result;
   IrRef *refs;
-  uint32_t *locals; /* 1 more than each one's new number */
+  /* 1 plus each local's new number, or 0 */
+  uint32_t *locals;
 } Compactor;
 
 static uint32_t number_in(Arena *arena, Numbers *numbers, uint32_t old) {

@@ -1,5 +1,6 @@
-/* Fuses a float multiply into the add or subtract that uses it. Doing this here, and forbidding it
- * to the devices' compilers, keeps it within one function however calls are fused later. */
+/* Fuses a float multiply into the add or subtract that uses it. Only this pass does so, within one
+ * function, and devices' compilers may not. So fusing calls into one kernel cannot change a
+ * result. */
 #include "compiler/passes/passes.h"
 
 #include <stddef.h>
@@ -18,14 +19,14 @@ static bool can_fuse(const IrFunction *ir, const Product *products, IrRef ref) {
          products[ref].block == ir->current && products[ref].uses == 1;
 }
 
-/* A product with other uses is left alone, so that they all see one value. */
+/* A product with several uses is not fused, so that every use sees the same rounded value. */
 static void contract(IrFunction *ir, IrRef ref, void *context) {
   const Contraction *contraction = context;
   const Product *products = contraction->products;
   IrValue sum = *ir_at(ir, ref);
   if (sum.op != IR_ADD && sum.op != IR_SUB) return;
   if (sum.type != TYPE_F32 && (sum.type != TYPE_F64 || !contraction->includes_f64)) return;
-  if (sum.op == IR_ADD && sum.args[0] == sum.args[1]) { /* a product that a later sum can take */
+  if (sum.op == IR_ADD && sum.args[0] == sum.args[1]) { /* x * 2 can fuse with a later sum */
     IrRef two = ir_float(ir, sum.type, 2);
     *ir_at(ir, ref) = (IrValue){.op = IR_MUL, .type = sum.type, .args = {sum.args[0], two}};
     return;

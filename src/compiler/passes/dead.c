@@ -1,4 +1,5 @@
-/* Removes the values, parameters and local stores that nothing needs. */
+/* Dead-code elimination: removes the values, block parameters and local stores that nothing
+ * needs. */
 #include "compiler/passes/passes.h"
 
 typedef struct {
@@ -48,7 +49,7 @@ static void mark_uses(Marker *m, IrRef ref) {
   }
 }
 
-/* Keeps each of `refs` whose counterpart in `owners` is live. */
+/* Keeps refs[i] if owners[i] is live. Returns whether it removed any. */
 static bool sweep(const Marker *m, IrRefs *refs, IrRefs owners) {
   uint32_t kept = 0;
   for (uint32_t i = 0; i < owners.count; i++)

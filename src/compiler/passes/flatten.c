@@ -1,12 +1,12 @@
-/* Joins blocks that follow each other, and turns small diamonds into selects. Straight code is what
- * a CPU's compiler vectorises, and what lets equal values be found. */
+/* Merges consecutive blocks, and if-converts small diamonds into selects. Straight-line code lets a
+ * CPU's compiler vectorise, and exposes more common subexpressions. */
 #include "compiler/passes/passes.h"
 
 enum { CHEAP_ARM = 8 };
 
 typedef struct {
   IrFunction *ir;
-  uint32_t *entrances; /* by block */
+  uint32_t *entrances; /* the number of edges into each block */
   bool changed;
 } Flattener;
 
@@ -76,8 +76,8 @@ bool pass_flatten(IrFunction *ir, uint32_t entry) {
   Flattener f = {ir, ARENA_NEW(ir->arena, uint32_t, ir->blocks.count), false};
   VEC_EACH (id, graph.order)
     f.entrances[*id] = graph.nodes[*id].predecessors.count + (*id == entry);
-  /* Backwards, inner diamonds go first. Only short blocks are joined on that sweep, since each join
-   * copies all that follows. */
+  /* Going backwards converts inner diamonds first. This sweep merges only short blocks: a merge
+   * copies the successor's code, so merging long ones backwards would take quadratic time. */
   for (uint32_t i = graph.order.count; i-- > 0;) {
     uint32_t id = graph.order.items[i];
     if (!f.entrances[id]) continue;

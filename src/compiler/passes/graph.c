@@ -1,6 +1,7 @@
+/* Computes the reverse postorder of the blocks, and the dominator tree. */
 #include "compiler/passes/graph.h"
 
-/* Without recursion, since generated code can be very deep. */
+/* The search uses an explicit stack, since generated code could overflow the C stack. */
 static Blocks postorder(const IrFunction *ir, uint32_t entry) {
   uint8_t *visited = ARENA_NEW(ir->arena, uint8_t, ir->blocks.count); /* 1 + the targets tried */
   Blocks stack = {0}, order = {0};
@@ -56,7 +57,7 @@ static void find_immediate_dominators(Arena *arena, Graph *graph) {
     changed = false;
     for (uint32_t i = 1; i < graph->order.count; i++) {
       GraphNode *node = &nodes[graph->order.items[i]];
-      uint32_t best = node->predecessors.items[0]; /* which comes earlier in the order */
+      uint32_t best = node->predecessors.items[0]; /* always earlier in the order */
       VEC_EACH (other, node->predecessors)
         if (is_known[nodes[*other].rank]) best = common_dominator(nodes, best, *other);
       changed |= !is_known[node->rank] || node->dominator != best;
@@ -66,7 +67,7 @@ static void find_immediate_dominators(Arena *arena, Graph *graph) {
   }
 }
 
-/* Numbers the tree so that each block's subtree is an interval. */
+/* Numbers the dominator tree in preorder, so that each block's subtree is an interval. */
 void graph_find_dominators(Arena *arena, Graph *graph) {
   GraphNode *nodes = graph->nodes;
   find_immediate_dominators(arena, graph);

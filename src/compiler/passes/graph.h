@@ -1,4 +1,4 @@
-/* The shape of a function's control flow, as of when it was made. */
+/* A snapshot of a function's control-flow graph: block order, predecessors and dominators. */
 #ifndef GPUFUNC_COMPILER_PASSES_GRAPH_H
 #define GPUFUNC_COMPILER_PASSES_GRAPH_H
 
@@ -8,7 +8,8 @@ typedef VEC(uint32_t) Blocks;
 
 typedef struct {
   Blocks predecessors;
-  uint32_t rank; /* 1 more than its place in the order; 0 if it cannot be reached */
+  /* 1 plus its index in `order`; 0 if it is unreachable */
+  uint32_t rank;
   uint32_t dominator, first_dominated, last_dominated;
 } GraphNode;
 
@@ -20,7 +21,8 @@ typedef struct {
 Graph graph_of(const IrFunction *ir, uint32_t entry);
 void graph_find_dominators(Arena *arena, Graph *graph);
 
-/* Visits the code of each block in order. What `rewrite` emits goes just before its value. */
+/* Calls `rewrite` on each value, in order. Code that it emits is inserted just before that
+ * value. */
 void graph_rewrite(IrFunction *ir, const Graph *graph,
                    void (*rewrite)(IrFunction *ir, IrRef ref, void *context), void *context);
 

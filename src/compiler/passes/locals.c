@@ -1,12 +1,12 @@
-/* Lets local arrays share memory when they are never in use at the same time. A GPU sets aside an
- * element's memory for every thread that it can run at once. */
+/* Lets local arrays share memory when their live ranges do not overlap. This matters because a GPU
+ * reserves an element's local memory for every thread that it can run at once. */
 #include "compiler/passes/passes.h"
 
 typedef struct {
   uint32_t first, last; /* ranks of blocks */
 } BlockRange;
 
-/* For each block, all that control can come back over from there. */
+/* For each block, finds the range of blocks that its enclosing loops cover. */
 static BlockRange *find_loop_ranges(const IrFunction *ir, const Graph *graph) {
   uint32_t count = graph->order.count;
   BlockRange *loops = ARENA_NEW(ir->arena, BlockRange, count + 1);
@@ -25,7 +25,8 @@ static IrValue *local_access(const IrFunction *ir, IrRef ref) {
   return value->op == IR_LOCAL_LOAD || value->op == IR_LOCAL_STORE ? value : NULL;
 }
 
-/* A local that has been given memory, and is free again after uses[it].last. */
+/* Returns a local in `allocated` that is dead before `local` is first used, and extends its live
+ * range. If there is none, `local` gets memory of its own. */
 static uint32_t allocate(const IrFunction *ir, Numbers *allocated, BlockRange *uses,
                          uint32_t local) {
   IrLocal wanted = ir->locals.items[local];
@@ -57,7 +58,8 @@ void pass_share_locals(IrFunction *ir, uint32_t entry) {
     }
   }
   Numbers allocated = {0};
-  uint32_t *homes = ARENA_NEW(ir->arena, uint32_t, ir->locals.count); /* 1 more than each room */
+  /* 1 plus the local that each uses */
+  uint32_t *homes = ARENA_NEW(ir->arena, uint32_t, ir->locals.count);
   VEC_EACH (ref, accesses) {
     int64_t *local = &ir_at(ir, *ref)->imm.i;
     if (!homes[*local]) homes[*local] = allocate(ir, &allocated, uses, (uint32_t)*local) + 1;

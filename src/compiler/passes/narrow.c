@@ -1,5 +1,5 @@
-/* Computes in 32 bits wherever ranges prove that the arguments and the result fit. The old value
- * becomes a widening of the new one, so its users need not change. */
+/* Computes in 32 bits wherever ranges prove that the arguments and the result fit. The original i64
+ * value becomes a conversion of the new i32 value, so its users need not change. */
 #include "compiler/passes/passes.h"
 
 static bool fits(const IrFunction *ir, IrRef ref) {

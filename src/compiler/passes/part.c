@@ -1,3 +1,4 @@
+/* Makes a part by copying the whole program, returning fewer outputs, and removing dead code. */
 #include "compiler/passes/part.h"
 
 #include "compiler/passes/passes.h"
@@ -32,11 +33,12 @@ static bool *find_used_values(IrFunction *ir) {
   return is_used;
 }
 
-/* An input that is kept would be read from memory, used or not. */
+/* A kernel loads every input that its program lists, so unused inputs are removed. */
 static void drop_unused_leaves(Program *program, const Cutting *cutting) {
   IrFunction *ir = &program->ir;
   const bool *is_used = find_used_values(ir);
-  uint32_t *numbers = ARENA_NEW(ir->arena, uint32_t, cutting->whole->inputs.count); /* plus 1 */
+  /* For each of the whole program's inputs, 1 plus its index in the part, or 0. */
+  uint32_t *numbers = ARENA_NEW(ir->arena, uint32_t, cutting->whole->inputs.count);
   for (IrRef ref = 1; ref < ir->values.count; ref++) {
     IrValue *value = ir_at(ir, ref);
     if (ir_ops[value->op].class != CLASS_LEAF) continue;

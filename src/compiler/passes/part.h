@@ -1,10 +1,10 @@
-/* A part of a program gives only some of its outputs, and does only what they need. */
+/* Extracts a part of a program: a smaller program that computes only some of its outputs. */
 #ifndef GPUFUNC_COMPILER_PASSES_PART_H
 #define GPUFUNC_COMPILER_PASSES_PART_H
 
 #include "compiler/ir/program.h"
 
-/* A part is made once, and lasts as long as the whole. */
+/* Parts are cached in `whole`, and live as long as it does. */
 const ProgramPart *program_part(Program *whole, const PartOutput *outputs, uint32_t count,
                                 Error *error);
 

@@ -1,5 +1,5 @@
-/* Walks the blocks in order, folding each value again now that its arguments are better known, and
- * replacing it with an equal one that dominates it. */
+/* Global value numbering. It visits the blocks in order, folds each value again with its updated
+ * arguments, and replaces it with an equal value that dominates it. */
 #include "compiler/passes/passes.h"
 
 #include "base/hash.h"
@@ -8,8 +8,9 @@ typedef struct {
   IrFunction *ir;
   Graph graph;
   uint32_t known;      /* how many values there were at the start */
-  IrRef *replacements; /* of those */
-  uint32_t *homes;     /* 1 more than the block of each, once it has been passed */
+  IrRef *replacements; /* for each of those values, or 0 */
+  /* 1 plus each value's block, once the value has been visited */
+  uint32_t *homes;
   IrRef *seen;
   uint32_t seen_capacity;
   bool writes_arrays, changed;
@@ -31,7 +32,7 @@ static bool is_available(const Sharer *s, IrRef ref, uint32_t block) {
   return ref < s->known && s->homes[ref] && graph_dominates(&s->graph, s->homes[ref] - 1, block);
 }
 
-/* The one value that the parameter can have, or 0. */
+/* Returns the only value that the block's parameter can take, or 0 if there are several. */
 static IrRef only_argument(const Sharer *s, uint32_t block, uint32_t index) {
   IrRef phi = s->ir->blocks.items[block].params.items[index], only = 0;
   bool has_gap = false;
@@ -46,7 +47,7 @@ static IrRef only_argument(const Sharer *s, uint32_t block, uint32_t index) {
   return !has_gap || is_available(s, only, block) ? only : 0;
 }
 
-/* So that a * b is found when b * a is known. */
+/* Orders the arguments of a commutative operation, so that a * b matches b * a. */
 static IrValue in_order(const IrFunction *ir, IrRef ref) {
   IrValue value = *ir_at(ir, ref);
   if (ir_commutes(value.op) && value.args[0] > value.args[1]) {
@@ -93,7 +94,7 @@ static void visit_value(Sharer *s, IrRef ref, uint32_t block) {
       replace(s, ref, folded);
       return;
     }
-    ir->values.count--; /* nothing simpler came of it, so the value keeps its name and range */
+    ir->values.count--; /* it did not simplify, so keep the original value and its range */
     code->count--;
   }
   *ir_at(ir, ref) = value;

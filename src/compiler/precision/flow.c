@@ -1,5 +1,5 @@
-/* Forward data flow. Traits are only added and sizes only grow, so each sweep is repeated until
- * nothing changes. */
+/* A forward data-flow analysis of each value's traits and magnitude. Traits are only added and
+ * magnitudes only grow, so repeated sweeps reach a fixed point. */
 #include "compiler/precision/precision.h"
 
 #include <math.h>
@@ -60,7 +60,7 @@ static double magnitude_of_range(const IrValue *value) {
   return fmax(fabs((double)value->range.low), fabs((double)value->range.high));
 }
 
-/* What a value is, apart from its sources. */
+/* Sets the traits and the magnitude that a value has regardless of its sources. */
 static void start_value(Flow *flow, IrRef ref, bool is_forced) {
   const IrValue *value = ir_at(flow->ir, ref);
   FlowNode *node = &flow->nodes[ref];
@@ -76,8 +76,7 @@ static void start_value(Flow *flow, IrRef ref, bool is_forced) {
   node->magnitude = !is_float  ? magnitude_of_range(value)
                     : is_known ? fabs(value->imm.f)
                                : INFINITY;
-  if (is_float && is_known && !isfinite(node->magnitude))
-    node->magnitude = 0; /* the same at any width */
+  if (is_float && is_known && !isfinite(node->magnitude)) node->magnitude = 0; /* exact in f32 */
   if (!is_float && !value->uniform && value->op != IR_INDEX &&
       node->magnitude > LONGEST_SHORT_INTEGER)
     node->traits |= FROM_LONG_INTEGER;

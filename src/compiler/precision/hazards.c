@@ -1,18 +1,21 @@
+/* The magnitudes at which a number is a hazard, for each role. */
 #include "compiler/precision/hazards.h"
 
 #include <float.h>
 #include <math.h>
 
-/* A number is a sign if its distance from `centre` is below `low` or above `high`. Distances of at
- * most `ignored` are not, and neither are infinities and NaN, which f32 holds exactly. */
+/* A number is a hazard if the distance of its magnitude from `centre` is below `low` or above
+ * `high`. A distance of at most `ignored` is safe, and so are infinities and NaN, which f32 holds
+ * exactly. */
 static const struct {
   double low, high, centre, ignored;
 } LIMITS[ROLE_COUNT] = {
     [ROLE_OPERAND] = {FLT_MIN, FLT_MAX},
-    [ROLE_FACTOR] = {0x1p-32, 0x1p32}, /* a product of four such leaves f32's range */
+    [ROLE_FACTOR] = {0x1p-32, 0x1p32}, /* a product of four such factors leaves f32's range */
     [ROLE_MAGNIFIER] = {0, 0x1p12},
     [ROLE_OFFSET] = {0, LARGEST_OFFSET},
-    /* A bound such as 1e-30 guards against underflow, and is no tolerance even in f64. */
+    /* A bound such as 1e-30 guards against underflow. It is too small to be a tolerance even in
+     * f64. */
     [ROLE_TOLERANCE] = {0x1p-20, INFINITY, .ignored = 0x1p-96},
     [ROLE_LOOP_STEP] = {0x1p-14, INFINITY},
     [ROLE_BASE] = {0x1p-8, INFINITY, .centre = 1},

@@ -1,5 +1,6 @@
-/* Signs that f32 will not do for a function. Most depend on the size of a number, so each uniform
- * number that could be a sign is listed with its roles, and is judged again at every call. */
+/* A hazard is a reason to compute a function in f64 although its arrays are f32. Most hazards
+ * depend on a number's magnitude. So a translation lists the uniforms that could be hazards, with
+ * their roles, and checks them again at every call. */
 #ifndef GPUFUNC_COMPILER_PRECISION_HAZARDS_H
 #define GPUFUNC_COMPILER_PRECISION_HAZARDS_H
 
@@ -7,7 +8,8 @@
 
 #define LARGEST_OFFSET 0x1p10 /* adding it leaves 14 of the 24 bits of a value near 1 */
 
-/* The ways in which a number meets an f32 value. signs.c has the sizes that make each a sign. */
+/* A role is a way in which a number is combined with an f32 value. hazards.c gives the magnitudes
+ * that are hazardous in each role. */
 typedef enum {
   ROLE_OPERAND,
   ROLE_FACTOR,
@@ -17,7 +19,7 @@ typedef enum {
   ROLE_LOOP_STEP,     /* or a tolerance that ends a loop, or the k of log(1 + k * x) */
   ROLE_BASE,          /* of a power */
   ROLE_INCREMENT,     /* in (x + h) - x */
-  ROLE_STEP,          /* the h of f(x + h) - f(x), which is a sign only together with a divisor */
+  ROLE_STEP,          /* the h of f(x + h) - f(x); a hazard only with a small divisor */
   ROLE_RELATIVE_STEP, /* of f(x + h * y) */
   ROLE_STEP_FACTOR,   /* of f(x * h) */
   ROLE_DIVISOR,       /* of such a difference */
@@ -35,14 +37,14 @@ typedef struct {
 
 typedef struct {
   VEC(CheckedNumber) numbers;
-  Roles certain; /* those in which the constants and the code itself are signs */
+  Roles certain; /* the roles that constants, or the code itself, violate */
 } Hazards;
 
-/* Those of the roles in which this number is a sign. */
+/* Returns the subset of `roles` in which this number is a hazard. */
 Roles roles_violated(Roles roles, IrType type, Scalar number);
 bool roles_need_f64(Roles violated);
 
-/* `values` has the present value of every uniform. */
+/* `values` holds the current value of every uniform. */
 bool hazards_need_f64(const Hazards *hazards, const IrFunction *ir, const Scalar *values);
 
 #endif

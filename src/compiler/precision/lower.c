@@ -1,5 +1,5 @@
-/* Changes f64 operations to f32: those that depend on an f32 value, and those that give the same
- * bits either way. The second kind keeps f64 out of code such as (x > 0 and 0.1 or 0.2) * x. */
+/* Lowers f64 operations to f32: those that depend on an f32 value, and those that give the same
+ * bits in either type. The second kind keeps f64 out of code such as (x > 0 and 0.1 or 0.2) * x. */
 #include "compiler/precision/precision.h"
 
 typedef struct {
@@ -13,12 +13,12 @@ static bool has_exact_sources(const Flow *flow, IrRef ref) {
   return true;
 }
 
-/* Rounding these to f64 and then to f32 is the same as rounding once, if the operands are f32. */
+/* On f32 operands, computing these in f64 and rounding to f32 equals computing them in f32. */
 static bool is_correctly_rounded(IrOp op) {
   return op == IR_ADD || op == IR_SUB || op == IR_MUL || op == IR_DIV || op == IR_SQRT;
 }
 
-/* For a comparison, this is about its operands. */
+/* Whether the node is computed in f32. For a comparison, whether its operands are. */
 static bool is_lowered(const Lowering *lowering, IrRef ref) {
   const Flow *flow = lowering->flow;
   const FlowNode *node = &flow->nodes[ref];
@@ -73,7 +73,7 @@ static void change_type(const Lowering *lowering, IrRef ref) {
     flow->ir->locals.items[ref - flow->first_local].type = TYPE_F32;
 }
 
-/* The type that an operation now needs of an argument that was f64. */
+/* Returns the type that the lowered operation `ref` needs for `arg`, which was f64. */
 static IrType operand_type(const Lowering *lowering, IrRef ref, IrRef arg) {
   const IrFunction *ir = lowering->flow->ir;
   const IrValue *value = ir_at(ir, ref);

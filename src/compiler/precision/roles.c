@@ -1,13 +1,14 @@
-/* Backward data flow: each operation on an f32 value gives its other operands roles, which pass
- * through choices to the uniform numbers behind them. */
+/* A backward data-flow analysis. Each operation on an f32 value assigns roles to its operands, and
+ * the roles propagate through selects, phis and loads to the uniforms that supply them. */
 #include "compiler/precision/precision.h"
 
-/* These are tracked like roles, but describe the values between a use and its numbers. */
+/* These marks propagate like roles, but apply to intermediate values and not to uniforms. */
 enum {
-  ENDS_A_LOOP = 1 << ROLE_COUNT,            /* a condition */
-  ENDS_AN_UNCOUNTED_LOOP = 2 << ROLE_COUNT, /* a condition, or a value that it compares */
-  IS_DIVIDED = 4 << ROLE_COUNT,             /* a difference, or a value made of some */
-  IS_SUBTRACTED = 8 << ROLE_COUNT,          /* it leads to one side of such a difference */
+  ENDS_A_LOOP = 1 << ROLE_COUNT, /* a loop's exit condition */
+  /* The exit condition of a loop with no counter, or a value that it compares. */
+  ENDS_AN_UNCOUNTED_LOOP = 2 << ROLE_COUNT,
+  IS_DIVIDED = 4 << ROLE_COUNT,    /* a difference that is divided, as in a finite difference */
+  IS_SUBTRACTED = 8 << ROLE_COUNT, /* one side of such a difference depends on it */
   NUMBER_ROLES = ENDS_A_LOOP - 1,
 };
 
@@ -32,7 +33,8 @@ static void give_sources(Finder *finder, IrRef ref, Roles roles) {
   VEC_EACH (source, finder->flow->nodes[ref].sources) give(finder, *source, roles);
 }
 
-/* As in 1e-12 * abs(x), where the factor is a relative tolerance or step. */
+/* If `ref` is a product, gives roles to its factors. In 1e-12 * abs(x), the factor is a relative
+ * tolerance or step. */
 static void give_factors(Finder *finder, IrRef ref, Roles roles) {
   if (flow_op(finder->flow, ref) == IR_MUL) give_sources(finder, ref, roles);
 }
@@ -41,7 +43,7 @@ static bool is_sum(IrOp op) {
   return op == IR_ADD || op == IR_SUB;
 }
 
-/* Gives roles to a number, to the factors of a product, or to those of the terms of a sum. */
+/* Gives roles to `ref`, to its terms if it is a sum, and to the factors of either. */
 static void give_parts(Finder *finder, IrRef ref, Roles roles) {
   give(finder, ref, roles);
   give_factors(finder, ref, roles);
@@ -55,7 +57,7 @@ static bool shows_last_digits(IrOp op) {
          op == IR_RINT || op == IR_SIN || op == IR_COS || op == IR_TAN;
 }
 
-/* In c + k * x, a small k loses the digits of x just as a large c does. */
+/* In c + k * x, a small k loses the low digits of x just as a large c does. */
 static void give_swallowed_factors(Finder *finder, IrRef sum) {
   if (!is_sum(flow_op(finder->flow, sum))) return;
   const IrRef *terms = finder->flow->nodes[sum].sources.items;
@@ -63,7 +65,7 @@ static void give_swallowed_factors(Finder *finder, IrRef sum) {
     if (!is_f32(finder, terms[!side])) give_factors(finder, terms[side], ROLE(LOOP_STEP));
 }
 
-/* Gives the roles that one operand has in an operation on an f32 value. */
+/* Assigns the roles of operand number `side` of `user`, which depends on an f32 value. */
 static void give_operand_roles(Finder *finder, IrRef user, int side) {
   const Flow *flow = finder->flow;
   IrOp op = flow_op(flow, user);
@@ -71,7 +73,7 @@ static void give_operand_roles(Finder *finder, IrRef user, int side) {
   IrRef operand = sources.items[side], other = sources.items[sources.count - 1 - side];
   bool meets_difference = flow_has(flow, other, IS_DIFFERENCE);
   give(finder, operand, ROLE(OPERAND));
-  /* A quotient is moderate only if the dividend is as large as the divisor. */
+  /* A huge divisor suggests a huge dividend, as in x^n / n!, which may overflow f32. */
   if (flow_is_too_large(flow, user, operand) &&
       (flow_has(flow, operand, FROM_LONG_INTEGER) || (op == IR_DIV && side == 1)))
     finder->hazards.certain |= ROLE(OFFSET);
@@ -105,7 +107,7 @@ static void give_operand_roles(Finder *finder, IrRef user, int side) {
     give_parts(finder, operand, ROLE(TOLERANCE));
 }
 
-/* Passes on the roles of a node that is no choice. */
+/* Propagates the marks of an arithmetic operation or a comparison to its operands. */
 static void follow_operation(Finder *finder, IrRef ref, Roles roles) {
   const Flow *flow = finder->flow;
   IrOp op = flow_op(flow, ref);
@@ -125,8 +127,8 @@ static void follow_operation(Finder *finder, IrRef ref, Roles roles) {
     VEC_EACH (term, sources) give_factors(finder, *term, ROLE(RELATIVE_STEP));
 }
 
-/* Whether a loop ends on |a - b|, or on a - b of two f32 values. Rounding can keep that above any
- * tolerance for ever, if the values are large enough. */
+/* Whether `ref` is abs(a - b), or a - b of two f32 values. If a and b are large, rounding can keep
+ * that above a tolerance for ever, so a loop that tests it might not end in f32. */
 static bool is_convergence_test(const Finder *finder, IrRef ref) {
   IrOp op = flow_op(finder->flow, ref);
   const IrRef *sources = finder->flow->nodes[ref].sources.items;
@@ -144,8 +146,8 @@ static void follow(Finder *finder, IrRef ref) {
     follow_operation(finder, ref, roles);
 }
 
-/* The blocks from which the header is reached again. `loops` is left with the header's rank at each
- * of them. */
+/* Returns the blocks of the loop that starts at `header`, or none if it is not a loop header. Sets
+ * loops[block] to the header's rank for each of them. */
 static Blocks loop_body(const Flow *flow, uint32_t header, uint32_t *loops) {
   const GraphNode *nodes = flow->graph.nodes;
   uint32_t rank = nodes[header].rank;
@@ -160,7 +162,7 @@ static Blocks loop_body(const Flow *flow, uint32_t header, uint32_t *loops) {
   }
 }
 
-/* As in t = t + dt, where the sum comes round as the next t. */
+/* Finds the steps of a loop, such as dt in t = t + dt, where t is one of the header's `params`. */
 static void find_loop_steps(Finder *finder, IrRefs params) {
   const Flow *flow = finder->flow;
   VEC_EACH (phi, params) {

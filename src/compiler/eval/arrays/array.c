@@ -1,5 +1,5 @@
-/* Arrays that a function indexes for itself. Extents and strides are uniform, so one translation
- * serves every size. */
+/* Loads from and stores to arrays that a function indexes itself. Extents and strides are uniforms,
+ * so one translation serves every size. */
 #include "compiler/eval/arrays/array.h"
 
 #include "compiler/eval/builtins/builtin.h"
@@ -38,7 +38,7 @@ static IrRef stride_of(Evaluator *ev, Value array, int axis) {
   return stride;
 }
 
-/* Uniform bounds of a sum of indices, loop counters and uniform values. */
+/* Finds uniform lower and upper bounds for a sum of indices, loop counters and uniforms. */
 static bool find_bounds(Evaluator *ev, IrRef ref, IrRef bounds[2], int depth) {
   IrFunction *ir = ev->ir;
   IrValue value = *ir_at(ir, ref);
@@ -116,7 +116,7 @@ static Value descend(Evaluator *ev, Value array, Values indices) {
   return array;
 }
 
-/* Emits an operation on one component of the element that `array` has come down to. */
+/* Emits an access to one component of an element. `array` has been indexed on all its axes. */
 static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrRef first,
                          IrRef second) {
   IrFunction *ir = ev->ir;

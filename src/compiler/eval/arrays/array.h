@@ -1,4 +1,4 @@
-/* Arrays inside a function, and the indices that a launch gives it. */
+/* Array accesses inside a function, and the indices that a kernel or a generator is called with. */
 #ifndef GPUFUNC_COMPILER_EVAL_ARRAYS_ARRAY_H
 #define GPUFUNC_COMPILER_EVAL_ARRAYS_ARRAY_H
 
@@ -16,8 +16,11 @@ Value array_next(Evaluator *ev, Value array, Value index); /* or nil, past the e
 Value array_length(Evaluator *ev, Value array);
 Value array_get(Evaluator *ev, Value array, Value key);
 Value array_element(Evaluator *ev, Value array, Values indices);
-Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices); /* unchecked */
-bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent); /* by the call's own sizes */
+/* Loads an element without checking the bounds. */
+Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices);
+/* Whether 1 <= index <= extent follows from uniform bounds. If so, it records them as an
+ * assumption. */
+bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent);
 void array_set(Evaluator *ev, Value array, Values indices, Value value);
 Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args);
 
@@ -25,6 +28,6 @@ Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args);
 
 IrRef launch_extent(Evaluator *ev, int axis);
 IrRef launch_index(Evaluator *ev, int axis);      /* from 1 */
-int bind_indices(Evaluator *ev, ValueList *args); /* gives how many operands that took */
+int bind_indices(Evaluator *ev, ValueList *args); /* returns how many operands it consumed */
 
 #endif

@@ -1,5 +1,5 @@
-/* Between the elements of arrays and Lua values. A complex element is a table like any other, with
- * the metatable of internal/complex.lua. */
+/* Converts between array elements and Lua values. A complex element is an ordinary table, with the
+ * metatable from internal/complex.lua. */
 #include "compiler/eval/arrays/array.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -10,7 +10,8 @@ static Value complex_metatable(Evaluator *ev) {
   return table_field(ev, library(ev, LIBRARY_COMPLEX), "metatable");
 }
 
-/* The option `precision` can make the call narrower than the element. */
+/* Rounds to the call's precision, which the option `precision` can make lower than the
+ * element's. */
 static Value float_of_element(Evaluator *ev, IrRef part) {
   return value_float(ir_convert(ev->ir, TYPE_F64, ir_convert(ev->ir, ev->precision, part)));
 }
@@ -37,8 +38,9 @@ bool is_complex(Evaluator *ev, Value value) {
   return metatable.kind == V_TABLE && is_true(ev, raw_equal(ev, metatable, complex_metatable(ev)));
 }
 
-/* A number that is not converted on purpose must keep its value in i64. So must a Lua integer in
- * any integer dtype, though one that is computed from elements wraps, as in an operator. */
+/* Checks an implicit conversion. A number stored as i64 must have an integer value, and a uniform
+ * integer must fit the dtype. An integer computed from elements wraps, as it does in an
+ * operator. */
 static void check_storable(Evaluator *ev, DType dtype, Alternative number) {
   IrFunction *ir = ev->ir;
   IrRef is_other = ir_unary(ir, IR_NOT, number.guard), integer = number.value.parts[INTEGER_PART];

@@ -171,7 +171,7 @@ static Values do_setmetatable(Evaluator *ev, const Builtin *self, Values args) {
   return values_one(ev, table);
 }
 
-/* Only a module that is loaded already: running one is the host's work. */
+/* The module must be loaded already, since only the interpreter can run its chunk. */
 static Values do_require(Evaluator *ev, const Builtin *self, Values args) {
   Value name = argument_of_kind(ev, self, args, 0, STRINGS, "string");
   Value module = table_get(ev, library(ev, LIBRARY_LOADED), name);

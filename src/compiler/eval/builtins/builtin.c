@@ -1,5 +1,4 @@
-/* The C functions that can be translated, found by the name that the host knows them by, and the
- * checks of their arguments. */
+/* Finds a builtin by the name that the Inspector reports for it, and checks builtins' arguments. */
 #include "compiler/eval/builtins/builtin.h"
 
 #include "compiler/eval/control/frame.h"
@@ -11,7 +10,8 @@
 static const Builtin *const GROUPS[] = {base_builtins, math_builtins, random_builtins,
                                         library_builtins, gpu_builtins};
 
-/* A builtin's id is its group and its place there. The elementwise functions are one more group. */
+/* A builtin's id packs its group and its index there. The elementwise functions are one more
+ * group. */
 enum { GROUP_SHIFT = 16, ELEMENTWISE_GROUP = COUNT_OF(GROUPS) };
 
 Value builtin_named(const char *name) {

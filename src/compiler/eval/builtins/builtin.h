@@ -1,4 +1,4 @@
-/* The C functions that can be translated, and the checks of their arguments. */
+/* The builtins: the C functions that can be translated, and the checks of their arguments. */
 #ifndef GPUFUNC_COMPILER_EVAL_BUILTINS_BUILTIN_H
 #define GPUFUNC_COMPILER_EVAL_BUILTINS_BUILTIN_H
 
@@ -12,7 +12,7 @@ struct Builtin {
   int detail;
 };
 
-/* Each ends with an entry that has no name. */
+/* Each list ends with an entry whose name is NULL. */
 extern const Builtin base_builtins[], math_builtins[], random_builtins[], library_builtins[],
     gpu_builtins[];
 
@@ -22,7 +22,8 @@ Values builtin_call(Evaluator *ev, Value builtin, Values args);
 Values builtin_elementwise(Evaluator *ev, const Elementwise *function, Values args);
 Values builtin_in_prelude(Evaluator *ev, const Builtin *self, Values args);
 
-/* These fail as the interpreter would. What they give on a dead path is harmless. */
+/* These check an argument, and fail as the interpreter would. On a dead path they return a
+ * dummy. */
 Value any_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 Value argument_of_kind(Evaluator *ev, const Builtin *self, Values args, int index, Kinds kinds,
                        const char *expected);
@@ -31,10 +32,10 @@ IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index)
 IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 Values with_default(Evaluator *ev, Values args, int index, Value fallback);
 
-/* Calls the builtin again for each case of one argument, a union or a run-time bool. */
+/* Calls the builtin once for each case of argument `index`, which is a union or a run-time bool. */
 Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index);
 
-/* Those that have files of their own. */
+/* These are defined in interface/stencil.c and gradients/derivative.c. */
 Values builtin_stencil_at(Evaluator *ev, const Builtin *self, Values args);
 Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args);
 Values builtin_grad(Evaluator *ev, const Builtin *self, Values args);

@@ -1,4 +1,4 @@
-/* gpufunc's own functions, inside a function. */
+/* The functions of the gpufunc module that can be called inside a translated function. */
 #include "compiler/eval/builtins/builtin.h"
 
 #include "compiler/eval/arrays/array.h"

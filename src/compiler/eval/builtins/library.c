@@ -1,4 +1,5 @@
-/* Lua's table, string and utf8 libraries. What is best said in Lua is in internal/prelude.lua. */
+/* Lua's table, string and utf8 libraries. The rest of them is written in Lua, in
+ * internal/prelude.lua. */
 #include "compiler/eval/builtins/builtin.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -45,9 +46,9 @@ static Values do_unpack(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 typedef enum {
-  PURE_EXACT,       /* its numbers are positions and counts, which decide structure */
-  PURE_PLACEHOLDER, /* of run-time values it gives a sketch of its first argument */
-  PURE_FORMAT,      /* likewise, and may keep its number */
+  PURE_EXACT,       /* its number arguments are positions or counts, so they are pinned */
+  PURE_PLACEHOLDER, /* with run-time arguments, it returns a V_TEXT placeholder */
+  PURE_FORMAT,      /* the same, but the V_TEXT may keep its number: see numeral.c */
 } PureKind;
 
 static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
@@ -60,7 +61,8 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
     are_constants &=
         concrete_of_constant(ev, given[i], &concrete) && concrete.kind <= CONCRETE_STRING;
   }
-  /* Such as the nil from a list of strings that data indexes: an error, but no refusal. */
+  /* An argument that may be nil, as from a list that data indexes, is a run-time error, not a
+   * refusal. */
   if (!are_constants) argument_of_kind(ev, self, args, 0, STRINGS | NUMBERS, "string");
   if (!ev->alive) return NO_VALUES;
   if (are_constants || self->detail == PURE_EXACT)
@@ -70,7 +72,7 @@ static Values do_pure(Evaluator *ev, const Builtin *self, Values args) {
   return values_one(ev, value_named(V_TEXT, to_text(ev, given[0]).id));
 }
 
-/* A constant string is a lookup table of its bytes. */
+/* With a run-time index, a constant string becomes a lookup table of its bytes. */
 static Values do_byte(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   Value string = values_at(args, 0), at = values_at(args, 1), to = values_at(args, 2);
@@ -95,7 +97,7 @@ static Values do_byte(Evaluator *ev, const Builtin *self, Values args) {
   return result;
 }
 
-/* Data may pick one character of a constant string. */
+/* Supports s:sub(i, i) for a constant s and a run-time i. */
 static Values do_sub(Evaluator *ev, const Builtin *self, Values args) {
   Value string = values_at(args, 0), at = values_at(args, 1);
   if (string.kind != V_STRING || !value_is(at, NUMBERS) || values_are_uniform(ev, &at, 1) ||

@@ -43,7 +43,7 @@ static Values do_angle(Evaluator *ev, const Builtin *self, Values args) {
   return one_float(ev, ir_binary(ev->ir, IR_MUL, float_argument(ev, self, args, 0), factor));
 }
 
-/* A string is read as a float, whatever it spells. */
+/* A string argument is converted to a float, even if it spells an integer. */
 static Value numeral_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
   Value number = number_argument(ev, self, args, index);
   return value_is(values_at(args, index), STRINGS) ? value_float(number_as_float(ev, number))

@@ -1,6 +1,6 @@
-/* math.random is counter-based, so that no element waits for another. One that has called
- * math.randomseed depends on no other anyway: it gets a generator of its own, which is the
- * interpreter's, and is in internal/prelude.lua. */
+/* math.random and math.randomseed. The generator is counter-based, so elements are independent. An
+ * element that calls math.randomseed gets a private copy of the interpreter's generator instead,
+ * which is written in internal/prelude.lua. */
 #include "compiler/eval/builtins/builtin.h"
 
 #include "compiler/eval/control/frame.h"
@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-/* Some releases of Lua take a seed through a float. */
+/* Some releases of Lua convert a seed to a float, so a larger seed would not be portable. */
 static const int64_t LARGEST_SEED = (int64_t)1 << 53;
 
 /* The counter is the element, the number of draws that it has made, and the call's stream. */

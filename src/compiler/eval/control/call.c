@@ -1,4 +1,4 @@
-/* Calls are inlined: each gets a frame on the evaluator's stack, and leaves nothing behind. */
+/* Function calls and closures. Each call is inlined, with a frame on the evaluator's stack. */
 #include "compiler/eval/control/frame.h"
 
 #include "base/hash.h"
@@ -33,7 +33,8 @@ void forget_dead_registers(Evaluator *ev, int pc) {
     if (!register_set_has(&proto->live[pc], i)) register_set(ev, i, ABSENT);
 }
 
-/* A variable is open while its own cell is absent, and then stands for a register. */
+/* A variable is open while its own cell is absent. Like Lua's open upvalue, it then refers to a
+ * register. */
 static bool is_open(const Evaluator *ev, uint32_t variable) {
   return variable && !object_at(ev, variable)->is_captured &&
          state_get(&ev->state, object_at(ev, variable)->header).kind == V_ABSENT;
@@ -177,7 +178,7 @@ static Values call_each_case(Evaluator *ev, Value callee, Values args, int wante
   return join_finish(ev, &cases.join);
 }
 
-/* For each number of arguments that there may be. */
+/* Forks a path for each number of arguments that the call may have at run time. */
 static Values call_each_count(Evaluator *ev, Value callee, Values args, int wanted, bool is_tail) {
   Cases cases = cases_of_integer(ev, args.actual, args.least, args.count);
   for (Value one; cases_next(ev, &cases, &one);) {

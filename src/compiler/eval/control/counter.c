@@ -1,6 +1,6 @@
-/* The counter of a numeric for. Its registers hold the value, the last value (or for floats the
- * limit) and the step. Data may decide whether it is an integer, so both kinds run side by side,
- * and the kind that cannot happen folds away. */
+/* The counter of a numeric for. Its three registers hold the current value, the last value (or, for
+ * floats, the limit) and the step. Data may decide whether the counter is an integer, so both
+ * versions are emitted, and an impossible one is removed by constant folding. */
 #include "compiler/eval/control/frame.h"
 
 #include "compiler/eval/operators/operator.h"

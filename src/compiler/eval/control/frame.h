@@ -1,4 +1,4 @@
-/* Running a function's code: its frame, its instructions, its loops and its calls. */
+/* The evaluation of a function's code: its frame, its instructions, its loops and its calls. */
 #ifndef GPUFUNC_COMPILER_EVAL_CONTROL_FRAME_H
 #define GPUFUNC_COMPILER_EVAL_CONTROL_FRAME_H
 
@@ -24,12 +24,12 @@ struct Frame {
   PendingList pending; /* paths that wait at a label */
   Join returns;
   int wanted;
-  bool is_tail;        /* its caller returns whatever it does */
-  uint32_t *variables; /* for each register, the latest variable that stood for it */
+  bool is_tail;        /* it was entered by a tail call */
+  uint32_t *variables; /* for each register, the latest upvalue variable that refers to it */
   Subroutine *subroutine;
 };
 
-/* The nearest one, from here outwards, that is not in gpufunc's own Lua code; or NULL. */
+/* Returns `frame` or its nearest caller that is not gpufunc's own Lua code, or else NULL. */
 const Frame *users_frame(const Frame *frame);
 
 /* ---- call.c ---- */
@@ -52,32 +52,35 @@ void frame_return(Evaluator *ev, Values results);
 
 /* ---- interpret.c ---- */
 
-int lowest_pending(const Evaluator *ev, int first, int end); /* or `end` */
-void go_to(Evaluator *ev, int pc);                           /* the current path waits there */
-void resume_pending(Evaluator *ev, int pc); /* those that wait there become the current path */
-void run_from(Evaluator *ev, int pc);       /* until the path has to wait */
-void run_region(Evaluator *ev, int first, int end); /* until none waits in that range */
+/* Returns the lowest label from `first` to before `end` at which a path waits, or else `end`. */
+int lowest_pending(const Evaluator *ev, int first, int end);
+void go_to(Evaluator *ev, int pc);          /* suspends the current path at label `pc` */
+void resume_pending(Evaluator *ev, int pc); /* resumes the paths that wait at `pc`, as one */
+void run_from(Evaluator *ev, int pc);       /* runs until the path reaches a label */
+void run_region(Evaluator *ev, int first, int end); /* runs until no path waits in the range */
 
 /* ---- counter.c ---- */
 
-/* What is known of an integer counter. The values are 0 for any other. */
+/* What is known of a numeric for's counter. The IrRefs are 0 unless it is certainly an integer. */
 typedef struct {
   IrRange range;
   IrRef lowest, highest, further_trips;
 } Counter;
 
 Counter counter_prepare(Evaluator *ev, int base, IrRef *starts);
-IrRef counter_advance(Evaluator *ev, int base); /* gives whether there is another trip */
+IrRef counter_advance(Evaluator *ev, int base); /* returns whether there is another trip */
 
 /* ---- loop.c ---- */
 
 void run_loop(Evaluator *ev, int pc, bool is_for);
 void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant);
-void loop_advise_unrolling(
-    Evaluator *ev); /* advises against rolling the innermost that may be unrolled */
+/* After a refusal, advises unrolling the innermost rolled loop that has a stronger policy left to
+ * try. */
+void loop_advise_unrolling(Evaluator *ev);
 bool loop_is_rolling(const Evaluator *ev);
 const Counter *loop_counter(const Evaluator *ev, IrRef phi); /* or NULL */
-int64_t loop_longest_count(Evaluator *ev, int64_t limit);    /* of those with captured bounds */
+/* Returns the highest uniform bound, up to `limit`, among the enclosing rolled loops. */
+int64_t loop_longest_count(Evaluator *ev, int64_t limit);
 
 /* ---- recursion.c ---- */
 

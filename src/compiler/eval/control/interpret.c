@@ -1,5 +1,6 @@
-/* Runs a function's instructions. Paths wait at labels, and the lowest label goes first, so every
- * path that can reach a label has arrived before any leaves it. */
+/* Evaluates a function's instructions. A path that reaches a label waits there, and the lowest
+ * label is resumed first. So all the forward edges into a label are merged before evaluation
+ * continues. */
 #include "compiler/eval/control/frame.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -71,7 +72,8 @@ static Value fetch(Evaluator *ev, Source source) {
   }
 }
 
-/* `count` registers from `first`. With MANY, those below the `left` values, and then these. */
+/* Returns `count` registers from `first`. If `count` is MANY, returns the registers below the
+ * previous instruction's results, followed by those results, which are in `left`. */
 static Values collect(Evaluator *ev, int first, int count, Values left) {
   const Frame *frame = ev->frame;
   int fixed = count;
@@ -107,13 +109,14 @@ static void set_list(Evaluator *ev, const Instruction *instruction, Values items
   if (table.kind == V_TABLE) object_at(ev, table.id)->border = instruction->offset + items.count;
 }
 
-/* Through the registers, since a metamethod may recurse, which leaves only cells intact. */
+/* Keeps partial results in registers, since a metamethod may recurse, and recursion saves only
+ * cells. */
 static void concatenate_registers(Evaluator *ev, const Instruction *instruction) {
   for (int i = instruction->a + instruction->count - 2; i >= instruction->a && ev->alive; i--)
     register_set(ev, i, concatenate(ev, register_get(ev, i), register_get(ev, i + 1)));
 }
 
-/* Goes on where the jump is not taken. */
+/* Sends the taken side to the jump's target, and continues on the other side. */
 static void branch(Evaluator *ev, const Instruction *instruction, IrRef truth, Value tested) {
   Path other = path_fork(ev, instruction->sense ? truth : ir_unary(ev->ir, IR_NOT, truth));
   bool forked = ev->alive && other.alive;
@@ -124,7 +127,7 @@ static void branch(Evaluator *ev, const Instruction *instruction, IrRef truth, V
   path_resume(ev, other);
 }
 
-/* Gives the values that a call or `...` leaves for the next instruction. */
+/* Returns the values that a call or `...` leaves for the next instruction. */
 static Values execute(Evaluator *ev, const Instruction *instruction, Values left) {
   Frame *frame = ev->frame;
   int a = instruction->a;

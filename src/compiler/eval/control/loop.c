@@ -1,6 +1,7 @@
-/* A loop is first unrolled, for as long as constants end it and it stays small. Failing that, the
- * evaluator goes back and rolls it: the body is run again and again on a header that grows until
- * nothing new comes round. Code from an abandoned try is left unreachable. */
+/* Loops. A loop is first unrolled, for as long as its exit is known at compile time and its code
+ * stays small. If that fails, the evaluator backtracks and rolls it, that is, emits a real loop:
+ * the body is evaluated again until the loop-carried Forms in its Header reach a fixed point. The
+ * code from an abandoned try is left unreachable. */
 #include "compiler/eval/control/frame.h"
 
 #include "compiler/eval/paths/path.h"
@@ -9,9 +10,9 @@
 enum {
   SCALAR_TRIPS = 32,
   SCALAR_WORK = 1024,
-  EXITING_TRIPS = 4,    /* when data can end the loop early too */
-  LIST_WORK = 6000,     /* unrolled, a loop over a list keeps the list in registers */
-  COUNTED_WORK = 15000, /* of a loop that could not be rolled; beyond, boxing is tried first */
+  EXITING_TRIPS = 4,    /* if a data-dependent exit may also end the loop */
+  LIST_WORK = 6000,     /* higher, since unrolling keeps a list in registers */
+  COUNTED_WORK = 15000, /* for a loop that could not be rolled; past this, try boxing */
   AGGRESSIVE_WORK = 60000,
   STATIC_TRIPS = 65536,
   STATIC_STEPS = 1000000,
@@ -23,7 +24,7 @@ enum {
 struct Loop {
   Loop *outer;
   Frame *frame;
-  const Instruction *opener; /* of a for; else NULL */
+  const Instruction *opener; /* the instruction that starts a for loop, or NULL */
   int pc, end;
   uint64_t site;
   Counter counter;
@@ -90,7 +91,8 @@ static void fetch_variables(Evaluator *ev, Loop *loop) {
   for (int i = 0; i < count; i++) register_set(ev, a + 4 + i, i ? values_at(next, i) : control);
 }
 
-/* From the top of the loop to the top again. The path is dead if nothing comes round. */
+/* Evaluates one trip. Afterwards the path is at the top again, or dead if no path takes the back
+ * edge. */
 static void run_trip(Evaluator *ev, Loop *loop) {
   const Instruction *first = &loop->frame->proto->code[loop->pc];
   loop->has_constant_exit = loop->has_constant_test = false;
@@ -146,7 +148,7 @@ static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy
   return work <= SCALAR_WORK && total <= (exits ? EXITING_TRIPS : SCALAR_TRIPS);
 }
 
-/* Makes constants of captured bounds, if there are few trips between them. */
+/* Pins the captured bounds of a numeric for, if it has few trips or must be unrolled. */
 static void pin_bounds(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
   int a = loop->opener->a;
   Value bounds[] = {register_get(ev, a), register_get(ev, a + 1), register_get(ev, a + 2)};
@@ -178,7 +180,8 @@ static bool unroll(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
   return true;
 }
 
-/* As when `z` starts as `c` and is then replaced. After one trip the two are apart for good. */
+/* Whether a loop-carried cell may hold either of two tables, as when `z` starts as an alias of `c`
+ * and is then replaced. Peeling one trip separates them. */
 static bool has_aliased_tables(const Evaluator *ev, const Header *header) {
   VEC_EACH (entry, header->cells) {
     int tables = 0;
@@ -203,13 +206,14 @@ static void run_pass(Evaluator *ev, Loop *loop, Header *header) {
   header_jump(ev, header);
 }
 
-/* Unrolling comes first, since tables that constants count cost nothing. */
+/* Boxes the tables that the loop accumulates, but only once unrolling has been tried, since tables
+ * cost nothing if their number is known at compile time. */
 static void box_accumulated(Evaluator *ev, const Loop *loop, const Header *header) {
   if (advice_for(ev, ADVICE_UNROLL, loop->site) == UNROLL_IF_SMALL) return;
   if (boxed_advise_accumulated(ev, header)) start_again(ev);
 }
 
-/* Gives false, with the path back at the top, if a trip should be peeled off first. */
+/* Returns false, with the path back at the top, if one trip should be peeled off first. */
 static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
   if (!ev->alive) return true;
   forget_dead_registers(ev, loop->opener ? loop->end : loop->pc);
@@ -264,7 +268,7 @@ void run_loop(Evaluator *ev, int pc, bool is_for) {
     refuse(ev, "a loop with a value to close");
   nesting_enter(ev);
   ev->loop = &loop;
-  /* A goto has entered in the middle. One trip as straight code brings every path to the top. */
+  /* A goto has entered the loop in the middle. Peeling one trip brings every path to the top. */
   if (!is_for && lowest_pending(ev, pc + 1, loop.end) < loop.end) run_trip(ev, &loop);
   if (ev->alive) unroll_or_roll(ev, &loop);
   ev->loop = loop.outer;

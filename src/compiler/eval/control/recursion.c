@@ -1,6 +1,7 @@
-/* Recursion that constants end is inlined. Recursion that data ends becomes a subroutine: one copy
- * of the body between two headers, with a stack in the element's own memory. That needs no calls
- * on the device, which OpenCL lacks, and leaves the IR a plain graph. */
+/* Recursion. If its depth is known at compile time, it is inlined. Otherwise the function becomes a
+ * subroutine: one copy of the body between an entry Header and an exit Header, with an explicit
+ * stack in the element's local memory. OpenCL has no recursive calls, and this also keeps calls out
+ * of the IR. */
 #include "compiler/eval/control/frame.h"
 
 #include "compiler/eval/paths/path.h"
@@ -18,13 +19,13 @@ enum {
 
 struct Subroutine {
   uint32_t closure;
-  uint32_t base; /* where arguments and results wait on the stack */
+  uint32_t base; /* the stack position of its arguments and results */
   int parameter_count;
-  int native_calls; /* those outside it */
-  IrRef first_ref;  /* values from here on belong to one activation */
+  int native_calls; /* ev->native_calls at the outermost call */
+  IrRef first_ref;  /* later values belong to one activation, so a call must save them */
   Header entry, exit;
-  int least, most;   /* results; `most` is -1 until a path has returned */
-  bool takes_tables; /* that it made itself */
+  int least, most;   /* bounds on the result count; `most` is -1 until a path returns */
+  bool takes_tables; /* it passes tables that it made to a recursive call */
 };
 
 /* A subroutine takes a fixed number of arguments. */
@@ -45,7 +46,7 @@ static IrRef move_depth(Evaluator *ev, IrRef depth, int by) {
   return depth;
 }
 
-/* Returns the depth at which the caller's values can be kept. */
+/* Pushes a return address. Returns the stack depth at which to save the caller's values. */
 static IrRef push_return(Evaluator *ev, uint32_t continuation, bool is_outermost) {
   IrFunction *ir = ev->ir;
   IrRef depth = is_outermost ? ir_int(ir, 0) : load_depth(ev);
@@ -75,7 +76,8 @@ static Saved *find_saved(const Saver *saver, IrRef ref) {
   return NULL;
 }
 
-/* Stores a value of this activation before a call, or when `restoring` loads it afterwards. */
+/* Saves a value of this activation before a call, or, if `restoring` is set, reloads it
+ * afterwards. */
 static IrRef save_ref(Evaluator *ev, Saver *saver, IrRef ref, IrRef depth, bool restoring) {
   IrFunction *ir = ev->ir;
   IrValue value = *ir_at(ir, ref);
@@ -145,7 +147,8 @@ static void place_arguments(Evaluator *ev, const Subroutine *subroutine, Values 
     cell_set(ev, stack_cell(ev, subroutine->base + (uint32_t)i), values_at(args, i));
 }
 
-/* The callee gets copies, so unless this is a tail call neither side may change them. */
+/* Tables are passed by value, so unless this is a tail call, neither side may change them
+ * afterwards. */
 static void jump_to_entry(Evaluator *ev, Subroutine *subroutine, Values args, bool is_tail) {
   place_arguments(ev, subroutine, args);
   Ids passed = living_tables(ev, subroutine);
@@ -235,7 +238,8 @@ static void run_body(Evaluator *ev, Subroutine *subroutine) {
   if (ev->alive) jump_to_exit(ev, subroutine, results);
 }
 
-/* Goes back to whichever call is on top of the stack. The path that is left is the first call's. */
+/* Emits a jump to the continuation that is on top of the stack. The path that remains is the return
+ * from the outermost call. */
 static void dispatch_return(Evaluator *ev, const Subroutine *subroutine) {
   IrFunction *ir = ev->ir;
   header_enter(ev, &subroutine->exit);
@@ -281,7 +285,7 @@ static Values run_subroutine(Evaluator *ev, uint32_t closure, Values args, bool 
   if (subroutine->most < 0) refuse_for_good(ev, "a recursion without end, past any limit of depth");
   dispatch_return(ev, subroutine);
   Ids returned = living_tables(ev, subroutine);
-  VEC_EACH (id, returned) object_at(ev, *id)->is_copy = false; /* their originals are gone */
+  VEC_EACH (id, returned) object_at(ev, *id)->is_copy = false; /* no original is left */
   return values_unpark(ev, subroutine->base, subroutine->least, subroutine->most);
 }
 

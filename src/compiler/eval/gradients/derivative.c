@@ -1,5 +1,5 @@
-/* f:grad. The call is inlined like any other, and the code that it leaves is differentiated in
- * place, so a gradient can be part of a function, or of another gradient. */
+/* f:grad. The call is inlined like any other, and its IR is differentiated in place. So a gradient
+ * can be part of a function, or of another gradient. */
 #include "compiler/eval/gradients/derivative.h"
 
 #include "compiler/eval/builtins/builtin.h"
@@ -38,11 +38,11 @@ const IrRef *take_derivatives(Evaluator *ev, Region region, const Derivatives *w
   IrRef *derivatives = ARENA_NEW(ev->arena, IrRef, count);
   const char *obstacle = region_differentiate(ev->ir, region, wanted, derivatives);
   if (obstacle) refuse(ev, "%s", obstacle);
-  spend(ev, 0); /* which checks the size of the code */
+  spend(ev, 0); /* checks the size of the new code */
   return derivatives;
 }
 
-/* So that a refusal can name the function's own place. */
+/* Reads the function's bytecode early, so that a refusal can give its source position. */
 static void read_function(Evaluator *ev, Value function) {
   if (function.kind == V_CLOSURE) closure_proto(ev, function.id);
 }
@@ -52,14 +52,15 @@ static _Noreturn void refuse_argument(Evaluator *ev, int position, const char *w
                   what);
 }
 
-/* Puts a seed in place of each number that can have one. */
+/* Replaces each number with a seed, except for the elements of integer arrays. */
 static void seed_numbers(Evaluator *ev, Derivatives *wanted, ValueList numbers, int position) {
   VEC_EACH (number, numbers)
     if (!is_integer_element(ev, *number)) *number = add_seed(ev, wanted, *number);
   if (wanted->seeds.count == 0) refuse_argument(ev, position, "an element of an integer array");
 }
 
-/* A result's slope has the argument's form: a number for a number, a record for a record. */
+/* Builds one result's derivative in the argument's shape: a number for a number, and a record for a
+ * record. */
 static Value derivative_like(Evaluator *ev, const Nest *variable, ValueList numbers,
                              const IrRef **derivatives) {
   Value *partials = ARENA_NEW(ev->arena, Value, numbers.count);
@@ -99,7 +100,8 @@ static int check_position(Evaluator *ev, const Builtin *self, Values args, int i
   return ev->alive ? (int)number : 1;
 }
 
-/* Takes the function, the position of an argument, and the arguments. */
+/* Its arguments are the function, the position of the variable, and the function's own
+ * arguments. */
 Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args) {
   Value function = values_at(args, 0);
   read_function(ev, function);
@@ -125,7 +127,7 @@ Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args) {
   return derivatives_of_results(ev, region, &wanted, results, &variable, inputs);
 }
 
-/* f:grad(i), where it is called inside a function. */
+/* Implements a call of f:grad(i) inside a translated function. */
 Values builtin_grad(Evaluator *ev, const Builtin *self, Values args) {
   Value function = argument_of_kind(ev, self, args, 0, KIND(V_WRAPPED), "runtime function");
   return call(ev, prelude(ev, "grad"),

@@ -1,3 +1,4 @@
+/* Flattens a value into a Nest and its numbers, and rebuilds a value from those. */
 #include "compiler/eval/gradients/nest.h"
 
 #include "compiler/eval/arrays/array.h"
@@ -5,7 +6,7 @@
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/tables/table.h"
 
-/* The records on the way to a part, outermost first. */
+/* The records that enclose the current part, outermost first. */
 typedef struct {
   Evaluator *ev;
   Value records[MAX_RECORD_DEPTH + 1];

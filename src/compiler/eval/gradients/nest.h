@@ -1,4 +1,5 @@
-/* A value taken apart down to its numbers, so that it can be put together again with others. */
+/* A Nest is the tree structure of a value, with its numbers moved to a flat list. It can rebuild
+ * the value with other numbers in their places. */
 #ifndef GPUFUNC_COMPILER_EVAL_GRADIENTS_NEST_H
 #define GPUFUNC_COMPILER_EVAL_GRADIENTS_NEST_H
 
@@ -9,7 +10,7 @@ typedef enum {
   NEST_NUMBER,
   NEST_RECORD,
   NEST_UNION,
-  NEST_CYCLE, /* a record that it is itself part of */
+  NEST_CYCLE, /* a reference to an enclosing record */
 } NestKind;
 
 typedef struct Nest Nest;
@@ -18,17 +19,18 @@ struct Nest {
   Value value, metatable;
   Key key;         /* in a record */
   IrRef guard;     /* in a union */
-  uint32_t number; /* its place among the numbers; for a cycle, the record's depth */
+  uint32_t number; /* its index in the list; for a cycle, the enclosing record's depth */
   VEC(Nest) parts;
 };
 
-/* Appends the numbers to the list. The path may die. */
+/* Flattens `value`, and appends its numbers to `numbers`. The path may be dead afterwards. */
 Nest nest_of(Evaluator *ev, Value value, ValueList *numbers);
 
-/* A copy for a function to be differentiated in, with these in place of the numbers. */
+/* Rebuilds the value with `numbers` in place of its own, to pass to the differentiated function. */
 Value nest_as_argument(Evaluator *ev, const Nest *nest, const Value *numbers);
 
-/* A copy whose records have only the fields that lead to one of these that is not nil. */
+/* Rebuilds the value from `numbers`, and omits the fields that hold no number or whose number is
+ * nil. */
 Value nest_as_derivatives(Evaluator *ev, const Nest *nest, const Value *numbers);
 
 bool nest_holds_complex(Evaluator *ev, const Nest *nest);

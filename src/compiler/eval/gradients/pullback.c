@@ -1,5 +1,6 @@
-/* f:vjp, for one element: the slopes of the results' sum, weighted by the cotangent, with respect
- * to every number among the operands. Summing them over the elements is the caller's business. */
+/* f:vjp, for one element. It differentiates the sum of the results, weighted by the cotangent, with
+ * respect to every number among the operands. The caller sums the derivatives over broadcast
+ * axes. */
 #include "compiler/eval/gradients/derivative.h"
 
 #include "compiler/eval/arrays/array.h"
@@ -115,7 +116,8 @@ static bool is_variable(const Evaluator *ev, Value number, ValueKind kind) {
   return number.kind == kind && !is_integer_element(ev, number);
 }
 
-/* Finds the gradients of the floats or of the integers, unless the path dies. */
+/* Calls the function, and finds the gradients of the operands' numbers of one kind, V_FLOAT or
+ * V_INTEGER. */
 static void pull_back_to(Operands *operands, ValueKind kind) {
   Evaluator *ev = operands->ev;
   Region region = region_open(ev->ir);
@@ -137,9 +139,9 @@ static void pull_back_to(Operands *operands, ValueKind kind) {
       operands->gradients[i] = value_float(*derivatives++);
 }
 
-/* A Lua integer has the slope of the float that it equals. The other gradients come from a call in
- * which it stays an integer, as it may be a seed or a count; and if it only ever is, then the call
- * with the float is dropped. */
+/* A Lua integer is differentiated as the float that it equals, in a call of its own. The other
+ * gradients come from a call in which it stays an integer, since it may be a count or a random
+ * seed. If no integer has a derivative that varies, the extra call is discarded. */
 static void pull_back_to_integers(Operands *operands) {
   Evaluator *ev = operands->ev;
   bool has_integer = false, has_derivative = false;
@@ -159,7 +161,7 @@ static void pull_back_to_integers(Operands *operands) {
     path_branch_off(ev, &before);
 }
 
-/* 1 more than the input that the number is an element of, or 0. */
+/* Returns 1 plus the index of the input that the number is an element of, or else 0. */
 static uint32_t owner_of(const Evaluator *ev, Value number) {
   const IrValue *value = ir_at(ev->ir, number.parts[FLOAT_PART]);
   while (value->op == IR_CONVERT) value = ir_at(ev->ir, value->args[0]);

@@ -1,6 +1,7 @@
-/* Elements do not see each other's writes to captured places, but in the interpreter they would. So
- * a function that reads such a place and also writes it is accepted only if that cannot matter: run
- * again from any state that earlier elements may have left, it must come to the very same code. */
+/* Proves that elements are independent. They do not see each other's writes to captured cells,
+ * whereas in the interpreter they would. So a function that reads such a cell and also writes it is
+ * evaluated again, from any state that earlier elements may have left. It is accepted only if that
+ * gives exactly the same IR. */
 #include "compiler/eval/interface/interface.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -40,7 +41,8 @@ static _Noreturn void refuse_carried(Evaluator *ev, const Cell *cell) {
               cell->write->at, describe_cell(ev, cell), cell->write->from);
 }
 
-/* Memory is checked as it is read, and the operands, draws and trips start afresh. */
+/* Resets what each element starts afresh: its counters, and its tables in memory, whose reads are
+ * checked at run time. */
 static void forget_element(Evaluator *ev) {
   state_set(ev->arena, &ev->state, ev->draw_cell, ABSENT);
   state_set(ev->arena, &ev->state, ev->generator_cell, ABSENT);
@@ -53,7 +55,7 @@ static void forget_element(Evaluator *ev) {
   }
 }
 
-/* Enters the header with values that nothing is known of. */
+/* Enters the header with opaque values for all its parameters. Returns the new entry block. */
 static uint32_t enter_unknown(Evaluator *ev, Header *header) {
   IrFunction *ir = ev->ir;
   uint32_t entry = ir->current = ir_new_block(ir);
@@ -67,8 +69,9 @@ static uint32_t enter_unknown(Evaluator *ev, Header *header) {
   return entry;
 }
 
-/* A write by data that selects among a few entries reads them all. In memory it reads none, and
- * each real read is checked. Starts again if that is worth trying. */
+/* A write with a run-time key may be lowered to selects, which read every candidate entry and so
+ * defeat the proof. In memory it reads none, and real reads are checked at run time. So this
+ * restarts with such tables in memory, if there are any. */
 static void check_reads_at_run_time(Evaluator *ev) {
   bool advised = false;
   for (uint32_t id = 1; id < ev->objects.count; id++) {
@@ -85,7 +88,7 @@ void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry) {
   Cell carried = *find_carried_cell(ev);
   Header header = {.scope = {.first_object = 1}};
   for (int pass = 0; pass < MOST_PASSES; pass++) {
-    end.block = ir_new_block(ev->ir); /* the real one is finished */
+    end.block = ir_new_block(ev->ir); /* its own block already has an exit */
     path_resume(ev, end);
     forget_element(ev);
     header_meet(ev, &header);

@@ -1,4 +1,5 @@
-/* The boundary of the function being translated: operands come in, and results go out. */
+/* The interface of the function being translated: its operands, its results and its side
+ * effects. */
 #ifndef GPUFUNC_COMPILER_EVAL_INTERFACE_INTERFACE_H
 #define GPUFUNC_COMPILER_EVAL_INTERFACE_INTERFACE_H
 
@@ -9,7 +10,7 @@
 typedef struct {
   Values args;
   Value function;
-  State start;  /* once the operands are bound */
+  State start;  /* the state just after the operands were bound */
   Value target; /* the first operand, as it was given */
   Handles inputs, targets;
   VEC(DType) input_dtypes, output_dtypes;
@@ -22,25 +23,28 @@ typedef struct {
 
 /* ---- operands.c, stencil.c ---- */
 
-Value bind_element(Evaluator *ev, Interface *interface, DType dtype); /* as one more input */
+Value bind_element(Evaluator *ev, Interface *interface, DType dtype); /* adds an input */
 void bind_operands(Evaluator *ev, Interface *interface);
-int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args); /* as bind_indices */
+/* Binds a stencil's `at`. Returns how many operands it consumed. */
+int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args);
 
 /* ---- results.c ---- */
 
 void bind_results(Evaluator *ev, Interface *interface, Values results);
-Values results_that_count(Evaluator *ev, Values results); /* at least one */
-Keys record_keys(Evaluator *ev, Value tables); /* those that any of the tables may have */
+/* Drops the trailing results that are always nil or a message. It refuses if none is left. */
+Values results_that_count(Evaluator *ev, Values results);
+Keys record_keys(Evaluator *ev, Value tables); /* the keys that any of the tables may have */
 
 /* ---- ../gradients/pullback.c, ../translate.c ---- */
 
-void pull_back(Evaluator *ev, Interface *interface);   /* in place of the call and its results */
-Path run_element(Evaluator *ev, Interface *interface); /* gives the path that returned */
+void pull_back(Evaluator *ev, Interface *interface);   /* calls the function for f:vjp */
+Path run_element(Evaluator *ev, Interface *interface); /* returns the path that returned */
 
-/* ---- scratch.c ---- */
+/* ---- independence.c ---- */
 
-const char *describe_cell(Evaluator *ev, const Cell *cell); /* one that has been written */
-const Cell *find_carried_cell(const Evaluator *ev);         /* read first, and written; or NULL */
+const char *describe_cell(Evaluator *ev, const Cell *cell); /* names a written cell in a message */
+/* Returns a captured cell that may be read before it is written, or NULL if there is none. */
+const Cell *find_carried_cell(const Evaluator *ev);
 void prove_elements_independent(Evaluator *ev, Path end, uint32_t first_entry);
 
 /* ---- lost_writes.c ---- */

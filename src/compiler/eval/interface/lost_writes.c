@@ -1,8 +1,8 @@
-/* An element's writes to upvalues, globals, captured tables and operands never reach the host. That
- * is right for scratch, which the element reads back. Any other write is there for the host to see,
- * and is refused rather than lost.
+/* Finds writes that would be lost. An element's writes to upvalues, globals, captured tables and
+ * operands never reach the Lua state. That is harmless for a temporary, which the element reads
+ * back itself. Any other write is meant for the caller to see, so it is refused.
  *
- * A library that is called for a value may keep whatever private notes it likes. */
+ * The exception is a library that is called for its result, which may update private state. */
 #include "compiler/eval/interface/interface.h"
 
 #include "base/hash.h"
@@ -16,8 +16,8 @@ static bool is_running(Evaluator *ev, const Proto *proto) {
   return ev->inspector->is_running(ev->inspector, proto->chunk);
 }
 
-/* The outermost frame that runs a library, or NULL. A library is any chunk but that of the mapped
- * function and those that are calling gpufunc. */
+/* Returns the outermost frame of the library code that `frame` is in, or NULL. A library is any
+ * chunk other than that of the mapped function and those on the Lua call stack. */
 static const Frame *entry_to_library(Evaluator *ev, const Frame *frame) {
   const Frame *outermost = frame, *entry = NULL;
   while (users_frame(outermost->caller)) outermost = users_frame(outermost->caller);
@@ -27,7 +27,8 @@ static const Frame *entry_to_library(Evaluator *ev, const Frame *frame) {
   return entry;
 }
 
-/* Modules often leave out a `local`. The program's own globals are there to be seen. */
+/* Whether the write is to `_`, or to a global that a module probably meant to declare local. The
+ * running program's own globals do not count, since it may read them after the call. */
 static bool lacks_local(Evaluator *ev, const Frame *frame, Value value) {
   const Instruction *instruction = &frame->proto->code[frame->pc];
   if (instruction->action != DO_SET || instruction->x.from != FROM_UPVALUE) return false;
@@ -57,7 +58,7 @@ static bool is_computed_from(const IrFunction *ir, IrRef ref, IrRef source, int 
   return false;
 }
 
-/* Such cells keep track of a table that is in memory. */
+/* Whether the cell holds the top, the border or the like of a table in memory. */
 static bool is_bookkeeping(const Cell *cell) {
   return cell->key.kind == KEY_HIDDEN && cell->key.bits != HIDDEN_HEADER;
 }
@@ -79,7 +80,7 @@ void note_write(Evaluator *ev, uint32_t id, Value value) {
 
 typedef struct {
   Evaluator *ev;
-  HashIndex temporaries; /* the cells that are read back, by statement and by table */
+  HashIndex temporaries; /* the cells that are read back, by statement and by group_in_table */
   bool has_temporary, has_lazy_fill;
 } Survey;
 
@@ -92,7 +93,8 @@ static bool was_read_back(const Evaluator *ev, const Cell *cell) {
                               : cell->was_read_back;
 }
 
-/* Fields that are written together, or the entries of a list, are one piece of scratch. */
+/* If one cell of a group is read back, all count as temporaries. The entries of a list are a group,
+ * and so are a table's fields that are written under the same branches. */
 static uint64_t group_in_table(const Cell *cell) {
   bool is_field = cell->key.kind == KEY_VALUE;
   return hash_mix(hash_mix(cell->owner, is_field), is_field ? (uintptr_t)cell->write->facts : 0);
@@ -132,7 +134,7 @@ static bool is_lost(const Survey *survey, const Cell *cell) {
   if (write->is_private) return false;
   if (write->accumulates_data) return true;
   if (write->counts) return !(survey->has_lazy_fill && cell->was_read_back);
-  if (is_flag(cell)) return !survey->has_temporary; /* it says that the scratch has been filled */
+  if (is_flag(cell)) return !survey->has_temporary; /* it may mark one as filled */
   if (was_read_back(ev, cell) || write->is_missing_local) return false;
   if (owner->is_operand && ev->request->purpose == PURPOSE_APPLY) return true;
   return !has_group(survey, write->statement) && !has_group(survey, group_in_table(cell));

@@ -10,7 +10,7 @@
 
 typedef struct {
   uint32_t table;
-  Value *fields; /* as they are listed, with elements in place of arrays */
+  Value *fields; /* in the order of `listing`, with elements in place of arrays */
   Value record;  /* absent unless the table leads to an array */
 } Visit;
 
@@ -19,7 +19,7 @@ typedef struct {
   Interface *interface;
   VEC(Visit) visits;
   HashIndex index;
-  bool is_cotangent; /* which has no say in the width, so the function is the same as in a call */
+  bool is_cotangent; /* a cotangent does not affect the precision, so vjp matches a plain call */
 } Binder;
 
 static Value add_input(Evaluator *ev, Interface *interface, DType dtype) {
@@ -109,7 +109,8 @@ static void fill_record(const Binder *binder, const Visit *visit) {
   object_at(ev, visit->record.id)->is_operand = true;
 }
 
-/* Which tables lead to an array is settled before any is filled, since they may form cycles. */
+/* Finds all the tables that lead to an array before it fills any record, since tables may form
+ * cycles. */
 static Value bind(Binder *binder, Value operand) {
   uint32_t first = binder->visits.count;
   operand = survey(binder, operand, 0);
@@ -158,7 +159,8 @@ static bool is_ignored(Evaluator *ev, Value function, int argument) {
                                            : !proto->is_vararg;
 }
 
-/* Other calls take a dtype or options last, so here they are easily given by mistake. */
+/* Other gpufunc calls take a dtype or options last, so users easily pass them as an operand by
+ * mistake. */
 static void check_not_options(Evaluator *ev, Value function, Value operand, int argument) {
   if (!is_ignored(ev, function, argument) || !looks_like_options(ev, operand)) return;
   ev->strategy->is_final = true;

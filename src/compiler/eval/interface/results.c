@@ -13,7 +13,8 @@ static void add_output(Evaluator *ev, Interface *interface, DType dtype, Value v
   if (dtypes[dtype].kind == KIND_COMPLEX) VEC_PUSH(ev->arena, interface->outputs, parts[1]);
 }
 
-/* Makes the result an integer, if it is integral. */
+/* Infers the result's dtype. It converts an integral *result, such as that of math.floor, to an
+ * integer. */
 static DType natural_dtype(Evaluator *ev, const Interface *interface, Value *result) {
   Value value = *result;
   bool is_narrow = ev->precision == TYPE_F32;
@@ -76,7 +77,8 @@ static bool is_plain_data(Evaluator *ev, Value value, int depth) {
   return true;
 }
 
-/* Such as the class that an instance refers to: the result refers to it too. */
+/* Whether a field is a captured table, such as a class, that the result should refer to and not
+ * copy. */
 static bool is_shared_object(Evaluator *ev, Value value, int depth) {
   if (depth == 0 || value.kind != V_TABLE || !object_at(ev, value.id)->is_captured) return false;
   VEC_EACH (cell, object_at(ev, value.id)->cells)
@@ -132,7 +134,8 @@ static void add_result(Evaluator *ev, Interface *interface, Concrete key, Value 
 }
 
 Values results_that_count(Evaluator *ev, Values results) {
-  /* As in `return nil, "why"`: such a result is never there for an element that succeeds. */
+  /* Drops trailing results that are nil or a message, as in `return nil, "why"`. An element that
+   * succeeds does not have them. */
   while (results.count > 0) {
     Kinds last = value_kinds(ev, results.items[results.count - 1]);
     if (!(last & KIND(V_NIL)) || last & ~(KIND(V_NIL) | STRINGS)) break;
@@ -158,7 +161,8 @@ static bool was_changed(Evaluator *ev, const Interface *interface, Value before,
   return false;
 }
 
-/* A place in the target: what was given there, what the function saw, and what is there now. */
+/* A field of apply's target: the operand there, the value that the function received, and its final
+ * value. */
 typedef struct {
   Value given, seen, now;
 } Place;
@@ -169,7 +173,7 @@ static Value field_at_start(Evaluator *ev, const Interface *interface, Value tab
   return cell ? cell_value(ev, &interface->start, cell) : NIL;
 }
 
-/* `returned` overrides the place wherever it is not nil. */
+/* Adds the outputs that update `place`. Where `returned` is not nil, it overrides place.now. */
 static void update(Evaluator *ev, Interface *interface, Place place, Value returned, int depth) {
   if (place.given.kind == V_ARRAY) {
     const Concrete *array = object_at(ev, place.given.id)->concrete;
@@ -205,7 +209,8 @@ static void update(Evaluator *ev, Interface *interface, Place place, Value retur
   }
 }
 
-/* A function of integers that may give a float says so, rather than have it truncated. */
+/* If a function of i64 elements may return a float, its output is f64, so that it is not
+ * truncated. */
 static void add_combined(Evaluator *ev, Interface *interface, Value value) {
   DType dtype = ev->request->dtype;
   bool may_be_float =

@@ -1,4 +1,5 @@
-/* A stencil's `at`. Constant offsets become taps; for any others the program finds the element. */
+/* A stencil's `at`. A constant offset becomes a tap. For any other, the program applies the
+ * boundary rule and loads the element itself. */
 #include "compiler/eval/interface/interface.h"
 
 #include "compiler/eval/arrays/array.h"
@@ -36,7 +37,8 @@ int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args) {
   return 2;
 }
 
-/* Absent if these offsets cannot be a tap. */
+/* Returns the tap at these offsets, adding it if need be. Returns ABSENT if they cannot be a
+ * tap. */
 static Value find_tap(Evaluator *ev, IrRef *offsets) {
   const Taps *taps = &ev->neighbourhood->interface->taps;
   Tap wanted = {0};
@@ -57,7 +59,8 @@ static IrRef clamp(IrFunction *ir, IrRef value, IrRef low, IrRef high) {
   return ir_binary(ir, IR_MINIMUM, ir_binary(ir, IR_MAXIMUM, value, low), high);
 }
 
-/* Gives a coordinate from 0 to before the period, with no division if the offset is short. */
+/* Returns (coordinate + offset) modulo `period`, with no division if the offset is provably
+ * small. */
 static IrRef wrap(Evaluator *ev, IrRef coordinate, IrRef offset, IrRef period) {
   IrFunction *ir = ev->ir;
   period = ir_binary(ir, IR_MAXIMUM, period, ir_int(ir, 1));
@@ -71,7 +74,8 @@ static IrRef wrap(Evaluator *ev, IrRef coordinate, IrRef offset, IrRef period) {
                    ir_binary(ir, IR_SUB, moved, period));
 }
 
-/* Gives a coordinate in the array, from 0. Clears `inside` where it had to be clamped. */
+/* Returns the neighbour's coordinate, from 0, on one axis. *inside becomes false where it was
+ * clamped. */
 static IrRef move_along(Evaluator *ev, int axis, IrRef offset, IrRef *inside) {
   IrFunction *ir = ev->ir;
   IrRef coordinate = ir_binary(ir, IR_SUB, launch_index(ev, axis), ir_int(ir, 1));

@@ -54,7 +54,8 @@ static Value get_from_table(Evaluator *ev, Value table, Value key) {
   return join_finish_one(ev, &cases.join);
 }
 
-/* Tables stay together, since table.c can read several at once. */
+/* Splits a union into cases. Its tables stay in one case, since table.c can read several at
+ * once. */
 static Cases cases_for_access(Evaluator *ev, Value object) {
   return value_kinds(ev, object) & TABLES ? cases_by_kind(ev, object, TABLES)
                                           : cases_of(ev, object);

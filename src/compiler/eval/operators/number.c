@@ -11,7 +11,7 @@ static IrRef both(Evaluator *ev, IrRef a, IrRef b) {
   return ir_binary(ev->ir, IR_AND, a, b);
 }
 
-/* Every integer up to this size is a float as well. */
+/* Every integer up to this magnitude converts to a float exactly. */
 static int64_t exact_limit(const Evaluator *ev) {
   return (int64_t)1 << significand_bits(ev);
 }
@@ -82,8 +82,8 @@ static Value combine_parts(Evaluator *ev, IrOp op, Value a, Value b) {
       op == IR_MUL && !(ir_within(ir, x, 0, INT64_MAX) && ir_within(ir, y, 0, INT64_MAX));
   if (is_small(ev, x) && is_small(ev, y) && is_small(ev, integer) && !may_give_negative_zero)
     return value_mixed(ev, is_integer, integer, as_float);
-  /* This is used only if one of the two is a float. An integral number's value in float arithmetic
-   * is then close enough, since floor gives a float only far beyond the integers. */
+  /* `as_float` is used only where an operand is a float. An integral operand is a float only beyond
+   * the range of the integers, so its approximate float value is accurate enough there. */
   if (a.kind == V_INTEGER || b.kind == V_INTEGER || (a.is_integral && b.is_integral))
     as_float = ir_binary(ir, op, float_if_not_integer(ev, a), float_if_not_integer(ev, b));
   return number_either(ev, is_integer, integer, as_float);
@@ -157,7 +157,7 @@ static IrRef power(Evaluator *ev, Value a, Value b) {
                                : ir_unary(ir, IR_EXP2, exponent);
   IrRef general = ir_binary(ir, IR_POW, base, exponent);
   if (may_have_derivative(ev, exponent)) return general;
-  /* Lua multiplies for a square. */
+  /* Lua computes x ^ 2 as x * x. */
   return ir_select(ir, ir_binary(ir, IR_EQ, exponent, float_constant(ev, 2)),
                    ir_binary(ir, IR_MUL, base, base), general);
 }
@@ -233,7 +233,8 @@ static bool converts_exactly(Evaluator *ev, Value number) {
   return assume_within(ev, integer, (IrRange){1 - exact_limit(ev), exact_limit(ev) - 1});
 }
 
-/* Rounding the other side to a float cannot carry it onto or past such a number. */
+/* Whether comparing with `number` as a float is exact: converting the other operand to a float
+ * cannot round it onto or past this number. */
 static bool is_clear_of_rounding(Evaluator *ev, Value number) {
   if (number.kind == V_INTEGER) return is_small(ev, number.parts[INTEGER_PART]);
   const IrValue *value = ir_at(ev->ir, number.parts[FLOAT_PART]);
@@ -255,7 +256,8 @@ IrRef number_compare(Evaluator *ev, Event event, Value a, Value b) {
   if (is_clear_of_rounding(ev, a) || is_clear_of_rounding(ev, b) ||
       (converts_exactly(ev, a) && converts_exactly(ev, b)))
     return ir_binary(ir, op, x, y);
-  /* Where the floats tie, the integers decide, unless just one side is too large to be one. */
+  /* Where the operands are equal as floats, compare them as integers, unless only one is too large
+   * for that. */
   IrRef a_beyond = is_beyond_integers(ev, a), b_beyond = is_beyond_integers(ev, b);
   IrRef tie_break = ir_select(ir, ir_binary(ir, IR_XOR, a_beyond, b_beyond),
                               op == IR_EQ ? ir_bool(ir, false) : b_beyond,

@@ -1,6 +1,6 @@
 /* Lua code often rounds by printing a number and reading it back, as in
- * tonumber(string.format("%.2f", x)). The text is never made: it is a V_TEXT that keeps the number
- * and its decimal places, and reading it is arithmetic with the same result. */
+ * tonumber(string.format("%.2f", x)). No string is built. A V_TEXT keeps the number and its decimal
+ * places, and tonumber emits arithmetic that gives the same result. */
 #include "compiler/eval/operators/operator.h"
 
 #include <float.h>
@@ -10,7 +10,7 @@
 
 enum { MOST_PLACES = 22 /* 10 to this power is a double */, DEFAULT_PLACES = 6 };
 
-/* Of a format that is one %f and nothing else; -1 for any other. */
+/* Returns the decimal places of a format that is a single %f, or -1 for any other format. */
 static int decimal_places(Bytes format) {
   const char *text = format.bytes;
   if (format.length < 2 || text[0] != '%' || text[format.length - 1] != 'f') return -1;
@@ -41,7 +41,7 @@ static void split(Evaluator *ev, IrRef x, IrRef halves[2]) {
   halves[1] = ir_binary(ir, IR_SUB, x, halves[0]);
 }
 
-/* What rounding took from the product of a and b, exactly. */
+/* Returns the exact rounding error of product = a * b, by Dekker's algorithm. */
 static IrRef product_error(Evaluator *ev, IrRef a, IrRef b, IrRef product) {
   IrFunction *ir = ev->ir;
   IrRef of_a[2], of_b[2], error = ir_unary(ir, IR_NEG, product);
@@ -67,7 +67,7 @@ static IrRef round_to_places(Evaluator *ev, IrRef x, int places) {
   IrRef nudged = ir_binary(ir, IR_ADD, scaled, ir_binary(ir, IR_COPYSIGN, half, error));
   IrRef digits = ir_unary(ir, IR_RINT, ir_select(ir, is_false_tie, nudged, scaled));
   IrRef rounded = ir_binary(ir, IR_COPYSIGN, ir_binary(ir, IR_DIV, digits, scale), x);
-  /* From here on, the places are finer than the floats. */
+  /* At or above this limit, floats are further apart than the decimal places, so x is unchanged. */
   IrRef limit = float_constant(ev, ldexp(1, DBL_MANT_DIG));
   return ir_select(ir, ir_binary(ir, IR_LT, scaled, limit), rounded, x);
 }
@@ -79,8 +79,8 @@ Value numeral_read(Evaluator *ev, Value text) {
   int places = (int)ir_at(ir, text.parts[INTEGER_PART])->imm.i;
   Value number = places > 0 ? value_float(round_to_places(ev, x, places))
                             : number_round(ev, IR_RINT, value_float(x));
-  number.is_whole = number.is_integral =
-      false; /* as a result, a huge one is a float, and no error */
+  /* Unlike a result of math.floor, a huge value here is returned as a float, with no error. */
+  number.is_whole = number.is_integral = false;
   IrRef is_finite = ir_binary(ir, IR_LT, ir_unary(ir, IR_ABS, x), float_constant(ev, INFINITY));
   return value_select(ev, is_finite, number, NIL); /* "inf" and "nan" are not numerals */
 }

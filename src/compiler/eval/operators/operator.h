@@ -10,7 +10,7 @@ static inline IrRef float_constant(Evaluator *ev, double number) {
   return ir_float(ev->ir, TYPE_F64, number);
 }
 
-/* The bits of the narrowest float that the call may compute in. */
+/* The significand's bits in the narrowest float type that the call may use. */
 static inline int significand_bits(const Evaluator *ev) {
   return ev->precision == TYPE_F32 ? 24 : 53;
 }
@@ -21,7 +21,7 @@ Value number_divide(Evaluator *ev, IrOp op, Value a, Value b, const char *if_zer
 Value number_negate(Evaluator *ev, IrOp op, Value a); /* IR_NEG or IR_ABS */
 Value number_round(Evaluator *ev, IrOp op, Value a);  /* as math.floor does */
 Value number_either(Evaluator *ev, IrRef is_integer, IrRef integer, IrRef otherwise);
-IrRef number_scale(Evaluator *ev, IrRef x, IrRef exponent); /* by that power of two */
+IrRef number_scale(Evaluator *ev, IrRef x, IrRef exponent); /* x * 2^exponent */
 
 /* ---- operator.c: Lua's operators on any values, with their metamethods ---- */
 
@@ -31,7 +31,8 @@ Value operate(Evaluator *ev, Event event, Value a, Value b);
 IrRef compare(Evaluator *ev, Event event, Value a, Value b);
 IrRef raw_equal(Evaluator *ev, Value a, Value b);
 Value binary_metamethod(Evaluator *ev, Value a, Value b, const char *name);
-void refuse_foreign(Evaluator *ev, Value value, const char *use); /* if only the host could do it */
+/* Refuses `use` of a value, such as a userdata, whose behaviour only the interpreter knows. */
+void refuse_foreign(Evaluator *ev, Value value, const char *use);
 
 /* ---- access.c ---- */
 
@@ -50,6 +51,6 @@ Value to_number(Evaluator *ev, Value value); /* or nil */
 /* ---- numeral.c ---- */
 
 Value numeral_write(Evaluator *ev, Value format, Value number); /* a V_TEXT, for any format */
-Value numeral_read(Evaluator *ev, Value text); /* refuses a V_TEXT that has not kept its number */
+Value numeral_read(Evaluator *ev, Value text); /* refuses unless the V_TEXT has kept its number */
 
 #endif

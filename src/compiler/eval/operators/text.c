@@ -1,5 +1,5 @@
-/* Strings. Constant ones are computed by the host's own functions. One that is built from run-time
- * values is only a sketch, which is enough for the message of an error. */
+/* Strings. Operations on constants call the interpreter's own functions. A string built from
+ * run-time values is only a placeholder text, which is enough for an error message. */
 #include "compiler/eval/operators/operator.h"
 
 #include "compiler/eval/control/frame.h"

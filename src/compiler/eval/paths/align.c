@@ -1,6 +1,7 @@
-/* Two paths that each made a vector should leave one vector, not a choice of two. Renaming the
- * objects of a state changes nothing that Lua can see, so before a merge one side's are renamed
- * after those in the same places on the other. What cannot be paired stays a union. */
+/* Aligns the objects of two paths before they merge. If each path made a vector, the merged state
+ * should hold one vector rather than a union of two. Lua cannot observe object ids, so one side's
+ * objects are renamed to match those in the same places on the other side. Objects that cannot be
+ * paired stay a union. */
 #include "compiler/eval/paths/path.h"
 
 #include "compiler/eval/control/frame.h"
@@ -18,7 +19,7 @@ typedef struct {
   const Scope *scope;
   const State *model;
   Ids roots, existing, living;
-  Ids union_cells; /* the cells that hold unions */
+  Ids union_cells;
   Ids paired, unmatched;
   VEC(Place) undecided;
 } Alignment;
@@ -27,7 +28,7 @@ bool is_young(const Evaluator *ev, const Scope *scope, uint32_t object) {
   return object >= scope->first_object && !object_at(ev, object)->is_captured;
 }
 
-/* The young object that this alternative of the value is, or 0. */
+/* Returns the object in alternative `index` of the value if it is young, or else 0. */
 static uint32_t young_at(Evaluator *ev, const Scope *scope, Value value, uint32_t index) {
   if (value.kind == V_UNION) value = value_alternative(ev, value, index).value;
   return value_is(value, LOCAL_OBJECTS) && is_young(ev, scope, value.id) ? value.id : 0;
@@ -88,7 +89,8 @@ static bool same_or_both_young(const Alignment *a, Value x, Value y) {
          (refers_to_young(a->ev, a->scope, x) && refers_to_young(a->ev, a->scope, y));
 }
 
-/* Pairing unlike objects would be right too, but would blur what is known of each. */
+/* Pairing objects of different shapes would be correct too, but would lose what is known of
+ * each. */
 static bool are_alike(const Alignment *a, const State *state, uint32_t first, uint32_t second) {
   Evaluator *ev = a->ev;
   const Object *x = object_at(ev, first), *y = object_at(ev, second);
@@ -109,7 +111,7 @@ static bool are_alike(const Alignment *a, const State *state, uint32_t first, ui
   return true;
 }
 
-/* Makes `kept` stand for `other` as well, wherever the guard holds. */
+/* Merges `other` into `kept`, whose fields take the values of `other` where `guard` holds. */
 static void absorb(Evaluator *ev, uint32_t kept, uint32_t other, IrRef guard) {
   Ids others = object_at(ev, other)->cells;
   VEC_EACH (cell, others) cell_for(ev, kept, cell_at(ev, *cell)->key);
@@ -127,8 +129,8 @@ static bool is_private_table(const Alignment *a, Value value) {
          !object_at(a->ev, value.id)->memory.capacity;
 }
 
-/* Tables that only one union refers to can be one table. Otherwise a loop that keeps the best of
- * the records it makes would gain an alternative at every trip. */
+/* Coalesces the tables that only this union refers to. Otherwise a loop that keeps the best of the
+ * records that it makes would gain an alternative on every pass, and never converge. */
 static bool coalesce_union(const Alignment *a, uint32_t cell) {
   Evaluator *ev = a->ev;
   Alternatives all = ev->unions.items[state_get(&ev->state, cell).id], kept = {0};
@@ -165,7 +167,8 @@ static void pair(Alignment *a, uint32_t id, uint32_t partner) {
   VEC_PUSH(a->ev->arena, a->paired, id);
 }
 
-/* An object first keeps its name if the model has it in the same place; any alike one is second. */
+/* Pairs the young objects in one place. With `by_name`, an object pairs only with itself, which is
+ * tried first. Otherwise it pairs with any similar object. Returns whether all are paired. */
 static bool pair_place(Alignment *a, Place place, bool by_name) {
   Evaluator *ev = a->ev;
   bool all_paired = true;
@@ -236,7 +239,7 @@ static Value renamed(Evaluator *ev, Value value) {
   return value;
 }
 
-/* Gives each marked object's partner its contents, and rewrites the references in `cells`. */
+/* Copies each object's contents to its partner, and rewrites the references in `cells`. */
 static void copy_renamed(Evaluator *ev, const State *from, Ids objects, Ids cells) {
   VEC_EACH (id, objects) {
     const Object *object = object_at(ev, *id);
@@ -262,7 +265,8 @@ static Memory spare_memory(Evaluator *ev, uint32_t capacity, uint32_t *taken) {
   return ev->spares.items[(*taken)++];
 }
 
-/* By way of spare memory where the target is itself in use, since two tables may trade places. */
+/* Copies each table's memory to its partner's. Two tables may swap places, so a copy goes through
+ * spare memory if the partner's is in use. */
 static void move_memories(const Alignment *a) {
   Evaluator *ev = a->ev;
   Memory *spares = ARENA_NEW(ev->arena, Memory, a->living.count);

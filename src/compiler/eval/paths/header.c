@@ -1,4 +1,5 @@
-/* The top of a loop or an end of a subroutine: a block whose parameters are cells that vary. */
+/* A header is the top of a loop, or the entry or exit of a subroutine. Its block parameters carry
+ * the cells that vary. */
 #include "compiler/eval/paths/path.h"
 
 #include "base/hash.h"
@@ -19,10 +20,11 @@ void header_vary(Evaluator *ev, Header *header, uint32_t cell) {
   if (form->items[0].sample.kind == V_INTEGER) form->items[0].varies = 1U << INTEGER_PART;
 }
 
-/* A form's flag is its one guard, or the value of its one bool. It is the first of its parts.
+/* A form's flag is its single guard, or the value of its single bool. It is the first IR value of
+ * the form.
  *
- * A lazily filled table and the variable that says so must be known to go together, or a read of
- * the table could not be shown to find it filled. */
+ * Correlated flags are grouped to share a parameter. Without that, the evaluator could not prove
+ * that a lazily built table exists whenever the variable that records this is true. */
 static bool has_flag(const Form *form) {
   return form->count == 2 ||
          (form->count == 1 && form->items[0].sample.kind == V_BOOL && form->items[0].varies);
@@ -40,7 +42,7 @@ static uint64_t group_with(uint64_t group, Flag flag) {
   return hash_mix(group, (uint64_t)flag.root << 1 | flag.is_negated);
 }
 
-/* The first cell with the same bond, given that each is asked for in order. */
+/* Returns the first cell in the same group as `place`. The caller must visit the cells in order. */
 static uint32_t leader_of(Evaluator *ev, const Header *header, HashIndex *leaders, uint32_t place) {
   const HeaderCell *entry = &header->cells.items[place];
   uint32_t probe = 0;
@@ -64,7 +66,7 @@ static void group_flags(Evaluator *ev, Header *header) {
   }
 }
 
-/* Parts the cells that the current path does not keep together. */
+/* Splits any group whose flags differ on the current path. */
 static void split_groups(Evaluator *ev, Header *header) {
   HashIndex leaders = {0};
   for (uint32_t place = 0; place < header->cells.count; place++) {

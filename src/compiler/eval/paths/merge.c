@@ -1,10 +1,11 @@
-/* Where paths meet, the cells that differ between them become the parameters of a block. */
+/* Merges two paths. The cells that differ between them become the parameters of a new block. */
 #include "compiler/eval/paths/path.h"
 
 #include "compiler/eval/control/frame.h"
 #include "compiler/passes/passes.h"
 
-/* A parameter for a condition, which also serves the others that agree with it on both sides. */
+/* A block parameter for a condition. Conditions that equal it on both sides, or its negation, reuse
+ * it. */
 typedef struct {
   Flag sides[2];
   IrRef parameter;
@@ -43,7 +44,7 @@ static IrRef new_parameter(Evaluator *ev, Merge *merge, IrRef a, IrRef b) {
   return phi;
 }
 
-/* Conditions that go together share a parameter, so a branch on one decides all. */
+/* Correlated conditions share a parameter, so that a later branch on one decides them all. */
 static IrRef merge_flags(Evaluator *ev, Merge *merge, IrRef a, IrRef b) {
   SharedFlag wanted = {.sides = {flag_of(ev, a), flag_of(ev, b)}};
   const Flag *sides = wanted.sides;

@@ -1,4 +1,4 @@
-/* Forking the current path, what a path knows of the branches it took, and joining paths. */
+/* Forks the current path, tracks the conditions that a path has branched on, and joins paths. */
 #include "compiler/eval/paths/path.h"
 
 #include "compiler/eval/tables/table.h"
@@ -63,7 +63,7 @@ Path path_leave(Evaluator *ev) {
   Path path = {ev->state, ev->ir->current, ev->alive};
   ev->alive = false;
   ev->state.owner = NULL;
-  ev->ir->current = 0; /* which is never reached: programs start at a block of their own */
+  ev->ir->current = 0; /* block 0 is unreachable, so a dead path's code is dropped */
   return path;
 }
 

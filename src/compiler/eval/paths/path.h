@@ -1,4 +1,4 @@
-/* Paths through the function: forking them, and merging them at joins and at headers. */
+/* Paths through the function: forking them, and merging them at joins and at loop headers. */
 #ifndef GPUFUNC_COMPILER_EVAL_PATHS_PATH_H
 #define GPUFUNC_COMPILER_EVAL_PATHS_PATH_H
 
@@ -10,8 +10,8 @@ typedef struct {
   bool alive;
 } Path;
 
-/* The objects made since some point. A merge may rename these, and no others, so values that were
- * in hand before that point stay right. */
+/* A scope covers the objects made since some point, which are called young. A merge may rename only
+ * those, so a Value that was obtained before that point stays valid. */
 typedef struct {
   uint32_t first_object;
   State base;
@@ -30,13 +30,15 @@ typedef struct {
 typedef struct {
   uint32_t cell;
   Form form;
-  /* Captured cells whose flags have always gone together share one parameter: see header.c. */
+  /* Captured cells whose flags have always been equal, or opposite, share one parameter. They have
+   * the same `group`: see header.c. */
   uint64_t group;
-  uint32_t grouped_cases; /* how many the form had then; 0 for no bond */
+  uint32_t grouped_cases; /* form.count when it was grouped; 0 if it has no group */
   bool is_negated;
 } HeaderCell;
 
-/* A block that paths come back to. It grows, pass by pass, until it can stand for all of them. */
+/* The target of back edges: a loop's top, or a subroutine's entry or exit. Its cells' forms are
+ * widened on each pass, until they cover every path that jumps to it. */
 typedef struct {
   VEC(HeaderCell) cells;
   HashIndex index;
@@ -44,7 +46,7 @@ typedef struct {
   State state;
   uint32_t block;
   bool grew;
-  bool gained_identity; /* it grew by a table, closure or string, which could go on for ever */
+  bool gained_identity; /* it gained a table, closure or string, so it may never converge */
 } Header;
 
 /* ---- path.c ---- */
@@ -56,16 +58,20 @@ typedef struct {
 } Flag;
 
 Flag flag_of(const Evaluator *ev, IrRef condition);
-IrRef decide(Evaluator *ev, IrRef condition); /* a constant, if the path or the plan settles it */
+IrRef decide(Evaluator *ev, IrRef condition); /* a constant, if the path's facts imply one */
 bool is_true(const Evaluator *ev, IrRef ref);
 bool is_false(const Evaluator *ev, IrRef ref);
 
-/* Goes on where the condition holds, and returns the path where it does not. Either may be dead. */
+/* Continues on the path where `condition` holds, and returns the other path. Either may be dead. */
 Path path_fork(Evaluator *ev, IrRef condition);
+/* path_leave suspends the current path and returns it. No path is current until path_resume. */
 Path path_leave(Evaluator *ev);
 void path_resume(Evaluator *ev, Path path);
-void path_branch_off(Evaluator *ev, Path *path); /* resumes it, cutting off any earlier try */
+/* Resumes `path` in a new block. Any code from an earlier try at that point becomes unreachable. */
+void path_branch_off(Evaluator *ev, Path *path);
 
+/* A Join collects paths, each with a list of results. join_finish merges them into the current
+ * path. */
 Scope scope_here(Evaluator *ev);
 Join join_here(Evaluator *ev);
 void join_add(Evaluator *ev, Join *join, Values results); /* the current path ends there */
@@ -73,7 +79,8 @@ void join_add_one(Evaluator *ev, Join *join, Value result);
 Values join_finish(Evaluator *ev, Join *join);
 Value join_finish_one(Evaluator *ev, Join *join);
 
-/* Values wait on the stack while paths merge: their count, and then `room` of them. */
+/* These keep a list of values in stack cells while paths merge: first its count, and then `room`
+ * items. */
 void values_park(Evaluator *ev, uint32_t position, Values values, int room);
 Values values_unpark(Evaluator *ev, uint32_t position, int least, int room);
 
@@ -90,7 +97,7 @@ typedef struct {
 } Cases;
 
 Cases cases_of(Evaluator *ev, Value value);                   /* the alternatives of a union */
-Cases cases_of_constants(Evaluator *ev, Value value);         /* and of bools and picks */
+Cases cases_of_constants(Evaluator *ev, Value value);         /* also splits bools and picks */
 Cases cases_by_kind(Evaluator *ev, Value value, Kinds kinds); /* those kinds, and the rest */
 Cases cases_of_integer(Evaluator *ev, IrRef integer, int64_t low, int64_t high);
 bool cases_next(Evaluator *ev, Cases *cases, Value *value);
@@ -98,16 +105,20 @@ bool cases_next(Evaluator *ev, Cases *cases, Value *value);
 /* ---- merge.c ---- */
 
 void merge_paths(Evaluator *ev, const Scope *scope, Path other); /* into the current path */
-bool cell_exists(const Evaluator *ev, const State *state, uint32_t cell); /* as its owner does */
+/* Whether the cell's owner exists in `state`. */
+bool cell_exists(const Evaluator *ev, const State *state, uint32_t cell);
 Ids cells_that_differ(Evaluator *ev, const State *a, const State *b);
 
 /* ---- header.c ---- */
 
-void header_vary(Evaluator *ev, Header *header, uint32_t cell); /* which holds a number */
-void header_widen(Evaluator *ev, Header *header); /* to cover the current path in its cells */
+/* Each pass calls header_open to make the block and its parameters, header_jump from every path
+ * that leads to it, and header_enter to continue from it. Passes repeat until `grew` stays
+ * false. */
+void header_vary(Evaluator *ev, Header *header, uint32_t cell); /* marks a number cell as varying */
+void header_widen(Evaluator *ev, Header *header); /* widens the existing cells' forms */
 void header_open(Evaluator *ev, Header *header, State base);
-void header_meet(Evaluator *ev, Header *header); /* to cover all of the current path */
-void header_jump(Evaluator *ev, Header *header); /* meaningless if the header grew */
+void header_meet(Evaluator *ev, Header *header); /* adds the cells that differ, and widens */
+void header_jump(Evaluator *ev, Header *header); /* the jump is invalid if the header grew */
 void header_enter(Evaluator *ev, const Header *header);
 
 /* ---- align.c ---- */
@@ -115,12 +126,13 @@ void header_enter(Evaluator *ev, const Header *header);
 bool is_young(const Evaluator *ev, const Scope *scope, uint32_t object);
 bool refers_to_young(Evaluator *ev, const Scope *scope, Value value);
 
-/* Kills the scope's unreachable objects on the current path, and renames the others after those in
- * the same places of `model`, if there is one. Returns the living. */
+/* Kills the scope's unreachable objects on the current path. If `model` is not NULL, renames the
+ * rest to match the objects in the same places in `model`. Returns the objects that are still
+ * reachable. */
 Ids align_objects(Evaluator *ev, const Scope *scope, const State *model);
 
-/* Makes a new object for each in `objects` of state `from`, and copies `cells` to the current path
- * with the new in place of the old. */
+/* Clones `objects` from state `from`, and copies `cells` to the current path with the clones in
+ * place of the originals. */
 void clone_objects(Evaluator *ev, const State *from, Ids objects, Ids cells, bool are_copies);
 
 #endif

@@ -1,10 +1,10 @@
-/* When data decides how many tables there are, as in a list of points or a tree, the evaluator
- * cannot keep an object for each. The constructors that make them are then boxed: their tables
- * live in a heap in the element's own memory, and a value is a place there. Nothing is freed before
- * the element ends.
+/* Boxed tables. When data decides how many tables there are, as in a list of points or a tree, the
+ * evaluator cannot keep an object for each. Their constructors are then boxed: the tables live in a
+ * heap in the element's local memory, and a value is an offset into it. Nothing is freed before the
+ * element ends.
  *
- * A table is the header of its list and the list's first room, if its family has lists, and then
- * an entry for each named field. A list that outgrows its room moves. */
+ * If its family has integer keys, a table starts with a list header and the list's initial storage.
+ * An entry for each named field follows. A list that outgrows its storage is reallocated. */
 #include "compiler/eval/tables/table.h"
 
 #include "compiler/eval/control/frame.h"
@@ -15,7 +15,8 @@
 enum { LIST_START, LIST_ROOM, LIST_TOP, LIST_HEADER, FIRST_ROOM = 4 };
 enum { FEWEST_ACCUMULATED = 4 };
 
-/* The amount of ADVICE_LAYOUT. */
+/* An ADVICE_LAYOUT's amount is ONE_FIELD times the number of fields, plus HAS_LIST if there is a
+ * list. */
 enum { HAS_LIST = 1, ONE_FIELD = 2 };
 
 typedef struct {
@@ -23,8 +24,8 @@ typedef struct {
   uint32_t sample;
 } Field;
 
-/* What a family's tables have in common. Constructors whose tables ever share a place are one
- * family, so that an access needs no code for each. */
+/* The layout of a family's tables. Constructors whose tables ever meet in one variable or field
+ * form one family, so that an access needs no dispatch on the constructor. */
 typedef struct {
   uint32_t family, planned;
   VEC(Field) fields;

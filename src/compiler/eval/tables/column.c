@@ -1,8 +1,8 @@
-/* A captured list that is long, or whose length keeps changing, gets no cell for each entry. The
- * host gathers it into a column at every call (see inspector.h), and the function loads from that.
- * Where the entries are tables, each field that is read becomes a column of its own.
+/* A captured list that is long, or whose length keeps changing, does not get a cell for each entry.
+ * The binding gathers it into a column at every call (see inspector.h), and the function loads from
+ * that. If the entries are tables, each field that is read becomes another column.
  *
- * Anything else that is done with such entries starts the translation again, without columns. */
+ * Any other use of such an entry restarts the translation without columns. */
 #include "compiler/eval/tables/table.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -37,7 +37,7 @@ bool column_is_worthwhile(Evaluator *ev, uint32_t list) {
           column_is_resized(ev, list));
 }
 
-/* Gives the object of the host's column, or 0 if it cannot make one. */
+/* Returns the column's object, or 0 if the Inspector cannot gather it. */
 static uint32_t gather(Evaluator *ev, Gathering how, uint32_t source, Key key) {
   VEC_EACH (known, ev->columns)
     if (known->source == source && known->how == how && key_equal(known->key, key))
@@ -67,7 +67,7 @@ static IrRef integer_of(Evaluator *ev, uint32_t column, ColumnPart part) {
   return part_of(ev, column, part).parts[INTEGER_PART];
 }
 
-/* Gives 0 if the column lacks that part. */
+/* Loads from a packed part of the column. Returns 0 if the column lacks that part. */
 static IrRef load(Evaluator *ev, uint32_t column, ColumnPart part, IrRef position) {
   Value packed = part_of(ev, column, part);
   if (packed.kind == V_NIL) return 0;
@@ -177,7 +177,7 @@ void columns_check_unwritten(Evaluator *ev) {
     if (object_at(ev, gathered->source)->has_written_integer ||
         object_at(ev, gathered->source)->was_written_by_data)
       avoid_columns(ev);
-  /* Any captured table may be one of the rows. */
+  /* A write to any captured table may alias one of the gathered tables. */
   for (uint32_t id = 1; ev->has_gathered_tables && id < ev->cells.count; id++) {
     const Object *owner = object_at(ev, cell_at(ev, id)->owner);
     if (cell_at(ev, id)->write && owner->is_captured && owner->kind == V_TABLE) avoid_columns(ev);

@@ -1,3 +1,4 @@
+/* Encodes values as entries in local memory, and decodes them. */
 #include "compiler/eval/tables/entry.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -39,7 +40,8 @@ IrRef entry_has_tag(IrFunction *ir, Entry entry, int64_t tag) {
   return ir_binary(ir, IR_EQ, entry.tag, ir_int(ir, tag));
 }
 
-/* Only the kinds of the sample matter, so it is chosen by a condition that is never computed. */
+/* Adds `value`'s alternatives to the sample. Only their kinds matter, so the sample's IR values are
+ * dummies that no code uses. */
 static void add_sample(Evaluator *ev, uint32_t sample, Value value) {
   Form form = {0};
   form_add(ev, &form, cell_value(ev, &ev->state, sample));
@@ -87,7 +89,8 @@ static Value decode_as(Evaluator *ev, Value sample, Entry entry, IrRef *matches)
     if (sample.kind == V_INTEGER) return value_integer(entry.integer);
     if (sample.kind == V_FLOAT) return value_float(entry.real);
     Value number = number_either(ev, is_integer, entry.integer, entry.real);
-    if (sample.is_integral) /* both sides of its float part must hold it: see combine_parts */
+    /* The float part must hold the number even where it is an integer: see combine_parts. */
+    if (sample.is_integral)
       number = number_either(ev, is_integer, entry.integer, number_as_float(ev, number));
     number.is_whole = number.kind == V_MIXED && sample.is_whole;
     return integral_if(sample.is_integral, number);

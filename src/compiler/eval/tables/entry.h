@@ -1,5 +1,6 @@
-/* A Lua value in the element's own memory is an entry: a tag, an integer and a float. A cell of the
- * evaluator, the sample, has every alternative that was stored, so a load knows what to expect. */
+/* An entry is a Lua value in the element's local memory: a tag, an integer and a float. Each such
+ * memory has a sample cell, whose value has every alternative that was stored, so a load knows
+ * which tags to decode. */
 #ifndef GPUFUNC_COMPILER_EVAL_TABLES_ENTRY_H
 #define GPUFUNC_COMPILER_EVAL_TABLES_ENTRY_H
 
@@ -14,15 +15,17 @@ enum {
   TAG_FLOAT,
   TAG_PICK,
   TAG_SLOT,  /* see memory.c */
-  TAG_NAMED, /* a value that its kind and id say everything about */
-  TAG_BOXED, /* and on: plus the value's id */
+  TAG_NAMED, /* a value that its kind and id identify, such as a string */
+  TAG_BOXED, /* this tag plus the value's layout id */
 };
 
-/* Of lengths. A tight bound would make `t[#t + 1]` look like a reason for more room. */
+/* The assumed bound on a length. With a tight bound, `t[#t + 1]` would seem to need more
+ * capacity. */
 enum { LOOSE_BOUND = 1 << 20 };
 
 typedef struct {
-  IrRef tag, integer, real; /* 0 where any will do */
+  /* 0 where undefined */
+  IrRef tag, integer, real;
 } Entry;
 
 IrRef entry_load_tag(IrFunction *ir, Memory memory, IrRef index);
@@ -32,10 +35,10 @@ void entry_store(IrFunction *ir, Memory memory, IrRef index, Entry entry);
 Entry entry_select(IrFunction *ir, IrRef condition, Entry yes, Entry no);
 IrRef entry_has_tag(IrFunction *ir, Entry entry, int64_t tag);
 
-Entry entry_encode(Evaluator *ev, uint32_t sample, Value value); /* which is not a union */
+Entry entry_encode(Evaluator *ev, uint32_t sample, Value value); /* not a union */
 Value entry_decode(Evaluator *ev, uint32_t sample, Entry entry);
 
-/* A loop of the IR over entries. */
+/* A counted loop in the IR, over the entries of a table. */
 typedef struct {
   IrRef index;
   uint32_t header, exit;

@@ -19,7 +19,8 @@ static int by_rank(const void *a, const void *b) {
   return x->cell < y->cell ? -1 : x->cell > y->cell;
 }
 
-/* A captured table keeps the host's order. Then come the list, and the rest as they were added. */
+/* A captured table's original entries keep the interpreter's order. Positive integer keys follow in
+ * ascending order, and then the other keys in order of insertion. */
 Ids table_order(Evaluator *ev, uint32_t table) {
   capture_entries(ev, table);
   Object *object = object_at(ev, table);
@@ -69,7 +70,7 @@ void next_among(Evaluator *ev, Join *join, Pairs pairs, Value key) {
   fail(ev, "invalid key to 'next'");
 }
 
-/* Ends the path in the join, with the first entry that is there from this position on. */
+/* Ends the path at `join`, with the first entry at or after `position` that is not nil. */
 static void next_from(Evaluator *ev, Join *join, uint32_t table, uint32_t position) {
   Ids order = object_at(ev, table)->order;
   for (; position < order.count && ev->alive; position++) {
@@ -81,7 +82,7 @@ static void next_from(Evaluator *ev, Join *join, uint32_t table, uint32_t positi
 }
 
 static Values next_in_memory(Evaluator *ev, Value table, Value key) {
-  if (object_at(ev, table.id)->is_captured) /* which may hold the entries of earlier elements */
+  if (object_at(ev, table.id)->is_captured) /* it may hold earlier elements' entries */
     refuse(ev, "pairs over a captured table that the function writes by data");
   Ids order = table_order(ev, table.id);
   bool has_fields = object_keyed_pairs(ev, table.id).count > 0;

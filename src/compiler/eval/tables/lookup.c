@@ -1,4 +1,4 @@
-/* Reading a table by a run-time number: the key becomes a position among the keys that exist. */
+/* Reads a table with a run-time number as the key, by searching the table's constant keys. */
 #include "compiler/eval/tables/table.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -24,7 +24,8 @@ static int by_bits(const void *a, const void *b) {
   return x < y ? -1 : x > y;
 }
 
-/* Those of cells. Memory has replaced the cells that a captured table started with. */
+/* Returns the sorted keys of this kind that are held in cells. It skips the keys that memory now
+ * holds. */
 static Keys keys_of_kind(Evaluator *ev, Ids tables, unsigned kind, IrRange range) {
   Keys keys = {0};
   VEC_EACH (table, tables) {
@@ -90,7 +91,7 @@ static Search search_integers(Evaluator *ev, IrRef key, Keys keys) {
   return search;
 }
 
-/* The place of a picked table in its set. */
+/* Returns the index of `table` among `tables`. */
 static IrRef rank_of(Evaluator *ev, Value table, Ids tables) {
   if (table.kind == V_TABLE) return ir_int(ev->ir, 0);
   uint32_t first = tables.items[0], span = tables.items[tables.count - 1] - first + 1;

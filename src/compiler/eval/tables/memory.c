@@ -1,8 +1,9 @@
-/* A table that is written by a run-time key keeps its list as entries in the element's own
- * memory. Strings, functions and local tables cannot be stored there, so each gets a hidden cell, a
- * slot, and the entry holds the slot's number.
+/* A table that is written with a run-time key keeps its integer keys as entries in the element's
+ * local memory. Strings, functions and unboxed local tables cannot be stored there. Each of those
+ * gets a hidden cell, called a slot, and the entry holds the slot's number.
  *
- * Which tables need this is found by trying: the first such write starts the translation again. */
+ * The first such write to a table without memory restarts the translation, with advice to allocate
+ * it. */
 #include "compiler/eval/tables/table.h"
 
 #include "compiler/eval/paths/path.h"
@@ -62,7 +63,7 @@ void memory_copy(Evaluator *ev, Memory to, Memory from, IrRef top) {
   entry_loop_end(ir, loop, 1);
 }
 
-/* Also gives an index that is safe to load from, whatever the key. */
+/* Returns the tag at `key`. Sets *index to an index that is in bounds whatever the key is. */
 static IrRef tag_at(Evaluator *ev, uint32_t table, IrRef key, IrRef *index) {
   IrFunction *ir = ev->ir;
   IrRef inside = ir_binary(ir, IR_ULT, key, memory_top(ev, table));
@@ -148,7 +149,7 @@ void memory_set(Evaluator *ev, uint32_t table, IrRef key, Value value) {
               memory.capacity);
   if (!ev->alive) return;
   key = ir_binary(ir, IR_MAXIMUM, ir_binary(ir, IR_MINIMUM, key, ir_int(ir, memory.capacity)),
-                  ir_int(ir, 0)); /* for the range */
+                  ir_int(ir, 0)); /* only narrows the key's range */
   Entry entry = {0};
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
@@ -166,7 +167,7 @@ static IrRef is_filled(Evaluator *ev, uint32_t table, IrRef key) {
   return ir_binary(ev->ir, IR_LT, ir_int(ev->ir, TAG_NIL), tag_at(ev, table, key, &index));
 }
 
-/* Walks up and then down from the last border found. */
+/* Emits a search for a border, upwards and then downwards from the last one found. */
 IrRef memory_length(Evaluator *ev, uint32_t table) {
   IrFunction *ir = ev->ir;
   if (object_at(ev, table)->is_captured)

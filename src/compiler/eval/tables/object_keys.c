@@ -1,11 +1,12 @@
 /* Entries whose key is a table or a closure that the function made. Merges rename such objects, so
- * the key cannot name the cell: it is kept as a value, in a hidden cell next to the entry's own. */
+ * their ids cannot be part of a Key. Each key is stored as a value instead, in a hidden cell next
+ * to that of its entry. */
 #include "compiler/eval/tables/table.h"
 
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 
-enum { UNION_STEPS = 32 }; /* reading one searches the branches that the path took */
+enum { UNION_STEPS = 32 }; /* the cost of a read, which searches the path's facts */
 
 bool is_made_by_function(const Evaluator *ev, Value value) {
   return value.kind == V_BOXED || (value_is(value, KIND(V_TABLE) | KIND(V_CLOSURE)) &&
@@ -24,7 +25,7 @@ static Key value_place(uint32_t pair) {
   return key_hidden(HIDDEN_PAIRS + 2 * pair + 1);
 }
 
-/* Those that are not in use on this path have nil for both. */
+/* A pair that is unused on this path has nil as its key and its value. */
 Pairs object_keyed_pairs(Evaluator *ev, uint32_t table) {
   Pairs pairs = {0};
   uint32_t count = 0;

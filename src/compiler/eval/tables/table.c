@@ -62,7 +62,7 @@ Value table_field(Evaluator *ev, Value table, const char *name) {
   return table_get(ev, table, value_of_text(ev, name));
 }
 
-/* Gives false, and leaves the key as a run-time value, if it is not a constant. */
+/* Sets *constant if the key is a constant, or can be pinned as one. Otherwise it returns false. */
 static bool settle_key(Evaluator *ev, Value *key, Key *constant) {
   if (key->kind == V_TEXT) refuse(ev, "a key that is a string built from run-time values");
   *key = pin_number(ev, *key, pin_by_choice);
@@ -87,8 +87,8 @@ static bool holds_all_of(Evaluator *ev, uint32_t table, uint32_t other) {
   return true;
 }
 
-/* Any one of a choice of tables will do for reading if their entries are the same, as when a table
- * was built on demand, here or earlier. */
+/* If a union's tables all have identical entries, returns the first, since a read may use any of
+ * them. This happens when a table is built on demand, by this element or an earlier one. */
 static Value one_of_identical(Evaluator *ev, Value tables) {
   if (tables.kind != V_UNION || value_kinds(ev, tables) != KIND(V_TABLE)) return tables;
   Value first = value_alternative(ev, tables, 0).value;
@@ -137,7 +137,8 @@ void table_set_key(Evaluator *ev, uint32_t table, Key key, Value value) {
     field_set(ev, table, key, value);
 }
 
-/* A key with few possible values needs no memory: each entry takes the value or keeps its own. */
+/* A key with few possible values needs no memory: each candidate entry selects between the new
+ * value and its old one. Returns false if that does not apply. */
 static bool set_by_selecting(Evaluator *ev, uint32_t table, IrRef key, Value value) {
   IrRange range = ir_at(ev->ir, key)->range;
   if (object_at(ev, table)->memory.capacity ||
@@ -208,7 +209,7 @@ static IrRef is_nil_at(Evaluator *ev, uint32_t table, int64_t number) {
   return value_has_kind(ev, field_get(ev, table, key_integer(number)), KIND(V_NIL));
 }
 
-/* Starts from the last border found, so that appending in a loop is linear. */
+/* The search starts from the last border found, so that appending in a loop takes linear time. */
 static Value length_of_one(Evaluator *ev, uint32_t table) {
   IrFunction *ir = ev->ir;
   Object *object = object_at(ev, table);

@@ -1,4 +1,4 @@
-/* Tables without their metamethods, in each of the ways that one can be represented. */
+/* Raw access to tables, without metamethods, in each of their representations. */
 #ifndef GPUFUNC_COMPILER_EVAL_TABLES_TABLE_H
 #define GPUFUNC_COMPILER_EVAL_TABLES_TABLE_H
 
@@ -15,14 +15,16 @@ void table_set(Evaluator *ev, Value table, Value key, Value value);
 void table_set_key(Evaluator *ev, uint32_t table, Key key, Value value);
 Value table_length(Evaluator *ev, Value table);
 
-/* A bound on the length, past which this fails. It refuses if it has none, nor `if_unknown`. */
+/* Returns a compile-time bound on `length`, and emits a check of it. `if_unknown` is the least
+ * bound to use where the range gives none. If that is 0 and the table suggests none either, it
+ * refuses. */
 int64_t table_longest(Evaluator *ev, Value table, IrRef length, int64_t if_unknown);
 
 /* ---- iterate.c ---- */
 
 Ids table_order(Evaluator *ev, uint32_t table); /* the cells that may hold its entries */
 Values table_next(Evaluator *ev, Value table, Value key);
-void next_among(Evaluator *ev, Join *join, Pairs pairs, Value key); /* ends the path in the join */
+void next_among(Evaluator *ev, Join *join, Pairs pairs, Value key); /* ends at `join` */
 
 /* ---- object_keys.c ---- */
 
@@ -31,16 +33,17 @@ Pairs object_keyed_pairs(Evaluator *ev, uint32_t table);
 Value object_key_get(Evaluator *ev, uint32_t table, Value key);
 void object_key_set(Evaluator *ev, uint32_t table, Value key, Value value);
 
-/* ---- boxed.c: as many tables as data decides. Here `table` is a V_BOXED. ---- */
+/* ---- boxed.c: tables whose number depends on data. Here `table` is a V_BOXED. ---- */
 
 void boxed_begin_element(Evaluator *ev);
-void boxed_meet(Evaluator *ev, Value a, Value b); /* notes that they share a place */
-void boxed_check_layouts(Evaluator *ev);          /* starts again unless they were as planned */
-bool boxed_advise_accumulated(Evaluator *ev,
-                              const Header *header); /* of like tables that it holds */
+void boxed_meet(Evaluator *ev, Value a, Value b); /* merges the two tables' families */
+void boxed_check_layouts(Evaluator *ev);          /* restarts if a layout has changed */
+/* Advises boxing for each constructor that has several tables in the header. Returns whether it
+ * did. */
+bool boxed_advise_accumulated(Evaluator *ev, const Header *header);
 _Noreturn void box_or_refuse(Evaluator *ev, uint32_t object, const char *what);
 
-Value table_construct(Evaluator *ev); /* table_new, unless the plan boxes this site */
+Value table_construct(Evaluator *ev); /* table_new, unless this site is boxed */
 Value boxed_get_key(Evaluator *ev, Value table, Key key);
 Value boxed_get_number(Evaluator *ev, Value table, Value key);
 void boxed_set_field(Evaluator *ev, Value table, Key key, Value value);
@@ -52,21 +55,22 @@ Value unbox(Evaluator *ev, Value value); /* any value; a boxed table becomes a p
 
 /* ---- lookup.c: reading by a run-time key ---- */
 
-Ids tables_of(Evaluator *ev, Value table);                         /* a V_TABLE or a V_PICK */
-Value pick_among(Evaluator *ev, Value table, const Value *values); /* one for each of those */
+Ids tables_of(Evaluator *ev, Value table); /* a V_TABLE or a V_PICK */
+/* Selects values[i], where `table` is the i-th of tables_of(table). */
+Value pick_among(Evaluator *ev, Value table, const Value *values);
 Value lookup_number(Evaluator *ev, Value table, Value key);
 
 /* ---- column.c: long captured lists. Here `table` is one of those, or a V_GATHERED. ---- */
 
 bool column_is_resized(Evaluator *ev, uint32_t list);           /* its length has been changing */
-bool column_is_worthwhile(Evaluator *ev, uint32_t list);        /* for reading it by data */
+bool column_is_worthwhile(Evaluator *ev, uint32_t list);        /* for reads with a run-time key */
 Value column_get_number(Evaluator *ev, Value table, Value key); /* absent if it is no column */
 Value column_length(Evaluator *ev, Value table);                /* likewise */
 Value column_get_key(Evaluator *ev, Value gathered, Key key);
 void columns_check_unwritten(Evaluator *ev);
 _Noreturn void avoid_columns(Evaluator *ev);
 
-/* ---- memory.c: tables in the element's own memory ---- */
+/* ---- memory.c: tables in the element's local memory ---- */
 
 _Noreturn void memory_request(Evaluator *ev, uint32_t table, int64_t largest_key);
 void memory_attach(Evaluator *ev, uint32_t table);

@@ -1,3 +1,4 @@
+/* Computes the current values of uniforms, and records the assumptions that are made about them. */
 #include "compiler/eval/values/assume.h"
 
 #include "compiler/eval/evaluator.h"
@@ -74,7 +75,7 @@ bool assume_within(Evaluator *ev, IrRef ref, IrRange range) {
   if (proven.low >= range.low && proven.high <= range.high) return true;
   if (!can_pin(ev, ref)) return false;
   int64_t now = known_now(ev, ref).now.i;
-  uint64_t site = current_site(ev) ^ 2; /* apart from any pin at the same place */
+  uint64_t site = current_site(ev) ^ 2; /* distinct from a pin's site at this place */
   if (now < range.low || now > range.high || is_despecialised(ev, site)) return false;
   if (proven.low > range.low) range.low = proven.low;
   if (proven.high < range.high) range.high = proven.high;

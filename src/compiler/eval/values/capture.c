@@ -1,4 +1,5 @@
-/* Values that come from the host. Each is read once, when the function first looks at it. */
+/* Turns concrete Lua values into abstract ones. Each is read once, when the function first uses
+ * it. */
 #include "compiler/eval/evaluator.h"
 
 #include "compiler/eval/builtins/builtin.h"

@@ -1,4 +1,4 @@
-/* Choosing among values without branching: by selects, or by a table that is uploaded. */
+/* Selects among values without branching, by a chain of selects or by a lookup table. */
 #include "compiler/eval/evaluator.h"
 
 #include "base/hash.h"
@@ -44,7 +44,7 @@ static uint32_t table_slot(Evaluator *ev, DType dtype) {
   return ev->arrays.count - 1;
 }
 
-/* All the tables of one type are one array. Returns where this one starts in it. */
+/* All the lookup tables of one type share one array. Returns this table's offset in it. */
 static uint32_t place_table(Evaluator *ev, uint32_t slot, const IrRef *entries, uint32_t count) {
   IrRefs *all = &ev->arrays.items[slot].source.entries;
   uint64_t hash = hash_bytes(slot, entries, count * sizeof *entries);
@@ -57,8 +57,8 @@ static uint32_t place_table(Evaluator *ev, uint32_t slot, const IrRef *entries, 
   return all->count - count;
 }
 
-/* Tables of small integers mostly index other tables. Assuming that they stay as small removes the
- * checks from those lookups. */
+/* A table of small integers usually indexes another table. Assuming that its entries stay small
+ * removes the bounds checks from those lookups. */
 static IrRange bound_entries(Evaluator *ev, const IrRef *entries, uint32_t count) {
   IrRange now = {INT64_MAX, INT64_MIN}, proven = now;
   for (uint32_t i = 0; i < count; i++) {
@@ -100,7 +100,7 @@ static IrRef commonest(const IrRef *entries, uint32_t count) {
   return leader;
 }
 
-/* Such as the ids of the records in a list: position plus a constant. */
+/* Whether entries[i] is i plus a constant, as the object ids of the records in a list often are. */
 static bool counts_up(const IrFunction *ir, const IrRef *entries, uint32_t count) {
   for (uint32_t i = 0; i < count; i++)
     if (!ir_is_const(ir, entries[i]) || ir_at(ir, entries[i])->type != TYPE_I64 ||

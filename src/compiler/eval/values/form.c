@@ -1,5 +1,6 @@
-/* Forms: how values of different kinds come to share one place. A form with several cases has a
- * guard for each (one, if there are two), and then each case's parts that vary. */
+/* Forms, which let values of different kinds share one location. A flattened value is a guard for
+ * each case (but one guard for two cases, and none for one), followed by each case's varying
+ * parts. */
 #include "compiler/eval/evaluator.h"
 
 #include "compiler/eval/tables/table.h"
@@ -31,7 +32,7 @@ static unsigned parts_of_kind(ValueKind kind) {
   return kind == V_FLOAT ? 1U << FLOAT_PART : kind == V_BOOL;
 }
 
-/* One part of `value`, as a case of this kind holds it. */
+/* Returns one part of `value`, converted to the representation of a case of this kind. */
 static IrRef part_as(Evaluator *ev, ValueKind kind, Value value, int part) {
   if (value.kind == V_TABLE) return ir_int(ev->ir, value.id);
   if (kind != V_MIXED || part == INTEGER_PART) return value.parts[part];
@@ -54,7 +55,8 @@ static bool add_table(Evaluator *ev, Ids *tables, uint32_t id) {
   return true;
 }
 
-/* Only a uniform part can stay as it is: another might not be available where the form is used. */
+/* A part stays fixed only if it is one uniform. Any other value might not dominate the form's
+ * uses. */
 static void add_parts(Evaluator *ev, FormCase *known, Value value) {
   for (int part = 0; part < PART_COUNT; part++) {
     if (!((parts_of_kind(known->sample.kind) & ~(unsigned)known->varies) >> part & 1)) continue;

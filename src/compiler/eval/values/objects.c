@@ -1,3 +1,4 @@
+/* Creates and finds strings, objects and cells, and reads and writes cells on the current path. */
 #include "compiler/eval/values/objects.h"
 
 #include "base/hash.h"
@@ -126,7 +127,7 @@ uint32_t cell_for(Evaluator *ev, uint32_t owner, Key key) {
 }
 
 uint32_t stack_cell(Evaluator *ev, uint32_t position) {
-  enum { TOGETHER = 32 }; /* so that a frame's registers share few nodes of the state */
+  enum { TOGETHER = 32 }; /* consecutive ids keep a frame in few nodes of the state's tree */
   while (ev->stack_cells.count <= position || ev->stack_cells.count % TOGETHER)
     VEC_PUSH(ev->arena, ev->stack_cells, cell_new(ev, 0, key_integer(ev->stack_cells.count)));
   return ev->stack_cells.items[position];

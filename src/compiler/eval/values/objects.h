@@ -1,5 +1,5 @@
-/* Strings, objects and the cells that hold their contents. Which of them exist is the same on every
- * path; what a cell holds is not. */
+/* Interned strings, objects, and cells. A cell is a mutable location: a register, a variable or a
+ * table's field. Ids are shared by all paths, while each path's State gives the cells' contents. */
 #ifndef GPUFUNC_COMPILER_EVAL_VALUES_OBJECTS_H
 #define GPUFUNC_COMPILER_EVAL_VALUES_OBJECTS_H
 
@@ -11,7 +11,7 @@ typedef struct {
     KEY_INTEGER,
     KEY_FLOAT,
     KEY_VALUE,  /* any other Lua key: bits are its kind and id */
-    KEY_HIDDEN, /* not a Lua key: a Hidden, or HIDDEN_COUNT plus a number */
+    KEY_HIDDEN, /* the evaluator's own key: a Hidden, or HIDDEN_COUNT plus a number */
   } kind;
   int64_t bits;
 } Key;
@@ -26,19 +26,21 @@ typedef enum {
   HIDDEN_HEADER, /* a table's metatable, or a variable's value; absent until the object exists */
   HIDDEN_TOP,    /* of a table in memory: entries from here on are nil */
   HIDDEN_BORDER, /* where # starts to look */
-  HIDDEN_SAMPLE, /* a value with every alternative that the entries may have */
+  HIDDEN_SAMPLE, /* a value that has every alternative that was stored in memory */
   HIDDEN_COUNT,
-  HIDDEN_PAIRS = 1 << 30, /* and on: see object_keys.c */
+  HIDDEN_PAIRS = 1 << 30, /* this key and higher ones are for object_keys.c */
 } Hidden;
 
-/* The writes to a cell of a captured object or of an operand: see signature/lost_writes.c. */
+/* A summary of the writes to a cell of a captured object or an operand: see
+ * interface/lost_writes.c. */
 typedef struct {
-  const char *at, *from; /* the first one's position, and its chain of calls */
+  const char *at, *from; /* the position of the first write, and its chain of calls */
   const Fact *facts;     /* the branches that led there */
   uint64_t statement;    /* a hash of its line, or of the call that entered a library */
-  bool is_private;       /* a library made it, in a call for a value */
-  bool is_missing_local; /* it is to a global that was meant to be a local */
-  /* The cell was read, and then given an element's number, or one computed from its old value. */
+  bool is_private;       /* a library made the write, in a call whose result is used */
+  bool is_missing_local; /* it writes a global that was meant to be a local */
+  /* The cell was read before it was written. Then it was given a value that varies by element
+   * (`accumulates_data`), or one computed from its old value (`counts`). */
   bool accumulates_data, counts;
 } CellWrite;
 
@@ -46,14 +48,15 @@ typedef struct {
   uint32_t owner; /* an object, or 0 for the stack and the evaluator's own cells */
   Key key;
   uint32_t position; /* in its owner's `order` */
-  /* Of a captured object: */
+  /* These fields apply to the cells of captured objects. */
   Value initial;
+  /* The generated code may depend on the initial value. */
   bool was_observed;
-  bool was_read_first, was_read_back; /* by the function: before any write, and after one */
+  bool was_read_first, was_read_back; /* the function read it before any write, and after one */
   CellWrite *write;                   /* NULL until there is one */
 } Cell;
 
-/* The entries 0 to `capacity` of a table that is indexed by data. */
+/* The three locals that hold keys 0 to `capacity` of a table with run-time keys. */
 typedef struct {
   uint32_t capacity, tags, integers, floats;
 } Memory;
@@ -65,22 +68,25 @@ typedef struct {
   Proto *proto;
   uint64_t site;    /* where it was made; for a captured one, its identity */
   Memory memory;    /* if the capacity is not 0 */
-  uint32_t slots;   /* how many objects the memory can refer to */
+  uint32_t slots;   /* how many objects the memory refers to: see tables/memory.c */
   int64_t border;   /* where # starts to look */
   uint32_t holder;  /* the register that an open variable stands for */
-  bool is_copy;     /* has been through a run-time recursion, which passes tables by value */
-  bool holds_seeds; /* of a gradient: in memory, it would need a twin for each */
+  bool is_copy;     /* it was passed by value through a run-time recursion */
+  bool holds_seeds; /* it holds seeds, so memory would need a shadow for each of them */
   Ids order;        /* its cells as `next` visits them */
   uint32_t ordered_count;
   uint32_t mark, references, partner, claimed; /* for align.c */
-  bool is_operand;                             /* a record of elements */
+  bool is_operand;                             /* it is a record of an operand's elements */
   bool is_captured;
-  /* Of a captured object. A variable is the closure's upvalue number `host->word`. */
+  /* The rest apply to captured objects. For a variable, concrete->handle is a closure, and
+   * concrete->word is the number of its upvalue. */
   const Concrete *concrete;
-  Ids listing; /* its cells in the host's order, once it is listed */
+  Ids listing; /* its cells in the Lua table's own order, once `is_listed` is set */
+  /* `was_measured` means that the code may depend on which keys the table has. */
   bool is_listed, has_length, was_measured, has_written_integer, was_written_by_data;
   bool was_read_in_memory;
-  uint32_t array_slot; /* 1 more than its place among the program's arrays, or 0 */
+  /* This is 1 plus its index among the program's arrays, or 0. */
+  uint32_t array_slot;
 } Object;
 
 /* ---- objects.c ---- */
@@ -100,14 +106,16 @@ uint32_t cell_find(const Evaluator *ev, uint32_t owner, Key key); /* or 0 */
 uint32_t cell_for(Evaluator *ev, uint32_t owner, Key key);
 uint32_t stack_cell(Evaluator *ev, uint32_t position);
 void stack_clear(Evaluator *ev, uint32_t first, uint32_t end);
-Value cell_value(Evaluator *ev, const State *state, uint32_t cell); /* absent without its owner */
+Value cell_value(Evaluator *ev, const State *state, uint32_t cell); /* absent if no owner */
 Value cell_get(Evaluator *ev, uint32_t cell);
 void cell_set(Evaluator *ev, uint32_t id, Value value);
 Value field_get(Evaluator *ev, uint32_t object, Key key);
 void field_set(Evaluator *ev, uint32_t object, Key key, Value value);
 
-/* ---- capture.c: those that come from the host ---- */
+/* ---- capture.c: objects that exist in the Lua state ---- */
 
+/* `capture` converts a concrete value, and capture_initial reads a cell's value from the Lua
+ * state. */
 Value capture(Evaluator *ev, Concrete concrete);
 Value capture_initial(Evaluator *ev, uint32_t id);
 void capture_entries(Evaluator *ev, uint32_t table); /* gives each of its entries a cell */
@@ -115,6 +123,7 @@ Proto *closure_proto(Evaluator *ev, uint32_t closure);
 Value capture_root(Evaluator *ev, int index);
 Value library(Evaluator *ev, Library which);
 Value prelude(Evaluator *ev, const char *name);
+/* The inverse of `capture`. Returns false unless the value is a constant or a captured object. */
 bool concrete_of_constant(Evaluator *ev, Value value, Concrete *concrete);
 
 #endif

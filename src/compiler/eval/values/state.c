@@ -1,3 +1,4 @@
+/* The persistent tree behind a State. A write copies the shared nodes on the way to its leaf. */
 #include "compiler/eval/values/state.h"
 
 #include <string.h>
@@ -58,7 +59,8 @@ State state_fork(State *state) {
   return *state;
 }
 
-/* A subtree seen from `height`, which may be above its own. */
+/* A subtree and its height. In a comparison with a taller tree, it acts as child 0 at each extra
+ * level. */
 typedef struct {
   const StateNode *node;
   int height;

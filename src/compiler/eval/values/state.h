@@ -1,5 +1,5 @@
-/* The contents of every cell at one point of one path. States share what they have in common, so
- * that forking one is free, and comparing two costs what differs between them. */
+/* A State maps every cell to its value at one point of one path. It is a persistent tree, so a fork
+ * takes constant time, and a comparison takes time in proportion to the differences. */
 #ifndef GPUFUNC_COMPILER_EVAL_VALUES_STATE_H
 #define GPUFUNC_COMPILER_EVAL_VALUES_STATE_H
 
@@ -19,14 +19,14 @@ struct Fact {
 typedef struct {
   StateNode *root;
   int height;
-  const void *owner; /* nodes with this mark are shared with no other state; NULL for none */
+  const void *owner; /* nodes with this mark are unshared, and can be updated in place */
   const Fact *facts;
 } State;
 
 Value state_get(const State *state, uint32_t cell);
 void state_set(Arena *arena, State *state, uint32_t cell, Value value);
 
-/* The only safe way to copy a state that will be written again. */
+/* Copies a state. A plain assignment is unsafe if either copy will be written. */
 State state_fork(State *state);
 
 /* Appends the cells whose values are not identical, in order. */

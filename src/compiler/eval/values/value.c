@@ -1,3 +1,4 @@
+/* Constructors and queries for abstract values, unions and lists of values. */
 #include "compiler/eval/values/value.h"
 
 #include "compiler/eval/evaluator.h"

@@ -1,4 +1,5 @@
-/* What the evaluator knows of a Lua value: its structure exactly, and its numbers as IR. */
+/* The evaluator's abstract values. A Value gives a Lua value's structure exactly, and its numbers
+ * as IR values. */
 #ifndef GPUFUNC_COMPILER_EVAL_VALUES_VALUE_H
 #define GPUFUNC_COMPILER_EVAL_VALUES_VALUE_H
 
@@ -8,20 +9,21 @@ typedef struct Evaluator Evaluator;
 
 typedef enum {
   V_ABSENT, /* a cell that was never written */
-  V_DEAD,   /* the header of an object that nothing reaches */
+  V_DEAD,   /* the header of an unreachable object */
   V_NIL,
   V_BOOL,    /* parts[0] */
   V_INTEGER, /* parts[INTEGER_PART] */
   V_FLOAT,   /* parts[FLOAT_PART] */
-  /* An integer if parts[0], else a float. The float part always holds the number, converted if need
-   * be, so code that only does float arithmetic with it leaves the other two unused. */
+  /* A number that is an integer if parts[0] holds, and otherwise a float. The float part always
+   * holds the number, converted if necessary, so float arithmetic does not use the other two
+   * parts. */
   V_MIXED,
   V_STRING,   /* id */
-  V_TEXT,     /* a string made from run-time values; id is a sketch, for messages. See numeral.c */
+  V_TEXT,     /* a run-time string; id is a placeholder for messages. See numeral.c */
   V_TABLE,    /* object id */
-  V_PICK,     /* the captured table whose object is parts[INTEGER_PART]: one of those in set id */
+  V_PICK,     /* one of the captured tables in set id; parts[INTEGER_PART] is its object */
   V_BOXED,    /* the table at parts[INTEGER_PART] in the heap, with layout id: see boxed.c */
-  V_GATHERED, /* the captured table at parts[INTEGER_PART] in the column that is object id */
+  V_GATHERED, /* the captured table at index parts[INTEGER_PART] of column id */
   V_CLOSURE,  /* object id */
   V_BUILTIN,  /* id */
   V_FOREIGN,  /* object id: a userdata, a thread or a C function that cannot be translated */
@@ -35,8 +37,9 @@ enum { INTEGER_PART = 1, FLOAT_PART = 2, PART_COUNT = 3 };
 
 typedef struct {
   uint8_t kind;
-  bool is_whole : 1;    /* a V_MIXED from floor or ceil: a float only if too large for an integer */
-  bool is_integral : 1; /* that, or a V_MIXED from integer arithmetic on those */
+  bool is_whole : 1; /* a V_MIXED from floor or ceil: a float only if too large for an integer */
+  /* `is_whole`, or the result of integer arithmetic on such values */
+  bool is_integral : 1;
   uint16_t axis;
   uint32_t id;
   IrRef parts[PART_COUNT];
@@ -57,8 +60,9 @@ typedef VEC(Alternative) Alternatives;
 typedef VEC(Value) ValueList;
 typedef VEC(uint32_t) Ids;
 
-/* Arguments or results. If `actual` is not 0, that many are really there, at least `least`, and the
- * rest are nil. */
+/* A list of arguments or results. If its length is known only at run time, `actual` is that length,
+ * which lies between `least` and `count`, and the items past it are nil. Otherwise `actual` is
+ * 0. */
 typedef struct {
   const Value *items;
   int count, least;
@@ -82,7 +86,7 @@ static inline bool value_is(Value value, Kinds kinds) {
   return KIND(value.kind) & kinds;
 }
 
-/* Whether a number is an integer wherever floor and ceil have given integers. */
+/* Whether a number is an integer, provided that every floor and ceil behind it fitted in one. */
 static inline bool number_is_integral(Value number) {
   return number.kind == V_INTEGER || number.is_integral;
 }
@@ -121,7 +125,7 @@ Value value_mixed(Evaluator *ev, IrRef is_integer, IrRef integer, IrRef as_float
 Value value_of_int(Evaluator *ev, int64_t number);
 Value value_of_bool(Evaluator *ev, bool truth);
 Value value_of_text(Evaluator *ev, const char *text);
-Value value_union(Evaluator *ev, Alternatives alternatives); /* drops those that cannot hold */
+Value value_union(Evaluator *ev, Alternatives alternatives); /* drops those with false guards */
 bool value_identical(Value a, Value b);
 
 Values values_one(Evaluator *ev, Value value);
@@ -131,26 +135,28 @@ Values values_prepend(Evaluator *ev, Value first, Values rest);
 #define VALUES(ev, ...) \
   values_of(ev, (int)COUNT_OF(((Value[]){__VA_ARGS__})), (Value[]){__VA_ARGS__})
 
-/* Every value is a union of one or more. */
+/* These treat any value as a union of one or more alternatives. */
 uint32_t value_alternative_count(const Evaluator *ev, Value value);
 Alternative value_alternative(Evaluator *ev, Value value, uint32_t index);
 
-Kinds value_kinds(Evaluator *ev, Value value); /* those that it may have */
+Kinds value_kinds(Evaluator *ev, Value value); /* the kinds that it may have */
 IrRef value_has_kind(Evaluator *ev, Value value, Kinds kinds);
-Value value_only(Evaluator *ev, Value value, Kinds kinds); /* given that it has one of them */
-Value value_refine(Evaluator *ev, Value value);            /* by the branches taken to get here */
+Value value_only(Evaluator *ev, Value value, Kinds kinds); /* assumes that it has one of them */
+Value value_refine(Evaluator *ev, Value value);            /* simplifies it by the path's facts */
 IrRef value_truth(Evaluator *ev, Value value);
 const char *type_name_of(Evaluator *ev, Value value);
 
-/* The parts of any number. The integer part of a float is 0, which is no value. */
+/* These return the parts of a number of any kind. */
 IrRef number_is_integer(Evaluator *ev, Value number);
 IrRef number_as_float(Evaluator *ev, Value number);
-IrRef float_if_not_integer(Evaluator *ev, Value number); /* right only where it is a float */
+IrRef float_if_not_integer(Evaluator *ev, Value number); /* undefined for an integer */
 
-/* Its integer value, and whether it has one. */
+/* Returns the number as an integer, and sets *is_exact to whether it has an integer value. */
 IrRef number_as_integer(Evaluator *ev, Value number, IrRef *is_exact);
 
-/* A summary of values that are to share one place, as the list of IR values that can differ. */
+/* A Form is the common layout of several values that must share one location, such as a block
+ * parameter. It has a case for each kind of value. form_split flattens a value into form_size IR
+ * values, and form_join rebuilds one from them. */
 typedef struct {
   Value sample;
   uint8_t varies; /* a bit for each part */
@@ -162,15 +168,16 @@ typedef VEC(FormCase) Form;
 bool form_add(Evaluator *ev, Form *form, Value value); /* tells whether the form grew */
 uint32_t form_size(const Form *form);
 void form_types(const Form *form, IrType *types);
-void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs); /* 0 if any will do */
+/* 0 if undefined */
+void form_split(Evaluator *ev, const Form *form, Value value, IrRef *refs);
 Value form_join(Evaluator *ev, const Form *form, const IrRef *refs);
 
-/* These choose without branching. An absent value is one that is never chosen. */
+/* These select without branching. The caller guarantees that an absent value is never selected. */
 Value value_select(Evaluator *ev, IrRef condition, Value if_true, Value if_false);
 Value or_default(Evaluator *ev, Value value, Value fallback); /* in place of nil */
 Value value_choose(Evaluator *ev, IrRef position, const Value *values, uint32_t count);
 
-/* Whether value_choose would need no code for each of the values. */
+/* Whether all the values are uniform, so that value_choose can use a lookup table. */
 bool values_are_uniform(Evaluator *ev, const Value *values, uint32_t count);
 
 #endif

@@ -19,7 +19,7 @@ static TextOptions options_from(const unsigned char *bits) {
                        .separator = "\0\0\0\0,; \t"[bits[0] >> 3 & 7],
                        .decimal = (Mark)(((bits[0] >> 6) + 2) % 3),
                        .comment = COMMENTS[bits[1] & 3],
-                       .mark_may_start_label = (bits[1] & 3) == 0,
+                       .detects_hash_labels = (bits[1] & 3) == 0,
                        .skip = bits[1] >> 2 & 1,
                        .most_rows = bits[1] & 8 ? 2 : INT64_MAX,
                        .header = (HeaderChoice)((bits[1] >> 4 & 3) % 3),

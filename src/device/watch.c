@@ -13,13 +13,13 @@ enum { COMMAND_BYTES = 256, MOST_QUEUED_BYTES = 64 << 10 };
 enum { SPINNING_TIME = 10000000, NAP = 50000 };
 
 bool watch_take_turn(Watch *watch) {
-  int64_t now = host_nanoseconds();
+  int64_t now = monotonic_nanoseconds();
   if (*watch->flag || now < watch->next_turn_time) return *watch->flag;
   if (watch->next_turn_time && watch->watcher.wants_stop(watch->watcher.owner, ++watch->turn)) {
     watch->stops++;
     *watch->flag = 1;
   }
-  watch->next_turn_time = host_nanoseconds() + WATCH_TURN_NANOSECONDS;
+  watch->next_turn_time = monotonic_nanoseconds() + WATCH_TURN_NANOSECONDS;
   return *watch->flag;
 }
 
@@ -33,7 +33,7 @@ void watch_reset(Watch *watch) {
 bool watch_wait(Device *device, Error *error) {
   Watch *watch = &device->watch;
   if (!watch->is_busy) return true;
-  for (int64_t start = host_nanoseconds();;) {
+  for (int64_t start = monotonic_nanoseconds();;) {
     bool is_idle = false;
     if (!device->functions->ask_if_idle(device, &is_idle, error)) return false;
     if (is_idle) break;
@@ -41,7 +41,7 @@ bool watch_wait(Device *device, Error *error) {
       return error_set(error,
                        "a function was interrupted, but %s cannot stop it, and is still busy",
                        device->about.name);
-    if (host_nanoseconds() - start < SPINNING_TIME)
+    if (monotonic_nanoseconds() - start < SPINNING_TIME)
       sched_yield();
     else
       nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);

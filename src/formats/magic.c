@@ -6,10 +6,10 @@
 
 #define PICKLE "a Python pickle, which only Python can read: write it with numpy.save"
 
-const char *signature_describe(const char *start, size_t size) {
+const char *magic_describe(const char *start, size_t size) {
   static const struct {
     const char *magic, *description;
-  } SIGNATURES[] = {
+  } KINDS[] = {
       {NPY_MAGIC, "a .npy file: read it with gpu.load"},
       {"PK\3\4", "a zip archive: unzip a .npz to get its .npy files, or save a spreadsheet as CSV"},
       {"\xD0\xCF\x11\xE0", "an old Office document: save it as CSV"},
@@ -22,10 +22,9 @@ const char *signature_describe(const char *start, size_t size) {
       {"\x80\5", PICKLE},
       {"version http", "a Git LFS pointer: fetch the real file with git lfs pull"},
   };
-  for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
-    size_t length = strlen(SIGNATURES[i].magic);
-    if (size >= length && memcmp(start, SIGNATURES[i].magic, length) == 0)
-      return SIGNATURES[i].description;
+  for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+    size_t length = strlen(KINDS[i].magic);
+    if (size >= length && memcmp(start, KINDS[i].magic, length) == 0) return KINDS[i].description;
   }
   return NULL;
 }

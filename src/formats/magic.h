@@ -7,6 +7,6 @@
 #define NPY_MAGIC "\x93NUMPY"
 
 /* From a file's first bytes: what it is and what to do about it, to follow "it is"; or NULL. */
-const char *signature_describe(const char *start, size_t size);
+const char *magic_describe(const char *start, size_t size);
 
 #endif

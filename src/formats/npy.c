@@ -27,7 +27,7 @@ static bool refuse_cut_header(Error *error) {
 bool npy_header_size(const char *start, size_t size, size_t *header_size, Error *error) {
   if (size == 0) return error_set(error, "it is empty, and so not a .npy file");
   if (memcmp(start, NPY_MAGIC, size < MAGIC_SIZE ? size : MAGIC_SIZE) != 0) {
-    const char *kind = signature_describe(start, size);
+    const char *kind = magic_describe(start, size);
     if (kind) return error_set(error, "it is not a .npy file, but %s", kind);
     return error_set(error, "it is not a .npy file: it lacks NumPy's magic string (gpu.loadtxt "
                             "reads text)");

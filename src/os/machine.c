@@ -27,7 +27,7 @@ static uint64_t processor_quota(void) {
   return period > 0 ? (quota + period - 1) / period : 0;
 }
 
-int host_processor_count(void) {
+int machine_processor_count(void) {
   cpu_set_t allowed;
   long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
@@ -36,7 +36,7 @@ int host_processor_count(void) {
   return quota > 0 && quota < (uint64_t)count ? (int)quota : (int)count;
 }
 
-uint64_t host_memory(void) {
+uint64_t machine_memory(void) {
   uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
   uint64_t limit = read_limit("/sys/fs/cgroup/memory.max", NULL);
   if (limit == 0) limit = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", NULL);
@@ -47,11 +47,11 @@ static bool starts_with(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-HostProcessor host_processor(void) {
+Processor machine_processor(void) {
   static const char *const FIELDS[] = {"vendor_id", "cpu family", "model",
                                        "flags",     "Features",   "CPU implementer",
                                        "CPU part",  "isa",        "cpu\t"};
-  HostProcessor processor = {.name = "processor"};
+  Processor processor = {.name = "processor"};
   char text[8192], *rest = text;
   read_file_start("/proc/cpuinfo", text, sizeof text);
   /* A blank line ends the first processor's part. */
@@ -68,7 +68,7 @@ HostProcessor host_processor(void) {
   return processor;
 }
 
-int64_t host_nanoseconds(void) {
+int64_t monotonic_nanoseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;

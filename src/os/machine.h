@@ -4,15 +4,15 @@
 
 #include <stdint.h>
 
-int host_processor_count(void);
-uint64_t host_memory(void);
-int64_t host_nanoseconds(void); /* on a clock that never goes back */
+int machine_processor_count(void);
+uint64_t machine_memory(void);
+int64_t monotonic_nanoseconds(void); /* on a clock that never goes back */
 
 typedef struct {
   char name[96];
   uint64_t fingerprint; /* of the model and its instruction sets */
-} HostProcessor;
+} Processor;
 
-HostProcessor host_processor(void);
+Processor machine_processor(void);
 
 #endif

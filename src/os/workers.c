@@ -71,8 +71,9 @@ static uint64_t current_job(void) {
 }
 
 static void await_job_after(uint64_t job) {
-  int64_t deadline = host_nanoseconds() + SPIN_NANOSECONDS;
-  for (unsigned spins = 1; spins % SPINS_PER_YIELD != 0 || host_nanoseconds() < deadline; spins++) {
+  int64_t deadline = monotonic_nanoseconds() + SPIN_NANOSECONDS;
+  for (unsigned spins = 1; spins % SPINS_PER_YIELD != 0 || monotonic_nanoseconds() < deadline;
+       spins++) {
     if (current_job() != job) return;
     pause_briefly(spins);
   }
@@ -125,7 +126,7 @@ static void start_threads(void) {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  for (int wanted = host_processor_count();
+  for (int wanted = machine_processor_count();
        team.thread_count < wanted && team.thread_count < MAX_THREADS; team.thread_count++) {
     pthread_t thread;
     if (pthread_create(&thread, &attributes, run_worker, &team.shares[team.thread_count])) break;

@@ -128,8 +128,8 @@ static TextOptions check_text_options(lua_State *L) {
     options.decimal = check_decimal(L) == ',' ? MARK_COMMA : MARK_POINT;
   if (push_option(L, index, "skip")) options.skip = check_count(L, "skip");
   if (push_option(L, index, "rows")) options.most_rows = check_count(L, "rows");
-  options.mark_may_start_label = !push_option(L, index, "comment");
-  if (!options.mark_may_start_label) options.comment = check_comment(L);
+  options.detects_hash_labels = !push_option(L, index, "comment");
+  if (!options.detects_hash_labels) options.comment = check_comment(L);
   if (push_option(L, index, "header")) {
     if (!lua_isboolean(L, -1)) raise_expected(L, -1, "header", "true or false");
     options.header = lua_toboolean(L, -1) ? HEADER_PRESENT : HEADER_ABSENT;

@@ -1,6 +1,6 @@
 #include "device/cpu/compiler.h"
 
-#include "device/cpu/scratch.h"
+#include "device/cpu/temp_folder.h"
 #include "os/machine.h"
 
 #include <dlfcn.h>
@@ -107,7 +107,7 @@ static void write_identity(CCompiler *compiler) {
   char program[FILE_IDENTITY_SIZE], *identity = compiler->identity;
   file_identity(compiler->path, program);
   size_t length = (size_t)snprintf(identity, sizeof compiler->identity, "%s %016" PRIx64, program,
-                                   host_processor().fingerprint);
+                                   machine_processor().fingerprint);
   for (int i = 1; i < compiler->word_count; i++) {
     length += (size_t)snprintf(identity + length, sizeof compiler->identity - length, " %s",
                                compiler->words[i]);
@@ -123,8 +123,8 @@ bool c_compiler_find(CCompiler *compiler, Error *error) {
   return true;
 }
 
-/* The compiler keeps its own temporary files in the scratch folder, and does without libraries that
- * were preloaded for the host's sake. */
+/* The compiler keeps its own temporary files in the temporary folder, and does without libraries
+ * that were preloaded for the host's sake. */
 static char **child_environment(char *tmpdir_setting) {
   size_t count = 0, kept = 0;
   while (environ && environ[count]) count++;
@@ -168,14 +168,14 @@ static const char *optimisation_for(const KernelSource *source) {
   return source->length > HUGE_SOURCE ? "-O0" : source->length > LONG_SOURCE ? "-O1" : "-O3";
 }
 
-static bool compile_in(const CCompiler *compiler, const Scratch *scratch,
+static bool compile_in(const CCompiler *compiler, const TempFolder *temp,
                        const KernelSource *source, Bytes *library, Error *error) {
   char output[PATH_MAX], log[PATH_MAX], tmpdir_setting[PATH_MAX];
-  path_format(output, "%s/kernel.so", scratch->folder);
-  path_format(log, "%s/log", scratch->folder);
-  path_format(tmpdir_setting, "TMPDIR=%s", scratch->folder);
+  path_format(output, "%s/kernel.so", temp->folder);
+  path_format(log, "%s/log", temp->folder);
+  path_format(tmpdir_setting, "TMPDIR=%s", temp->folder);
   /* With glibc, -lm brings libmvec too. */
-  const char *ending[] = {optimisation_for(source), "-o", output, scratch->file, "-lm", NULL};
+  const char *ending[] = {optimisation_for(source), "-o", output, temp->file, "-lm", NULL};
   const char *words[MAX_COMPILER_WORDS + COUNT_OF(ending)];
   memcpy(words, compiler->words, sizeof compiler->words);
   memcpy(words + compiler->word_count, ending, sizeof ending);
@@ -201,9 +201,9 @@ static bool compile_in(const CCompiler *compiler, const Scratch *scratch,
 
 bool c_compiler_run(const CCompiler *compiler, const KernelSource *source, Bytes *library,
                     Error *error) {
-  Scratch scratch;
-  if (!scratch_make(&scratch, "kernel.c", source->text, source->length, error)) return false;
-  bool ok = compile_in(compiler, &scratch, source, library, error);
-  scratch_remove(&scratch);
+  TempFolder temp;
+  if (!temp_folder_create(&temp, "kernel.c", source->text, source->length, error)) return false;
+  bool ok = compile_in(compiler, &temp, source, library, error);
+  temp_folder_remove(&temp);
   return ok;
 }

@@ -1,7 +1,7 @@
 /* The CPU as a device. Work is done by the time a call returns, so there is no queue. */
 #include "device/backend.h"
 #include "device/cpu/compiler.h"
-#include "device/cpu/scratch.h"
+#include "device/cpu/temp_folder.h"
 #include "device/disk_cache.h"
 #include "device/sharing.h"
 #include "os/machine.h"
@@ -102,11 +102,11 @@ static void *open_from_memory(Bytes binary) {
 }
 
 static void *open_from_file(Bytes binary, Error *error) {
-  Scratch scratch;
-  if (!scratch_make(&scratch, "kernel.so", binary.data, binary.size, error)) return NULL;
-  void *library = dlopen(scratch.file, RTLD_NOW | RTLD_LOCAL);
+  TempFolder temp;
+  if (!temp_folder_create(&temp, "kernel.so", binary.data, binary.size, error)) return NULL;
+  void *library = dlopen(temp.file, RTLD_NOW | RTLD_LOCAL);
   if (!library) error_set(error, "cannot load a compiled kernel: %s", dlerror());
-  scratch_remove(&scratch);
+  temp_folder_remove(&temp);
   return library;
 }
 
@@ -200,10 +200,10 @@ static int cpu_count(Error *error) {
 
 static bool cpu_describe(int index, DeviceDescription *about, Error *error) {
   (void)index, (void)error;
-  int threads = host_processor_count();
-  snprintf(about->description, sizeof about->description, "%s, %d thread%s", host_processor().name,
-           threads, threads == 1 ? "" : "s");
-  about->memory = host_memory();
+  int threads = machine_processor_count();
+  snprintf(about->description, sizeof about->description, "%s, %d thread%s",
+           machine_processor().name, threads, threads == 1 ? "" : "s");
+  about->memory = machine_memory();
   return true;
 }
 
@@ -217,7 +217,7 @@ static Device *cpu_open(int index, Error *error) {
   cpu->device.functions = &FUNCTIONS;
   cpu->device.watch.poll = cpu_poll;
   cpu->device.watch.address = (intptr_t)&cpu->device.watch;
-  cpu->device.processors = host_processor_count();
+  cpu->device.processors = machine_processor_count();
   cpu->device.target = (Target){.dialect = DIALECT_C,
                                 .has_fences = true,
                                 .can_stop = true,

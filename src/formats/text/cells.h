@@ -14,15 +14,15 @@ typedef struct {
   const char *from;   /* where they may start; NULL if there are none */
   size_t width;       /* how many cells they have; 0 for any number */
   bool only_numbered; /* only digits follow the mark */
-} MarkedRows;
+} HashLabels;
 
 typedef struct {
   Slice rest;
   int64_t lines;       /* how many have been passed */
   char separator;      /* ' ' stands for any run of blanks and tabs */
   const char *comment; /* what starts one; NULL if nothing does */
-  MarkedRows marked;
-} Rows;
+  HashLabels hash_labels;
+} Cursor;
 
 /* Starts zeroed, and is filled again for each row. */
 typedef struct {
@@ -32,28 +32,29 @@ typedef struct {
   Slice text;
   Slice comment; /* what follows the comment's mark; starts at NULL if there is none */
   int64_t line;
-  bool is_marked; /* it is one of the MarkedRows */
-} Row;
+  bool has_hash_label; /* it is one of the MarkedRows */
+} Record;
 
 /* Only blanks lie between a quoted cell and its closing quote, and a bare cell ends at a separator.
  */
-static inline bool row_is_quoted(const Row *row, size_t i) {
-  const char *end = row->cells[i].end;
-  const char *next = i + 1 < row->count ? row->cells[i + 1].start - 1 : row->text.end;
+static inline bool record_is_quoted(const Record *record, size_t i) {
+  const char *end = record->cells[i].end;
+  const char *next = i + 1 < record->count ? record->cells[i + 1].start - 1 : record->text.end;
   while (end < next && *end == ' ') end++;
   return end < next && *end == '"';
 }
 
-static inline bool row_is_numbered(const Row *row) {
-  return row->is_marked && slice_is_digits((Slice){row->cells[0].start + 1, row->cells[0].end});
+static inline bool record_is_numbered(const Record *record) {
+  return record->has_hash_label &&
+         slice_is_digits((Slice){record->cells[0].start + 1, record->cells[0].end});
 }
 
-static inline bool rows_remain(const Rows *rows) {
-  return rows->rest.start < rows->rest.end;
+static inline bool cursor_has_more(const Cursor *cursor) {
+  return cursor->rest.start < cursor->rest.end;
 }
 
-bool rows_next(Rows *rows, Row *row, Error *error);
-Slice rows_next_line(Rows *rows); /* whatever it holds */
-void row_free(Row *row);
+bool cursor_next_record(Cursor *cursor, Record *record, Error *error);
+Slice cursor_next_line(Cursor *cursor); /* whatever it holds */
+void record_free(Record *record);
 
 #endif

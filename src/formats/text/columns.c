@@ -28,7 +28,7 @@ typedef struct {
   Wanted *table;
   size_t mask;
   bool found;
-  int complaint; /* how much the error explains, if nothing is found; 0 until there is one */
+  int error_rank; /* how much the error explains, if nothing is found; 0 until there is one */
 } Search;
 
 /* It ignores all that a match may ignore: case, blanks, quotes and apostrophes. */
@@ -76,13 +76,13 @@ static Match match_name(Slice cell, bool is_quoted, Slice name) {
   return !is_escaped ? MATCH_EXACT : is_quoted ? MATCH_AS_SAVED : MATCH_ESCAPED;
 }
 
-static void match_cell(const Search *search, const Row *row, size_t position) {
-  Slice cell = row->cells[position];
+static void match_cell(const Search *search, const Record *record, size_t position) {
+  Slice cell = record->cells[position];
   for (size_t i = hash_name(cell) & search->mask; search->table[i].name;
        i = (i + 1) & search->mask) {
     Wanted *wanted = &search->table[i];
     Slice name = slice_of(wanted->name);
-    Match match = match_name(cell, row_is_quoted(row, position), name);
+    Match match = match_name(cell, record_is_quoted(record, position), name);
     if (!match && match_name(cell, false, without_blanks(name))) match = MATCH_LOOSE;
     if (match > wanted->match) *wanted = (Wanted){wanted->name, match, 0, position};
     wanted->count += match && match == wanted->match;
@@ -106,22 +106,23 @@ static bool is_utf8(Slice text) {
 
 /* Keeps the complaint that explains the most, since the first row with enough cells may be a title.
  */
-static bool complains(Search *search, int complaint) {
-  if (complaint <= search->complaint) return false;
-  search->complaint = complaint;
+static bool outranks_error(Search *search, int error_rank) {
+  if (error_rank <= search->error_rank) return false;
+  search->error_rank = error_rank;
   return true;
 }
 
-static void describe_lack(Search *search, const Row *row, const char *name, Error *error) {
-  bool is_readable = is_utf8(row->text);
-  if (!complains(search, is_readable ? 2 : 3)) return;
+static void describe_missing_name(Search *search, const Record *record, const char *name,
+                                  Error *error) {
+  bool is_readable = is_utf8(record->text);
+  if (!outranks_error(search, is_readable ? 2 : 3)) return;
   char names[1024] = "";
-  for (size_t i = 0, length = 0; i < row->extent && length < sizeof names - 80; i++)
+  for (size_t i = 0, length = 0; i < record->extent && length < sizeof names - 80; i++)
     length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%s\"", i ? ", " : "",
-                               slice_text(row->cells[i]).text);
+                               slice_text(record->cells[i]).text);
   for (char *at = names; *at && !is_readable; at++)
     if (*at & 0x80) *at = '?';
-  error_set(error, "no column is called \"%.100s\": line %" PRId64 " %s %s", name, row->line,
+  error_set(error, "no column is called \"%.100s\": line %" PRId64 " %s %s", name, record->line,
             is_readable
                 ? "has"
                 : "is not UTF-8, so save the file as UTF-8 or give numbers in columns; it has",
@@ -129,68 +130,72 @@ static void describe_lack(Search *search, const Row *row, const char *name, Erro
 }
 
 /* Fails only if the search cannot go on. */
-static bool search_row(Search *search, const Row *row, Error *error) {
+static bool search_record(Search *search, const Record *record, Error *error) {
   size_t first = search->layout->has_row_names, names = search->layout->columns - first;
-  bool lacks_one = row->count + 1 == names;
-  if (row->extent == 0 || row->extent > names || row->count + lacks_one < names) return true;
+  bool lacks_one = record->count + 1 == names;
+  if (record->extent == 0 || record->extent > names || record->count + lacks_one < names)
+    return true;
   for (size_t i = 0; i <= search->mask; i++)
     search->table[i] = (Wanted){.name = search->table[i].name};
-  for (size_t i = 0; i < row->count && i < names; i++) match_cell(search, row, i);
+  for (size_t i = 0; i < record->count && i < names; i++) match_cell(search, record, i);
   for (size_t i = 0; i < search->options->column_count; i++) {
     const char *name = search->options->columns[i].name;
     if (!name) continue;
     const Wanted *wanted = entry_for(search, name);
     if (lacks_one) {
-      if (wanted->count > 0 && complains(search, 1))
+      if (wanted->count > 0 && outranks_error(search, 1))
         error_set(error,
                   "the name \"%.100s\" is ambiguous: no header has a name for each of its %zu "
                   "columns, and line %" PRId64 " has one fewer; give its number in columns, which "
                   "is %zu if the first column holds row names, as from R's write.table",
-                  name, names, row->line, wanted->position + 2);
+                  name, names, record->line, wanted->position + 2);
       return true;
     }
     if (wanted->count > 1)
       return error_set(error,
                        "the name \"%.100s\" is ambiguous: %zu columns have it in line %" PRId64
                        "; give its number in columns",
-                       name, wanted->count, row->line);
-    if (wanted->count == 0) return describe_lack(search, row, name, error), true;
+                       name, wanted->count, record->line);
+    if (wanted->count == 0) return describe_missing_name(search, record, name, error), true;
     search->positions[i] = first + wanted->position;
   }
   return search->found = true;
 }
 
-static bool search_comment(Search *search, Slice comment, int64_t line, char separator, Row *row,
-                           Error *error) {
-  Rows rows = {.rest = comment, .lines = line - 1, .separator = separator};
-  return search->found || (rows_next(&rows, row, error) && search_row(search, row, error));
+static bool search_comment(Search *search, Slice comment, int64_t line, char separator,
+                           Record *record, Error *error) {
+  Cursor cursor = {.rest = comment, .lines = line - 1, .separator = separator};
+  return search->found ||
+         (cursor_next_record(&cursor, record, error) && search_record(search, record, error));
 }
 
-static bool search_above_data(Search *search, bool in_comments, Row *row, Error *error) {
-  Rows rows = search->layout->top;
+static bool search_above_data(Search *search, bool in_comments, Record *record, Error *error) {
+  Cursor cursor = search->layout->top;
   /* Above a single column, blanks are part of its name. */
-  if (search->layout->columns == 1 && rows.separator == ' ' && !in_comments) rows.separator = '\t';
-  while (!search->found && rows.lines < search->layout->data.lines) {
-    if (!rows_next(&rows, row, error)) return false;
-    if (!in_comments && !search_row(search, row, error)) return false;
-    if (!in_comments || row->extent > 0 || !row->comment.start) continue;
-    Slice comment = row->comment;
-    if (!search_comment(search, comment, rows.lines, rows.separator, row, error) ||
-        !search_comment(search, comment, rows.lines, ' ', row, error))
+  if (search->layout->columns == 1 && cursor.separator == ' ' && !in_comments)
+    cursor.separator = '\t';
+  while (!search->found && cursor.lines < search->layout->data.lines) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    if (!in_comments && !search_record(search, record, error)) return false;
+    if (!in_comments || record->extent > 0 || !record->comment.start) continue;
+    Slice comment = record->comment;
+    if (!search_comment(search, comment, cursor.lines, cursor.separator, record, error) ||
+        !search_comment(search, comment, cursor.lines, ' ', record, error))
       return false;
   }
   return true;
 }
 
-static bool find_names(Search *search, const char *name, Row *row, Error *error) {
+static bool find_names(Search *search, const char *name, Record *record, Error *error) {
   const TextOptions *options = search->options;
   const TextLayout *layout = search->layout;
   for (size_t i = 0; i < options->column_count; i++)
     if (options->columns[i].name)
       entry_for(search, options->columns[i].name)->name = options->columns[i].name;
-  if (!search_above_data(search, false, row, error) || !search_above_data(search, true, row, error))
+  if (!search_above_data(search, false, record, error) ||
+      !search_above_data(search, true, record, error))
     return false;
-  if (search->found || search->complaint) return search->found;
+  if (search->found || search->error_rank) return search->found;
   bool is_readable = is_utf8((Slice){layout->top.rest.start, layout->data.rest.start});
   return error_set(error,
                    "no column is called \"%.100s\": no header has one name for each of its %zu "
@@ -200,7 +205,7 @@ static bool find_names(Search *search, const char *name, Row *row, Error *error)
 }
 
 bool text_find_columns(const TextLayout *layout, const TextOptions *options, size_t *positions,
-                       Row *row, Error *error) {
+                       Record *record, Error *error) {
   const char *name = NULL;
   int64_t columns = (int64_t)layout->columns;
   for (size_t i = 0; i < options->column_count; i++) {
@@ -218,7 +223,7 @@ bool text_find_columns(const TextLayout *layout, const TextOptions *options, siz
   while (size < 2 * options->column_count) size *= 2;
   Search search = {.layout = layout, .options = options, .positions = positions, .mask = size - 1};
   search.table = calloc(size, sizeof *search.table);
-  bool ok = search.table ? find_names(&search, name, row, error) : error_no_memory(error);
+  bool ok = search.table ? find_names(&search, name, record, error) : error_no_memory(error);
   free(search.table);
   return ok;
 }

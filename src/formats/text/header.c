@@ -14,23 +14,23 @@ typedef struct {
   bool is_ordered, is_even;
 } Series;
 
-static bool number_in(const Row *row, size_t i, double *value) {
+static bool number_in(const Record *record, size_t i, double *value) {
   Numeral numeral;
-  return i < row->extent && numeral_parse(row->cells[i], MARK_COUNT, &numeral) &&
+  return i < record->extent && numeral_parse(record->cells[i], MARK_COUNT, &numeral) &&
          numeral_store(&numeral, DTYPE_F64, value);
 }
 
-static bool holds_word(const Row *row, size_t i) {
+static bool holds_word(const Record *record, size_t i) {
   double value;
-  return !numeral_resembles_value(row->cells[i]) && !number_in(row, i, &value);
+  return !numeral_resembles_value(record->cells[i]) && !number_in(record, i, &value);
 }
 
 /* Takes only the columns in which `first` has numbers. */
-static Series series_of(const Row *row, const Row *first) {
+static Series series_of(const Record *record, const Record *first) {
   Series series = {.is_ordered = true, .is_even = true};
-  for (size_t i = 0; i < row->extent; i++) {
+  for (size_t i = 0; i < record->extent; i++) {
     double value;
-    if (!number_in(first, i, &value) || !number_in(row, i, &value)) continue;
+    if (!number_in(first, i, &value) || !number_in(record, i, &value)) continue;
     double step = value - series.last;
     if (series.count == 0) series.first = value;
     if (series.count == 1) series.step = step;
@@ -39,21 +39,21 @@ static Series series_of(const Row *row, const Row *first) {
       series.is_even &= fabs(step - series.step) < 1e-9 * fabs(step);
       series.widest_step = fmax(series.widest_step, fabs(step));
     }
-    Slice cell = row->cells[i];
+    Slice cell = record->cells[i];
     bool is_integer = value == floor(value);
     series.count++;
     series.last = value;
     series.integers += is_integer;
     series.years += is_integer && value >= FIRST_YEAR && value <= LAST_YEAR;
     series.near_years += is_integer && value >= 1000 && value <= 3000;
-    series.quoted += row_is_quoted(row, i) && !memchr(cell.start, ',', slice_length(cell));
+    series.quoted += record_is_quoted(record, i) && !memchr(cell.start, ',', slice_length(cell));
   }
   return series;
 }
 
 /* Counts of the sampled rows below the first. */
 typedef struct {
-  size_t rows;
+  size_t cursor;
   size_t of_years, near_years, even, with_fractions, quoted;
   size_t led_by_number, led_by_word;
 
@@ -67,21 +67,22 @@ static bool have_same_stem(Slice a, Slice b) {
   return false;
 }
 
-static bool sample_below(const Rows *top, const Row *first, Row *row, Below *below, Error *error) {
-  Rows rows = *top;
-  for (int count = 0; sample_goes_on(top, &rows, count); count += row->extent > 0) {
-    if (!rows_next(&rows, row, error)) return false;
-    Series series = series_of(row, first);
+static bool sample_below(const Cursor *top, const Record *first, Record *record, Below *below,
+                         Error *error) {
+  Cursor cursor = *top;
+  for (int count = 0; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    Series series = series_of(record, first);
     double label;
     if (series.count == 0) continue;
-    if (below->rows++ == 0) below->label = row->cells[0];
+    if (below->cursor++ == 0) below->label = record->cells[0];
     below->of_years += series.years == series.count;
     below->near_years += series.near_years > 0;
     below->even += series.count > 1 && series.is_even;
     below->with_fractions += series.integers < series.count;
     below->quoted += series.quoted > 0;
-    below->led_by_number += number_in(row, 0, &label);
-    below->led_by_word += holds_word(row, 0);
+    below->led_by_number += number_in(record, 0, &label);
+    below->led_by_word += holds_word(record, 0);
   }
   return true;
 }
@@ -92,10 +93,10 @@ static const char *first_name_asked_for(const TextOptions *options) {
   return NULL;
 }
 
-static bool has_number_called(const Row *row, const char *name) {
+static bool has_number_called(const Record *record, const char *name) {
   double value;
-  for (size_t i = 0; i < row->extent; i++)
-    if (slice_is(row->cells[i], name) && number_in(row, i, &value)) return true;
+  for (size_t i = 0; i < record->extent; i++)
+    if (slice_is(record->cells[i], name) && number_in(record, i, &value)) return true;
   return false;
 }
 
@@ -111,17 +112,17 @@ static FirstRow judge_years(const Series *years, const Below *below, bool is_exp
     return FIRST_ROW_IS_HEADER;
   if (below->of_years == 0 && is_run(years) && (is_regular || is_expected))
     return FIRST_ROW_IS_HEADER;
-  if (are_consecutive && (below->of_years < below->rows || below->even == 0))
+  if (are_consecutive && (below->of_years < below->cursor || below->even == 0))
     return FIRST_ROW_IS_AMBIGUOUS;
   /* These are years of birth above more of the same, or amounts that happen to be near 2000. */
-  bool is_alike = 2 * below->of_years >= below->rows ||
-                  (years->count > 1 && !is_run(years) && 2 * below->near_years >= below->rows);
+  bool is_alike = 2 * below->of_years >= below->cursor ||
+                  (years->count > 1 && !is_run(years) && 2 * below->near_years >= below->cursor);
   return is_alike ? FIRST_ROW_IS_DATA : FIRST_ROW_IS_AMBIGUOUS;
 }
 
 /* Doses, wavelengths and the like may be names, but never so plainly as to pass a row over. */
 static bool may_be_names(const Series *series, const Below *below, bool is_expected) {
-  bool stands_out = series->integers == series->count && below->with_fractions == below->rows;
+  bool stands_out = series->integers == series->count && below->with_fractions == below->cursor;
   if (is_expected && stands_out && series->is_ordered) return true;
   return series->count > 2 && series->is_even && below->even == 0 &&
          (series->count > 3 || stands_out || is_expected);
@@ -135,7 +136,7 @@ typedef struct {
   bool is_expected; /* header = true was given, and only a title has been found */
 } Candidate;
 
-static FirstRow compare(const Row *first, const Candidate *candidate, const Below *below) {
+static FirstRow compare(const Record *first, const Candidate *candidate, const Below *below) {
   const Series *series = &candidate->series;
   bool counts_from_zero =
       series->first == 0 && series->is_even && series->last == (double)series->count - 1;
@@ -144,8 +145,8 @@ static FirstRow compare(const Row *first, const Candidate *candidate, const Belo
       (slice_is(below->label, "0") || below->led_by_number == 0))
     return FIRST_ROW_IS_HEADER;
   bool label_differs = candidate->has_corner
-                           ? below->led_by_word == below->rows
-                           : holds_word(first, 0) && below->led_by_number == below->rows;
+                           ? below->led_by_word == below->cursor
+                           : holds_word(first, 0) && below->led_by_number == below->cursor;
   bool label_is_alike = holds_word(first, 0) && have_same_stem(first->cells[0], below->label);
   bool stands_out = label_differs || (candidate->is_quoted && series->count > 1);
   FirstRow verdict = FIRST_ROW_IS_DATA;
@@ -158,8 +159,9 @@ static FirstRow compare(const Row *first, const Candidate *candidate, const Belo
   return verdict == FIRST_ROW_IS_DATA && stands_out ? FIRST_ROW_IS_AMBIGUOUS : verdict;
 }
 
-bool text_judge_first_row(const Rows *rest, const Row *first, Above above,
-                          const TextOptions *options, Row *row, FirstRow *verdict, Error *error) {
+bool text_judge_first_row(const Cursor *rest, const Record *first, Above above,
+                          const TextOptions *options, Record *record, FirstRow *verdict,
+                          Error *error) {
   *verdict = FIRST_ROW_IS_DATA;
   Series series = series_of(first, first);
   if (series.count == 0) return true;
@@ -183,17 +185,17 @@ bool text_judge_first_row(const Rows *rest, const Row *first, Above above,
   bool is_set_apart = candidate.has_word || candidate.has_corner || candidate.is_expected ||
                       (above == ABOVE_IS_TITLE && candidate.is_years && series.count > 1);
   Below below = {0};
-  if ((is_set_apart || candidate.is_quoted) && !sample_below(rest, first, row, &below, error))
+  if ((is_set_apart || candidate.is_quoted) && !sample_below(rest, first, record, &below, error))
     return false;
   candidate.is_quoted &= below.quoted == 0;
   if (!is_set_apart && !candidate.is_quoted) return true;
-  if (below.rows > 0)
+  if (below.cursor > 0)
     *verdict = compare(first, &candidate, &below);
   else if (candidate.is_years && is_run(&series) && above != ABOVE_IS_HEADER)
     *verdict = FIRST_ROW_IS_AMBIGUOUS;
   if (above == ABOVE_IS_HEADER)
-    *verdict = is_run(&series) && 2 * below.of_years < below.rows ? FIRST_ROW_IS_AMBIGUOUS
-                                                                  : FIRST_ROW_IS_DATA;
+    *verdict = is_run(&series) && 2 * below.of_years < below.cursor ? FIRST_ROW_IS_AMBIGUOUS
+                                                                    : FIRST_ROW_IS_DATA;
   /* If all its columns are read as data, its word gives an error that says more. */
   if (*verdict == FIRST_ROW_IS_AMBIGUOUS && candidate.has_word && !options->columns)
     *verdict = FIRST_ROW_IS_DATA;

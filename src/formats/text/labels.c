@@ -14,50 +14,52 @@ static size_t count_unmarked(const Labels *labels) {
 }
 
 /* Returns whether the row looks like data. */
-static bool count_label(const Row *row, const TextOptions *options, Labels *labels) {
+static bool count_label(const Record *record, const TextOptions *options, Labels *labels) {
   size_t values = 0, missing = 0;
-  for (size_t i = 0; i < row->count; i++) {
-    values += text_is_value(row->cells[i], options);
-    missing +=
-        i > 0 && row->cells[i].start < row->cells[i].end && numeral_is_missing(row->cells[i]);
+  for (size_t i = 0; i < record->count; i++) {
+    values += text_is_value(record->cells[i], options);
+    missing += i > 0 && record->cells[i].start < record->cells[i].end &&
+               numeral_is_missing(record->cells[i]);
   }
-  if (row->is_marked) {
-    labels->numbered += row_is_numbered(row);
+  if (record->has_hash_label) {
+    labels->numbered += record_is_numbered(record);
   } else if (values + missing == 0) {
     return false;
-  } else if (text_is_value(row->cells[0], options)) {
+  } else if (text_is_value(record->cells[0], options)) {
     labels->numbers++;
-  } else if (numeral_resembles_value(row->cells[0]) && !numeral_is_missing(row->cells[0])) {
+  } else if (numeral_resembles_value(record->cells[0]) && !numeral_is_missing(record->cells[0])) {
     labels->dates++;
   } else {
     labels->words++;
   }
-  if (row->is_marked && !row_is_numbered(row) && count_unmarked(labels) > 0) return true;
-  if (row->count != labels->width && labels->votes > 1) {
+  if (record->has_hash_label && !record_is_numbered(record) && count_unmarked(labels) > 0)
+    return true;
+  if (record->count != labels->width && labels->votes > 1) {
     labels->votes--;
   } else {
-    labels->votes = row->count == labels->width ? labels->votes + 1 : 1;
-    labels->width = row->count;
+    labels->votes = record->count == labels->width ? labels->votes + 1 : 1;
+    labels->width = record->count;
   }
   return true;
 }
 
-bool text_find_marked_rows(TextLayout *layout, const TextOptions *options, Row *row, Error *error) {
-  Rows rows = layout->top;
-  const char *from = rows.rest.start, *header_end = NULL;
-  if (!options->mark_may_start_label || (!options->columns && !sample_holds(&rows, '#')))
+bool text_find_hash_labels(TextLayout *layout, const TextOptions *options, Record *record,
+                           Error *error) {
+  Cursor cursor = layout->top;
+  const char *from = cursor.rest.start, *header_end = NULL;
+  if (!options->detects_hash_labels || (!options->columns && !sample_holds(&cursor, '#')))
     return true;
   Labels labels = {0};
-  rows.marked = (MarkedRows){.from = from};
-  for (int count = 0; sample_goes_on(&layout->top, &rows, count);
-       count += row->extent > 0 && !row->is_marked) {
-    if (!rows_next(&rows, row, error)) return false;
-    if (row->extent == 0) continue;
-    bool is_header = options->header == HEADER_PRESENT && count == 0 && !row->is_marked;
-    if (!is_header && count_label(row, options, &labels)) {
+  cursor.hash_labels = (HashLabels){.from = from};
+  for (int count = 0; sample_goes_on(&layout->top, &cursor, count);
+       count += record->extent > 0 && !record->has_hash_label) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    if (record->extent == 0) continue;
+    bool is_header = options->header == HEADER_PRESENT && count == 0 && !record->has_hash_label;
+    if (!is_header && count_label(record, options, &labels)) {
       if (header_end) from = header_end;
-    } else if (!header_end && row->extent > 1 && count_unmarked(&labels) == 0) {
-      header_end = rows.rest.start; /* above it, "#gain,5" is a comment */
+    } else if (!header_end && record->extent > 1 && count_unmarked(&labels) == 0) {
+      header_end = cursor.rest.start; /* above it, "#gain,5" is a comment */
       labels.votes = 0;
     }
   }
@@ -66,8 +68,8 @@ bool text_find_marked_rows(TextLayout *layout, const TextOptions *options, Row *
   if (labels.width == 0 ||
       (has_numbers && (!options->columns || labels.numbered <= labels.numbers)))
     return true;
-  layout->top.marked = layout->data.marked =
-      (MarkedRows){.from = from,
+  layout->top.hash_labels = layout->data.hash_labels =
+      (HashLabels){.from = from,
                    .width = labels.width,
                    .only_numbered = has_numbers || labels.dates > labels.words};
   /* Where every row is marked, none was commented out. With no header, some may be notes. */
@@ -76,28 +78,30 @@ bool text_find_marked_rows(TextLayout *layout, const TextOptions *options, Row *
   return true;
 }
 
-bool text_find_row_names(TextLayout *layout, const TextOptions *options, Row *row, Error *error) {
+bool text_find_row_names(TextLayout *layout, const TextOptions *options, Record *record,
+                         Error *error) {
   size_t names = 0;
-  Rows rows = layout->top;
-  for (int count = 0; sample_goes_on(&layout->top, &rows, count); count += row->extent > 0) {
-    Rows before = rows;
-    if (!rows_next(&rows, row, error)) return false;
-    if (row->extent == 0) continue;
+  Cursor cursor = layout->top;
+  for (int count = 0; sample_goes_on(&layout->top, &cursor, count); count += record->extent > 0) {
+    Cursor before = cursor;
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    if (record->extent == 0) continue;
     size_t quoted = 0, values = 0;
-    for (size_t i = 0; i < row->count; i++) {
-      Slice cell = row->cells[i];
-      quoted += row_is_quoted(row, i);
-      values += !row_is_quoted(row, i) && (text_is_value(cell, options) || slice_is(cell, "NA"));
+    for (size_t i = 0; i < record->count; i++) {
+      Slice cell = record->cells[i];
+      quoted += record_is_quoted(record, i);
+      values +=
+          !record_is_quoted(record, i) && (text_is_value(cell, options) || slice_is(cell, "NA"));
     }
     /* "1,234" is in quotes because of its comma. */
-    Slice label = row->cells[0];
+    Slice label = record->cells[0];
     bool is_label =
-        row_is_quoted(row, 0) && (slice_is_digits(label) || !text_is_value(label, options));
-    layout->has_row_names = names > 0 && row->count == names + 1 && is_label && values > 0;
+        record_is_quoted(record, 0) && (slice_is_digits(label) || !text_is_value(label, options));
+    layout->has_row_names = names > 0 && record->count == names + 1 && is_label && values > 0;
     if (layout->has_row_names) layout->data = before;
     /* A title may hold a number, but a header is not looked for below rows of data. */
     if (values > 0 && (count > 2 || is_label || text_is_value(label, options))) break;
-    names = values == 0 && quoted >= row->extent ? row->count : 0;
+    names = values == 0 && quoted >= record->extent ? record->count : 0;
   }
   return true;
 }

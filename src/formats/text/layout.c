@@ -13,26 +13,27 @@ bool text_is_value(Slice cell, const TextOptions *options) {
           (slice_is_in_any_case(cell, "true") || slice_is_in_any_case(cell, "false")));
 }
 
-static bool next_filled_row(Rows *rows, Row *row, Error *error) {
-  row->count = row->extent = 0;
-  while (rows_remain(rows) && row->extent == 0)
-    if (!rows_next(rows, row, error)) return false;
+static bool next_filled_row(Cursor *cursor, Record *record, Error *error) {
+  record->count = record->extent = 0;
+  while (cursor_has_more(cursor) && record->extent == 0)
+    if (!cursor_next_record(cursor, record, error)) return false;
   return true;
 }
 
 /* A column is real if the header names it, or if some row as wide as the model fills it. */
-static bool count_columns(TextLayout *layout, const Row *model, const Summary *header, Row *row,
-                          Error *error) {
-  Rows rows = layout->data;
+static bool count_columns(TextLayout *layout, const Record *model, const Summary *header,
+                          Record *record, Error *error) {
+  Cursor cursor = layout->data;
   layout->cells = model->count;
   layout->columns = model->extent;
   layout->line = model->line;
   if (header->cells == model->count && header->extent > layout->columns)
     layout->columns = header->extent;
   for (int count = 0;
-       layout->columns < layout->cells && sample_goes_on(&layout->data, &rows, count); count++) {
-    if (!next_filled_row(&rows, row, error)) return false;
-    if (row->count == model->count && row->extent > layout->columns) layout->columns = row->extent;
+       layout->columns < layout->cells && sample_goes_on(&layout->data, &cursor, count); count++) {
+    if (!next_filled_row(&cursor, record, error)) return false;
+    if (record->count == model->count && record->extent > layout->columns)
+      layout->columns = record->extent;
   }
   return true;
 }
@@ -45,40 +46,40 @@ static bool is_one_name(Slice text) {
 
 /* Whether the rows' commas could make up for the names that it lacks. A title has blanks after its
  * commas, and R, which leaves out the name of its row labels, quotes its names. */
-static bool is_short_header(const Row *row, size_t columns) {
-  size_t length = slice_length(row->text);
-  return row->extent > 1 && row->count < columns && columns <= 2 * row->count &&
-         *row->text.start != '"' && !memmem(row->text.start, length, ", ", 2);
+static bool is_short_header(const Record *record, size_t columns) {
+  size_t length = slice_length(record->text);
+  return record->extent > 1 && record->count < columns && columns <= 2 * record->count &&
+         *record->text.start != '"' && !memmem(record->text.start, length, ", ", 2);
 }
 
 /* "1,5" is two columns, unless there is a sign that it is one: too few names right above the rows,
  * or, if each row could be one number, a zero after a comma, as in "1,05". */
-static bool check_commas_separate(const TextLayout *layout, const TextOptions *options, Row *row,
-                                  Error *error) {
-  Rows rows = layout->top;
+static bool check_commas_separate(const TextLayout *layout, const TextOptions *options,
+                                  Record *record, Error *error) {
+  Cursor cursor = layout->top;
   bool is_in_doubt = false, is_named = false, lacks_names = false;
-  while (rows.lines < layout->data.lines) {
-    if (!rows_next(&rows, row, error)) return false;
-    is_named = row->count == layout->cells && row->extent > 1;
-    is_in_doubt = row->count == 1 && row->extent == 1 && is_one_name(row->cells[0]);
-    lacks_names =
-        is_short_header(row, layout->columns) && text_summarise(row, NULL, options).values == 0;
+  while (cursor.lines < layout->data.lines) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    is_named = record->count == layout->cells && record->extent > 1;
+    is_in_doubt = record->count == 1 && record->extent == 1 && is_one_name(record->cells[0]);
+    lacks_names = is_short_header(record, layout->columns) &&
+                  text_summarise(record, NULL, options).values == 0;
   }
   if (is_named) return true;
-  for (int count = 0; !lacks_names && sample_goes_on(&layout->data, &rows, count); count++) {
-    if (!next_filled_row(&rows, row, error)) return false;
-    if (row->extent > 0 && !text_is_value(row->text, options)) return true;
-    for (size_t i = 1; i < row->extent; i++) {
-      Slice cell = row->cells[i];
+  for (int count = 0; !lacks_names && sample_goes_on(&layout->data, &cursor, count); count++) {
+    if (!next_filled_row(&cursor, record, error)) return false;
+    if (record->extent > 0 && !text_is_value(record->text, options)) return true;
+    for (size_t i = 1; i < record->extent; i++) {
+      Slice cell = record->cells[i];
       is_in_doubt |= slice_take(&cell, "0") && cell.start < cell.end && is_digit(*cell.start);
     }
   }
   if (!is_in_doubt && !lacks_names) return true;
-  rows = layout->data;
-  return next_filled_row(&rows, row, error) &&
+  cursor = layout->data;
+  return next_filled_row(&cursor, record, error) &&
          error_set(
-             error, "line %" PRId64 " is ambiguous: \"%s\" %s", row->line,
-             slice_text(row->text).text,
+             error, "line %" PRId64 " is ambiguous: \"%s\" %s", record->line,
+             slice_text(record->text).text,
              lacks_names
                  ? "has more cells than the header has names, so it may start with a row name, or "
                    "some commas may be within numbers; give separator = \",\" if none is"
@@ -86,65 +87,66 @@ static bool check_commas_separate(const TextLayout *layout, const TextOptions *o
                    "or separator = \";\" for one");
 }
 
-static bool refuse_no_numbers(const Rows *top, Row *row, Error *error) {
-  Rows rows = *top;
+static bool refuse_no_numbers(const Cursor *top, Record *record, Error *error) {
+  Cursor cursor = *top;
   Slice text = {0};
   int64_t line = 0;
   int count = 0;
   bool is_cut_short = false;
-  for (; sample_goes_on(top, &rows, count); count += row->extent > 0) {
-    if (!rows_next(&rows, row, error)) return false;
-    is_cut_short |= row->extent > 0 && row->comment.start;
-    if (row->extent == 0 || count > 1) continue;
-    text = row->text;
-    line = row->line;
+  for (; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    is_cut_short |= record->extent > 0 && record->comment.start;
+    if (record->extent == 0 || count > 1) continue;
+    text = record->text;
+    line = record->line;
   }
   if (count == 0) return error_set(error, "it is empty: it has no rows of numbers");
   return error_set(error, "it has no rows of numbers%s: line %" PRId64 " is \"%s\"%s",
-                   rows_remain(&rows) ? " near its start" : "", line, slice_text(text).text,
+                   cursor_has_more(&cursor) ? " near its start" : "", line, slice_text(text).text,
                    is_cut_short ? " (if its rows hold no comments, give comment = false)"
                    : count > 1  ? " (the options separator and skip may help)"
                                 : "");
 }
 
 /* Gives the line of the comment just above the next row, if that has a word for each column. */
-static bool find_commented_names(Rows rows, size_t columns, const TextOptions *options, Row *row,
-                                 int64_t *line, Error *error) {
-  Rows comment = {.separator = rows.separator};
-  for (row->extent = 0; rows_remain(&rows) && row->extent == 0;) {
-    if (!rows_next(&rows, row, error)) return false;
-    if (row->extent == 0) comment.rest = row->comment;
-    if (row->extent == 0) comment.lines = row->line - 1;
+static bool find_commented_names(Cursor cursor, size_t columns, const TextOptions *options,
+                                 Record *record, int64_t *line, Error *error) {
+  Cursor comment = {.separator = cursor.separator};
+  for (record->extent = 0; cursor_has_more(&cursor) && record->extent == 0;) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    if (record->extent == 0) comment.rest = record->comment;
+    if (record->extent == 0) comment.lines = record->line - 1;
   }
   *line = 0;
-  if (!rows_remain(&comment)) return true;
-  if (!rows_next(&comment, row, error)) return false;
-  Summary summary = text_summarise(row, NULL, options);
-  bool is_as_wide = row->extent == columns || (row->count == columns && !summary.is_padded);
+  if (!cursor_has_more(&comment)) return true;
+  if (!cursor_next_record(&comment, record, error)) return false;
+  Summary summary = text_summarise(record, NULL, options);
+  bool is_as_wide = record->extent == columns || (record->count == columns && !summary.is_padded);
   /* "#1,2" is a row that was commented out, and "# 1,2" is how savetxt writes such names. */
-  if (is_as_wide && (summary.values == 0 || slice_starts_with(row->text, " "))) *line = row->line;
+  if (is_as_wide && (summary.values == 0 || slice_starts_with(record->text, " ")))
+    *line = record->line;
   return true;
 }
 
 typedef struct {
   TextLayout *layout;
   const TextOptions *options;
-  Row model, first, *row;
+  Record model, first, *record;
   Summary header; /* the last row above the data; with no cells if there is none */
 } Finder;
 
 /* Takes the model from below the rows passed so far, and then passes the titles above it. */
 static bool find_model_and_titles(Finder *finder, bool has_titles, Error *error) {
   TextLayout *layout = finder->layout;
-  Rows at = layout->data;
+  Cursor at = layout->data;
   if (!text_find_model(&layout->data, finder->options, &at, &finder->model, error)) return false;
   return !has_titles || finder->model.extent == 0 ||
-         text_pass_titles(layout, finder->options, &finder->model, &at, finder->row,
+         text_pass_titles(layout, finder->options, &finder->model, &at, finder->record,
                           &finder->header, error);
 }
 
 static bool refuse_first_row(const Finder *finder, bool has_title, Error *error) {
-  const Row *first = &finder->first;
+  const Record *first = &finder->first;
   char skip[48] = "";
   if (has_title) (void)snprintf(skip, sizeof skip, "skip = %" PRId64 " and ", first->line - 1);
   return error_set(error,
@@ -156,9 +158,9 @@ static bool refuse_first_row(const Finder *finder, bool has_title, Error *error)
 /* Passes the first row with numbers too, if they are the columns' names. */
 static bool pass_numeric_header(Finder *finder, Error *error) {
   TextLayout *layout = finder->layout;
-  Rows rest = layout->data;
+  Cursor rest = layout->data;
   int64_t comment;
-  if (!find_commented_names(rest, finder->model.extent, finder->options, finder->row, &comment,
+  if (!find_commented_names(rest, finder->model.extent, finder->options, finder->record, &comment,
                             error) ||
       !next_filled_row(&rest, &finder->first, error))
     return false;
@@ -173,7 +175,7 @@ static bool pass_numeric_header(Finder *finder, Error *error) {
     if (!next_filled_row(&rest, &finder->first, error)) return false;
   Above above = is_named ? ABOVE_IS_HEADER : has_title ? ABOVE_IS_TITLE : ABOVE_IS_NOTHING;
   FirstRow verdict;
-  if (!text_judge_first_row(&rest, &finder->first, above, finder->options, finder->row, &verdict,
+  if (!text_judge_first_row(&rest, &finder->first, above, finder->options, finder->record, &verdict,
                             error))
     return false;
   if (verdict == FIRST_ROW_IS_AMBIGUOUS) return refuse_first_row(finder, has_title, error);
@@ -192,11 +194,11 @@ static bool check_header_is_no_comment(Finder *finder, Error *error) {
   int64_t line;
   if (layout->top.separator == ' ' || finder->header.values == 0 || finder->header.extent < 2)
     return true;
-  if (!find_commented_names(layout->top, finder->header.extent, finder->options, finder->row, &line,
-                            error))
+  if (!find_commented_names(layout->top, finder->header.extent, finder->options, finder->record,
+                            &line, error))
     return false;
-  if (line == 0 || text_summarise(finder->row, NULL, finder->options).is_spaced) return true;
-  if (slice_length(finder->row->cells[0]) > 0)
+  if (line == 0 || text_summarise(finder->record, NULL, finder->options).is_spaced) return true;
+  if (slice_length(finder->record->cells[0]) > 0)
     return error_set(error,
                      "line %" PRId64
                      " is ambiguous: the header may be that comment or line %" PRId64
@@ -213,39 +215,40 @@ static bool pass_blank_rows(Finder *finder, Error *error) {
   TextLayout *layout = finder->layout;
   bool is_under_title =
       finder->header.cells > 0 && !text_names_columns(&finder->header, &finder->model);
-  for (Rows rows = layout->data; rows_remain(&rows); layout->data = rows) {
-    if (!rows_next(&rows, finder->row, error)) return false;
-    if (finder->row->extent > 0) break;
-    if (!is_under_title && text_fills_row(layout, finder->options, finder->row)) break;
+  for (Cursor cursor = layout->data; cursor_has_more(&cursor); layout->data = cursor) {
+    if (!cursor_next_record(&cursor, finder->record, error)) return false;
+    if (finder->record->extent > 0) break;
+    if (!is_under_title && text_fills_record(layout, finder->options, finder->record)) break;
   }
   return true;
 }
 
 /* With `missing`, a title that a spreadsheet has padded, "Results,,", would pass for a row. */
 static bool check_no_padded_title(Finder *finder, Error *error) {
-  Rows rows = finder->layout->data;
-  const Row *row = finder->row;
+  Cursor cursor = finder->layout->data;
+  const Record *record = finder->record;
   if (!finder->options->fills_missing || finder->header.cells > 0) return true;
-  if (!next_filled_row(&rows, finder->row, error)) return false;
-  if (row->extent != 1 || row->count < 3 || !text_summarise(row, NULL, finder->options).is_prose)
+  if (!next_filled_row(&cursor, finder->record, error)) return false;
+  if (record->extent != 1 || record->count < 3 ||
+      !text_summarise(record, NULL, finder->options).is_prose)
     return true;
   return error_set(error,
                    "line %" PRId64
                    " is ambiguous: \"%s\" may be a title or data; give skip = %" PRId64
                    " if it is a title, or header = false if it is data",
-                   row->line, slice_text(row->text).text, row->line);
+                   record->line, slice_text(record->text).text, record->line);
 }
 
 static bool find_data(Finder *finder, Error *error) {
   TextLayout *layout = finder->layout;
   const TextOptions *options = finder->options;
-  Row *model = &finder->model, *row = finder->row;
-  if (options->header != HEADER_ABSENT && !text_find_row_names(layout, options, row, error))
+  Record *model = &finder->model, *record = finder->record;
+  if (options->header != HEADER_ABSENT && !text_find_row_names(layout, options, record, error))
     return false;
   HeaderChoice choice = layout->has_row_names ? HEADER_ABSENT : options->header;
   if (choice == HEADER_PRESENT) {
-    if (!next_filled_row(&layout->data, row, error)) return false;
-    finder->header = text_summarise(row, NULL, options);
+    if (!next_filled_row(&layout->data, record, error)) return false;
+    finder->header = text_summarise(record, NULL, options);
     if (!check_header_is_no_comment(finder, error)) return false;
   }
   if (!find_model_and_titles(finder, choice == HEADER_DETECTED, error)) return false;
@@ -254,31 +257,31 @@ static bool find_data(Finder *finder, Error *error) {
                         !text_names_columns(&finder->header, model);
   if (is_under_title && !find_model_and_titles(finder, true, error)) return false;
   if (model->extent == 0 && choice == HEADER_DETECTED)
-    return refuse_no_numbers(&layout->data, row, error);
+    return refuse_no_numbers(&layout->data, record, error);
   if (choice != HEADER_ABSENT &&
       !(pass_numeric_header(finder, error) && check_no_padded_title(finder, error)))
     return false;
   if (model->extent == 0) {
-    Rows rows = layout->data;
-    if (!next_filled_row(&rows, model, error)) return false;
+    Cursor cursor = layout->data;
+    if (!next_filled_row(&cursor, model, error)) return false;
     layout->cells = layout->columns = finder->header.extent;
     if (model->extent == 0) return true;
   }
-  return count_columns(layout, model, &finder->header, row, error) &&
+  return count_columns(layout, model, &finder->header, record, error) &&
          pass_blank_rows(finder, error);
 }
 
-bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Row *row,
+bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Record *record,
                       Error *error) {
-  Rows top = {.rest = text, .comment = options->comment};
-  while (top.lines < options->skip && rows_remain(&top)) rows_next_line(&top);
-  if (!text_find_separator(&top, options, row, error)) return false;
+  Cursor top = {.rest = text, .comment = options->comment};
+  while (top.lines < options->skip && cursor_has_more(&top)) cursor_next_line(&top);
+  if (!text_find_separator(&top, options, record, error)) return false;
   *layout = (TextLayout){.top = top, .data = top};
-  Finder finder = {.layout = layout, .options = options, .row = row};
-  bool ok = text_find_marked_rows(layout, options, row, error) && find_data(&finder, error);
-  row_free(&finder.model);
-  row_free(&finder.first);
+  Finder finder = {.layout = layout, .options = options, .record = record};
+  bool ok = text_find_hash_labels(layout, options, record, error) && find_data(&finder, error);
+  record_free(&finder.model);
+  record_free(&finder.first);
   bool is_guess = top.separator == ',' && !options->separator && options->decimal == MARK_COUNT &&
                   layout->columns > 1 && !layout->has_row_names;
-  return ok && (!is_guess || check_commas_separate(layout, options, row, error));
+  return ok && (!is_guess || check_commas_separate(layout, options, record, error));
 }

@@ -5,14 +5,14 @@
 #include "formats/text/cells.h"
 #include "formats/text/text.h"
 
-enum { SAMPLED_ROWS = 1000, SAMPLED_BYTES = 1 << 20 };
+enum { SAMPLED_RECORDS = 1000, SAMPLED_BYTES = 1 << 20 };
 
 /* Which marked rows are certainly data. Any other may have been commented out. */
 typedef enum { SURE_OF_NONE, SURE_OF_NUMBERED, SURE_OF_ALL } SureLabels;
 
 typedef struct {
-  Rows top;       /* from the first title, header or comment */
-  Rows data;      /* from the first row of data */
+  Cursor top;     /* from the first title, header or comment */
+  Cursor data;    /* from the first row of data */
   size_t columns; /* without the empty ones that trailing separators make */
   size_t cells;   /* with them */
   int64_t line;   /* a line that has so many */
@@ -21,46 +21,49 @@ typedef struct {
 } TextLayout;
 
 /* Whether a sample that started at `top`, and has taken `count` rows so far, goes on. */
-static inline bool sample_goes_on(const Rows *top, const Rows *rows, int count) {
-  return rows_remain(rows) && count < SAMPLED_ROWS &&
-         (count < 16 || rows->rest.start - top->rest.start < SAMPLED_BYTES);
+static inline bool sample_goes_on(const Cursor *top, const Cursor *cursor, int count) {
+  return cursor_has_more(cursor) && count < SAMPLED_RECORDS &&
+         (count < 16 || cursor->rest.start - top->rest.start < SAMPLED_BYTES);
 }
 
-static inline bool sample_holds(const Rows *top, char c) {
+static inline bool sample_holds(const Cursor *top, char c) {
   size_t length = slice_length(top->rest);
   return memchr(top->rest.start, c, length < SAMPLED_BYTES ? length : SAMPLED_BYTES);
 }
 
 /* Whether it is a row of bare separators that the option `missing` fills. */
-static inline bool text_fills_row(const TextLayout *layout, const TextOptions *options,
-                                  const Row *row) {
-  return options->fills_missing && layout->columns > 0 && row->count > 1 &&
-         row->count >= layout->columns;
+static inline bool text_fills_record(const TextLayout *layout, const TextOptions *options,
+                                     const Record *record) {
+  return options->fills_missing && layout->columns > 0 && record->count > 1 &&
+         record->count >= layout->columns;
 }
 
 /* Whether it is a number in any style, or a truth value where those are being read. */
 bool text_is_value(Slice cell, const TextOptions *options);
 
 /* `row` is room to work in, for all of these. */
-bool text_find_separator(Rows *top, const TextOptions *options, Row *row, Error *error);
-bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Row *row,
+bool text_find_separator(Cursor *top, const TextOptions *options, Record *record, Error *error);
+bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Record *record,
                       Error *error);
 
-bool text_find_marked_rows(TextLayout *layout, const TextOptions *options, Row *row, Error *error);
+bool text_find_hash_labels(TextLayout *layout, const TextOptions *options, Record *record,
+                           Error *error);
 
 /* If there are any, it moves the layout's data below the header. */
-bool text_find_row_names(TextLayout *layout, const TextOptions *options, Row *row, Error *error);
+bool text_find_row_names(TextLayout *layout, const TextOptions *options, Record *record,
+                         Error *error);
 
 typedef enum { ABOVE_IS_NOTHING, ABOVE_IS_TITLE, ABOVE_IS_HEADER } Above;
 typedef enum { FIRST_ROW_IS_DATA, FIRST_ROW_IS_AMBIGUOUS, FIRST_ROW_IS_HEADER } FirstRow;
 
 /* Judges the first row that holds numbers. `rest` starts below it. */
-bool text_judge_first_row(const Rows *rest, const Row *first, Above above,
-                          const TextOptions *options, Row *row, FirstRow *verdict, Error *error);
+bool text_judge_first_row(const Cursor *rest, const Record *first, Above above,
+                          const TextOptions *options, Record *record, FirstRow *verdict,
+                          Error *error);
 
 /* Gives the position, from 0, of each column that the options choose. */
 bool text_find_columns(const TextLayout *layout, const TextOptions *options, size_t *positions,
-                       Row *row, Error *error);
+                       Record *record, Error *error);
 
 /* As text_parse, for text in UTF-8 or another encoding that extends ASCII. */
 bool text_read(Slice text, const TextOptions *options, TextTable *table, Error *error);

@@ -14,62 +14,63 @@ enum { PARTS = 32, PART_BYTES = 128 << 10 };
 typedef struct {
   Slice text;
   int64_t line;
-} Witness;
+} Example;
 
 typedef struct {
   const TextOptions *options;
   TextLayout layout;
   size_t *positions; /* of the chosen columns; NULL for all */
-  Rows rows;
-  Row row;
-  Witness last_label; /* the first cell of the last row */
-  int64_t bare_rows;  /* how many of the last rows are bare separators */
+  Cursor cursor;
+  Record record;
+  Example last_label; /* the first cell of the last row */
+  int64_t empty_rows; /* how many of the last rows are bare separators */
   Mark decimal;
   unsigned clues;
-  Witness witnesses[MARK_COUNT][USE_COUNT]; /* the first number that gave each clue */
+  Example examples[MARK_COUNT][USE_COUNT]; /* the first number that gave each clue */
   TextTable table;
-  int64_t capacity; /* in rows */
-  bool has_misfit;  /* the error describes a number that may yet fit, once the mark is known */
+  int64_t capacity;      /* in rows */
+  bool has_unfit_number; /* the error describes a number that may yet fit, once the mark is known */
 } Reader;
 
 static void note_clues(Reader *reader, unsigned clues, Slice text, int64_t line) {
   for (Mark mark = 0; mark < MARK_COUNT; mark++)
     for (Use use = 0; use < USE_COUNT; use++)
       if (clues & ~reader->clues & numeral_clue(mark, use))
-        reader->witnesses[mark][use] = (Witness){text, line};
+        reader->examples[mark][use] = (Example){text, line};
   reader->clues |= clues;
 }
 
 static bool refuse_cell(const Reader *reader, size_t position, Error *error) {
-  const Row *row = &reader->row;
-  Slice cell = row->cells[position];
+  const Record *record = &reader->record;
+  Slice cell = record->cells[position];
   Numeral numeral;
   const char *advice = "columns = {...} leaves columns out";
-  char rows[64], header[96] = "";
-  Rows rest = reader->rows;
+  char footer[64], header[96] = "";
+  Cursor rest = reader->cursor;
   while (slice_take(&rest.rest, "\n") || slice_take(&rest.rest, "\r")) continue;
-  (void)snprintf(rows, sizeof rows, "if this is a footer, give rows = %" PRId64,
+  (void)snprintf(footer, sizeof footer, "if this is a footer, give rows = %" PRId64,
                  reader->table.rows);
   if (numeral_is_missing(cell))
     advice = "missing = 0/0, or another number, fills such cells";
   else if (numeral_parse(cell, MARK_COUNT, &numeral))
     advice = "its decimal mark is not the one in the option decimal";
   else if (reader->table.rows > 0)
-    advice = rows_remain(&rest) ? "" : rows;
+    advice = cursor_has_more(&rest) ? "" : footer;
   if (reader->table.rows == 0)
     (void)snprintf(header, sizeof header,
                    "; if the line is a title or a header, give skip = %" PRId64 " or header = true",
-                   row->line);
+                   record->line);
   if (slice_length(cell) == 0)
-    return error_set(error, "line %" PRId64 ", column %zu is empty: %s%s", row->line, position + 1,
-                     advice, header);
-  return error_set(error, "line %" PRId64 ", column %zu: \"%s\" is not a number%s%s%s", row->line,
-                   position + 1, slice_text(cell).text, *advice ? ": " : "", advice, header);
+    return error_set(error, "line %" PRId64 ", column %zu is empty: %s%s", record->line,
+                     position + 1, advice, header);
+  return error_set(error, "line %" PRId64 ", column %zu: \"%s\" is not a number%s%s%s",
+                   record->line, position + 1, slice_text(cell).text, *advice ? ": " : "", advice,
+                   header);
 }
 
 static bool read_cell(Reader *reader, size_t position, void *element, Error *error) {
   const TextOptions *options = reader->options;
-  Slice cell = reader->row.cells[position];
+  Slice cell = reader->record.cells[position];
   Numeral numeral;
   if (!numeral_parse(cell, reader->decimal, &numeral)) {
     if (options->fills_missing && numeral_is_missing(cell))
@@ -79,40 +80,41 @@ static bool read_cell(Reader *reader, size_t position, void *element, Error *err
       return numeral_store_value(is_true, DTYPE_BOOL, element);
     return refuse_cell(reader, position, error);
   }
-  if (numeral.clues & ~reader->clues) note_clues(reader, numeral.clues, cell, reader->row.line);
+  if (numeral.clues & ~reader->clues) note_clues(reader, numeral.clues, cell, reader->record.line);
   if (numeral_store(&numeral, options->dtype, element)) return true;
-  if (!reader->has_misfit)
+  if (!reader->has_unfit_number)
     error_set(error, "line %" PRId64 ", column %zu: %s cannot hold \"%s\"; give another dtype",
-              reader->row.line, position + 1, dtypes[options->dtype].name, slice_text(cell).text);
-  reader->has_misfit = true;
+              reader->record.line, position + 1, dtypes[options->dtype].name,
+              slice_text(cell).text);
+  reader->has_unfit_number = true;
   return reader->decimal == MARK_COUNT && numeral.clues & (numeral_clue(MARK_POINT, USE_EITHER) |
                                                            numeral_clue(MARK_COMMA, USE_EITHER));
 }
 
 static bool check_width(const Reader *reader, Error *error) {
   const TextLayout *layout = &reader->layout;
-  const Row *row = &reader->row;
-  if (row->extent <= layout->columns && layout->columns <= row->count) return true;
-  if (reader->positions && row->count == layout->cells) return true;
+  const Record *record = &reader->record;
+  if (record->extent <= layout->columns && layout->columns <= record->count) return true;
+  if (reader->positions && record->count == layout->cells) return true;
   char advice[96] = "";
   if (reader->table.rows == 1)
     (void)snprintf(advice, sizeof advice, "; skip = %" PRId64 " passes over the lines above it",
-                   row->line - 1);
-  if (layout->data.separator == ',' && layout->columns <= 2 && row->extent <= 2 &&
-      text_is_value(row->text, reader->options))
+                   record->line - 1);
+  if (layout->data.separator == ',' && layout->columns <= 2 && record->extent <= 2 &&
+      text_is_value(record->text, reader->options))
     (void)snprintf(advice, sizeof advice,
                    "; if its commas are decimal marks, give decimal = \",\"");
-  if (row->comment.start && row->count < layout->columns)
+  if (record->comment.start && record->count < layout->columns)
     (void)snprintf(advice, sizeof advice, "; if it holds no comment, give comment = false");
   return error_set(
       error, "line %" PRId64 " is ragged: \"%s\" has %zu column%s, and line %" PRId64 " has %zu%s",
-      row->line, slice_text(row->text).text, row->extent, row->extent == 1 ? "" : "s", layout->line,
-      layout->columns, advice);
+      record->line, slice_text(record->text).text, record->extent, record->extent == 1 ? "" : "s",
+      layout->line, layout->columns, advice);
 }
 
 static bool is_surely_data(const Reader *reader) {
   SureLabels sure = reader->layout.sure_labels;
-  return sure == SURE_OF_ALL || (sure == SURE_OF_NUMBERED && row_is_numbered(&reader->row));
+  return sure == SURE_OF_ALL || (sure == SURE_OF_NUMBERED && record_is_numbered(&reader->record));
 }
 
 /* If the first column is read, it holds numbers, and a mark there can only start a comment. */
@@ -122,11 +124,11 @@ static bool reads_labels(const Reader *reader) {
   return false;
 }
 
-static bool refuse_marked_row(const Row *row, Error *error) {
+static bool refuse_hash_label(const Record *record, Error *error) {
   return error_set(error,
                    "line %" PRId64 " is ambiguous: \"%s\" may be data or a comment; give comment = "
                    "false to read such lines, or comment = \"#\" to pass over them",
-                   row->line, slice_text(row->text).text);
+                   record->line, slice_text(record->text).text);
 }
 
 static size_t row_bytes(const Reader *reader) {
@@ -152,13 +154,14 @@ static char *make_room(Reader *reader, int64_t count, Error *error) {
 static bool read_until(Reader *reader, const char *end, Error *error) {
   TextTable *table = &reader->table;
   size_t size = dtypes[reader->options->dtype].size, first = reader->layout.has_row_names;
-  while (reader->rows.rest.start < end && table->rows < reader->options->most_rows) {
-    if (!rows_next(&reader->rows, &reader->row, error)) return false;
-    if (reader->row.extent == 0 && !text_fills_row(&reader->layout, reader->options, &reader->row))
+  while (reader->cursor.rest.start < end && table->rows < reader->options->most_rows) {
+    if (!cursor_next_record(&reader->cursor, &reader->record, error)) return false;
+    if (reader->record.extent == 0 &&
+        !text_fills_record(&reader->layout, reader->options, &reader->record))
       continue;
-    if (reader->row.is_marked && !is_surely_data(reader)) {
+    if (reader->record.has_hash_label && !is_surely_data(reader)) {
       if (reader->layout.sure_labels == SURE_OF_NONE && reads_labels(reader)) continue;
-      return refuse_marked_row(&reader->row, error);
+      return refuse_hash_label(&reader->record, error);
     }
     char *element = check_width(reader, error) ? make_room(reader, 1, error) : NULL;
     if (!element) return false;
@@ -166,8 +169,8 @@ static bool read_until(Reader *reader, const char *end, Error *error) {
       if (!read_cell(reader, reader->positions ? reader->positions[i] : first + i, element, error))
         return false;
     table->rows++;
-    reader->bare_rows = reader->row.extent == 0 ? reader->bare_rows + 1 : 0;
-    reader->last_label = (Witness){reader->row.cells[0], reader->row.line};
+    reader->empty_rows = reader->record.extent == 0 ? reader->empty_rows + 1 : 0;
+    reader->last_label = (Example){reader->record.cells[0], reader->record.line};
   }
   return true;
 }
@@ -191,43 +194,43 @@ static void read_parts(const void *parts, int64_t first, int64_t end) {
 
 static void start_part(Part *part, const Reader *reader, const char *start) {
   Reader old = part->reader;
-  Rows rest = reader->rows;
+  Cursor rest = reader->cursor;
   rest.rest.start = rest.rest.end - start > PART_BYTES ? start + PART_BYTES : rest.rest.end;
-  rows_next_line(&rest);
+  cursor_next_line(&rest);
   *part = (Part){.reader = *reader, .text = {start, rest.rest.start}};
-  part->reader.rows.rest.start = start;
-  part->reader.rows.lines = part->reader.table.rows = part->reader.bare_rows = 0;
-  part->reader.row = old.row;
+  part->reader.cursor.rest.start = start;
+  part->reader.cursor.lines = part->reader.table.rows = part->reader.empty_rows = 0;
+  part->reader.record = old.record;
   part->reader.table.elements = old.table.elements;
   part->reader.capacity = old.capacity;
 }
 
 static bool join_part(Reader *reader, const Part *part, Error *error) {
   const Reader *ahead = &part->reader;
-  int64_t count = ahead->table.rows, lines = reader->rows.lines;
-  if (!part->is_read || part->text.start != reader->rows.rest.start || count == 0 ||
-      ahead->has_misfit > reader->has_misfit ||
+  int64_t count = ahead->table.rows, lines = reader->cursor.lines;
+  if (!part->is_read || part->text.start != reader->cursor.rest.start || count == 0 ||
+      ahead->has_unfit_number > reader->has_unfit_number ||
       count > reader->options->most_rows - reader->table.rows)
     return read_until(reader, part->text.end, error);
   char *elements = make_room(reader, count, error);
   if (!elements) return false;
   memcpy(elements, ahead->table.elements, (size_t)count * row_bytes(reader));
   reader->table.rows += count;
-  reader->bare_rows = ahead->bare_rows + (ahead->bare_rows == count ? reader->bare_rows : 0);
+  reader->empty_rows = ahead->empty_rows + (ahead->empty_rows == count ? reader->empty_rows : 0);
   for (Mark mark = 0; mark < MARK_COUNT; mark++)
     for (Use use = 0; use < USE_COUNT; use++) {
-      Witness first = ahead->witnesses[mark][use];
+      Example first = ahead->examples[mark][use];
       note_clues(reader, ahead->clues & numeral_clue(mark, use), first.text, lines + first.line);
     }
-  reader->rows = ahead->rows;
-  reader->rows.lines += lines;
-  reader->last_label = (Witness){ahead->last_label.text, lines + ahead->last_label.line};
+  reader->cursor = ahead->cursor;
+  reader->cursor.lines += lines;
+  reader->last_label = (Example){ahead->last_label.text, lines + ahead->last_label.line};
   return true;
 }
 
 static bool read_in_parts(Reader *reader, Error *error) {
   Part parts[PARTS] = {0};
-  const Slice *rest = &reader->rows.rest;
+  const Slice *rest = &reader->cursor.rest;
   bool ok = true;
   while (ok && slice_length(*rest) > PART_BYTES &&
          reader->table.rows < reader->options->most_rows) {
@@ -240,7 +243,7 @@ static bool read_in_parts(Reader *reader, Error *error) {
     for (int i = 0; ok && i < count; i++) ok = join_part(reader, &parts[i], error);
   }
   for (int i = 0; i < PARTS; i++) {
-    row_free(&parts[i].reader.row);
+    record_free(&parts[i].reader.record);
     free(parts[i].reader.table.elements);
   }
   return ok && read_until(reader, rest->end, error);
@@ -248,7 +251,7 @@ static bool read_in_parts(Reader *reader, Error *error) {
 
 /* A row of totals looks like any other once its label is left out. */
 static bool check_not_totals(const Reader *reader, Error *error) {
-  Witness label = reader->last_label;
+  Example label = reader->last_label;
   static const char *const LABELS[] = {"total", "totals", "total:", "grand total", "sum"};
   for (size_t i = 0; i < COUNT_OF(LABELS) && reader->options->most_rows == INT64_MAX; i++)
     if (slice_is_in_any_case(label.text, LABELS[i]))
@@ -262,35 +265,35 @@ static bool check_not_totals(const Reader *reader, Error *error) {
 
 /* pandas writes a row of missing values just as a spreadsheet writes an unused row below a table.
  */
-static bool check_no_bare_end(const Reader *reader, Error *error) {
-  if (reader->bare_rows == 0 || reader->options->most_rows < INT64_MAX) return true;
+static bool check_no_empty_end(const Reader *reader, Error *error) {
+  if (reader->empty_rows == 0 || reader->options->most_rows < INT64_MAX) return true;
   return error_set(error,
                    "line %" PRId64 " is ambiguous: bare separators at the end may be missing "
                    "values or empty rows; give rows = %" PRId64
                    " to leave them out, or rows = %" PRId64 " to fill them",
-                   reader->last_label.line, reader->table.rows - reader->bare_rows,
+                   reader->last_label.line, reader->table.rows - reader->empty_rows,
                    reader->table.rows);
 }
 
 static bool read_rows(Reader *reader, Error *error) {
-  reader->rows = reader->layout.data;
-  reader->table.rows = reader->bare_rows = 0;
-  reader->has_misfit = false;
-  return read_in_parts(reader, error) && check_no_bare_end(reader, error) &&
+  reader->cursor = reader->layout.data;
+  reader->table.rows = reader->empty_rows = 0;
+  reader->has_unfit_number = false;
+  return read_in_parts(reader, error) && check_no_empty_end(reader, error) &&
          (reader->table.rows < 2 || check_not_totals(reader, error));
 }
 
-static const Witness *witness(const Reader *reader, Mark mark, Use use) {
-  return reader->clues & numeral_clue(mark, use) ? &reader->witnesses[mark][use] : NULL;
+static const Example *example(const Reader *reader, Mark mark, Use use) {
+  return reader->clues & numeral_clue(mark, use) ? &reader->examples[mark][use] : NULL;
 }
 
 /* A number that shows this to be the decimal mark, by using it so, or the other for thousands. */
-static const Witness *proof_of(const Reader *reader, Mark mark) {
-  const Witness *direct = witness(reader, mark, USE_DECIMAL);
-  return direct ? direct : witness(reader, !mark, USE_THOUSANDS);
+static const Example *proof_of(const Reader *reader, Mark mark) {
+  const Example *direct = example(reader, mark, USE_DECIMAL);
+  return direct ? direct : example(reader, !mark, USE_THOUSANDS);
 }
 
-static bool refuse_either(const Witness *number, Error *error) {
+static bool refuse_either(const Example *number, Error *error) {
   return error_set(error,
                    "line %" PRId64 " is ambiguous: the mark in \"%s\" may be a decimal one or "
                    "separate thousands; give decimal = \",\" or decimal = \".\"",
@@ -299,7 +302,7 @@ static bool refuse_either(const Witness *number, Error *error) {
 
 /* Sets the reader's decimal mark if the rows must be read again with it. */
 static bool settle_decimal_mark(Reader *reader, Error *error) {
-  const Witness *point = proof_of(reader, MARK_POINT), *comma = proof_of(reader, MARK_COMMA);
+  const Example *point = proof_of(reader, MARK_POINT), *comma = proof_of(reader, MARK_COMMA);
   char separator = reader->layout.data.separator;
   if (point && comma)
     return error_set(error,
@@ -308,15 +311,15 @@ static bool settle_decimal_mark(Reader *reader, Error *error) {
                      point->line, slice_text(point->text).text, comma->line,
                      slice_text(comma->text).text);
   if (!point && !comma) {
-    const Witness *either = witness(reader, MARK_COMMA, USE_EITHER);
-    return !either || (separator == ';' && !witness(reader, MARK_POINT, USE_EITHER)) ||
+    const Example *either = example(reader, MARK_COMMA, USE_EITHER);
+    return !either || (separator == ';' && !example(reader, MARK_POINT, USE_EITHER)) ||
            refuse_either(either, error);
   }
   Mark decimal = point ? MARK_POINT : MARK_COMMA, other = !decimal;
-  const Witness *either = witness(reader, other, USE_EITHER);
+  const Example *either = example(reader, other, USE_EITHER);
   if (!either) return true;
   /* Among numbers like 2,5 a lone 1.234 may have been typed in by another hand. */
-  if (!witness(reader, other, USE_THOUSANDS) && !(point && separator == ','))
+  if (!example(reader, other, USE_THOUSANDS) && !(point && separator == ','))
     return refuse_either(either, error);
   reader->decimal = decimal;
   return true;
@@ -324,19 +327,19 @@ static bool settle_decimal_mark(Reader *reader, Error *error) {
 
 static bool read_table(Reader *reader, Slice text, Error *error) {
   const TextOptions *options = reader->options;
-  if (!text_find_layout(text, options, &reader->layout, &reader->row, error)) return false;
+  if (!text_find_layout(text, options, &reader->layout, &reader->record, error)) return false;
   reader->table.columns = (int64_t)reader->layout.columns - reader->layout.has_row_names;
   if (options->columns) {
     reader->table.columns = (int64_t)options->column_count;
     reader->positions = calloc(options->column_count + 1, sizeof *reader->positions);
     if (!reader->positions) return error_no_memory(error);
-    if (!text_find_columns(&reader->layout, options, reader->positions, &reader->row, error))
+    if (!text_find_columns(&reader->layout, options, reader->positions, &reader->record, error))
       return false;
   }
   if (!read_rows(reader, error)) return false;
   if (reader->decimal != MARK_COUNT) return true;
   if (!settle_decimal_mark(reader, error)) return false;
-  return reader->decimal == MARK_COUNT ? !reader->has_misfit : read_rows(reader, error);
+  return reader->decimal == MARK_COUNT ? !reader->has_unfit_number : read_rows(reader, error);
 }
 
 bool text_read(Slice text, const TextOptions *options, TextTable *table, Error *error) {
@@ -345,7 +348,7 @@ bool text_read(Slice text, const TextOptions *options, TextTable *table, Error *
     return error_set(error, "%s cannot hold the value of missing", dtypes[options->dtype].name);
   Reader reader = {.options = options, .decimal = options->decimal};
   bool ok = read_table(&reader, text, error);
-  row_free(&reader.row);
+  record_free(&reader.record);
   free(reader.positions);
   if (ok)
     *table = reader.table;

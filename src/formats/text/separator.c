@@ -11,12 +11,12 @@ typedef struct {
   uint64_t pattern; /* of the filled cells' positions */
 } Tally;
 
-static Tally tally_cells(const Row *row, const TextOptions *options) {
+static Tally tally_cells(const Record *record, const TextOptions *options) {
   Tally tally = {0};
-  for (size_t i = 0; i < row->extent; i++) {
-    if (slice_length(row->cells[i]) == 0) continue;
+  for (size_t i = 0; i < record->extent; i++) {
+    if (slice_length(record->cells[i]) == 0) continue;
     tally.filled++;
-    tally.values += text_is_value(row->cells[i], options);
+    tally.values += text_is_value(record->cells[i], options);
     tally.pattern = hash_mix(tally.pattern, i);
   }
   return tally;
@@ -34,37 +34,37 @@ typedef struct {
   int commas_in_numbers; /* and those that make no sense if split at the commas instead */
 } Fit;
 
-static void note_commas(const Row *row, const TextOptions *options, Fit *fit) {
+static void note_commas(const Record *record, const TextOptions *options, Fit *fit) {
   int in_text = 0, in_numbers = 0;
-  for (size_t i = 0; i < row->extent; i++) {
-    Slice cell = row->cells[i];
-    if (!memchr(cell.start, ',', slice_length(cell)) || row_is_quoted(row, i)) continue;
+  for (size_t i = 0; i < record->extent; i++) {
+    Slice cell = record->cells[i];
+    if (!memchr(cell.start, ',', slice_length(cell)) || record_is_quoted(record, i)) continue;
     in_numbers += text_is_value(cell, options);
     in_text += !text_is_value(cell, options);
   }
   fit->commas_in_text += in_text > 0;
-  fit->commas_in_numbers += in_numbers + row_is_quoted(row, 0) > 1;
+  fit->commas_in_numbers += in_numbers + record_is_quoted(record, 0) > 1;
 }
 
 /* A row that it splits earns a point for holding a number or being the header, and another for
  * holding only numbers. */
-static bool measure_fit(const Rows *top, const TextOptions *options, Row *row, Fit *fit,
+static bool measure_fit(const Cursor *top, const TextOptions *options, Record *record, Fit *fit,
                         Error *error) {
-  Rows rows = *top;
+  Cursor cursor = *top;
   size_t width = 0; /* of the row before */
   bool follows_words = false;
   *fit = (Fit){.separator = top->separator};
-  for (int count = 0; sample_goes_on(top, &rows, count); count += row->extent > 0) {
-    if (!rows_next(&rows, row, error)) return false;
-    if (row->extent == 0) continue;
-    Tally tally = tally_cells(row, options);
-    bool is_split = row->count > 1, is_even = is_split && row->count == width;
+  for (int count = 0; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    if (record->extent == 0) continue;
+    Tally tally = tally_cells(record, options);
+    bool is_split = record->count > 1, is_even = is_split && record->count == width;
     bool is_numeric = is_split && tally.values > 0;
     if (count == 0 && options->header == HEADER_PRESENT)
       fit->score += is_split;
     else if (is_numeric)
       fit->score += 1 + (tally.values == tally.filled);
-    bool is_valued = is_numeric || numeral_is_missing(row->cells[row->count - 1]);
+    bool is_valued = is_numeric || numeral_is_missing(record->cells[record->count - 1]);
     if (fit->even > 0) fit->uneven += !is_even;
     if (is_even && (is_valued || fit->even > 0)) {
       if (fit->even++ == 0) fit->has_header = follows_words && fit->numeric == 0;
@@ -72,9 +72,9 @@ static bool measure_fit(const Rows *top, const TextOptions *options, Row *row, F
     }
     fit->numeric += is_numeric;
     fit->all_numeric += is_numeric && tally.values == tally.filled;
-    if (is_numeric && fit->separator == ' ') note_commas(row, options, fit);
+    if (is_numeric && fit->separator == ' ') note_commas(record, options, fit);
     follows_words = tally.values == 0;
-    width = row->count;
+    width = record->count;
   }
   return true;
 }
@@ -102,7 +102,7 @@ static bool is_better(const Fit *rival, const Fit *best) {
   return rival->score > best->score && (!makes_table(best) || is_outnumbered);
 }
 
-static bool choose_separator(Rows top, const TextOptions *options, Row *row, Fit *best,
+static bool choose_separator(Cursor top, const TextOptions *options, Record *record, Fit *best,
                              Error *error) {
   *best = (Fit){.separator = ' '};
   for (const char *separator = SEPARATORS; *separator; separator++) {
@@ -111,7 +111,7 @@ static bool choose_separator(Rows top, const TextOptions *options, Row *row, Fit
       continue;
     Fit fit;
     top.separator = *separator;
-    if (!measure_fit(&top, options, row, &fit, error)) return false;
+    if (!measure_fit(&top, options, record, &fit, error)) return false;
     if (is_better(&fit, best))
       *best = fit;
     else if (commas_may_be_decimal(best, &fit) && fit.has_header && fit.all_numeric == 0)
@@ -124,29 +124,29 @@ static bool choose_separator(Rows top, const TextOptions *options, Row *row, Fit
 
 /* Two tabs together either line columns up or leave a cell empty. They line them up if every row
  * has as many numbers, unless the gaps move about within even rows, or the header names them. */
-static bool tabs_only_align(const Rows *top, const TextOptions *options, Row *row, bool *align,
-                            Error *error) {
-  Rows rows = *top;
+static bool tabs_only_align(const Cursor *top, const TextOptions *options, Record *record,
+                            bool *align, Error *error) {
+  Cursor cursor = *top;
   Tally first = {0}, header = {0};
   size_t first_cells = 0, header_cells = 0;
   bool has_gaps = false, is_even = true, gaps_move = false;
   *align = false;
-  for (int count = 0; sample_goes_on(top, &rows, count); count += row->extent > 0) {
-    if (!rows_next(&rows, row, error)) return false;
-    Tally tally = tally_cells(row, options);
+  for (int count = 0; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    Tally tally = tally_cells(record, options);
     if (tally.filled == 0) continue;
     if (first.filled == 0 && tally.values < tally.filled) {
       header = tally;
-      header_cells = row->count;
+      header_cells = record->count;
       continue;
     }
     if (first.filled == 0) {
       first = tally;
-      first_cells = row->count;
+      first_cells = record->count;
     }
     if (tally.values != first.values || tally.filled != first.filled) return true;
-    has_gaps |= tally.filled < row->extent;
-    is_even &= row->count == first_cells;
+    has_gaps |= tally.filled < record->extent;
+    is_even &= record->count == first_cells;
     gaps_move |= tally.pattern != first.pattern;
   }
   bool gaps_are_named = header_cells == first_cells && header.filled > first.filled;
@@ -155,38 +155,39 @@ static bool tabs_only_align(const Rows *top, const TextOptions *options, Row *ro
 }
 
 /* Excel's "sep=;" */
-static bool take_declared_separator(Rows *top, char *separator) {
-  Rows rows = *top;
-  Slice line = rows_next_line(&rows);
+static bool take_declared_separator(Cursor *top, char *separator) {
+  Cursor cursor = *top;
+  Slice line = cursor_next_line(&cursor);
   bool is_quoted = slice_take(&line, "\"");
   if (!slice_take(&line, "sep=") || slice_length(line) != 1U + is_quoted ||
       !memchr(SEPARATORS, *line.start, sizeof SEPARATORS - 1))
     return false;
   *separator = *line.start;
-  *top = rows;
+  *top = cursor;
   return true;
 }
 
-bool text_find_separator(Rows *top, const TextOptions *options, Row *row, Error *error) {
+bool text_find_separator(Cursor *top, const TextOptions *options, Record *record, Error *error) {
   char best = ' ';
   bool is_declared = take_declared_separator(top, &best);
   top->separator = options->separator ? options->separator : best;
   if (options->separator || is_declared) return true;
   Fit fit;
-  if (!choose_separator(*top, options, row, &fit, error)) return false;
+  if (!choose_separator(*top, options, record, &fit, error)) return false;
   /* Where labels start with the comment mark, most of the table has been passed over. */
-  if ((fit.all_numeric == 0 || !makes_table(&fit)) && options->mark_may_start_label &&
+  if ((fit.all_numeric == 0 || !makes_table(&fit)) && options->detects_hash_labels &&
       sample_holds(top, '#')) {
-    Rows marked = *top;
-    marked.marked.from = top->rest.start;
+    Cursor hash_labels = *top;
+    hash_labels.hash_labels.from = top->rest.start;
     Fit with_marked;
-    if (!choose_separator(marked, options, row, &with_marked, error)) return false;
+    if (!choose_separator(hash_labels, options, record, &with_marked, error)) return false;
     if (fit.score == 0 || (makes_table(&with_marked) && with_marked.all_numeric >= fit.all_numeric))
       fit = with_marked;
   }
   top->separator = best = fit.separator;
   bool align = false;
-  if (best == '\t' && !options->fills_missing && !tabs_only_align(top, options, row, &align, error))
+  if (best == '\t' && !options->fills_missing &&
+      !tabs_only_align(top, options, record, &align, error))
     return false;
   if (align) top->separator = ' ';
   return true;

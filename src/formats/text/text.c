@@ -21,7 +21,7 @@ static const char *wide_encoding(Slice bytes) {
 }
 
 static bool check_is_text(Slice bytes, Error *error) {
-  const char *kind = signature_describe(bytes.start, slice_length(bytes));
+  const char *kind = magic_describe(bytes.start, slice_length(bytes));
   if (kind) return error_set(error, "it is not a table in text, but %s", kind);
   size_t length = slice_length(bytes) < FIRST_READ ? slice_length(bytes) : FIRST_READ;
   const char *zero = memchr(bytes.start, '\0', length);

@@ -13,12 +13,12 @@ typedef struct {
 typedef enum { HEADER_DETECTED, HEADER_PRESENT, HEADER_ABSENT } HeaderChoice;
 
 typedef struct {
-  DType dtype;               /* not complex */
-  char separator;            /* 0 to detect it, and ' ' for any run of blanks and tabs */
-  Mark decimal;              /* MARK_COUNT to detect it */
-  const char *comment;       /* what starts one; NULL if nothing does */
-  bool mark_may_start_label; /* the comment mark is # by default, and was not chosen */
-  int64_t skip;              /* lines at the start */
+  DType dtype;              /* not complex */
+  char separator;           /* 0 to detect it, and ' ' for any run of blanks and tabs */
+  Mark decimal;             /* MARK_COUNT to detect it */
+  const char *comment;      /* what starts one; NULL if nothing does */
+  bool detects_hash_labels; /* the comment mark is # by default, and was not chosen */
+  int64_t skip;             /* lines at the start */
   int64_t most_rows;
   HeaderChoice header;
   const ColumnChoice *columns; /* NULL for all */
@@ -31,7 +31,7 @@ typedef struct {
   ((TextOptions){.dtype = DTYPE_F64, \
                  .decimal = MARK_COUNT, \
                  .comment = "#", \
-                 .mark_may_start_label = true, \
+                 .detects_hash_labels = true, \
                  .most_rows = INT64_MAX})
 
 typedef struct {

@@ -8,20 +8,22 @@ static bool has_word(Slice text) {
 }
 
 /* Prose has blanks after its commas, and a file's rows have them everywhere or nowhere. */
-static bool is_spaced(const Row *row) {
-  return row->extent > 1 && slice_starts_with((Slice){row->cells[0].end, row->text.end}, ", ");
+static bool is_spaced(const Record *record) {
+  return record->extent > 1 &&
+         slice_starts_with((Slice){record->cells[0].end, record->text.end}, ", ");
 }
 
-Summary text_summarise(const Row *row, const Row *model, const TextOptions *options) {
-  Summary summary = {.cells = row->count,
-                     .extent = row->extent,
-                     .is_prose = has_word(row->text),
-                     .line = row->line};
-  summary.is_spaced = is_spaced(row);
-  summary.is_padded = row->extent > 0 && row->extent < row->count &&
-                      row->cells[row->count - 1].start == row->text.end && row->text.end[-1] != ' ';
-  for (size_t i = 0; i < row->extent; i++) {
-    Slice cell = row->cells[i];
+Summary text_summarise(const Record *record, const Record *model, const TextOptions *options) {
+  Summary summary = {.cells = record->count,
+                     .extent = record->extent,
+                     .is_prose = has_word(record->text),
+                     .line = record->line};
+  summary.is_spaced = is_spaced(record);
+  summary.is_padded = record->extent > 0 && record->extent < record->count &&
+                      record->cells[record->count - 1].start == record->text.end &&
+                      record->text.end[-1] != ' ';
+  for (size_t i = 0; i < record->extent; i++) {
+    Slice cell = record->cells[i];
     if (slice_length(cell) == 0) continue;
     bool is_above = model && i < model->extent && slice_length(model->cells[i]) > 0;
     bool above_number = is_above && text_is_value(model->cells[i], options);
@@ -30,7 +32,7 @@ Summary text_summarise(const Row *row, const Row *model, const TextOptions *opti
     if (text_is_value(cell, options)) {
       summary.values++;
     } else if (numeral_resembles_value(cell)) {
-      summary.values += above_text && !numeral_is_missing(cell) && row->count == model->count;
+      summary.values += above_text && !numeral_is_missing(cell) && record->count == model->count;
     } else {
       summary.words++;
       summary.starts_with_word |= summary.filled == 1;
@@ -45,14 +47,14 @@ static bool has_shape_of(const Summary *a, const Summary *b) {
   return a->cells == b->cells && a->is_spaced == b->is_spaced;
 }
 
-bool text_find_model(const Rows *top, const TextOptions *options, Rows *at, Row *model,
+bool text_find_model(const Cursor *top, const TextOptions *options, Cursor *at, Record *model,
                      Error *error) {
-  Rows rows = *top;
+  Cursor cursor = *top;
   Summary best = {0}, last = {0};
   size_t most = 0, seen = 0;
-  for (int count = 0; sample_goes_on(top, &rows, count); count += model->extent > 0) {
-    Rows before = rows;
-    if (!rows_next(&rows, model, error)) return false;
+  for (int count = 0; sample_goes_on(top, &cursor, count); count += model->extent > 0) {
+    Cursor before = cursor;
+    if (!cursor_next_record(&cursor, model, error)) return false;
     if (model->extent == 0) continue;
     Summary summary = text_summarise(model, NULL, options);
     bool is_all_numbers = summary.values > 0 && summary.values == summary.filled;
@@ -69,63 +71,64 @@ bool text_find_model(const Rows *top, const TextOptions *options, Rows *at, Row 
     last = summary;
   }
   model->extent = model->count = 0;
-  return most == 0 || rows_next(at, model, error);
+  return most == 0 || cursor_next_record(at, model, error);
 }
 
 /* One name may be absent, as above the row labels of R and pandas. */
-static bool is_header(const Summary *row, const Row *model) {
-  return row->values == 0 && row->names_numbers && row->filled + 1 >= model->extent &&
-         (row->filled > 1 || model->extent == 1 || row->extent == 2);
+static bool is_header(const Summary *record, const Record *model) {
+  return record->values == 0 && record->names_numbers && record->filled + 1 >= model->extent &&
+         (record->filled > 1 || model->extent == 1 || record->extent == 2);
 }
 
-static bool is_title(const Summary *row, const Row *model, bool header_follows, bool follows_header,
-                     char separator) {
-  bool is_as_wide = row->cells == model->count || row->extent == model->extent;
+static bool is_title(const Summary *record, const Record *model, bool header_follows,
+                     bool follows_header, char separator) {
+  bool is_as_wide = record->cells == model->count || record->extent == model->extent;
   /* Under a header, "Ann,unknown" is data; "s,m" above two numbers gives their units. */
-  if (follows_header && is_as_wide && row->names_text) return false;
+  if (follows_header && is_as_wide && record->names_text) return false;
   if (header_follows)
-    return row->filled == 0 || row->starts_with_word || row->extent != model->extent ||
-           (row->values == 0 && row->names_numbers);
-  if (row->values == 0)
-    return row->names_numbers || (!is_as_wide && (row->words > 0 || row->is_prose));
-  if (!row->starts_with_word || follows_header) return false;
+    return record->filled == 0 || record->starts_with_word || record->extent != model->extent ||
+           (record->values == 0 && record->names_numbers);
+  if (record->values == 0)
+    return record->names_numbers || (!is_as_wide && (record->words > 0 || record->is_prose));
+  if (!record->starts_with_word || follows_header) return false;
 
-  if (is_as_wide) return separator == ' ' && row->words > row->values && !row->names_text;
+  if (is_as_wide) return separator == ' ' && record->words > record->values && !record->names_text;
   /* "about 5" may be a row of one column, but not of two. */
-  return row->values + 1 < model->extent ||
-         row->words + (row->values < model->extent) > row->values;
+  return record->values + 1 < model->extent ||
+         record->words + (record->values < model->extent) > record->values;
 }
 
-static bool is_before_gap(Rows rows) {
-  return rows_remain(&rows) && slice_length(rows_next_line(&rows)) == 0;
+static bool is_before_gap(Cursor cursor) {
+  return cursor_has_more(&cursor) && slice_length(cursor_next_line(&cursor)) == 0;
 }
 
-bool text_pass_titles(TextLayout *layout, const TextOptions *options, const Row *model,
-                      const Rows *below, Row *row, Summary *last, Error *error) {
+bool text_pass_titles(TextLayout *layout, const TextOptions *options, const Record *model,
+                      const Cursor *below, Record *record, Summary *last, Error *error) {
   bool has_gaps = is_before_gap(*below);
   int64_t header_line = 0;
-  for (Rows rows = layout->data; rows.lines + 1 < model->line;) {
-    if (!rows_next(&rows, row, error)) return false;
-    Summary summary = text_summarise(row, model, options);
-    if (is_header(&summary, model)) header_line = row->line;
+  for (Cursor cursor = layout->data; cursor.lines + 1 < model->line;) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    Summary summary = text_summarise(record, model, options);
+    if (is_header(&summary, model)) header_line = record->line;
   }
-  for (Rows rows = layout->data; rows.lines + 1 < model->line;) {
-    if (!rows_next(&rows, row, error)) return false;
-    if (row->extent == 0) continue;
-    Summary summary = text_summarise(row, model, options);
+  for (Cursor cursor = layout->data; cursor.lines + 1 < model->line;) {
+    if (!cursor_next_record(&cursor, record, error)) return false;
+    if (record->extent == 0) continue;
+    Summary summary = text_summarise(record, model, options);
     bool follows_header = is_header(last, model) && last->cells == model->count;
     bool stands_apart = last->cells == 0 && summary.starts_with_word && summary.is_prose &&
-                        summary.names_numbers && !has_gaps && is_before_gap(rows);
+                        summary.names_numbers && !has_gaps && is_before_gap(cursor);
     if (!stands_apart &&
-        !is_title(&summary, model, row->line < header_line, follows_header, rows.separator))
+        !is_title(&summary, model, record->line < header_line, follows_header, cursor.separator))
       break;
     *last = summary;
-    layout->data = rows;
+    layout->data = cursor;
   }
   return true;
 }
 
-bool text_names_columns(const Summary *row, const Row *model) {
-  if (row->values > 0 && row->words > 0 && row->is_spaced && !is_spaced(model)) return false;
-  return row->extent == model->extent || (row->cells == model->count && !row->is_padded);
+bool text_names_columns(const Summary *record, const Record *model) {
+  if (record->values > 0 && record->words > 0 && record->is_spaced && !is_spaced(model))
+    return false;
+  return record->extent == model->extent || (record->cells == model->count && !record->is_padded);
 }

@@ -17,18 +17,18 @@ typedef struct {
   int64_t line;
 } Summary;
 
-Summary text_summarise(const Row *row, const Row *model, const TextOptions *options);
+Summary text_summarise(const Record *record, const Record *model, const TextOptions *options);
 
 /* Leaves `at` after the model row, and that row in `model`: with no cells if there is none. */
-bool text_find_model(const Rows *top, const TextOptions *options, Rows *at, Row *model,
+bool text_find_model(const Cursor *top, const TextOptions *options, Cursor *at, Record *model,
                      Error *error);
 
 /* Moves the layout's data to just below the titles, and gives the last of them. `below` starts
  * under the model row. */
-bool text_pass_titles(TextLayout *layout, const TextOptions *options, const Row *model,
-                      const Rows *below, Row *row, Summary *last, Error *error);
+bool text_pass_titles(TextLayout *layout, const TextOptions *options, const Record *model,
+                      const Cursor *below, Record *record, Summary *last, Error *error);
 
 /* Whether it has a name for each column. A spreadsheet pads a title to that width. */
-bool text_names_columns(const Summary *row, const Row *model);
+bool text_names_columns(const Summary *record, const Record *model);
 
 #endif

@@ -82,9 +82,10 @@ static bool needs_closing_separator(const TextStyle *style) {
 }
 
 bool text_write_header(Output *output, const TextStyle *style, Error *error) {
-  for (Rows title = {.rest = slice_of(style->title ? style->title : "")}; rows_remain(&title);)
+  for (Cursor title = {.rest = slice_of(style->title ? style->title : "")};
+       cursor_has_more(&title);)
     if (!write_string(output, "# ", error) ||
-        !write_text(output, rows_next_line(&title), false, style->separator, error) ||
+        !write_text(output, cursor_next_line(&title), false, style->separator, error) ||
         !write_string(output, "\n", error))
       return false;
   if (!style->names) return true;

@@ -1,4 +1,4 @@
-#include "device/cpu/scratch.h"
+#include "device/cpu/temp_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,38 +9,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool make_in(Scratch *scratch, const char *parent, const char *name, const void *data,
+static bool make_in(TempFolder *temp, const char *parent, const char *name, const void *data,
                     size_t size) {
   /* A path that is cut short loses its X's, and mkdtemp refuses it. */
-  snprintf(scratch->folder, sizeof scratch->folder, "%s/gpufunc-XXXXXX", parent);
-  if (!mkdtemp(scratch->folder)) return false;
-  path_format(scratch->file, "%s/%s", scratch->folder, name);
-  int file = open(scratch->file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRWXU);
+  snprintf(temp->folder, sizeof temp->folder, "%s/gpufunc-XXXXXX", parent);
+  if (!mkdtemp(temp->folder)) return false;
+  path_format(temp->file, "%s/%s", temp->folder, name);
+  int file = open(temp->file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRWXU);
   bool written = file >= 0 && write_descriptor(file, data, size);
   if (file >= 0 && close(file) == 0 && written) return true;
   int cause = errno;
-  scratch_remove(scratch);
+  temp_folder_remove(temp);
   errno = cause;
   return false;
 }
 
-bool scratch_make(Scratch *scratch, const char *name, const void *data, size_t size, Error *error) {
+bool temp_folder_create(TempFolder *temp, const char *name, const void *data, size_t size,
+                        Error *error) {
   const char *parents[] = {environment_value("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   for (size_t i = 0; i < COUNT_OF(parents); i++) {
     if (!parents[i] || parents[i][0] != '/') continue;
-    if (make_in(scratch, parents[i], name, data, size)) return true;
+    if (make_in(temp, parents[i], name, data, size)) return true;
   }
   return error_set(error, "cannot write a temporary file in TMPDIR, /tmp, /var/tmp or /dev/shm: %s",
                    strerror(errno));
 }
 
-void scratch_remove(const Scratch *scratch) {
-  DIR *listing = opendir(scratch->folder);
+void temp_folder_remove(const TempFolder *temp) {
+  DIR *listing = opendir(temp->folder);
   if (listing) {
     for (const struct dirent *file; (file = readdir(listing));) {
       if (file->d_name[0] != '.') unlinkat(dirfd(listing), file->d_name, 0);
     }
     closedir(listing);
   }
-  rmdir(scratch->folder);
+  rmdir(temp->folder);
 }

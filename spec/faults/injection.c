@@ -1,6 +1,6 @@
 #include "injection.h"
 
-#include "device/device.h"
+#include "device/registry.h"
 
 #include <dirent.h>
 #include <errno.h>

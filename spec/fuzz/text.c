@@ -1,7 +1,7 @@
 /* Any bytes as a table in text, with options from the first three. What is read must be read again
  * from its written form, and a lone number must be what the C library makes of it. */
 // Links: src/formats/text/*.c src/formats/magic.c src/formats/disk.c src/os/files.c
-// Links: src/os/workers.c src/os/machine.c src/base/dtype.c src/base/error.c
+// Links: src/os/workers.c src/os/watch.c src/os/machine.c src/base/dtype.c src/base/error.c
 #include "formats/text/text.h"
 #include "formats/text/write.h"
 

@@ -7,7 +7,7 @@
 #define GPUFUNC_BINDING_HOOKS_H
 
 #include "binding/lua_api.h"
-#include "device/watch.h"
+#include "os/watch.h"
 
 /* What this thread of the process is doing. */
 typedef struct {

@@ -4,6 +4,7 @@
 #include "binding/groups.h"
 #include "binding/script.h"
 #include "binding/state.h"
+#include "device/registry.h"
 #include "gpufunc.h"
 
 #include <dlfcn.h>

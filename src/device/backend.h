@@ -1,4 +1,5 @@
-/* What device.c knows of each kind of device. Adding one takes a Backend and a line in its list. */
+/* What registry.c knows of each kind of device. Adding one takes a Backend and a line in its list.
+ */
 #ifndef GPUFUNC_DEVICE_BACKEND_H
 #define GPUFUNC_DEVICE_BACKEND_H
 

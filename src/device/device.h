@@ -6,7 +6,8 @@
 #define GPUFUNC_DEVICE_DEVICE_H
 
 #include "base/dtype.h"
-#include "device/watch.h"
+#include "base/error.h"
+#include "os/watch.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -34,6 +35,7 @@ typedef struct {
 
 /* An allocation, aligned to at least 64 bytes; or a host's memory, which is aligned only for its
  * elements. It is an address in every dialect but OpenCL's, so offsets travel beside it. */
+typedef struct Device Device;
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceKernel DeviceKernel;
 typedef struct DeviceSharing DeviceSharing;
@@ -139,21 +141,7 @@ struct Device {
   Watch watch;
 };
 
-/* Turns what a user wrote ("gpu", "cuda", "opencl:1") into a full name. */
-bool device_full_name(const char *name, char full_name[DEVICE_NAME_SIZE], Error *error);
-
-/* GPUFUNC_DEVICE, else CUDA if it is usable, else the CPU, with one warning if a driver failed. */
-bool device_default_name(char full_name[DEVICE_NAME_SIZE], Error *error);
-
-Device *device_open(const char *full_name, Error *error);
-
-/* Describes up to `capacity` usable devices, and returns how many it described. */
-int device_list(DeviceDescription *devices, int capacity);
-
-/* Text for people: what was found, what was not, and why. */
-void device_report(char *text, size_t capacity);
-
-/* Compiling for a device that need not be there, such as "sm_90". */
+/* One output of compiling for a target that need not be present, such as "sm_90". */
 typedef struct {
   const char *name; /* "ptx", "cubin" */
   char *bytes;      /* from malloc; the caller frees it */
@@ -162,10 +150,11 @@ typedef struct {
 
 enum { MAX_COMPILED_FORMS = 2 };
 
-bool device_target_named(const char *name, Target *target, Error *error);
+/* A driver's own waits cannot be interrupted, so a call that may block comes after this one. It
+ * fails if the watcher has given up on a kernel that cannot be stopped. */
+bool watch_wait(Device *device, Error *error);
 
-/* Forms that the target does not have are left zeroed. */
-bool device_compile_for(const Target *target, const KernelSource *source,
-                        CompiledForm forms[MAX_COMPILED_FORMS], Error *error);
+/* Comes before a command is queued with `size` bytes of data, since a full queue blocks too. */
+bool watch_make_room(Device *device, size_t size, Error *error);
 
 #endif

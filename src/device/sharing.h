@@ -21,6 +21,4 @@ struct DeviceSharing {
   bool (*set_stream)(Device *device, void *stream, Error *error);
 };
 
-bool device_name_of_packed(int32_t type, int32_t id, char name[DEVICE_NAME_SIZE], Error *error);
-
 #endif

@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_OS_WORKERS_H
 #define GPUFUNC_OS_WORKERS_H
 
-#include "device/watch.h"
+#include "os/watch.h"
 
 typedef void RangeFunction(const void *context, int64_t first, int64_t end);
 

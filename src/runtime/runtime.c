@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include "device/registry.h"
 #include "runtime/launch/kernel_cache.h"
 #include "runtime/launch/outcome.h"
 #include "runtime/launch/polling.h"

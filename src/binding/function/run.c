@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/state.h"
+#include "device/registry.h"
 #include "ops/map/map.h"
 #include "ops/map/write.h"
 #include "runtime/launch/launch.h"

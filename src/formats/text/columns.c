@@ -1,9 +1,7 @@
-/* Finds the columns that were asked for. Names may be in any row above the data that has one for
- * each column, or in such a comment, which is where NumPy writes them. */
-#include "formats/text/layout.h"
+#include "formats/text/columns.h"
 
 #include "base/hash.h"
-#include "formats/formula.h"
+#include "formats/text/formula.h"
 
 #include <errno.h>
 #include <iconv.h>

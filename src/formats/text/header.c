@@ -1,6 +1,4 @@
-/* Tells a header whose names are numbers, such as "country,2019,2020", from a first row of data, by
- * comparing it with the rows below. */
-#include "formats/text/layout.h"
+#include "formats/text/header.h"
 
 #include <math.h>
 

@@ -1,6 +1,4 @@
-/* Finds two kinds of row label that change how a table is read: those that start with the comment
- * mark, as #1001 does, and R's row names, which have no name in the header. */
-#include "formats/text/layout.h"
+#include "formats/text/labels.h"
 
 /* The first cells of the rows that look like data. */
 typedef struct {

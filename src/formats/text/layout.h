@@ -3,7 +3,7 @@
 #define GPUFUNC_FORMATS_TEXT_LAYOUT_H
 
 #include "formats/text/cells.h"
-#include "formats/text/text.h"
+#include "formats/text/options.h"
 
 enum { SAMPLED_RECORDS = 1000, SAMPLED_BYTES = 1 << 20 };
 
@@ -38,34 +38,12 @@ static inline bool text_fills_record(const TextLayout *layout, const TextOptions
          record->count >= layout->columns;
 }
 
-/* Whether it is a number in any style, or a truth value where those are being read. */
-bool text_is_value(Slice cell, const TextOptions *options);
-
-/* `row` is room to work in, for all of these. */
-bool text_find_separator(Cursor *top, const TextOptions *options, Record *record, Error *error);
-bool text_find_layout(Slice text, const TextOptions *options, TextLayout *layout, Record *record,
-                      Error *error);
-
-bool text_find_hash_labels(TextLayout *layout, const TextOptions *options, Record *record,
-                           Error *error);
-
-/* If there are any, it moves the layout's data below the header. */
-bool text_find_row_names(TextLayout *layout, const TextOptions *options, Record *record,
-                         Error *error);
-
-typedef enum { ABOVE_IS_NOTHING, ABOVE_IS_TITLE, ABOVE_IS_HEADER } Above;
-typedef enum { FIRST_ROW_IS_DATA, FIRST_ROW_IS_AMBIGUOUS, FIRST_ROW_IS_HEADER } FirstRow;
-
-/* Judges the first row that holds numbers. `rest` starts below it. */
-bool text_judge_first_row(const Cursor *rest, const Record *first, Above above,
-                          const TextOptions *options, Record *record, FirstRow *verdict,
-                          Error *error);
-
-/* Gives the position, from 0, of each column that the options choose. */
-bool text_find_columns(const TextLayout *layout, const TextOptions *options, size_t *positions,
-                       Record *record, Error *error);
-
-/* As text_parse, for text in UTF-8 or another encoding that extends ASCII. */
-bool text_read(Slice text, const TextOptions *options, TextTable *table, Error *error);
+/* Whether the cell is a number in any style, or true or false when the dtype is bool. */
+static inline bool text_is_value(Slice cell, const TextOptions *options) {
+  Numeral numeral;
+  return numeral_parse(cell, MARK_COUNT, &numeral) ||
+         (options->dtype == DTYPE_BOOL &&
+          (slice_is_in_any_case(cell, "true") || slice_is_in_any_case(cell, "false")));
+}
 
 #endif

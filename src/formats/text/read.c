@@ -1,7 +1,7 @@
-/* Reads the rows of data. The decimal mark is settled by all the numbers together, so a text in
- * which 1,234 turns out to be an integer is read a second time. */
-#include "formats/text/layout.h"
+#include "formats/text/read.h"
 
+#include "formats/text/columns.h"
+#include "formats/text/guess.h"
 #include "os/workers.h"
 
 #include <inttypes.h>

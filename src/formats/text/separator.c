@@ -1,5 +1,4 @@
-/* The separator is the one that makes the most sense of the first rows. */
-#include "formats/text/layout.h"
+#include "formats/text/separator.h"
 
 #include "base/hash.h"
 

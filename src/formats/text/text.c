@@ -3,7 +3,6 @@
 
 #include "formats/disk.h"
 #include "formats/magic.h"
-#include "formats/text/layout.h"
 
 #include <iconv.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "formats/text/write.h"
 
-#include "formats/formula.h"
 #include "formats/text/cells.h"
+#include "formats/text/formula.h"
 #include "formats/text/numeral.h"
 #include "os/workers.h"
 

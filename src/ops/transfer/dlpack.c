@@ -1,5 +1,7 @@
 #include "ops/transfer/dlpack.h"
 
+#include "device/registry.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

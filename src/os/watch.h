@@ -1,14 +1,11 @@
 /* How a kernel that may run for long is stopped. Such a kernel polls a flag. While the host's
  * thread waits for it, that thread asks its owner at intervals whether to raise the flag. */
-#ifndef GPUFUNC_DEVICE_WATCH_H
-#define GPUFUNC_DEVICE_WATCH_H
+#ifndef GPUFUNC_OS_WATCH_H
+#define GPUFUNC_OS_WATCH_H
 
-#include "base/error.h"
-
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-typedef struct Device Device;
 
 enum { WATCH_TURN_NANOSECONDS = 10000000 };
 
@@ -38,12 +35,5 @@ bool watch_take_turn(Watch *watch);
 
 /* Lowers the flag, once nothing is running. */
 void watch_reset(Watch *watch);
-
-/* A driver's own waits cannot be interrupted, so a call that may block comes after this one. It
- * fails if the watcher has given up on a kernel that cannot be stopped. */
-bool watch_wait(Device *device, Error *error);
-
-/* Comes before a command is queued with `size` bytes of data, since a full queue blocks too. */
-bool watch_make_room(Device *device, size_t size, Error *error);
 
 #endif

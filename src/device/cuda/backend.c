@@ -1,6 +1,6 @@
-#include "device/cuda/cuda.h"
-
+/* The CUDA backend: finds and opens GPUs, and allocates and copies their memory. */
 #include "device/backend.h"
+#include "device/cuda/cuda.h"
 #include "device/cuda/kernels.h"
 #include "device/cuda/reserve.h"
 #include "device/cuda/sharing.h"

@@ -1,17 +1,12 @@
-/* Finds where the table starts and how wide it is, from its first rows. */
-#include "formats/text/layout.h"
+#include "formats/text/guess.h"
 
+#include "formats/text/header.h"
+#include "formats/text/labels.h"
+#include "formats/text/separator.h"
 #include "formats/text/titles.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-bool text_is_value(Slice cell, const TextOptions *options) {
-  Numeral numeral;
-  return numeral_parse(cell, MARK_COUNT, &numeral) ||
-         (options->dtype == DTYPE_BOOL &&
-          (slice_is_in_any_case(cell, "true") || slice_is_in_any_case(cell, "false")));
-}
 
 static bool next_filled_row(Cursor *cursor, Record *record, Error *error) {
   record->count = record->extent = 0;

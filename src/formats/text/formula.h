@@ -1,7 +1,7 @@
 /* A spreadsheet runs a cell that starts with =, +, - or @ as a formula, even one in quotes. An
  * apostrophe in front keeps it text. */
-#ifndef GPUFUNC_FORMATS_FORMULA_H
-#define GPUFUNC_FORMATS_FORMULA_H
+#ifndef GPUFUNC_FORMATS_TEXT_FORMULA_H
+#define GPUFUNC_FORMATS_TEXT_FORMULA_H
 
 #include "formats/text/slice.h"
 

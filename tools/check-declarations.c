@@ -42,13 +42,13 @@ OPENCL_FUNCTIONS(SAME_FUNCTION)
 
 #define SAME_VALUE(name, original, value) _Static_assert((original) == (value), #original);
 #define SAME_FIELD(field) \
-  _Static_assert(offsetof(PackedTensor, field) == offsetof(DLManagedTensorVersioned, field) && \
-                     sizeof((PackedTensor){0}.field) == \
+  _Static_assert(offsetof(DlpackTensor, field) == offsetof(DLManagedTensorVersioned, field) && \
+                     sizeof((DlpackTensor){0}.field) == \
                          sizeof((DLManagedTensorVersioned){0}.field), \
                  #field)
 
-PACKED_CONSTANTS(SAME_VALUE)
-_Static_assert(sizeof(PackedTensor) == sizeof(DLManagedTensorVersioned), "the size");
+DL_CONSTANTS(SAME_VALUE)
+_Static_assert(sizeof(DlpackTensor) == sizeof(DLManagedTensorVersioned), "the size");
 SAME_FIELD(version.major);
 SAME_FIELD(version.minor);
 SAME_FIELD(manager_ctx);

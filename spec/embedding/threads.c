@@ -22,7 +22,7 @@ static const char SCRIPT[] =
     "os.remove(path)\n"
     "return (k % 2 == 0 and x or y):todlpack()";
 
-static _Atomic(PackedTensor *) mailboxes[THREADS];
+static _Atomic(DlpackTensor *) mailboxes[THREADS];
 static atomic_int released, deleted;
 
 static void require(int condition, const char *what) {
@@ -40,7 +40,7 @@ static void release(void *memory) {
   released++;
 }
 
-static void consume(PackedTensor *tensor) {
+static void consume(DlpackTensor *tensor) {
   if (!tensor) return;
   const double *values = tensor->dl_tensor.data;
   require(values[COUNT - 1] == (COUNT - 1) * (values[1] - 1) + 1, "an export keeps its values");

@@ -14,7 +14,7 @@ enum { MOST_DIMENSIONS = 10 };
 static int releases;
 
 typedef struct {
-  PackedTensor tensor;
+  DlpackTensor tensor;
   int64_t shape[MOST_DIMENSIONS], strides[MOST_DIMENSIONS];
 } Foreign;
 
@@ -23,7 +23,7 @@ static void release(void *memory) {
   releases++;
 }
 
-static void delete_foreign(PackedTensor *tensor) {
+static void delete_foreign(DlpackTensor *tensor) {
   release(tensor);
 }
 
@@ -49,7 +49,7 @@ static Foreign *new_foreign(lua_State *L) {
   Foreign *foreign = calloc(1, sizeof *foreign);
   lua_getfield(L, 1, "data");
   int ndim = list_field(L, "shape", foreign->shape);
-  foreign->tensor = (PackedTensor){
+  foreign->tensor = (DlpackTensor){
       .version = {integer_field(L, "major", 1), integer_field(L, "minor", 0)},
       .deleter = delete_foreign,
       .flags = integer_field(L, "flags", 0),
@@ -91,7 +91,7 @@ static void push_layout(lua_State *L, void *data, int ndim, const int64_t *shape
 }
 
 static int inspect(lua_State *L) {
-  const PackedTensor *tensor = lua_touserdata(L, 1);
+  const DlpackTensor *tensor = lua_touserdata(L, 1);
   const __typeof__(tensor->dl_tensor) *inner = &tensor->dl_tensor;
   push_layout(L, inner->data, inner->ndim, inner->shape, inner->strides);
   set_integer(L, "major", tensor->version.major);
@@ -106,7 +106,7 @@ static int inspect(lua_State *L) {
 }
 
 static void *call_deleter(void *tensor) {
-  ((PackedTensor *)tensor)->deleter(tensor);
+  ((DlpackTensor *)tensor)->deleter(tensor);
   return NULL;
 }
 

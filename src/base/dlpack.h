@@ -5,30 +5,30 @@
 #include <stdint.h>
 
 /* Ours, DLPack's name for it, and the value. */
-#define PACKED_CONSTANTS(X) \
-  X(PACKED_MAJOR_VERSION, DLPACK_MAJOR_VERSION, 1) \
-  X(PACKED_READ_ONLY, DLPACK_FLAG_BITMASK_READ_ONLY, 1) \
-  X(PACKED_CPU, kDLCPU, 1) \
-  X(PACKED_CUDA, kDLCUDA, 2) \
-  X(PACKED_PINNED, kDLCUDAHost, 3) \
-  X(PACKED_CUDA_MANAGED, kDLCUDAManaged, 13) \
-  X(PACKED_INT, kDLInt, 0) \
-  X(PACKED_UINT, kDLUInt, 1) \
-  X(PACKED_FLOAT, kDLFloat, 2) \
-  X(PACKED_BFLOAT, kDLBfloat, 4) \
-  X(PACKED_COMPLEX, kDLComplex, 5) \
-  X(PACKED_BOOL, kDLBool, 6)
+#define DL_CONSTANTS(X) \
+  X(DL_MAJOR_VERSION, DLPACK_MAJOR_VERSION, 1) \
+  X(DL_READ_ONLY, DLPACK_FLAG_BITMASK_READ_ONLY, 1) \
+  X(DL_CPU, kDLCPU, 1) \
+  X(DL_CUDA, kDLCUDA, 2) \
+  X(DL_PINNED, kDLCUDAHost, 3) \
+  X(DL_CUDA_MANAGED, kDLCUDAManaged, 13) \
+  X(DL_INT, kDLInt, 0) \
+  X(DL_UINT, kDLUInt, 1) \
+  X(DL_FLOAT, kDLFloat, 2) \
+  X(DL_BFLOAT, kDLBfloat, 4) \
+  X(DL_COMPLEX, kDLComplex, 5) \
+  X(DL_BOOL, kDLBool, 6)
 
-#define PACKED_ENUMERATOR(name, original, value) name = (value),
-enum { PACKED_CONSTANTS(PACKED_ENUMERATOR) };
+#define DL_ENUMERATOR(name, original, value) name = (value),
+enum { DL_CONSTANTS(DL_ENUMERATOR) };
 
 /* DLManagedTensorVersioned. Another major version shares only the fields up to `flags`. */
-typedef struct PackedTensor {
+typedef struct DlpackTensor {
   struct {
     uint32_t major, minor;
   } version;
   void *manager_ctx;
-  void (*deleter)(struct PackedTensor *self);
+  void (*deleter)(struct DlpackTensor *self);
   uint64_t flags;
   struct {
     void *data;
@@ -43,6 +43,6 @@ typedef struct PackedTensor {
     int64_t *shape, *strides;
     uint64_t byte_offset;
   } dl_tensor;
-} PackedTensor;
+} DlpackTensor;
 
 #endif

@@ -8,7 +8,7 @@
 #define REFUSAL "a hook cannot use arrays while a function is running"
 
 /* A count hook sees time pass at about a quarter of the interpreter's speed. */
-enum { INSTRUCTIONS_PER_TURN = WATCH_TURN_NANOSECONDS / 40 };
+enum { INSTRUCTIONS_PER_TURN = WATCH_INTERVAL_NANOSECONDS / 40 };
 
 /* Of the hook's error, in the registry. The entry always exists, so storing needs no memory. */
 static const char ERROR_KEY = 0;

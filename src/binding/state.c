@@ -67,7 +67,7 @@ void state_collect_if_needed(lua_State *L, Runtime *runtime) {
 static _Noreturn void raise_from_hook(lua_State *L) {
   Error ignored;
   for (Context *context = state_runtime(L)->contexts; context; context = context->next)
-    watch_wait(context->device, &ignored);
+    device_await_idle(context->device, &ignored);
   hooks_raise(L);
 }
 

@@ -11,14 +11,14 @@ enum { COMMAND_BYTES = 256, MOST_QUEUED_BYTES = 64 << 10 };
 /* In nanoseconds. After the first, a nap is a negligible part of the wait. */
 enum { SPINNING_TIME = 10000000, NAP = 50000 };
 
-bool watch_wait(Device *device, Error *error) {
+bool device_await_idle(Device *device, Error *error) {
   Watch *watch = &device->watch;
   if (!watch->is_busy) return true;
   for (int64_t start = monotonic_nanoseconds();;) {
     bool is_idle = false;
-    if (!device->functions->ask_if_idle(device, &is_idle, error)) return false;
+    if (!device->functions->query_idle(device, &is_idle, error)) return false;
     if (is_idle) break;
-    if (watch_take_turn(watch) && !device->target.can_stop)
+    if (watch_check(watch) && !device->target.can_stop)
       return error_set(error,
                        "a function was interrupted, but %s cannot stop it, and is still busy",
                        device->about.name);
@@ -31,9 +31,9 @@ bool watch_wait(Device *device, Error *error) {
   return true;
 }
 
-bool watch_make_room(Device *device, size_t size, Error *error) {
+bool device_throttle_queue(Device *device, size_t size, Error *error) {
   Watch *watch = &device->watch;
   if (!watch->is_busy) return true;
   watch->queued += COMMAND_BYTES + size;
-  return (watch->queued <= MOST_QUEUED_BYTES && !*watch->flag) || watch_wait(device, error);
+  return (watch->queued <= MOST_QUEUED_BYTES && !*watch->flag) || device_await_idle(device, error);
 }

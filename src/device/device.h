@@ -110,7 +110,7 @@ typedef struct {
   /* Optional. Whether a fault has ended the device, so that nothing on it can succeed again. */
   bool (*is_lost)(Device *device);
   /* For a device with a queue. It does not wait. */
-  bool (*ask_if_idle)(Device *device, bool *is_idle, Error *error);
+  bool (*query_idle)(Device *device, bool *is_idle, Error *error);
   /* Optional. Gives the watch its address, before the first kernel that polls. */
   bool (*prepare_watch)(Device *device, Error *error);
   /* Optional. Gives back what is `reserved`. */
@@ -152,9 +152,9 @@ enum { MAX_COMPILED_FORMS = 2 };
 
 /* A driver's own waits cannot be interrupted, so a call that may block comes after this one. It
  * fails if the watcher has given up on a kernel that cannot be stopped. */
-bool watch_wait(Device *device, Error *error);
+bool device_await_idle(Device *device, Error *error);
 
 /* Comes before a command is queued with `size` bytes of data, since a full queue blocks too. */
-bool watch_make_room(Device *device, size_t size, Error *error);
+bool device_throttle_queue(Device *device, size_t size, Error *error);
 
 #endif

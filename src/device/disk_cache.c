@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 enum {
-  SHELF_COUNT = 64,
-  SHELF_BYTES = 16 << 20,
+  SHARD_COUNT = 64,
+  SHARD_BYTES = 16 << 20,
   MAX_ENTRY_BYTES = 256 << 20,
   HASH_DIGITS = 16,
   NAME_SIZE = 64,
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
   Bytes key;
-  char shelf[NAME_SIZE], name[NAME_SIZE];
+  char shard[NAME_SIZE], name[NAME_SIZE];
 } Entry;
 
 static bool folder_path(char path[PATH_MAX]) {
@@ -86,7 +86,7 @@ static void warn_of_refusal(const char *path) {
 }
 
 /* Folders are made only once they are missed, since system calls are slow on some hosts. */
-static int open_shelf(const Entry *entry, bool create) {
+static int open_shard(const Entry *entry, bool create) {
   char path[PATH_MAX];
   if (!folder_path(path)) return -1;
   int folder = open_folder(path);
@@ -99,13 +99,13 @@ static int open_shelf(const Entry *entry, bool create) {
     return -1;
   }
   struct stat status;
-  int shelf = open_trusted(folder, entry->shelf, O_DIRECTORY | O_NOFOLLOW, &status);
-  if (shelf < 0 && errno == ENOENT && create) {
-    mkdirat(folder, entry->shelf, S_IRWXU);
-    shelf = open_trusted(folder, entry->shelf, O_DIRECTORY | O_NOFOLLOW, &status);
+  int shard = open_trusted(folder, entry->shard, O_DIRECTORY | O_NOFOLLOW, &status);
+  if (shard < 0 && errno == ENOENT && create) {
+    mkdirat(folder, entry->shard, S_IRWXU);
+    shard = open_trusted(folder, entry->shard, O_DIRECTORY | O_NOFOLLOW, &status);
   }
   close(folder);
-  return shelf;
+  return shard;
 }
 
 static bool name_entry(Entry *entry, const char *identity, const KernelSource *source) {
@@ -117,7 +117,7 @@ static bool name_entry(Entry *entry, const char *identity, const KernelSource *s
   memcpy(key + length, source->text, source->length);
   entry->key = (Bytes){key, length + source->length};
   uint64_t hash = hash_bytes(0, key, entry->key.size);
-  snprintf(entry->shelf, NAME_SIZE, "%02x", (unsigned)(hash % SHELF_COUNT));
+  snprintf(entry->shard, NAME_SIZE, "%02x", (unsigned)(hash % SHARD_COUNT));
   snprintf(entry->name, NAME_SIZE, "%016" PRIx64 ENTRY_SUFFIX, hash);
   return true;
 }
@@ -157,11 +157,11 @@ static bool unpack(Bytes key, Bytes *contents) {
 
 /* The caller frees `binary` even on a miss. */
 static bool read_entry(const Entry *entry, Bytes *binary) {
-  int shelf = open_shelf(entry, false);
-  if (shelf < 0) return false;
+  int shard = open_shard(entry, false);
+  if (shard < 0) return false;
   struct stat status;
-  int file = open_trusted(shelf, entry->name, O_NOFOLLOW, &status);
-  close(shelf);
+  int file = open_trusted(shard, entry->name, O_NOFOLLOW, &status);
+  close(shard);
   if (file < 0) return false;
   bool found = S_ISREG(status.st_mode) && status.st_size <= MAX_ENTRY_BYTES &&
                read_descriptor(file, binary) && unpack(entry->key, binary);
@@ -178,18 +178,18 @@ static bool is_ours(const char *name, const char *suffix) {
 
 /* Removes abandoned files, and the oldest entry but `spared` if the shelf is too full. Returns
  * whether it did the latter. */
-static bool remove_oldest(DIR *shelf, const char *spared) {
+static bool remove_oldest(DIR *shard, const char *spared) {
   char oldest[NAME_MAX + 1] = "";
   time_t oldest_time = 0;
   off_t total = 0;
-  for (const struct dirent *file; (file = readdir(shelf));) {
+  for (const struct dirent *file; (file = readdir(shard));) {
     bool is_entry = is_ours(file->d_name, ENTRY_SUFFIX);
     if (!is_entry && !is_ours(file->d_name, UNFINISHED_SUFFIX)) continue;
     struct stat status;
-    if (fstatat(dirfd(shelf), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+    if (fstatat(dirfd(shard), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
     if (!is_entry) {
       if (status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL))
-        unlinkat(dirfd(shelf), file->d_name, 0);
+        unlinkat(dirfd(shard), file->d_name, 0);
       continue;
     }
     total += status.st_size;
@@ -198,33 +198,33 @@ static bool remove_oldest(DIR *shelf, const char *spared) {
       oldest_time = status.st_mtime;
     }
   }
-  return total > SHELF_BYTES && oldest[0] && unlinkat(dirfd(shelf), oldest, 0) == 0;
+  return total > SHARD_BYTES && oldest[0] && unlinkat(dirfd(shard), oldest, 0) == 0;
 }
 
-static void publish(int shelf, const Entry *entry, Bytes binary) {
+static void publish(int shard, const Entry *entry, Bytes binary) {
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   char unfinished[NAME_SIZE];
   snprintf(unfinished, sizeof unfinished, "%.*s" UNFINISHED_SUFFIX ".%x.%lx", HASH_DIGITS,
            entry->name, (unsigned)getpid(), (unsigned long)now.tv_nsec);
-  int file = openat(shelf, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  int file = openat(shard, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (file < 0) return;
   Bytes contents = pack(entry->key, binary);
   bool written = contents.data && write_descriptor(file, contents.data, contents.size);
   free(contents.data);
-  if (close(file) != 0 || !written || renameat(shelf, unfinished, shelf, entry->name) != 0) {
-    unlinkat(shelf, unfinished, 0);
+  if (close(file) != 0 || !written || renameat(shard, unfinished, shard, entry->name) != 0) {
+    unlinkat(shard, unfinished, 0);
   }
 }
 
 static void write_entry(const Entry *entry, Bytes binary) {
   if (sizeof(Header) + entry->key.size + binary.size > MAX_ENTRY_BYTES) return;
-  int shelf = open_shelf(entry, true);
-  if (shelf < 0) return;
-  publish(shelf, entry, binary);
-  DIR *listing = fdopendir(shelf);
+  int shard = open_shard(entry, true);
+  if (shard < 0) return;
+  publish(shard, entry, binary);
+  DIR *listing = fdopendir(shard);
   if (!listing) {
-    close(shelf);
+    close(shard);
     return;
   }
   while (remove_oldest(listing, entry->name)) rewinddir(listing);

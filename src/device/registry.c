@@ -66,10 +66,10 @@ bool device_full_name(const char *name, char full_name[DEVICE_NAME_SIZE], Error 
   return backend != NULL;
 }
 
-bool device_name_of_packed(int32_t type, int32_t id, char name[DEVICE_NAME_SIZE], Error *error) {
+bool device_name_of_dlpack(int32_t type, int32_t id, char name[DEVICE_NAME_SIZE], Error *error) {
   for (size_t i = 0; i < COUNT_OF(BACKENDS); i++) {
     const DeviceSharing *sharing = BACKENDS[i]->sharing;
-    if (!sharing || (type != sharing->packed_types[0] && type != sharing->packed_types[1]))
+    if (!sharing || (type != sharing->dlpack_types[0] && type != sharing->dlpack_types[1]))
       continue;
     write_name(BACKENDS[i], id, name);
     return true;

@@ -11,7 +11,7 @@ bool device_full_name(const char *name, char full_name[DEVICE_NAME_SIZE], Error 
 bool device_default_name(char full_name[DEVICE_NAME_SIZE], Error *error);
 
 /* Names the device that can use a DLPack tensor on this device type and id. */
-bool device_name_of_packed(int32_t type, int32_t id, char name[DEVICE_NAME_SIZE], Error *error);
+bool device_name_of_dlpack(int32_t type, int32_t id, char name[DEVICE_NAME_SIZE], Error *error);
 
 Device *device_open(const char *full_name, Error *error);
 

@@ -7,7 +7,7 @@
 #include "device/device.h"
 
 struct DeviceSharing {
-  int32_t packed_types[2]; /* DLPack's device types that it can use; the first is its own */
+  int32_t dlpack_types[2]; /* DLPack's device types that it can use; the first is its own */
   bool is_host_memory;
 
   /* Waits as `wait_for_all` does, and frees: from any thread, even once the Device has closed. */

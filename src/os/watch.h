@@ -7,11 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WATCH_TURN_NANOSECONDS = 10000000 };
+enum { WATCH_INTERVAL_NANOSECONDS = 10000000 };
 
 typedef struct {
   /* `turn` counts the calls during one wait, from 1. It must not use any device. */
-  bool (*wants_stop)(void *owner, int64_t turn);
+  bool (*wants_stop)(void *owner, int64_t checks);
   /* Whether it has wanted a stop during the current call, which will then raise its own error. */
   bool (*has_stopped)(void);
   void *owner;
@@ -24,14 +24,14 @@ struct Watch {
   _Atomic uint32_t *flag;     /* `own_flag`, unless the device needs special memory */
   _Atomic uint32_t own_flag;
   Watcher watcher;
-  int64_t turn, next_turn_time;
+  int64_t checks, next_check_time;
   uint64_t stops; /* how often the flag has been raised */
   bool is_busy;   /* a kernel that polls may still be running */
   size_t queued;  /* the bytes of commands behind it */
 };
 
 /* Asks the watcher if a turn is due, and returns whether the flag is up. For the host's thread. */
-bool watch_take_turn(Watch *watch);
+bool watch_check(Watch *watch);
 
 /* Lowers the flag, once nothing is running. */
 void watch_reset(Watch *watch);

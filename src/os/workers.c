@@ -24,7 +24,7 @@ enum {
 };
 
 /* The gate's word holds the job's number, whether workers may still join it, and how many have. */
-enum { GATE_OPEN = 1 << 15, GATE_INSIDE = GATE_OPEN - 1, GATE_JOB_SHIFT = 16 };
+enum { JOB_OPEN = 1 << 15, JOINED_MASK = JOB_OPEN - 1, JOB_NUMBER_SHIFT = 16 };
 
 typedef struct {
   alignas(CACHE_LINE) _Atomic int64_t next;
@@ -32,7 +32,7 @@ typedef struct {
 } Share;
 
 static struct {
-  alignas(CACHE_LINE) _Atomic uint64_t gate;
+  alignas(CACHE_LINE) _Atomic uint64_t state;
   alignas(CACHE_LINE) atomic_bool busy; /* its holder owns the fields from here to `shares` */
   int thread_count;                     /* with the caller; 0 before the first use */
   RangeFunction *function;
@@ -67,7 +67,7 @@ static void work(int own_share) {
 }
 
 static uint64_t current_job(void) {
-  return atomic_load(&team.gate) >> GATE_JOB_SHIFT;
+  return atomic_load(&team.state) >> JOB_NUMBER_SHIFT;
 }
 
 static void await_job_after(uint64_t job) {
@@ -85,10 +85,11 @@ static void await_job_after(uint64_t job) {
 }
 
 static bool join_job(uint64_t *job) {
-  uint64_t gate = atomic_load(&team.gate);
-  while ((gate & GATE_OPEN) && !atomic_compare_exchange_weak(&team.gate, &gate, gate + 1)) continue;
-  *job = gate >> GATE_JOB_SHIFT;
-  return gate & GATE_OPEN;
+  uint64_t state = atomic_load(&team.state);
+  while ((state & JOB_OPEN) && !atomic_compare_exchange_weak(&team.state, &state, state + 1))
+    continue;
+  *job = state >> JOB_NUMBER_SHIFT;
+  return state & JOB_OPEN;
 }
 
 static void *run_worker(void *share) {
@@ -97,7 +98,7 @@ static void *run_worker(void *share) {
     await_job_after(job);
     if (!join_job(&job)) continue;
     if (own_share < team.share_count) work(own_share);
-    atomic_fetch_sub(&team.gate, 1);
+    atomic_fetch_sub(&team.state, 1);
   }
   return NULL;
 }
@@ -105,7 +106,7 @@ static void *run_worker(void *share) {
 /* Only the forking thread lives on in a child. */
 static void forget_threads(void) {
   team.thread_count = 0;
-  atomic_store(&team.gate, 0);
+  atomic_store(&team.state, 0);
   atomic_store(&team.sleepers, 0);
   atomic_store(&team.busy, false);
 }
@@ -148,17 +149,17 @@ static void divide(int64_t count, int64_t grain) {
 }
 
 static void run_job(Watch *watch) {
-  atomic_store(&team.gate, ((current_job() + 1) << GATE_JOB_SHIFT) | GATE_OPEN);
+  atomic_store(&team.state, ((current_job() + 1) << JOB_NUMBER_SHIFT) | JOB_OPEN);
   if (atomic_load(&team.sleepers) > 0) {
     pthread_mutex_lock(&team.mutex);
     pthread_mutex_unlock(&team.mutex);
     pthread_cond_broadcast(&team.wake);
   }
   work(0);
-  atomic_fetch_and(&team.gate, ~(uint64_t)GATE_OPEN);
-  for (unsigned spins = 1; atomic_load(&team.gate) & GATE_INSIDE; spins++) {
+  atomic_fetch_and(&team.state, ~(uint64_t)JOB_OPEN);
+  for (unsigned spins = 1; atomic_load(&team.state) & JOINED_MASK; spins++) {
     pause_briefly(spins);
-    if (watch && spins % SPINS_PER_YIELD == 0) watch_take_turn(watch);
+    if (watch && spins % SPINS_PER_YIELD == 0) watch_check(watch);
   }
 }
 

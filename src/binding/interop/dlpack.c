@@ -16,7 +16,7 @@ static OtherStream check_stream(lua_State *L, int options) {
 static int to_dlpack(lua_State *L) {
   const Array *array = array_check(L, 1);
   OtherStream stream = check_stream(L, 2);
-  PackedTensor *tensor;
+  DlpackTensor *tensor;
   ATTEMPT(L, tensor = dlpack_export(array, stream, &error));
   lua_pushlightuserdata(L, tensor);
   return 1;
@@ -34,7 +34,7 @@ static int from_dlpack(lua_State *L) {
   if (!lua_islightuserdata(L, 1))
     raise_expected(L, 1, "the tensor",
                    "a light userdata that points to a DLManagedTensorVersioned");
-  PackedTensor *tensor = lua_touserdata(L, 1);
+  DlpackTensor *tensor = lua_touserdata(L, 1);
   ATTEMPT(L, dlpack_claim(tensor, &error));
   lua_settop(L, 2);
   lua_pushcfunction(L, import_claimed);

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 /* Returns false, with the path put before the cause. */
-static bool blame(const char *action, const char *path, Error *error) {
+static bool add_path(const char *action, const char *path, Error *error) {
   Error cause = *error;
   error_set(error, "cannot %s \"%.400s\": %s", action, path, cause.message);
   error->out_of_memory = cause.out_of_memory;
@@ -22,7 +22,7 @@ static int load(lua_State *L) {
   ArrayOptions options = check_array_options(L, 2);
   Array *stored = array_push_blank(L);
   ATTEMPT(L, array_load_npy(stored, state_context(L, options.device), path, &error) ||
-                 blame("load", path, &error));
+                 add_path("load", path, &error));
   if (options.dtype == DTYPE_NONE) options.dtype = stored->dtype;
   if (options.dtype == stored->dtype && array_is_contiguous(stored)) return 1;
   Array *cast = array_push_cast(L, stored, options.dtype);
@@ -35,7 +35,7 @@ static int save(lua_State *L) {
   const char *path = check_string(L, 1, "the path");
   const Array *array = array_check(L, 2);
   if (!lua_isnoneornil(L, 3)) raise_error(L, "save takes a path and one array, and no options");
-  ATTEMPT(L, array_save_npy(array, path, &error) || blame("save", path, &error));
+  ATTEMPT(L, array_save_npy(array, path, &error) || add_path("save", path, &error));
   return 0;
 }
 
@@ -153,7 +153,7 @@ static int load_text(lua_State *L) {
   TextTable table;
   Error failure;
   /* It is not attempted again, since a pipe would go on from where it was left. */
-  if (!text_load(path, &options, &table, &failure) && !blame("load", path, &failure))
+  if (!text_load(path, &options, &table, &failure) && !add_path("load", path, &failure))
     raise_error(L, "%s", failure.message);
   *owned = table.elements;
   array_push_bytes(L, device, options.dtype, table.elements,
@@ -218,7 +218,7 @@ static int save_text(lua_State *L) {
   if (dtypes[array->dtype].kind == KIND_COMPLEX)
     raise_error(L, "text holds real numbers: save gpu.real(x) and gpu.imag(x), or use gpu.save");
   TextStyle style = check_style(L, path, array->shape.ndim == 2 ? array->shape.extent[1] : 1);
-  ATTEMPT(L, array_save_text(array, path, &style, &error) || blame("save", path, &error));
+  ATTEMPT(L, array_save_text(array, path, &style, &error) || add_path("save", path, &error));
   return 0;
 }
 

@@ -162,7 +162,7 @@ static void run_range(const void *context, int64_t first, int64_t end) {
 /* The calling thread runs the kernel too, so it takes its turns from within that. */
 static bool cpu_poll(Watch *watch) {
   const CpuDevice *cpu = (const CpuDevice *)((char *)watch - offsetof(Device, watch));
-  return pthread_equal(pthread_self(), cpu->caller) ? watch_take_turn(watch) : *watch->flag;
+  return pthread_equal(pthread_self(), cpu->caller) ? watch_check(watch) : *watch->flag;
 }
 
 static bool cpu_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
@@ -246,7 +246,7 @@ static void cpu_free_shared(int number, DeviceMemory *memory) {
 }
 
 static const DeviceSharing SHARING = {
-    .packed_types = {PACKED_CPU, PACKED_PINNED},
+    .dlpack_types = {DL_CPU, DL_PINNED},
     .is_host_memory = true,
     .free = cpu_free_shared,
 };

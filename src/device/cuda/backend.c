@@ -49,7 +49,7 @@ static bool cuda_upload(Device *device, DeviceMemory *to, size_t offset, const v
                         size_t size, Error *error) {
   CudaDevice *cuda = (CudaDevice *)device;
   if (size == 0) return true;
-  if (!watch_make_room(device, size, error) || !cuda_enter(&cuda->queue, error)) return false;
+  if (!device_throttle_queue(device, size, error) || !cuda_enter(&cuda->queue, error)) return false;
   CudaResult result =
       staging_upload(&cuda->staging, &cuda->queue, address_of(to, offset), from, size);
   return cuda_leave(&cuda->queue, result, "copy to the GPU", error);
@@ -70,7 +70,7 @@ static bool cuda_copy(Device *device, DeviceMemory *to, size_t to_offset, Device
                       size_t from_offset, size_t size, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   if (size == 0) return true;
-  if (!watch_make_room(device, 0, error) || !cuda_enter(queue, error)) return false;
+  if (!device_throttle_queue(device, 0, error) || !cuda_enter(queue, error)) return false;
   CudaResult result = queue->call->copy(address_of(to, to_offset), address_of(from, from_offset),
                                         size, queue->stream);
   return cuda_leave(queue, result, "copy on the GPU", error);
@@ -89,7 +89,7 @@ static bool cuda_synchronize(Device *device, Error *error) {
   return cuda_leave(queue, result, "wait for the GPU", error);
 }
 
-static bool cuda_ask_if_idle(Device *device, bool *is_idle, Error *error) {
+static bool cuda_query_idle(Device *device, bool *is_idle, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   if (!cuda_enter(queue, error)) return false;
   CudaResult result = queue->call->stream_query(queue->stream);
@@ -132,7 +132,7 @@ static const DeviceFunctions FUNCTIONS = {
     .signature = cuda_signature,
     .launch_raw = cuda_launch_raw,
     .is_lost = cuda_is_lost,
-    .ask_if_idle = cuda_ask_if_idle,
+    .query_idle = cuda_query_idle,
     .prepare_watch = cuda_prepare_watch,
     .release_reserve = cuda_release_reserve,
 };
@@ -248,7 +248,7 @@ static bool cuda_compile_for(const Target *target, const KernelSource *source,
   Nvrtc nvrtc;
   Bytes ptx = {0}, cubin = {0};
   if (!nvrtc_find(&nvrtc, target->architecture, ANY_DRIVER, error) ||
-      !nvrtc_compile_to_read(&nvrtc, source, &ptx, &cubin, error)) {
+      !nvrtc_compile_to_inspect(&nvrtc, source, &ptx, &cubin, error)) {
     free(ptx.data);
     free(cubin.data);
     return false;

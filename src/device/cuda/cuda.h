@@ -22,7 +22,7 @@ static inline CudaQueue *cuda_queue_of(Device *device) {
 
 /* Enters the queue for a driver call that may wait for the kernels in it. */
 static inline bool cuda_enter_to_wait(Device *device, Error *error) {
-  return watch_wait(device, error) && cuda_enter(cuda_queue_of(device), error);
+  return device_await_idle(device, error) && cuda_enter(cuda_queue_of(device), error);
 }
 
 static inline CudaAddress address_of(const DeviceMemory *memory, size_t offset) {

@@ -66,7 +66,7 @@ void cuda_unload(Device *device, DeviceKernel *kernel) {
 static bool enter_to_launch(Device *device, const DeviceKernel *kernel, Error *error) {
   if ((size_t)kernel->local_bytes > ((CudaDevice *)device)->grown_stack)
     return cuda_enter_to_wait(device, error);
-  return watch_make_room(device, 0, error) && cuda_enter(cuda_queue_of(device), error);
+  return device_throttle_queue(device, 0, error) && cuda_enter(cuda_queue_of(device), error);
 }
 
 /* Where it can, the GPU sets a kernel up while the one before it is ending, which closes most of

@@ -207,8 +207,8 @@ bool nvrtc_compile_to_load(Nvrtc *nvrtc, const KernelSource *source, Bytes *bina
   return compile(nvrtc, source, nearest, binary, NULL, error);
 }
 
-bool nvrtc_compile_to_read(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,
-                           Error *error) {
+bool nvrtc_compile_to_inspect(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,
+                              Error *error) {
   if (!open_nvrtc(nvrtc, error)) return false;
   if (nearest_architecture(nvrtc) != nvrtc->architecture) return refuse_architecture(nvrtc, error);
   if (!compile(nvrtc, source, nvrtc->architecture, ptx, cubin, error)) return false;

@@ -22,7 +22,7 @@ bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error
 /* Gives a cubin, or PTX if the GPU is newer than this NVRTC. A raw source's signature follows. */
 bool nvrtc_compile_to_load(Nvrtc *nvrtc, const KernelSource *source, Bytes *binary, Error *error);
 
-bool nvrtc_compile_to_read(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,
-                           Error *error);
+bool nvrtc_compile_to_inspect(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,
+                              Error *error);
 
 #endif

@@ -53,7 +53,7 @@ static bool cuda_set_stream(Device *device, void *stream, Error *error) {
 }
 
 const DeviceSharing cuda_sharing = {
-    .packed_types = {PACKED_CUDA, PACKED_CUDA_MANAGED},
+    .dlpack_types = {DL_CUDA, DL_CUDA_MANAGED},
     .free = cuda_free_shared,
     .wait_for_all = cuda_wait_for_all,
     .can_reach = cuda_can_reach,

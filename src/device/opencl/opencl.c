@@ -30,7 +30,7 @@ typedef struct {
   ClQueue queue;
   int queued;
   ClEvent marker; /* at the end of the queue, while that is being watched */
-  OpenClFacts facts;
+  OpenClProperties properties;
   char identity[5 * OPENCL_TEXT_SIZE];
 } OpenClDevice;
 
@@ -41,11 +41,11 @@ static OpenClDevice *enter(Device *device, Error *error) {
 
 /* For a call that may wait for the kernels in the queue. */
 static OpenClDevice *enter_to_wait(Device *device, Error *error) {
-  return watch_wait(device, error) ? enter(device, error) : NULL;
+  return device_await_idle(device, error) ? enter(device, error) : NULL;
 }
 
 static OpenClDevice *enter_to_queue(Device *device, Error *error) {
-  return watch_make_room(device, 0, error) ? enter(device, error) : NULL;
+  return device_throttle_queue(device, 0, error) ? enter(device, error) : NULL;
 }
 
 static void drop_marker(OpenClDevice *cl) {
@@ -53,7 +53,7 @@ static void drop_marker(OpenClDevice *cl) {
   cl->marker = NULL;
 }
 
-static bool opencl_ask_if_idle(Device *device, bool *is_idle, Error *error) {
+static bool opencl_query_idle(Device *device, bool *is_idle, Error *error) {
   OpenClDevice *cl = enter(device, error);
   if (!cl) return false;
   ClResult result = CL_SUCCESS, status = CL_COMPLETE;
@@ -71,7 +71,7 @@ static bool opencl_ask_if_idle(Device *device, bool *is_idle, Error *error) {
 
 static bool opencl_is_lost(Device *device) {
   Error ignored;
-  return *device->watch.flag && !watch_wait(device, &ignored);
+  return *device->watch.flag && !device_await_idle(device, &ignored);
 }
 
 static void opencl_close(Device *device) {
@@ -106,7 +106,7 @@ static DeviceMemory *opencl_allocate(Device *device, size_t size, Error *error) 
   ClBuffer buffer = cl->call->buffer_create(cl->context, CL_MEM_READ_WRITE, size, NULL, &result);
   if (result == CL_INVALID_BUFFER_SIZE) {
     error_set(error, "out of memory on %s: cannot allocate %zu bytes, since it allows %llu at once",
-              device->about.name, size, (unsigned long long)cl->facts.max_allocation);
+              device->about.name, size, (unsigned long long)cl->properties.max_allocation);
     return NULL;
   }
   /* Drivers allocate at the first use, which is too late to collect garbage and try again. */
@@ -170,7 +170,7 @@ static void add_build_log(const OpenClDevice *cl, ClProgram program, Error *erro
 /* The kernel keeps its program alive. */
 static DeviceKernel *build(const OpenClDevice *cl, ClProgram program, const KernelSource *source,
                            Error *error) {
-  bool can_round = cl->facts.single_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+  bool can_round = cl->properties.single_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   const char *options =
       can_round ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
   DeviceKernel *kernel = calloc(1, sizeof *kernel);
@@ -288,7 +288,7 @@ static const DeviceFunctions FUNCTIONS = {
     .launch = opencl_launch,
     .synchronize = opencl_synchronize,
     .is_lost = opencl_is_lost,
-    .ask_if_idle = opencl_ask_if_idle,
+    .query_idle = opencl_query_idle,
     .block_limit = opencl_block_limit,
 };
 
@@ -298,42 +298,43 @@ static int opencl_count(Error *error) {
 }
 
 static bool opencl_describe(int index, DeviceDescription *about, Error *error) {
-  OpenClFacts facts;
-  if (!opencl_examine(index, &facts, error)) return false;
-  snprintf(about->description, sizeof about->description, "%.80s, %.44s", facts.name,
-           facts.platform_name);
-  about->memory = facts.memory;
+  OpenClProperties properties;
+  if (!opencl_examine(index, &properties, error)) return false;
+  snprintf(about->description, sizeof about->description, "%.80s, %.44s", properties.name,
+           properties.platform_name);
+  about->memory = properties.memory;
   return true;
 }
 
 static int opencl_preferred_index(void) {
   Error ignored;
-  OpenClFacts facts;
+  OpenClProperties properties;
   for (int i = 0, count = opencl_count(&ignored); i < count; i++) {
-    if (opencl_examine(i, &facts, &ignored) && (facts.type & CL_DEVICE_TYPE_GPU)) return i;
+    if (opencl_examine(i, &properties, &ignored) && (properties.type & CL_DEVICE_TYPE_GPU))
+      return i;
   }
   return 0;
 }
 
 /* OpenCL 1.2 has no memory that a running kernel sees change, but a CPU runs in this process. */
-static Target target_of(const OpenClFacts *facts) {
-  return (Target){.dialect = DIALECT_OPENCL,
-                  .has_blocks = true,
-                  .can_stop = (facts->type & CL_DEVICE_TYPE_CPU) && facts->has_host_memory,
-                  .has_f64 = facts->double_config != 0,
-                  .has_atomics64 = facts->has_atomics64,
-                  .max_block_threads = at_most(facts->max_work_group, MAX_BLOCK_THREADS),
-                  .max_shared_bytes = at_most(facts->local_memory, 48 << 10),
-                  .max_private_bytes = facts->type & CL_DEVICE_TYPE_CPU ? MAX_CPU_PRIVATE_BYTES : 0,
-                  .max_argument_bytes =
-                      at_most(facts->max_parameter_bytes, 4096) - PARAMETER_ALIGNMENT,
-                  .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX}};
+static Target target_of(const OpenClProperties *properties) {
+  return (Target){
+      .dialect = DIALECT_OPENCL,
+      .has_blocks = true,
+      .can_stop = (properties->type & CL_DEVICE_TYPE_CPU) && properties->has_host_memory,
+      .has_f64 = properties->double_config != 0,
+      .has_atomics64 = properties->has_atomics64,
+      .max_block_threads = at_most(properties->max_work_group, MAX_BLOCK_THREADS),
+      .max_shared_bytes = at_most(properties->local_memory, 48 << 10),
+      .max_private_bytes = properties->type & CL_DEVICE_TYPE_CPU ? MAX_CPU_PRIVATE_BYTES : 0,
+      .max_argument_bytes = at_most(properties->max_parameter_bytes, 4096) - PARAMETER_ALIGNMENT,
+      .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX}};
 }
 
 static Device *opencl_open(int index, Error *error) {
-  OpenClFacts facts;
+  OpenClProperties properties;
   const OpenCl *opencl = opencl_start(error);
-  if (!opencl || !opencl_examine(index, &facts, error)) return NULL;
+  if (!opencl || !opencl_examine(index, &properties, error)) return NULL;
   OpenClDevice *cl = calloc(1, sizeof *cl);
   if (!cl) {
     error_no_memory(error);
@@ -341,21 +342,22 @@ static Device *opencl_open(int index, Error *error) {
   }
   cl->call = &opencl->call;
   cl->id = opencl->devices[index];
-  intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)opencl->platforms[index], 0};
+  intptr_t context_properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)opencl->platforms[index], 0};
   ClResult result = CL_SUCCESS;
-  cl->context = cl->call->context_create(properties, 1, &cl->id, NULL, NULL, &result);
+  cl->context = cl->call->context_create(context_properties, 1, &cl->id, NULL, NULL, &result);
   if (cl->context) cl->queue = cl->call->queue_create(cl->context, cl->id, 0, &result);
   if (!opencl_check(result, "make an OpenCL context", error)) {
     opencl_close(&cl->device);
     return NULL;
   }
   cl->device.functions = &FUNCTIONS;
-  cl->device.target = target_of(&facts);
-  cl->device.processors = (int)facts.compute_units;
-  cl->facts = facts;
+  cl->device.target = target_of(&properties);
+  cl->device.processors = (int)properties.compute_units;
+  cl->properties = properties;
   cl->device.watch.address = (intptr_t)&cl->device.watch.own_flag;
-  snprintf(cl->identity, sizeof cl->identity, "%s; %s; %s; %s; options 1", facts.platform_version,
-           facts.name, facts.version, facts.driver_version);
+  snprintf(cl->identity, sizeof cl->identity, "%s; %s; %s; %s; options 1",
+           properties.platform_version, properties.name, properties.version,
+           properties.driver_version);
   return &cl->device;
 }
 

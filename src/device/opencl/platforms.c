@@ -101,72 +101,72 @@ typedef struct {
   ClDevice device;
   ClPlatform platform;
   ClResult result;
-} Inquiry;
+} Query;
 
-static void ask(Inquiry *inquiry, uint32_t name, size_t room, void *answer, size_t *size) {
+static void ask(Query *query, uint32_t name, size_t room, void *answer, size_t *size) {
   const ClFunctions *call = &process.opencl.call;
-  if (inquiry->result != CL_SUCCESS) return;
-  inquiry->result = name == CL_PLATFORM_NAME || name == CL_PLATFORM_VERSION
-                        ? call->platform_info(inquiry->platform, name, room, answer, size)
-                        : call->device_info(inquiry->device, name, room, answer, size);
+  if (query->result != CL_SUCCESS) return;
+  query->result = name == CL_PLATFORM_NAME || name == CL_PLATFORM_VERSION
+                      ? call->platform_info(query->platform, name, room, answer, size)
+                      : call->device_info(query->device, name, room, answer, size);
 }
 
-static uint64_t ask_number(Inquiry *inquiry, uint32_t name) {
+static uint64_t ask_number(Query *query, uint32_t name) {
   union {
     uint32_t narrow;
     uint64_t wide;
   } value = {.wide = 0};
   size_t size = 0;
-  ask(inquiry, name, sizeof value, &value, &size);
+  ask(query, name, sizeof value, &value, &size);
   return size == sizeof value.narrow ? value.narrow : value.wide;
 }
 
 /* From malloc, or NULL. A driver refuses to cut its answer short. */
-static char *ask_long_text(Inquiry *inquiry, uint32_t name) {
+static char *ask_long_text(Query *query, uint32_t name) {
   size_t size = 0;
-  ask(inquiry, name, 0, NULL, &size);
+  ask(query, name, 0, NULL, &size);
   char *text = calloc(size + 1, 1);
-  if (!text) inquiry->result = CL_OUT_OF_HOST_MEMORY;
-  ask(inquiry, name, size, text, NULL);
+  if (!text) query->result = CL_OUT_OF_HOST_MEMORY;
+  ask(query, name, size, text, NULL);
   return text;
 }
 
-static void ask_text(Inquiry *inquiry, uint32_t name, char text[OPENCL_TEXT_SIZE]) {
-  char *whole = ask_long_text(inquiry, name);
+static void ask_text(Query *query, uint32_t name, char text[OPENCL_TEXT_SIZE]) {
+  char *whole = ask_long_text(query, name);
   snprintf(text, OPENCL_TEXT_SIZE, "%s", whole ? whole : "");
   free(whole);
 }
 
-static bool ask_for_extension(Inquiry *inquiry, const char *extension) {
-  char *names = ask_long_text(inquiry, CL_DEVICE_EXTENSIONS);
+static bool ask_for_extension(Query *query, const char *extension) {
+  char *names = ask_long_text(query, CL_DEVICE_EXTENSIONS);
   bool found = names && strstr(names, extension);
   free(names);
   return found;
 }
 
-bool opencl_examine(int index, OpenClFacts *facts, Error *error) {
+bool opencl_examine(int index, OpenClProperties *properties, Error *error) {
   if (!opencl_start(error)) return false;
-  Inquiry inquiry = {process.opencl.devices[index], process.opencl.platforms[index], CL_SUCCESS};
-  ask_text(&inquiry, CL_DEVICE_NAME, facts->name);
-  ask_text(&inquiry, CL_DEVICE_VERSION, facts->version);
-  if (inquiry.result == CL_SUCCESS && strcmp(facts->version, "OpenCL 1.2") < 0)
-    return error_set(error, "%s has %s, and OpenCL 1.2 or later is needed", facts->name,
-                     facts->version);
-  ask_text(&inquiry, CL_DRIVER_VERSION, facts->driver_version);
-  ask_text(&inquiry, CL_PLATFORM_NAME, facts->platform_name);
-  ask_text(&inquiry, CL_PLATFORM_VERSION, facts->platform_version);
-  facts->type = ask_number(&inquiry, CL_DEVICE_TYPE);
-  bool has_compiler = ask_number(&inquiry, CL_DEVICE_COMPILER_AVAILABLE);
-  facts->compute_units = ask_number(&inquiry, CL_DEVICE_MAX_COMPUTE_UNITS);
-  facts->single_config = ask_number(&inquiry, CL_DEVICE_SINGLE_FP_CONFIG);
-  facts->double_config = ask_number(&inquiry, CL_DEVICE_DOUBLE_FP_CONFIG);
-  facts->has_host_memory = ask_number(&inquiry, CL_DEVICE_HOST_UNIFIED_MEMORY);
-  facts->memory = ask_number(&inquiry, CL_DEVICE_GLOBAL_MEM_SIZE);
-  facts->max_allocation = ask_number(&inquiry, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  facts->local_memory = ask_number(&inquiry, CL_DEVICE_LOCAL_MEM_SIZE);
-  facts->max_work_group = ask_number(&inquiry, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-  facts->max_parameter_bytes = ask_number(&inquiry, CL_DEVICE_MAX_PARAMETER_SIZE);
-  facts->has_atomics64 = ask_for_extension(&inquiry, "cl_khr_int64_base_atomics");
-  if (!opencl_check(inquiry.result, "examine the OpenCL device", error)) return false;
-  return has_compiler || error_set(error, "%s has no OpenCL compiler", facts->name);
+  Query query = {process.opencl.devices[index], process.opencl.platforms[index], CL_SUCCESS};
+  ask_text(&query, CL_DEVICE_NAME, properties->name);
+  ask_text(&query, CL_DEVICE_VERSION, properties->version);
+  if (query.result == CL_SUCCESS && strcmp(properties->version, "OpenCL 1.2") < 0)
+    return error_set(error, "%s has %s, and OpenCL 1.2 or later is needed", properties->name,
+                     properties->version);
+  ask_text(&query, CL_DRIVER_VERSION, properties->driver_version);
+  ask_text(&query, CL_PLATFORM_NAME, properties->platform_name);
+  ask_text(&query, CL_PLATFORM_VERSION, properties->platform_version);
+  properties->type = ask_number(&query, CL_DEVICE_TYPE);
+  bool has_compiler = ask_number(&query, CL_DEVICE_COMPILER_AVAILABLE);
+  properties->compute_units = ask_number(&query, CL_DEVICE_MAX_COMPUTE_UNITS);
+  properties->single_config = ask_number(&query, CL_DEVICE_SINGLE_FP_CONFIG);
+  properties->double_config = ask_number(&query, CL_DEVICE_DOUBLE_FP_CONFIG);
+  properties->has_host_memory = ask_number(&query, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  properties->memory = ask_number(&query, CL_DEVICE_GLOBAL_MEM_SIZE);
+  properties->max_allocation = ask_number(&query, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  properties->local_memory = ask_number(&query, CL_DEVICE_LOCAL_MEM_SIZE);
+  properties->max_work_group = ask_number(&query, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  properties->max_parameter_bytes = ask_number(&query, CL_DEVICE_MAX_PARAMETER_SIZE);
+  properties->has_atomics64 = ask_for_extension(&query, "cl_khr_int64_base_atomics");
+  if (!opencl_check(query.result, "examine the OpenCL device", error)) return false;
+  return has_compiler || error_set(error, "%s has no OpenCL compiler", properties->name);
 }

@@ -25,9 +25,9 @@ typedef struct {
   uint64_t type, compute_units, single_config, double_config, has_host_memory;
   uint64_t memory, max_allocation, local_memory, max_work_group, max_parameter_bytes;
   bool has_atomics64;
-} OpenClFacts;
+} OpenClProperties;
 
 /* Fails for a device that cannot be used, or whose driver leaves a question unanswered. */
-bool opencl_examine(int index, OpenClFacts *facts, Error *error);
+bool opencl_examine(int index, OpenClProperties *properties, Error *error);
 
 #endif

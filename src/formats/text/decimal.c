@@ -42,7 +42,7 @@ static void compute_powers(void) {
 }
 
 /* Fails if the product is too near halfway between two doubles to tell, or is not normal. */
-static bool scale_roughly(uint64_t digits, int64_t exponent, double *value) {
+static bool scale_by_table(uint64_t digits, int64_t exponent, double *value) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (exponent < -MAX_POWER || exponent > MAX_POWER) return false;
   pthread_once(&once, compute_powers);
@@ -64,7 +64,7 @@ double decimal_scale(uint64_t digits, int64_t exponent) {
   double value = (double)(int64_t)digits;
   if (digits >> 53 == 0 && power < (int64_t)COUNT_OF(EXACT_POWERS))
     return exponent < 0 ? value / EXACT_POWERS[power] : value * EXACT_POWERS[power];
-  if (digits == 0 || scale_roughly(digits, exponent, &value)) return value;
+  if (digits == 0 || scale_by_table(digits, exponent, &value)) return value;
   char text[2 * DECIMAL_TEXT_SIZE + 2], *end = text;
   end += decimal_format_integer(digits, false, end);
   *end++ = 'e';

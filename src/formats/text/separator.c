@@ -8,17 +8,17 @@ static const char SEPARATORS[] = "\t;,| ";
 typedef struct {
   size_t filled, values;
   uint64_t pattern; /* of the filled cells' positions */
-} Tally;
+} CellCounts;
 
-static Tally tally_cells(const Record *record, const TextOptions *options) {
-  Tally tally = {0};
+static CellCounts count_cells(const Record *record, const TextOptions *options) {
+  CellCounts counts = {0};
   for (size_t i = 0; i < record->extent; i++) {
     if (slice_length(record->cells[i]) == 0) continue;
-    tally.filled++;
-    tally.values += text_is_value(record->cells[i], options);
-    tally.pattern = hash_mix(tally.pattern, i);
+    counts.filled++;
+    counts.values += text_is_value(record->cells[i], options);
+    counts.pattern = hash_mix(counts.pattern, i);
   }
-  return tally;
+  return counts;
 }
 
 /* How well a separator fits the sample. */
@@ -56,13 +56,13 @@ static bool measure_fit(const Cursor *top, const TextOptions *options, Record *r
   for (int count = 0; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
     if (!cursor_next_record(&cursor, record, error)) return false;
     if (record->extent == 0) continue;
-    Tally tally = tally_cells(record, options);
+    CellCounts counts = count_cells(record, options);
     bool is_split = record->count > 1, is_even = is_split && record->count == width;
-    bool is_numeric = is_split && tally.values > 0;
+    bool is_numeric = is_split && counts.values > 0;
     if (count == 0 && options->header == HEADER_PRESENT)
       fit->score += is_split;
     else if (is_numeric)
-      fit->score += 1 + (tally.values == tally.filled);
+      fit->score += 1 + (counts.values == counts.filled);
     bool is_valued = is_numeric || numeral_is_missing(record->cells[record->count - 1]);
     if (fit->even > 0) fit->uneven += !is_even;
     if (is_even && (is_valued || fit->even > 0)) {
@@ -70,9 +70,9 @@ static bool measure_fit(const Cursor *top, const TextOptions *options, Record *r
       fit->valued += is_valued;
     }
     fit->numeric += is_numeric;
-    fit->all_numeric += is_numeric && tally.values == tally.filled;
+    fit->all_numeric += is_numeric && counts.values == counts.filled;
     if (is_numeric && fit->separator == ' ') note_commas(record, options, fit);
-    follows_words = tally.values == 0;
+    follows_words = counts.values == 0;
     width = record->count;
   }
   return true;
@@ -126,27 +126,27 @@ static bool choose_separator(Cursor top, const TextOptions *options, Record *rec
 static bool tabs_only_align(const Cursor *top, const TextOptions *options, Record *record,
                             bool *align, Error *error) {
   Cursor cursor = *top;
-  Tally first = {0}, header = {0};
+  CellCounts first = {0}, header = {0};
   size_t first_cells = 0, header_cells = 0;
   bool has_gaps = false, is_even = true, gaps_move = false;
   *align = false;
   for (int count = 0; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
     if (!cursor_next_record(&cursor, record, error)) return false;
-    Tally tally = tally_cells(record, options);
-    if (tally.filled == 0) continue;
-    if (first.filled == 0 && tally.values < tally.filled) {
-      header = tally;
+    CellCounts counts = count_cells(record, options);
+    if (counts.filled == 0) continue;
+    if (first.filled == 0 && counts.values < counts.filled) {
+      header = counts;
       header_cells = record->count;
       continue;
     }
     if (first.filled == 0) {
-      first = tally;
+      first = counts;
       first_cells = record->count;
     }
-    if (tally.values != first.values || tally.filled != first.filled) return true;
-    has_gaps |= tally.filled < record->extent;
+    if (counts.values != first.values || counts.filled != first.filled) return true;
+    has_gaps |= counts.filled < record->extent;
     is_even &= record->count == first_cells;
-    gaps_move |= tally.pattern != first.pattern;
+    gaps_move |= counts.pattern != first.pattern;
   }
   bool gaps_are_named = header_cells == first_cells && header.filled > first.filled;
   *align = has_gaps && !(is_even && gaps_move) && !gaps_are_named;

@@ -13,7 +13,7 @@ enum { IMPLAUSIBLE_VERSION = 256 };
 enum { RESTING_EXPORTS = 256 };
 
 typedef struct Export {
-  PackedTensor tensor;
+  DlpackTensor tensor;
   int64_t shape[MAX_DIMENSIONS], strides[MAX_DIMENSIONS];
   Share *share;
   atomic_bool is_claimed;
@@ -62,7 +62,7 @@ static Export *new_export(void) {
   return export ? export : malloc(sizeof *export);
 }
 
-static void delete_export(PackedTensor *tensor) {
+static void delete_export(DlpackTensor *tensor) {
   Export *export = tensor->manager_ctx;
   atomic_store(&export->is_claimed, true);
   share_release(export->share);
@@ -70,12 +70,12 @@ static void delete_export(PackedTensor *tensor) {
 }
 
 static uint8_t code_of(DType dtype) {
-  static const uint8_t CODES[] = {[KIND_BOOL] = PACKED_BOOL,
-                                  [KIND_SIGNED] = PACKED_INT,
-                                  [KIND_UNSIGNED] = PACKED_UINT,
-                                  [KIND_FLOAT] = PACKED_FLOAT,
-                                  [KIND_COMPLEX] = PACKED_COMPLEX};
-  return dtype == DTYPE_BF16 ? PACKED_BFLOAT : CODES[dtypes[dtype].kind];
+  static const uint8_t CODES[] = {[KIND_BOOL] = DL_BOOL,
+                                  [KIND_SIGNED] = DL_INT,
+                                  [KIND_UNSIGNED] = DL_UINT,
+                                  [KIND_FLOAT] = DL_FLOAT,
+                                  [KIND_COMPLEX] = DL_COMPLEX};
+  return dtype == DTYPE_BF16 ? DL_BFLOAT : CODES[dtypes[dtype].kind];
 }
 
 static bool make_ready(Device *device, OtherStream stream, Error *error) {
@@ -84,7 +84,7 @@ static bool make_ready(Device *device, OtherStream stream, Error *error) {
              : device->functions->synchronize(device, error);
 }
 
-PackedTensor *dlpack_export(const Array *array, OtherStream stream, Error *error) {
+DlpackTensor *dlpack_export(const Array *array, OtherStream stream, Error *error) {
   void *data;
   if (!array_pin(array, &data, error) || !make_ready(array->device, stream, error)) return NULL;
   Share *share = share_take(array, error);
@@ -96,13 +96,13 @@ PackedTensor *dlpack_export(const Array *array, OtherStream stream, Error *error
   memcpy(export->strides, array->strides, array->shape.ndim * sizeof(int64_t));
   /* The offset goes into the address, as in every major producer: some consumers know no other way.
    */
-  export->tensor = (PackedTensor){
-      .version = {PACKED_MAJOR_VERSION, 0},
+  export->tensor = (DlpackTensor){
+      .version = {DL_MAJOR_VERSION, 0},
       .manager_ctx = export,
       .deleter = delete_export,
-      .flags = array->readonly ? PACKED_READ_ONLY : 0,
+      .flags = array->readonly ? DL_READ_ONLY : 0,
       .dl_tensor = {.data = data,
-                    .device = {array->device->sharing->packed_types[0], array->device->number},
+                    .device = {array->device->sharing->dlpack_types[0], array->device->number},
                     .ndim = array->shape.ndim,
                     .dtype = {code_of(array->dtype), 8 * dtypes[array->dtype].size, 1},
                     .shape = export->shape,
@@ -110,10 +110,10 @@ PackedTensor *dlpack_export(const Array *array, OtherStream stream, Error *error
   return &export->tensor;
 }
 
-bool dlpack_claim(PackedTensor *tensor, Error *error) {
+bool dlpack_claim(DlpackTensor *tensor, Error *error) {
   if (!tensor) return error_set(error, "the DLPack pointer is NULL");
   /* The older struct starts with an address, and has its deleter elsewhere. */
-  if ((uintptr_t)tensor % _Alignof(PackedTensor) != 0 || tensor->version.major == 0 ||
+  if ((uintptr_t)tensor % _Alignof(DlpackTensor) != 0 || tensor->version.major == 0 ||
       (tensor->version.major | tensor->version.minor) >= IMPLAUSIBLE_VERSION)
     return error_set(error, "the pointer is not to a DLManagedTensorVersioned of DLPack 1.x: in "
                             "Python, ask for one with __dlpack__(max_version=(1, 0))");
@@ -123,11 +123,11 @@ bool dlpack_claim(PackedTensor *tensor, Error *error) {
 }
 
 void dlpack_discard(void *tensor) {
-  PackedTensor *packed = tensor;
+  DlpackTensor *packed = tensor;
   if (packed->deleter) packed->deleter(packed);
 }
 
-static bool find_dtype(const PackedTensor *tensor, DType *dtype, Error *error) {
+static bool find_dtype(const DlpackTensor *tensor, DType *dtype, Error *error) {
   __typeof__(tensor->dl_tensor.dtype) type = tensor->dl_tensor.dtype;
   for (*dtype = 0; *dtype < DTYPE_COUNT && type.lanes == 1; (*dtype)++)
     if (code_of(*dtype) == type.code && 8 * dtypes[*dtype].size == type.bits) return true;
@@ -135,9 +135,9 @@ static bool find_dtype(const PackedTensor *tensor, DType *dtype, Error *error) {
                    type.code, type.bits, type.lanes, type.lanes == 1 ? "" : "s");
 }
 
-bool dlpack_import(Array *blank, Runtime *runtime, PackedTensor *tensor, OtherStream stream,
+bool dlpack_import(Array *blank, Runtime *runtime, DlpackTensor *tensor, OtherStream stream,
                    Error *error) {
-  if (tensor->version.major != PACKED_MAJOR_VERSION)
+  if (tensor->version.major != DL_MAJOR_VERSION)
     return error_set(error, "the tensor is of DLPack version %u.%u, and only 1.x is known",
                      tensor->version.major, tensor->version.minor);
   const __typeof__(tensor->dl_tensor) *packed = &tensor->dl_tensor;
@@ -145,12 +145,12 @@ bool dlpack_import(Array *blank, Runtime *runtime, PackedTensor *tensor, OtherSt
                           .ndim = packed->ndim,
                           .shape = packed->shape,
                           .strides = packed->strides,
-                          .readonly = tensor->flags & PACKED_READ_ONLY,
+                          .readonly = tensor->flags & DL_READ_ONLY,
                           .release = dlpack_discard,
                           .owner = tensor};
   char name[DEVICE_NAME_SIZE];
   if (!find_dtype(tensor, &memory.dtype, error) ||
-      !device_name_of_packed(packed->device.device_type, packed->device.device_id, name, error))
+      !device_name_of_dlpack(packed->device.device_type, packed->device.device_id, name, error))
     return false;
   Context *context = runtime_open(runtime, name, error);
   if (!context) return false;

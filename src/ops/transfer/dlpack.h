@@ -11,11 +11,11 @@ typedef struct {
 } OtherStream;
 
 /* Without a stream, it waits until the elements are there. */
-PackedTensor *dlpack_export(const Array *array, OtherStream stream, Error *error);
+DlpackTensor *dlpack_export(const Array *array, OtherStream stream, Error *error);
 
 /* If this succeeds, the tensor is ours: to import, or else to discard. */
-bool dlpack_claim(PackedTensor *tensor, Error *error);
-bool dlpack_import(Array *blank, Runtime *runtime, PackedTensor *tensor, OtherStream stream,
+bool dlpack_claim(DlpackTensor *tensor, Error *error);
+bool dlpack_import(Array *blank, Runtime *runtime, DlpackTensor *tensor, OtherStream stream,
                    Error *error);
 void dlpack_discard(void *tensor);
 

@@ -51,7 +51,7 @@ static void return_own(void *owner) {
   runtime_count_bytes(share->context, share->block.size, false);
   if (share->block.memory && atomic_load(&share->references) == 1) {
     Error ignored;
-    watch_wait(share->context->device, &ignored);
+    device_await_idle(share->context->device, &ignored);
     if (share->sharing->wait_for_all) share->sharing->wait_for_all(share->number);
     pool_give(share->context->pool, share->block);
     share->block.memory = NULL;

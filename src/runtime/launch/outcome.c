@@ -186,7 +186,7 @@ static bool settle(Outcome *outcome, const uint64_t *slots, Error *error) {
 
 static bool read_slots(Device *device, Outcomes *outcomes, uint64_t *slots, Error *error) {
   size_t size = outcomes->used_slots * sizeof *slots;
-  if (!watch_wait(device, error)) return false;
+  if (!device_await_idle(device, error)) return false;
   if (outcomes->has_checks || outcomes->stops != device->watch.stops)
     return device->functions->download(device, slots, outcomes->status, 0, size, error);
   memset(slots, 0xFF, size);

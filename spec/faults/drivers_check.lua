@@ -147,6 +147,12 @@ describe("a machine", function()
       assert(gpu.stats().bytes_pooled == 80000 * 10000)
       local room = gpu.empty(500 << 20, "u8")
       assert(gpu.stats().bytes_pooled == 0 and small and again and room)
+      room:free()
+      for _ = 1, 20 do x:map("x + 2"):totable() end
+      assert(gpu.stats().bytes_pooled >= 80000 * 10000, "a loop keeps it")
+      os.execute("sleep 1.1")
+      x:totable()
+      assert(gpu.stats().bytes_pooled < 80000 * 10000)
     ]])
   end)
 

@@ -11,9 +11,6 @@
 
 enum { OLDEST_ARCHITECTURE = 70 };
 
-/* A reserve of more than this part of the memory is given back once the GPU has been waited for. */
-enum { KEPT_RESERVE_PART = 64 };
-
 static void cuda_close(Device *device) {
   CudaDevice *cuda = (CudaDevice *)device;
   Error ignored;
@@ -62,7 +59,7 @@ static bool cuda_download(Device *device, void *to, DeviceMemory *from, size_t o
   if (!cuda_enter_to_wait(device, error)) return false;
   CudaResult result =
       staging_download(&cuda->staging, &cuda->queue, to, address_of(from, offset), size);
-  if (!result) result = reserve_shrink(cuda, device->about.memory / KEPT_RESERVE_PART);
+  if (!result) result = reserve_bound(cuda);
   return cuda_leave(&cuda->queue, result, "copy from the GPU", error);
 }
 
@@ -84,8 +81,7 @@ static bool cuda_synchronize(Device *device, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   if (!cuda_enter_to_wait(device, error)) return false;
   CudaResult result = queue->call->stream_wait(queue->stream);
-  if (!result)
-    result = reserve_shrink((CudaDevice *)device, device->about.memory / KEPT_RESERVE_PART);
+  if (!result) result = reserve_bound((CudaDevice *)device);
   return cuda_leave(queue, result, "wait for the GPU", error);
 }
 
@@ -114,7 +110,7 @@ static bool cuda_prepare_watch(Device *device, Error *error) {
 static void cuda_release_reserve(Device *device) {
   Error ignored;
   if (!cuda_enter_to_wait(device, &ignored)) return;
-  cuda_leave(cuda_queue_of(device), reserve_shrink((CudaDevice *)device, 0), "free local memory",
+  cuda_leave(cuda_queue_of(device), reserve_release((CudaDevice *)device), "free local memory",
              &ignored);
 }
 
@@ -216,7 +212,7 @@ static Device *cuda_open(int index, Error *error) {
   cuda->device.target = target_for(card.architecture);
   cuda->device.processors = card.multiprocessors;
   cuda->most_shared_bytes = card.most_shared_bytes;
-  cuda->resident_threads = (size_t)card.multiprocessors * (size_t)card.threads_per_multiprocessor;
+  cuda->reserve.threads = (size_t)card.multiprocessors * (size_t)card.threads_per_multiprocessor;
   return &cuda->device;
 }
 

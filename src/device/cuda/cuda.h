@@ -6,14 +6,21 @@
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/transfer.h"
 
+/* See reserve.h. */
+typedef struct {
+  size_t threads;            /* that the GPU can hold */
+  size_t first_stack, stack; /* of a thread, before and after our launches */
+  int remakes;
+  int64_t last_use;
+} Reserve;
+
 typedef struct {
   Device device;
   CudaQueue queue;
   Staging staging;
   Nvrtc nvrtc;
   int most_shared_bytes; /* of a block, on request */
-  size_t resident_threads;
-  size_t first_stack, grown_stack; /* of a thread, before and after our launches: see reserve.h */
+  Reserve reserve;
 } CudaDevice;
 
 static inline CudaQueue *cuda_queue_of(Device *device) {

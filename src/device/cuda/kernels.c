@@ -64,7 +64,7 @@ void cuda_unload(Device *device, DeviceKernel *kernel) {
 
 /* The driver waits for the GPU before it enlarges the reserve. */
 static bool enter_to_launch(Device *device, const DeviceKernel *kernel, Error *error) {
-  if ((size_t)kernel->local_bytes > ((CudaDevice *)device)->grown_stack)
+  if ((size_t)kernel->local_bytes > ((CudaDevice *)device)->reserve.stack)
     return cuda_enter_to_wait(device, error);
   return device_throttle_queue(device, 0, error) && cuda_enter(cuda_queue_of(device), error);
 }

@@ -1,21 +1,51 @@
 /* The reserve follows the context's stack size, which a launch raises as it needs. */
 #include "device/cuda/reserve.h"
 
+#include "os/machine.h"
+
+/* A reserve of up to this part of the memory is worth keeping. */
+enum { KEPT_PART = 64 };
+
+/* Making a large reserve takes far longer than a launch. So a loop that has made it this many
+ * times keeps it, until it has not been used for a while. */
+enum { MOST_REMAKES = 16, IDLE_NANOSECONDS = 1000000000 };
+
+static bool is_large(const CudaDevice *cuda, size_t stack) {
+  const Reserve *reserve = &cuda->reserve;
+  return stack > reserve->first_stack &&
+         (stack - reserve->first_stack) * reserve->threads > cuda->device.about.memory / KEPT_PART;
+}
+
 CudaResult reserve_prepare(CudaDevice *cuda, size_t local_bytes) {
-  if (local_bytes <= cuda->grown_stack || cuda->device.reserved > 0) return CUDA_SUCCESS;
-  return cuda->queue.call->limit_get(&cuda->first_stack, CU_LIMIT_STACK_SIZE);
+  if (local_bytes <= cuda->reserve.stack || cuda->device.reserved > 0) return CUDA_SUCCESS;
+  return cuda->queue.call->limit_get(&cuda->reserve.first_stack, CU_LIMIT_STACK_SIZE);
 }
 
 void reserve_count(CudaDevice *cuda, size_t local_bytes) {
-  if (local_bytes <= cuda->grown_stack) return;
-  cuda->grown_stack = local_bytes;
-  if (local_bytes > cuda->first_stack)
-    cuda->device.reserved = (local_bytes - cuda->first_stack) * cuda->resident_threads;
+  Reserve *reserve = &cuda->reserve;
+  if (is_large(cuda, local_bytes)) {
+    int64_t now = host_nanoseconds();
+    if (now - reserve->last_use > IDLE_NANOSECONDS) reserve->remakes = 0;
+    reserve->last_use = now;
+  }
+  if (local_bytes <= reserve->stack) return;
+  reserve->stack = local_bytes;
+  if (local_bytes > reserve->first_stack)
+    cuda->device.reserved = (local_bytes - reserve->first_stack) * reserve->threads;
 }
 
-CudaResult reserve_shrink(CudaDevice *cuda, size_t kept) {
-  if (cuda->device.reserved <= kept) return CUDA_SUCCESS;
-  CudaResult result = cuda->queue.call->limit_set(CU_LIMIT_STACK_SIZE, cuda->first_stack);
-  if (result == CUDA_SUCCESS) cuda->device.reserved = cuda->grown_stack = 0;
+CudaResult reserve_release(CudaDevice *cuda) {
+  CudaResult result = cuda->queue.call->limit_set(CU_LIMIT_STACK_SIZE, cuda->reserve.first_stack);
+  if (result == CUDA_SUCCESS) cuda->device.reserved = cuda->reserve.stack = 0;
   return result;
+}
+
+CudaResult reserve_bound(CudaDevice *cuda) {
+  Reserve *reserve = &cuda->reserve;
+  if (!is_large(cuda, reserve->stack) ||
+      (reserve->remakes >= MOST_REMAKES &&
+       host_nanoseconds() - reserve->last_use <= IDLE_NANOSECONDS))
+    return CUDA_SUCCESS;
+  reserve->remakes++;
+  return reserve_release(cuda);
 }

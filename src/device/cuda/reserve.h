@@ -9,7 +9,9 @@
 CudaResult reserve_prepare(CudaDevice *cuda, size_t local_bytes);
 void reserve_count(CudaDevice *cuda, size_t local_bytes);
 
-/* Gives back what our kernels added, if that is more than `kept` bytes. This waits for the GPU. */
-CudaResult reserve_shrink(CudaDevice *cuda, size_t kept);
+/* These give back what our kernels added, the second only if it is large. That waits for the GPU.
+ */
+CudaResult reserve_release(CudaDevice *cuda);
+CudaResult reserve_bound(CudaDevice *cuda);
 
 #endif

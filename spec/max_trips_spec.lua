@@ -71,7 +71,7 @@ describe("max_trips", function()
     local f, x = gpu.func("x", "while x > 1 do x = x / 2 end return x"), gpu.array({ 1.0 })
     assert.matches("123456", gpu.func(f, { max_trips = 123456 }):source(x))
     assert.is_nil(f:source(x):find("123456"))
-    assert.is_nil(f:source(x):find("return 2;")) -- its one failure is that it was interrupted
+    assert.is_nil(f:source(x):find("return 1;"))
   end)
 
   it("must be a positive integer", function()

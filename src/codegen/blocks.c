@@ -9,6 +9,8 @@
 #include "codegen/polls.h"
 #include "codegen/statement.h"
 
+enum { MAX_CPU_UNROLL = 16 }; /* more would only take longer to compile */
+
 typedef struct {
   Printer *printer;
   Text *out;
@@ -49,6 +51,12 @@ static void print_goto(const Flow *flow, const char *condition, uint32_t from, u
     text_line(flow->out, "%s", jump);
 }
 
+static void print_poll_for(const Flow *flow, uint32_t header) {
+  const PollPlan *plan = &flow->polls->by_header[header];
+  uint32_t cost = header > 0 ? plan->cost * plan->trips : plan->cost;
+  print_poll_or_fail(flow->out, flow->program, arena_format(flow->out->arena, "%u", cost));
+}
+
 static void print_code(const Flow *flow, uint32_t number) {
   VEC_EACH (ref, flow->blocks[number].code)
     print_instruction(flow->printer, flow->program, *ref, number == 0);
@@ -59,8 +67,7 @@ static void print_code(const Flow *flow, uint32_t number) {
 static void print_clamped_test(const Flow *flow, uint32_t header) {
   const LoopTrips *loop = &flow->polls->trips.by_header[header];
   const IrExit *exit = &flow->blocks[loop->exiting_block].exit;
-  text_line(flow->out, "if (v%u %c end%u) goto block%u;", loop->counter, loop->step > 0 ? '<' : '>',
-            header, exit->targets[0]);
+  text_line(flow->out, "if (trips%u-- > 0) goto block%u;", header, exit->targets[0]);
   text_line(flow->out, "if (v%u) {", exit->condition);
   print_code(flow, exit->targets[0]);
   print_block_arguments(flow->out, flow->program, &flow->blocks[exit->targets[0]].exit);
@@ -87,20 +94,17 @@ static void print_exit(const Flow *flow, uint32_t number) {
     break;
   case EXIT_RETURN:
     print_outputs(flow->printer, program, exit->args.items);
-    text_line(flow->out, program->failures.count ? "return 0;" : "return;");
+    text_line(flow->out, flow->polls               ? "goto done;"
+                         : program->failures.count ? "return 0;"
+                                                   : "return;");
     break;
   case EXIT_FAIL: text_line(flow->out, "return %u;", exit->failure + 1); break;
   case EXIT_OPEN: arena_raise(flow->out->arena, "internal error: a block has no exit");
   }
 }
 
-static void print_poll_for(const Flow *flow, uint32_t header) {
-  const PollPlan *plan = &flow->polls->by_header[header];
-  uint32_t cost = plan->form == POLL_UNROLLED ? plan->cost * plan->trips : plan->cost;
-  print_poll_or_fail(flow->out, flow->program, arena_format(flow->out->arena, "%u", cost));
-}
-
-/* Starts a chunk of a POLL_CLAMPED loop: sets its limit, endN, and charges its fuel in advance. */
+/* Starts a chunk of a POLL_CLAMPED loop: sets tripsN, the iterations after its first, and charges
+ * their fuel in advance. */
 static void print_clamp(const Flow *flow, uint32_t header) {
   Text *out = flow->out;
   const IrFunction *ir = &flow->program->ir;
@@ -114,17 +118,19 @@ static void print_clamp(const Flow *flow, uint32_t header) {
   text_line(out, "{");
   text_line(out, "const %s left = %s < %s ? (%s)%s - (%s)%s : 0;", type, low.text, high.text, type,
             high.text, type, low.text);
-  text_line(out, "const i32 trips = left < %u ? (i32)left : %u;", plan->trips, plan->trips);
-  text_line(out, "end%u = v%u %c trips;", header, loop->counter, loop->step > 0 ? '+' : '-');
-  print_poll_or_fail(out, flow->program, arena_format(out->arena, "trips * %u", plan->cost));
+  text_line(out, "trips%u = left < %u ? (i32)left : %u;", header, plan->trips, plan->trips);
+  print_poll_or_fail(out, flow->program,
+                     arena_format(out->arena, "trips%u * %u", header, plan->cost));
   text_line(out, "}");
 }
 
 static void print_unrolled(const Flow *flow, uint32_t header) {
   Text *out = flow->out;
   text_print(out, "chunk%u:\n", header);
-  text_line(out, "GF_UNROLL for (int trip = 0; trip < %u; trip++) {",
-            flow->polls->by_header[header].trips);
+  uint32_t trips = flow->polls->by_header[header].trips;
+  if (flow->printer->target->dialect != DIALECT_CUDA && trips > MAX_CPU_UNROLL)
+    trips = MAX_CPU_UNROLL;
+  text_line(out, "GF_UNROLL for (int trip = 0; trip < %u; trip++) {", trips);
   VEC_EACH (number, flow->polls->trips.by_header[header].blocks) {
     if (*number != header) text_print(out, "block%u:\n", *number);
     print_code(flow, *number);
@@ -162,10 +168,8 @@ void print_blocks(Printer *printer, const Program *program, const ProgramFacts *
   if (printer->target->has_blocks && facts->loops) flow.exits = loop_exits_open(out, ir);
   if (printer->target->can_stop) flow.polls = polls_open(out, program);
   for (uint32_t header = 0; header < ir->blocks.count; header++)
-    if (form_at(&flow, header) == POLL_CLAMPED)
-      text_line(out, "%s end%u;",
-                value_type_name(ir_at(ir, flow.polls->trips.by_header[header].counter)->type),
-                header);
+    if (form_at(&flow, header) == POLL_CLAMPED) text_line(out, "i32 trips%u;", header);
   for (uint32_t block = 0; block < ir->blocks.count; block++) print_block(&flow, block);
   loop_exits_close(out, flow.exits);
+  if (flow.polls) polls_close(out, program);
 }

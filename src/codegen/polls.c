@@ -7,9 +7,9 @@
 /* A loop whose total cost is at most SHORT_LOOP_COST never polls. */
 enum { SHORT_LOOP_COST = FULL_FUEL / 4, CLAMPED_CHUNK_COST = FULL_FUEL / 4 };
 
-/* An unrolled chunk aims for UNROLLED_CHUNK_COST, at which updating the fuel adds about 1%. The
+/* An unrolled chunk aims for UNROLLED_CHUNK_COST, at which updating the fuel adds about 2%. The
  * other two limits bound the compile time. */
-enum { UNROLLED_CHUNK_COST = 192, MAX_UNROLLED_COST = 1024, MAX_UNROLLED_TRIPS = 16 };
+enum { UNROLLED_CHUNK_COST = 384, MAX_UNROLLED_COST = 1024, MAX_UNROLLED_TRIPS = 32 };
 
 static void copy_with_polls(Program *program, void *context) {
   const Program *original = context;
@@ -122,5 +122,11 @@ void print_poll(Text *out, const Program *program, const char *cost, const char 
 }
 
 void print_poll_or_fail(Text *out, const Program *program, const char *cost) {
-  print_poll(out, program, cost, arena_format(out->arena, "return %u;", program->failures.count));
+  print_poll(out, program, cost, "goto done;");
+}
+
+void polls_close(Text *out, const Program *program) {
+  text_print(out, "done:\n");
+  text_line(out, "gf_return_if_stopped(%u);", program->failures.count);
+  text_line(out, "return 0;");
 }

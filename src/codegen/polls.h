@@ -61,4 +61,7 @@ void print_poll(Text *out, const Program *program, const char *cost, const char 
 /* Like print_poll, but returns the interruption's failure, from a function of print_program's. */
 void print_poll_or_fail(Text *out, const Program *program, const char *cost);
 
+/* Prints the label `done`, where such a function ends whether it was stopped or not. */
+void polls_close(Text *out, const Program *program);
+
 #endif

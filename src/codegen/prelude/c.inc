@@ -150,6 +150,8 @@ static __attribute__((noinline, cold)) bool gf_poll(i64 watch) {
   return (*(bool (**)(void *))watch)((void *)watch);
 }
 
+#define gf_return_if_stopped(failure) if (*fuel < 0) return failure
+
 #define gf_must_stop(cost, full, watch) \
   (__builtin_expect((*fuel -= (cost)) < 0, 0) && (gf_poll(watch) || (*fuel = (full), 0)))
 

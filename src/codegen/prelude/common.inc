@@ -260,4 +260,8 @@ GF_INLINE void gf_report(GF_GLOBAL u64 *status, u64 fault) {
 
 /* Subtracts `cost` from the fuel and, when that runs out, reads the stop flag in host memory. */
 #define gf_must_stop(cost, full, flag) \
-  (__builtin_expect((fuel -= (cost)) < 0, 0) && (fuel = (full), *(GF_GLOBAL volatile u32 *)(flag)))
+  (__builtin_expect((fuel -= (cost)) < 0, 0) && \
+   (fuel = *(GF_GLOBAL volatile u32 *)(flag) ? -1 : (full)) < 0)
+
+/* Otherwise the compiler would set the result at each of a loop's exits, in every iteration. */
+#define gf_return_if_stopped(failure) GF_OPAQUE(fuel); if (fuel < 0) return failure

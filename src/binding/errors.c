@@ -3,14 +3,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Returns the stack level of the user's call. If an embedded script called the running function,
+ * that is the caller of the C function that ran the script. */
+static int caller_level(lua_State *L) {
+  static const char EMBEDDED[] = "=gpufunc.";
+  lua_Debug frame;
+  int level = 1;
+  while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
+         (!strncmp(frame.source, EMBEDDED, strlen(EMBEDDED)) || (level > 1 && *frame.what == 'C')))
+    level++;
+  return level;
+}
+
 void raise_error(lua_State *L, const char *format, ...) {
   Error error;
   va_list arguments;
   va_start(arguments, format);
   error_set_list(&error, format, arguments);
   va_end(arguments);
-  luaL_error(L, "gpufunc: %s", error.message);
-  abort(); /* luaL_error never returns, but is not declared _Noreturn */
+  luaL_where(L, caller_level(L));
+  lua_pushfstring(L, "gpufunc: %s", error.message);
+  lua_concat(L, 2);
+  lua_error(L);
+  abort(); /* lua_error never returns, but is not declared _Noreturn */
 }
 
 const char *describe_value(lua_State *L, int index) {

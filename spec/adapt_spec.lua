@@ -106,6 +106,13 @@ describe("adapt", function()
     assert.are.equal("f16", link[1].dtype)
   end)
 
+  it("reports an array that it cannot convert at the caller's line", function()
+    local freed = on_host({ 1.0 })
+    freed:free()
+    local _, message = pcall(function() gpu.adapt({ { freed } }, {}) end)
+    assert.matches("^spec/adapt_spec.lua:%d+: gpufunc: the array has been freed$", message)
+  end)
+
   it("names what is wrong, and recovers from an error in __adapt", function()
     raises(function() gpu.adapt({}) end, "table")
     raises(function() gpu.adapt({}, { dtype = "f32" }) end, "dtype")

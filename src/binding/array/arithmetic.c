@@ -13,7 +13,7 @@ static bool argument_test(lua_State *L, int index, Argument *argument) {
   return argument->array || scalar_test(L, index, argument);
 }
 
-static bool stand_in_test(lua_State *L, int index, Argument *argument) {
+static bool adapted_argument_test(lua_State *L, int index, Argument *argument) {
   return adapt_operand(L, index) && argument_test(L, index, argument);
 }
 
@@ -57,13 +57,13 @@ static int call_function(lua_State *L) {
                 count == 1 ? "" : "s", lua_gettop(L));
   Argument arguments[MAX_ARGUMENTS];
   for (int i = 0; i < count; i++)
-    if (!argument_test(L, i + 1, &arguments[i]) && !stand_in_test(L, i + 1, &arguments[i]))
+    if (!argument_test(L, i + 1, &arguments[i]) && !adapted_argument_test(L, i + 1, &arguments[i]))
       raise_bad_operand(L, op, i + 1);
   return operate(L, op, arguments, count);
 }
 
 /* Lua asks only the left operand, but an object on the right may know what to do with an array. */
-static bool defer_to_right_operand(lua_State *L, Operator op) {
+static bool delegate_to_right_operand(lua_State *L, Operator op) {
   if (!lua_istable(L, 2) && lua_type(L, 2) != LUA_TUSERDATA) return false;
   if (luaL_getmetafield(L, 2, lua_pushfstring(L, "__%s", operator_name(op))) == LUA_TNIL)
     return false;
@@ -73,15 +73,15 @@ static bool defer_to_right_operand(lua_State *L, Operator op) {
   return true;
 }
 
-static int call_event(lua_State *L) {
+static int call_metamethod(lua_State *L) {
   Operator op = (Operator)lua_tointeger(L, lua_upvalueindex(1));
   int count = operator_arity(op);
   lua_settop(L, count);
   Argument arguments[MAX_ARGUMENTS];
   for (int i = 0; i < count; i++) {
     if (argument_test(L, i + 1, &arguments[i])) continue;
-    if (i == 1 && defer_to_right_operand(L, op)) return 1;
-    if (!stand_in_test(L, i + 1, &arguments[i])) raise_bad_operand(L, op, i + 1);
+    if (i == 1 && delegate_to_right_operand(L, op)) return 1;
+    if (!adapted_argument_test(L, i + 1, &arguments[i])) raise_bad_operand(L, op, i + 1);
   }
   return operate(L, op, arguments, count);
 }
@@ -101,7 +101,7 @@ static void add_operator(lua_State *L, int table, const char *prefix, Operator o
 
 void arithmetic_open(lua_State *L, Tables tables) {
   for (Operator op = OPERATOR_ADD; op <= OPERATOR_BNOT; op++)
-    add_operator(L, tables.metatable, "__", op, call_event);
+    add_operator(L, tables.metatable, "__", op, call_metamethod);
   for (Operator op = OPERATOR_EQ; op <= OPERATOR_GE; op++)
     add_operator(L, tables.methods, "", op, call_function);
   add_operator(L, tables.module, "", OPERATOR_WHERE, call_function);

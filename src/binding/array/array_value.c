@@ -84,12 +84,12 @@ static int finalize_array(lua_State *L) {
 }
 
 void array_value_open(lua_State *L, int methods) {
-  static const luaL_Reg EVENTS[] = {
+  static const luaL_Reg METAMETHODS[] = {
       {"__gc", finalize_array}, {"__close", free_array}, {NULL, NULL}};
   lua_pushcfunction(L, free_array);
   lua_setfield(L, methods, "free");
   lua_newtable(L);
-  luaL_setfuncs(L, EVENTS, 0);
+  luaL_setfuncs(L, METAMETHODS, 0);
   lua_pushliteral(L, ARRAY_TYPE);
   lua_setfield(L, -2, "__name");
   lua_pushvalue(L, -1);

@@ -121,7 +121,7 @@ static int fill(lua_State *L) {
   return 1;
 }
 
-static Array *check_has_rows(lua_State *L) {
+static Array *check_has_axes(lua_State *L) {
   Array *array = array_check(L, 1);
   if (array->shape.ndim == 0)
     raise_error(L, "a 0-d array has no length and no index: use :item() or :fill()");
@@ -129,7 +129,7 @@ static Array *check_has_rows(lua_State *L) {
 }
 
 static int index_by_number(lua_State *L) {
-  const Array *array = check_has_rows(L);
+  const Array *array = check_has_axes(L);
   int64_t i = lua_tointegerx(L, 2, NULL);
   if (i < 1 || i > array->shape.extent[0]) return 0;
   if (array->shape.ndim > 1) {
@@ -180,7 +180,7 @@ static int index_array(lua_State *L) {
 }
 
 static int write_index(lua_State *L) {
-  Array *array = check_has_rows(L);
+  Array *array = check_has_axes(L);
   if (array->is_picked) check_write_is_kept(L, array, NULL);
   int64_t i = check_index(L, 2, array, 0);
   lua_settop(L, 3);
@@ -198,7 +198,7 @@ static int write_index(lua_State *L) {
 }
 
 static int length(lua_State *L) {
-  lua_pushinteger(L, check_has_rows(L)->shape.extent[0]);
+  lua_pushinteger(L, check_has_axes(L)->shape.extent[0]);
   return 1;
 }
 
@@ -218,10 +218,10 @@ static int to_string(lua_State *L) {
 void indexing_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"get", get},       {"set", set},   {"item", item},
                                      {"assign", assign}, {"fill", fill}, {NULL, NULL}};
-  static const luaL_Reg EVENTS[] = {
+  static const luaL_Reg METAMETHODS[] = {
       {"__newindex", write_index}, {"__len", length}, {"__tostring", to_string}, {NULL, NULL}};
   add_functions(L, tables.methods, METHODS);
-  add_functions(L, tables.metatable, EVENTS);
+  add_functions(L, tables.metatable, METAMETHODS);
   lua_pushvalue(L, tables.methods);
   lua_pushcclosure(L, index_array, 1);
   lua_setfield(L, tables.metatable, "__index");

@@ -21,36 +21,36 @@ typedef struct {
   size_t size;        /* of an element */
   int64_t moved;      /* how many elements have gone through the chunk */
   char *chunk, *next, *end;
-} Stream;
+} Transfer;
 
 /* Pushes the chunk's owner. */
-static Stream stream_open(lua_State *L, const Array *array, size_t most_bytes) {
+static Transfer transfer_open(lua_State *L, const Array *array, size_t most_bytes) {
   size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
   if (bytes > most_bytes) bytes = most_bytes;
   char *chunk = scratch_push(L, bytes);
-  return (Stream){L, array, size, 0, chunk, chunk, chunk + bytes};
+  return (Transfer){L, array, size, 0, chunk, chunk, chunk + bytes};
 }
 
-static Array stream_advance(Stream *stream, const char *end) {
-  Array part = *stream->array;
-  int64_t count = (int64_t)((size_t)(end - stream->chunk) / stream->size);
-  int64_t left = shape_size(&part.shape) - stream->moved;
+static Array transfer_advance(Transfer *transfer, const char *end) {
+  Array part = *transfer->array;
+  int64_t count = (int64_t)((size_t)(end - transfer->chunk) / transfer->size);
+  int64_t left = shape_size(&part.shape) - transfer->moved;
   part.shape = (Shape){1, {count < left ? count : left}};
   part.strides[0] = 1;
-  part.offset += stream->moved;
-  stream->moved += part.shape.extent[0];
-  stream->next = stream->chunk;
+  part.offset += transfer->moved;
+  transfer->moved += part.shape.extent[0];
+  transfer->next = transfer->chunk;
   return part;
 }
 
-static void stream_flush(Stream *stream) {
-  Array part = stream_advance(stream, stream->next);
-  ATTEMPT(stream->L, array_upload(&part, stream->chunk, &error));
+static void transfer_flush(Transfer *transfer) {
+  Array part = transfer_advance(transfer, transfer->next);
+  ATTEMPT(transfer->L, array_upload(&part, transfer->chunk, &error));
 }
 
-static void stream_fill(Stream *stream) {
-  Array part = stream_advance(stream, stream->end);
-  ATTEMPT(stream->L, array_download(&part, stream->chunk, &error));
+static void transfer_fill(Transfer *transfer) {
+  Array part = transfer_advance(transfer, transfer->end);
+  ATTEMPT(transfer->L, array_download(&part, transfer->chunk, &error));
 }
 
 typedef struct {
@@ -60,7 +60,7 @@ typedef struct {
   DType dtype;
   bool infers; /* the dtype is a guess, which an element may overturn */
   Argument (*check)(lua_State *L, int index, DType dtype); /* of an element that is cast */
-  Stream stream;
+  Transfer transfer;
 } Reader;
 
 /* Follows the first entries down. Returns the first element's dtype, or f64 if there is none. */
@@ -83,7 +83,7 @@ static DType find_shape(lua_State *L, int index, Shape *shape) {
   return first.dtype;
 }
 
-static _Noreturn void raise_misfit(Reader *reader, int depth) {
+static _Noreturn void raise_bad_entry(Reader *reader, int depth) {
   lua_State *L = reader->L;
   Argument scalar;
   reader->index.ndim = depth;
@@ -103,14 +103,14 @@ static _Noreturn void raise_misfit(Reader *reader, int depth) {
 /* Returns false if the element calls for a wider dtype, which it then sets. */
 static bool read_element(Reader *reader) {
   Argument scalar;
-  if (!scalar_test(reader->L, -1, &scalar)) raise_misfit(reader, reader->shape.ndim);
+  if (!scalar_test(reader->L, -1, &scalar)) raise_bad_entry(reader, reader->shape.ndim);
   if (scalar.dtype != reader->dtype && reader->infers) {
     DType wider =
         scalar.dtype == DTYPE_C128 || reader->dtype == DTYPE_C128 ? DTYPE_C128 : DTYPE_F64;
     if (wider != reader->dtype) return reader->dtype = wider, false;
   }
   if (scalar.dtype != reader->dtype) reader->check(reader->L, -1, reader->dtype);
-  element_store(reader->stream.next, reader->dtype, &scalar);
+  element_store(reader->transfer.next, reader->dtype, &scalar);
   return true;
 }
 
@@ -139,17 +139,17 @@ static inline bool read_number(lua_State *L, DType dtype, void *next) {
 
 static bool read_row(Reader *reader, int64_t extent) {
   lua_State *L = reader->L;
-  Stream *stream = &reader->stream;
+  Transfer *transfer = &reader->transfer;
   DType dtype = reader->dtype;
   int row = lua_gettop(L);
   int (*get)(lua_State *, int, lua_Integer) = lua_getmetatable(L, row) ? lua_geti : lua_rawgeti;
   for (int64_t i = 1; i <= extent; i++) {
-    if (stream->next == stream->end) stream_flush(stream);
-    if (get(L, row, i) != LUA_TNUMBER || !read_number(L, dtype, stream->next)) {
+    if (transfer->next == transfer->end) transfer_flush(transfer);
+    if (get(L, row, i) != LUA_TNUMBER || !read_number(L, dtype, transfer->next)) {
       reader->index.extent[reader->shape.ndim - 1] = i;
       if (!read_element(reader)) return false;
     }
-    stream->next += stream->size;
+    transfer->next += transfer->size;
     if ((i & (BATCH - 1)) == 0) lua_settop(L, row);
   }
   lua_settop(L, row);
@@ -160,11 +160,11 @@ static bool read_entry(Reader *reader, int depth) {
   lua_State *L = reader->L;
   if (reader->shape.ndim == 0) {
     bool fits = read_element(reader);
-    reader->stream.next = reader->stream.end;
+    reader->transfer.next = reader->transfer.end;
     return fits;
   }
   int64_t extent = reader->shape.extent[depth];
-  if (!lua_istable(L, -1) || luaL_len(L, -1) != extent) raise_misfit(reader, depth);
+  if (!lua_istable(L, -1) || luaL_len(L, -1) != extent) raise_bad_entry(reader, depth);
   if (depth > 0 && has_stray_index(L, -1, extent)) {
     reader->index.ndim = depth;
     const char *what = lua_pushfstring(L, "the row at %s", shape_text(&reader->index).text);
@@ -191,10 +191,10 @@ static Array *push_nested(lua_State *L, int index, ArrayOptions options, bool is
   reader.dtype = reader.infers ? first : options.dtype;
   for (int top = lua_gettop(L);; lua_settop(L, top)) {
     Array *array = array_push_empty(L, options.device, reader.dtype, &reader.shape);
-    reader.stream = stream_open(L, array, CHUNK_BYTES);
+    reader.transfer = transfer_open(L, array, CHUNK_BYTES);
     lua_pushvalue(L, index);
     bool fits = read_entry(&reader, 0);
-    if (fits) stream_flush(&reader.stream);
+    if (fits) transfer_flush(&reader.transfer);
     scratch_free(L, top + 2);
     lua_settop(L, top + 1);
     if (fits) return array;
@@ -234,32 +234,32 @@ static inline void push_element(lua_State *L, DType dtype, const void *element) 
     element_push(L, dtype, element);
 }
 
-static void fill_row(Stream *stream, int64_t extent) {
-  lua_State *L = stream->L;
-  DType dtype = stream->array->dtype;
-  size_t size = stream->size;
+static void fill_row(Transfer *transfer, int64_t extent) {
+  lua_State *L = transfer->L;
+  DType dtype = transfer->array->dtype;
+  size_t size = transfer->size;
   int row = lua_gettop(L);
   for (int64_t i = 1; i <= extent;) {
-    if (stream->next == stream->end) stream_fill(stream);
-    char *next = stream->next;
-    for (const char *end = stream->end; i <= extent && next < end; i++, next += size) {
+    if (transfer->next == transfer->end) transfer_fill(transfer);
+    char *next = transfer->next;
+    for (const char *end = transfer->end; i <= extent && next < end; i++, next += size) {
       push_element(L, dtype, next);
       lua_rawseti(L, row, i);
     }
-    stream->next = next;
+    transfer->next = next;
   }
 }
 
-static void push_list(Stream *stream, int depth) {
-  const Shape *shape = &stream->array->shape;
-  lua_createtable(stream->L, (int)shape->extent[depth], 0);
+static void push_list(Transfer *transfer, int depth) {
+  const Shape *shape = &transfer->array->shape;
+  lua_createtable(transfer->L, (int)shape->extent[depth], 0);
   if (depth + 1 == shape->ndim) {
-    fill_row(stream, shape->extent[depth]);
+    fill_row(transfer, shape->extent[depth]);
     return;
   }
   for (int64_t i = 1; i <= shape->extent[depth]; i++) {
-    push_list(stream, depth + 1);
-    lua_rawseti(stream->L, -2, i);
+    push_list(transfer, depth + 1);
+    lua_rawseti(transfer->L, -2, i);
   }
 }
 
@@ -269,15 +269,15 @@ static int to_table(lua_State *L) {
     if (array->shape.extent[axis] > INT_MAX)
       raise_error(L, "shape %s is too large for Lua's tables", shape_text(&array->shape).text);
   check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS);
-  Stream stream = stream_open(L, array, array_is_contiguous(array) ? CHUNK_BYTES : SIZE_MAX);
+  Transfer transfer = transfer_open(L, array, array_is_contiguous(array) ? CHUNK_BYTES : SIZE_MAX);
   if (array_is_contiguous(array))
-    stream_fill(&stream);
+    transfer_fill(&transfer);
   else
-    ATTEMPT(L, array_download(array, stream.chunk, &error));
+    ATTEMPT(L, array_download(array, transfer.chunk, &error));
   if (array->shape.ndim > 0)
-    push_list(&stream, 0);
+    push_list(&transfer, 0);
   else
-    push_element(L, array->dtype, stream.next);
+    push_element(L, array->dtype, transfer.next);
   scratch_free(L, -2);
   array_release(array);
   return 1;

@@ -5,7 +5,7 @@
 #include "binding/tables.h"
 #include "compiler/bytecode/lost_writes.h"
 
-static const char DUMPS_KEY = 0, VERDICTS_KEY = 0;
+static const char DUMPS_KEY = 0, ANSWERS_KEY = 0;
 
 typedef struct {
   Arena arena;
@@ -48,15 +48,15 @@ static bool caller_loses_write(lua_State *L) {
   lua_Debug caller;
   if (!lua_getstack(L, 1, &caller) || !lua_getinfo(L, "fl", &caller) || caller.currentline <= 0)
     return false;
-  int function = lua_gettop(L), verdicts = push_registered(L, &VERDICTS_KEY, push_weak_table);
+  int function = lua_gettop(L), answers = push_registered(L, &ANSWERS_KEY, push_weak_table);
   dumps_push_code(L, push_registered(L, &DUMPS_KEY, dumps_push_new), function);
   int code = lua_gettop(L);
   lua_pushvalue(L, code);
-  if (lua_rawget(L, verdicts) == LUA_TNIL) {
+  if (lua_rawget(L, answers) == LUA_TNIL) {
     lua_newtable(L);
     lua_pushvalue(L, code);
     lua_pushvalue(L, -2);
-    lua_rawset(L, verdicts);
+    lua_rawset(L, answers);
   }
   if (lua_rawgeti(L, -1, caller.currentline) != LUA_TNIL) return lua_toboolean(L, -1);
   bool loses = line_loses_write(L, code, caller.currentline);
@@ -65,7 +65,7 @@ static bool caller_loses_write(lua_State *L) {
   return loses;
 }
 
-void check_write_is_kept(lua_State *L, Array *picked, const char *method) {
+void check_write_is_kept(lua_State *L, Array *copy, const char *method) {
   if (method && !method_writes(method)) return;
   int top = lua_gettop(L);
   check_stack(L, LUA_MINSTACK);
@@ -77,5 +77,5 @@ void check_write_is_kept(lua_State *L, Array *picked, const char *method) {
         "variable first",
         method ? method : "an assignment");
   lua_settop(L, top);
-  picked->is_picked = false;
+  copy->is_picked = false;
 }

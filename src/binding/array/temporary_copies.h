@@ -5,7 +5,7 @@
 #include "array/array.h"
 #include "binding/lua_api.h"
 
-/* For the metamethods of an array that is picked. `method` is NULL for an assignment by index. */
-void check_write_is_kept(lua_State *L, Array *picked, const char *method);
+/* For the metamethods of an array that is copy. `method` is NULL for an assignment by index. */
+void check_write_is_kept(lua_State *L, Array *copy, const char *method);
 
 #endif

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { DEEPEST_OPERAND = 17 };
+enum { MAX_OPERAND_DEPTH = 17 };
 
 /* The operands run from `first` to the top of the stack. */
 static void invoke_at(lua_State *L, Invocation *invocation, Purpose purpose, int function,
@@ -35,7 +35,7 @@ static int map(lua_State *L) {
   return invocation_push_results(L, &invocation, true);
 }
 
-static void check_targets_apart(lua_State *L, Array *const *targets, uint32_t count) {
+static void check_targets_disjoint(lua_State *L, Array *const *targets, uint32_t count) {
   for (uint32_t i = 1; i < count; i++)
     for (uint32_t other = 0; other < i; other++)
       if (targets[i]->storage == targets[other]->storage &&
@@ -49,7 +49,7 @@ static int apply(lua_State *L) {
   if (lua_gettop(L) < 2) lua_settop(L, 2);
   invoke_at(L, &invocation, PURPOSE_APPLY, 1, 2, NULL);
   const Program *program = invocation.call.program;
-  check_targets_apart(L, invocation.targets, program->outputs.count);
+  check_targets_disjoint(L, invocation.targets, program->outputs.count);
   invocation_commit(&invocation);
   if (program->outputs.count > 0 || program->failures.count > 0)
     run_into(L, &invocation.call, invocation.targets);
@@ -86,7 +86,7 @@ static int generate(lua_State *L) {
 /* `visited` is the index of a table of those already searched, or of nil until one is needed. */
 static bool holds_array(lua_State *L, int index, int visited, int depth) {
   if (!lua_istable(L, index)) return array_is(L, index);
-  if (depth > DEEPEST_OPERAND) return false;
+  if (depth > MAX_OPERAND_DEPTH) return false;
   check_stack(L, LUA_MINSTACK);
   if (depth > 0) {
     if (lua_isnil(L, visited)) {

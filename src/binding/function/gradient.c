@@ -17,7 +17,7 @@
 
 #include <string.h>
 
-enum { LAST_POSITION = 4096 };
+enum { MAX_POSITION = 4096 };
 
 /* A weak table from runtime functions to their gradients, by position. */
 static const char GRADIENTS_KEY = 0;
@@ -66,8 +66,8 @@ static void wrap_in_derivative(lua_State *L, int position) {
 static int check_position(lua_State *L) {
   if (lua_gettop(L) > 2) raise_error(L, "grad takes one position, got %d", lua_gettop(L) - 1);
   int64_t position = lua_isnoneornil(L, 2) ? 1 : check_integer(L, 2, "the position of an argument");
-  if (position < 1 || position > LAST_POSITION)
-    raise_error(L, "the position of an argument must be from 1 to %d, got %lld", LAST_POSITION,
+  if (position < 1 || position > MAX_POSITION)
+    raise_error(L, "the position of an argument must be from 1 to %d, got %lld", MAX_POSITION,
                 (long long)position);
   return (int)position;
 }

@@ -83,17 +83,17 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
   request.shape = shape ? shape->extent : NULL;
   invocation->search.stack = (GuardStack){.function = function, .operands = operands};
   int index = variants_find(L, &invocation->search, &request);
-  Work work = invocation->search.work;
+  CallBuffers buffers = invocation->search.buffers;
   const Variant *variant = invocation->search.variant;
   const Translation *translation = invocation->translation = &variant->translation;
   const Uniforms *uniforms = &translation->uniforms;
-  Array **next = work.arrays;
+  Array **next = buffers.arrays;
   invocation->call = (Call){
-      .program = translation->program, .inputs = next, .params = work.params, .shape = shape};
+      .program = translation->program, .inputs = next, .params = buffers.params, .shape = shape};
   VEC_EACH (handle, translation->inputs) *next++ = array_of(L, invocation, *handle);
   if (!device)
     device =
-        translation->inputs.count ? work.arrays[0]->device : find_device(L, invocation, variant);
+        translation->inputs.count ? buffers.arrays[0]->device : find_device(L, invocation, variant);
   invocation->call.device = device;
   invocation->targets = next;
   VEC_EACH (handle, translation->targets) *next++ = array_of(L, invocation, *handle);
@@ -103,11 +103,11 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
     int object = guard_object_index(&invocation->search.stack, source->handle);
     if (source->is_packed) check_stack(L, 2 * LUA_MINSTACK);
     next[i] = source->is_packed       ? push_column(L, index, i, object, device)
-              : source->entries.count ? push_table(L, index, i, work.values, device)
+              : source->entries.count ? push_table(L, index, i, buffers.values, device)
                                       : array_check_again(L, object);
   }
   for (uint32_t i = 0; i < uniforms->params.count; i++)
-    work.params[i] = work.values[uniforms->params.items[i]];
+    buffers.params[i] = buffers.values[uniforms->params.items[i]];
 }
 
 const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
@@ -118,7 +118,7 @@ const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Reques
   invocation->translation = &variant->translation;
   VEC_EACH (array, variant->translation.uniforms.arrays)
     if (array->entries.count == 0) return NULL;
-  return variant->translation.inputs.count == 0 ? invocation->search.work.values : NULL;
+  return variant->translation.inputs.count == 0 ? invocation->search.buffers.values : NULL;
 }
 
 void invocation_commit(const Invocation *invocation) {

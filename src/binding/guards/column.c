@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SHARED_TABLES = 32, MOST_GATHERED = 4 * MAX_TABLE_ENTRIES, DEEPEST_PLAIN_DATA = 4 };
+enum { MAX_SHARED_TABLES = 32, MAX_GATHERED = 4 * MAX_TABLE_ENTRIES, MAX_PLAIN_DEPTH = 4 };
 
 /* The column is at a stack index, and so are a list of its values and a map of its other values to
  * their tags. */
@@ -42,20 +42,20 @@ static bool measure_list(lua_State *L, int table, lua_Integer *length, bool *has
   return true;
 }
 
-/* Joins the lists among the rows end to end. */
-static bool collect_entries(Builder *builder, int rows, lua_Integer row_count) {
+/* Joins the lists among the tables end to end. */
+static bool collect_entries(Builder *builder, int tables, lua_Integer table_count) {
   lua_State *L = builder->L;
-  int32_t *starts = add_packed(builder, COLUMN_STARTS, row_count + 1, sizeof *starts);
+  int32_t *starts = add_packed(builder, COLUMN_STARTS, table_count + 1, sizeof *starts);
   bool has_zero = false;
   lua_Integer length, total = 0;
-  for (lua_Integer i = 1; i <= row_count; i++, lua_pop(L, 1)) {
-    if (lua_rawgeti(L, rows, i) != LUA_TTABLE) continue;
+  for (lua_Integer i = 1; i <= table_count; i++, lua_pop(L, 1)) {
+    if (lua_rawgeti(L, tables, i) != LUA_TTABLE) continue;
     if (!measure_list(L, lua_gettop(L), &length, &has_zero)) return false;
-    if ((total += length) > MOST_GATHERED) return false;
+    if ((total += length) > MAX_GATHERED) return false;
   }
   if (has_zero) set_flag(builder, COLUMN_STARTS_AT_ZERO);
-  for (lua_Integer i = 1; i <= row_count; i++, lua_pop(L, 1)) {
-    length = lua_rawgeti(L, rows, i) == LUA_TTABLE ? (lua_Integer)lua_rawlen(L, -1) : -1;
+  for (lua_Integer i = 1; i <= table_count; i++, lua_pop(L, 1)) {
+    length = lua_rawgeti(L, tables, i) == LUA_TTABLE ? (lua_Integer)lua_rawlen(L, -1) : -1;
     for (lua_Integer key = !has_zero; key <= length; key++) {
       lua_rawgeti(L, -1, key);
       lua_rawseti(L, builder->values, ++builder->count);
@@ -66,23 +66,23 @@ static bool collect_entries(Builder *builder, int rows, lua_Integer row_count) {
 }
 
 /* `key` is 0 for the metatables. */
-static void collect_fields(Builder *builder, int rows, lua_Integer row_count, int key) {
+static void collect_fields(Builder *builder, int tables, lua_Integer table_count, int key) {
   lua_State *L = builder->L;
   int top = lua_gettop(L);
-  for (lua_Integer i = 1; i <= row_count; i++, lua_settop(L, top)) {
-    if (lua_rawgeti(L, rows, i) != LUA_TTABLE || (!key && !lua_getmetatable(L, -1))) continue;
+  for (lua_Integer i = 1; i <= table_count; i++, lua_settop(L, top)) {
+    if (lua_rawgeti(L, tables, i) != LUA_TTABLE || (!key && !lua_getmetatable(L, -1))) continue;
     if (key) {
       lua_pushvalue(L, key);
       lua_rawget(L, -2);
     }
     lua_rawseti(L, builder->values, i);
   }
-  builder->count = row_count;
+  builder->count = table_count;
 }
 
 /* Whether the tables among the values are a few that recur, such as classes or materials. */
 static bool has_shared_tables(const Builder *builder) {
-  const void *seen[MOST_SHARED_TABLES];
+  const void *seen[MAX_SHARED_TABLES];
   lua_Integer distinct = 0, tables = 0;
   for (lua_Integer i = 1; i <= builder->count; i++) {
     bool is_table = lua_rawgeti(builder->L, builder->values, i) == LUA_TTABLE;
@@ -92,7 +92,7 @@ static bool has_shared_tables(const Builder *builder) {
     tables++;
     int place = 0;
     while (place < distinct && seen[place] != table) place++;
-    if (place == MOST_SHARED_TABLES) return false;
+    if (place == MAX_SHARED_TABLES) return false;
     if (place == distinct) seen[distinct++] = table;
   }
   return 2 * distinct <= tables;
@@ -141,13 +141,13 @@ static void add_extremes(const Builder *builder, const int64_t *integers, const 
   for (size_t i = 0; i < COUNT_OF(PARTS); i++) lua_rawseti(builder->L, builder->column, PARTS[i]);
 }
 
-static bool pack(const Builder *builder, bool makes_rows) {
+static bool pack(const Builder *builder, bool nests_tables) {
   lua_State *L = builder->L;
   lua_Integer count = builder->count;
   int32_t *tags = add_packed(builder, COLUMN_TAGS, count, sizeof *tags);
   int64_t *integers = NULL;
   double *floats = NULL;
-  bool has_nil = false, has_rows = false, has_one_tag = true;
+  bool has_nil = false, has_tables = false, has_one_tag = true;
   for (lua_Integer i = 0; i < count; i++, lua_pop(L, 1)) {
     int type = lua_rawgeti(L, builder->values, i + 1);
     if (lua_isinteger(L, -1)) {
@@ -159,15 +159,15 @@ static bool pack(const Builder *builder, bool makes_rows) {
       floats[i] = lua_tonumber(L, -1);
       tags[i] = COLUMN_TAG_FLOAT;
     } else if (type != LUA_TNIL) {
-      tags[i] = type == LUA_TTABLE && makes_rows ? COLUMN_TAG_TABLE : tag_of_other(builder);
+      tags[i] = type == LUA_TTABLE && nests_tables ? COLUMN_TAG_TABLE : tag_of_other(builder);
     }
     if (tags[i] < 0) return false;
     has_nil |= tags[i] == COLUMN_TAG_NIL;
-    has_rows |= tags[i] == COLUMN_TAG_TABLE;
+    has_tables |= tags[i] == COLUMN_TAG_TABLE;
     has_one_tag &= tags[i] == tags[0];
   }
   if (has_nil) set_flag(builder, COLUMN_HAS_NIL);
-  if (has_rows) {
+  if (has_tables) {
     lua_pushvalue(L, builder->values);
     lua_rawseti(L, builder->column, COLUMN_TABLES);
   }
@@ -183,25 +183,25 @@ static bool pack(const Builder *builder, bool makes_rows) {
 
 void column_gather(lua_State *L, Gathering how, int source) {
   check_stack(L, LUA_MINSTACK);
-  int key = lua_gettop(L), rows = key + 1;
-  lua_Integer row_count = 1;
+  int key = lua_gettop(L), tables = key + 1;
+  lua_Integer table_count = 1;
   if (how == GATHER_LIST) {
     lua_newtable(L);
     lua_pushvalue(L, source);
-    lua_rawseti(L, rows, 1);
+    lua_rawseti(L, tables, 1);
   } else {
     lua_rawgeti(L, source, COLUMN_TABLES);
     lua_rawgeti(L, source, COLUMN_COUNT);
-    row_count = lua_tointeger(L, -1);
+    table_count = lua_tointeger(L, -1);
     lua_pop(L, 1);
   }
   for (int i = 0; i < 3; i++) lua_newtable(L);
-  Builder builder = {L, .column = rows + 1, .values = rows + 2, .others = rows + 3};
+  Builder builder = {L, .column = tables + 1, .values = tables + 2, .others = tables + 3};
   bool fits = true;
   if (how == GATHER_LIST || how == GATHER_ENTRIES)
-    fits = collect_entries(&builder, rows, row_count);
+    fits = collect_entries(&builder, tables, table_count);
   else
-    collect_fields(&builder, rows, row_count, how == GATHER_FIELD ? key : 0);
+    collect_fields(&builder, tables, table_count, how == GATHER_FIELD ? key : 0);
   if (fits && pack(&builder, how != GATHER_METATABLES && !has_shared_tables(&builder)))
     lua_pushvalue(L, builder.column);
   else
@@ -222,6 +222,6 @@ static bool is_plain(lua_State *L, int index, int depth, int64_t *budget) {
 }
 
 bool column_is_plain_data(lua_State *L, int index) {
-  int64_t budget = 8 * (int64_t)MOST_GATHERED;
-  return is_plain(L, index, DEEPEST_PLAIN_DATA, &budget);
+  int64_t budget = 8 * (int64_t)MAX_GATHERED;
+  return is_plain(L, index, MAX_PLAIN_DEPTH, &budget);
 }

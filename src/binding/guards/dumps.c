@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-enum { SHORT_DUMP = 2048, RECENT_DUMPS = 64, ONE_ENTERED_IN = 32 };
+enum { SHORT_DUMP = 2048, RECENT_DUMPS = 64, SAMPLING_PERIOD = 32 };
 enum { BY_CLOSURE = 1, FIRST_RECENT }; /* the user values */
 
 typedef struct {
@@ -75,7 +75,7 @@ static bool push_dump(lua_State *L, int dumps) {
   dump.size = 0;
   if (lua_dump(L, write_short, &dump, false) == 0) {
     push_recent(L, dumps, &dump);
-    return hash_mix(0, ++((Dumps *)lua_touserdata(L, dumps))->count) % ONE_ENTERED_IN == 0;
+    return hash_mix(0, ++((Dumps *)lua_touserdata(L, dumps))->count) % SAMPLING_PERIOD == 0;
   }
   LongDump long_dump;
   long_dump.is_started = false;

@@ -24,14 +24,14 @@ static void restart(Inspector *inspector, Arena *arena) {
   r->constant_count = 0;
 }
 
-static int keep_top(Recorder *r) {
+static int add_constant(Recorder *r) {
   lua_pushvalue(r->L, -1);
   lua_rawseti(r->L, r->stack.constants, ++r->constant_count);
   return r->constant_count;
 }
 
 /* The number that the top value has among its kind, which is `next` if it is new. */
-static uint32_t number_top(Recorder *r, uint32_t next) {
+static uint32_t number_of_top(Recorder *r, uint32_t next) {
   lua_State *L = r->L;
   lua_pushlightuserdata(L, (void *)lua_topointer(L, -1));
   if (lua_rawget(L, r->known) == LUA_TNUMBER) next = (uint32_t)lua_tointeger(L, -1);
@@ -81,7 +81,7 @@ static void expect_array(Recorder *r, Guard *guard, Concrete *value) {
  * taken as new where it is an operand, so that f(x, x) and f(x, y) share a translation. */
 static Concrete expect_object(Recorder *r, Guard *guard, Concrete value) {
   bool is_operand = guard->reading == READ_ROOT && value.kind == CONCRETE_ARRAY;
-  value.handle = is_operand ? r->objects.count : number_top(r, r->objects.count);
+  value.handle = is_operand ? r->objects.count : number_of_top(r, r->objects.count);
   if (value.handle < r->objects.count) {
     guard->expectation = EXPECT_KNOWN_OBJECT;
     guard->expected.i = value.handle;
@@ -100,7 +100,7 @@ static Concrete expect_object(Recorder *r, Guard *guard, Concrete value) {
   if (value.kind == CONCRETE_NATIVE) {
     guard->expectation = EXPECT_NATIVE;
     guard->address = lua_topointer(r->L, -1);
-    keep_top(r);
+    add_constant(r);
     library_push_name(r->L, lua_gettop(r->L));
     value.bytes = copy_string(r, -1);
     lua_pop(r->L, 1);
@@ -120,7 +120,7 @@ static void expect_constant(Recorder *r, Guard *guard, Concrete *value, bool may
   guard->expected = value->number;
   if (value->kind == CONCRETE_STRING) {
     guard->address = lua_topointer(r->L, -1);
-    guard->expected.i = keep_top(r);
+    guard->expected.i = add_constant(r);
   } else if (may_vary && (value->kind == CONCRETE_INTEGER || value->kind == CONCRETE_FLOAT)) {
     guard->expectation = value->kind == CONCRETE_INTEGER ? EXPECT_INTEGER_WORD : EXPECT_FLOAT_WORD;
     guard->expected.i = value->word = (int)r->guards.word_count++;
@@ -174,7 +174,7 @@ static Concrete field(Inspector *inspector, uint32_t table, const Concrete *key)
     return record(inspector, READ_INTEGER_FIELD, table, key->number.i);
   if (key->kind > CONCRETE_STRING) return record(inspector, READ_OBJECT_FIELD, table, key->handle);
   concrete_push(r->L, &r->stack, key);
-  int constant = keep_top(r);
+  int constant = add_constant(r);
   lua_pop(r->L, 1);
   return record(inspector, READ_CONSTANT_FIELD, table, constant);
 }
@@ -203,7 +203,7 @@ static bool entries(Inspector *inspector, uint32_t table, uint32_t limit, Concre
 static Concrete gather(Inspector *inspector, Gathering how, uint32_t source, const Concrete *key) {
   Recorder *r = recorder_of(inspector);
   concrete_push(r->L, &r->stack, key);
-  int constant = keep_top(r);
+  int constant = add_constant(r);
   lua_pop(r->L, 1);
   return record(inspector, READ_COLUMN + how, source, constant);
 }
@@ -254,7 +254,7 @@ static Bytes dump(Inspector *inspector, uint32_t closure) {
 static uint32_t variable(Inspector *inspector, uint32_t closure, int upvalue) {
   Recorder *r = recorder_of(inspector);
   Guard guard = read(r, READ_VARIABLE, closure, upvalue);
-  uint32_t number = number_top(r, r->guards.variable_count);
+  uint32_t number = number_of_top(r, r->guards.variable_count);
   lua_pop(r->L, 1);
   guard.expected.i = number;
   guard.expectation = number < r->guards.variable_count ? EXPECT_KNOWN_VARIABLE : EXPECT_VARIABLE;

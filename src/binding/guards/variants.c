@@ -17,7 +17,7 @@ typedef struct {
 } Cache;
 
 enum { CACHE_DUMPS = 1, CACHE_YOUNG, CACHE_OLD, CACHE_VARIANT_METATABLE };
-enum { RESTLESS_SITES = 0 }; /* in a list of variants: a string of uint64_t */
+enum { DESPECIALISED_SITES = 0 }; /* in a list of variants: a string of uint64_t */
 
 static const char CACHE_KEY = 0;
 
@@ -98,9 +98,9 @@ static bool same_request(const Request *a, const Request *b) {
          a->boundary == b->boundary;
 }
 
-/* Lays out the call's buffers in search->room, or in a userdata that it pushes if they need more.
+/* Lays out the call's buffers in search->space, or in a userdata that it pushes if they need more.
  */
-static Work push_work(lua_State *L, Search *search, const Variant *variant) {
+static CallBuffers lay_out_buffers(lua_State *L, Search *search, const Variant *variant) {
   const Guards *guards = &variant->guards;
   const Translation *translation = &variant->translation;
   const Uniforms *uniforms = &translation->uniforms;
@@ -109,9 +109,10 @@ static Work push_work(lua_State *L, Search *search, const Variant *variant) {
   size_t arrays = addresses + guards->variable_count + guards->object_count;
   size_t end =
       arrays + translation->inputs.count + translation->targets.count + uniforms->arrays.count;
-  Scalar *room = end <= SEARCH_ROOM ? search->room : lua_newuserdatauv(L, end * sizeof *room, 0);
-  return (Work){room, room + values, room + params, (const void **)(room + addresses),
-                (Array **)(room + arrays)};
+  Scalar *space =
+      end <= SEARCH_SPACE_WORDS ? search->space : lua_newuserdatauv(L, end * sizeof *space, 0);
+  return (CallBuffers){space, space + values, space + params, (const void **)(space + addresses),
+                       (Array **)(space + arrays)};
 }
 
 /* Pushes the sites of the assumptions that failed, from `first` on, after those it has. */
@@ -134,7 +135,7 @@ static void note_resized(lua_State *L, Search *search, const Guard *miss) {
   bool is_at_the_end =
       reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY ||
       (reading == READ_INTEGER_FIELD && (miss->expectation == EXPECT_NIL || lua_isnil(L, -1)));
-  if (is_at_the_end && search->resized_count < MOST_VARIANTS)
+  if (is_at_the_end && search->resized_count < MAX_VARIANTS)
     search->resized_tables[search->resized_count++] =
         (uintptr_t)lua_topointer(L, guard_object_index(&search->stack, miss->from));
 }
@@ -147,46 +148,47 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   check_stack(L, (int)variant->guards.object_count + 2 * LUA_MINSTACK);
   lua_getiuservalue(L, -1, VARIANT_CONSTANTS);
   stack->constants = sites + 2;
-  search->work = push_work(L, search, variant);
-  const Work *work = &search->work;
+  search->buffers = lay_out_buffers(L, search, variant);
+  const CallBuffers *buffers = &search->buffers;
   stack->cursor = stack->constants + 2;
   lua_settop(L, stack->cursor + 1);
-  const Guard *miss = guards_check(L, stack, &variant->guards, work->words, work->addresses);
+  const Guard *miss = guards_check(L, stack, &variant->guards, buffers->words, buffers->addresses);
   if (miss) {
     note_resized(L, search, miss);
     return false;
   }
   const Translation *translation = &variant->translation;
   if (translation->relies_on_identity &&
-      !guards_found_distinct(L, stack, &variant->guards, work->addresses))
+      !guards_found_distinct(L, stack, &variant->guards, buffers->addresses))
     return false;
-  work->words[WORD_SEED].i = (int64_t)search->random->seed;
-  work->words[WORD_STREAM].i = (int64_t)search->random->next_stream;
+  buffers->words[WORD_SEED].i = (int64_t)search->random->seed;
+  buffers->words[WORD_STREAM].i = (int64_t)search->random->next_stream;
   for (int axis = 0; axis < request->index_count; axis++)
-    work->words[WORD_SHAPE + axis].i = request->shape[axis];
-  const Assumption *failed = uniforms_compute(&translation->uniforms, work->words, work->values);
-  if (failed) note_despecialised(L, sites, &translation->uniforms, failed, work->values);
+    buffers->words[WORD_SHAPE + axis].i = request->shape[axis];
+  const Assumption *failed =
+      uniforms_compute(&translation->uniforms, buffers->words, buffers->values);
+  if (failed) note_despecialised(L, sites, &translation->uniforms, failed, buffers->values);
   if (!failed && translation->draws && !search->random->is_seeded) {
     /* Only the variant that fits may draw, or the numbers would depend on what is cached. */
-    work->words[WORD_SEED].i = seed_draw(L);
-    work->words[WORD_STREAM].i = 0;
-    uniforms_compute(&translation->uniforms, work->words, work->values);
+    buffers->words[WORD_SEED].i = seed_draw(L);
+    buffers->words[WORD_STREAM].i = 0;
+    uniforms_compute(&translation->uniforms, buffers->words, buffers->values);
   }
   const Uniforms *uniforms = &translation->uniforms;
   return !failed && (uniforms->hazards.numbers.count == 0 ||
-                     hazards_need_f64(&uniforms->hazards, &uniforms->ir, work->values) ==
+                     hazards_need_f64(&uniforms->hazards, &uniforms->ir, buffers->values) ==
                          uniforms->hazards_needed_f64);
 }
 
 typedef struct {
   Variant *variant;
   const Guards *guards;
-} Keeping;
+} NewVariant;
 
 static void keep_translation(void *context) {
-  Variant *variant = ((Keeping *)context)->variant;
+  Variant *variant = ((NewVariant *)context)->variant;
   Arena *arena = &variant->arena;
-  variant->guards = *((Keeping *)context)->guards;
+  variant->guards = *((NewVariant *)context)->guards;
   VEC_COPY(arena, variant->guards.steps, variant->guards.steps);
   variant->translation = translation_copy(arena, &variant->translation);
   const Uniforms *uniforms = &variant->translation.uniforms;
@@ -213,10 +215,10 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
   Recorder recorder;
   recorder_open(&recorder, L, search->stack);
   Error error;
-  Keeping keeping = {variant, &recorder.guards};
+  NewVariant made = {variant, &recorder.guards};
   bool is_done = translate(&recorder.inspector, &request, variant->attempt_arenas,
                            &variant->translation, &error) &&
-                 arena_run(&variant->arena, keep_translation, &keeping, &error);
+                 arena_run(&variant->arena, keep_translation, &made, &error);
   arena_free(&variant->attempt_arenas[0]);
   arena_free(&variant->attempt_arenas[1]);
   lua_settop(L, recorder.stack.constants);
@@ -228,12 +230,12 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
 
 static void append_variant(lua_State *L, int variants) {
   lua_Integer count = (lua_Integer)lua_rawlen(L, variants);
-  for (lua_Integer i = 1; count == MOST_VARIANTS && i < count; i++) {
+  for (lua_Integer i = 1; count == MAX_VARIANTS && i < count; i++) {
     lua_rawgeti(L, variants, i + 1);
     lua_rawseti(L, variants, i);
   }
   lua_pushvalue(L, -1);
-  lua_rawseti(L, variants, count < MOST_VARIANTS ? count + 1 : count);
+  lua_rawseti(L, variants, count < MAX_VARIANTS ? count + 1 : count);
 }
 
 int variants_find(lua_State *L, Search *search, const Request *request) {
@@ -245,11 +247,11 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   search->resized_count = 0;
   search->stack.dumps = cache + 1;
   push_variants(L, cache, &search->stack);
-  if (lua_rawgeti(L, variants, RESTLESS_SITES) == LUA_TNIL) {
+  if (lua_rawgeti(L, variants, DESPECIALISED_SITES) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_pushliteral(L, "");
     lua_pushvalue(L, -1);
-    lua_rawseti(L, variants, RESTLESS_SITES);
+    lua_rawseti(L, variants, DESPECIALISED_SITES);
   }
   for (lua_Integer i = (lua_Integer)lua_rawlen(L, variants); i > 0; i--) {
     lua_rawgeti(L, variants, i);
@@ -257,7 +259,7 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
     lua_settop(L, sites);
   }
   lua_pushvalue(L, sites);
-  lua_rawseti(L, variants, RESTLESS_SITES);
+  lua_rawseti(L, variants, DESPECIALISED_SITES);
   push_new_variant(L, cache, search, *request, sites);
   append_variant(L, variants);
   if (!fits(L, search, request, sites))

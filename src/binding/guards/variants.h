@@ -31,19 +31,19 @@ typedef struct {
   Scalar *words, *values, *params;
   const void **addresses;
   Array **arrays;
-} Work;
+} CallBuffers;
 
-enum { SEARCH_ROOM = 384, MOST_VARIANTS = 48 };
+enum { SEARCH_SPACE_WORDS = 384, MAX_VARIANTS = 48 };
 
-/* The caller sets the stack's roots, and the search the rest. `work` may point into `room`. */
+/* The caller sets the stack's roots, and the search the rest. `buffers` may point into `space`. */
 typedef struct {
   GuardStack stack;
   RandomState *random;
   const Variant *variant;
-  Work work;
-  uint64_t resized_tables[MOST_VARIANTS]; /* see Request */
+  CallBuffers buffers;
+  uint64_t resized_tables[MAX_VARIANTS]; /* see Request */
   uint32_t resized_count;
-  Scalar room[SEARCH_ROOM];
+  Scalar space[SEARCH_SPACE_WORDS];
 } Search;
 
 void variants_open(lua_State *L);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The size of the first version's view, and one that no version's will reach. */
-enum { LEAST_VIEW_SIZE = offsetof(gpufunc_View, strides) + sizeof(void *), MOST_VIEW_SIZE = 1024 };
+enum { MIN_VIEW_SIZE = offsetof(gpufunc_View, strides) + sizeof(void *), MAX_VIEW_SIZE = 1024 };
 
 static void register_module(lua_State *L) {
   luaL_requiref(L, "gpufunc", luaopen_gpufunc, 0);
@@ -22,7 +22,7 @@ static void register_module(lua_State *L) {
 
 static void check_view(lua_State *L, const gpufunc_View *view) {
   if (!view) raise_error(L, "the view is NULL");
-  if (view->size < LEAST_VIEW_SIZE || view->size > MOST_VIEW_SIZE)
+  if (view->size < MIN_VIEW_SIZE || view->size > MAX_VIEW_SIZE)
     raise_error(L, "the view's size must be sizeof(gpufunc_View), got %zu", view->size);
 }
 

@@ -21,11 +21,11 @@ extern "C" {
 
 #define GPUFUNC_API __attribute__((visibility("default")))
 
-/* Where an array's elements are. Start it zeroed, and set `size`. Later versions may add fields at
- * the end, for which zero will mean what their absence does now. */
+/* Describes an array's memory. Zero it, and then set `size`. Later versions may add fields at the
+ * end, where zero will keep today's behaviour. */
 typedef struct gpufunc_View {
   size_t size;        /* sizeof(gpufunc_View) */
-  void *data;         /* the address, on the device, of the element whose indices are all lowest */
+  void *data;         /* the address, on the device, of the first element */
   const char *dtype;  /* "f32", "u8", ... */
   const char *device; /* "cpu", "cuda:0", ...; NULL stands for "cpu" */
   int ndim;
@@ -42,8 +42,8 @@ GPUFUNC_API int luaopen_gpufunc(lua_State *L);
 GPUFUNC_API int gpufunc_wrap(lua_State *L, const gpufunc_View *view, void (*release)(void *owner),
                              void *owner);
 
-/* Computes the array at `index` and describes it. The view holds, and sees every write, until that
- * Lua value is freed or collected. */
+/* Computes the array at `index` and describes it. The view stays valid, and sees every write, until
+ * that Lua value is freed or collected. */
 GPUFUNC_API int gpufunc_view(lua_State *L, int index, gpufunc_View *view);
 
 /* From now on, queues this state's work for the device on the host's stream: a cudaStream_t or

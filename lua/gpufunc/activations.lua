@@ -1,8 +1,8 @@
 -- Activation functions, defined as in NNlib.jl; see docs/activations.md.
 --
--- Gradients follow the branch taken, so every branch is written to have the right slope over its
--- whole range, its ends included. Tests are ordered so that NaN falls through to the arithmetic.
--- Costly work comes before the test that may drop it, since a CPU vectorises only cheap branches.
+-- Gradients follow the branch taken, so every branch is written to have the right derivative over
+-- its whole range, its ends included. Conditions are ordered so that NaN falls through to the arithmetic.
+-- Costly terms are computed before the branch that may discard them, since a CPU vectorises only cheap branches.
 -- `1.0 * x` keeps an integer from wrapping round, and costs a float nothing.
 local gpu = require("gpufunc")
 
@@ -15,13 +15,13 @@ local SELU_SCALE <const> = 1.0507009873554805
 local SELU_ALPHA <const> = 1.6732632423543772
 local GELU_LINEAR <const> = 1.5957691216057308 -- 2 sqrt(2 / pi)
 local GELU_CUBIC <const> = GELU_LINEAR * 0.044715
--- Below this, x exp(x) underflows at every width; -inf must not meet that zero in a product.
+-- Below this, x exp(x) underflows at every precision. Returning zero there avoids -inf * 0, which is NaN.
 local UNDERFLOW <const> = -760.0
 
----exp(-|x|), which can't overflow. It avoids abs, whose slope at 0 is 0.
+---exp(-|x|), which can't overflow. It avoids abs, whose derivative at 0 is 0.
 local function decay(x) return exp(x < 0 and x or -x) end
 
--- The slope needs the same reciprocal, so the two share one division.
+-- The derivative needs the same reciprocal, so the two share one division.
 local function sigmoid(x)
   local e = decay(x)
   return (x < 0 and e or 1.0) * (1 / (1 + e))
@@ -64,7 +64,7 @@ end
 
 function definitions.selu(x) return SELU_SCALE * if_negative(x, SELU_ALPHA * expm1(x)) end
 
----A value that has come to 0 by `low`, and to x by `high`.
+---Returns `value`, or its limits: -0 below `low`, and x above `high`.
 local function gated(x, low, high, value) return x < low and -0.0 or x > high and x or value end
 
 -- (1 + tanh u) / 2 is sigmoid(2u), which does not cancel for negative u.

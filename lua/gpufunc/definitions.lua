@@ -156,7 +156,7 @@ function gpu.synchronize() end
 ---@return gpufunc.Stats
 function gpu.stats(with_schedules) end
 
----What was found, what was not, and why.
+---A report of the devices and libraries that were found, and why others were not.
 ---@return string
 function gpu.info() end
 
@@ -180,13 +180,13 @@ function gpu.zeros(shape, opts) end
 ---@return gpufunc.Array
 function gpu.ones(shape, opts) end
 
----An array with no particular contents; f64 by default.
+---An uninitialised array; f64 by default.
 ---@param shape gpufunc.Shape
 ---@param opts? gpufunc.ArrayOptions|gpufunc.DType
 ---@return gpufunc.Array
 function gpu.empty(shape, opts) end
 
----One value everywhere.
+---An array filled with one value.
 ---@param shape gpufunc.Shape
 ---@param value gpufunc.Element
 ---@param opts? gpufunc.ArrayOptions|gpufunc.DType
@@ -785,7 +785,7 @@ function gpu.minimum(x, y) end
 ---@return any
 function gpu.maximum(x, y) end
 
----`x`, held between two bounds.
+---`x`, limited to the range between two bounds.
 ---@param x gpufunc.Operand
 ---@param low gpufunc.Operand
 ---@param high gpufunc.Operand
@@ -872,7 +872,7 @@ function Function:grad(argument) end
 ---@return any ...
 function Function:vjp(cotangent, ...) end
 
----Turns a list of like records into a table of arrays.
+---Turns a list of records with the same fields into a table of arrays.
 ---@param records table[]
 ---@param opts? gpufunc.ArrayOptions|gpufunc.DType
 ---@return table
@@ -934,14 +934,14 @@ function Kernel:compile(target, shape, ...) end
 ---@return number old
 function gpu.atomic_add(array, index, value) end
 
----In a kernel, lowers an element atomically.
+---In a kernel, stores the minimum of an element and a value atomically.
 ---@param array gpufunc.Array 1-d, or a row
 ---@param index integer
 ---@param value number
 ---@return number old
 function gpu.atomic_min(array, index, value) end
 
----In a kernel, raises an element atomically.
+---In a kernel, stores the maximum of an element and a value atomically.
 ---@param array gpufunc.Array 1-d, or a row
 ---@param index integer
 ---@param value number
@@ -975,7 +975,7 @@ function CudaKernel:launch(opts, ...) end
 ---@return gpufunc.Array|any ...
 function Array:stencil(fn, opts, ...) end
 
----Rebuilds a nest of tables with its arrays moved, and its float arrays cast.
+---Copies nested tables, with their arrays moved and their float arrays cast.
 ---@generic T
 ---@param value T
 ---@param to gpufunc.AdaptOptions

@@ -15,8 +15,8 @@ local metatable = { __name = "gpufunc.grid", __index = Grid }
 
 local MAX_AXES <const> = 3
 local MAX_COUNT <const> = 1 << 56 -- as for an array's elements; sums of a few such counts cannot wrap
--- Stores that straddle lines of memory cost a GPU a sixth of its bandwidth, so long rows are padded
--- to make their interiors start on one. These are in elements.
+-- Stores that straddle cache lines cost a GPU a sixth of its bandwidth, so long rows are padded to
+-- align their interiors. Both constants count elements.
 local ROW_ALIGNMENT <const>, LONG_ROW <const> = 16, 512
 
 local function fail(format, ...) error("gpufunc: " .. format:format(...), 0) end
@@ -96,7 +96,7 @@ local function check_self(self)
   if getmetatable(self) ~= metatable then fail("the value before the colon must be a grid, got %s", show(self)) end
 end
 
----The extents of a field's axes in space, with `layers` more at each end.
+---The extents of a field's spatial axes, with `layers` more at each end.
 ---@param self gpufunc.Grid
 ---@param layers integer
 ---@return integer[]
@@ -175,7 +175,7 @@ function Grid:interior(name)
   return view
 end
 
----Exchanges what two names stand for; no data moves.
+---Exchanges the fields of two names, without moving data.
 ---@param first string
 ---@param second string
 function Grid:swap(first, second)
@@ -191,8 +191,8 @@ local copy_layers = gpu.kernel(function(q, i, j, k, low, from_high, high, from_l
   low[q][i][j][k], high[q][i][j][k] = from_high[q][i][j][k], from_low[q][i][j][k]
 end, { name = "grid sync" })
 
----Taking the other axes whole is what fills the corners. Ghosts that are deeper than the interior
----are filled in several rounds, outwards.
+---Fills the ghost layers of one axis. Each copy spans the whole of the other axes, which fills the corners.
+---If there are more ghost layers than interior ones, they are filled in several rounds, outwards.
 ---@param field gpufunc.Array of four dimensions
 ---@param axis integer
 ---@param ghost integer
@@ -276,7 +276,7 @@ end
 
 ---The coordinates of the cells where a mask or a function holds, one cell a row.
 ---@param mask any an array with the shape of the interior or of a whole field, or a function
----@param opts {ghosts: boolean?}? whether a function is asked about the ghosts too
+---@param opts {ghosts: boolean?}? whether a function is called on the ghost cells too
 ---@return gpufunc.Array
 function Grid:cells(mask, opts)
   check_self(self)

@@ -1,3 +1,4 @@
+/* Checks integers, lists, shapes, axes, dtypes, devices and tables of options. */
 #include "binding/arguments.h"
 
 #include "binding/state.h"
@@ -36,9 +37,9 @@ static bool is_followed_in_order(lua_State *L, int table, int64_t key) {
   return in_order;
 }
 
-/* A full traversal costs more than reading the list does. `next` visits a table's array part first,
- * so if that part holds the whole list, only the keys after the last need a look. An array part
- * that has been outgrown ends at a power of two, where the order then breaks. */
+/* Whether the whole list is in the table's array part. `next` visits that part first, so then only
+ * the keys after `length` need checking, which is much cheaper than a full traversal. If the list
+ * continues in the hash part, `next` leaves the integer order at a power of two. */
 static bool is_in_array_part(lua_State *L, int table, int64_t length) {
   bool is_whole = length > SHORT_LIST && lua_rawgeti(L, table, 0) == LUA_TNIL &&
                   lua_rawgeti(L, table, length) != LUA_TNIL;

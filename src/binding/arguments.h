@@ -1,25 +1,26 @@
-/* Checks of the arguments that many functions take. Each raises an error that names the value. */
+/* Checks the arguments that many functions share. Each check raises an error that names the value.
+ */
 #ifndef GPUFUNC_BINDING_ARGUMENTS_H
 #define GPUFUNC_BINDING_ARGUMENTS_H
 
 #include "array/array.h"
 #include "binding/errors.h"
 
-int64_t check_integer(lua_State *L, int index, const char *what); /* takes 1e6 too */
+int64_t check_integer(lua_State *L, int index, const char *what); /* accepts 1e6 too */
 const char *check_string(lua_State *L, int index, const char *what);
 
-/* Whether a table of this length has an integer key outside 1..length, which a list would lose. */
+/* Whether the table has an integer key outside 1..length, which reading it as a list would drop. */
 bool has_stray_index(lua_State *L, int index, int64_t length);
 
-/* Raises for such a key, and for a table that has only other keys. */
+/* Raises if the table has such a key, or has keys but no list entries. */
 void check_is_list(lua_State *L, int index, const char *what);
 
-/* A number or a list of up to MAX_DIMENSIONS integers, of any sign. */
+/* Reads one integer, or a list of up to MAX_DIMENSIONS integers, of any sign. */
 Shape check_integers(lua_State *L, int index, const char *what);
 Shape check_shape(lua_State *L, int index);
 void check_shape_fits(lua_State *L, const Shape *shape);
 
-/* Turn an axis among `ndim`, counted from 1 or back from -1, into one counted from 0. */
+/* These convert an axis that counts from 1, or back from -1, to one that counts from 0. */
 int resolve_axis(lua_State *L, int64_t axis, int ndim);
 int check_axis(lua_State *L, int index, int ndim);
 int check_axis_or_first(lua_State *L, int index, int ndim);

@@ -1,3 +1,4 @@
+/* Formats error messages, and finds the user's line for them. */
 #include "binding/errors.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* The groups of functions and methods. Each adds its own to the tables. */
+/* Each source file of functions has an opener, which adds them to the module and to the arrays'
+ * methods and metatable. */
 #ifndef GPUFUNC_BINDING_GROUPS_H
 #define GPUFUNC_BINDING_GROUPS_H
 
@@ -23,7 +24,8 @@ GroupOpener selection_open;
 GroupOpener stencil_open;
 GroupOpener views_open;
 
-/* The last, since it tells the compiler the names of all that the module has. */
+/* This one must run last, since it records the names of all the module's functions for the
+ * compiler. */
 GroupOpener function_open;
 
 #endif

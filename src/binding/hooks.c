@@ -1,3 +1,4 @@
+/* Runs Lua's hooks during a wait, and keeps the error that one raises. */
 #include "binding/hooks.h"
 
 #include "binding/errors.h"
@@ -7,10 +8,11 @@
 
 #define REFUSAL "a hook cannot use arrays while a function is running"
 
-/* A count hook sees time pass at about a quarter of the interpreter's speed. */
+/* For a count hook, waiting counts as instructions, at about a quarter of the interpreter's speed.
+ */
 enum { INSTRUCTIONS_PER_TURN = WATCH_INTERVAL_NANOSECONDS / 40 };
 
-/* Of the hook's error, in the registry. The entry always exists, so storing needs no memory. */
+/* The registry key of a hook's error. The entry always exists, so storing it never allocates. */
 static const char ERROR_KEY = 0;
 
 _Thread_local Hooks hooks;
@@ -44,7 +46,7 @@ static int count_of(lua_State *L) {
   return lua_gethookmask(L) & LUA_MASKCOUNT && lua_gethookcount(L) > 0 ? lua_gethookcount(L) : 1;
 }
 
-/* An empty loop lets Lua call the hook in its own way, for whatever events it has asked for. */
+/* Runs an empty Lua loop, so that Lua itself calls the hook for the events that it asked for. */
 static int run_instructions(lua_State *L) {
   static const char LOOP[] = "for _ = 0, ... do end";
   int count = count_of(L);
@@ -54,7 +56,8 @@ static int run_instructions(lua_State *L) {
   return 0;
 }
 
-/* A wait that has no caller is in a finalizer, where Lua calls no hook. */
+/* A wait with no caller is inside a finalizer, where Lua disables hooks. So call the hook directly.
+ */
 static int call_hook(lua_State *L) {
   lua_Hook hook = lua_gethook(L);
   lua_Debug record;
@@ -67,7 +70,8 @@ static int call_hook(lua_State *L) {
   return 0;
 }
 
-/* These errors come from the place where the hook was run, and not from its wish to stop. */
+/* Whether the error only says that the hook used arrays or yielded. That does not stop the kernel.
+ */
 static bool is_refusal(lua_State *L) {
   const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
   return strstr(message, REFUSAL) || strstr(message, "attempt to yield");
@@ -75,7 +79,7 @@ static bool is_refusal(lua_State *L) {
 
 static bool hook_raises(lua_State *L, lua_CFunction run, int64_t turn) {
   if (!lua_gethookmask(L) || lua_status(L) != LUA_OK || !lua_checkstack(L, 2)) return false;
-  /* Finalizers could not free arrays now, so they wait. */
+  /* Stop the collector, since finalizers may not free arrays during a hook. */
   bool collects = lua_gc(L, LUA_GCISRUNNING) == 1;
   if (collects) lua_gc(L, LUA_GCSTOP);
   lua_pushcfunction(L, run);
@@ -86,7 +90,8 @@ static bool hook_raises(lua_State *L, lua_CFunction run, int64_t turn) {
   return stops;
 }
 
-/* Ctrl-C sets the main thread's hook, even while a coroutine runs. */
+/* Runs the caller's hook and the main thread's. Ctrl-C sets the latter, even while a coroutine
+ * runs. */
 static bool wants_stop(void *main_thread, int64_t turn) {
   Hooks before = hooks;
   if (before.has_error) return true;

@@ -9,7 +9,7 @@
 #include "binding/lua_api.h"
 #include "os/watch.h"
 
-/* What this thread of the process is doing. */
+/* The state of the current OS thread. */
 typedef struct {
   lua_State *caller;  /* the Lua thread that has called the runtime, if any */
   lua_State *in_hook; /* the main thread of the state whose hook is running, if any */
@@ -18,7 +18,8 @@ typedef struct {
 
 extern _Thread_local Hooks hooks;
 
-/* On all threads together. It is nearly always 0, and faster to read than `hooks`. */
+/* Counts the hooks running on all threads. It is nearly always 0, and is faster to read than the
+ * thread-local `hooks`. */
 extern _Atomic int running_hooks;
 
 Watcher hooks_open(lua_State *L);
@@ -30,9 +31,10 @@ static inline bool hooks_are_running(lua_State *L) {
   return running_hooks > 0 && hooks_are_running_in(L);
 }
 
-/* The hook then ends, and the kernel goes on. */
+/* Raises an error that ends the hook, but does not stop the kernel. */
 _Noreturn void hooks_refuse_entry(lua_State *L);
 
+/* Raises the error that a hook raised during the wait. */
 _Noreturn void hooks_raise(lua_State *L);
 
 /* Comes before each call of the runtime. The caller clears `caller` afterwards; see ATTEMPT. */

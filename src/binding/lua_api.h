@@ -1,4 +1,4 @@
-/* Lua's headers, for the one version whose bytecode can be read. */
+/* Includes Lua's headers, and checks that they are for 5.4, whose bytecode the compiler reads. */
 #ifndef GPUFUNC_BINDING_LUA_API_H
 #define GPUFUNC_BINDING_LUA_API_H
 
@@ -12,7 +12,8 @@
 #error "gpufunc needs a Lua with 64-bit integers and floats"
 #endif
 
-/* What older versions lack is weak, so that they get as far as luaopen_gpufunc's refusal. */
+/* Lua loads modules with RTLD_NOW. These symbols, which older versions lack, are weak so that the
+ * module still loads there, and luaopen_gpufunc can say that it needs Lua 5.4. */
 #pragma weak luaL_buffinitsize
 #pragma weak luaL_checkversion_
 #pragma weak luaL_fileresult

@@ -1,4 +1,4 @@
-/* The module's table, and the functions that are about devices. */
+/* Opens the module, and defines its functions about devices. */
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/groups.h"
@@ -83,7 +83,8 @@ static int info(lua_State *L) {
   return 1;
 }
 
-/* Closing a Lua state unloads its C modules, but worker threads and drivers outlive it. */
+/* Keeps the library loaded. lua_close would unload it while worker threads and drivers still use
+ * it. */
 static void pin_library(void) {
   Dl_info library;
   if (!dladdr(&MODULE_KEY, &library) || !library.dli_fname) return;
@@ -104,7 +105,8 @@ static GroupOpener *const GROUPS[] = {
     indexing_open,   kernels_open,    make_open,    nested_open, random_open,  raw_kernels_open,
     reductions_open, selection_open,  stencil_open, views_open,  function_open};
 
-/* A state has one module, however often it is required, since functions are known by identity. */
+/* A state gets the same module table at every require, since the compiler recognises its functions
+ * by identity. */
 int luaopen_gpufunc(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"devices", list_devices},
                                        {"device", choose_device},

@@ -1,3 +1,4 @@
+/* Runs embedded scripts, with a private copy of the standard library as their globals. */
 #include "binding/script.h"
 
 #include "base/error.h"
@@ -11,8 +12,8 @@ void script_open(lua_State *L, int module) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &MODULE_KEY);
 }
 
-/* Opens the libraries in a state of its own: luaopen_base writes to the globals, and the host's
- * tables may be missing or patched. */
+/* Opens the standard libraries in a temporary state, because luaopen_base writes to the globals,
+ * and the host may have removed or patched its own tables. */
 static int open_pristine(lua_State *L) {
   static const luaL_Reg libraries[] = {{"math", luaopen_math},
                                        {"string", luaopen_string},
@@ -23,7 +24,7 @@ static int open_pristine(lua_State *L) {
     libraries[i].func(L);
     lua_setfield(L, 1, libraries[i].name);
   }
-  luaopen_package(L); /* only so that `require` is known by its code: the copy cannot be called */
+  luaopen_package(L); /* so that the compiler can recognise `require`; this copy is never called */
   lua_settop(L, 1);
   return 1;
 }

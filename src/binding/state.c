@@ -1,3 +1,4 @@
+/* Ties the runtime's lifetime, and its collections, to a Lua state. */
 #include "binding/state.h"
 
 #include "binding/errors.h"
@@ -8,7 +9,8 @@
 
 #define SCRATCH_TYPE "gpufunc.scratch"
 
-/* What one collection finalizes may be what kept more arrays alive. */
+/* One collection may not be enough, since the objects that it finalizes can keep other arrays
+ * alive. */
 enum { COLLECTIONS_BEFORE_FAILING = 2 };
 
 static const char RUNTIME_KEY = 0;

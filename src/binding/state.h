@@ -1,4 +1,4 @@
-/* The runtime of a Lua state, and the way its failures become Lua errors. */
+/* Keeps the runtime of each Lua state, and turns its failures into Lua errors. */
 #ifndef GPUFUNC_BINDING_STATE_H
 #define GPUFUNC_BINDING_STATE_H
 
@@ -17,11 +17,13 @@ static inline void state_relieve_pressure(lua_State *L, Runtime *runtime) {
   if (runtime->under_pressure) state_collect_if_needed(L, runtime);
 }
 
-/* Returns if collecting garbage may have cured the error, and otherwise raises it. */
+/* Handles a failed ATTEMPT. If memory ran out, it collects garbage and returns for a retry.
+ * Otherwise it raises the error. */
 void state_recover(lua_State *L, const Error *error, int attempts);
 
-/* Evaluates an expression that may use `&error`, again after a collection if memory ran out, and
- * raises its error if it is false. If a hook raised while it waited, it raises the hook's error. */
+/* Calls the runtime. `expression` may use `&error`, and is false on failure. It is evaluated again
+ * after a collection if memory ran out. Any other failure is raised, and so is the error of a hook
+ * that ran while the call waited. */
 #define ATTEMPT(L, expression) \
   do { \
     Error error; \
@@ -34,11 +36,11 @@ void state_recover(lua_State *L, const Error *error, int attempts);
     } \
   } while (0)
 
-/* Pushes the owner of some host memory. scratch_free frees it without waiting for the collector. */
+/* Allocates host memory, and pushes a userdata that owns it. scratch_free frees it early. */
 void *scratch_push(lua_State *L, size_t size);
 void scratch_free(lua_State *L, int index);
 
-/* Pushes the owner of `count` pointers, all NULL, that may be set to memory from malloc. */
+/* Pushes a userdata with `count` pointers, all NULL. It frees whatever is stored in them. */
 void **scratch_push_pointers(lua_State *L, int count);
 
 #endif

@@ -1,3 +1,4 @@
+/* Registers functions and userdata types. */
 #include "binding/tables.h"
 
 void add_functions(lua_State *L, int table, const luaL_Reg *functions) {

@@ -1,17 +1,18 @@
-/* Filling the module's table, and making the other tables that the binding keeps. */
+/* Helpers that fill the module's table and make metatables and weak tables. */
 #ifndef GPUFUNC_BINDING_TABLES_H
 #define GPUFUNC_BINDING_TABLES_H
 
 #include "binding/lua_api.h"
 
-/* Absolute stack indices. */
+/* The absolute stack indices of the module, the arrays' methods and their metatable. */
 typedef struct {
   int module, methods, metatable;
 } Tables;
 
 void add_functions(lua_State *L, int table, const luaL_Reg *functions);
 
-/* Each is a function of its own, which has its name as an upvalue. The names end in NULL. */
+/* Adds a closure of `function` for each name, with the name as its upvalue. `names` ends in NULL.
+ */
 void add_named(lua_State *L, int table, lua_CFunction function, const char *const *names);
 
 /* Registers the metatable of a type of userdata. `call` may be NULL. */

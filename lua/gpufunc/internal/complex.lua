@@ -12,9 +12,9 @@ local INF <const> = 1 / 0
 local HALF_PI <const> = 1.5707963267948966
 local LN2 <const> = 0.6931471805599453
 local LN10 <const> = 2.302585092994046
--- Beyond this modulus, 1 is lost beside z^2 at either width.
+-- Beyond this modulus, 1 is negligible beside z^2 in both f32 and f64.
 local ASYMPTOTIC <const> = 2.0 ^ 40
--- Beyond this, exp(-x) is lost beside exp(x) at either width.
+-- Beyond this, exp(-x) is negligible beside exp(x) in both f32 and f64.
 local ONE_SIDED <const> = 20.0
 
 ---@alias gpufunc.Scalar number|gpufunc.Complex
@@ -97,7 +97,7 @@ local function logarithm_1p(x, y)
   return logarithm(1 + x, y)
 end
 
----weight grow(x) (c + is), where grow is an exponential that may overflow although the product does not.
+---Returns weight * grow(x) * (c + is), where grow is an exponential that may overflow when the product does not.
 local function grown(weight, grow, x, c, s)
   local size = weight * grow(x)
   if size < INF then return size * c, size * s end
@@ -105,7 +105,7 @@ local function grown(weight, grow, x, c, s)
   return weight * size * c * size, weight * size * s * size
 end
 
----grow(x) (cos y + i sin y)
+---Returns grow(x) * (cos y + i sin y).
 local function spiral(grow, x, y)
   if y == 0 then return grow(x), y end
   if isinf(x) and not isfinite(y) then
@@ -189,7 +189,7 @@ local function inverse_hyperbolic_tangent(x, y)
   return copysign(0.25 * log1p(4 * a / ((1 - a) * (1 - a) + b * b)), x), im
 end
 
----Turns f into -i f(iz): a hyperbolic function into its circular twin.
+---Turns f into -i f(iz): a hyperbolic function into the matching trigonometric one.
 local function rotated(f)
   return function(x, y)
     local re, im = f(-y, x)
@@ -210,7 +210,7 @@ local function direction(x, y)
   return x / modulus, y / modulus
 end
 
----Takes re + i im from (x + iy)^floor(n / 2) to (x + iy)^floor(n), once n has reached 2.
+---One step of binary exponentiation: given re + i im = (x + iy)^floor(n / 2), returns (x + iy)^floor(n) for n >= 2.
 local function power_step(re, im, x, y, n)
   if n < 2 then return re, im end
   re, im = product(re, im, re, im)
@@ -218,7 +218,7 @@ local function power_step(re, im, x, y, n)
   return product(re, im, x, y)
 end
 
----For whole n from 1 to 63.
+---Returns (x + iy)^n for a whole n from 1 to 63.
 local function whole_power(x, y, n)
   local re, im = power_step(x, y, x, y, n / 16)
   re, im = power_step(re, im, x, y, n / 8)
@@ -419,7 +419,7 @@ end
 
 for _, name in ipairs({ "add", "sub", "mul", "div", "pow" }) do
   local event, operate = "__" .. name, functions[name]
-  -- Lua asks the left operand first, so only the right one can still have a say.
+  -- Lua tries the left operand's metamethod first, so only the right operand's is left to try.
   Complex[event] = function(a, b) return (foreign_handler(b, event) or operate)(a, b) end
 end
 

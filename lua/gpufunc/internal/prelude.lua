@@ -1,5 +1,5 @@
--- Functions that the compiler inlines where users' code calls their namesakes in C, and those of
--- the module that are best said in Lua. Errors in them are reported at the caller's line.
+-- Lua versions of standard C functions, which the compiler inlines in their place, and the module's
+-- functions that are written in Lua. Errors in them are reported at the caller's line.
 local gpu = ...
 
 local find, sub = string.find, string.sub
@@ -84,7 +84,7 @@ function prelude.move(from, first, last, start, to)
   return to
 end
 
----Insertion sort, whose indices are constants wherever the length is.
+---Insertion sort. If the length is a compile-time constant, so is every index.
 ---@param list table
 ---@param less (fun(a: any, b: any): any)?
 function prelude.sort(list, less)
@@ -179,7 +179,7 @@ function prelude.next_below(list, key, top)
   return nil, nil
 end
 
----Spreads 64 random bits over 0 to `span`, unsigned: the high half of bits * (span + 1).
+---Maps 64 random bits to the range 0 to `span`, unsigned: the high half of bits * (span + 1).
 ---@param bits integer
 ---@param span integer
 ---@return integer
@@ -208,7 +208,7 @@ end
 
 prelude.next_bits = next_bits
 
----The state that math.randomseed leaves.
+---Returns the generator's state after math.randomseed.
 ---@param first integer
 ---@param second integer
 ---@return table
@@ -218,7 +218,7 @@ function prelude.new_generator(first, second)
   return generator
 end
 
----From 0 to `span`, unsigned, as the interpreter does it: keeps the low bits, and draws again if need be.
+---Draws from 0 to `span`, unsigned, as the interpreter does: it masks the low bits, and rejects larger values.
 ---@param bits integer
 ---@param span integer
 ---@param generator table
@@ -240,14 +240,14 @@ function prelude.grad(derivative, f, position)
   return setmetatable(gradient, { __call = function(_, ...) return derivative(f, position or 1, ...) end })
 end
 
----The function of a fold over booleans, which arrive as numbers.
+---Wraps the function of a left fold over booleans, which the kernel passes as numbers.
 ---@param combine fun(state: any, element: boolean): any
 ---@return function
 function prelude.fold_of_booleans(combine)
   return function(state, element) return combine(state, element ~= 0) end
 end
 
----The function of a fold whose state is a boolean, which is carried as a number.
+---Wraps the function of a left fold whose state is a boolean, which the kernel stores as a number.
 ---@param combine fun(state: boolean, element: any): any
 ---@return function
 function prelude.fold_into_boolean(combine)

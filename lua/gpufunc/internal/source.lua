@@ -1,4 +1,4 @@
--- Functions that are given as strings. Each of these returns one, or nil and a message.
+-- Loads functions that are given as strings. Each exported function returns one, or nil and a message.
 local gpu = ...
 
 local MOST_CACHED = 512
@@ -26,7 +26,7 @@ local function copy(from, names, to)
   return to
 end
 
----Lua's function, with its second argument, unless the first is complex.
+---Returns a function that calls math[name], which takes a second argument, or gpu[name] for a complex number.
 ---@param name string
 ---@return function
 local function real_or_complex(name)
@@ -37,7 +37,7 @@ local function real_or_complex(name)
   end
 end
 
----Each function gets its own, so none can change what another sees.
+---Each loaded function gets its own table of globals, so that none can change what another sees.
 ---@param env table?
 ---@return table
 local function new_globals(env)

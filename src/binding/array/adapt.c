@@ -1,3 +1,4 @@
+/* Calls __adapt with {kernel = true}. */
 #include "binding/array/adapt.h"
 
 #include <stdbool.h>

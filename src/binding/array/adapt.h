@@ -1,4 +1,4 @@
-/* The __adapt metamethod, for values on their way into a function. */
+/* Calls the __adapt metamethod of values that are passed to a function or an operator. */
 #ifndef GPUFUNC_BINDING_ARRAY_ADAPT_H
 #define GPUFUNC_BINDING_ARRAY_ADAPT_H
 
@@ -6,10 +6,10 @@
 
 #include <stdbool.h>
 
-/* Pushes what the value's __adapt gives, or else the value. */
+/* Pushes the result of the value's __adapt, or the value itself if it has none. */
 void adapt_push_operand(lua_State *L, int index);
 
-/* Replaces the value at an absolute index by the same. Returns whether it had an __adapt. */
+/* Replaces the value at an absolute index by that result. Returns whether it had an __adapt. */
 bool adapt_operand(lua_State *L, int index);
 
 #endif

@@ -1,4 +1,5 @@
-/* Operators, comparisons and elementwise functions. Each is a closure over its Operator. */
+/* Implements operators, comparisons and elementwise functions. Each is a closure over its Operator.
+ */
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
@@ -40,7 +41,8 @@ static int operate(lua_State *L, Operator op, const Argument *arguments, int cou
   ATTEMPT(L, operator_call_prepare(&operation, runtime, op, arguments, &error));
   if (has_array) {
     run_deferred(L, &operation.call);
-  } else if (operation.call.program->failures.count > 0) { /* of numbers, only when it must fail */
+  } else if (operation.call.program->failures.count >
+             0) { /* on plain numbers, a failure is certain */
     raise_error(L, "%s", operation.call.program->failures.items[0]);
   } else {
     Argument result = operator_call_fold(&operation);
@@ -62,7 +64,8 @@ static int call_function(lua_State *L) {
   return operate(L, op, arguments, count);
 }
 
-/* Lua asks only the left operand, but an object on the right may know what to do with an array. */
+/* Lua calls only the left operand's metamethod. If the right operand is an object with its own,
+ * call that, since it may know how to combine itself with an array. */
 static bool delegate_to_right_operand(lua_State *L, Operator op) {
   if (!lua_istable(L, 2) && lua_type(L, 2) != LUA_TUSERDATA) return false;
   if (luaL_getmetafield(L, 2, lua_pushfstring(L, "__%s", operator_name(op))) == LUA_TNIL)

@@ -1,3 +1,4 @@
+/* Creates, recognises and frees the userdata of arrays. */
 #include "binding/array/array_value.h"
 
 #include "binding/errors.h"

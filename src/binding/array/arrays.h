@@ -1,4 +1,4 @@
-/* The ways to make one array of another, or of Lua values, that several groups use. */
+/* Constructors of arrays that several files of the binding share. */
 #ifndef GPUFUNC_BINDING_ARRAY_ARRAYS_H
 #define GPUFUNC_BINDING_ARRAY_ARRAYS_H
 
@@ -9,7 +9,7 @@
 /* These push a new array, and return it. */
 Array *array_push_nested(lua_State *L, int index, ArrayOptions options); /* as gpu.array */
 Array *array_push_assigned(lua_State *L, int index,
-                           const Array *target); /* lists, to write there */
+                           const Array *target); /* nested lists, for `assign` */
 Array *array_push_full(lua_State *L, const Shape *shape, const Argument *value,
                        ArrayOptions options);
 Array *array_push_cast(lua_State *L, const Array *array, DType dtype); /* deferred */

@@ -1,3 +1,4 @@
+/* Runs the operations of internal/complex.lua on scalars and arrays. */
 #include "binding/array/complex.h"
 
 #include "binding/array/array_value.h"
@@ -39,7 +40,7 @@ void complex_push(lua_State *L, double re, double im) {
   lua_setmetatable(L, -2);
 }
 
-/* Returns whether any is an array. Booleans become numbers, which is all that the Lua code takes.
+/* Converts boolean operands to numbers, which complex.lua needs. Returns whether any is an array.
  */
 static bool prepare_operands(lua_State *L, int first, int count, const char *name) {
   bool has_array = false;

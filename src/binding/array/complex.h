@@ -9,10 +9,10 @@
 bool complex_test(lua_State *L, int index, double parts[2]);
 void complex_push(lua_State *L, double re, double im);
 
-/* Replaces the top `count` values by operation `name` of them: a plain value if none is an array,
- * else a deferred array, computed at the width of `promoted` (c64 or c128). The names are the
- * elementwise functions', "complex", the comparisons "eq" and "ne", and the operators' events
- * without their underscores ("add", "unm"). One that complex numbers lack is an error. */
+/* Replaces the top `count` values by the result of the operation `name` on them. If any is an
+ * array, the result is a deferred array, computed at the precision of `promoted` (c64 or c128).
+ * `name` is an elementwise function, "complex", "eq", "ne", or a metamethod without its
+ * underscores, such as "add". It raises if complex numbers lack the operation. */
 void complex_operate(lua_State *L, const char *name, int count, DType promoted);
 
 #endif

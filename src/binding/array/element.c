@@ -1,3 +1,4 @@
+/* Checks Lua scalars, and packs and unpacks elements of every dtype. */
 #include "binding/array/element.h"
 
 #include "binding/arguments.h"

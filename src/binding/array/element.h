@@ -1,4 +1,4 @@
-/* Between Lua values and the elements of arrays. */
+/* Converts between Lua values and the elements of arrays. */
 #ifndef GPUFUNC_BINDING_ARRAY_ELEMENT_H
 #define GPUFUNC_BINDING_ARRAY_ELEMENT_H
 
@@ -11,19 +11,19 @@ enum { MAX_ELEMENT_SIZE = 16 };
 bool scalar_test(lua_State *L, int index, Argument *scalar);
 void scalar_push(lua_State *L, const Argument *scalar); /* of any dtype */
 
-/* The same, raising unless it can be stored in an array of `dtype`, which may be DTYPE_NONE. */
+/* Reads a scalar, and raises unless an array of `dtype` can store it. `dtype` may be DTYPE_NONE. */
 Argument scalar_check(lua_State *L, int index, DType dtype);
 
 /* Raises for a Lua integer that the dtype cannot hold. */
 void check_integer_fits(lua_State *L, int64_t integer, DType dtype);
 
-/* scalar_check for a value that is cast to a dtype that the caller names: an integer must fit. */
+/* Like scalar_check, for a dtype that the user chose: an integer must also be in its range. */
 Argument scalar_check_cast(lua_State *L, int index, DType dtype);
 
-/* The same for a write to an existing array, where an i64 also takes no fraction. */
+/* Like scalar_check_cast, for a write to an existing array: an i64 also refuses a fraction. */
 Argument scalar_check_write(lua_State *L, int index, DType dtype);
 
-/* Casts as every store does. */
+/* Stores the scalar, cast by the same rules as in a kernel. */
 void element_store(void *element, DType dtype, const Argument *scalar);
 void element_push(lua_State *L, DType dtype, const void *element);
 

@@ -1,4 +1,4 @@
-/* Asking about an array, and reading and writing its elements. */
+/* Reads an array's properties, and reads and writes its elements. */
 #include "base/embed.h"
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
@@ -15,8 +15,8 @@
 
 EMBED_TEXT(format_script, "lua/gpufunc/internal/format.lua");
 
-/* The parts of an array that are taken here are plain copies, which hold nothing. One must not be
- * used after anything that can run the collector, unless `source` has been seen to be alive. */
+/* In this file, `part` is a copy of an Array struct that holds no reference to the storage. A
+ * finalizer may free `source`, so check that it is live before using `part`. */
 static bool download_part(const Array *source, const Array *part, void *bytes, Error *error) {
   return array_check_live(source, error) && array_download(part, bytes, error);
 }
@@ -39,7 +39,8 @@ static void write_element(lua_State *L, const Array *array, const Array *part, i
   const Array *source = array_test(L, value);
   if (source && source->shape.ndim == 0 && dtype_is_integer(source->dtype) &&
       source->dtype != array->dtype) {
-    /* As a Lua integer it would lose its dtype, which decides how it is cast. */
+    /* Cast on the device. As a Lua integer the source would lose its dtype, which decides the cast.
+     */
     Array *target = array_push_view(L, array);
     *target = *part;
     store(L, target, &(Argument){.array = source});
@@ -166,7 +167,7 @@ static int index_by_name(lua_State *L, const char *name) {
   return 1;
 }
 
-/* The upvalue holds the methods. */
+/* This is __index. Its upvalue is the table of methods. */
 static int index_array(lua_State *L) {
   int type = lua_type(L, 2);
   if (type == LUA_TNUMBER) return index_by_number(L);

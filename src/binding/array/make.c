@@ -1,4 +1,4 @@
-/* Arrays of constants and of evenly spaced numbers. */
+/* Makes arrays of constants and of evenly spaced numbers. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/array/element.h"
@@ -69,7 +69,7 @@ static int push_range(lua_State *L, const Range *range, int64_t count, ArrayOpti
     push_computed(L, &operation, &shape, options.device);
     return 1;
   }
-  lua_pushliteral(L, HOST_DEVICE_NAME); /* the steps are taken in f64, whatever the dtype */
+  lua_pushliteral(L, HOST_DEVICE_NAME); /* the device lacks f64, which every float range needs */
   array_push_moved(L, push_computed(L, &operation, &shape, check_device(L, -1)), options.device);
   return 1;
 }
@@ -80,7 +80,7 @@ static double check_finite(lua_State *L, int index, const char *what) {
   return lua_tonumber(L, index);
 }
 
-/* A count too large for an array comes back as one more than the most. */
+/* Returns MAX_ELEMENTS + 1 if the count is too large for an array. */
 static int64_t count_integers(int64_t first, int64_t last, int64_t step) {
   if (step > 0 ? last < first : first < last) return 0;
   uint64_t steps = step > 0 ? ((uint64_t)last - (uint64_t)first) / (uint64_t)step
@@ -88,7 +88,7 @@ static int64_t count_integers(int64_t first, int64_t last, int64_t step) {
   return (int64_t)(steps < MAX_ELEMENTS ? steps : MAX_ELEMENTS) + 1;
 }
 
-/* An end that is missed only by rounding is counted, and is then given exactly. */
+/* If the steps miss `last` only by a rounding error, it is included, and stored exactly. */
 static int64_t count_floats(Range *range) {
   double first = range->first.f, last = range->last.f, step = range->step.f;
   double steps = isfinite(last - first) ? (last - first) / step : last / step - first / step;

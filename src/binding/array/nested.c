@@ -1,4 +1,4 @@
-/* Arrays from nested tables, and back. */
+/* Converts nested tables to arrays, and arrays to nested tables or bytes. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/array/element.h"
@@ -8,8 +8,7 @@
 #include <limits.h>
 #include <math.h>
 
-/* Elements pass through a chunk that stays in the cache, and not through a second copy of them all.
- */
+/* Elements are transferred in chunks that fit in the CPU cache, which avoids a second full copy. */
 enum { CHUNK_BYTES = 256 << 10 };
 
 /* How many entries are pushed before they are popped together. */
@@ -23,7 +22,7 @@ typedef struct {
   char *chunk, *next, *end;
 } Transfer;
 
-/* Pushes the chunk's owner. */
+/* Pushes the userdata that owns the chunk. */
 static Transfer transfer_open(lua_State *L, const Array *array, size_t most_bytes) {
   size_t size = dtypes[array->dtype].size, bytes = (size_t)shape_size(&array->shape) * size;
   if (bytes > most_bytes) bytes = most_bytes;
@@ -58,12 +57,13 @@ typedef struct {
   Shape shape;
   Shape index; /* of the entry being read, for messages */
   DType dtype;
-  bool infers; /* the dtype is a guess, which an element may overturn */
-  Argument (*check)(lua_State *L, int index, DType dtype); /* of an element that is cast */
+  bool infers; /* the dtype is inferred, and a later element may widen it */
+  Argument (*check)(lua_State *L, int index, DType dtype); /* checks an element that needs a cast */
   Transfer transfer;
 } Reader;
 
-/* Follows the first entries down. Returns the first element's dtype, or f64 if there is none. */
+/* Finds the shape by following the first entry of each list. Returns the first element's dtype, or
+ * f64 if there is none. */
 static DType find_shape(lua_State *L, int index, Shape *shape) {
   Argument first = {.dtype = DTYPE_F64};
   int top = lua_gettop(L);
@@ -100,7 +100,8 @@ static _Noreturn void raise_bad_entry(Reader *reader, int depth) {
   raise_expected(L, depth ? -2 : -1, what, "a number, a boolean or a list");
 }
 
-/* Returns false if the element calls for a wider dtype, which it then sets. */
+/* Returns false if the element needs a wider dtype. It then sets reader->dtype, for a new attempt.
+ */
 static bool read_element(Reader *reader) {
   Argument scalar;
   if (!scalar_test(reader->L, -1, &scalar)) raise_bad_entry(reader, reader->shape.ndim);
@@ -114,7 +115,8 @@ static bool read_element(Reader *reader) {
   return true;
 }
 
-/* The common cases, in as few of Lua's calls as can tell them. */
+/* The fast path for plain numbers, with few Lua API calls. Returns false if read_element is needed.
+ */
 static inline bool read_number(lua_State *L, DType dtype, void *next) {
   if (dtype == DTYPE_F64) {
     *(double *)next = lua_tonumber(L, -1);

@@ -1,4 +1,4 @@
-/* Random arrays, which are small functions of internal/prelude.lua that call math.random. */
+/* Makes random arrays, by mapping small functions of internal/prelude.lua that call math.random. */
 #include "binding/arguments.h"
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"

@@ -1,3 +1,4 @@
+/* Detects a lost write to a temporary copy by reading the caller's bytecode. */
 #include "binding/array/temporary_copies.h"
 
 #include "binding/arguments.h"
@@ -20,7 +21,7 @@ static void search_code(void *context) {
   VEC_EACH (line, lines) query->loses |= *line == query->line;
 }
 
-/* Of the dump at `code`. */
+/* Searches the bytecode dump at stack index `code` for a lost write on `line`. */
 static bool line_loses_write(lua_State *L, int code, int line) {
   Query query = {.line = line};
   query.dump.bytes = lua_tolstring(L, code, &query.dump.length);
@@ -43,7 +44,8 @@ static int push_registered(lua_State *L, const char *key, void (*push_new)(lua_S
   return lua_gettop(L);
 }
 
-/* Pushes several values. Verdicts are cached by code and line, since a loop makes many copies. */
+/* Leaves several values on the stack. Answers are cached by dump and line, since a loop may ask at
+ * every iteration. */
 static bool caller_loses_write(lua_State *L) {
   lua_Debug caller;
   if (!lua_getstack(L, 1, &caller) || !lua_getinfo(L, "fl", &caller) || caller.currentline <= 0)

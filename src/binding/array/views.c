@@ -60,7 +60,8 @@ static int transpose(lua_State *L) {
   return 1;
 }
 
-/* Counted from 0. `may_precede` lets it be the place before the first element. */
+/* Returns a position that counts from 0. With `may_precede` it may be -1, which ends an empty
+ * slice. */
 static int64_t check_position(lua_State *L, int index, const char *what, const Array *array,
                               int axis, bool may_precede) {
   int64_t given = check_integer(L, index, what), extent = array->shape.extent[axis];

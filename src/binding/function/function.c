@@ -1,4 +1,4 @@
-/* The ways to run a function: map, apply, generate, and calling it. */
+/* Implements map, apply, generate and calls of runtime functions. */
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
@@ -83,7 +83,8 @@ static int generate(lua_State *L) {
   return invocation_push_results(L, &invocation, false);
 }
 
-/* `visited` is the index of a table of those already searched, or of nil until one is needed. */
+/* `visited` is the stack index of the set of tables already searched. It is nil until it is needed.
+ */
 static bool holds_array(lua_State *L, int index, int visited, int depth) {
   if (!lua_istable(L, index)) return array_is(L, index);
   if (depth > MAX_OPERAND_DEPTH) return false;
@@ -117,7 +118,8 @@ static bool operands_hold_array(lua_State *L, int first) {
   return found;
 }
 
-/* A translation adapts its operands for itself, but the interpreter does not. */
+/* Applies __adapt to the operands, and returns whether they now hold an array. A translation would
+ * do that itself, but a call in the interpreter would not. */
 static bool adapt_to_arrays(lua_State *L) {
   bool adapted = false;
   for (int i = 2; i <= lua_gettop(L); i++) adapted |= adapt_operand(L, i);

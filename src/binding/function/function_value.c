@@ -1,3 +1,4 @@
+/* Makes runtime functions and kernels, and checks their options. */
 #include "binding/function/function_value.h"
 
 #include "base/embed.h"

@@ -1,5 +1,6 @@
-/* f:grad. A gradient wraps a closure that hands f to a C function, which only the compiler can run.
- * So even a call on plain numbers is translated, and its program is then run on the host. */
+/* Implements f:grad. A gradient wraps a closure that passes f to `derivative`, a builtin that only
+ * the compiler can evaluate. So even a call on plain numbers is translated, and then run on the
+ * host. */
 #include "binding/function/gradient.h"
 
 #include "base/hash.h"
@@ -47,8 +48,8 @@ static uint64_t hash_code(lua_State *L, int function) {
   return hash;
 }
 
-/* Replaces the function on top. Translations are found by their closure's dump, so the chunk's name
- * tells the gradients of different code apart. */
+/* Replaces the function on top by its gradient's closure. Translations are looked up by dump, so a
+ * hash of f goes into the chunk name to keep the gradients of different functions apart. */
 static void wrap_in_derivative(lua_State *L, int position) {
   int function = lua_gettop(L);
   const char *name = lua_pushfstring(L, "=gpufunc.grad %I", (lua_Integer)hash_code(L, function));
@@ -116,8 +117,8 @@ static void push_from_device(lua_State *L, const Call *call) {
   }
 }
 
-/* As when the interpreter runs a function, floats are f64 and the options of arrays do not apply.
- * Only captured arrays call for their device. */
+/* As in the interpreter, floats are f64, and the options for arrays do not apply. The call runs on
+ * a device only if the function captures arrays. */
 int gradient_call_on_numbers(lua_State *L) {
   int function = lua_gettop(L) + 1;
   Request request = function_push_callee(L, 1, PURPOSE_MAP);

@@ -1,3 +1,4 @@
+/* Collects a call's arrays, parameters and uploaded tables, and arranges its results. */
 #include "binding/function/invoke.h"
 
 #include "binding/arguments.h"
@@ -15,7 +16,8 @@ static void pack_entries(DType dtype, const Scalar *entries, uint32_t count, voi
   if (dtypes[dtype].size == sizeof *entries) memcpy(packed, entries, count * sizeof *entries);
 }
 
-/* Pushes a lookup table, uploading it anew only if it has changed. */
+/* Pushes the array for a captured lookup table. It is uploaded again only if an entry has changed.
+ */
 static Array *push_table(lua_State *L, int variant_index, uint32_t slot, const Scalar *values,
                          Device *device) {
   const Variant *variant = lua_touserdata(L, variant_index);
@@ -39,7 +41,8 @@ static Array *push_table(lua_State *L, int variant_index, uint32_t slot, const S
   return array_check(L, -1);
 }
 
-/* Pushes a packed part of a column, likewise. The part that was uploaded is kept for comparing. */
+/* Does the same for a packed part of a column. The last upload is kept at key -1 - slot, to
+ * compare. */
 static Array *push_column(lua_State *L, int variant_index, uint32_t slot, int part,
                           Device *device) {
   const Variant *variant = lua_touserdata(L, variant_index);
@@ -125,7 +128,7 @@ void invocation_commit(const Invocation *invocation) {
   invocation->search.random->next_stream += invocation->translation->draws;
 }
 
-/* Returns the node after the tree that it pushed. */
+/* Pushes the result that `node` describes, and returns the node after its subtree. */
 static const ResultNode *push_tree(lua_State *L, const GuardStack *stack, const ResultNode *node,
                                    int *output) {
   check_stack(L, LUA_MINSTACK);

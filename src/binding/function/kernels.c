@@ -1,4 +1,4 @@
-/* gpu.kernel, and the ways to launch one. */
+/* Implements gpu.kernel and the methods that launch a kernel. */
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/function/function_value.h"

@@ -1,3 +1,4 @@
+/* Loads the embedded libraries, and keeps the table of names of C functions. */
 #include "binding/function/libraries.h"
 
 #include "base/embed.h"
@@ -18,7 +19,8 @@ static void push_names(lua_State *L) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &NAMES_KEY);
 }
 
-/* math.random is a closure of its own in each copy of the library, so those go by their code. */
+/* math.random is a different closure in each copy of the library, so standard functions are
+ * identified by their C function pointer. */
 static void push_code_of(lua_State *L, int function) {
   lua_pushcfunction(L, lua_tocfunction(L, function));
 }

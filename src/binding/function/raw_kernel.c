@@ -1,4 +1,4 @@
-/* gpu.cuda_kernel: source that a person wrote, launched as it is. */
+/* Implements gpu.cuda_kernel, which compiles and launches CUDA C that the user wrote. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/array/element.h"
@@ -14,7 +14,7 @@
 enum { SOURCE = 1, NAME };
 enum { KERNEL_INDEX = 1, CONFIGURATION_INDEX, FIRST_ARGUMENT_INDEX };
 
-/* Of a table with weak values: the kernels that exist, by name and source. */
+/* The registry key of a weak table of the existing kernels, by name and source. */
 static const char KERNELS_KEY = 0;
 
 static const RawKernel *check_kernel(lua_State *L) {
@@ -32,7 +32,7 @@ static Device *device_without_arrays(lua_State *L) {
   return device;
 }
 
-/* The signature lasts only until Lua runs, so the caller gets a copy, on the stack. */
+/* Any Lua call may invalidate the signature, so this pushes a copy of its parameters. */
 static RawSignature push_signature(lua_State *L, Context *context, const RawKernel *kernel) {
   RawSignature signature;
   ATTEMPT(L, raw_signature(context, kernel, &signature, &error));
@@ -43,7 +43,8 @@ static RawSignature push_signature(lua_State *L, Context *context, const RawKern
   return signature;
 }
 
-/* It becomes part of a C++ expression. Namespaces and template arguments need the punctuation. */
+/* The name is pasted into a C++ expression. Namespaces and template arguments need the punctuation.
+ */
 static void check_name(lua_State *L, const char *name) {
   for (const unsigned char *next = (const unsigned char *)name; *next; next++)
     if (!isalnum(*next) && *next < 0x80 && !strchr("_:<>, *-", *next))

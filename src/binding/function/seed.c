@@ -1,3 +1,4 @@
+/* Keeps a reference to math.random, and draws seeds from it. */
 #include "binding/function/seed.h"
 
 #include "binding/errors.h"

@@ -1,3 +1,4 @@
+/* Copies the values in captured lists into packed arrays, one for each type. */
 #include "binding/guards/column.h"
 
 #include "binding/arguments.h"
@@ -8,15 +9,15 @@
 
 enum { MAX_SHARED_TABLES = 32, MAX_GATHERED = 4 * MAX_TABLE_ENTRIES, MAX_PLAIN_DEPTH = 4 };
 
-/* The column is at a stack index, and so are a list of its values and a map of its other values to
- * their tags. */
+/* These are stack indices: of the column, of the list of its values, and of a table that maps each
+ * value in COLUMN_OTHERS to its tag. */
 typedef struct {
   lua_State *L;
   int column, values, others;
   lua_Integer count;
 } Builder;
 
-/* It has one spare entry, for a function to load when it has found nothing. */
+/* Adds a zeroed part with one spare entry, which a kernel loads when a lookup finds nothing. */
 static void *add_packed(const Builder *builder, ColumnPart part, lua_Integer count, size_t size) {
   size *= (size_t)count + 1;
   void *packed = memset(lua_newuserdatauv(builder->L, size, 0), 0, size);
@@ -42,7 +43,7 @@ static bool measure_list(lua_State *L, int table, lua_Integer *length, bool *has
   return true;
 }
 
-/* Joins the lists among the tables end to end. */
+/* Concatenates the lists in `tables`. */
 static bool collect_entries(Builder *builder, int tables, lua_Integer table_count) {
   lua_State *L = builder->L;
   int32_t *starts = add_packed(builder, COLUMN_STARTS, table_count + 1, sizeof *starts);
@@ -65,7 +66,7 @@ static bool collect_entries(Builder *builder, int tables, lua_Integer table_coun
   return true;
 }
 
-/* `key` is 0 for the metatables. */
+/* Collects one field of each table. If `key` is 0, it collects the metatables. */
 static void collect_fields(Builder *builder, int tables, lua_Integer table_count, int key) {
   lua_State *L = builder->L;
   int top = lua_gettop(L);
@@ -80,7 +81,7 @@ static void collect_fields(Builder *builder, int tables, lua_Integer table_count
   builder->count = table_count;
 }
 
-/* Whether the tables among the values are a few that recur, such as classes or materials. */
+/* Whether the values repeat a few shared tables, such as classes or materials. */
 static bool has_shared_tables(const Builder *builder) {
   const void *seen[MAX_SHARED_TABLES];
   lua_Integer distinct = 0, tables = 0;
@@ -98,7 +99,7 @@ static bool has_shared_tables(const Builder *builder) {
   return 2 * distinct <= tables;
 }
 
-/* The tag of the value on top, which is neither nil nor a number; -1 if there are too many. */
+/* Returns the tag of the value on top, which is neither nil nor a number, or -1 if tags run out. */
 static int tag_of_other(const Builder *builder) {
   lua_State *L = builder->L;
   int top = lua_gettop(L);

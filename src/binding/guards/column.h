@@ -9,7 +9,7 @@
  * `source` is the absolute index of a list for GATHER_LIST, and otherwise of a column. */
 void column_gather(lua_State *L, Gathering how, int source);
 
-/* Whether a table is sure to lead to no array, and to nothing that adapts. */
+/* Returns true only if no array, and no value with __adapt, can be reached from the table. */
 bool column_is_plain_data(lua_State *L, int index);
 
 #endif

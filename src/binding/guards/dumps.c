@@ -1,7 +1,8 @@
-/* A weak table leads from closures to their dumps. But a closure that is written in a call is new
- * each time, and entering it would cost more than the dump. So short dumps are made on the C stack
- * and matched with recent strings, and only a sample of their closures is entered: one that is used
- * again and again soon gets in. */
+/* Caches the dumps of closures, in two levels. The first is a weak table from closures to their
+ * dumps. But a function literal in a call makes a new closure each time, and inserting each would
+ * cost more than dumping it. So a short dump is written on the C stack and compared with recent
+ * strings, and only one such closure in SAMPLING_PERIOD is inserted. A closure that is reused is
+ * soon sampled. */
 #include "binding/guards/dumps.h"
 
 #include "binding/tables.h"
@@ -14,7 +15,7 @@ enum { SHORT_DUMP = 2048, RECENT_DUMPS = 64, SAMPLING_PERIOD = 32 };
 enum { BY_CLOSURE = 1, FIRST_RECENT }; /* the user values */
 
 typedef struct {
-  uint64_t count; /* of the short dumps made */
+  uint64_t count; /* counts the short dumps made */
 } Dumps;
 
 typedef struct {
@@ -68,8 +69,8 @@ static void push_recent(lua_State *L, int dumps, const ShortDump *dump) {
   lua_setiuservalue(L, dumps, slot);
 }
 
-/* Pushes the dump of the closure on top, and tells whether to enter it. The sample is irregular, so
- * that no pattern of calls can keep a closure out. */
+/* Pushes the dump of the closure on top, and returns whether to insert it in the weak table. The
+ * sampling is pseudo-random, so that no periodic pattern of calls always misses a closure. */
 static bool push_dump(lua_State *L, int dumps) {
   ShortDump dump;
   dump.size = 0;

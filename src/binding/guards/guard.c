@@ -1,3 +1,4 @@
+/* Performs the read of each guard, and compares the value with what is expected. */
 #include "binding/guards/guard.h"
 
 #include "binding/array/adapt.h"

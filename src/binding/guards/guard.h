@@ -1,6 +1,7 @@
-/* Guards: the reads of Lua values that a translation made, as steps that can be made again. If each
- * finds a value like the one it found before, the translation fits. On the way they collect the
- * call's words, and leave the objects that they meet on the stack. */
+/* A guard repeats one read of a Lua value that a translation made, and checks the result. If all
+ * guards pass, the translation is valid for this call. Guards also collect the words (the numbers
+ * that may vary between calls), and leave each object that they read on the stack. A handle is the
+ * position of such an object. */
 #ifndef GPUFUNC_BINDING_GUARDS_GUARD_H
 #define GPUFUNC_BINDING_GUARDS_GUARD_H
 
@@ -17,7 +18,7 @@ typedef enum {
   READ_LENGTH,
   READ_FIRST_KEY,
   READ_NEXT_KEY,
-  READ_VALUE, /* of that key */
+  READ_VALUE, /* the value at that key */
   READ_CODE,
   READ_VARIABLE,
   READ_UPVALUE,
@@ -59,12 +60,12 @@ typedef struct {
   int64_t first_array; /* the handle of the first array, or -1 */
 } Guards;
 
-/* Absolute stack indices. */
+/* The absolute stack indices that guards use. */
 typedef struct {
   int function, operands; /* the roots */
   int dumps;              /* see dumps.h */
   int constants;
-  int cursor; /* a key, then its value, and then the objects by handle */
+  int cursor; /* the current key and value of `next`; the objects follow them */
 } GuardStack;
 
 static inline int guard_object_index(const GuardStack *stack, uint32_t handle) {
@@ -75,13 +76,13 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard); /* p
 ConcreteKind guard_kind_of(lua_State *L, int index);
 DType guard_precision_of(const RuntimeFunction *function); /* as Concrete.dtype gives it */
 
-/* Starts with the stack ending at the cursor's value. `variables` receives their addresses.
- * Returns the first guard that fails, or NULL. */
+/* The stack must end at the cursor's value. `variables` receives the upvalues' identities. Returns
+ * the first guard that fails, or NULL. */
 const Guard *guards_check(lua_State *L, const GuardStack *stack, const Guards *guards,
                           Scalar *words, const void **variables);
 
-/* Whether the guards met no variable or object twice, arrays aside. Reorders `addresses`, which
- * starts with the variables and has room for the objects. */
+/* Whether all the upvalues and objects that the guards read are distinct, ignoring arrays.
+ * `addresses` starts with the upvalues' identities, has room for the objects, and is reordered. */
 bool guards_found_distinct(lua_State *L, const GuardStack *stack, const Guards *guards,
                            const void **addresses);
 

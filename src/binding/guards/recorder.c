@@ -1,3 +1,4 @@
+/* Answers the compiler's questions about Lua values, and emits a guard for each. */
 #include "binding/guards/recorder.h"
 
 #include "binding/arguments.h"
@@ -30,7 +31,7 @@ static int add_constant(Recorder *r) {
   return r->constant_count;
 }
 
-/* The number that the top value has among its kind, which is `next` if it is new. */
+/* Returns the number given to the object or upvalue on top. One that is new gets `next`. */
 static uint32_t number_of_top(Recorder *r, uint32_t next) {
   lua_State *L = r->L;
   lua_pushlightuserdata(L, (void *)lua_topointer(L, -1));
@@ -77,8 +78,8 @@ static void expect_array(Recorder *r, Guard *guard, Concrete *value) {
   guard->expected.i = value->word;
 }
 
-/* Leaves a new object on the stack, where the guards will leave it. An array that was met before is
- * taken as new where it is an operand, so that f(x, x) and f(x, y) share a translation. */
+/* Leaves a new object on the stack, where the guards will leave it too. An array operand always
+ * gets a new handle, so that f(x, x) and f(x, y) share a translation. */
 static Concrete expect_object(Recorder *r, Guard *guard, Concrete value) {
   bool is_operand = guard->reading == READ_ROOT && value.kind == CONCRETE_ARRAY;
   value.handle = is_operand ? r->objects.count : number_of_top(r, r->objects.count);
@@ -312,7 +313,7 @@ void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack) {
   stack.constants = top + 2;
   stack.cursor = top + 3;
   *recorder = (Recorder){.inspector = INSPECTOR, .L = L, .stack = stack, .known = top + 1};
-  library_push_function(L, "math.pow"); /* which comes with the same build option */
+  library_push_function(L, "math.pow"); /* LUA_COMPAT_5_3 enables both */
   recorder->inspector.le_falls_back_to_lt = !lua_isnil(L, -1);
   lua_settop(L, stack.cursor + 1);
 }

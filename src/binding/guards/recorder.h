@@ -1,4 +1,4 @@
-/* The compiler's view of Lua values, which writes each read down as a guard. */
+/* Implements the compiler's Inspector, and records each read of a Lua value as a guard. */
 #ifndef GPUFUNC_BINDING_GUARDS_RECORDER_H
 #define GPUFUNC_BINDING_GUARDS_RECORDER_H
 
@@ -8,14 +8,14 @@ typedef struct {
   Inspector inspector;
   lua_State *L;
   GuardStack stack;
-  int known; /* a table from objects to handles, from variables to numbers, and of dumps */
+  int known; /* the stack index of a table that numbers objects and upvalues, and interns dumps */
   Arena *arena;
   Guards guards;
   VEC(Concrete) objects;
   int constant_count;
 } Recorder;
 
-/* Takes the roots and the dumps from `stack`, and pushes the rest. */
+/* Uses the function, operands and dumps of `stack`, and pushes the other slots. */
 void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack);
 
 /* Pushes a constant, or an object that the guards have left on the stack. */

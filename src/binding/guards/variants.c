@@ -1,3 +1,4 @@
+/* Searches a function's variants, and adds one when none fits. */
 #include "binding/guards/variants.h"
 
 #include "binding/arguments.h"
@@ -17,7 +18,7 @@ typedef struct {
 } Cache;
 
 enum { CACHE_DUMPS = 1, CACHE_YOUNG, CACHE_OLD, CACHE_VARIANT_METATABLE };
-enum { DESPECIALISED_SITES = 0 }; /* in a list of variants: a string of uint64_t */
+enum { DESPECIALISED_SITES = 0 }; /* the key, in a list of variants, of a string of uint64_t */
 
 static const char CACHE_KEY = 0;
 
@@ -76,7 +77,7 @@ static void add_to_young(lua_State *L, int cache, int key) {
   lua_pop(L, 1);
 }
 
-/* Pushes the function's code, and its variants. */
+/* Pushes the function's dump, or its address if it has none, and then its list of variants. */
 static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
   if (guard_kind_of(L, stack->function) == CONCRETE_CLOSURE)
     dumps_push_code(L, stack->dumps, stack->function);
@@ -115,7 +116,8 @@ static CallBuffers lay_out_buffers(lua_State *L, Search *search, const Variant *
                        (Array **)(space + arrays)};
 }
 
-/* Pushes the sites of the assumptions that failed, from `first` on, after those it has. */
+/* Appends the site of each failed assumption, from `first` on, to the string at index `sites`. The
+ * next translation does not specialise there. */
 static void note_despecialised(lua_State *L, int sites, const Uniforms *uniforms,
                                const Assumption *first, const Scalar *values) {
   uint64_t last = 0;
@@ -130,6 +132,7 @@ static void note_despecialised(lua_State *L, int sites, const Uniforms *uniforms
   }
 }
 
+/* Notes a table that failed a guard by changing length, so the next translation allows for that. */
 static void note_resized(lua_State *L, Search *search, const Guard *miss) {
   Reading reading = miss->reading;
   bool is_at_the_end =
@@ -169,7 +172,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
       uniforms_compute(&translation->uniforms, buffers->words, buffers->values);
   if (failed) note_despecialised(L, sites, &translation->uniforms, failed, buffers->values);
   if (!failed && translation->draws && !search->random->is_seeded) {
-    /* Only the variant that fits may draw, or the numbers would depend on what is cached. */
+    /* Draw the seed only once the variant fits, or the numbers would depend on what is cached. */
     buffers->words[WORD_SEED].i = seed_draw(L);
     buffers->words[WORD_STREAM].i = 0;
     uniforms_compute(&translation->uniforms, buffers->words, buffers->values);

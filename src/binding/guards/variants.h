@@ -1,4 +1,4 @@
-/* A state's translations: finds one of a function whose guards hold, or makes one. */
+/* Caches translations. A variant is one translation of a function together with its guards. */
 #ifndef GPUFUNC_BINDING_GUARDS_VARIANTS_H
 #define GPUFUNC_BINDING_GUARDS_VARIANTS_H
 
@@ -8,7 +8,7 @@
 
 typedef struct {
   uint64_t seed, next_stream;
-  bool is_seeded; /* by gpu.seed */
+  bool is_seeded; /* gpu.seed has been called */
 } RandomState;
 
 typedef struct {
@@ -21,12 +21,12 @@ typedef struct {
   Request request;
   Guards guards;
   Translation translation;
-  Upload *uploads; /* by array of the program */
+  Upload *uploads; /* one for each array of the program */
 } Variant;
 
 enum { VARIANT_CONSTANTS = 1, VARIANT_UPLOADED }; /* its user values */
 
-/* A call's numbers and pointers. */
+/* The arrays of numbers and pointers that one call needs. */
 typedef struct {
   Scalar *words, *values, *params;
   const void **addresses;
@@ -35,7 +35,8 @@ typedef struct {
 
 enum { SEARCH_SPACE_WORDS = 384, MAX_VARIANTS = 48 };
 
-/* The caller sets the stack's roots, and the search the rest. `buffers` may point into `space`. */
+/* The caller sets stack.function and stack.operands, and variants_find sets the rest. `buffers` may
+ * point into `space`. */
 typedef struct {
   GuardStack stack;
   RandomState *random;
@@ -49,7 +50,8 @@ typedef struct {
 void variants_open(lua_State *L);
 RandomState *variants_random_state(lua_State *L);
 
-/* Returns the index of the variant, which has the guards' objects above it. */
+/* Finds a variant whose guards pass, or translates the function. Returns the variant's stack index;
+ * the objects that the guards read lie above it. */
 int variants_find(lua_State *L, Search *search, const Request *request);
 
 #endif

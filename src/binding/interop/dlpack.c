@@ -1,4 +1,5 @@
-/* x:todlpack and gpu.fromdlpack. Pointers are light userdata, which a script cannot make up. */
+/* Implements x:todlpack and gpu.fromdlpack. Tensors are light userdata, which a script cannot
+ * forge. */
 #include "ops/transfer/dlpack.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
@@ -29,7 +30,8 @@ static int import_claimed(lua_State *L) {
   return 1;
 }
 
-/* Even giving the tensor a Lua owner can raise, so the call is protected instead. */
+/* The tensor must be deleted on any error, and even creating a Lua owner for it can raise. So the
+ * import runs in a protected call. */
 static int from_dlpack(lua_State *L) {
   if (!lua_islightuserdata(L, 1))
     raise_expected(L, 1, "the tensor",

@@ -1,4 +1,4 @@
-/* The functions of gpufunc.h. Each does its work in a protected call. */
+/* Implements gpufunc.h. Each function does its work in a protected call. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/state.h"
@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* The size of the first version's view, and one that no version's will reach. */
+/* Bounds on gpufunc_View.size: the first version's size, and one that no later version will reach.
+ */
 enum { MIN_VIEW_SIZE = offsetof(gpufunc_View, strides) + sizeof(void *), MAX_VIEW_SIZE = 1024 };
 
 static void register_module(lua_State *L) {

@@ -24,7 +24,7 @@ CudaResult reserve_prepare(CudaDevice *cuda, size_t local_bytes) {
 void reserve_count(CudaDevice *cuda, size_t local_bytes) {
   Reserve *reserve = &cuda->reserve;
   if (is_large(cuda, local_bytes)) {
-    int64_t now = host_nanoseconds();
+    int64_t now = monotonic_nanoseconds();
     if (now - reserve->last_use > IDLE_NANOSECONDS) reserve->remakes = 0;
     reserve->last_use = now;
   }
@@ -44,7 +44,7 @@ CudaResult reserve_bound(CudaDevice *cuda) {
   Reserve *reserve = &cuda->reserve;
   if (!is_large(cuda, reserve->stack) ||
       (reserve->remakes >= MOST_REMAKES &&
-       host_nanoseconds() - reserve->last_use <= IDLE_NANOSECONDS))
+       monotonic_nanoseconds() - reserve->last_use <= IDLE_NANOSECONDS))
     return CUDA_SUCCESS;
   reserve->remakes++;
   return reserve_release(cuda);

@@ -1,6 +1,10 @@
 /* A CUDA driver and an NVRTC that run kernels on the host, so that the code that only GPUs get is
  * tested without one. compile.lua builds a kernel with g++, grid.c runs its threads as fibers, and
- * memory.c checks each access that they make. A run depends on nothing but its input. */
+ * memory.c checks each access that they make. The order of threads is fixed.
+ *
+ * Bounds are those of the pool's blocks, which are a little larger than their arrays. Any racing
+ * read is a fault, even one whose value is discarded. Launches never overlap, and raw kernels get
+ * only the built-ins that generated code uses. */
 #ifndef GPUFUNC_SPEC_EMULATOR_H
 #define GPUFUNC_SPEC_EMULATOR_H
 
@@ -69,7 +73,7 @@ extern EventMark grid_now;
 __attribute__((noreturn, format(printf, 1, 2))) void grid_fault(const char *format, ...);
 void grid_note_write(void);
 void grid_note_atomic(void);
-void grid_spin(void);
+void grid_note_volatile_read(const void *address);
 void grid_poll(void);
 
 /* Faults unless CUDA's memory model lets the current thread see that write. */

@@ -68,6 +68,7 @@ local KERNELS = {
   ["a wait for an earlier block"] = { CHAIN, 1 + 2 + 4 + 8,
     { "b > 0 && !board%[b %- 1%]", "b < 3 && !board[3]", "a wait for a write that never comes" },
   },
+  ["a read that does not wait, before the write"] = { CHAIN:gsub("while.-{}", ""), 1 },
   ["a shuffle"] = { SHUFFLE, 4 * 62,
     { "__shfl", "t %% 2 ? 0 : __shfl", "only part of a warp reaches a shuffle" },
   },

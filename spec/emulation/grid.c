@@ -1,5 +1,5 @@
 /* Runs a grid. Each thread is a fiber, which runs until it ends, reaches a barrier or a shuffle, or
- * makes a volatile read. A few blocks are resident at once, and the last of them runs first, so
+ * spins on a volatile read. A few blocks are resident at once, and the last of them runs first, so
  * that a block that needs an earlier one really has to wait for it. */
 #include "emulator.h"
 
@@ -12,7 +12,8 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { WARP = 32, RESIDENT_BLOCKS = 3, MAX_IDLE_ROUNDS = 10000, MAX_FRAMES = 32 };
+enum { WARP = 32, RESIDENT_BLOCKS = 3, MAX_FRAMES = 32 };
+enum { MAX_READS_IN_A_TURN = 64, MAX_IDLE_ROUNDS = 10000 };
 enum { STACK_BYTES = 1 << 20, STACK_GUARD_BYTES = 64 << 10, STACK_STAGGER = 192 };
 
 typedef enum { READY, SPINNING, AT_SHUFFLE, AT_BARRIER, ENDED, STATE_COUNT } ThreadState;
@@ -22,9 +23,11 @@ typedef struct {
   ThreadState state;
   dim3 index;
   bool has_stack;
-  bool has_observed; /* it has made an atomic access or a volatile read */
-  unsigned operand;  /* a barrier's site, or the lane that a shuffle reads */
-  uint64_t value;    /* what it brings to a barrier or a shuffle, and then what it gets */
+  bool has_observed;   /* it has made an atomic access or a volatile read */
+  unsigned operand;    /* a barrier's site, or the lane that a shuffle reads */
+  uint64_t value;      /* what it brings to a barrier or a shuffle, and then what it gets */
+  const void *watched; /* the address of its first volatile read since it last spun */
+  int other_reads;
 } Thread;
 
 typedef struct {
@@ -181,9 +184,15 @@ void grid_note_atomic(void) {
   thread->has_observed = true;
 }
 
-void grid_spin(void) {
+/* A thread gives way only once it is seen to loop, so that its first read does find stale data. */
+void grid_note_volatile_read(const void *address) {
   thread->has_observed = true;
-  suspend(SPINNING);
+  if (thread->watched) {
+    if (address != thread->watched && ++thread->other_reads < MAX_READS_IN_A_TURN) return;
+    suspend(SPINNING);
+  }
+  thread->watched = address;
+  thread->other_reads = 0;
 }
 
 void grid_poll(void) {
@@ -318,6 +327,7 @@ static void start_block(uint64_t position) {
     block->threads[i].state = READY;
     block->threads[i].index = index_in(blockDim, i);
     block->threads[i].has_observed = false;
+    block->threads[i].watched = NULL;
   }
   counts.blocks++;
   counts.threads += thread_count;

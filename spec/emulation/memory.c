@@ -137,7 +137,10 @@ static void check_allocated(const char *address, size_t size, size_t alignment, 
                KIND_NAMES[allocation->kind]);
   if (kind == WRITE || kind == VOLATILE_WRITE) grid_note_write();
   if (kind == ATOMIC) grid_note_atomic();
-  if (kind == VOLATILE_READ) (allocation->kind == MEMORY_PINNED ? grid_poll : grid_spin)();
+  if (kind == VOLATILE_READ && allocation->kind == MEMORY_PINNED)
+    grid_poll();
+  else if (kind == VOLATILE_READ)
+    grid_note_volatile_read(address);
   if (kind != READ && kind != WRITE) return;
   (allocation->kind == MEMORY_SHARED ? check_shared : check_global)(allocation, offset, size,
                                                                     kind == WRITE);

@@ -1,7 +1,11 @@
 # Runs specs on the device "cuda", with a driver and an NVRTC that emulate a GPU: see emulator.h.
 
-EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) \
-  $(patsubst %,spec/%_spec.lua,reduce stencil rows)
+EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) $(patsubst %,spec/%_spec.lua,reduce \
+  left_fold stencil scan rows stores vjp gather broadcast half_floats views kernel map random \
+  scratch max_trips)
+
+# These need the real NVRTC, and a real GPU's memory.
+NOT_EMULATED = --filter-out=for.a.named.GPU --filter-out=every.level.of.its.totals
 
 EMULATOR_BUILD = $(abspath $(BUILD))/emulation
 EMULATOR = $(EMULATOR_BUILD)/emulator.so
@@ -14,7 +18,7 @@ $(EMULATOR): $(filter-out %_check.lua,$(wildcard spec/emulation/*))
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fvisibility=default -fno-semantic-interposition \
 	  -Wno-unused-parameter -shared -Wl,-z,nodelete -o $@ $(filter %.c,$^) $(LIBRARIES)
 
-# Put this before a command to run it on the emulator.
+# Both libraries are found through the search paths, ahead of any real ones.
 EMULATED = env CUDA_HOME="$(EMULATOR_BUILD)" LD_LIBRARY_PATH="$(EMULATOR_BUILD)/lib" \
   LUA_CPATH="$(EMULATOR_BUILD)/?.so;$${LUA_CPATH:-;}" GPUFUNC_DEVICE=cuda GPUFUNC_TEST_DEVICES=cuda \
   EMULATOR_BUILD="$(EMULATOR_BUILD)" EMULATOR_SOURCE="$(CURDIR)/spec/emulation" \
@@ -23,4 +27,5 @@ EMULATED = env CUDA_HOME="$(EMULATOR_BUILD)" LD_LIBRARY_PATH="$(EMULATOR_BUILD)/
 .PHONY: test-emulated
 test-emulated: $(EMULATOR)
 	@$(EMULATED) $(MAKE) --no-print-directory test TEST_CACHE="$(EMULATOR_BUILD)/cache" \
+	  BUSTED_FLAGS='$(NOT_EMULATED) $(BUSTED_FLAGS)' \
 	  SPECS="$(if $(filter file,$(origin SPECS)),$(EMULATED_SPECS),$(SPECS))"

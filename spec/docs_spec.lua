@@ -1,4 +1,4 @@
--- Runs every Lua example in the README and the manual, and follows their links.
+-- Runs every Lua example in the README and the manual, checks their outputs, and follows their links.
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
@@ -7,15 +7,35 @@ local device = gpu.device():find("^cuda") and gpu.device() or "cpu"
 
 local pages = helpers.words(helpers.run("ls README.md docs/*.md"))
 
+-- A comment `--> text` gives what was last printed. In it, `...` stands for any text, and one run of
+-- white space is as good as another.
+local RUNNER = [[
+local printed
+local function record(...)
+  local values = table.pack(...)
+  for i = 1, values.n do values[i] = tostring(values[i]) end
+  printed = table.concat(values, " "):gsub("%s+", " ")
+end
+local function expect(text)
+  local pattern = "^" .. text:gsub("%s+", " "):gsub("%p", "%%%0"):gsub("%%%.%%%.%%%.", ".*") .. "$"
+  if not (printed and printed:find(pattern)) then error(("printed %s, not %s"):format(printed, text), 2) end
+  printed = nil
+end
+local function run(code, name)
+  local globals = { gpu = require("gpufunc"), print = record, expect_printed = expect }
+  assert(load(code, name, "t", setmetatable(globals, { __index = _G })))()
+end
+]]
+
 -- One process for the page, with the examples on their own lines so that errors point at it.
-local function script_of(path)
-  local text, parts = helpers.read_file(path), {}
+local function script_of(path, text)
+  local parts = { RUNNER }
   for at, code in text:gmatch("()\n```lua\n(.-)\n```") do
     local padding = text:sub(1, at):gsub("[^\n]", "") .. "\n"
-    parts[#parts + 1] = ("assert(load(%q, %q, 't', setmetatable({ gpu = require('gpufunc') }, { __index = _G })))()")
-      :format(padding .. code, "@" .. path)
+    local checked = code:gsub("%-%-> *([^\n]*)", function(output) return (";expect_printed(%q)"):format(output) end)
+    parts[#parts + 1] = ("run(%q, %q)"):format(padding .. checked, "@" .. path)
   end
-  return #parts > 0 and table.concat(parts, ";\n") or nil
+  return #parts > 1 and table.concat(parts, "\n") or nil
 end
 
 local function anchors_of(path)
@@ -28,15 +48,22 @@ end
 
 describe("the manual", function()
   for _, path in ipairs(pages) do
-    local script = script_of(path)
+    local script = script_of(path, helpers.read_file(path))
     if script then
-      it("has examples that run in " .. path, function()
+      it("has examples that run, and print what they say, in " .. path, function()
         local folder, remove = helpers.temp_dir()
         finally(remove)
         helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device } })
       end)
     end
   end
+
+  it("would fail on a wrong output", function()
+    local function run(code) return pcall(helpers.run_lua, script_of("page.md", "\n```lua\n" .. code .. "\n```")) end
+    assert(run('print(1.5, "a (b)") --> 1.5   a (...)'))
+    assert.matches("page.md:3: printed 1.55, not 1.5", select(2, run("print(1.55) --> 1.5")), 1, true)
+    assert.matches("printed nil", select(2, run("print(1) --> 1\n--> 1")), 1, true)
+  end)
 
   it("has links that lead somewhere", function()
     for _, path in ipairs(pages) do

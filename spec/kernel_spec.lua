@@ -26,6 +26,15 @@ describe("a kernel", function()
       assert.are.equal(0, helpers.launches(function() scale:launch(0, gpu.empty(0), gpu.empty(0), 2.5) end))
     end)
 
+    it("runs elements in lockstep on a GPU, where no index can be out of range #schedule", function()
+      local add = gpu.kernel(function(i, a, b, out) out[i] = a[i] + 2 * b[i] end)
+      for _, n in ipairs({ 3, 1023, 1025, 2900 }) do
+        local a, out = gpu.arange(1, n, 1, "f32"):eval(), gpu.zeros(n + 1, "f32"):eval()
+        helpers.takes({ cpu = "map loops", gpu = "map lockstep" }, function() add:launch(n, a, a:copy(), out) end)
+        same(list(n + 1, function(i) return i <= n and 3.0 * i or 0.0 end), out)
+      end
+    end)
+
     it("takes two and three indices, and no launch limit shows", function()
       local plane = gpu.kernel(function(i, j, out) out[i][j] = out[i][j] + 10 * i + j end)
       for _, shape in ipairs({ { 2, 3 }, { 70000, 3 }, { 3, 70000 } }) do
@@ -204,7 +213,7 @@ describe("a kernel", function()
 end)
 
 describe("a loop through captured arrays", function()
-  helpers.each_device(function()
+  helpers.each_device(function(device)
     local random = helpers.rng(2)
     local a, b
     local LOOPS = {
@@ -233,7 +242,7 @@ describe("a loop through captured arrays", function()
     }
 
     for number, fn in ipairs(LOOPS) do
-      it("agrees with the interpreter at every length and alignment: " .. number, function()
+      it("agrees with the interpreter at every length and alignment: " .. number .. " #schedule", function()
         local xs = { 0, 1, 2, 17, 40 }
         local whole_a = gpu.array(random:integers(120, 0, 9), "i32")
         local whole_b = gpu.array(random:integers(120, 0, 9), "f64")
@@ -243,7 +252,12 @@ describe("a loop through captured arrays", function()
             a, b = views[1]:totable(), views[2]:totable()
             local expected = list(#xs, function(i) return fn(xs[i]) end)
             a, b = views[1], views[2]
-            helpers.close(expected, gpu.array(xs, "u8"):map(fn), 0)
+            local x = gpu.array(xs, "u8")
+            -- A GPU unrolls a numeric `for` into strips, and CUDA sizes its blocks for them too.
+            local has_strips = device ~= "cpu" and number ~= 2
+            local on_gpu = has_strips and device:find("^cuda") and "map strips" or "map blocks"
+            helpers.takes({ cpu = "map loops", gpu = on_gpu }, function() helpers.close(expected, x:map(fn), 0) end)
+            same(has_strips, gpu.func(fn):source(x):find("packs%d") ~= nil, "has strips")
           end
         end
         helpers.cross_compile(gpu.func(fn), gpu.array(xs, "u8"))

@@ -4,6 +4,8 @@ local helpers = require("spec.support.helpers")
 
 local list = helpers.list
 
+local function in_lanes(fn) helpers.takes({ cpu = "map lanes", gpu = "map blocks" }, fn) end
+
 -- Values are swapped, carried out of nested loops, and returned from inside them.
 local function wander(start, rounds)
   local a, b, found = start, 1.0, false
@@ -22,16 +24,18 @@ end
 
 describe("elements that loop", function()
   helpers.each_device(function()
-    it("agree with the interpreter, whether their trips are even, uneven or mostly none", function()
+    it("agree with the interpreter, whether their trips are even, uneven or mostly none #schedule", function()
       local patterns = {
         function() return 7 end,
         function(i) return i * 7 % 23 end,
         function(i) return i % 37 == 0 and 900 or i % 2 end,
       }
       for _, count in ipairs({ 1, 31, 33, 1000 }) do
-        for _, rounds_at in ipairs(patterns) do
-          helpers.agrees(wander, { list(count, function(i) return i * 1.5 end), list(count, rounds_at) })
-        end
+        in_lanes(function()
+          for _, rounds_at in ipairs(patterns) do
+            helpers.agrees(wander, { list(count, function(i) return i * 1.5 end), list(count, rounds_at) })
+          end
+        end)
       end
     end)
 
@@ -42,7 +46,7 @@ describe("elements that loop", function()
         return list(3, function(column) return wander(starts[column] + 1, rounds[row][1]) * starts[column] end)
       end)
       local x = gpu.array(starts)
-      helpers.same(expected, f(x + 1, gpu.array(rounds)) * x)
+      in_lanes(function() helpers.same(expected, f(x + 1, gpu.array(rounds)) * x) end)
     end)
 
     it("report the lowest failure, from a straggler or not, and keep a failed target's element", function()
@@ -56,7 +60,7 @@ describe("elements that loop", function()
       end
       for _, odd in ipairs({ 3, 5001 }) do
         local x = gpu.array(list(100, function(i) return (i == 45 or i == 46) and odd or 4 end))
-        x:apply(count_down)
+        in_lanes(function() x:apply(count_down) end)
         helpers.raises(gpu.synchronize, "odd", "element 45")
         helpers.same({ 5, odd, odd, 5 }, x:slice(1, 44, 47))
       end
@@ -72,7 +76,7 @@ describe("elements that loop", function()
         end
         return power
       end]], { dtype = "i32" })
-      helpers.same({ 2, 3 }, f(gpu.array({ 1.25, 2.5 }), gpu.array({ 1, 2 })))
+      in_lanes(function() helpers.same({ 2, 3 }, f(gpu.array({ 1.25, 2.5 }), gpu.array({ 1, 2 }))) end)
     end)
 
     it("give complex and narrow results", function()
@@ -84,7 +88,9 @@ describe("elements that loop", function()
         return z
       end
       local points = list(70, function(i) return gpu.complex(i / 32 - 1.5, 0.25) end)
-      helpers.close(list(70, function(i) return orbit(points[i]) end), gpu.array(points):map(orbit), 1e-9)
+      in_lanes(function()
+        helpers.close(list(70, function(i) return orbit(points[i]) end), gpu.array(points):map(orbit), 1e-9)
+      end)
       local function halvings(x)
         local count = 0
         while x > 1 do
@@ -92,14 +98,16 @@ describe("elements that loop", function()
         end
         return count
       end
-      helpers.same(list(70, halvings), gpu.arange(1, 70, 1, "f16"):map(gpu.func(halvings, { dtype = "u8" })))
+      in_lanes(function()
+        helpers.same(list(70, halvings), gpu.arange(1, 70, 1, "f16"):map(gpu.func(halvings, { dtype = "u8" })))
+      end)
     end)
   end)
 end)
 
 -- The CPU runs every arm of a small function that calls the math library or can fail.
 describe("elements that branch", function()
-  helpers.each_device(function()
+  helpers.each_device(function(device)
     local function piecewise(x)
       if x == 100 then error("a hundred") end
       if x <= 0 then return x, false end
@@ -112,6 +120,7 @@ describe("elements that branch", function()
       local xs = list(203, function(i) return (i * 37 % 101 - 40) / 4 end)
       xs[7], xs[50] = -math.huge, 0.0
       helpers.agrees(piecewise, { xs }, { tolerance = 1e-14 })
+      helpers.same(device == "cpu", gpu.func(piecewise):source(gpu.array(xs)):find("failure |= at") ~= nil)
     end)
 
     it("report the lowest failure, and its own message", function()

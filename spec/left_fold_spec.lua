@@ -40,13 +40,11 @@ end
 local sweeps = helpers.thorough and agrees or reduces
 
 helpers.each_device(function()
-  ---How a reduction of a long vector runs. A checked tree takes several launches, and one more if it
-  ---gives up. Only a function that is associative by its form skips the attempt.
+  ---How a reduction of a long vector ends. A checked tree that proves wrong is run again in order.
   local function path_of(x, fn, init)
-    local function launches(f) return helpers.launches(function() x:reduce(f, init) end) end
-    local given_up, own = launches(function(a, b) return 3 * a - 2 * b + 1 end), launches(fn)
-    if own == given_up then return "in order" end
-    return own == given_up - 1 and "checked tree" or own == launches("x + y") and "tree"
+    local names = helpers.schedules(function() x:reduce(fn, init) end)
+    local PATHS = { sequential = "in order", ["reduce loops"] = "tree", ["reduce blocks"] = "tree" }
+    return PATHS[names[#names]] or names[#names]
   end
 
   describe("a function that is associative by its form", function()
@@ -105,7 +103,7 @@ helpers.each_device(function()
       end
     end)
 
-    it("runs in order where it is not associative", function()
+    it("runs in order where it is not associative #schedule", function()
       local x = long(function(i) return i end)
       agrees(x, add_square, 0)
       same("in order", path_of(x, add_square, 0))

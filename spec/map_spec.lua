@@ -40,13 +40,14 @@ describe("calling a function", function()
       same({ -1 }, gpu.map(pick, gpu.array({ 2.0 }), 3, false))
     end)
 
-    it("is right at every length around a vector's and a block's", function()
+    it("is right at every length around a vector's and a block's #schedule", function()
       for _, length in ipairs({ 0, 1, 2, 3, 4, 5, 15, 16, 17, 255, 256, 257, 1023, 1025, 70001 }) do
         local values, expected = {}, {}
         for i = 1, length do
           values[i], expected[i] = i, i + 0.5
         end
-        same(expected, gpu.array(values, "f32"):map(add, 0.5))
+        local function check() same(expected, gpu.array(values, "f32"):map(add, 0.5)) end
+        if length == 0 then check() else helpers.takes({ cpu = "map loops", gpu = "map blocks" }, check) end
       end
     end)
 

@@ -166,8 +166,8 @@ describe("random numbers", function()
 
     it("differ in each process, also where the host has no math library", function()
       for _, start in ipairs({ "", "package.loaded.math = nil " }) do
-        local source = start .. DRAW .. "print(draw())"
-        assert.are_not.equal(helpers.run_lua(source), helpers.run_lua(source))
+        local source, unseeded = start .. DRAW .. "print(draw())", { env = { LUA_INIT_5_4 = false } }
+        assert.are_not.equal(helpers.run_lua(source, unseeded), helpers.run_lua(source, unseeded))
       end
     end)
 

@@ -198,7 +198,9 @@ helpers.each_device(function(device)
 
     local function each_case(body)
       for number, case in ipairs(CASES) do
-        body(helpers.rng(number), case[1], case[2], helpers.show(case))
+        helpers.takes({ cpu = "reduce loops", gpu = "reduce blocks" }, function()
+          body(helpers.rng(number), case[1], case[2], helpers.show(case))
+        end)
       end
     end
 
@@ -212,14 +214,14 @@ helpers.each_device(function(device)
       return best
     end
 
-    it("adds each element once", function()
+    it("adds each element once #schedule", function()
       each_case(function(rng, shape, axes, label)
         local x = lines.random(rng, shape, -50, 50, "f32")
         lines.same(lines.reduce(x, lines.add, 0.0, axes), x:sum(axes), label)
       end)
     end)
 
-    it("finds the first of the largest", function()
+    it("finds the first of the largest #schedule", function()
       each_case(function(rng, shape, axes, label)
         local x = lines.random(rng, shape, 0, 3000, "i16")
         lines.same(first_largest(x, axes), x:argmax(axes), label)
@@ -227,11 +229,11 @@ helpers.each_device(function(device)
     end)
 
     it("keeps the order for a function that does not commute", function()
-      each_case(function(rng, shape, axes, label)
-        local x = lines.random_maps(rng, shape)
+      for number, case in ipairs(CASES) do
+        local x, axes = lines.random_maps(helpers.rng(number), case[1]), case[2]
         lines.same(lines.reduce(x, lines.compose, lines.compose_identity, axes),
-          x:reduce(lines.compose, lines.compose_identity, axes), label)
-      end)
+          x:reduce(lines.compose, lines.compose_identity, axes), helpers.show(case))
+      end
     end)
 
     it("takes a slice at any offset", function()

@@ -4,6 +4,8 @@ local helpers = require("spec.support.helpers")
 
 local same, raises = helpers.same, helpers.raises
 
+local function is_repeated(fn) return helpers.schedules(fn)[1] == "map repeat" end
+
 describe("a function that is called again", function()
   helpers.each_device(function()
     local scale = 1.0
@@ -12,12 +14,15 @@ describe("a function that is called again", function()
     local function check(x, y)
       local xs, ys = x:reshape(-1):totable(), y:reshape(-1):totable()
       local expected = helpers.list(#xs, function(i) return combine(xs[i], ys[i]) end)
-      for _ = 1, 3 do
-        same(expected, x:map(combine, y):reshape(-1))
+      local function call() same(expected, x:map(combine, y):reshape(-1)) end
+      call()
+      for _ = 1, 2 do
+        -- A launch that reads one array for both operands is not remembered.
+        assert.is_true(is_repeated(call) or rawequal(x, y))
       end
     end
 
-    it("sees new numbers, arrays and lengths", function()
+    it("sees new numbers, arrays and lengths #schedule", function()
       for round, length in ipairs({ 5, 5, 5, 3000, 5, 3000, 3000 }) do
         scale = round + 0.5
         check(gpu.arange(round + 0.0, round + length - 1), gpu.full(length, 10.0 * round))
@@ -48,21 +53,23 @@ describe("a function that is called again", function()
         return v
       end
       local x = gpu.array({ 0.0, 100.0 })
-      for _, i in ipairs({ 1, 1, 2, 2, 3, 1 }) do
+      local repeats = {}
+      for call, i in ipairs({ 1, 1, 2, 2, 3, 1 }) do
         row = rows[i]
-        same({ 4.0 * i - 1, 4.0 * i + 99 }, x:map(add_all))
+        repeats[call] = is_repeated(function() same({ 4.0 * i - 1, 4.0 * i + 99 }, x:map(add_all)) end)
       end
+      same({ false, true, false, true, false, false }, repeats)
     end)
 
     it("passes on the failure of an input, and only that once", function()
       local function halve(n) return n >> 1 end
       local good, bad = gpu.array({ 2, 4 }), (6 // gpu.array({ 1, 0 })):eval()
-      for _ = 1, 2 do
-        same({ 1, 2 }, good:map(halve))
-      end
+      local function halve_good() same({ 1, 2 }, good:map(halve)) end
+      halve_good()
+      assert.is_true(is_repeated(halve_good))
       local result = bad:map(halve)
       raises(function() return result:totable() end, "n//0")
-      same({ 1, 2 }, good:map(halve))
+      halve_good()
     end)
 
     it("computes a result whose sibling was freed", function()
@@ -70,7 +77,7 @@ describe("a function that is called again", function()
       for round = 1, 4 do
         local first, second = both(x)
         if round > 2 then first:free() end
-        same({ 6.0, 8.0 }, second)
+        same(round == 2, is_repeated(function() same({ 6.0, 8.0 }, second) end))
       end
     end)
   end)

@@ -27,7 +27,7 @@ local function check(fn, options, tolerance, floor)
 end
 
 describe("rewritten code", function()
-  helpers.each_device(function()
+  helpers.each_device(function(device)
     it("keeps tanh and erf right in the last places, however small", function()
       check(function(x) return gpu.tanh(x), gpu.erf(x) end, nil, 4 * F32_STEP, 0)
     end)
@@ -49,7 +49,7 @@ describe("rewritten code", function()
       check(function(x) return gpu.erf(x) end, { math = "fast" }, 1e-6, 1)
     end)
 
-    it("sends each thread on its own way out of nested loops", function()
+    it("sends each thread on its own way out of nested loops #schedule", function()
       local function digest(n, salt) return (n * 31 + salt) // 7 % 1009 + n // 3 * salt end
       local function search(n, limit)
         local total = 0
@@ -73,6 +73,8 @@ describe("rewritten code", function()
         starts[i], limits[i] = i, i % 9
       end
       helpers.agrees(search, { starts, limits })
+      local source = gpu.func(search):source(gpu.array(starts), gpu.array(limits))
+      helpers.same(device ~= "cpu", source:find("u32 destination;") ~= nil)
       helpers.raises(function() gpu.array({ 5, -21 }):map(search, gpu.array({ 3, 3 })):totable() end, "n//0")
     end)
 

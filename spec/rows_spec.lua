@@ -6,6 +6,8 @@ local lines = require("spec.support.lines")
 local same, close, launches = helpers.same, helpers.close, helpers.launches
 local KEEP = { keepdims = true }
 
+local function assert_fused(fn) same({ "fused rows" }, helpers.schedules(fn)) end
+
 local function softmax(x)
   local e = gpu.exp(x - x:max(-1, KEEP))
   return e / e:sum(-1, KEEP)
@@ -60,15 +62,15 @@ helpers.each_device(function()
       { 5, 768 }, { 3, 1024 }, { 3, 1501 }, { 2, 2048 }, { 2, 2049 }, { 2, 4096 }, { 2, 8191 },
     }
 
-    it("makes softmax one launch", function()
+    it("makes softmax one launch #schedule", function()
       for _, shape in ipairs(SHAPES) do
         local x = random(shape)
         local expected = by_rows(x, model_softmax)
-        same(1, launches(function() close(expected, softmax(x), 1e-5, 0, helpers.show(shape)) end))
+        assert_fused(function() close(expected, softmax(x), 1e-5, 0, helpers.show(shape)) end)
       end
     end)
 
-    it("makes a layer norm one launch", function()
+    it("makes a layer norm one launch #schedule", function()
       for _, shape in ipairs(SHAPES) do
         local x, gain, bias = random(shape), random({ shape[2] }), random({ shape[2] })
         local gains, biases = gain:totable(), bias:totable()
@@ -77,7 +79,7 @@ helpers.each_device(function()
           local spread = math.sqrt(sum_of(row, function(value) return (value - mean) ^ 2 end) / #row + 1e-5)
           return function(value, j) return (value - mean) / spread * gains[j] + biases[j] end
         end)
-        same(1, launches(function() close(expected, layer_norm(x, gain, bias), 1e-5, 1, helpers.show(shape)) end))
+        assert_fused(function() close(expected, layer_norm(x, gain, bias), 1e-5, 1, helpers.show(shape)) end)
       end
     end)
 
@@ -109,10 +111,10 @@ helpers.each_device(function()
       same(1, launches(function() same({ { 3.0 }, { 8.0 } }, x:sum(2, KEEP)) end))
     end)
 
-    it("runs inside a further reduction of the rows", function()
+    it("runs inside a further reduction of the rows #schedule", function()
       local x = gpu.array({ { 1, 2, 6 }, { 4, 4, 4 } }, "f32")
-      same(1, launches(function() same({ 7.0, 0.0 }, x:var(2, { ddof = 1 })) end))
-      same(1, launches(function() same({ -18.0, -24.0 }, centred(x):sum(2)) end))
+      assert_fused(function() same({ 7.0, 0.0 }, x:var(2, { ddof = 1 })) end)
+      assert_fused(function() same({ -18.0, -24.0 }, centred(x):sum(2)) end)
       same(-42.0, centred(x):sum())
     end)
 
@@ -142,13 +144,13 @@ helpers.each_device(function()
         end
       end
       expected = gpu.array(expected, "f32"):totable()
-      same(1, launches(function() same(expected, row / divisors:max(2, KEEP)) end))
+      assert_fused(function() same(expected, row / divisors:max(2, KEEP)) end)
     end)
 
     it("is over any trailing axes", function()
       local x = random({ 2, 3, 4, 5 })
       local expected = by_rows(x:reshape({ 6, 20 }), model_centred)
-      same(1, launches(function() same(expected, (x - x:sum({ 3, 4 }, KEEP)):reshape({ 6, 20 })) end))
+      assert_fused(function() same(expected, (x - x:sum({ 3, 4 }, KEEP)):reshape({ 6, 20 })) end)
     end)
 
     it("is right where it is not used along its own rows", function()
@@ -171,7 +173,7 @@ helpers.each_device(function()
       local x = gpu.array({ { 1, 2 }, { 3, 5 } }, "f32")
       local sums = x:sum(2, KEEP)
       x:set(1, 1, 10)
-      same(1, launches(function() x:assign(centred(x)) end))
+      assert_fused(function() x:assign(centred(x)) end)
       x:slice(1, -1, 1, -1):assign(centred(x))
       sums:set(2, 1, 0)
       same({ { { 3.0, 5.0 }, { 10.0, 2.0 } }, { { 3.0 }, { 0.0 } } }, { x, sums })

@@ -77,10 +77,13 @@ helpers.each_device(function()
       { { 3, 5001 }, 1 }, { { 70001, 3 }, 1 }, { { 7, 300, 5 }, 2 },
     }
 
-    it("adds each element once", function()
+    it("adds each element once #schedule", function()
       for number, case in ipairs(CASES) do
         local x = lines.random(helpers.rng(number), case[1], -50, 50, "f32")
-        lines.same(lines.scan(x, lines.add, 0.0, case[2]), x:cumsum(case[2]), helpers.show(case))
+        local has_long_rows = case[2] == #case[1] and (#case[1] == 1 or case[1][case[2]] > 32)
+        helpers.takes({ cpu = "scan lines", gpu = has_long_rows and "scan tiles" or "scan lines" }, function()
+          lines.same(lines.scan(x, lines.add, 0.0, case[2]), x:cumsum(case[2]), helpers.show(case))
+        end)
       end
     end)
 

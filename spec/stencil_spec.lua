@@ -47,7 +47,10 @@ local function random_array(random, shape, dtype) return lines.random(random, sh
 
 local function check(fn, x, boundary, ...)
   local label = ("%s %s over {%s}"):format(boundary, x.dtype, table.concat(x.shape, ", "))
-  helpers.close(interpret(fn, x, boundary, ...), x:stencil(fn, { boundary = boundary }, ...), 0, 0, label)
+  local expected, operands = interpret(fn, x, boundary, ...), { ... }
+  helpers.takes({ cpu = "stencil loops", gpu = "stencil patches" }, function()
+    helpers.close(expected, x:stencil(fn, { boundary = boundary }, table.unpack(operands)), 0, 0, label)
+  end)
 end
 
 -- Each tap has a weight of its own, so that no two can be mistaken for one another.
@@ -69,7 +72,8 @@ describe("a stencil", function()
 
     for rank, fn in ipairs(LOPSIDED) do
       for _, boundary in ipairs(BOUNDARIES) do
-        it(("agrees with the interpreter in %d-d, with boundary %s and one kernel"):format(rank, boundary), function()
+        local title = ("agrees with the interpreter in %d-d, with boundary %s and one kernel"):format(rank, boundary)
+        it(title .. " #schedule", function()
           local compiles = helpers.compiles(function()
             for _, shape in ipairs(SHAPES[rank]) do
               check(fn, random_array(random, shape, "f32"), boundary)

@@ -96,17 +96,20 @@ helpers.each_device(function(device)
       same({ { 2, 5, 8 }, { 2, 5, 8 }, { 2, 5, 8 } }, m:assign(m:select(2, 2)))
     end)
 
-    it("mix layouts at sizes that fill blocks and tiles unevenly", function()
+    it("mix layouts at sizes that fill blocks and tiles unevenly #schedule", function()
+      local TILED, PLAIN = { cpu = "map tiled loops", gpu = "map tiles" }, { cpu = "map loops", gpu = "map blocks" }
       for _, size in ipairs({ { 70, 132 }, { 33, 131 }, { 1500, 3 } }) do
         local rows, columns = size[1], size[2]
         local x, turned = counting(rows, columns), counting(columns, rows):transpose()
         local row, column = counting(columns + 1):slice(1, 2), counting(rows, 1)
         local function at(i, j) return (i - 1) % rows * columns + (j - 1) % columns + 1 end
         same(tabulate(rows, columns, function(i, j) return at(i, j) * (j + 1) + i end), x * row + column)
-        same(
-          tabulate(rows, columns, function(i, j) return at(i, j) - 2 * ((j - 1) * rows + i) + i end),
-          x - 2 * turned + column
-        )
+        helpers.takes(columns > 3 and TILED or PLAIN, function()
+          same(
+            tabulate(rows, columns, function(i, j) return at(i, j) - 2 * ((j - 1) * rows + i) + i end),
+            x - 2 * turned + column
+          )
+        end)
         same(
           tabulate(rows, columns, function(i, j) return at(i - 1, j) + 3 * at(i + 2, j - 5) end),
           x:roll(1, 1) + 3 * x:roll(5, 2):roll(-2, 1)

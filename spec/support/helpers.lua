@@ -16,6 +16,43 @@ helpers.long_run = (os.getenv("SPEC_WRAPPER") or "") ~= "" and 4000 or 100000
 
 local function fail(format, ...) error(format:format(...), 3) end
 
+-- Around every test -----------------------------------------------------------------------------
+
+-- Lua seeds its generator by chance, and gpufunc's unseeded draws follow that generator.
+local SEED = "math.randomseed(1)"
+
+---Takes the device errors that are pending, and returns their messages. A lost device never runs out.
+local function take_pending()
+  local messages = {}
+  repeat
+    local ok, message = pcall(gpu.synchronize)
+    messages[#messages + 1] = message
+  until ok or #messages == 100
+  return messages
+end
+
+local function assert_none_pending(messages, level)
+  if #messages > 0 then error("a device error was left pending: " .. table.concat(messages, "\n"), level) end
+end
+
+load(SEED)()
+
+busted.subscribe({ "test", "start" }, function(test)
+  local run = test.run
+  test.run = function()
+    load(SEED)()
+    run()
+    assert_none_pending(take_pending(), 0)
+  end
+  return nil, true
+end)
+
+-- What a failed test leaves behind must not fail the next one too.
+busted.subscribe({ "test", "end" }, function(_, _, status)
+  if status == "failure" or status == "error" then take_pending() end
+  return nil, true
+end)
+
 -- Lists -----------------------------------------------------------------------------------------
 
 ---`{ value_at(1), ..., value_at(count) }`.
@@ -94,8 +131,6 @@ function helpers.each_device(body)
           gpu.device(candidate.full_name)
         end)
         busted.before_each(function() gpu.device(candidate.full_name) end)
-        -- An error that one test leaves behind must not fail the next.
-        busted.after_each(function() pcall(gpu.synchronize) end)
         busted.lazy_teardown(function() gpu.device(previous) end)
         body(candidate.full_name)
       elseif candidate.required then
@@ -208,15 +243,21 @@ function helpers.close(expected, actual, tolerance, floor, label)
 end
 
 ---Asserts that `fn`, or the work that it launches, raises a gpufunc error holding each of the
----plain substrings. Returns the message, and leaves no error pending.
+---plain substrings. Returns the message. Any further device error that is pending is a failure.
 function helpers.raises(fn, ...)
   local ok, message = pcall(fn)
-  local synchronized, late_message = pcall(gpu.synchronize)
-  if ok and synchronized then fail("expected an error, but none was raised") end
-  message = tostring(ok and late_message or message)
+  local was_read = not ok
+  if ok then ok, message = pcall(gpu.synchronize) end
+  if ok then fail("expected an error, but none was raised") end
+  message = tostring(message)
   for _, part in ipairs({ "gpufunc:", ... }) do
     if not message:find(part, 1, true) then fail("expected %q in the error: %s", part, message) end
   end
+  -- When a read has raised a result's error, gpu.synchronize raises that same error once more.
+  local pending = take_pending()
+  local cause = was_read and pending[1] and pending[1]:match("gpufunc: (.*)")
+  if cause and message:find(cause, 1, true) then table.remove(pending, 1) end
+  assert_none_pending(pending, 3)
   return message
 end
 
@@ -231,6 +272,23 @@ end
 function helpers.compiles(fn) return (helpers.count(fn)) end
 
 function helpers.launches(fn) return (select(2, helpers.count(fn))) end
+
+---Runs `fn`, and returns the schedules of its launches (of the last 256), in order.
+function helpers.schedules(fn)
+  local launches, names = helpers.launches(fn), gpu.stats(true).schedules
+  return table.move(names, math.max(1, #names - launches + 1), #names, 1, {})
+end
+
+---Runs `fn`, and asserts that one of its launches took the schedule: a name, or `{cpu=, gpu=}` for a
+---name on each kind of device. Tag the test #schedule, so that PoCL and compute-sanitizer run it.
+function helpers.takes(schedule, fn)
+  if type(schedule) == "table" then schedule = gpu.device() == "cpu" and schedule.cpu or schedule.gpu end
+  local names = helpers.schedules(fn)
+  for _, name in ipairs(names) do
+    if name == schedule then return end
+  end
+  fail("expected a launch of %q, but there were: %s", schedule, table.concat(names, ", "))
+end
 
 -- Agreement with the interpreter ----------------------------------------------------------------
 
@@ -382,13 +440,14 @@ local function interpreter()
   return arg[first]:find("/") and absolute(arg[first]) or arg[first]
 end
 
----The shell command that runs a Lua file with this process's interpreter, modules and default
+---The shell command that runs a Lua file with this process's interpreter, modules, seed and default
 ---device. `opts.env` sets variables (false unsets one), `opts.args` lists the script's arguments,
 ---`opts.cwd` is the folder to run in, and `opts.before` is a command to run first, such as a ulimit.
 function helpers.lua_command(path, opts)
   opts = opts or {}
   local env = {
     GPUFUNC_DEVICE = gpu.device(),
+    LUA_INIT_5_4 = SEED,
     LUA_PATH_5_4 = (package.path:gsub("[^;]+", absolute)),
     LUA_CPATH_5_4 = (package.cpath:gsub("[^;]+", absolute)),
   }

@@ -3,6 +3,8 @@
 # make test       run the specs; SPECS picks files, JOBS is how many run at once, and
 #                 BUSTED_FLAGS goes to busted, as in BUSTED_FLAGS=--filter=broadcast
 # make test-emulated  run specs on an emulated GPU, which checks every access; SPECS picks files
+# make test-gpu   run the specs on CUDA, then every schedule under memcheck and racecheck
+# make test-installed  run the specs against what LuaRocks or make install put in PREFIX
 # make bench      time gpufunc beside its peers; BENCH_FLAGS=--help lists the choices
 # make faults     fail every allocation and device call in turn, with sanitizers; FAULTS picks files
 # make fuzz       fuzz each parser for FUZZ_SECONDS, with clang; FUZZ_TARGETS picks them
@@ -47,7 +49,7 @@ VERSION = $(word 2,$(subst -, ,$(notdir $(wildcard rockspec/*.rockspec))))
 RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
 
-.PHONY: all module demo test bench lint install install-module uninstall clean
+.PHONY: all module demo test test-gpu test-installed bench lint install install-module uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(MODULE) $(ARCHIVE)
@@ -80,12 +82,22 @@ demo:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@$(RUN) $(LUA) examples/demo.lua
 
+RUN_SPECS = GPUFUNC_CACHE_DIR="$(TEST_CACHE)" LUA="$(LUA)" CC="$(CC)" LUA_INCDIR="$(LUA_INCDIR)" \
+  SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' tools/run-specs $(JOBS) $(SPECS)
+
 test:
 	@tools/require-packages build test
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
-	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" LUA="$(LUA)" CC="$(CC)" \
-	  LUA_INCDIR="$(LUA_INCDIR)" SANITIZE="$(SANITIZE)" BUSTED_FLAGS='$(BUSTED_FLAGS)' \
-	  tools/run-specs $(JOBS) $(SPECS)
+	@$(RUN) $(RUN_SPECS)
+
+test-gpu:
+	@MAKE="$(MAKE)" tools/test-gpu
+
+test-installed:
+	@tools/require-packages build test
+	@test -e "$(LUA_CMODDIR)/gpufunc.so" || { echo "$(LUA_CMODDIR) has no gpufunc.so" >&2; exit 1; }
+	@LUA_PATH="$(LUA_LMODDIR)/?.lua;$${LUA_PATH:-;}" LUA_CPATH="$(LUA_CMODDIR)/?.so;$${LUA_CPATH:-;}" \
+	  $(RUN_SPECS)
 
 $(BUILD)/bench_native.so: bench/native.c src/device/cuda/nvrtc_search.c src/os/files.c \
   src/os/library.c src/base/error.c

@@ -1,3 +1,4 @@
+/* Builds, compares and composes accesses. */
 #include "array/access.h"
 
 #include <stdlib.h>
@@ -98,7 +99,8 @@ static int64_t coordinate_at(int64_t position, const Shape *shape, int axis) {
   return position % shape->extent[axis];
 }
 
-/* One coordinate of the middle space, as an access from the outer one, and its bounds. */
+/* One coordinate of the middle space, as an Access over the outer space, with its bounds.
+ * `moving_axes` counts the outer axes on which it depends. */
 typedef struct {
   Access access;
   int64_t low, high;
@@ -125,8 +127,8 @@ Span access_span(const Access *access, const Shape *space) {
   return (Span){bounds.low, bounds.high + 1};
 }
 
-/* Guesses the coordinate from a few samples. If every coordinate's guess stays within its extent,
- * no carry can happen between them, and the guesses are right. */
+/* Fits the coordinate to a few sample points. If the fit of every coordinate stays within its
+ * extent, there is no carry from one coordinate to the next, so the fits are exact. */
 static bool find_coordinate(Coordinate *coordinate, const Access *outer, const Shape *space,
                             const Shape *middle, int middle_axis) {
   int64_t start = coordinate_at(outer->offset, middle, middle_axis);
@@ -163,7 +165,8 @@ static bool add_jump(AccessAxis *along, int64_t split, int64_t jump) {
   return true;
 }
 
-/* Carries the inner access's jump over to the one outer axis that crosses it. */
+/* Transfers the inner access's jump to the outer axis that crosses its split. It fails unless there
+ * is just one such axis. */
 static bool add_inner_jump(Access *result, const Coordinate *coordinate, const AccessAxis *inner) {
   int64_t start = coordinate->access.offset;
   if (start >= inner->split) result->offset += inner->jump;

@@ -1,3 +1,4 @@
+/* Computes the strides of views, and tests whether views overlap. */
 #include "array/array.h"
 
 #include <stdlib.h>
@@ -41,12 +42,13 @@ bool array_may_overlap(const Array *a, const Array *b) {
   return divisor == 0 || (a->offset - b->offset) % divisor == 0;
 }
 
-/* The multiples of a stride, from 0 to `most`. */
+/* A term of a sum: `stride` times any integer from 0 to `most`. */
 typedef struct {
   int64_t stride, most;
 } Term;
 
-/* Keeps the terms in order of falling stride, with equal strides merged. */
+/* Adds a term for each axis, and keeps the terms in order of decreasing stride, with equal strides
+ * merged. */
 static int add_terms(Term *terms, int count, const Array *array) {
   for (int axis = 0; axis < array->shape.ndim; axis++) {
     Term term = {llabs(array->strides[axis]), array->shape.extent[axis] - 1};
@@ -73,7 +75,8 @@ static bool can_sum_to(const Term *terms, int count, int64_t total) {
   return false;
 }
 
-/* Steps up from the first element of one and down from the last of the other have to meet. */
+/* The views share an element if the distance from the lowest element of `a` to the highest of `b`
+ * is a sum of steps along their axes. */
 bool array_shares_elements(const Array *a, const Array *b) {
   if (shape_size(&a->shape) == 0 || !array_may_overlap(a, b)) return false;
   Term terms[2 * MAX_DIMENSIONS];
@@ -122,7 +125,8 @@ void array_broadcast(Array *array, const Shape *shape) {
   array->readonly = true;
 }
 
-/* From the last axis, each new extent is cut from a run of old axes that step evenly. */
+/* Works back from the last axis, and splits each new extent off a run of old axes that are
+ * contiguous with each other. `run` is the size of that run's unused part. */
 static bool find_strides(const Array *array, const Shape *shape, int64_t *strides) {
   int old = array->shape.ndim;
   int64_t run = 1, stride = 1;

@@ -1,6 +1,6 @@
-/* An array is a strided view of a storage cell. Making a view is arithmetic and nothing more: what
- * the cell holds, and who keeps it alive, is the runtime's business. Axes and indices count from 0
- * here, and the caller has checked them. */
+/* An array is a strided view of a Storage. Making a view is only arithmetic: the runtime manages
+ * the storage's contents and lifetime. Axes and indices count from 0 here, and the caller has
+ * checked them. */
 #ifndef GPUFUNC_ARRAY_ARRAY_H
 #define GPUFUNC_ARRAY_ARRAY_H
 
@@ -14,13 +14,13 @@ typedef struct {
   bool readonly;
   bool is_picked; /* a copy from take or compress, or a view of one, that has not been written */
   Shape shape;
-  int64_t strides[MAX_DIMENSIONS]; /* in elements; they last, whatever the storage comes to hold */
+  int64_t strides[MAX_DIMENSIONS]; /* in elements; a write to the storage never changes them */
   int64_t offset;                  /* of the first element, in elements */
   Storage *storage;                /* NULL once freed */
   Device *device;
 } Array;
 
-/* The offsets of the lowest element and of the one past the highest. */
+/* A range of offsets: `first` is the lowest element's, and `end` is one past the highest's. */
 typedef struct {
   int64_t first, end;
 } Span;
@@ -28,18 +28,19 @@ typedef struct {
 Span array_span(const Array *array);
 bool array_is_contiguous(const Array *array); /* row-major, without gaps */
 
-/* Of two views of one storage. May say yes when they only interleave. */
+/* Whether two views of one storage may share an element. It can return true for views that only
+ * interleave. */
 bool array_may_overlap(const Array *a, const Array *b);
 
-/* The same, but exact. It takes longer. */
+/* Answers the same question exactly, and more slowly. */
 bool array_shares_elements(const Array *a, const Array *b);
 
-/* These turn an array into a view of itself. */
+/* These modify `array` in place, to make it a view of what it was. */
 void array_slice(Array *array, int axis, int64_t first, int64_t count, int64_t step);
 void array_select(Array *array, int axis, int64_t index);
 void array_unsqueeze(Array *array, int axis);
 void array_transpose(Array *array, const int *axes);
 void array_broadcast(Array *array, const Shape *shape);
-bool array_reshape(Array *array, const Shape *shape); /* false, and unchanged, if it takes a copy */
+bool array_reshape(Array *array, const Shape *shape); /* fails if it would need a copy */
 
 #endif

@@ -1,3 +1,4 @@
+/* Compares, broadcasts and prints shapes. */
 #include "array/shape.h"
 
 #include <inttypes.h>

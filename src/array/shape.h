@@ -22,7 +22,8 @@ static inline int64_t shape_size(const Shape *shape) {
 bool shape_fits(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
 
-/* Widens `shape` to what it and `other` broadcast to. It is unchanged if they do not. */
+/* Widens `shape` to the broadcast of itself and `other`. If there is none, it returns false and
+ * leaves `shape` unchanged. */
 bool shape_broadcast(Shape *shape, const Shape *other);
 bool shape_broadcasts_to(const Shape *from, const Shape *to);
 

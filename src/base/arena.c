@@ -1,3 +1,4 @@
+/* Allocates from a list of growing chunks, and raises errors with longjmp. */
 #include "base/arena.h"
 
 #include <setjmp.h>

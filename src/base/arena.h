@@ -1,6 +1,6 @@
-/* Memory that is freed together, and the one error exit of the code that uses it.
+/* An arena is memory that is freed all at once. It also gives the code that uses it an error exit.
  *
- * Arena allocations never return NULL: they leave through the innermost arena_run. */
+ * Allocations never return NULL: a failure jumps to the innermost arena_run. */
 #ifndef GPUFUNC_BASE_ARENA_H
 #define GPUFUNC_BASE_ARENA_H
 
@@ -12,7 +12,7 @@
 typedef struct ArenaChunk ArenaChunk;
 typedef struct ArenaEscape ArenaEscape;
 
-/* Starts zeroed. */
+/* An Arena starts zeroed. */
 typedef struct {
   ArenaChunk *chunks;
   size_t size; /* bytes taken from the system */

@@ -1,10 +1,10 @@
-/* The parts of DLPack 1.x that are used. */
+/* Declares the parts of DLPack 1.x that gpufunc uses. */
 #ifndef GPUFUNC_BASE_DLPACK_H
 #define GPUFUNC_BASE_DLPACK_H
 
 #include <stdint.h>
 
-/* Ours, DLPack's name for it, and the value. */
+/* Each entry has our name, DLPack's name and the value. */
 #define DL_CONSTANTS(X) \
   X(DL_MAJOR_VERSION, DLPACK_MAJOR_VERSION, 1) \
   X(DL_READ_ONLY, DLPACK_FLAG_BITMASK_READ_ONLY, 1) \
@@ -22,7 +22,7 @@
 #define DL_ENUMERATOR(name, original, value) name = (value),
 enum { DL_CONSTANTS(DL_ENUMERATOR) };
 
-/* DLManagedTensorVersioned. Another major version shares only the fields up to `flags`. */
+/* This is DLManagedTensorVersioned. Other major versions share only the fields up to `flags`. */
 typedef struct DlpackTensor {
   struct {
     uint32_t major, minor;

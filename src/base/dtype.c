@@ -1,3 +1,4 @@
+/* Defines the dtypes, their promotion and their casts. */
 #include "base/dtype.h"
 
 #include <math.h>
@@ -119,8 +120,8 @@ double dtype_unpack_half(DType dtype, uint16_t bits) {
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 
-/* The bits that a double cannot hold are folded into a last one that it can, so that rounding the
- * result to a narrower float is like rounding the integer once. */
+/* Replaces the low bits that a double cannot hold with one sticky bit, so that rounding the result
+ * to a narrower float equals rounding the integer once. */
 static double with_sticky_bit(int64_t value) {
   const int64_t exact = (int64_t)1 << 53, low = (1 << 11) - 1;
   if (value > -exact && value < exact) return (double)value;

@@ -55,12 +55,12 @@ bool dtype_holds_integer(DType dtype, int64_t value);
 /* NumPy 2's promotion, except that an integer dtype widens no float or complex one beyond f32. */
 DType dtype_promote(DType a, DType b);
 
-/* What a store to a real dtype keeps of a number: floats round to nearest or truncate and saturate,
- * integers wrap. */
+/* These return the value that a real dtype holds after a store. Stores to a float dtype round to
+ * nearest. In an integer dtype, a float truncates and saturates, and an integer wraps. */
 Scalar dtype_cast_integer(DType to, int64_t value);
 Scalar dtype_cast_float(DType to, double value);
 
-/* The bits of f16 and bf16. */
+/* These convert to and from the bits of an f16 or a bf16. */
 uint16_t dtype_pack_half(DType dtype, double value);
 double dtype_unpack_half(DType dtype, uint16_t bits);
 

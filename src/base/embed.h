@@ -1,4 +1,5 @@
-/* Puts a file's text in the library. Paths start at the repository's root, where builds run. */
+/* Embeds a file's text in the library. Paths are relative to the repository's root, where builds
+ * run. */
 #ifndef GPUFUNC_BASE_EMBED_H
 #define GPUFUNC_BASE_EMBED_H
 

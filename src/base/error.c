@@ -1,3 +1,4 @@
+/* Formats error messages. */
 #include "base/error.h"
 
 #include <stdio.h>

@@ -14,7 +14,7 @@ enum { ERROR_MESSAGE_SIZE = 2048 };
 
 typedef struct {
   bool out_of_memory;               /* collecting garbage and trying again may help */
-  char message[ERROR_MESSAGE_SIZE]; /* without the "gpufunc:" that the binding puts first */
+  char message[ERROR_MESSAGE_SIZE]; /* without the prefix "gpufunc:", which the binding adds */
 } Error;
 
 /* These return false, so that a caller can `return error_set(...)`. */

@@ -1,4 +1,5 @@
-/* A fast hash for tables in memory. Whoever uses it still compares the keys. */
+/* A fast, non-cryptographic hash. Hashes can collide, so its users must still compare their keys.
+ */
 #ifndef GPUFUNC_BASE_HASH_H
 #define GPUFUNC_BASE_HASH_H
 

@@ -1,5 +1,4 @@
-/* What registry.c knows of each kind of device. Adding one takes a Backend and a line in its list.
- */
+/* A Backend is one kind of device. To add one, define it and list it in registry.c. */
 #ifndef GPUFUNC_DEVICE_BACKEND_H
 #define GPUFUNC_DEVICE_BACKEND_H
 
@@ -14,14 +13,14 @@ typedef struct {
 
   /* Returns how many devices there are, or 0 and the reason. */
   int (*count)(Error *error);
-  /* Fills all but the name, and fails for a device that cannot be used. */
+  /* Fills all of `about` but the name, and fails for a device that cannot be used. */
   bool (*describe)(int index, DeviceDescription *about, Error *error);
   Device *(*open)(int index, Error *error);
 
   /* The rest are optional. */
   const DeviceSharing *sharing;
-  int (*preferred_index)(void); /* what the bare name means; otherwise 0 */
-  bool (*has_driver)(void);     /* so that failing to use it deserves a warning */
+  int (*preferred_index)(void); /* the device for a name with no ":N"; 0 by default */
+  bool (*has_driver)(void);     /* if true, falling back to the CPU gives a warning */
   void (*report)(Report *report);
   Dialect dialect; /* of the targets that the next two handle */
   bool (*target_named)(const char *name, Target *target);

@@ -1,3 +1,4 @@
+/* Waits for a device in a way that the host can interrupt. */
 #include "device/device.h"
 
 #include "os/machine.h"
@@ -8,7 +9,7 @@
 /* Drivers queue about a thousand commands, and copy up to 64 KiB into the queue without waiting. */
 enum { COMMAND_BYTES = 256, MOST_QUEUED_BYTES = 64 << 10 };
 
-/* In nanoseconds. After the first, a nap is a negligible part of the wait. */
+/* A wait spins for SPINNING_TIME nanoseconds. After that, a sleep of NAP adds negligible delay. */
 enum { SPINNING_TIME = 10000000, NAP = 50000 };
 
 bool device_await_idle(Device *device, Error *error) {

@@ -1,7 +1,8 @@
-/* A device is memory and an in-order queue of work, behind one function table. It knows no IR.
+/* A device is memory and an in-order queue of work, behind one function table. It knows nothing of
+ * the IR.
  *
- * Each Lua state opens its own Device, and uses it from one thread at a time. What the process
- * shares (libraries, contexts, worker threads) is counted and locked inside each backend. */
+ * Each Lua state opens its own Device, and uses it from one thread at a time. Each backend does its
+ * own locking for what the process shares: libraries, contexts and worker threads. */
 #ifndef GPUFUNC_DEVICE_DEVICE_H
 #define GPUFUNC_DEVICE_DEVICE_H
 
@@ -28,13 +29,14 @@ typedef struct {
   bool has_f64, has_atomics64;
   uint32_t max_block_threads;
   uint32_t max_shared_bytes;
-  uint32_t max_private_bytes;  /* of a block's threads together; 0 if only each one's is limited */
+  uint32_t max_private_bytes;  /* for a whole block; 0 if the only limit is per thread */
   uint32_t max_argument_bytes; /* for the buffers, at 8 bytes each, and the parameters together */
   uint32_t max_grid[3];
 } Target;
 
-/* An allocation, aligned to at least 64 bytes; or a host's memory, which is aligned only for its
- * elements. It is an address in every dialect but OpenCL's, so offsets travel beside it. */
+/* A DeviceMemory is an allocation aligned to at least 64 bytes, or memory that the host has shared,
+ * which is aligned only for its elements. In OpenCL the pointer is a handle and not an address, so
+ * offsets are always passed separately. */
 typedef struct Device Device;
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceKernel DeviceKernel;
@@ -44,14 +46,14 @@ typedef struct {
   const char *text;
   size_t length;
   const char *entry;
-  bool is_raw; /* written by a person, with parameters of its own: see RawLaunch */
+  bool is_raw; /* the user's own source, with its own parameters: see RawLaunch */
 } KernelSource;
 
-/* With blocks, the entry takes each buffer as a pointer and then, if `parameters_size` is not 0,
- * the parameters as one struct by value.
+/* If the target has blocks, the kernel takes each buffer as a pointer and then, unless
+ * `parameters_size` is 0, the parameters as one struct by value.
  *
- * Without, it is  void entry(void *const *buffers, const void *parameters, int64_t first,
- * int64_t end),  and is called on worker threads for ranges that cover 0 .. grid[0] once. Each
+ * Otherwise the kernel is `void entry(void *const *buffers, const void *parameters, int64_t first,
+ * int64_t end)`, and is called on worker threads for ranges that cover 0 .. grid[0] once. Each
  * range starts at a multiple of block[0], which is the least work worth handing to another thread.
  */
 typedef struct {
@@ -61,10 +63,11 @@ typedef struct {
   int buffer_count;
   const void *parameters;
   size_t parameters_size;
-  bool polls; /* it may run for long: see watch.h */
+  bool polls; /* the kernel polls the stop flag: see os/watch.h */
 } Launch;
 
-/* The last three describe the value or, for a pointer, what it points to. */
+/* A parameter of a raw kernel. For a pointer, `dtype`, `size` and `alignment` describe what it
+ * points to. */
 typedef struct {
   bool is_pointer, is_written;
   DType dtype; /* DTYPE_NONE for a struct, or for memory of no particular type */
@@ -87,8 +90,8 @@ typedef struct {
   const RawArgument *arguments; /* one for each parameter */
 } RawLaunch;
 
-/* Everything is ordered as it was called. Only `download` and `synchronize` wait for a kernel, but
- * `upload` has finished with its source when it returns. */
+/* Operations take effect in the order of the calls. Only `download` and `synchronize` wait for a
+ * kernel, but `upload` has finished reading its source when it returns. */
 typedef struct {
   void (*close)(Device *device);
   DeviceMemory *(*allocate)(Device *device, size_t size, Error *error);
@@ -99,29 +102,29 @@ typedef struct {
                    Error *error);
   bool (*copy)(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
                size_t from_offset, size_t size, Error *error);
-  /* Goes through the disk cache, and says whether it was found there. */
+  /* Compiles and loads a kernel. `from_disk` says whether the disk cache had it. */
   DeviceKernel *(*load)(Device *device, const KernelSource *source, bool *from_disk, Error *error);
   void (*unload)(Device *device, DeviceKernel *kernel); /* safe while it is still queued */
   bool (*launch)(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error);
   bool (*synchronize)(Device *device, Error *error);
-  /* Optional, for a device that loads raw sources. */
+  /* These two are optional: only a device that runs raw kernels has them. */
   RawSignature (*signature)(const DeviceKernel *kernel);
   bool (*launch_raw)(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error);
   /* Optional. Whether a fault has ended the device, so that nothing on it can succeed again. */
   bool (*is_lost)(Device *device);
-  /* For a device with a queue. It does not wait. */
+  /* Asks, without waiting, whether the queue is empty. A device with no queue lacks this. */
   bool (*query_idle)(Device *device, bool *is_idle, Error *error);
-  /* Optional. Gives the watch its address, before the first kernel that polls. */
+  /* Optional. Sets the Watch's `address`, before the first kernel that polls. */
   bool (*prepare_watch)(Device *device, Error *error);
-  /* Optional. Gives back what is `reserved`. */
+  /* Optional. Makes the driver free the device's `reserved` bytes. */
   void (*release_reserve)(Device *device);
-  /* Optional, where a kernel may allow fewer threads in a block than the target does. */
+  /* Optional. Returns a kernel's limit on a block's threads, which may be below the target's. */
   uint32_t (*block_limit)(const DeviceKernel *kernel);
 } DeviceFunctions;
 
 enum { DEVICE_NAME_SIZE = 24 };
 
-/* The device that is always there, and whose memory is the host's. */
+/* This device is always available, and its memory is host memory. */
 #define HOST_DEVICE_NAME "cpu"
 
 typedef struct {
@@ -150,11 +153,13 @@ typedef struct {
 
 enum { MAX_COMPILED_FORMS = 2 };
 
-/* A driver's own waits cannot be interrupted, so a call that may block comes after this one. It
- * fails if the watcher has given up on a kernel that cannot be stopped. */
+/* Waits for any kernel that polls, and lets the watcher stop it. A driver's own waits cannot be
+ * interrupted, so call this before any driver call that may block. It fails if the watcher asks to
+ * stop a kernel on a device that cannot stop it. */
 bool device_await_idle(Device *device, Error *error);
 
-/* Comes before a command is queued with `size` bytes of data, since a full queue blocks too. */
+/* Call this before queueing a command with `size` bytes of data. A full queue would block in the
+ * driver, so this waits first if much is queued behind a kernel that polls. */
 bool device_throttle_queue(Device *device, size_t size, Error *error);
 
 #endif

@@ -1,5 +1,5 @@
 /* An entry is a header, the whole key and the binary, in a file named by the key's hash. Entries
- * are spread over shelves (subfolders), so that each write can afford to trim its own. */
+ * are spread over shards (subfolders), so that each write can afford to scan and trim its shard. */
 #include "device/disk_cache.h"
 
 #include "base/hash.h"
@@ -85,7 +85,8 @@ static void warn_of_refusal(const char *path) {
           path);
 }
 
-/* Folders are made only once they are missed, since system calls are slow on some hosts. */
+/* Folders are created only after opening them fails, since system calls are slow on some machines.
+ */
 static int open_shard(const Entry *entry, bool create) {
   char path[PATH_MAX];
   if (!folder_path(path)) return -1;
@@ -130,7 +131,7 @@ static Header header_for(Bytes key, Bytes binary) {
   return header;
 }
 
-/* The entry's contents, from malloc; they have no data if memory runs out. */
+/* Returns the entry's contents, from malloc. Their `data` is NULL if memory runs out. */
 static Bytes pack(Bytes key, Bytes binary) {
   Header header = header_for(key, binary);
   size_t start = sizeof header + key.size;
@@ -165,7 +166,7 @@ static bool read_entry(const Entry *entry, Bytes *binary) {
   if (file < 0) return false;
   bool found = S_ISREG(status.st_mode) && status.st_size <= MAX_ENTRY_BYTES &&
                read_descriptor(file, binary) && unpack(entry->key, binary);
-  if (found) futimens(file, NULL); /* trimming spares what was used lately */
+  if (found) futimens(file, NULL); /* eviction goes by this time */
   close(file);
   return found;
 }
@@ -176,8 +177,8 @@ static bool is_ours(const char *name, const char *suffix) {
          strncmp(name + HASH_DIGITS, suffix, strlen(suffix)) == 0;
 }
 
-/* Removes abandoned files, and the oldest entry but `spared` if the shelf is too full. Returns
- * whether it did the latter. */
+/* Removes abandoned temporary files. If the shard is too large, it also evicts the least recently
+ * used entry other than `spared`, and returns true. */
 static bool remove_oldest(DIR *shard, const char *spared) {
   char oldest[NAME_MAX + 1] = "";
   time_t oldest_time = 0;

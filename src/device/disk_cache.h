@@ -1,4 +1,5 @@
-/* Compiled kernels, kept between processes. Nothing here fails: any trouble is a miss. */
+/* Keeps compiled kernels on disk for later processes. Any problem with the cache counts as a miss.
+ */
 #ifndef GPUFUNC_DEVICE_DISK_CACHE_H
 #define GPUFUNC_DEVICE_DISK_CACHE_H
 
@@ -8,10 +9,10 @@
 
 /* How a backend makes kernels. */
 typedef struct {
-  /* The compiler's version, its options and the architecture: all that decides the binary, but for
-   * the KernelSource. */
+  /* Everything but the KernelSource that determines the binary: the compiler's version, its options
+   * and the architecture. */
   const char *identity;
-  /* Compiles and loads. It may leave `binary` empty, and then nothing is kept. */
+  /* Compiles and loads a kernel. If it leaves `binary` empty, nothing is cached. */
   DeviceKernel *(*compile)(Device *device, const KernelSource *source, Bytes *binary, Error *error);
   DeviceKernel *(*load)(Device *device, const KernelSource *source, Bytes binary, Error *error);
 } Toolchain;

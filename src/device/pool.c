@@ -1,6 +1,6 @@
-/* Idle blocks sit in buckets by size, eight to each doubling, and in one list by age. A small
- * request is rounded up to its bucket's size; a large one would waste too much that way, so it
- * keeps nearly its own size and takes any block that nearly fits. */
+/* Idle blocks are kept in buckets by size, eight for each power of two, and in one list by age. A
+ * small request is rounded up to its bucket's size. That would waste too much on a large request,
+ * which is rounded only to a page, and takes any block that is slightly larger. */
 #include "device/pool.h"
 
 #include <stdlib.h>
@@ -108,8 +108,8 @@ static bool refuse(const Pool *pool, size_t size, Error *error) {
   return false;
 }
 
-/* How much may stay idle once `size` more is in use. Sizes that keep changing must not fill the
- * device with blocks that will never fit again. */
+/* Returns how many bytes may stay idle once `size` more are in use. The limit stops a program whose
+ * sizes keep changing from filling the device with blocks that never fit again. */
 static size_t idle_allowance(const Pool *pool, size_t size) {
   size_t allowance = pool->peak_in_use > ALWAYS_KEPT_BYTES ? pool->peak_in_use : ALWAYS_KEPT_BYTES;
   size_t room = pool->device->about.memory - pool->in_use - size;
@@ -119,7 +119,7 @@ static size_t idle_allowance(const Pool *pool, size_t size) {
 bool pool_take(Pool *pool, size_t size, PoolBlock *block, Error *error) {
   if (pool_reuse(pool, size, block)) return true;
   Device *device = pool->device;
-  /* Some devices promise memory that they do not have, and fail only when it is touched. */
+  /* Some devices overcommit memory, and fail only when it is touched. */
   if (size > device->about.memory || pool->in_use + round_size(size) > device->about.memory) {
     return refuse(pool, size, error);
   }

@@ -9,20 +9,20 @@ typedef struct Pool Pool;
 
 typedef struct {
   DeviceMemory *memory;
-  size_t size; /* what was asked for, rounded up to a multiple of at least 64 */
+  size_t size; /* the requested size, rounded up to a multiple of at least 64 */
 } PoolBlock;
 
 Pool *pool_new(Device *device, Error *error);
-void pool_destroy(Pool *pool); /* once every block is back */
+void pool_destroy(Pool *pool); /* every block must have been returned */
 
 /* Reuses a block or asks the device, trimming the pool and asking again if it refuses. */
 bool pool_take(Pool *pool, size_t size, PoolBlock *block, Error *error);
 
 void pool_give(Pool *pool, PoolBlock block);   /* never fails */
-void pool_disown(Pool *pool, PoolBlock block); /* someone else will free it */
+void pool_disown(Pool *pool, PoolBlock block); /* the caller will free the block */
 size_t pool_bytes_in_use(const Pool *pool);
 
-/* These two cover the device's reserve as well as the idle blocks. */
+/* These two apply to the device's `reserved` bytes as well as to the idle blocks. */
 void pool_trim(Pool *pool);
 size_t pool_bytes_pooled(const Pool *pool);
 

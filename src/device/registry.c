@@ -1,3 +1,4 @@
+/* Parses device names, and passes each request to the right backend. */
 #include "device/registry.h"
 
 #include "device/backend.h"
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In order of preference. */
+/* The backends are in order of preference. */
 static const Backend *const BACKENDS[] = {&cuda_backend, &opencl_backend, &cpu_backend};
 
 enum { NO_INDEX = -1, MAX_INDEX_DIGITS = 4 };

@@ -1,3 +1,4 @@
+/* Opens, reads and writes users' files through file descriptors. */
 #include "formats/disk.h"
 
 #include "os/files.h"
@@ -20,7 +21,7 @@ bool input_open(Input *input, const char *path, Error *error) {
   struct stat status;
   *input = (Input){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
   if (input->descriptor < 0) return refuse(errno, error);
-  /* The files of /proc say that they are empty. */
+  /* Files in /proc report a size of 0, whatever they hold. */
   input->has_size =
       fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
   if (input->has_size) input->size = (uint64_t)status.st_size;
@@ -51,7 +52,8 @@ static bool names_descriptor(const char *path) {
          strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 }
 
-/* A link stays, and what it points to is replaced, or made. */
+/* Resolves symbolic links, so that saving keeps the link and replaces its target. realpath will not
+ * do, since the target need not exist. */
 static bool follow_links(char path[PATH_MAX], Error *error) {
   for (int links = 0; links < MAX_LINKS; links++) {
     char target[PATH_MAX], next[PATH_MAX];
@@ -78,7 +80,7 @@ static bool open_temporary(Output *output, mode_t mode, Error *error) {
   return refuse(errno, error);
 }
 
-/* As far as this user and this file system allow. */
+/* Copies the old file's owner and permissions, as far as this user and file system allow. */
 static void inherit_access(int descriptor, const struct stat *old) {
   bool has_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
                    fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
@@ -110,7 +112,8 @@ bool output_write(Output *output, const void *bytes, size_t size, Error *error) 
 
 bool output_close(Output *output, bool is_whole, Error *error) {
   bool replaces = output->temporary[0] != '\0', ok = is_whole;
-  /* Otherwise a crash could leave the new name on a file whose contents never reached the disk. */
+  /* Without fsync, a crash could leave the new name on a file whose contents never reached the
+   * disk. */
   if (ok && replaces && fsync(output->descriptor) != 0 && errno != EINVAL)
     ok = refuse(errno, error);
   if (close(output->descriptor) != 0 && ok) ok = refuse(errno, error);

@@ -1,4 +1,5 @@
-/* Reading a user's file, and replacing one. Errors give the cause; the caller adds the path. */
+/* Reads a user's file, or replaces one atomically. Errors give the cause, and the caller adds the
+ * path. */
 #ifndef GPUFUNC_FORMATS_DISK_H
 #define GPUFUNC_FORMATS_DISK_H
 
@@ -24,7 +25,7 @@ bool input_read(Input *input, void *bytes, size_t wanted, size_t *count, Error *
  * What cannot be replaced, such as a pipe or /dev/stdout, is written directly. */
 typedef struct {
   int descriptor;
-  char path[PATH_MAX], temporary[PATH_MAX]; /* no temporary if it is written directly */
+  char path[PATH_MAX], temporary[PATH_MAX]; /* `temporary` is "" for a direct write */
 } Output;
 
 bool output_open(Output *output, const char *path, Error *error);

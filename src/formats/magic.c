@@ -1,3 +1,4 @@
+/* Lists the magic numbers of the formats that get an error message of their own. */
 #include "formats/magic.h"
 
 #include "base/error.h"

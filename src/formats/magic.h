@@ -6,7 +6,8 @@
 
 #define NPY_MAGIC "\x93NUMPY"
 
-/* From a file's first bytes: what it is and what to do about it, to follow "it is"; or NULL. */
+/* Says from a file's magic number what it is and what to do about it, in words that follow "it is".
+ * Returns NULL for an unknown file. */
 const char *magic_describe(const char *start, size_t size);
 
 #endif

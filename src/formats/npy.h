@@ -20,16 +20,17 @@ typedef struct {
   bool is_swapped; /* its byte order is not this machine's */
 } NpyHeader;
 
-/* From a file's first NPY_START_SIZE bytes, or all of a shorter one. The header includes those. */
+/* Finds the size of the whole header from a file's first NPY_START_SIZE bytes, or from all of a
+ * shorter file. */
 bool npy_header_size(const char *start, size_t size, size_t *header_size, Error *error);
 
-/* From a file's first bytes, of which it reads only the header. */
+/* Parses the header at `start`, and ignores any bytes after it. */
 bool npy_parse_header(const char *start, size_t size, NpyHeader *header, Error *error);
 
-/* Turns elements as the file has them into elements as arrays have them. */
+/* Converts a file's elements in place to native byte order, and its booleans to 0 and 1. */
 void npy_decode(const NpyHeader *header, void *elements, size_t count);
 
-/* For row-major elements in this machine's byte order. */
+/* Writes the header for row-major elements in native byte order. */
 bool npy_format_header(DType dtype, const Shape *shape, char header[NPY_MAX_WRITTEN_HEADER_SIZE],
                        size_t *size, Error *error);
 

@@ -1,3 +1,4 @@
+/* Wraps the POSIX calls for files, and retries those that a signal interrupts. */
 #include "os/files.h"
 
 #include <errno.h>

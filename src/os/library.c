@@ -1,3 +1,4 @@
+/* Wraps dlopen and dlsym. */
 #include "os/library.h"
 
 #include <dlfcn.h>

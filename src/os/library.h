@@ -1,6 +1,6 @@
-/* Libraries that are opened at run time, and never closed: drivers do not survive it.
+/* Opens shared libraries at run time. They are never closed, since drivers do not survive that.
  *
- * Each is declared by two lists of macro calls, which CI compares with the vendor's header:
+ * Each library is declared by two lists of macro calls, which CI compares with the vendor's header:
  * X(result, field, symbol, parameters) for its functions, and X(NAME, value) for its constants. */
 #ifndef GPUFUNC_OS_LIBRARY_H
 #define GPUFUNC_OS_LIBRARY_H

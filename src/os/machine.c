@@ -1,3 +1,4 @@
+/* Reads the machine's properties from sysconf, /proc and the control group's files. */
 #include "os/machine.h"
 
 #include "base/hash.h"
@@ -54,7 +55,7 @@ Processor machine_processor(void) {
   Processor processor = {.name = "processor"};
   char text[8192], *rest = text;
   read_file_start("/proc/cpuinfo", text, sizeof text);
-  /* A blank line ends the first processor's part. */
+  /* A blank line ends the entry of the first processor. */
   for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
     const char *value = strstr(line, ": ");
     if (value && starts_with(line, "model name")) {

@@ -1,4 +1,4 @@
-/* The machine that the process runs on, within the limits of its affinity and control group. */
+/* Describes the machine, within the limits of the process's affinity mask and control group. */
 #ifndef GPUFUNC_OS_MACHINE_H
 #define GPUFUNC_OS_MACHINE_H
 
@@ -10,7 +10,7 @@ int64_t monotonic_nanoseconds(void); /* on a clock that never goes back */
 
 typedef struct {
   char name[96];
-  uint64_t fingerprint; /* of the model and its instruction sets */
+  uint64_t fingerprint; /* a hash of the model and its instruction sets */
 } Processor;
 
 Processor machine_processor(void);

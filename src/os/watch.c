@@ -1,3 +1,4 @@
+/* Times the checks of a Watch, and sets and clears its stop flag. */
 #include "os/watch.h"
 
 #include "os/machine.h"

@@ -1,5 +1,5 @@
-/* How a kernel that may run for long is stopped. Such a kernel polls a flag. While the host's
- * thread waits for it, that thread asks its owner at intervals whether to raise the flag. */
+/* Stops long-running kernels. Such a kernel polls a stop flag. While the calling thread waits for
+ * the kernel, it asks a Watcher at intervals whether to set the flag. */
 #ifndef GPUFUNC_OS_WATCH_H
 #define GPUFUNC_OS_WATCH_H
 
@@ -10,30 +10,32 @@
 enum { WATCH_INTERVAL_NANOSECONDS = 10000000 };
 
 typedef struct {
-  /* `turn` counts the calls during one wait, from 1. It must not use any device. */
+  /* `checks` counts the calls during one wait, from 1. The function must not use any device. */
   bool (*wants_stop)(void *owner, int64_t checks);
-  /* Whether it has wanted a stop during the current call, which will then raise its own error. */
+  /* Whether the watcher asked for a stop during the current call, which will then raise the
+   * watcher's own error. */
   bool (*has_stopped)(void);
   void *owner;
 } Watcher;
 
 typedef struct Watch Watch;
 struct Watch {
-  bool (*poll)(Watch *watch); /* what a kernel on the CPU calls, from any thread */
-  int64_t address;            /* what kernels are given: of this on the CPU, else of the flag */
+  bool (*poll)(Watch *watch); /* CPU kernels call this, from any thread */
+  int64_t address;            /* for kernels: of this Watch on the CPU, else of the flag */
   _Atomic uint32_t *flag;     /* `own_flag`, unless the device needs special memory */
   _Atomic uint32_t own_flag;
   Watcher watcher;
   int64_t checks, next_check_time;
-  uint64_t stops; /* how often the flag has been raised */
+  uint64_t stops; /* how many times the flag has been set */
   bool is_busy;   /* a kernel that polls may still be running */
-  size_t queued;  /* the bytes of commands behind it */
+  size_t queued;  /* bytes of commands queued behind that kernel */
 };
 
-/* Asks the watcher if a turn is due, and returns whether the flag is up. For the host's thread. */
+/* Asks the watcher if a check is due, and returns whether the flag is set. Only the waiting thread
+ * may call this. */
 bool watch_check(Watch *watch);
 
-/* Lowers the flag, once nothing is running. */
+/* Clears the flag. No kernel may be running. */
 void watch_reset(Watch *watch);
 
 #endif

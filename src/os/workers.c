@@ -1,6 +1,6 @@
-/* A job is cut into one share for each thread, so that a thread meets the same data from one launch
- * to the next. Threads take their share in chunks and then help with the others, so uneven work
- * evens out, and nobody waits for a worker that is slow to wake. */
+/* A job is divided into one share for each thread, so that a thread's cache sees the same data from
+ * one launch to the next. Threads take their own share in chunks and then steal from the others,
+ * which balances uneven work, and means that nobody waits for a worker that is slow to wake. */
 #include "os/workers.h"
 
 #include "os/machine.h"
@@ -23,7 +23,8 @@ enum {
   COPY_GRAIN = 256 << 10,
 };
 
-/* The gate's word holds the job's number, whether workers may still join it, and how many have. */
+/* `state` packs the job's number, whether workers may still join the job, and how many are in it.
+ */
 enum { JOB_OPEN = 1 << 15, JOINED_MASK = JOB_OPEN - 1, JOB_NUMBER_SHIFT = 16 };
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
 static struct {
   alignas(CACHE_LINE) _Atomic uint64_t state;
   alignas(CACHE_LINE) atomic_bool busy; /* its holder owns the fields from here to `shares` */
-  int thread_count;                     /* with the caller; 0 before the first use */
+  int thread_count;                     /* including the caller; 0 before the first use */
   RangeFunction *function;
   const void *context;
   int64_t chunk;
@@ -103,7 +104,7 @@ static void *run_worker(void *share) {
   return NULL;
 }
 
-/* Only the forking thread lives on in a child. */
+/* Only the forking thread exists in a child process. */
 static void forget_threads(void) {
   team.thread_count = 0;
   atomic_store(&team.state, 0);
@@ -115,7 +116,7 @@ static void watch_forks(void) {
   pthread_atfork(NULL, NULL, forget_threads);
 }
 
-/* Starts as many as it can. They take no signals, which are the host's business. */
+/* Starts as many workers as it can. They block all signals, which are for the host to handle. */
 static void start_threads(void) {
   pthread_mutex_init(&team.mutex, NULL);
   pthread_cond_init(&team.wake, NULL);

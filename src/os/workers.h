@@ -6,9 +6,9 @@
 
 typedef void RangeFunction(const void *context, int64_t first, int64_t end);
 
-/* Covers 0 .. count with ranges that start at multiples of `grain`, and returns when all are done.
- * The caller works too, and works alone while another thread has the workers. While it waits for
- * them, it takes the turns of `watch`, which may be NULL. */
+/* Calls `function` on ranges that cover 0 .. count and start at multiples of `grain`, and returns
+ * when all are done. The caller works too, and works alone if another thread is using the workers.
+ * While it waits for them, it calls watch_check on `watch`, which may be NULL. */
 void workers_run_watched(RangeFunction *function, const void *context, int64_t count, int64_t grain,
                          Watch *watch);
 
@@ -17,7 +17,8 @@ static inline void workers_run(RangeFunction *function, const void *context, int
   workers_run_watched(function, context, count, grain, NULL);
 }
 
-/* memmove, shared out when it is large: one core cannot use all of the memory's bandwidth. */
+/* A memmove that is parallel for large sizes, since one core cannot use all of the memory's
+ * bandwidth. */
 void workers_copy(void *to, const void *from, size_t size);
 
 #endif

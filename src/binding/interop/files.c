@@ -1,4 +1,4 @@
-/* gpu.load, gpu.save, gpu.loadtxt and gpu.savetxt. */
+/* Checks the arguments of gpu.load, gpu.save, gpu.loadtxt and gpu.savetxt, and runs them. */
 #include "ops/transfer/files.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-/* Returns false, with the path put before the cause. */
+/* Puts the action and the path before the error's message, and returns false. */
 static bool add_path(const char *action, const char *path, Error *error) {
   Error cause = *error;
   error_set(error, "cannot %s \"%.400s\": %s", action, path, cause.message);
@@ -41,7 +41,8 @@ static int save(lua_State *L) {
 
 enum { LOADTXT_OPTIONS = 2, SAVETXT_OPTIONS = 3 };
 
-/* Pushes the option, where it stays, so that its strings outlive any change to the table. */
+/* Pushes an option, and returns whether it was given. The value stays on the stack, so that its
+ * strings outlive any change to the table. */
 static bool push_option(lua_State *L, int options, const char *name) {
   return lua_istable(L, options) && lua_getfield(L, options, name) != LUA_TNIL;
 }
@@ -152,7 +153,7 @@ static int load_text(lua_State *L) {
   void **owned = scratch_push_pointers(L, 1);
   TextTable table;
   Error failure;
-  /* It is not attempted again, since a pipe would go on from where it was left. */
+  /* The load is not retried after a garbage collection, since a pipe cannot be read twice. */
   if (!text_load(path, &options, &table, &failure) && !add_path("load", path, &failure))
     raise_error(L, "%s", failure.message);
   *owned = table.elements;

@@ -1,3 +1,4 @@
+/* Finds the C compiler, and runs it as a child process. */
 #include "device/cpu/compiler.h"
 
 #include "device/cpu/temp_folder.h"
@@ -22,11 +23,12 @@
 
 enum { MAX_WORDS_FROM_CC = 24 };
 
-/* In bytes. Beyond the first, the compiler's later passes take many seconds and gain little. Beyond
- * the second, any optimising takes minutes: its time grows with the square of the length. */
+/* These sizes are in bytes. Beyond LONG_SOURCE, the compiler's later passes take many seconds and
+ * gain little. Beyond HUGE_SOURCE, any optimisation takes minutes, since its time is quadratic in
+ * the length. */
 enum { LONG_SOURCE = 200 << 10, HUGE_SOURCE = 768 << 10 };
 
-/* Nothing here may change a result: never -ffast-math. */
+/* No option may change a result, so -ffast-math must never be added. */
 static const char *const OPTIONS[] = {
     "-std=gnu11",
     "-ftree-vectorize",
@@ -90,8 +92,8 @@ static bool choose_program(CCompiler *compiler, Error *error) {
                           "on PATH; install one, or name it in CC");
 }
 
-/* glibc's vector maths library gains functions with each version. It stays open, so that it is not
- * loaded again with every kernel. */
+/* libmvec, glibc's vector maths library, gains functions with each version, so kernels are told the
+ * version. The library stays open, so that it is not loaded again with every kernel. */
 static void look_for_libmvec(CCompiler *compiler) {
   compiler->libmvec_option[0] = '\0';
 #ifdef MAY_HAVE_LIBMVEC
@@ -123,8 +125,8 @@ bool c_compiler_find(CCompiler *compiler, Error *error) {
   return true;
 }
 
-/* The compiler keeps its own temporary files in the temporary folder, and does without libraries
- * that were preloaded for the host's sake. */
+/* Copies the environment for the compiler. TMPDIR points to our temporary folder, and LD_PRELOAD is
+ * dropped, since it was meant for the host. */
 static char **child_environment(char *tmpdir_setting) {
   size_t count = 0, kept = 0;
   while (environ && environ[count]) count++;
@@ -157,7 +159,8 @@ static int spawn(const char *const *words, char **environment, const char *log, 
   return failure;
 }
 
-/* A host that reaps children itself leaves no status; then the missing library tells of failure. */
+/* If the host reaps children itself, there is no status and this returns true. A failure then shows
+ * as a missing output file. */
 static bool succeeded(pid_t child) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;

@@ -11,12 +11,12 @@ typedef struct {
   char path[PATH_MAX];
   char variable[PATH_MAX]; /* a copy of CC, which `words` points into */
   char libmvec_option[32];
-  const char *words[MAX_COMPILER_WORDS]; /* the command, up to the files */
+  const char *words[MAX_COMPILER_WORDS]; /* the command, without the file names */
   int word_count;
   char identity[3 * PATH_MAX]; /* for the disk cache */
 } CCompiler;
 
-/* Starts no process. */
+/* Finds the compiler and chooses its options, without running it. */
 bool c_compiler_find(CCompiler *compiler, Error *error);
 
 bool c_compiler_run(const CCompiler *compiler, const KernelSource *source, Bytes *library,

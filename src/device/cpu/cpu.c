@@ -26,16 +26,16 @@ struct DeviceKernel {
 
 typedef struct {
   Device device;
-  bool has_compiler; /* it is looked for when first needed: arrays alone need none */
+  bool has_compiler; /* found at the first compile, since arrays alone need none */
   CCompiler compiler;
-  pthread_t caller; /* of the launch that is running */
+  pthread_t caller; /* the thread that started the running launch */
 } CpuDevice;
 
 static void cpu_close(Device *device) {
   free(device);
 }
 
-/* Huge pages make the first touch several times cheaper. */
+/* Huge pages make the page faults of the first access several times cheaper. */
 static void ask_for_huge_pages(char *memory, size_t size) {
   size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
   if (size < skipped + HUGE_PAGE) return;
@@ -77,8 +77,9 @@ static bool cpu_copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceM
   return size == 0 || cpu_upload(device, to, to_offset, (char *)from + from_offset, size, error);
 }
 
-/* dlopen hands back a loaded library whose path is spelled the same, and descriptors' numbers are
- * reused. So each path is spelled its own way, with a serial number written in "./" and "//". */
+/* dlopen returns an already loaded library if the path is the same string, and descriptor numbers
+ * are reused. So each path is made unique by a serial number, written in binary as "./" and "//".
+ */
 static void spell_descriptor_path(int descriptor, char path[PATH_MAX]) {
   static _Atomic uint64_t serial;
   char steps[2 * 64 + 1] = "", *step = steps;
@@ -89,7 +90,7 @@ static void spell_descriptor_path(int descriptor, char path[PATH_MAX]) {
   path_format(path, "/proc/self/fd/%s%d", steps, descriptor);
 }
 
-/* This needs no disk, and runs exactly the bytes whose checksum was checked. */
+/* Loading from memory needs no disk, and runs exactly the bytes whose checksum was checked. */
 static void *open_from_memory(Bytes binary) {
   int descriptor = memfd_create("gpufunc-kernel", MFD_CLOEXEC);
   if (descriptor < 0) return NULL;
@@ -159,7 +160,8 @@ static void run_range(const void *context, int64_t first, int64_t end) {
   job->entry((void *const *)job->launch->buffers, job->launch->parameters, first, end);
 }
 
-/* The calling thread runs the kernel too, so it takes its turns from within that. */
+/* The calling thread runs the kernel too, so it asks the watcher from inside the kernel. The
+ * workers only read the flag. */
 static bool cpu_poll(Watch *watch) {
   const CpuDevice *cpu = (const CpuDevice *)((char *)watch - offsetof(Device, watch));
   return pthread_equal(pthread_self(), cpu->caller) ? watch_check(watch) : *watch->flag;

@@ -1,3 +1,4 @@
+/* Creates and removes the folders in which kernels are compiled. */
 #include "device/cpu/temp_folder.h"
 
 #include <dirent.h>

@@ -1,4 +1,4 @@
-/* The parts of the CUDA Driver API and of NVRTC that are used. */
+/* Declares the parts of the CUDA Driver API and of NVRTC that gpufunc uses. */
 #ifndef GPUFUNC_DEVICE_CUDA_API_H
 #define GPUFUNC_DEVICE_CUDA_API_H
 
@@ -20,7 +20,7 @@ typedef struct {
   _Alignas(8) int value[16];
 } CudaLaunchAttribute;
 
-/* As struct CUlaunchConfig_st. */
+/* This has the layout of struct CUlaunchConfig_st. */
 typedef struct {
   unsigned grid[3], block[3], shared_bytes;
   CudaStream stream;

@@ -38,7 +38,7 @@ static void cuda_free(Device *device, DeviceMemory *memory, size_t size) {
   CudaQueue *queue = cuda_queue_of(device);
   Error ignored;
   if (!cuda_enter_to_wait(device, &ignored)) return;
-  queue->call->stream_wait(queue->stream); /* the driver does not promise to */
+  queue->call->stream_wait(queue->stream); /* cuMemFree need not wait for kernels */
   cuda_leave(queue, queue->call->free(address_of(memory, 0)), "free GPU memory", &ignored);
 }
 
@@ -93,7 +93,8 @@ static bool cuda_query_idle(Device *device, bool *is_idle, Error *error) {
   return cuda_leave(queue, *is_idle ? result : CUDA_SUCCESS, "wait for the GPU", error);
 }
 
-/* A running kernel sees pinned memory change, and has it at the same address as the host. */
+/* The stop flag is in pinned memory, where a running kernel sees the host's writes, at the same
+ * address. */
 static bool cuda_prepare_watch(Device *device, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   void *flag = NULL;
@@ -154,7 +155,8 @@ typedef struct {
   int architecture, multiprocessors, threads_per_multiprocessor, most_shared_bytes;
 } Card;
 
-/* A card is usable only with an NVRTC that can compile for it. */
+/* Queries a GPU's properties, and finds an NVRTC that can compile for it, without which the GPU is
+ * unusable. */
 static bool examine(int index, Card *card, Nvrtc *nvrtc, Error *error) {
   const CudaDriver *driver = cuda_driver(error);
   if (!driver) return false;

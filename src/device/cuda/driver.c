@@ -1,3 +1,4 @@
+/* Loads libcuda, switches contexts, and turns the driver's results into errors. */
 #include "device/cuda/driver.h"
 
 #include <pthread.h>
@@ -6,7 +7,8 @@
 
 enum { OLDEST_VERSION = 12000 };
 
-/* Written once, when the driver starts; `forked` only while a child has a single thread. */
+/* This is written once, when the driver starts. `forked` is set only in a new child process, which
+ * has a single thread, so nothing needs a lock. */
 static struct {
   CudaDriver driver;
   bool is_expected, forked;
@@ -126,8 +128,8 @@ bool cuda_enter(CudaQueue *queue, Error *error) {
   if (!cuda_check(queue->call->context_push(queue->context), "use the CUDA context", error)) {
     return false;
   }
-  /* On a thread with no context, the first device's can stay: the CUDA runtime would pick it too.
-   */
+  /* If the thread had no context, that of device 0 can stay current, since the CUDA runtime would
+   * choose it too. */
   queue->must_pop = current != NULL || queue->ordinal != 0;
   return true;
 }

@@ -1,4 +1,4 @@
-/* The NVIDIA driver, which starts once in a process, and the use of a device's context. */
+/* Starts the NVIDIA driver once in a process, and makes a device's context current around calls. */
 #ifndef GPUFUNC_DEVICE_CUDA_DRIVER_H
 #define GPUFUNC_DEVICE_CUDA_DRIVER_H
 
@@ -12,7 +12,8 @@ typedef struct {
 
 const CudaDriver *cuda_driver(Error *error);
 
-/* Whether there is a driver that should have worked: not so if the user has hidden every GPU. */
+/* Whether a driver is installed and should have worked. It is false if the user has hidden every
+ * GPU. */
 bool cuda_driver_is_expected(void);
 
 /* Returns whether `result` is success; `action` completes "cannot ...". */
@@ -22,10 +23,10 @@ bool cuda_check(CudaResult result, const char *action, Error *error);
 typedef struct {
   const CudaFunctions *call;
   CudaContext context;
-  CudaStream stream; /* a host's, or else the default stream, which orders our work with its */
+  CudaStream stream; /* the host's stream, or else the default stream */
   int ordinal;
   bool must_pop;
-  CudaResult fault; /* what ended the context, if anything has */
+  CudaResult fault; /* the sticky error that made the context unusable, if any */
 } CudaQueue;
 
 bool cuda_queue_open(CudaQueue *queue, int ordinal, Error *error);

@@ -1,3 +1,4 @@
+/* Loads CUDA modules, and launches generated and raw kernels. */
 #include "device/cuda/kernels.h"
 
 #include "device/cuda/reserve.h"
@@ -69,8 +70,9 @@ static bool enter_to_launch(Device *device, const DeviceKernel *kernel, Error *e
   return device_throttle_queue(device, 0, error) && cuda_enter(cuda_queue_of(device), error);
 }
 
-/* Where it can, the GPU sets a kernel up while the one before it is ending, which closes most of
- * the gap between them. Generated code first waits for that one's writes. */
+/* From sm_90, programmatic dependent launch sets a kernel up while the previous one is ending,
+ * which closes most of the gap between them. Generated kernels start by waiting for the previous
+ * kernel's writes. */
 bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
   static const CudaLaunchAttribute OVERLAP = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                               {true}};
@@ -103,7 +105,8 @@ RawSignature cuda_signature(const DeviceKernel *kernel) {
   return (RawSignature){kernel->parameters, kernel->parameter_count};
 }
 
-/* The driver calls all of these an invalid argument. It allows more shared memory on request. */
+/* Checks a launch's sizes, for which the driver would only report an invalid argument. It also opts
+ * in to more shared memory if the launch needs that. */
 static bool check_raw_shape(Device *device, const DeviceKernel *kernel, const RawLaunch *launch,
                             Error *error) {
   const CudaFunctions *call = cuda_queue_of(device)->call;
@@ -157,7 +160,7 @@ static CudaResult start_raw(CudaDevice *cuda, const DeviceKernel *kernel, const 
 bool cuda_launch_raw(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error) {
   CudaQueue *queue = cuda_queue_of(device);
   if (!enter_to_launch(device, kernel, error)) return false;
-  /* After a fault that nobody has seen yet, the checks fail too, and the stream tells the cause. */
+  /* After an unreported fault the checks fail too, so the stream is queried for the real cause. */
   bool fits = check_raw_shape(device, kernel, launch, error);
   CudaResult result = fits ? start_raw((CudaDevice *)device, kernel, launch)
                            : queue->call->stream_query(queue->stream);

@@ -1,10 +1,10 @@
-/* The entries of DeviceFunctions that load and launch. */
+/* Loads and launches CUDA kernels, for the backend's DeviceFunctions. */
 #ifndef GPUFUNC_DEVICE_CUDA_KERNELS_H
 #define GPUFUNC_DEVICE_CUDA_KERNELS_H
 
 #include "device/device.h"
 
-enum { MAX_ARGUMENT_BYTES = 4096 - 16 }; /* less what aligning the parameters may take */
+enum { MAX_ARGUMENT_BYTES = 4096 - 16 }; /* CUDA's limit, less padding for alignment */
 
 DeviceKernel *cuda_load(Device *device, const KernelSource *source, bool *from_disk, Error *error);
 void cuda_unload(Device *device, DeviceKernel *kernel);

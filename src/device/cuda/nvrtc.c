@@ -1,3 +1,4 @@
+/* Chooses NVRTC's version and options, and runs it. */
 #include "device/cuda/nvrtc.h"
 
 #include "device/cuda/nvrtc_search.h"
@@ -14,14 +15,13 @@ enum {
   FIRST_WITH_MINIMAL = 12040,
   FIRST_WITH_OWN_CACHE = 12090,
   FIRST_WITH_FAST_COMPILE = 12090,
-  HUGE_SOURCE = 768 << 10, /* in bytes; optimising more would take many minutes */
-  LONG_STRAIGHT_CODE =
-      2500, /* in statements; --Ofast-compile=max spends some seconds on this many */
+  HUGE_SOURCE = 768 << 10,   /* bytes; optimising a longer source takes many minutes */
+  LONG_STRAIGHT_CODE = 2500, /* statements; --Ofast-compile=max takes seconds on this many */
   MAX_ARCHITECTURES = 128,
   MAX_OPTIONS = 8 + MAX_HEADER_FOLDERS,
 };
 
-/* Stands for the options in the disk cache's key: change it when they change. */
+/* This stands for the compiler's options in the disk cache's key. Change it when they change. */
 #define OPTIONS_REVISION "2"
 
 /* pip's package without a suffix has the newest version. */
@@ -76,7 +76,8 @@ static bool open_nvrtc(Nvrtc *nvrtc, Error *error) {
   int major = OLDEST_MAJOR, minor = 0;
   nvrtc->call.version(&major, &minor);
   nvrtc->version = major * 1000 + minor * 10;
-  /* NVRTC opens this by its bare name, which fails in a folder that the loader does not search. */
+  /* NVRTC opens its builtins library by bare name, which fails in a folder that the loader does not
+   * search. So load it first, by path. */
   char builtins[PATH_MAX];
   if (path_format(builtins, "%.*s/libnvrtc-builtins.so.%d.%d", folder_length(nvrtc), nvrtc->path,
                   major, minor)) {
@@ -85,7 +86,7 @@ static bool open_nvrtc(Nvrtc *nvrtc, Error *error) {
   return true;
 }
 
-/* The newest supported architecture that is not past the wanted one, or 0. */
+/* Returns the newest supported architecture that is no newer than the GPU's, or 0. */
 static int nearest_architecture(const Nvrtc *nvrtc) {
   int count = 0, supported[MAX_ARCHITECTURES], nearest = 0;
   if (nvrtc->call.architecture_count(&count) != NVRTC_SUCCESS || count > MAX_ARCHITECTURES ||
@@ -132,12 +133,12 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
   int count = 2;
   char folder[PATH_MAX], include_options[MAX_HEADER_FOLDERS][PATH_MAX];
   options[count++] = source->is_raw ? "--fmad=true" : "--fmad=false";
-  /* Its own cache would start the driver, and keep a second copy of every kernel. */
+  /* NVRTC's own cache would start the driver, and keep a second copy of every kernel. */
   if (nvrtc->version >= FIRST_WITH_OWN_CACHE) options[count++] = "--no-cache";
   if (!source->is_raw && source->length > HUGE_SOURCE && nvrtc->version >= FIRST_WITH_FAST_COMPILE)
     options[count++] =
         has_long_straight_code(source) ? "--Ofast-compile=min" : "--Ofast-compile=max";
-  if (source->is_raw) { /* its author may want all of CUDA and its headers */
+  if (source->is_raw) { /* A raw kernel may use all of CUDA and its headers. */
     path_format(folder, "%.*s", folder_length(nvrtc), nvrtc->path);
     for (int i = 0, found = nvrtc_search_headers(folder, include_options); i < found; i++)
       options[count++] = include_options[i];

@@ -1,4 +1,5 @@
-/* NVRTC, NVIDIA's run-time compiler. Finding it does not open it, so a warm cache never pays. */
+/* Compiles with NVRTC, NVIDIA's run-time compiler. It is loaded at the first compile, so a program
+ * whose kernels are all cached never loads it. */
 #ifndef GPUFUNC_DEVICE_CUDA_NVRTC_H
 #define GPUFUNC_DEVICE_CUDA_NVRTC_H
 
@@ -16,10 +17,11 @@ typedef struct {
   NvrtcFunctions call;
 } Nvrtc;
 
-/* Finds one whose code that driver can load on that architecture. */
+/* Finds an NVRTC whose output this driver can load on this architecture. */
 bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error);
 
-/* Gives a cubin, or PTX if the GPU is newer than this NVRTC. A raw source's signature follows. */
+/* Produces a cubin, or PTX if the GPU is newer than this NVRTC. A raw kernel's signature is
+ * appended to it. */
 bool nvrtc_compile_to_load(Nvrtc *nvrtc, const KernelSource *source, Bytes *binary, Error *error);
 
 bool nvrtc_compile_to_inspect(Nvrtc *nvrtc, const KernelSource *source, Bytes *ptx, Bytes *cubin,

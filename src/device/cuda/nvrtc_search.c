@@ -1,3 +1,4 @@
+/* Searches for NVRTC in the order that docs/devices.md gives. */
 #include "device/cuda/nvrtc_search.h"
 
 #include "os/library.h"
@@ -12,7 +13,7 @@ typedef struct {
   char *path;
 } Search;
 
-/* Under a toolkit, a conda environment or a Python installation. */
+/* These are the library folders under the root of a toolkit, a conda environment or Python. */
 static const char *const LAYOUTS[] = {
     "lib64",
     "lib",
@@ -29,7 +30,7 @@ static bool match_last(const char *pattern, char path[PATH_MAX]) {
   return found;
 }
 
-/* So that a folder's name means itself in a pattern. */
+/* Escapes the characters of a folder's name that are special in a glob pattern. */
 static bool escape(const char *name, char pattern[PATH_MAX]) {
   if (strlen(name) >= PATH_MAX / 2) return false;
   for (; *name; name++) {
@@ -94,7 +95,8 @@ static bool search_usual_places(const Search *search) {
          (home && path_format(prefix, "%s/.local", home) && search_prefix(search, prefix));
 }
 
-/* The last resort, since the loader tells where a library is only by loading it. */
+/* Asking the dynamic loader is the last resort, since it can only locate a library by loading it.
+ */
 static bool ask_loader(const Search *search) {
   for (int major = search->newest; major >= search->oldest; major--) {
     char name[32];
@@ -115,8 +117,9 @@ bool nvrtc_search(int newest, int oldest, char path[PATH_MAX]) {
   return search_named_places(&search) || search_usual_places(&search) || ask_loader(&search);
 }
 
-/* From NVRTC's folder in a toolkit, in conda, among pip's packages for CUDA 12, and in Debian. Each
- * names a file in the folder. CUDA 13 moved CUB and the C++ library into cccl. */
+/* These are the header folders, relative to NVRTC's, in a toolkit, in conda, among pip's packages
+ * for CUDA 12, and in Debian. Each pattern names an entry in the folder. CUDA 13 moved CUB and the
+ * C++ library into cccl. */
 static const char *const HEADER_LAYOUTS[] = {
     "../include/.",
     "../include/cccl/.",

@@ -1,10 +1,10 @@
-/* Where installers put NVRTC. */
+/* Searches the places where installers put NVRTC and CUDA's headers. */
 #ifndef GPUFUNC_DEVICE_CUDA_NVRTC_SEARCH_H
 #define GPUFUNC_DEVICE_CUDA_NVRTC_SEARCH_H
 
 #include "os/files.h"
 
-/* Looks for either major version, from `newest` down to `oldest`. */
+/* Looks for the major versions from `newest` down to `oldest`. */
 bool nvrtc_search(int newest, int oldest, char path[PATH_MAX]);
 
 enum { MAX_HEADER_FOLDERS = 12 };

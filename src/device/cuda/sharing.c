@@ -1,8 +1,10 @@
+/* Implements DeviceSharing for CUDA. */
 #include "device/cuda/sharing.h"
 
 #include "device/cuda/cuda.h"
 
-/* These two use a queue of their own, since the device's may be gone, or busy on another thread. */
+/* This function and the next open their own queue, since the device's may be closed, or in use on
+ * another thread. */
 static void cuda_free_shared(int number, DeviceMemory *memory) {
   CudaQueue queue;
   Error ignored;
@@ -22,7 +24,7 @@ static bool cuda_can_reach(Device *device, const void *address, bool *can, Error
   CudaQueue *queue = cuda_queue_of(device);
   CudaAddress seen = 0;
   if (!cuda_enter(queue, error)) return false;
-  /* This form gives 0 for an address that the driver does not know, and no error. */
+  /* Unlike cuPointerGetAttribute, this call gives 0 and no error for an unknown address. */
   CudaResult result = queue->call->pointer_attributes(
       1, &(unsigned){CU_POINTER_ATTRIBUTE_DEVICE_POINTER}, &(void *){&seen}, (uintptr_t)address);
   *can = seen == (uintptr_t)address;

@@ -1,4 +1,4 @@
-/* Sharing a GPU's memory and streams with a host's CUDA code. */
+/* Shares a GPU's memory and streams with the host's CUDA code. */
 #ifndef GPUFUNC_DEVICE_CUDA_SHARING_H
 #define GPUFUNC_DEVICE_CUDA_SHARING_H
 

@@ -1,3 +1,4 @@
+/* Builds the query for a raw kernel's signature, and decodes the answer. */
 #include "device/cuda/signature.h"
 
 #include "base/embed.h"
@@ -8,7 +9,7 @@
 
 EMBED_TEXT(signature_code, "src/device/cuda/signature.inc");
 
-/* As in signature.inc. */
+/* These must match signature.inc. */
 enum { KIND_MASK = 7, POINTER = 8, WRITTEN = 16, ALIGNMENT_SHIFT = 8, SIZE_SHIFT = 32 };
 
 PRINTF_LIKE(1, 2) static char *new_text(const char *format, ...) {

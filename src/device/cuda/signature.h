@@ -1,5 +1,6 @@
-/* The types of a raw kernel's parameters. The driver knows only their sizes, so the compiler is
- * asked, and its answers are kept after the binary. */
+/* Finds a raw kernel's signature: the types of its parameters. The driver knows only their sizes,
+ * so NVRTC is asked for mangled names that encode the types, and those are appended to the binary.
+ */
 #ifndef GPUFUNC_DEVICE_CUDA_SIGNATURE_H
 #define GPUFUNC_DEVICE_CUDA_SIGNATURE_H
 
@@ -8,8 +9,8 @@
 
 enum { NAME_OF_ENTRY, NAME_OF_PARAMETERS, SIGNATURE_NAMES };
 
-/* What is compiled, and the expressions whose mangled names are wanted. All are from malloc, and
- * NULL where that failed. */
+/* `text` is the source to compile, and `expressions` are those whose mangled names are wanted. All
+ * are from malloc, and are NULL where that failed. */
 typedef struct {
   char *text, *expressions[SIGNATURE_NAMES];
 } SignatureQuery;
@@ -17,8 +18,8 @@ typedef struct {
 bool signature_query(SignatureQuery *query, const KernelSource *source, Error *error);
 void signature_query_free(SignatureQuery *query);
 
-/* Cuts the complaints about the query from a compiler's log. If there were no others, it puts their
- * cause into the error and returns true. */
+/* Removes the errors about the query from a compiler's log. If the log has no other errors, the
+ * entry point is missing or overloaded: this sets `error` to say so, and returns true. */
 bool signature_explain(const KernelSource *source, char *log, Error *error);
 
 bool signature_append(Bytes *binary, const char *const names[SIGNATURE_NAMES], Error *error);

@@ -1,5 +1,6 @@
-/* The driver stages ordinary memory on one thread, at a fraction of the bus's speed. Here the
- * workers fill or drain one stage while the bus moves another. */
+/* The driver copies pageable memory through a staging buffer on one thread, at a fraction of the
+ * bus's speed. Here the workers fill or drain one pinned buffer (a stage) while the bus transfers
+ * another. */
 #include "device/cuda/transfer.h"
 
 #include "os/workers.h"
@@ -21,7 +22,7 @@ static bool have_stages(Staging *staging, const CudaQueue *queue) {
   return have_pinned(queue, &staging->stages, (size_t)STAGE_COUNT * STAGE_BYTES);
 }
 
-/* One stage's worth of a transfer. */
+/* The part of a transfer that goes through one stage. */
 typedef struct {
   size_t offset, size;
   char *stage;
@@ -37,7 +38,7 @@ static Piece piece_of(const Staging *staging, size_t total, size_t index) {
 CudaResult staging_upload(Staging *staging, const CudaQueue *queue, CudaAddress to,
                           const char *from, size_t size) {
   const CudaFunctions *call = queue->call;
-  /* The driver has finished with ordinary memory when this returns. */
+  /* The driver has finished reading pageable memory when its upload returns. */
   if (size < WORTH_STAGING_BYTES || !have_stages(staging, queue)) {
     return call->upload(to, from, size, queue->stream);
   }

@@ -7,7 +7,7 @@
 
 enum { STAGE_COUNT = 3 };
 
-/* Starts zeroed; its memory is allocated when first needed. */
+/* A Staging starts zeroed, and its pinned buffers are allocated when first needed. */
 typedef struct {
   void *small;
   void *stages;

@@ -1,4 +1,4 @@
-/* The parts of OpenCL 1.2 that are used. */
+/* Declares the parts of OpenCL 1.2 that gpufunc uses. */
 #ifndef GPUFUNC_DEVICE_OPENCL_API_H
 #define GPUFUNC_DEVICE_OPENCL_API_H
 

@@ -29,7 +29,7 @@ typedef struct {
   ClContext context;
   ClQueue queue;
   int queued;
-  ClEvent marker; /* at the end of the queue, while that is being watched */
+  ClEvent marker; /* marks the end of the queue while we poll for it */
   OpenClProperties properties;
   char identity[5 * OPENCL_TEXT_SIZE];
 } OpenClDevice;
@@ -39,7 +39,7 @@ static OpenClDevice *enter(Device *device, Error *error) {
   return opencl_start(error) ? (OpenClDevice *)device : NULL;
 }
 
-/* For a call that may wait for the kernels in the queue. */
+/* Use this before a call that may wait for the kernels in the queue. */
 static OpenClDevice *enter_to_wait(Device *device, Error *error) {
   return device_await_idle(device, error) ? enter(device, error) : NULL;
 }
@@ -92,7 +92,7 @@ static bool opencl_synchronize(Device *device, Error *error) {
   return opencl_check(cl->call->finish(cl->queue), "wait for the OpenCL device", error);
 }
 
-/* Sets off what was just queued. */
+/* Checks the result of queueing a command, and flushes the queue so that the command starts. */
 static bool submit(OpenClDevice *cl, ClResult result, const char *action, Error *error) {
   if (!opencl_check(result, action, error)) return false;
   if (++cl->queued >= MAX_QUEUED) return opencl_synchronize(&cl->device, error);
@@ -109,7 +109,8 @@ static DeviceMemory *opencl_allocate(Device *device, size_t size, Error *error) 
               device->about.name, size, (unsigned long long)cl->properties.max_allocation);
     return NULL;
   }
-  /* Drivers allocate at the first use, which is too late to collect garbage and try again. */
+  /* Drivers allocate lazily, at the first use, which is too late to collect garbage and try again.
+   * Migrating the buffer makes them allocate now. */
   if (buffer) {
     result = cl->call->migrate(cl->queue, 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0,
                                NULL, NULL);
@@ -125,7 +126,7 @@ static void opencl_free(Device *device, DeviceMemory *memory, size_t size) {
   Error ignored;
   OpenClDevice *cl = enter(device, &ignored);
   if (!cl) return;
-  opencl_synchronize(device, &ignored); /* or the memory would stay until the queue got there */
+  opencl_synchronize(device, &ignored); /* queued commands would keep the memory alive */
   cl->call->buffer_release((ClBuffer)memory);
 }
 
@@ -316,7 +317,8 @@ static int opencl_preferred_index(void) {
   return 0;
 }
 
-/* OpenCL 1.2 has no memory that a running kernel sees change, but a CPU runs in this process. */
+/* OpenCL 1.2 has no memory in which a running kernel sees the host's writes. But a CPU device runs
+ * in this process, so its kernels can poll the stop flag. */
 static Target target_of(const OpenClProperties *properties) {
   return (Target){
       .dialect = DIALECT_OPENCL,

@@ -1,3 +1,4 @@
+/* Loads libOpenCL, and queries its devices' properties. */
 #include "device/opencl/platforms.h"
 
 #include <pthread.h>
@@ -7,7 +8,8 @@
 
 enum { MAX_PLATFORMS = 16 };
 
-/* Written once, at the start; `forked` only while a child has a single thread. */
+/* This is written once, when OpenCL starts. `forked` is set only in a new child process, which has
+ * a single thread, so nothing needs a lock. */
 static struct {
   OpenCl opencl;
   bool forked;
@@ -52,7 +54,8 @@ static void find_devices(void) {
   if (opencl->device_count == 0) error_set(error, "the OpenCL drivers find no device");
 }
 
-/* Some loaders split this list in place, which would hide drivers from child processes. */
+/* Some loaders split OCL_ICD_FILENAMES in place, which would hide drivers from child processes. So
+ * its separators are restored afterwards. */
 static void start_once(void) {
   char *drivers = getenv("OCL_ICD_FILENAMES"), *copy = drivers ? strdup(drivers) : NULL;
   find_devices();
@@ -74,7 +77,7 @@ const OpenCl *opencl_start(Error *error) {
   return NULL;
 }
 
-/* Results are the negative constants. */
+/* The error codes are the negative values among the constants. */
 static const char *result_name(ClResult result) {
 #define NAME_AND_VALUE(name, value) {#name, (value)},
   static const struct {
@@ -96,7 +99,7 @@ bool opencl_check(ClResult result, const char *action, Error *error) {
   return false;
 }
 
-/* Questions to a device or its platform. After one has failed, the rest are not asked. */
+/* A series of queries to a device or its platform. After one has failed, the rest are skipped. */
 typedef struct {
   ClDevice device;
   ClPlatform platform;
@@ -121,7 +124,7 @@ static uint64_t ask_number(Query *query, uint32_t name) {
   return size == sizeof value.narrow ? value.narrow : value.wide;
 }
 
-/* From malloc, or NULL. A driver refuses to cut its answer short. */
+/* Returns the whole answer from malloc, or NULL, since drivers refuse to truncate an answer. */
 static char *ask_long_text(Query *query, uint32_t name) {
   size_t size = 0;
   ask(query, name, 0, NULL, &size);

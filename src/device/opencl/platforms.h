@@ -1,4 +1,4 @@
-/* The OpenCL loader, which starts once in a process, and the devices of all its platforms. */
+/* Starts the OpenCL loader once in a process, and lists the devices of all its platforms. */
 #ifndef GPUFUNC_DEVICE_OPENCL_PLATFORMS_H
 #define GPUFUNC_DEVICE_OPENCL_PLATFORMS_H
 

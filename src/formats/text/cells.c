@@ -1,3 +1,4 @@
+/* Tokenises text: separators, quotes, padding and comments. */
 #include "formats/text/cells.h"
 
 #include "formats/text/numeral.h"
@@ -17,7 +18,8 @@ static bool ends_cell(const Cursor *cursor, char c) {
   return c == cursor->separator || is_line_end(c) || (c == '\t' && cursor->separator == ' ');
 }
 
-/* Spaces that do not show, a byte-order mark where two files were joined, and DOS's end of file. */
+/* Cells are trimmed of invisible spaces, of the byte-order mark that is left where two files were
+ * joined, and of DOS's end-of-file character. */
 static const char *const PADDING[] = {" ", "\t", "\u00A0", "\uFEFF", "\u200B", "\f", "\x1A"};
 
 static bool may_be_padding(char c) {
@@ -75,8 +77,8 @@ static bool is_overflow(const Cursor *cursor, Slice cell) {
   return cell.start == cell.end;
 }
 
-/* A comment may take a whole line or follow a number; within text, its mark is text. #N/A and
- * 1.#INF are values, whose rows must not vanish. */
+/* A comment may take a whole line or follow a number, but its marker within other text is part of
+ * that text. #N/A and 1.#INF are values, whose rows must not be lost. */
 static bool starts_comment(const Cursor *cursor, const char *cell, const char *at, bool is_first) {
   Slice before = {cell, at}, whole = {cell, find_cell_end(cursor, at)},
         after = {at, cursor->rest.end};
@@ -110,7 +112,7 @@ static Slice take_bare_cell(Cursor *cursor, Record *record) {
   return cell;
 }
 
-/* Fails, and takes nothing, unless the quote is closed at the end of a cell. */
+/* Returns false, and leaves the cursor as it was, unless the closing quote ends a cell. */
 static bool take_quoted_cell(Cursor *cursor, Slice *cell) {
   Cursor after = *cursor;
   const char *at = cursor->rest.start + 1, *end = cursor->rest.end;
@@ -144,8 +146,8 @@ static bool grow(Record *record, Error *error) {
   return true;
 }
 
-/* A short cut past the cells that have no padding, quote or comment. It stops before any other,
- * and returns whether it has reached the end of the line. */
+/* A fast path for cells that have no padding, quote or comment. It stops before any other cell, and
+ * returns whether it reached the end of the line. */
 static bool take_plain_cells(Cursor *cursor, Record *record) {
   const char *at = cursor->rest.start, *end = cursor->rest.end;
   char separator = cursor->separator;
@@ -176,7 +178,7 @@ static bool cut_record(Cursor *cursor, Record *record, bool has_hash_label, Erro
     bool is_quoted = slice_starts_with(cursor->rest, "\"") && take_quoted_cell(cursor, &cell);
     if (!is_quoted) cell = take_bare_cell(cursor, record);
     bool is_last = !cursor_has_more(cursor) || is_line_end(*cursor->rest.start);
-    /* "" is a value where nothing else could mark the place of one. */
+    /* "" counts as a filled cell where no separator could show that a cell is there. */
     bool is_filled = cell.start < cell.end ||
                      (is_quoted && (cursor->separator == ' ' || (is_last && record->count == 0)));
     if (is_filled || cursor->separator != ' ') {
@@ -196,7 +198,8 @@ static bool fits_hash_labels(const Cursor *cursor, const Record *record) {
   size_t width = cursor->hash_labels.width;
   bool is_as_wide = width == 0 || record->count == width || record->extent == width;
   if (record->count < 2 || slice_length(record->cells[0]) < 2) return false;
-  /* Between blanks, "#1 was too hot" is prose. Elsewhere a damaged row must not vanish. */
+  /* If blanks separate cells, "#1 was too hot" is prose. With any other separator, a numbered line
+   * counts as a row whatever its shape, so that a damaged row is not lost. */
   if (record_is_numbered(record) && cursor->separator != ' ') return true;
   if (!is_as_wide || (cursor->hash_labels.only_numbered && !record_is_numbered(record)))
     return false;

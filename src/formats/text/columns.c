@@ -1,3 +1,4 @@
+/* Matches the requested column names against headers, in time linear in their number. */
 #include "formats/text/columns.h"
 
 #include "base/hash.h"
@@ -9,10 +10,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* From worst to best. savetxt puts a name in quotes when it adds an apostrophe to it. */
+/* How well a cell matches a name, from worst to best. MATCH_ESCAPED ignores an apostrophe before a
+ * formula, and MATCH_AS_SAVED does so in a quoted cell, which is how savetxt writes it. */
 typedef enum { MATCH_NONE, MATCH_LOOSE, MATCH_ESCAPED, MATCH_EXACT, MATCH_AS_SAVED } Match;
 
-/* An entry of a hash table of the names asked for, with the cells of a row that match it best. */
+/* An entry in the hash table of requested names. `count` cells of the current record have its best
+ * `match`, and the first of them is at `position`. */
 typedef struct {
   const char *name;
   Match match;
@@ -26,10 +29,10 @@ typedef struct {
   Wanted *table;
   size_t mask;
   bool found;
-  int error_rank; /* how much the error explains, if nothing is found; 0 until there is one */
+  int error_rank; /* how informative the error set so far is; 0 while there is none */
 } Search;
 
-/* It ignores all that a match may ignore: case, blanks, quotes and apostrophes. */
+/* The hash ignores all that a match may ignore: case, blanks, quotes and apostrophes. */
 static size_t hash_name(Slice name) {
   uint64_t hash = 0;
   for (const char *at = name.start; at < name.end; at++)
@@ -102,8 +105,8 @@ static bool is_utf8(Slice text) {
   return left == 0;
 }
 
-/* Keeps the complaint that explains the most, since the first row with enough cells may be a title.
- */
+/* Whether an error of this rank should replace the current one. The most informative error is kept,
+ * since the first record with enough cells may be a title. */
 static bool outranks_error(Search *search, int error_rank) {
   if (error_rank <= search->error_rank) return false;
   search->error_rank = error_rank;
@@ -127,7 +130,8 @@ static void describe_missing_name(Search *search, const Record *record, const ch
             names);
 }
 
-/* Fails only if the search cannot go on. */
+/* Looks for all the names in one record, and sets `found` if they are there. It returns false only
+ * for an error that ends the search. */
 static bool search_record(Search *search, const Record *record, Error *error) {
   size_t first = search->layout->has_row_names, names = search->layout->columns - first;
   bool lacks_one = record->count + 1 == names;

@@ -1,5 +1,6 @@
-/* The C library does the hard cases. It is never shown a decimal mark, and the one that it prints
- * is passed over, since that is all that a locale changes. */
+/* Common numbers take fast paths, since strtod alone makes loadtxt slower than NumPy. The C library
+ * does the hard cases. A locale changes only the decimal mark, so strtod is never given one, and
+ * the one that printf writes is ignored. */
 #include "formats/text/decimal.h"
 
 #include "base/error.h"
@@ -11,9 +12,9 @@
 #include <stdlib.h>
 
 enum {
-  DECIDING_DIGITS = 770, /* no value halfway between two doubles has more */
-  SAFE_DIGITS = 15,      /* any decimal of this many comes back from a double */
-  MAX_POWER = 325,       /* of ten; beyond it, no result is a normal double */
+  DECIDING_DIGITS = 770, /* no midpoint between two doubles has more digits */
+  SAFE_DIGITS = 15,      /* any decimal this long survives a round trip through a double */
+  MAX_POWER = 325,       /* beyond 10 to this power, no result is a normal double */
   PRODUCT_ERROR = 2,
 };
 
@@ -21,7 +22,8 @@ static const double EXACT_POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  
                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                       1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-/* significand * 2^exponent. The significand has its top bit set, and is rounded down. */
+/* A power of ten as significand * 2^exponent. The significand has its top bit set, and is rounded
+ * down. */
 typedef struct {
   uint64_t significand;
   int exponent;
@@ -29,7 +31,8 @@ typedef struct {
 
 static Power powers_of_ten[2 * MAX_POWER + 1];
 
-/* With 124 bits, all that the steps drop stays far below the last of the 64 that are kept. */
+/* The powers are computed in 124 bits, so the accumulated error stays far below the last of the 64
+ * bits that are kept. */
 static void compute_powers(void) {
   for (int step = -1; step <= 1; step += 2) {
     __uint128_t value = (__uint128_t)1 << 123;
@@ -41,7 +44,8 @@ static void compute_powers(void) {
   }
 }
 
-/* Fails if the product is too near halfway between two doubles to tell, or is not normal. */
+/* Multiplies by a 64-bit power of ten. It fails if the product is too near the midpoint of two
+ * doubles to round, or is not a normal double. */
 static bool scale_by_table(uint64_t digits, int64_t exponent, double *value) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (exponent < -MAX_POWER || exponent > MAX_POWER) return false;
@@ -126,7 +130,7 @@ static Decimal round_to_fewest_digits(double magnitude) {
   return full;
 }
 
-/* Lays it out as "%g" would. */
+/* Writes the number as "%g" would, and returns the end of the text. */
 static char *lay_out(Decimal decimal, char mark, char *end) {
   for (; decimal.digits % 10 == 0; decimal.digits /= 10) decimal.exponent++;
   char digits[DECIMAL_TEXT_SIZE];

@@ -1,4 +1,5 @@
-/* Between doubles and decimal digits: correctly rounded, and the same in every locale. */
+/* Converts between doubles and decimal digits, correctly rounded and in the same way in every
+ * locale. */
 #ifndef GPUFUNC_FORMATS_TEXT_DECIMAL_H
 #define GPUFUNC_FORMATS_TEXT_DECIMAL_H
 
@@ -8,10 +9,10 @@
 
 enum { DECIMAL_MAX_DIGITS = 17, DECIMAL_TEXT_SIZE = 31 };
 
-/* digits * 10^exponent */
+/* Returns digits * 10^exponent. */
 double decimal_scale(uint64_t digits, int64_t exponent);
 
-/* The same, for any number of digits. Whatever else the text holds is passed over. */
+/* Does the same for any number of digits, and ignores the text's other characters. */
 double decimal_scale_text(Slice digits, int64_t exponent);
 
 /* Rounds to `digits` significant digits, or with 0 writes as many as it takes to read the same

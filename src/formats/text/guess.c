@@ -1,3 +1,5 @@
+/* Skips the titles and headers above the data, and counts the columns. See titles.h for the model.
+ */
 #include "formats/text/guess.h"
 
 #include "formats/text/header.h"
@@ -15,7 +17,7 @@ static bool next_filled_row(Cursor *cursor, Record *record, Error *error) {
   return true;
 }
 
-/* A column is real if the header names it, or if some row as wide as the model fills it. */
+/* A column counts if the header names it, or if some record as wide as the model fills it. */
 static bool count_columns(TextLayout *layout, const Record *model, const Summary *header,
                           Record *record, Error *error) {
   Cursor cursor = layout->data;
@@ -33,14 +35,14 @@ static bool count_columns(TextLayout *layout, const Record *model, const Summary
   return true;
 }
 
-/* Whether it is one word, perhaps with a unit in brackets. */
+/* Whether the text is one word, perhaps with a unit in brackets. */
 static bool is_one_name(Slice text) {
   const char *blank = memchr(text.start, ' ', slice_length(text));
   return !blank || blank[1] == '(' || blank[1] == '[';
 }
 
-/* Whether the rows' commas could make up for the names that it lacks. A title has blanks after its
- * commas, and R, which leaves out the name of its row labels, quotes its names. */
+/* Whether the record could be the header if some commas in the data were within numbers. A title
+ * has blanks after its commas, and R, which leaves out one name, quotes the others. */
 static bool is_short_header(const Record *record, size_t columns) {
   size_t length = slice_length(record->text);
   return record->extent > 1 && record->count < columns && columns <= 2 * record->count &&
@@ -103,7 +105,8 @@ static bool refuse_no_numbers(const Cursor *top, Record *record, Error *error) {
                                 : "");
 }
 
-/* Gives the line of the comment just above the next row, if that has a word for each column. */
+/* Sets `line` to that of the comment just above the next record, if the comment has a name for each
+ * column, and otherwise to 0. The comment's cells are left in `record`. */
 static bool find_commented_names(Cursor cursor, size_t columns, const TextOptions *options,
                                  Record *record, int64_t *line, Error *error) {
   Cursor comment = {.separator = cursor.separator};
@@ -127,10 +130,11 @@ typedef struct {
   TextLayout *layout;
   const TextOptions *options;
   Record model, first, *record;
-  Summary header; /* the last row above the data; with no cells if there is none */
+  Summary header; /* the last title or header; it has no cells if there is none */
 } Finder;
 
-/* Takes the model from below the rows passed so far, and then passes the titles above it. */
+/* Finds the model at or after the layout's `data`. With `has_titles`, it then moves `data` past the
+ * titles above the model. */
 static bool find_model_and_titles(Finder *finder, bool has_titles, Error *error) {
   TextLayout *layout = finder->layout;
   Cursor at = layout->data;
@@ -150,7 +154,7 @@ static bool refuse_first_row(const Finder *finder, bool has_title, Error *error)
                    first->line, slice_text(first->text).text, skip, skip);
 }
 
-/* Passes the first row with numbers too, if they are the columns' names. */
+/* Skips the first record with numbers too, if they are the columns' names. */
 static bool pass_numeric_header(Finder *finder, Error *error) {
   TextLayout *layout = finder->layout;
   Cursor rest = layout->data;
@@ -163,7 +167,8 @@ static bool pass_numeric_header(Finder *finder, Error *error) {
   bool may_name = finder->header.values == 0 || finder->options->header == HEADER_PRESENT;
   bool is_named =
       has_title ? may_name && text_names_columns(&finder->header, &finder->model) : comment > 0;
-  /* Above a label, "Sales,," could be a damaged row. It is a title if a header follows. */
+  /* Above a column of labels, "Sales,," could be a damaged row. It is a title if a header follows.
+   */
   for (; finder->first.extent == 1 && finder->first.line < finder->model.line &&
          !text_is_value(finder->first.cells[0], finder->options);
        has_title = true)
@@ -182,8 +187,8 @@ static bool pass_numeric_header(Finder *finder, Error *error) {
   return find_model_and_titles(finder, true, error);
 }
 
-/* With header = true, a header that starts with the comment mark must not cost a row of data.
- * "#,name,score" is plainly the header; "# x,y" may be any comment. */
+/* With header = true, a header that looks like a comment must not make us skip a row of data in its
+ * place. "#,name,score" is plainly the header, but "# x,y" may be any comment. */
 static bool check_header_is_no_comment(Finder *finder, Error *error) {
   TextLayout *layout = finder->layout;
   int64_t line;
@@ -204,8 +209,8 @@ static bool check_header_is_no_comment(Finder *finder, Error *error) {
   return true;
 }
 
-/* Moves the data past comments and blank lines, so that names are looked for in them. Rows of bare
- * separators under a title only set it apart. */
+/* Moves `data` past comments and blank lines, so that they are searched for column names. Under a
+ * title, a record of bare separators is only spacing, and is skipped too. */
 static bool pass_blank_rows(Finder *finder, Error *error) {
   TextLayout *layout = finder->layout;
   bool is_under_title =
@@ -247,7 +252,7 @@ static bool find_data(Finder *finder, Error *error) {
     if (!check_header_is_no_comment(finder, error)) return false;
   }
   if (!find_model_and_titles(finder, choice == HEADER_DETECTED, error)) return false;
-  /* A first row that lacks names is a title, and the header may yet follow. */
+  /* A first record that lacks names is a title, and the header may still follow. */
   bool is_under_title = choice == HEADER_PRESENT && model->extent > 0 && finder->header.cells > 0 &&
                         !text_names_columns(&finder->header, model);
   if (is_under_title && !find_model_and_titles(finder, true, error)) return false;

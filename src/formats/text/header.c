@@ -1,13 +1,14 @@
+/* Compares the first record's numbers with those below, to see whether they are names. */
 #include "formats/text/header.h"
 
 #include <math.h>
 
 enum { FIRST_YEAR = 1750, LAST_YEAR = 2150, DECADE = 10 };
 
-/* The numbers of one row. */
+/* Statistics of the numbers in one record. */
 typedef struct {
   size_t count, years, integers, quoted;
-  size_t near_years; /* integers of about that size */
+  size_t near_years; /* integers from 1000 to 3000 */
   double first, last, step, widest_step;
   bool is_ordered, is_even;
 } Series;
@@ -23,7 +24,7 @@ static bool holds_word(const Record *record, size_t i) {
   return !numeral_resembles_value(record->cells[i]) && !number_in(record, i, &value);
 }
 
-/* Takes only the columns in which `first` has numbers. */
+/* Considers only the columns in which `first` has numbers. */
 static Series series_of(const Record *record, const Record *first) {
   Series series = {.is_ordered = true, .is_even = true};
   for (size_t i = 0; i < record->extent; i++) {
@@ -49,16 +50,16 @@ static Series series_of(const Record *record, const Record *first) {
   return series;
 }
 
-/* Counts of the sampled rows below the first. */
+/* How many of the sampled records below the first have each property. */
 typedef struct {
   size_t cursor;
   size_t of_years, near_years, even, with_fractions, quoted;
   size_t led_by_number, led_by_word;
 
-  Slice label; /* of the first of them */
+  Slice label; /* the first cell of the first of those records */
 } Below;
 
-/* Whether they are numbered alike, as "Field 7" and "Field 8" are. */
+/* Whether two labels are numbered alike, as "Field 7" and "Field 8" are. */
 static bool have_same_stem(Slice a, Slice b) {
   for (; a.start < a.end && b.start < b.end; a.start++, b.start++)
     if (is_digit(*a.start) || *a.start != *b.start) return is_digit(*a.start) && is_digit(*b.start);
@@ -118,7 +119,8 @@ static FirstRow judge_years(const Series *years, const Below *below, bool is_exp
   return is_alike ? FIRST_ROW_IS_DATA : FIRST_ROW_IS_AMBIGUOUS;
 }
 
-/* Doses, wavelengths and the like may be names, but never so plainly as to pass a row over. */
+/* Evenly spaced numbers, such as doses or wavelengths, may be names. That is never certain enough
+ * to skip the record, so it can only make the record ambiguous. */
 static bool may_be_names(const Series *series, const Below *below, bool is_expected) {
   bool stands_out = series->integers == series->count && below->with_fractions == below->cursor;
   if (is_expected && stands_out && series->is_ordered) return true;
@@ -126,7 +128,7 @@ static bool may_be_names(const Series *series, const Below *below, bool is_expec
          (series->count > 3 || stands_out || is_expected);
 }
 
-/* What is known of the first row before the rows below are looked at. */
+/* What is known about the first record before the records below are examined. */
 typedef struct {
   Series series;
   bool has_word, has_corner; /* a corner is an empty first cell */
@@ -194,7 +196,7 @@ bool text_judge_first_row(const Cursor *rest, const Record *first, Above above,
   if (above == ABOVE_IS_HEADER)
     *verdict = is_run(&series) && 2 * below.of_years < below.cursor ? FIRST_ROW_IS_AMBIGUOUS
                                                                     : FIRST_ROW_IS_DATA;
-  /* If all its columns are read as data, its word gives an error that says more. */
+  /* When all columns are read, treating the record as data makes its word a more helpful error. */
   if (*verdict == FIRST_ROW_IS_AMBIGUOUS && candidate.has_word && !options->columns)
     *verdict = FIRST_ROW_IS_DATA;
   return true;

@@ -8,7 +8,7 @@
 typedef enum { ABOVE_IS_NOTHING, ABOVE_IS_TITLE, ABOVE_IS_HEADER } Above;
 typedef enum { FIRST_ROW_IS_DATA, FIRST_ROW_IS_AMBIGUOUS, FIRST_ROW_IS_HEADER } FirstRow;
 
-/* Judges the first row that holds numbers. `rest` starts below it. */
+/* Judges `first`, the first record that holds numbers. `rest` is the position after it. */
 bool text_judge_first_row(const Cursor *rest, const Record *first, Above above,
                           const TextOptions *options, Record *record, FirstRow *verdict,
                           Error *error);

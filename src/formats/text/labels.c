@@ -1,9 +1,10 @@
+/* Classifies the first cells of the sampled records. */
 #include "formats/text/labels.h"
 
-/* The first cells of the rows that look like data. */
+/* Counts the kinds of first cell among the records that look like data. */
 typedef struct {
-  size_t numbers, dates, words; /* of rows with no mark; a date is whatever resembles a number */
-  size_t numbered;              /* of rows with one, followed by digits alone */
+  size_t numbers, dates, words; /* labels with no #; a date is whatever resembles a number */
+  size_t numbered;              /* labels that are a # and digits */
   size_t width, votes;          /* the most common count of cells, by majority vote */
 } Labels;
 
@@ -11,7 +12,7 @@ static size_t count_unmarked(const Labels *labels) {
   return labels->numbers + labels->dates + labels->words;
 }
 
-/* Returns whether the row looks like data. */
+/* Returns whether the record looks like data. */
 static bool count_label(const Record *record, const TextOptions *options, Labels *labels) {
   size_t values = 0, missing = 0;
   for (size_t i = 0; i < record->count; i++) {
@@ -70,7 +71,8 @@ bool text_find_hash_labels(TextLayout *layout, const TextOptions *options, Recor
       (HashLabels){.from = from,
                    .width = labels.width,
                    .only_numbered = has_numbers || labels.dates > labels.words};
-  /* Where every row is marked, none was commented out. With no header, some may be notes. */
+  /* If every row starts with #, none was commented out. But with no header, some of the lines may
+   * be notes. */
   bool all_are_rows = count_unmarked(&labels) == 0 && (header_end || labels.numbered == 0);
   layout->sure_labels = has_numbers ? SURE_OF_NONE : all_are_rows ? SURE_OF_ALL : SURE_OF_NUMBERED;
   return true;

@@ -1,4 +1,5 @@
-/* The steps of reading a text. Its first rows decide how its table is laid out. */
+/* Where a text's table starts and how wide it is, and the sample of first records from which that
+ * is guessed. */
 #ifndef GPUFUNC_FORMATS_TEXT_LAYOUT_H
 #define GPUFUNC_FORMATS_TEXT_LAYOUT_H
 
@@ -7,20 +8,20 @@
 
 enum { SAMPLED_RECORDS = 1000, SAMPLED_BYTES = 1 << 20 };
 
-/* Which marked rows are certainly data. Any other may have been commented out. */
+/* Which records with a # label are certainly data. Any other may have been commented out. */
 typedef enum { SURE_OF_NONE, SURE_OF_NUMBERED, SURE_OF_ALL } SureLabels;
 
 typedef struct {
-  Cursor top;     /* from the first title, header or comment */
-  Cursor data;    /* from the first row of data */
-  size_t columns; /* without the empty ones that trailing separators make */
-  size_t cells;   /* with them */
-  int64_t line;   /* a line that has so many */
+  Cursor top;     /* at the first title, header or comment */
+  Cursor data;    /* at the first row of data */
+  size_t columns; /* not counting the empty cells of trailing separators */
+  size_t cells;   /* counting those cells */
+  int64_t line;   /* a line of that width, for error messages */
   SureLabels sure_labels;
-  bool has_row_names; /* the first column holds R's, so the header starts at the second */
+  bool has_row_names; /* R's row names fill column 1, so the header starts at column 2 */
 } TextLayout;
 
-/* Whether a sample that started at `top`, and has taken `count` rows so far, goes on. */
+/* Whether a sample that started at `top`, and has `count` records so far, takes another. */
 static inline bool sample_goes_on(const Cursor *top, const Cursor *cursor, int count) {
   return cursor_has_more(cursor) && count < SAMPLED_RECORDS &&
          (count < 16 || cursor->rest.start - top->rest.start < SAMPLED_BYTES);
@@ -31,7 +32,7 @@ static inline bool sample_holds(const Cursor *top, char c) {
   return memchr(top->rest.start, c, length < SAMPLED_BYTES ? length : SAMPLED_BYTES);
 }
 
-/* Whether it is a row of bare separators that the option `missing` fills. */
+/* Whether the record has only separators, and the option `missing` makes a row of it. */
 static inline bool text_fills_record(const TextLayout *layout, const TextOptions *options,
                                      const Record *record) {
   return options->fills_missing && layout->columns > 0 && record->count > 1 &&

@@ -1,3 +1,4 @@
+/* Parses numerals, and stores them as elements of any real dtype. */
 #include "formats/text/numeral.h"
 
 #include "base/error.h"
@@ -7,7 +8,7 @@
 
 enum { WORD_DIGITS = 19, GROUP = 3 };
 
-/* Beyond the reach of the longest run of digits. */
+/* Exponents saturate here. No run of digits is long enough to cancel an exponent this large. */
 #define HUGE_EXPONENT (INT64_C(1) << 56)
 
 static inline bool take_sign(Slice *text) {
@@ -24,7 +25,8 @@ static inline int64_t take_digits(Slice *text, uint64_t *integer) {
   return count;
 }
 
-/* Returns the mark, ' ' for any of those that are only ever put between thousands, or 0. */
+/* Consumes and returns a point or a comma. It returns ' ' for a character that only ever separates
+ * thousands, and 0 if there is no mark. */
 static char take_mark(Slice *text) {
   static const char *const GAPS[] = {" ", "'", "\u00A0", "\u202F", "\u2009", "\u2019", "\xA0"};
   if (text->start == text->end || is_letter(*text->start)) return 0;
@@ -73,7 +75,8 @@ static inline bool take_exponent(Slice *text, int64_t *exponent) {
   return true;
 }
 
-/* Works out which marks are which, and moves the exponent past the fraction. */
+/* Decides which marks are decimal and which separate thousands, and lowers the exponent by the
+ * number of digits in the fraction. */
 static inline bool interpret_marks(const Runs *runs, bool has_exponent, Mark decimal,
                                    Numeral *numeral) {
   bool may_group = runs->first > 0 && runs->first <= GROUP && *numeral->digits.start != '0';
@@ -105,7 +108,7 @@ static bool is_any_of(Slice text, const char *const *words) {
   return *words != NULL;
 }
 
-/* As C libraries, Python and Java write them, old and new. */
+/* Parses NaN and infinity as C libraries, Python and Java write them. */
 static bool parse_special(Slice text, Numeral *numeral) {
   static const char *const NANS[] = {"nan",    "nan(ind)", "1.#qnan", "1.#qnan0",
                                      "1.#ind", "1.#ind00", NULL};
@@ -115,7 +118,7 @@ static bool parse_special(Slice text, Numeral *numeral) {
   return numeral->is_special = numeral->is_nan || is_any_of(text, INFINITIES);
 }
 
-/* A short cut for what most numerals are: a few digits, and at most a decimal point. */
+/* A fast path for most numerals, which have a few digits and at most a decimal point. */
 static bool parse_plain(Slice text, Numeral *numeral) {
   const char *start = text.start;
   uint64_t integer = 0;
@@ -139,7 +142,7 @@ __attribute__((noinline)) static bool parse_any(Slice text, Mark decimal, Numera
   bool has_exponent = rest.start < rest.end;
   if (has_exponent && !take_exponent(&rest, &numeral->exponent))
     return parse_special(text, numeral);
-  /* Zeros in front add nothing to the integer. */
+  /* Leading zeros do not count towards overflowing the integer. */
   for (; runs.total > WORD_DIGITS && (*text.start == '0' || !is_digit(*text.start)); text.start++)
     runs.total -= *text.start == '0';
   numeral->is_long = runs.total > WORD_DIGITS;
@@ -165,7 +168,7 @@ static bool append_digit(uint64_t *integer, int digit) {
          !__builtin_add_overflow(*integer, digit, integer);
 }
 
-/* Goes by the digits, since a double holds only 53 bits. */
+/* Computes an integer's magnitude from the digits, since a double holds only 53 bits. */
 static bool exact_magnitude(const Numeral *numeral, uint64_t *magnitude) {
   if (numeral->is_special) return false;
   *magnitude = numeral->integer;
@@ -219,7 +222,7 @@ bool numeral_store(const Numeral *numeral, DType dtype, void *element) {
          store_integer(magnitude, numeral->is_negative, dtype, element);
 }
 
-/* #DIV/0!, #NAME? and their translations. */
+/* Recognises #DIV/0!, #NAME? and their translations. */
 static bool is_spreadsheet_error(Slice text) {
   if (slice_length(text) < sizeof "#X!" || *text.start != '#') return false;
   for (const char *at = text.start + 1; at < text.end - 1; at++)
@@ -230,7 +233,7 @@ static bool is_spreadsheet_error(Slice text) {
 bool numeral_is_missing(Slice text) {
   static const char *const WORDS[] = {"",  "n/a", "n.a.", "null", "none", "nil",  "<na>", "-", "--",
                                       ".", "?",   "\\n",  "#n/a", "#nv",  "#n/d", "#n/b", NULL};
-  /* Na is sodium. */
+  /* NA must match in case, since Na is sodium. */
   return is_any_of(text, WORDS) || slice_is(text, "NA") || slice_is(text, "na") ||
          is_spreadsheet_error(text);
 }

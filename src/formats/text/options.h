@@ -5,8 +5,8 @@
 #include "formats/text/numeral.h"
 
 typedef struct {
-  const char *name; /* in the header; NULL to go by the number */
-  int64_t number;   /* from 1, or back from -1 */
+  const char *name; /* as in the header; NULL to choose by `number` */
+  int64_t number;   /* counted from 1, or back from -1 */
 } ColumnChoice;
 
 typedef enum { HEADER_DETECTED, HEADER_PRESENT, HEADER_ABSENT } HeaderChoice;
@@ -15,9 +15,9 @@ typedef struct {
   DType dtype;              /* not complex */
   char separator;           /* 0 to detect it, and ' ' for any run of blanks and tabs */
   Mark decimal;             /* MARK_COUNT to detect it */
-  const char *comment;      /* what starts one; NULL if nothing does */
-  bool detects_hash_labels; /* the comment mark is # by default, and was not chosen */
-  int64_t skip;             /* lines at the start */
+  const char *comment;      /* the text that starts a comment, or NULL */
+  bool detects_hash_labels; /* `comment` is the default #, which may also start a label */
+  int64_t skip;             /* how many lines to skip at the start */
   int64_t most_rows;
   HeaderChoice header;
   const ColumnChoice *columns; /* NULL for all */

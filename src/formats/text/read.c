@@ -1,3 +1,4 @@
+/* Converts the data's cells to elements, in parallel, and reports the first bad row. */
 #include "formats/text/read.h"
 
 #include "formats/text/columns.h"
@@ -22,14 +23,14 @@ typedef struct {
   size_t *positions; /* of the chosen columns; NULL for all */
   Cursor cursor;
   Record record;
-  Example last_label; /* the first cell of the last row */
-  int64_t empty_rows; /* how many of the last rows are bare separators */
+  Example last_label; /* the first cell of the last row read */
+  int64_t empty_rows; /* how many rows at the end have only separators */
   Mark decimal;
   unsigned clues;
-  Example examples[MARK_COUNT][USE_COUNT]; /* the first number that gave each clue */
+  Example examples[MARK_COUNT][USE_COUNT]; /* the first number with each clue */
   TextTable table;
   int64_t capacity;      /* in rows */
-  bool has_unfit_number; /* the error describes a number that may yet fit, once the mark is known */
+  bool has_unfit_number; /* the error is set for a number that may fit once `decimal` is known */
 } Reader;
 
 static void note_clues(Reader *reader, unsigned clues, Slice text, int64_t line) {
@@ -117,7 +118,8 @@ static bool is_surely_data(const Reader *reader) {
   return sure == SURE_OF_ALL || (sure == SURE_OF_NUMBERED && record_is_numbered(&reader->record));
 }
 
-/* If the first column is read, it holds numbers, and a mark there can only start a comment. */
+/* Whether the first column is among those read. It then holds numbers, so a # there can only start
+ * a comment. */
 static bool reads_labels(const Reader *reader) {
   for (size_t i = 0; i < reader->options->column_count; i++)
     if (reader->positions[i] == 0) return true;
@@ -175,8 +177,8 @@ static bool read_until(Reader *reader, const char *end, Error *error) {
   return true;
 }
 
-/* Threads read parts of the text ahead, each from a line's start. A part is kept if a row does
- * start there, and if it met no fault; otherwise it is read again in its turn. */
+/* Worker threads read parts of the text speculatively, each from the start of a line. A part is
+ * kept if a record really starts there and it met no error. Otherwise it is reread in order. */
 typedef struct {
   Reader reader;
   Slice text;
@@ -186,7 +188,7 @@ typedef struct {
 static void read_parts(const void *parts, int64_t first, int64_t end) {
   for (Part *part = (Part *)parts + first; part < (Part *)parts + end; part++) {
     Error ignored;
-    Reader reader = part->reader; /* so that no two threads write to one cache line */
+    Reader reader = part->reader; /* a local copy avoids false sharing */
     part->is_read = read_until(&reader, part->text.end, &ignored);
     part->reader = reader;
   }
@@ -249,7 +251,7 @@ static bool read_in_parts(Reader *reader, Error *error) {
   return ok && read_until(reader, rest->end, error);
 }
 
-/* A row of totals looks like any other once its label is left out. */
+/* A row of totals looks like any other once its label is left out, so the user must choose. */
 static bool check_not_totals(const Reader *reader, Error *error) {
   Example label = reader->last_label;
   static const char *const LABELS[] = {"total", "totals", "total:", "grand total", "sum"};
@@ -287,7 +289,8 @@ static const Example *example(const Reader *reader, Mark mark, Use use) {
   return reader->clues & numeral_clue(mark, use) ? &reader->examples[mark][use] : NULL;
 }
 
-/* A number that shows this to be the decimal mark, by using it so, or the other for thousands. */
+/* Finds a number that proves `mark` to be the decimal mark: it uses `mark` so, or the other mark
+ * for thousands. */
 static const Example *proof_of(const Reader *reader, Mark mark) {
   const Example *direct = example(reader, mark, USE_DECIMAL);
   return direct ? direct : example(reader, !mark, USE_THOUSANDS);
@@ -318,7 +321,7 @@ static bool settle_decimal_mark(Reader *reader, Error *error) {
   Mark decimal = point ? MARK_POINT : MARK_COMMA, other = !decimal;
   const Example *either = example(reader, other, USE_EITHER);
   if (!either) return true;
-  /* Among numbers like 2,5 a lone 1.234 may have been typed in by another hand. */
+  /* Among numbers like 2,5 a lone 1.234 may be a decimal that someone else typed in. */
   if (!example(reader, other, USE_THOUSANDS) && !(point && separator == ','))
     return refuse_either(either, error);
   reader->decimal = decimal;

@@ -1,13 +1,14 @@
+/* Splits the sample at each possible separator, and compares the results. */
 #include "formats/text/separator.h"
 
 #include "base/hash.h"
 
-/* A tie goes to the earlier, which is the less likely to be part of a cell. */
+/* A tie goes to the earlier separator, which is less likely to be part of a cell. */
 static const char SEPARATORS[] = "\t;,| ";
 
 typedef struct {
   size_t filled, values;
-  uint64_t pattern; /* of the filled cells' positions */
+  uint64_t pattern; /* a hash of the filled cells' positions */
 } CellCounts;
 
 static CellCounts count_cells(const Record *record, const TextOptions *options) {
@@ -25,12 +26,12 @@ static CellCounts count_cells(const Record *record, const TextOptions *options) 
 typedef struct {
   char separator;
   int score;
-  int numeric, all_numeric; /* rows that it splits, and that hold a number or nothing else */
-  int even, uneven;      /* rows of the table that have as many cells as the last, and the rest */
-  int valued;            /* even rows that hold a number or mark one as missing */
-  bool has_header;       /* a row of as many words is just above the numbers */
-  int commas_in_text;    /* numeric rows in which it leaves a comma outside any number */
-  int commas_in_numbers; /* and those that make no sense if split at the commas instead */
+  int numeric, all_numeric; /* split records that hold a number, and that hold only numbers */
+  int even, uneven;         /* records as wide as the one before, and the table's other records */
+  int valued;               /* even records that hold a number or end in a missing value */
+  bool has_header;          /* a record of as many words is just above the numbers */
+  int commas_in_text;       /* numeric records that keep a comma outside any number */
+  int commas_in_numbers;    /* numeric records that make no sense if split at the commas */
 } Fit;
 
 static void note_commas(const Record *record, const TextOptions *options, Fit *fit) {
@@ -45,12 +46,12 @@ static void note_commas(const Record *record, const TextOptions *options, Fit *f
   fit->commas_in_numbers += in_numbers + record_is_quoted(record, 0) > 1;
 }
 
-/* A row that it splits earns a point for holding a number or being the header, and another for
- * holding only numbers. */
+/* Scores the separator of `top`. Each record that it splits earns a point for holding a number or
+ * being the header, and another for holding only numbers. */
 static bool measure_fit(const Cursor *top, const TextOptions *options, Record *record, Fit *fit,
                         Error *error) {
   Cursor cursor = *top;
-  size_t width = 0; /* of the row before */
+  size_t width = 0; /* of the previous record */
   bool follows_words = false;
   *fit = (Fit){.separator = top->separator};
   for (int count = 0; sample_goes_on(top, &cursor, count); count += record->extent > 0) {
@@ -89,8 +90,9 @@ static bool commas_may_be_decimal(const Fit *commas, const Fit *blanks) {
          2 * blanks->commas_in_text < blanks->numeric;
 }
 
-/* `rival` is the more likely to be part of a cell, as the blanks of "Field 7 east" are. So the
- * numbers that it finds in labels and titles do not count against one that makes a table. */
+/* The separator of `rival` is more likely to be part of a cell, as the blanks in "Field 7 east"
+ * are. So the numbers that it finds in labels and titles do not count against a `best` that makes a
+ * table. */
 static bool is_better(const Fit *rival, const Fit *best) {
   if (best->score == 0 || rival->all_numeric > best->all_numeric) return rival->score > best->score;
   if (commas_may_be_decimal(best, rival) && rival->commas_in_numbers > 0) return true;
@@ -121,8 +123,9 @@ static bool choose_separator(Cursor top, const TextOptions *options, Record *rec
   return true;
 }
 
-/* Two tabs together either line columns up or leave a cell empty. They line them up if every row
- * has as many numbers, unless the gaps move about within even rows, or the header names them. */
+/* Two tabs together either align columns or leave a cell empty. They align columns if every record
+ * has as many numbers, unless the gaps move about within records of equal width, or the header has
+ * names for the gaps. */
 static bool tabs_only_align(const Cursor *top, const TextOptions *options, Record *record,
                             bool *align, Error *error) {
   Cursor cursor = *top;
@@ -153,7 +156,7 @@ static bool tabs_only_align(const Cursor *top, const TextOptions *options, Recor
   return true;
 }
 
-/* Excel's "sep=;" */
+/* Excel declares the separator with a first line such as "sep=;". */
 static bool take_declared_separator(Cursor *top, char *separator) {
   Cursor cursor = *top;
   Slice line = cursor_next_line(&cursor);
@@ -173,7 +176,8 @@ bool text_find_separator(Cursor *top, const TextOptions *options, Record *record
   if (options->separator || is_declared) return true;
   Fit fit;
   if (!choose_separator(*top, options, record, &fit, error)) return false;
-  /* Where labels start with the comment mark, most of the table has been passed over. */
+  /* If the labels start with #, most of the table was skipped as comments, so try again with those
+   * lines as records. */
   if ((fit.all_numeric == 0 || !makes_table(&fit)) && options->detects_hash_labels &&
       sample_holds(top, '#')) {
     Cursor hash_labels = *top;

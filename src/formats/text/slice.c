@@ -1,3 +1,4 @@
+/* Compares slices, and shortens them for error messages. */
 #include "formats/text/slice.h"
 
 static char lower(char c) {
@@ -15,7 +16,8 @@ SliceText slice_text(Slice slice) {
   size_t length = slice_length(slice), most = sizeof shown.text - sizeof "...";
   if (length > most) {
     length = most;
-    while (length > 0 && (slice.start[length] & 0xC0) == 0x80) length--; /* inside a character */
+    while (length > 0 && (slice.start[length] & 0xC0) == 0x80)
+      length--; /* do not cut a character */
     memcpy(shown.text + length, "...", sizeof "...");
   }
   for (size_t i = 0; i < length; i++) {

@@ -1,4 +1,5 @@
-/* A piece of a file's text. It need not end in a zero byte, and no locale affects it. */
+/* A range of a file's text, which need not end in a zero byte. No function here depends on the
+ * locale. */
 #ifndef GPUFUNC_FORMATS_TEXT_SLICE_H
 #define GPUFUNC_FORMATS_TEXT_SLICE_H
 

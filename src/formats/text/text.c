@@ -1,4 +1,4 @@
-/* From a file to its bytes, and from those to text. */
+/* Reads a file's bytes, converts them to UTF-8 if necessary, and refuses binary files. */
 #include "formats/text/text.h"
 
 #include "formats/disk.h"
@@ -9,7 +9,8 @@
 
 enum { FIRST_READ = 64 << 10 };
 
-/* NULL for those that extend ASCII. UTF-16 without a byte-order mark shows by its zero bytes. */
+/* Returns iconv's name for UTF-16 or UTF-32, and NULL for any encoding that extends ASCII. UTF-16
+ * without a byte-order mark has a zero byte in its first character. */
 static const char *wide_encoding(Slice bytes) {
   const char *b = bytes.start;
   if (slice_length(bytes) < 2) return NULL;
@@ -24,7 +25,7 @@ static bool check_is_text(Slice bytes, Error *error) {
   if (kind) return error_set(error, "it is not a table in text, but %s", kind);
   size_t length = slice_length(bytes) < FIRST_READ ? slice_length(bytes) : FIRST_READ;
   const char *zero = memchr(bytes.start, '\0', length);
-  /* A stray one further on is named with its line, if it spoils a number. */
+  /* A zero byte on a later line is reported with that line, if it spoils a number. */
   return !zero || memchr(bytes.start, '\n', (size_t)(zero - bytes.start)) ||
          error_set(error, "it is binary, not text: its first line holds a zero byte");
 }
@@ -53,7 +54,7 @@ bool text_parse(Slice bytes, const TextOptions *options, TextTable *table, Error
   return ok;
 }
 
-/* It looks at the start before it reads the rest, which may be huge or endless. */
+/* Checks that the file starts as text before reading the rest, which may be huge or endless. */
 static bool read_whole(Input *input, char **bytes, size_t *size, Error *error) {
   for (size_t capacity = FIRST_READ, count;; capacity *= 2) {
     if (*size > 0 && input->size >= *size) capacity = input->size + 1;

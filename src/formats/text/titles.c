@@ -1,3 +1,4 @@
+/* Finds the model record, and decides which records above it are titles. */
 #include "formats/text/titles.h"
 
 static bool has_word(Slice text) {
@@ -7,7 +8,7 @@ static bool has_word(Slice text) {
   return letters == 4;
 }
 
-/* Prose has blanks after its commas, and a file's rows have them everywhere or nowhere. */
+/* Prose has blanks after its commas, whereas a table has them in every row or in none. */
 static bool is_spaced(const Record *record) {
   return record->extent > 1 &&
          slice_starts_with((Slice){record->cells[0].end, record->text.end}, ", ");
@@ -74,7 +75,7 @@ bool text_find_model(const Cursor *top, const TextOptions *options, Cursor *at, 
   return most == 0 || cursor_next_record(at, model, error);
 }
 
-/* One name may be absent, as above the row labels of R and pandas. */
+/* A header may lack one name, as it does above the row labels of R and pandas. */
 static bool is_header(const Summary *record, const Record *model) {
   return record->values == 0 && record->names_numbers && record->filled + 1 >= model->extent &&
          (record->filled > 1 || model->extent == 1 || record->extent == 2);

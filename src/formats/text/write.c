@@ -1,3 +1,4 @@
+/* Writes a table's header, and formats its elements in parallel. */
 #include "formats/text/write.h"
 
 #include "formats/text/cells.h"
@@ -15,8 +16,9 @@ static bool write_string(Output *output, const char *text, Error *error) {
   return write_slice(output, slice_of(text), error);
 }
 
-/* Finds where an apostrophe must go, or the text's end. A spreadsheet may split a line at any of
- * the usual separators, whatever the file's own is, and then sees no quotes around the pieces. */
+/* Returns the next place where a spreadsheet would see a formula start, or else the text's end. A
+ * spreadsheet may split a line at any of the usual separators, whatever the file's own is, and
+ * quotes do not protect the pieces then. */
 static const char *find_formula(Slice text, bool starts_cell, char separator) {
   for (; text.start < text.end; text.start++) {
     char c = *text.start;
@@ -37,7 +39,7 @@ static bool write_doubling_quotes(Output *output, Slice text, Error *error) {
   return write_slice(output, text, error);
 }
 
-/* Writes text in which a spreadsheet finds no formula. */
+/* Writes the text, with an apostrophe before anything that a spreadsheet would run as a formula. */
 static bool write_text(Output *output, Slice text, bool is_quoted, char separator, Error *error) {
   for (bool is_first = true;; is_first = false) {
     Slice piece = {text.start, find_formula(text, is_first, separator)};
@@ -50,7 +52,8 @@ static bool write_text(Output *output, Slice text, bool is_quoted, char separato
 
 static bool write_name(Output *output, const char *name, const TextStyle *style, Error *error) {
   Slice text = slice_of(name);
-  /* A single name has no separator beside it to show that its blanks are not one. */
+  /* A single name with blanks is quoted, since no other separator shows that they are part of it.
+   */
   bool is_quoted = !*name || strpbrk(name, "\"#,;|\t") || strchr(name, style->separator) ||
                    (style->columns == 1 && strchr(name, ' ')) ||
                    find_formula(text, true, style->separator) < text.end;

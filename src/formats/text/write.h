@@ -8,7 +8,7 @@
 
 typedef struct {
   char separator, decimal;
-  int digits;               /* significant ones; 0 for as many as keep the value */
+  int digits;               /* significant digits; 0 for as many as keep the value */
   const char *title;        /* optional; written as comments */
   const char *const *names; /* optional; one for each column */
   int64_t columns;
@@ -18,8 +18,8 @@ enum { TEXT_BYTES_PER_ELEMENT = DECIMAL_TEXT_SIZE + 1 };
 
 bool text_write_header(Output *output, const TextStyle *style, Error *error);
 
-/* Formats elements of a real dtype, of which the first has this row-major position in the table.
- * `text` has TEXT_BYTES_PER_ELEMENT for each. Returns the length. */
+/* Formats `count` elements of a real dtype, starting at row-major position `first` in the table.
+ * `text` has room for TEXT_BYTES_PER_ELEMENT for each. Returns the length. */
 size_t text_format(const TextStyle *style, DType dtype, const void *elements, int64_t first,
                    int64_t count, char *text);
 

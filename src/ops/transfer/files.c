@@ -1,3 +1,4 @@
+/* Moves an array between a device and a file, one chunk at a time. */
 #include "ops/transfer/files.h"
 
 #include "formats/npy.h"
@@ -8,8 +9,8 @@
 
 enum { CHUNK_BYTES = 4 << 20, TEXT_CHUNK_ELEMENTS = CHUNK_BYTES / TEXT_BYTES_PER_ELEMENT };
 
-/* The longest run of at most `most` elements from a row-major position that a view can express.
- * `first` is 0, or where the last run of that length ended. */
+/* Returns a view of as many consecutive elements as possible, up to `most`, from row-major position
+ * `first`. `first` must be 0, or the end of the previous such view. */
 static Array piece_of(const Array *array, int64_t first, int64_t most) {
   Array piece = *array;
   for (int axis = 0; axis < array->shape.ndim; axis++) {
@@ -106,7 +107,7 @@ bool array_load_npy(Array *blank, Context *context, const char *path, Error *err
   return ok;
 }
 
-/* As they are, or as text if there is a style. */
+/* Writes the elements as text if `style` is given, and otherwise as raw bytes. */
 static bool write_elements(Output *output, const Array *array, const TextStyle *style,
                            Error *error) {
   size_t size = dtypes[array->dtype].size;
@@ -129,7 +130,7 @@ static bool write_elements(Output *output, const Array *array, const TextStyle *
 }
 
 static bool finish(Output *output, bool is_whole, Error *error) {
-  if (!is_whole && !output->temporary[0]) error->out_of_memory = false; /* it cannot be unwritten */
+  if (!is_whole && !output->temporary[0]) error->out_of_memory = false; /* a pipe allows no retry */
   return output_close(output, is_whole, error);
 }
 

@@ -1,5 +1,4 @@
-/* Arrays to and from files, through a buffer of bounded size. The caller adds the path to errors.
- */
+/* Loads and saves arrays through a buffer of bounded size. The caller adds the path to errors. */
 #ifndef GPUFUNC_OPS_TRANSFER_FILES_H
 #define GPUFUNC_OPS_TRANSFER_FILES_H
 

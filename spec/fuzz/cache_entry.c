@@ -1,6 +1,6 @@
 /* A cache entry is written, damaged as the input says, and asked for again. What is loaded must be
  * the very binary that was compiled, and the entry must be whole afterwards. */
-// Links: src/device/disk_cache.c src/os/files.c src/device/report.c src/base/error.c
+// Links: src/device/disk_cache.c src/os/files.c src/base/error.c
 #include "device/disk_cache.h"
 
 #include <fcntl.h>

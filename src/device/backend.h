@@ -3,7 +3,8 @@
 #define GPUFUNC_DEVICE_BACKEND_H
 
 #include "device/device.h"
-#include "device/report.h"
+
+#include <stdio.h>
 
 typedef struct {
   const char *name;
@@ -21,7 +22,7 @@ typedef struct {
   const DeviceSharing *sharing;
   int (*preferred_index)(void); /* the device for a name with no ":N"; 0 by default */
   bool (*has_driver)(void);     /* if true, falling back to the CPU gives a warning */
-  void (*report)(Report *report);
+  void (*report)(FILE *report);
   Dialect dialect; /* of the targets that the next two handle */
   bool (*target_named)(const char *name, Target *target);
   bool (*compile_for)(const Target *target, const KernelSource *source,

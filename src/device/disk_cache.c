@@ -252,20 +252,20 @@ DeviceKernel *disk_cache_load(Device *device, const Toolchain *toolchain,
   return kernel;
 }
 
-void disk_cache_report(Report *report) {
+void disk_cache_report(FILE *report) {
   char path[PATH_MAX];
   if (!folder_path(path)) {
-    report_line(report, "cache: none; set GPUFUNC_CACHE_DIR");
+    fprintf(report, "cache: none; set GPUFUNC_CACHE_DIR\n");
     return;
   }
   int folder = open_folder(path);
   if (folder >= 0) {
-    report_line(report, "cache: %s%s", path, access(path, W_OK) == 0 ? "" : " (read-only)");
+    fprintf(report, "cache: %s%s\n", path, access(path, W_OK) == 0 ? "" : " (read-only)");
     close(folder);
   } else if (errno == ENOENT) {
-    report_line(report, "cache: %s (not made yet)", path);
+    fprintf(report, "cache: %s (not made yet)\n", path);
   } else {
-    report_line(report, "cache: %s is not used: %s", path,
-                errno == EPERM ? "other users can write to it" : strerror(errno));
+    fprintf(report, "cache: %s is not used: %s\n", path,
+            errno == EPERM ? "other users can write to it" : strerror(errno));
   }
 }

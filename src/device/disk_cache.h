@@ -4,8 +4,9 @@
 #define GPUFUNC_DEVICE_DISK_CACHE_H
 
 #include "device/device.h"
-#include "device/report.h"
 #include "os/files.h"
+
+#include <stdio.h>
 
 /* How a backend makes kernels. */
 typedef struct {
@@ -20,6 +21,6 @@ typedef struct {
 DeviceKernel *disk_cache_load(Device *device, const Toolchain *toolchain,
                               const KernelSource *source, bool *from_disk, Error *error);
 
-void disk_cache_report(Report *report);
+void disk_cache_report(FILE *report);
 
 #endif

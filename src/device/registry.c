@@ -136,28 +136,31 @@ int device_list(DeviceDescription *devices, int capacity) {
   return listed;
 }
 
-static void report_backend(Report *report, const Backend *backend) {
+static void report_backend(FILE *report, const Backend *backend) {
   Error reason;
   int count = backend->count(&reason);
-  if (count == 0) report_line(report, "%s: not available: %s", backend->name, reason.message);
+  if (count == 0) fprintf(report, "%s: not available: %s\n", backend->name, reason.message);
   for (int index = 0; index < count; index++) {
     DeviceDescription about;
     if (describe(backend, index, &about, &reason)) {
-      report_line(report, "%s: %s, %llu MiB", about.name, about.description,
-                  (unsigned long long)(about.memory >> 20));
+      fprintf(report, "%s: %s, %llu MiB\n", about.name, about.description,
+              (unsigned long long)(about.memory >> 20));
     } else {
-      report_line(report, "%s: not available: %s", about.name, reason.message);
+      fprintf(report, "%s: not available: %s\n", about.name, reason.message);
     }
   }
   if (backend->report) backend->report(report);
 }
 
 void device_report(char *text, size_t capacity) {
-  if (capacity == 0) return;
-  text[0] = '\0';
-  Report report = {.text = text, .capacity = capacity};
-  for (size_t i = 0; i < COUNT_OF(BACKENDS); i++) report_backend(&report, BACKENDS[i]);
-  disk_cache_report(&report);
+  FILE *report = fmemopen(text, capacity, "w");
+  if (!report) {
+    snprintf(text, capacity, "out of host memory\n");
+    return;
+  }
+  for (size_t i = 0; i < COUNT_OF(BACKENDS); i++) report_backend(report, BACKENDS[i]);
+  disk_cache_report(report);
+  fclose(report);
 }
 
 bool device_target_named(const char *name, Target *target, Error *error) {

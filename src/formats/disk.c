@@ -33,13 +33,7 @@ void input_close(Input *input) {
 }
 
 bool input_read(Input *input, void *bytes, size_t wanted, size_t *count, Error *error) {
-  for (*count = 0; *count < wanted;) {
-    ssize_t got = read(input->descriptor, (char *)bytes + *count, wanted - *count);
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) return refuse(errno, error);
-    if (got > 0) *count += (size_t)got;
-  }
-  return true;
+  return read_up_to(input->descriptor, bytes, wanted, count) || refuse(errno, error);
 }
 
 static int folder_length(const char *path) {

@@ -48,15 +48,14 @@ const char *environment_value(const char *name) {
   return value && *value ? value : NULL;
 }
 
-static size_t read_up_to(int descriptor, char *data, size_t capacity) {
-  size_t size = 0;
-  while (size < capacity) {
-    ssize_t count = read(descriptor, data + size, capacity - size);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) break;
-    size += (size_t)count;
+bool read_up_to(int descriptor, void *data, size_t wanted, size_t *count) {
+  for (*count = 0; *count < wanted;) {
+    ssize_t got = read(descriptor, (char *)data + *count, wanted - *count);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return false;
+    if (got > 0) *count += (size_t)got;
   }
-  return size;
+  return true;
 }
 
 bool read_descriptor(int descriptor, Bytes *bytes) {
@@ -64,7 +63,8 @@ bool read_descriptor(int descriptor, Bytes *bytes) {
   if (fstat(descriptor, &status) != 0) return false;
   char *data = malloc((size_t)status.st_size + 1);
   if (!data) return false;
-  *bytes = (Bytes){data, read_up_to(descriptor, data, (size_t)status.st_size)};
+  bytes->data = data;
+  read_up_to(descriptor, data, (size_t)status.st_size, &bytes->size);
   data[bytes->size] = '\0';
   return true;
 }
@@ -81,7 +81,9 @@ bool read_file_start(const char *path, char *text, size_t capacity) {
   text[0] = '\0';
   int descriptor = open(path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return false;
-  text[read_up_to(descriptor, text, capacity - 1)] = '\0';
+  size_t size;
+  read_up_to(descriptor, text, capacity - 1, &size);
+  text[size] = '\0';
   close(descriptor);
   return true;
 }

@@ -24,6 +24,9 @@ bool find_program(const char *name, char path[PATH_MAX]);
 /* Returns an environment variable, or NULL if it is empty or the program is set-user-ID. */
 const char *environment_value(const char *name);
 
+/* `count` comes back less than `wanted` only at the end of the file, or on failure. */
+bool read_up_to(int descriptor, void *data, size_t wanted, size_t *count);
+
 /* These two read a whole file, and put a zero byte after the data. */
 bool read_descriptor(int descriptor, Bytes *bytes);
 bool read_file(const char *path, Bytes *bytes);

@@ -231,14 +231,14 @@ static Device *cpu_open(int index, Error *error) {
   return &cpu->device;
 }
 
-static void cpu_report(Report *report) {
+static void cpu_report(FILE *report) {
   CCompiler compiler;
   Error reason;
   if (c_compiler_find(&compiler, &reason)) {
-    report_line(report, "  C compiler: %s, %s libmvec", compiler.path,
-                compiler.libmvec_option[0] ? "with" : "without");
+    fprintf(report, "  C compiler: %s, %s libmvec\n", compiler.path,
+            compiler.libmvec_option[0] ? "with" : "without");
   } else {
-    report_line(report, "  %s", reason.message);
+    fprintf(report, "  %s\n", reason.message);
   }
 }
 

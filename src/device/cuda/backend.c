@@ -218,18 +218,17 @@ static Device *cuda_open(int index, Error *error) {
   return &cuda->device;
 }
 
-static void cuda_report(Report *report) {
+static void cuda_report(FILE *report) {
   Error reason;
   Card card = {0};
   Nvrtc nvrtc;
   const CudaDriver *driver = cuda_driver(&reason);
   if (driver) {
-    report_line(report, "  driver: CUDA %d.%d", driver->version / 1000,
-                driver->version % 1000 / 10);
+    fprintf(report, "  driver: CUDA %d.%d\n", driver->version / 1000, driver->version % 1000 / 10);
   }
   bool found =
       examine(0, &card, &nvrtc, &reason) || nvrtc_find(&nvrtc, INT_MAX, ANY_DRIVER, &reason);
-  report_line(report, "  NVRTC: %s", found ? nvrtc.path : "not found");
+  fprintf(report, "  NVRTC: %s\n", found ? nvrtc.path : "not found");
 }
 
 static bool cuda_target_named(const char *name, Target *target) {

@@ -1,4 +1,4 @@
-/* An NVIDIA GPU as a device. A DeviceMemory pointer is the address on the GPU. */
+/* The state of an open CUDA device. A DeviceMemory pointer is the address on the GPU. */
 #ifndef GPUFUNC_DEVICE_CUDA_CUDA_H
 #define GPUFUNC_DEVICE_CUDA_CUDA_H
 
@@ -6,10 +6,10 @@
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/transfer.h"
 
-/* See reserve.h. */
+/* The driver's reserve of local memory: see reserve.h. */
 typedef struct {
-  size_t threads;            /* that the GPU can hold */
-  size_t first_stack, stack; /* of a thread, before and after our launches */
+  size_t threads;            /* how many the GPU can hold at once */
+  size_t first_stack, stack; /* a thread's stack size, before and after our launches */
   int remakes;
   int64_t last_use;
 } Reserve;
@@ -19,7 +19,7 @@ typedef struct {
   CudaQueue queue;
   Staging staging;
   Nvrtc nvrtc;
-  int most_shared_bytes; /* of a block, on request */
+  int most_shared_bytes; /* for a block, if the kernel opts in */
   Reserve reserve;
 } CudaDevice;
 

@@ -1,13 +1,14 @@
-/* The reserve follows the context's stack size, which a launch raises as it needs. */
+/* The reserve is proportional to the context's stack size limit, which a launch raises as needed.
+ */
 #include "device/cuda/reserve.h"
 
 #include "os/machine.h"
 
-/* A reserve of up to this part of the memory is worth keeping. */
+/* A reserve of up to 1 / KEPT_PART of the device's memory is always kept. */
 enum { KEPT_PART = 64 };
 
-/* Making a large reserve takes far longer than a launch. So a loop that has made it this many
- * times keeps it, until it has not been used for a while. */
+/* Making a large reserve takes far longer than a launch. So a loop that has made it MOST_REMAKES
+ * times keeps it, until it has been unused for IDLE_NANOSECONDS. */
 enum { MOST_REMAKES = 16, IDLE_NANOSECONDS = 1000000000 };
 
 static bool is_large(const CudaDevice *cuda, size_t stack) {

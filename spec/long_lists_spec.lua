@@ -31,6 +31,14 @@ describe("a long captured list", function()
       assert.is_true(is_gathered(describe, mixed))
     end)
 
+    it("gives what the element has written under a key that is not whole", function()
+      local numbers = list(LONG, function(i) return i end)
+      agrees(function(x)
+        numbers[0.5] = 7
+        return numbers[0.5] + (numbers[x / 2] or 0)
+      end, { { 1, 2, 3, LONG } })
+    end)
+
     it("gives records, with their methods, nested fields and shared tables", function()
       local Circle, Square, materials = {}, {}, { { density = 2 }, { density = 7.5 } }
       Circle.__index, Square.__index = Circle, Square

@@ -15,7 +15,7 @@ void avoid_columns(Evaluator *ev) {
 }
 
 static bool may_be_column(const Evaluator *ev, const Object *list) {
-  return list->is_captured && !list->memory.capacity && !list->has_written_integer &&
+  return list->is_captured && !list->memory.capacity && !list->has_written_number_key &&
          !ev->strategy->avoids_columns && !ev->strategy->is_aggressive;
 }
 
@@ -174,7 +174,7 @@ Value column_get_key(Evaluator *ev, Value gathered, Key key) {
 
 void columns_check_unwritten(Evaluator *ev) {
   VEC_EACH (gathered, ev->columns)
-    if (object_at(ev, gathered->source)->has_written_integer ||
+    if (object_at(ev, gathered->source)->has_written_number_key ||
         object_at(ev, gathered->source)->was_written_by_data)
       avoid_columns(ev);
   /* A write to any captured table may alias one of the gathered tables. */

@@ -221,7 +221,8 @@ static Value length_of_one(Evaluator *ev, uint32_t table) {
     object->border = ev->inspector->length(ev->inspector, object->concrete->handle);
     object->has_length = object->was_measured = true;
   }
-  if (object->is_captured && !object->has_written_integer) return value_of_int(ev, object->border);
+  if (object->is_captured && !object->has_written_number_key)
+    return value_of_int(ev, object->border);
   int64_t sure = object->border, last;
   while (sure > 0 && kinds_at(ev, table, sure) & KIND(V_NIL)) sure--;
   while (!(kinds_at(ev, table, sure + 1) & KIND(V_NIL))) sure++;

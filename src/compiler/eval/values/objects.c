@@ -165,7 +165,7 @@ void cell_set(Evaluator *ev, uint32_t id, Value value) {
                   "a change to a table that has been passed through a run-time recursion");
   if (owner->is_captured) {
     ev->relies_on_identity = true;
-    owner->has_written_integer |= cell->key.kind == KEY_INTEGER;
+    owner->has_written_number_key |= cell->key.kind == KEY_INTEGER || cell->key.kind == KEY_FLOAT;
   }
   if (owner->is_captured || owner->is_operand) note_write(ev, id, value);
   state_set(ev->arena, &ev->state, id, value);

@@ -83,7 +83,7 @@ typedef struct {
   const Concrete *concrete;
   Ids listing; /* its cells in the Lua table's own order, once `is_listed` is set */
   /* `was_measured` means that the code may depend on which keys the table has. */
-  bool is_listed, has_length, was_measured, has_written_integer, was_written_by_data;
+  bool is_listed, has_length, was_measured, has_written_number_key, was_written_by_data;
   bool was_read_in_memory;
   /* This is 1 plus its index among the program's arrays, or 0. */
   uint32_t array_slot;

@@ -39,6 +39,28 @@ describe("a long captured list", function()
       end, { { 1, 2, 3, LONG } })
     end)
 
+    it("of linked records can be followed for any number of steps", function()
+      local nodes = list(LONG, function(i) return { value = i } end)
+      for i, node in ipairs(nodes) do
+        node.next, node.left, node.right = nodes[i + 1], nodes[2 * i], nodes[2 * i + 1]
+      end
+      agrees(function(i)
+        local node, sum = nodes[i], 0
+        while node do
+          node, sum = node.next, sum + node.value
+        end
+        return sum
+      end, { { 1, LONG - 100, LONG, LONG + 1 } })
+      agrees(function(i)
+        local node, last = nodes[i], 0
+        while node do
+          last = node.value
+          if last % 3 == 0 then node = node.left else node = node.right end
+        end
+        return last
+      end, { { 1, 2, 3, LONG } })
+    end)
+
     it("gives records, with their methods, nested fields and shared tables", function()
       local Circle, Square, materials = {}, {}, { { density = 2 }, { density = 7.5 } }
       Circle.__index, Square.__index = Circle, Square

@@ -3,6 +3,9 @@
 #include "compiler/eval/paths/path.h"
 
 #include "base/hash.h"
+#include "compiler/eval/tables/table.h"
+
+enum { MOST_COLUMN_CASES = 8 };
 
 static HeaderCell *header_cell(Evaluator *ev, Header *header, uint32_t cell) {
   uint32_t probe = 0;
@@ -86,8 +89,13 @@ void header_widen(Evaluator *ev, Header *header) {
   VEC_EACH (entry, header->cells) {
     uint32_t known = entry->form.count;
     header->grew |= form_add(ev, &entry->form, cell_value(ev, &ev->state, entry->cell));
-    for (; known < entry->form.count; known++)
-      header->gained_identity |= value_is(entry->form.items[known].sample, NAMED);
+    for (; known < entry->form.count; known++) {
+      Value sample = entry->form.items[known].sample;
+      header->gained_identity |= value_is(sample, NAMED);
+      /* Each step of `node = node.next` gathers a new column, so such a loop would never converge.
+       */
+      if (sample.kind == V_GATHERED && known >= MOST_COLUMN_CASES) avoid_columns(ev);
+    }
   }
   group_flags(ev, header);
 }

@@ -61,6 +61,26 @@ describe("a long captured list", function()
       end, { { 1, 2, 3, LONG } })
     end)
 
+    it("of like records needs no code for each, to walk, measure or differentiate in one", function()
+      local records = list(LONG, function(i) return { i, i + 0.5, size = i / 4 } end)
+      local square = gpu.func(function(record) return record.size ^ 2 end)
+      local function walk(i)
+        local digits = 0
+        for key, value in pairs(records[i]) do
+          digits = digits * 3 + (key == "size" and -value or key * value)
+        end
+        return digits
+      end
+      local function measure(i) return rawlen(records[i]) end
+      local function differentiate(i) return square:grad()(records[i]).size end
+      for _, fn in ipairs({ walk, measure, differentiate }) do
+        assert.is_true(#gpu.func(fn):source(gpu.array({ 1 })) < 20000)
+      end
+      agrees(walk, { { 1, 2, LONG } })
+      agrees(measure, { { 1, 2, LONG } })
+      same({ 0.5, LONG / 2 }, gpu.array({ 1, LONG }):map(differentiate))
+    end)
+
     it("gives records, with their methods, nested fields and shared tables", function()
       local Circle, Square, materials = {}, {}, { { density = 2 }, { density = 7.5 } }
       Circle.__index, Square.__index = Circle, Square

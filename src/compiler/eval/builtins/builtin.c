@@ -89,7 +89,10 @@ Value any_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
 }
 
 Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index) {
-  Cases cases = cases_of_constants(ev, args.items[index]);
+  /* A pick stays whole where it can, since splitting it would emit code for each of its tables. */
+  Value whole = args.items[index];
+  bool keeps_picks = whole.kind == V_UNION && !(value_kinds(ev, whole) & KIND(V_BOOL));
+  Cases cases = keeps_picks ? cases_of(ev, whole) : cases_of_constants(ev, whole);
   for (Value one; cases_next(ev, &cases, &one);)
     join_add(ev, &cases.join, self->call(ev, self, values_with(ev, args, index, one)));
   return join_finish(ev, &cases.join);

@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_SHARED_KEYS = 64 };
+
 typedef struct {
   int64_t rank;
   uint32_t cell;
@@ -70,15 +72,34 @@ void next_among(Evaluator *ev, Join *join, Pairs pairs, Value key) {
   fail(ev, "invalid key to 'next'");
 }
 
-/* Ends the path at `join`, with the first entry at or after `position` that is not nil. */
-static void next_from(Evaluator *ev, Join *join, uint32_t table, uint32_t position) {
-  Ids order = object_at(ev, table)->order;
-  for (; position < order.count && ev->alive; position++) {
-    Value value = cell_get(ev, order.items[position]);
-    spend(ev, 1);
-    yield_if_present(ev, join, key_value(ev, cell_at(ev, order.items[position])->key), value);
+/* Returns a table whose keys are in the same order as those of every table that `table` may be, or
+ * else 0. */
+static uint32_t common_order(Evaluator *ev, Value table) {
+  if (table.kind != V_PICK) return table.kind == V_TABLE ? table.id : 0;
+  Ids tables = tables_of(ev, table), first = table_order(ev, tables.items[0]);
+  if (ev->has_object_keys || first.count > MOST_SHARED_KEYS) return 0;
+  spend(ev, (uint64_t)tables.count * first.count / 64);
+  VEC_EACH (id, tables) {
+    Ids order = table_order(ev, *id);
+    if (object_at(ev, *id)->memory.capacity || order.count != first.count) return 0;
+    for (uint32_t i = 0; i < order.count; i++)
+      if (!key_equal(cell_at(ev, order.items[i])->key, cell_at(ev, first.items[i])->key)) return 0;
   }
-  if (ev->alive) next_among(ev, join, object_keyed_pairs(ev, table), NIL);
+  return tables.items[0];
+}
+
+/* Ends the path at `join`, with the first entry at or after `position` that is not nil. `model` is
+ * the common_order of `table`. */
+static void next_from(Evaluator *ev, Join *join, Value table, uint32_t model, uint32_t position) {
+  Ids order = object_at(ev, model)->order;
+  for (; position < order.count && ev->alive; position++) {
+    Key key = cell_at(ev, order.items[position])->key;
+    Value value =
+        table.kind == V_PICK ? table_get_key(ev, table, key) : cell_get(ev, order.items[position]);
+    spend(ev, 1);
+    yield_if_present(ev, join, key_value(ev, key), value);
+  }
+  if (ev->alive) next_among(ev, join, object_keyed_pairs(ev, model), NIL);
 }
 
 static Values next_in_memory(Evaluator *ev, Value table, Value key) {
@@ -96,24 +117,25 @@ static Values next_in_memory(Evaluator *ev, Value table, Value key) {
 
 Values table_next(Evaluator *ev, Value table, Value key) {
   if (table.kind == V_BOXED) return boxed_next(ev, table, key);
-  if (table.kind != V_TABLE) {
+  uint32_t model = common_order(ev, table);
+  if (!model) {
     Cases cases = cases_of_constants(ev, table);
     while (cases_next(ev, &cases, &table)) join_add(ev, &cases.join, table_next(ev, table, key));
     return join_finish(ev, &cases.join);
   }
-  if (object_at(ev, table.id)->memory.capacity) return next_in_memory(ev, table, key);
+  if (object_at(ev, model)->memory.capacity) return next_in_memory(ev, table, key);
   ev->list_accesses++;
-  Ids order = table_order(ev, table.id);
+  Ids order = table_order(ev, model);
   Join join = join_here(ev);
   Key constant;
-  uint32_t cell = key_of(ev, key, &constant) ? cell_find(ev, table.id, constant) : 0;
-  if (cell) next_from(ev, &join, table.id, cell_at(ev, cell)->position);
+  uint32_t cell = key_of(ev, key, &constant) ? cell_find(ev, model, constant) : 0;
+  if (cell) next_from(ev, &join, table, model, cell_at(ev, cell)->position);
   for (uint32_t position = 0; position <= order.count && ev->alive; position++) {
     Value candidate = position ? key_value(ev, cell_at(ev, order.items[position - 1])->key) : NIL;
     Path other = path_fork(ev, raw_equal(ev, key, candidate));
-    next_from(ev, &join, table.id, position);
+    next_from(ev, &join, table, model, position);
     path_resume(ev, other);
   }
-  if (ev->alive) next_among(ev, &join, object_keyed_pairs(ev, table.id), key);
+  if (ev->alive) next_among(ev, &join, object_keyed_pairs(ev, model), key);
   return join_finish(ev, &join);
 }

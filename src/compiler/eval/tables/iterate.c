@@ -77,7 +77,7 @@ void next_among(Evaluator *ev, Join *join, Pairs pairs, Value key) {
 static uint32_t common_order(Evaluator *ev, Value table) {
   if (table.kind != V_PICK) return table.kind == V_TABLE ? table.id : 0;
   Ids tables = tables_of(ev, table), first = table_order(ev, tables.items[0]);
-  if (ev->has_object_keys || first.count > MOST_SHARED_KEYS) return 0;
+  if (ev->has_object_keys || !first.items || first.count > MOST_SHARED_KEYS) return 0;
   spend(ev, (uint64_t)tables.count * first.count / 64);
   VEC_EACH (id, tables) {
     Ids order = table_order(ev, *id);

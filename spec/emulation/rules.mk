@@ -1,6 +1,6 @@
 # Runs specs on the device "cuda", with a driver and an NVRTC that emulate a GPU: see emulator.h.
 
-EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) $(patsubst %,spec/%_spec.lua,reduce \
+EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) $(patsubst %,spec/%_spec.lua,epilogue reduce \
   left_fold stencil scan rows stores vjp gather broadcast half_floats views kernel map random \
   scratch max_trips)
 

@@ -3,6 +3,7 @@
 
 #include "binding/errors.h"
 #include "runtime/launch/outcome.h"
+#include "runtime/memory/usage.h"
 
 #include <stdlib.h>
 #include <string.h>

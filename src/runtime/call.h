@@ -1,9 +1,11 @@
-/* A program with everything it is applied to. The runtime copies or retains what it keeps. */
+/* An array operation with its program and its operands. The runtime copies or retains what it
+ * keeps. */
 #ifndef GPUFUNC_RUNTIME_CALL_H
 #define GPUFUNC_RUNTIME_CALL_H
 
 #include "array/array.h"
 #include "compiler/ir/program.h"
+#include "runtime/array_op.h"
 
 /* What the message about an index out of range says, for a program whose only failure is that.
  *
@@ -20,6 +22,9 @@ typedef struct {
 enum { EVIDENCE_WORDS = 2 };
 
 typedef struct {
+  const ArrayOp *op;
+  const void *settings; /* the operation's own, which a node copies */
+  size_t settings_size;
   Program *program;
   Array *const *inputs; /* one for each of the program's; they broadcast together */
   const Scalar *params;

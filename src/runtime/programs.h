@@ -3,7 +3,7 @@
 #define GPUFUNC_RUNTIME_PROGRAMS_H
 
 #include "compiler/ir/program.h"
-#include "runtime/runtime.h"
+#include "runtime/context.h"
 
 /* The program that `build` makes of a key of up to 8 bytes. The runtime holds it. */
 typedef void ProgramBuilder(Program *program, void *key);

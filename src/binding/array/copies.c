@@ -6,6 +6,7 @@
 #include "ops/map/map.h"
 #include "ops/map/write.h"
 #include "ops/transfer/transfer.h"
+#include "runtime/graph/defer.h"
 
 static void prepare_cast(lua_State *L, OperatorCall *cast, const Array *array, DType dtype) {
   ATTEMPT(L,

@@ -3,13 +3,15 @@
 #include "binding/array/custom_reductions.h"
 
 #include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
 #include "binding/array/element.h"
-#include "binding/array/reductions.h"
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"
 #include "binding/state.h"
 #include "compiler/ir/monoid.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
 #include "ops/transfer/transfer.h"
 
 enum { FUNCTION = 2, INIT = 3 };
@@ -99,9 +101,12 @@ static void choose_order(lua_State *L, CustomReduction *custom) {
 
 static Array *push_reduced(lua_State *L, const CustomReduction *custom) {
   const Call *combiner = &custom->combiner.call;
-  return custom->reduced
-             ? array_push_reduced(L, custom->array, &custom->reduction, combiner, custom->reduced)
-             : array_push_scanned(L, custom->array, &custom->reduction, combiner);
+  Reduction reduction = custom->reduction;
+  if (custom->reduced) reduction.shape = *custom->reduced;
+  Array *result = array_push_blank(L);
+  ATTEMPT(L, (custom->reduced ? array_reduce : array_scan)(result, custom->array, &reduction,
+                                                           combiner, &error));
+  return result;
 }
 
 /* Returns NULL if the tree did not give the left fold. */

@@ -30,7 +30,7 @@ static int push_element(lua_State *L, const Array *array, const Array *part) {
 
 static void store(lua_State *L, Array *target, const Argument *source) {
   OperatorCall cast;
-  ATTEMPT(L, operation_assign(&cast, state_runtime(L), source, target->dtype, &error));
+  ATTEMPT(L, operator_call_assign(&cast, state_runtime(L), source, target->dtype, &error));
   run_into(L, &cast.call, &target);
 }
 

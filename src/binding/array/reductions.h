@@ -3,13 +3,6 @@
 #define GPUFUNC_BINDING_ARRAY_REDUCTIONS_H
 
 #include "binding/array/arrays.h"
-#include "ops/reduce/reduction.h"
-
-/* `combiner` is for a custom reduction, and `shape` is the result's. The array may be empty. */
-Array *array_push_reduced(lua_State *L, const Array *array, const Reduction *reduction,
-                          const Call *combiner, const Shape *shape);
-Array *array_push_scanned(lua_State *L, const Array *array, const Reduction *reduction,
-                          const Call *combiner);
 
 /* `axes` has a bit for each axis to sum over, and `shape` the size of those that are left. */
 Array *array_push_sum(lua_State *L, const Array *array, unsigned axes, const Shape *shape);

@@ -5,6 +5,7 @@
 #include "binding/array/array_value.h"
 #include "binding/function/run.h"
 #include "binding/guards/recorder.h"
+#include "ops/ops.h"
 
 #include <string.h>
 
@@ -91,8 +92,11 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
   const Translation *translation = invocation->translation = &variant->translation;
   const Uniforms *uniforms = &translation->uniforms;
   Array **next = buffers.arrays;
-  invocation->call = (Call){
-      .program = translation->program, .inputs = next, .params = buffers.params, .shape = shape};
+  invocation->call = (Call){.op = &array_ops[OP_MAP],
+                            .program = translation->program,
+                            .inputs = next,
+                            .params = buffers.params,
+                            .shape = shape};
   VEC_EACH (handle, translation->inputs) *next++ = array_of(L, invocation, *handle);
   if (!device)
     device =

@@ -46,7 +46,7 @@ void run_into(lua_State *L, const Call *call, Array *const *targets) {
 static char *call_source(Runtime *runtime, const Call *call, const Target *target, Error *error) {
   Node *node = node_of_call(runtime, call, error);
   if (!node) return NULL;
-  char *source = node_source(node, target ? target : &node->context->device->target, error);
+  char *source = map_source(node, target ? target : &node->context->device->target, error);
   node_release(node);
   return source;
 }

@@ -9,7 +9,7 @@
 #include "binding/function/run.h"
 #include "binding/state.h"
 #include "compiler/passes/part.h"
-#include "ops/reduce/reduction.h"
+#include "ops/reduce/reduce.h"
 #include "runtime/graph/node.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "ops/index/gather.h"
 
+#include "ops/ops.h"
 #include "runtime/graph/storage.h"
 
 #include <stdio.h>
@@ -8,7 +9,8 @@ bool gather_finish(Gather *gather, const Array *array, ProgramBuilder *build, Ga
                    Error *error) {
   if (!array_check_live(array, error)) return false;
   Runtime *runtime = array_buffer(array)->context->runtime;
-  gather->call = (Call){.program = programs_find(runtime, build, &key, sizeof key, error),
+  gather->call = (Call){.op = &array_ops[OP_TAKE],
+                        .program = programs_find(runtime, build, &key, sizeof key, error),
                         .inputs = gather->inputs,
                         .params = gather->params,
                         .arrays = gather->arrays,

@@ -2,8 +2,6 @@
 
 #include "ops/map/plan.h"
 #include "ops/map/repeat.h"
-#include "ops/reduce/fused_rows.h"
-#include "ops/reduce/job.h"
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
@@ -114,75 +112,63 @@ static bool join_destinations(Fusion *fusion, const MapJob *job) {
   return true;
 }
 
-static void finish(const Fusion *fusion, MapJob *job, bool launched) {
+/* Returns what fusion_launch does. */
+static bool launch_elementwise(Fusion *fusion, MapJob *job, uint32_t kept) {
+  bool keeps = kept + 1 < fusion->visits.count;
+  if (keeps) add_outputs(fusion, job, kept);
+  if (job->destinations && fusion->kernel.results.count > 0)
+    walk_follow(fusion, fusion->kernel.leaves.count);
+  MapPlan plan;
+  Dispatch dispatch = map_plan(fusion, &plan);
+  dispatch.is_write = join_destinations(fusion, job);
+  bool launched = fusion_launch(fusion, &dispatch);
+  if (job->source_for) return launched;
+  if (keeps) node_complete(fusion->visits.items[kept].node, fusion->outcome);
+  if (!job->destinations) repeat_remember(fusion, &dispatch);
+  return launched;
+}
+
+static void schedule_map(Fusion *fusion, void *context) {
+  MapJob *job = context;
+  uint32_t kept = choose_kept_step(fusion, job);
+  if (!fusion->root->op->is_elementwise) fusion_add_anchor(fusion);
+  if (job->source_for) fusion->target = job->source_for;
+  fusion->wants_source = job->source_for;
   if (job->destinations)
+    add_destinations(fusion, job->destinations);
+  else
+    add_outputs(fusion, job, fusion->visits.count - 1);
+  if (fusion->blocker) return;
+  bool launched =
+      fusion->anchors.count > 0
+          ? fusion->anchors.items[0].node->op->launch_fused(fusion, join_destinations(fusion, job))
+          : launch_elementwise(fusion, job, kept);
+  if (fusion->blocker) return;
+  if (job->source_for)
+    job->source = fusion->source;
+  else if (job->destinations)
     job->result = (Stored){launched, outcome_retain(fusion->outcome)};
   else
     node_complete(fusion->root, fusion->outcome);
 }
 
-static void schedule_with_reductions(Fusion *fusion, MapJob *job) {
-  if (job->source_for) {
-    job->source = rows_source(fusion);
-    return;
-  }
-  bool launched = rows_launch(fusion, join_destinations(fusion, job));
-  if (!fusion->blocker) finish(fusion, job, launched);
-}
-
-static void schedule_map(Fusion *fusion, void *context) {
-  MapJob *job = context;
-  uint32_t root = fusion->visits.count - 1, kept = choose_kept_step(fusion, job);
-  if (job->source_for) fusion->target = job->source_for;
-  if (job->destinations)
-    add_destinations(fusion, job->destinations);
-  else
-    add_outputs(fusion, job, root);
-  if (fusion->blocker) return;
-  if (fusion->reductions.count > 0) {
-    schedule_with_reductions(fusion, job);
-    return;
-  }
-  if (kept != root) add_outputs(fusion, job, kept);
-  if (job->destinations && fusion->kernel.results.count > 0)
-    walk_follow(fusion, fusion->kernel.leaves.count);
-  MapPlan plan;
-  Dispatch dispatch = map_plan(fusion, &plan);
-  if (job->source_for) {
-    job->source = fusion_source(fusion, &dispatch);
-    return;
-  }
-  dispatch.is_write = join_destinations(fusion, job);
-  bool launched = fusion_launch(fusion, &dispatch);
-  if (kept != root) node_complete(fusion->visits.items[kept].node, fusion->outcome);
-  if (!job->destinations) repeat_remember(fusion, &dispatch);
-  finish(fusion, job, launched);
-}
-
 static bool run_job(Node *node, MapJob *job, Error *error) {
-  bool ok = true;
-  node->references++;
-  if (shape_size(&node->shape) > 0)
-    ok = fusion_run_with_reductions(node, schedule_map, job, error);
-  else
-    node_complete(node, NULL);
+  bool ok = fusion_run(node, schedule_map, job, error);
   for (uint32_t i = 0; i < job->spare_count; i++) buffer_release(job->spares[i]);
   free((void *)job->spares);
-  node_release(node);
   return ok;
 }
 
-bool node_evaluate(Node *node, Error *error) {
-  if (node->reduction) return reduce_evaluate(node, error);
+bool map_evaluate(Node *node, Error *error) {
   Repeat *repeat = repeat_find(node);
   return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
 }
 
-bool node_store(Node *node, const Destination *destinations, bool inherits, Stored *result,
-                Error *error) {
-  MapJob job = {.destinations = destinations, .inherits = inherits};
+bool map_store(Node *node, Error *error) {
+  const Store *store = node->settings;
+  MapJob job = {.destinations = store->destinations, .inherits = store->inherits};
   bool ok = run_job(node, &job, error);
-  *result = job.result;
+  *store->result = job.result;
   return ok;
 }
 
@@ -194,7 +180,7 @@ static bool give_elements(Node *node, Error *error) {
   return true;
 }
 
-char *node_source(Node *node, const Target *target, Error *error) {
+char *map_source(Node *node, const Target *target, Error *error) {
   if (shape_size(&node->shape) == 0 && !give_elements(node, error)) return NULL;
   MapJob job = {.source_for = target};
   run_job(node, &job, error);

@@ -1,55 +1,9 @@
 #include "ops/map/operators.h"
 
-#include "compiler/ir/elementwise.h"
-#include "ops/map/recipe.h"
+#include "ops/ops.h"
 #include "runtime/programs.h"
 
 #include <inttypes.h>
-
-static const struct {
-  const char *name, *symbol;
-  int arity;
-} OPERATORS[OPERATOR_ELEMENTWISE] = {
-    [OPERATOR_ADD] = {"add", "+", 2},
-    [OPERATOR_SUB] = {"sub", "-", 2},
-    [OPERATOR_MUL] = {"mul", "*", 2},
-    [OPERATOR_DIV] = {"div", "/", 2},
-    [OPERATOR_POW] = {"pow", "^", 2},
-    [OPERATOR_IDIV] = {"idiv", "//", 2},
-    [OPERATOR_MOD] = {"mod", "%", 2},
-    [OPERATOR_UNM] = {"unm", "-", 1},
-    [OPERATOR_BAND] = {"band", "&", 2},
-    [OPERATOR_BOR] = {"bor", "|", 2},
-    [OPERATOR_BXOR] = {"bxor", "~", 2},
-    [OPERATOR_SHL] = {"shl", "<<", 2},
-    [OPERATOR_SHR] = {"shr", ">>", 2},
-    [OPERATOR_BNOT] = {"bnot", "~", 1},
-    [OPERATOR_EQ] = {"eq", "eq", 2},
-    [OPERATOR_NE] = {"ne", "ne", 2},
-    [OPERATOR_LT] = {"lt", "lt", 2},
-    [OPERATOR_LE] = {"le", "le", 2},
-    [OPERATOR_GT] = {"gt", "gt", 2},
-    [OPERATOR_GE] = {"ge", "ge", 2},
-    [OPERATOR_WHERE] = {"where", "where", 3},
-    [OPERATOR_CAST] = {"astype", "astype", 1},
-    [OPERATOR_RANGE] = {"arange", "arange", 0},
-};
-
-static const Elementwise *function_of(Operator op) {
-  return op < OPERATOR_ELEMENTWISE ? NULL : &elementwise_functions[op - OPERATOR_ELEMENTWISE];
-}
-
-const char *operator_name(Operator op) {
-  return function_of(op) ? function_of(op)->name : OPERATORS[op].name;
-}
-
-const char *operator_symbol(Operator op) {
-  return function_of(op) ? function_of(op)->name : OPERATORS[op].symbol;
-}
-
-int operator_arity(Operator op) {
-  return function_of(op) ? function_of(op)->arity : OPERATORS[op].arity;
-}
 
 static int kind_rank(DType dtype) {
   static const int RANKS[] = {[KIND_BOOL] = 0,
@@ -101,7 +55,7 @@ static bool accepts(Operator op, DType dtype) {
 }
 
 static DType common_dtype(Operator op, const Argument *arguments, DType promoted) {
-  const Elementwise *function = function_of(op);
+  const Elementwise *function = operator_function(op);
   if (function) return function->kind == ELEMENTWISE_FLOAT ? float_for(promoted) : promoted;
   if (operator_compares(op)) return dtype_to_compare(arguments, promoted);
   switch (op) {
@@ -136,7 +90,8 @@ static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
       operation->params[params++] = convert_part(dtype, DTYPE_F64, argument->imaginary);
   }
   operation->call =
-      (Call){.program = programs_find(runtime, recipe_build, &recipe, sizeof recipe, error),
+      (Call){.op = &array_ops[OP_MAP],
+             .program = programs_find(runtime, recipe_build, &recipe, sizeof recipe, error),
              .inputs = operation->inputs,
              .params = operation->params};
   return operation->call.program != NULL;
@@ -145,7 +100,7 @@ static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
 /* Wrapping a Lua integer before the operation would give a quietly different answer. A negative one
  * stands for the bits of a u64, except in minimum, maximum and clamp, which go by value. */
 static bool check_values_fit(const Recipe *recipe, const Argument *arguments, Error *error) {
-  bool needs_value = recipe->common == DTYPE_U64 && function_of(recipe->op);
+  bool needs_value = recipe->common == DTYPE_U64 && operator_function(recipe->op);
   for (int i = 0; i < operator_arity(recipe->op); i++) {
     const Argument *argument = &arguments[i];
     DType dtype = recipe_argument_dtype(recipe, i);
@@ -170,7 +125,7 @@ bool operator_call_prepare(OperatorCall *operation, Runtime *runtime, Operator o
     return error_set(error, "'%s' does not take %s operands", operator_symbol(op),
                      dtypes[promoted].name);
   DType common = common_dtype(op, arguments, promoted);
-  const Elementwise *function = function_of(op);
+  const Elementwise *function = operator_function(op);
   bool is_test = function ? function->kind == ELEMENTWISE_TEST : operator_compares(op);
   Recipe recipe = {.op = (uint8_t)op, .common = common, .result = is_test ? DTYPE_BOOL : common};
   if (op == OPERATOR_POW) recipe.exponent = small_exponent(&arguments[1]);
@@ -186,8 +141,8 @@ bool operator_call_cast(OperatorCall *operation, Runtime *runtime, const Argumen
   return finish(operation, runtime, recipe, argument, error);
 }
 
-bool operation_assign(OperatorCall *operation, Runtime *runtime, const Argument *source,
-                      DType dtype, Error *error) {
+bool operator_call_assign(OperatorCall *operation, Runtime *runtime, const Argument *source,
+                          DType dtype, Error *error) {
   DType from = argument_dtype(source);
   if (dtypes[from].kind == KIND_COMPLEX && dtypes[dtype].kind != KIND_COMPLEX)
     return error_set(

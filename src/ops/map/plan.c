@@ -117,7 +117,7 @@ Dispatch map_plan(Fusion *fusion, MapPlan *plan) {
   *plan = (MapPlan){.walk = &fusion->walk};
   Dispatch dispatch = fusion->target->has_blocks ? plan_blocks(fusion, facts, plan)
                                                  : plan_loops(fusion, facts, plan);
-  fusion_add_key(fusion, (uint64_t)plan->vector << 8 | (uint64_t)plan->tile_axis);
+  FUSION_KEY_PLAN(fusion, plan, threads);
   dispatch.plan = plan;
   return dispatch;
 }

@@ -1,7 +1,51 @@
 #include "ops/map/recipe.h"
 
-#include "compiler/ir/elementwise.h"
 #include "runtime/programs.h"
+
+static const struct {
+  const char *name, *symbol;
+  int arity;
+} OPERATORS[OPERATOR_ELEMENTWISE] = {
+    [OPERATOR_ADD] = {"add", "+", 2},
+    [OPERATOR_SUB] = {"sub", "-", 2},
+    [OPERATOR_MUL] = {"mul", "*", 2},
+    [OPERATOR_DIV] = {"div", "/", 2},
+    [OPERATOR_POW] = {"pow", "^", 2},
+    [OPERATOR_IDIV] = {"idiv", "//", 2},
+    [OPERATOR_MOD] = {"mod", "%", 2},
+    [OPERATOR_UNM] = {"unm", "-", 1},
+    [OPERATOR_BAND] = {"band", "&", 2},
+    [OPERATOR_BOR] = {"bor", "|", 2},
+    [OPERATOR_BXOR] = {"bxor", "~", 2},
+    [OPERATOR_SHL] = {"shl", "<<", 2},
+    [OPERATOR_SHR] = {"shr", ">>", 2},
+    [OPERATOR_BNOT] = {"bnot", "~", 1},
+    [OPERATOR_EQ] = {"eq", "eq", 2},
+    [OPERATOR_NE] = {"ne", "ne", 2},
+    [OPERATOR_LT] = {"lt", "lt", 2},
+    [OPERATOR_LE] = {"le", "le", 2},
+    [OPERATOR_GT] = {"gt", "gt", 2},
+    [OPERATOR_GE] = {"ge", "ge", 2},
+    [OPERATOR_WHERE] = {"where", "where", 3},
+    [OPERATOR_CAST] = {"astype", "astype", 1},
+    [OPERATOR_RANGE] = {"arange", "arange", 0},
+};
+
+const Elementwise *operator_function(Operator op) {
+  return op < OPERATOR_ELEMENTWISE ? NULL : &elementwise_functions[op - OPERATOR_ELEMENTWISE];
+}
+
+const char *operator_name(Operator op) {
+  return operator_function(op) ? operator_function(op)->name : OPERATORS[op].name;
+}
+
+const char *operator_symbol(Operator op) {
+  return operator_function(op) ? operator_function(op)->name : OPERATORS[op].symbol;
+}
+
+int operator_arity(Operator op) {
+  return operator_function(op) ? operator_function(op)->arity : OPERATORS[op].arity;
+}
 
 /* `im` is 0 for a real value. */
 typedef struct {

@@ -1,8 +1,42 @@
-/* All that decides the program of an operator. */
+/* The operators and elementwise functions of arrays, and all that decides the program of one. */
 #ifndef GPUFUNC_OPS_MAP_RECIPE_H
 #define GPUFUNC_OPS_MAP_RECIPE_H
 
-#include "ops/map/operators.h"
+#include "compiler/ir/elementwise.h"
+#include "compiler/ir/program.h"
+
+typedef enum {
+  OPERATOR_ADD,
+  OPERATOR_SUB,
+  OPERATOR_MUL,
+  OPERATOR_DIV,
+  OPERATOR_POW,
+  OPERATOR_IDIV,
+  OPERATOR_MOD,
+  OPERATOR_UNM,
+  OPERATOR_BAND,
+  OPERATOR_BOR,
+  OPERATOR_BXOR,
+  OPERATOR_SHL,
+  OPERATOR_SHR,
+  OPERATOR_BNOT,
+  OPERATOR_EQ,
+  OPERATOR_NE,
+  OPERATOR_LT,
+  OPERATOR_LE,
+  OPERATOR_GT,
+  OPERATOR_GE,
+  OPERATOR_WHERE,
+  OPERATOR_CAST,
+  OPERATOR_RANGE,
+  OPERATOR_ELEMENTWISE, /* plus an index into elementwise_functions */
+} Operator;
+
+enum { MAX_ARGUMENTS = 3 };
+
+/* Ends the message about a float that an i64 array refuses. */
+#define FRACTION_ADVICE \
+  "cannot be stored in an array of i64: give the array a float dtype, or round the number first"
 
 /* Its bytes are a key. */
 typedef struct {
@@ -15,6 +49,11 @@ typedef struct {
 } Recipe;
 
 _Static_assert(sizeof(Recipe) <= sizeof(uint64_t), "see programs_find");
+
+const char *operator_name(Operator op);   /* "add", "sin": as a Lua event or function */
+const char *operator_symbol(Operator op); /* "+", "sin": for messages */
+int operator_arity(Operator op);
+const Elementwise *operator_function(Operator op); /* NULL unless it is an elementwise function */
 
 static inline bool operator_compares(Operator op) {
   return op >= OPERATOR_EQ && op <= OPERATOR_GE;

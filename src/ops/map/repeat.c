@@ -1,5 +1,7 @@
 #include "ops/map/repeat.h"
 
+#include "ops/ops.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,9 +37,9 @@ void repeat_remember(const Fusion *fusion, const Dispatch *dispatch) {
   Context *context = fusion->context;
   const Node *node = fusion->root;
   if (!can_repeat(fusion)) return;
-  if (!context->repeats) context->repeats = calloc(REPEATS, sizeof(Repeat));
-  if (!context->repeats) return;
-  Repeat *repeat = &context->repeats[node->program->id % REPEATS];
+  void **repeats = &context->op_memory[OP_MAP];
+  if (!*repeats && !(*repeats = calloc(REPEATS, sizeof(Repeat)))) return;
+  Repeat *repeat = &((Repeat *)*repeats)[node->program->id % REPEATS];
   repeat->program = node->program->id;
   repeat->loads = count_loads(context->runtime);
   repeat->kernel = fusion->loaded;
@@ -60,8 +62,9 @@ static bool reads_alike(const Repeat *repeat, const Node *node, uint32_t index) 
 
 Repeat *repeat_find(const Node *node) {
   const Context *context = node->context;
-  if (!context->repeats) return NULL;
-  Repeat *repeat = &context->repeats[node->program->id % REPEATS];
+  Repeat *repeats = context->op_memory[OP_MAP];
+  if (!repeats) return NULL;
+  Repeat *repeat = &repeats[node->program->id % REPEATS];
   if (repeat->program != node->program->id || !repeat->kernel ||
       repeat->loads != count_loads(context->runtime) || !shape_equal(&repeat->shape, &node->shape))
     return NULL;

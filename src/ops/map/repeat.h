@@ -5,6 +5,8 @@
 
 #include "runtime/launch/launch.h"
 
+typedef struct Repeat Repeat;
+
 /* After a launch into the root's own outputs. It keeps nothing unless the root ran alone. */
 void repeat_remember(const Fusion *fusion, const Dispatch *dispatch);
 

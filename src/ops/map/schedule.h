@@ -5,12 +5,12 @@
 #include "codegen/address.h"
 
 typedef struct {
-  const Walk *walk; /* its addresses are the leaves, and then one for each result */
-  uint32_t threads; /* in a block */
-  uint32_t vector;  /* elements for each thread */
-  uint32_t tile;    /* the side of a tile */
-  int tile_axis;    /* a tile spans this and the last axis */
-  bool is_elastic;  /* `threads` is only the most that a block has; `vector` is 1 */
+  const Walk *walk;    /* its addresses are the leaves, and then one for each result */
+  uint32_t threads;    /* in a block */
+  uint32_t vector;     /* elements for each thread */
+  uint32_t tile;       /* the side of a tile */
+  int32_t tile_axis;   /* a tile spans this and the last axis */
+  uint64_t is_elastic; /* `threads` is only the most that a block has; `vector` is 1 */
 } MapPlan;
 
 /* Without blocks: each row is a loop that the compiler can vectorise. */

@@ -1,7 +1,6 @@
 #include "ops/map/write.h"
 
 #include "ops/map/map.h"
-#include "ops/transfer/sharing.h"
 #include "runtime/graph/detach.h"
 #include "runtime/launch/outcome.h"
 
@@ -181,11 +180,14 @@ static bool evaluate_targets(const Write *write, Error *error) {
 
 static bool perform(Write *write, bool inherits, Error *error) {
   if (!choose_destinations(write, error)) return false;
-  Node *node = node_new(write->context, write->call, &write->space, error);
-  if (!node) return false;
   Stored result = {0};
-  bool ok = remove_hazards(write, node, error) &&
-            node_store(node, write->destinations, inherits, &result, error) &&
+  Call call = *write->call;
+  call.op = &array_ops[OP_WRITE];
+  call.settings = &(Store){write->destinations, inherits, &result};
+  call.settings_size = sizeof(Store);
+  Node *node = node_new(write->context, &call, &write->space, error);
+  if (!node) return false;
+  bool ok = remove_hazards(write, node, error) && node_evaluate(node, error) &&
             (result.stored || evaluate_targets(write, error));
   node_release(node);
   if (ok) install_destinations(write, result, inherits);

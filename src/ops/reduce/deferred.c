@@ -1,70 +1,66 @@
 #include "ops/reduce/deferred.h"
 
-#include "ops/map/map.h"
 #include "ops/reduce/fused_rows.h"
+#include "runtime/graph/defer.h"
 
 #include <stdlib.h>
 
 /* Together they hold no more than this share of the device's memory. */
 enum { HELD_MEMORY_SHARE = 4 };
 
-struct DeferredReduction {
-  Reduction reduction; /* first, so that the node's pointer leads here */
-  Node *node;
-  size_t bytes;
-  int64_t launches; /* how many there had been when it last was not overdue */
-  DeferredReduction *next, **link;
-};
-
 static size_t most_bytes(const Node *node) {
   return node->context->device->about.memory / HELD_MEMORY_SHARE;
 }
 
-bool deferred_reductions_accept(Node *node, const Reduction *reduction) {
-  if (!rows_suit(node, reduction)) return false;
-  ExpressionSize measure = node_measure(node);
-  return !measure.can_fail && !measure.loops && measure.bytes <= most_bytes(node);
+bool deferred_reduction_suits(Node *node) {
+  if (!rows_suit(node)) return false;
+  ExpressionSize size = node_measure(node);
+  return !size.can_fail && !size.loops && size.bytes <= most_bytes(node);
 }
 
 /* One that a launch has passed by is unlikely to be fused later. */
-static Node *find_overdue(const DeferredReduction *newest) {
+static Node *find_overdue(const Reduction *newest) {
   size_t count = 0, bytes = 0;
   Node *oldest = NULL;
-  for (const DeferredReduction *waiting = newest; waiting; waiting = waiting->next) {
-    bytes += waiting->bytes;
-    if (++count > MAX_ROW_STAGES || bytes > most_bytes(newest->node) ||
-        waiting->launches != newest->launches)
-      oldest = waiting->node;
+  for (const Reduction *each = newest; each; each = each->waiting.next) {
+    bytes += each->waiting.bytes;
+    if (++count > MAX_ROW_STAGES || bytes > most_bytes(newest->waiting.node) ||
+        each->waiting.launches != newest->waiting.launches)
+      oldest = each->waiting.node;
   }
   return oldest;
 }
 
 /* These launches do not count against the reductions that are left. */
-static bool compute_overdue(DeferredReduction *newest, Error *error) {
+static bool compute_overdue(Reduction *newest, Error *error) {
   for (Node *node; (node = find_overdue(newest));)
     if (!node_evaluate(node, error)) return false;
-  for (DeferredReduction *waiting = newest; waiting; waiting = waiting->next)
-    waiting->launches = newest->node->context->runtime->launches;
+  for (Reduction *each = newest; each; each = each->waiting.next)
+    each->waiting.launches = newest->waiting.node->context->runtime->launches;
   return true;
 }
 
-bool deferred_reductions_add(Node *node, const Reduction *reduction, Array *blank, Error *error) {
-  DeferredReduction **head = &node->context->deferred_reductions,
-                    *waiting = malloc(sizeof *waiting);
-  if (!waiting) return node_release(node), error_no_memory(error);
-  *waiting = (DeferredReduction){
-      *reduction, node, node->estimate.bytes, node->context->runtime->launches, *head, head};
-  if (waiting->next) waiting->next->link = &waiting->next;
-  *head = waiting;
-  node->reduction = &waiting->reduction;
-  if (compute_overdue(waiting, error)) return node_publish(node, &blank, false, error);
+/* The operation's memory in the context is the head of a list of them, with the newest first. */
+bool deferred_reduction_publish(Node *node, Array *blank, Error *error) {
+  void **memory = &node->context->op_memory[OP_REDUCE];
+  if (!*memory && !(*memory = calloc(1, sizeof(Reduction *))))
+    return node_release(node), error_no_memory(error);
+  Reduction **head = *memory, *reduction = node->settings;
+  reduction->waiting.node = node;
+  reduction->waiting.bytes = node->estimate.bytes;
+  reduction->waiting.launches = node->context->runtime->launches;
+  reduction->waiting.link = head;
+  reduction->waiting.next = *head;
+  if (*head) (*head)->waiting.link = &reduction->waiting.next;
+  *head = reduction;
+  if (compute_overdue(reduction, error)) return node_publish(node, &blank, false, error);
   node_release(node);
   return false;
 }
 
-void deferred_reductions_remove(Node *node) {
-  DeferredReduction *waiting = (DeferredReduction *)node->reduction;
-  *waiting->link = waiting->next;
-  if (waiting->next) waiting->next->link = waiting->link;
-  free(waiting);
+void deferred_reduction_release(Node *node) {
+  const Reduction *reduction = node->settings;
+  if (!reduction->waiting.link) return;
+  *reduction->waiting.link = reduction->waiting.next;
+  if (reduction->waiting.next) reduction->waiting.next->waiting.link = reduction->waiting.link;
 }

@@ -5,14 +5,13 @@
 
 #include "runtime/graph/node.h"
 
-/* Whether a reduction of the node has a chance to be fused. */
-bool deferred_reductions_accept(Node *node, const Reduction *reduction);
+/* Whether the node's reduction has a chance to be fused. */
+bool deferred_reduction_suits(Node *node);
 
-/* Gives the node the reduction, and the blank array its deferred result. Folds that have waited too
- * long are computed. It takes the caller's reference to the node. */
-bool deferred_reductions_add(Node *node, const Reduction *reduction, Array *blank, Error *error);
+/* Gives the blank array the node's deferred result, and computes the reductions that have waited
+ * too long. It takes the caller's reference to the node. */
+bool deferred_reduction_publish(Node *node, Array *blank, Error *error);
 
-/* Frees the reduction of a node that is being freed. */
-void deferred_reductions_remove(Node *node);
+void deferred_reduction_release(Node *node);
 
 #endif

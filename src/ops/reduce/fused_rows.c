@@ -1,6 +1,5 @@
 #include "ops/reduce/fused_rows.h"
 
-#include "ops/reduce/job.h"
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
@@ -27,7 +26,8 @@ static int64_t longest_row(const Target *target) {
   return most_threads(target) < SHARED_THREADS ? 0 : (int64_t)most_threads(target) * MAX_TILE;
 }
 
-bool rows_suit(const Node *node, const Reduction *reduction) {
+bool rows_suit(const Node *node) {
+  const Reduction *reduction = node->settings;
   if (reduction->kind == REDUCE_CUSTOM || dtypes[reduction->operand].kind == KIND_COMPLEX)
     return false;
   const Shape *shape = &node->shape;
@@ -40,18 +40,30 @@ bool rows_suit(const Node *node, const Reduction *reduction) {
   return lines > 1 && length > 1 && length <= longest_row(&node->context->device->target);
 }
 
-/* Stages run on elements that do not exist, and before all their leaves are known. */
-static bool steps_are_plain(const Fusion *fusion) {
-  ProgramFacts facts = kernel_facts(&fusion->kernel);
-  return !kernel_can_fail(&fusion->kernel) && !facts.loops && !facts.writes_arrays &&
-         !facts.has_locals && facts.cost <= MAX_COST;
+bool rows_absorb(const Node *node, const Node *anchor) {
+  return anchor->op == node->op && node->program->outputs.count == 1 && rows_suit(node);
+}
+
+/* Each element must read the result of its own row. */
+bool rows_can_join(const Fusion *fusion, const Node *anchor, const Access *access) {
+  const Reduction *reduction = anchor->settings;
+  Access lines = reduce_access_of_lines(&anchor->shape, reduction->axes);
+  return access_equal(access, &lines, &fusion->space);
+}
+
+uint32_t rows_add_result_leaf(Fusion *fusion, const Node *anchor) {
+  const Reduction *reduction = anchor->settings;
+  Buffer *result = anchor->outputs[0];
+  if (!buffer_allocate(result, &fusion->error)) fusion_raise(fusion);
+  Access lines = reduce_access_of_lines(&fusion->space, reduction->axes);
+  return fusion_add_leaf(fusion, result->dtype, result->block.memory, &lines);
 }
 
 /* The reductions get the outcome of the launch's inputs, so none may be blamed on an input it
  * lacks. */
 static bool reductions_share_causes(const Fusion *fusion) {
   if (fusion->causes.count == 0) return true;
-  VEC_EACH (fused, fusion->reductions) {
+  VEC_EACH (fused, fusion->anchors) {
     if (!node_measure(fused->node).input_may_have_failed) return false;
   }
   return fusion->causes.count == 1;
@@ -60,7 +72,7 @@ static bool reductions_share_causes(const Fusion *fusion) {
 /* Whether, once the axes are merged, each reduction is of the last alone. */
 static bool reductions_are_of_rows(const Fusion *fusion) {
   int last = fusion->space.ndim - 1;
-  VEC_EACH (fused, fusion->reductions) {
+  VEC_EACH (fused, fusion->anchors) {
     const AccessAxis *axes = fusion->places.items[fused->leaf].access.axes;
     for (int axis = 0; axis <= last; axis++)
       if ((axes[axis].stride == 0) != (axis == last)) return false;
@@ -118,40 +130,39 @@ static bool plan_blocks(const Fusion *fusion, RowsPlan *plan, int64_t *words, Di
 }
 
 /* A deferred reduction's step only casts its one input. */
-static Wire source_of(const Kernel *kernel, const FusedReduction *fused) {
-  return kernel->wires.items[kernel->steps.items[fused->input.step].first_wire];
+static Wire source_of(const Kernel *kernel, const Anchor *fused) {
+  return kernel->wires.items[kernel->steps.items[fused->step].first_wire];
 }
 
 /* As are the mean that a variance takes, and the one beside it in a normalisation. */
-static bool are_twins(const Kernel *kernel, const FusedReduction *a, const FusedReduction *b) {
+static bool are_twins(const Kernel *kernel, const Anchor *a, const Anchor *b) {
   if (a->node->program != b->node->program) return false;
   Wire first = source_of(kernel, a), second = source_of(kernel, b);
-  const Reduction *one = a->reduction, *other = b->reduction;
+  const Reduction *one = a->node->settings, *other = b->node->settings;
   return first.step == second.step && first.index == second.index && one->kind == other->kind &&
          one->operand == other->operand && one->result == other->result &&
          one->ending == other->ending && one->divisor == other->divisor;
 }
 
-static uint32_t first_twin(const Fusion *fusion, const FusedReduction *fused) {
-  const FusedReduction *first = fusion->reductions.items;
+static uint32_t first_twin(const Fusion *fusion, const Anchor *fused) {
+  const Anchor *first = fusion->anchors.items;
   while (first < fused && !are_twins(&fusion->kernel, first, fused)) first++;
   return first->leaf;
 }
 
 static void add_stages(Fusion *fusion, RowsPlan *plan) {
-  VEC_EACH (fused, fusion->reductions) {
+  VEC_EACH (fused, fusion->anchors) {
     RowStage *stage = &plan->stages[plan->stage_count++];
-    VEC_PUSH(fusion->arena, fusion->kernel.results, fused->input);
-    *stage =
-        (RowStage){reduce_state_form(fused->reduction), fused->leaf, first_twin(fusion, fused)};
-    reduce_add_state(fusion, fused->reduction, &stage->state);
-    fusion_add_key(fusion, (uint64_t)stage->twin << 32 | stage->leaf);
+    VEC_PUSH(fusion->arena, fusion->kernel.results, (Wire){(int32_t)fused->step, 0});
+    *stage = (RowStage){reduce_state_form(fused->node->settings), fused->leaf,
+                        first_twin(fusion, fused)};
+    reduce_add_state(fusion, fused->node->settings, &stage->state);
   }
 }
 
 static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
-  if (fusion->reductions.count > MAX_ROW_STAGES || !steps_are_plain(fusion) ||
-      !reductions_share_causes(fusion))
+  if (fusion->anchors.count > MAX_ROW_STAGES || !fusion_is_plain(fusion) ||
+      kernel_facts(&fusion->kernel).cost > MAX_COST || !reductions_share_causes(fusion))
     return false;
   walk_merge_axes(fusion);
   if (!reductions_are_of_rows(fusion) || !memory_runs_along_rows(fusion)) return false;
@@ -163,42 +174,35 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   *dispatch = (Dispatch){"fused rows", print_rows, plan, .grid = {(uint64_t)lines, 1, 1},
                          .block = {1, 1, 1}};
   if (!fusion->target->has_blocks)
-    dispatch->block[0] = reduce_job_grain(fusion, length * (fusion->reductions.count + 1));
+    dispatch->block[0] =
+        reduce_grain(reduce_cost(kernel_facts(&fusion->kernel), fusion->kernel.leaves.count) *
+                     length * (fusion->anchors.count + 1));
   else if (!plan_blocks(fusion, plan, words, dispatch))
     return false;
   walk_build(fusion, (Tiling){0});
   add_stages(fusion, plan);
   plan->first_word = fusion->words.count;
   for (int i = 0; i < ROW_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
-  fusion_add_key(fusion, (uint64_t)plan->vector << 32 | plan->unroll);
-  fusion_add_key(fusion, plan->stage_count);
+  FUSION_KEY_PLAN(fusion, plan, stages);
   return true;
-}
-
-/* The last deferred reduction may still take the earlier ones with it. */
-static bool plan_or_block(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
-  if (plan_rows(fusion, plan, dispatch)) return true;
-  VEC_EACH (fused, fusion->reductions) {
-    if (fused->node != fusion->root) fusion->blocker = fused->node;
-  }
-  return false;
 }
 
 bool rows_launch(Fusion *fusion, bool is_write) {
   RowsPlan plan;
   Dispatch dispatch;
-  if (!plan_or_block(fusion, &plan, &dispatch)) return false;
+  if (!plan_rows(fusion, &plan, &dispatch)) {
+    /* The last deferred reduction may still take the earlier ones with it. */
+    VEC_EACH (fused, fusion->anchors)
+      if (fused->node != fusion->root) fusion->blocker = fused->node;
+    return false;
+  }
   dispatch.is_write = is_write;
   bool launched = fusion_launch(fusion, &dispatch);
-  Outcome *outcome = fusion->causes.count ? fusion->causes.items[0] : NULL;
-  VEC_EACH (fused, fusion->reductions) {
-    if (fused->node != fusion->root) node_complete(fused->node, outcome);
-  }
+  /* No step can fail, so the launch's outcome holds only what the operands brought. */
+  Outcome *outcome = launched && fusion->carried.count > 0 ? fusion->outcome
+                     : fusion->causes.count > 0            ? fusion->causes.items[0]
+                                                           : NULL;
+  VEC_EACH (fused, fusion->anchors)
+    if (fused->node != fusion->root && !fusion->wants_source) node_complete(fused->node, outcome);
   return launched;
-}
-
-char *rows_source(Fusion *fusion) {
-  RowsPlan plan;
-  Dispatch dispatch;
-  return plan_or_block(fusion, &plan, &dispatch) ? fusion_source(fusion, &dispatch) : NULL;
 }

@@ -2,18 +2,16 @@
 #ifndef GPUFUNC_OPS_REDUCE_FUSED_ROWS_H
 #define GPUFUNC_OPS_REDUCE_FUSED_ROWS_H
 
+#include "ops/reduce/job.h"
 #include "ops/reduce/print_fused_rows.h"
-#include "runtime/launch/launch.h"
 
-/* Whether a reduction of the node could be a stage: it is of several rows, none too long. */
-bool rows_suit(const Node *node, const Reduction *reduction);
+/* Whether the node's reduction could be a stage: it is of several rows, none too long. */
+bool rows_suit(const Node *node);
 
-/* Launches a fusion that has reductions, and whose results and their places are chosen, and
- * completes the deferred reductions. Where they cannot run together, it sets fusion->blocker
- * instead. Gives what fusion_launch does. */
+/* These are columns of OP_REDUCE. The launch also completes the anchors other than the root. */
+bool rows_absorb(const Node *node, const Node *anchor);
+bool rows_can_join(const Fusion *fusion, const Node *anchor, const Access *access);
+uint32_t rows_add_result_leaf(Fusion *fusion, const Node *anchor);
 bool rows_launch(Fusion *fusion, bool is_write);
-
-/* The same for the source, from malloc. */
-char *rows_source(Fusion *fusion);
 
 #endif

@@ -1,11 +1,8 @@
 #include "ops/reduce/job.h"
 
-#include "ops/map/operators.h"
-#include "ops/reduce/fused_rows.h"
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { BLOCK_THREADS = 256, MAX_VECTOR = 8, MAX_UNROLL = 16 };
 enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
@@ -14,14 +11,16 @@ enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
  * handed to a worker thread. */
 enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18 };
 
-int64_t reduce_job_cost(const Fusion *fusion) {
-  ProgramFacts facts = kernel_facts(&fusion->kernel);
-  return facts.cost + 2 * fusion->kernel.leaves.count +
-         (facts.loops || facts.has_locals ? LOOP_COST : 0);
+int64_t reduce_cost(ProgramFacts facts, uint32_t leaves) {
+  return facts.cost + 2 * leaves + (facts.loops || facts.has_locals ? LOOP_COST : 0);
 }
 
-uint32_t reduce_job_grain(const Fusion *fusion, int64_t elements) {
-  return (uint32_t)divide_up(SHARE_COST, elements * reduce_job_cost(fusion));
+uint32_t reduce_grain(int64_t cost) {
+  return (uint32_t)divide_up(SHARE_COST, cost);
+}
+
+static bool feeds_elements(const ReduceJob *job, uint32_t leaf) {
+  return leaf >= 64 || !(job->epilogue_leaves >> leaf & 1);
 }
 
 bool reduce_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector) {
@@ -47,15 +46,16 @@ static bool vectors_are_even(const Fusion *fusion, const ReduceJob *job) {
 void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes) {
   ReduceForm *form = &job->form;
   uint32_t widest = 1, bytes = 0, state = reduce_state_bytes(form, &fusion->kernel);
-  VEC_EACH (buffer, fusion->kernel.leaves) {
-    uint32_t size = buffer_element_size(fusion, *buffer);
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    if (!feeds_elements(job, leaf)) continue;
+    uint32_t size = buffer_element_size(fusion, fusion->kernel.leaves.items[leaf]);
     if (size > widest) widest = size;
     bytes += size;
   }
   if (bytes < state && (job->is_scan || form->by_columns || form->state.sums > 1)) bytes = state;
   int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
-  int64_t most = clamp(MAX_UNROLLED_COST / reduce_job_cost(fusion), 1, fitting);
+  int64_t most = clamp(MAX_UNROLLED_COST / job->cost, 1, fitting);
   form->vector = form->unroll = 1;
   while (form->vector < MAX_VECTOR && 2 * form->vector * widest <= VECTOR_BYTES &&
          2 * form->vector <= most)
@@ -93,14 +93,14 @@ bool reduce_job_is_flat(const Fusion *fusion) {
 }
 
 /* The operand that has the most elements to read decides the order of the axes. */
-static Access leading_access(const Fusion *fusion) {
+static Access leading_access(const Fusion *fusion, const ReduceJob *job) {
   Access lead;
   access_row_major(&lead, &fusion->space);
   int64_t most = 1;
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     const Place *place = &fusion->places.items[leaf];
     int64_t reach = reach_of(&place->access, &fusion->space);
-    if (place->buffer == NO_BUFFER || reach <= most) continue;
+    if (place->buffer == NO_BUFFER || reach <= most || !feeds_elements(job, leaf)) continue;
     most = reach;
     lead = place->access;
   }
@@ -122,7 +122,7 @@ static bool lies_by_columns(const Shape *space, const Access *lead, unsigned red
 
 static void order_axes(Fusion *fusion, ReduceJob *job) {
   unsigned reduced = job->reduction->axes;
-  Access lead = leading_access(fusion);
+  Access lead = leading_access(fusion, job);
   job->form.by_columns = lies_by_columns(&fusion->space, &lead, reduced);
   unsigned inner = job->form.by_columns ? ~reduced : reduced;
   unsigned fixed = reduce_heeds_order(job->reduction->kind) ? reduced : 0;
@@ -145,14 +145,25 @@ static void order_axes(Fusion *fusion, ReduceJob *job) {
   }
 }
 
+static int32_t add_output_buffer(Fusion *fusion, uint32_t output) {
+  Buffer *buffer = fusion->root->outputs[output];
+  if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
+  return fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory);
+}
+
+static void add_output_place(Fusion *fusion, uint32_t output) {
+  Place place = {add_output_buffer(fusion, output), {0}};
+  access_row_major(&place.access, &fusion->space);
+  VEC_PUSH(fusion->arena, fusion->places, place);
+}
+
 /* The place of the lines keeps the two groups from merging, and afterwards tells them apart. It is
  * a reduction's result; a scan's comes before it. */
 static void arrange(Fusion *fusion, ReduceJob *job) {
-  Place result = {fusion_add_buffer(fusion, job->result->dtype, job->result->block.memory), {0}};
-  access_row_major(&result.access, &fusion->space);
-  if (job->is_scan) VEC_PUSH(fusion->arena, fusion->places, result);
-  result.access = reduce_access_of_lines(&fusion->space, job->reduction->axes);
-  VEC_PUSH(fusion->arena, fusion->places, result);
+  Place lines_place = {NO_BUFFER, reduce_access_of_lines(&fusion->space, job->reduction->axes)};
+  if (job->is_scan && !job->form.has_epilogue) add_output_place(fusion, 0);
+  if (!job->is_scan) lines_place.buffer = add_output_buffer(fusion, 0);
+  VEC_PUSH(fusion->arena, fusion->places, lines_place);
   order_axes(fusion, job);
   walk_merge_axes(fusion);
   AccessAxis *lines = fusion->places.items[fusion->places.count - 1].access.axes;
@@ -169,15 +180,8 @@ static void arrange(Fusion *fusion, ReduceJob *job) {
 StateForm reduce_state_form(const Reduction *reduction) {
   DType total =
       reduction->kind == REDUCE_SQUARES ? dtype_component(reduction->operand) : reduction->operand;
-  return (StateForm){reduction->kind, reduction->operand, total, reduction->result, .sums = 1};
-}
-
-static void add_bytes_to_key(Fusion *fusion, const void *bytes, size_t size) {
-  for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
-    uint64_t word;
-    memcpy(&word, (const char *)bytes + done, sizeof word);
-    fusion_add_key(fusion, word);
-  }
+  return (StateForm){reduction->kind, reduction->operand, total, reduction->result,
+                     .sums = 1 + reduction->further_sums};
 }
 
 void reduce_add_state(Fusion *fusion, const Reduction *reduction, StateForm *form) {
@@ -189,62 +193,55 @@ void reduce_add_state(Fusion *fusion, const Reduction *reduction, StateForm *for
       [WORD_ENDING] = reduction->ending};
   form->first_word = fusion->words.count;
   for (int i = 0; i < STATE_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
-  _Static_assert(sizeof *form == sizeof(uint64_t), "a state's form has no padding");
-  add_bytes_to_key(fusion, form, sizeof *form);
 }
 
 static void add_words(Fusion *fusion, ReduceJob *job) {
   reduce_add_state(fusion, job->reduction, &job->form.state);
   for (int i = 0; i < SCHEDULE_WORD_COUNT; i++) fusion_add_word(fusion, job->words[i]);
-  _Static_assert(sizeof job->form == 3 * sizeof(uint64_t), "a form has no padding");
-  add_bytes_to_key(fusion, &job->form, sizeof job->form);
+  _Static_assert(sizeof job->form == 4 * sizeof(uint64_t), "a form has no padding");
+  fusion_add_key_bytes(fusion, &job->form, sizeof job->form);
 }
 
-static void add_scratch(Fusion *fusion, ReduceJob *job) {
-  if (job->partial_count > 0) {
-    int64_t bytes = job->partial_count * reduce_state_bytes(&job->form, &fusion->kernel);
-    job->partials = buffer_new_allocated(fusion->context, DTYPE_U8, bytes, &fusion->error);
-    if (!job->partials) fusion_raise(fusion);
-  }
-  fusion_add_buffer(fusion, DTYPE_U64, job->partials ? job->partials->block.memory : NULL);
+static void add_scratch(Fusion *fusion, const ReduceJob *job) {
+  int64_t bytes = job->partial_count * reduce_state_bytes(&job->form, &fusion->kernel);
+  fusion_add_buffer(fusion, DTYPE_U64, bytes ? fusion_take_scratch(fusion, bytes) : NULL);
   fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->lasting);
 }
 
-/* The root's outputs after the first: more to sum, and then those to keep. */
-static void add_further_results(Fusion *fusion, ReduceJob *job) {
+/* The first result is the element. The root's other outputs are more to sum, and then those to
+ * keep. */
+static void add_results(Fusion *fusion, ReduceJob *job) {
   Kernel *kernel = &fusion->kernel;
-  job->form.state.sums += job->further_sums;
-  for (uint32_t output = 1; output <= job->further_sums + job->kept_count; output++)
-    VEC_PUSH(fusion->arena, kernel->results, (Wire){(int32_t)kernel->steps.count - 1, output});
-  for (uint32_t i = 0; i < job->kept_count; i++) {
-    Buffer *buffer = array_buffer(job->kept[i]);
-    if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
-    Place place = {fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory), {0}};
-    access_row_major(&place.access, &fusion->space);
-    VEC_PUSH(fusion->arena, fusion->places, place);
+  Wire element = {(int32_t)job->form.own_step, 0};
+  if (job->reduction->kind == REDUCE_CUSTOM)
+    element = kernel->wires.items[kernel->steps.items[element.step].first_wire];
+  if (job->form.has_epilogue) {
+    VEC_PUSH(fusion->arena, kernel->results, kernel->results.items[0]);
+    kernel->results.items[0] = element;
+    return;
+  }
+  VEC_PUSH(fusion->arena, kernel->results, element);
+  uint32_t sums = job->form.state.sums, outputs = fusion->root->program->outputs.count;
+  job->kept_count = outputs - sums;
+  for (uint32_t output = 1; output < outputs; output++) {
+    VEC_PUSH(fusion->arena, kernel->results, (Wire){element.step, output});
+    if (output >= sums) add_output_place(fusion, output);
   }
 }
 
-static void schedule_reduction(Fusion *fusion, ReduceJob *job) {
-  Kernel *kernel = &fusion->kernel;
+bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   const Reduction *reduction = job->reduction;
-  if (fusion->reductions.count > 0) {
-    fusion_add_reduction(fusion, reduction, job->result);
-    rows_launch(fusion, false);
-    return;
+  if (!job->form.has_epilogue) {
+    job->form.own_step = fusion->kernel.steps.count - 1;
+    job->cost = reduce_cost(kernel_facts(&fusion->kernel), fusion->kernel.leaves.count);
   }
-  Wire element = {(int32_t)kernel->steps.count - 1, 0};
-  if (reduction->kind == REDUCE_CUSTOM)
-    element = kernel->wires.items[kernel->steps.items[element.step].first_wire];
-  VEC_PUSH(fusion->arena, kernel->results, element);
-  if (!buffer_allocate(job->result, &fusion->error)) fusion_raise(fusion);
   job->form.state = reduce_state_form(reduction);
   job->form.is_scan = job->is_scan;
   job->form.start = reduction->start;
   job->words[WORD_INIT] = parameter_word(ir_type_of(reduction->operand), reduction->init);
-  add_further_results(fusion, job);
+  add_results(fusion, job);
   arrange(fusion, job);
-  (reduction->order == ORDER_TREE ? job->plan : reduce_job_plan_left_fold)(fusion, job);
+  job->plan(fusion, job);
   /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
   walk_build(fusion, (Tiling){0});
@@ -261,54 +258,25 @@ static void schedule_reduction(Fusion *fusion, ReduceJob *job) {
   dispatch.plan = &plan;
   dispatch.pass_word = job->form.state.first_word + STATE_WORD_COUNT + WORD_PASS;
   dispatch.grid[1] = dispatch.grid[2] = dispatch.block[1] = dispatch.block[2] = 1;
-  fusion_launch(fusion, &dispatch);
+  return fusion_launch(fusion, &dispatch);
 }
 
-static void schedule_job(Fusion *fusion, void *context) {
-  ReduceJob *job = context;
-  schedule_reduction(fusion, job);
-  if (fusion->blocker) return;
-  if (fusion->root->reduction)
-    node_complete(fusion->root, fusion->outcome);
-  else
-    job->result->outcome = outcome_retain(fusion->outcome);
-  for (uint32_t i = 0; i < job->kept_count; i++)
-    array_buffer(job->kept[i])->outcome = outcome_retain(fusion->outcome);
-}
-
-/* The root casts the elements. For a custom reduction it is the combiner, with the array on both
- * sides, which brings its captures and its failures into the kernel as any step's are. */
-Node *reduce_root_new(const Array *array, const Reduction *reduction, const Call *combiner,
-                      Error *error) {
-  if (!array_check_live(array, error)) return NULL;
-  Runtime *runtime = array_buffer(array)->context->runtime;
-  Array *both[] = {(Array *)array, (Array *)array};
-  OperatorCall root;
+/* A combiner takes the array on both sides. As a step of the kernel, it brings its captures and its
+ * failures with it. */
+bool reduce_call(OperatorCall *operands, OpName op, const Array *array, const Reduction *reduction,
+                 const Call *combiner, Error *error) {
+  if (!array_check_live(array, error)) return false;
+  Call *call = &operands->call;
   if (combiner) {
-    root.call = *combiner;
-    root.call.inputs = both;
-  } else if (!operator_call_cast(&root, runtime, &(Argument){.array = array}, reduction->operand,
-                                 error)) {
-    return NULL;
+    *call = *combiner;
+    operands->inputs[0] = operands->inputs[1] = (Array *)array;
+    call->inputs = operands->inputs;
+  } else if (!operator_call_cast(operands, array_buffer(array)->context->runtime,
+                                 &(Argument){.array = array}, reduction->operand, error)) {
+    return false;
   }
-  return node_of_call(runtime, &root.call, error);
-}
-
-bool reduce_job_run(ReduceJob *job, Node *root, Error *error) {
-  bool takes_reductions =
-      !job->is_scan && root->program->outputs.count == 1 && rows_suit(root, job->reduction);
-  bool ok =
-      (takes_reductions ? fusion_run_with_reductions : fusion_run)(root, schedule_job, job, error);
-  buffer_release(job->partials);
-  return ok;
-}
-
-bool reduce_job_run_new(ReduceJob *job, Node *root, Array *blank, const Shape *shape,
-                        Error *error) {
-  job->result = buffer_new(root->context, job->reduction->result, shape_size(shape), error);
-  bool ok = job->result && reduce_job_run(job, root, error);
-  node_release(root);
-  if (ok) return array_adopt(blank, job->result, shape, error);
-  buffer_release(job->result);
-  return false;
+  call->op = &array_ops[op];
+  call->settings = reduction;
+  call->settings_size = sizeof *reduction;
+  return true;
 }

@@ -2,6 +2,9 @@
 #ifndef GPUFUNC_OPS_REDUCE_JOB_H
 #define GPUFUNC_OPS_REDUCE_JOB_H
 
+#include "ops/map/operators.h"
+#include "ops/ops.h"
+#include "ops/reduce/print.h"
 #include "ops/reduce/reduction.h"
 #include "runtime/launch/launch.h"
 #include "runtime/launch/sizing.h"
@@ -12,36 +15,33 @@ struct ReduceJob {
   bool is_scan;
   /* Finishes the form, the words and the dispatch, for a space that is arranged in two groups. */
   void (*plan)(Fusion *fusion, ReduceJob *job);
-  Buffer *result;
-  uint32_t further_sums, kept_count; /* see call_sum */
-  Array *const *kept;
+  uint32_t kept_count; /* see call_sum */
+  /* The plan heeds only what the elements are computed from, so that an epilogue does not change
+   * the order of the additions. */
+  int64_t cost;             /* of one element, in additions */
+  uint64_t epilogue_leaves; /* a bit for each leaf that only the epilogue reads */
   ReduceForm form;
   int64_t words[SCHEDULE_WORD_COUNT]; /* LINES and LENGTH are known before planning */
   Dispatch dispatch;
   int64_t partial_count; /* of states */
-  Buffer *partials;
   DeviceMemory *lasting;
 };
 
-/* The node whose step gives the elements. The caller gets its one reference. */
-Node *reduce_root_new(const Array *array, const Reduction *reduction, const Call *combiner,
-                      Error *error);
+/* The call whose program gives the elements: a cast, or a custom reduction's combiner. `operands`
+ * holds what the call points to. */
+bool reduce_call(OperatorCall *operands, OpName op, const Array *array, const Reduction *reduction,
+                 const Call *combiner, Error *error);
 
-/* Runs the job over the root, into job->result. */
-bool reduce_job_run(ReduceJob *job, Node *root, Error *error);
+/* Plans and launches the job, and returns what fusion_launch does. Unless the job has an epilogue,
+ * this chooses the kernel's results, which are the root's. */
+bool reduce_job_launch(Fusion *fusion, ReduceJob *job);
 
-/* The same into a new array of this shape. It takes the reference to the root. */
-bool reduce_job_run_new(ReduceJob *job, Node *root, Array *blank, const Shape *shape, Error *error);
-
-/* The plan of a custom reduction or scan whose order is not ORDER_TREE. */
-void reduce_job_plan_left_fold(Fusion *fusion, ReduceJob *job);
-
-/* Computes a node that has a reduction. */
-bool reduce_evaluate(Node *node, Error *error);
+/* The row-major access of an array that lacks the reduced axes. */
+Access reduce_access_of_lines(const Shape *space, unsigned reduced);
 
 StateForm reduce_state_form(const Reduction *reduction);
 
-/* Adds the state's words, notes where they are, and adds the form to the key. */
+/* Adds the state's words, and notes in the form where they are. */
 void reduce_add_state(Fusion *fusion, const Reduction *reduction, StateForm *form);
 
 /* Whether, in the first `count` places, vectors along the last axis are aligned if the first is. */
@@ -54,10 +54,10 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
 /* Whether every place but the result's is one run in memory, or one element. */
 bool reduce_job_is_flat(const Fusion *fusion);
 
-/* Of one element, in additions. */
-int64_t reduce_job_cost(const Fusion *fusion);
+/* Of one element of these steps and leaves, in additions. */
+int64_t reduce_cost(ProgramFacts facts, uint32_t leaves);
 
-/* Without blocks: the least number of items, each of so many elements, to hand to a thread. */
-uint32_t reduce_job_grain(const Fusion *fusion, int64_t elements);
+/* Without blocks: the least number of items, each of this cost, to hand to a thread. */
+uint32_t reduce_grain(int64_t cost);
 
 #endif

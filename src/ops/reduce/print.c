@@ -71,6 +71,7 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "IS_SCAN", form->is_scan);
   define(out, "STARTS_EMPTY", form->schedule == SCHEDULE_CHECKED_TREE);
   define(out, "IS_FLAT", is_flat(reducer));
+  define(out, "HAS_EPILOGUE", form->has_epilogue);
   define(out, "KEEPS", reducer->kept_count > 0);
   define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
@@ -87,6 +88,10 @@ static const char *element_at(const ReducePrinter *reducer, const Address *addre
   return address_element(reducer->printer, reducer->walk, address, "j");
 }
 
+static bool is_in_memory(const ReduceForm *form, uint32_t leaf) {
+  return !form->has_epilogue || leaf != form->scanned_leaf;
+}
+
 static void print_accessors(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   const Kernel *kernel = reducer->kernel;
@@ -95,10 +100,13 @@ static void print_accessors(const ReducePrinter *reducer) {
   text_line(out, "OPEN(at);");
   text_line(out, "Leaves x = {0};");
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_line(out, "x.x%u = %s;", i, element_at(reducer, &reducer->walk->addresses.items[i]));
+    if (is_in_memory(reducer->form, i))
+      text_line(out, "x.x%u = %s;", i, element_at(reducer, &reducer->walk->addresses.items[i]));
   text_line(out, "return x;");
   text_line(out, "}\n");
-  text_line(out, "GF_INLINE GF_GLOBAL Result *destination(SCOPE, Cursor at, Index j) {");
+  text_line(out, "typedef %s Stored;",
+            reducer->form->has_epilogue ? result_type_name(kernel, 1) : "Result");
+  text_line(out, "GF_INLINE GF_GLOBAL Stored *destination(SCOPE, Cursor at, Index j) {");
   text_line(out, "OPEN(at);");
   if (reducer->form->state.sums > 1)
     text_line(out, "return (GF_GLOBAL Result *)b%d + (&%s - b%d);", reducer->result->buffer,
@@ -128,12 +136,13 @@ static void print_vector_movers(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   const Kernel *kernel = reducer->kernel;
   uint32_t leaves = kernel->leaves.count, vector = reducer->form->vector;
-  print_alignment_test(out, kernel, reducer->walk, leaves, vector);
+  print_alignment_test(out, kernel, reducer->walk, leaves + reducer->form->has_epilogue, vector);
   text_line(out, "GF_INLINE void load_vector(SCOPE, Cursor at, Leaves *x) {");
   text_line(out, "OPEN(at);");
   for (uint32_t i = 0; i < leaves; i++)
-    print_vector_move(reducer->printer, kernel, reducer->walk, i, vector,
-                      arena_format(out->arena, "x[j].x%u", i));
+    if (is_in_memory(reducer->form, i))
+      print_vector_move(reducer->printer, kernel, reducer->walk, i, vector,
+                        arena_format(out->arena, "x[j].x%u", i));
   text_line(out, "}\n");
   text_line(out, "GF_INLINE void keep_vector(SCOPE, Cursor at, const Kept *kept) {");
   text_line(out, "OPEN(at);");
@@ -142,37 +151,66 @@ static void print_vector_movers(const ReducePrinter *reducer) {
                       arena_format(out->arena, "kept[j].y%u", i));
   text_line(out, "}\n");
   if (reducer->form->schedule != SCHEDULE_SCAN_TILES) return;
-  text_line(out, "GF_INLINE void store_vector(SCOPE, Cursor at, const Result *y) {");
+  text_line(out, "GF_INLINE void store_vector(SCOPE, Cursor at, const Stored *y) {");
   text_line(out, "OPEN(at);");
   print_vector_move(reducer->printer, kernel, reducer->walk, leaves, vector, "y[j]");
   text_line(out, "}\n");
 }
 
-static const Step *custom_step(const Kernel *kernel) {
-  return &kernel->steps.items[kernel->steps.count - 1];
+static const Step *custom_step(const ReducePrinter *reducer) {
+  return &reducer->kernel->steps.items[reducer->form->own_step];
 }
 
 /* Gives 0, or else one more than the number of the failure. */
 static void print_custom_step(const ReducePrinter *reducer) {
   Text *out = reducer->out;
-  const Step *step = custom_step(reducer->kernel);
+  const Step *step = custom_step(reducer);
   const Program *program = step->program;
   print_program(reducer->printer, "custom_step", program, &step->facts);
   text_print(out, "#define CUSTOM(a, b, both) (custom_step(");
   print_step_captures(out, step);
   text_print(out, ", a, b, both)%s)\n", program->failures.count ? "" : ", 0");
   text_line(out, "#define CUSTOM_FAULT(at) (((u64)%u << %d) + (u64)(at) * %u)",
-            reducer->kernel->steps.count - 1, FAULT_STEP_SHIFT, program->failures.count);
+            reducer->form->own_step, FAULT_STEP_SHIFT, program->failures.count);
 }
 
 /* A custom reduction's state holds the element's place in the array, for messages. */
 static const char *position_to_hold(const ReducePrinter *reducer) {
   const Kernel *kernel = reducer->kernel;
   if (reducer->form->state.kind != REDUCE_CUSTOM || !kernel_can_fail(kernel)) return "position";
-  const Step *step = custom_step(kernel);
+  const Step *step = custom_step(reducer);
   if (step->program->failures.count == 0) return "fault == GF_NO_FAULT ? 0 : FAILED";
   return arena_format(reducer->out->arena, "fault == GF_NO_FAULT ? x%u : FAILED",
                       kernel->wires.items[step->first_wire + 2].index);
+}
+
+/* Computes the results y0, y1... from the Leaves `x`. The compiler drops those that go unused. */
+static void print_results(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  const Kernel *kernel = reducer->kernel;
+  for (uint32_t i = 0; i < kernel->leaves.count; i++)
+    text_line(out, "const %s x%u = x.x%u;", leaf_type_name(kernel, i), i, i);
+  text_line(out, "u64 fault = GF_NO_FAULT;");
+  for (uint32_t i = 0; i < kernel->results.count; i++)
+    text_line(out, "%s y%u;", result_type_name(kernel, i), i);
+  print_element_call(reducer->printer, &reducer->elements, "", "1");
+}
+
+/* STORED gives what is stored for a state, from the leaves at its position. */
+static void print_epilogue(const ReducePrinter *reducer) {
+  Text *out = reducer->out;
+  if (reducer->form->has_epilogue) {
+    text_line(out, "GF_INLINE Stored epilogue(SCOPE, Leaves x, Result scanned) {");
+    text_line(out, "x.x%u = scanned;", reducer->form->scanned_leaf);
+    print_results(reducer);
+    text_line(out, "return y1;");
+    text_line(out, "}\n");
+  }
+  text_line(out, "#define STORED(x, state) %s",
+            reducer->form->has_epilogue ? "epilogue(IN_SCOPE, x, finish(w, state))"
+                                        : "finish(w, state)");
+  text_line(out, "#define STORE(at, j, state) "
+                 "(*destination(IN_SCOPE, at, j) = STORED(load(IN_SCOPE, at, j), state))\n");
 }
 
 static void print_evaluator(const ReducePrinter *reducer) {
@@ -180,12 +218,7 @@ static void print_evaluator(const ReducePrinter *reducer) {
   const Kernel *kernel = reducer->kernel;
   uint32_t sums = reducer->form->state.sums;
   text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position, Kept *kept) {");
-  for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    text_line(out, "const %s x%u = x.x%u;", leaf_type_name(kernel, i), i, i);
-  text_line(out, "u64 fault = GF_NO_FAULT;");
-  for (uint32_t i = 0; i < kernel->results.count; i++)
-    text_line(out, "%s y%u;", result_type_name(kernel, i), i);
-  print_element_call(reducer->printer, &reducer->elements, "", "1");
+  print_results(reducer);
   if (kernel_can_fail(kernel)) text_line(out, "*faults = fault < *faults ? fault : *faults;");
   for (uint32_t i = 0; i < reducer->kept_count; i++)
     text_line(out, "kept->y%u = y%u;", i, sums + i);
@@ -236,7 +269,8 @@ void print_reduction(Printer *printer, const Kernel *kernel, const void *reduce_
                            walk,
                            &walk->addresses.items[walk->addresses.count - 1],
                            reduce_kept_count(&plan->form, kernel)};
-  reducer.elements.steps.count -= plan->form.state.kind == REDUCE_CUSTOM;
+  reducer.elements.steps.count -=
+      plan->form.state.kind == REDUCE_CUSTOM && !plan->form.has_epilogue;
   /* Scans and custom reductions take their elements one after another. */
   printer->is_vectorised &=
       plan->form.schedule == SCHEDULE_REDUCE_LOOPS && plan->form.state.kind != REDUCE_CUSTOM;
@@ -250,6 +284,7 @@ void print_reduction(Printer *printer, const Kernel *kernel, const void *reduce_
   print_accessors(&reducer);
   print_keeper(&reducer);
   print_evaluator(&reducer);
+  print_epilogue(&reducer);
   const char *const *files = SCHEDULE_FILES[plan->form.schedule];
   if (files[0] == code_exchange) print_vector_movers(&reducer);
   for (size_t i = 0; i < COUNT_OF(SCHEDULE_FILES[0]) && files[i]; i++)

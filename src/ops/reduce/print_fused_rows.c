@@ -72,7 +72,7 @@ static void print_constants(const Rows *rows) {
   Text *out = rows->out;
   const RowsPlan *plan = rows->plan;
   for (uint32_t i = 0; i < COUNT_OF(WORDS); i++)
-    print_macro(out, WORDS[i], "w[%u]", plan->first_word + i);
+    print_macro(out, WORDS[i], "w[%u]", (uint32_t)plan->first_word + i);
   print_macro(out, "LAST_COORDINATE", "c%d", plan->walk->rank - 1);
   print_macro(out, "THREADS", "%u", plan->threads);
   print_macro(out, "VECTOR", "%u", plan->vector);

@@ -7,7 +7,7 @@
 #ifndef GPUFUNC_OPS_REDUCE_PRINT_FUSED_ROWS_H
 #define GPUFUNC_OPS_REDUCE_PRINT_FUSED_ROWS_H
 
-#include "ops/reduce/print.h"
+#include "ops/reduce/schedule.h"
 
 enum { MAX_ROW_STAGES = 8, ROW_TEAM = 32 };
 
@@ -28,7 +28,7 @@ typedef struct {
   uint32_t stage_count;
   uint32_t threads;        /* the most in a block */
   uint32_t vector, unroll; /* as in ReduceForm */
-  uint32_t first_word;     /* of ROW_WORDS */
+  uint64_t first_word;     /* of ROW_WORDS */
 } RowsPlan;
 
 /* LANES threads share a row: a power of two up to ROW_TEAM, or else a whole block of teams. A block

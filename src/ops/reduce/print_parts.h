@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_OPS_REDUCE_PRINT_PARTS_H
 #define GPUFUNC_OPS_REDUCE_PRINT_PARTS_H
 
-#include "ops/reduce/print.h"
+#include "ops/reduce/schedule.h"
 
 void print_file(Text *out, const char *text);
 

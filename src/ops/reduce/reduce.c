@@ -1,8 +1,14 @@
 /* Chooses how a reduction is cut up. The choice depends on the shapes and the device alone, so the
  * additions always come in the same order. */
+#include "ops/reduce/reduce.h"
+
 #include "ops/reduce/deferred.h"
-#include "ops/reduce/job.h"
+#include "ops/reduce/fused_rows.h"
+#include "ops/reduce/scan.h"
+#include "runtime/graph/defer.h"
 #include "runtime/memory/workspace.h"
+
+#include <math.h>
 
 /* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
@@ -13,7 +19,7 @@ enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* Without. */
-enum { ROW_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
+enum { LOOP_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
 enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
 
 static int lane_bits_for_columns(const Fusion *fusion, const ReduceJob *job) {
@@ -87,9 +93,9 @@ static void plan_column_loops(const Fusion *fusion, ReduceJob *job) {
 
 static void plan_row_loops(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
-  int64_t cost = reduce_job_cost(fusion);
+  int64_t cost = job->cost;
   bool is_serial = form->state.kind == REDUCE_CUSTOM || kernel_facts(&fusion->kernel).loops;
-  form->vector = is_serial ? 1 : ROW_LANES;
+  form->vector = is_serial ? 1 : LOOP_LANES;
   form->is_short = job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] <= SHORT_ROW &&
                    form->outer_rank == fusion->space.ndim - 1;
   job->words[WORD_GROUPS] = job->words[WORD_LINES];
@@ -99,11 +105,11 @@ static void plan_row_loops(const Fusion *fusion, ReduceJob *job) {
 static void plan_loops(const Fusion *fusion, ReduceJob *job) {
   int64_t *words = job->words;
   job->form.schedule = SCHEDULE_REDUCE_LOOPS;
-  job->form.unroll = reduce_job_cost(fusion) <= CHEAP_COST ? 4 : 1;
+  job->form.unroll = job->cost <= CHEAP_COST ? 4 : 1;
   (job->form.by_columns ? plan_column_loops : plan_row_loops)(fusion, job);
   words[WORD_PARTS] = divide_up(words[WORD_LENGTH], words[WORD_PART_LENGTH]);
-  job->dispatch.block[0] = reduce_job_grain(
-      fusion, divide_up(shape_size(&fusion->space), words[WORD_GROUPS] * words[WORD_PARTS]));
+  job->dispatch.block[0] = reduce_grain(
+      job->cost * divide_up(shape_size(&fusion->space), words[WORD_GROUPS] * words[WORD_PARTS]));
 }
 
 static void plan_reduction(Fusion *fusion, ReduceJob *job) {
@@ -120,52 +126,71 @@ static void plan_reduction(Fusion *fusion, ReduceJob *job) {
   }
 }
 
+ResultType reduce_result_type(const Node *node, uint32_t output) {
+  const Reduction *reduction = node->settings;
+  return output == 0 ? (ResultType){reduction->result, &reduction->shape}
+                     : (ResultType){node->program->outputs.items[output], &node->shape};
+}
+
+static void schedule_reduction(Fusion *fusion, void *context) {
+  (void)context;
+  const Reduction *reduction = fusion->root->settings;
+  if (fusion->anchors.count > 0) {
+    fusion_add_anchor(fusion);
+    rows_launch(fusion, false);
+  } else {
+    ReduceJob job = {.reduction = reduction,
+                     .plan = reduction->order == ORDER_TREE ? plan_reduction : plan_left_fold};
+    reduce_job_launch(fusion, &job);
+  }
+  if (!fusion->blocker) node_complete(fusion->root, fusion->outcome);
+}
+
 bool reduce_evaluate(Node *node, Error *error) {
-  ReduceJob job = {
-      .reduction = node->reduction, .plan = plan_reduction, .result = node->outputs[0]};
-  node->references++;
-  bool ok = reduce_job_run(&job, node, error);
-  node_release(node);
-  return ok;
+  return fusion_run(node, schedule_reduction, NULL, error);
+}
+
+/* The result is the identity, or NaN for a mean. */
+static bool reduce_nothing(Array *blank, const Array *array, const Reduction *reduction,
+                           Error *error) {
+  DType result = reduction->result;
+  Argument value = {NULL, result, reduction->identity[0], reduction->identity[1]};
+  if (reduction->ending != ENDING_NONE) value.value.f = value.imaginary.f = NAN;
+  if (result != DTYPE_BOOL)
+    value.dtype = dtype_is_inexact(result) ? dtype_promote(result, DTYPE_F64) : DTYPE_I64;
+  Runtime *runtime = array_buffer(array)->context->runtime;
+  OperatorCall fill;
+  if (!operator_call_cast(&fill, runtime, &value, result, error)) return false;
+  fill.call.shape = &reduction->shape;
+  fill.call.device = array->device;
+  return call_run(runtime, &fill.call, &blank, true, error);
 }
 
 bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
                   const Call *combiner, Error *error) {
-  Node *root = reduce_root_new(array, reduction, combiner, error);
-  if (!root) return false;
-  if (reduction->may_wait && deferred_reductions_accept(root, reduction))
-    return deferred_reductions_add(root, reduction, blank, error);
-  ReduceJob job = {.reduction = reduction, .plan = plan_reduction};
-  return reduce_job_run_new(&job, root, blank, &reduction->shape, error);
-}
-
-static bool adopt_kept(const ReduceJob *job, const Node *root, Error *error) {
-  const DType *dtype = root->program->outputs.items + 1 + job->further_sums;
-  for (uint32_t i = 0; i < job->kept_count; i++) {
-    Buffer *buffer = buffer_new(root->context, dtype[i], shape_size(&root->shape), error);
-    if (!buffer || !array_adopt(job->kept[i], buffer, &root->shape, error)) return false;
-  }
-  return true;
+  OperatorCall root;
+  if (!reduce_call(&root, OP_REDUCE, array, reduction, combiner, error)) return false;
+  if (shape_size(&array->shape) == 0) return reduce_nothing(blank, array, reduction, error);
+  Node *node = node_of_call(array_buffer(array)->context->runtime, &root.call, error);
+  if (!node) return false;
+  return reduction->may_wait && deferred_reduction_suits(node)
+             ? deferred_reduction_publish(node, blank, error)
+             : node_publish(node, &blank, true, error);
 }
 
 bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
               Array *const *blanks, Error *error) {
-  Node *root = node_of_call(runtime, call, error);
-  if (!root) return false;
   DType dtype = call->program->outputs.items[0];
-  Reduction reduction = {REDUCE_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}};
-  for (int axis = 0; axis < root->shape.ndim; axis++)
-    if (!(axes >> axis & 1)) reduction.shape.extent[0] *= root->shape.extent[axis];
-  ReduceJob job = {.reduction = &reduction,
-                   .plan = plan_reduction,
-                   .further_sums = count - 1,
-                   .kept_count = call->program->outputs.count - count,
-                   .kept = blanks + 1};
-  bool ok = adopt_kept(&job, root, error);
-  if (ok)
-    ok = reduce_job_run_new(&job, root, blanks[0], &reduction.shape, error);
-  else
-    node_release(root);
-  for (uint32_t i = 0; i < job.kept_count && !ok; i++) array_release(job.kept[i]);
-  return ok;
+  Reduction sums = {
+      REDUCE_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}, .further_sums = count - 1};
+  for (int axis = 0; axis < call->shape->ndim; axis++)
+    if (!(axes >> axis & 1)) sums.shape.extent[0] *= call->shape->extent[axis];
+  Array *results[MAX_SUMMED_OUTPUTS + MAX_KEPT_OUTPUTS] = {blanks[0]};
+  for (uint32_t i = count; i < call->program->outputs.count; i++)
+    results[i] = blanks[1 + i - count];
+  Call own = *call;
+  own.op = &array_ops[OP_REDUCE];
+  own.settings = &sums;
+  own.settings_size = sizeof sums;
+  return call_run(runtime, &own, results, true, error);
 }

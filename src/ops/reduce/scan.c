@@ -1,5 +1,7 @@
 /* Chooses how a scan or a left fold is cut up, from the shapes and the device alone. */
-#include "ops/reduce/job.h"
+#include "ops/reduce/scan.h"
+
+#include "runtime/graph/defer.h"
 #include "runtime/memory/workspace.h"
 
 /* In tiles. Large ones hide the wait for earlier blocks, but rows that are shorter would leave them
@@ -13,6 +15,9 @@ enum { MIN_PART = 128, MAX_PART = 1 << 16, THREADS_PER_PROCESSOR = 512, SHARE_EL
 
 /* Short parts keep a checked tree's tolerance for rounding small. */
 enum { MAX_CHECKED_PART = 4096, LEAST_CHECKED_LINE = 8192 };
+
+/* In additions: the most that an epilogue may cost, since it is unrolled over a whole tile. */
+enum { MAX_EPILOGUE_COST = 64, MAX_EPILOGUE_LEAVES = 64 };
 
 static void cut_lines(ReduceJob *job, int64_t part_length) {
   int64_t parts = divide_up(job->words[WORD_LENGTH], part_length);
@@ -93,7 +98,7 @@ static void plan_lines(const Fusion *fusion, ReduceJob *job, ReduceSchedule sche
   if (form->state.kind == REDUCE_SUM && dtype_is_inexact(form->state.total) && target->has_f64)
     form->state.total = dtype_promote(form->state.total, DTYPE_F64);
   if (target->has_blocks) reduce_job_choose_tile(fusion, job, BATCH_BYTES);
-  form->unroll = reduce_job_cost(fusion) <= CHEAP_COST ? BATCH : 1;
+  form->unroll = job->cost <= CHEAP_COST ? BATCH : 1;
   form->vector = form->by_columns && !target->has_blocks && schedule != SCHEDULE_CHECKED_TREE
                      ? (uint32_t)(COLUMN_BYTES / reduce_state_bytes(form, &fusion->kernel))
                      : 1;
@@ -104,7 +109,7 @@ static void plan_lines(const Fusion *fusion, ReduceJob *job, ReduceSchedule sche
   job->dispatch.grid[0] = (uint64_t)divide_up(items, per_block);
   job->dispatch.block[0] =
       target->has_blocks ? form->threads
-                         : reduce_job_grain(fusion, divide_up(shape_size(&fusion->space), items));
+                         : reduce_grain(job->cost * divide_up(shape_size(&fusion->space), items));
   add_passes(job, per_block);
 }
 
@@ -116,7 +121,7 @@ static void plan_scan(Fusion *fusion, ReduceJob *job) {
     plan_lines(fusion, job, SCHEDULE_SCAN_LINES);
 }
 
-void reduce_job_plan_left_fold(Fusion *fusion, ReduceJob *job) {
+void plan_left_fold(Fusion *fusion, ReduceJob *job) {
   const Array *mismatch = job->reduction->mismatch;
   plan_lines(fusion, job, mismatch ? SCHEDULE_CHECKED_TREE : SCHEDULE_SEQUENTIAL);
   if (mismatch) job->lasting = array_buffer(mismatch)->block.memory;
@@ -131,9 +136,73 @@ bool reduce_gains_from_checked_tree(const Array *array, unsigned axes) {
          lines <= divide_up(threads_to_fill(array->device), 4);
 }
 
+static ReduceJob job_of(const Node *scan) {
+  const Reduction *reduction = scan->settings;
+  return (ReduceJob){.reduction = reduction,
+                     .is_scan = true,
+                     .plan = reduction->order == ORDER_TREE ? plan_scan : plan_left_fold};
+}
+
+static void schedule_scan(Fusion *fusion, void *context) {
+  (void)context;
+  ReduceJob job = job_of(fusion->root);
+  reduce_job_launch(fusion, &job);
+  node_complete(fusion->root, fusion->outcome);
+}
+
+bool scan_evaluate(Node *node, Error *error) {
+  return fusion_run(node, schedule_scan, NULL, error);
+}
+
+uint32_t scan_add_result_leaf(Fusion *fusion, const Node *scan) {
+  return fusion_add_leaf(fusion, node_result_type(scan, 0).dtype, NULL, &(Access){0});
+}
+
+/* Finds the steps and the leaves that the scanned elements are computed from. Returns the cost of
+ * the other steps, which are the epilogue. */
+static uint32_t split_at_scan(const Kernel *kernel, ReduceJob *job) {
+  bool feeds[MAX_STEPS] = {false};
+  uint64_t leaves = 0;
+  ProgramFacts before = {0};
+  feeds[job->form.own_step] = true;
+  for (uint32_t step = job->form.own_step + 1; step-- > 0;) {
+    if (!feeds[step]) continue;
+    before.cost += kernel->steps.items[step].facts.cost;
+    for (uint32_t i = kernel->steps.items[step].first_wire;
+         i < kernel->steps.items[step + 1].first_wire; i++) {
+      Wire wire = kernel->wires.items[i];
+      if (wire.step == FROM_LEAF)
+        leaves |= UINT64_C(1) << wire.index;
+      else
+        feeds[wire.step] = true;
+    }
+  }
+  job->cost = reduce_cost(before, (uint32_t)__builtin_popcountll(leaves));
+  job->epilogue_leaves = ~leaves;
+  return kernel_facts(kernel).cost - before.cost;
+}
+
+bool scan_launch_fused(Fusion *fusion, bool is_write) {
+  Anchor scan = fusion->anchors.items[0];
+  ReduceJob job = job_of(scan.node);
+  job.form.has_epilogue = true;
+  job.form.own_step = scan.step;
+  job.form.scanned_leaf = (uint16_t)scan.leaf;
+  job.dispatch.is_write = is_write;
+  if (fusion->kernel.results.count != 1 || fusion->kernel.leaves.count > MAX_EPILOGUE_LEAVES ||
+      !fusion_is_plain(fusion) || split_at_scan(&fusion->kernel, &job) > MAX_EPILOGUE_COST)
+    return fusion->blocker = scan.node, false;
+  return reduce_job_launch(fusion, &job);
+}
+
+/* The caller of a checked tree reads its `mismatch` at once. */
 bool array_scan(Array *blank, const Array *array, const Reduction *reduction, const Call *combiner,
                 Error *error) {
-  ReduceJob job = {.reduction = reduction, .is_scan = true, .plan = plan_scan};
-  Node *root = reduce_root_new(array, reduction, combiner, error);
-  return root && reduce_job_run_new(&job, root, blank, &array->shape, error);
+  Reduction scan = *reduction;
+  scan.shape = array->shape;
+  OperatorCall root;
+  if (!reduce_call(&root, OP_SCAN, array, &scan, combiner, error)) return false;
+  Runtime *runtime = array_buffer(array)->context->runtime;
+  return scan.mismatch ? call_run(runtime, &root.call, &blank, true, error)
+                       : call_defer_if_safe(runtime, &root.call, &blank, error);
 }

@@ -11,14 +11,14 @@ enum { STENCIL_FILL, STENCIL_IS_EVEN = 2, STENCIL_STRIDES };
 typedef struct {
   const Walk *walk; /* its addresses are the leaves before `neighbours`, then the results */
   const Taps *taps;
+  Walk patches;
   uint32_t centre, neighbours; /* the leaves of the first tap, and of the second and later ones */
   Boundary boundary;
   uint32_t word;
-  bool is_dense; /* the array is contiguous along its last axis */
+  uint32_t is_dense; /* the array is contiguous along its last axis */
   /* With blocks, a thread takes a patch of `rows` by `vector` elements, and `patches` walks those.
    * STENCIL_IS_EVEN says that every row of every array starts a whole number of vectors in. */
   uint32_t threads, rows, vector;
-  Walk patches;
 } StencilPlan;
 
 /* Without blocks: the inside of each row is a loop that the compiler can vectorise. */

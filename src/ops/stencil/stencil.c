@@ -1,12 +1,13 @@
 #include "ops/stencil/stencil.h"
 
-#include "ops/map/map.h"
+#include "ops/ops.h"
 #include "ops/stencil/schedule.h"
-#include "runtime/launch/launch.h"
+#include "runtime/graph/defer.h"
 #include "runtime/launch/sizing.h"
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { BLOCK_THREADS = 128, PATCH_ROWS = 4 };
 
@@ -16,27 +17,24 @@ enum { MAX_PATCH_COST = 1536, MAX_PATCH_BYTES = 384 };
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
 enum { SHARE_COST = 1 << 17, SHARE_MULTIPLE = 16 };
 
-static void add_results(Fusion *fusion) {
-  int32_t root = (int32_t)fusion->visits.count - 1;
-  for (uint32_t i = 0; i < fusion->root->program->outputs.count; i++) {
-    Buffer *output = fusion->root->outputs[i];
-    if (!buffer_allocate(output, &fusion->error)) fusion_raise(fusion);
-    int32_t buffer = fusion_add_buffer(fusion, output->dtype, output->block.memory);
-    VEC_PUSH(fusion->arena, fusion->kernel.results, (Wire){root, i});
-    VEC_PUSH(fusion->arena, fusion->places, (Place){buffer, fusion->visits.items[root].access});
-  }
-}
+/* The settings of OP_STENCIL. A node copies only the taps that there are. */
+typedef struct {
+  int64_t fill[2];
+  Boundary boundary;
+  uint32_t tap_count;
+  Tap taps[MAX_TAPS];
+} StencilSettings;
 
-static Wire *root_wires(const Fusion *fusion) {
+static Wire *stencil_wires(const Fusion *fusion) {
   const Kernel *kernel = &fusion->kernel;
-  return &kernel->wires.items[kernel->steps.items[kernel->steps.count - 1].first_wire];
+  return &kernel->wires.items[kernel->steps.items[fusion->anchors.items[0].step].first_wire];
 }
 
 /* To fusion, every tap was the array itself. */
 static void separate_taps(Fusion *fusion, const StencilPlan *plan) {
   Kernel *kernel = &fusion->kernel;
   for (uint32_t i = 1; i < plan->taps->count; i++) {
-    root_wires(fusion)[plan->taps->items[i].input] = (Wire){FROM_LEAF, kernel->leaves.count};
+    stencil_wires(fusion)[plan->taps->items[i].input] = (Wire){FROM_LEAF, kernel->leaves.count};
     VEC_PUSH(fusion->arena, kernel->leaves, kernel->leaves.items[plan->centre]);
   }
 }
@@ -127,7 +125,7 @@ static bool has_even_rows(const Fusion *fusion, const StencilPlan *plan) {
   return (steps & (plan->vector - 1)) == 0;
 }
 
-static void add_words(Fusion *fusion, StencilPlan *plan, const Stencil *stencil) {
+static void add_words(Fusion *fusion, StencilPlan *plan, const StencilSettings *stencil) {
   plan->word = fusion_add_word(fusion, stencil->fill[0]);
   fusion_add_word(fusion, stencil->fill[1]);
   fusion_add_word(fusion, plan->vector > 1 && has_even_rows(fusion, plan));
@@ -135,44 +133,53 @@ static void add_words(Fusion *fusion, StencilPlan *plan, const Stencil *stencil)
     fusion_add_word(fusion, fusion->places.items[plan->centre].access.axes[axis].stride);
 }
 
-static void add_key(Fusion *fusion, const StencilPlan *plan) {
-  VEC_EACH (tap, *plan->taps)
-    fusion_add_key(fusion, (uint64_t)(uint16_t)tap->offset[0] << 32 |
-                               (uint64_t)(uint16_t)tap->offset[1] << 16 | (uint16_t)tap->offset[2]);
-  fusion_add_key(fusion, (uint64_t)plan->rows << 24 | (uint64_t)plan->vector << 16 |
-                             (uint64_t)plan->boundary << 8 | plan->is_dense);
+/* A map's own schedules are better at loops, and at operands that lie across the rows. */
+static bool suits_other_steps(const Fusion *fusion, uint32_t centre) {
+  for (uint32_t i = 0; i < fusion->places.count; i++)
+    if (i != centre && fusion->places.items[i].buffer != NO_BUFFER &&
+        llabs(fusion->places.items[i].access.axes[fusion->space.ndim - 1].stride) > 1)
+      return false;
+  return fusion_is_plain(fusion);
 }
 
-static void schedule_stencil(Fusion *fusion, void *context) {
-  const Stencil *stencil = context;
+bool stencil_launch(Fusion *fusion, bool is_write) {
+  Node *node = fusion->anchors.items[0].node;
+  StencilSettings *stencil = node->settings;
+  Taps taps = {stencil->taps, stencil->tap_count, stencil->tap_count};
   StencilPlan plan = {.walk = &fusion->walk,
-                      .taps = stencil->taps,
-                      .centre = root_wires(fusion)[0].index,
+                      .taps = &taps,
+                      .centre = stencil_wires(fusion)[0].index,
                       .neighbours = fusion->kernel.leaves.count,
                       .boundary = stencil->boundary};
+  if (node != fusion->root && !suits_other_steps(fusion, plan.centre))
+    return fusion->blocker = node, false;
   int last = fusion->space.ndim - 1;
   plan.is_dense = fusion->space.extent[last] == 1 ||
                   fusion->places.items[plan.centre].access.axes[last].stride == 1;
-  add_results(fusion);
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   Dispatch dispatch = fusion->target->has_blocks ? plan_patches(fusion, &plan, facts)
                                                  : plan_loops(fusion, &plan, facts);
   dispatch.plan = &plan;
   walk_build(fusion, (Tiling){0});
   add_words(fusion, &plan, stencil);
-  add_key(fusion, &plan);
+  FUSION_KEY_PLAN(fusion, &plan, centre); /* the program fixes the taps */
   separate_taps(fusion, &plan);
-  fusion_launch(fusion, &dispatch);
-  node_complete(fusion->root, fusion->outcome);
+  dispatch.is_write = is_write;
+  return fusion_launch(fusion, &dispatch);
 }
 
 bool stencil_run(Runtime *runtime, const Call *call, const Stencil *stencil, Array *const *results,
                  Error *error) {
-  Node *node = node_of_call(runtime, call, error);
-  if (!node) return false;
-  bool ok =
-      buffer_evaluate(node->operands[0].buffer, error) && node_attach(node, results, error) &&
-      (shape_size(&node->shape) > 0 ? fusion_run(node, schedule_stencil, (void *)stencil, error)
-                                    : node_evaluate(node, error));
-  return node_hand_over(node, results, ok);
+  StencilSettings settings;
+  memcpy(settings.fill, stencil->fill, sizeof settings.fill);
+  settings.boundary = stencil->boundary;
+  settings.tap_count = stencil->taps->count;
+  memcpy(settings.taps, stencil->taps->items, settings.tap_count * sizeof(Tap));
+  Call own = *call;
+  own.op = &array_ops[OP_STENCIL];
+  own.settings = &settings;
+  own.settings_size = offsetof(StencilSettings, taps) + settings.tap_count * sizeof(Tap);
+  return array_check_live(call->inputs[0], error) &&
+         buffer_evaluate(array_buffer(call->inputs[0]), error) &&
+         call_defer_if_safe(runtime, &own, results, error);
 }

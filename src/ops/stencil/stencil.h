@@ -1,10 +1,10 @@
-/* Computing a call whose program reads its first input's neighbours. */
+/* A stencil is a map whose program also reads the neighbours of its first input. Elementwise work
+ * on its results runs in the same kernel. */
 #ifndef GPUFUNC_OPS_STENCIL_STENCIL_H
 #define GPUFUNC_OPS_STENCIL_STENCIL_H
 
 #include "compiler/stencil.h"
-#include "runtime/call.h"
-#include "runtime/runtime.h"
+#include "runtime/launch/launch.h"
 
 typedef struct {
   const Taps *taps;
@@ -12,8 +12,10 @@ typedef struct {
   int64_t fill[2]; /* an element, as it lies in memory */
 } Stencil;
 
-/* Launches now, and gives each blank array one of the outputs. */
+/* Gives each blank array one of the outputs. */
 bool stencil_run(Runtime *runtime, const Call *call, const Stencil *stencil, Array *const *results,
                  Error *error);
+
+bool stencil_launch(Fusion *fusion, bool is_write);
 
 #endif

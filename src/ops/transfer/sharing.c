@@ -2,6 +2,7 @@
 
 #include "ops/map/write.h"
 #include "ops/transfer/transfer.h"
+#include "runtime/memory/usage.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -92,12 +93,6 @@ bool array_pin(const Array *array, void **data, Error *error) {
               ? NULL
               : (char *)buffer->block.memory + array->offset * dtypes[array->dtype].size;
   return true;
-}
-
-bool buffers_alias(const Buffer *a, const Buffer *b) {
-  uintptr_t from_a = (uintptr_t)a->block.memory, from_b = (uintptr_t)b->block.memory;
-  return a->pinned && b->pinned && a != b && from_a < from_b + b->block.size &&
-         from_b < from_a + a->block.size;
 }
 
 static bool take_layout(Array *array, const ForeignMemory *memory, Error *error) {

@@ -27,7 +27,4 @@ typedef struct Share Share;
 Share *share_take(const Array *array, Error *error);
 void share_release(Share *share); /* from any thread */
 
-/* Whether two different buffers stand for some of the same memory. */
-bool buffers_alias(const Buffer *a, const Buffer *b);
-
 #endif

@@ -1,7 +1,6 @@
 #include "runtime/graph/cut.h"
 
 #include "base/hash.h"
-#include "ops/map/map.h"
 #include "runtime/graph/together.h"
 
 #include <stdlib.h>

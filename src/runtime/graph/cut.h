@@ -5,7 +5,7 @@
 #ifndef GPUFUNC_RUNTIME_GRAPH_CUT_H
 #define GPUFUNC_RUNTIME_GRAPH_CUT_H
 
-#include "runtime/graph/node.h"
+#include "runtime/graph/graph.h"
 
 /* Computes some of what the node reads. `largest` is its largest deferred operand, which is
  * computed if there is no good cut. */

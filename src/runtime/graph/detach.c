@@ -1,17 +1,13 @@
 #include "runtime/graph/detach.h"
 
-#include "ops/map/map.h"
+#include "runtime/graph/measure.h"
 
 /* Detaching a reader costs at least as much as copying READER_BYTES. All together may come to a
  * share of the buffer: a larger one where the alternative is to copy it. */
-enum { READER_BYTES = 1024, WRITTEN_SHARE = 4, ORPHAN_SHARE = 16 };
+enum { READER_BYTES = 1024, WRITTEN_SHARE = 4 };
 
 static int64_t bytes_of(const Buffer *buffer, int64_t count) {
   return count * dtypes[buffer->dtype].size;
-}
-
-static int64_t result_size(const Node *node) {
-  return shape_size(node->reduction ? &node->reduction->shape : &node->shape);
 }
 
 static int64_t span_size(const Operand *reader) {
@@ -24,11 +20,11 @@ static bool is_copied(const Operand *reader) {
   enum { SPARSEST_COPY = 4 };
   int64_t count = span_size(reader);
   return !reader->buffer->producer && (bytes_of(reader->buffer, count) <= READER_BYTES ||
-                                       count / SPARSEST_COPY <= result_size(reader->node));
+                                       count / SPARSEST_COPY <= node_result_size(reader->node));
 }
 
 static int64_t cost_of(const Operand *reader) {
-  int64_t count = is_copied(reader) ? span_size(reader) : result_size(reader->node);
+  int64_t count = is_copied(reader) ? span_size(reader) : node_result_size(reader->node);
   int64_t bytes = bytes_of(reader->buffer, count);
   return bytes < READER_BYTES ? READER_BYTES : bytes;
 }
@@ -59,31 +55,15 @@ bool detach_readers(Buffer *buffer, Error *error) {
   return true;
 }
 
-void orphan_list(Buffer *buffer) {
-  if (buffer->orphan_link || allowance(buffer, ORPHAN_SHARE) < READER_BYTES) return;
-  Buffer **head = &buffer->context->orphans;
-  buffer->orphan_link = head;
-  buffer->next_orphan = *head;
-  if (*head) (*head)->orphan_link = &buffer->next_orphan;
-  *head = buffer;
+/* Such an anchor is deferred only in the hope of being fused soon. Its operation bounds the memory
+ * that it holds meanwhile. */
+static bool shrinks_its_operand(const Node *node) {
+  return node_result_size(node) < shape_size(&node->shape);
 }
 
-void orphan_unlist(Buffer *buffer) {
-  if (!buffer->orphan_link) return;
-  *buffer->orphan_link = buffer->next_orphan;
-  if (buffer->next_orphan) buffer->next_orphan->orphan_link = buffer->orphan_link;
-  buffer->orphan_link = NULL;
-}
-
-/* A deferred reduction is about to be fused, and deferred_reductions.c bounds what those hold. */
 static bool is_small(const Operand *reader) {
-  return !reader->node->reduction && cost_of(reader) <= allowance(reader->buffer, ORPHAN_SHARE);
-}
-
-/* Losing a small reader changes little, and looking at all the others each time would be slow. */
-void orphan_lose_reader(const Operand *reader) {
-  if (allowance(reader->buffer, ORPHAN_SHARE) < READER_BYTES) return;
-  if (reader->node->program->outputs.count == 0 || !is_small(reader)) orphan_list(reader->buffer);
+  return !shrinks_its_operand(reader->node) &&
+         cost_of(reader) <= allowance(reader->buffer, ORPHAN_SHARE);
 }
 
 static bool is_worth_freeing(Buffer *orphan) {
@@ -99,8 +79,8 @@ static bool is_worth_freeing(Buffer *orphan) {
 static Operand *find_small_reader(const Buffer *buffer, uint64_t visit) {
   for (Operand *reader = buffer->readers; reader; reader = reader->next) {
     Node *node = reader->node;
-    if (node->visit == visit || node->reduction) continue;
-    if (result_size(node) <= buffer->count / ORPHAN_SHARE) return reader;
+    if (node->visit == visit || shrinks_its_operand(node)) continue;
+    if (node_result_size(node) <= buffer->count / ORPHAN_SHARE) return reader;
     node->visit = visit;
     for (uint32_t i = 0; i < node->program->outputs.count; i++) {
       Operand *found = node->outputs[i] ? find_small_reader(node->outputs[i], visit) : NULL;

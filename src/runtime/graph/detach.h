@@ -3,19 +3,13 @@
 #ifndef GPUFUNC_RUNTIME_GRAPH_DETACH_H
 #define GPUFUNC_RUNTIME_GRAPH_DETACH_H
 
-#include "runtime/graph/node.h"
+#include "runtime/graph/graph.h"
 
 /* Whether detaching the readers of a buffer in memory costs less than copying it. */
 bool readers_are_small(const Buffer *buffer);
 
 /* Leaves the buffer with no readers. The caller holds a reference to it. */
 bool detach_readers(Buffer *buffer, Error *error);
-
-/* An orphan is a buffer that only expressions hold. Releases happen in the middle of launches, so
- * they only list the orphans that may now be worth freeing. */
-void orphan_list(Buffer *buffer);
-void orphan_unlist(Buffer *buffer); /* if it is listed */
-void orphan_lose_reader(const Operand *reader);
 
 /* Frees the listed orphans whose readers are all small. It may launch, so no fusion may be under
  * way. An orphan whose readers cannot be detached, as for lack of memory, stays as it is. */

@@ -1,19 +1,9 @@
 #include "runtime/graph/node.h"
 
-#include "ops/map/map.h"
-#include "ops/reduce/deferred.h"
-#include "runtime/graph/cut.h"
-#include "runtime/graph/detach.h"
-#include "runtime/launch/outcome.h"
 #include "runtime/launch/polling.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* The limits of a deferred expression. They bound the time to compile it, the depth of every walk
- * through it, and the memory that it keeps from being freed. */
-enum { MAX_NODES = 96, MAX_LEAVES = 32, MAX_COST = 8000 };
-enum { HELD_MEMORY_SHARE = 8, LEAVES_OF_ANY_SIZE = 4 };
 
 static bool join_device(Device **device, const Array *array, Error *error) {
   if (!*device) *device = array->device;
@@ -51,21 +41,6 @@ bool call_resolve(Runtime *runtime, const Call *call, Context **context, Shape *
   return *context != NULL;
 }
 
-static void link_operand(Operand *operand, Buffer *buffer) {
-  operand->buffer = buffer;
-  operand->link = &buffer->readers;
-  operand->next = buffer->readers;
-  if (operand->next) operand->next->link = &operand->next;
-  buffer->readers = operand;
-}
-
-static void unlink_operand(Operand *operand) {
-  *operand->link = operand->next;
-  if (operand->next) operand->next->link = operand->link;
-  if (operand->buffer->is_orphan && operand->buffer->readers) orphan_lose_reader(operand);
-  buffer_release(operand->buffer);
-}
-
 static void add_operand(Node *node, const Array *array, bool is_captured) {
   Operand *operand = &node->operands[node->operand_count++];
   operand->node = node;
@@ -75,7 +50,7 @@ static void add_operand(Node *node, const Array *array, bool is_captured) {
     access_of_array(&operand->access, array, &node->shape);
   if (is_captured && node->program->outputs.count > 0) operand->capture.span = array_span(array);
   array_buffer(array)->references++;
-  link_operand(operand, array_buffer(array));
+  operand_link(operand, array_buffer(array));
 }
 
 Node *node_new(Context *context, const Call *call, const Shape *space, Error *error) {
@@ -85,21 +60,25 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
   ProgramFacts facts = runtime_facts(context->runtime, program);
   if (facts.loops && !(program = polling_choose(context, call, space, error))) return NULL;
   size_t operands = (size_t)program->inputs.count + program->arrays.count;
+  size_t check_size = call->check ? sizeof(IndexCheck) : 0;
   Node *node =
       malloc(sizeof *node + operands * sizeof(Operand) + program->params.count * sizeof(Scalar) +
-             program->outputs.count * sizeof(Buffer *) + (call->check ? sizeof(IndexCheck) : 0));
+             program->outputs.count * sizeof(Buffer *) + check_size + call->settings_size);
   if (!node) return error_no_memory(error), NULL;
   *node = (Node){.references = 1,
                  .context = context,
+                 .op = call->op,
                  .program = program_retain(program),
                  .facts = facts,
                  .shape = *space,
                  .serial = ++context->runtime->visits,
                  .params = (Scalar *)(node->operands + operands)};
   node->outputs = (Buffer **)(node->params + program->params.count);
+  char *rest = (char *)(node->outputs + program->outputs.count);
+  if (call->settings)
+    node->settings = memcpy(rest + check_size, call->settings, call->settings_size);
   if (call->check) {
-    node->check =
-        memcpy((void *)(node->outputs + program->outputs.count), call->check, sizeof(IndexCheck));
+    node->check = memcpy(rest, call->check, check_size);
     node->facts.writes_arrays = false; /* it writes only its evidence */
   }
   for (uint32_t i = 0; i < call->program->params.count; i++) node->params[i] = call->params[i];
@@ -116,166 +95,4 @@ Node *node_of_call(Runtime *runtime, const Call *call, Error *error) {
   Shape space;
   if (!call_resolve(runtime, call, &context, &space, error)) return NULL;
   return node_new(context, call, &space, error);
-}
-
-void node_release(Node *node) {
-  if (--node->references > 0) return;
-  if (node->reduction) deferred_reductions_remove(node);
-  for (uint32_t i = 0; i < node->operand_count; i++) unlink_operand(&node->operands[i]);
-  program_release(node->program);
-  free(node);
-}
-
-static bool is_capture(const Operand *operand) {
-  return operand >= operand->node->operands + operand->node->program->inputs.count;
-}
-
-Span operand_span(const Operand *operand) {
-  return is_capture(operand) ? operand->capture.span
-                             : access_span(&operand->access, &operand->node->shape);
-}
-
-bool operand_read_copy(Operand *operand, Error *error) {
-  Span span = operand_span(operand);
-  Buffer *copy = buffer_clone(operand->buffer, span, error);
-  if (!copy) return false;
-  unlink_operand(operand);
-  link_operand(operand, copy);
-  operand->access.offset -= span.first;
-  if (is_capture(operand)) operand->capture.span = (Span){0, copy->count};
-  return true;
-}
-
-static const Shape *result_shape(const Node *node) {
-  return node->reduction ? &node->reduction->shape : &node->shape;
-}
-
-Buffer *node_add_output(Node *node, uint32_t index, Error *error) {
-  DType dtype = node->reduction ? node->reduction->result : node->program->outputs.items[index];
-  Buffer *buffer = buffer_new(node->context, dtype, shape_size(result_shape(node)), error);
-  if (!buffer) return NULL;
-  buffer->producer = node;
-  buffer->output = index;
-  node->references++;
-  return node->outputs[index] = buffer;
-}
-
-void node_forget_output(Node *node, uint32_t index) {
-  node->outputs[index] = NULL;
-  node_release(node);
-}
-
-void node_complete(Node *node, Outcome *outcome) {
-  node->references++;
-  for (uint32_t i = 0; i < node->program->outputs.count; i++) {
-    Buffer *buffer = node->outputs[i];
-    if (!buffer) continue;
-    buffer->producer = NULL;
-    buffer->outcome = outcome_retain(outcome);
-    node->outputs[i] = NULL;
-    node->references--;
-  }
-  node_release(node);
-}
-
-static ExpressionSize own_measure(const Node *node) {
-  return (ExpressionSize){.nodes = 1,
-                          .cost = node->facts.cost,
-                          .loops = node->facts.loops,
-                          .can_fail = node->program->failures.count > 0,
-                          .has_reductions = node->reduction != NULL};
-}
-
-static void add_measure(ExpressionSize *sum, ExpressionSize part) {
-  sum->nodes += part.nodes;
-  sum->leaves += part.leaves;
-  sum->cost += part.cost;
-  sum->bytes += part.bytes;
-  sum->loops |= part.loops;
-  sum->can_fail |= part.can_fail;
-  sum->has_reductions |= part.has_reductions;
-  sum->input_may_have_failed |= part.input_may_have_failed;
-}
-
-static ExpressionSize leaf_measure(const Buffer *buffer) {
-  return (ExpressionSize){.leaves = 1,
-                          .input_may_have_failed =
-                              buffer->outcome && outcome_may_be_fatal(buffer->outcome),
-                          .bytes = buffer->block.size};
-}
-
-static void measure_once(Node *node, uint64_t visit, ExpressionSize *sum) {
-  node->visit = visit;
-  add_measure(sum, own_measure(node));
-  for (uint32_t i = 0; i < node->operand_count; i++) {
-    Buffer *buffer = node->operands[i].buffer;
-    if (!buffer->producer && buffer->visit != visit) add_measure(sum, leaf_measure(buffer));
-    buffer->visit = visit;
-    if (buffer->producer && buffer->producer->visit != visit)
-      measure_once(buffer->producer, visit, sum);
-  }
-}
-
-ExpressionSize node_measure(Node *node) {
-  ExpressionSize sum = {0};
-  measure_once(node, ++node->context->runtime->visits, &sum);
-  return node->estimate = sum;
-}
-
-static bool is_too_large(const Node *node, ExpressionSize measure) {
-  return measure.nodes > MAX_NODES || measure.leaves > MAX_LEAVES || measure.cost > MAX_COST ||
-         (measure.leaves > LEAVES_OF_ANY_SIZE &&
-          measure.bytes > node->context->device->about.memory / HELD_MEMORY_SHARE);
-}
-
-/* Updates the node's estimate, and returns its largest deferred operand, if it has one. */
-static Node *estimate(Node *node) {
-  Node *largest = NULL;
-  node->estimate = own_measure(node);
-  for (uint32_t i = 0; i < node->operand_count; i++) {
-    const Buffer *buffer = node->operands[i].buffer;
-    Node *child = buffer->producer;
-    add_measure(&node->estimate, child ? child->estimate : leaf_measure(buffer));
-    if (child && (!largest || child->estimate.nodes > largest->estimate.nodes)) largest = child;
-  }
-  return largest;
-}
-
-static bool keep_within_limits(Node *node, Error *error) {
-  for (Node *largest; (largest = estimate(node));) {
-    if (!is_too_large(node, node->estimate) || !is_too_large(node, node_measure(node))) break;
-    if (!node_cut(node, largest, error)) return false;
-  }
-  return true;
-}
-
-static bool can_wait(const Node *node) {
-  for (uint32_t i = 0; i < node->operand_count; i++)
-    if (node->operands[i].buffer->pinned) return false;
-  return !node->facts.writes_arrays && node->program->outputs.count > 0;
-}
-
-bool node_attach(Node *node, Array *const *results, Error *error) {
-  for (uint32_t i = 0; i < node->program->outputs.count; i++) {
-    Buffer *buffer = node_add_output(node, i, error);
-    if (!buffer || !array_adopt(results[i], buffer, result_shape(node), error)) return false;
-  }
-  return true;
-}
-
-bool node_hand_over(Node *node, Array *const *results, bool ok) {
-  for (uint32_t i = 0; i < node->program->outputs.count && !ok; i++) array_release(results[i]);
-  node_release(node);
-  return ok;
-}
-
-bool node_publish(Node *node, Array *const *results, bool now, Error *error) {
-  bool ok = node_attach(node, results, error) &&
-            (now || !can_wait(node) ? node_evaluate(node, error) : keep_within_limits(node, error));
-  return node_hand_over(node, results, ok);
-}
-
-bool call_run(Runtime *runtime, const Call *call, Array *const *results, bool now, Error *error) {
-  Node *node = node_of_call(runtime, call, error);
-  return node && node_publish(node, results, now, error);
 }

@@ -1,7 +1,7 @@
 #include "runtime/graph/together.h"
 
-#include "ops/map/map.h"
-#include "runtime/launch/outcome.h"
+#include "runtime/graph/measure.h"
+#include "runtime/graph/node.h"
 #include "runtime/programs.h"
 
 enum { DTYPE_BITS = 4 };
@@ -43,7 +43,9 @@ static Node *identity_of(const Group *group, Error *error) {
     key |= (uint64_t)(buffer->dtype + 1) << i * DTYPE_BITS;
     if (buffer->producer->uses > uses) uses = buffer->producer->uses;
   }
-  Call call = {programs_find(first->context->runtime, build_identity, &key, sizeof key, error),
+  Call call = {.op = first->op,
+               .program =
+                   programs_find(first->context->runtime, build_identity, &key, sizeof key, error),
                .inputs = inputs};
   Node *node = call.program ? node_new(first->context, &call, &first->shape, error) : NULL;
   if (node) node->uses = uses; /* so that fusion does not store them one by one */
@@ -84,7 +86,7 @@ static bool try_in_one_launch(const Group *group, Error *error) {
 
 static bool can_join(const Buffer *buffer, const Node *leader) {
   const Node *node = buffer->producer;
-  return node && !node->reduction && !leader->reduction &&
+  return node && node->op->is_elementwise && leader->op->is_elementwise &&
          shape_equal(&node->shape, &leader->shape);
 }
 

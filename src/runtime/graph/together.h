@@ -3,7 +3,7 @@
 #ifndef GPUFUNC_RUNTIME_GRAPH_TOGETHER_H
 #define GPUFUNC_RUNTIME_GRAPH_TOGETHER_H
 
-#include "runtime/graph/node.h"
+#include "runtime/graph/graph.h"
 
 enum { MOST_TOGETHER = 16 };
 

@@ -2,6 +2,8 @@
 
 #include "runtime/graph/together.h"
 
+#include <string.h>
+
 enum { MAX_FUSED_STEPS = 200, MAX_FUSED_BUFFERS = 96, SPARE_ARGUMENTS = 4 };
 
 /* In additions. Work above SMALL_COST is not repeated within a launch, nor above LARGE_COST by a
@@ -21,8 +23,22 @@ uint32_t fusion_add_word(Fusion *fusion, int64_t word) {
   return fusion->words.count - 1;
 }
 
+DeviceMemory *fusion_take_scratch(Fusion *fusion, int64_t bytes) {
+  fusion->scratch = buffer_new_allocated(fusion->context, DTYPE_U8, bytes, &fusion->error);
+  if (!fusion->scratch) fusion_raise(fusion);
+  return fusion->scratch->block.memory;
+}
+
 void fusion_add_key(Fusion *fusion, uint64_t word) {
   VEC_PUSH(fusion->arena, fusion->key, word);
+}
+
+void fusion_add_key_bytes(Fusion *fusion, const void *bytes, size_t size) {
+  for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+    uint64_t word;
+    memcpy(&word, (const char *)bytes + done, sizeof word);
+    fusion_add_key(fusion, word);
+  }
 }
 
 void fusion_raise(Fusion *fusion) {
@@ -75,18 +91,20 @@ static bool find_wire(const Fusion *fusion, const Buffer *buffer, const Access *
   return false;
 }
 
+uint32_t fusion_add_leaf(Fusion *fusion, DType dtype, DeviceMemory *memory, const Access *access) {
+  int32_t buffer = dtype == DTYPE_NONE ? NO_BUFFER : fusion_add_buffer(fusion, dtype, memory);
+  VEC_PUSH(fusion->arena, fusion->kernel.leaves, buffer);
+  VEC_PUSH(fusion->arena, fusion->places, (Place){buffer, *access});
+  return fusion->places.count - 1;
+}
+
 /* Without a buffer, the leaf is the access's offset itself. */
 static Wire add_leaf(Fusion *fusion, const Buffer *buffer, const Access *access) {
   Wire wire;
   if (find_wire(fusion, buffer, access, &wire)) return wire;
-  int32_t number = NO_BUFFER;
-  if (buffer) {
-    number = fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory);
-    fusion_inherit(fusion, buffer);
-  }
-  VEC_PUSH(fusion->arena, fusion->kernel.leaves, number);
-  VEC_PUSH(fusion->arena, fusion->places, (Place){number, *access});
-  return (Wire){FROM_LEAF, fusion->places.count - 1};
+  if (!buffer) return (Wire){FROM_LEAF, fusion_add_leaf(fusion, DTYPE_NONE, NULL, access)};
+  fusion_inherit(fusion, buffer);
+  return (Wire){FROM_LEAF, fusion_add_leaf(fusion, buffer->dtype, buffer->block.memory, access)};
 }
 
 void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
@@ -113,8 +131,8 @@ static bool is_better_stored(Fusion *fusion, Node *node, const Access *access, b
   uint32_t uses = node->uses > fusion->root->uses ? node->uses - fusion->root->uses : 0;
   if (!repeats && uses == 0) return false;
   ExpressionSize measure = node_measure(node);
-  /* What is made of a row's reductions is the same along the row, and the compiler sees that. */
-  if (measure.has_reductions && fusion->takes_reductions && !seen_before) repeats = false;
+  /* A step on an anchor's broadcast result is invariant, and the device's compiler hoists it. */
+  if (measure.has_anchors && fusion->root->op->absorbs && !seen_before) repeats = false;
   if (repeats && (measure.loops || measure.cost > SMALL_COST)) return true;
   if (seen_before && measure.nodes > SMALL_NODES) return true;
   if (uses > 0 && (measure.loops || measure.cost > LARGE_COST)) return true;
@@ -137,40 +155,58 @@ static bool is_full(const Fusion *fusion) {
 
 static Verdict add_step(Fusion *fusion, Node *node, const Access *access);
 
-Wire fusion_add_reduction(Fusion *fusion, const Reduction *reduction, Buffer *buffer) {
-  if (!buffer_allocate(buffer, &fusion->error)) fusion_raise(fusion);
-  uint32_t step = fusion->visits.count - 1, leaf = fusion->places.count;
-  Place place = {fusion_add_buffer(fusion, buffer->dtype, buffer->block.memory),
-                 reduce_access_of_lines(&fusion->space, reduction->axes)};
-  VEC_PUSH(fusion->arena, fusion->kernel.leaves, place.buffer);
-  VEC_PUSH(fusion->arena, fusion->places, place);
-  VEC_PUSH(fusion->arena, fusion->reductions,
-           (FusedReduction){fusion->visits.items[step].node, reduction, {(int32_t)step, 0}, leaf});
-  return (Wire){FROM_LEAF, leaf};
+void fusion_add_anchor(Fusion *fusion) {
+  uint32_t step = fusion->visits.count - 1;
+  Node *node = fusion->visits.items[step].node;
+  uint32_t leaf = node->op->add_result_leaf ? node->op->add_result_leaf(fusion, node) : NO_LEAF;
+  VEC_PUSH(fusion->arena, fusion->anchors, (Anchor){node, step, leaf});
 }
 
-/* A reduction is fused only where each element reads the result of its own row. */
-static Verdict add_deferred_reduction(Fusion *fusion, Buffer *buffer, const Access *access,
-                                      Wire *wire) {
+bool fusion_reads_in_place(const Fusion *fusion, const Node *anchor, const Access *access) {
+  return (fusion->anchors.count == 0 || fusion->anchors.items[0].node == anchor) &&
+         access_is_row_major(access, &fusion->space);
+}
+
+bool fusion_is_plain(const Fusion *fusion) {
+  ProgramFacts facts = kernel_facts(&fusion->kernel);
+  return !kernel_can_fail(&fusion->kernel) && !facts.loops && !facts.writes_arrays &&
+         !facts.has_locals;
+}
+
+/* An anchor that one launch has computed without storing it is stored by the next. */
+static bool can_be_anchor(const Fusion *fusion, const Node *node, const Access *access) {
+  const Node *root = fusion->root;
+  return root->op->absorbs && root->op->absorbs(root, node) && node->uses <= root->uses &&
+         (fusion->anchors.count == 0 || fusion->anchors.items[0].node->op == node->op) &&
+         shape_equal(&node->shape, &fusion->space) && node->op->can_join &&
+         node->op->can_join(fusion, node, access);
+}
+
+static Verdict add_anchor(Fusion *fusion, const Buffer *buffer, const Access *access, Wire *wire) {
   Node *node = buffer->producer;
-  Access lines = reduce_access_of_lines(&node->shape, node->reduction->axes), everywhere;
-  if (!fusion->takes_reductions || !shape_equal(&node->shape, &fusion->space) ||
-      !access_equal(access, &lines, &fusion->space))
-    return fusion->blocker = node, BLOCKED;
-  VEC_EACH (fused, fusion->reductions) {
-    if (fused->node == node) return *wire = (Wire){FROM_LEAF, fused->leaf}, FUSED;
+  if (!can_be_anchor(fusion, node, access)) return fusion->blocker = node, BLOCKED;
+  uint32_t index = 0;
+  while (index < fusion->anchors.count && fusion->anchors.items[index].node != node) index++;
+  if (index == fusion->anchors.count) {
+    Access everywhere;
+    access_row_major(&everywhere, &fusion->space);
+    Verdict verdict = add_step(fusion, node, &everywhere);
+    if (verdict == BLOCKED) return BLOCKED;
+    /* Its operands may have brought other anchors. */
+    if (verdict != FUSED || is_full(fusion) || !can_be_anchor(fusion, node, access))
+      return fusion->blocker = node, BLOCKED;
+    index = fusion->anchors.count;
+    fusion_add_anchor(fusion);
   }
-  access_row_major(&everywhere, &fusion->space);
-  Verdict verdict = add_step(fusion, node, &everywhere);
-  if (verdict == BLOCKED) return BLOCKED;
-  if (verdict != FUSED || is_full(fusion)) return fusion->blocker = node, BLOCKED;
-  *wire = fusion_add_reduction(fusion, node->reduction, buffer);
+  Anchor anchor = fusion->anchors.items[index];
+  *wire = anchor.leaf == NO_LEAF ? (Wire){(int32_t)anchor.step, buffer->output}
+                                 : (Wire){FROM_LEAF, anchor.leaf};
   return FUSED;
 }
 
 static Verdict add_deferred(Fusion *fusion, Buffer *buffer, const Access *access, Wire *wire) {
   Node *node = buffer->producer;
-  if (node->reduction) return add_deferred_reduction(fusion, buffer, access, wire);
+  if (!node->op->is_elementwise) return add_anchor(fusion, buffer, access, wire);
   if (find_wire(fusion, buffer, access, wire)) return FUSED;
   bool seen_before = false;
   VEC_EACH (visit, fusion->visits) seen_before |= visit->node == node;
@@ -275,20 +311,20 @@ static void reset(Fusion *fusion, Node *root) {
   fusion->space = root->shape;
   fusion->blocker = NULL;
   fusion->block_limit = 0;
+  fusion->wants_source = false;
   kernel->buffers.count = kernel->leaves.count = kernel->steps.count = 0;
   kernel->wires.count = kernel->results.count = kernel->fallbacks.count = 0;
   kernel->status_buffer = NO_BUFFER;
   kernel->status_word = 0;
   fusion->memory.count = fusion->words.count = fusion->places.count = fusion->visits.count = 0;
   fusion->causes.count = fusion->carried.count = 0;
-  fusion->reductions.count = fusion->key.count = fusion->pending_wires.count = 0;
+  fusion->anchors.count = fusion->key.count = fusion->pending_wires.count = 0;
 }
 
 typedef struct {
   Node *root;
   Schedule *schedule;
   void *context;
-  bool takes_reductions;
   uint32_t block_limit; /* that an earlier attempt met, or 0 */
 } Attempt;
 
@@ -313,7 +349,6 @@ static void attempt_fusion(void *context) {
   Fusion *fusion = runtime->fusion;
   fusion->arena = &runtime->arena;
   reset(fusion, attempt->root);
-  fusion->takes_reductions = attempt->takes_reductions;
   Access everywhere;
   access_row_major(&everywhere, &fusion->space);
   if (add_step(fusion, attempt->root, &everywhere) != FUSED) return;
@@ -330,6 +365,8 @@ static bool run_attempts(Attempt attempt, Error *error) {
     if (!fusion) return false;
     outcome_release(fusion->outcome);
     fusion->outcome = NULL;
+    buffer_release(fusion->scratch);
+    fusion->scratch = NULL;
     if (fusion->block_limit && fusion->block_limit != attempt.block_limit) {
       attempt.block_limit = fusion->block_limit;
       continue;
@@ -340,9 +377,10 @@ static bool run_attempts(Attempt attempt, Error *error) {
 }
 
 bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
-  return run_attempts((Attempt){root, schedule, context, false, 0}, error);
-}
-
-bool fusion_run_with_reductions(Node *root, Schedule *schedule, void *context, Error *error) {
-  return run_attempts((Attempt){root, schedule, context, true, 0}, error);
+  root->references++; /* completing it releases it */
+  bool ok = shape_size(&root->shape) == 0
+                ? (node_complete(root, NULL), true)
+                : run_attempts((Attempt){root, schedule, context, 0}, error);
+  node_release(root);
+  return ok;
 }

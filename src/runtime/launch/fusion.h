@@ -7,8 +7,8 @@
 #define GPUFUNC_RUNTIME_LAUNCH_FUSION_H
 
 #include "codegen/address.h"
-#include "runtime/graph/node.h"
-#include "runtime/launch/outcome.h"
+#include "runtime/graph/measure.h"
+#include "runtime/graph/storage.h"
 
 /* Where the kernel finds an operand, from the fusion's space. */
 typedef struct {
@@ -22,13 +22,14 @@ typedef struct {
   Access access;
 } Visit;
 
-/* A reduction that runs inside the kernel: of a step's output, into a leaf. */
+enum { NO_LEAF = UINT32_MAX };
+
+/* A node that is not elementwise, and is computed inside the kernel: see runtime/array_op.h. */
 typedef struct {
   Node *node;
-  const Reduction *reduction;
-  Wire input;
-  uint32_t leaf;
-} FusedReduction;
+  uint32_t step;
+  uint32_t leaf; /* that has its result, or NO_LEAF */
+} Anchor;
 
 struct Fusion {
   Arena *arena;
@@ -39,10 +40,9 @@ struct Fusion {
   Kernel kernel;              /* the schedule chooses its results */
   VEC(DeviceMemory *) memory; /* one for each of the kernel's buffers */
   VEC(int64_t) words;
-  VEC(Place) places;              /* one for each leaf; the schedule may add more */
-  VEC(Visit) visits;              /* one for each step */
-  VEC(FusedReduction) reductions; /* each after those that it uses */
-  bool takes_reductions;
+  VEC(Place) places;      /* one for each leaf; the schedule may add more */
+  VEC(Visit) visits;      /* one for each step */
+  VEC(Anchor) anchors;    /* all of one operation, each after those that it uses */
   VEC(Outcome *) causes;  /* of the inputs that may be fatal */
   VEC(Outcome *) carried; /* whose notices are passed on, and nothing more */
   VEC(uint64_t) key;
@@ -55,29 +55,43 @@ struct Fusion {
   Node *blocker;
   DeviceKernel *loaded; /* what was last launched */
   Outcome *outcome;     /* of the launch, if it may fail; released when the schedule returns */
+  Buffer *scratch;      /* likewise */
+  bool wants_source;    /* a launch then only sets `source`, from malloc */
+  char *source;
   Error error;
 };
 
 typedef void Schedule(Fusion *fusion, void *context);
 
-/* Fuses a node that has at least one element, first computing the parts that should not be fused,
- * and calls the schedule. The caller holds a reference to the node. */
+/* Fuses a node, first computing the parts that should not be fused, and calls the schedule. A node
+ * with no elements is completed at once. */
 bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error);
 
-/* The same for a schedule that hands fusion->reductions, if there are any, to
- * ops/reduce/fused_rows.h.
- */
-bool fusion_run_with_reductions(Node *root, Schedule *schedule, void *context, Error *error);
+/* Makes the last step an anchor. */
+void fusion_add_anchor(Fusion *fusion);
 
-/* Makes the last step a reduction into this buffer, and gives the leaf that has the reduced value.
- */
-Wire fusion_add_reduction(Fusion *fusion, const Reduction *reduction, Buffer *buffer);
+/* A can_join for an operation that takes one anchor, whose result is read element for element. */
+bool fusion_reads_in_place(const Fusion *fusion, const Node *anchor, const Access *access);
 
+/* Whether no step can fail, loop or store anything. A schedule may then run the steps on elements
+ * that do not exist, or before all their leaves are known. */
+bool fusion_is_plain(const Fusion *fusion);
+
+uint32_t fusion_add_leaf(Fusion *fusion, DType dtype, DeviceMemory *memory, const Access *access);
 int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
 uint32_t fusion_add_word(Fusion *fusion, int64_t word);
 
+/* Device memory for this launch alone. A schedule may ask once. */
+DeviceMemory *fusion_take_scratch(Fusion *fusion, int64_t bytes);
+
 /* Whatever decides the schedule's code, and is not in the kernel, must be added to the key. */
 void fusion_add_key(Fusion *fusion, uint64_t word);
+
+/* Adds all the bytes of a plan from `field` on, so that no field can be forgotten. The fields
+ * before it are pointers, and the others leave no padding. */
+#define FUSION_KEY_PLAN(fusion, plan, field) \
+  fusion_add_key_bytes(fusion, &(plan)->field, sizeof *(plan)-offsetof(__typeof__(*(plan)), field))
+void fusion_add_key_bytes(Fusion *fusion, const void *bytes, size_t size);
 
 /* Where an element fails, gives a result the buffer's element instead. This may add a leaf, so it
  * comes before the schedule's own places. A deferred buffer serves only if it is fused already

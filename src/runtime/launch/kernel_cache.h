@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_RUNTIME_LAUNCH_KERNEL_CACHE_H
 #define GPUFUNC_RUNTIME_LAUNCH_KERNEL_CACHE_H
 
-#include "runtime/runtime.h"
+#include "runtime/context.h"
 
 typedef struct {
   const uint64_t *words;

@@ -58,7 +58,7 @@ static void print_source(void *context) {
   if (!printing->text) arena_raise_no_memory(&printing->arena);
 }
 
-char *fusion_source(Fusion *fusion, const Dispatch *dispatch) {
+static char *fusion_source(Fusion *fusion, const Dispatch *dispatch) {
   finish_kernel(fusion);
   Printing printing = {.fusion = fusion, .dispatch = dispatch};
   bool ok = arena_run(&printing.arena, print_source, &printing, &fusion->error);
@@ -198,6 +198,7 @@ static void check_block_limit(Fusion *fusion, const Dispatch *dispatch) {
 }
 
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
+  if (fusion->wants_source) return fusion->source = fusion_source(fusion, dispatch), false;
   if (fusion->target->has_blocks && dispatch->grid[0] > fusion->target->max_grid[0])
     arena_raise(fusion->arena, "shape %s is too large for one launch",
                 shape_text(&fusion->root->shape).text);
@@ -205,12 +206,6 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   check_block_limit(fusion, dispatch);
   bool is_futile = has_failed_input(fusion, dispatch->is_write);
   make_outcome(fusion, dispatch->is_write);
-  if (fusion->reductions.count > 0 && fusion->carried.count > 0 && !is_futile) {
-    /* No step beside a reduction can fail, so the reductions take the whole outcome as their one
-     * cause. */
-    fusion->causes.count = 0;
-    VEC_PUSH(fusion->arena, fusion->causes, fusion->outcome);
-  }
   if (is_futile) return false;
   Launch launch = fusion_arguments(fusion, dispatch);
   launch_pass(fusion, kernel, &launch, dispatch->name);

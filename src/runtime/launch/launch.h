@@ -20,14 +20,11 @@ typedef struct {
 } Dispatch;
 
 /* Sets fusion->outcome, for the results to carry. Returns false, and launches nothing, if an input
- * is known to have failed. */
+ * is known to have failed, or if only the source is wanted. */
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
 /* What the first pass is launched with. It points into the fusion. */
 Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);
-
-/* The source that the launch would load, from malloc. */
-char *fusion_source(Fusion *fusion, const Dispatch *dispatch);
 
 KernelSource kernel_source_of(const char *text);
 

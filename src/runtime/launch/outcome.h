@@ -8,7 +8,9 @@
 #define GPUFUNC_RUNTIME_LAUNCH_OUTCOME_H
 
 #include "runtime/call.h"
-#include "runtime/graph/storage.h"
+#include "runtime/context.h"
+
+typedef struct Outcome Outcome;
 
 /* What it takes to put a step's faults into words. */
 typedef struct {

@@ -4,7 +4,7 @@
 #define GPUFUNC_RUNTIME_LAUNCH_POLLING_H
 
 #include "runtime/call.h"
-#include "runtime/runtime.h"
+#include "runtime/context.h"
 
 /* For a program with loops. The caller must retain the result before it chooses again. */
 Program *polling_choose(Context *context, const Call *call, const Shape *space, Error *error);

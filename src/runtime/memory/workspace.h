@@ -2,7 +2,7 @@
 #ifndef GPUFUNC_RUNTIME_MEMORY_WORKSPACE_H
 #define GPUFUNC_RUNTIME_MEMORY_WORKSPACE_H
 
-#include "runtime/runtime.h"
+#include "runtime/context.h"
 
 /* 32-bit counters that are 0. A kernel leaves them so. */
 DeviceMemory *workspace_counters(Context *context, int64_t count, Error *error);

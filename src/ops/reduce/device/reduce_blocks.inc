@@ -104,7 +104,7 @@ GF_INLINE void store_lines(SCOPE, Seat seat, const State *held, bool is_partial,
     const Index line = seat.line + h * seat.line_gap;
     if (seat.lane > 0 || line >= (Index)LINES) continue;
     if (is_partial) PARTIALS[part * LINES + line] = held[h];
-    else *destination(IN_SCOPE, locate(w, line, 0), 0) = finish(w, held[h]);
+    else STORE(locate(w, line, 0), 0, held[h]);
   }
 }
 

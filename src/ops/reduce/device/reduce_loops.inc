@@ -23,7 +23,7 @@ GF_INLINE void deliver(SCOPE, i64 group, i64 part, i64 line, i64 width, const St
     states = partials;
   }
   const Cursor at = locate(w, line, 0);
-  for (i64 j = 0; j < width; j++) *destination(IN_SCOPE, at, j) = finish(w, states[j]);
+  for (i64 j = 0; j < width; j++) STORE(at, j, states[j]);
 }
 
 #if BY_COLUMNS
@@ -147,7 +147,7 @@ GF_INLINE void reduce_short_lines(SCOPE, i64 first, i64 end, i64 length) {
   for (i64 line = first; line < end; line++) {
     Cursor at = locate(w, line, 0);
     at.i = line * length;
-    *destination(IN_SCOPE, at, 0) = finish(w, reduce_in_order(IN_SCOPE, at, 0, length));
+    STORE(at, 0, reduce_in_order(IN_SCOPE, at, 0, length));
   }
 }
 

@@ -15,7 +15,7 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
     for (i64 j = 0; j < width; j++)
       states[j] = combine(IN_SCOPE, states[j], fetch(IN_SCOPE, at, j, row));
     if (!writes) continue;
-    for (i64 j = 0; j < width; j++) *destination(IN_SCOPE, at, j) = finish(w, states[j]);
+    for (i64 j = 0; j < width; j++) STORE(at, j, states[j]);
   }
   if (writes) return;
   for (i64 j = 0; j < width; j++) PARTIALS[entry_of(w, line + j, 0, part)] = states[j];
@@ -32,8 +32,7 @@ GF_INLINE State scan_batch(SCOPE, State before, Index line, Index position, bool
   GF_UNROLL for (int u = 1; u < UNROLL; u++) states[u] = combine(IN_SCOPE, states[u - 1], states[u]);
   if (writes) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
-      *destination(IN_SCOPE, locate(w, line, position + u), 0) =
-          finish(w, combine(IN_SCOPE, before, states[u]));
+      STORE(locate(w, line, position + u), 0, combine(IN_SCOPE, before, states[u]));
   }
   return combine(IN_SCOPE, before, states[UNROLL - 1]);
 }
@@ -47,7 +46,7 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
   for (; position < end; position++) {
     const Cursor at = locate(w, line, position);
     state = combine(IN_SCOPE, state, fetch(IN_SCOPE, at, 0, position));
-    if (writes) *destination(IN_SCOPE, at, 0) = finish(w, state);
+    if (writes) STORE(at, 0, state);
   }
   if (!writes) PARTIALS[entry_of(w, line, 0, part)] = state;
 }

@@ -9,7 +9,7 @@ GF_INLINE void reduce_columns(SCOPE, i64 group) {
     const Cursor at = locate(w, line, row), to = IS_SCAN ? at : locate(w, line, 0);
     for (i64 j = 0; j < width; j++) states[j] = combine(IN_SCOPE, states[j], fetch(IN_SCOPE, at, j, row));
     if (!IS_SCAN && row + 1 < LENGTH) continue;
-    for (i64 j = 0; j < width; j++) *destination(IN_SCOPE, to, j) = finish(w, states[j]);
+    for (i64 j = 0; j < width; j++) STORE(to, j, states[j]);
   }
 }
 

@@ -2,7 +2,7 @@
  * state, and a reduction stores the line's last. */
 GF_INLINE State reduce_step(SCOPE, State state, Leaves x, Index line, Index position, bool writes) {
   state = combine(IN_SCOPE, state, evaluate(IN_SCOPE, x, position, 0));
-  if (IS_SCAN && writes) *destination(IN_SCOPE, locate(w, line, position), 0) = finish(w, state);
+  if (IS_SCAN && writes) STORE(locate(w, line, position), 0, state);
   return state;
 }
 
@@ -20,6 +20,6 @@ GF_INLINE State reduce_stretch(SCOPE, State state, Index line, i64 part, bool wr
   for (; position < end && !(POLLS && *faults != GF_NO_FAULT); position++)
     state = reduce_step(IN_SCOPE, state, load(IN_SCOPE, locate(w, line, position), 0), line, position, writes);
   if (!IS_SCAN && writes && end == (Index)LENGTH)
-    *destination(IN_SCOPE, locate(w, line, 0), 0) = finish(w, state);
+    STORE(locate(w, line, 0), 0, state);
   return state;
 }

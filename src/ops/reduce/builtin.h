@@ -1,0 +1,41 @@
+/* The built-in reductions and scans: their results' dtypes, their identities, and the variance. */
+#ifndef GPUFUNC_OPS_REDUCE_BUILTIN_H
+#define GPUFUNC_OPS_REDUCE_BUILTIN_H
+
+#include "ops/reduce/reduction.h"
+
+typedef enum {
+  METHOD_SUM,
+  METHOD_PROD,
+  METHOD_MIN,
+  METHOD_MAX,
+  METHOD_MEAN,
+  METHOD_VAR,
+  METHOD_STD,
+  METHOD_ARGMIN,
+  METHOD_ARGMAX,
+  METHOD_ANY,
+  METHOD_ALL,
+  METHOD_COUNT,
+} ReduceMethod;
+
+const char *reduce_method_name(ReduceMethod method);
+
+typedef struct {
+  unsigned axes; /* a bit for each axis to reduce */
+  bool keeps_axes;
+  bool gives_value; /* the result becomes a Lua value, and so is not rounded to a half float */
+  double ddof;
+} ReduceRequest;
+
+Shape reduced_shape(const Shape *shape, const ReduceRequest *request);
+
+/* These fill in a blank array. */
+bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
+                     const ReduceRequest *request, Error *error);
+bool array_cumsum(Array *blank, const Array *array, int axis, Error *error);
+
+/* `shape` has the size of the axes that are left. */
+bool array_sum(Array *blank, const Array *array, unsigned axes, const Shape *shape, Error *error);
+
+#endif

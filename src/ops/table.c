@@ -1,0 +1,33 @@
+/* The one table of array operations. runtime/array_op.h says what each column means. */
+#include "ops/ops.h"
+
+#include "ops/external/raw.h"
+#include "ops/map/map.h"
+#include "ops/reduce/deferred.h"
+#include "ops/reduce/fused_rows.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
+#include "ops/stencil/stencil.h"
+
+_Static_assert((int)OP_COUNT <= (int)MAX_ARRAY_OPS, "a context has memory for each operation");
+
+static bool any_anchor(const Node *node, const Node *anchor) {
+  (void)node, (void)anchor;
+  return true;
+}
+
+const ArrayOp array_ops[OP_COUNT] = {
+    [OP_MAP] = {"map", .is_elementwise = true, .evaluate = map_evaluate, .absorbs = any_anchor},
+    [OP_TAKE] = {"take", .is_elementwise = true, .evaluate = map_evaluate, .absorbs = any_anchor},
+    [OP_WRITE] = {"write", .is_elementwise = true, .evaluate = map_store, .absorbs = any_anchor},
+    [OP_REDUCE] = {"reduce", .evaluate = reduce_evaluate, .result_type = reduce_result_type,
+                   .absorbs = rows_absorb, .can_join = rows_can_join,
+                   .add_result_leaf = rows_add_result_leaf, .launch_fused = rows_launch,
+                   .release = deferred_reduction_release},
+    [OP_SCAN] = {"scan", .evaluate = scan_evaluate, .result_type = reduce_result_type,
+                 .can_join = fusion_reads_in_place, .add_result_leaf = scan_add_result_leaf,
+                 .launch_fused = scan_launch_fused},
+    [OP_STENCIL] = {"stencil", .evaluate = map_evaluate, .can_join = fusion_reads_in_place,
+                    .launch_fused = stencil_launch},
+    [OP_RAW] = {"raw", .evaluate = raw_evaluate},
+};

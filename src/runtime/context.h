@@ -1,0 +1,76 @@
+/* Everything that one Lua state keeps: its open devices, their caches, and the counts. Nothing here
+ * is shared between states, so nothing is locked. */
+#ifndef GPUFUNC_RUNTIME_CONTEXT_H
+#define GPUFUNC_RUNTIME_CONTEXT_H
+
+#include "codegen/facts.h"
+#include "device/pool.h"
+
+typedef struct Runtime Runtime;
+typedef struct KernelCache KernelCache;
+typedef struct Outcomes Outcomes;
+typedef struct Programs Programs;
+typedef struct Pollings Pollings;
+typedef struct Fusion Fusion;
+typedef struct Workspace Workspace;
+
+/* Something that grows until Lua's collector runs, and the least it has been since it last did. */
+typedef struct {
+  size_t now, settled;
+} Usage;
+
+enum { MAX_ARRAY_OPS = 16 };
+
+/* One state's use of one device. */
+typedef struct Context Context;
+struct Context {
+  Runtime *runtime;
+  Device *device;
+  Pool *pool;
+  KernelCache *kernels; /* these three are made when first needed */
+  Outcomes *outcomes;
+  Workspace *workspace;
+  void *op_memory[MAX_ARRAY_OPS]; /* each operation may keep one block from calloc here */
+  Usage bytes;
+  bool uses_host_stream;
+  /* The program has not asked for what is being launched, so only a read raises its failure. */
+  bool computes_early;
+  struct Buffer *orphans; /* see runtime/graph/detach.h */
+  Context *next;
+};
+
+enum { REMEMBERED_FACTS = 256, REMEMBERED_LAUNCHES = 256 };
+
+struct Runtime {
+  size_t references; /* the state's, and one for each buffer */
+  Context *contexts, *default_context;
+  Programs *programs;
+  Pollings *pollings;
+  Watcher watcher; /* for every device */
+  Arena arena;     /* holds the lists that every launch reuses */
+  Fusion *fusion;  /* those lists */
+  uint64_t visits; /* numbers the walks through deferred expressions */
+  Usage buffers;
+  bool under_pressure; /* runtime_needs_collection is worth asking */
+  int64_t compiles, disk_hits, launches;
+  const char *schedules[REMEMBERED_LAUNCHES]; /* a ring: the names of the latest launches */
+  struct {
+    uint64_t id;
+    ProgramFacts facts;
+  } facts[REMEMBERED_FACTS];
+};
+
+static inline void runtime_count_launch(Runtime *runtime, const char *schedule) {
+  runtime->schedules[(uint64_t)runtime->launches++ % REMEMBERED_LAUNCHES] = schedule;
+}
+
+static inline ProgramFacts runtime_facts(Runtime *runtime, const Program *program) {
+  size_t slot = program->id % REMEMBERED_FACTS;
+  if (runtime->facts[slot].id != program->id) {
+    runtime->facts[slot].id = program->id;
+    runtime->facts[slot].facts = program_facts(program);
+  }
+  return runtime->facts[slot].facts;
+}
+
+#endif

@@ -60,7 +60,7 @@ local COLUMNS = { { BODIES }, { BODIES }, { BODIES }, { BODIES } }
 
 return {
   { name = "heat", title = "periodic 5-point heat step", cpu = true, shapes = { { S, S } }, moved = 2 * N, target = 1.1,
-    run = function(u) return u:stencil(heat, { boundary = "periodic" }) end },
+    run = function(u) return u:stencil(heat, { boundary = "periodic" }):eval() end },
   { name = "d2q9", title = "D2Q9 lattice Boltzmann step", inputs = new_lattice, moved = 18 * LATTICE * LATTICE,
     copy_target = 0.85,
     run = function(g)

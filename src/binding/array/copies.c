@@ -1,30 +1,9 @@
-/* The functions that give an array's elements a storage of their own. */
+/* Implements the functions that copy arrays, and eval. */
+#include "ops/index/copies.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
-#include "binding/function/run.h"
 #include "binding/state.h"
 #include "ops/map/map.h"
-#include "ops/map/write.h"
-#include "ops/transfer/transfer.h"
-#include "runtime/graph/defer.h"
-
-static void prepare_cast(lua_State *L, OperatorCall *cast, const Array *array, DType dtype) {
-  ATTEMPT(L,
-          operator_call_cast(cast, state_runtime(L), &(Argument){.array = array}, dtype, &error));
-}
-
-Array *array_push_cast(lua_State *L, const Array *array, DType dtype) {
-  OperatorCall cast;
-  prepare_cast(L, &cast, array, dtype);
-  run_deferred(L, &cast.call);
-  return array_check(L, -1);
-}
-
-Array *array_push_moved(lua_State *L, const Array *array, Device *device) {
-  Array *moved = array_push_blank(L);
-  ATTEMPT(L, array_copy_to(moved, array, state_context(L, device), &error));
-  return moved;
-}
 
 static int copy(lua_State *L) {
   const Array *array = array_check(L, 1);
@@ -52,31 +31,19 @@ static int evaluate(lua_State *L) {
   return 1;
 }
 
-/* A roll is a deferred copy that reads its operand through a wrapped axis. */
-static bool defer_roll(Array *result, const Call *call, int axis, int64_t shift, Error *error) {
-  const Array *array = call->inputs[0];
-  if (!array_check_live(array, error)) return false;
-  Node *node = node_new(array_buffer(array)->context, call, &array->shape, error);
-  if (!node) return false;
-  access_roll(&node->operands[0].access, &node->shape, axis, shift);
-  return node_publish(node, &result, false, error);
-}
-
 static int roll(lua_State *L) {
   const Array *array = array_check(L, 1);
   Shape shape = array->shape;
   int64_t shift = check_integer(L, 2, "a shift");
   int axis = lua_isnoneornil(L, 3) ? -1 : check_axis(L, 3, shape.ndim);
   if (axis < 0) array = array_push_flat(L, array);
-  OperatorCall cast;
-  prepare_cast(L, &cast, array, array->dtype);
   Array *result = array_push_blank(L);
-  ATTEMPT(L, defer_roll(result, &cast.call, axis < 0 ? 0 : axis, shift, &error));
+  ATTEMPT(L, array_roll(result, array, axis < 0 ? 0 : axis, shift, &error));
   if (axis < 0) array_reshape(result, &shape);
   return 1;
 }
 
-/* Pushes a list of private views of the arrays in argument 1, which nothing else can change. */
+/* Pushes a list of new views of the arrays in argument 1, which no finalizer can free or change. */
 static int64_t push_parts(lua_State *L) {
   check_is_list(L, 1, "the arrays to join");
   int64_t count = luaL_len(L, 1);
@@ -124,12 +91,9 @@ static int join(lua_State *L, int parts, int64_t count, int axis) {
   }
   const Array *result = array_push_empty(L, first->device, dtype, &shape);
   for (int64_t i = 1, start = 0; i <= count; i++) {
-    Array *part = part_at(L, parts, i), place = *result;
-    array_slice(&place, axis, start, part->shape.extent[axis], 1);
+    Array *part = part_at(L, parts, i);
+    ATTEMPT(L, array_place(result, part, axis, start, &error));
     start += part->shape.extent[axis];
-    OperatorCall cast;
-    prepare_cast(L, &cast, part, dtype);
-    ATTEMPT(L, call_write(state_runtime(L), &cast.call, (Array *[]){&place}, true, &error));
     array_release(part);
   }
   return 1;

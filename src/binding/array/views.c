@@ -1,23 +1,8 @@
 /* The methods that give another view of an array's elements. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
-#include "runtime/graph/storage.h"
 
 #include <inttypes.h>
-
-Array *array_push_reshaped(lua_State *L, const Array *array, const Shape *shape) {
-  Array *view = array_push_view(L, array);
-  if (array_reshape(view, shape)) return view;
-  Array *copy = array_push_cast(L, view, view->dtype);
-  array_reshape(copy, shape);
-  array_release(view);
-  lua_remove(L, -2);
-  return copy;
-}
-
-Array *array_push_flat(lua_State *L, const Array *array) {
-  return array_push_reshaped(L, array, &(Shape){1, {shape_size(&array->shape)}});
-}
 
 static int reshape(lua_State *L) {
   const Array *array = array_check(L, 1);

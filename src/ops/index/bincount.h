@@ -1,18 +1,15 @@
-/* The programs that count elements into bins, and the calls that apply them. */
+/* Counts the elements that fall in each bin, or sums their weights. */
 #ifndef GPUFUNC_OPS_INDEX_BINCOUNT_H
 #define GPUFUNC_OPS_INDEX_BINCOUNT_H
 
-#include "ops/index/gather.h"
+#include "array/array.h"
 
-/* Counting goes into several copies of a table, which are then summed. Each has a last column that
- * counts what fits no bin. `weights` may be NULL. */
 typedef struct {
-  const Array *bins, *weights; /* 1-d */
+  const Array *bins, *weights; /* both 1-d; `weights` may be NULL */
   int64_t bin_count;
 } Bincount;
 
-DType bincount_dtype(const Bincount *counting);
-Shape bincount_shape(const Bincount *counting);
-bool gather_bincount(Gather *gather, const Bincount *counting, Array *table, Error *error);
+/* Fills in a blank array, and sets `all_fit` to whether every bin was in 1..bin_count. */
+bool array_bincount(Array *blank, const Bincount *counting, bool *all_fit, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Builds the IR program of `take`, which checks an index and loads the element there. */
 #include "ops/index/gather.h"
 
 #include "ops/ops.h"
@@ -20,7 +21,7 @@ bool gather_finish(Gather *gather, const Array *array, ProgramBuilder *build, Ga
   return gather->call.program != NULL;
 }
 
-/* See IndexCheck. */
+/* Records the bad index in the status buffer, for the error message; see IndexCheck. */
 static void keep_evidence(Program *program, IrRef index) {
   IrFunction *ir = &program->ir;
   uint32_t evidence = program_add_array(program, DTYPE_U64, false);
@@ -33,16 +34,16 @@ static void keep_evidence(Program *program, IrRef index) {
                   ir_binary(ir, IR_OR, ir_binary(ir, IR_SHL, element, half), halves[i]));
 }
 
-/* Gives the index, counted from 0. Takes the extent as the next parameter. */
-static IrRef check_index(Program *program, const GatherKey *variant) {
+/* Emits the bounds check, and returns the 0-based index. The extent is the next parameter. */
+static IrRef check_index(Program *program, const GatherKey *key) {
   IrFunction *ir = &program->ir;
-  IrRef given = program_add_input(program, variant->indices);
+  IrRef given = program_add_input(program, key->indices);
   IrRef index = program_plus(program, given, -1);
   IrRef fits = ir_binary(ir, IR_ULT, index, program_add_param(program, TYPE_I64));
   uint32_t failed = ir_new_block(ir), passed = ir_new_block(ir);
   ir_branch(ir, fits, passed, failed);
   ir->current = failed;
-  if (variant->table == DTYPE_U64)
+  if (key->table == DTYPE_U64)
     keep_evidence(program, given);
   else
     program_add_array(program, DTYPE_U64, false);
@@ -53,28 +54,28 @@ static IrRef check_index(Program *program, const GatherKey *variant) {
 }
 
 /* The parameters are the extent, the stride along it, and the strides of the other axes. */
-static void build_take(Program *program, void *key) {
-  const GatherKey *variant = key;
+static void build_take(Program *program, void *context) {
+  const GatherKey *key = context;
   IrFunction *ir = &program->ir;
-  uint32_t source = program_add_array(program, variant->values, false);
-  IrRef offset = program_times_param(program, check_index(program, variant));
+  uint32_t source = program_add_array(program, key->values, false);
+  IrRef offset = program_times_param(program, check_index(program, key));
   for (int axis = 0; axis < MAX_DIMENSIONS; axis++)
-    if (variant->axes >> axis & 1)
+    if (key->axes >> axis & 1)
       offset = ir_binary(ir, IR_ADD, offset,
                          program_times_param(program, ir_leaf(ir, IR_INDEX, TYPE_I64, axis)));
   IrRef parts[2];
-  uint32_t count = dtypes[variant->values].kind == KIND_COMPLEX ? 2 : 1;
+  uint32_t count = dtypes[key->values].kind == KIND_COMPLEX ? 2 : 1;
   for (uint32_t i = 0; i < count; i++)
     parts[i] = program_touch(program, IR_ARRAY_LOAD, source, program_plus(program, offset, i), 0);
-  VEC_PUSH(&program->arena, program->outputs, variant->values);
+  VEC_PUSH(&program->arena, program->outputs, key->values);
   ir_return(ir, parts, count);
 }
 
 bool gather_take(Gather *gather, const Array *array, const Array *indices, int axis,
                  const char *caller, Error *error) {
-  GatherKey variant = {.values = array->dtype,
-                       .indices = indices->dtype,
-                       .table = array->device->target.has_atomics64 ? DTYPE_U64 : DTYPE_NONE};
+  GatherKey key = {.values = array->dtype,
+                   .indices = indices->dtype,
+                   .table = array->device->target.has_atomics64 ? DTYPE_U64 : DTYPE_NONE};
   int64_t parts = dtypes[array->dtype].kind == KIND_COMPLEX ? 2 : 1;
   Scalar *param = gather->params;
   (param++)->i = array->shape.extent[axis];
@@ -87,45 +88,19 @@ bool gather_take(Gather *gather, const Array *array, const Array *indices, int a
       shape->extent[shape->ndim++] = indices->shape.extent[i];
     if (from == axis) continue;
     if (from > axis) array_unsqueeze(&gather->view, gather->view.shape.ndim);
-    variant.axes |= (uint8_t)(1U << shape->ndim);
+    key.axes |= (uint8_t)(1U << shape->ndim);
     shape->extent[shape->ndim++] = array->shape.extent[from];
     (param++)->i = array->strides[from] * parts;
   }
   if (!shape_fits(shape)) return error_set(error, "shape %s is too large", shape_text(shape).text);
   gather->inputs[0] = &gather->view;
   gather->arrays[0] = gather->arrays[1] =
-      (Array *)array; /* the second holds the evidence's place */
-  if (!gather_finish(gather, array, build_take, variant, error)) return false;
+      (Array *)array; /* the launch replaces the second by the status buffer */
+  if (!gather_finish(gather, array, build_take, key, error)) return false;
   IndexCheck *check = &gather->check;
   *check =
       (IndexCheck){.bound = array->shape.extent[axis], .is_unsigned = indices->dtype == DTYPE_U64};
   (void)snprintf(check->caller, sizeof check->caller, "%s", caller);
   gather->call.check = check;
   return true;
-}
-
-static void build_coordinates(Program *program, void *key) {
-  const GatherKey *variant = key;
-  IrFunction *ir = &program->ir;
-  IrRef flag = program_add_input(program, DTYPE_BOOL);
-  IrRef place = program_plus(program, program_add_input(program, DTYPE_I64), -1);
-  uint32_t set = ir_new_block(ir), done = ir_new_block(ir);
-  ir_branch(ir, flag, set, done);
-  ir->current = set;
-  for (int axis = 0; variant->axes >> axis; axis++)
-    program_touch(program, IR_ARRAY_STORE, program_add_array(program, DTYPE_I64, true), place,
-                  program_plus(program, ir_leaf(ir, IR_INDEX, TYPE_I64, axis), 1));
-  ir_jump(ir, done, NULL, 0);
-  ir->current = done;
-  ir_return(ir, NULL, 0);
-}
-
-bool gather_coordinates(Gather *gather, const Array *flags, const Array *ranks, Array *const *lists,
-                        Error *error) {
-  gather->shape = flags->shape;
-  gather->inputs[0] = (Array *)flags;
-  gather->inputs[1] = (Array *)ranks;
-  for (int axis = 0; axis < flags->shape.ndim; axis++) gather->arrays[axis] = lists[axis];
-  GatherKey variant = {.axes = (uint8_t)((1U << flags->shape.ndim) - 1)};
-  return gather_finish(gather, flags, build_coordinates, variant, error);
 }

@@ -14,14 +14,10 @@
 
 /* Lua loads modules with RTLD_NOW. These symbols, which older versions lack, are weak so that the
  * module still loads there, and luaopen_gpufunc can say that it needs Lua 5.4. */
-#pragma weak luaL_buffinitsize
 #pragma weak luaL_checkversion_
-#pragma weak luaL_fileresult
 #pragma weak luaL_getsubtable
 #pragma weak luaL_len
 #pragma weak luaL_loadbufferx
-#pragma weak luaL_prepbuffsize
-#pragma weak luaL_pushresultsize
 #pragma weak luaL_requiref
 #pragma weak luaL_setfuncs
 #pragma weak luaL_setmetatable
@@ -30,21 +26,17 @@
 #pragma weak lua_absindex
 #pragma weak lua_arith
 #pragma weak lua_callk
-#pragma weak lua_compare
 #pragma weak lua_copy
 #pragma weak lua_geti
 #pragma weak lua_getiuservalue
 #pragma weak lua_isinteger
-#pragma weak lua_len
 #pragma weak lua_newuserdatauv
 #pragma weak lua_pcallk
 #pragma weak lua_rawgetp
 #pragma weak lua_rawlen
 #pragma weak lua_rawsetp
 #pragma weak lua_rotate
-#pragma weak lua_seti
 #pragma weak lua_setiuservalue
-#pragma weak lua_stringtonumber
 #pragma weak lua_tointegerx
 #pragma weak lua_tonumberx
 #pragma weak lua_upvalueid

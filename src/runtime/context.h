@@ -16,7 +16,7 @@ typedef struct Workspace Workspace;
 
 /* Something that grows until Lua's collector runs, and the least it has been since it last did. */
 typedef struct {
-  size_t now, settled;
+  size_t now, baseline;
 } Usage;
 
 enum { MAX_ARRAY_OPS = 16 };

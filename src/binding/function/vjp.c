@@ -130,9 +130,9 @@ static void deliver_sums(lua_State *L, Backward *backward, unsigned axes) {
   /* A CPU's compiler vectorises neighbours of up to 4 or of 8, so the last sum may be repeated. */
   for (; count > MAX_SUMMED_OUTPUTS / 2 && count < MAX_SUMMED_OUTPUTS; count++)
     backward->outputs[backward->output_count++] = backward->outputs[count - 1];
-  choose_outputs(backward, 0, MAX_KEPT_OUTPUTS);
+  choose_outputs(backward, 0, MAX_SIDE_OUTPUTS);
   Call call = call_of_outputs(L, backward);
-  Array *results[1 + MAX_KEPT_OUTPUTS];
+  Array *results[1 + MAX_SIDE_OUTPUTS];
   array_push_blanks(L, state_runtime(L), results, 1 + (int)(backward->output_count - count));
   ATTEMPT(L, call_sum(state_runtime(L), &call, count, axes, results, &error));
   deliver_outputs(L, backward, count);

@@ -17,8 +17,8 @@ typedef struct {
   char *source;
   /* Outputs that nothing holds are computed all the same: otherwise which kernel is needed would
    * depend on when the collector ran. */
-  Buffer **spares;
-  uint32_t spare_count;
+  Buffer **unused_outputs;
+  uint32_t unused_count;
 } MapJob;
 
 static void add_result(Fusion *fusion, Wire wire, DeviceMemory *memory, const Access *access) {
@@ -30,11 +30,12 @@ static void add_result(Fusion *fusion, Wire wire, DeviceMemory *memory, const Ac
 static DeviceMemory *output_memory(Fusion *fusion, MapJob *job, Node *node, uint32_t output) {
   if (job->source_for) return NULL;
   if (!node->outputs[output]) {
-    Buffer **spares = realloc((void *)job->spares, (job->spare_count + 1) * sizeof(Buffer *));
-    if (!spares) arena_raise_no_memory(fusion->arena);
-    job->spares = spares;
-    spares[job->spare_count] = node_add_output(node, output, &fusion->error);
-    if (!spares[job->spare_count++]) fusion_raise(fusion);
+    Buffer **unused_outputs =
+        realloc((void *)job->unused_outputs, (job->unused_count + 1) * sizeof(Buffer *));
+    if (!unused_outputs) arena_raise_no_memory(fusion->arena);
+    job->unused_outputs = unused_outputs;
+    unused_outputs[job->unused_count] = node_add_output(node, output, &fusion->error);
+    if (!unused_outputs[job->unused_count++]) fusion_raise(fusion);
   }
   if (!buffer_allocate(node->outputs[output], &fusion->error)) fusion_raise(fusion);
   return node->outputs[output]->block.memory;
@@ -154,8 +155,8 @@ static void schedule_map(Fusion *fusion, void *context) {
 
 static bool run_job(Node *node, MapJob *job, Error *error) {
   bool ok = fusion_run(node, schedule_map, job, error);
-  for (uint32_t i = 0; i < job->spare_count; i++) buffer_release(job->spares[i]);
-  free((void *)job->spares);
+  for (uint32_t i = 0; i < job->unused_count; i++) buffer_release(job->unused_outputs[i]);
+  free((void *)job->unused_outputs);
   return ok;
 }
 

@@ -163,13 +163,13 @@ bool operator_call_range(OperatorCall *operation, Runtime *runtime, const Range 
   return finish(operation, runtime, recipe, (Argument[MAX_ARGUMENTS]){0}, error);
 }
 
-static Scalar reduction(const OperatorCall *operation, IrRef ref) {
+static Scalar fold_value(const OperatorCall *operation, IrRef ref) {
   const IrFunction *ir = &operation->call.program->ir;
   const IrValue *value = ir_at(ir, ref);
   if (value->op == IR_CONST) return value->imm;
   if (value->op == IR_PARAM) return operation->params[value->imm.i];
   Scalar args[3] = {0};
-  for (int i = 0; i < ir_ops[value->op].arity; i++) args[i] = reduction(operation, value->args[i]);
+  for (int i = 0; i < ir_ops[value->op].arity; i++) args[i] = fold_value(operation, value->args[i]);
   return ir_fold(ir, value, args);
 }
 
@@ -177,7 +177,7 @@ Argument operator_call_fold(const OperatorCall *operation) {
   const Program *program = operation->call.program;
   const IrRefs *results = &program->ir.blocks.items[0].exit.args;
   Argument result = {.dtype = program->outputs.items[0]};
-  result.value = reduction(operation, results->items[0]);
-  if (results->count > 1) result.imaginary = reduction(operation, results->items[1]);
+  result.value = fold_value(operation, results->items[0]);
+  if (results->count > 1) result.imaginary = fold_value(operation, results->items[1]);
   return result;
 }

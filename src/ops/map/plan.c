@@ -14,10 +14,10 @@ enum { MAX_UNROLLED_COST = 2048 };
 
 enum { TILE_SIDE = 32, TILE_THREADS = 256, LEAST_TILED_EXTENT = 16, MAX_TILED_OPERANDS = 16 };
 enum { WIDE_TILE_SIDE = 64, WIDE_TILE_THREADS = 512, MAX_WIDE_TILED_OPERANDS = 6 };
-enum { HOST_TILE_SIDE = 64, HOST_TILE_BYTES = 96 << 10 };
+enum { CPU_TILE_SIDE = 64, CPU_TILE_BYTES = 96 << 10 };
 
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
-enum { SHARE_COST = 1 << 17, ELEMENT_COST = 3, SHARE_MULTIPLE = 32 };
+enum { GRAIN_COST = 1 << 17, ELEMENT_COST = 3, GRAIN_MULTIPLE = 32 };
 
 static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
   if (facts.loops || facts.writes_arrays || facts.has_locals) return 1;
@@ -48,7 +48,7 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
       if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
           (tiling.side && tiling.axis != axis) || shared_bytes + bytes > room)
         continue;
-      tiling = (Tiling){side, axis, tiling.turned | UINT64_C(1) << leaf};
+      tiling = (Tiling){side, axis, tiling.transposed | UINT64_C(1) << leaf};
       shared_bytes += bytes;
     }
   }
@@ -56,13 +56,12 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
 }
 
 static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
-  uint32_t share = SHARE_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
-  Tiling tiling =
-      facts.loops ? (Tiling){0} : choose_tiling(fusion, HOST_TILE_SIDE, HOST_TILE_BYTES);
+  uint32_t grain = GRAIN_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
+  Tiling tiling = facts.loops ? (Tiling){0} : choose_tiling(fusion, CPU_TILE_SIDE, CPU_TILE_BYTES);
   plan->tile = tiling.side;
   plan->tile_axis = tiling.axis;
-  share = tiling.side ? share / (tiling.side * tiling.side) + 1
-                      : (share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE;
+  grain = tiling.side ? grain / (tiling.side * tiling.side) + 1
+                      : (grain / GRAIN_MULTIPLE + 1) * GRAIN_MULTIPLE;
   bool has_lanes = map_step_for_lanes(&fusion->kernel);
   SchedulePrinter *print = tiling.side ? print_map_tiled_loops : print_map_loops;
   return (Dispatch){.name = has_lanes     ? "map lanes"
@@ -70,7 +69,7 @@ static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
                                           : "map loops",
                     .print = has_lanes ? print_map_lanes : print,
                     .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
-                    .block = {share, 1, 1}};
+                    .block = {grain, 1, 1}};
 }
 
 /* Wide tiles are faster, where they are filled and shared memory holds as many of them. */
@@ -85,7 +84,7 @@ static Tiling choose_block_tiling(const Fusion *fusion) {
       space->extent[space->ndim - 1] < WIDE_TILE_SIDE)
     return narrow;
   Tiling wide = choose_tiling(fusion, WIDE_TILE_SIDE, target->max_shared_bytes);
-  return wide.turned == narrow.turned ? wide : narrow;
+  return wide.transposed == narrow.transposed ? wide : narrow;
 }
 
 static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {

@@ -96,7 +96,7 @@ static void build_deviation(Program *program, void *key) {
 static bool array_deviations(Array *blank, const Array *array, unsigned axes, Error *error) {
   Reduction reduction = reduction_for(METHOD_MEAN, array, axes);
   reduction.result = reduction.operand;
-  reduction.may_wait = true;
+  reduction.may_defer = true;
   reduction.shape = reduced_shape(&array->shape, &(ReduceRequest){axes, .keeps_axes = true});
   Array mean = {0};
   if (!array_reduce(&mean, array, &reduction, NULL, error)) return false;
@@ -125,7 +125,7 @@ bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
       !check_has_order(method, array, request->axes, error))
     return false;
   Reduction reduction = reduction_for(method, array, request->axes);
-  reduction.may_wait = request->keeps_axes;
+  reduction.may_defer = request->keeps_axes;
   reduction.shape = reduced_shape(&array->shape, request);
   if (request->gives_value) reduction.result = widened(reduction.result);
   if (reduction.kind != REDUCE_SQUARES) return array_reduce(blank, array, &reduction, NULL, error);

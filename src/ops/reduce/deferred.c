@@ -22,11 +22,11 @@ bool deferred_reduction_suits(Node *node) {
 static Node *find_overdue(const Reduction *newest) {
   size_t count = 0, bytes = 0;
   Node *oldest = NULL;
-  for (const Reduction *each = newest; each; each = each->waiting.next) {
-    bytes += each->waiting.bytes;
-    if (++count > MAX_ROW_STAGES || bytes > most_bytes(newest->waiting.node) ||
-        each->waiting.launches != newest->waiting.launches)
-      oldest = each->waiting.node;
+  for (const Reduction *each = newest; each; each = each->deferred.next) {
+    bytes += each->deferred.bytes;
+    if (++count > MAX_ROW_STAGES || bytes > most_bytes(newest->deferred.node) ||
+        each->deferred.launches != newest->deferred.launches)
+      oldest = each->deferred.node;
   }
   return oldest;
 }
@@ -35,8 +35,8 @@ static Node *find_overdue(const Reduction *newest) {
 static bool compute_overdue(Reduction *newest, Error *error) {
   for (Node *node; (node = find_overdue(newest));)
     if (!node_evaluate(node, error)) return false;
-  for (Reduction *each = newest; each; each = each->waiting.next)
-    each->waiting.launches = newest->waiting.node->context->runtime->launches;
+  for (Reduction *each = newest; each; each = each->deferred.next)
+    each->deferred.launches = newest->deferred.node->context->runtime->launches;
   return true;
 }
 
@@ -46,12 +46,12 @@ bool deferred_reduction_publish(Node *node, Array *blank, Error *error) {
   if (!*memory && !(*memory = calloc(1, sizeof(Reduction *))))
     return node_release(node), error_no_memory(error);
   Reduction **head = *memory, *reduction = node->settings;
-  reduction->waiting.node = node;
-  reduction->waiting.bytes = node->estimate.bytes;
-  reduction->waiting.launches = node->context->runtime->launches;
-  reduction->waiting.link = head;
-  reduction->waiting.next = *head;
-  if (*head) (*head)->waiting.link = &reduction->waiting.next;
+  reduction->deferred.node = node;
+  reduction->deferred.bytes = node->estimate.bytes;
+  reduction->deferred.launches = node->context->runtime->launches;
+  reduction->deferred.link = head;
+  reduction->deferred.next = *head;
+  if (*head) (*head)->deferred.link = &reduction->deferred.next;
   *head = reduction;
   if (compute_overdue(reduction, error)) return node_publish(node, &blank, false, error);
   node_release(node);
@@ -60,7 +60,7 @@ bool deferred_reduction_publish(Node *node, Array *blank, Error *error) {
 
 void deferred_reduction_release(Node *node) {
   const Reduction *reduction = node->settings;
-  if (!reduction->waiting.link) return;
-  *reduction->waiting.link = reduction->waiting.next;
-  if (reduction->waiting.next) reduction->waiting.next->waiting.link = reduction->waiting.link;
+  if (!reduction->deferred.link) return;
+  *reduction->deferred.link = reduction->deferred.next;
+  if (reduction->deferred.next) reduction->deferred.next->deferred.link = reduction->deferred.link;
 }

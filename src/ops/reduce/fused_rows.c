@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 /* A thread holds about TILE_BYTES of its row. It holds twice as much if the row would otherwise
- * take several teams and leave some of their threads idle, or take more than MOST_FULL_TEAMS. */
-enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_TEAMS = 4 };
+ * take several teams and leave some of their threads idle, or take more than MOST_FULL_WARPS. */
+enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_WARPS = 4 };
 
 /* The block for rows that need at most a team, and the largest without fences, where a kernel is
  * not told to leave registers for more. */
@@ -16,7 +16,7 @@ enum { SHARED_THREADS = 128, UNFENCED_THREADS = 256 };
 enum { MAX_COST = 256 };
 
 static uint32_t most_threads(const Target *target) {
-  uint32_t threads = target->has_fences ? ROW_TEAM * ROW_TEAM : UNFENCED_THREADS;
+  uint32_t threads = target->has_fences ? ROW_WARP * ROW_WARP : UNFENCED_THREADS;
   while (threads > target->max_block_threads) threads /= 2;
   return threads;
 }
@@ -106,9 +106,9 @@ static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
   plan->unroll = 1;
   if (length <= (int64_t)SHORT_LANES * plan->vector) return;
   while (2 * plan->vector * plan->unroll <= tile) plan->unroll *= 2;
-  int64_t per_team = (int64_t)ROW_TEAM * plan->vector * plan->unroll;
-  bool fills_teams = length % per_team == 0 && length / per_team <= MOST_FULL_TEAMS;
-  if (length > per_team && !fills_teams && 2 * plan->vector * plan->unroll <= MAX_TILE)
+  int64_t per_warp = (int64_t)ROW_WARP * plan->vector * plan->unroll;
+  bool fills_warps = length % per_warp == 0 && length / per_warp <= MOST_FULL_WARPS;
+  if (length > per_warp && !fills_warps && 2 * plan->vector * plan->unroll <= MAX_TILE)
     plan->unroll *= 2;
 }
 
@@ -117,13 +117,14 @@ static bool plan_blocks(const Fusion *fusion, RowsPlan *plan, int64_t *words, Di
   int64_t length = words[ROW_WORD_LENGTH];
   choose_tile(fusion, plan, length);
   int64_t lanes = divide_up(length, (int64_t)plan->vector * plan->unroll);
-  lanes = lanes > ROW_TEAM ? divide_up(lanes, ROW_TEAM) * ROW_TEAM : INT64_C(1) << bits_for(lanes);
-  int64_t slots = lanes > ROW_TEAM ? 1 : SHARED_THREADS / lanes;
+  lanes = lanes > ROW_WARP ? divide_up(lanes, ROW_WARP) * ROW_WARP : INT64_C(1) << bits_for(lanes);
+  int64_t slots = lanes > ROW_WARP ? 1 : SHARED_THREADS / lanes;
   words[ROW_WORD_LANES] = lanes;
   words[ROW_WORD_LANE_BITS] = bits_for(lanes);
   words[ROW_WORD_SLOTS] = slots;
-  words[ROW_WORD_EVEN] = length % plan->vector == 0 &&
-                         reduce_job_strides_are_even(fusion, fusion->places.count, plan->vector);
+  words[ROW_WORD_ALIGNED_STRIDES] =
+      length % plan->vector == 0 &&
+      reduce_job_strides_are_aligned(fusion, fusion->places.count, plan->vector);
   dispatch->grid[0] = (uint64_t)divide_up(words[ROW_WORD_LINES], slots);
   dispatch->block[0] = (uint32_t)(lanes * slots);
   return lanes <= plan->threads && dispatch->grid[0] <= fusion->target->max_grid[0];
@@ -135,7 +136,7 @@ static Wire source_of(const Kernel *kernel, const Anchor *fused) {
 }
 
 /* As are the mean that a variance takes, and the one beside it in a normalisation. */
-static bool are_twins(const Kernel *kernel, const Anchor *a, const Anchor *b) {
+static bool are_duplicates(const Kernel *kernel, const Anchor *a, const Anchor *b) {
   if (a->node->program != b->node->program) return false;
   Wire first = source_of(kernel, a), second = source_of(kernel, b);
   const Reduction *one = a->node->settings, *other = b->node->settings;
@@ -144,9 +145,9 @@ static bool are_twins(const Kernel *kernel, const Anchor *a, const Anchor *b) {
          one->ending == other->ending && one->divisor == other->divisor;
 }
 
-static uint32_t first_twin(const Fusion *fusion, const Anchor *fused) {
+static uint32_t first_duplicate(const Fusion *fusion, const Anchor *fused) {
   const Anchor *first = fusion->anchors.items;
-  while (first < fused && !are_twins(&fusion->kernel, first, fused)) first++;
+  while (first < fused && !are_duplicates(&fusion->kernel, first, fused)) first++;
   return first->leaf;
 }
 
@@ -155,7 +156,7 @@ static void add_stages(Fusion *fusion, RowsPlan *plan) {
     RowStage *stage = &plan->stages[plan->stage_count++];
     VEC_PUSH(fusion->arena, fusion->kernel.results, (Wire){(int32_t)fused->step, 0});
     *stage = (RowStage){reduce_state_form(fused->node->settings), fused->leaf,
-                        first_twin(fusion, fused)};
+                        first_duplicate(fusion, fused)};
     reduce_add_state(fusion, fused->node->settings, &stage->state);
   }
 }

@@ -9,21 +9,21 @@ enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
 
 /* In additions: the most that a thread's unrolled elements may come to, and the least that is
  * handed to a worker thread. */
-enum { MAX_UNROLLED_COST = 1024, SHARE_COST = 1 << 18 };
+enum { MAX_UNROLLED_COST = 1024, GRAIN_COST = 1 << 18 };
 
 int64_t reduce_cost(ProgramFacts facts, uint32_t leaves) {
   return facts.cost + 2 * leaves + (facts.loops || facts.has_locals ? LOOP_COST : 0);
 }
 
 uint32_t reduce_grain(int64_t cost) {
-  return (uint32_t)divide_up(SHARE_COST, cost);
+  return (uint32_t)divide_up(GRAIN_COST, cost);
 }
 
 static bool feeds_elements(const ReduceJob *job, uint32_t leaf) {
   return leaf >= 64 || !(job->epilogue_leaves >> leaf & 1);
 }
 
-bool reduce_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector) {
+bool reduce_job_strides_are_aligned(const Fusion *fusion, uint32_t count, uint32_t vector) {
   int last = fusion->space.ndim - 1;
   for (uint32_t i = 0; i < count; i++) {
     const Place *place = &fusion->places.items[i];
@@ -36,11 +36,11 @@ bool reduce_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t 
 }
 
 /* Whether a vector never crosses the end of a row, and is aligned if the first one is. */
-static bool vectors_are_even(const Fusion *fusion, const ReduceJob *job) {
+static bool vectors_are_aligned(const Fusion *fusion, const ReduceJob *job) {
   int last = fusion->space.ndim - 1;
   if (last > job->form.outer_rank && fusion->space.extent[last] % job->form.vector) return false;
-  return reduce_job_strides_are_even(fusion, fusion->places.count - !job->is_scan,
-                                     job->form.vector);
+  return reduce_job_strides_are_aligned(fusion, fusion->places.count - !job->is_scan,
+                                        job->form.vector);
 }
 
 void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes) {
@@ -63,7 +63,7 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
   while (form->unroll < MAX_UNROLL && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
   form->threads = BLOCK_THREADS;
   while (form->threads > fusion->target->max_block_threads) form->threads /= 2;
-  job->words[WORD_EVEN] = vectors_are_even(fusion, job);
+  job->words[WORD_ALIGNED_STRIDES] = vectors_are_aligned(fusion, job);
 }
 
 Access reduce_access_of_lines(const Shape *space, unsigned reduced) {
@@ -125,7 +125,7 @@ static void order_axes(Fusion *fusion, ReduceJob *job) {
   Access lead = leading_access(fusion, job);
   job->form.by_columns = lies_by_columns(&fusion->space, &lead, reduced);
   unsigned inner = job->form.by_columns ? ~reduced : reduced;
-  unsigned fixed = reduce_heeds_order(job->reduction->kind) ? reduced : 0;
+  unsigned fixed = reduce_depends_on_order(job->reduction->kind) ? reduced : 0;
   int ndim = fusion->space.ndim, order[MAX_DIMENSIONS];
   for (int axis = 0; axis < ndim; axis++) {
     int at = axis;
@@ -205,7 +205,7 @@ static void add_words(Fusion *fusion, ReduceJob *job) {
 static void add_scratch(Fusion *fusion, const ReduceJob *job) {
   int64_t bytes = job->partial_count * reduce_state_bytes(&job->form, &fusion->kernel);
   fusion_add_buffer(fusion, DTYPE_U64, bytes ? fusion_take_scratch(fusion, bytes) : NULL);
-  fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->lasting);
+  fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->persistent);
 }
 
 /* The first result is the element. The root's other outputs are more to sum, and then those to
@@ -222,7 +222,7 @@ static void add_results(Fusion *fusion, ReduceJob *job) {
   }
   VEC_PUSH(fusion->arena, kernel->results, element);
   uint32_t sums = job->form.state.sums, outputs = fusion->root->program->outputs.count;
-  job->kept_count = outputs - sums;
+  job->side_count = outputs - sums;
   for (uint32_t output = 1; output < outputs; output++) {
     VEC_PUSH(fusion->arena, kernel->results, (Wire){element.step, output});
     if (output >= sums) add_output_place(fusion, output);

@@ -15,7 +15,7 @@ struct ReduceJob {
   bool is_scan;
   /* Finishes the form, the words and the dispatch, for a space that is arranged in two groups. */
   void (*plan)(Fusion *fusion, ReduceJob *job);
-  uint32_t kept_count; /* see call_sum */
+  uint32_t side_count; /* see call_sum */
   /* The plan heeds only what the elements are computed from, so that an epilogue does not change
    * the order of the additions. */
   int64_t cost;             /* of one element, in additions */
@@ -24,7 +24,7 @@ struct ReduceJob {
   int64_t words[SCHEDULE_WORD_COUNT]; /* LINES and LENGTH are known before planning */
   Dispatch dispatch;
   int64_t partial_count; /* of states */
-  DeviceMemory *lasting;
+  DeviceMemory *persistent;
 };
 
 /* The call whose program gives the elements: a cast, or a custom reduction's combiner. `operands`
@@ -45,7 +45,7 @@ StateForm reduce_state_form(const Reduction *reduction);
 void reduce_add_state(Fusion *fusion, const Reduction *reduction, StateForm *form);
 
 /* Whether, in the first `count` places, vectors along the last axis are aligned if the first is. */
-bool reduce_job_strides_are_even(const Fusion *fusion, uint32_t count, uint32_t vector);
+bool reduce_job_strides_are_aligned(const Fusion *fusion, uint32_t count, uint32_t vector);
 
 /* Chooses the threads, the vector and the unrolling for blocks. A thread holds at most about
  * `tile_bytes` of its leaves, or of its states. */

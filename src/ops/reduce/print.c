@@ -11,7 +11,7 @@ EMBED_TEXT(code_scan_totals, "src/ops/reduce/device/scan_totals.inc");
 EMBED_TEXT(code_scan_tiles, "src/ops/reduce/device/scan_tiles.inc");
 EMBED_TEXT(code_scan_lines, "src/ops/reduce/device/scan_lines.inc");
 EMBED_TEXT(code_line_parts, "src/ops/reduce/device/line_parts.inc");
-EMBED_TEXT(code_stretches, "src/ops/reduce/device/stretches.inc");
+EMBED_TEXT(code_left_fold, "src/ops/reduce/device/left_fold.inc");
 EMBED_TEXT(code_sequential, "src/ops/reduce/device/sequential.inc");
 EMBED_TEXT(code_checked_parts, "src/ops/reduce/device/checked_parts.inc");
 
@@ -20,8 +20,8 @@ static const char *const SCHEDULE_FILES[][4] = {
     [SCHEDULE_REDUCE_LOOPS] = {code_reduce_loops},
     [SCHEDULE_SCAN_TILES] = {code_exchange, code_threads, code_scan_totals, code_scan_tiles},
     [SCHEDULE_SCAN_LINES] = {code_scan_totals, code_scan_lines, code_line_parts},
-    [SCHEDULE_SEQUENTIAL] = {code_stretches, code_sequential},
-    [SCHEDULE_CHECKED_TREE] = {code_scan_totals, code_stretches, code_checked_parts,
+    [SCHEDULE_SEQUENTIAL] = {code_left_fold, code_sequential},
+    [SCHEDULE_CHECKED_TREE] = {code_scan_totals, code_left_fold, code_checked_parts,
                                code_line_parts},
 };
 
@@ -33,11 +33,11 @@ typedef struct {
   const ReduceForm *form;
   const Walk *walk;
   const Address *result;
-  uint32_t kept_count;
+  uint32_t side_count;
 } ReducePrinter;
 
 static bool holds_position(const ReduceForm *form, const Kernel *kernel) {
-  if (form->state.kind != REDUCE_CUSTOM) return reduce_heeds_order(form->state.kind);
+  if (form->state.kind != REDUCE_CUSTOM) return reduce_depends_on_order(form->state.kind);
   return kernel_can_fail(kernel) || form->schedule == SCHEDULE_CHECKED_TREE;
 }
 
@@ -52,7 +52,7 @@ static void define(Text *out, const char *name, uint32_t value) {
 }
 
 static bool is_flat(const ReducePrinter *reducer) {
-  for (uint32_t i = 0; i < reducer->kernel->leaves.count + reducer->kept_count; i++)
+  for (uint32_t i = 0; i < reducer->kernel->leaves.count + reducer->side_count; i++)
     if (reducer->walk->addresses.items[i].layout > LAYOUT_SCALAR) return false;
   return true;
 }
@@ -72,7 +72,7 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "STARTS_EMPTY", form->schedule == SCHEDULE_CHECKED_TREE);
   define(out, "IS_FLAT", is_flat(reducer));
   define(out, "HAS_EPILOGUE", form->has_epilogue);
-  define(out, "KEEPS", reducer->kept_count > 0);
+  define(out, "HAS_SIDE_OUTPUTS", reducer->side_count > 0);
   define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
@@ -81,7 +81,7 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "HAS_BLOCKS", reducer->printer->target->has_blocks);
   define(out, "HAS_FENCES", reducer->printer->target->has_fences);
   text_line(out, "#define PARTIALS ((GF_GLOBAL State *)b%d)", reducer->result->buffer + 1);
-  text_line(out, "#define LASTING b%d", reducer->result->buffer + 2);
+  text_line(out, "#define PERSISTENT b%d", reducer->result->buffer + 2);
 }
 
 static const char *element_at(const ReducePrinter *reducer, const Address *address) {
@@ -117,18 +117,18 @@ static void print_accessors(const ReducePrinter *reducer) {
 }
 
 /* Kept holds an element's results that are stored, as y0, y1... */
-static void print_keeper(const ReducePrinter *reducer) {
+static void print_side_outputs(const ReducePrinter *reducer) {
   Text *out = reducer->out;
-  const Address *first = reducer->result - reducer->kept_count;
-  text_print(out, "typedef struct { %s", reducer->kept_count ? "" : "u8 none; ");
-  for (uint32_t i = 0; i < reducer->kept_count; i++)
+  const Address *first = reducer->result - reducer->side_count;
+  text_print(out, "typedef struct { %s", reducer->side_count ? "" : "u8 none; ");
+  for (uint32_t i = 0; i < reducer->side_count; i++)
     text_print(out, "%s y%u; ", result_type_name(reducer->kernel, reducer->form->state.sums + i),
                i);
-  text_print(out, "} Kept;\n\n");
-  text_line(out, "GF_INLINE void keep(SCOPE, Cursor at, Index j, Kept kept) {");
+  text_print(out, "} SideOutputs;\n\n");
+  text_line(out, "GF_INLINE void store_side(SCOPE, Cursor at, Index j, SideOutputs side) {");
   text_line(out, "OPEN(at);");
-  for (uint32_t i = 0; i < reducer->kept_count; i++)
-    text_line(out, "%s = kept.y%u;", element_at(reducer, first + i), i);
+  for (uint32_t i = 0; i < reducer->side_count; i++)
+    text_line(out, "%s = side.y%u;", element_at(reducer, first + i), i);
   text_line(out, "}\n");
 }
 
@@ -144,11 +144,11 @@ static void print_vector_movers(const ReducePrinter *reducer) {
       print_vector_move(reducer->printer, kernel, reducer->walk, i, vector,
                         arena_format(out->arena, "x[j].x%u", i));
   text_line(out, "}\n");
-  text_line(out, "GF_INLINE void keep_vector(SCOPE, Cursor at, const Kept *kept) {");
+  text_line(out, "GF_INLINE void store_side_vector(SCOPE, Cursor at, const SideOutputs *side) {");
   text_line(out, "OPEN(at);");
-  for (uint32_t i = 0; i < reducer->kept_count; i++)
+  for (uint32_t i = 0; i < reducer->side_count; i++)
     print_vector_move(reducer->printer, kernel, reducer->walk, leaves + i, vector,
-                      arena_format(out->arena, "kept[j].y%u", i));
+                      arena_format(out->arena, "side[j].y%u", i));
   text_line(out, "}\n");
   if (reducer->form->schedule != SCHEDULE_SCAN_TILES) return;
   text_line(out, "GF_INLINE void store_vector(SCOPE, Cursor at, const Stored *y) {");
@@ -217,11 +217,11 @@ static void print_evaluator(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   const Kernel *kernel = reducer->kernel;
   uint32_t sums = reducer->form->state.sums;
-  text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position, Kept *kept) {");
+  text_line(out, "GF_INLINE State evaluate(SCOPE, Leaves x, Index position, SideOutputs *side) {");
   print_results(reducer);
   if (kernel_can_fail(kernel)) text_line(out, "*faults = fault < *faults ? fault : *faults;");
-  for (uint32_t i = 0; i < reducer->kept_count; i++)
-    text_line(out, "kept->y%u = y%u;", i, sums + i);
+  for (uint32_t i = 0; i < reducer->side_count; i++)
+    text_line(out, "side->y%u = y%u;", i, sums + i);
   text_line(out, "Value value;");
   for (uint32_t i = 0; i < sums; i++)
     text_line(out, sums > 1 ? "value.at[%u] = y%u;" : "value = y%u;", i, i);
@@ -232,9 +232,9 @@ static void print_evaluator(const ReducePrinter *reducer) {
   text_line(out, "return own;");
   text_line(out, "}\n");
   text_line(out, "GF_INLINE State fetch(SCOPE, Cursor at, Index j, Index position) {");
-  text_line(out, "Kept kept = {0};");
-  text_line(out, "const State state = evaluate(IN_SCOPE, load(IN_SCOPE, at, j), position, &kept);");
-  text_line(out, "keep(IN_SCOPE, at, j, kept);");
+  text_line(out, "SideOutputs side = {0};");
+  text_line(out, "const State state = evaluate(IN_SCOPE, load(IN_SCOPE, at, j), position, &side);");
+  text_line(out, "store_side(IN_SCOPE, at, j, side);");
   text_line(out, "return state;");
   text_line(out, "}\n");
 }
@@ -268,7 +268,7 @@ void print_reduction(Printer *printer, const Kernel *kernel, const void *reduce_
                            &plan->form,
                            walk,
                            &walk->addresses.items[walk->addresses.count - 1],
-                           reduce_kept_count(&plan->form, kernel)};
+                           reduce_side_count(&plan->form, kernel)};
   reducer.elements.steps.count -=
       plan->form.state.kind == REDUCE_CUSTOM && !plan->form.has_epilogue;
   /* Scans and custom reductions take their elements one after another. */
@@ -282,7 +282,7 @@ void print_reduction(Printer *printer, const Kernel *kernel, const void *reduce_
   print_states(reducer.out, &plan->form.state, holds_position(&plan->form, kernel));
   print_cursor(printer, walk, plan->form.outer_rank, plan->form.by_columns);
   print_accessors(&reducer);
-  print_keeper(&reducer);
+  print_side_outputs(&reducer);
   print_evaluator(&reducer);
   print_epilogue(&reducer);
   const char *const *files = SCHEDULE_FILES[plan->form.schedule];

@@ -4,12 +4,12 @@
 #include "ops/reduce/print_parts.h"
 
 EMBED_TEXT(rows_exchange, "src/ops/reduce/device/exchange.inc");
-EMBED_TEXT(rows_seats, "src/ops/reduce/device/rows_seats.inc");
+EMBED_TEXT(rows_threads, "src/ops/reduce/device/rows_threads.inc");
 EMBED_TEXT(rows_block_stage, "src/ops/reduce/device/rows_block_stage.inc");
 EMBED_TEXT(rows_loop_stage, "src/ops/reduce/device/rows_loop_stage.inc");
 
 /* A state has at most this many 64-bit words. */
-enum { STATE_ROOM = 2, NEVER = 0xFF };
+enum { MAX_STATE_WORDS = 2, NEVER = 0xFF };
 
 typedef struct {
   Printer *printer;
@@ -78,9 +78,9 @@ static void print_constants(const Rows *rows) {
   print_macro(out, "VECTOR", "%u", plan->vector);
   print_macro(out, "UNROLL", "%u", plan->unroll);
   print_macro(out, "STAGES", "%u", plan->stage_count);
-  print_macro(out, "TEAM", "%d", ROW_TEAM);
+  print_macro(out, "WARP", "%d", ROW_WARP);
   print_macro(out, "CHAIN", "%d", ROW_CHAIN);
-  print_macro(out, "STATE_ROOM", "%d", STATE_ROOM);
+  print_macro(out, "MAX_STATE_WORDS", "%d", MAX_STATE_WORDS);
 }
 
 static void print_compute(const Rows *rows) {
@@ -143,21 +143,21 @@ static void print_storers(const Rows *rows) {
 /* The same files serve every stage, under names that end in its number. */
 static void print_stage(const Rows *rows, uint32_t number) {
   static const char *const NAMES[] = {
-      "Value",      "Total",    "Result", "State",       "make_state", "identity",
-      "lift",       "combine",  "finish", "keep",        "load",       "load_vector",
-      "StateWords", "state_of", "stage",  "reduce_team", "reduce_row", "reduce_in_memory"};
+      "Value",      "Total",    "Result", "State",         "make_state", "identity",
+      "lift",       "combine",  "finish", "store_reduced", "load",       "load_vector",
+      "StateWords", "state_of", "stage",  "reduce_warp",   "reduce_row", "reduce_in_memory"};
   Text *out = rows->out;
   const RowStage *stage = &rows->plan->stages[number];
   for (size_t i = 0; i < COUNT_OF(NAMES); i++) print_macro(out, NAMES[i], "%s%u", NAMES[i], number);
   print_macro(out, "INPUT", "y%u", rows->stored + number);
   print_macro(out, "OUTPUT", "x%u", stage->leaf);
-  print_states(out, &stage->state, reduce_heeds_order(stage->state.kind));
-  text_line(out, "GF_INLINE void keep(SCOPE, Cursor at, Result result) {");
+  print_states(out, &stage->state, reduce_depends_on_order(stage->state.kind));
+  text_line(out, "GF_INLINE void store_reduced(SCOPE, Cursor at, Result result) {");
   text_line(out, "OPEN(at);");
   text_line(out, "%s = result;", element_of(rows, stage->leaf, NULL));
   text_line(out, "}\n");
-  print_macro(out, "IS_TWIN", "%d", stage->twin != stage->leaf);
-  print_macro(out, "TWIN", "x%u", stage->twin);
+  print_macro(out, "IS_DUPLICATE", "%d", stage->original != stage->leaf);
+  print_macro(out, "ORIGINAL", "x%u", stage->original);
   if (rows->has_blocks) print_file(out, rows_exchange);
   print_file(out, rows->has_blocks ? rows_block_stage : rows_loop_stage);
 }
@@ -166,21 +166,21 @@ static void print_block_schedule(const Rows *rows) {
   Text *out = rows->out;
   uint32_t stages = rows->plan->stage_count;
   text_line(out, "GF_INLINE void schedule(SCOPE, bool packed, GF_LOCAL u64 *shared) {");
-  text_line(out, "const Seat seat = take_seat(IN_SCOPE, packed);");
+  text_line(out, "const Role role = thread_role(IN_SCOPE, packed);");
   text_line(out, "Leaves x[TILE] = {{0}};");
   for (uint32_t i = 0; i < stages; i++)
-    text_line(out, "stage%u(IN_SCOPE, seat, x, shared + ROOM(%u));", i, i);
+    text_line(out, "stage%u(IN_SCOPE, role, x, shared + SHARED_OFFSET(%u));", i, i);
   text_line(out, "LOAD_TILE(load%u, load_vector%u, 0, TILE);", stages, stages);
   text_line(out, "GF_UNROLL for (int first = 0; first < TILE; first += VECTOR) {");
   text_line(out, "LOAD_TILE(load%u, load_vector%u, first, first + VECTOR);", stages + 1,
             stages + 1);
-  text_line(out, "if (!store_results(IN_SCOPE, seat, x, first)) return;");
+  text_line(out, "if (!store_results(IN_SCOPE, role, x, first)) return;");
   text_line(out, "}");
   text_line(out, "}\n");
 }
 
 static void print_block_body(const Rows *rows) {
-  text_line(rows->out, "GF_SHARED u64 shared[ALL_ROOM];");
+  text_line(rows->out, "GF_SHARED u64 shared[SHARED_WORDS];");
   text_line(rows->out, "if (IS_PACKED) schedule(IN_SCOPE, true, shared);");
   text_line(rows->out, "else schedule(IN_SCOPE, false, shared);");
 }
@@ -224,7 +224,7 @@ void print_rows(Printer *printer, const Kernel *kernel, const void *rows_plan) {
   print_storers(&rows);
   if (rows.has_blocks) {
     print_alignment_test(out, kernel, walk, walk->addresses.count, plan->vector);
-    print_file(out, rows_seats);
+    print_file(out, rows_threads);
   }
   for (uint32_t i = 0; i < plan->stage_count; i++) print_stage(&rows, i);
   if (rows.has_blocks) print_block_schedule(&rows);

@@ -9,7 +9,7 @@
 
 #include "ops/reduce/schedule.h"
 
-enum { MAX_ROW_STAGES = 8, ROW_TEAM = 32 };
+enum { MAX_ROW_STAGES = 8, ROW_WARP = 32 };
 
 /* Without blocks, a stage keeps ROW_LANES states, and adds to each in chains of ROW_CHAIN. */
 enum { ROW_LANES = 32, ROW_CHAIN = 32 };
@@ -17,7 +17,7 @@ enum { ROW_LANES = 32, ROW_CHAIN = 32 };
 typedef struct {
   StateForm state;
   uint32_t leaf;
-  uint32_t twin; /* the leaf of the first stage that has the same value */
+  uint32_t original; /* the leaf of the first stage that has the same value */
 } RowStage;
 
 /* The walk's addresses are the leaves, and then the results that are stored. The stages' inputs are
@@ -31,9 +31,9 @@ typedef struct {
   uint64_t first_word;     /* of ROW_WORDS */
 } RowsPlan;
 
-/* LANES threads share a row: a power of two up to ROW_TEAM, or else a whole block of teams. A block
+/* LANES threads share a row: a power of two up to ROW_WARP, or else a whole block of teams. A block
  * has SLOTS rows. EVEN says that the strides and the length keep vectors whole and aligned. */
-#define ROW_WORDS(X) X(LINES) X(LENGTH) X(LANES) X(LANE_BITS) X(SLOTS) X(EVEN)
+#define ROW_WORDS(X) X(LINES) X(LENGTH) X(LANES) X(LANE_BITS) X(SLOTS) X(ALIGNED_STRIDES)
 #define ROW_WORD_ENUMERATOR(name) ROW_WORD_##name,
 enum { ROW_WORDS(ROW_WORD_ENUMERATOR) ROW_WORD_COUNT };
 

@@ -13,7 +13,10 @@
 /* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
-enum { KEEPING_TILE_BYTES = 96, MAX_KEEPING_CHAIN = 16 }; /* which suit a launch that also stores */
+enum {
+  SIDE_OUTPUT_TILE_BYTES = 96,
+  MAX_SIDE_OUTPUT_CHAIN = 16
+}; /* which suit a launch that also stores */
 enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
 enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
@@ -55,7 +58,7 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
-  uint32_t tile_bytes = job->kept_count ? KEEPING_TILE_BYTES : TILE_BYTES;
+  uint32_t tile_bytes = job->side_count ? SIDE_OUTPUT_TILE_BYTES : TILE_BYTES;
   reduce_job_choose_tile(fusion, job,
                          fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES);
   form->is_short = !form->by_columns && lines > 1 && form->threads >= SHORT_LANES &&
@@ -68,7 +71,7 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   int64_t tiles = divide_up(length, reach << lane_bits);
   int64_t wanted = blocks_wanted(fusion, groups, tiles);
   int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN,
-                        job->kept_count ? MAX_KEEPING_CHAIN : MAX_CHAIN);
+                        job->side_count ? MAX_SIDE_OUTPUT_CHAIN : MAX_CHAIN);
   int64_t parts = divide_up(tiles, chain);
   job->words[WORD_LANE_BITS] = lane_bits;
   job->words[WORD_GROUPS] = groups;
@@ -81,7 +84,7 @@ static void plan_column_loops(const Fusion *fusion, ReduceJob *job) {
   int64_t lines = job->words[WORD_LINES], row = fusion->space.extent[fusion->space.ndim - 1];
   int64_t vector = COLUMN_BYTES / reduce_state_bytes(&job->form, &fusion->kernel);
   bool may_stack =
-      row == lines && !reduce_heeds_order(job->form.state.kind) && reduce_job_is_flat(fusion);
+      row == lines && !reduce_depends_on_order(job->form.state.kind) && reduce_job_is_flat(fusion);
   int64_t room = clamp(STACKED_WIDTH, 1, vector); /* the kernel holds `vector` states */
   int64_t stacked = may_stack ? clamp(room / row, 1, job->words[WORD_LENGTH]) : 1;
   int64_t width = clamp(row, 1, vector) * stacked;
@@ -119,8 +122,8 @@ static void plan_reduction(Fusion *fusion, ReduceJob *job) {
   if (parts == 1) return;
   job->partial_count = parts * job->words[WORD_LINES];
   if (fusion->target->has_fences) {
-    job->lasting = workspace_counters(fusion->context, groups, &fusion->error);
-    if (!job->lasting) fusion_raise(fusion);
+    job->persistent = workspace_counters(fusion->context, groups, &fusion->error);
+    if (!job->persistent) fusion_raise(fusion);
   } else {
     job->dispatch.later_grids[0] = (uint64_t)groups;
   }
@@ -173,7 +176,7 @@ bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
   if (shape_size(&array->shape) == 0) return reduce_nothing(blank, array, reduction, error);
   Node *node = node_of_call(array_buffer(array)->context->runtime, &root.call, error);
   if (!node) return false;
-  return reduction->may_wait && deferred_reduction_suits(node)
+  return reduction->may_defer && deferred_reduction_suits(node)
              ? deferred_reduction_publish(node, blank, error)
              : node_publish(node, &blank, true, error);
 }
@@ -185,7 +188,7 @@ bool call_sum(Runtime *runtime, const Call *call, uint32_t count, unsigned axes,
       REDUCE_SUM, dtype, dtype, .axes = axes, .shape = {2, {1, count}}, .further_sums = count - 1};
   for (int axis = 0; axis < call->shape->ndim; axis++)
     if (!(axes >> axis & 1)) sums.shape.extent[0] *= call->shape->extent[axis];
-  Array *results[MAX_SUMMED_OUTPUTS + MAX_KEPT_OUTPUTS] = {blanks[0]};
+  Array *results[MAX_SUMMED_OUTPUTS + MAX_SIDE_OUTPUTS] = {blanks[0]};
   for (uint32_t i = count; i < call->program->outputs.count; i++)
     results[i] = blanks[1 + i - count];
   Call own = *call;

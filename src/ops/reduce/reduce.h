@@ -10,7 +10,7 @@ bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
                   const Call *combiner, Error *error);
 
 /* The most that one launch of call_sum takes. */
-enum { MAX_SUMMED_OUTPUTS = 8, MAX_KEPT_OUTPUTS = 16 };
+enum { MAX_SUMMED_OUTPUTS = 8, MAX_SIDE_OUTPUTS = 16 };
 
 /* Sums the first `count` outputs of a call over the axes, and stores the others in full, in one
  * launch. The call has a shape with elements, and those outputs are all f32 or all f64. The first

@@ -21,7 +21,7 @@ struct Reduction {
   double divisor;
   unsigned axes;         /* a bit for each that is reduced; a scan has one */
   Shape shape;           /* of the result; a reduction's has the size of the kept axes */
-  bool may_wait;         /* the result is likely to be broadcast back, so fusing it would pay */
+  bool may_defer;        /* the result is likely to be broadcast back, so fusing it would pay */
   uint32_t further_sums; /* see call_sum */
   /* These are for custom reductions. In any order but ORDER_TREE, `identity` holds init. */
   ReduceOrder order;
@@ -34,7 +34,7 @@ struct Reduction {
     size_t bytes;
     int64_t launches; /* how many there had been when it last was not overdue */
     Reduction *next, **link;
-  } waiting;
+  } deferred;
 };
 
 #endif

@@ -7,11 +7,11 @@
 /* In tiles. Large ones hide the wait for earlier blocks, but rows that are shorter would leave them
  * mostly empty. Without fences, and so perhaps without shuffles, each vector costs barriers. */
 enum { LARGE_TILE_BYTES = 256, TILE_BYTES = 128, SMALL_TILE_BYTES = 32 };
-enum { TILE_THREADS = 256, TEAM_BITS = 5, SHORT_ROW = 32, MIDDLING_ROW = 256, LONG_ROW = 1 << 16 };
+enum { TILE_THREADS = 256, WARP_BITS = 5, SHORT_ROW = 32, MEDIUM_ROW = 256, LONG_ROW = 1 << 16 };
 
 /* Along lines. A part is at most MAX_PART long, which bounds the error. */
 enum { BATCH = 8, BATCH_BYTES = 128, CHEAP_COST = 64, COLUMN_BYTES = 8192 };
-enum { MIN_PART = 128, MAX_PART = 1 << 16, THREADS_PER_PROCESSOR = 512, SHARE_ELEMENTS = 1 << 15 };
+enum { MIN_PART = 128, MAX_PART = 1 << 16, THREADS_PER_PROCESSOR = 512, GRAIN_ELEMENTS = 1 << 15 };
 
 /* Short parts keep a checked tree's tolerance for rounding small. */
 enum { MAX_CHECKED_PART = 4096, LEAST_CHECKED_LINE = 8192 };
@@ -45,7 +45,7 @@ static uint32_t choose_tile_bytes(const Fusion *fusion, const ReduceJob *job) {
   int64_t length = job->words[WORD_LENGTH];
   if (!fusion->target->has_fences) return SMALL_TILE_BYTES;
   if (job->words[WORD_LINES] == 1 || length > LONG_ROW) return LARGE_TILE_BYTES;
-  return length > MIDDLING_ROW ? TILE_BYTES : SMALL_TILE_BYTES;
+  return length > MEDIUM_ROW ? TILE_BYTES : SMALL_TILE_BYTES;
 }
 
 static void plan_tiles(Fusion *fusion, ReduceJob *job) {
@@ -54,7 +54,7 @@ static void plan_tiles(Fusion *fusion, ReduceJob *job) {
   form->schedule = SCHEDULE_SCAN_TILES;
   reduce_job_choose_tile(fusion, job, choose_tile_bytes(fusion, job));
   int64_t reach = (int64_t)form->vector * form->unroll;
-  int64_t lane_bits = clamp(bits_for(divide_up(job->words[WORD_LENGTH], reach)), TEAM_BITS,
+  int64_t lane_bits = clamp(bits_for(divide_up(job->words[WORD_LENGTH], reach)), WARP_BITS,
                             bits_for(form->threads));
   cut_lines(job, reach << lane_bits);
   job->words[WORD_LANE_BITS] = lane_bits;
@@ -66,8 +66,9 @@ static void plan_tiles(Fusion *fusion, ReduceJob *job) {
     return;
   }
   int64_t words = entry_count(job) * divide_up(reduce_state_bytes(form, &fusion->kernel), 4);
-  job->lasting = workspace_board(fusion->context, words, &job->words[WORD_EPOCH], &fusion->error);
-  if (!job->lasting) fusion_raise(fusion);
+  job->persistent =
+      workspace_tagged_words(fusion->context, words, &job->words[WORD_EPOCH], &fusion->error);
+  if (!job->persistent) fusion_raise(fusion);
 }
 
 static int64_t threads_to_fill(const Device *device) {
@@ -79,7 +80,7 @@ static int64_t choose_part_length(const Fusion *fusion, const ReduceJob *job) {
   int64_t groups = job->words[WORD_GROUPS], length = job->words[WORD_LENGTH];
   int64_t wanted = threads_to_fill(fusion->context->device), least = MIN_PART;
   if (!fusion->target->has_blocks)
-    least = clamp(SHARE_ELEMENTS * groups / job->words[WORD_LINES], MIN_PART, MAX_PART);
+    least = clamp(GRAIN_ELEMENTS * groups / job->words[WORD_LINES], MIN_PART, MAX_PART);
   return 2 * groups > wanted ? MAX_PART : clamp(length * groups / (2 * wanted), least, MAX_PART);
 }
 
@@ -124,7 +125,7 @@ static void plan_scan(Fusion *fusion, ReduceJob *job) {
 void plan_left_fold(Fusion *fusion, ReduceJob *job) {
   const Array *mismatch = job->reduction->mismatch;
   plan_lines(fusion, job, mismatch ? SCHEDULE_CHECKED_TREE : SCHEDULE_SEQUENTIAL);
-  if (mismatch) job->lasting = array_buffer(mismatch)->block.memory;
+  if (mismatch) job->persistent = array_buffer(mismatch)->block.memory;
 }
 
 /* A checked tree does twice the work. */

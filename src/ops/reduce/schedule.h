@@ -45,14 +45,14 @@ typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } ReduceStart;
   X(LENGTH) /* of a line */ \
   X(PARTS)  /* that a line is cut into */ \
   X(PART_LENGTH) \
-  X(GROUPS)    /* of lines that are worked on together */ \
-  X(LANE_BITS) /* the logarithm of the number of threads that share a part */ \
-  X(STACKED)   /* short rows that a loop takes as one */ \
-  X(EVEN)      /* whether the strides keep vectors aligned */ \
-  X(PASS)      /* counts the launches */ \
-  X(LEVELS)    /* of a scan's totals */ \
-  X(EPOCH)     /* marks what this launch has posted */ \
-  X(INIT)      /* see ReduceStart */
+  X(GROUPS)          /* of lines that are worked on together */ \
+  X(LANE_BITS)       /* the logarithm of the number of threads that share a part */ \
+  X(STACKED)         /* short rows that a loop takes as one */ \
+  X(ALIGNED_STRIDES) /* whether the strides keep vectors aligned */ \
+  X(PASS)            /* counts the launches */ \
+  X(LEVELS)          /* of a scan's totals */ \
+  X(EPOCH)           /* marks what this launch has posted */ \
+  X(INIT)            /* see ReduceStart */
 
 #define WORD_NAME(name) #name,
 #define WORD_ENUMERATOR(name) WORD_##name,
@@ -96,12 +96,12 @@ typedef struct {
   const Walk *walk;
 } ReducePlan;
 
-static inline uint32_t reduce_kept_count(const ReduceForm *form, const Kernel *kernel) {
+static inline uint32_t reduce_side_count(const ReduceForm *form, const Kernel *kernel) {
   return kernel->results.count - form->state.sums - form->has_epilogue;
 }
 
 /* Whether the order of a line's elements can be told from the result, rounding aside. */
-static inline bool reduce_heeds_order(ReduceKind kind) {
+static inline bool reduce_depends_on_order(ReduceKind kind) {
   return kind >= REDUCE_ARGMIN;
 }
 

@@ -174,7 +174,7 @@ static void print_patch(Printer *printer, const Kernel *kernel, const StencilPla
 }
 
 static void print_alignment(Text *out, const Kernel *kernel, const StencilPlan *plan) {
-  text_print(out, "  const bool aligned = w[%u] && !(0", plan->word + STENCIL_IS_EVEN);
+  text_print(out, "  const bool aligned = w[%u] && !(0", plan->word + STENCIL_ALIGNED_STRIDES);
   for (uint32_t i = 0; i < plan->walk->addresses.count; i++) {
     const Address *address = &plan->walk->addresses.items[i];
     if (i == plan->centre || address_is_packed(plan->walk, address))

@@ -6,7 +6,7 @@
 #include "compiler/stencil.h"
 
 /* The plan's own words. The fill is an element, as it lies in memory. */
-enum { STENCIL_FILL, STENCIL_IS_EVEN = 2, STENCIL_STRIDES };
+enum { STENCIL_FILL, STENCIL_ALIGNED_STRIDES = 2, STENCIL_STRIDES };
 
 typedef struct {
   const Walk *walk; /* its addresses are the leaves before `neighbours`, then the results */
@@ -17,7 +17,8 @@ typedef struct {
   uint32_t word;
   uint32_t is_dense; /* the array is contiguous along its last axis */
   /* With blocks, a thread takes a patch of `rows` by `vector` elements, and `patches` walks those.
-   * STENCIL_IS_EVEN says that every row of every array starts a whole number of vectors in. */
+   * STENCIL_ALIGNED_STRIDES says that every row of every array starts a whole number of vectors in.
+   */
   uint32_t threads, rows, vector;
 } StencilPlan;
 

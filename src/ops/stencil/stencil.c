@@ -15,7 +15,7 @@ enum { BLOCK_THREADS = 128, PATCH_ROWS = 4 };
 enum { MAX_PATCH_COST = 1536, MAX_PATCH_BYTES = 384 };
 
 /* Without blocks, a worker thread is handed at least this much work, in additions. */
-enum { SHARE_COST = 1 << 17, SHARE_MULTIPLE = 16 };
+enum { GRAIN_COST = 1 << 17, GRAIN_MULTIPLE = 16 };
 
 /* The settings of OP_STENCIL. A node copies only the taps that there are. */
 typedef struct {
@@ -106,14 +106,14 @@ static Dispatch plan_patches(Fusion *fusion, StencilPlan *plan, ProgramFacts fac
 }
 
 static Dispatch plan_loops(const Fusion *fusion, const StencilPlan *plan, ProgramFacts facts) {
-  uint32_t share = SHARE_COST / (facts.cost + plan->taps->count + (facts.loops ? LOOP_COST : 0));
+  uint32_t grain = GRAIN_COST / (facts.cost + plan->taps->count + (facts.loops ? LOOP_COST : 0));
   return (Dispatch){.name = "stencil loops",
                     .print = print_stencil_loops,
                     .grid = {(uint64_t)shape_size(&fusion->space), 1, 1},
-                    .block = {(share / SHARE_MULTIPLE + 1) * SHARE_MULTIPLE, 1, 1}};
+                    .block = {(grain / GRAIN_MULTIPLE + 1) * GRAIN_MULTIPLE, 1, 1}};
 }
 
-static bool has_even_rows(const Fusion *fusion, const StencilPlan *plan) {
+static bool has_aligned_strides(const Fusion *fusion, const StencilPlan *plan) {
   int64_t steps = 0;
   for (uint32_t i = 0; i < fusion->places.count; i++) {
     const AccessAxis *axes = fusion->places.items[i].access.axes;
@@ -128,7 +128,7 @@ static bool has_even_rows(const Fusion *fusion, const StencilPlan *plan) {
 static void add_words(Fusion *fusion, StencilPlan *plan, const StencilSettings *stencil) {
   plan->word = fusion_add_word(fusion, stencil->fill[0]);
   fusion_add_word(fusion, stencil->fill[1]);
-  fusion_add_word(fusion, plan->vector > 1 && has_even_rows(fusion, plan));
+  fusion_add_word(fusion, plan->vector > 1 && has_aligned_strides(fusion, plan));
   for (int axis = 0; axis < fusion->space.ndim; axis++)
     fusion_add_word(fusion, fusion->places.items[plan->centre].access.axes[axis].stride);
 }

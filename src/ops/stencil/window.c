@@ -9,7 +9,7 @@ static bool has_fill(const StencilPlan *plan) {
 
 /* Only an axis that is shorter than the stencil takes more than one turn of these loops. */
 static void print_boundary_function(Text *out, Boundary boundary) {
-  text_line(out, "GF_INLINE Index bring_inside(Index c, Index n) {");
+  text_line(out, "GF_INLINE Index apply_boundary(Index c, Index n) {");
   if (boundary == BOUNDARY_PERIODIC)
     text_line(out, "while (c < 0 || c >= n) c += c < 0 ? n : -n;");
   else if (boundary == BOUNDARY_REFLECT)
@@ -89,7 +89,7 @@ void print_window_axis(const Window *window, int axis) {
             axis, window->highest.at[axis], axis);
   VEC_EACH (offset, window->offsets[axis]) {
     const char *suffix = suffix_of(window, axis, *offset);
-    if (*offset) text_line(out, "at%s = bring_inside(at%s, n%d);", suffix, suffix, axis);
+    if (*offset) text_line(out, "at%s = apply_boundary(at%s, n%d);", suffix, suffix, axis);
   }
   text_line(out, "}");
 }

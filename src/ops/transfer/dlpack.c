@@ -10,7 +10,7 @@
 /* No version will reach this, and so what has a higher one is something else. */
 enum { IMPLAUSIBLE_VERSION = 256 };
 
-enum { RESTING_EXPORTS = 256 };
+enum { QUARANTINED_EXPORTS = 256 };
 
 typedef struct Export {
   DlpackTensor tensor;
@@ -36,7 +36,7 @@ static void unlock_spent(void) {
   pthread_mutex_unlock(&spent.mutex);
 }
 
-static void put_to_rest(Export *export) {
+static void quarantine(Export *export) {
   export->next = NULL;
   lock_spent();
   *(spent.count++ > 0 ? &spent.newest->next : &spent.oldest) = export;
@@ -46,8 +46,8 @@ static void put_to_rest(Export *export) {
 
 /* Few programs need more than these, and so few have any left on the heap when they end. */
 static void start_queue(void) {
-  static Export first[2 * RESTING_EXPORTS];
-  for (size_t i = 0; i < COUNT_OF(first); i++) put_to_rest(&first[i]);
+  static Export first[2 * QUARANTINED_EXPORTS];
+  for (size_t i = 0; i < COUNT_OF(first); i++) quarantine(&first[i]);
   pthread_atfork(lock_spent, unlock_spent, unlock_spent);
 }
 
@@ -55,7 +55,7 @@ static Export *new_export(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start_queue);
   lock_spent();
-  Export *export = spent.count > RESTING_EXPORTS ? spent.oldest : NULL;
+  Export *export = spent.count > QUARANTINED_EXPORTS ? spent.oldest : NULL;
   if (export) spent.oldest = export->next;
   if (export) spent.count--;
   unlock_spent();
@@ -66,7 +66,7 @@ static void delete_export(DlpackTensor *tensor) {
   Export *export = tensor->manager_ctx;
   atomic_store(&export->is_claimed, true);
   share_release(export->share);
-  put_to_rest(export);
+  quarantine(export);
 }
 
 static uint8_t code_of(DType dtype) {

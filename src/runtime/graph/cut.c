@@ -13,7 +13,7 @@ enum { SIGNATURE_NODES = 8 };
 /* A deferred buffer, with the serial numbers of its producer and of its last reader. */
 typedef struct {
   Buffer *buffer;
-  uint64_t written, last_read;
+  uint64_t created, last_read;
 } Lifetime;
 
 typedef struct {
@@ -52,7 +52,7 @@ static int compare_nodes(const void *a, const void *b) {
 }
 
 /* Buffers of more than `most_elements` are left deferred: only a part of them may be wanted. */
-static void survey(Graph *graph, Node *root, int64_t most_elements) {
+static void collect_graph(Graph *graph, Node *root, int64_t most_elements) {
   graph->visit = ++root->context->runtime->visits;
   graph->count = graph->lifetime_count = 0;
   graph->has_sharing = false;
@@ -81,7 +81,7 @@ static Cut cut_after(const Graph *graph, uint32_t last) {
   bool shrinks = false;
   for (uint32_t i = 0; i < graph->lifetime_count; i++) {
     const Lifetime *lifetime = &graph->lifetimes[i];
-    if (lifetime->written > node->serial || lifetime->last_read <= node->serial) continue;
+    if (lifetime->created > node->serial || lifetime->last_read <= node->serial) continue;
     if (cut.count < MOST_TOGETHER) cut.buffers[cut.count] = lifetime->buffer;
     cut.count++;
     shrinks |= lifetime->buffer->producer == node;
@@ -110,7 +110,7 @@ static Cut choose_cut(const Graph *graph) {
 bool node_cut(Node *node, Node *largest, Error *error) {
   int64_t size = shape_size(&node->shape), operand_size = shape_size(&largest->shape);
   Graph graph;
-  survey(&graph, node, size > operand_size ? size : operand_size);
+  collect_graph(&graph, node, size > operand_size ? size : operand_size);
   Cut cut = choose_cut(&graph);
   return cut.count <= MOST_TOGETHER ? buffers_evaluate(cut.buffers, cut.count, error)
                                     : node_evaluate(largest, error);

@@ -22,7 +22,7 @@ static bool keep_within_limits(Node *node, Error *error) {
   return true;
 }
 
-static bool can_wait(const Node *node) {
+static bool can_defer(const Node *node) {
   for (uint32_t i = 0; i < node->operand_count; i++)
     if (node->operands[i].buffer->pinned) return false;
   return !node->facts.writes_arrays && node->program->outputs.count > 0;
@@ -36,8 +36,8 @@ bool node_publish(Node *node, Array *const *results, bool now, Error *error) {
     Buffer *buffer = node_add_output(node, i, error);
     ok = buffer && array_adopt(results[i], buffer, node_result_type(node, i).shape, error);
   }
-  ok =
-      ok && (now || !can_wait(node) ? node_evaluate(node, error) : keep_within_limits(node, error));
+  ok = ok &&
+       (now || !can_defer(node) ? node_evaluate(node, error) : keep_within_limits(node, error));
   for (uint32_t i = 0; !ok && i < count; i++)
     if (results[i]) array_release(results[i]);
   node_release(node);

@@ -128,12 +128,12 @@ static void find_used(Node *node, uint32_t uses, uint64_t visit, Group *found) {
 }
 
 /* Whether the expression has a node that the walk `other` has visited. */
-static bool meets(Node *node, uint64_t other, uint64_t visit) {
+static bool shares_node(Node *node, uint64_t other, uint64_t visit) {
   if (node->visit == other || node->visit == visit) return node->visit == other;
   node->visit = visit;
   for (uint32_t i = 0; i < node->operand_count; i++) {
     Node *child = node->operands[i].buffer->producer;
-    if (child && meets(child, other, visit)) return true;
+    if (child && shares_node(child, other, visit)) return true;
   }
   return false;
 }
@@ -148,7 +148,8 @@ bool node_evaluate_part(Node *root, Node *part, Error *error) {
   bool has_part = false;
   for (uint32_t i = 0; i < used.count; i++) {
     Buffer *buffer = used.items[i];
-    if (!can_join(buffer, part) || !meets(buffer->producer, in_part, ++runtime->visits)) continue;
+    if (!can_join(buffer, part) || !shares_node(buffer->producer, in_part, ++runtime->visits))
+      continue;
     related.items[related.count++] = buffer;
     has_part |= buffer->producer == part;
   }

@@ -53,7 +53,7 @@ void failures_add(Failures *failures, Failure *failure) {
   failures->newest = failure_retain(failure);
 }
 
-static void strike_off(Failures *failures, Failure *failure) {
+static void mark_raised(Failures *failures, Failure *failure) {
   bool was_listed = failure->stage == LISTED;
   failure->stage = RAISED;
   if (!was_listed) return;
@@ -64,24 +64,24 @@ static void strike_off(Failures *failures, Failure *failure) {
 
 Failure *failure_of_write_from(Failures *failures, Failure *cause, Error *error) {
   Failure *failure = failure_new(cause->what, cause->detail, true, error);
-  if (failure) strike_off(failures, cause);
+  if (failure) mark_raised(failures, cause);
   return failure;
 }
 
 /* Counts in a listed failure the later ones like it that no array carries. With `results_too`, it
  * also counts those of results, which every read raises whether they are listed or not. */
-static void absorb_repeats(Failures *failures, Failure *failure, bool results_too) {
+static void merge_repeats(Failures *failures, Failure *failure, bool results_too) {
   for (Failure *other = failure->newer, *next; other; other = next) {
     next = other->newer;
-    bool is_needless = other->references == 1 || (results_too && !other->is_of_write);
-    if (!is_needless || !failures_are_alike(failure, other)) continue;
+    bool is_redundant = other->references == 1 || (results_too && !other->is_of_write);
+    if (!is_redundant || !failures_are_alike(failure, other)) continue;
     failure->repeats += 1 + other->repeats;
-    strike_off(failures, other);
+    mark_raised(failures, other);
   }
 }
 
 void failures_compact(Failures *failures) {
-  if (failures->oldest) absorb_repeats(failures, failures->oldest, false);
+  if (failures->oldest) merge_repeats(failures, failures->oldest, false);
 }
 
 static void describe(const Failure *failure, Error *error) {
@@ -93,9 +93,9 @@ static void describe(const Failure *failure, Error *error) {
 }
 
 static bool deliver(Failures *failures, Failure *failure, bool results_too, Error *error) {
-  if (failure->stage == LISTED) absorb_repeats(failures, failure, results_too);
+  if (failure->stage == LISTED) merge_repeats(failures, failure, results_too);
   describe(failure, error);
-  strike_off(failures, failure);
+  mark_raised(failures, failure);
   return false;
 }
 
@@ -128,7 +128,7 @@ void failures_print(Failures *failures) {
 }
 
 void failures_clear(Failures *failures) {
-  while (failures->oldest) strike_off(failures, failures->oldest);
+  while (failures->oldest) mark_raised(failures, failures->oldest);
   failure_release(failures->read);
   failures->read = NULL;
 }

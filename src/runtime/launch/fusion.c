@@ -59,7 +59,7 @@ void fusion_inherit(Fusion *fusion, const Buffer *buffer) {
     fusion_carry(fusion, buffer);
     return;
   }
-  if (!fusion->context->computes_early) outcome_want(buffer->outcome);
+  if (!fusion->context->computes_early) outcome_mark_used(buffer->outcome);
   VEC_EACH (cause, fusion->causes) {
     if (*cause == buffer->outcome) return;
   }

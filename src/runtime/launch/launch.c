@@ -204,9 +204,9 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
                 shape_text(&fusion->root->shape).text);
   DeviceKernel *kernel = fusion->loaded = find_or_load(fusion, dispatch);
   check_block_limit(fusion, dispatch);
-  bool is_futile = has_failed_input(fusion, dispatch->is_write);
+  bool input_has_failed = has_failed_input(fusion, dispatch->is_write);
   make_outcome(fusion, dispatch->is_write);
-  if (is_futile) return false;
+  if (input_has_failed) return false;
   Launch launch = fusion_arguments(fusion, dispatch);
   launch_pass(fusion, kernel, &launch, dispatch->name);
   for (int pass = 0; pass < MAX_LATER_PASSES && dispatch->later_grids[pass]; pass++) {

@@ -20,8 +20,8 @@ struct Outcome {
   bool may_be_fatal, may_fail_unstopped; /* while it is pending */
   bool has_failed;                       /* once it is known */
   Failure *fatal;
-  Failure **notices; /* the oldest is first, and no two are alike */
-  uint32_t notice_count;
+  Failure **write_errors; /* the oldest is first, and no two are alike */
+  uint32_t write_error_count;
   uint32_t slot;
   /* These are 0 once it is known. The sources are the causes, and then those that are carried. */
   uint32_t fault_source_count, cause_count, source_count;
@@ -57,14 +57,15 @@ static void drop_sources(Outcome *outcome) {
 void outcome_release(Outcome *outcome) {
   if (!outcome || --outcome->references > 0) return;
   failure_release(outcome->fatal);
-  for (uint32_t i = 0; i < outcome->notice_count; i++) failure_release(outcome->notices[i]);
-  free((void *)outcome->notices);
+  for (uint32_t i = 0; i < outcome->write_error_count; i++)
+    failure_release(outcome->write_errors[i]);
+  free((void *)outcome->write_errors);
   free(outcome);
 }
 
 static Failure *first_to_raise(const Outcome *outcome) {
-  for (uint32_t i = 0; i < outcome->notice_count; i++)
-    if (failure_is_listed(outcome->notices[i])) return outcome->notices[i];
+  for (uint32_t i = 0; i < outcome->write_error_count; i++)
+    if (failure_is_listed(outcome->write_errors[i])) return outcome->write_errors[i];
   return outcome->fatal;
 }
 
@@ -128,11 +129,11 @@ static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Er
 }
 
 /* One that is like an earlier notice stays on the device's list, and is counted in that one. */
-static void add_notice(Outcome *outcome, Failure *notice) {
-  if (!failure_is_listed(notice)) return;
-  for (uint32_t i = 0; i < outcome->notice_count; i++)
-    if (failures_are_alike(outcome->notices[i], notice)) return;
-  outcome->notices[outcome->notice_count++] = failure_retain(notice);
+static void add_write_error(Outcome *outcome, Failure *write_error) {
+  if (!failure_is_listed(write_error)) return;
+  for (uint32_t i = 0; i < outcome->write_error_count; i++)
+    if (failures_are_alike(outcome->write_errors[i], write_error)) return;
+  outcome->write_errors[outcome->write_error_count++] = failure_retain(write_error);
 }
 
 /* A launch on failed inputs computed with placeholders, so its own faults mean nothing. */
@@ -156,26 +157,27 @@ static bool is_stopped_result(const Outcome *outcome, uint64_t fault) {
 }
 
 /* If memory runs out, the outcome stays pending. */
-static bool settle(Outcome *outcome, const uint64_t *slots, Error *error) {
+static bool resolve(Outcome *outcome, const uint64_t *slots, Error *error) {
   bool has_failed = *slots != NO_FAULT;
   for (uint32_t i = 0; i < outcome->cause_count; i++) has_failed |= outcome->sources[i]->fatal != 0;
   size_t most = has_failed && outcome->is_write;
-  for (uint32_t i = 0; i < outcome->source_count; i++) most += outcome->sources[i]->notice_count;
-  Failure **notices = most ? (Failure **)malloc(most * sizeof(Failure *)) : NULL;
-  if (most && !notices) return error_no_memory(error);
+  for (uint32_t i = 0; i < outcome->source_count; i++)
+    most += outcome->sources[i]->write_error_count;
+  Failure **write_errors = most ? (Failure **)malloc(most * sizeof(Failure *)) : NULL;
+  if (most && !write_errors) return error_no_memory(error);
   Failure *failure = has_failed ? find_failure(outcome, slots, error) : NULL;
-  if (has_failed && !failure) return free((void *)notices), false;
-  outcome->notices = notices;
-  outcome->notice_count = 0;
+  if (has_failed && !failure) return free((void *)write_errors), false;
+  outcome->write_errors = write_errors;
+  outcome->write_error_count = 0;
   outcome->has_failed = has_failed;
-  for (uint32_t i = 0; notices && i < outcome->source_count; i++)
-    for (uint32_t k = 0; k < outcome->sources[i]->notice_count; k++)
-      add_notice(outcome, outcome->sources[i]->notices[k]);
+  for (uint32_t i = 0; write_errors && i < outcome->source_count; i++)
+    for (uint32_t k = 0; k < outcome->sources[i]->write_error_count; k++)
+      add_write_error(outcome, outcome->sources[i]->write_errors[k]);
   if (failure && is_stopped_result(outcome, *slots))
     failure_raise(&outcome->context->outcomes->failures, failure, error);
   if (failure && !outcome->is_early) failures_add(&outcome->context->outcomes->failures, failure);
   if (failure && outcome->is_write) {
-    add_notice(outcome, failure);
+    add_write_error(outcome, failure);
     failure_release(failure);
   } else {
     outcome->fatal = failure;
@@ -202,7 +204,7 @@ bool outcomes_resolve(Context *context, Error *error) {
     outcomes->status_is_clean &= slots[i] == NO_FAULT;
   for (; outcomes->first < outcomes->end; outcomes->first++) {
     Outcome *outcome = outcomes->pending[outcomes->first];
-    if (!settle(outcome, slots + outcome->slot, error)) return false;
+    if (!resolve(outcome, slots + outcome->slot, error)) return false;
     outcome_release(outcome);
   }
   outcomes->first = outcomes->end = outcomes->used_slots = 0;
@@ -273,7 +275,7 @@ bool outcome_wait(const Outcome *outcome, Error *error) {
   return !outcome || !outcome->pending || outcomes_resolve(outcome->context, error);
 }
 
-void outcome_want(Outcome *outcome) {
+void outcome_mark_used(Outcome *outcome) {
   outcome->is_early = false;
   if (outcome->fatal) failures_add(&outcome->context->outcomes->failures, outcome->fatal);
 }

@@ -50,7 +50,7 @@ bool outcome_wait(const Outcome *outcome, Error *error); /* until it is known */
 bool outcome_check(Outcome *outcome, Error *error);      /* waits, and gives what a read raises */
 
 /* Lists the failure of a launch that was made early, now that the program uses its result. */
-void outcome_want(Outcome *outcome);
+void outcome_mark_used(Outcome *outcome);
 
 /* Waits until every outcome is known. A failed launch does not make it false. */
 bool outcomes_resolve(Context *context, Error *error);

@@ -24,11 +24,11 @@ typedef struct {
   Arena arena;
   const Program *program;
   Work work;
-} Survey;
+} Analysis;
 
 static void find_work(void *context) {
-  Survey *survey = context;
-  survey->work = trips_find(&survey->arena, &survey->program->ir).work;
+  Analysis *analysis = context;
+  analysis->work = trips_find(&analysis->arena, &analysis->program->ir).work;
 }
 
 static Entry *entry_of(Runtime *runtime, const Program *program, Error *error) {
@@ -36,12 +36,12 @@ static Entry *entry_of(Runtime *runtime, const Program *program, Error *error) {
   if (!runtime->pollings) return error_no_memory(error), NULL;
   Entry *entry = &runtime->pollings->entries[program->id % REMEMBERED_PROGRAMS];
   if (entry->id == program->id) return entry;
-  Survey survey = {.program = program};
-  bool ok = arena_run(&survey.arena, find_work, &survey, error);
-  arena_free(&survey.arena);
+  Analysis analysis = {.program = program};
+  bool ok = arena_run(&analysis.arena, find_work, &analysis, error);
+  arena_free(&analysis.arena);
   if (!ok) return NULL;
   program_release(entry->polling);
-  *entry = (Entry){program->id, survey.work, NULL};
+  *entry = (Entry){program->id, analysis.work, NULL};
   return entry;
 }
 

@@ -120,7 +120,7 @@ int64_t walk_build(Fusion *fusion, Tiling tiling) {
   walk->addresses.count = 0;
   for (uint32_t i = 0; i < fusion->places.count; i++) {
     Address address = add_address(fusion, &fusion->places.items[i], !tiling.side);
-    if (i < 64 && tiling.turned >> i & 1) address.layout = LAYOUT_TRANSPOSED;
+    if (i < 64 && tiling.transposed >> i & 1) address.layout = LAYOUT_TRANSPOSED;
     VEC_PUSH(fusion->arena, walk->addresses, address);
     fusion_add_key(fusion, (uint64_t)(uint32_t)address.buffer << 32 |
                                (uint64_t)address.layout << 16 | (uint64_t)address.moves << 8 |

@@ -15,7 +15,7 @@ void walk_merge_axes(Fusion *fusion);
 typedef struct {
   uint32_t side;
   int axis;
-  uint64_t turned; /* a bit for each of the first 64 leaves that goes through shared memory */
+  uint64_t transposed; /* a bit for each of the first 64 leaves that goes through shared memory */
 } Tiling;
 
 /* Fills fusion->walk, with an address for each place, and adds its words and its key. Returns how

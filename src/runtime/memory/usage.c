@@ -5,16 +5,16 @@ enum { LEAST_GARBAGE_BYTES = 32 << 20, LEAST_GARBAGE_BUFFERS = 1024 };
 
 /* A collection costs by the size of Lua's heap. These keep it a small part of the work that made
  * the garbage: device bytes for each byte of heap, and bytes of heap for each buffer. */
-enum { HOST_BYTES_PER_HEAP_BYTE = 16, BLOCK_BYTES_PER_HEAP_BYTE = 512, HEAP_PER_BUFFER = 512 };
+enum { CPU_BYTES_PER_HEAP_BYTE = 16, GPU_BYTES_PER_HEAP_BYTE = 512, HEAP_PER_BUFFER = 512 };
 #define MOST_GARBAGE_FOR_HEAP ((size_t)3 << 30)
 
 static size_t growth(Usage usage) {
-  return usage.now - usage.settled;
+  return usage.now - usage.baseline;
 }
 
 static void change_usage(Usage *usage, size_t amount, bool added) {
   usage->now = added ? usage->now + amount : usage->now - amount;
-  if (usage->now < usage->settled) usage->settled = usage->now;
+  if (usage->now < usage->baseline) usage->baseline = usage->now;
 }
 
 void runtime_count_buffer(Runtime *runtime, bool added) {
@@ -38,10 +38,10 @@ static size_t larger(size_t a, size_t b) {
 /* As much again as is in use, or what the heap's size calls for, while the device has the room. */
 static size_t allowed_garbage(const Context *context, size_t heap) {
   const Device *device = context->device;
-  size_t settled = context->bytes.settled;
-  size_t rate = device->target.has_blocks ? BLOCK_BYTES_PER_HEAP_BYTE : HOST_BYTES_PER_HEAP_BYTE;
-  size_t wanted = larger(settled, smaller(heap * rate, MOST_GARBAGE_FOR_HEAP));
-  size_t room = device->about.memory - smaller(settled, device->about.memory);
+  size_t baseline = context->bytes.baseline;
+  size_t rate = device->target.has_blocks ? GPU_BYTES_PER_HEAP_BYTE : CPU_BYTES_PER_HEAP_BYTE;
+  size_t wanted = larger(baseline, smaller(heap * rate, MOST_GARBAGE_FOR_HEAP));
+  size_t room = device->about.memory - smaller(baseline, device->about.memory);
   return larger(LEAST_GARBAGE_BYTES, smaller(wanted, room / 8));
 }
 
@@ -50,12 +50,12 @@ bool runtime_needs_collection(Runtime *runtime, size_t lua_heap_bytes) {
   for (const Context *context = runtime->contexts; context; context = context->next)
     if (growth(context->bytes) > allowed_garbage(context, lua_heap_bytes)) return true;
   return growth(runtime->buffers) >
-         LEAST_GARBAGE_BUFFERS + runtime->buffers.settled + lua_heap_bytes / HEAP_PER_BUFFER;
+         LEAST_GARBAGE_BUFFERS + runtime->buffers.baseline + lua_heap_bytes / HEAP_PER_BUFFER;
 }
 
 void runtime_note_collection(Runtime *runtime) {
   runtime->under_pressure = false;
-  runtime->buffers.settled = runtime->buffers.now;
+  runtime->buffers.baseline = runtime->buffers.now;
   for (Context *context = runtime->contexts; context; context = context->next)
-    context->bytes.settled = context->bytes.now;
+    context->bytes.baseline = context->bytes.now;
 }

@@ -10,7 +10,7 @@ typedef struct {
 } Area;
 
 struct Workspace {
-  Area counters, board;
+  Area counters, tagged_words;
   uint32_t epoch;
 };
 
@@ -51,15 +51,16 @@ DeviceMemory *workspace_counters(Context *context, int64_t count, Error *error) 
   return reserve_zeroed(context->device, &workspace->counters, count * sizeof(uint32_t), error);
 }
 
-DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, Error *error) {
+DeviceMemory *workspace_tagged_words(Context *context, int64_t count, int64_t *epoch,
+                                     Error *error) {
   Workspace *workspace = workspace_of(context, error);
   if (!workspace) return NULL;
   if (workspace->epoch == UINT32_MAX) {
     workspace->epoch = 0;
-    if (!release(context->device, &workspace->board, error)) return NULL;
+    if (!release(context->device, &workspace->tagged_words, error)) return NULL;
   }
   *epoch = ++workspace->epoch;
-  return reserve_zeroed(context->device, &workspace->board, count * sizeof(uint64_t), error);
+  return reserve_zeroed(context->device, &workspace->tagged_words, count * sizeof(uint64_t), error);
 }
 
 void workspace_destroy(Context *context) {
@@ -67,6 +68,6 @@ void workspace_destroy(Context *context) {
   if (!workspace) return;
   Error ignored;
   release(context->device, &workspace->counters, &ignored);
-  release(context->device, &workspace->board, &ignored);
+  release(context->device, &workspace->tagged_words, &ignored);
   free(workspace);
 }

@@ -8,7 +8,7 @@
 DeviceMemory *workspace_counters(Context *context, int64_t count, Error *error);
 
 /* 64-bit words, none of which has `*epoch` in its high half. */
-DeviceMemory *workspace_board(Context *context, int64_t count, int64_t *epoch, Error *error);
+DeviceMemory *workspace_tagged_words(Context *context, int64_t count, int64_t *epoch, Error *error);
 
 void workspace_destroy(Context *context);
 

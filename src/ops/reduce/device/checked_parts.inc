@@ -3,7 +3,7 @@
  * that state, and must arrive at the prediction for the next. If every part does, then by induction
  * the results are the left fold's, whatever the function. If not, the host runs the reduction in order,
  * and that run also reports any error. */
-#define MISMATCH (*(volatile GF_GLOBAL u64 *)LASTING)
+#define MISMATCH (*(volatile GF_GLOBAL u64 *)PERSISTENT)
 
 #if IS_COMPLEX
 #define SIZE_OF(state) (MATH(fabs)((state).total.re) + MATH(fabs)((state).total.im))
@@ -55,7 +55,7 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
   }
   const State init = make_state(identity(w).total, 0);
   const State before = part == 0 ? init : writes ? total_before(IN_SCOPE, line, part) : identity(w);
-  const State after = reduce_stretch(IN_SCOPE, before, line, part, writes);
+  const State after = fold_part(IN_SCOPE, before, line, part, writes);
   if (!writes) PARTIALS[entry_of(w, line, 0, part)] = after;
   const bool is_checked = writes && part + 1 < PARTS;
   if (after.position == FAILED ||

@@ -11,16 +11,16 @@ typedef struct {
   u32 lane, lanes;
   u32 lane_gap;         /* between the threads of neighbouring lanes */
   Index line, line_gap; /* the first that is held, and the distance to the next */
-} Seat;
+} Role;
 
-GF_INLINE Seat take_seat(Words w, u32 group) {
+GF_INLINE Role thread_role(Words w, u32 group) {
   const u32 thread = GF_THREAD, lanes = 1u << (u32)LANE_BITS, slots = THREADS >> (u32)LANE_BITS;
   const u32 slot = BY_COLUMNS ? thread & (slots - 1) : thread >> (u32)LANE_BITS;
-  const Seat seat = {BY_COLUMNS ? (thread << (u32)LANE_BITS) / THREADS : thread & (lanes - 1), lanes,
+  const Role role = {BY_COLUMNS ? (thread << (u32)LANE_BITS) / THREADS : thread & (lanes - 1), lanes,
                      BY_COLUMNS ? slots : 1,
                      (Index)group * (Index)(slots * HELD) + (Index)(BY_COLUMNS ? slot * VECTOR : slot),
                      BY_COLUMNS ? 1 : (Index)slots};
-  return seat;
+  return role;
 }
 
 GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, int count, State *held) {
@@ -34,38 +34,38 @@ GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, int count, State *held)
 }
 
 /* Lanes take turns, unless the order matters: then each has a stretch of its own. */
-GF_INLINE void reduce_elements(SCOPE, Seat seat, u32 part, State *held) {
+GF_INLINE void reduce_elements(SCOPE, Role role, u32 part, State *held) {
   const Index width = BY_COLUMNS ? 1 : VECTOR;
   Vector vectors[UNROLL];
   if (IS_SHORT) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
-      vectors[u] = vector_at(w, seat.line + u * seat.line_gap, seat.lane * width, (Index)LENGTH);
+      vectors[u] = vector_at(w, role.line + u * role.line_gap, role.lane * width, (Index)LENGTH);
     reduce_tile(IN_SCOPE, vectors, UNROLL, held);
     return;
   }
-  const i64 stretch = PART_LENGTH >> (IS_CUSTOM ? (u32)LANE_BITS : 0);
-  const i64 start = part * PART_LENGTH + (IS_CUSTOM ? seat.lane * stretch : 0);
-  const Index end = seat.line < (Index)LINES ? (Index)SMALLER(start + stretch, LENGTH) : 0;
-  const Index step = IS_CUSTOM ? width : (Index)seat.lanes * width;
-  Index position = (Index)SMALLER(start, LENGTH) + (IS_CUSTOM ? 0 : (Index)seat.lane * width);
+  const i64 span = PART_LENGTH >> (IS_CUSTOM ? (u32)LANE_BITS : 0);
+  const i64 start = part * PART_LENGTH + (IS_CUSTOM ? role.lane * span : 0);
+  const Index end = role.line < (Index)LINES ? (Index)SMALLER(start + span, LENGTH) : 0;
+  const Index step = IS_CUSTOM ? width : (Index)role.lanes * width;
+  Index position = (Index)SMALLER(start, LENGTH) + (IS_CUSTOM ? 0 : (Index)role.lane * width);
   ROLLED for (; UNROLL > 1 && position + (UNROLL - 1) * step + width <= end; position += UNROLL * step) {
-    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, seat.line, position + u * step);
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, role.line, position + u * step);
     reduce_tile(IN_SCOPE, vectors, UNROLL, held);
   }
   ROLLED for (; position < end; position += step) {
-    vectors[0] = vector_at(w, seat.line, position, end);
+    vectors[0] = vector_at(w, role.line, position, end);
     reduce_tile(IN_SCOPE, vectors, 1, held);
   }
 }
 
-GF_INLINE void reduce_partials(SCOPE, Seat seat, State *held) {
+GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
   enum { BATCH = !HAS_FENCES ? 1 : HELD * SUMS > 4 ? 2 : 16 / (HELD * SUMS) };
-  const u32 each = ((u32)PARTS + seat.lanes - 1) >> (u32)LANE_BITS;
-  const u32 end = SMALLER((seat.lane + 1) * each, (u32)PARTS);
-  ROLLED for (u32 part = seat.lane * each; part < end; part += BATCH) {
+  const u32 each = ((u32)PARTS + role.lanes - 1) >> (u32)LANE_BITS;
+  const u32 end = SMALLER((role.lane + 1) * each, (u32)PARTS);
+  ROLLED for (u32 part = role.lane * each; part < end; part += BATCH) {
     State states[HELD * BATCH];
     GF_UNROLL for (int k = 0; k < HELD * BATCH; k++) {
-      const Index line = seat.line + k / BATCH * seat.line_gap;
+      const Index line = role.line + k / BATCH * role.line_gap;
       states[k] = identity(w);
       if (part + k % BATCH < end && line < (Index)LINES)
         states[k] = PARTIALS[(part + k % BATCH) * LINES + line];
@@ -78,11 +78,11 @@ GF_INLINE void reduce_partials(SCOPE, Seat seat, State *held) {
 }
 
 /* Leaves the lines' states with lane 0. */
-GF_INLINE void reduce_lanes(SCOPE, Seat seat, State *held, GF_LOCAL State *shared) {
+GF_INLINE void reduce_lanes(SCOPE, Role role, State *held, GF_LOCAL State *shared) {
 #ifdef GF_SHUFFLE
-  for (u32 gap = 1; gap < seat.lanes; gap *= 2) {
-    const u32 thread = GF_THREAD, distance = gap * seat.lane_gap;
-    const bool is_near = IS_SHORT || distance < 32, is_first = (seat.lane & (2 * gap - 1)) == 0;
+  for (u32 gap = 1; gap < role.lanes; gap *= 2) {
+    const u32 thread = GF_THREAD, distance = gap * role.lane_gap;
+    const bool is_near = IS_SHORT || distance < 32, is_first = (role.lane & (2 * gap - 1)) == 0;
     GF_UNROLL for (int h = 0; h < HELD; h++) {
       if (!is_near) {
         GF_BARRIER;
@@ -95,14 +95,14 @@ GF_INLINE void reduce_lanes(SCOPE, Seat seat, State *held, GF_LOCAL State *share
   }
 #else
   GF_UNROLL for (int h = 0; h < HELD; h++)
-    held[h] = reduce_in_memory(IN_SCOPE, held[h], seat.lane, seat.lanes, seat.lane_gap, shared);
+    held[h] = reduce_in_memory(IN_SCOPE, held[h], role.lane, role.lanes, role.lane_gap, shared);
 #endif
 }
 
-GF_INLINE void store_lines(SCOPE, Seat seat, const State *held, bool is_partial, u32 part) {
+GF_INLINE void store_lines(SCOPE, Role role, const State *held, bool is_partial, u32 part) {
   GF_UNROLL for (int h = 0; h < HELD; h++) {
-    const Index line = seat.line + h * seat.line_gap;
-    if (seat.lane > 0 || line >= (Index)LINES) continue;
+    const Index line = role.line + h * role.line_gap;
+    if (role.lane > 0 || line >= (Index)LINES) continue;
     if (is_partial) PARTIALS[part * LINES + line] = held[h];
     else STORE(locate(w, line, 0), 0, held[h]);
   }
@@ -113,18 +113,18 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const bool is_partial = !IS_SHORT && PARTS > 1 && is_first_pass;
   const u32 part = is_partial ? (u32)GF_BLOCK / (u32)GROUPS : 0;
   const u32 group = (u32)GF_BLOCK - part * (u32)GROUPS;
-  const Seat seat = take_seat(w, group);
+  const Role role = thread_role(w, group);
   State held[HELD];
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
-  if (is_first_pass) reduce_elements(IN_SCOPE, seat, part, held);
-  else reduce_partials(IN_SCOPE, seat, held);
-  reduce_lanes(IN_SCOPE, seat, held, shared);
-  store_lines(IN_SCOPE, seat, held, is_partial, part);
+  if (is_first_pass) reduce_elements(IN_SCOPE, role, part, held);
+  else reduce_partials(IN_SCOPE, role, held);
+  reduce_lanes(IN_SCOPE, role, held, shared);
+  store_lines(IN_SCOPE, role, held, is_partial, part);
 #if HAS_FENCES
-  if (!is_partial || !gf_arrives_last(LASTING + group, (u32)PARTS)) return;
+  if (!is_partial || !gf_arrives_last(PERSISTENT + group, (u32)PARTS)) return;
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
-  reduce_partials(IN_SCOPE, seat, held);
-  reduce_lanes(IN_SCOPE, seat, held, shared);
-  store_lines(IN_SCOPE, seat, held, false, 0);
+  reduce_partials(IN_SCOPE, role, held);
+  reduce_lanes(IN_SCOPE, role, held, shared);
+  store_lines(IN_SCOPE, role, held, false, 0);
 #endif
 }

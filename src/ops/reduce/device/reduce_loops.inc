@@ -14,11 +14,11 @@ GF_INLINE void reduce_runs(SCOPE, State *states, i64 count, i64 spacing, i64 wid
   }
 }
 
-GF_INLINE void deliver(SCOPE, i64 group, i64 part, i64 line, i64 width, const State *states) {
+GF_INLINE void store_part(SCOPE, i64 group, i64 part, i64 line, i64 width, const State *states) {
   if (PARTS > 1) {
     State *partials = PARTIALS + line * PARTS;
     for (i64 j = 0; j < width; j++) partials[part * width + j] = states[j];
-    if (!gf_arrives_last(LASTING + group, (u32)PARTS)) return;
+    if (!gf_arrives_last(PERSISTENT + group, (u32)PARTS)) return;
     reduce_runs(IN_SCOPE, partials, PARTS, width, width);
     states = partials;
   }
@@ -63,7 +63,7 @@ GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
         states[j] = combine(IN_SCOPE, states[j], more[j]);
     }
     reduce_runs(IN_SCOPE, states, STACKED, width, width);
-    deliver(IN_SCOPE, group, part, line, width, states);
+    store_part(IN_SCOPE, group, part, line, width, states);
   }
 }
 
@@ -165,7 +165,7 @@ GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
   for (i64 item = first; item < end; item++) {
     const i64 start = part * PART_LENGTH;
     const State state = reduce_part(IN_SCOPE, line, start, SMALLER(start + PART_LENGTH, LENGTH));
-    deliver(IN_SCOPE, line, part, line, 1, &state);
+    store_part(IN_SCOPE, line, part, line, 1, &state);
     if (++part == PARTS) part = 0, line++;
   }
 }

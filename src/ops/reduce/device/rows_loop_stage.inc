@@ -10,8 +10,8 @@
     totals[j] = combine(IN_SCOPE, totals[j], totals[j + (half)])
 
 GF_INLINE void stage(SCOPE, Cursor at, Leaves *known) {
-#if IS_TWIN
-  known->OUTPUT = known->TWIN;
+#if IS_DUPLICATE
+  known->OUTPUT = known->ORIGINAL;
 #else
   State state = identity(w);
   if (LENGTH < VECTOR / 2) {
@@ -37,5 +37,5 @@ GF_INLINE void stage(SCOPE, Cursor at, Leaves *known) {
   }
   known->OUTPUT = finish(w, state);
 #endif
-  keep(IN_SCOPE, at, known->OUTPUT);
+  store_reduced(IN_SCOPE, at, known->OUTPUT);
 }

@@ -1,31 +1,31 @@
 /* A block scans one part of a row, or several short rows, in registers. Each team of 32 threads
  * takes UNROLL stretches of 32 vectors. With fences there is one pass: a block posts its total, and
  * waits for the totals before it. */
-#define TEAM 32
-#define TEAMS (THREADS / TEAM)
+#define WARP 32
+#define WARPS (THREADS / WARP)
 
 /* Returns what comes before the thread's state within its team, and adds the team to `running`. */
-GF_INLINE State scan_team(SCOPE, State own, State *running, GF_LOCAL State *shared) {
-  const u32 thread = GF_THREAD, member = thread % TEAM;
+GF_INLINE State scan_warp(SCOPE, State own, State *running, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, member = thread % WARP;
 #ifdef GF_SHUFFLE
-  GF_UNROLL for (u32 gap = 1; gap < TEAM; gap *= 2) {
+  GF_UNROLL for (u32 gap = 1; gap < WARP; gap *= 2) {
     const State earlier = state_of(thread - gap, own);
     if (member >= gap) own = combine(IN_SCOPE, earlier, own);
   }
   const State earlier = state_of(thread - 1, own);
   const State before = member > 0 ? combine(IN_SCOPE, *running, earlier) : *running;
-  *running = combine(IN_SCOPE, *running, state_of(thread | (TEAM - 1), own));
+  *running = combine(IN_SCOPE, *running, state_of(thread | (WARP - 1), own));
 #else
   GF_BARRIER;
   shared[thread] = own;
   GF_BARRIER;
-  State earlier = identity(w), team = earlier;
-  for (u32 k = 0; k < TEAM; k++) {
-    if (k == member) earlier = team;
-    team = combine(IN_SCOPE, team, shared[thread - member + k]);
+  State earlier = identity(w), warp = earlier;
+  for (u32 k = 0; k < WARP; k++) {
+    if (k == member) earlier = warp;
+    warp = combine(IN_SCOPE, warp, shared[thread - member + k]);
   }
   const State before = combine(IN_SCOPE, *running, earlier);
-  *running = combine(IN_SCOPE, *running, team);
+  *running = combine(IN_SCOPE, *running, warp);
 #endif
   return before;
 }
@@ -34,19 +34,19 @@ GF_INLINE State scan_team(SCOPE, State own, State *running, GF_LOCAL State *shar
 
 /* Each word is posted together with the epoch, so it needs no fence to be known for what it is. */
 GF_INLINE void post(SCOPE, i64 entry, State state) {
-  volatile GF_GLOBAL u64 *board = LASTING + entry * STATE_WORDS;
+  volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + entry * STATE_WORDS;
   StateWords both = {{0}};
   both.state = state;
-  GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) board[k] = (u64)EPOCH << 32 | both.words[k];
+  GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) tagged_words[k] = (u64)EPOCH << 32 | both.words[k];
 }
 
 GF_INLINE State await(SCOPE, i64 entry) {
-  volatile GF_GLOBAL u64 *board = LASTING + entry * STATE_WORDS;
+  volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + entry * STATE_WORDS;
   StateWords both;
   for (;;) {
     bool is_posted = true;
     GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) {
-      const u64 word = board[k];
+      const u64 word = tagged_words[k];
       both.words[k] = (u32)word;
       is_posted &= (u32)(word >> 32) == (u32)EPOCH;
     }
@@ -57,18 +57,18 @@ GF_INLINE State await(SCOPE, i64 entry) {
 /* Each team gathers one level. An entry of level 1 is posted before any wait for another of them,
  * or they would form a chain; higher entries are too rare for that to matter. */
 GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State *shared) {
-  const u32 thread = GF_THREAD, member = thread % TEAM, team = thread / TEAM;
-  GF_LOCAL State *levels = shared + TEAMS;
+  const u32 thread = GF_THREAD, member = thread % WARP, warp = thread / WARP;
+  GF_LOCAL State *levels = shared + WARPS;
   if (thread == 0) post(IN_SCOPE, entry_of(w, line, 0, part), total);
-  if (team < (u32)LEVELS) {
-    const u32 index = part >> team * RADIX_BITS, count = index % RADIX;
+  if (warp < (u32)LEVELS) {
+    const u32 index = part >> warp * RADIX_BITS, count = index % RADIX;
     State own = identity(w);
-    if (member < count) own = await(IN_SCOPE, entry_of(w, line, team, index - count + member));
-    GF_UNROLL for (u32 gap = 1; gap < TEAM; gap *= 2) {
+    if (member < count) own = await(IN_SCOPE, entry_of(w, line, warp, index - count + member));
+    GF_UNROLL for (u32 gap = 1; gap < WARP; gap *= 2) {
       const State next = state_of(thread + gap, own);
       if (member % (2 * gap) == 0) own = combine(IN_SCOPE, own, next);
     }
-    if (member == 0) levels[team] = own;
+    if (member == 0) levels[warp] = own;
     if (thread == 0 && count == RADIX - 1) {
       total = combine(IN_SCOPE, own, total);
       post(IN_SCOPE, entry_of(w, line, 1, part / RADIX), total);
@@ -90,7 +90,7 @@ GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State
 GF_INLINE void store_states(SCOPE, Vector vector, bool is_packed, State before, const State *states) {
   const Cursor at = locate_within(w, vector, 0);
   /* Without an epilogue the destination is a new buffer, and so it is aligned. */
-  const bool is_whole = (is_packed || (EVEN && vector.count == VECTOR)) && (!HAS_EPILOGUE || IS_ALIGNED);
+  const bool is_whole = (is_packed || (ALIGNED_STRIDES && vector.count == VECTOR)) && (!HAS_EPILOGUE || IS_ALIGNED);
 #if HAS_EPILOGUE
   Leaves x[VECTOR] = {{0}};
   if (is_whole) {
@@ -118,34 +118,34 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const u32 part = (u32)GF_BLOCK - group * (u32)PARTS;
   const Index line = (Index)group * (THREADS >> (u32)LANE_BITS) + (Index)(thread >> (u32)LANE_BITS);
   const Index start = (Index)part * (Index)PART_LENGTH +
-                      (Index)((lane / TEAM * TEAM * UNROLL + lane % TEAM) * VECTOR);
+                      (Index)((lane / WARP * WARP * UNROLL + lane % WARP) * VECTOR);
   Vector vectors[UNROLL];
   State states[UNROLL * VECTOR], running = identity(w);
   const Index end = makes_entries ? 0 : (Index)LENGTH;
-  const bool is_inner = HAS_FENCES && line < (Index)LINES && start + ((UNROLL - 1) * TEAM + 1) * VECTOR <= end;
+  const bool is_inner = HAS_FENCES && line < (Index)LINES && start + ((UNROLL - 1) * WARP + 1) * VECTOR <= end;
   if (is_inner) {
-    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, line, start + u * TEAM * VECTOR);
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, line, start + u * WARP * VECTOR);
     fetch_tile(IN_SCOPE, vectors, UNROLL, states);
   } else {
-    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = vector_at(w, line, start + u * TEAM * VECTOR, end);
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = vector_at(w, line, start + u * WARP * VECTOR, end);
     fetch_tile(IN_SCOPE, vectors, UNROLL, states);
   }
   GF_UNROLL for (int u = 0; u < UNROLL; u++) {
     State *own = states + u * VECTOR;
     GF_UNROLL for (int j = 1; j < VECTOR; j++) own[j] = combine(IN_SCOPE, own[j - 1], own[j]);
-    const State before = scan_team(IN_SCOPE, own[VECTOR - 1], &running, shared);
+    const State before = scan_warp(IN_SCOPE, own[VECTOR - 1], &running, shared);
     GF_UNROLL for (int j = 0; j < VECTOR; j++) own[j] = combine(IN_SCOPE, before, own[j]);
   }
 
 #ifndef GF_SHUFFLE
   GF_BARRIER;
 #endif
-  if (thread % TEAM == 0) shared[thread / TEAM] = running;
+  if (thread % WARP == 0) shared[thread / WARP] = running;
   GF_BARRIER;
   State carry = identity(w), total = identity(w);
-  for (u32 team = 0; team < (1u << (u32)LANE_BITS) / TEAM; team++) {
-    if (team == lane / TEAM) carry = total;
-    total = combine(IN_SCOPE, total, shared[(thread - lane) / TEAM + team]);
+  for (u32 warp = 0; warp < (1u << (u32)LANE_BITS) / WARP; warp++) {
+    if (warp == lane / WARP) carry = total;
+    total = combine(IN_SCOPE, total, shared[(thread - lane) / WARP + warp]);
   }
 #if HAS_FENCES
   if (PARTS > 1) carry = combine(IN_SCOPE, look_back(IN_SCOPE, line, part, total, shared), carry);
@@ -154,11 +154,11 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   if (PASS < LEVELS) return;
   carry = combine(IN_SCOPE, total_before(IN_SCOPE, line, part), carry);
 #endif
-  if (is_inner && EVEN) {
+  if (is_inner && ALIGNED_STRIDES) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
-      store_states(IN_SCOPE, inner_vector_at(w, line, start + u * TEAM * VECTOR), true, carry, states + u * VECTOR);
+      store_states(IN_SCOPE, inner_vector_at(w, line, start + u * WARP * VECTOR), true, carry, states + u * VECTOR);
   } else {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
-      store_states(IN_SCOPE, vector_at(w, line, start + u * TEAM * VECTOR, end), false, carry, states + u * VECTOR);
+      store_states(IN_SCOPE, vector_at(w, line, start + u * WARP * VECTOR, end), false, carry, states + u * VECTOR);
   }
 }

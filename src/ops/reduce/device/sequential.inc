@@ -1,6 +1,6 @@
 /* An item of work is the left fold of a whole line, or of up to VECTOR neighbouring columns. The
  * identity is init, and is used once. */
-GF_INLINE void reduce_columns(SCOPE, i64 group) {
+GF_INLINE void fold_columns(SCOPE, i64 group) {
   const i64 groups_in_row = (LAST_EXTENT + VECTOR - 1) / VECTOR, column = group % groups_in_row * VECTOR;
   const i64 line = group / groups_in_row * LAST_EXTENT + column, width = SMALLER(VECTOR, LAST_EXTENT - column);
   State states[VECTOR];
@@ -15,7 +15,7 @@ GF_INLINE void reduce_columns(SCOPE, i64 group) {
 
 GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
   for (i64 group = first; group < SMALLER(end, GROUPS); group++) {
-    if (VECTOR > 1) reduce_columns(IN_SCOPE, group);
-    else reduce_stretch(IN_SCOPE, identity(w), (Index)group, 0, 1);
+    if (VECTOR > 1) fold_columns(IN_SCOPE, group);
+    else fold_part(IN_SCOPE, identity(w), (Index)group, 0, 1);
   }
 }

@@ -21,24 +21,24 @@ GF_INLINE Cursor locate_within(Words w, Vector vector, int j) {
   return locate(w, vector.line + (BY_COLUMNS ? j : 0), vector.position + (BY_COLUMNS ? 0 : j));
 }
 
-GF_INLINE void keep_tile(SCOPE, const Vector *vectors, int count, bool whole, const Kept *kept) {
-#if KEEPS
+GF_INLINE void store_side_tile(SCOPE, const Vector *vectors, int count, bool whole, const SideOutputs *side) {
+#if HAS_SIDE_OUTPUTS
   if (whole) {
     GF_UNROLL for (int u = 0; u < count; u++)
-      if (vectors[u].count) keep_vector(IN_SCOPE, locate_within(w, vectors[u], 0), kept + u * VECTOR);
+      if (vectors[u].count) store_side_vector(IN_SCOPE, locate_within(w, vectors[u], 0), side + u * VECTOR);
     return;
   }
   GF_UNROLL for (int k = 0; k < count * VECTOR; k++)
     if (k % VECTOR < vectors[k / VECTOR].count)
-      keep(IN_SCOPE, locate_within(w, vectors[k / VECTOR], k % VECTOR), 0, kept[k]);
+      store_side(IN_SCOPE, locate_within(w, vectors[k / VECTOR], k % VECTOR), 0, side[k]);
 #endif
 }
 
 /* All the loads come first, so that they are in flight together. */
 GF_INLINE void fetch_tile(SCOPE, const Vector *vectors, int count, State *states) {
   Leaves x[UNROLL * VECTOR] = {{0}};
-  Kept kept[UNROLL * VECTOR];
-  bool whole = VECTOR > 1 && EVEN && IS_ALIGNED;
+  SideOutputs side[UNROLL * VECTOR];
+  bool whole = VECTOR > 1 && ALIGNED_STRIDES && IS_ALIGNED;
   GF_UNROLL for (int u = 0; u < count; u++) whole &= (vectors[u].count & (VECTOR - 1)) == 0;
   if (whole) {
     GF_UNROLL for (int u = 0; u < count; u++)
@@ -54,7 +54,7 @@ GF_INLINE void fetch_tile(SCOPE, const Vector *vectors, int count, State *states
     const Vector vector = vectors[k / VECTOR];
     states[k] = identity(w);
     if (k % VECTOR < vector.count)
-      states[k] = evaluate(IN_SCOPE, x[k], vector.position + (BY_COLUMNS ? 0 : k % VECTOR), kept + k);
+      states[k] = evaluate(IN_SCOPE, x[k], vector.position + (BY_COLUMNS ? 0 : k % VECTOR), side + k);
   }
-  keep_tile(IN_SCOPE, vectors, count, whole, kept);
+  store_side_tile(IN_SCOPE, vectors, count, whole, side);
 }

@@ -6,16 +6,16 @@
 /* Where a stage's shared words start, and how many all have. With shuffles each stage has its own,
  * for a state of each team, and so needs only one barrier. */
 #ifdef GF_SHUFFLE
-#define ROOM(stage) (STATE_ROOM * TEAM * (stage))
-#define ALL_ROOM ROOM(STAGES)
+#define SHARED_OFFSET(stage) (MAX_STATE_WORDS * WARP * (stage))
+#define SHARED_WORDS SHARED_OFFSET(STAGES)
 #else
-#define ROOM(stage) 0
-#define ALL_ROOM (STATE_ROOM * THREADS)
+#define SHARED_OFFSET(stage) 0
+#define SHARED_WORDS (MAX_STATE_WORDS * THREADS)
 #endif
 
 /* Without shuffles, the choice would put barriers in a branch. */
 #ifdef GF_SHUFFLE
-#define IS_PACKED (VECTOR > 1 && EVEN && IS_ALIGNED)
+#define IS_PACKED (VECTOR > 1 && ALIGNED_STRIDES && IS_ALIGNED)
 #else
 #define IS_PACKED 0
 #endif
@@ -24,19 +24,19 @@ typedef struct {
   Cursor row;
   int lane, first, gap; /* the first position, and the distance between those of a vector */
   bool exists, packed;
-} Seat;
+} Role;
 
-GF_INLINE Seat take_seat(SCOPE, bool packed) {
+GF_INLINE Role thread_role(SCOPE, bool packed) {
   const u32 thread = GF_THREAD, slot = thread >> (u32)LANE_BITS;
   const int lane = (int)(thread - (slot << (u32)LANE_BITS));
   const Index line = (Index)GF_BLOCK * (Index)SLOTS + (Index)slot;
-  const Seat seat = {locate(w, SMALLER(line, (Index)LINES - 1), 0), lane, packed ? lane * VECTOR : lane,
+  const Role role = {locate(w, SMALLER(line, (Index)LINES - 1), 0), lane, packed ? lane * VECTOR : lane,
                      packed ? 1 : (int)LANES, line < (Index)LINES, packed};
-  return seat;
+  return role;
 }
 
-GF_INLINE int position_of(Words w, Seat seat, int k) {
-  return seat.first + k / VECTOR * VECTOR * (int)LANES + k % VECTOR * seat.gap;
+GF_INLINE int position_of(Words w, Role role, int k) {
+  return role.first + k / VECTOR * VECTOR * (int)LANES + k % VECTOR * role.gap;
 }
 
 GF_INLINE Cursor advance(Cursor at, int count) {
@@ -45,25 +45,25 @@ GF_INLINE Cursor advance(Cursor at, int count) {
 }
 
 #define LOAD_TILE(load_one, load_several, from, to) \
-  if (seat.packed) { \
+  if (role.packed) { \
     GF_UNROLL for (int k = from; k < to; k += VECTOR) \
-      load_several(IN_SCOPE, advance(seat.row, SMALLER(position_of(w, seat, k), (int)LENGTH - VECTOR)), x + k); \
+      load_several(IN_SCOPE, advance(role.row, SMALLER(position_of(w, role, k), (int)LENGTH - VECTOR)), x + k); \
   } else { \
     GF_UNROLL for (int k = from; k < to; k++) \
-      load_one(IN_SCOPE, seat.row, SMALLER(position_of(w, seat, k), (int)LENGTH - 1), x + k); \
+      load_one(IN_SCOPE, role.row, SMALLER(position_of(w, role, k), (int)LENGTH - 1), x + k); \
   }
 
 /* Computes and stores the vector that starts with element `k` of the tile, and tells whether the
  * row goes on. Since each store is reached only through those before it, the compiler computes
  * just once what they have in common, such as a root of the row's variance. */
-GF_INLINE bool store_results(SCOPE, Seat seat, const Leaves *x, int k) {
-  const int end = seat.exists ? (int)LENGTH : 0;
+GF_INLINE bool store_results(SCOPE, Role role, const Leaves *x, int k) {
+  const int end = role.exists ? (int)LENGTH : 0;
   Results y[VECTOR];
   GF_UNROLL for (int j = 0; j < VECTOR; j++) {
-    if ((j == 0 || !seat.packed) && position_of(w, seat, k + j) >= end) return 0;
+    if ((j == 0 || !role.packed) && position_of(w, role, k + j) >= end) return 0;
     y[j] = compute(IN_SCOPE, x[k + j]);
-    if (!seat.packed) store(IN_SCOPE, seat.row, position_of(w, seat, k + j), y[j]);
+    if (!role.packed) store(IN_SCOPE, role.row, position_of(w, role, k + j), y[j]);
   }
-  if (seat.packed) store_vector(IN_SCOPE, advance(seat.row, position_of(w, seat, k)), y);
+  if (role.packed) store_vector(IN_SCOPE, advance(role.row, position_of(w, role, k)), y);
   return 1;
 }

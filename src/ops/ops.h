@@ -7,7 +7,7 @@
 typedef enum {
   OP_MAP, /* an operator, a cast, a function of each element, or a maker of arrays */
   OP_TAKE,
-  OP_WRITE, /* a map that stores in arrays that exist: assign, apply, fill, or a kernel */
+  OP_WRITE, /* a map that stores into existing arrays: assign, apply, fill, or a kernel */
   OP_REDUCE,
   OP_SCAN,
   OP_STENCIL,

@@ -1,4 +1,4 @@
-/* What the runtime knows of an array operation. The rows themselves are in ops/table.c.
+/* The interface through which the runtime uses an array operation. ops/table.c has one for each.
  *
  * A node of an elementwise operation becomes one step of whichever kernel needs its result. A node
  * of any other operation is an anchor: a kernel may compute it along with elementwise steps, but
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   const char *name;
   bool is_elementwise;
-  /* Plans and launches the node, with whatever fuses into it, and completes it. */
+  /* Plans and launches the node, with whatever fuses into it, and calls node_complete. */
   bool (*evaluate)(Node *node, Error *error);
 
   /* The rest are optional. */

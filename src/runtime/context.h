@@ -1,4 +1,4 @@
-/* Everything that one Lua state keeps: its open devices, their caches, and the counts. Nothing here
+/* Everything that one Lua state keeps: its open devices, their caches, and statistics. Nothing here
  * is shared between states, so nothing is locked. */
 #ifndef GPUFUNC_RUNTIME_CONTEXT_H
 #define GPUFUNC_RUNTIME_CONTEXT_H
@@ -14,7 +14,7 @@ typedef struct Pollings Pollings;
 typedef struct Fusion Fusion;
 typedef struct Workspace Workspace;
 
-/* Something that grows until Lua's collector runs, and the least it has been since it last did. */
+/* An amount of some resource. `baseline` is its minimum since the last garbage collection. */
 typedef struct {
   size_t now, baseline;
 } Usage;
@@ -33,7 +33,8 @@ struct Context {
   void *op_memory[MAX_ARRAY_OPS]; /* each operation may keep one block from calloc here */
   Usage bytes;
   bool uses_host_stream;
-  /* The program has not asked for what is being launched, so only a read raises its failure. */
+  /* Set during a launch whose result the user has not asked for yet. If that launch fails, only a
+   * read of the result raises the error, and gpu.synchronize() does not. */
   bool computes_early;
   struct Buffer *orphans; /* see runtime/graph/detach.h */
   Context *next;
@@ -47,13 +48,13 @@ struct Runtime {
   Programs *programs;
   Pollings *pollings;
   Watcher watcher; /* for every device */
-  Arena arena;     /* holds the lists that every launch reuses */
-  Fusion *fusion;  /* those lists */
-  uint64_t visits; /* numbers the walks through deferred expressions */
+  Arena arena;     /* holds the lists of `fusion` */
+  Fusion *fusion;  /* reused by every launch */
+  uint64_t visits; /* a counter that gives each graph traversal, and each node, a unique number */
   Usage buffers;
-  bool under_pressure; /* runtime_needs_collection is worth asking */
+  bool under_pressure; /* usage has grown, so runtime_needs_collection should be called */
   int64_t compiles, disk_hits, launches;
-  const char *schedules[REMEMBERED_LAUNCHES]; /* a ring: the names of the latest launches */
+  const char *schedules[REMEMBERED_LAUNCHES]; /* a ring buffer of the latest launches' names */
   struct {
     uint64_t id;
     ProgramFacts facts;

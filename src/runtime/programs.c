@@ -1,3 +1,4 @@
+/* Implements the cache of built-in programs, and helpers for building them. */
 #include "runtime/programs.h"
 
 #include "base/hash.h"

@@ -1,25 +1,26 @@
-/* The programs that the runtime writes for itself, each built once for a state. */
+/* Caches the library's built-in programs, which C code builds directly as IR. */
 #ifndef GPUFUNC_RUNTIME_PROGRAMS_H
 #define GPUFUNC_RUNTIME_PROGRAMS_H
 
 #include "compiler/ir/program.h"
 #include "runtime/context.h"
 
-/* The program that `build` makes of a key of up to 8 bytes. The runtime holds it. */
+/* Returns the program that `build` makes from `key`, which has at most 8 bytes. It is built once
+ * for each state, and the runtime owns it. */
 typedef void ProgramBuilder(Program *program, void *key);
 Program *programs_find(Runtime *runtime, ProgramBuilder *build, void *key, size_t size,
                        Error *error);
 void programs_destroy(Programs *programs);
 
-/* For builders. Each adds the next parameter, input or array. */
+/* These are for ProgramBuilders. Each appends a parameter, an input or a captured array. */
 IrRef program_add_param(Program *program, IrType type);
 IrRef program_add_input(Program *program, DType dtype);
 uint32_t program_add_array(Program *program, DType dtype, bool written);
 
-/* A load, a store or an atomic addition. */
+/* Emits a load, a store or an atomic addition on a captured array. */
 IrRef program_touch(Program *program, IrOp op, uint32_t array, IrRef offset, IrRef value);
 
-/* Integer arithmetic with a constant, and with the next parameter. */
+/* These emit a + b, and a times a new i64 parameter. */
 IrRef program_plus(Program *program, IrRef a, int64_t b);
 IrRef program_times_param(Program *program, IrRef a);
 

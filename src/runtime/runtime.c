@@ -1,3 +1,4 @@
+/* Manages the lifetime of a Runtime and of its contexts. */
 #include "runtime/runtime.h"
 
 #include "device/registry.h"
@@ -73,7 +74,8 @@ Context *runtime_context_of(const Runtime *runtime, const Device *device) {
   return context;
 }
 
-/* A program that was told of a lost device, and has moved to another, can still wait for that. */
+/* A lost device is skipped unless it is the default, so that a user who has moved to another device
+ * can still synchronize. */
 static bool is_abandoned(const Context *context) {
   const DeviceFunctions *functions = context->device->functions;
   return functions->is_lost && functions->is_lost(context->device) &&

@@ -11,7 +11,7 @@ Context *runtime_open(Runtime *runtime, const char *device_name, Error *error);
 Context *runtime_default_context(Runtime *runtime, Error *error);
 Context *runtime_context_of(const Runtime *runtime, const Device *device);
 
-/* Waits for every device, and gives the oldest failure that has not been raised. */
+/* Waits for every device. Fails with the oldest error that has not been raised yet. */
 bool runtime_synchronize(Runtime *runtime, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Chooses what a map's kernel stores, and launches it or hands it to its anchors' operation. */
 #include "ops/map/map.h"
 
 #include "ops/map/plan.h"
@@ -6,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* In additions: above this, a fused value is worth a store, so that nothing computes it again. */
+/* A fused step that costs more than this is also stored, so that nothing computes it again. */
 enum { KEPT_COST = 256 };
 
 typedef struct {
@@ -15,8 +16,8 @@ typedef struct {
   Stored result;
   const Target *source_for; /* if not NULL, nothing is launched, and `source` is set */
   char *source;
-  /* Outputs that nothing holds are computed all the same: otherwise which kernel is needed would
-   * depend on when the collector ran. */
+  /* Outputs that have been released are still computed, into these buffers. Otherwise the choice of
+   * kernel would depend on when the collector ran. */
   Buffer **unused_outputs;
   uint32_t unused_count;
 } MapJob;
@@ -63,8 +64,8 @@ static void add_destinations(Fusion *fusion, const Destination *destinations) {
   }
 }
 
-/* A costly step is stored along the way if the kernel computes all of it, once, and if no failure
- * but its own could be blamed on it. */
+/* A costly step is stored as an extra result if the kernel computes each of its elements exactly
+ * once, and if nothing else can fail, since the step would share the launch's outcome. */
 static bool is_worth_keeping(const Fusion *fusion, uint32_t step) {
   const Visit *visit = &fusion->visits.items[step];
   const Node *node = visit->node;
@@ -82,7 +83,7 @@ static bool is_worth_keeping(const Fusion *fusion, uint32_t step) {
 /* Returns the last step that is worth keeping, or else the root's. */
 static uint32_t choose_kept_step(const Fusion *fusion, const MapJob *job) {
   uint32_t root = fusion->visits.count - 1;
-  /* The failure of a write is not fatal, as that of a stored step would have to be. */
+  /* A write's failure is only a write error, but a stored step's would have to be fatal. */
   if (job->destinations && kernel_can_fail(&fusion->kernel)) return root;
   for (uint32_t step = root; step-- > 0;)
     if (is_worth_keeping(fusion, step)) return step;
@@ -98,8 +99,8 @@ static bool fails_with_destination(const Fusion *fusion, const Destination *dest
          fusion->causes.items[0] == array_buffer(destinations[0].view)->outcome;
 }
 
-/* Adds what the destinations carry to the launch's outcome, which will take its place. Returns
- * whether a failure is a notice. */
+/* Adds the destinations' outcomes to the launch's, which will replace them. Returns whether the
+ * launch's failure is a write error, rather than fatal. */
 static bool join_destinations(Fusion *fusion, const MapJob *job) {
   if (!job->destinations) return false;
   if (job->inherits) fusion_inherit(fusion, job->destinations[0].buffer);
@@ -173,7 +174,7 @@ bool map_store(Node *node, Error *error) {
   return ok;
 }
 
-/* No kernel runs over an empty shape, so this stands in one that has elements. */
+/* An empty shape has no kernel, so to get a source the node's extents are set to 1. */
 static bool give_elements(Node *node, Error *error) {
   for (uint32_t i = 0; i < node->operand_count; i++)
     if (!buffer_evaluate(node->operands[i].buffer, error)) return false;

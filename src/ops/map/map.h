@@ -1,4 +1,4 @@
-/* Computes a node element by element, into its own outputs or into arrays that exist. */
+/* Computes a node element by element, into its own outputs or into existing arrays. */
 #ifndef GPUFUNC_OPS_MAP_MAP_H
 #define GPUFUNC_OPS_MAP_MAP_H
 
@@ -8,7 +8,8 @@
 /* Computes all the node's outputs, in one launch unless parts of it are better stored. */
 bool map_evaluate(Node *node, Error *error);
 
-/* A view, with the node's shape, of a buffer that has memory. */
+/* Where a write stores one output: a view with the node's shape, and the allocated buffer to
+ * use. */
 typedef struct {
   Buffer *buffer;
   const Array *view;
@@ -16,12 +17,12 @@ typedef struct {
 
 typedef struct {
   bool stored;      /* false if an input had failed */
-  Outcome *outcome; /* for the destinations to carry; the caller releases it */
+  Outcome *outcome; /* the destinations' new outcome; the caller releases it */
 } Stored;
 
-/* The settings of OP_WRITE. No input may overlap a destination, except element for element. With
- * `inherits`, a failure is fatal. Otherwise it is a notice, and the elements that fail keep what
- * their views had. */
+/* The settings of OP_WRITE. An input may overlap a destination only if each element reads the
+ * position that it writes. With `inherits`, a failure is fatal. Otherwise it is a write error, and
+ * the elements that fail keep their old values. */
 typedef struct {
   const Destination *destinations; /* one for each output */
   bool inherits;
@@ -30,7 +31,7 @@ typedef struct {
 
 bool map_store(Node *node, Error *error);
 
-/* The code that would compute the node on `target`, from malloc. */
+/* Returns the source of the kernel that would compute the node on `target`, from malloc. */
 char *map_source(Node *node, const Target *target, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Applies the promotion rules to an operator's arguments, and prepares its call. */
 #include "ops/map/operators.h"
 
 #include "ops/ops.h"
@@ -24,7 +25,8 @@ DType arguments_promote(const Argument *arguments, int count) {
   return dtypes[of_arrays].kind == KIND_FLOAT ? dtype_promote(of_arrays, DTYPE_C64) : of_values;
 }
 
-/* f32 if it holds every value of an integer dtype, or else f64. */
+/* The dtype of a float function's result. For integers it is f32 if that holds them all, else
+ * f64. */
 static DType float_for(DType dtype) {
   if (dtype_is_inexact(dtype)) return dtype;
   return dtypes[dtype].size <= 2 ? DTYPE_F32 : DTYPE_F64;
@@ -97,8 +99,9 @@ static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
   return operation->call.program != NULL;
 }
 
-/* Wrapping a Lua integer before the operation would give a quietly different answer. A negative one
- * stands for the bits of a u64, except in minimum, maximum and clamp, which go by value. */
+/* A Lua integer must fit the dtype, since wrapping it would silently change the answer. For u64 a
+ * negative one is reinterpreted as unsigned, except in minimum, maximum and clamp, which compare
+ * values. */
 static bool check_values_fit(const Recipe *recipe, const Argument *arguments, Error *error) {
   bool needs_value = recipe->common == DTYPE_U64 && operator_function(recipe->op);
   for (int i = 0; i < operator_arity(recipe->op); i++) {

@@ -21,7 +21,7 @@ static inline DType argument_dtype(const Argument *argument) {
 /* As in NumPy 2: a Lua value never widens an array's dtype within its kind. */
 DType arguments_promote(const Argument *arguments, int count);
 
-/* A call, and what it points to. It must not be moved. */
+/* A Call with the storage that it points to, so it must not be moved. */
 typedef struct {
   Call call;
   Array *inputs[MAX_ARGUMENTS];
@@ -34,13 +34,13 @@ bool operator_call_prepare(OperatorCall *operation, Runtime *runtime, Operator o
 bool operator_call_cast(OperatorCall *operation, Runtime *runtime, const Argument *argument,
                         DType dtype, Error *error);
 
-/* The cast of `assign`. It refuses to drop an imaginary part, and fails at an element of a float
- * array that an i64 cannot hold. */
+/* Prepares the cast that `assign` does. It refuses to drop an imaginary part, and its kernel fails
+ * on a float element that an i64 cannot hold. */
 bool operator_call_assign(OperatorCall *operation, Runtime *runtime, const Argument *source,
                           DType dtype, Error *error);
 
-/* first + i * step at each position i, but `last` at `last_position`. The numbers are i64 or f64.
- */
+/* The value at position i is first + i * step, except that it is exactly `last` at `last_position`.
+ * The numbers are i64 or f64. */
 typedef struct {
   DType dtype;
   Scalar first, step, last;
@@ -50,7 +50,7 @@ typedef struct {
 bool operator_call_range(OperatorCall *operation, Runtime *runtime, const Range *range, DType dtype,
                          Error *error);
 
-/* Computes, on the host, an operation whose arguments are all Lua values. */
+/* Constant-folds an operation whose arguments are all Lua values. */
 Argument operator_call_fold(const OperatorCall *operation);
 
 #endif

@@ -1,3 +1,4 @@
+/* Chooses a map's vector width, tiling and block size. */
 #include "ops/map/plan.h"
 
 #include "ops/map/indexing_plans.h"
@@ -6,17 +7,17 @@
 
 #include <stdlib.h>
 
-/* Smaller blocks measure faster once an element costs more additions than this. */
+/* Smaller blocks were measured to be faster once an element costs more than COSTLY_ELEMENT. */
 enum { BLOCK_THREADS = 256, COSTLY_BLOCK_THREADS = 128, COSTLY_ELEMENT = 20 };
 
-/* In additions: the most that a thread's unrolled elements may come to. */
+/* The limit on the total cost of a thread's unrolled elements. */
 enum { MAX_UNROLLED_COST = 2048 };
 
 enum { TILE_SIDE = 32, TILE_THREADS = 256, LEAST_TILED_EXTENT = 16, MAX_TILED_OPERANDS = 16 };
 enum { WIDE_TILE_SIDE = 64, WIDE_TILE_THREADS = 512, MAX_WIDE_TILED_OPERANDS = 6 };
 enum { CPU_TILE_SIDE = 64, CPU_TILE_BYTES = 96 << 10 };
 
-/* Without blocks, a worker thread is handed at least this much work, in additions. */
+/* On the CPU, a worker thread is given work that costs at least GRAIN_COST. */
 enum { GRAIN_COST = 1 << 17, ELEMENT_COST = 3, GRAIN_MULTIPLE = 32 };
 
 static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
@@ -72,7 +73,8 @@ static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
                     .block = {grain, 1, 1}};
 }
 
-/* Wide tiles are faster, where they are filled and shared memory holds as many of them. */
+/* Wide tiles are faster if the extents fill them, and if shared memory has room for as many
+ * leaves. */
 static Tiling choose_block_tiling(const Fusion *fusion) {
   const Target *target = fusion->target;
   const Shape *space = &fusion->space;

@@ -5,7 +5,8 @@
 #include "ops/map/schedule.h"
 #include "runtime/launch/launch.h"
 
-/* For a fusion whose results and their places are chosen. The dispatch points to the plan. */
+/* The fusion's results and their places must have been added. The returned Dispatch points to
+ * `plan`. */
 Dispatch map_plan(Fusion *fusion, MapPlan *plan);
 
 #endif

@@ -1,3 +1,4 @@
+/* Builds the IR of each operator from its Recipe. */
 #include "ops/map/recipe.h"
 
 #include "runtime/programs.h"
@@ -56,8 +57,8 @@ static IrRef is_negative(IrFunction *ir, IrRef a) {
   return ir_binary(ir, IR_LT, a, ir_int(ir, 0));
 }
 
-/* Going through an f32 would round twice. A u64 too large for an i64 is halved first, and the bit
- * that it loses is kept in the last place, where it still breaks a tie. */
+/* Converting through f32 would round twice. A u64 too large for an i64 is halved first. The bit
+ * that it loses is ORed into the last place, as a sticky bit, so that it still breaks a tie. */
 static IrRef unsigned_to_bf16(IrFunction *ir, IrRef bits) {
   IrRef one = ir_int(ir, 1), is_large = is_negative(ir, bits);
   IrRef half = ir_binary(ir, IR_SHR, bits, one);
@@ -104,8 +105,8 @@ static IrRef either_negative(IrFunction *ir, IrRef a, IrRef b) {
   return is_negative(ir, ir_binary(ir, IR_OR, a, b));
 }
 
-/* Where a u64 meets a signed integer, their bits compare unless either has its top bit set, and
- * then the u64 is the larger. */
+/* When a u64 is compared with a signed integer, a signed comparison is right unless either has its
+ * top bit set, and in that case the u64 is the larger. */
 static IrRef emit_less(IrFunction *ir, const Recipe *recipe, const IrRef *args, int left) {
   IrRef a = args[left], b = args[1 - left];
   if (recipe->common == DTYPE_U64) return ir_binary(ir, IR_ULT, a, b);
@@ -192,8 +193,8 @@ static Value emit_range(Program *program, const Recipe *recipe) {
   return convert(ir, (Value){value, 0}, recipe->common, recipe->result);
 }
 
-/* The round trip keeps every whole number in range, and also 2^63, to which the largest i64 rounds.
- */
+/* A float fits in an i64 if converting it there and back preserves it. 2^63 needs a separate test,
+ * since it saturates to the largest i64, which rounds back to 2^63. */
 static void check_is_whole(Program *program, IrRef integer) {
   IrFunction *ir = &program->ir;
   IrType type = ir_type_of(program->inputs.items[0]);

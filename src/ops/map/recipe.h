@@ -1,4 +1,5 @@
-/* The operators and elementwise functions of arrays, and all that decides the program of one. */
+/* Lists the operators and elementwise functions of arrays. A Recipe determines the program of
+ * one. */
 #ifndef GPUFUNC_OPS_MAP_RECIPE_H
 #define GPUFUNC_OPS_MAP_RECIPE_H
 
@@ -34,17 +35,17 @@ typedef enum {
 
 enum { MAX_ARGUMENTS = 3 };
 
-/* Ends the message about a float that an i64 array refuses. */
+/* The end of the error message for a float that an i64 array cannot hold. */
 #define FRACTION_ADVICE \
   "cannot be stored in an array of i64: give the array a float dtype, or round the number first"
 
-/* Its bytes are a key. */
+/* A Recipe's bytes are the key of its program. */
 typedef struct {
   uint8_t op;
   uint8_t common;                 /* the dtype that the arguments are converted to */
   uint8_t result;                 /* a dtype */
   uint8_t sources[MAX_ARGUMENTS]; /* an array's dtype, or DTYPE_NONE for a parameter */
-  uint8_t exponent;               /* if not 0, a power by multiplication */
+  uint8_t exponent;               /* if not 0, a constant exponent, computed by multiplication */
   uint8_t checks; /* that a divisor is not zero, or that a cast to i64 keeps the value */
 } Recipe;
 
@@ -59,12 +60,13 @@ static inline bool operator_compares(Operator op) {
   return op >= OPERATOR_EQ && op <= OPERATOR_GE;
 }
 
-/* The dtype that an argument has once it is converted. */
+/* The dtype to which argument `index` is converted. */
 static inline DType recipe_argument_dtype(const Recipe *recipe, int index) {
   return recipe->op == OPERATOR_WHERE && index == 0 ? DTYPE_BOOL : recipe->common;
 }
 
-/* A ProgramBuilder. Parameters are given already converted, a complex one as two. */
+/* A ProgramBuilder. The program expects its parameters already converted, and a complex one as
+ * two. */
 void recipe_build(Program *program, void *recipe);
 
 #endif

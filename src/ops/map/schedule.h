@@ -1,4 +1,4 @@
-/* The schedules that compute every element on its own, and store each result. */
+/* The schedules of a map, which compute every element independently and store each result. */
 #ifndef GPUFUNC_OPS_MAP_SCHEDULE_H
 #define GPUFUNC_OPS_MAP_SCHEDULE_H
 
@@ -10,26 +10,26 @@ typedef struct {
   uint32_t vector;     /* elements for each thread */
   uint32_t tile;       /* the side of a tile */
   int32_t tile_axis;   /* a tile spans this and the last axis */
-  uint64_t is_elastic; /* `threads` is only the most that a block has; `vector` is 1 */
+  uint64_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
 } MapPlan;
 
-/* Without blocks: each row is a loop that the compiler can vectorise. */
+/* For CPUs: each row is a loop that the compiler can vectorise. */
 SchedulePrinter print_map_loops;
 
-/* The same within square tiles, into which the transposed leaves are first turned. */
+/* For CPUs: the same loops within square tiles, into which transposed leaves are first copied. */
 SchedulePrinter print_map_tiled_loops;
 
-/* Without blocks, for a kernel with one step that loops: see lanes.h. */
+/* For CPUs, when one step has loops; see codegen/cpu/lanes.h. */
 SchedulePrinter print_map_lanes;
 const Step *map_step_for_lanes(const Kernel *kernel); /* NULL if the kernel does not suit */
 
-/* A block takes threads * vector positions in a row. */
+/* For GPUs: each block computes threads * vector consecutive positions. */
 SchedulePrinter print_map_blocks;
 
-/* The same for one step that has a single block and no results. */
+/* For GPUs, when the only step has no branches and no results, and writes arrays itself. */
 SchedulePrinter print_map_lockstep;
 
-/* A block takes a square tile, and turns the transposed leaves in shared memory. */
+/* For GPUs: each block computes a square tile, and transposes leaves through shared memory. */
 SchedulePrinter print_map_tiles;
 
 /* x0, x1... for the leaves' addresses, and y0, y1... for the results'. */

@@ -1,3 +1,4 @@
+/* Chooses the buffers that a write stores into, removes its hazards, and updates their outcomes. */
 #include "ops/map/write.h"
 
 #include "ops/map/map.h"
@@ -35,7 +36,7 @@ typedef struct {
   Shape space;
   Array *const *targets;
   uint32_t count;
-  Destination *destinations; /* each holds its buffer */
+  Destination *destinations; /* each holds a reference to its buffer */
 } Write;
 
 static const Array *operand_of(const Call *call, uint32_t index) {
@@ -60,7 +61,8 @@ static bool covers_buffer(const Array *array) {
   return shape_size(&array->shape) == array_buffer(array)->count;
 }
 
-/* A write of everything needs none of the old contents, so it can leave them to their readers. */
+/* A write that covers the whole buffer needs none of the old contents. So it can take a new buffer,
+ * and leave the old one to its readers, with no copy. */
 static bool takes_new_buffer(const Write *write, uint32_t index) {
   const Array *target = write->targets[index];
   const Buffer *buffer = array_buffer(target);
@@ -82,8 +84,8 @@ static bool check_target(const Write *write, const Array *target, Error *error) 
                    shape_text(&target->shape).text);
 }
 
-/* Whether an operand that is not a target gets the write's outcome. An apply that only checks its
- * elements has no outputs, since it gives them back unchanged, so its inputs stand for them. */
+/* Whether an operand, rather than a target, gets the write's outcome. An apply that only checks its
+ * elements has no outputs, since it leaves them unchanged, so its inputs get the outcome. */
 static bool is_written_operand(const Program *program, uint32_t operand) {
   if (operand >= program->inputs.count)
     return program->arrays.items[operand - program->inputs.count].written;
@@ -118,7 +120,7 @@ static bool choose_destinations(Write *write, Error *error) {
   return true;
 }
 
-/* Operands that the write would overtake are read from copies. */
+/* An operand that the write could overwrite before reading it is replaced by a copy. */
 static bool remove_hazards(const Write *write, Node *node, Error *error) {
   for (uint32_t operand = 0; operand < node->operand_count; operand++) {
     for (uint32_t i = 0; i < write->count; i++) {
@@ -139,8 +141,8 @@ static void set_outcome(Buffer *buffer, Outcome *outcome) {
   outcome_release(old);
 }
 
-/* What an array that was written must carry. A failed array stays failed until all its placeholders
- * have been replaced. */
+/* Returns an array's outcome after a write. A failed array stays failed until one write has
+ * replaced all its placeholder values. */
 static Outcome *outcome_after(Outcome *old, bool is_whole, Outcome *written) {
   if (!written) return is_whole && outcome_may_be_fatal(old) ? NULL : old;
   if (!outcome_is_fatal(old)) return written;
@@ -169,7 +171,8 @@ static void install_destinations(const Write *write, Stored result, bool inherit
   }
 }
 
-/* A target that was not written keeps its buffer, which must be computed to carry the notice. */
+/* If nothing was stored, each target keeps its buffer, which must be computed before it can take
+ * the write's outcome. */
 static bool evaluate_targets(const Write *write, Error *error) {
   for (uint32_t i = 0; i < write->count; i++) {
     Buffer *buffer = array_buffer(write->targets[i]);

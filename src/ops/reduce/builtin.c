@@ -1,3 +1,4 @@
+/* Builds the Reduction for each built-in method. */
 #include "ops/reduce/builtin.h"
 
 #include "ops/reduce/reduce.h"
@@ -73,7 +74,7 @@ Shape reduced_shape(const Shape *shape, const ReduceRequest *request) {
   return reduced;
 }
 
-/* An element less its mean. The key has the dtypes of the two. */
+/* Builds the program that subtracts the mean from an element. The key has their two dtypes. */
 static void build_deviation(Program *program, void *key) {
   const uint8_t *dtype = key;
   IrFunction *ir = &program->ir;
@@ -92,7 +93,8 @@ static void build_deviation(Program *program, void *key) {
   ir_return(ir, parts, 1 + is_complex);
 }
 
-/* Subtracting the mean first keeps the variance of large, close numbers. */
+/* The variance takes two passes, which avoids cancellation when numbers are large and close
+ * together. */
 static bool array_deviations(Array *blank, const Array *array, unsigned axes, Error *error) {
   Reduction reduction = reduction_for(METHOD_MEAN, array, axes);
   reduction.result = reduction.operand;

@@ -1,3 +1,4 @@
+/* Keeps each context's list of deferred reductions within its limits. */
 #include "ops/reduce/deferred.h"
 
 #include "ops/reduce/fused_rows.h"
@@ -5,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* Together they hold no more than this share of the device's memory. */
+/* Deferred reductions together keep at most 1 / HELD_MEMORY_SHARE of the device's memory alive. */
 enum { HELD_MEMORY_SHARE = 4 };
 
 static size_t most_bytes(const Node *node) {
@@ -18,7 +19,8 @@ bool deferred_reduction_suits(Node *node) {
   return !size.can_fail && !size.loops && size.bytes <= most_bytes(node);
 }
 
-/* One that a launch has passed by is unlikely to be fused later. */
+/* Returns the oldest reduction that exceeds the limits, or that has stayed deferred across a launch
+ * and so is unlikely to be fused. */
 static Node *find_overdue(const Reduction *newest) {
   size_t count = 0, bytes = 0;
   Node *oldest = NULL;
@@ -31,7 +33,7 @@ static Node *find_overdue(const Reduction *newest) {
   return oldest;
 }
 
-/* These launches do not count against the reductions that are left. */
+/* The launches made here do not make the remaining reductions overdue. */
 static bool compute_overdue(Reduction *newest, Error *error) {
   for (Node *node; (node = find_overdue(newest));)
     if (!node_evaluate(node, error)) return false;
@@ -40,7 +42,7 @@ static bool compute_overdue(Reduction *newest, Error *error) {
   return true;
 }
 
-/* The operation's memory in the context is the head of a list of them, with the newest first. */
+/* The context's op_memory holds the head of the list, which has the newest reduction first. */
 bool deferred_reduction_publish(Node *node, Array *blank, Error *error) {
   void **memory = &node->context->op_memory[OP_REDUCE];
   if (!*memory && !(*memory = calloc(1, sizeof(Reduction *))))

@@ -1,5 +1,5 @@
-/* The reductions that are deferred. Each is small and holds an operand that is large, so only a few
- * may wait at a time, and not for long. */
+/* Tracks deferred reductions. Each has a small result but keeps a large operand alive, so only a
+ * few may be deferred at a time, and not for long. */
 #ifndef GPUFUNC_OPS_REDUCE_DEFERRED_H
 #define GPUFUNC_OPS_REDUCE_DEFERRED_H
 
@@ -8,8 +8,8 @@
 /* Whether the node's reduction has a chance to be fused. */
 bool deferred_reduction_suits(Node *node);
 
-/* Gives the blank array the node's deferred result, and computes the reductions that have waited
- * too long. It takes the caller's reference to the node. */
+/* Makes the blank array the node's deferred result, and computes the reductions that are overdue.
+ * This consumes the caller's reference to the node. */
 bool deferred_reduction_publish(Node *node, Array *blank, Error *error);
 
 void deferred_reduction_release(Node *node);

@@ -1,3 +1,4 @@
+/* Decides whether reductions can be fused by rows, and sizes the kernel. */
 #include "ops/reduce/fused_rows.h"
 
 #include "runtime/launch/walk.h"
@@ -5,14 +6,14 @@
 #include <stdlib.h>
 
 /* A thread holds about TILE_BYTES of its row. It holds twice as much if the row would otherwise
- * take several teams and leave some of their threads idle, or take more than MOST_FULL_WARPS. */
+ * take several warps and leave some threads idle, or take more than MOST_FULL_WARPS. */
 enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_WARPS = 4 };
 
-/* The block for rows that need at most a team, and the largest without fences, where a kernel is
- * not told to leave registers for more. */
+/* SHARED_THREADS is the block size for rows that need at most a warp. UNFENCED_THREADS is the limit
+ * on targets without fences, where no launch bounds make the compiler leave registers for more. */
 enum { SHARED_THREADS = 128, UNFENCED_THREADS = 256 };
 
-/* In additions. Steps may be repeated by each stage, and for each element of a tile. */
+/* The cost of the steps is limited, since each stage may repeat them for each element of a tile. */
 enum { MAX_COST = 256 };
 
 static uint32_t most_threads(const Target *target) {
@@ -59,8 +60,8 @@ uint32_t rows_add_result_leaf(Fusion *fusion, const Node *anchor) {
   return fusion_add_leaf(fusion, result->dtype, result->block.memory, &lines);
 }
 
-/* The reductions get the outcome of the launch's inputs, so none may be blamed on an input it
- * lacks. */
+/* Every reduction gets the outcome of the launch's inputs. That is right only if each of them
+ * depends on every input that may have failed. */
 static bool reductions_share_causes(const Fusion *fusion) {
   if (fusion->causes.count == 0) return true;
   VEC_EACH (fused, fusion->anchors) {
@@ -69,7 +70,7 @@ static bool reductions_share_causes(const Fusion *fusion) {
   return fusion->causes.count == 1;
 }
 
-/* Whether, once the axes are merged, each reduction is of the last alone. */
+/* Whether each reduction reduces exactly the last axis, after the axes have been merged. */
 static bool reductions_are_of_rows(const Fusion *fusion) {
   int last = fusion->space.ndim - 1;
   VEC_EACH (fused, fusion->anchors) {
@@ -80,7 +81,8 @@ static bool reductions_are_of_rows(const Fusion *fusion) {
   return true;
 }
 
-/* Operands that lie across the rows are read better by the other schedules. */
+/* Whether every operand has its smallest stride along the rows. Otherwise other schedules are
+ * faster. */
 static bool memory_runs_along_rows(const Fusion *fusion) {
   int last = fusion->space.ndim - 1;
   VEC_EACH (place, fusion->places) {
@@ -135,7 +137,8 @@ static Wire source_of(const Kernel *kernel, const Anchor *fused) {
   return kernel->wires.items[kernel->steps.items[fused->step].first_wire];
 }
 
-/* As are the mean that a variance takes, and the one beside it in a normalisation. */
+/* Whether two reductions compute the same value, as do the mean inside `var` and the explicit mean
+ * in a layer norm. */
 static bool are_duplicates(const Kernel *kernel, const Anchor *a, const Anchor *b) {
   if (a->node->program != b->node->program) return false;
   Wire first = source_of(kernel, a), second = source_of(kernel, b);
@@ -192,14 +195,14 @@ bool rows_launch(Fusion *fusion, bool is_write) {
   RowsPlan plan;
   Dispatch dispatch;
   if (!plan_rows(fusion, &plan, &dispatch)) {
-    /* The last deferred reduction may still take the earlier ones with it. */
+    /* Compute the last deferred reduction on its own. The earlier ones may still fuse into it. */
     VEC_EACH (fused, fusion->anchors)
       if (fused->node != fusion->root) fusion->blocker = fused->node;
     return false;
   }
   dispatch.is_write = is_write;
   bool launched = fusion_launch(fusion, &dispatch);
-  /* No step can fail, so the launch's outcome holds only what the operands brought. */
+  /* No step can fail, so the launch's outcome comes from its operands alone. */
   Outcome *outcome = launched && fusion->carried.count > 0 ? fusion->outcome
                      : fusion->causes.count > 0            ? fusion->causes.items[0]
                                                            : NULL;

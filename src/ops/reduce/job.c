@@ -1,3 +1,4 @@
+/* Arranges the axes of a reduction or a scan, adds its buffers and words, and launches it. */
 #include "ops/reduce/job.h"
 
 #include "runtime/launch/walk.h"
@@ -7,8 +8,8 @@
 enum { BLOCK_THREADS = 256, MAX_VECTOR = 8, MAX_UNROLL = 16 };
 enum { MAX_TILE = 32, MAX_SCANNED_TILE = 64 }; /* in elements */
 
-/* In additions: the most that a thread's unrolled elements may come to, and the least that is
- * handed to a worker thread. */
+/* MAX_UNROLLED_COST limits the total cost of a thread's unrolled elements. GRAIN_COST is the least
+ * work that is given to a CPU thread. */
 enum { MAX_UNROLLED_COST = 1024, GRAIN_COST = 1 << 18 };
 
 int64_t reduce_cost(ProgramFacts facts, uint32_t leaves) {
@@ -75,7 +76,8 @@ Access reduce_access_of_lines(const Shape *space, unsigned reduced) {
   return access;
 }
 
-/* How many elements it reaches, given that only a stride of 0 repeats any. */
+/* The number of distinct elements that the access reads, given that only a stride of 0 repeats
+ * any. */
 static int64_t reach_of(const Access *access, const Shape *space) {
   int64_t count = 1;
   for (int axis = 0; axis < space->ndim; axis++)
@@ -107,7 +109,8 @@ static Access leading_access(const Fusion *fusion, const ReduceJob *job) {
   return lead;
 }
 
-/* How far apart an axis's elements are. One that stays in place can be outermost. */
+/* The magnitude of an axis's stride. A broadcast axis counts as the largest, so it sorts
+ * outermost. */
 static int64_t spread(const Access *access, int axis) {
   return access->axes[axis].stride ? llabs(access->axes[axis].stride) : INT64_MAX;
 }
@@ -157,8 +160,9 @@ static void add_output_place(Fusion *fusion, uint32_t output) {
   VEC_PUSH(fusion->arena, fusion->places, place);
 }
 
-/* The place of the lines keeps the two groups from merging, and afterwards tells them apart. It is
- * a reduction's result; a scan's comes before it. */
+/* Sorts and merges the axes. `lines_place` has a stride of 0 on exactly the reduced axes, so it
+ * keeps the two groups from merging, and afterwards tells them apart. For a reduction it is the
+ * result's place. For a scan it follows the result's, and is removed at the end. */
 static void arrange(Fusion *fusion, ReduceJob *job) {
   Place lines_place = {NO_BUFFER, reduce_access_of_lines(&fusion->space, job->reduction->axes)};
   if (job->is_scan && !job->form.has_epilogue) add_output_place(fusion, 0);
@@ -208,8 +212,8 @@ static void add_scratch(Fusion *fusion, const ReduceJob *job) {
   fusion_add_buffer(fusion, job->is_scan ? DTYPE_U64 : DTYPE_U32, job->persistent);
 }
 
-/* The first result is the element. The root's other outputs are more to sum, and then those to
- * keep. */
+/* The kernel's first result is the element. The root's other outputs follow: further values to sum,
+ * and then the side outputs. */
 static void add_results(Fusion *fusion, ReduceJob *job) {
   Kernel *kernel = &fusion->kernel;
   Wire element = {(int32_t)job->form.own_step, 0};
@@ -242,7 +246,8 @@ bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   add_results(fusion, job);
   arrange(fusion, job);
   job->plan(fusion, job);
-  /* On an axis of one element every layout looks flat, which would take a kernel of its own. */
+  /* With a single element every layout would count as flat, which would compile a separate
+   * kernel. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;
   walk_build(fusion, (Tiling){0});
   add_scratch(fusion, job);
@@ -261,8 +266,8 @@ bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   return fusion_launch(fusion, &dispatch);
 }
 
-/* A combiner takes the array on both sides. As a step of the kernel, it brings its captures and its
- * failures with it. */
+/* The array is passed as both inputs of a combiner. The combiner thus becomes a step of the kernel,
+ * and fusion handles its captures and its failures. */
 bool reduce_call(OperatorCall *operands, OpName op, const Array *array, const Reduction *reduction,
                  const Call *combiner, Error *error) {
   if (!array_check_live(array, error)) return false;

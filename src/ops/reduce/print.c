@@ -1,3 +1,4 @@
+/* Prints the macros and accessors that the files in device/ use, then those files and the entry. */
 #include "ops/reduce/print.h"
 
 #include "base/embed.h"
@@ -116,7 +117,7 @@ static void print_accessors(const ReducePrinter *reducer) {
   text_line(out, "}\n");
 }
 
-/* Kept holds an element's results that are stored, as y0, y1... */
+/* SideOutputs holds an element's side outputs, as y0, y1... */
 static void print_side_outputs(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   const Address *first = reducer->result - reducer->side_count;
@@ -161,7 +162,7 @@ static const Step *custom_step(const ReducePrinter *reducer) {
   return &reducer->kernel->steps.items[reducer->form->own_step];
 }
 
-/* Gives 0, or else one more than the number of the failure. */
+/* Prints the combiner, and CUSTOM to call it. That gives 0, or the failure's number plus 1. */
 static void print_custom_step(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   const Step *step = custom_step(reducer);
@@ -174,7 +175,7 @@ static void print_custom_step(const ReducePrinter *reducer) {
             reducer->form->own_step, FAULT_STEP_SHIFT, program->failures.count);
 }
 
-/* A custom reduction's state holds the element's place in the array, for messages. */
+/* A custom reduction's state holds the element's position in the array, for error messages. */
 static const char *position_to_hold(const ReducePrinter *reducer) {
   const Kernel *kernel = reducer->kernel;
   if (reducer->form->state.kind != REDUCE_CUSTOM || !kernel_can_fail(kernel)) return "position";
@@ -196,7 +197,8 @@ static void print_results(const ReducePrinter *reducer) {
   print_element_call(reducer->printer, &reducer->elements, "", "1");
 }
 
-/* STORED gives what is stored for a state, from the leaves at its position. */
+/* STORED(x, state) gives the value to store for a state, where `x` has the leaves at its
+ * position. */
 static void print_epilogue(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   if (reducer->form->has_epilogue) {
@@ -271,7 +273,8 @@ void print_reduction(Printer *printer, const Kernel *kernel, const void *reduce_
                            reduce_side_count(&plan->form, kernel)};
   reducer.elements.steps.count -=
       plan->form.state.kind == REDUCE_CUSTOM && !plan->form.has_epilogue;
-  /* Scans and custom reductions take their elements one after another. */
+  /* Scans and custom reductions process their elements in order, so their loops do not
+   * vectorise. */
   printer->is_vectorised &=
       plan->form.schedule == SCHEDULE_REDUCE_LOOPS && plan->form.state.kind != REDUCE_CUSTOM;
   print_element_function(printer, &reducer.elements);

@@ -4,7 +4,7 @@
 
 #include "ops/reduce/schedule.h"
 
-/* The size of what is accumulated. */
+/* The size of the accumulator, State. */
 uint32_t reduce_state_bytes(const ReduceForm *form, const Kernel *kernel);
 
 SchedulePrinter print_reduction;

@@ -1,3 +1,4 @@
+/* Prints the kernel of the fused rows schedule. */
 #include "ops/reduce/print_fused_rows.h"
 
 #include "base/embed.h"
@@ -17,9 +18,10 @@ typedef struct {
   const Kernel *kernel;
   const RowsPlan *plan;
   bool has_blocks;
-  uint32_t stored; /* how many results are */
-  /* For each leaf, the stage that loads it. Two more serve the stores: the first
-   * loads a whole tile, and the second each vector just before its use. */
+  uint32_t stored; /* the number of results that are stored */
+  /* For each leaf, the stage that loads it. Two extra stage numbers are for leaves that only the
+   * stored results need: the first loads a whole tile, and the second loads each vector just before
+   * its use. */
   uint8_t *loaded_by;
 } Rows;
 
@@ -41,7 +43,8 @@ static void note_use(const Rows *rows, uint8_t *step_is_seen, Wire wire, uint32_
     note_use(rows, step_is_seen, inputs[i], stage);
 }
 
-/* A leaf that is loaded no sooner than it is needed takes no registers until then. */
+/* Each leaf is loaded by the first stage that needs it, so that it takes no registers before
+ * then. */
 static void find_first_uses(Rows *rows) {
   const Kernel *kernel = rows->kernel;
   const RowsPlan *plan = rows->plan;
@@ -52,7 +55,7 @@ static void find_first_uses(Rows *rows) {
     note_use(rows, step_is_seen, kernel->results.items[rows->stored + i], i);
   for (uint32_t i = 0; i < rows->stored; i++)
     note_use(rows, step_is_seen, kernel->results.items[i], plan->stage_count);
-  /* What all rows share is in the cache, so it need not be asked for early. */
+  /* A leaf that is the same for all rows is in the cache, so it need not be loaded early. */
   for (uint32_t i = 0; i < kernel->leaves.count; i++) {
     const Address *address = &plan->walk->addresses.items[i];
     if (rows->loaded_by[i] == plan->stage_count && address->layout != LAYOUT_FLAT &&
@@ -103,7 +106,8 @@ static void print_compute(const Rows *rows) {
   text_line(out, "}\n");
 }
 
-/* With blocks, the leaves of earlier stages are still there. */
+/* On a GPU, the leaves that earlier stages loaded are still in registers. The CPU loads them
+ * again. */
 static void print_loaders(const Rows *rows, uint32_t stage) {
   Text *out = rows->out;
   const Kernel *kernel = rows->kernel;
@@ -140,7 +144,8 @@ static void print_storers(const Rows *rows) {
   text_line(out, "}\n");
 }
 
-/* The same files serve every stage, under names that end in its number. */
+/* Every stage includes the same files. Macros append the stage's number to the names that they
+ * define. */
 static void print_stage(const Rows *rows, uint32_t number) {
   static const char *const NAMES[] = {
       "Value",      "Total",    "Result", "State",         "make_state", "identity",

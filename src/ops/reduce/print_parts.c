@@ -1,3 +1,4 @@
+/* Prints the definitions that the device code of reductions, scans and fused rows shares. */
 #include "ops/reduce/print_parts.h"
 
 #include "base/embed.h"
@@ -96,7 +97,7 @@ void print_leaves_type(Text *out, const Kernel *kernel) {
   text_print(out, "} Leaves;\n\n");
 }
 
-/* What `vector` neighbours must be aligned to, for wide accesses. */
+/* The alignment that wide accesses to `vector` consecutive elements need. */
 static uint32_t pack_alignment(const Kernel *kernel, const Address *address, uint32_t vector) {
   uint32_t bytes = dtypes[kernel->buffers.items[address->buffer]].size * vector;
   return bytes < WIDEST_ACCESS ? bytes : WIDEST_ACCESS;

@@ -6,28 +6,30 @@
 
 void print_file(Text *out, const char *text);
 
-/* Defines a macro, in place of any that has the name. */
+/* Defines a macro, replacing any earlier definition. */
 void print_macro(Text *out, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* SCOPE and IN_SCOPE, by which every function of a schedule takes all that the entry has, and
- * SMALLER and LARGER. */
+/* Defines SCOPE and IN_SCOPE, the parameter list and the argument list that pass the entry's words,
+ * fault and buffers to a function. Also defines SMALLER and LARGER. */
 void print_scope(Text *out, const Kernel *kernel);
 
-/* The types Value, Total, Result and State, and the functions of reductions/states.inc. */
+/* Defines the types Value, Total, Result and State, and the functions of device/states.inc. */
 void print_states(Text *out, const StateForm *form, bool holds_position);
 
-/* A Cursor holds the coordinates of a position in a line, and `locate` finds them. */
+/* Defines Cursor, which holds an element's coordinates; `locate`, which finds them from a line and
+ * a position; and OPEN, which unpacks a Cursor into i, c0, c1... */
 void print_cursor(Printer *printer, const Walk *walk, int outer_rank, bool by_columns);
 
-/* Leaves holds one element of each leaf, as x0, x1... */
+/* Defines Leaves, which holds one element of each leaf, as x0, x1... */
 void print_leaves_type(Text *out, const Kernel *kernel);
 
-/* IS_ALIGNED, which tells whether the first `count` addresses start where wide accesses can. */
+/* Defines IS_ALIGNED, which tests whether the first `count` addresses are aligned for wide
+ * accesses. */
 void print_alignment_test(Text *out, const Kernel *kernel, const Walk *walk, uint32_t count,
                           uint32_t vector);
 
-/* Statements that read or write `part`, an expression of `j`, for the VECTOR neighbours that are
- * at the open cursor. */
+/* Prints statements that load or store VECTOR consecutive elements of an operand, at the cursor
+ * that OPEN has unpacked. `part` is the C expression for element `j` in registers. */
 void print_vector_move(Printer *printer, const Kernel *kernel, const Walk *walk, uint32_t operand,
                        uint32_t vector, const char *part);
 

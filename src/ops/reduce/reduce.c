@@ -1,5 +1,5 @@
-/* Chooses how a reduction is cut up. The choice depends on the shapes and the device alone, so the
- * additions always come in the same order. */
+/* Chooses how a reduction is divided among threads. The choice depends only on the shapes and the
+ * device, so the additions always happen in the same order. */
 #include "ops/reduce/reduce.h"
 
 #include "ops/reduce/deferred.h"
@@ -10,18 +10,16 @@
 
 #include <math.h>
 
-/* With blocks. A thread adds at most MAX_CHAIN tiles one after another, which bounds the error. */
+/* These are for GPUs. A thread adds at most MAX_CHAIN tiles sequentially, which bounds the rounding
+ * error. */
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
-enum {
-  SIDE_OUTPUT_TILE_BYTES = 96,
-  MAX_SIDE_OUTPUT_CHAIN = 16
-}; /* which suit a launch that also stores */
+enum { SIDE_OUTPUT_TILE_BYTES = 96, MAX_SIDE_OUTPUT_CHAIN = 16 };
 enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
 enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
-/* Without. */
+/* These are for CPUs. */
 enum { LOOP_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
 enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
 
@@ -35,7 +33,8 @@ static int lane_bits_for_columns(const Fusion *fusion, const ReduceJob *job) {
                     bits_for(divide_up(job->words[WORD_LENGTH], job->form.unroll)));
 }
 
-/* Combining lanes costs as much as a tile, so where rows abound each lane takes several. */
+/* Combining the lanes costs as much as a tile, so when there are many rows each lane takes several
+ * tiles. */
 static int lane_bits_for_rows(const Fusion *fusion, const ReduceJob *job, int64_t reach) {
   int64_t tiles = divide_up(job->words[WORD_LENGTH], reach);
   int most = (int)clamp(bits_for(tiles), 0, bits_for(job->form.threads));
@@ -47,8 +46,8 @@ static int lane_bits_for_rows(const Fusion *fusion, const ReduceJob *job, int64_
   return (int)clamp(wanted < LEAST_LANE_BITS ? LEAST_LANE_BITS : wanted, 0, most);
 }
 
-/* Many blocks even out the work. Where there is little of it, combining their parts costs more than
- * that gains, so there are only as many as run at once. */
+/* Many blocks balance the load. For little work, combining their parts costs more than that gains,
+ * so there are only as many blocks as can be resident at once. */
 static int64_t blocks_wanted(const Fusion *fusion, int64_t groups, int64_t tiles) {
   int64_t processors = fusion->context->device->processors, wave = processors * RESIDENT_BLOCKS;
   return groups == 1 && tiles <= wave * WAVE_CHAIN ? wave : processors * BLOCKS_PER_PROCESSOR;

@@ -7,21 +7,22 @@
 
 typedef enum { ENDING_NONE, ENDING_DIVIDE, ENDING_DIVIDE_AND_ROOT } ReduceEnding;
 
-/* How a custom reduction's elements are combined. A checked tree is right for any function, unless
- * it sets its `mismatch`; it raises none of the function's errors, and sets that in their place. */
+/* How a custom reduction's elements are combined. A checked tree's result is valid for any
+ * function, unless it sets `mismatch`. If the function fails, it sets `mismatch` instead of raising
+ * the error. */
 typedef enum { ORDER_TREE, ORDER_SEQUENTIAL, ORDER_CHECKED_TREE } ReduceOrder;
 
 typedef struct Reduction Reduction;
 struct Reduction {
   ReduceKind kind;
-  DType operand; /* what the elements are cast to: never a half float */
-  DType result;  /* the same, or its parts' for REDUCE_SQUARES, or narrower; i64 for a position */
+  DType operand;      /* the dtype that elements are cast to; never a half float */
+  DType result;       /* `operand`, or narrower; real for REDUCE_SQUARES; i64 for a position */
   Scalar identity[2]; /* the real and the imaginary part */
   ReduceEnding ending;
   double divisor;
-  unsigned axes;         /* a bit for each that is reduced; a scan has one */
+  unsigned axes;         /* a bit for each reduced axis; a scan has one */
   Shape shape;           /* of the result; a reduction's has the size of the kept axes */
-  bool may_defer;        /* the result is likely to be broadcast back, so fusing it would pay */
+  bool may_defer;        /* the result will probably be broadcast back, so fusing would pay */
   uint32_t further_sums; /* see call_sum */
   /* These are for custom reductions. In any order but ORDER_TREE, `identity` holds init. */
   ReduceOrder order;
@@ -32,7 +33,7 @@ struct Reduction {
   struct {
     Node *node;
     size_t bytes;
-    int64_t launches; /* how many there had been when it last was not overdue */
+    int64_t launches; /* the runtime's count of launches when it was last checked */
     Reduction *next, **link;
   } deferred;
 };

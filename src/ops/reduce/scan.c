@@ -1,22 +1,25 @@
-/* Chooses how a scan or a left fold is cut up, from the shapes and the device alone. */
+/* Chooses how a scan or a left fold is divided among threads, from the shapes and the device
+ * alone. */
 #include "ops/reduce/scan.h"
 
 #include "runtime/graph/defer.h"
 #include "runtime/memory/workspace.h"
 
-/* In tiles. Large ones hide the wait for earlier blocks, but rows that are shorter would leave them
- * mostly empty. Without fences, and so perhaps without shuffles, each vector costs barriers. */
+/* These are for SCHEDULE_SCAN_TILES. Large tiles hide the wait for earlier blocks, but short rows
+ * would leave them mostly empty. A target without fences may also lack shuffles, and then each
+ * vector costs barriers. */
 enum { LARGE_TILE_BYTES = 256, TILE_BYTES = 128, SMALL_TILE_BYTES = 32 };
 enum { TILE_THREADS = 256, WARP_BITS = 5, SHORT_ROW = 32, MEDIUM_ROW = 256, LONG_ROW = 1 << 16 };
 
-/* Along lines. A part is at most MAX_PART long, which bounds the error. */
+/* These are for SCHEDULE_SCAN_LINES. A part has at most MAX_PART elements, which bounds the
+ * rounding error. */
 enum { BATCH = 8, BATCH_BYTES = 128, CHEAP_COST = 64, COLUMN_BYTES = 8192 };
 enum { MIN_PART = 128, MAX_PART = 1 << 16, THREADS_PER_PROCESSOR = 512, GRAIN_ELEMENTS = 1 << 15 };
 
 /* Short parts keep a checked tree's tolerance for rounding small. */
 enum { MAX_CHECKED_PART = 4096, LEAST_CHECKED_LINE = 8192 };
 
-/* In additions: the most that an epilogue may cost, since it is unrolled over a whole tile. */
+/* An epilogue's cost is limited, since it is unrolled over a whole tile. */
 enum { MAX_EPILOGUE_COST = 64, MAX_EPILOGUE_LEAVES = 64 };
 
 static void cut_lines(ReduceJob *job, int64_t part_length) {
@@ -75,7 +78,7 @@ static int64_t threads_to_fill(const Device *device) {
   return (int64_t)device->processors * (device->target.has_blocks ? THREADS_PER_PROCESSOR : 1);
 }
 
-/* Parts cost a second reading, so lines are cut only to keep the device busy. */
+/* A line with several parts is read twice, so lines are split only to keep the device busy. */
 static int64_t choose_part_length(const Fusion *fusion, const ReduceJob *job) {
   int64_t groups = job->words[WORD_GROUPS], length = job->words[WORD_LENGTH];
   int64_t wanted = threads_to_fill(fusion->context->device), least = MIN_PART;
@@ -95,7 +98,7 @@ static void plan_lines(const Fusion *fusion, ReduceJob *job, ReduceSchedule sche
   const Target *target = fusion->target;
   int64_t lines = job->words[WORD_LINES], row = fusion->space.extent[fusion->space.ndim - 1];
   form->schedule = schedule;
-  /* One addition after another is accurate enough only in a wider type. */
+  /* Sequential summation is accurate enough only in a wider type. */
   if (form->state.kind == REDUCE_SUM && dtype_is_inexact(form->state.total) && target->has_f64)
     form->state.total = dtype_promote(form->state.total, DTYPE_F64);
   if (target->has_blocks) reduce_job_choose_tile(fusion, job, BATCH_BYTES);
@@ -196,7 +199,7 @@ bool scan_launch_fused(Fusion *fusion, bool is_write) {
   return reduce_job_launch(fusion, &job);
 }
 
-/* The caller of a checked tree reads its `mismatch` at once. */
+/* A checked tree is never deferred, since its caller reads `mismatch` at once. */
 bool array_scan(Array *blank, const Array *array, const Reduction *reduction, const Call *combiner,
                 Error *error) {
   Reduction scan = *reduction;

@@ -1,5 +1,5 @@
-/* Scans of arrays. Whatever is deferred in the operand runs inside a scan, and so does elementwise
- * work on its result. */
+/* Scans of arrays. A deferred operand is fused into the scan's kernel, and so is elementwise work
+ * on its result, the epilogue. */
 #ifndef GPUFUNC_OPS_REDUCE_SCAN_H
 #define GPUFUNC_OPS_REDUCE_SCAN_H
 
@@ -9,11 +9,10 @@
 bool array_scan(Array *blank, const Array *array, const Reduction *reduction, const Call *combiner,
                 Error *error);
 
-/* The plan of a custom reduction or scan whose order is not ORDER_TREE. */
+/* Plans a custom reduction or scan whose order is not ORDER_TREE. */
 void plan_left_fold(Fusion *fusion, ReduceJob *job);
 
-/* Whether the lines are so few and so long that taking each in order would leave the device idle.
- */
+/* Whether the lines are so few and so long that one thread for each would leave the device idle. */
 bool reduce_gains_from_checked_tree(const Array *array, unsigned axes);
 
 bool scan_evaluate(Node *node, Error *error);

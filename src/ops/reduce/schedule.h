@@ -1,15 +1,15 @@
-/* The schedules that combine elements: reductions and scans. Each is a file of device code in
- * device/, which is printed after the means to fetch and to combine elements.
+/* The schedules of reductions and scans. Each is written as device code in device/, which print.c
+ * precedes with functions that fetch and combine elements.
  *
- * The axes of the space come in two groups, the kept and the reduced. A line is all the elements at
- * one position of the kept axes. The group that is last, or inner, is the one along which the
- * operands lie in memory. */
+ * The axes of the index space form two groups, the kept and the reduced. A line is all the elements
+ * at one position of the kept axes, and a long line is split into parts. The last group, the inner
+ * one, is that along which the operands are contiguous. A state is an accumulator. */
 #ifndef GPUFUNC_OPS_REDUCE_SCHEDULE_H
 #define GPUFUNC_OPS_REDUCE_SCHEDULE_H
 
 #include "codegen/address.h"
 
-/* A custom reduction combines with the step of its own node, whose first input is the element. */
+/* A custom reduction's combiner is the step of its own node, whose first input is the element. */
 typedef enum {
   REDUCE_SUM,
   REDUCE_SQUARES, /* the sum of the squared magnitudes */
@@ -25,15 +25,15 @@ typedef enum {
   SCHEDULE_REDUCE_BLOCKS,
   SCHEDULE_REDUCE_LOOPS,
   SCHEDULE_SCAN_TILES,
-  SCHEDULE_SCAN_LINES, /* from here on, threads work alone */
-  SCHEDULE_SEQUENTIAL, /* these two are for custom reductions and scans alike */
+  SCHEDULE_SCAN_LINES, /* from here on, threads do not cooperate */
+  SCHEDULE_SEQUENTIAL, /* these two serve both custom reductions and custom scans */
   SCHEDULE_CHECKED_TREE,
 } ReduceSchedule;
 
-/* Where a custom reduction's init is combined with an element, as that is fetched. */
+/* Which elements a custom reduction's init is combined with, as they are fetched. */
 typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } ReduceStart;
 
-/* The words that the device code knows by these names. A schedule's follow a state's. */
+/* The words that the device code uses under these names. SCHEDULE_WORDS follow STATE_WORDS. */
 #define STATE_WORDS(X) \
   X(IDENTITY) \
   X(IDENTITY_IMAG) \
@@ -59,38 +59,40 @@ typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } ReduceStart;
 enum { STATE_WORDS(WORD_ENUMERATOR) STATE_WORD_COUNT };
 enum { SCHEDULE_WORDS(WORD_ENUMERATOR) SCHEDULE_WORD_COUNT };
 
-/* What is accumulated, and how. Its bytes are a key. */
+/* Describes the accumulator. Its bytes are part of the kernel's key. */
 typedef struct {
   uint8_t kind;
-  uint8_t value, total, result; /* the dtypes of an element, of what is accumulated, of the end */
+  uint8_t value, total, result; /* the dtypes of an element, the accumulator and the result */
   uint32_t first_word : 24;
-  uint32_t sums : 8; /* above 1, each of those is a struct of so many floats, summed side by side */
+  uint32_t sums : 8; /* if above 1, each is a struct of this many floats, summed separately */
 } StateForm;
 
-/* A scan's totals form a tree, with 2 to this power branches at each level. */
+/* The totals of a scan's parts form a tree, whose radix is 2 to this power. */
 enum { SCAN_RADIX_BITS = 5 };
 
-/* All that decides the code, beside the kernel and the walk. Its bytes are a key. */
+/* Everything that decides the code, apart from the kernel and the walk. Its bytes are part of the
+ * key. */
 typedef struct {
   StateForm state;
   uint8_t schedule;
   uint8_t outer_rank; /* the number of axes in the first group */
   uint8_t by_columns; /* the inner group is the kept one */
-  uint8_t is_short;   /* a line takes each thread one vector at most */
+  uint8_t is_short;   /* a line is at most one vector for each thread */
   uint8_t is_scan;
   uint8_t start;    /* a ReduceStart */
   uint16_t threads; /* in a block */
-  uint32_t vector;  /* the neighbours that are fetched together */
-  /* A scan's epilogue is the steps that use its result. They read that as a leaf with no memory. */
+  uint32_t vector;  /* the number of consecutive elements that are fetched together */
+  /* A scan's epilogue is the steps that use its result. They read it as `scanned_leaf`, which has
+   * no memory. */
   uint16_t has_epilogue, scanned_leaf;
   uint32_t own_step; /* the step of the reduction's own node */
-  uint32_t unroll;   /* the vectors that are fetched before any is used */
+  uint32_t unroll;   /* the number of vectors that are fetched before any is used */
 } ReduceForm;
 
-/* The kernel's results are the state's values, and then the epilogue's result or any that are kept:
- * stored for each element. Their addresses follow the leaves'. The walk's last address is the
- * result's. Its buffer is followed by one for the states of parts, and by one that lasts from
- * launch to launch. */
+/* The kernel's results are the values to accumulate, followed by the epilogue's result or by the
+ * side outputs. Those are stored for each element, and their addresses follow the leaves'. The
+ * walk's last address is that of the reduction's result. The two buffers after the result's are
+ * PARTIALS, for the states of parts, and PERSISTENT. */
 typedef struct {
   ReduceForm form;
   const Walk *walk;
@@ -100,7 +102,7 @@ static inline uint32_t reduce_side_count(const ReduceForm *form, const Kernel *k
   return kernel->results.count - form->state.sums - form->has_epilogue;
 }
 
-/* Whether the order of a line's elements can be told from the result, rounding aside. */
+/* Whether the result depends on the order of a line's elements, apart from rounding. */
 static inline bool reduce_depends_on_order(ReduceKind kind) {
   return kind >= REDUCE_ARGMIN;
 }

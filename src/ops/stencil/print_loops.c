@@ -1,6 +1,8 @@
+/* Prints the stencil schedule for CPUs. */
 #include "ops/stencil/window.h"
 
-/* Computes the element at `column` of the row. Within the row's inside, taps need no boundary. */
+/* Computes the element at `column` of the row. In the row's interior, taps need no boundary
+ * rule. */
 static void print_element(Window *window, bool is_inside) {
   Printer *printer = window->printer;
   Text *out = &printer->text;

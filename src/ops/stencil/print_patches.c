@@ -1,6 +1,7 @@
-/* Where the rows are aligned, a patch is a vector wide. Elsewhere a thread takes as many patches of
- * one column, spread out so that neighbouring threads read neighbouring elements. The kernel
- * chooses, so that neither a length nor an offset calls for new code. */
+/* Prints the stencil schedule for GPUs. If the rows are aligned, a thread's patch is one vector
+ * wide. Otherwise the thread computes that many patches of one column each, spaced so that adjacent
+ * threads read adjacent elements. The choice is made at run time, so a new length or offset needs
+ * no new kernel. */
 #include "ops/map/schedule.h"
 #include "ops/stencil/window.h"
 
@@ -87,7 +88,8 @@ static void print_window(const Patch *patch) {
   }
 }
 
-/* Opens a block in which the coordinates are those of a row of the patch, or of the last row. */
+/* Opens a C block whose coordinates are those of a row of the patch, clamped to the array's last
+ * row. */
 static void open_row(const Patch *patch, uint32_t row) {
   int last = patch->window.last;
   text_line(patch->out, "{");
@@ -147,7 +149,7 @@ static void print_element(Patch *patch, uint32_t row, uint32_t column) {
   text_line(patch->out, "}");
 }
 
-/* All the loads come first, so that they are under way together. */
+/* All the loads come first, so that they are in flight together. */
 static void print_patch(Printer *printer, const Kernel *kernel, const StencilPlan *plan,
                         uint32_t columns) {
   Text *out = &printer->text;

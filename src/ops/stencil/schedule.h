@@ -5,7 +5,7 @@
 #include "codegen/address.h"
 #include "compiler/stencil.h"
 
-/* The plan's own words. The fill is an element, as it lies in memory. */
+/* The plan's own words. The fill value takes two, which hold an element's bytes. */
 enum { STENCIL_FILL, STENCIL_ALIGNED_STRIDES = 2, STENCIL_STRIDES };
 
 typedef struct {
@@ -16,16 +16,17 @@ typedef struct {
   Boundary boundary;
   uint32_t word;
   uint32_t is_dense; /* the array is contiguous along its last axis */
-  /* With blocks, a thread takes a patch of `rows` by `vector` elements, and `patches` walks those.
-   * STENCIL_ALIGNED_STRIDES says that every row of every array starts a whole number of vectors in.
-   */
+  /* On a GPU, a thread computes a patch of `rows` by `vector` elements, and `patches` is the index
+   * space of those. STENCIL_ALIGNED_STRIDES says that every row stride is a multiple of
+   * `vector`. */
   uint32_t threads, rows, vector;
 } StencilPlan;
 
-/* Without blocks: the inside of each row is a loop that the compiler can vectorise. */
+/* For CPUs: the interior of each row is a loop that the compiler can vectorise. */
 SchedulePrinter print_stencil_loops;
 
-/* A thread loads each element that its patch needs once, with wide accesses where it can. */
+/* For GPUs: a thread loads each element that its patch needs once, with wide accesses where it
+ * can. */
 SchedulePrinter print_stencil_patches;
 
 #endif

@@ -1,3 +1,4 @@
+/* Plans and launches a stencil's kernel. */
 #include "ops/stencil/stencil.h"
 
 #include "ops/ops.h"
@@ -11,10 +12,10 @@
 
 enum { BLOCK_THREADS = 128, PATCH_ROWS = 4 };
 
-/* The most that a thread's patch may come to: in additions, and in values that it holds. */
+/* The limits on a thread's patch: its total cost, and the size of the values that it holds. */
 enum { MAX_PATCH_COST = 1536, MAX_PATCH_BYTES = 384 };
 
-/* Without blocks, a worker thread is handed at least this much work, in additions. */
+/* On the CPU, a worker thread is given work that costs at least GRAIN_COST. */
 enum { GRAIN_COST = 1 << 17, GRAIN_MULTIPLE = 16 };
 
 /* The settings of OP_STENCIL. A node copies only the taps that there are. */
@@ -30,7 +31,8 @@ static Wire *stencil_wires(const Fusion *fusion) {
   return &kernel->wires.items[kernel->steps.items[fusion->anchors.items[0].step].first_wire];
 }
 
-/* To fusion, every tap was the array itself. */
+/* Gives each tap a leaf of its own. Fusion saw them all as reads of the same element, and merged
+ * them. */
 static void separate_taps(Fusion *fusion, const StencilPlan *plan) {
   Kernel *kernel = &fusion->kernel;
   for (uint32_t i = 1; i < plan->taps->count; i++) {
@@ -133,7 +135,8 @@ static void add_words(Fusion *fusion, StencilPlan *plan, const StencilSettings *
     fusion_add_word(fusion, fusion->places.items[plan->centre].access.axes[axis].stride);
 }
 
-/* A map's own schedules are better at loops, and at operands that lie across the rows. */
+/* Whether other steps may be fused. A map's schedules are faster for loops and for strided
+ * operands. */
 static bool suits_other_steps(const Fusion *fusion, uint32_t centre) {
   for (uint32_t i = 0; i < fusion->places.count; i++)
     if (i != centre && fusion->places.items[i].buffer != NO_BUFFER &&

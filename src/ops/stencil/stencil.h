@@ -1,5 +1,5 @@
-/* A stencil is a map whose program also reads the neighbours of its first input. Elementwise work
- * on its results runs in the same kernel. */
+/* A stencil is a map whose program also reads the neighbours of its first input. A tap is one such
+ * read, at a constant offset. Elementwise work on the results runs in the same kernel. */
 #ifndef GPUFUNC_OPS_STENCIL_STENCIL_H
 #define GPUFUNC_OPS_STENCIL_STENCIL_H
 
@@ -9,7 +9,7 @@
 typedef struct {
   const Taps *taps;
   Boundary boundary;
-  int64_t fill[2]; /* an element, as it lies in memory */
+  int64_t fill[2]; /* the bytes of the element that lies outside the array */
 } Stencil;
 
 /* Gives each blank array one of the outputs. */

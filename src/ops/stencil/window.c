@@ -1,3 +1,4 @@
+/* Prints the addressing and the boundary rules that both stencil schedules use. */
 #include "ops/stencil/window.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@ static bool has_fill(const StencilPlan *plan) {
   return plan->boundary >= BOUNDARY_FILL;
 }
 
-/* Only an axis that is shorter than the stencil takes more than one turn of these loops. */
+/* These loops iterate more than once only if the axis is shorter than the stencil's reach. */
 static void print_boundary_function(Text *out, Boundary boundary) {
   text_line(out, "GF_INLINE Index apply_boundary(Index c, Index n) {");
   if (boundary == BOUNDARY_PERIODIC)

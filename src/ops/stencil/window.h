@@ -1,46 +1,48 @@
-/* The elements of a stencil's array that a patch of results needs, and where the boundary puts
- * them. The boundary acts on each axis alone, so it costs by the row and column, not by the tap.
+/* A window is the set of input elements, or cells, that a patch of results needs. The boundary rule
+ * applies to each axis separately, so it is computed once for each row and column, not for each
+ * tap.
  *
- * In the printed code the patch starts at origin0, origin1..., and `source` is the array. */
+ * In the printed code the patch starts at origin0, origin1..., and `source` is the input array. */
 #ifndef GPUFUNC_OPS_STENCIL_WINDOW_H
 #define GPUFUNC_OPS_STENCIL_WINDOW_H
 
 #include "ops/stencil/schedule.h"
 
 typedef struct {
-  int32_t at[MAX_STENCIL_RANK]; /* from the origin */
+  int32_t at[MAX_STENCIL_RANK]; /* offsets from the patch's origin */
 } Cell;
 
 typedef struct {
   Printer *printer;
   const Kernel *kernel;
   const StencilPlan *plan;
-  int last;         /* axis */
+  int last;         /* the last axis */
   const char *type; /* of an element */
   VEC(Cell) cells;
-  VEC(int32_t) offsets[MAX_STENCIL_RANK]; /* those that the cells have */
+  VEC(int32_t) offsets[MAX_STENCIL_RANK]; /* the cells' distinct offsets along each axis */
   Cell lowest, highest;
 } Window;
 
-/* Prints all that comes before the schedule's own code, into the entry. */
+/* Prints everything that precedes the schedule's own code, up to the start of the entry's body. */
 void print_stencil_start(Printer *printer, const Kernel *kernel, const StencilPlan *plan);
 
 Window window_of(Printer *printer, const Kernel *kernel, const StencilPlan *plan, uint32_t rows,
                  uint32_t columns);
 
-/* The number of the cell that a tap reads, for the result at this place in the patch. */
+/* Returns the number of the cell that a tap reads for the result at (row, column) of the patch. */
 uint32_t window_cell(Window *window, const Tap *tap, uint32_t row, uint32_t column);
 
-/* Declares where the cells are along an axis. */
+/* Declares the cells' coordinates along an axis, with the boundary rule applied. */
 void print_window_axis(const Window *window, int axis);
 
-/* Expressions for the start of a cell's row; for the cell's element; and for an element read as
- * `value`, or else the fill if the cell is outside along one of the first `axes`. */
+/* These return C expressions: a pointer to the start of a cell's row; the cell's element; and
+ * `value`, replaced by the fill if the cell is outside the array along one of the first `axes`
+ * axes. */
 const char *window_row(const Window *window, Cell cell);
 const char *window_element(const Window *window, Cell cell);
 const char *window_or_fill(const Window *window, Cell cell, int axes, const char *value);
 
-/* The stride of the last axis, as a factor to append: it may be empty. */
+/* Returns a C suffix that multiplies by the last axis's stride, or "" if the stride is 1. */
 const char *window_step(const Window *window);
 
 /* Declares `i`, from the coordinates. */

@@ -1,3 +1,4 @@
+/* Converts between arrays and DLPack tensors, and manages the tensors' ownership. */
 #include "ops/transfer/dlpack.h"
 
 #include "device/registry.h"
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No version will reach this, and so what has a higher one is something else. */
+/* A version number this high means that the pointer is not to a versioned tensor. */
 enum { IMPLAUSIBLE_VERSION = 256 };
 
 enum { QUARANTINED_EXPORTS = 256 };
@@ -20,8 +21,8 @@ typedef struct Export {
   struct Export *next;
 } Export;
 
-/* A script may hold on to a pointer that has been consumed. So that using it again is an error and
- * not a crash, deleted exports are never freed: they rest in this queue, and are then reused. */
+/* A script may keep a pointer that has been consumed. To make using it again an error rather than a
+ * crash, deleted exports are never freed. They are quarantined in this queue, and later reused. */
 static struct {
   pthread_mutex_t mutex;
   Export *oldest, *newest;
@@ -44,7 +45,7 @@ static void quarantine(Export *export) {
   unlock_spent();
 }
 
-/* Few programs need more than these, and so few have any left on the heap when they end. */
+/* The queue starts with static exports, so that few programs have any left on the heap at exit. */
 static void start_queue(void) {
   static Export first[2 * QUARANTINED_EXPORTS];
   for (size_t i = 0; i < COUNT_OF(first); i++) quarantine(&first[i]);
@@ -94,8 +95,8 @@ DlpackTensor *dlpack_export(const Array *array, OtherStream stream, Error *error
   *export = (Export){.share = share};
   memcpy(export->shape, array->shape.extent, array->shape.ndim * sizeof(int64_t));
   memcpy(export->strides, array->strides, array->shape.ndim * sizeof(int64_t));
-  /* The offset goes into the address, as in every major producer: some consumers know no other way.
-   */
+  /* The offset is added to the address, as every major producer does, since some consumers ignore
+   * byte_offset. */
   export->tensor = (DlpackTensor){
       .version = {DL_MAJOR_VERSION, 0},
       .manager_ctx = export,

@@ -1,3 +1,4 @@
+/* Validates foreign memory, and counts the references to shared memory. */
 #include "ops/transfer/sharing.h"
 
 #include "ops/map/write.h"
@@ -9,8 +10,8 @@
 #include <stdlib.h>
 
 struct Share {
-  atomic_size_t references; /* the buffer's, and those that were taken */
-  Context *context;         /* only the buffer may use this */
+  atomic_size_t references; /* one for the buffer, and one for each share_take */
+  Context *context;         /* valid only while the buffer lives */
   PoolBlock block;
   const DeviceSharing *sharing;
   int number;
@@ -36,7 +37,7 @@ void share_release(Share *share) {
   free(share);
 }
 
-/* Its owner may reuse it at once, so our kernels must have finished with it. */
+/* The owner may reuse foreign memory at once, so this first waits for our kernels. */
 static void return_foreign(void *owner) {
   Share *share = owner;
   Device *device = share->context->device;
@@ -46,7 +47,8 @@ static void return_foreign(void *owner) {
   share_release(share);
 }
 
-/* Once all have let go, it can be pooled, though their streams may still be using it. */
+/* If no one else holds the memory, it goes back to the pool, once their streams have finished with
+ * it. */
 static void return_own(void *owner) {
   Share *share = owner;
   runtime_count_bytes(share->context, share->block.size, false);
@@ -119,7 +121,7 @@ static bool take_layout(Array *array, const ForeignMemory *memory, Error *error)
   return true;
 }
 
-/* It cannot if each stride steps over all that the smaller ones reach. */
+/* An array cannot overlap itself if each stride exceeds the span of all the smaller strides. */
 static bool may_overlap_itself(const Array *array) {
   const Shape *shape = &array->shape;
   for (int axis = 0; axis < shape->ndim; axis++) {
@@ -132,7 +134,8 @@ static bool may_overlap_itself(const Array *array) {
   return false;
 }
 
-/* A kernel that met any of these would fault, and on a GPU that ends the context. */
+/* A misaligned or unreachable address would make a kernel fault, which on a GPU destroys the
+ * context. */
 static bool check_address(Device *device, DType dtype, const char *lowest, size_t size,
                           Error *error) {
   const DeviceSharing *sharing = device->sharing;
@@ -165,7 +168,7 @@ bool array_wrap(Array *blank, Context *context, const ForeignMemory *memory, Err
   share->is_foreign = buffer->pinned = true;
   share->release = memory->release;
   share->owner = memory->owner;
-  /* Collecting the array may free that much. */
+  /* The bytes count towards a collection, since collecting the array may free them. */
   if (share->release) runtime_count_bytes(context, share->block.size, true);
   for (int axis = 0; axis < layout.shape.ndim; axis++) blank->strides[axis] = layout.strides[axis];
   blank->offset = -span.first;

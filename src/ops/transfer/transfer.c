@@ -1,3 +1,4 @@
+/* Uploads, downloads and copies arrays. */
 #include "ops/transfer/transfer.h"
 
 #include "device/sharing.h"
@@ -96,7 +97,8 @@ static bool upload_from(Array *blank, const Array *array, Context *context, Erro
   if (!array_settle(array, error)) return false;
   const Buffer *source = array_buffer(array);
   const char *bytes = (const char *)source->block.memory + bytes_of(array, array->offset);
-  /* A host's memory may be page-locked, and a driver reads that after the call has returned. */
+  /* Shared memory may be page-locked, and the driver then reads it after the upload has
+   * returned. */
   return array_create(blank, context, array->dtype, &array->shape, bytes, error) &&
          (!source->pinned || context->device->functions->synchronize(context->device, error));
 }

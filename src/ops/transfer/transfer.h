@@ -1,18 +1,18 @@
-/* Moving elements as they are: between the host and a device, and within one. */
+/* Copies elements without conversion: between the host and a device, and within a device. */
 #ifndef GPUFUNC_OPS_TRANSFER_TRANSFER_H
 #define GPUFUNC_OPS_TRANSFER_TRANSFER_H
 
 #include "runtime/graph/storage.h"
 
-/* These fill in a blank array, row-major. `bytes` may be NULL, for no particular contents. */
+/* These fill in a blank array, row-major. If `bytes` is NULL, the elements are uninitialised. */
 bool array_create(Array *blank, Context *context, DType dtype, const Shape *shape,
                   const void *bytes, Error *error);
 bool array_copy_to(Array *blank, const Array *array, Context *context, Error *error);
 
-/* Computes the array, and gives the error that doing so met. */
+/* Computes the array, and fails if a read of it would raise an error. */
 bool array_settle(const Array *array, Error *error);
 
-/* The same, and gets the elements in row-major order. */
+/* Like array_settle, and then copies the elements to `bytes` in row-major order. */
 bool array_download(const Array *array, void *bytes, Error *error);
 
 /* Overwrites a contiguous array. */

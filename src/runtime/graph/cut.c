@@ -1,3 +1,4 @@
+/* Finds the cut that the fewest buffers are live across. */
 #include "runtime/graph/cut.h"
 
 #include "base/hash.h"
@@ -7,7 +8,8 @@
 
 enum { MOST_NODES = 512, MOST_VALUES = 512 };
 
-/* A point of a loop's body is known by the programs of so many nodes before it. */
+/* A cut's signature is a hash of the programs of this many nodes before it. It identifies the same
+ * point of a loop's body in different iterations. */
 enum { SIGNATURE_NODES = 8 };
 
 /* A deferred buffer, with the serial numbers of its producer and of its last reader. */
@@ -18,7 +20,7 @@ typedef struct {
 
 typedef struct {
   uint64_t visit;
-  Node *nodes[MOST_NODES]; /* the expression's, and then those that are connected to them */
+  Node *nodes[MOST_NODES]; /* the expression's nodes, followed by others connected to them */
   uint32_t own_count, count;
   Lifetime lifetimes[MOST_VALUES];
   uint32_t lifetime_count;
@@ -51,7 +53,7 @@ static int compare_nodes(const void *a, const void *b) {
   return (*(Node *const *)a)->serial < (*(Node *const *)b)->serial ? -1 : 1;
 }
 
-/* Buffers of more than `most_elements` are left deferred: only a part of them may be wanted. */
+/* Buffers of more than `most_elements` are left deferred, since perhaps only a part is needed. */
 static void collect_graph(Graph *graph, Node *root, int64_t most_elements) {
   graph->visit = ++root->context->runtime->visits;
   graph->count = graph->lifetime_count = 0;
@@ -70,7 +72,7 @@ static void collect_graph(Graph *graph, Node *root, int64_t most_elements) {
 
 typedef struct {
   Buffer *buffers[MOST_TOGETHER];
-  uint32_t count; /* more than MOST_TOGETHER if it is of no use */
+  uint32_t count; /* more than MOST_TOGETHER if the cut is unusable */
   uint64_t signature;
 } Cut;
 
@@ -92,8 +94,8 @@ static Cut cut_after(const Graph *graph, uint32_t last) {
   return cut;
 }
 
-/* Takes the latest of the narrowest cuts with the least signature. Where values are shared, the
- * newest may have readers that are not written yet, so the cut stays well before them. */
+/* Prefers the fewest buffers, then the least signature, then the latest cut. If buffers are shared,
+ * the newest may yet gain more readers, so the cut stays well before them. */
 static Cut choose_cut(const Graph *graph) {
   uint32_t count = graph->own_count;
   uint32_t first = graph->has_sharing ? count / 4 : count / 2;

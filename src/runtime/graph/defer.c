@@ -1,10 +1,11 @@
+/* Decides whether a node is deferred, and keeps deferred expressions within their limits. */
 #include "runtime/graph/defer.h"
 
 #include "runtime/graph/cut.h"
 #include "runtime/graph/measure.h"
 
-/* The limits of a deferred expression. They bound the time to compile it, the depth of every walk
- * through it, and the memory that it keeps from being freed. */
+/* The limits of a deferred expression. They bound its compile time, the depth of every traversal of
+ * it, and the memory that it keeps alive. */
 enum { MAX_NODES = 96, MAX_LEAVES = 32, MAX_COST = 8000 };
 enum { HELD_MEMORY_SHARE = 8, LEAVES_OF_ANY_SIZE = 4 };
 

@@ -1,9 +1,10 @@
+/* Decides which readers are worth detaching, and how. */
 #include "runtime/graph/detach.h"
 
 #include "runtime/graph/measure.h"
 
-/* Detaching a reader costs at least as much as copying READER_BYTES. All together may come to a
- * share of the buffer: a larger one where the alternative is to copy it. */
+/* Detaching a reader is charged as at least READER_BYTES. All of a buffer's readers together may
+ * cost 1 / WRITTEN_SHARE of its size before a write, and 1 / ORPHAN_SHARE if it is an orphan. */
 enum { READER_BYTES = 1024, WRITTEN_SHARE = 4 };
 
 static int64_t bytes_of(const Buffer *buffer, int64_t count) {
@@ -15,7 +16,8 @@ static int64_t span_size(const Operand *reader) {
   return span.end - span.first;
 }
 
-/* A copy is preferred, since it needs no kernel, and the expression can still be fused. */
+/* Whether to detach the reader by copying. That is preferred, since it needs no kernel, and the
+ * expression can still be fused. */
 static bool is_copied(const Operand *reader) {
   enum { SPARSEST_COPY = 4 };
   int64_t count = span_size(reader);
@@ -55,8 +57,8 @@ bool detach_readers(Buffer *buffer, Error *error) {
   return true;
 }
 
-/* Such an anchor is deferred only in the hope of being fused soon. Its operation bounds the memory
- * that it holds meanwhile. */
+/* A node whose result is smaller than its index space is deferred only so that it can be fused
+ * soon. It is not detached, since its operation already bounds the memory that it holds. */
 static bool shrinks_its_operand(const Node *node) {
   return node_result_size(node) < shape_size(&node->shape);
 }
@@ -74,8 +76,8 @@ static bool is_worth_freeing(Buffer *orphan) {
          node_measure(orphan->producer).bytes > (size_t)allowance(orphan, ORPHAN_SHARE);
 }
 
-/* Finds a small reader of a deferred buffer, or of what is deferred and made from it, but for the
- * nodes that this walk has visited. */
+/* Finds a small reader of the deferred `buffer`, or of a deferred buffer computed from it. Nodes
+ * that are marked with `visit` are skipped. */
 static Operand *find_small_reader(const Buffer *buffer, uint64_t visit) {
   for (Operand *reader = buffer->readers; reader; reader = reader->next) {
     Node *node = reader->node;
@@ -90,7 +92,7 @@ static Operand *find_small_reader(const Buffer *buffer, uint64_t visit) {
   return NULL;
 }
 
-/* The same for each deferred buffer that this one is made from, starting with the oldest. */
+/* Runs find_small_reader on the deferred buffers that `buffer` depends on, oldest first. */
 static Operand *find_oldest_small_reader(Buffer *buffer, uint64_t visit) {
   Node *node = buffer->producer;
   if (!node || buffer->visit == visit) return NULL;
@@ -102,8 +104,8 @@ static Operand *find_oldest_small_reader(Buffer *buffer, uint64_t visit) {
   return find_small_reader(buffer, visit);
 }
 
-/* A deferred orphan may end a chain with a small reader at each link. From the oldest, those take
- * a few kernels. From the newest, each would take one of its own. */
+/* A deferred orphan may be the end of a chain that has a small reader at each link. Detached oldest
+ * first, those readers share a few kernels. Newest first, each would need a kernel of its own. */
 static void free_orphan(Buffer *orphan) {
   Error ignored;
   Runtime *runtime = orphan->context->runtime;

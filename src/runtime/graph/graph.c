@@ -1,3 +1,4 @@
+/* Creates, links and releases buffers and nodes. */
 #include "runtime/graph/graph.h"
 
 #include "runtime/memory/usage.h"
@@ -99,7 +100,8 @@ void operand_link(Operand *operand, Buffer *buffer) {
   buffer->readers = operand;
 }
 
-/* The loss of a small reader changes little, and looking at all the others each time is slow. */
+/* Losing a small reader does not put an orphan back on the list. It rarely makes the orphan worth
+ * freeing, and examining all the other readers each time would be slow. */
 static bool is_small_reader(const Operand *reader) {
   return reader->node->op->is_elementwise && reader->node->program->outputs.count > 0 &&
          shape_size(&reader->node->shape) <= reader->buffer->count / ORPHAN_SHARE;

@@ -1,3 +1,4 @@
+/* Adds up the sizes of an expression's nodes and leaves. */
 #include "runtime/graph/measure.h"
 
 static ExpressionSize own_measure(const Node *node) {

@@ -1,10 +1,10 @@
-/* Measures how much a deferred expression holds and does. */
+/* Measures the size and the cost of a deferred expression. */
 #ifndef GPUFUNC_RUNTIME_GRAPH_MEASURE_H
 #define GPUFUNC_RUNTIME_GRAPH_MEASURE_H
 
 #include "runtime/graph/graph.h"
 
-/* Walks all that is still deferred, and counts each part once. */
+/* Measures exactly, counting each node and buffer once, and stores the result as the estimate. */
 ExpressionSize node_measure(Node *node);
 
 /* Updates the node's estimate from its operands'. Returns its largest deferred operand, or NULL. */

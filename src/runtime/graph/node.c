@@ -1,3 +1,4 @@
+/* Resolves a call's device and shape, and copies the call into a node. */
 #include "runtime/graph/node.h"
 
 #include "runtime/launch/polling.h"
@@ -79,7 +80,7 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
     node->settings = memcpy(rest + check_size, call->settings, call->settings_size);
   if (call->check) {
     node->check = memcpy(rest, call->check, check_size);
-    node->facts.writes_arrays = false; /* it writes only its evidence */
+    node->facts.writes_arrays = false; /* it writes only to the status buffer; see IndexCheck */
   }
   for (uint32_t i = 0; i < call->program->params.count; i++) node->params[i] = call->params[i];
   if (program != call->program)

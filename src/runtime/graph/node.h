@@ -4,11 +4,13 @@
 
 #include "runtime/graph/storage.h"
 
-/* Checks that the call's arrays can go together, and finds where it runs and over what shape. */
+/* Checks that the call's arrays are on one device and broadcast together. Gives the context and the
+ * index space of the call. */
 bool call_resolve(Runtime *runtime, const Call *call, Context **context, Shape *space,
                   Error *error);
 
 /* The caller gets one reference, and the node has no outputs yet. */
 Node *node_new(Context *context, const Call *call, const Shape *space, Error *error);
-Node *node_of_call(Runtime *runtime, const Call *call, Error *error); /* resolves it first */
+/* Calls call_resolve and then node_new. */
+Node *node_of_call(Runtime *runtime, const Call *call, Error *error);
 #endif

@@ -1,3 +1,4 @@
+/* Attaches arrays to buffers, and releases them. */
 #include "runtime/graph/storage.h"
 
 #include "runtime/graph/detach.h"
@@ -32,7 +33,7 @@ void array_release(Array *array) {
   if (!storage || --storage->references > 0) return;
   Context *context = storage->buffer->context;
   Runtime *runtime = context->runtime;
-  runtime->references++; /* the last buffer may otherwise take the context with it */
+  runtime->references++; /* releasing the last buffer could otherwise free the context */
   buffer_abandon(storage->buffer);
   free(storage);
   if (context->orphans) detach_orphans(context);

@@ -1,5 +1,6 @@
-/* An array holds a storage cell, which points to a buffer. So a write can give an array and all its
- * views a new buffer, and leave the old one to the deferred expressions that read it. */
+/* An array and its views share a Storage, which points to a Buffer. This indirection implements
+ * copy on write: a write can give them all a new buffer, and leave the old one to the deferred
+ * expressions that read it. An Array with no Storage is called blank. */
 #ifndef GPUFUNC_RUNTIME_GRAPH_STORAGE_H
 #define GPUFUNC_RUNTIME_GRAPH_STORAGE_H
 
@@ -15,13 +16,15 @@ static inline Buffer *array_buffer(const Array *array) {
   return array->storage->buffer;
 }
 
-/* Makes a blank array the row-major view of a buffer. It takes the reference, even if it fails. */
+/* Makes a blank array the row-major view of a buffer. This consumes the caller's reference to the
+ * buffer, even if it fails. */
 bool array_adopt(Array *array, Buffer *buffer, const Shape *shape, Error *error);
 void array_share(Array *blank, const Array *array);
-void array_release(Array *array); /* leaves it blank; harmless if it is */
+void array_release(Array *array); /* makes it blank; accepts a blank array */
 
-/* Finalizers can free an array after its argument was checked, so the runtime asks again. */
+/* A finalizer can free an array after the binding has checked it, so the runtime checks again. */
 bool array_check_live(const Array *array, Error *error);
-bool array_check_on(const Array *array, const Device *device, Error *error); /* and live */
+/* Also checks that it is live. */
+bool array_check_on(const Array *array, const Device *device, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Computes a group of buffers as the outputs of one identity node. */
 #include "runtime/graph/together.h"
 
 #include "runtime/graph/measure.h"
@@ -13,7 +14,8 @@ typedef struct {
   uint32_t count;
 } Group;
 
-/* Gives back its inputs. The key has one more than the dtype of each, from its low bits up. */
+/* Builds a program that returns its inputs. The key holds each input's dtype plus 1, in DTYPE_BITS
+ * bits, starting from the low end. */
 static void build_identity(Program *program, void *key) {
   IrRef values[2 * MOST_TOGETHER];
   uint32_t count = 0;
@@ -62,8 +64,8 @@ static void take_result(Buffer *buffer, Buffer *result) {
   node_forget_output(producer, buffer->output);
 }
 
-/* A launch has one outcome for all its results. So if it fails they are dropped, and the buffers
- * stay deferred, for each to meet its own failure or none. */
+/* A launch has one outcome for all its results. So if it fails, the results are discarded and the
+ * buffers stay deferred. Each is then computed alone, and gets its own outcome. */
 static bool try_in_one_launch(const Group *group, Error *error) {
   Node *node = identity_of(group, error);
   if (!node) return false;
@@ -114,7 +116,8 @@ bool buffers_evaluate(Buffer *const *buffers, uint32_t count, Error *error) {
   return ok;
 }
 
-/* Finds the used buffers that the unused part of an expression reads, from left to right. */
+/* Collects, from left to right, the outermost deferred buffers whose producers have been fused into
+ * more than `uses` launches. */
 static void find_used(Node *node, uint32_t uses, uint64_t visit, Group *found) {
   node->visit = visit;
   for (uint32_t i = 0; i < node->operand_count; i++) {
@@ -127,7 +130,7 @@ static void find_used(Node *node, uint32_t uses, uint64_t visit, Group *found) {
   }
 }
 
-/* Whether the expression has a node that the walk `other` has visited. */
+/* Whether the expression has a node that the traversal `other` has marked. */
 static bool shares_node(Node *node, uint64_t other, uint64_t visit) {
   if (node->visit == other || node->visit == visit) return node->visit == other;
   node->visit = visit;

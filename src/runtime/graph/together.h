@@ -1,5 +1,6 @@
-/* Computes deferred buffers that share work in one launch. One at a time, each would repeat the
- * shared part or have it stored piece by piece, with a new kernel for every piece. */
+/* Computes several deferred buffers that share subexpressions in one launch. Computed one at a
+ * time, each would repeat the shared work, or would store it in pieces that each need a new
+ * kernel. */
 #ifndef GPUFUNC_RUNTIME_GRAPH_TOGETHER_H
 #define GPUFUNC_RUNTIME_GRAPH_TOGETHER_H
 
@@ -7,11 +8,11 @@
 
 enum { MOST_TOGETHER = 16 };
 
-/* They may have any shapes: those that cannot share a launch take their own. */
+/* The buffers may have any shapes. Those that cannot share a launch get launches of their own. */
 bool buffers_evaluate(Buffer *const *buffers, uint32_t count, Error *error);
 
-/* Computes a part of the root's expression. If an earlier launch has fused that part, so are the
- * other such parts that share work with it. */
+/* Computes `part`, a subexpression of `root`. If an earlier launch has already fused `part`, the
+ * other such subexpressions that share work with it are computed in the same launch. */
 bool node_evaluate_part(Node *root, Node *part, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Keeps the list of failures that have not been raised, and formats their messages. */
 #include "runtime/launch/failure.h"
 
 #include <stdio.h>
@@ -9,10 +10,10 @@ enum { MOST_PRINTED = 20 };
 typedef enum { UNLISTED, LISTED, RAISED } Stage;
 
 struct Failure {
-  size_t references; /* the list has one */
+  size_t references; /* the list holds one of them */
   Stage stage;
   bool is_of_write;
-  size_t repeats; /* how many like it were taken off the list in its favour */
+  size_t repeats; /* the number of alike failures that have been merged into it */
   Failure *older, *newer;
   const char *detail;
   char what[];
@@ -68,8 +69,8 @@ Failure *failure_of_write_from(Failures *failures, Failure *cause, Error *error)
   return failure;
 }
 
-/* Counts in a listed failure the later ones like it that no array carries. With `results_too`, it
- * also counts those of results, which every read raises whether they are listed or not. */
+/* Merges into `failure` the later, alike failures that only the list refers to. With `results_too`
+ * it also merges those of results, since a read raises them whether or not they are listed. */
 static void merge_repeats(Failures *failures, Failure *failure, bool results_too) {
   for (Failure *other = failure->newer, *next; other; other = next) {
     next = other->newer;

@@ -1,5 +1,5 @@
-/* A failure is an error that a kernel met. Each device lists those that have not been raised yet,
- * so that synchronize, or the end of the state, can report them. */
+/* A Failure is an error that occurred in a kernel. Each context lists those that have not been
+ * raised yet, so that gpu.synchronize(), or closing the state, can report them. */
 #ifndef GPUFUNC_RUNTIME_LAUNCH_FAILURE_H
 #define GPUFUNC_RUNTIME_LAUNCH_FAILURE_H
 
@@ -10,17 +10,19 @@
 typedef struct Failure Failure;
 
 typedef struct {
-  Failure *oldest, *newest; /* of those that have not been raised */
-  Failure *read;            /* the first failed result that a read raised since the last report */
+  Failure *oldest, *newest; /* the list of failures that have not been raised */
+  /* The first failure of a result that a read has raised since the last report. */
+  Failure *read;
 } Failures;
 
 /* The message is `what` and then `detail`. Two failures are alike if they have the same `what`. */
 Failure *failure_new(const char *what, const char *detail, bool is_of_write, Error *error);
 
-/* The failure of a write that was given a failed result. It takes that one's place in the list. */
+/* Creates the failure of a write whose operand had failed with `cause`, and takes `cause` off the
+ * list, so that the error is reported only once. */
 Failure *failure_of_write_from(Failures *failures, Failure *cause, Error *error);
 
-/* These take NULL too. */
+/* These accept NULL. */
 Failure *failure_retain(Failure *failure);
 void failure_release(Failure *failure);
 
@@ -30,13 +32,15 @@ bool failures_are_alike(const Failure *a, const Failure *b);
 /* Lists the failure, unless it has been listed before. */
 void failures_add(Failures *failures, Failure *failure);
 
-/* Bounds the list in a loop that fails at every step, by counting the oldest one's repeats. */
+/* Merges repeats of the oldest failure into it. This bounds the list when every iteration of a loop
+ * fails. */
 void failures_compact(Failures *failures);
 
-/* Gives the failure's message to a read, takes it off the list, and returns false. */
+/* Sets `error` to the failure's message, takes the failure off the list, and returns false. */
 bool failure_raise(Failures *failures, Failure *failure, Error *error);
 
-/* Gives the oldest listed failure, or else the one that was read. Returns true if there is none. */
+/* Fails with the oldest listed failure or, if none is listed, with `read`. Otherwise returns
+ * true. */
 bool failures_report(Failures *failures, Error *error);
 
 /* Writes the listed failures to standard error. */

@@ -1,3 +1,4 @@
+/* Walks a deferred expression, decides which nodes to fuse, and builds the kernel's steps. */
 #include "runtime/launch/fusion.h"
 
 #include "runtime/graph/together.h"
@@ -6,8 +7,9 @@
 
 enum { MAX_FUSED_STEPS = 200, MAX_FUSED_BUFFERS = 96, SPARE_ARGUMENTS = 4 };
 
-/* In additions. Work above SMALL_COST is not repeated within a launch, nor above LARGE_COST by a
- * second launch. Even cheap work is stored by the third launch that needs it. */
+/* Work that costs more than SMALL_COST is not repeated within a launch, and work above LARGE_COST
+ * is not repeated by a second launch. Even cheap work is stored by the third launch that needs
+ * it. */
 enum { SMALL_COST = 16, SMALL_NODES = 4, LARGE_COST = 64, CHEAP_USES = 2 };
 
 _Static_assert((int)MAX_FUSED_STEPS < (int)MAX_STEPS, "a fault must be able to name its step");
@@ -98,7 +100,7 @@ uint32_t fusion_add_leaf(Fusion *fusion, DType dtype, DeviceMemory *memory, cons
   return fusion->places.count - 1;
 }
 
-/* Without a buffer, the leaf is the access's offset itself. */
+/* If `buffer` is NULL, the leaf's value is the access's offset itself. */
 static Wire add_leaf(Fusion *fusion, const Buffer *buffer, const Access *access) {
   Wire wire;
   if (find_wire(fusion, buffer, access, &wire)) return wire;
@@ -131,7 +133,7 @@ static bool is_better_stored(Fusion *fusion, Node *node, const Access *access, b
   uint32_t uses = node->uses > fusion->root->uses ? node->uses - fusion->root->uses : 0;
   if (!repeats && uses == 0) return false;
   ExpressionSize measure = node_measure(node);
-  /* A step on an anchor's broadcast result is invariant, and the device's compiler hoists it. */
+  /* Work on an anchor's broadcast result is loop-invariant, so the device's compiler hoists it. */
   if (measure.has_anchors && fusion->root->op->absorbs && !seen_before) repeats = false;
   if (repeats && (measure.loops || measure.cost > SMALL_COST)) return true;
   if (seen_before && measure.nodes > SMALL_NODES) return true;
@@ -142,7 +144,7 @@ static bool is_better_stored(Fusion *fusion, Node *node, const Access *access, b
 typedef enum {
   FUSED,
   BLOCKED,    /* fusion->blocker has to be computed first */
-  MISALIGNED, /* an access did not carry over; the blocker is the outermost node that is a view */
+  MISALIGNED, /* two accesses do not compose; the blocker is the outermost viewed node */
   FULL,       /* the kernel has grown too large; the blocker is an operand of the root */
 } Verdict;
 
@@ -173,7 +175,8 @@ bool fusion_is_plain(const Fusion *fusion) {
          !facts.has_locals;
 }
 
-/* An anchor that one launch has computed without storing it is stored by the next. */
+/* An anchor is fused only once. If one launch has computed it without storing it, the next stores
+ * it. */
 static bool can_be_anchor(const Fusion *fusion, const Node *node, const Access *access) {
   const Node *root = fusion->root;
   return root->op->absorbs && root->op->absorbs(root, node) && node->uses <= root->uses &&
@@ -192,7 +195,7 @@ static Verdict add_anchor(Fusion *fusion, const Buffer *buffer, const Access *ac
     access_row_major(&everywhere, &fusion->space);
     Verdict verdict = add_step(fusion, node, &everywhere);
     if (verdict == BLOCKED) return BLOCKED;
-    /* Its operands may have brought other anchors. */
+    /* Check again, since fusing the node's operands may have added other anchors. */
     if (verdict != FUSED || is_full(fusion) || !can_be_anchor(fusion, node, access))
       return fusion->blocker = node, BLOCKED;
     index = fusion->anchors.count;
@@ -224,7 +227,8 @@ static Verdict add_deferred(Fusion *fusion, Buffer *buffer, const Access *access
   return verdict;
 }
 
-/* Follows `inner` from the node's own shape, and queues the wire for what it leads to. */
+/* Adds one input of `node`, and queues its wire. `outer` maps the fusion's index space to the
+ * node's, and `inner` maps that to `buffer`. */
 static Verdict add_input(Fusion *fusion, const Node *node, const Access *outer, Buffer *buffer,
                          const Access *inner) {
   Access composed;
@@ -325,10 +329,11 @@ typedef struct {
   Node *root;
   Schedule *schedule;
   void *context;
-  uint32_t block_limit; /* that an earlier attempt met, or 0 */
+  uint32_t block_limit; /* the limit on threads in a block that an earlier attempt hit, or 0 */
 } Attempt;
 
-/* Every schedule sizes its blocks by the target. */
+/* Lowers the target's max_block_threads, which every schedule obeys, to fit `limit` and the
+ * kernel's private memory. */
 static void limit_blocks(Fusion *fusion, uint32_t limit) {
   if (!limit && !fusion->target->max_private_bytes) return;
   Target *target = &fusion->smaller_target;
@@ -377,7 +382,7 @@ static bool run_attempts(Attempt attempt, Error *error) {
 }
 
 bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error) {
-  root->references++; /* completing it releases it */
+  root->references++; /* node_complete could otherwise free it */
   bool ok = shape_size(&root->shape) == 0
                 ? (node_complete(root, NULL), true)
                 : run_attempts((Attempt){root, schedule, context, 0}, error);

@@ -1,8 +1,8 @@
-/* Fusion turns a node, with all that is deferred below it, into one kernel's element function and
- * arguments. A schedule then adds its own buffers, words and key, and launches.
+/* Fusion turns a node, and the deferred nodes that it depends on, into one kernel's element
+ * function and arguments. A schedule then adds its own buffers, words and cache key, and launches.
  *
- * The lists are reused from launch to launch, so a schedule must not start another fusion. It
- * leaves by arena_raise or fusion_raise when it fails. */
+ * One Fusion is reused for every launch, so a schedule must not start another. A schedule fails by
+ * calling arena_raise or fusion_raise. */
 #ifndef GPUFUNC_RUNTIME_LAUNCH_FUSION_H
 #define GPUFUNC_RUNTIME_LAUNCH_FUSION_H
 
@@ -10,13 +10,13 @@
 #include "runtime/graph/measure.h"
 #include "runtime/graph/storage.h"
 
-/* Where the kernel finds an operand, from the fusion's space. */
+/* Where an operand is: its buffer, and the map from the fusion's index space into that buffer. */
 typedef struct {
-  int32_t buffer; /* among the kernel's, or NO_BUFFER */
+  int32_t buffer; /* an index into the kernel's buffers, or NO_BUFFER */
   Access access;
 } Place;
 
-/* The node that a step computes, and at which of its positions. */
+/* The node that a step computes, and the map from the fusion's index space to the node's. */
 typedef struct {
   Node *node;
   Access access;
@@ -28,7 +28,7 @@ enum { NO_LEAF = UINT32_MAX };
 typedef struct {
   Node *node;
   uint32_t step;
-  uint32_t leaf; /* that has its result, or NO_LEAF */
+  uint32_t leaf; /* the leaf that holds its result, or NO_LEAF */
 } Anchor;
 
 struct Fusion {
@@ -43,8 +43,8 @@ struct Fusion {
   VEC(Place) places;      /* one for each leaf; the schedule may add more */
   VEC(Visit) visits;      /* one for each step */
   VEC(Anchor) anchors;    /* all of one operation, each after those that it uses */
-  VEC(Outcome *) causes;  /* of the inputs that may be fatal */
-  VEC(Outcome *) carried; /* whose notices are passed on, and nothing more */
+  VEC(Outcome *) causes;  /* outcomes of inputs that may have failed */
+  VEC(Outcome *) carried; /* outcomes that contribute only their write errors */
   VEC(uint64_t) key;
   /* Scratch for fusion.c, walk.c and launch.c. */
   VEC(Wire) pending_wires;
@@ -52,11 +52,12 @@ struct Fusion {
   Walk walk;
   Target smaller_target; /* the device's, with smaller blocks */
   uint32_t block_limit;  /* set by a launch whose blocks were too large; otherwise 0 */
+  /* If set, this node must be computed on its own, and then the fusion is tried again. */
   Node *blocker;
-  DeviceKernel *loaded; /* what was last launched */
+  DeviceKernel *loaded; /* the kernel of the latest launch */
   Outcome *outcome;     /* of the launch, if it may fail; released when the schedule returns */
-  Buffer *scratch;      /* likewise */
-  bool wants_source;    /* a launch then only sets `source`, from malloc */
+  Buffer *scratch;      /* also released when the schedule returns */
+  bool wants_source;    /* if set, fusion_launch only sets `source`, from malloc */
   char *source;
   Error error;
 };
@@ -70,18 +71,19 @@ bool fusion_run(Node *root, Schedule *schedule, void *context, Error *error);
 /* Makes the last step an anchor. */
 void fusion_add_anchor(Fusion *fusion);
 
-/* A can_join for an operation that takes one anchor, whose result is read element for element. */
+/* An ArrayOp's can_join, for an operation that allows one anchor in a kernel, and only if each
+ * element reads the anchor's result at its own position. */
 bool fusion_reads_in_place(const Fusion *fusion, const Node *anchor, const Access *access);
 
-/* Whether no step can fail, loop or store anything. A schedule may then run the steps on elements
- * that do not exist, or before all their leaves are known. */
+/* Whether no step can fail, loop or write to an array. A schedule may then run the steps on padding
+ * elements, or before all their leaves are known. */
 bool fusion_is_plain(const Fusion *fusion);
 
 uint32_t fusion_add_leaf(Fusion *fusion, DType dtype, DeviceMemory *memory, const Access *access);
 int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
 uint32_t fusion_add_word(Fusion *fusion, int64_t word);
 
-/* Device memory for this launch alone. A schedule may ask once. */
+/* Returns temporary device memory for this launch. A schedule may call this once. */
 DeviceMemory *fusion_take_scratch(Fusion *fusion, int64_t bytes);
 
 /* Whatever decides the schedule's code, and is not in the kernel, must be added to the key. */
@@ -93,16 +95,16 @@ void fusion_add_key(Fusion *fusion, uint64_t word);
   fusion_add_key_bytes(fusion, &(plan)->field, sizeof *(plan)-offsetof(__typeof__(*(plan)), field))
 void fusion_add_key_bytes(Fusion *fusion, const void *bytes, size_t size);
 
-/* Where an element fails, gives a result the buffer's element instead. This may add a leaf, so it
- * comes before the schedule's own places. A deferred buffer serves only if it is fused already
- * and cannot fail. Otherwise it becomes the blocker. */
+/* Makes result `result` take the buffer's element wherever an element fails. This may add a leaf,
+ * so call it before adding the schedule's own places. A deferred buffer can be used only if it is
+ * already fused and cannot fail. Otherwise its producer becomes the blocker. */
 void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
                          const Access *access);
 
-/* Makes the launch fail if computing this buffer did. The operands are seen to already. */
+/* Makes the launch fail if computing `buffer` failed. Fusion has done this for the operands. */
 void fusion_inherit(Fusion *fusion, const Buffer *buffer);
 
-/* Passes on the notices that the buffer has. */
+/* Passes the buffer's write errors on to the launch's outcome; see outcome.h. */
 void fusion_carry(Fusion *fusion, const Buffer *buffer);
 
 /* Raises fusion->error. */

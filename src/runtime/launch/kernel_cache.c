@@ -1,3 +1,4 @@
+/* Implements the cache of loaded kernels, as a chained hash table. */
 #include "runtime/launch/kernel_cache.h"
 
 #include "base/hash.h"

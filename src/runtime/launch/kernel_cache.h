@@ -1,4 +1,4 @@
-/* The kernels that a context has loaded, by the structure that they were printed from. */
+/* Caches a context's loaded kernels. The key is a kernel's structure, so a hit prints no source. */
 #ifndef GPUFUNC_RUNTIME_LAUNCH_KERNEL_CACHE_H
 #define GPUFUNC_RUNTIME_LAUNCH_KERNEL_CACHE_H
 
@@ -11,7 +11,7 @@ typedef struct {
 
 DeviceKernel *kernel_cache_find(Context *context, KernelKey key);
 
-/* Loads and keeps a kernel. A full cache unloads the one that has gone unused the longest. */
+/* Loads a kernel and caches it. A full cache unloads its least recently used kernel. */
 DeviceKernel *kernel_cache_load(Context *context, KernelKey key, const KernelSource *source,
                                 Error *error);
 void kernel_cache_destroy(Context *context);

@@ -1,3 +1,4 @@
+/* Finds or compiles a fusion's kernel, creates its outcome, and launches it. */
 #include "runtime/launch/launch.h"
 
 #include "runtime/launch/kernel_cache.h"
@@ -20,7 +21,8 @@ static void add_pair(Fusion *fusion, uint32_t high, uint32_t low) {
   VEC_PUSH(fusion->arena, fusion->key, (uint64_t)high << 32 | low);
 }
 
-/* The counts come last, so that a key can be taken apart in only one way. */
+/* The key ends with the lengths of its lists, so that different kernels cannot have the same
+ * key. */
 static KernelKey finish_key(Fusion *fusion, const Dispatch *dispatch) {
   const Kernel *kernel = &fusion->kernel;
   VEC_EACH (dtype, kernel->buffers) add_pair(fusion, 0, *dtype);
@@ -137,7 +139,8 @@ static void make_outcome(Fusion *fusion, bool is_write) {
 
 /* A failed kernel leaves placeholder values. A loop could spin on them, and a write would store
  * them in an array that stays readable. So both wait for the status of their inputs. A loop need
- * not wait for one that can only have been stopped, since it is then stopped too. */
+ * not wait for an input that can fail only by being interrupted, since the loop is then interrupted
+ * too. */
 static bool has_failed_input(Fusion *fusion, bool is_write) {
   if (fusion->causes.count == 0) return false;
   bool loops = kernel_facts(&fusion->kernel).loops;
@@ -186,7 +189,8 @@ Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch) {
   return launch;
 }
 
-/* A compiler may leave a kernel fewer threads than its device has, for want of registers. */
+/* A kernel that needs many registers may allow fewer threads in a block than its device does.
+ * Setting block_limit makes fusion_run plan it again. */
 static void check_block_limit(Fusion *fusion, const Dispatch *dispatch) {
   const Device *device = fusion->context->device;
   if (!device->functions->block_limit) return;

@@ -1,4 +1,4 @@
-/* The last part of every schedule: from a finished fusion to a running kernel, or to its source. */
+/* The last part of every schedule: turns a finished fusion into a running kernel, or its source. */
 #ifndef GPUFUNC_RUNTIME_LAUNCH_LAUNCH_H
 #define GPUFUNC_RUNTIME_LAUNCH_LAUNCH_H
 
@@ -12,18 +12,18 @@ typedef struct {
   const void *plan;
   uint64_t grid[3];
   uint32_t block[3];
-  bool is_write; /* its failure is a notice: see runtime/launch/outcome.h */
-  /* The kernel is launched again with each of these as grid[0], up to the first 0, and with the
-   * number of the pass in the word `pass_word`. */
+  bool is_write; /* its failure is a write error; see outcome.h */
+  /* The kernel is launched again for each of these up to the first 0, with that value as grid[0],
+   * and with the number of the pass in the word `pass_word`. */
   uint64_t later_grids[MAX_LATER_PASSES];
   uint32_t pass_word;
 } Dispatch;
 
-/* Sets fusion->outcome, for the results to carry. Returns false, and launches nothing, if an input
- * is known to have failed, or if only the source is wanted. */
+/* Launches the kernel, and sets fusion->outcome for the results to take. Returns false, and
+ * launches nothing, if an input is known to have failed, or if only the source is wanted. */
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
-/* What the first pass is launched with. It points into the fusion. */
+/* The arguments of the first pass. They point into the fusion. */
 Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);
 
 KernelSource kernel_source_of(const char *text);

@@ -1,3 +1,4 @@
+/* Allocates status slots, reads them back, and turns faults into failures. */
 #include "runtime/launch/outcome.h"
 
 #include "codegen/kernel.h"
@@ -17,13 +18,14 @@ struct Outcome {
   size_t references;
   Context *context;
   bool pending, is_write, is_early;
-  bool may_be_fatal, may_fail_unstopped; /* while it is pending */
-  bool has_failed;                       /* once it is known */
+  bool may_be_fatal, may_fail_unstopped; /* valid while it is pending */
+  bool has_failed;                       /* valid once it is known */
   Failure *fatal;
   Failure **write_errors; /* the oldest is first, and no two are alike */
   uint32_t write_error_count;
   uint32_t slot;
-  /* These are 0 once it is known. The sources are the causes, and then those that are carried. */
+  /* These are 0 once the outcome is known. `sources` has the causes, and then the carried
+   * outcomes. */
   uint32_t fault_source_count, cause_count, source_count;
   Outcome **sources;
   FaultSource fault_sources[];
@@ -33,10 +35,11 @@ struct Outcomes {
   DeviceMemory *status;
   bool status_is_clean;
   uint32_t used_slots;
-  /* Unless a kernel has checks, or the device's count of stops has changed, the slots are clean. */
+  /* The slots need reading only if some pending kernel has a check that can fail, or if the
+   * device's count of interruptions differs from `stops`. */
   bool has_checks;
   uint64_t stops;
-  uint32_t first, end; /* of those that are pending */
+  uint32_t first, end; /* the range of `pending` that is in use */
   Outcome *pending[SLOTS];
   Failures failures;
 };
@@ -91,7 +94,7 @@ bool outcome_has_succeeded(const Outcome *outcome) {
   return !outcome || (!outcome->pending && !outcome->has_failed);
 }
 
-/* Names the index, if the evidence is from the element that is blamed. */
+/* The message gives the index only if the evidence comes from the element that failed first. */
 static int print_index(char *text, size_t size, const IndexCheck *check, int64_t element,
                        const uint64_t *evidence) {
   uint64_t index = evidence[0] << 32 | (uint32_t)evidence[1];
@@ -128,7 +131,8 @@ static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Er
   return failure_new(what, detail, outcome->is_write, error);
 }
 
-/* One that is like an earlier notice stays on the device's list, and is counted in that one. */
+/* A write error that is like an earlier one is not added. It stays on the context's list, and is
+ * counted as a repeat when the earlier one is raised. */
 static void add_write_error(Outcome *outcome, Failure *write_error) {
   if (!failure_is_listed(write_error)) return;
   for (uint32_t i = 0; i < outcome->write_error_count; i++)
@@ -136,7 +140,8 @@ static void add_write_error(Outcome *outcome, Failure *write_error) {
   outcome->write_errors[outcome->write_error_count++] = failure_retain(write_error);
 }
 
-/* A launch on failed inputs computed with placeholders, so its own faults mean nothing. */
+/* A launch with a failed input ran on placeholders, so the input's failure overrides its own
+ * faults. */
 static Failure *find_failure(Outcome *outcome, const uint64_t *slots, Error *error) {
   Failures *failures = &outcome->context->outcomes->failures;
   for (uint32_t i = 0; i < outcome->cause_count; i++) {
@@ -148,7 +153,8 @@ static Failure *find_failure(Outcome *outcome, const uint64_t *slots, Error *err
   return describe_fault(outcome, slots, error);
 }
 
-/* The program was told by the hook that stopped it, so only a read of the result raises again. */
+/* Whether a result failed by being interrupted. The hook that interrupted it has already raised an
+ * error, so only a read of the result raises another. */
 static bool is_stopped_result(const Outcome *outcome, uint64_t fault) {
   if (outcome->is_write || fault == NO_FAULT) return false;
   const Program *program = outcome->fault_sources[fault >> FAULT_STEP_SHIFT].program;
@@ -280,7 +286,7 @@ void outcome_mark_used(Outcome *outcome) {
   if (outcome->fatal) failures_add(&outcome->context->outcomes->failures, outcome->fatal);
 }
 
-/* A failure that was raised now would be lost, since the hook's error takes its place. */
+/* During an interruption no failure is raised, since the hook's error would replace it. */
 static bool may_raise(const Context *context, Error *error) {
   return !context->runtime->watcher.has_stopped() || error_set(error, "the call was interrupted");
 }
@@ -300,7 +306,7 @@ bool outcomes_report(Context *context, Error *error) {
 }
 
 void outcomes_print_unraised(Context *context) {
-  Error ignored; /* those that are known already can still be printed */
+  Error ignored; /* the failures that are already known can still be printed */
   outcomes_resolve(context, &ignored);
   if (context->outcomes) failures_print(&context->outcomes->failures);
 }

@@ -1,9 +1,11 @@
-/* Whether a launch failed is known only once it has run. Its outcome stands for the answer: buffers
- * carry it, and pass it on to whatever is computed from them. A kernel reports its lowest fault in
- * a slot of the device's status buffer, and the slots are read when someone has to know.
+/* An Outcome is a future for the status of a launch, which is known only once the launch has run. A
+ * buffer refers to the outcome of the launch that wrote it, and passes it on to whatever is
+ * computed from the buffer. A kernel reports its lowest fault in a slot of the device's status
+ * buffer, and the slots are read back only when the status is needed.
  *
- * The failure of a result is fatal: the buffer holds placeholders, and every read raises it. The
- * failure of a write is a notice: the buffer holds real values, and only the first read raises. */
+ * The failure of a result is fatal: the buffer holds placeholder values, and every read raises the
+ * error. The failure of a write is a write error: the buffer still holds valid values, and only the
+ * first read raises it. */
 #ifndef GPUFUNC_RUNTIME_LAUNCH_OUTCOME_H
 #define GPUFUNC_RUNTIME_LAUNCH_OUTCOME_H
 
@@ -12,7 +14,7 @@
 
 typedef struct Outcome Outcome;
 
-/* What it takes to put a step's faults into words. */
+/* What is needed to turn a step's fault into a message. */
 typedef struct {
   Program *program;
   Shape shape;
@@ -23,42 +25,43 @@ typedef struct {
 typedef struct {
   const FaultSource *fault_sources; /* one for each step of a kernel that can fail */
   uint32_t fault_source_count;
-  Outcome *const *causes; /* of its inputs: it fails if one of them is fatal */
+  Outcome *const *causes; /* the inputs' outcomes: the launch fails if one is fatal */
   uint32_t cause_count;
-  Outcome *const *carried; /* only their notices are passed on */
+  Outcome *const *carried; /* outcomes that contribute only their write errors */
   uint32_t carried_count;
   bool is_write;
 } OutcomeSources;
 
-/* The kernel is to report at entry `slot` of `status`. The entries after it are for the evidence of
- * the steps that check an index, in their order. */
+/* Creates a pending outcome. The kernel must report its fault at entry `*slot` of `*status`. The
+ * entries after that are the EVIDENCE_WORDS of each step that has an IndexCheck, in order. */
 Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemory **status,
                      int64_t *slot, Error *error);
 
-/* These take NULL, which stands for success. */
+/* These accept NULL, which stands for success. */
 Outcome *outcome_retain(Outcome *outcome);
 void outcome_release(Outcome *outcome);
 bool outcome_is_clear(const Outcome *outcome);     /* a read is known to raise nothing */
-bool outcome_may_be_fatal(const Outcome *outcome); /* it is, or that is not known yet */
+bool outcome_may_be_fatal(const Outcome *outcome); /* it is fatal, or may turn out to be */
 
-/* Whether it is pending, and may fail for another reason than a stop that is still to come. */
+/* Whether the outcome is pending, and may fail for any reason but a future interruption. */
 bool outcome_may_fail_unstopped(const Outcome *outcome);
 
 bool outcome_is_fatal(const Outcome *outcome);
-bool outcome_has_succeeded(const Outcome *outcome);      /* whatever notices it passes on */
+bool outcome_has_succeeded(const Outcome *outcome);      /* it may still pass on write errors */
 bool outcome_wait(const Outcome *outcome, Error *error); /* until it is known */
-bool outcome_check(Outcome *outcome, Error *error);      /* waits, and gives what a read raises */
+bool outcome_check(Outcome *outcome, Error *error);      /* waits, and fails as a read would */
 
-/* Lists the failure of a launch that was made early, now that the program uses its result. */
+/* Notes that the user needs the result of a launch that was made early (see computes_early), so
+ * that its failure is listed for gpu.synchronize(). */
 void outcome_mark_used(Outcome *outcome);
 
-/* Waits until every outcome is known. A failed launch does not make it false. */
+/* Waits until every outcome is known. A failed launch is not an error here. */
 bool outcomes_resolve(Context *context, Error *error);
 
-/* Gives the oldest failure that has not been raised. */
+/* Fails with the oldest failure that has not been raised, if there is one. */
 bool outcomes_report(Context *context, Error *error);
 
-/* Writes all such failures to standard error. */
+/* Writes the failures that have not been raised to standard error. */
 void outcomes_print_unraised(Context *context);
 void outcomes_destroy(Context *context);
 

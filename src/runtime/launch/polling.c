@@ -1,3 +1,4 @@
+/* Bounds a call's work, and caches the polling copies of programs. */
 #include "runtime/launch/polling.h"
 
 #include "codegen/polls.h"
@@ -6,8 +7,8 @@
 
 enum { REMEMBERED_PROGRAMS = 64 };
 
-/* In additions. Each is about a second's work: for one thread of a GPU, for a whole GPU, and for a
- * CPU. Most loops leave long before their bound. */
+/* Each of these costs is about a second's work: for one thread of a GPU, for a whole GPU, and for a
+ * CPU. They are generous, since most loops exit long before their bound. */
 static const double LONG_FOR_THREAD = 0x1p28, LONG_FOR_GPU = 0x1p43, LONG_FOR_CPU = 0x1p33;
 
 typedef struct {
@@ -45,7 +46,7 @@ static Entry *entry_of(Runtime *runtime, const Program *program, Error *error) {
   return entry;
 }
 
-/* A GPU's threads start each element with full fuel, so shorter elements would never poll. */
+/* On CUDA each element starts with FULL_FUEL, so an element that costs less would never poll. */
 static bool may_run_long(const Target *target, double each, double elements) {
   double all = each * elements;
   if (target->dialect != DIALECT_CUDA) return all > LONG_FOR_CPU;

@@ -1,10 +1,11 @@
+/* Simplifies a fusion's index space, and classifies the layout of each operand. */
 #include "runtime/launch/walk.h"
 
 #include "runtime/launch/sizing.h"
 
 #include <stdlib.h>
 
-/* Leaves room for the threads of a last block that overshoot. */
+/* The limit for a 32-bit Index leaves room for the last block's threads that are out of range. */
 #define NARROW_LIMIT (INT32_MAX - (1 << 16))
 
 static void swap_axes(Fusion *fusion, int a, int b) {
@@ -51,8 +52,8 @@ void walk_merge_axes(Fusion *fusion) {
   VEC_EACH (place, fusion->places) place->access.axes[0] = (AccessAxis){.stride = 1};
 }
 
-/* n / divisor is (the high half of n * multiplier, plus n) >> shift, for every n that Index holds.
- */
+/* Adds the words for division by multiplication: n / divisor is (the high half of n * multiplier,
+ * plus n) >> shift, for every n that Index holds. */
 static void add_divisor(Fusion *fusion, int64_t divisor, bool is_used, bool wide) {
   int shift = bits_for(divisor);
   __uint128_t excess = (UINT64_C(1) << shift) - (uint64_t)divisor;
@@ -62,7 +63,8 @@ static void add_divisor(Fusion *fusion, int64_t divisor, bool is_used, bool wide
   fusion_add_word(fusion, shift);
 }
 
-/* One axis needs no division, so there 64 bits cost next to nothing, and serve every length. */
+/* A single axis needs no division, so a 64-bit Index is almost free there, and one kernel then
+ * serves every length. */
 static bool needs_wide_index(const Fusion *fusion) {
   const Shape *space = &fusion->space;
   if (!fusion->target->has_blocks || space->ndim == 1 || shape_size(space) > NARROW_LIMIT)

@@ -4,22 +4,22 @@
 
 #include "runtime/launch/fusion.h"
 
-/* Orders the axes so that this place moves through memory in order. */
+/* Sorts the axes by decreasing stride in this place, so that its memory is accessed in order. */
 void walk_follow(Fusion *fusion, uint32_t place);
 
-/* Drops the axes of extent 1, and joins neighbours that every place steps through evenly. At least
- * one axis is left. */
+/* Drops the axes of extent 1, and merges adjacent axes that act as a single axis in every place. At
+ * least one axis is left. */
 void walk_merge_axes(Fusion *fusion);
 
-/* How to cut the last axis and one other into squares. A side of 0 is no tiling. */
+/* Divides the last axis and `axis` into square tiles. A side of 0 means no tiling. */
 typedef struct {
   uint32_t side;
   int axis;
-  uint64_t transposed; /* a bit for each of the first 64 leaves that goes through shared memory */
+  uint64_t transposed; /* a bit for each of the first 64 leaves: it is transposed through a tile */
 } Tiling;
 
-/* Fills fusion->walk, with an address for each place, and adds its words and its key. Returns how
- * many positions, or tiles, the coordinates range over. */
+/* Fills fusion->walk with an address for each place, and adds its words and its part of the key.
+ * Returns the number of positions or, with tiling, of tiles. */
 int64_t walk_build(Fusion *fusion, Tiling tiling);
 
 #endif

@@ -1,10 +1,11 @@
+/* Decides when to run Lua's collector. */
 #include "runtime/memory/usage.h"
 
-/* Garbage is never worth a collection below these. */
+/* Growth below these amounts never triggers a collection. */
 enum { LEAST_GARBAGE_BYTES = 32 << 20, LEAST_GARBAGE_BUFFERS = 1024 };
 
-/* A collection costs by the size of Lua's heap. These keep it a small part of the work that made
- * the garbage: device bytes for each byte of heap, and bytes of heap for each buffer. */
+/* A collection takes time in proportion to Lua's heap. These ratios keep that small beside the work
+ * that made the garbage: device bytes for each byte of heap, and bytes of heap for each buffer. */
 enum { CPU_BYTES_PER_HEAP_BYTE = 16, GPU_BYTES_PER_HEAP_BYTE = 512, HEAP_PER_BUFFER = 512 };
 #define MOST_GARBAGE_FOR_HEAP ((size_t)3 << 30)
 
@@ -35,7 +36,8 @@ static size_t larger(size_t a, size_t b) {
   return a < b ? b : a;
 }
 
-/* As much again as is in use, or what the heap's size calls for, while the device has the room. */
+/* Usage may double between collections, or grow more if Lua's heap is large, but only by an eighth
+ * of the device's free memory. */
 static size_t allowed_garbage(const Context *context, size_t heap) {
   const Device *device = context->device;
   size_t baseline = context->bytes.baseline;

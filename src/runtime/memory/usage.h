@@ -1,5 +1,5 @@
 /* Lua's collector sees neither device memory nor deferred expressions. These functions count them,
- * and say when a full collection would pay for itself. */
+ * and say when a full collection is worth its cost. */
 #ifndef GPUFUNC_RUNTIME_MEMORY_USAGE_H
 #define GPUFUNC_RUNTIME_MEMORY_USAGE_H
 

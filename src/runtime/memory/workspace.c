@@ -1,3 +1,4 @@
+/* Allocates and grows a context's workspace. */
 #include "runtime/memory/workspace.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static Workspace *workspace_of(Context *context, Error *error) {
   return context->workspace;
 }
 
-/* Earlier launches may still be using it. */
+/* This waits for the device, since earlier launches may still be using the area. */
 static bool release(Device *device, Area *area, Error *error) {
   if (!area->memory) return true;
   bool ok = device->functions->synchronize(device, error);

@@ -1,8 +1,8 @@
-/* A tree that proves its own answer. The first pass reductions each part by itself, and the tree of
- * their totals predicts the state at the start of each. The last pass reductions each part in order from
- * that state, and must arrive at the prediction for the next. If every part does, then by induction
- * the results are the left fold's, whatever the function. If not, the host runs the reduction in order,
- * and that run also reports any error. */
+/* The checked tree, which speculates that the function is associative. The first pass folds each
+ * part by itself, and the tree of their totals predicts the state at the start of each part. The
+ * last pass folds each part in order from that state, and must arrive at the prediction for the
+ * next. If every part does, then by induction the results are those of the left fold, whatever the
+ * function. If not, the host runs the fold again in order, and that run also reports any error. */
 #define MISMATCH (*(volatile GF_GLOBAL u64 *)PERSISTENT)
 
 #if IS_COMPLEX
@@ -14,7 +14,7 @@
 #endif
 
 #if IS_INEXACT
-/* Floats may differ by what f64 rounds away in one part, but whole numbers add up exactly. */
+/* Floats may differ by the f64 rounding error of one part, but whole numbers must be equal. */
 GF_INLINE bool are_close(Words w, Part a, Part b, Part size) {
   if (a == b || (a != a && b != b)) return 1;
   const bool are_whole = size < 0x1p50f && a == MATH(floor)(a) && b == MATH(floor)(b);
@@ -23,7 +23,8 @@ GF_INLINE bool are_close(Words w, Part a, Part b, Part size) {
 }
 #endif
 
-/* `size` is that of what the states were computed from, which bounds the error if they cancel. */
+/* `size` is the magnitude of the values that the states came from. It bounds the error if they
+ * cancel. */
 GF_INLINE bool agree(Words w, State a, State b, Part size) {
   if (a.position == FAILED || b.position == FAILED) return 0;
 #if IS_COMPLEX
@@ -36,8 +37,8 @@ GF_INLINE bool agree(Words w, State a, State b, Part size) {
 #endif
 }
 
-/* Most functions that are not associative show it on a line's first elements, which saves the
- * passes over the rest. */
+/* Most functions that are not associative fail this test on a line's first three elements, which
+ * saves the passes over the rest. */
 GF_INLINE bool starts_associatively(SCOPE, Index line) {
   State x[3];
   for (int k = 0; k < 3; k++) x[k] = fetch(IN_SCOPE, locate(w, line, k), 0, k);

@@ -1,10 +1,10 @@
-/* How the threads of a block hand each other states. Every thread has to take part. */
+/* Exchanges states between the threads of a block. Every thread must take part. */
 #define STATE_WORDS ((int)(sizeof(State) + 3) / 4)
 typedef union { u32 words[STATE_WORDS]; State state; } StateWords;
 
 #ifdef GF_SHUFFLE
 
-/* The state of another thread of the same aligned group of 32. */
+/* Returns the state of another thread of the same warp. */
 GF_INLINE State state_of(u32 thread, State own) {
   StateWords both = {{0}};
   both.state = own;
@@ -15,7 +15,7 @@ GF_INLINE State state_of(u32 thread, State own) {
 #else
 
 /* Gives each of `lanes` threads, which are `gap` apart, the combination of their states. No barrier
- * is in a loop or a branch, where some compilers take seconds over it. */
+ * is inside a loop or a branch, since that takes some compilers seconds to compile. */
 GF_INLINE State reduce_in_memory(SCOPE, State own, u32 lane, u32 lanes, u32 gap, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, first = thread - lane * gap, run = 16;
   GF_BARRIER;

@@ -1,5 +1,7 @@
-/* A block takes one part of a group of lines. Its threads are slots, which have lines of their own,
- * times lanes, which share them. Neighbouring threads are lanes of a row, or slots of columns.
+/* The reduction schedule for GPUs. A block reduces one part of a group of lines. Its threads form a
+ * grid of slots by lanes: each slot has its own lines, and the lanes of a slot share them. So that
+ * loads coalesce, adjacent threads are different lanes when reducing rows, and different slots when
+ * reducing columns.
  *
  * The parts of a line are combined by the block that finishes last or, without fences, by a second
  * launch. Either way the order is fixed. */
@@ -9,8 +11,8 @@
 
 typedef struct {
   u32 lane, lanes;
-  u32 lane_gap;         /* between the threads of neighbouring lanes */
-  Index line, line_gap; /* the first that is held, and the distance to the next */
+  u32 lane_gap;         /* the distance between the threads of adjacent lanes */
+  Index line, line_gap; /* the thread's first line, and the distance to its next */
 } Role;
 
 GF_INLINE Role thread_role(Words w, u32 group) {
@@ -33,7 +35,8 @@ GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, int count, State *held)
   }
 }
 
-/* Lanes take turns, unless the order matters: then each has a stretch of its own. */
+/* The lanes' elements are interleaved. For a custom reduction, where the order matters, each lane
+ * has a contiguous span instead. */
 GF_INLINE void reduce_elements(SCOPE, Role role, u32 part, State *held) {
   const Index width = BY_COLUMNS ? 1 : VECTOR;
   Vector vectors[UNROLL];
@@ -77,7 +80,7 @@ GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
   }
 }
 
-/* Leaves the lines' states with lane 0. */
+/* Combines the lanes' states. Lane 0 gets the result. */
 GF_INLINE void reduce_lanes(SCOPE, Role role, State *held, GF_LOCAL State *shared) {
 #ifdef GF_SHUFFLE
   for (u32 gap = 1; gap < role.lanes; gap *= 2) {

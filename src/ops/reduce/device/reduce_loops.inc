@@ -1,6 +1,7 @@
-/* Without blocks, an item of work is one part of a group of lines: of one row, or of up to VECTOR
- * neighbouring columns. Whichever part is finished last combines them all, in pairs. */
-#define CHAIN 32 /* the most that are added one after another */
+/* The reduction schedule for CPUs. A work item is one part of a group of lines: of one row, or of
+ * up to VECTOR adjacent columns. The thread that finishes a group's last part combines them all,
+ * pairwise. */
+#define CHAIN 32 /* the most elements that are added sequentially */
 #define FETCH(at, j, position) fetch(IN_SCOPE, at, j, position)
 
 /* Combines `count` runs of `width` states, `spacing` apart, into the first. */
@@ -28,7 +29,7 @@ GF_INLINE void store_part(SCOPE, i64 group, i64 part, i64 line, i64 width, const
 
 #if BY_COLUMNS
 
-/* Rows that follow each other in memory are taken STACKED at a time, as one wider row. */
+/* Short rows that are contiguous in memory are processed STACKED at a time, as one wider row. */
 GF_INLINE void reduce_chain(SCOPE, i64 line, i64 width, i64 row, i64 end, State *states) {
   const i64 stacked = IS_FLAT ? STACKED : 1;
   for (i64 j = 0; j < width * stacked; j++) states[j] = identity(w);
@@ -81,7 +82,8 @@ GF_INLINE State reduce_in_order(SCOPE, Cursor at, i64 position, i64 count) {
 
 #if IS_ARGMIN || IS_ARGMAX
 
-/* Pairs of a value and a position do not vectorise, but two passes over a run in the cache do. */
+/* A loop over (value, position) pairs does not vectorise. Two passes over a cached run do: one
+ * finds the extreme value, and the other its first position. */
 GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count) {
   Total lanes[VECTOR], best = identity(w).total;
   for (int j = 0; j < VECTOR; j++) lanes[j] = best;
@@ -100,7 +102,7 @@ GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count) {
 
 #endif
 
-/* Up to VECTOR * CHAIN neighbours. */
+/* Reduces up to VECTOR * CHAIN consecutive elements. */
 GF_INLINE State reduce_run(SCOPE, Cursor at, i64 position, i64 count) {
   if (VECTOR == 1 || count < VECTOR / 2) return reduce_in_order(IN_SCOPE, at, position, count);
 #if IS_ARGMIN || IS_ARGMAX
@@ -126,7 +128,7 @@ GF_INLINE State reduce_run(SCOPE, Cursor at, i64 position, i64 count) {
   return lanes[0];
 }
 
-/* The runs are combined in pairs as they come, the way that a binary counter carries. */
+/* The runs are combined pairwise as they come, in the way that a binary counter carries. */
 GF_INLINE State reduce_part(SCOPE, i64 line, i64 position, i64 end) {
   State pending[64];
   int depth = 0;
@@ -153,7 +155,7 @@ GF_INLINE void reduce_short_lines(SCOPE, i64 first, i64 end, i64 length) {
 
 GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
   if (IS_SHORT) {
-    /* With a length that it knows, the compiler vectorises across the lines. */
+    /* With a constant length, the compiler vectorises across the lines. */
     const i64 known = IS_FLAT && UNROLL > 1 ? LENGTH : 0;
     if (known == 2) reduce_short_lines(IN_SCOPE, first, end, 2);
     else if (known == 3) reduce_short_lines(IN_SCOPE, first, end, 3);

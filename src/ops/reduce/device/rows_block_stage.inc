@@ -1,6 +1,7 @@
+/* One stage of the fused rows schedule, on a GPU. It reduces the row from registers. */
 #ifdef GF_SHUFFLE
 
-/* Combines the states of each aligned group of `count` threads, and gives them all the same bits. */
+/* Combines the states of each aligned group of `count` threads. All of them get the same bits. */
 GF_INLINE State reduce_warp(SCOPE, State own, u32 count) {
   const u32 thread = GF_THREAD;
   GF_UNROLL for (u32 gap = 1; gap < WARP; gap *= 2) {

@@ -1,4 +1,4 @@
-/* Without blocks, a stage reads the row again, from the cache. */
+/* One stage of the fused rows schedule, on the CPU. It reads the row again, from the cache. */
 #define ADD_ELEMENT(state, position) { \
     Leaves x = *known; \
     load(IN_SCOPE, at, position, &x); \

@@ -1,10 +1,11 @@
-/* A thread holds TILE elements of one row: whole vectors where they are aligned, and otherwise in
- * turns with the other lanes, which coalesces at any alignment. Where the row or the rows have
- * ended it reads the last again, so that neither loads nor steps need a branch. */
+/* Assigns the elements of fused rows to a GPU's threads. A thread holds TILE elements of one row:
+ * whole vectors if they are aligned, and otherwise elements interleaved with those of the other
+ * lanes, which coalesces at any alignment. Positions past the end of the row, or past the last row,
+ * are clamped, so that neither loads nor steps need a branch. */
 #define TILE (UNROLL * VECTOR)
 
-/* Where a stage's shared words start, and how many all have. With shuffles each stage has its own,
- * for a state of each team, and so needs only one barrier. */
+/* The offset of a stage's words in shared memory, and their total. With shuffles each stage has its
+ * own words, one state for each warp, and so needs only one barrier. */
 #ifdef GF_SHUFFLE
 #define SHARED_OFFSET(stage) (MAX_STATE_WORDS * WARP * (stage))
 #define SHARED_WORDS SHARED_OFFSET(STAGES)
@@ -13,7 +14,7 @@
 #define SHARED_WORDS (MAX_STATE_WORDS * THREADS)
 #endif
 
-/* Without shuffles, the choice would put barriers in a branch. */
+/* Without shuffles, choosing a packed path at run time would put barriers in a branch. */
 #ifdef GF_SHUFFLE
 #define IS_PACKED (VECTOR > 1 && ALIGNED_STRIDES && IS_ALIGNED)
 #else
@@ -22,7 +23,7 @@
 
 typedef struct {
   Cursor row;
-  int lane, first, gap; /* the first position, and the distance between those of a vector */
+  int lane, first, gap; /* its first position, and the distance between the elements of a vector */
   bool exists, packed;
 } Role;
 
@@ -53,9 +54,9 @@ GF_INLINE Cursor advance(Cursor at, int count) {
       load_one(IN_SCOPE, role.row, SMALLER(position_of(w, role, k), (int)LENGTH - 1), x + k); \
   }
 
-/* Computes and stores the vector that starts with element `k` of the tile, and tells whether the
- * row goes on. Since each store is reached only through those before it, the compiler computes
- * just once what they have in common, such as a root of the row's variance. */
+/* Computes and stores the vector that starts at element `k` of the tile, and returns whether the
+ * row goes on. The early return makes each store dominate the next, so the compiler computes their
+ * common subexpressions only once, such as the square root of the row's variance. */
 GF_INLINE bool store_results(SCOPE, Role role, const Leaves *x, int k) {
   const int end = role.exists ? (int)LENGTH : 0;
   Results y[VECTOR];

@@ -1,4 +1,5 @@
-/* An item of work runs along one part of a line, or of up to VECTOR neighbouring columns. */
+/* The scan in which threads work alone. A work item scans one part of a line, or of up to VECTOR
+ * adjacent columns. */
 #if VECTOR > 1
 
 GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
@@ -23,7 +24,8 @@ GF_INLINE void scan_part(SCOPE, i64 group, i64 part, bool writes) {
 
 #else
 
-/* A batch is scanned on its own first, so that one batch waits for only one step of the last. */
+/* A batch is scanned by itself first, so that the dependency chain has only one step for each
+ * batch. */
 GF_INLINE State scan_batch(SCOPE, State before, Index line, Index position, bool writes) {
   Leaves x[UNROLL];
   State states[UNROLL];

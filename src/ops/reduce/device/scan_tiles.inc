@@ -1,10 +1,11 @@
-/* A block scans one part of a row, or several short rows, in registers. Each team of 32 threads
- * takes UNROLL stretches of 32 vectors. With fences there is one pass: a block posts its total, and
- * waits for the totals before it. */
+/* The scan for long rows on GPUs. A block scans one part of a row, or several short rows, in
+ * registers. Each warp takes UNROLL runs of 32 vectors. With fences there is a single pass, by
+ * decoupled look-back: a block posts its total, and waits for the totals before it. */
 #define WARP 32
 #define WARPS (THREADS / WARP)
 
-/* Returns what comes before the thread's state within its team, and adds the team to `running`. */
+/* Returns `running` combined with the states of the warp's earlier threads, and then adds the whole
+ * warp's states to `running`. */
 GF_INLINE State scan_warp(SCOPE, State own, State *running, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, member = thread % WARP;
 #ifdef GF_SHUFFLE
@@ -32,7 +33,7 @@ GF_INLINE State scan_warp(SCOPE, State own, State *running, GF_LOCAL State *shar
 
 #if HAS_FENCES
 
-/* Each word is posted together with the epoch, so it needs no fence to be known for what it is. */
+/* Each word is tagged with the epoch, so a reader can tell that it is current without a fence. */
 GF_INLINE void post(SCOPE, i64 entry, State state) {
   volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + entry * STATE_WORDS;
   StateWords both = {{0}};
@@ -54,8 +55,9 @@ GF_INLINE State await(SCOPE, i64 entry) {
   }
 }
 
-/* Each team gathers one level. An entry of level 1 is posted before any wait for another of them,
- * or they would form a chain; higher entries are too rare for that to matter. */
+/* Returns the total of the parts before `part`. Each warp sums one level of the tree. An entry of
+ * level 1 is posted before waiting for any other of that level, or the blocks would wait in a
+ * chain. Higher entries are too rare for that to matter. */
 GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, member = thread % WARP, warp = thread / WARP;
   GF_LOCAL State *levels = shared + WARPS;

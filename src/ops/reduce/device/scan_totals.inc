@@ -1,6 +1,6 @@
-/* A scan cuts each line into parts. Level 0 holds the total of each part, and every further level
- * the total of each RADIX entries below it. What comes before a part is then at most RADIX - 1
- * entries of each level, and never depends on which of them were ready first. */
+/* The tree of a scan's totals. Level 0 holds the total of each part of a line, and each entry of a
+ * higher level is the total of RADIX entries below it. The prefix before a part then needs at most
+ * RADIX - 1 entries of each level, and is combined in an order that does not depend on timing. */
 #define RADIX (1 << RADIX_BITS)
 
 GF_INLINE i64 entry_of(Words w, i64 line, int level, i64 index) {
@@ -8,8 +8,8 @@ GF_INLINE i64 entry_of(Words w, i64 line, int level, i64 index) {
   return BY_COLUMNS ? index * LINES + line : line * 2 * PARTS + index;
 }
 
-/* Where the totals take launches of their own, pass 0 makes level 0 and so on, and the pass after
- * the last level writes the results. */
+/* When the tree is built by separate launches, pass k builds level k, and the pass after the last
+ * level writes the results. */
 GF_INLINE State add_entries(SCOPE, State state, i64 line, int level, i64 first, i64 end) {
   for (i64 index = first; index < end; index++)
     state = combine(IN_SCOPE, state, PARTIALS[entry_of(w, line, level, index)]);

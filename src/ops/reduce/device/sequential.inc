@@ -1,5 +1,5 @@
-/* An item of work is the left fold of a whole line, or of up to VECTOR neighbouring columns. The
- * identity is init, and is used once. */
+/* The sequential schedule. A work item is the left fold of a whole line, or of up to VECTOR
+ * adjacent columns. `identity` returns init, which is used once for each line. */
 GF_INLINE void fold_columns(SCOPE, i64 group) {
   const i64 groups_in_row = (LAST_EXTENT + VECTOR - 1) / VECTOR, column = group % groups_in_row * VECTOR;
   const i64 line = group / groups_in_row * LAST_EXTENT + column, width = SMALLER(VECTOR, LAST_EXTENT - column);

@@ -1,7 +1,7 @@
-/* What a reduction accumulates. An element is lifted to a State, states are combined, with the earlier
- * one first, and the last is finished into a Result. */
+/* Defines a reduction's accumulator, State. `lift` turns an element into a State, `combine` joins
+ * an earlier State with a later one, and `finish` turns the final State into a Result. */
 #define FAILED (-1)
-#define EMPTY (-2) /* the position of a state that stands in for an unknown identity */
+#define EMPTY (-2) /* as a position, marks an empty state, for when no identity is known */
 
 #undef TOTAL
 #if HOLDS_POSITION
@@ -52,7 +52,8 @@ GF_INLINE State lift(Value x, i64 position) {
 GF_INLINE State combine(SCOPE, State a, State b) {
 #if IS_CUSTOM && HOLDS_POSITION
   if (STARTS_EMPTY && a.position == EMPTY) return b;
-  /* What has failed goes no further, since a loop might never end on it. */
+  /* A failed state is not passed to the combiner, whose loops could spin on its placeholder
+   * value. */
   State both = make_state(a.total, FAILED);
   if (a.position == FAILED || b.position == FAILED) return both;
   const i64 position = LARGER(a.position, b.position);
@@ -107,7 +108,7 @@ GF_INLINE Result finish(Words w, State state) {
 #endif
 }
 
-/* Leaves in states[0] the combination of `count` states that are `spacing` apart, made in pairs. */
+/* Combines `count` states that are `spacing` apart, pairwise, into states[0]. */
 #define COMBINE_IN_PAIRS(states, count, spacing) \
   GF_UNROLL for (int gap = 1; gap < (count); gap *= 2) \
     GF_UNROLL for (int k = 0; k < (count); k++) \

@@ -1,7 +1,7 @@
-/* How a thread fetches its elements. */
+/* Fetches a GPU thread's elements, and stores their side outputs. */
 
-/* A thread's tile is UNROLL vectors. Each starts at a line and a position, runs along the inner
- * axes, and has `count` elements that exist. */
+/* A thread's tile is UNROLL vectors. Each starts at a line and a position, and runs along the inner
+ * axes. `count` of its elements are in range. */
 typedef struct { Index line, position; int count; } Vector;
 
 GF_INLINE Vector vector_at(Words w, Index line, Index position, Index end) {
@@ -11,7 +11,8 @@ GF_INLINE Vector vector_at(Words w, Index line, Index position, Index end) {
   return vector;
 }
 
-/* One that is known to end within its line. A constant count spares every test of it. */
+/* Like vector_at, for a vector that is known to end within its line. Its count is then a constant
+ * along rows, so the tests of it fold away. */
 GF_INLINE Vector inner_vector_at(Words w, Index line, Index position) {
   const Vector vector = {line, position, BY_COLUMNS ? (int)SMALLER((Index)LINES - line, VECTOR) : VECTOR};
   return vector;

@@ -24,7 +24,7 @@ void array_release(Array *array); /* makes it blank; accepts a blank array */
 
 /* A finalizer can free an array after the binding has checked it, so the runtime checks again. */
 bool array_check_live(const Array *array, Error *error);
-/* Also checks that it is live. */
+/* Checks that the array is live, and is on `device`. */
 bool array_check_on(const Array *array, const Device *device, Error *error);
 
 #endif

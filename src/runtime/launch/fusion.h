@@ -95,9 +95,9 @@ void fusion_add_key(Fusion *fusion, uint64_t word);
   fusion_add_key_bytes(fusion, &(plan)->field, sizeof *(plan)-offsetof(__typeof__(*(plan)), field))
 void fusion_add_key_bytes(Fusion *fusion, const void *bytes, size_t size);
 
-/* Makes result `result` take the buffer's element wherever an element fails. This may add a leaf,
- * so call it before adding the schedule's own places. A deferred buffer can be used only if it is
- * already fused and cannot fail. Otherwise its producer becomes the blocker. */
+/* Wherever an element fails, the result numbered `result` gets the buffer's element instead. This
+ * may add a leaf, so call it before adding the schedule's own places. A deferred buffer can be used
+ * only if it is already fused and cannot fail. Otherwise its producer becomes the blocker. */
 void fusion_add_fallback(Fusion *fusion, uint32_t result, const Buffer *buffer,
                          const Access *access);
 

@@ -29,7 +29,7 @@
 ---@field name? string appears in messages
 ---@field env? table more globals for a source string
 ---@field dtype? gpufunc.DType of the results
----@field precision? "f32"|"f64" the width of floats, instead of going by the arrays and the code
+---@field precision? "f32"|"f64" the precision of floats, which is otherwise inferred from the arrays and the code
 ---@field math? "default"|"exact"|"fast"
 ---@field max_trips? integer raises when an element's loops go on for longer
 
@@ -78,7 +78,7 @@
 ---@field launches integer
 ---@field schedules? string[] how the last 256 launches ran, oldest first; the names may change
 ---@field bytes_in_use integer
----@field bytes_pooled integer
+---@field bytes_pooled integer idle blocks, and CUDA's reserve of local memory
 
 ---A complex scalar.
 ---@class gpufunc.Complex

@@ -10,21 +10,22 @@
 static const struct {
   double low, high, centre, ignored;
 } LIMITS[ROLE_COUNT] = {
-    [ROLE_OPERAND] = {FLT_MIN, FLT_MAX},
-    [ROLE_FACTOR] = {0x1p-32, 0x1p32}, /* a product of four such factors leaves f32's range */
-    [ROLE_MAGNIFIER] = {0, 0x1p12},
-    [ROLE_OFFSET] = {0, LARGEST_OFFSET},
+    [ROLE_OPERAND] = {.low = FLT_MIN, .high = FLT_MAX},
+    [ROLE_FACTOR] = {.low = 0x1p-32,
+                     .high = 0x1p32}, /* a product of four such factors leaves f32's range */
+    [ROLE_MAGNIFIER] = {.high = 0x1p12},
+    [ROLE_OFFSET] = {.high = LARGEST_OFFSET},
     /* A bound such as 1e-30 guards against underflow. It is too small to be a tolerance even in
      * f64. */
-    [ROLE_TOLERANCE] = {0x1p-20, INFINITY, .ignored = 0x1p-96},
-    [ROLE_LOOP_STEP] = {0x1p-14, INFINITY},
-    [ROLE_BASE] = {0x1p-8, INFINITY, .centre = 1},
-    [ROLE_INCREMENT] = {0x1p-8, INFINITY},
-    [ROLE_STEP] = {0x1p-8, INFINITY},
-    [ROLE_RELATIVE_STEP] = {0x1p-12, INFINITY},
-    [ROLE_STEP_FACTOR] = {0x1p-12, INFINITY, .centre = 1},
-    [ROLE_DIVISOR] = {0x1p-8, INFINITY},
-    [ROLE_INVERSE_DIVISOR] = {0, 0x1p8},
+    [ROLE_TOLERANCE] = {.low = 0x1p-20, .high = INFINITY, .ignored = 0x1p-96},
+    [ROLE_LOOP_STEP] = {.low = 0x1p-14, .high = INFINITY},
+    [ROLE_BASE] = {.low = 0x1p-8, .high = INFINITY, .centre = 1},
+    [ROLE_INCREMENT] = {.low = 0x1p-8, .high = INFINITY},
+    [ROLE_STEP] = {.low = 0x1p-8, .high = INFINITY},
+    [ROLE_RELATIVE_STEP] = {.low = 0x1p-12, .high = INFINITY},
+    [ROLE_STEP_FACTOR] = {.low = 0x1p-12, .high = INFINITY, .centre = 1},
+    [ROLE_DIVISOR] = {.low = 0x1p-8, .high = INFINITY},
+    [ROLE_INVERSE_DIVISOR] = {.high = 0x1p8},
 };
 
 Roles roles_violated(Roles roles, IrType type, Scalar number) {

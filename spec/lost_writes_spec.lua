@@ -33,6 +33,10 @@ describe("a write that only the host could see", function()
       ["the last element"] = "local last return function(v)\nlast = v return v end",
       ["a flag beside scratch"] = [[local s = { hit = false } return function(v) s.t = 2 * v
         if v > 2 then s.hit = true end return s.t end]],
+      ["a tested flag beside a temporary"] = [[local found, t = false, 0 return function(v) t = 2 * v
+        if not found and t > 2 then found = true end return t end]],
+      ["a write on a temporary's line"] = [[local last, t return function(v)
+        t = 2 * v if t > 2 then last = v end return t end]],
       ["a list of results"] = "local out = {} return function(v)\nout[v] = 2 * v return v end",
       ["an appended list"] = "local out = {} return function(v)\ntable.insert(out, v) return v end",
       ["a histogram"] = "local n = { 0, 0 } return function(v)\nn[1 + v % 2] = n[1 + v % 2] + 1 return v end",

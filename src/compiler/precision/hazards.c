@@ -11,8 +11,8 @@ static const struct {
   double low, high, centre, ignored;
 } LIMITS[ROLE_COUNT] = {
     [ROLE_OPERAND] = {.low = FLT_MIN, .high = FLT_MAX},
-    [ROLE_FACTOR] = {.low = 0x1p-32,
-                     .high = 0x1p32}, /* a product of four such factors leaves f32's range */
+    /* A product of four factors beyond these leaves f32's range. */
+    [ROLE_FACTOR] = {.low = 0x1p-32, .high = 0x1p32},
     [ROLE_MAGNIFIER] = {.high = 0x1p12},
     [ROLE_OFFSET] = {.high = LARGEST_OFFSET},
     /* A bound such as 1e-30 guards against underflow. It is too small to be a tolerance even in

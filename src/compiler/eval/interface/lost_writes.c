@@ -47,7 +47,8 @@ static CellWrite *new_write(Evaluator *ev, const Cell *cell, Value value) {
   const Frame *entry = object_at(ev, cell->owner)->is_operand ? NULL : entry_to_library(ev, frame);
   write->is_private = entry && entry->wanted != 0;
   write->is_missing_local = !entry && lacks_local(ev, frame, value);
-  write->statement = entry ? entry->site : hash_bytes(0, write->at, strlen(write->at));
+  write->statement =
+      entry ? entry->site : hash_bytes((uintptr_t)write->facts, write->at, strlen(write->at));
   return write;
 }
 
@@ -80,8 +81,9 @@ void note_write(Evaluator *ev, uint32_t id, Value value) {
 
 typedef struct {
   Evaluator *ev;
-  HashIndex temporaries; /* the cells that are read back, by statement and by group_in_table */
-  bool has_temporary, has_lazy_fill;
+  HashIndex temporaries;      /* the cells that are read back, by statement and by group_in_table */
+  VEC(const Fact *) branches; /* under which each of them is written */
+  bool has_lazy_fill;
 } Survey;
 
 static bool is_flag(const Cell *cell) {
@@ -120,11 +122,21 @@ static Survey find_temporaries(Evaluator *ev) {
     if (!cell->write || cell->write->counts || cell->write->accumulates_data) continue;
     survey.has_lazy_fill |= cell->was_read_first && !is_bookkeeping(cell);
     if (is_flag(cell) || !was_read_back(ev, cell)) continue;
-    survey.has_temporary = true;
+    VEC_PUSH(ev->arena, survey.branches, cell->write->facts);
     add_group(&survey, cell->write->statement, id);
     add_group(&survey, group_in_table(cell), id);
   }
   return survey;
+}
+
+/* A flag may mark a temporary as filled, if every path that fills one also leads to the flag. */
+static bool marks_temporary(const Survey *survey, const CellWrite *flag) {
+  VEC_EACH (branch, survey->branches) {
+    const Fact *fact = *branch;
+    while (fact && fact != flag->facts) fact = fact->earlier;
+    if (fact == flag->facts) return true;
+  }
+  return false;
 }
 
 static bool is_lost(const Survey *survey, const Cell *cell) {
@@ -134,7 +146,7 @@ static bool is_lost(const Survey *survey, const Cell *cell) {
   if (write->is_private) return false;
   if (write->accumulates_data) return true;
   if (write->counts) return !(survey->has_lazy_fill && cell->was_read_back);
-  if (is_flag(cell)) return !survey->has_temporary; /* it may mark one as filled */
+  if (is_flag(cell)) return !marks_temporary(survey, write);
   if (was_read_back(ev, cell) || write->is_missing_local) return false;
   if (owner->is_operand && ev->request->purpose == PURPOSE_APPLY) return true;
   return !has_group(survey, write->statement) && !has_group(survey, group_in_table(cell));

@@ -36,7 +36,7 @@ typedef enum {
 typedef struct {
   const char *at, *from; /* the position of the first write, and its chain of calls */
   const Fact *facts;     /* the branches that led there */
-  uint64_t statement;    /* a hash of its line, or of the call that entered a library */
+  uint64_t statement;    /* a hash of its line and branches, or of a call into a library */
   bool is_private;       /* a library made the write, in a call whose result is used */
   bool is_missing_local; /* it writes a global that was meant to be a local */
   /* The cell was read before it was written. Then it was given a value that varies by element

@@ -70,6 +70,16 @@ function scenarios.errors(gpu, step, expect)
     assert(not ok, "nothing was raised")
     if not message:find(part) then error(message, 0) end
   end
+  -- A write's error is raised once, and a finalizer that repeats the step may be the one to meet it.
+  local function read_raises_once(array)
+    local raised = false
+    step(function()
+      local ok, message = pcall(array.totable, array)
+      if not ok and not message:find("element 2") then error(message, 0) end
+      raised = raised or not ok
+    end)
+    step(function() assert(raised, "nothing was raised") end)
+  end
   step(function() x = gpu.array({ 1, 0, 2 }) end)
   step(function() y = x:map(function(n) return 6 // n end) end)
   step(function() z = y + 1 end)
@@ -77,10 +87,10 @@ function scenarios.errors(gpu, step, expect)
   step(function() raises("cannot translate", x.map, x, function(n) return os.time() + n end) end)
   step(function() expect({ 2, 1, 3 }, x + 1) end)
   step(function() x:assign(y) end)
-  step(function() raises("element 2", x.totable, x) end)
+  read_raises_once(x)
   step(function() z = gpu.array({ 3, 3, 3 }) end)
   step(function() z:assign(6 // x) end)
-  step(function() raises("element 2", z.totable, z) end)
+  read_raises_once(z)
   step(function() expect({ { 1, 0, 2 }, { 6, 3, 3 } }, { x, z }) end)
 end
 

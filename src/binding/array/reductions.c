@@ -1,35 +1,11 @@
 /* The methods that reduce and scan. */
-#include "binding/array/reductions.h"
-
 #include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
 #include "binding/array/custom_reductions.h"
 #include "binding/array/element.h"
 #include "binding/state.h"
 #include "ops/reduce/builtin.h"
 #include "runtime/graph/storage.h"
-
-Array *array_push_sum(lua_State *L, const Array *array, unsigned axes, const Shape *shape) {
-  Array *result = array_push_blank(L);
-  ATTEMPT(L, array_sum(result, array, axes, shape, &error));
-  return result;
-}
-
-Array *array_push_cumsum(lua_State *L, const Array *array, int axis) {
-  Array *result = array_push_blank(L);
-  ATTEMPT(L, array_cumsum(result, array, axis, &error));
-  return result;
-}
-
-static Array *array_push_sum_to(lua_State *L, const Array *array, const Shape *shape) {
-  if (!shape_broadcasts_to(shape, &array->shape))
-    raise_error(L, "cannot sum shape %s to %s, which does not broadcast to it",
-                shape_text(&array->shape).text, shape_text(shape).text);
-  int added = array->shape.ndim - shape->ndim;
-  unsigned axes = 0;
-  for (int axis = 0; axis < array->shape.ndim; axis++)
-    if (axis < added || shape->extent[axis - added] == 1) axes |= 1U << axis;
-  return array_push_sum(L, array, axes, shape);
-}
 
 static unsigned check_axes(lua_State *L, int index, int ndim) {
   Shape list = check_integers(L, index, "the axes");
@@ -81,6 +57,8 @@ static int deliver(lua_State *L, Array *result, const ReduceRequest *request) {
   if (!request->gives_value) return 1;
   element_push_item(L, result);
   array_release(result);
+  lua_pushnil(L);
+  lua_setmetatable(L, -3); /* the array is blank again, so its finalizer would only cost time */
   return 1;
 }
 
@@ -97,7 +75,8 @@ static int reduce_builtin(lua_State *L) {
 static int sum_to(lua_State *L) {
   const Array *array = array_check(L, 1);
   Shape shape = check_shape(L, 2);
-  array_push_sum_to(L, array, &shape);
+  Array *result = array_push_blank(L);
+  ATTEMPT(L, array_sum_to(result, array, &shape, &error));
   return 1;
 }
 
@@ -113,7 +92,8 @@ static const Array *check_scanned(lua_State *L, int index, int *axis) {
 static int cumsum(lua_State *L) {
   int axis;
   const Array *array = check_scanned(L, 2, &axis);
-  array_push_cumsum(L, array, axis);
+  Array *result = array_push_blank(L);
+  ATTEMPT(L, array_cumsum(result, array, axis, &error));
   return 1;
 }
 

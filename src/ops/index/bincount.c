@@ -151,7 +151,7 @@ static bool sum_copies(Array *totals, const Bincount *counting, Error *error) {
   bool ok = call_run(runtime, &zeros.call, (Array *[]){&table}, true, error) &&
             prepare_count(&count, counting, &table, error) &&
             call_write(runtime, &count.call, NULL, false, error) &&
-            array_sum(totals, &table, 1, &(Shape){1, {shape.extent[1]}}, error);
+            array_sum_to(totals, &table, &(Shape){1, {shape.extent[1]}}, error);
   array_release(&table);
   return ok;
 }

@@ -144,7 +144,14 @@ bool array_cumsum(Array *blank, const Array *array, int axis, Error *error) {
   return array_scan(blank, array, &sum, NULL, error);
 }
 
-bool array_sum(Array *blank, const Array *array, unsigned axes, const Shape *shape, Error *error) {
+bool array_sum_to(Array *blank, const Array *array, const Shape *shape, Error *error) {
+  if (!shape_broadcasts_to(shape, &array->shape))
+    return error_set(error, "cannot sum shape %s to %s, which does not broadcast to it",
+                     shape_text(&array->shape).text, shape_text(shape).text);
+  int added = array->shape.ndim - shape->ndim;
+  unsigned axes = 0;
+  for (int axis = 0; axis < array->shape.ndim; axis++)
+    if (axis < added || shape->extent[axis - added] == 1) axes |= 1U << axis;
   Reduction sum = reduction_for(METHOD_SUM, array, axes);
   sum.shape = *shape;
   return array_reduce(blank, array, &sum, NULL, error);

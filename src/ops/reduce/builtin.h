@@ -35,7 +35,7 @@ bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
                      const ReduceRequest *request, Error *error);
 bool array_cumsum(Array *blank, const Array *array, int axis, Error *error);
 
-/* `shape` is the result's. Its size must be that of the axes that are not reduced. */
-bool array_sum(Array *blank, const Array *array, unsigned axes, const Shape *shape, Error *error);
+/* Sums over the axes along which `shape` would be broadcast to the array's. */
+bool array_sum_to(Array *blank, const Array *array, const Shape *shape, Error *error);
 
 #endif

@@ -1,12 +1,13 @@
+/* Chooses the block sizes of the strip and lockstep schedules. */
 #include "ops/map/indexing_plans.h"
 
 #include "runtime/launch/sizing.h"
 #include "runtime/launch/walk.h"
 
-/* Memory is kept busy once each thread waits for this many bytes. */
+/* Memory bandwidth is saturated once each thread has BYTES_IN_FLIGHT of loads outstanding. */
 enum { BYTES_IN_FLIGHT = 32, MAX_LANES = 4, MAX_LANE_COST = 256, LOCKSTEP_THREADS = 256 };
 
-/* Costlier programs may need more registers than the largest block leaves to a thread. */
+/* A program above MAX_STRIP_COST may need more registers than a thread of the largest block has. */
 enum { MAX_STRIP_THREADS = 1024, STRIP_THREAD_MULTIPLE = 128, MAX_STRIP_COST = 256 };
 
 static Dispatch dispatch_of(Fusion *fusion, const char *name, SchedulePrinter *print,
@@ -15,8 +16,9 @@ static Dispatch dispatch_of(Fusion *fusion, const char *name, SchedulePrinter *p
   return (Dispatch){name, print, .grid = {blocks, 1, 1}, .block = {threads, 1, 1}};
 }
 
-/* The threads of a block start together, and so share what one of them brings into the cache. So
- * blocks are as large as they can be while every processor gets the same number. */
+/* The threads of a block start together, so they share the lines that any of them brings into the
+ * cache. Blocks are therefore as large as possible, while every multiprocessor gets equally
+ * many. */
 bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch) {
   if (!facts.has_strips || facts.has_locals || facts.cost > MAX_STRIP_COST ||
       fusion->target->max_block_threads < MAX_STRIP_THREADS)

@@ -1,5 +1,5 @@
-/* Plans for a map with blocks, where the programs index arrays for themselves. Each returns false,
- * and changes nothing, if it does not apply. */
+/* Plans for GPU maps whose programs index arrays themselves. Each returns false, and changes
+ * nothing, if it does not apply. */
 #ifndef GPUFUNC_OPS_MAP_INDEXING_PLANS_H
 #define GPUFUNC_OPS_MAP_INDEXING_PLANS_H
 

@@ -1,3 +1,4 @@
+/* Remembers and replays the last launch of each program. */
 #include "ops/map/repeat.h"
 
 #include "ops/ops.h"
@@ -9,7 +10,7 @@ enum { REPEATS = 32, MAX_OPERANDS = 6, MAX_BUFFERS = 12, MAX_WORDS = 64 };
 
 struct Repeat {
   uint64_t program;
-  int64_t loads; /* a later one may have unloaded the kernel */
+  int64_t loads; /* count_loads at the time; any later load may have evicted `kernel` */
   DeviceKernel *kernel;
   Launch launch;
   Shape shape;
@@ -23,7 +24,8 @@ static int64_t count_loads(const Runtime *runtime) {
   return runtime->compiles + runtime->disk_hits;
 }
 
-/* Two operands that were the same memory were read as one, which leaves a buffer fewer. */
+/* Fusion merges operands that are the same memory. The count of buffers detects that, since such a
+ * kernel would be wrong for distinct operands. */
 static bool can_repeat(const Fusion *fusion) {
   const Node *node = fusion->root;
   return fusion->visits.count == 1 && fusion->causes.count + fusion->carried.count == 0 &&

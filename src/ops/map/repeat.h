@@ -1,5 +1,6 @@
-/* A map of stored arrays is often launched again with only its memory and parameters changed. The
- * last launch of a program is remembered, so that the next need not be fused or planned. */
+/* A fast path for a map of computed arrays that is launched again with only its memory and
+ * parameters changed. Each program's last launch is remembered, so that the next can skip fusion
+ * and planning. */
 #ifndef GPUFUNC_OPS_MAP_REPEAT_H
 #define GPUFUNC_OPS_MAP_REPEAT_H
 
@@ -7,7 +8,8 @@
 
 typedef struct Repeat Repeat;
 
-/* After a launch into the root's own outputs. It keeps nothing unless the root ran alone. */
+/* Call this after a launch into the root's own outputs. It does nothing if other nodes were
+ * fused. */
 void repeat_remember(const Fusion *fusion, const Dispatch *dispatch);
 
 Repeat *repeat_find(const Node *node); /* NULL if the node needs a plan */

@@ -56,7 +56,7 @@ end
 ---@param image gpufunc.Array
 ---@param margin integer
 ---@return gpufunc.Array
-local function crop(image, margin) return image:slice(1, 1 + margin, -1 - margin):slice(2, 1 + margin, -1 - margin) end
+local function crop(image, margin) return image[{ { 1 + margin, -1 - margin }, { 1 + margin, -1 - margin } }] end
 
 gpu.seed(1)
 local grey = to_grey(draw())

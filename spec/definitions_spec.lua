@@ -36,7 +36,7 @@ describe("the definitions", function()
   it("have the module's functions", function() assert.are.same(keys(gpu), functions("gpu", fields("gpufunc"))) end)
 
   it("have each type's methods", function()
-    assert.are.same(methods(x), functions("Array"))
+    assert.are.same(methods(x), functions("Array", matches(DEFINITIONS, "\nArray%.([%w_]+) = gpu%.%1")))
     assert.are.same(methods(gpu.func("x")), functions("Function"))
     assert.are.same(methods(gpu.kernel(function() end)), functions("Kernel"))
     assert.are.same(keys(debug.getregistry()["gpufunc.cuda_kernel"].__index), functions("CudaKernel"))

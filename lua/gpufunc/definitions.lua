@@ -20,9 +20,11 @@
 
 ---@class gpufunc.ReduceOptions
 ---@field keepdims? boolean keeps the reduced axes, with extent 1
+---@field skipnan? boolean leaves NaNs out of a sum, a mean, a minimum or a maximum
 
 ---@class gpufunc.VarianceOptions
 ---@field keepdims? boolean keeps the reduced axes, with extent 1
+---@field skipnan? boolean leaves NaNs out
 ---@field ddof? number the divisor is the count less this
 
 ---@class gpufunc.FunctionOptions
@@ -108,6 +110,7 @@ local gpu = {}
 ---@field dtype gpufunc.DType
 ---@field device string in full, such as "cuda:0"
 ---@field [integer] any an element of a 1-d array, or a view of a row; nil outside 1..#x
+---@field [table|gpufunc.Array] any what a subscript, an index array or a mask picks
 ---@operator add(gpufunc.Operand): gpufunc.Array
 ---@operator sub(gpufunc.Operand): gpufunc.Array
 ---@operator mul(gpufunc.Operand): gpufunc.Array
@@ -185,6 +188,24 @@ function gpu.ones(shape, opts) end
 ---@param opts? gpufunc.ArrayOptions|gpufunc.DType
 ---@return gpufunc.Array
 function gpu.empty(shape, opts) end
+
+---Zeros in the shape of `x`, and by default in its dtype and on its device.
+---@param x gpufunc.Array
+---@param opts? gpufunc.ArrayOptions|gpufunc.DType
+---@return gpufunc.Array
+function gpu.zeros_like(x, opts) end
+
+---Ones in the shape of `x`, and by default in its dtype and on its device.
+---@param x gpufunc.Array
+---@param opts? gpufunc.ArrayOptions|gpufunc.DType
+---@return gpufunc.Array
+function gpu.ones_like(x, opts) end
+
+---The identity matrix; f64 by default.
+---@param n integer
+---@param opts? gpufunc.ArrayOptions|gpufunc.DType
+---@return gpufunc.Array
+function gpu.eye(n, opts) end
 
 ---An array filled with one value.
 ---@param shape gpufunc.Shape
@@ -334,6 +355,16 @@ function Array:unsqueeze(axis) end
 ---@return gpufunc.Array
 function Array:squeeze(axis) end
 
+---A view in reverse order.
+---@param axis? integer all by default
+---@return gpufunc.Array
+function Array:flip(axis) end
+
+---A view of a diagonal of the last two axes.
+---@param offset? integer positive above the main diagonal
+---@return gpufunc.Array
+function Array:diagonal(offset) end
+
 ---A read-only view that repeats the elements.
 ---@param shape gpufunc.Shape
 ---@return gpufunc.Array
@@ -359,11 +390,45 @@ function Array:to(device) end
 ---@return gpufunc.Array
 function Array:roll(shift, axis) end
 
+---A copy with zeros below a diagonal of the last two axes.
+---@param offset? integer
+---@return gpufunc.Array
+function Array:triu(offset) end
+
+---A copy with zeros above a diagonal of the last two axes.
+---@param offset? integer
+---@return gpufunc.Array
+function Array:tril(offset) end
+
+---Each element less the one before it.
+---@param axis? integer the last by default
+---@return gpufunc.Array
+function Array:diff(axis) end
+
+---A copy with more elements around it.
+---@param widths integer[][] a {before, after} for each axis
+---@param boundary? any as for `stencil`, or a list with one for each axis; 0 by default
+---@return gpufunc.Array
+function Array:pad(widths, boundary) end
+
 ---The elements at these indices, bounds checked.
 ---@param indices gpufunc.Array|any
 ---@param axis? integer without one, in row-major order
 ---@return gpufunc.Array
 function Array:take(indices, axis) end
+
+---Writes where `take` would read. Of repeated indices, the last wins.
+---@param indices gpufunc.Array|any
+---@param values any
+---@param axis? integer without one, in row-major order
+---@return gpufunc.Array self
+function Array:put(indices, values, axis) end
+
+---From each line along an axis, the elements at that line's indices.
+---@param indices gpufunc.Array|any with as many axes as this array
+---@param axis? integer the last by default
+---@return gpufunc.Array
+function Array:take_along(indices, axis) end
 
 ---The elements where a mask is true.
 ---@param mask gpufunc.Array|any
@@ -494,6 +559,11 @@ function Array:reduce(fn, init, axes, opts) end
 ---@return gpufunc.Array
 function Array:cumsum(axis) end
 
+---The running product.
+---@param axis? integer without one, in row-major order
+---@return gpufunc.Array
+function Array:cumprod(axis) end
+
 ---Every state of the left fold of a function.
 ---@param fn gpufunc.Callable
 ---@param init gpufunc.Element the first state
@@ -538,6 +608,13 @@ function Array:gt(other) end
 ---@param other gpufunc.Operand
 ---@return gpufunc.Array
 function Array:ge(other) end
+
+---Whether all elements are equal, or finite and within `atol + rtol * abs(b)`.
+---@param a any
+---@param b any
+---@param opts? { rtol: number?, atol: number? } 1e-5 and 1e-8 by default
+---@return boolean
+function gpu.allclose(a, b, opts) end
 
 -- These broadcast over arrays, take plain numbers too, and work inside mapped functions.
 
@@ -702,6 +779,12 @@ function gpu.erf(x) end
 ---@return T
 function gpu.erfc(x) end
 
+---The logarithm of the magnitude of the gamma function.
+---@generic T
+---@param x T
+---@return T
+function gpu.lgamma(x) end
+
 ---Whether it is NaN.
 ---@param x gpufunc.Operand
 ---@return any
@@ -804,6 +887,54 @@ function gpu.where(condition, x, y) end
 ---@param im? gpufunc.Operand
 ---@return any
 function gpu.complex(re, im) end
+
+-- Each of those is a method too.
+Array.abs = gpu.abs
+Array.sign = gpu.sign
+Array.floor = gpu.floor
+Array.ceil = gpu.ceil
+Array.trunc = gpu.trunc
+Array.round = gpu.round
+Array.sqrt = gpu.sqrt
+Array.cbrt = gpu.cbrt
+Array.exp = gpu.exp
+Array.exp2 = gpu.exp2
+Array.expm1 = gpu.expm1
+Array.log2 = gpu.log2
+Array.log10 = gpu.log10
+Array.log1p = gpu.log1p
+Array.sin = gpu.sin
+Array.cos = gpu.cos
+Array.tan = gpu.tan
+Array.asin = gpu.asin
+Array.acos = gpu.acos
+Array.sinh = gpu.sinh
+Array.cosh = gpu.cosh
+Array.tanh = gpu.tanh
+Array.asinh = gpu.asinh
+Array.acosh = gpu.acosh
+Array.atanh = gpu.atanh
+Array.erf = gpu.erf
+Array.erfc = gpu.erfc
+Array.lgamma = gpu.lgamma
+Array.isnan = gpu.isnan
+Array.isinf = gpu.isinf
+Array.isfinite = gpu.isfinite
+Array.signbit = gpu.signbit
+Array.real = gpu.real
+Array.imag = gpu.imag
+Array.conj = gpu.conj
+Array.angle = gpu.angle
+Array.log = gpu.log
+Array.atan = gpu.atan
+Array.atan2 = gpu.atan2
+Array.hypot = gpu.hypot
+Array.copysign = gpu.copysign
+Array.minimum = gpu.minimum
+Array.maximum = gpu.maximum
+Array.clamp = gpu.clamp
+Array.where = gpu.where
+Array.complex = gpu.complex
 
 -- Functions ---------------------------------------------------------------------------------------
 

@@ -98,6 +98,20 @@ void array_select(Array *array, int axis, int64_t index) {
   }
 }
 
+void array_diagonal(Array *array, int64_t offset) {
+  int columns = array->shape.ndim - 1, rows = columns - 1;
+  int64_t height = array->shape.extent[rows], width = array->shape.extent[columns];
+  int64_t row = 0, column = 0, count = 0;
+  if (offset > -height && offset < width) {
+    row = offset < 0 ? -offset : 0;
+    column = offset > 0 ? offset : 0;
+    count = height - row < width - column ? height - row : width - column;
+  }
+  array_slice(array, rows, row, count, 1);
+  array->strides[rows] += array->strides[columns];
+  array_select(array, columns, column);
+}
+
 void array_unsqueeze(Array *array, int axis) {
   for (int later = array->shape.ndim++; later > axis; later--) {
     array->shape.extent[later] = array->shape.extent[later - 1];

@@ -12,7 +12,8 @@ typedef struct Storage Storage;
 typedef struct {
   DType dtype;
   bool readonly;
-  bool is_picked; /* a copy from take or compress, or a view of one, that has not been written */
+  bool is_picked;       /* a copy that looks like a view, or a view of it, and not yet written */
+  uint16_t picked_line; /* if a subscript or a reshape made it, the low bits of that line */
   Shape shape;
   int64_t strides[MAX_DIMENSIONS]; /* in elements; a write to the storage never changes them */
   int64_t offset;                  /* of the first element, in elements */
@@ -38,6 +39,7 @@ bool array_shares_elements(const Array *a, const Array *b);
 /* These modify `array` in place, to make it a view of what it was. */
 void array_slice(Array *array, int axis, int64_t first, int64_t count, int64_t step);
 void array_select(Array *array, int axis, int64_t index);
+void array_diagonal(Array *array, int64_t offset); /* of the last two axes; any offset will do */
 void array_unsqueeze(Array *array, int axis);
 void array_transpose(Array *array, const int *axes);
 void array_broadcast(Array *array, const Shape *shape);

@@ -110,6 +110,14 @@ Shape check_integers(lua_State *L, int index, const char *what) {
   return list;
 }
 
+void push_shape(lua_State *L, const Shape *shape) {
+  lua_createtable(L, shape->ndim, 0);
+  for (int axis = 0; axis < shape->ndim; axis++) {
+    lua_pushinteger(L, shape->extent[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+}
+
 void check_shape_fits(lua_State *L, const Shape *shape) {
   for (int axis = 0; axis < shape->ndim; axis++)
     if (shape->extent[axis] < 0)

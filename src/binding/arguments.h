@@ -19,6 +19,7 @@ void check_is_list(lua_State *L, int index, const char *what);
 Shape check_integers(lua_State *L, int index, const char *what);
 Shape check_shape(lua_State *L, int index);
 void check_shape_fits(lua_State *L, const Shape *shape);
+void push_shape(lua_State *L, const Shape *shape);
 
 /* These convert an axis that counts from 1, or back from -1, to one that counts from 0. */
 int resolve_axis(lua_State *L, int64_t axis, int ndim);

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns the stack level of the user's call. If an embedded script called the running function,
- * that is the caller of the C function that ran the script. */
-static int caller_level(lua_State *L) {
+int caller_level(lua_State *L) {
   static const char EMBEDDED[] = "=gpufunc.";
   lua_Debug frame;
   int level = 1;

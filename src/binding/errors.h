@@ -7,6 +7,10 @@
 
 #define ARRAY_TYPE "gpufunc.array" /* the __name of arrays */
 
+/* Returns the stack level of the user's call. If an embedded script called the running function,
+ * that is the caller of the C function that ran the script. */
+int caller_level(lua_State *L);
+
 _Noreturn void raise_error(lua_State *L, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Raises "<what> must be <expected>, got <the value at index>". */

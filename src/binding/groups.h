@@ -20,6 +20,7 @@ GroupOpener nested_open;
 GroupOpener random_open;
 GroupOpener raw_kernels_open;
 GroupOpener reductions_open;
+GroupOpener scripted_open;
 GroupOpener selection_open;
 GroupOpener stencil_open;
 GroupOpener views_open;

@@ -73,14 +73,16 @@ void script_push_library(lua_State *L) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &LIBRARY_KEY);
 }
 
-void script_push(lua_State *L, const char *name, const char *text) {
+void script_push_with(lua_State *L, const char *name, const char *text, const luaL_Reg *helpers) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, text) != LUA_TNIL) return;
   const char *chunk_name = lua_pushfstring(L, "=gpufunc.%s", name);
   if (luaL_loadbufferx(L, text, strlen(text), chunk_name, "t") != LUA_OK) lua_error(L);
   script_push_library(L);
   lua_setupvalue(L, -2, 1);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &MODULE_KEY);
-  lua_call(L, 1, 1);
+  lua_newtable(L);
+  if (helpers) luaL_setfuncs(L, helpers, 0);
+  lua_call(L, 2, 1);
   lua_replace(L, -3);
   lua_pop(L, 1);
   lua_pushvalue(L, -1);

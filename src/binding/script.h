@@ -8,8 +8,13 @@
 void script_open(lua_State *L, int module);
 
 /* Pushes the result of the script `text` (from EMBED_TEXT), which runs only the first time. Its
- * globals are a private copy of the standard library, without io, os and debug. */
-void script_push(lua_State *L, const char *name, const char *text);
+ * globals are a private copy of the standard library, without io, os and debug. Its second
+ * argument is a table of the `helpers`. */
+void script_push_with(lua_State *L, const char *name, const char *text, const luaL_Reg *helpers);
+
+static inline void script_push(lua_State *L, const char *name, const char *text) {
+  script_push_with(L, name, text, NULL);
+}
 
 /* Pushes the globals of that private copy. */
 void script_push_library(lua_State *L);

@@ -108,8 +108,11 @@ void arithmetic_open(lua_State *L, Tables tables) {
   for (Operator op = OPERATOR_EQ; op <= OPERATOR_GE; op++)
     add_operator(L, tables.methods, "", op, call_function);
   add_operator(L, tables.module, "", OPERATOR_WHERE, call_function);
-  for (int i = 0; i < elementwise_function_count; i++)
+  add_operator(L, tables.methods, "", OPERATOR_WHERE, call_function);
+  for (int i = 0; i < elementwise_function_count; i++) {
     add_operator(L, tables.module, "", OPERATOR_ELEMENTWISE + i, call_function);
+    add_operator(L, tables.methods, "", OPERATOR_ELEMENTWISE + i, call_function);
+  }
   add_functions(
       L, tables.metatable,
       (const luaL_Reg[]){{"__lt", refuse_ordering}, {"__le", refuse_ordering}, {NULL, NULL}});

@@ -104,6 +104,7 @@ void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count
     handle->mark = &ARRAY_KEY;
     handle->array.storage = NULL;
     handle->array.is_picked = false;
+    handle->array.picked_line = 0;
     lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
     lua_setmetatable(L, -2);
     blanks[i] = &handle->array;

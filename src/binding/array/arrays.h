@@ -17,4 +17,7 @@ Array *array_push_moved(lua_State *L, const Array *array, Device *device);
 Array *array_push_reshaped(lua_State *L, const Array *array, const Shape *shape);
 Array *array_push_flat(lua_State *L, const Array *array);
 
+/* Gives the array at `index`, or converts a Lua value to one on the device of argument 1. */
+const Array *array_check_operand(lua_State *L, int index, const char *what);
+
 #endif

@@ -109,4 +109,5 @@ static int call_named(lua_State *L) {
 void complex_open(lua_State *L, Tables tables) {
   static const char *const NAMES[] = {"complex", "real", "imag", "conj", "angle", NULL};
   add_named(L, tables.module, call_named, NAMES);
+  add_named(L, tables.methods, call_named, NAMES);
 }

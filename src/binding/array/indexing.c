@@ -4,7 +4,9 @@
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/array/element.h"
-#include "binding/array/temporary_copies.h"
+#include "binding/array/lost_writes.h"
+#include "binding/array/scripted.h"
+#include "binding/array/subscripts.h"
 #include "binding/function/run.h"
 #include "binding/script.h"
 #include "binding/state.h"
@@ -142,14 +144,6 @@ static int index_by_number(lua_State *L) {
   return push_element(L, array, &part);
 }
 
-static void push_shape(lua_State *L, const Shape *shape) {
-  lua_createtable(L, shape->ndim, 0);
-  for (int axis = 0; axis < shape->ndim; axis++) {
-    lua_pushinteger(L, shape->extent[axis]);
-    lua_rawseti(L, -2, axis + 1);
-  }
-}
-
 static int index_by_name(lua_State *L, const char *name) {
   const Array *array = array_check(L, 1);
   if (strcmp(name, "shape") == 0)
@@ -167,12 +161,48 @@ static int index_by_name(lua_State *L, const char *name) {
   return 1;
 }
 
+static int read_subscript(lua_State *L) {
+  Subscript subscript = subscript_push(L);
+  Array *view = subscript.view;
+  if (subscript.rest == 0 && view->shape.ndim > 0) return 1;
+  if (subscript.rest == 0) {
+    element_push_item(L, view);
+  } else {
+    scripted_push(L, SCRIPT_INDEXING, subscript.rest == 1 ? "read_masked" : "read");
+    lua_pushvalue(L, -subscript.rest - 2);
+    lua_rotate(L, -subscript.rest - 2, 2);
+    lua_call(L, subscript.rest + 1, 1);
+    note_copy_of_caller(L, array_check(L, -1));
+  }
+  array_release(view);
+  return 1;
+}
+
+static int write_subscript(lua_State *L) {
+  enum { VALUE = 3, VIEW };
+  lua_settop(L, VALUE);
+  Subscript subscript = subscript_push(L);
+  Array *view = subscript.view;
+  copy_pending_values(L, view);
+  if (subscript.rest > 0) {
+    scripted_push(L, SCRIPT_INDEXING, subscript.rest == 1 ? "write_masked" : "write");
+    for (int i = 0; i <= subscript.rest; i++) lua_pushvalue(L, VIEW + i);
+    lua_pushvalue(L, VALUE);
+    lua_call(L, subscript.rest + 2, 0);
+  } else if (view->shape.ndim == 0) {
+    write_element(L, view, view, VALUE);
+  } else {
+    assign_value(L, view, VALUE);
+  }
+  array_release(view);
+  return 0;
+}
+
 /* This is __index. Its upvalue is the table of methods. */
 static int index_array(lua_State *L) {
   int type = lua_type(L, 2);
   if (type == LUA_TNUMBER) return index_by_number(L);
-  if (type != LUA_TSTRING)
-    raise_expected(L, 2, "an index", "an integer (see :take() and :compress() for the rest)");
+  if (type != LUA_TSTRING) return read_subscript(L);
   lua_pushvalue(L, 2);
   if (lua_rawget(L, lua_upvalueindex(1)) == LUA_TNIL) return index_by_name(L, lua_tostring(L, 2));
   Array *picked = array_test_picked(L, 1);
@@ -181,13 +211,17 @@ static int index_array(lua_State *L) {
 }
 
 static int write_index(lua_State *L) {
-  Array *array = check_has_axes(L);
+  Array *array = array_check(L, 1);
   if (array->is_picked) check_write_is_kept(L, array, NULL);
+  int type = lua_type(L, 2);
+  if (type == LUA_TTABLE || type == LUA_TUSERDATA) return write_subscript(L);
+  check_has_axes(L);
   int64_t i = check_index(L, 2, array, 0);
   lua_settop(L, 3);
   if (array->shape.ndim > 1) {
     Array *row = array_push_view(L, array);
     array_select(row, 0, i);
+    copy_pending_values(L, row);
     assign_value(L, row, 3);
     array_release(row);
     return 0;

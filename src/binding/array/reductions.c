@@ -3,6 +3,7 @@
 #include "binding/array/arrays.h"
 #include "binding/array/custom_reductions.h"
 #include "binding/array/element.h"
+#include "binding/array/scripted.h"
 #include "binding/state.h"
 #include "ops/reduce/builtin.h"
 #include "runtime/graph/storage.h"
@@ -19,18 +20,30 @@ static unsigned check_axes(lua_State *L, int index, int ndim) {
   return axes;
 }
 
-static void check_options(lua_State *L, int index, bool takes_ddof, ReduceRequest *request) {
+static bool check_flag(lua_State *L, int options, const char *name) {
+  if (lua_getfield(L, options, name) != LUA_TNIL && !lua_isboolean(L, -1))
+    raise_expected(L, -1, name, "a boolean");
+  bool flag = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return flag;
+}
+
+/* A custom reduction passes METHOD_COUNT. */
+static void check_options(lua_State *L, int index, ReduceMethod method, ReduceRequest *request) {
   if (lua_isnil(L, index)) return;
   if (!lua_istable(L, index)) raise_expected(L, index, "the options", "a table");
-  check_option_names(L, index, (const char *const[]){"keepdims", takes_ddof ? "ddof" : NULL, NULL});
-  if (lua_getfield(L, index, "keepdims") != LUA_TNIL && !lua_isboolean(L, -1))
-    raise_expected(L, -1, "keepdims", "a boolean");
-  request->keeps_axes = lua_toboolean(L, -1);
+  bool takes_ddof = method == METHOD_VAR || method == METHOD_STD;
+  bool can_skip = method <= METHOD_STD && method != METHOD_PROD;
+  check_option_names(L, index,
+                     (const char *const[]){"keepdims", can_skip ? "skipnan" : NULL,
+                                           takes_ddof ? "ddof" : NULL, NULL});
+  request->keeps_axes = check_flag(L, index, "keepdims");
+  request->skips_nan = check_flag(L, index, "skipnan");
   int type = lua_getfield(L, index, "ddof");
   request->ddof = lua_tonumber(L, -1);
   if (type != LUA_TNIL && (type != LUA_TNUMBER || !(request->ddof >= 0)))
     raise_expected(L, -1, "ddof", "a number that is not negative");
-  lua_pop(L, 2);
+  lua_pop(L, 1);
 }
 
 static bool has_named_field(lua_State *L, int index) {
@@ -42,12 +55,12 @@ static bool has_named_field(lua_State *L, int index) {
 }
 
 /* The axes are at `index`, and then the options, which may also stand in their place. */
-static ReduceRequest check_request(lua_State *L, int index, int ndim, bool takes_ddof) {
+static ReduceRequest check_request(lua_State *L, int index, int ndim, ReduceMethod method) {
   lua_settop(L, index + 1);
   if (lua_isnil(L, index + 1) && has_named_field(L, index)) lua_insert(L, index);
   ReduceRequest request = {.axes =
                                lua_isnil(L, index) ? (1U << ndim) - 1 : check_axes(L, index, ndim)};
-  check_options(L, index + 1, takes_ddof, &request);
+  check_options(L, index + 1, method, &request);
   request.gives_value = lua_isnil(L, index) && !request.keeps_axes;
   return request;
 }
@@ -62,11 +75,32 @@ static int deliver(lua_State *L, Array *result, const ReduceRequest *request) {
   return 1;
 }
 
+static int reduce_skipping_nan(lua_State *L, Shape shape, ReduceMethod method,
+                               const ReduceRequest *request) {
+  Shape axes = {0}, reduced = reduced_shape(&shape, request);
+  for (int axis = 0; axis < shape.ndim; axis++)
+    if (request->axes >> axis & 1) axes.extent[axes.ndim++] = axis + 1;
+  scripted_push(L, SCRIPT_UTILITIES, "reduce_skipping_nan");
+  lua_pushvalue(L, 1);
+  lua_pushstring(L, reduce_method_name(method));
+  push_shape(L, &axes);
+  if (request->gives_value)
+    lua_pushnil(L);
+  else
+    push_shape(L, &reduced);
+  lua_pushnumber(L, request->ddof);
+  lua_call(L, 5, 1);
+  return 1;
+}
+
 static int reduce_builtin(lua_State *L) {
   ReduceMethod method = (ReduceMethod)lua_tointeger(L, lua_upvalueindex(1));
   const Array *array = array_check(L, 1);
-  ReduceRequest request =
-      check_request(L, 2, array->shape.ndim, method == METHOD_VAR || method == METHOD_STD);
+  ReduceRequest request = check_request(L, 2, array->shape.ndim, method);
+  bool has_nan = dtypes[array->dtype].kind == KIND_COMPLEX
+                     ? method != METHOD_MIN && method != METHOD_MAX
+                     : dtype_is_inexact(array->dtype);
+  if (request.skips_nan && has_nan) return reduce_skipping_nan(L, array->shape, method, &request);
   Array *result = array_push_blank(L);
   ATTEMPT(L, array_reduce_by(result, array, method, &request, &error));
   return deliver(L, result, &request);
@@ -89,17 +123,25 @@ static const Array *check_scanned(lua_State *L, int index, int *axis) {
   return array->shape.ndim == 1 ? array : array_push_flat(L, array);
 }
 
-static int cumsum(lua_State *L) {
+static int accumulate(lua_State *L, ReduceMethod method) {
   int axis;
   const Array *array = check_scanned(L, 2, &axis);
   Array *result = array_push_blank(L);
-  ATTEMPT(L, array_cumsum(result, array, axis, &error));
+  ATTEMPT(L, array_accumulate(result, array, method, axis, &error));
   return 1;
+}
+
+static int cumsum(lua_State *L) {
+  return accumulate(L, METHOD_SUM);
+}
+
+static int cumprod(lua_State *L) {
+  return accumulate(L, METHOD_PROD);
 }
 
 static int reduce_custom(lua_State *L) {
   const Array *array = array_check(L, 1);
-  ReduceRequest request = check_request(L, 4, array->shape.ndim, false);
+  ReduceRequest request = check_request(L, 4, array->shape.ndim, METHOD_COUNT);
   Shape shape = reduced_shape(&array->shape, &request);
   return deliver(L,
                  array_push_custom_reduction(L, array, request.axes, &shape, request.gives_value),
@@ -115,11 +157,9 @@ static int scan_custom(lua_State *L) {
 }
 
 void reductions_open(lua_State *L, Tables tables) {
-  static const luaL_Reg OTHERS[] = {{"sum_to", sum_to},
-                                    {"cumsum", cumsum},
-                                    {"reduce", reduce_custom},
-                                    {"scan", scan_custom},
-                                    {NULL, NULL}};
+  static const luaL_Reg OTHERS[] = {{"sum_to", sum_to},    {"cumsum", cumsum},
+                                    {"cumprod", cumprod},  {"reduce", reduce_custom},
+                                    {"scan", scan_custom}, {NULL, NULL}};
   add_functions(L, tables.methods, OTHERS);
   for (ReduceMethod method = 0; method < METHOD_COUNT; method++) {
     lua_pushinteger(L, method);

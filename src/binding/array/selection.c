@@ -10,8 +10,7 @@
 
 #include <inttypes.h>
 
-/* Gives the array at `index`, or converts a Lua value to one on the device of argument 1. */
-static const Array *check_operand(lua_State *L, int index, const char *what) {
+const Array *array_check_operand(lua_State *L, int index, const char *what) {
   Device *device = array_check(L, 1)->device;
   const Array *array = array_test(L, index);
   if (array) {
@@ -41,8 +40,10 @@ static void push_taken(lua_State *L, const Array *array, const Array *indices, i
     raise_error(L, "taking indices of shape %s from shape %s gives more than %d dimensions",
                 shape_text(&indices->shape).text, shape_text(&array->shape).text, MAX_DIMENSIONS);
   /* An index error is raised later, from another line, so record the caller's line now. */
-  luaL_where(L, 1);
-  const char *caller = lua_pushfstring(L, "%stake", lua_tostring(L, -1));
+  int level = caller_level(L);
+  luaL_where(L, level);
+  const char *caller =
+      lua_pushfstring(L, "%s%s", lua_tostring(L, -1), level == 1 ? "take" : "indexing");
   Gather gather;
   ATTEMPT(L, gather_take(&gather, array, indices, axis, caller, &error));
   run_deferred(L, &gather.call);
@@ -63,7 +64,7 @@ static void check_in_range(lua_State *L, const Array *indices, int64_t extent) {
 static int take(lua_State *L) {
   lua_settop(L, 3);
   int axis;
-  const Array *array = check_source(L, &axis), *indices = check_operand(L, 2, "the indices");
+  const Array *array = check_source(L, &axis), *indices = array_check_operand(L, 2, "the indices");
   check_holds_integers(L, indices, "the indices");
   if (!array_is(L, 2)) check_in_range(L, indices, array->shape.extent[axis]);
   push_taken(L, array, indices, axis);
@@ -82,7 +83,7 @@ static int nonzero(lua_State *L) {
 static int compress(lua_State *L) {
   lua_settop(L, 3);
   int axis;
-  const Array *array = check_source(L, &axis), *mask = check_operand(L, 2, "the mask");
+  const Array *array = check_source(L, &axis), *mask = array_check_operand(L, 2, "the mask");
   const Shape *whole = &array_check(L, 1)->shape;
   if (lua_isnil(L, 3) && shape_equal(&mask->shape, whole)) mask = array_push_flat(L, mask);
   if (mask->shape.ndim != 1 || mask->shape.extent[0] != array->shape.extent[axis])
@@ -106,7 +107,7 @@ static int64_t call_method(lua_State *L, const Array *array, const char *method)
 }
 
 static Array *push_weights(lua_State *L, const Shape *shape) {
-  const Array *weights = check_operand(L, 3, "the weights");
+  const Array *weights = array_check_operand(L, 3, "the weights");
   if (dtypes[weights->dtype].kind == KIND_COMPLEX)
     raise_error(L, "the weights must be real, got %s", dtypes[weights->dtype].name);
   if (!shape_broadcasts_to(&weights->shape, shape))

@@ -1,6 +1,8 @@
 /* The methods that give another view of an array's elements. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
+#include "binding/array/lost_writes.h"
+#include "binding/array/subscripts.h"
 
 #include <inttypes.h>
 
@@ -21,7 +23,8 @@ static int reshape(lua_State *L) {
   if (shape_size(&shape) != size || (unknown && known == 0))
     raise_error(L, "cannot reshape %s to %s", shape_text(&array->shape).text,
                 shape_text(&asked).text);
-  array_push_reshaped(L, array, &shape);
+  Array *result = array_push_reshaped(L, array, &shape);
+  if (result->storage != array->storage) note_copy_of_caller(L, result);
   return 1;
 }
 
@@ -45,37 +48,28 @@ static int transpose(lua_State *L) {
   return 1;
 }
 
-/* Returns a position that counts from 0. With `may_precede` it may be -1, which ends an empty
- * slice. */
-static int64_t check_position(lua_State *L, int index, const char *what, const Array *array,
-                              int axis, bool may_precede) {
-  int64_t given = check_integer(L, index, what), extent = array->shape.extent[axis];
-  if (given > extent || given < -extent - may_precede || (given == 0 && !may_precede))
-    raise_error(L, "%s %" PRId64 " is out of range for axis %d of shape %s", what, given, axis + 1,
-                shape_text(&array->shape).text);
-  return given < 0 ? given + extent : given - 1;
-}
-
 static int slice(lua_State *L) {
   const Array *array = array_check(L, 1);
   int axis = check_axis(L, 2, array->shape.ndim);
-  int64_t extent = array->shape.extent[axis];
-  int64_t step = lua_isnoneornil(L, 5) ? 1 : check_integer(L, 5, "a slice's step");
-  if (step == 0) raise_error(L, "a slice's step is zero");
-  int64_t first = step > 0 ? 0 : extent - 1, last = step > 0 ? extent - 1 : 0;
-  bool starts_empty_axis = extent == 0 && lua_tointegerx(L, 3, NULL) == 1;
-  if (!lua_isnoneornil(L, 3) && !starts_empty_axis)
-    first = check_position(L, 3, "the slice bound", array, axis, false);
-  if (!lua_isnoneornil(L, 4)) last = check_position(L, 4, "the slice bound", array, axis, step > 0);
-  int64_t count = (step > 0 ? last < first : first < last) ? 0 : (last - first) / step + 1;
-  array_slice(array_push_view(L, array), axis, first, count, step);
+  AxisRange range = check_range(L, 3, &array->shape, axis);
+  array_slice(array_push_view(L, array), axis, range.first, range.count, range.step);
+  return 1;
+}
+
+static int diagonal(lua_State *L) {
+  const Array *array = array_check(L, 1);
+  int64_t offset = lua_isnoneornil(L, 2) ? 0 : check_integer(L, 2, "the offset");
+  if (array->shape.ndim < 2)
+    raise_error(L, "a diagonal needs at least 2 axes, got shape %s",
+                shape_text(&array->shape).text);
+  array_diagonal(array_push_view(L, array), offset);
   return 1;
 }
 
 static int select_index(lua_State *L) {
   const Array *array = array_check(L, 1);
   int axis = check_axis(L, 2, array->shape.ndim);
-  int64_t index = check_position(L, 3, "index", array, axis, false);
+  int64_t index = check_position(L, 3, &array->shape, axis);
   array_select(array_push_view(L, array), axis, index);
   return 1;
 }
@@ -123,10 +117,10 @@ static int broadcast_to(lua_State *L) {
 }
 
 void views_open(lua_State *L, Tables tables) {
-  static const luaL_Reg METHODS[] = {{"reshape", reshape}, {"transpose", transpose},
-                                     {"slice", slice},     {"select", select_index},
-                                     {"unbind", unbind},   {"unsqueeze", unsqueeze},
-                                     {"squeeze", squeeze}, {"broadcast_to", broadcast_to},
-                                     {NULL, NULL}};
+  static const luaL_Reg METHODS[] = {{"reshape", reshape},   {"transpose", transpose},
+                                     {"slice", slice},       {"select", select_index},
+                                     {"unbind", unbind},     {"unsqueeze", unsqueeze},
+                                     {"squeeze", squeeze},   {"broadcast_to", broadcast_to},
+                                     {"diagonal", diagonal}, {NULL, NULL}};
   add_functions(L, tables.methods, METHODS);
 }

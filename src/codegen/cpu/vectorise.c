@@ -14,7 +14,7 @@ enum { MOST_LANE_BLOCKS = 64, MOST_LANE_VALUES = 1024 };
 static bool has_vector_form(const Program *program, IrOp op) {
   if (ir_ops[op].class == CLASS_COSTLY) return op == IR_DIV;
   return !is_library_call(op) || (program->math != MATH_EXACT && op != IR_CBRT && op != IR_LOG2 &&
-                                  op != IR_LOG10 && op != IR_LOGB);
+                                  op != IR_LOG10 && op != IR_LOGB && op != IR_LGAMMA);
 }
 
 static uint32_t count_calls(const IrFunction *ir, const IrBlock *block) {

@@ -1,16 +1,23 @@
-/* Finds writes to a temporary copy, such as x:take(i):fill(0), which would never reach x. */
+/* Finds the writes of a line that could lose data: see binding/array/lost_writes.h. */
 #ifndef GPUFUNC_COMPILER_BYTECODE_LOST_WRITES_H
 #define GPUFUNC_COMPILER_BYTECODE_LOST_WRITES_H
 
 #include "compiler/bytecode/proto.h"
 
-typedef VEC(int) Lines;
-
 /* Whether an array's method of this name writes to the array. */
 bool method_writes(const char *name);
 
-/* Returns the lines that write to the result of a method `take` or `compress`, or to a view of it,
- * within the same expression. The caller must still check that the receiver is a gpufunc array. */
-Lines proto_find_lost_writes(Arena *arena, Proto *proto);
+/* The caller must still check that the values concerned are gpufunc arrays. */
+typedef struct {
+  /* It writes to the result of `take` or `compress`, or a view of it, within the same expression.
+   */
+  bool to_copy;
+  bool to_possible_copy; /* likewise for `reshape`, and for x[key] unless the key is a constant */
+  /* The temporaries that hold the values of a multiple assignment while an earlier store runs. */
+  uint8_t pending[MAX_REGISTERS];
+  int pending_count;
+} LineWrites;
+
+LineWrites proto_line_writes(Arena *arena, Proto *proto, int line);
 
 #endif

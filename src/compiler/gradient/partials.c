@@ -3,6 +3,7 @@
 
 #define LN2 0.693147180559945309417232121458176568
 #define LN10 2.30258509299404568401799145468436421
+#define PI 3.14159265358979323846264338327950288
 #define TWO_OVER_SQRT_PI 1.12837916709551257389615890312154517
 
 typedef struct {
@@ -65,11 +66,29 @@ static IrRef sign(IrFunction *ir, IrType type, IrRef x) {
 #define QUOTIENT OP(RINT, OVER(LESS(a, r), b))
 #define OVER_NORM(x) over_norm(ir, x, a, b)
 #define SECH_SQUARED(x) sech_squared(ir, type, x)
+#define DIGAMMA(x) digamma(ir, type, x)
 #define POWER_RULE power_rule(ir, type, a, b)
 
 static IrRef over_norm(IrFunction *ir, IrRef x, IrRef a, IrRef b) {
   IrRef length = ir_binary(ir, IR_HYPOT, a, b);
   return ir_binary(ir, IR_DIV, ir_binary(ir, IR_DIV, x, length), length);
+}
+
+/* A negative x is reflected. The recurrence then moves it past 10, where the asymptotic series is
+ * accurate to f64. The tangent that is not used gets a harmless argument, for higher derivatives.
+ */
+static IrRef digamma(IrFunction *ir, IrType type, IrRef x) {
+  static const double SERIES[] = {-691.0 / 32760, 1.0 / 132,  -1.0 / 240,
+                                  1.0 / 252,      -1.0 / 120, 1.0 / 12};
+  enum { SHIFT = 10 };
+  IrRef is_negative = OP2(LT, x, 0), z = ir_select(ir, is_negative, LESS(1, x), x);
+  IrRef angle = TIMES(PI, ir_select(ir, is_negative, LESS(x, OP(RINT, x)), REF(0.25)));
+  IrRef far = PLUS(z, SHIFT), inverse = OVER(1, far), square = SQUARE(inverse), sum = REF(0);
+  for (size_t i = 0; i < COUNT_OF(SERIES); i++) sum = TIMES(PLUS(sum, SERIES[i]), square);
+  sum = PLUS(sum, TIMES(0.5, inverse));
+  for (int k = SHIFT - 1; k >= 0; k--) sum = PLUS(sum, OVER(1, PLUS(z, k)));
+  return LESS(LESS(OP(LOG, far), sum),
+              ir_select(ir, is_negative, OVER(PI, OP(TAN, angle)), REF(0)));
 }
 
 /* 1 - tanh^2 would cancel in the tails. The select computes -abs(x), but unlike abs it has a

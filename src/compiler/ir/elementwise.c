@@ -107,6 +107,7 @@ const Elementwise elementwise_functions[] = {
     {"atanh", 1, ELEMENTWISE_FLOAT, IR_ATANH, emit_plain},
     {"erf", 1, ELEMENTWISE_FLOAT, IR_ERF, emit_plain},
     {"erfc", 1, ELEMENTWISE_FLOAT, IR_ERFC, emit_plain},
+    {"lgamma", 1, ELEMENTWISE_FLOAT, IR_LGAMMA, emit_plain},
     {"copysign", 2, ELEMENTWISE_FLOAT, IR_COPYSIGN, emit_plain},
     {"floor", 1, ELEMENTWISE_SAME, IR_FLOOR, emit_rounding},
     {"ceil", 1, ELEMENTWISE_SAME, IR_CEIL, emit_rounding},

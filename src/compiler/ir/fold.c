@@ -58,14 +58,14 @@ static double floored_modulo(double a, double b) {
 }
 
 static double (*const UNARY_FUNCTIONS[IR_OP_COUNT])(double) = {
-    [IR_ABS] = fabs,    [IR_FLOOR] = floor, [IR_CEIL] = ceil, [IR_TRUNC] = trunc,
-    [IR_RINT] = rint,   [IR_SQRT] = sqrt,   [IR_CBRT] = cbrt, [IR_EXP] = exp,
-    [IR_EXP2] = exp2,   [IR_EXPM1] = expm1, [IR_LOG] = log,   [IR_LOG2] = log2,
-    [IR_LOG10] = log10, [IR_LOG1P] = log1p, [IR_SIN] = sin,   [IR_COS] = cos,
-    [IR_TAN] = tan,     [IR_ASIN] = asin,   [IR_ACOS] = acos, [IR_ATAN] = atan,
-    [IR_SINH] = sinh,   [IR_COSH] = cosh,   [IR_TANH] = tanh, [IR_ASINH] = asinh,
-    [IR_ACOSH] = acosh, [IR_ATANH] = atanh, [IR_ERF] = erf,   [IR_ERFC] = erfc,
-    [IR_LOGB] = logb,
+    [IR_ABS] = fabs,    [IR_FLOOR] = floor,   [IR_CEIL] = ceil, [IR_TRUNC] = trunc,
+    [IR_RINT] = rint,   [IR_SQRT] = sqrt,     [IR_CBRT] = cbrt, [IR_EXP] = exp,
+    [IR_EXP2] = exp2,   [IR_EXPM1] = expm1,   [IR_LOG] = log,   [IR_LOG2] = log2,
+    [IR_LOG10] = log10, [IR_LOG1P] = log1p,   [IR_SIN] = sin,   [IR_COS] = cos,
+    [IR_TAN] = tan,     [IR_ASIN] = asin,     [IR_ACOS] = acos, [IR_ATAN] = atan,
+    [IR_SINH] = sinh,   [IR_COSH] = cosh,     [IR_TANH] = tanh, [IR_ASINH] = asinh,
+    [IR_ACOSH] = acosh, [IR_ATANH] = atanh,   [IR_ERF] = erf,   [IR_ERFC] = erfc,
+    [IR_LOGB] = logb,   [IR_LGAMMA] = lgamma,
 };
 
 static double fold_float(const IrValue *value, const Scalar args[3]) {

@@ -91,6 +91,7 @@ typedef enum {
   X(ATANH,      "atanh",      1, LIBRARY, BY(OVER(1, ONE_LESS_SQUARE(a)))) \
   X(ERF,        "erf",        1, LIBRARY, BY(TIMES(TWO_OVER_SQRT_PI, OP(EXP, MINUS(SQUARE(a)))))) \
   X(ERFC,       "erfc",       1, LIBRARY, BY(TIMES(-TWO_OVER_SQRT_PI, OP(EXP, MINUS(SQUARE(a)))))) \
+  X(LGAMMA,     "lgamma",     1, LIBRARY, BY(DIGAMMA(a))) \
   X(LOGB,       "logb",       1, LIBRARY, FLAT) \
   X(LDEXP,      "ldexp",      2, COSTLY,  BY(OP2(LDEXP, 1, b))) /* float a, i32 b */ \
   /* Philox4x32-10 with key a and counter (b, c), low words first. The result is i64: the first \

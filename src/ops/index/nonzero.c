@@ -29,7 +29,7 @@ static bool count_flags(Array *ranks, const Array *flags, int64_t *count, Error 
   Array flat = *flags;
   array_reshape(&flat, &(Shape){1, {shape_size(&flags->shape)}});
   if (flat.shape.extent[0] == 0) return true;
-  if (!array_cumsum(ranks, &flat, 0, error)) return false;
+  if (!array_accumulate(ranks, &flat, METHOD_SUM, 0, error)) return false;
   Array last = *ranks;
   array_select(&last, 0, flat.shape.extent[0] - 1);
   return array_download(&last, count, error);

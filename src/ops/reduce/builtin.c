@@ -139,9 +139,10 @@ bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
   return ok;
 }
 
-bool array_cumsum(Array *blank, const Array *array, int axis, Error *error) {
-  Reduction sum = reduction_for(METHOD_SUM, array, 1U << axis);
-  return array_scan(blank, array, &sum, NULL, error);
+bool array_accumulate(Array *blank, const Array *array, ReduceMethod method, int axis,
+                      Error *error) {
+  Reduction reduction = reduction_for(method, array, 1U << axis);
+  return array_scan(blank, array, &reduction, NULL, error);
 }
 
 bool array_sum_to(Array *blank, const Array *array, const Shape *shape, Error *error) {

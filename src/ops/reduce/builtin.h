@@ -25,6 +25,7 @@ typedef struct {
   unsigned axes; /* a bit for each axis to reduce */
   bool keeps_axes;
   bool gives_value; /* the result becomes a Lua value, and so is not rounded to a half float */
+  bool skips_nan;   /* the binding sees to this */
   double ddof;
 } ReduceRequest;
 
@@ -33,7 +34,8 @@ Shape reduced_shape(const Shape *shape, const ReduceRequest *request);
 /* These fill in a blank array. */
 bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
                      const ReduceRequest *request, Error *error);
-bool array_cumsum(Array *blank, const Array *array, int axis, Error *error);
+bool array_accumulate(Array *blank, const Array *array, ReduceMethod method, int axis,
+                      Error *error);
 
 /* Sums over the axes along which `shape` would be broadcast to the array's. */
 bool array_sum_to(Array *blank, const Array *array, const Shape *shape, Error *error);

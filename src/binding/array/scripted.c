@@ -1,0 +1,94 @@
+#include "binding/array/scripted.h"
+
+#include "base/embed.h"
+#include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
+#include "binding/script.h"
+
+EMBED_TEXT(indexing_script, "lua/gpufunc/internal/indexing.lua");
+EMBED_TEXT(utilities_script, "lua/gpufunc/internal/utilities.lua");
+
+enum { MAX_OPTIONS = 8 };
+
+static const struct {
+  const char *name;
+  ArrayScript script;
+  bool is_method;
+  bool takes_array; /* as its first argument */
+} FUNCTIONS[] = {
+    {"put", SCRIPT_INDEXING, true, true},         {"take_along", SCRIPT_INDEXING, true, true},
+    {"eye", SCRIPT_UTILITIES, false, false},      {"allclose", SCRIPT_UTILITIES, false, false},
+    {"ones_like", SCRIPT_UTILITIES, false, true}, {"zeros_like", SCRIPT_UTILITIES, false, true},
+    {"triu", SCRIPT_UTILITIES, true, true},       {"tril", SCRIPT_UTILITIES, true, true},
+    {"flip", SCRIPT_UTILITIES, true, true},       {"diff", SCRIPT_UTILITIES, true, true},
+    {"pad", SCRIPT_UTILITIES, true, true},
+};
+
+/* The scripts check their arguments with these, so that all messages read alike. */
+
+static int fail(lua_State *L) {
+  raise_error(L, "%s", lua_tostring(L, 1));
+}
+
+static int is_array(lua_State *L) {
+  lua_pushboolean(L, array_test(L, 1) != NULL);
+  return 1;
+}
+
+static int integer(lua_State *L) {
+  lua_pushinteger(L, check_integer(L, 1, lua_tostring(L, 2)));
+  return 1;
+}
+
+static int axis(lua_State *L) {
+  lua_pushinteger(L, check_axis(L, 1, (int)lua_tointeger(L, 2)) + 1);
+  return 1;
+}
+
+static int operand(lua_State *L) {
+  array_push_view(L, array_check_operand(L, 2, lua_tostring(L, 3)));
+  return 1;
+}
+
+/* Takes the options, or nil, and then the names that they may have. */
+static int options(lua_State *L) {
+  const char *names[MAX_OPTIONS + 1] = {0};
+  for (int i = 0; i < MAX_OPTIONS; i++) names[i] = lua_tostring(L, i + 2);
+  if (lua_isnil(L, 1)) {
+    lua_newtable(L);
+    return 1;
+  }
+  if (!lua_istable(L, 1)) raise_expected(L, 1, "the options", "a table");
+  check_option_names(L, 1, names);
+  lua_settop(L, 1);
+  return 1;
+}
+
+void scripted_push(lua_State *L, ArrayScript script, const char *name) {
+  static const luaL_Reg CHECKS[] = {{"fail", fail}, {"is_array", is_array}, {"integer", integer},
+                                    {"axis", axis}, {"operand", operand},   {"options", options},
+                                    {NULL, NULL}};
+  if (script == SCRIPT_INDEXING)
+    script_push_with(L, "indexing", indexing_script, CHECKS);
+  else
+    script_push_with(L, "utilities", utilities_script, CHECKS);
+  lua_getfield(L, -1, name);
+  lua_remove(L, -2);
+}
+
+static int call_scripted(lua_State *L) {
+  lua_Integer row = lua_tointeger(L, lua_upvalueindex(1));
+  if (FUNCTIONS[row].takes_array) array_check(L, 1);
+  scripted_push(L, FUNCTIONS[row].script, FUNCTIONS[row].name);
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return lua_gettop(L);
+}
+
+void scripted_open(lua_State *L, Tables tables) {
+  for (size_t row = 0; row < COUNT_OF(FUNCTIONS); row++) {
+    lua_pushinteger(L, (lua_Integer)row);
+    lua_pushcclosure(L, call_scripted, 1);
+    lua_setfield(L, FUNCTIONS[row].is_method ? tables.methods : tables.module, FUNCTIONS[row].name);
+  }
+}

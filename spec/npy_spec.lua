@@ -1,6 +1,7 @@
 -- gpu.load and gpu.save.
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local formats = require("spec.support.formats")
 
 local function npy(header, data, version)
   return "\x93NUMPY" .. string.pack(version and "<BBs4" or "<BBs2", version or 1, 0, header .. "\n") .. (data or "")
@@ -8,12 +9,6 @@ end
 
 local function header_of(descr, shape, order)
   return ("{'descr': '%s', 'fortran_order': %s, 'shape': %s, }"):format(descr, order or "False", shape)
-end
-
-local function find_python()
-  for _, python in ipairs({ os.getenv("PYTHON") or "python3", "/usr/bin/python3" }) do
-    if helpers.shell(python .. " -c 'import numpy'") then return python end
-  end
 end
 
 describe(".npy files", function()
@@ -69,7 +64,7 @@ describe(".npy files", function()
   end)
 
   it("go to NumPy and back", function()
-    local python = find_python()
+    local python = formats.find_python()
     if not python then return pending("no Python has NumPy") end
     local script = ("%s %s/spec/support/numpy_files.py "):format(python, helpers.quote(helpers.root))
     local count = 0
@@ -86,7 +81,7 @@ describe(".npy files", function()
     gpu.savetxt(folder .. "/table.back.csv", values)
     in_folder(script .. "check .")
     for name, cause in pairs({ ["objects.npy"] = "pickled", ["records.npy"] = "structured", ["strings.npy"] = "strings",
-      ["dates.npy"] = "dates", ["deep.npy"] = "dimensions", ["archive.npz"] = ".npz" }) do
+      ["dates.npy"] = "dates", ["deep.npy"] = "dimensions" }) do
       helpers.raises(function() gpu.load(folder .. "/" .. name) end, name, cause)
     end
   end)

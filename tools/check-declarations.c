@@ -3,6 +3,10 @@
 #define LIBRARY_CONSTANTS(list) list(SAME_CONSTANT) struct Unused
 #define SAME_FUNCTION(result, field, symbol, parameters) \
   _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), result parameters), #symbol);
+#define SAME_PLACE(Ours, field, Theirs, original) \
+  _Static_assert(sizeof(Ours) == sizeof(Theirs) && \
+                     offsetof(Ours, field) == offsetof(Theirs, original), \
+                 #original)
 
 #ifdef CHECK_CUDA
 #include <cuda.h>
@@ -12,11 +16,6 @@
 
 CUDA_FUNCTIONS(SAME_FUNCTION)
 NVRTC_FUNCTIONS(SAME_FUNCTION)
-
-#define SAME_PLACE(Ours, field, Theirs, original) \
-  _Static_assert(sizeof(Ours) == sizeof(Theirs) && \
-                     offsetof(Ours, field) == offsetof(Theirs, original), \
-                 #original)
 
 SAME_PLACE(CudaLaunchAttribute, value, CUlaunchAttribute, value);
 SAME_PLACE(CudaLaunchConfig, block, CUlaunchConfig, blockDimX);
@@ -64,4 +63,23 @@ SAME_FIELD(dl_tensor.dtype.lanes);
 SAME_FIELD(dl_tensor.shape);
 SAME_FIELD(dl_tensor.strides);
 SAME_FIELD(dl_tensor.byte_offset);
+#endif
+
+#ifdef CHECK_FILES
+#include <stddef.h>
+#include <zip.h>
+
+#include "formats/libzip.h"
+
+ZIP_FUNCTIONS(SAME_FUNCTION)
+SAME_PLACE(ZipError, code, zip_error_t, zip_err);
+SAME_PLACE(ZipSeek, offset, zip_source_args_seek_t, offset);
+SAME_PLACE(ZipSeek, whence, zip_source_args_seek_t, whence);
+SAME_PLACE(ZipStat, valid, zip_stat_t, valid);
+SAME_PLACE(ZipStat, name, zip_stat_t, name);
+SAME_PLACE(ZipStat, size, zip_stat_t, size);
+SAME_PLACE(ZipStat, compressed_size, zip_stat_t, comp_size);
+SAME_PLACE(ZipStat, time, zip_stat_t, mtime);
+SAME_PLACE(ZipStat, method, zip_stat_t, comp_method);
+SAME_PLACE(ZipStat, encryption, zip_stat_t, encryption_method);
 #endif

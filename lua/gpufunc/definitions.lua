@@ -1115,15 +1115,18 @@ function gpu.adapt(value, to) end
 
 -- Files and hosts ---------------------------------------------------------------------------------
 
----Reads a file in NumPy's .npy format.
+---@class gpufunc.LoadOptions: gpufunc.ArrayOptions
+---@field max_bytes? integer the most that the file's contents may expand to
+
+---Reads an array from a .npy file, or a table of arrays from a .npz file. The content decides which.
 ---@param path string
----@param opts? gpufunc.ArrayOptions|gpufunc.DType
----@return gpufunc.Array
+---@param opts? gpufunc.LoadOptions|gpufunc.DType
+---@return gpufunc.Array|table
 function gpu.load(path, opts) end
 
----Writes a .npy file, replacing any old one atomically.
+---Writes a table of arrays as .npz, or an array under any other name as .npy. It replaces any old file atomically.
 ---@param path string
----@param x gpufunc.Array
+---@param x gpufunc.Array|table
 function gpu.save(path, x) end
 
 ---Reads a table of numbers in text, as {rows, columns}.

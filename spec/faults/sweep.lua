@@ -18,8 +18,12 @@ end
 for _ = 1, 300 do gpu.fromdlpack(gpu.empty(1):todlpack()):free() end
 collectgarbage()
 
--- For the scenarios that write a file. It goes when this state is closed.
-sweep.file = setmetatable({ path = os.tmpname() }, { __gc = function(file) os.remove(file.path) end })
+-- For the scenarios that write files. They go when this state is closed.
+sweep.file = setmetatable({ path = os.tmpname() }, {
+  __gc = function(file)
+    for _, extension in ipairs({ "", ".npz" }) do os.remove(file.path .. extension) end
+  end,
+})
 faults.setenv("TRIAL_FILE", sweep.file.path)
 
 local TRIAL = string.dump(assert(loadfile("spec/faults/trial.lua")))

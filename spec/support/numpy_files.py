@@ -33,7 +33,6 @@ def write():
     np.save("strings.npy", np.array(["ab"]))
     np.save("dates.npy", np.array(["2024-01-05"], "datetime64[D]"))
     np.save("deep.npy", np.zeros((1,) * 9))
-    np.savez("archive.npz", a=np.zeros(2))
     np.save("table.npy", table())
     np.savetxt("table.txt", table(), header="x y z")
 

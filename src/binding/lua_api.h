@@ -37,6 +37,7 @@
 #pragma weak lua_rawsetp
 #pragma weak lua_rotate
 #pragma weak lua_setiuservalue
+#pragma weak lua_toclose
 #pragma weak lua_tointegerx
 #pragma weak lua_tonumberx
 #pragma weak lua_upvalueid

@@ -5,6 +5,7 @@
 #include "binding/script.h"
 #include "binding/state.h"
 #include "device/registry.h"
+#include "formats/archive.h"
 #include "gpufunc.h"
 
 #include <dlfcn.h>
@@ -77,8 +78,12 @@ static int stats(lua_State *L) {
 }
 
 static int info(lua_State *L) {
-  char report[REPORT_SIZE];
+  char report[REPORT_SIZE] = "";
   device_report(report, sizeof report);
+  FILE *libraries = fmemopen(report, sizeof report - 1, "a");
+  if (!libraries) raise_error(L, "out of host memory");
+  archive_report(libraries);
+  fclose(libraries);
   lua_pushstring(L, report);
   return 1;
 }

@@ -7,19 +7,25 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40, MAX_NAMES_TRIED = 1000 };
+enum { MAX_LINKS = 40, MAX_NAMES_TRIED = 1000, COPY_BYTES = 16384 };
 
 static bool refuse(int code, Error *error) {
   return error_set(error, "%s", strerror(code));
 }
 
+static bool read_input(Stream *stream, void *bytes, size_t wanted, size_t *count, Error *error) {
+  return input_read((Input *)stream, bytes, wanted, count, error);
+}
+
 bool input_open(Input *input, const char *path, Error *error) {
   struct stat status;
-  *input = (Input){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
+  *input =
+      (Input){.stream = {read_input}, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
   if (input->descriptor < 0) return refuse(errno, error);
   /* Files in /proc report a size of 0, whatever they hold. */
   input->has_size =
@@ -29,11 +35,59 @@ bool input_open(Input *input, const char *path, Error *error) {
 }
 
 void input_close(Input *input) {
-  close(input->descriptor);
+  if (input->descriptor >= 0) close(input->descriptor);
+  input->descriptor = -1;
 }
 
 bool input_read(Input *input, void *bytes, size_t wanted, size_t *count, Error *error) {
-  return read_up_to(input->descriptor, bytes, wanted, count) || refuse(errno, error);
+  size_t left = input->start_size - input->start_used, ahead = wanted < left ? wanted : left;
+  memcpy(bytes, input->start + input->start_used, ahead);
+  input->start_used += ahead;
+  bool ok = read_up_to(input->descriptor, (char *)bytes + ahead, wanted - ahead, count);
+  *count += ahead;
+  return ok || refuse(errno, error);
+}
+
+bool input_peek(Input *input, Error *error) {
+  return read_up_to(input->descriptor, input->start, sizeof input->start, &input->start_size) ||
+         refuse(errno, error);
+}
+
+int spool_open(Error *error) {
+  char path[PATH_MAX];
+  const char *folder = environment_value("TMPDIR");
+  errno = ENAMETOOLONG;
+  int spool = path_format(path, "%s/gpufunc-XXXXXX", folder ? folder : "/tmp")
+                  ? mkostemp(path, O_CLOEXEC)
+                  : -1;
+  if (spool >= 0)
+    unlink(path);
+  else
+    error_set(error, "a pipe needs a temporary file, and none can be made: %s", strerror(errno));
+  return spool;
+}
+
+/* Copies the rest of `input` to a descriptor, and sets the input's size to the bytes copied. */
+static bool copy_rest(Input *input, int to, Error *error) {
+  char bytes[COPY_BYTES];
+  input->size = 0;
+  for (size_t count = sizeof bytes; count == sizeof bytes; input->size += count) {
+    if (!input_read(input, bytes, sizeof bytes, &count, error)) return false;
+    if (!write_descriptor(to, bytes, count)) return refuse(errno, error);
+  }
+  return true;
+}
+
+bool input_rewind(Input *input, Error *error) {
+  if (!input->has_size) {
+    int spool = spool_open(error);
+    input->has_size = spool >= 0 && copy_rest(input, spool, error);
+    input_close(input);
+    input->descriptor = spool;
+    if (!input->has_size) return false;
+  }
+  input->start_used = input->start_size;
+  return lseek(input->descriptor, 0, SEEK_SET) == 0 || refuse(errno, error);
 }
 
 static int folder_length(const char *path) {
@@ -102,6 +156,11 @@ bool output_open(Output *output, const char *path, Error *error) {
 
 bool output_write(Output *output, const void *bytes, size_t size, Error *error) {
   return write_descriptor(output->descriptor, bytes, size) || refuse(errno, error);
+}
+
+bool output_write_spool(Output *output, int spool, Error *error) {
+  Input input = {.descriptor = spool, .has_size = true};
+  return input_rewind(&input, error) && copy_rest(&input, output->descriptor, error);
 }
 
 bool output_close(Output *output, bool is_whole, Error *error) {

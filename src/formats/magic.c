@@ -12,7 +12,7 @@ const char *magic_describe(const char *start, size_t size) {
     const char *magic, *description;
   } KINDS[] = {
       {NPY_MAGIC, "a .npy file: read it with gpu.load"},
-      {"PK\3\4", "a zip archive: unzip a .npz to get its .npy files, or save a spreadsheet as CSV"},
+      {ZIP_MAGIC, "a zip archive: read a .npz with gpu.load, or save a spreadsheet as CSV"},
       {"\xD0\xCF\x11\xE0", "an old Office document: save it as CSV"},
       {"\x1F\x8B", "compressed with gzip: unpack it first"},
       {"\x28\xB5\x2F\xFD", "compressed with zstd: unpack it first"},

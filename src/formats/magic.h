@@ -5,6 +5,8 @@
 #include <stddef.h>
 
 #define NPY_MAGIC "\x93NUMPY"
+#define ZIP_MAGIC "PK\3\4"
+#define EMPTY_ZIP_MAGIC "PK\5\6"
 
 /* Says from a file's magic number what it is and what to do about it, in words that follow "it is".
  * Returns NULL for an unknown file. */

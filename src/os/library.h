@@ -22,4 +22,16 @@ void *library_open(const char *name, Error *error);
 bool library_bind(void *library, const char *title, const char *symbols, void *functions,
                   Error *error);
 
+/* A library from the system's packages, which is opened when it is first needed. */
+typedef struct {
+  const char *title, *package; /* the package has Debian's name */
+  const char *files;           /* the names to try, each followed by a zero byte */
+  const char *symbols;         /* this and `functions` are as for library_bind */
+  void *functions;
+  bool is_open;
+} SystemLibrary;
+
+/* Opens and binds the library unless that is done, from any thread. The error names the package. */
+bool library_require(SystemLibrary *library, Error *error);
+
 #endif

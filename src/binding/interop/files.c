@@ -1,13 +1,17 @@
 /* Checks the arguments of gpu.load, gpu.save, gpu.loadtxt and gpu.savetxt, and runs them. */
 #include "ops/transfer/files.h"
+#include "base/embed.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
+#include "binding/script.h"
 #include "binding/state.h"
 #include "formats/text/cells.h"
 #include "formats/text/text.h"
 #include "ops/transfer/transfer.h"
 
 #include <inttypes.h>
+
+EMBED_TEXT(npz_script, "lua/gpufunc/internal/npz.lua");
 
 /* Puts the action and the path before the error's message, and returns false. */
 static bool add_path(const char *action, const char *path, Error *error) {
@@ -17,34 +21,144 @@ static bool add_path(const char *action, const char *path, Error *error) {
   return false;
 }
 
-static int load(lua_State *L) {
-  const char *path = check_string(L, 1, "the path");
-  ArrayOptions options = check_array_options(L, 2);
-  Array *stored = array_push_blank(L);
-  ATTEMPT(L, array_load_npy(stored, state_context(L, options.device), path, &error) ||
-                 add_path("load", path, &error));
-  if (options.dtype == DTYPE_NONE) options.dtype = stored->dtype;
-  if (options.dtype == stored->dtype && array_is_contiguous(stored)) return 1;
-  Array *cast = array_push_cast(L, stored, options.dtype);
-  ATTEMPT(L, array_settle(cast, &error));
-  array_release(stored);
-  return 1;
-}
-
-static int save(lua_State *L) {
-  const char *path = check_string(L, 1, "the path");
-  const Array *array = array_check(L, 2);
-  if (!lua_isnoneornil(L, 3)) raise_error(L, "save takes a path and one array, and no options");
-  ATTEMPT(L, array_save_npy(array, path, &error) || add_path("save", path, &error));
-  return 0;
-}
-
-enum { LOADTXT_OPTIONS = 2, SAVETXT_OPTIONS = 3 };
+enum { LOAD_OPTIONS = 2, LOADTXT_OPTIONS = 2, SAVETXT_OPTIONS = 3 };
 
 /* Pushes an option, and returns whether it was given. The value stays on the stack, so that its
  * strings outlive any change to the table. */
 static bool push_option(lua_State *L, int options, const char *name) {
   return lua_istable(L, options) && lua_getfield(L, options, name) != LUA_TNIL;
+}
+
+static bool has_extension(const char *path, const char *extension) {
+  const char *dot = strrchr(path, '.');
+  return dot && slice_is_in_any_case(slice_of(dot), extension);
+}
+
+/* Calls a function of npz.lua on the two values on top of the stack, and pushes its two results. */
+static void call_npz(lua_State *L, const char *function, const char *action, const char *path) {
+  script_push(L, "npz", npz_script);
+  lua_getfield(L, -1, function);
+  lua_remove(L, -2);
+  lua_insert(L, -3);
+  lua_call(L, 2, 2);
+  if (lua_isnil(L, -2))
+    raise_error(L, "cannot %s \"%.400s\": %s", action, path, lua_tostring(L, -1));
+}
+
+static int close_file(lua_State *L) {
+  array_file_close(lua_touserdata(L, 1));
+  return 0;
+}
+
+/* Pushes a file that is closed when the running function returns or raises. */
+static ArrayFile *push_file(lua_State *L) {
+  ArrayFile *file = lua_newuserdatauv(L, sizeof *file, 0);
+  *file = (ArrayFile){.input.descriptor = -1};
+  lua_createtable(L, 0, 2);
+  add_functions(L, lua_gettop(L),
+                (const luaL_Reg[]){{"__close", close_file}, {"__gc", close_file}, {NULL, NULL}});
+  lua_setmetatable(L, -2);
+  lua_toclose(L, -1);
+  return file;
+}
+
+/* Replaces the array on top of the stack with a row-major one of `dtype`, unless it is that. */
+static void convert_loaded(lua_State *L, Array *stored, DType dtype) {
+  if (dtype == DTYPE_NONE) dtype = stored->dtype;
+  if (dtype == stored->dtype && array_is_contiguous(stored)) return;
+  int index = lua_gettop(L);
+  Array *cast = array_push_cast(L, stored, dtype);
+  ATTEMPT(L, array_settle(cast, &error));
+  array_release(stored);
+  lua_replace(L, index);
+  lua_settop(L, index);
+}
+
+static void push_members(lua_State *L, ArrayFile *file, DType dtype, const char *path) {
+  lua_newtable(L); /* the names */
+  lua_newtable(L); /* the arrays */
+  for (int64_t i = 0, count = 0; i < file->archive.count; i++) {
+    const char *name = NULL;
+    Array *stored = array_push_blank(L);
+    ATTEMPT(L, array_load_member(stored, &name, file, i, &error) || add_path("load", path, &error));
+    if (!stored->storage) {
+      lua_pop(L, 1);
+      continue;
+    }
+    convert_loaded(L, stored, dtype);
+    lua_rawseti(L, -2, ++count);
+    lua_pushstring(L, name);
+    lua_rawseti(L, -3, count);
+  }
+  call_npz(L, "rebuild", "load", path);
+  lua_pop(L, 1);
+}
+
+static int load(lua_State *L) {
+  const int index = LOAD_OPTIONS;
+  const char *path = check_string(L, 1, "the path");
+  lua_settop(L, index);
+  check_stack(L, 2 * LUA_MINSTACK);
+  DType dtype = DTYPE_NONE;
+  if (lua_istable(L, index))
+    check_option_names(L, index, (const char *const[]){"dtype", "device", "max_bytes", NULL});
+  else if (!lua_isnil(L, index))
+    dtype = check_array_options(L, index).dtype;
+  if (push_option(L, index, "dtype")) dtype = check_dtype(L, -1);
+  Device *device = push_option(L, index, "device") ? check_device(L, -1) : default_device(L);
+  int64_t max_bytes = 0;
+  if (push_option(L, index, "max_bytes")) {
+    max_bytes = check_integer(L, -1, "max_bytes");
+    if (max_bytes < 1) raise_expected(L, -1, "max_bytes", "1 or more");
+  }
+  ArrayFile *file = push_file(L);
+  ATTEMPT(L, array_file_open(file, path, (uint64_t)max_bytes, state_context(L, device), &error) ||
+                 add_path("load", path, &error));
+  if (file->format == FORMAT_NPZ) {
+    push_members(L, file, dtype, path);
+  } else {
+    Array *stored = array_push_blank(L);
+    ATTEMPT(L, array_load(stored, file, &error) || add_path("load", path, &error));
+    convert_loaded(L, stored, dtype);
+  }
+  return 1;
+}
+
+static int is_array(lua_State *L) {
+  lua_pushboolean(L, array_is(L, 1));
+  return 1;
+}
+
+static void save_table(lua_State *L, const char *path) {
+  if (!lua_istable(L, 2))
+    raise_expected(L, 2, "what a .npz file holds", "a table of arrays, such as {x = x}");
+  lua_pushvalue(L, 2);
+  lua_pushcfunction(L, is_array);
+  call_npz(L, "flatten", "save", path);
+  size_t count = lua_rawlen(L, -1);
+  NamedArray *arrays = lua_newuserdatauv(L, count * sizeof *arrays, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, -3, (lua_Integer)i + 1);
+    lua_rawgeti(L, -3, (lua_Integer)i + 1);
+    arrays[i] = (NamedArray){lua_tostring(L, -2), array_check(L, -1)};
+    lua_pop(L, 2);
+  }
+  ATTEMPT(L, array_save_npz(arrays, count, path, &error) || add_path("save", path, &error));
+}
+
+static int save(lua_State *L) {
+  const char *path = check_string(L, 1, "the path");
+  if (!lua_isnoneornil(L, 3))
+    raise_error(L, "save takes a path and one array or table, and no options");
+  if (has_extension(path, ".npz")) {
+    save_table(L, path);
+    return 0;
+  }
+  if (lua_istable(L, 2))
+    raise_error(L, "expected an array, got a table: only a name that ends in .npz holds a table");
+  const Array *array = array_check(L, 2);
+  ATTEMPT(L, array_save_npy(array, path, &error) || add_path("save", path, &error));
+  return 0;
 }
 
 static int64_t check_count(lua_State *L, const char *what) {
@@ -178,10 +292,8 @@ static const char *const *check_names(lua_State *L, int64_t columns) {
 }
 
 static char usual_separator(const char *path, char decimal) {
-  const char *dot = strrchr(path, '.');
-  Slice extension = slice_of(dot ? dot : "");
-  if (slice_is_in_any_case(extension, ".tsv")) return '\t';
-  return decimal == ',' ? ';' : slice_is_in_any_case(extension, ".csv") ? ',' : ' ';
+  if (has_extension(path, ".tsv")) return '\t';
+  return decimal == ',' ? ';' : has_extension(path, ".csv") ? ',' : ' ';
 }
 
 static TextStyle check_style(lua_State *L, const char *path, int64_t columns) {

@@ -251,6 +251,12 @@ function gpu.randn(shape, opts) end
 ---@return gpufunc.Array
 function gpu.randint(low, high, shape, opts) end
 
+---The integers from 1 to `n`, in a random order.
+---@param n integer
+---@param opts? gpufunc.ArrayOptions|gpufunc.DType
+---@return gpufunc.Array
+function gpu.permutation(n, opts) end
+
 ---Starts a random sequence that is the same in every process.
 ---@param seed integer
 function gpu.seed(seed) end
@@ -424,6 +430,13 @@ function Array:take(indices, axis) end
 ---@return gpufunc.Array self
 function Array:put(indices, values, axis) end
 
+---Adds where `take` would read. Repeated indices all count, in order.
+---@param indices gpufunc.Array|any
+---@param values any
+---@param axis? integer without one, in row-major order
+---@return gpufunc.Array self
+function Array:add_at(indices, values, axis) end
+
 ---From each line along an axis, the elements at that line's indices.
 ---@param indices gpufunc.Array|any with as many axes as this array
 ---@param axis? integer the last by default
@@ -576,6 +589,60 @@ function Array:scan(fn, init, axis) end
 ---@param weights? gpufunc.Array|any
 ---@return gpufunc.Array
 function Array:bincount(bins, weights) end
+
+-- Order -------------------------------------------------------------------------------------------
+
+---A copy in a stable order, with NaN last.
+---@param axis? integer|{ descending: boolean? } the last by default; the options may stand here
+---@param opts? { descending: boolean? }
+---@return gpufunc.Array
+function Array:sort(axis, opts) end
+
+---The positions that `sort` takes its elements from.
+---@param axis? integer|{ descending: boolean? } the last by default; the options may stand here
+---@param opts? { descending: boolean? }
+---@return gpufunc.Array
+function Array:argsort(axis, opts) end
+
+---The `k` largest elements, largest first.
+---@param k integer
+---@param axis? integer|{ smallest: boolean? } the last by default; the options may stand here
+---@param opts? { smallest: boolean? }
+---@return gpufunc.Array values
+---@return gpufunc.Array positions
+function Array:topk(k, axis, opts) end
+
+---The median. Without axes, a Lua value.
+---@param axes? gpufunc.Axes|gpufunc.ReduceOptions all by default; the options may stand here
+---@param opts? gpufunc.ReduceOptions
+---@return any
+function Array:median(axes, opts) end
+
+---A quantile, interpolated linearly. A list of them adds a first axis.
+---@param q number|number[] from 0 to 1
+---@param axes? gpufunc.Axes|gpufunc.ReduceOptions all by default; the options may stand here
+---@param opts? gpufunc.ReduceOptions
+---@return any
+function Array:quantile(q, axes, opts) end
+
+---The distinct values, sorted.
+---@return gpufunc.Array values
+---@return gpufunc.Array counts
+---@return gpufunc.Array inverse each element's position among the values
+function Array:unique() end
+
+---Where each value would go in this sorted 1-d array. A number gives a number.
+---@param values any
+---@param opts? { side: "left"|"right"? }
+---@return any
+function Array:searchsorted(values, opts) end
+
+---Counts the elements in bins of equal width.
+---@param bins integer
+---@param opts? { range: number[]?, weights: any }
+---@return gpufunc.Array counts
+---@return gpufunc.Array edges
+function Array:histogram(bins, opts) end
 
 -- Elementwise functions ---------------------------------------------------------------------------
 

@@ -180,45 +180,63 @@ local function last_writers(positions, count)
   return writers
 end
 
-local SCATTER = [[function(%s, target, values, positions, writers, extents, strides)
-  local i, position = i%d, positions[i%d]
-  if not writers or writers[position] == i then target:set(%s) end
+-- The kernels are written for each arrangement of axes. Their indices are $indices, of which $listed runs along the
+-- list of positions, and $element gives the target's element for `position`.
+local STORE = [[function($indices, target, values, positions, writers, extents, strides)
+  local position = positions[$listed]
+  if not writers or writers[position] == $listed then target:set($element values:get($indices)) end
 end]]
 
----@type table<string, gpufunc.Kernel>
-local scatters = {}
+-- The positions are sorted, and the first of each run of equal ones adds up the run in order.
+local ADD = [[function($indices, target, values, positions, sources, extents, strides)
+  local i, position = $listed, positions[$listed]
+  if i > 1 and positions[i - 1] == position then return end
+  local sum = target:get($coordinates)
+  repeat
+    $listed = sources[i]
+    sum, i = sum + values:get($indices), i + 1
+  until i > #positions or positions[i] ~= position
+  target:set($element sum)
+end]]
+
+---@type table<string, table<string, gpufunc.Kernel>>
+local kernels = { [STORE] = {}, [ADD] = {} }
 
 ---The kernel for a target of `ndim` axes, of which `count`, from `first` on, are indexed by one list of positions.
+---@param template string
 ---@param ndim integer
 ---@param first integer
 ---@param count integer
 ---@return gpufunc.Kernel
-local function scatter_kernel(ndim, first, count)
-  local key = ndim .. " " .. first .. " " .. count
-  if scatters[key] then return scatters[key] end
-  local indices, coordinates = {}, {}
+local function scatter_kernel(template, ndim, first, count)
+  local made, key = kernels[template], ndim .. " " .. first .. " " .. count
+  if made[key] then return made[key] end
+  local indices, unravelled = {}, {}
   for axis = 1, ndim - count + 1 do indices[axis] = "i" .. axis end
   for k = 1, count do
-    coordinates[k] = count == 1 and "position" or ("(position - 1) // strides[%d] %% extents[%d] + 1"):format(k, k)
+    unravelled[k] = count == 1 and "position" or ("(position - 1) // strides[%d] %% extents[%d] + 1"):format(k, k)
   end
-  local listed, arguments = concat(indices, ", "), splice(indices, first, 1, coordinates)
-  arguments[ndim + 1] = "values:get(" .. listed .. ")"
-  local source = SCATTER:format(listed, first, first, concat(arguments, ", "))
-  scatters[key] = gpu.kernel(source, { name = "an indexed assignment" })
-  return scatters[key]
+  local coordinates = concat(splice(indices, first, 1, unravelled), ", ")
+  local words = { indices = concat(indices, ", "), listed = indices[first], coordinates = coordinates,
+    element = ndim > 0 and coordinates .. "," or "" }
+  made[key] = gpu.kernel((template:gsub("%$(%a+)", words)), { name = "an indexed write" })
+  return made[key]
 end
 
 ---A copy of the values, since they may overlap the target, cast as `assign` casts them.
 ---@param x gpufunc.Array
 ---@param values any
 ---@param shape integer[] of the picked elements
+---@param adds boolean? whether they will be added
 ---@return gpufunc.Array
-local function copy_values(x, values, shape)
+local function copy_values(x, values, shape, adds)
   if not check.is_array(values) then
     return gpu.empty(type(values) == "table" and shape or {}, { dtype = x.dtype, device = x.device }):assign(values)
   end
-  -- This cast can fail for some elements. The kernel makes it, so that only those are left unwritten.
-  if x.dtype == "i64" and IS_FLOAT[values.dtype] then return values:copy() end
+  -- This cast can fail for some elements, and those must leave the target as it was.
+  if x.dtype == "i64" and IS_FLOAT[values.dtype] then
+    return adds and gpu.zeros_like(values, "i64"):assign(values) or values:copy()
+  end
   return gpu.empty(values.shape, { dtype = x.dtype, device = x.device }):assign(values)
 end
 
@@ -227,17 +245,21 @@ end
 ---@param count integer how many axes, from `first` on, the positions index together
 ---@param positions gpufunc.Array in range
 ---@param values any
----@param are_distinct boolean?
-local function scatter(x, first, count, positions, values, are_distinct)
+---@param repeats "none"|"last wins"|"add"
+local function scatter(x, first, count, positions, values, repeats)
   local shape, listed = x.shape, positions.size
   local picked, space = splice(shape, first, count, positions.shape), splice(shape, first, count, { listed })
   local extents, strides = { unpack(shape, first, first + count - 1) }, {}
   for k = 1, count do strides[k] = size_of(extents, k + 1, count - k) end
-  local copy <close> = copy_values(x, values, picked)
+  local copy <close> = copy_values(x, values, picked, repeats == "add")
   local spread <close> = copy:broadcast_to(picked):reshape(space)
   local list <close> = positions:reshape({ listed })
-  local writers <close> = listed > 1 and not are_distinct and last_writers(list, size_of(shape, first, count))
-  scatter_kernel(#shape, first, count):launch(space, x, spread, list, writers, extents, strides)
+  if repeats == "add" then
+    local sorted, sources = check.script("merge_sort")(list:unsqueeze(1), true)
+    return scatter_kernel(ADD, #shape, first, count):launch(space, x, spread, sorted[1], sources[1], extents, strides)
+  end
+  local writers <close> = listed > 1 and repeats ~= "none" and last_writers(list, size_of(shape, first, count))
+  scatter_kernel(STORE, #shape, first, count):launch(space, x, spread, list, writers, extents, strides)
 end
 
 ---@param x gpufunc.Array
@@ -246,7 +268,7 @@ end
 ---@param values any
 function indexing.write(x, lists, axes, values)
   local view, first = gather_axes(x, lists, axes)
-  scatter(view, first, #lists, positions_of(view.shape, first, lists, checked_now), values)
+  scatter(view, first, #lists, positions_of(view.shape, first, lists, checked_now), values, "last wins")
 end
 
 ---@param x gpufunc.Array
@@ -255,7 +277,7 @@ end
 function indexing.write_masked(x, mask, values)
   check_mask(x, mask, 1)
   if type(values) ~= "number" and type(values) ~= "boolean" then
-    return scatter(x, 1, mask.ndim, mask:reshape({ mask.size }):nonzero(), values, true)
+    return scatter(x, 1, mask.ndim, mask:reshape({ mask.size }):nonzero(), values, "none")
   end
   -- Beside a float array, a number takes its dtype. Elsewhere it might promote the array, so it is cast first.
   local value = IS_FLOAT[x.dtype] and type(values) == "number" and values or copy_values(x, values, {})
@@ -264,15 +286,17 @@ function indexing.write_masked(x, mask, values)
   x:assign(merged)
 end
 
----@param x gpufunc.Array
----@param indices gpufunc.Array|table|integer
----@param values any
----@param axis integer?
----@return gpufunc.Array x
-function indexing.put(x, indices, values, axis)
-  local first, count = axis == nil and 1 or check.axis(axis, x.ndim), axis == nil and x.ndim or 1
-  scatter(x, first, count, checked_now(check_indices(x, indices), size_of(x.shape, first, count)), values)
-  return x
+---@param repeats "last wins"|"add"
+---@return fun(x: gpufunc.Array, indices: gpufunc.Array|table|integer, values: any, axis: integer?): gpufunc.Array
+local function scatter_along(repeats)
+  return function(x, indices, values, axis)
+    if repeats == "add" and x.dtype == "bool" then check.fail("add_at cannot add to a bool array") end
+    local first, count = axis == nil and 1 or check.axis(axis, x.ndim), axis == nil and x.ndim or 1
+    scatter(x, first, count, checked_now(check_indices(x, indices), size_of(x.shape, first, count)), values, repeats)
+    return x
+  end
 end
+
+indexing.put, indexing.add_at = scatter_along("last wins"), scatter_along("add")
 
 return indexing

@@ -19,7 +19,7 @@ end
 ---@param opts gpufunc.ArrayOptions|gpufunc.DType?
 ---@return table options those given, with the dtype and the device of `x` as defaults
 local function options_like(x, opts)
-  local options = { dtype = x.dtype, device = x.device }
+  local options = { dtype = x.dtype, device = x.device } ---@type table
   for name, value in pairs(type(opts) == "table" and opts or { dtype = opts }) do options[name] = value end
   return options
 end
@@ -172,7 +172,7 @@ local function reduce_present(name, x, axes, ddof)
   end
   local sum = gpu.where(is_missing, 0, x):sum(axes, KEEP)
   if name == "sum" then return sum end
-  local count = (~is_missing):sum(axes, KEEP)
+  local count = x:eq(x):sum(axes, KEEP)
   if name == "mean" then return sum / count end
   local squares = (gpu.where(is_missing, 0, gpu.abs(x - sum / count)) ^ 2):sum(axes, KEEP)
   local variance = squares / gpu.maximum(count - ddof, 0):astype(squares.dtype)

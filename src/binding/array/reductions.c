@@ -75,22 +75,37 @@ static int deliver(lua_State *L, Array *result, const ReduceRequest *request) {
   return 1;
 }
 
-static int reduce_skipping_nan(lua_State *L, Shape shape, ReduceMethod method,
-                               const ReduceRequest *request) {
-  Shape axes = {0}, reduced = reduced_shape(&shape, request);
+/* Calls a script's function with the array, the value on top of the stack, the axes, the result's
+ * shape (nil for a Lua value), ddof and skipnan. */
+static int reduce_by_script(lua_State *L, ArrayScript script, const char *name,
+                            const ReduceRequest *request) {
+  Shape shape = array_check(L, 1)->shape, axes = {0}, reduced = reduced_shape(&shape, request);
   for (int axis = 0; axis < shape.ndim; axis++)
     if (request->axes >> axis & 1) axes.extent[axes.ndim++] = axis + 1;
-  scripted_push(L, SCRIPT_UTILITIES, "reduce_skipping_nan");
+  scripted_push(L, script, name);
   lua_pushvalue(L, 1);
-  lua_pushstring(L, reduce_method_name(method));
+  lua_pushvalue(L, -3);
   push_shape(L, &axes);
   if (request->gives_value)
     lua_pushnil(L);
   else
     push_shape(L, &reduced);
   lua_pushnumber(L, request->ddof);
-  lua_call(L, 5, 1);
+  lua_pushboolean(L, request->skips_nan);
+  lua_call(L, 6, 1);
   return 1;
+}
+
+static int quantile(lua_State *L) {
+  ReduceRequest request = check_request(L, 3, array_check(L, 1)->shape.ndim, METHOD_MEAN);
+  lua_pushvalue(L, 2);
+  return reduce_by_script(L, SCRIPT_ORDER, "quantile", &request);
+}
+
+static int median(lua_State *L) {
+  ReduceRequest request = check_request(L, 2, array_check(L, 1)->shape.ndim, METHOD_MEAN);
+  lua_pushnumber(L, 0.5);
+  return reduce_by_script(L, SCRIPT_ORDER, "quantile", &request);
 }
 
 static int reduce_builtin(lua_State *L) {
@@ -100,7 +115,10 @@ static int reduce_builtin(lua_State *L) {
   bool has_nan = dtypes[array->dtype].kind == KIND_COMPLEX
                      ? method != METHOD_MIN && method != METHOD_MAX
                      : dtype_is_inexact(array->dtype);
-  if (request.skips_nan && has_nan) return reduce_skipping_nan(L, array->shape, method, &request);
+  if (request.skips_nan && has_nan) {
+    lua_pushstring(L, reduce_method_name(method));
+    return reduce_by_script(L, SCRIPT_UTILITIES, "reduce_skipping_nan", &request);
+  }
   Array *result = array_push_blank(L);
   ATTEMPT(L, array_reduce_by(result, array, method, &request, &error));
   return deliver(L, result, &request);
@@ -157,9 +175,9 @@ static int scan_custom(lua_State *L) {
 }
 
 void reductions_open(lua_State *L, Tables tables) {
-  static const luaL_Reg OTHERS[] = {{"sum_to", sum_to},    {"cumsum", cumsum},
-                                    {"cumprod", cumprod},  {"reduce", reduce_custom},
-                                    {"scan", scan_custom}, {NULL, NULL}};
+  static const luaL_Reg OTHERS[] = {
+      {"sum_to", sum_to},   {"median", median},        {"quantile", quantile}, {"cumsum", cumsum},
+      {"cumprod", cumprod}, {"reduce", reduce_custom}, {"scan", scan_custom},  {NULL, NULL}};
   add_functions(L, tables.methods, OTHERS);
   for (ReduceMethod method = 0; method < METHOD_COUNT; method++) {
     lua_pushinteger(L, method);

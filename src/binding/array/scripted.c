@@ -6,22 +6,42 @@
 #include "binding/script.h"
 
 EMBED_TEXT(indexing_script, "lua/gpufunc/internal/indexing.lua");
+EMBED_TEXT(merge_sort_script, "lua/gpufunc/internal/merge_sort.lua");
+EMBED_TEXT(order_script, "lua/gpufunc/internal/order.lua");
 EMBED_TEXT(utilities_script, "lua/gpufunc/internal/utilities.lua");
 
 enum { MAX_OPTIONS = 8 };
 
+static const char *const SCRIPT_NAMES[] = {"indexing", "merge_sort", "order", "utilities", NULL};
+static const char *const SCRIPT_TEXTS[] = {indexing_script, merge_sort_script, order_script,
+                                           utilities_script};
+
+typedef enum { METHOD, FUNCTION, FUNCTION_OF_ARRAY } Kind;
+
 static const struct {
   const char *name;
   ArrayScript script;
-  bool is_method;
-  bool takes_array; /* as its first argument */
+  Kind kind;
 } FUNCTIONS[] = {
-    {"put", SCRIPT_INDEXING, true, true},         {"take_along", SCRIPT_INDEXING, true, true},
-    {"eye", SCRIPT_UTILITIES, false, false},      {"allclose", SCRIPT_UTILITIES, false, false},
-    {"ones_like", SCRIPT_UTILITIES, false, true}, {"zeros_like", SCRIPT_UTILITIES, false, true},
-    {"triu", SCRIPT_UTILITIES, true, true},       {"tril", SCRIPT_UTILITIES, true, true},
-    {"flip", SCRIPT_UTILITIES, true, true},       {"diff", SCRIPT_UTILITIES, true, true},
-    {"pad", SCRIPT_UTILITIES, true, true},
+    {"put", SCRIPT_INDEXING, METHOD},
+    {"add_at", SCRIPT_INDEXING, METHOD},
+    {"take_along", SCRIPT_INDEXING, METHOD},
+    {"sort", SCRIPT_ORDER, METHOD},
+    {"argsort", SCRIPT_ORDER, METHOD},
+    {"topk", SCRIPT_ORDER, METHOD},
+    {"unique", SCRIPT_ORDER, METHOD},
+    {"searchsorted", SCRIPT_ORDER, METHOD},
+    {"histogram", SCRIPT_ORDER, METHOD},
+    {"permutation", SCRIPT_ORDER, FUNCTION},
+    {"triu", SCRIPT_UTILITIES, METHOD},
+    {"tril", SCRIPT_UTILITIES, METHOD},
+    {"flip", SCRIPT_UTILITIES, METHOD},
+    {"diff", SCRIPT_UTILITIES, METHOD},
+    {"pad", SCRIPT_UTILITIES, METHOD},
+    {"eye", SCRIPT_UTILITIES, FUNCTION},
+    {"allclose", SCRIPT_UTILITIES, FUNCTION},
+    {"zeros_like", SCRIPT_UTILITIES, FUNCTION_OF_ARRAY},
+    {"ones_like", SCRIPT_UTILITIES, FUNCTION_OF_ARRAY},
 };
 
 /* The scripts check their arguments with these, so that all messages read alike. */
@@ -64,21 +84,30 @@ static int options(lua_State *L) {
   return 1;
 }
 
+static void push_script(lua_State *L, ArrayScript script);
+
+/* Gives one script the result of another. */
+static int other_script(lua_State *L) {
+  push_script(L, (ArrayScript)luaL_checkoption(L, 1, NULL, SCRIPT_NAMES));
+  return 1;
+}
+
+static void push_script(lua_State *L, ArrayScript script) {
+  static const luaL_Reg HELPERS[] = {
+      {"fail", fail},       {"is_array", is_array}, {"integer", integer},     {"axis", axis},
+      {"operand", operand}, {"options", options},   {"script", other_script}, {NULL, NULL}};
+  script_push_with(L, SCRIPT_NAMES[script], SCRIPT_TEXTS[script], HELPERS);
+}
+
 void scripted_push(lua_State *L, ArrayScript script, const char *name) {
-  static const luaL_Reg CHECKS[] = {{"fail", fail}, {"is_array", is_array}, {"integer", integer},
-                                    {"axis", axis}, {"operand", operand},   {"options", options},
-                                    {NULL, NULL}};
-  if (script == SCRIPT_INDEXING)
-    script_push_with(L, "indexing", indexing_script, CHECKS);
-  else
-    script_push_with(L, "utilities", utilities_script, CHECKS);
+  push_script(L, script);
   lua_getfield(L, -1, name);
   lua_remove(L, -2);
 }
 
 static int call_scripted(lua_State *L) {
   lua_Integer row = lua_tointeger(L, lua_upvalueindex(1));
-  if (FUNCTIONS[row].takes_array) array_check(L, 1);
+  if (FUNCTIONS[row].kind != FUNCTION) array_check(L, 1);
   scripted_push(L, FUNCTIONS[row].script, FUNCTIONS[row].name);
   lua_insert(L, 1);
   lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
@@ -89,6 +118,7 @@ void scripted_open(lua_State *L, Tables tables) {
   for (size_t row = 0; row < COUNT_OF(FUNCTIONS); row++) {
     lua_pushinteger(L, (lua_Integer)row);
     lua_pushcclosure(L, call_scripted, 1);
-    lua_setfield(L, FUNCTIONS[row].is_method ? tables.methods : tables.module, FUNCTIONS[row].name);
+    lua_setfield(L, FUNCTIONS[row].kind == METHOD ? tables.methods : tables.module,
+                 FUNCTIONS[row].name);
   }
 }

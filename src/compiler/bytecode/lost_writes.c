@@ -19,7 +19,8 @@ static bool is_among(const char *name, const char *const *names) {
 }
 
 bool method_writes(const char *name) {
-  return is_among(name, (const char *const[]){"fill", "assign", "set", "apply", "put", NULL});
+  return is_among(name,
+                  (const char *const[]){"fill", "assign", "set", "apply", "put", "add_at", NULL});
 }
 
 /* The local variables take the lowest registers, and temporaries take the rest. */

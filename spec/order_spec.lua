@@ -1,0 +1,175 @@
+-- Sorting, quantiles, searching and histograms.
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local close, list, raises, same = helpers.close, helpers.list, helpers.raises, helpers.same
+
+local NAN, INF = 0 / 0, math.huge
+local DESCENDING = { descending = true }
+
+---The positions of a stable sort, by the interpreter.
+local function places_of(values, descends)
+  local places = list(#values, function(i) return i end)
+  table.sort(places, function(i, j)
+    local a, b = values[i], values[j]
+    if a == b or (a ~= a and b ~= b) then return i < j end
+    if a ~= a or b ~= b then return b ~= b end
+    return (a < b) ~= descends
+  end)
+  return places
+end
+
+local function assert_sorts(values, dtype)
+  local x = gpu.array(values, dtype)
+  for _, descends in ipairs({ false, true }) do
+    local places = places_of(values, descends)
+    same(places, x:argsort({ descending = descends }))
+    same(list(#values, function(i) return values[places[i]] end), x:sort({ descending = descends }))
+  end
+end
+
+describe("sorting", function()
+  helpers.each_device(function()
+    it("is stable at every length, with NaN last and the zeros equal", function()
+      local rng, special = helpers.rng(1), { NAN, -NAN, 0.0, -0.0, INF, -INF }
+      for _, length in ipairs({ 0, 1, 2, 16, 17, 33, 100, 1024, 9001 }) do
+        assert_sorts(list(length, function()
+          return rng:chance(0.2) and rng:pick(special) or rng:integer(-50, 50) / 4
+        end), "f32")
+      end
+    end)
+
+    it("orders each kind of dtype by value", function()
+      assert_sorts({ math.maxinteger, math.mininteger, 0, math.maxinteger - 1, -1 }, "i64")
+      assert_sorts({ 200, 0, 255, 200 }, "u8")
+      assert_sorts({ 0.5, NAN, -2.0 }, "bf16")
+      same({ 0, math.maxinteger, math.mininteger, -1 },
+        gpu.array({ -1, 0, math.mininteger, math.maxinteger }, "u64"):sort())
+      same({ 2, 1, 3 }, gpu.array({ false, true, false }):argsort(DESCENDING))
+      same({ true, false }, gpu.array({ false, true }):sort(DESCENDING))
+      raises(function() gpu.zeros(2, "c64"):sort() end, "no order", "order_spec.lua")
+    end)
+
+    it("works along any axis, and leaves its operand alone", function()
+      local rng = helpers.rng(2)
+      local x = gpu.array(list(3 * 40 * 2, function() return rng:integer(1, 30) end)):reshape({ 3, 40, 2 })
+      local before, sorted, places = x:totable(), x:sort(2), x:argsort(-2)
+      for i = 1, 3 do
+        for k = 1, 2 do same(places_of(x[{ i, {}, k }]:totable(), false), places[{ i, {}, k }]) end
+      end
+      same(x:take_along(places, 2):totable(), sorted)
+      sorted:fill(0)
+      same(before, x)
+      same({ 0, 3 }, gpu.zeros({ 0, 3 }):sort().shape)
+      raises(function() x:sort(4) end, "axis 4")
+      raises(function() x:sort({ reverse = true }) end, "reverse")
+      raises(function() x:sort(1, { descending = 1 }) end, "descending", "boolean")
+    end)
+
+    it("gives the top k", function()
+      local x = gpu.array({ { 3, NAN, 7, 7 }, { 1, 4, 2, 0 } })
+      same({ { { 7.0, 7.0 }, { 4.0, 2.0 } }, { { 3, 4 }, { 2, 3 } } }, { x:topk(2) })
+      same({ { { 1.0, 4.0, 2.0, 0.0 } }, { { 2, 2, 2, 2 } } }, { x:topk(1, 1, { smallest = true }) })
+      same({ 2, 0 }, x:topk(0).shape)
+      raises(function() x:topk(5) end, "5", "4")
+    end)
+
+    it("gives the distinct values, their counts and each element's place among them", function()
+      same({ { 1.0, 3.0, NAN }, { 1, 3, 2 }, { { 2, 3, 1 }, { 2, 2, 3 } } },
+        { gpu.array({ { 3, NAN, 1 }, { 3, 3, NAN } }):unique() })
+      same({ { true }, { 1 }, { 1 } }, { gpu.array({ true }):unique() })
+      same({ {}, {}, {} }, { gpu.zeros(0):unique() })
+    end)
+
+    it("draws permutations that a seed repeats", function()
+      gpu.seed(5)
+      local first, second = gpu.permutation(100), gpu.permutation(100, "i32")
+      same(list(100, function(i) return i end), first:sort())
+      assert.is_true(first:ne(second):any())
+      gpu.seed(5)
+      same(first:totable(), gpu.permutation(100))
+      raises(function() gpu.permutation(300, "u8") end, "300")
+    end)
+  end)
+end)
+
+describe("quantiles", function()
+  helpers.each_device(function()
+    it("interpolate between the sorted elements", function()
+      local x = gpu.array({ { 10, 7, 4 }, { 3, 2, 1 } })
+      same(3.5, x:median())
+      same({ 6.5, 4.5, 2.5 }, x:median(1))
+      same({ { 7.0 }, { 2.0 } }, x:median(2, { keepdims = true }))
+      same(3.5, x:median({ 1, 2 }):item())
+      same({ { 4.0, 1.0 }, { 5.5, 1.5 }, { 10.0, 3.0 } }, x:quantile({ 0, 0.25, 1 }, 2))
+      close({ 1.5, 8.5 }, x:quantile({ 0.1, 0.9 }), 1e-15)
+      assert.equal("f16", x:astype("f16"):median(1).dtype)
+      same(2049.0, gpu.array({ 2048, 2050 }, "f16"):median())
+      same(5.0, gpu.array(5):median())
+    end)
+
+    it("neither overflow nor turn an infinity into NaN", function()
+      same(0.0, gpu.array({ -1.5e308, 1.5e308 }):median())
+      same({ 1.0, INF, INF }, gpu.array({ 1, INF, INF }):quantile({ 0, 0.25, 0.75 }))
+    end)
+
+    it("are NaN with a NaN or with nothing, unless told to skip it", function()
+      local x = gpu.array({ { 1, NAN, 4 }, { NAN, NAN, NAN }, { 3, 1, 2 } }, "f32")
+      same({ NAN, NAN, 2.0 }, x:median(2))
+      same({ 2.5, NAN, 2.0 }, x:median(2, { skipnan = true }))
+      same(4.0, x:quantile(1, { skipnan = true }))
+      same(NAN, gpu.zeros(0):median())
+    end)
+
+    it("lie from 0 to 1", function()
+      for _, q in ipairs({ 50, -0.1, NAN, "half", { 0.5, 2 } }) do
+        raises(function() gpu.ones(3):quantile(q) end, "from 0 to 1")
+      end
+    end)
+  end)
+end)
+
+describe("searchsorted", function()
+  helpers.each_device(function()
+    it("gives the first or the last place where each value could go", function()
+      local x, values = gpu.array({ 1, 2, 2, 5, NAN }), { { 0, 2 }, { 9, NAN } }
+      same({ { 1, 2 }, { 5, 5 } }, x:searchsorted(values))
+      same({ { 1, 4 }, { 5, 6 } }, x:searchsorted(values, { side = "right" }))
+      same(4, x:searchsorted(3))
+      same({ 1 }, gpu.zeros(0):searchsorted({ 1.5 }))
+      raises(function() x:searchsorted(1, { side = "up" }) end, "side", "up")
+      raises(function() x:unsqueeze(1):searchsorted(1) end, "1-d")
+    end)
+
+    it("compares different dtypes by value", function()
+      same({ 1, 2 }, gpu.array({ 2 ^ 24 }, "f32"):searchsorted({ 1 << 24, (1 << 24) + 1 }))
+      same({ 1, 2 }, gpu.array({ 1, -1 }, "u64"):searchsorted({ -1, 2 }))
+      same({ 3 }, gpu.array({ -5, 5 }):searchsorted(gpu.array({ -1 }, "u64")))
+      same({ 2 }, gpu.array({ 1, -1 }, "u64"):searchsorted({ 1e19 }))
+    end)
+  end)
+end)
+
+describe("a histogram", function()
+  helpers.each_device(function()
+    it("counts from the least element to the greatest, which the last bin includes", function()
+      same({ { 1, 2, 2 }, { 1.0, 2.0, 3.0, 4.0 } }, { gpu.array({ 1, 2, 2, 3, 4 }):histogram(3) })
+      same({ { 0, 2 }, { 4.5, 5.0, 5.5 } }, { gpu.array({ 5, 5 }):histogram(2) })
+      same({ { 0 }, { 0.0, 1.0 } }, { gpu.zeros(0):histogram(1) })
+    end)
+
+    it("leaves out what lies outside its range, and takes weights", function()
+      local x = gpu.array({ { -1, 0, 0.5 }, { 1, 2, NAN } }, "f32")
+      same({ 1, 2 }, (x:histogram(2, { range = { 0, 1 } })))
+      same({ 2.0, 5.0 }, (x:histogram(2, { range = { 0, 1 }, weights = { 1.0, 2.0, 4.0 } })))
+      raises(function() x:histogram(2) end, "finite range")
+      raises(function() x:histogram(2, { range = { 1, 0 } }) end, "ascends")
+      raises(function() x:histogram(0) end, "at least 1")
+    end)
+
+    it("puts each edge in the bin that it starts", function()
+      local _, edges = gpu.array({ 0.1, 0.8 }, "f32"):histogram(7)
+      same({ 1, 1, 1, 1, 1, 1, 2 }, (edges:histogram(7)))
+    end)
+  end)
+end)

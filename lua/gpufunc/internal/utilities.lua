@@ -19,8 +19,9 @@ end
 ---@param opts gpufunc.ArrayOptions|gpufunc.DType?
 ---@return table options those given, with the dtype and the device of `x` as defaults
 local function options_like(x, opts)
-  local options = { dtype = x.dtype, device = x.device } ---@type table
-  for name, value in pairs(type(opts) == "table" and opts or { dtype = opts }) do options[name] = value end
+  local options = { dtype = x.dtype, device = x.device }
+  local given = type(opts) == "table" and opts or { dtype = opts } ---@type table<string, any>
+  for name, value in pairs(given) do options[name] = value end
   return options
 end
 

@@ -109,6 +109,37 @@ describe("the small functions", function()
   end)
 end)
 
+describe("map_rows", function()
+  helpers.each_device(function()
+    it("gives the function each row as a list, and joins the lists that it returns", function()
+      local function reversed(row, other, scale, shift)
+        local result = {}
+        for j, v in ipairs(row) do result[#row + 1 - j] = v * scale + shift end
+        return result, #other + other[1], { first = row[1] }
+      end
+      local rows, numbers, record =
+        gpu.map_rows(reversed, matrix(), gpu.array({ { 7 }, { 8 } }), gpu.array({ 1, 10 }), 5)
+      same({ { 8, 7, 6 }, { 65, 55, 45 } }, rows)
+      same({ 8, 9 }, numbers)
+      same({ 1, 4 }, record.first)
+    end)
+
+    it("lets the function change its row, and leaves the array alone", function()
+      local x = gpu.array({ { 3, 1, 2 }, { 9, 8, 7 } })
+      same({ { 1, 2, 3 }, { 7, 8, 9 } }, gpu.map_rows(function(row)
+        table.sort(row)
+        return row
+      end, x))
+      same({ { 3, 1, 2 }, { 9, 8, 7 } }, x)
+    end)
+
+    it("names an operand that does not fit", function()
+      raises(function() gpu.map_rows("x[1]", gpu.ones(3)) end, "2-d")
+      raises(function() gpu.map_rows("x[1] + y", matrix(), gpu.ones(3)) end, "operand 2", "{3}", "2 rows")
+    end)
+  end)
+end)
+
 describe("lgamma", function()
   local EULER, LOG_ROOT_PI = 0.5772156649015329, math.log(math.pi) / 2
 

@@ -1019,6 +1019,13 @@ function gpu.func(fn, opts) end
 ---@return gpufunc.Array|any ...
 function gpu.map(fn, ...) end
 
+---Calls a function with each row of a matrix, as a list. A list that it returns gives a matrix.
+---@param fn function|string|gpufunc.Function
+---@param x gpufunc.Array
+---@param ... any matrices and vectors with as many rows, and Lua values
+---@return any ...
+function gpu.map_rows(fn, x, ...) end
+
 ---Broadcasts a function over this array and further operands, and launches now.
 ---@param fn gpufunc.Callable
 ---@param ... any arrays, Lua values or records

@@ -158,6 +158,39 @@ function utilities.pad(x, widths, boundaries)
   return padded == x and x:copy() or padded
 end
 
+---@param result any
+---@return any result as a matrix, if it is a plain list of arrays
+local function join_columns(result)
+  if type(result) ~= "table" or getmetatable(result) or #result == 0 then return result end
+  for key, column in pairs(result) do
+    if math.type(key) ~= "integer" or key < 1 or key > #result or not check.is_array(column) then return result end
+  end
+  return gpu.stack(result, 2)
+end
+
+---A matrix is mapped as the list of its columns, whose element is a row.
+---@param fn any
+---@param ... any
+---@return any ...
+function utilities.map_rows(fn, ...)
+  local operands = table.pack(...)
+  local x = operands[1]
+  if not check.is_array(x) or x.ndim ~= 2 or x.shape[2] == 0 then
+    check.fail("map_rows takes a function, and then a 2-d array with at least one column")
+  end
+  for i = 1, operands.n do
+    local operand = operands[i]
+    if check.is_array(operand) and (operand.ndim > 2 or operand.ndim > 0 and #operand ~= #x) then
+      check.fail(("operand %d of map_rows has shape {%s}, and must be a matrix or a vector of %d rows"):format(
+        i, table.concat(operand.shape, ", "), #x))
+    end
+    if check.is_array(operand) and operand.ndim == 2 then operands[i] = { operand:unbind(2) } end
+  end
+  local results = table.pack(gpu.map(fn, table.unpack(operands, 1, operands.n)))
+  for i = 1, results.n do results[i] = join_columns(results[i]) end
+  return table.unpack(results, 1, results.n)
+end
+
 local KEEP = { keepdims = true }
 
 ---@param name string

@@ -38,6 +38,7 @@ static const struct {
     {"flip", SCRIPT_UTILITIES, METHOD},
     {"diff", SCRIPT_UTILITIES, METHOD},
     {"pad", SCRIPT_UTILITIES, METHOD},
+    {"map_rows", SCRIPT_UTILITIES, FUNCTION},
     {"eye", SCRIPT_UTILITIES, FUNCTION},
     {"allclose", SCRIPT_UTILITIES, FUNCTION},
     {"zeros_like", SCRIPT_UTILITIES, FUNCTION_OF_ARRAY},

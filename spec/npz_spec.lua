@@ -1,27 +1,10 @@
 -- gpu.load and gpu.save of .npz files.
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local builders = require("spec.support.builders")
 local formats = require("spec.support.formats")
 
-local function npy(data, count)
-  local header = ("{'descr': '|u1', 'fortran_order': False, 'shape': (%d,), }\n"):format(count or #data)
-  return "\x93NUMPY" .. string.pack("<BBs2", 1, 0, header) .. data
-end
-
--- Each member is { name, bytes }. Its fields `method`, `flags`, `crc` and `size` replace the true values.
-local function zip(...)
-  local body, directory = "", ""
-  for _, member in ipairs({ ... }) do
-    local name, bytes = member[1], member[2]
-    local stored = member.method == 8 and formats.deflate(bytes) or bytes
-    local fields = string.pack("<I2I2I2I4I4I4I4I2I2", 20, member.flags or 0, member.method or 0, 0x210000,
-      member.crc or formats.crc(bytes), #stored, member.size or #bytes, #name, 0)
-    directory = directory .. "PK\1\2\20\0" .. fields .. string.pack("<I2I2I2I4I4", 0, 0, 0, 0, #body) .. name
-    body = body .. "PK\3\4" .. fields .. name .. stored
-  end
-  local count = select("#", ...)
-  return body .. directory .. "PK\5\6" .. string.pack("<I4I2I2I4I4I2", 0, count, count, #directory, #body, 0)
-end
+local npy, zip = builders.npy, builders.zip
 
 -- Replaces each array with text that has its dtype, shape and bytes.
 local function contents(value)

@@ -66,11 +66,14 @@ SAME_FIELD(dl_tensor.byte_offset);
 #endif
 
 #ifdef CHECK_FILES
+#include <png.h>
 #include <stddef.h>
 #include <zip.h>
 
+#include "formats/libpng.h"
 #include "formats/libzip.h"
 
+PNG_FUNCTIONS(SAME_FUNCTION)
 ZIP_FUNCTIONS(SAME_FUNCTION)
 SAME_PLACE(ZipError, code, zip_error_t, zip_err);
 SAME_PLACE(ZipSeek, offset, zip_source_args_seek_t, offset);

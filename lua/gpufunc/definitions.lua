@@ -1192,13 +1192,14 @@ function gpu.adapt(value, to) end
 ---@class gpufunc.LoadOptions: gpufunc.ArrayOptions
 ---@field max_bytes? integer the most that the file's contents may expand to
 
----Reads an array from a .npy file, or a table of arrays from a .npz file. The content decides which.
+---Reads an array from a .npy or .png file, or a table of arrays from a .npz file. The content decides which.
 ---@param path string
 ---@param opts? gpufunc.LoadOptions|gpufunc.DType
 ---@return gpufunc.Array|table
 function gpu.load(path, opts) end
 
----Writes a table of arrays as .npz, or an array under any other name as .npy. It replaces any old file atomically.
+---Writes a table of arrays as .npz, a picture as .png, or an array under any other name as .npy.
+---It replaces any old file atomically.
 ---@param path string
 ---@param x gpufunc.Array|table
 function gpu.save(path, x) end

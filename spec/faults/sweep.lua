@@ -21,7 +21,7 @@ collectgarbage()
 -- For the scenarios that write files. They go when this state is closed.
 sweep.file = setmetatable({ path = os.tmpname() }, {
   __gc = function(file)
-    for _, extension in ipairs({ "", ".npz" }) do os.remove(file.path .. extension) end
+    for _, extension in ipairs({ "", ".npz", ".png" }) do os.remove(file.path .. extension) end
   end,
 })
 faults.setenv("TRIAL_FILE", sweep.file.path)

@@ -6,6 +6,7 @@
 #include "binding/state.h"
 #include "device/registry.h"
 #include "formats/archive.h"
+#include "formats/picture.h"
 #include "gpufunc.h"
 
 #include <dlfcn.h>
@@ -83,6 +84,7 @@ static int info(lua_State *L) {
   FILE *libraries = fmemopen(report, sizeof report - 1, "a");
   if (!libraries) raise_error(L, "out of host memory");
   archive_report(libraries);
+  picture_report(libraries);
   fclose(libraries);
   lua_pushstring(L, report);
   return 1;

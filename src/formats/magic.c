@@ -12,6 +12,8 @@ const char *magic_describe(const char *start, size_t size) {
     const char *magic, *description;
   } KINDS[] = {
       {NPY_MAGIC, "a .npy file: read it with gpu.load"},
+      {PNG_MAGIC, "a PNG picture: read it with gpu.load"},
+      {"\xFF\xD8\xFF", "a JPEG picture: convert it to PNG"},
       {ZIP_MAGIC, "a zip archive: read a .npz with gpu.load, or save a spreadsheet as CSV"},
       {"\xD0\xCF\x11\xE0", "an old Office document: save it as CSV"},
       {"\x1F\x8B", "compressed with gzip: unpack it first"},

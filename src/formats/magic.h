@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #define NPY_MAGIC "\x93NUMPY"
+#define PNG_MAGIC "\x89PNG"
 #define ZIP_MAGIC "PK\3\4"
 #define EMPTY_ZIP_MAGIC "PK\5\6"
 

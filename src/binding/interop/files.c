@@ -157,7 +157,9 @@ static int save(lua_State *L) {
   if (lua_istable(L, 2))
     raise_error(L, "expected an array, got a table: only a name that ends in .npz holds a table");
   const Array *array = array_check(L, 2);
-  ATTEMPT(L, array_save_npy(array, path, &error) || add_path("save", path, &error));
+  bool is_picture = has_extension(path, ".png");
+  ATTEMPT(L, (is_picture ? array_save_png : array_save_npy)(array, path, &error) ||
+                 add_path("save", path, &error));
   return 0;
 }
 

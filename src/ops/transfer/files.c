@@ -3,6 +3,7 @@
 
 #include "formats/magic.h"
 #include "formats/npy.h"
+#include "formats/picture.h"
 #include "ops/transfer/transfer.h"
 
 #include <inttypes.h>
@@ -121,6 +122,18 @@ static bool read_npy(Array *blank, const ArrayFile *file, Stream *input, uint64_
   return true;
 }
 
+static bool read_png(Array *blank, ArrayFile *file, Error *error) {
+  Input *input = &file->input;
+  Picture picture;
+  bool ok =
+      picture_read_header(&picture, &input->stream, input->size, error) &&
+      check_room(file, shape_size(&picture.shape) * dtypes[picture.dtype].size, error) &&
+      input_rewind(input, error) && picture_read(&picture, &input->stream, input->size, error) &&
+      array_create(blank, file->context, picture.dtype, &picture.shape, picture.samples, error);
+  free(picture.samples);
+  return ok;
+}
+
 static bool starts_with(const Input *input, const char *magic) {
   return input->start_size >= strlen(magic) && memcmp(input->start, magic, strlen(magic)) == 0;
 }
@@ -135,6 +148,9 @@ bool array_file_open(ArrayFile *file, const char *path, uint64_t max_bytes, Cont
     file->format = FORMAT_NPZ;
     ok = input_rewind(input, error) && archive_open(&file->archive, input, error) &&
          check_room(file, file->archive.total_size, error);
+  } else if (ok && starts_with(input, PNG_MAGIC)) {
+    file->format = FORMAT_PNG;
+    ok = input_rewind(input, error);
   }
   if (!ok) array_file_close(file);
   if (!ok && is_pipe) error->out_of_memory = false; /* a pipe cannot be read again */
@@ -150,6 +166,7 @@ bool array_load(Array *blank, ArrayFile *file, Error *error) {
   Input *input = &file->input;
   /* This may be a second attempt, after a garbage collection. */
   if (input->has_size && !input_rewind(input, error)) return false;
+  if (file->format == FORMAT_PNG) return read_png(blank, file, error);
   bool ok =
       read_npy(blank, file, &input->stream, input->has_size ? input->size : UINT64_MAX, error);
   if (!ok) array_release(blank);
@@ -287,6 +304,17 @@ bool array_save_npz(const NamedArray *arrays, size_t count, const char *path, Er
   free(streams);
   free(members);
   return ok;
+}
+
+bool array_save_png(const Array *array, const char *path, Error *error) {
+  ArrayStream elements = {.stream = {read_array}, .array = array};
+  Output output;
+  if (!picture_check(array->dtype, &array->shape, error) || !array_settle(array, error) ||
+      !output_open(&output, path, error))
+    return false;
+  bool ok = picture_write(&output, &elements.stream, array->dtype, &array->shape, error);
+  free(elements.chunk);
+  return finish(&output, ok, error);
 }
 
 bool array_save_text(const Array *array, const char *path, const TextStyle *style, Error *error) {

@@ -6,7 +6,7 @@
 #include "formats/text/write.h"
 #include "runtime/graph/storage.h"
 
-typedef enum { FORMAT_NPY, FORMAT_NPZ } FileFormat;
+typedef enum { FORMAT_NPY, FORMAT_NPZ, FORMAT_PNG } FileFormat;
 
 /* A file that is open for loading. */
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
 
 bool array_save_npz(const NamedArray *arrays, size_t count, const char *path, Error *error);
 bool array_save_npy(const Array *array, const char *path, Error *error);
+bool array_save_png(const Array *array, const char *path, Error *error);
 bool array_save_text(const Array *array, const char *path, const TextStyle *style, Error *error);
 
 #endif

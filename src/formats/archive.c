@@ -28,11 +28,8 @@ void archive_report(FILE *report) {
 /* Reports a callback's failure if there was one, since libzip's `cause` then only echoes it. */
 static bool refuse(Archive *archive, struct zip_error *cause, Error *error) {
   int code = ((ZipError *)cause)->code;
-  if (archive->has_failed) {
-    *error = archive->failure;
-    archive->has_failed = false;
-    return false;
-  }
+  if (archive->has_stream_failed) return false;
+  if (archive->disk_error) return error_set(error, "%s", strerror(archive->disk_error));
   if (code == ZIP_ER_MEMORY) return error_no_memory(error);
   if (code == ZIP_ER_EXISTS) return error_set(error, "two of its members have the same name");
   if (code == ZIP_ER_NOZIP)
@@ -72,8 +69,7 @@ static int64_t serve_file(void *state, void *data, uint64_t size, unsigned comma
   Archive *archive = state;
   int64_t result = file_command(archive->descriptor, data, size, command);
   /* EINVAL is a seek to an impossible offset: the archive is at fault, and not the disk. */
-  if (result < 0 && errno != EINVAL)
-    archive->has_failed = !error_set(&archive->failure, "%s", strerror(errno));
+  if (result < 0 && errno != EINVAL) archive->disk_error = errno;
   return result;
 }
 
@@ -165,9 +161,9 @@ static int64_t serve_member(void *state, void *data, uint64_t size, unsigned com
   switch (command) {
   case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_READABLE;
   case ZIP_SOURCE_READ:
-    if (stream_read(member->stream, data, size, &count, &member->archive->failure))
+    if (stream_read(member->stream, data, size, &count, member->archive->stream_error))
       return (int64_t)count;
-    member->archive->has_failed = true;
+    member->archive->has_stream_failed = true;
     return -1;
   case ZIP_SOURCE_STAT:
     /* The date is fixed, as NumPy's is, so that equal arrays give equal files. */
@@ -192,6 +188,7 @@ static bool add_member(Archive *archive, NewMember *member, Error *error) {
 static bool write_members(int descriptor, NewMember *members, size_t count, Error *error) {
   Archive archive;
   bool ok = open_zip(&archive, descriptor, ZIP_CREATE | ZIP_TRUNCATE, error);
+  archive.stream_error = error;
   for (size_t i = 0; ok && i < count; i++) ok = add_member(&archive, &members[i], error);
   ok = ok && (zip.commit(archive.zip) == 0 || refuse(&archive, zip.error(archive.zip), error));
   if (!ok) archive_close(&archive);

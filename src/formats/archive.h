@@ -12,8 +12,9 @@ typedef struct {
   int descriptor;
   int64_t count;       /* of members */
   uint64_t total_size; /* of the members, once they are decompressed */
-  bool has_failed;     /* a callback has failed, and `failure` says why */
-  Error failure;
+  int disk_error;      /* the errno of a callback that has failed, or 0 */
+  Error *stream_error; /* while writing, where a member's stream reports its failure */
+  bool has_stream_failed;
 } Archive;
 
 /* Opens the archive in a seekable input, and checks that the file can hold the sizes it claims. */

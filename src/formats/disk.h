@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-  INPUT_START_SIZE = 16,    /* enough for any magic number */
+  INPUT_START_SIZE = 12,    /* enough for a magic number, and for the first read of a .npy file */
   MAX_DEFLATE_RATIO = 1032, /* the most bytes that one byte of deflated data can stand for */
 };
 

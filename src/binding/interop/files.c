@@ -54,9 +54,9 @@ static int close_file(lua_State *L) {
 static ArrayFile *push_file(lua_State *L) {
   ArrayFile *file = lua_newuserdatauv(L, sizeof *file, 0);
   *file = (ArrayFile){.input.descriptor = -1};
-  lua_createtable(L, 0, 2);
-  add_functions(L, lua_gettop(L),
-                (const luaL_Reg[]){{"__close", close_file}, {"__gc", close_file}, {NULL, NULL}});
+  if (luaL_newmetatable(L, "gpufunc.file"))
+    add_functions(L, lua_gettop(L),
+                  (const luaL_Reg[]){{"__close", close_file}, {"__gc", close_file}, {NULL, NULL}});
   lua_setmetatable(L, -2);
   lua_toclose(L, -1);
   return file;

@@ -165,7 +165,7 @@ void array_file_close(ArrayFile *file) {
 bool array_load(Array *blank, ArrayFile *file, Error *error) {
   Input *input = &file->input;
   /* This may be a second attempt, after a garbage collection. */
-  if (input->has_size && !input_rewind(input, error)) return false;
+  if (input->start_used > 0 && !input_rewind(input, error)) return false;
   if (file->format == FORMAT_PNG) return read_png(blank, file, error);
   bool ok =
       read_npy(blank, file, &input->stream, input->has_size ? input->size : UINT64_MAX, error);

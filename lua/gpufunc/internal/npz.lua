@@ -113,7 +113,7 @@ local function rebuild(names, arrays)
     local node, start, depth = root, 1, 1
     for after in string.gmatch(name, "/()") do
       local key = string.sub(name, start, after - 2)
-      depth, start = depth + 1, after
+      depth, start = depth + 1, after --[[@as integer]]
       if depth > MAX_DEPTH then return nil, quoted(name) .. " is nested more than " .. MAX_DEPTH .. " deep" end
       if node[key] == nil then
         node[key] = {}

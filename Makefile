@@ -87,6 +87,7 @@ RUN_SPECS = GPUFUNC_CACHE_DIR="$(TEST_CACHE)" LUA="$(LUA)" CC="$(CC)" LUA_INCDIR
 
 test:
 	@tools/require-packages build test
+	@tools/require-packages libraries || echo "The specs that need those libraries will be skipped."
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@$(RUN) $(RUN_SPECS)
 
@@ -95,6 +96,7 @@ test-gpu:
 
 test-installed:
 	@tools/require-packages build test
+	@tools/require-packages libraries || echo "The specs that need those libraries will be skipped."
 	@test -e "$(LUA_CMODDIR)/gpufunc.so" || { echo "$(LUA_CMODDIR) has no gpufunc.so" >&2; exit 1; }
 	@LUA_PATH="$(LUA_LMODDIR)/?.lua;$${LUA_PATH:-;}" LUA_CPATH="$(LUA_CMODDIR)/?.so;$${LUA_CPATH:-;}" \
 	  $(RUN_SPECS)

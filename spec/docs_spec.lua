@@ -51,6 +51,8 @@ describe("the manual", function()
     local script = script_of(path, helpers.read_file(path))
     if script then
       it("has examples that run, and print what they say, in " .. path, function()
+        if script:find(".npz", 1, true) and not helpers.has_library("libzip") then return pending("needs libzip") end
+        if script:find(".png", 1, true) and not helpers.has_library("libpng") then return pending("needs libpng") end
         local folder, remove = helpers.temp_dir()
         finally(remove)
         helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device } })

@@ -17,6 +17,7 @@ local function contents(value)
 end
 
 describe(".npz files", function()
+  if not helpers.has_library("libzip") then return pending("need libzip") end
   local folder, remove, path
 
   before_each(function()

@@ -9,6 +9,7 @@ local GRAY, RGB, PALETTE, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 local chunk, zlib, png = builders.chunk, builders.zlib, builders.png
 
 describe(".png files", function()
+  if not helpers.has_library("libpng") then return pending("need libpng") end
   local folder, remove, path
 
   before_each(function()

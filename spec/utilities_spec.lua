@@ -99,6 +99,14 @@ describe("the small functions", function()
       raises(function() gpu.zeros(0):pad({ { 1, 1 } }, "clamp") end, "empty")
     end)
 
+    it("never make a failed result readable", function()
+      for _, use in ipairs({ "x:pad({ { 1, 1 } })", "x:sort()", "x:argsort()", "x:median(1)", "x:diff()" }) do
+        local ok, result = pcall(helpers.chunk, "local x = ... return " .. use, 8 // gpu.array({ 1, 0, 2 }))
+        for _ = 1, ok and 2 or 0 do assert.is_false(pcall(result.totable, result), use) end
+        assert.matches("n//0", select(2, pcall(gpu.synchronize)), 1, true)
+      end
+    end)
+
     it("are elementwise functions as methods", function()
       local x = gpu.array({ -4.0, 9.0 })
       same({ 2.0, 3.0 }, x:abs():sqrt())

@@ -5,7 +5,7 @@
 local PREPROCESS = [[$EMULATOR_CXX -std=c++17 -E -x c++ -D__CUDA_ARCH__=%d0 \
   -include "$EMULATOR_SOURCE/builtins.hpp" kernel.cu]]
 
--- NVRTC accepts a jump past an initialiser and narrowing in braces. memory.c explains the sanitizers.
+-- NVRTC accepts narrowing in braces. memory.c explains the sanitizers.
 local COMPILE = [[$EMULATOR_CXX -std=c++17 -Og -g1 -pipe -w -fpermissive -Wno-narrowing -fno-exceptions \
   -ffp-contract=off -fno-math-errno -fno-strict-aliasing -fstack-clash-protection \
   -fsanitize=thread,bounds -fno-sanitize-recover=bounds --param tsan-distinguish-volatile=1 \
@@ -69,6 +69,8 @@ end)
 entry = source:match("auto emulated_name_0 = &(.-);") or entry
 source = source:gsub("%f[%w_]asm volatile%(", "asm("):gsub("%f[%w_]asm(%b())", translate_asm)
   :gsub("__shared__([^;]*);", translate_shared)
+-- NVRTC accepts a jump past an initialiser, and g++ only one past a declaration.
+source = source:gsub("\n *([%w_]+) (v%d+) = ", "\n%1 %2; %2 = ")
 
 local file = assert(io.open("kernel.ii", "w"))
 assert(file:write(source, ([[

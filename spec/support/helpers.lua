@@ -152,6 +152,9 @@ end
 
 local nvrtc_present
 
+---Whether a library that is opened at run time, such as "libzip", is installed.
+function helpers.has_library(name) return not gpu.info():find(name .. " is missing", 1, true) end
+
 ---Whether CUDA code can be compiled here, with or without a GPU.
 function helpers.has_nvrtc()
   if nvrtc_present == nil then

@@ -6,6 +6,7 @@ local concat, move, unpack = table.concat, table.move, table.unpack
 
 local IS_INTEGER = { i8 = true, i16 = true, i32 = true, i64 = true, u8 = true, u16 = true, u32 = true, u64 = true }
 local IS_FLOAT = { f16 = true, bf16 = true, f32 = true, f64 = true }
+local IS_COMPLEX = { c64 = true, c128 = true }
 
 local indexing = {}
 
@@ -233,11 +234,11 @@ local function copy_values(x, values, shape, adds)
   if not check.is_array(values) then
     return gpu.empty(type(values) == "table" and shape or {}, { dtype = x.dtype, device = x.device }):assign(values)
   end
-  -- This cast can fail for some elements, and those must leave the target as it was.
-  if x.dtype == "i64" and IS_FLOAT[values.dtype] then
-    return adds and gpu.zeros_like(values, "i64"):assign(values) or values:copy()
+  -- Only in these cases does a write differ from astype: it raises, for all elements or for some.
+  if IS_COMPLEX[values.dtype] and not IS_COMPLEX[x.dtype] or x.dtype == "i64" and IS_FLOAT[values.dtype] then
+    return adds and gpu.zeros_like(values, x.dtype):assign(values) or values:copy()
   end
-  return gpu.empty(values.shape, { dtype = x.dtype, device = x.device }):assign(values)
+  return values:astype(x.dtype)
 end
 
 ---@param x gpufunc.Array

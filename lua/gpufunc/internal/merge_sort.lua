@@ -1,6 +1,6 @@
 -- A stable sort of each row of a matrix, in ascending order with NaN last. It ranks the elements within short
 -- runs, and then merges pairs of runs until one is left.
-local gpu = ...
+local gpu, check = ...
 
 local min, max = math.min, math.max
 
@@ -57,6 +57,7 @@ end)
 ---@return gpufunc.Array sorted
 ---@return gpufunc.Array? places where in its row each came from
 return function(keys, wants_places)
+  check.settle(keys) -- A kernel would store nothing for keys that failed, and leave the result readable.
   local shape, device = keys.shape, keys.device
   local function new_pair()
     return gpu.empty(shape, { dtype = keys.dtype, device = device }),

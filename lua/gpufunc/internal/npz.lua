@@ -112,8 +112,9 @@ local function rebuild(names, arrays)
     local name = string.gsub(member, "%.npy$", "")
     local node, start, depth = root, 1, 1
     for after in string.gmatch(name, "/()") do
+      ---@cast after integer
       local key = string.sub(name, start, after - 2)
-      depth, start = depth + 1, after --[[@as integer]]
+      depth, start = depth + 1, after
       if depth > MAX_DEPTH then return nil, quoted(name) .. " is nested more than " .. MAX_DEPTH .. " deep" end
       if node[key] == nil then
         node[key] = {}

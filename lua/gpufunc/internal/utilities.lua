@@ -124,10 +124,12 @@ local function pad_axis(x, axis, before, after, boundary)
     if extent == 0 then check.fail(("axis %d is empty, so it has no elements to pad with"):format(axis)) end
     return x:take(SOURCES[boundary](gpu.arange(1 - before, extent + after, { device = x.device }), extent), axis)
   end
-  shape[axis] = before + extent + after
-  local padded = gpu.empty(shape, options_like(x)):fill(boundary)
-  if extent > 0 then padded:slice(axis, before + 1, before + extent):assign(x) end
-  return padded
+  local filler = gpu.empty({}, options_like(x)):fill(boundary)
+  local function margin(width)
+    shape[axis] = width
+    return filler:broadcast_to(shape)
+  end
+  return gpu.concat({ margin(before), x, margin(after) }, axis)
 end
 
 ---@param x gpufunc.Array

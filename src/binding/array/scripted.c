@@ -4,6 +4,8 @@
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/script.h"
+#include "binding/state.h"
+#include "ops/transfer/transfer.h"
 
 EMBED_TEXT(indexing_script, "lua/gpufunc/internal/indexing.lua");
 EMBED_TEXT(merge_sort_script, "lua/gpufunc/internal/merge_sort.lua");
@@ -71,6 +73,12 @@ static int operand(lua_State *L) {
   return 1;
 }
 
+static int settle(lua_State *L) {
+  const Array *array = array_check(L, 1);
+  ATTEMPT(L, array_settle(array, &error));
+  return 0;
+}
+
 /* Takes the options, or nil, and then the names that they may have. */
 static int options(lua_State *L) {
   const char *names[MAX_OPTIONS + 1] = {0};
@@ -96,7 +104,7 @@ static int other_script(lua_State *L) {
 static void push_script(lua_State *L, ArrayScript script) {
   static const luaL_Reg HELPERS[] = {
       {"fail", fail},       {"is_array", is_array}, {"integer", integer},     {"axis", axis},
-      {"operand", operand}, {"options", options},   {"script", other_script}, {NULL, NULL}};
+      {"operand", operand}, {"options", options},   {"settle", settle}, {"script", other_script}, {NULL, NULL}};
   script_push_with(L, SCRIPT_NAMES[script], SCRIPT_TEXTS[script], HELPERS);
 }
 

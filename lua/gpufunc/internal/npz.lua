@@ -111,10 +111,8 @@ local function rebuild(names, arrays)
   for i, member in ipairs(names) do
     local name = string.gsub(member, "%.npy$", "")
     local node, start, depth = root, 1, 1
-    for after in string.gmatch(name, "/()") do
-      ---@cast after integer
-      local key = string.sub(name, start, after - 2)
-      depth, start = depth + 1, after
+    for key in string.gmatch(name, "([^/]*)/") do
+      depth, start = depth + 1, start + #key + 1
       if depth > MAX_DEPTH then return nil, quoted(name) .. " is nested more than " .. MAX_DEPTH .. " deep" end
       if node[key] == nil then
         node[key] = {}
@@ -122,7 +120,7 @@ local function rebuild(names, arrays)
       end
       node = node[key]
       if type(node) ~= "table" then
-        return nil, quoted(string.sub(name, 1, after - 2)) .. " names both an array and a table"
+        return nil, quoted(string.sub(name, 1, start - 2)) .. " names both an array and a table"
       end
     end
     local key = string.sub(name, start)

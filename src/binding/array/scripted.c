@@ -103,8 +103,9 @@ static int other_script(lua_State *L) {
 
 static void push_script(lua_State *L, ArrayScript script) {
   static const luaL_Reg HELPERS[] = {
-      {"fail", fail},       {"is_array", is_array}, {"integer", integer},     {"axis", axis},
-      {"operand", operand}, {"options", options},   {"settle", settle}, {"script", other_script}, {NULL, NULL}};
+      {"fail", fail},     {"is_array", is_array},   {"integer", integer},
+      {"axis", axis},     {"operand", operand},     {"options", options},
+      {"settle", settle}, {"script", other_script}, {NULL, NULL}};
   script_push_with(L, SCRIPT_NAMES[script], SCRIPT_TEXTS[script], HELPERS);
 }
 

@@ -74,7 +74,7 @@ helpers.each_device(function()
   describe("a scan", function()
     local function check(shape, used)
       local x = random(shape, "f32")
-      local sums = launch("scan tiles", used, function() return x:cumsum(#shape) end)
+      local sums = launch("scan tiles", used, function() return x:cumsum(#shape):eval() end)
       lines.same(lines.scan(x, lines.add, 0.0, #shape), sums, helpers.show(shape))
     end
 
@@ -91,7 +91,7 @@ helpers.each_device(function()
 
     it("looks back through three levels of totals", function()
       local ones, before = gpu.ones(9e6, "u8"):eval(), counts().blocks
-      local sums = launch("scan tiles", "waits", function() return ones:cumsum(1) end)
+      local sums = launch("scan tiles", "waits", function() return ones:cumsum(1):eval() end)
       assert.is_true(counts().blocks - before > 32 * 32)
       same(list(#sums // 1000, function(i) return 1000 * i end), sums:slice(1, 1000, -1, 1000))
     end)

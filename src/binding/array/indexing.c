@@ -161,6 +161,14 @@ static int index_by_name(lua_State *L, const char *name) {
   return 1;
 }
 
+/* Pushes the script's function for the rest of a subscript, and then the view and that rest. */
+static void push_pick(lua_State *L, Subscript subscript, const char *by_mask,
+                      const char *by_arrays) {
+  int view = lua_gettop(L) - subscript.rest;
+  scripted_push(L, SCRIPT_INDEXING, subscript.rest == 1 ? by_mask : by_arrays);
+  for (int i = 0; i <= subscript.rest; i++) lua_pushvalue(L, view + i);
+}
+
 static int read_subscript(lua_State *L) {
   Subscript subscript = subscript_push(L);
   Array *view = subscript.view;
@@ -168,9 +176,7 @@ static int read_subscript(lua_State *L) {
   if (subscript.rest == 0) {
     element_push_item(L, view);
   } else {
-    scripted_push(L, SCRIPT_INDEXING, subscript.rest == 1 ? "read_masked" : "read");
-    lua_pushvalue(L, -subscript.rest - 2);
-    lua_rotate(L, -subscript.rest - 2, 2);
+    push_pick(L, subscript, "read_masked", "read");
     lua_call(L, subscript.rest + 1, 1);
     note_copy_of_caller(L, array_check(L, -1));
   }
@@ -179,14 +185,13 @@ static int read_subscript(lua_State *L) {
 }
 
 static int write_subscript(lua_State *L) {
-  enum { VALUE = 3, VIEW };
+  enum { VALUE = 3 };
   lua_settop(L, VALUE);
   Subscript subscript = subscript_push(L);
   Array *view = subscript.view;
   copy_pending_values(L, view);
   if (subscript.rest > 0) {
-    scripted_push(L, SCRIPT_INDEXING, subscript.rest == 1 ? "write_masked" : "write");
-    for (int i = 0; i <= subscript.rest; i++) lua_pushvalue(L, VIEW + i);
+    push_pick(L, subscript, "write_masked", "write");
     lua_pushvalue(L, VALUE);
     lua_call(L, subscript.rest + 2, 0);
   } else if (view->shape.ndim == 0) {

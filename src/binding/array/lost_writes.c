@@ -88,8 +88,8 @@ void check_write_is_kept(lua_State *L, Array *copy, const char *method) {
         L,
         "this is a copy, made by take, compress, a mask, an index array or a reshape that the "
         "strides do not allow, so %s on it would be lost: to change the array, write x[mask] = "
-        "value, "
-        "x:put(indices, values) or x:assign(y); to change the copy, put it in a variable first",
+        "value, x:put(indices, values) or x:assign(y); to change the copy, put it in a variable "
+        "first",
         method ? method : "an assignment");
   copy->is_picked = false;
 }

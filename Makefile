@@ -101,7 +101,7 @@ test-installed:
 	@LUA_PATH="$(LUA_LMODDIR)/?.lua;$${LUA_PATH:-;}" LUA_CPATH="$(LUA_CMODDIR)/?.so;$${LUA_CPATH:-;}" \
 	  $(RUN_SPECS)
 
-$(BUILD)/bench_native.so: bench/native.c src/device/cuda/nvrtc_search.c src/os/files.c \
+$(BUILD)/bench_native.so: bench/native.c src/device/cuda/toolkit.c src/os/files.c \
   src/os/library.c src/base/error.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -shared $(LDFLAGS) -o $@ $^ $(LIBRARIES)

@@ -1,7 +1,7 @@
 /* What the benchmarks need and Lua lacks: a wall clock, affinity, and the bare speed of the CUDA
  * driver and NVRTC on the first GPU. */
 #include "device/cuda/api.h"
-#include "device/cuda/nvrtc_search.h"
+#include "device/cuda/toolkit.h"
 
 #include <dlfcn.h>
 #include <lauxlib.h>
@@ -113,7 +113,7 @@ static const NvrtcFunctions *start_nvrtc(lua_State *L) {
   int driver = 0;
   char path[PATH_MAX];
   check(L, cuda.version(&driver));
-  if (!nvrtc_search(driver / 1000, OLDEST_NVRTC, path)) luaL_error(L, "NVRTC was not found");
+  if (!toolkit_find_library("nvrtc", driver / 1000, OLDEST_NVRTC, path)) luaL_error(L, "NVRTC was not found");
   Error error;
   void *library = library_open(path, &error);
   if (!library || !library_bind(library, path, NVRTC_FUNCTIONS(LIBRARY_SYMBOL), &nvrtc, &error))

@@ -25,13 +25,71 @@ SAME_PLACE(CudaLaunchConfig, attributes, CUlaunchConfig, attrs);
 SAME_PLACE(CudaLaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
 #endif
 
+#ifdef CHECK_CUDA_NUMERICS
+#include <cublas_v2.h>
+#include <cufftXt.h>
+#include <cusolverDn.h>
+
+#include "device/cuda/numerics/api.h"
+
+CUBLAS_FUNCTIONS(SAME_FUNCTION)
+CUBLAS_TYPED_FUNCTIONS(SAME_FUNCTION, S, float)
+CUBLAS_TYPED_FUNCTIONS(SAME_FUNCTION, D, double)
+CUBLAS_TYPED_FUNCTIONS(SAME_FUNCTION, C, cuComplex)
+CUBLAS_TYPED_FUNCTIONS(SAME_FUNCTION, Z, cuDoubleComplex)
+CUSOLVER_FUNCTIONS(SAME_FUNCTION)
+CUSOLVER_TYPED_FUNCTIONS(SAME_FUNCTION, S, or, sy, float, float)
+CUSOLVER_TYPED_FUNCTIONS(SAME_FUNCTION, D, or, sy, double, double)
+CUSOLVER_TYPED_FUNCTIONS(SAME_FUNCTION, C, un, he, cuComplex, float)
+CUSOLVER_TYPED_FUNCTIONS(SAME_FUNCTION, Z, un, he, cuDoubleComplex, double)
+CUFFT_FUNCTIONS(SAME_FUNCTION)
+#endif
+
+#ifdef CHECK_BLAS
+#include <cblas.h>
+#include <f77blas.h>
+#include <fftw3.h>
+
+#include "device/cpu/numerics/fftw_api.h"
+#include "device/cpu/numerics/openblas_api.h"
+
+OPENBLAS_FUNCTIONS(SAME_FUNCTION)
+BLAS_FUNCTIONS(SAME_FUNCTION, s, float)
+BLAS_FUNCTIONS(SAME_FUNCTION, d, double)
+BLAS_FUNCTIONS(SAME_FUNCTION, c, float)
+BLAS_FUNCTIONS(SAME_FUNCTION, z, double)
+FFTW_FUNCTIONS(SAME_FUNCTION, fftwf, fftwf_plan, float, fftwf_complex)
+FFTW_FUNCTIONS(SAME_FUNCTION, fftw, fftw_plan, double, fftw_complex)
+SAME_PLACE(FftwAxis, input_stride, fftw_iodim64, is);
+SAME_PLACE(FftwAxis, output_stride, fftw_iodim64, os);
+#endif
+
+#ifdef CHECK_LAPACK
+#include <lapack.h>
+
+#include "device/cpu/numerics/openblas_api.h"
+
+LAPACK_FUNCTIONS(SAME_FUNCTION, s, or, float)
+LAPACK_FUNCTIONS(SAME_FUNCTION, d, or, double)
+LAPACK_FUNCTIONS(SAME_FUNCTION, c, un, float _Complex)
+LAPACK_FUNCTIONS(SAME_FUNCTION, z, un, double _Complex)
+LAPACK_REAL_FUNCTIONS(SAME_FUNCTION, s, float)
+LAPACK_REAL_FUNCTIONS(SAME_FUNCTION, d, double)
+LAPACK_COMPLEX_FUNCTIONS(SAME_FUNCTION, c, float _Complex, float)
+LAPACK_COMPLEX_FUNCTIONS(SAME_FUNCTION, z, double _Complex, double)
+#endif
+
 #ifdef CHECK_OPENCL
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <clblast_c.h>
 
-#include "device/opencl/api.h"
+#include "device/opencl/clblast_api.h"
 
 OPENCL_FUNCTIONS(SAME_FUNCTION)
+CLBLAST_FUNCTIONS(SAME_FUNCTION, cl_float2, cl_double2)
+SAME_PLACE(ClComplex64, im, cl_float2, s[1]);
+SAME_PLACE(ClComplex128, im, cl_double2, s[1]);
 #endif
 
 #ifdef CHECK_DLPACK

@@ -17,6 +17,7 @@ GroupOpener indexing_open;
 GroupOpener kernels_open;
 GroupOpener make_open;
 GroupOpener nested_open;
+GroupOpener product_open;
 GroupOpener random_open;
 GroupOpener raw_kernels_open;
 GroupOpener reductions_open;

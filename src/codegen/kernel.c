@@ -230,8 +230,11 @@ void print_element_call(Printer *printer, const Kernel *kernel, const char *suff
 
 static void print_block_entry(Printer *printer, const Kernel *kernel, uint32_t block_threads) {
   Text *out = &printer->text;
-  text_print(out, "GF_%sKERNEL(%u) " KERNEL_ENTRY "(",
-             printer->one_block_per_processor ? "LONE_" : "", block_threads);
+  if (printer->resident_blocks)
+    text_print(out, "GF_RESIDENT_KERNEL(%u, %u) ", block_threads, printer->resident_blocks);
+  else
+    text_print(out, "GF_KERNEL(%u) ", block_threads);
+  text_print(out, KERNEL_ENTRY "(");
   for (uint32_t i = 0; i < kernel->buffers.count; i++)
     text_print(out, "GF_GLOBAL %s *b%u, ", element_type_name(kernel->buffers.items[i]), i);
   text_line(out, kernel->spills ? "Words w) {" : "GF_BY_VALUE Parameters words) {");
@@ -268,4 +271,14 @@ void print_entry_end(Printer *printer, const Kernel *kernel) {
     text_line(&printer->text, "gf_report(b%d + w[%u], fault);", kernel->status_buffer,
               kernel->status_word);
   text_line(&printer->text, "}");
+}
+
+void print_scope(Text *out, const Kernel *kernel) {
+  text_print(out, "#define SCOPE Words w, u64 *faults");
+  for (uint32_t i = 0; i < kernel->buffers.count; i++)
+    text_print(out, ", GF_GLOBAL %s *b%u", element_type_name(kernel->buffers.items[i]), i);
+  text_print(out, "\n#define IN_SCOPE w, faults");
+  for (uint32_t i = 0; i < kernel->buffers.count; i++) text_print(out, ", b%u", i);
+  text_line(out, "\n#define SMALLER(a, b) ((a) < (b) ? (a) : (b))");
+  text_line(out, "#define LARGER(a, b) ((a) < (b) ? (b) : (a))");
 }

@@ -89,6 +89,10 @@ const char *result_type_name(const Kernel *kernel, uint32_t result);
 /* Prints the first arguments of a call to the step: its words and its captured arrays. */
 void print_step_captures(Text *out, const Step *step);
 
+/* Defines SCOPE and IN_SCOPE, the parameter list and the argument list that pass the entry's words,
+ * fault and buffers to a function. Also defines SMALLER and LARGER. */
+void print_scope(Text *out, const Kernel *kernel);
+
 /* Prints a function for each step, and the element function that calls them. */
 void print_element_function(Printer *printer, const Kernel *kernel);
 

@@ -10,7 +10,7 @@ typedef struct {
   Text text;
   Prelude prelude;
   const Target *target;
-  bool one_block_per_processor; /* a thread block may use all of a multiprocessor's registers */
+  uint32_t resident_blocks; /* if not 0, this many blocks share a multiprocessor's registers */
   bool is_vectorised;           /* the loop over elements can be vectorised; see cpu/masks.h */
   bool shares_operands;         /* one thread's elements are likely to have the same divisor */
   const Program *in_lanes;      /* the step that is printed for a batch, or NULL; see cpu/lanes.h */

@@ -54,3 +54,17 @@ void text_line(Text *text, const char *format, ...) {
   if (text->chars[text->length - 1] == '{') text->depth++;
   text_append(text, "\n", 1);
 }
+
+void print_file(Text *out, const char *text) {
+  text_append(out, text, strlen(text));
+  text_append(out, "\n", 1);
+}
+
+void print_macro(Text *out, const char *name, const char *format, ...) {
+  char value[64];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(value, sizeof value, format, arguments);
+  va_end(arguments);
+  text_print(out, "#undef %s\n#define %s %s\n", name, name, value);
+}

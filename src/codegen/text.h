@@ -21,4 +21,9 @@ void text_print(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_line(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_indent(Text *text); /* begins a line that is printed in pieces */
 
+void print_file(Text *out, const char *text);
+
+/* Defines a macro, replacing any earlier definition. */
+void print_macro(Text *out, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
+
 #endif

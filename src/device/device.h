@@ -40,6 +40,7 @@ typedef struct {
 typedef struct Device Device;
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceKernel DeviceKernel;
+typedef struct DeviceNumerics DeviceNumerics;
 typedef struct DeviceSharing DeviceSharing;
 
 typedef struct {
@@ -135,6 +136,7 @@ typedef struct {
 
 struct Device {
   const DeviceFunctions *functions;
+  const DeviceNumerics *numerics;
   const DeviceSharing *sharing; /* NULL if its memory cannot be shared */
   int number;                   /* the N of its name */
   DeviceDescription about;

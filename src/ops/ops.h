@@ -11,6 +11,13 @@ typedef enum {
   OP_REDUCE,
   OP_SCAN,
   OP_STENCIL,
+  OP_PRODUCT,
+  OP_SORT,
+  OP_TOP,    /* the first few elements of a sort */
+  OP_SELECT, /* the elements at given ranks of a sort */
+  OP_TALLY,  /* a bincount of a few bins, with no weights */
+  OP_FACTOR, /* a factorisation of matrices, or a solve with one */
+  OP_FOURIER,
   OP_RAW, /* a kernel in CUDA C */
   OP_COUNT,
 } OpName;

@@ -1,12 +1,18 @@
 /* The one table of array operations. runtime/array_op.h says what each column means. */
 #include "ops/ops.h"
 
+#include "ops/external/factor.h"
+#include "ops/external/fourier.h"
 #include "ops/external/raw.h"
+#include "ops/index/tally.h"
 #include "ops/map/map.h"
 #include "ops/reduce/deferred.h"
 #include "ops/reduce/fused_rows.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
+#include "ops/sort/select.h"
+#include "ops/sort/sort.h"
+#include "ops/sort/top.h"
 #include "ops/stencil/stencil.h"
 
 _Static_assert((int)OP_COUNT <= (int)MAX_ARRAY_OPS, "a context has memory for each operation");
@@ -29,5 +35,12 @@ const ArrayOp array_ops[OP_COUNT] = {
                  .launch_fused = scan_launch_fused},
     [OP_STENCIL] = {"stencil", .evaluate = map_evaluate, .can_join = fusion_reads_in_place,
                     .launch_fused = stencil_launch},
+    [OP_PRODUCT] = {"product", .evaluate = reduce_evaluate, .result_type = reduce_result_type},
+    [OP_SORT] = {"sort", .evaluate = sort_evaluate, .result_type = whole_result_type},
+    [OP_TOP] = {"top", .evaluate = top_evaluate, .result_type = whole_result_type},
+    [OP_SELECT] = {"select", .evaluate = select_evaluate, .result_type = whole_result_type},
+    [OP_TALLY] = {"tally", .evaluate = tally_evaluate, .result_type = whole_result_type},
+    [OP_FACTOR] = {"factor", .evaluate = factor_evaluate, .result_type = whole_result_type},
+    [OP_FOURIER] = {"fourier", .evaluate = fourier_evaluate, .result_type = whole_result_type},
     [OP_RAW] = {"raw", .evaluate = raw_evaluate},
 };

@@ -188,20 +188,41 @@ local STORE = [[function($indices, target, values, positions, writers, extents, 
   if not writers or writers[position] == $listed then target:set($element values:get($indices)) end
 end]]
 
--- The positions are sorted, and the first of each run of equal ones adds up the run in order.
-local ADD = [[function($indices, target, values, positions, sources, extents, strides)
-  local i, position = $listed, positions[$listed]
-  if i > 1 and positions[i - 1] == position then return end
-  local sum = target:get($coordinates)
-  repeat
-    $listed = sources[i]
-    sum, i = sum + values:get($indices), i + 1
-  until i > #positions or positions[i] ~= position
-  target:set($element sum)
+-- One call adds all the values, in order.
+local ADD_IN_ORDER = [[function($indices, target, values, positions, extents, strides)
+  for $listed = 1, #positions do
+    local position = positions[$listed]
+    target:set($element target:get($coordinates) + values:get($indices))
+  end
 end]]
 
+-- The positions count from 0 and are sorted, and each call takes a share of them. It adds up each run of equal ones.
+-- The first run may continue an earlier share's, so its sum goes to `carries`, for another launch to add.
+local ADD_RUNS = [[function($indices, target, values, positions, sources, carries, extents, strides)
+  local part, start = $listed, ($listed - 1) * $share
+  local position, is_carried = positions[start + 1] + 1, carries ~= nil
+  $listed = sources and sources[start + 1] or start + 1
+  local sum = values:get($indices)
+  for step = 2, $share + 1 do
+    local i = min(start + step, #positions)
+    local is_done, following = step > $share or start + step > i, positions[i] + 1
+    $listed = sources and sources[i] or i
+    local value = values:get($indices)
+    if is_done or following ~= position then
+      $listed = part
+      if is_carried then carries:set($indices, sum) else target:set($element target:get($coordinates) + sum) end
+      if is_done then return end
+      position, is_carried, sum = following, false, value
+    else
+      sum = sum + value
+    end
+  end
+end]]
+
+local SHARE = 16
+
 ---@type table<string, table<string, gpufunc.Kernel>>
-local kernels = { [STORE] = {}, [ADD] = {} }
+local kernels = { [STORE] = {}, [ADD_IN_ORDER] = {}, [ADD_RUNS] = {} }
 
 ---The kernel for a target of `ndim` axes, of which `count`, from `first` on, are indexed by one list of positions.
 ---@param template string
@@ -219,7 +240,7 @@ local function scatter_kernel(template, ndim, first, count)
   end
   local coordinates = concat(splice(indices, first, 1, unravelled), ", ")
   local words = { indices = concat(indices, ", "), listed = indices[first], coordinates = coordinates,
-    element = ndim > 0 and coordinates .. "," or "" }
+    element = ndim > 0 and coordinates .. "," or "", share = SHARE }
   made[key] = gpu.kernel((template:gsub("%$(%a+)", words)), { name = "an indexed write" })
   return made[key]
 end
@@ -241,6 +262,34 @@ local function copy_values(x, values, shape, adds)
   return values:astype(x.dtype)
 end
 
+---The order of the additions depends only on the positions, so the sums' bits repeat.
+---@param x gpufunc.Array
+---@param first integer
+---@param extents integer[] of the axes, from `first` on, that the positions index together
+---@param strides integer[]
+---@param positions gpufunc.Array a list
+---@param values gpufunc.Array with an axis for the list in place of those
+local function add_at(x, first, extents, strides, positions, values)
+  local space, size, is_half = values.shape, size_of(extents, 1, #extents), x.dtype == "f16" or x.dtype == "bf16"
+  if values.size == 0 or x.device == "cpu" and values.size <= 4 * #positions and not is_half then
+    space[first] = 1
+    return scatter_kernel(ADD_IN_ORDER, x.ndim, first, #extents):launch(space, x, values, positions, extents, strides)
+  end
+  local bytes = 1
+  while (size - 1) >> 8 * bytes > 0 do bytes = bytes + 1 end
+  local keys <close> = (positions - 1):astype(({ "u8", "u16", "u32", "u32" })[bytes] or "i64"):unsqueeze(1)
+  local sorted <close>, order = check.primitives().sort(keys, false, true, true, bytes)
+  local list, sources = sorted[1], order[1]
+  repeat
+    space[first] = (#list + SHARE - 1) // SHARE
+    local carries = space[first] > 1 and gpu.empty(space, { dtype = is_half and "f32" or x.dtype, device = x.device })
+    scatter_kernel(ADD_RUNS, x.ndim, first, #extents):launch(space, x, values, list, sources, carries or nil, extents,
+      strides)
+    list, sources, values = list:slice(1, 1, -1, SHARE), nil, carries
+  until not carries
+  order:free()
+end
+
 ---@param x gpufunc.Array
 ---@param first integer
 ---@param count integer how many axes, from `first` on, the positions index together
@@ -255,10 +304,7 @@ local function scatter(x, first, count, positions, values, repeats)
   local copy <close> = copy_values(x, values, picked, repeats == "add")
   local spread <close> = copy:broadcast_to(picked):reshape(space)
   local list <close> = positions:reshape({ listed })
-  if repeats == "add" then
-    local sorted, sources = check.script("merge_sort")(list:unsqueeze(1), true)
-    return scatter_kernel(ADD, #shape, first, count):launch(space, x, spread, sorted[1], sources[1], extents, strides)
-  end
+  if repeats == "add" then return add_at(x, first, extents, strides, list, spread) end
   local writers <close> = listed > 1 and repeats ~= "none" and last_writers(list, size_of(shape, first, count))
   scatter_kernel(STORE, #shape, first, count):launch(space, x, spread, list, writers, extents, strides)
 end

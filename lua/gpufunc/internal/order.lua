@@ -1,11 +1,14 @@
 -- Sorting, and the functions that rest on it.
 local gpu, check = ...
 
-local merge_sort = check.script("merge_sort")
+local primitives = check.primitives()
 
 local FLOATS = { f16 = "f32", bf16 = "f32", f32 = "f32", f64 = "f64" } -- with the dtype that each is computed in
 
-local STAND_INS = { u64 = "i64", bool = "i8" } -- for the dtypes whose elements Lua cannot compare
+local EPSILONS = { f32 = 2.0 ^ -23, f64 = 2.0 ^ -52 }
+
+-- A few quantiles of long lines are selected, which reads the lines a few times for each. Any others take a sort.
+local MOST_SELECTED, LEAST_SELECTED_LENGTH = 3, 1 << 14
 
 local order = {}
 
@@ -45,40 +48,32 @@ local function lines_of(x, axes)
   return x:transpose(arrangement):reshape({ lines, length }), arrangement
 end
 
----Sorts each row of a matrix of any ordered dtype, through keys that ascend and that Lua can compare.
----@param matrix gpufunc.Array
----@param descends boolean
----@param wants_places boolean
----@return gpufunc.Array sorted
----@return gpufunc.Array? places
-local function sort_rows(matrix, descends, wants_places)
-  local dtype = matrix.dtype
-  -- Each of these steps is its own inverse.
-  ---@param keys any
-  ---@return gpufunc.Array
-  local function flip(keys)
-    if dtype == "u64" then keys = keys ~ math.mininteger end
-    if descends then keys = FLOATS[dtype] and -keys or ~keys end
-    return keys
-  end
-  local sorted, places = merge_sort(flip(STAND_INS[dtype] and matrix:astype(STAND_INS[dtype]) or matrix), wants_places)
-  return STAND_INS[dtype] and flip(sorted):astype(dtype) or flip(sorted), places and places:astype("i64")
-end
-
+---Calls `fn` with a matrix of the lines along an axis, and gives the matrices that it returns the axes of `x`.
 ---@param name string
 ---@param x gpufunc.Array
 ---@param axis integer
----@param descends boolean
----@return gpufunc.Array sorted
----@return gpufunc.Array places nil for `sort`
-local function sort_along(name, x, axis, descends)
+---@param fn fun(matrix: gpufunc.Array): gpufunc.Array, gpufunc.Array?
+---@return gpufunc.Array
+---@return gpufunc.Array
+local function along(name, x, axis, fn)
   check_ordered(x, name)
   local matrix, arrangement = lines_of(x, { axis })
   local shape, inverse = {}, {}
   for place, original in ipairs(arrangement) do shape[place], inverse[original] = x.shape[original], place end
-  local function restore(rows) return rows and rows:reshape(shape):transpose(inverse) end
-  local sorted, places = sort_rows(matrix, descends, name ~= "sort")
-  return restore(sorted), restore(places)
+  local first, second = fn(matrix)
+  shape[#shape] = first.shape[2]
+  return first:reshape(shape):transpose(inverse), second and second:reshape(shape):transpose(inverse) --[[@as any]]
+end
+
+---@param matrix gpufunc.Array
+---@param descends boolean
+---@param wants_values boolean
+---@param wants_places boolean
+---@return gpufunc.Array first of the two that is wanted
+---@return gpufunc.Array places
+local function sort_rows(matrix, descends, wants_values, wants_places)
+  if matrix.size > 0 then return primitives.sort(matrix, descends, wants_values, wants_places) end
+  return matrix:astype(wants_values and matrix.dtype or "i64"), matrix:astype("i64")
 end
 
 ---@param x gpufunc.Array
@@ -86,7 +81,8 @@ end
 ---@param opts { descending: boolean? }?
 ---@return gpufunc.Array
 function order.sort(x, axis, opts)
-  return (sort_along("sort", x, check_axis_and_flag(x, axis, opts, "descending")))
+  local sorted_axis, descends = check_axis_and_flag(x, axis, opts, "descending")
+  return (along("sort", x, sorted_axis, function(matrix) return sort_rows(matrix, descends, true, false) end))
 end
 
 ---@param x gpufunc.Array
@@ -94,7 +90,8 @@ end
 ---@param opts { descending: boolean? }?
 ---@return gpufunc.Array
 function order.argsort(x, axis, opts)
-  return (select(2, sort_along("argsort", x, check_axis_and_flag(x, axis, opts, "descending"))))
+  local sorted_axis, descends = check_axis_and_flag(x, axis, opts, "descending")
+  return (along("argsort", x, sorted_axis, function(matrix) return sort_rows(matrix, descends, false, true) end))
 end
 
 ---@param x gpufunc.Array
@@ -104,13 +101,16 @@ end
 ---@return gpufunc.Array values
 ---@return gpufunc.Array places
 function order.topk(x, k, axis, opts)
-  local along, smallest = check_axis_and_flag(x, axis, opts, "smallest")
+  local sorted_axis, smallest = check_axis_and_flag(x, axis, opts, "smallest")
   k = check.integer(k, "k")
-  if k < 0 or k > x.shape[along] then
-    check.fail(("topk cannot take %d of the %d elements along axis %d"):format(k, x.shape[along], along))
+  if k < 0 or k > x.shape[sorted_axis] then
+    check.fail(("topk cannot take %d of the %d elements along axis %d"):format(k, x.shape[sorted_axis], sorted_axis))
   end
-  local sorted, places = sort_along("topk", x, along, not smallest)
-  return sorted:slice(along, 1, k):copy(), places:slice(along, 1, k):copy()
+  return along("topk", x, sorted_axis, function(matrix)
+    if k > 0 and k <= primitives.MAX_TOP_COUNT and x.size > 0 then return primitives.top(matrix, k, not smallest) end
+    local sorted, places = sort_rows(k > 0 and matrix or matrix:slice(2, 1, 0), not smallest, true, true)
+    return sorted:slice(2, 1, k):copy(), places:slice(2, 1, k):copy()
+  end)
 end
 
 ---@param n integer
@@ -128,7 +128,9 @@ end
 ---@return gpufunc.Array counts
 ---@return gpufunc.Array inverse
 function order.unique(x)
-  local sorted, places = sort_along("unique", x:reshape({ x.size }), 1, false)
+  local sorted, places = along("unique", x:reshape({ x.size }), 1, function(matrix)
+    return sort_rows(matrix, false, true, true)
+  end)
   local is_first = gpu.ones(x.size, { dtype = "bool", device = x.device })
   if x.size > 1 then
     local earlier = sorted[{ { 1, -2 } }]
@@ -161,6 +163,27 @@ local function check_quantiles(q)
   return list
 end
 
+---@param matrix gpufunc.Array
+---@param lows gpufunc.Array ranks from 0, with a column for each quantile
+---@param highs gpufunc.Array
+---@return gpufunc.Array lows the elements at those ranks of each row's sort
+---@return gpufunc.Array highs
+---@return gpufunc.Array greatest a column
+local function elements_at(matrix, lows, highs)
+  local rows, length, count = #matrix, matrix.shape[2], lows.shape[2]
+  if rows == 0 or count == 0 or count > MOST_SELECTED or length < LEAST_SELECTED_LENGTH then
+    local sorted = sort_rows(matrix, false, true, false)
+    return sorted:take_along(lows + 1), sorted:take_along(highs + 1), sorted[{ {}, { -1 } }]
+  end
+  local kinds, found = gpu.arange(1, 3, { device = matrix.device }), {}
+  for k = 1, count do
+    local ranks = gpu.where(kinds:eq(1), lows:slice(2, k, k), gpu.where(kinds:eq(2), highs:slice(2, k, k), length - 1))
+    found[k] = primitives.select(matrix, ranks:broadcast_to({ rows, 3 }))
+  end
+  local all = count == 1 and found[1]:unsqueeze(2) or gpu.stack(found, 2)
+  return all[{ {}, {}, 1 }], all[{ {}, {}, 2 }], all[{ {}, 1, { 3 } }]
+end
+
 ---@param x gpufunc.Array
 ---@param q number|number[]
 ---@param axes integer[]
@@ -172,15 +195,11 @@ function order.quantile(x, q, axes, shape, _, skips_nan)
   local list, matrix = check_quantiles(q), lines_of(x, axes)
   local dtype, length = FLOATS[x.dtype] and x.dtype or "f64", matrix.shape[2]
   if length == 0 then matrix, length = gpu.full({ #matrix, 1 }, 0 / 0, { device = x.device }), 1 end
-  local sorted = sort_rows(matrix, false, false)
-  local last = skips_nan and gpu.maximum(sorted:eq(sorted):sum(2, { keepdims = true }), 1) or length
+  local last = skips_nan and gpu.maximum(matrix:eq(matrix):sum(2, { keepdims = true }), 1) or length
   local place = gpu.array(list, { dtype = "f64", device = x.device }):unsqueeze(1) * (last - 1)
-  local function at(places) return sorted:take_along(places:astype("i64") + 1):astype("f64") end
-  local result = interpolate(at(place:floor()), at(place:ceil()), place - place:floor())
-  if not skips_nan then
-    local greatest = sorted[{ {}, { -1 } }]
-    result = gpu.where(greatest:eq(greatest), result, 0 / 0)
-  end
+  local lows, highs, greatest = elements_at(matrix, place:floor():astype("i64"), place:ceil():astype("i64"))
+  local result = interpolate(lows:astype("f64"), highs:astype("f64"), place - place:floor())
+  if not skips_nan then result = gpu.where(greatest:eq(greatest), result, 0 / 0) end
   if type(q) == "number" and not shape then return result:astype(FLOATS[dtype]):item() end
   shape = shape or {}
   if type(q) ~= "number" then table.insert(shape, 1, #list) end
@@ -258,6 +277,37 @@ local function check_range(x, range)
   return low, high
 end
 
+---Rounding can put the first guess one bin off, so it is checked against the edges.
+---@param value number
+---@param edges gpufunc.Array
+---@param low number
+---@param scale number
+---@return integer bin or one past the last, for a value outside the range
+local function bin_of(value, edges, low, scale)
+  local bins = #edges - 1
+  if not (value >= edges[1] and value <= edges[bins + 1]) then return bins + 1 end
+  local bin = math.max(1, math.min(math.floor((value - low) * scale) + 1, bins))
+  if value < edges[bin] then return bin - 1 end
+  return bin < bins and value >= edges[bin + 1] and bin + 1 or bin
+end
+
+---@param values gpufunc.Array
+---@param edges gpufunc.Array
+---@param low number
+---@param high number
+---@return gpufunc.Array bins as `bin_of` gives them
+local function bins_of(values, edges, low, high)
+  local bins, size = #edges - 1, math.max(-low, high)
+  local width = (high - low) / bins
+  if size < 1e30 and width > 1e-30 and width > 8 * size * EPSILONS[values.dtype] then
+    local dtype = bins < 255 and "u8" or bins < 65535 and "u16" or "i64"
+    return values:map(gpu.func(function(value) return bin_of(value, edges, low, 1 / width) end,
+      { precision = values.dtype, dtype = dtype }))
+  end
+  local bin = edges:slice(1, 1, -2):searchsorted(values, { side = "right" }) - 1
+  return gpu.where(bin:ge(1) * values:le(edges:select(1, -1)), bin, bins + 1)
+end
+
 ---@param x gpufunc.Array
 ---@param bins integer
 ---@param opts { range: number[]?, weights: any }?
@@ -270,10 +320,8 @@ function order.histogram(x, bins, opts)
   local values = x:astype(FLOATS[x.dtype] or "f64")
   local low, high = check_range(values, opts.range)
   local edges = gpu.linspace(low, high, bins + 1, { dtype = values.dtype, device = x.device })
-  -- The last bin includes its upper edge. One more bin takes whatever lies outside.
-  local bin = edges:slice(1, 1, -2):searchsorted(values, { side = "right" }) - 1
-  local is_inside = bin:ge(1) * values:le(edges:select(1, -1))
-  return gpu.where(is_inside, bin, bins + 1):bincount(bins + 1, opts.weights):slice(1, 1, bins):copy(), edges
+  local found <close> = bins_of(values, edges, low, high)
+  return found:bincount(bins + 1, opts.weights):slice(1, 1, bins):copy(), edges
 end
 
 return order

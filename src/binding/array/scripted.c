@@ -3,20 +3,23 @@
 #include "base/embed.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
+#include "binding/array/primitives.h"
 #include "binding/script.h"
-#include "binding/state.h"
-#include "ops/transfer/transfer.h"
 
+EMBED_TEXT(einsum_script, "lua/gpufunc/internal/einsum.lua");
+EMBED_TEXT(fft_script, "lua/gpufunc/internal/fft.lua");
 EMBED_TEXT(indexing_script, "lua/gpufunc/internal/indexing.lua");
-EMBED_TEXT(merge_sort_script, "lua/gpufunc/internal/merge_sort.lua");
+EMBED_TEXT(linalg_script, "lua/gpufunc/internal/linalg.lua");
 EMBED_TEXT(order_script, "lua/gpufunc/internal/order.lua");
 EMBED_TEXT(utilities_script, "lua/gpufunc/internal/utilities.lua");
 
 enum { MAX_OPTIONS = 8 };
 
-static const char *const SCRIPT_NAMES[] = {"indexing", "merge_sort", "order", "utilities", NULL};
-static const char *const SCRIPT_TEXTS[] = {indexing_script, merge_sort_script, order_script,
-                                           utilities_script};
+static const struct {
+  const char *name, *text;
+} SCRIPTS[] = {[SCRIPT_EINSUM] = {"einsum", einsum_script}, [SCRIPT_FFT] = {"fft", fft_script},
+[SCRIPT_INDEXING] = {"indexing", indexing_script}, [SCRIPT_LINALG] = {"linalg", linalg_script},
+[SCRIPT_ORDER] = {"order", order_script}, [SCRIPT_UTILITIES] = {"utilities", utilities_script}};
 
 typedef enum { METHOD, FUNCTION, FUNCTION_OF_ARRAY } Kind;
 
@@ -25,6 +28,7 @@ static const struct {
   ArrayScript script;
   Kind kind;
 } FUNCTIONS[] = {
+    {"einsum", SCRIPT_EINSUM, FUNCTION},
     {"put", SCRIPT_INDEXING, METHOD},
     {"add_at", SCRIPT_INDEXING, METHOD},
     {"take_along", SCRIPT_INDEXING, METHOD},
@@ -73,12 +77,6 @@ static int operand(lua_State *L) {
   return 1;
 }
 
-static int settle(lua_State *L) {
-  const Array *array = array_check(L, 1);
-  ATTEMPT(L, array_settle(array, &error));
-  return 0;
-}
-
 /* Takes the options, or nil, and then the names that they may have. */
 static int options(lua_State *L) {
   const char *names[MAX_OPTIONS + 1] = {0};
@@ -93,20 +91,12 @@ static int options(lua_State *L) {
   return 1;
 }
 
-static void push_script(lua_State *L, ArrayScript script);
-
-/* Gives one script the result of another. */
-static int other_script(lua_State *L) {
-  push_script(L, (ArrayScript)luaL_checkoption(L, 1, NULL, SCRIPT_NAMES));
-  return 1;
-}
-
 static void push_script(lua_State *L, ArrayScript script) {
   static const luaL_Reg HELPERS[] = {
       {"fail", fail},     {"is_array", is_array},   {"integer", integer},
       {"axis", axis},     {"operand", operand},     {"options", options},
-      {"settle", settle}, {"script", other_script}, {NULL, NULL}};
-  script_push_with(L, SCRIPT_NAMES[script], SCRIPT_TEXTS[script], HELPERS);
+      {"primitives", primitives_table}, {NULL, NULL}};
+  script_push_with(L, SCRIPTS[script].name, SCRIPTS[script].text, HELPERS);
 }
 
 void scripted_push(lua_State *L, ArrayScript script, const char *name) {
@@ -124,7 +114,24 @@ static int call_scripted(lua_State *L) {
   return lua_gettop(L);
 }
 
+static int load_script(lua_State *L) {
+  push_script(L, (ArrayScript)lua_tointeger(L, lua_upvalueindex(1)));
+  return 1;
+}
+
+/* A module's own file requires its script by this name. */
+static void preload(lua_State *L, ArrayScript script) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  lua_pushfstring(L, "gpufunc.internal.%s", SCRIPTS[script].name);
+  lua_pushinteger(L, script);
+  lua_pushcclosure(L, load_script, 1);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
 void scripted_open(lua_State *L, Tables tables) {
+  preload(L, SCRIPT_FFT);
+  preload(L, SCRIPT_LINALG);
   for (size_t row = 0; row < COUNT_OF(FUNCTIONS); row++) {
     lua_pushinteger(L, (lua_Integer)row);
     lua_pushcclosure(L, call_scripted, 1);

@@ -6,7 +6,7 @@ typedef unsigned long long u64;
 typedef double f64;
 #define GF_INLINE static __device__ __forceinline__
 #define GF_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
-#define GF_LONE_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1)
+#define GF_RESIDENT_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
 #define GF_GLOBAL
 #define GF_SHARED __shared__
 #define GF_LOCAL /* qualifies a pointer to shared memory */
@@ -185,6 +185,16 @@ GF_INLINE f32 gf_greatest_f32(f32 a, f32 b) {
 #else
   return gf_maximum_f32(a, b);
 #endif
+}
+
+/* The lanes of the warp whose `value` has the same `bit` as this lane's. The compiler's own code for
+ * this is an instruction longer. */
+GF_INLINE u32 gf_lanes_that_agree(u32 value, u32 bit) {
+  u32 lanes;
+  asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
+               "vote.sync.ballot.b32 %0, p, 0xFFFFFFFF; @!p not.b32 %0, %0; }"
+               : "=&r"(lanes) : "r"(value), "r"(bit));
+  return lanes;
 }
 
 /* A poll reads host memory over the bus. Each element starts with full fuel, so a short one never

@@ -13,7 +13,7 @@ typedef long i64;
 typedef ulong u64;
 #define GF_INLINE static inline __attribute__((always_inline))
 #define GF_KERNEL(threads) __kernel void
-#define GF_LONE_KERNEL(threads) __kernel void
+#define GF_RESIDENT_KERNEL(threads, blocks) __kernel void
 #define GF_GLOBAL __global
 #define GF_SHARED __local
 #define GF_LOCAL __local

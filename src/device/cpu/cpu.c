@@ -1,6 +1,8 @@
 /* The CPU as a device. Work is done by the time a call returns, so there is no queue. */
 #include "device/backend.h"
 #include "device/cpu/compiler.h"
+#include "device/cpu/numerics/fftw.h"
+#include "device/cpu/numerics/lapack.h"
 #include "device/cpu/temp_folder.h"
 #include "device/disk_cache.h"
 #include "device/sharing.h"
@@ -29,9 +31,11 @@ typedef struct {
   bool has_compiler; /* found at the first compile, since arrays alone need none */
   CCompiler compiler;
   pthread_t caller; /* the thread that started the running launch */
+  FourierPlans plans;
 } CpuDevice;
 
 static void cpu_close(Device *device) {
+  fftw_destroy_plans(&((CpuDevice *)device)->plans);
   free(device);
 }
 
@@ -195,6 +199,16 @@ static const DeviceFunctions FUNCTIONS = {
     .synchronize = cpu_synchronize,
 };
 
+static bool cpu_transform(Device *device, Pool *pool, const Fourier *fourier, Error *error) {
+  (void)pool;
+  return fftw_transform(&((CpuDevice *)device)->plans, fourier, error);
+}
+
+static const DeviceNumerics NUMERICS = {.can_multiply = openblas_can_multiply,
+                                        .multiply = openblas_multiply,
+                                        .factor = lapack_factor,
+                                        .transform = cpu_transform};
+
 static int cpu_count(Error *error) {
   (void)error;
   return 1;
@@ -217,6 +231,7 @@ static Device *cpu_open(int index, Error *error) {
     return NULL;
   }
   cpu->device.functions = &FUNCTIONS;
+  cpu->device.numerics = &NUMERICS;
   cpu->device.watch.poll = cpu_poll;
   cpu->device.watch.address = (intptr_t)&cpu->device.watch;
   cpu->device.processors = machine_processor_count();
@@ -240,6 +255,8 @@ static void cpu_report(FILE *report) {
   } else {
     fprintf(report, "  %s\n", reason.message);
   }
+  openblas_report(report);
+  fftw_report(report);
 }
 
 static void cpu_free_shared(int number, DeviceMemory *memory) {

@@ -2,6 +2,9 @@
 #include "device/backend.h"
 #include "device/cuda/cuda.h"
 #include "device/cuda/kernels.h"
+#include "device/cuda/numerics/blas.h"
+#include "device/cuda/numerics/fft.h"
+#include "device/cuda/numerics/solver.h"
 #include "device/cuda/reserve.h"
 #include "device/cuda/sharing.h"
 
@@ -16,10 +19,12 @@ static void cuda_close(Device *device) {
   Error ignored;
   if (cuda_enter_to_wait(device, &ignored)) {
     CudaResult result = cuda->queue.call->stream_wait(cuda->queue.stream);
+    cuda_libraries_close(cuda);
     staging_release(&cuda->staging, &cuda->queue);
     if (device->watch.address) cuda->queue.call->free_pinned((void *)device->watch.flag);
     cuda_leave(&cuda->queue, result, "close the device", &ignored);
   }
+  free(cuda->libraries);
   free(cuda);
 }
 
@@ -134,6 +139,12 @@ static const DeviceFunctions FUNCTIONS = {
     .release_reserve = cuda_release_reserve,
 };
 
+static const DeviceNumerics NUMERICS = {.multiplies_halves = true,
+                                        .can_multiply = cuda_can_multiply,
+                                        .multiply = cuda_multiply,
+                                        .factor = cuda_factor,
+                                        .transform = cuda_transform};
+
 /* These limits are the same on every supported GPU. */
 static Target target_for(int architecture) {
   return (Target){.dialect = DIALECT_CUDA,
@@ -211,6 +222,7 @@ static Device *cuda_open(int index, Error *error) {
     return NULL;
   }
   cuda->device.functions = &FUNCTIONS;
+  cuda->device.numerics = &NUMERICS;
   cuda->device.target = target_for(card.architecture);
   cuda->device.processors = card.multiprocessors;
   cuda->most_shared_bytes = card.most_shared_bytes;
@@ -229,6 +241,8 @@ static void cuda_report(FILE *report) {
   bool found =
       examine(0, &card, &nvrtc, &reason) || nvrtc_find(&nvrtc, INT_MAX, ANY_DRIVER, &reason);
   fprintf(report, "  NVRTC: %s\n", found ? nvrtc.path : "not found");
+  if (driver && card.architecture)
+    cuda_libraries_report(report, newest_major_for(card.architecture, driver->version));
 }
 
 static bool cuda_target_named(const char *name, Target *target) {

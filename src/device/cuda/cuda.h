@@ -21,6 +21,7 @@ typedef struct {
   Nvrtc nvrtc;
   int most_shared_bytes; /* for a block, if the kernel opts in */
   Reserve reserve;
+  struct CudaLibraries *libraries; /* NULL until one is used */
 } CudaDevice;
 
 static inline CudaQueue *cuda_queue_of(Device *device) {

@@ -1,7 +1,7 @@
 /* Chooses NVRTC's version and options, and runs it. */
 #include "device/cuda/nvrtc.h"
 
-#include "device/cuda/nvrtc_search.h"
+#include "device/cuda/toolkit.h"
 #include "device/cuda/signature.h"
 
 #include <stdio.h>
@@ -9,8 +9,6 @@
 #include <string.h>
 
 enum {
-  OLDEST_MAJOR = 12,
-  NEWEST_MAJOR = 13,
   OLDEST_ARCHITECTURE_OF_NEWEST = 75,
   FIRST_WITH_MINIMAL = 12040,
   FIRST_WITH_OWN_CACHE = 12090,
@@ -28,7 +26,7 @@ enum {
 static bool explain_absence(Nvrtc *nvrtc, int newest, int driver_version, Error *error) {
   const char *pip = newest == NEWEST_MAJOR ? "pip install nvidia-cuda-nvrtc"
                                            : "pip install nvidia-cuda-nvrtc-cu12";
-  if (newest == NEWEST_MAJOR || !nvrtc_search(NEWEST_MAJOR, NEWEST_MAJOR, nvrtc->path)) {
+  if (newest == NEWEST_MAJOR || !toolkit_find_library("nvrtc", NEWEST_MAJOR, NEWEST_MAJOR, nvrtc->path)) {
     return error_set(error,
                      "NVRTC was not found (libnvrtc.so.%d): install it (%s) or the CUDA toolkit, "
                      "or set CUDA_HOME to where it is",
@@ -44,13 +42,17 @@ static bool explain_absence(Nvrtc *nvrtc, int newest, int driver_version, Error 
                    nvrtc->architecture, newest, pip);
 }
 
+int newest_major_for(int architecture, int driver_version) {
+  return driver_version / 1000 >= NEWEST_MAJOR && architecture >= OLDEST_ARCHITECTURE_OF_NEWEST
+             ? NEWEST_MAJOR
+             : OLDEST_MAJOR;
+}
+
 bool nvrtc_find(Nvrtc *nvrtc, int architecture, int driver_version, Error *error) {
   nvrtc->architecture = architecture;
   nvrtc->version = 0;
-  bool newest_fits =
-      driver_version / 1000 >= NEWEST_MAJOR && architecture >= OLDEST_ARCHITECTURE_OF_NEWEST;
-  int newest = newest_fits ? NEWEST_MAJOR : OLDEST_MAJOR;
-  if (!nvrtc_search(newest, OLDEST_MAJOR, nvrtc->path)) {
+  int newest = newest_major_for(architecture, driver_version);
+  if (!toolkit_find_library("nvrtc", newest, OLDEST_MAJOR, nvrtc->path)) {
     return explain_absence(nvrtc, newest, driver_version, error);
   }
   char file[FILE_IDENTITY_SIZE];
@@ -140,7 +142,7 @@ static bool compile_program(const Nvrtc *nvrtc, NvrtcProgram program, const Kern
         has_long_straight_code(source) ? "--Ofast-compile=min" : "--Ofast-compile=max";
   if (source->is_raw) { /* A raw kernel may use all of CUDA and its headers. */
     path_format(folder, "%.*s", folder_length(nvrtc), nvrtc->path);
-    for (int i = 0, found = nvrtc_search_headers(folder, include_options); i < found; i++)
+    for (int i = 0, found = toolkit_find_headers(folder, include_options); i < found; i++)
       options[count++] = include_options[i];
   } else {
     options[count++] = "--disable-warnings";

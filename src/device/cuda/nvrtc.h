@@ -7,7 +7,10 @@
 #include "device/device.h"
 #include "os/files.h"
 
-enum { ANY_DRIVER = INT_MAX };
+enum { ANY_DRIVER = INT_MAX, OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+
+/* The newest major version of CUDA whose code this driver can run on this architecture. */
+int newest_major_for(int architecture, int driver_version);
 
 typedef struct {
   char path[PATH_MAX];

@@ -1,6 +1,7 @@
 /* An OpenCL device. A DeviceMemory pointer is a ClBuffer. */
 #include "device/backend.h"
 #include "device/disk_cache.h"
+#include "device/opencl/clblast.h"
 #include "device/opencl/platforms.h"
 
 #include <stdio.h>
@@ -29,6 +30,7 @@ typedef struct {
   ClContext context;
   ClQueue queue;
   int queued;
+  bool has_used_clblast;
   ClEvent marker; /* marks the end of the queue while we poll for it */
   OpenClProperties properties;
   char identity[5 * OPENCL_TEXT_SIZE];
@@ -81,6 +83,7 @@ static void opencl_close(Device *device) {
     cl->call->finish(cl->queue);
     cl->call->queue_release(cl->queue);
   }
+  if (cl && cl->has_used_clblast) clblast_forget_kernels();
   if (cl && cl->context) cl->call->context_release(cl->context);
   free(device);
 }
@@ -293,6 +296,16 @@ static const DeviceFunctions FUNCTIONS = {
     .block_limit = opencl_block_limit,
 };
 
+static bool opencl_multiply(Device *device, const Gemm *gemm, Error *error) {
+  OpenClDevice *cl = enter_to_queue(device, error);
+  if (!cl) return false;
+  cl->has_used_clblast = true;
+  return submit(cl, clblast_multiply(cl->queue, gemm), "multiply with CLBlast", error);
+}
+
+static const DeviceNumerics NUMERICS = {.can_multiply = clblast_can_multiply,
+                                        .multiply = opencl_multiply};
+
 static int opencl_count(Error *error) {
   const OpenCl *opencl = opencl_start(error);
   return opencl ? opencl->device_count : 0;
@@ -353,6 +366,7 @@ static Device *opencl_open(int index, Error *error) {
     return NULL;
   }
   cl->device.functions = &FUNCTIONS;
+  cl->device.numerics = &NUMERICS;
   cl->device.target = target_of(&properties);
   cl->device.processors = (int)properties.compute_units;
   cl->properties = properties;
@@ -370,4 +384,5 @@ const Backend opencl_backend = {
     .describe = opencl_describe,
     .open = opencl_open,
     .preferred_index = opencl_preferred_index,
+    .report = clblast_report,
 };

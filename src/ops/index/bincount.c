@@ -4,6 +4,7 @@
 
 #include "ops/index/copies.h"
 #include "ops/index/gather.h"
+#include "ops/index/tally.h"
 #include "ops/map/operators.h"
 #include "ops/map/write.h"
 #include "ops/reduce/builtin.h"
@@ -161,7 +162,7 @@ bool array_bincount(Array *blank, const Bincount *counting, bool *all_fit, Error
   Array totals = {0};
   /* Compute the inputs first, so that an error in one is not reported as that of a write. */
   if (!array_settle(counting->bins, error) || (weights && !array_settle(weights, error)) ||
-      !sum_copies(&totals, counting, error))
+      !(tally_suits(counting) ? array_tally : sum_copies)(&totals, counting, error))
     return false;
   Array last = totals;
   array_select(&last, 0, counting->bin_count);

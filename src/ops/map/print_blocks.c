@@ -263,7 +263,7 @@ void print_map_blocks(Printer *printer, const Kernel *kernel, const void *map_pl
   print_element_function(printer, kernel);
   if (plan->vector > 1) print_pack_types(&mover);
   print_index_type(printer, plan->walk);
-  printer->one_block_per_processor = plan->is_elastic;
+  printer->resident_blocks = plan->is_elastic;
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, plan->walk);
   if (plan->vector > 1)

@@ -3,36 +3,9 @@
 
 #include "base/embed.h"
 
-#include <stdio.h>
-#include <string.h>
-
 EMBED_TEXT(code_states, "src/ops/reduce/device/states.inc");
 
 enum { WIDEST_ACCESS = 16 };
-
-void print_file(Text *out, const char *text) {
-  text_append(out, text, strlen(text));
-  text_append(out, "\n", 1);
-}
-
-void print_macro(Text *out, const char *name, const char *format, ...) {
-  char value[64];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(value, sizeof value, format, arguments);
-  va_end(arguments);
-  text_print(out, "#undef %s\n#define %s %s\n", name, name, value);
-}
-
-void print_scope(Text *out, const Kernel *kernel) {
-  text_print(out, "#define SCOPE Words w, u64 *faults");
-  for (uint32_t i = 0; i < kernel->buffers.count; i++)
-    text_print(out, ", GF_GLOBAL %s *b%u", element_type_name(kernel->buffers.items[i]), i);
-  text_print(out, "\n#define IN_SCOPE w, faults");
-  for (uint32_t i = 0; i < kernel->buffers.count; i++) text_print(out, ", b%u", i);
-  text_line(out, "\n#define SMALLER(a, b) ((a) < (b) ? (a) : (b))");
-  text_line(out, "#define LARGER(a, b) ((a) < (b) ? (b) : (a))");
-}
 
 void print_states(Text *out, const StateForm *form, bool holds_position) {
   static const char *const WORDS[] = {STATE_WORDS(WORD_NAME)};

@@ -4,15 +4,6 @@
 
 #include "ops/reduce/schedule.h"
 
-void print_file(Text *out, const char *text);
-
-/* Defines a macro, replacing any earlier definition. */
-void print_macro(Text *out, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
-
-/* Defines SCOPE and IN_SCOPE, the parameter list and the argument list that pass the entry's words,
- * fault and buffers to a function. Also defines SMALLER and LARGER. */
-void print_scope(Text *out, const Kernel *kernel);
-
 /* Defines the types Value, Total, Result and State, and the functions of device/states.inc. */
 void print_states(Text *out, const StateForm *form, bool holds_position);
 

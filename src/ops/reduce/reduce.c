@@ -2,6 +2,7 @@
  * device, so the additions always happen in the same order. */
 #include "ops/reduce/reduce.h"
 
+#include "ops/product/contraction.h"
 #include "ops/reduce/deferred.h"
 #include "ops/reduce/fused_rows.h"
 #include "ops/reduce/scan.h"
@@ -140,7 +141,7 @@ static void schedule_reduction(Fusion *fusion, void *context) {
   if (fusion->anchors.count > 0) {
     fusion_add_anchor(fusion);
     rows_launch(fusion, false);
-  } else {
+  } else if (!contraction_launch(fusion)) {
     ReduceJob job = {.reduction = reduction,
                      .plan = reduction->order == ORDER_TREE ? plan_reduction : plan_left_fold};
     reduce_job_launch(fusion, &job);
@@ -175,7 +176,7 @@ bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
   if (shape_size(&array->shape) == 0) return reduce_nothing(blank, array, reduction, error);
   Node *node = node_of_call(array_buffer(array)->context->runtime, &root.call, error);
   if (!node) return false;
-  return reduction->may_defer && deferred_reduction_suits(node)
+  return reduction->may_defer && deferred_reduction_suits(node) && !may_be_contraction(node)
              ? deferred_reduction_publish(node, blank, error)
              : node_publish(node, &blank, true, error);
 }

@@ -23,6 +23,7 @@ struct Reduction {
   unsigned axes;         /* a bit for each reduced axis; a scan has one */
   Shape shape;           /* of the result; a reduction's has the size of the kept axes */
   bool may_defer;        /* the result will probably be broadcast back, so fusing would pay */
+  bool allows_tf32;      /* if it is a product */
   uint32_t further_sums; /* see call_sum */
   /* These are for custom reductions. In any order but ORDER_TREE, `identity` holds init. */
   ReduceOrder order;

@@ -152,6 +152,12 @@ static bool has_failed_input(Fusion *fusion, bool is_write) {
   return false;
 }
 
+bool fusion_pass_outcomes_on(Fusion *fusion) {
+  bool input_has_failed = has_failed_input(fusion, false);
+  make_outcome(fusion, false);
+  return !input_has_failed;
+}
+
 static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) {
   Context *context = fusion->context;
   const DeviceFunctions *functions = context->device->functions;

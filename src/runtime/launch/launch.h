@@ -23,6 +23,10 @@ typedef struct {
  * launches nothing, if an input is known to have failed, or if only the source is wanted. */
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
+/* Takes the place of fusion_launch for work that is not the fusion's kernel, such as a library's.
+ * It sets fusion->outcome from the inputs', and returns false if one is known to have failed. */
+bool fusion_pass_outcomes_on(Fusion *fusion);
+
 /* The arguments of the first pass. They point into the fusion. */
 Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);
 

@@ -1,14 +1,16 @@
-/* Searches for NVRTC in the order that docs/devices.md gives. */
-#include "device/cuda/nvrtc_search.h"
+/* Searches for a library in the order that docs/devices.md gives. */
+#include "device/cuda/toolkit.h"
 
 #include "os/library.h"
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
 typedef struct {
+  const char *name;
   int newest, oldest;
   char *path;
 } Search;
@@ -18,8 +20,7 @@ static const char *const LAYOUTS[] = {
     "lib64",
     "lib",
     "lib/*-linux-gnu",
-    "lib/python3*/*-packages/nvidia/cu1[0-9]/lib",
-    "lib/python3*/*-packages/nvidia/cuda_nvrtc/lib",
+    "lib/python3*/*-packages/nvidia/*/lib",
 };
 
 static bool match_last(const char *pattern, char path[PATH_MAX]) {
@@ -47,7 +48,7 @@ static bool search_folder(const Search *search, const char *prefix, const char *
   if (!escape(prefix, escaped)) return false;
   for (int major = search->newest; major >= search->oldest; major--) {
     char pattern[PATH_MAX];
-    if (path_format(pattern, "%s/%s/libnvrtc.so.%d", escaped, layout, major) &&
+    if (path_format(pattern, "%s/%s/lib%s.so.%d", escaped, layout, search->name, major) &&
         match_last(pattern, search->path)) {
       return true;
     }
@@ -101,19 +102,19 @@ static bool ask_loader(const Search *search) {
   for (int major = search->newest; major >= search->oldest; major--) {
     char name[32];
     Error ignored;
-    Dl_info about;
-    snprintf(name, sizeof name, "libnvrtc.so.%d", major);
+    struct link_map *about;
+    snprintf(name, sizeof name, "lib%s.so.%d", search->name, major);
     void *library = library_open(name, &ignored);
-    if (library && dladdr(dlsym(library, "nvrtcVersion"), &about)) {
-      return path_format(search->path, "%s", about.dli_fname);
+    if (library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&about) == 0) {
+      return path_format(search->path, "%s", about->l_name);
     }
   }
   return false;
 }
 
-bool nvrtc_search(int newest, int oldest, char path[PATH_MAX]) {
+bool toolkit_find_library(const char *name, int newest, int oldest, char path[PATH_MAX]) {
   path[0] = '\0';
-  Search search = {newest, oldest, path};
+  Search search = {name, newest, oldest, path};
   return search_named_places(&search) || search_usual_places(&search) || ask_loader(&search);
 }
 
@@ -134,7 +135,7 @@ static const char *const HEADER_LAYOUTS[] = {
 
 _Static_assert(COUNT_OF(HEADER_LAYOUTS) <= MAX_HEADER_FOLDERS, "each layout gives one folder");
 
-int nvrtc_search_headers(const char *folder, char options[MAX_HEADER_FOLDERS][PATH_MAX]) {
+int toolkit_find_headers(const char *folder, char options[MAX_HEADER_FOLDERS][PATH_MAX]) {
   char escaped[PATH_MAX], pattern[PATH_MAX], found[PATH_MAX];
   int count = 0;
   if (!escape(folder, escaped)) return 0;

@@ -1,0 +1,15 @@
+/* Counts bins in a GPU's shared memory, which is far faster than counting in its main memory. */
+#ifndef GPUFUNC_OPS_INDEX_TALLY_H
+#define GPUFUNC_OPS_INDEX_TALLY_H
+
+#include "ops/index/bincount.h"
+#include "ops/whole.h"
+
+bool tally_suits(const Bincount *counting);
+
+/* Fills in a blank array with the i64 count of each bin, and then that of the bins out of range. */
+bool array_tally(Array *blank, const Bincount *counting, Error *error);
+
+bool tally_evaluate(Node *node, Error *error);
+
+#endif

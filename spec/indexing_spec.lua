@@ -221,13 +221,25 @@ end)
 
 describe("add_at", function()
   helpers.each_device(function()
-    it("adds every value in order, as a loop does", function()
-      local rng, expected = helpers.rng(3), list(50, function(i) return i + 0.5 end)
-      local x = gpu.array(expected)
-      local indices = list(3000, function() return rng:integer(1, 40) end)
-      local values = list(3000, function() return rng:float(-1e9, 1e9) end)
-      for n, i in ipairs(indices) do expected[i] = expected[i] + values[n] end
-      same(expected, x:add_at(indices, gpu.array(values)))
+    it("adds every value, in runs of any length #schedule", function()
+      for _, case in ipairs({ { 1, 17 }, { 50, 3000 }, { 256, 700 }, { 70000, 9000 } }) do
+        local size, count = table.unpack(case)
+        for _, width in ipairs({ 1, 5 }) do
+          local rng, expected = helpers.rng(3), list(size, function(i) return i + 0.5 end)
+          local x, scales = gpu.array(expected):unsqueeze(2), gpu.arange(1, width)
+          local indices = list(count, function() return rng:chance(0.3) and size or rng:integer(1, size) end)
+          local values = list(count, function() return rng:integer(-1000, 1000) / 4 end)
+          for n, i in ipairs(indices) do expected[i] = expected[i] + values[n] end
+          same(expected, (x * scales):add_at(indices, gpu.array(values):unsqueeze(2) * scales, 1)[{ {}, -1 }] / width)
+        end
+      end
+    end)
+
+    it("repeats its bits", function()
+      local indices, values = gpu.randint(1, 7, 5000):eval(), gpu.randn(5000, "f32"):eval()
+      local function add() return gpu.zeros(7, "f32"):add_at(indices, values):totable() end
+      same(add(), add())
+      helpers.close(indices:bincount(7, values):totable(), add(), 1e-3)
     end)
 
     it("works along an axis, through views, and in every kind of number", function()

@@ -28,15 +28,55 @@ local function assert_sorts(values, dtype)
   end
 end
 
+---Values that the dtype holds exactly. They have many ties, and differ in every byte.
+local function random_values(dtype, count)
+  local rng, special = helpers.rng(count), { NAN, -NAN, 0.0, -0.0, INF, -INF }
+  local function draw()
+    if not dtype:find("f") then return rng:bits() end
+    return rng:chance(0.1) and rng:pick(special) or rng:float(-4, 4) ^ 5
+  end
+  local distinct = gpu.array(list(count // 3 + 1, draw)):astype(dtype):totable()
+  return list(count, function() return rng:pick(distinct) end)
+end
+
+local function sort_schedule(length)
+  if length <= (gpu.device() == "cpu" and 128 or 48) then return "sort by comparing" end
+  if not gpu.device():find("^cuda") then return "sort loops" end
+  return length <= 4096 and "sort tiles" or "sort sweep"
+end
+
 describe("sorting", function()
   helpers.each_device(function()
-    it("is stable at every length, with NaN last and the zeros equal", function()
-      local rng, special = helpers.rng(1), { NAN, -NAN, 0.0, -0.0, INF, -INF }
-      for _, length in ipairs({ 0, 1, 2, 16, 17, 33, 100, 1024, 9001 }) do
-        assert_sorts(list(length, function()
-          return rng:chance(0.2) and rng:pick(special) or rng:integer(-50, 50) / 4
-        end), "f32")
+    it("is stable at every length, with NaN last and the zeros equal #schedule", function()
+      for _, length in ipairs({ 0, 1, 2, 48, 49, 129, 1024, 4096, 9001, 33000 }) do
+        local schedule = sort_schedule(length)
+        local values = random_values("f32", length)
+        if length > 0 then helpers.takes(schedule, function() gpu.array(values, "f32"):sort() end) end
+        assert_sorts(values, "f32")
       end
+    end)
+
+    it("sorts several long rows, of keys of each width #schedule", function()
+      for _, dtype in ipairs({ "i8", "f16", "u32", "i64", "f64" }) do
+        for _, length in ipairs({ 300, 6500 }) do
+          local values, descends = random_values(dtype, 2 * length), #dtype == 3 and length > 300
+          local x = gpu.array(values, dtype):reshape({ 2, length })
+          local sorted, places = x:sort({ descending = descends }), x:argsort({ descending = descends })
+          for row = 1, 2 do
+            same(places_of(table.move(values, (row - 1) * length + 1, row * length, 1, {}), descends), places[row])
+          end
+          same(x:take_along(places):totable(), sorted)
+        end
+      end
+    end)
+
+    it("needs at most twice its operand's memory beside its result", function()
+      local output = helpers.run_lua([[
+        local gpu = require("gpufunc")
+        local x = gpu.rand(1 << 17, "f32"):eval()
+        local sorted, stats = x:sort(), gpu.stats()
+        print((stats.bytes_in_use + stats.bytes_pooled) / (4 * sorted.size) - 2)]])
+      assert.is_true(tonumber(output) <= 2, output)
     end)
 
     it("orders each kind of dtype by value", function()
@@ -74,6 +114,23 @@ describe("sorting", function()
       raises(function() x:topk(5) end, "5", "4")
     end)
 
+    it("finds the top k of long rows in parts, with ties in order #schedule", function()
+      for _, case in ipairs({ { "f32", 1000, 10 }, { "f32", 40000, 32 }, { "i8", 40000, 5 }, { "i64", 33, 32 } }) do
+        local dtype, length, k = table.unpack(case)
+        local values = random_values(dtype, 2 * length)
+        local x = gpu.array(values, dtype):reshape({ 2, length })
+        for _, smallest in ipairs({ false, true }) do
+          local top, places
+          helpers.takes("top", function() top, places = x:topk(k, { smallest = smallest }) end)
+          local expected = places_of(table.move(values, length + 1, 2 * length, 1, {}), not smallest)
+          same(table.move(expected, 1, k, 1, {}), places[2])
+          same(x:take_along(places):totable(), top)
+        end
+      end
+      same({ { -INF, NAN }, { 41, 1 } }, { gpu.concat({ gpu.full(40, NAN), gpu.array({ -INF }) }):topk(2) })
+      same(list(40, function(i) return 101 - i end), (gpu.arange(1, 100):topk(40)))
+    end)
+
     it("gives the distinct values, their counts and each element's place among them", function()
       same({ { 1.0, 3.0, NAN }, { 1, 3, 2 }, { { 2, 3, 1 }, { 2, 2, 3 } } },
         { gpu.array({ { 3, NAN, 1 }, { 3, 3, NAN } }):unique() })
@@ -106,6 +163,29 @@ describe("quantiles", function()
       assert.equal("f16", x:astype("f16"):median(1).dtype)
       same(2049.0, gpu.array({ 2048, 2050 }, "f16"):median())
       same(5.0, gpu.array(5):median())
+    end)
+
+    it("of long lines are selected, with no sort #schedule", function()
+      for _, dtype in ipairs({ "f32", "i64", "u8" }) do
+        local length = 33000
+        local values = random_values(dtype, length)
+        local x, places, present = gpu.array(values, dtype), places_of(values, false), 0
+        for _, value in ipairs(values) do present = present + (value == value and 1 or 0) end
+        local function expected(q)
+          local place = q * (present - 1) + 1
+          local low, high = values[places[math.floor(place)]] + 0.0, values[places[math.ceil(place)]] + 0.0
+          return low == high and low or low + (high - low) * (place % 1)
+        end
+        local found
+        local schedules = helpers.schedules(function()
+          found = gpu.stack({ x, x:flip() }):quantile({ 0.1, 0.5, 0.77 }, 2, { skipnan = true })
+        end)
+        assert.matches("select", table.concat(schedules))
+        assert.not_matches("sort", table.concat(schedules))
+        close(list(3, function(k) return list(2, function() return expected(({ 0.1, 0.5, 0.77 })[k]) end) end), found, 1e-6)
+        close(present < length and NAN or expected(0.5), x:median(), 1e-6)
+      end
+      same(1.5, gpu.concat({ gpu.full(20000, -1e30), gpu.array({ 2, 1.0 }), gpu.full(20000, 1e30) }):median())
     end)
 
     it("neither overflow nor turn an infinity into NaN", function()
@@ -165,6 +245,24 @@ describe("a histogram", function()
       raises(function() x:histogram(2) end, "finite range")
       raises(function() x:histogram(2, { range = { 1, 0 } }) end, "ascends")
       raises(function() x:histogram(0) end, "at least 1")
+    end)
+
+    it("agrees with a search among its edges, for few bins and for many #schedule", function()
+      local rng = helpers.rng(4)
+      for _, case in ipairs({ { 10, -3, 3 }, { 1000, 0.1, 0.7 }, { 9000, -1, 1 }, { 50, 1e6, 1e6 + 1 } }) do
+        local bins, low, high = table.unpack(case)
+        local x = gpu.array(list(20000, function() return low + (high - low) * rng:float(-0.1, 1.1) end), "f32")
+        local _, edges = x:histogram(bins, { range = { low, high } })
+        local all, bounds, expected = gpu.concat({ x, edges }), edges:totable(), list(bins, function() return 0 end)
+        local values, bin = all:totable(), 1
+        table.sort(values)
+        for _, value in ipairs(values) do
+          while bin < bins and value >= bounds[bin + 1] do bin = bin + 1 end
+          if value >= bounds[1] and value <= bounds[bins + 1] then expected[bin] = expected[bin] + 1 end
+        end
+        same(expected, (all:histogram(bins, { range = { low, high } })))
+      end
+      if gpu.device():find("^cuda") then helpers.takes("tally", function() gpu.ones(9):histogram(4) end) end
     end)
 
     it("puts each edge in the bin that it starts", function()

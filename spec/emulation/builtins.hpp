@@ -37,6 +37,9 @@ float fmaf(float, float, float), ldexpf(float, int);
 #define __uint_as_float(x) __builtin_bit_cast(float, (unsigned)(x))
 #define __float_as_uint(x) __builtin_bit_cast(unsigned, (float)(x))
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
+#define __popc __builtin_popcount
+#define __clz __builtin_clz
+#define __ffs __builtin_ffs
 #define __umulhi(a, b) (unsigned)((unsigned long long)(a) * (b) >> 32)
 #define __umul64hi(a, b) (unsigned long long)((unsigned __int128)(a) * (b) >> 64)
 
@@ -72,6 +75,9 @@ static inline unsigned short cvt_rn_bf16_f32(float x) {
 }
 
 static inline bool setp_lt_s32(int a, int b) { return a < b; }
+static inline bool setp_ne_u32(unsigned a, unsigned b) { return a != b; }
+static inline unsigned and_b32(unsigned a, unsigned b) { return a & b; }
+static inline unsigned not_b32(unsigned a) { return ~a; }
 
 template <class... Words> UNINSTRUMENTED void load(const void *address, Words &...words) {
   emulated_vector_access(address, 4 * sizeof...(words), false);
@@ -96,6 +102,17 @@ template <class T> static T __shfl_sync(unsigned mask, T value, unsigned lane) {
   both.value = value;
   both.bits = emulated_shuffle(mask, both.bits, lane);
   return both.value;
+}
+
+static inline unsigned __ballot_sync(unsigned mask, bool vote) {
+  const unsigned lane = threadIdx.x % 32;
+  unsigned votes = (unsigned)vote << lane;
+  for (unsigned gap = 1; gap < 32; gap *= 2) votes |= __shfl_sync(mask, votes, lane ^ gap);
+  return votes;
+}
+
+namespace ptx {
+static inline unsigned vote_sync_ballot_b32(bool vote, unsigned mask) { return __ballot_sync(mask, vote); }
 }
 
 // No other thread runs between the read and the write.

@@ -14,7 +14,7 @@ local COMPILE = [[$EMULATOR_CXX -std=c++17 -Og -g1 -pipe -w -fpermissive -Wno-na
 
 ---One PTX instruction as a C++ statement. Its operands are still written %0, %1 and so on.
 local function translate_instruction(text)
-  local predicate, guarded = text:match("^@(%w+) (.*)")
+  local predicate, guarded = text:match("^@(!?%w+) (.*)")
   if predicate then return ("if (%s) %s"):format(predicate, translate_instruction(guarded)) end
   local name, operands = text:match("^(%S+)%s*(.*)")
   if name == "griddepcontrol.wait" then return "" end -- since launches never overlap here
@@ -37,7 +37,7 @@ local function translate_asm(inside)
     piece, rest = rest:match('^%s*"(.-)"(.*)')
     template = template .. piece
   end
-  for operand in rest:gmatch('"[=+]?%a"%s*(%b())') do
+  for operand in rest:gmatch('"[=+]?&?%a"%s*(%b())') do
     operands[#operands + 1] = operand
   end
   for instruction in template:gsub("^{(.*)}$", "%1"):gmatch("%s*([^;]+);") do

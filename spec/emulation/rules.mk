@@ -2,7 +2,7 @@
 
 EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) $(patsubst %,spec/%_spec.lua,epilogue reduce \
   left_fold stencil scan rows stores vjp gather broadcast half_floats views kernel map random \
-  scratch max_trips indexing)
+  scratch max_trips indexing order product)
 
 # These need the real NVRTC, and a real GPU's memory.
 NOT_EMULATED = --filter-out=for.a.named.GPU --filter-out=every.level.of.its.totals
@@ -22,7 +22,7 @@ $(EMULATOR): $(filter-out %_check.lua,$(wildcard spec/emulation/*))
 EMULATED = env CUDA_HOME="$(EMULATOR_BUILD)" LD_LIBRARY_PATH="$(EMULATOR_BUILD)/lib" \
   LUA_CPATH="$(EMULATOR_BUILD)/?.so;$${LUA_CPATH:-;}" GPUFUNC_DEVICE=cuda GPUFUNC_TEST_DEVICES=cuda \
   EMULATOR_BUILD="$(EMULATOR_BUILD)" EMULATOR_SOURCE="$(CURDIR)/spec/emulation" \
-  EMULATOR_CXX=g++ EMULATOR_LUA="$(LUA)"
+  GPUFUNC_BLAS=0 EMULATOR_CXX=g++ EMULATOR_LUA="$(LUA)"
 
 .PHONY: test-emulated
 test-emulated: $(EMULATOR)

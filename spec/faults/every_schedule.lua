@@ -38,6 +38,13 @@ for _, dtype in ipairs({ "f32", "f64" }) do
   x:compress(x[1]:gt(0), 2)
 end
 
+for _, dtype in ipairs({ "u8", "f32", "i64" }) do
+  local x = gpu.empty({ 4, 1 << 14 }, dtype)
+  gpu.synchronize(x:sort(), x:argsort(), x:sort(1), x:reshape({ -1, 1024 }):argsort(), x:topk(3), x:median(2))
+  local points = x:reshape({ -1, 1, 16 })
+  gpu.abs(points - points:squeeze(2)):sum(3)
+end
+
 for _, dtype in ipairs({ "i32", "i64", "u64", "f32", "f64" }) do
   gpu.kernel(function(i, a)
     a[i] = gpu.atomic_add(a, 1, 1) + gpu.atomic_min(a, 2, i) + gpu.atomic_max(a, 3, i) + gpu.atomic_cas(a, 4, 0, i)

@@ -4,9 +4,9 @@ local helpers = require("spec.support.helpers")
 local formats = {}
 
 ---The command for a Python that has NumPy, or nil.
-function formats.find_python()
+function formats.find_python(module)
   for _, python in ipairs({ os.getenv("PYTHON") or "python3", "/usr/bin/python3" }) do
-    if helpers.shell(python .. " -c 'import numpy'") then return python end
+    if helpers.shell(("%s -c 'import %s'"):format(python, module or "numpy")) then return python end
   end
 end
 

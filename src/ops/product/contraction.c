@@ -84,9 +84,11 @@ static bool find_form(const Fusion *fusion, unsigned reduced_axes, Contraction *
     }
   }
   if (!rows) return false;
-  *form = (Contraction){rows->extent, columns->extent, reduced.items[0].extent,
-                        .leaf_count = fusion->places.count,
-                        .result = {0, rows->strides[RESULT], columns->strides[RESULT], {0}}};
+  form->m = rows->extent;
+  form->n = columns->extent;
+  form->k = reduced.items[0].extent;
+  form->leaf_count = fusion->places.count;
+  form->result = (Strides){0, rows->strides[RESULT], columns->strides[RESULT], {0}};
   for (uint32_t leaf = 0; leaf < form->leaf_count; leaf++) {
     form->column_leaves |= (uint32_t)(columns->strides[leaf] != 0) << leaf;
     form->leaves[leaf] = (Strides){fusion->places.items[leaf].access.offset,
@@ -141,14 +143,15 @@ static bool find_factors(const Fusion *fusion, Wire factors[2]) {
   return false;
 }
 
-/* A factor that many results share is worth storing, so that a library can read it. */
-static Node *factor_to_store(const Fusion *fusion, const Contraction *form) {
+/* If many results share each factor, a deferred one is worth storing, so that a library can read it. */
+static Node *factor_to_store(const Fusion *fusion, const Wire factors[2]) {
   Node *deferred = NULL;
-  for (int i = 0; form->has_factors && i < 2; i++) {
-    if (form->factors[i].step == FROM_LEAF) continue;
-    const Visit *visit = &fusion->visits.items[form->factors[i].step];
-    deferred = visit->node;
-    if (shape_size(&deferred->shape) > shape_size(&fusion->space) / LEAST_REUSE) return NULL;
+  for (int i = 0; i < 2; i++) {
+    Wire wire = factors[i];
+    if (wire.step != FROM_LEAF) deferred = fusion->visits.items[wire.step].node;
+    const Access *access = wire.step == FROM_LEAF ? &fusion->places.items[wire.index].access
+                                                  : &fusion->visits.items[wire.step].access;
+    if (!access_repeats(access, &fusion->space)) return NULL;
   }
   return deferred;
 }
@@ -156,20 +159,19 @@ static Node *factor_to_store(const Fusion *fusion, const Contraction *form) {
 bool contraction_launch(Fusion *fusion) {
   const Reduction *reduction = fusion->root->settings;
   ReduceKind kind = reduction->kind;
-  if (fusion->space.ndim < 3 || fusion->places.count > MAX_CONTRACTED_LEAVES ||
+  bool is_product = fusion->root->op == &array_ops[OP_PRODUCT];
+  if (fusion->space.ndim < 3 || (!is_product && shape_size(&fusion->space) < LEAST_WORK) ||
       (kind != REDUCE_SUM && kind != REDUCE_MIN && kind != REDUCE_MAX) ||
       fusion->root->program->outputs.count > 1)
     return false;
-  /* On the CPU, a library also saves a small product the time to compile a kernel. */
-  bool is_product = fusion->root->op == &array_ops[OP_PRODUCT];
-  bool is_any_size = is_product && !fusion->target->has_blocks;
-  Contraction form;
-  if ((!is_product && shape_size(&fusion->space) < LEAST_WORK) || !fusion_is_plain(fusion) ||
+  Contraction form = {0};
+  form.has_factors = find_factors(fusion, form.factors);
+  if (form.has_factors && (fusion->blocker = factor_to_store(fusion, form.factors))) return true;
+  if (fusion->places.count > MAX_CONTRACTED_LEAVES || !fusion_is_plain(fusion) ||
       !find_form(fusion, reduction->axes, &form))
     return false;
-  bool is_small = form.m * form.n < LEAST_RESULTS;
-  if (is_small && !is_any_size) return false;
-  form.has_factors = find_factors(fusion, form.factors);
-  fusion->blocker = factor_to_store(fusion, &form);
-  return fusion->blocker || gemm_launch(fusion, &form) || (!is_small && tiles_launch(fusion, &form));
+  if (form.m * form.n >= LEAST_RESULTS)
+    return gemm_launch(fusion, &form) || tiles_launch(fusion, &form);
+  /* On the CPU, the library also saves a small product the time to compile a kernel. */
+  return is_product && !fusion->target->has_blocks && gemm_launch(fusion, &form);
 }

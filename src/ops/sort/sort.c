@@ -72,21 +72,15 @@ static bool sort_tiles(const Sort *sort, Error *error) {
   return routine_launch(sort->context, &routine, error);
 }
 
-/* Side b lies in the results where it fits, since the last pass does not read it. */
+/* Adds the buffers of device/sides.inc. Those that no pass uses are empty. */
 static bool add_sides(Sort *sort, Routine *routine, Error *error) {
   DType bits = row_bits_dtype(sort->rows), place = row_count_dtype(sort->rows);
-  int64_t count = sort->rows->rows * sort->rows->length;
-  bool shares = !sort->values && dtypes[bits].size + dtypes[place].size <= 8;
-  bool needs_room = !sort->values && !shares && sort->passes > 2;
-  int64_t moved = sort->passes > 1 ? count : 0, placed = sort->places ? moved : 0;
+  int64_t moved = sort->passes > 1 ? sort->rows->rows * sort->rows->length : 0;
+  bool places_b_fit = sort->values || dtypes[bits].size + dtypes[place].size <= 8;
   routine->files[1] = code_sides;
-  routine_set(routine->words, "PLACES_B_START", shares ? count : 0);
-  routine_add_buffer(routine, "bits_b", bits, sort->values ? sort->values : sort->places);
-  if (!needs_room) routine_add_buffer(routine, "places_b", place, sort->places);
-  return (!needs_room ||
-          routine_add_scratch(routine, &sort->scratch, "places_b", place, count, error)) &&
-         routine_add_scratch(routine, &sort->scratch, "bits_a", bits, moved, error) &&
-         routine_add_scratch(routine, &sort->scratch, "places_a", place, placed, error);
+  return routine_add_scratch(routine, &sort->scratch, "bits_a", bits, moved, error) &&
+         routine_add_scratch(routine, &sort->scratch, "places_a", place, sort->places ? moved : 0, error) &&
+         routine_add_scratch(routine, &sort->scratch, "places_b", place, places_b_fit ? 0 : moved, error);
 }
 
 /* The tiles' posts follow the rows' tables, so that one launch clears both. */

@@ -8,6 +8,9 @@
  * as much as CALL_WORK of them. */
 enum { SERIAL_WORK = 1 << 18, CALL_WORK = 1 << 11 };
 
+/* It has a fixed number of buffers, for the threads that may call it at once. */
+enum { MAX_CALLERS = 64 };
+
 static OpenBlas openblas;
 static SystemLibrary library = {.title = "OpenBLAS",
                                 .package = "libopenblas0",
@@ -37,8 +40,8 @@ void openblas_report(FILE *report) {
 }
 
 void openblas_run_batch(RangeFunction *function, const void *context, int batch, double work) {
-  workers_run(function, context, batch,
-              work > SERIAL_WORK ? batch : (int64_t)(SERIAL_WORK / (work + CALL_WORK)));
+  int64_t grain = work > SERIAL_WORK ? batch : (int64_t)(SERIAL_WORK / (work + CALL_WORK));
+  workers_run(function, context, batch, grain > batch / MAX_CALLERS ? grain : batch / MAX_CALLERS + 1);
 }
 
 bool openblas_can_multiply(Device *device, const Gemm *gemm) {

@@ -3,11 +3,18 @@
 typedef places_a_type Place;
 typedef struct { GF_GLOBAL Bits *bits; GF_GLOBAL Place *places; } Side;
 
+/* Since the last pass does not read side b, that lies in each row's results. Only its places may not
+ * fit there. */
+#define PLACES_B_FIT (HAS_VALUES || KEY_BYTES + sizeof(Place) <= 8)
+
 GF_INLINE Side side_after(SCOPE, int pass, i64 row) {
-  const bool is_a = (PASSES - pass) % 2 == 0;
-  Side side;
-  side.bits = (pass < 0 ? input : pass == PASSES - 1 ? values : is_a ? bits_a : bits_b) + row * LENGTH;
-  side.places = (is_a ? places_a : places_b + PLACES_B_START) + row * LENGTH;
+  const i64 start = row * LENGTH;
+  Side side = {bits_a + start, places_a + start};
+  if ((PASSES - pass) % 2) {
+    side.bits = HAS_VALUES ? values + start : (GF_GLOBAL Bits *)(final_places + start);
+    side.places = PLACES_B_FIT ? (GF_GLOBAL Place *)(final_places + start) + (HAS_VALUES ? 0 : LENGTH) : places_b + start;
+  }
+  if (pass < 0) side.bits = input + start;
   return side;
 }
 

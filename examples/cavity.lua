@@ -1,5 +1,5 @@
 -- The lid-driven cavity at Re = 100, by the D2Q9 lattice Boltzmann method. It runs until the flow
--- is steady, compares it with the classic table, and draws it in cavity.ppm.
+-- is steady, compares it with the classic table, and draws it in cavity.png.
 --   lua5.4 examples/cavity.lua [cells along a side]
 local gpu = require("gpufunc")
 local grid = require("gpufunc.grid")
@@ -118,6 +118,5 @@ local picture = gpu.generate({ side, side, 3 }, gpu.func(function(row, column, c
   return (SLOW[channel] + heat * (FAST[channel] - SLOW[channel])) * (on_line and 0.35 or 1)
 end, { dtype = "u8" }))
 
-local file <close> = assert(io.open("cavity.ppm", "wb"))
-assert(file:write(("P6\n%d %d\n255\n"):format(side, side), picture:tobytes()))
-print("wrote cavity.ppm")
+gpu.save("cavity.png", picture)
+print("wrote cavity.png")

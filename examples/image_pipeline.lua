@@ -1,5 +1,5 @@
 -- An image pipeline in array code: grey, blur, histogram equalisation and Sobel edges. It draws its
--- own dim, noisy picture of a disc, and writes the stages side by side to pipeline.pgm.
+-- own dim, noisy picture of a disc, and writes the stages side by side to pipeline.png.
 --   lua5.4 examples/image_pipeline.lua [side in pixels]
 local gpu = require("gpufunc")
 
@@ -18,7 +18,7 @@ end
 
 ---@param picture gpufunc.Array
 ---@return gpufunc.Array
-local function to_grey(picture) return (picture * gpu.array({ 0.299, 0.587, 0.114 }, "f32")):sum(3) end
+local function to_grey(picture) return picture:matmul(gpu.array({ 0.299, 0.587, 0.114 }, "f32")) end
 
 ---Applies a three-tap filter along an axis. The result is one pixel shorter at each end.
 ---@param image gpufunc.Array
@@ -50,7 +50,7 @@ end
 local function equalise(image)
   local levels = gpu.clamp(image:astype("i32") + 1, 1, LEVELS)
   local cdf = levels:bincount(LEVELS):cumsum(1) / image.size
-  return (cdf * (LEVELS - 1)):astype("f32"):take(levels)
+  return (cdf * (LEVELS - 1)):astype("f32")[levels]
 end
 
 ---@param image gpufunc.Array
@@ -65,11 +65,10 @@ local equalised, strength = equalise(blurred), edge_strength(blurred)
 local edges = strength:gt(strength:max() / 2)
 
 local sheet = gpu.concat({ crop(grey, 2), crop(equalised, 1), edges * (LEVELS - 1) }, 2):astype("u8")
-local file <close> = assert(io.open("pipeline.pgm", "wb"))
-assert(file:write(("P5\n%d %d\n%d\n"):format(sheet.shape[2], #sheet, LEVELS - 1), sheet:tobytes()))
+gpu.save("pipeline.png", sheet)
 
-local radii = crop(distance, 2):compress(edges)
-print(("%d×%d pixels on %s; wrote pipeline.pgm"):format(side, side, gpu.device()))
+local radii = crop(distance, 2)[edges]
+print(("%d×%d pixels on %s; wrote pipeline.png"):format(side, side, gpu.device()))
 print(("contrast (standard deviation) %.1f, and %.1f once equalised"):format(blurred:std(), equalised:std()))
 print(("%d edge pixels, at a mean radius of %.3f; the disc has %.3f"):format(#radii, radii:mean(), RADIUS))
 assert(gpu.abs(radii - RADIUS):max() < 3 / side, "an edge was found away from the rim")

@@ -11,7 +11,7 @@ local k, dimensions = table.unpack(true_centres.shape)
 
 gpu.seed(1)
 local sources = gpu.randint(1, k, count)
-local points = (true_centres:take(sources, 1) + SPREAD * gpu.randn({ count, dimensions }, "f32")):eval()
+local points = (true_centres[sources] + SPREAD * gpu.randn({ count, dimensions }, "f32")):eval()
 
 ---The squared distance from every point to every centre, with shape {points, centres}.
 ---@param centres gpufunc.Array
@@ -33,12 +33,9 @@ end
 ---@param centres gpufunc.Array
 ---@return gpufunc.Array
 local function means_of(labels, centres)
-  local sums = {}
-  for axis, coordinates in ipairs({ points:unbind(2) }) do
-    sums[axis] = labels:bincount(k, coordinates)
-  end
+  local sums = gpu.zeros_like(centres):add_at(labels, points, 1)
   local sizes = labels:bincount(k):unsqueeze(2)
-  return gpu.where(sizes:gt(0), gpu.stack(sums, 2) / sizes, centres):eval()
+  return gpu.where(sizes:gt(0), sums / sizes, centres):eval()
 end
 
 print(("%d points on %s"):format(count, gpu.device()))

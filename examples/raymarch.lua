@@ -1,4 +1,4 @@
--- Ray-marches a lit scene, written with an ordinary vector class, into raymarch.ppm.
+-- Ray-marches a lit scene, written with an ordinary vector class, into raymarch.png.
 --   lua5.4 examples/raymarch.lua [width]
 local gpu = require("gpufunc")
 
@@ -87,6 +87,5 @@ end, { precision = "f32", dtype = "u8" })
 
 local picture = gpu.stack({ gpu.generate({ height, width }, pixel) }, 3)
 
-local file <close> = assert(io.open("raymarch.ppm", "wb"))
-assert(file:write(("P6\n%d %d\n255\n"):format(width, height), picture:tobytes()))
-print(("wrote raymarch.ppm, %d by %d, on %s"):format(width, height, picture.device))
+gpu.save("raymarch.png", picture)
+print(("wrote raymarch.png, %d by %d, on %s"):format(width, height, picture.device))

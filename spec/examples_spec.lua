@@ -1,13 +1,16 @@
 -- The examples check their own results. All but the demo take a size as their first argument.
+local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local matrices = require("spec.support.matrices")
 
 local SIZE = 32
 
 local checks = {
   ["examples/raymarch.lua"] = function(folder)
-    local width, height, pixels = helpers.read_file(folder .. "/raymarch.ppm"):match("^P6\n(%d+) (%d+)\n255\n(.*)")
-    assert.are.same({ SIZE, 3 * width * height }, { tonumber(width), #pixels })
-    local function colour(row, column) return string.unpack("BBB", pixels, 3 * (row * SIZE + column) + 1) end
+    local picture = gpu.load(folder .. "/raymarch.png")
+    local height, width, channels = table.unpack(picture.shape)
+    assert.are.same({ SIZE, 3 }, { width, channels })
+    local function colour(row, column) return table.unpack(picture[{ row + 1, column + 1 }]:totable()) end
     local sky_red, _, sky_blue = colour(0, 0)
     local ball_red, _, ball_blue = colour(height // 2 - 2, SIZE // 2 - 1)
     assert.is_true(sky_blue > sky_red and ball_red > 2 * ball_blue)
@@ -18,6 +21,12 @@ describe("the examples", function()
   helpers.each_device(function()
     for path in helpers.run("ls examples/*.lua"):gmatch("%S+") do
       it("run: " .. path, function()
+        if helpers.read_file(path):find(".png", 1, true) and not helpers.has_library("libpng") then
+          return pending("needs libpng")
+        end
+        if helpers.read_file(path):find("gpufunc.fft", 1, true) and not matrices.has_library("transforms") then
+          return pending("needs the device's FFT library")
+        end
         local folder, remove = helpers.temp_dir()
         finally(remove)
         assert.matches("%S", helpers.run(helpers.lua_command(path, { cwd = folder, args = { SIZE } })))

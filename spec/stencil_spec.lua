@@ -16,19 +16,26 @@ local function resolve(boundary, index, n)
   return math.min(folded, 2 * n - 2 - folded) + 1
 end
 
-local function interpret(fn, x, boundary, ...)
-  local shape, values, here, operands = x.shape, x:totable(), {}, { ... }
+local function interpret(fn, x, boundaries, ...)
+  local is_record = type(x) == "table"
+  local shape, here, operands, fields = (is_record and x.u or x).shape, {}, { ... }, {}
+  for name, field in pairs(is_record and x or { x }) do fields[name] = field:totable() end
   for k, operand in ipairs(operands) do
     operands[k] = operand:broadcast_to(shape):totable()
   end
-  local function at(...)
-    local value = values
+  local function read(value, ...)
+    local fill
     for axis, n in ipairs(shape) do
+      local boundary = type(boundaries) == "table" and boundaries[axis] or boundaries
       local index = resolve(boundary, here[axis] + (select(axis, ...) or 0), n)
-      if not index then return boundary end
-      value = value[index]
+      value, fill = value[index or 1], index and fill or not index and boundary
     end
-    return value
+    return fill or value
+  end
+  local function at(...)
+    local record = {}
+    for name, values in pairs(fields) do record[name] = read(values, ...) end
+    return is_record and setmetatable(record, getmetatable(x)) or record[1]
   end
   local function build(axis, parts)
     if axis > #shape then return fn(at, table.unpack(parts)) end
@@ -46,10 +53,12 @@ end
 local function random_array(random, shape, dtype) return lines.random(random, shape, 0, 9, dtype) end
 
 local function check(fn, x, boundary, ...)
-  local label = ("%s %s over {%s}"):format(boundary, x.dtype, table.concat(x.shape, ", "))
+  local first = type(x) == "table" and x.u or x
+  local label = ("%s %s over {%s}"):format(type(boundary) == "table" and table.concat(boundary, ",") or boundary,
+    first.dtype, table.concat(first.shape, ", "))
   local expected, operands = interpret(fn, x, boundary, ...), { ... }
   helpers.takes({ cpu = "stencil loops", gpu = "stencil patches" }, function()
-    helpers.close(expected, x:stencil(fn, { boundary = boundary }, table.unpack(operands)), 0, 0, label)
+    helpers.close(expected, gpu.stencil(x, fn, { boundary = boundary }, table.unpack(operands)), 0, 0, label)
   end)
 end
 
@@ -207,6 +216,50 @@ describe("a stencil", function()
           boundary, offsets)
       end)
     end
+
+    for _, boundaries in ipairs({ { "periodic", "clamp" }, { 3, "reflect" }, { "periodic", -2 }, { 1, 2 }, { 4, 0.5 },
+      { 1, "periodic", 2 }, { "reflect", 5, "clamp" }, { "clamp" } }) do
+      local rank, title = #boundaries, table.concat(boundaries, ", ")
+      local shape = table.move({ 5, 9, 12 }, 4 - rank, 3, 1, {})
+
+      it("takes a boundary for each axis: " .. title, function()
+        check(LOPSIDED[rank], random_array(random, shape, "f32"), boundaries)
+        check(function(at) return LOPSIDED[rank](at) + 0.0 end, random_array(random, shape, "i32"), boundaries)
+      end)
+
+      it("reads a record of arrays: " .. title, function()
+        local Flow = { __index = { total = function(self) return self.u + 100 * self.v + 10000 * self.wall end } }
+        local record = setmetatable({ u = random_array(random, shape, "f32"), wall = random_array(random, shape, "u8"),
+          v = random_array(random, shape, "f64"):flip(1) + 1 }, Flow)
+        check(function(at, scale) return scale * LOPSIDED[rank](function(...) return at(...):total() end) end,
+          record, boundaries, random_array(random, shape, "i32"))
+      end)
+    end
+
+    it("steps a nested record, which may hold numbers and one array twice", function()
+      local u = gpu.array({ 1, 2, 4, 8 }, "f32")
+      local state = { fields = { u = u, v = u * 10, again = u }, rate = 0.5 }
+      local function step(at)
+        local left, here = at(-1).fields, at(0)
+        return { u = left.u + here.rate * here.fields.v, v = left.v - at(1).fields.again }
+      end
+      for _, rate in ipairs({ 0.5, 2.0 }) do
+        state.rate = rate
+        local result = gpu.stencil(state, step, { boundary = "periodic" })
+        same({ 8 + 10 * rate, 1 + 20 * rate, 2 + 40 * rate, 4 + 80 * rate }, result.u:totable())
+        same({ 78.0, 6.0, 12.0, 39.0 }, result.v:totable())
+        assert.equal("f32", result.u.dtype)
+      end
+    end)
+
+    it("names what is wrong with a record, or with a list of boundaries", function()
+      local x, clamp = gpu.zeros({ 2, 3 }), { boundary = "clamp" }
+      local function centre(at) return at().u end
+      raises(function() gpu.stencil({ u = x, v = gpu.zeros({ 1, 3 }) }, centre, clamp) end, "must have one shape, got")
+      raises(function() gpu.stencil({ u = 1 }, centre, clamp) end, "must be an array, or a record of arrays")
+      raises(function() gpu.stencil({ u = x }, centre, { boundary = { "clamp" } }) end, "one for each of the stencil's 2 axes")
+      raises(function() gpu.stencil({ u = x }, centre, { boundary = { "clamp", "wrap" } }) end, "the option 'boundary' must be")
+    end)
 
     it("takes more neighbours than it keeps in registers", function()
       check(function(at)

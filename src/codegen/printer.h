@@ -11,9 +11,9 @@ typedef struct {
   Prelude prelude;
   const Target *target;
   uint32_t resident_blocks; /* if not 0, this many blocks share a multiprocessor's registers */
-  bool is_vectorised;           /* the loop over elements can be vectorised; see cpu/masks.h */
-  bool shares_operands;         /* one thread's elements are likely to have the same divisor */
-  const Program *in_lanes;      /* the step that is printed for a batch, or NULL; see cpu/lanes.h */
+  bool is_vectorised;       /* the loop over elements can be vectorised; see cpu/masks.h */
+  bool shares_operands;     /* one thread's elements are likely to have the same divisor */
+  const Program *in_lanes;  /* the step that is printed for a batch, or NULL; see cpu/lanes.h */
 } Printer;
 
 /* The C type of an IR value, and the storage type of a dtype. For a real storage type T, the

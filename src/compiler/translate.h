@@ -13,7 +13,7 @@ typedef enum {
   PURPOSE_APPLY,    /* as a map, but the outputs are stored in the first operand */
   PURPOSE_KERNEL,   /* the function sees whole arrays and may write them; no outputs */
   PURPOSE_COMBINE,  /* the function combines two elements of `dtype` into one */
-  PURPOSE_STENCIL,  /* a map whose first operands are the array that `at` reads, and its fill */
+  PURPOSE_STENCIL,  /* a map whose first operands describe what `at` reads: see stencil.h */
   PURPOSE_PULLBACK, /* the first operand is a cotangent; the results are the others' gradients */
 } Purpose;
 
@@ -34,8 +34,8 @@ typedef struct {
   MathMode math;
   int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
   Indexing indexing;
-  Boundary boundary; /* of a stencil */
-  const char *name;  /* for messages, or NULL */
+  Boundaries boundaries; /* of a stencil */
+  const char *name;      /* for messages, or NULL */
   /* Sites where an earlier translation specialised on a number that then changed. The evaluator
    * avoids specialising there again. */
   const uint64_t *despecialised_sites;

@@ -98,10 +98,11 @@ static DeviceKernel *find_or_load(Context *context, const Routine *routine, uint
   KernelKey whole_key = {key, (uint32_t)(end - key)};
   DeviceKernel *loaded = kernel_cache_find(context, whole_key);
   if (loaded) return loaded;
-  Printing printing = {
-      .target = &context->device->target,
-      .routine = routine,
-      .kernel = {.buffers = {types, buffers, buffers}, .status_buffer = NO_BUFFER, .word_count = words}};
+  Printing printing = {.target = &context->device->target,
+                       .routine = routine,
+                       .kernel = {.buffers = {types, buffers, buffers},
+                                  .status_buffer = NO_BUFFER,
+                                  .word_count = words}};
   if (arena_run(&printing.arena, print_source, &printing, error)) {
     KernelSource source = kernel_source_of(printing.source.chars);
     loaded = kernel_cache_load(context, whole_key, &source, error);
@@ -119,7 +120,8 @@ static void choose_grid(const Device *device, const DeviceKernel *kernel, const 
     launch->block[0] = divide_up(GRAIN_ELEMENTS, routine->item_length);
     return;
   }
-  int64_t limit = device->functions->block_limit ? device->functions->block_limit(kernel) : MAX_GROUP;
+  int64_t limit =
+      device->functions->block_limit ? device->functions->block_limit(kernel) : MAX_GROUP;
   launch->block[0] = clamp(routine->items / device->processors, 1, clamp(limit, 1, MAX_GROUP));
   launch->grid[0] = divide_up(routine->items, launch->block[0]);
 }

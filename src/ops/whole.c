@@ -43,12 +43,9 @@ bool whole_run(OpName op, const WholeResults *settings, size_t settings_size,
   if (ok) {
     Runtime *runtime = array_buffer(operands[0])->context->runtime;
     uint32_t key[] = {count, settings->result_count};
-    Call call = {&array_ops[op],
-                 settings,
-                 settings_size,
-                 programs_find(runtime, build_interface, key, sizeof key, error),
-                 .arrays = arrays,
-                 .shape = &settings->shapes[0]};
+    Call call = {&array_ops[op],   settings,
+                 settings_size,    programs_find(runtime, build_interface, key, sizeof key, error),
+                 .arrays = arrays, .shape = &settings->shapes[0]};
     ok = call.program && call_run(runtime, &call, blanks, true, error);
   }
   for (uint32_t i = 0; i < count; i++) array_release(&copies[i]);

@@ -77,9 +77,8 @@ static int has_solvers(lua_State *L) {
 
 int primitives_table(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
-      {"sort", sort},     {"top", top},         {"select", select_ranks},
-      {"factor", factor}, {"fourier", fourier}, {"promote", promote}, {"has_solvers", has_solvers},
-      {NULL, NULL}};
+      {"sort", sort},       {"top", top},         {"select", select_ranks},     {"factor", factor},
+      {"fourier", fourier}, {"promote", promote}, {"has_solvers", has_solvers}, {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, FUNCTIONS, 0);
   lua_pushinteger(L, MAX_TOP_COUNT);

@@ -17,9 +17,12 @@ enum { MAX_OPTIONS = 8 };
 
 static const struct {
   const char *name, *text;
-} SCRIPTS[] = {[SCRIPT_EINSUM] = {"einsum", einsum_script}, [SCRIPT_FFT] = {"fft", fft_script},
-[SCRIPT_INDEXING] = {"indexing", indexing_script}, [SCRIPT_LINALG] = {"linalg", linalg_script},
-[SCRIPT_ORDER] = {"order", order_script}, [SCRIPT_UTILITIES] = {"utilities", utilities_script}};
+} SCRIPTS[] = {[SCRIPT_EINSUM] = {"einsum", einsum_script},
+               [SCRIPT_FFT] = {"fft", fft_script},
+               [SCRIPT_INDEXING] = {"indexing", indexing_script},
+               [SCRIPT_LINALG] = {"linalg", linalg_script},
+               [SCRIPT_ORDER] = {"order", order_script},
+               [SCRIPT_UTILITIES] = {"utilities", utilities_script}};
 
 typedef enum { METHOD, FUNCTION, FUNCTION_OF_ARRAY } Kind;
 
@@ -92,10 +95,14 @@ static int options(lua_State *L) {
 }
 
 static void push_script(lua_State *L, ArrayScript script) {
-  static const luaL_Reg HELPERS[] = {
-      {"fail", fail},     {"is_array", is_array},   {"integer", integer},
-      {"axis", axis},     {"operand", operand},     {"options", options},
-      {"primitives", primitives_table}, {NULL, NULL}};
+  static const luaL_Reg HELPERS[] = {{"fail", fail},
+                                     {"is_array", is_array},
+                                     {"integer", integer},
+                                     {"axis", axis},
+                                     {"operand", operand},
+                                     {"options", options},
+                                     {"primitives", primitives_table},
+                                     {NULL, NULL}};
   script_push_with(L, SCRIPTS[script].name, SCRIPTS[script].text, HELPERS);
 }
 

@@ -4,7 +4,14 @@
 
 #include "binding/lua_api.h"
 
-typedef enum { SCRIPT_EINSUM, SCRIPT_FFT, SCRIPT_INDEXING, SCRIPT_LINALG, SCRIPT_ORDER, SCRIPT_UTILITIES } ArrayScript;
+typedef enum {
+  SCRIPT_EINSUM,
+  SCRIPT_FFT,
+  SCRIPT_INDEXING,
+  SCRIPT_LINALG,
+  SCRIPT_ORDER,
+  SCRIPT_UTILITIES
+} ArrayScript;
 
 /* Pushes the function of that name in the script. */
 void scripted_push(lua_State *L, ArrayScript script, const char *name);

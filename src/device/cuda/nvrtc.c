@@ -1,8 +1,8 @@
 /* Chooses NVRTC's version and options, and runs it. */
 #include "device/cuda/nvrtc.h"
 
-#include "device/cuda/toolkit.h"
 #include "device/cuda/signature.h"
+#include "device/cuda/toolkit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +26,8 @@ enum {
 static bool explain_absence(Nvrtc *nvrtc, int newest, int driver_version, Error *error) {
   const char *pip = newest == NEWEST_MAJOR ? "pip install nvidia-cuda-nvrtc"
                                            : "pip install nvidia-cuda-nvrtc-cu12";
-  if (newest == NEWEST_MAJOR || !toolkit_find_library("nvrtc", NEWEST_MAJOR, NEWEST_MAJOR, nvrtc->path)) {
+  if (newest == NEWEST_MAJOR ||
+      !toolkit_find_library("nvrtc", NEWEST_MAJOR, NEWEST_MAJOR, nvrtc->path)) {
     return error_set(error,
                      "NVRTC was not found (libnvrtc.so.%d): install it (%s) or the CUDA toolkit, "
                      "or set CUDA_HOME to where it is",

@@ -20,9 +20,9 @@ void clblast_report(FILE *report) {
   fprintf(report, "  %s\n", library_require(&library, &error) ? "CLBlast 1" : error.message);
 }
 
-/* Its kernels compute offsets in 32 bits. */
+/* Its kernels compute offsets in 32 bits, and it refuses a batch stride of 0. */
 static bool fits(const Gemm *gemm, const Matrices *matrices, int64_t rows, int64_t columns) {
-  return matrices->batch_stride >= 0 &&
+  return (matrices->batch_stride > 0 || gemm->batch == 1) &&
          matrices->offset + (gemm->batch - 1) * matrices->batch_stride +
                  matrices->leading * (matrices->is_transposed ? rows : columns) <=
              INT_MAX;
@@ -38,7 +38,9 @@ bool clblast_can_multiply(Device *device, const Gemm *gemm) {
 }
 
 #define TRANSPOSE(x) (gemm->x.is_transposed ? CLBlastTransposeYes : CLBlastTransposeNo)
-#define MATRICES(x) (ClBuffer) gemm->x.memory, gemm->x.offset, gemm->x.leading, gemm->x.batch_stride
+#define MATRICES(x) \
+  (ClBuffer) gemm->x.memory, gemm->x.offset, gemm->x.leading, \
+      gemm->batch > 1 ? gemm->x.batch_stride : 1
 #define ARGUMENTS(one, zero) \
   CLBlastLayoutColMajor, TRANSPOSE(a), TRANSPOSE(b), gemm->m, gemm->n, gemm->k, one, MATRICES(a), \
       MATRICES(b), zero, MATRICES(c), gemm->batch, &queue, NULL

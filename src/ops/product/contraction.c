@@ -143,7 +143,8 @@ static bool find_factors(const Fusion *fusion, Wire factors[2]) {
   return false;
 }
 
-/* If many results share each factor, a deferred one is worth storing, so that a library can read it. */
+/* If many results share each factor, a deferred one is worth storing, so that a library can read
+ * it. */
 static Node *factor_to_store(const Fusion *fusion, const Wire factors[2]) {
   Node *deferred = NULL;
   for (int i = 0; i < 2; i++) {

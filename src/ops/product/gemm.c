@@ -14,7 +14,8 @@ enum { FEW_CALLS = 8, LARGE_CALL = 1 << 24 };
 
 bool gemm_takes(const Device *device, DType dtype) {
   const char *choice = environment_value("GPUFUNC_BLAS");
-  return dtype_is_inexact(dtype) && (!dtype_is_half(dtype) || device->numerics->multiplies_halves) &&
+  return dtype_is_inexact(dtype) &&
+         (!dtype_is_half(dtype) || device->numerics->multiplies_halves) &&
          !(choice && strcmp(choice, "0") == 0);
 }
 

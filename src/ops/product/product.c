@@ -29,7 +29,8 @@ static void build_multiply(Program *program, void *key) {
     IrRef a_im = ir_leaf(ir, IR_INPUT_IMAG, ir_type_of(dtype), 0);
     IrRef b_im = ir_leaf(ir, IR_INPUT_IMAG, ir_type_of(dtype), 1);
     parts[0] = ir_binary(ir, IR_SUB, parts[0], ir_binary(ir, IR_MUL, a_im, b_im));
-    parts[1] = ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, a, b_im), ir_binary(ir, IR_MUL, a_im, b));
+    parts[1] =
+        ir_binary(ir, IR_ADD, ir_binary(ir, IR_MUL, a, b_im), ir_binary(ir, IR_MUL, a_im, b));
   }
   if (total == DTYPE_U32) parts[0] = ir_cast(ir, total, parts[0]);
   VEC_PUSH(&program->arena, program->outputs, total);
@@ -57,7 +58,8 @@ static bool prepare(Array *blank, Array view, DType dtype, const Shape *batch, i
                     Error *error) {
   bool flattens = batch->ndim > MAX_BATCH_RANK;
   Shape whole = *batch;
-  for (int place = 2; place > 0; place--) whole.extent[whole.ndim++] = extent_from_end(&view, place);
+  for (int place = 2; place > 0; place--)
+    whole.extent[whole.ndim++] = extent_from_end(&view, place);
   if (flattens) array_broadcast(&view, &whole);
   if (view.dtype == dtype && !flattens && (uses < MANY_USES || has_blas_layout(&view)))
     array_share(blank, &view);
@@ -71,7 +73,8 @@ static bool prepare(Array *blank, Array view, DType dtype, const Shape *batch, i
 /* The index space is the batch, the rows, the columns, and last the summed axis. */
 static bool multiply(Array *blank, Array left, Array right, Reduction *sum, Error *error) {
   int last = right.shape.ndim - 1, order[MAX_DIMENSIONS];
-  for (int axis = 0; axis <= last; axis++) order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
+  for (int axis = 0; axis <= last; axis++)
+    order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
   array_transpose(&right, order);
   array_unsqueeze(&right, last - 1);
   array_unsqueeze(&left, left.shape.ndim - 1);

@@ -23,16 +23,17 @@ enum { CHEAP_COST = 8, MODEST_COST = 48, MAX_COST = 256 };
 enum { LEAST_PART = 256, LONG_PART = 4096 };
 
 #define TILE_WORDS(X) \
-  X(ROW_COUNT) X(COLUMN_COUNT) X(LENGTH) X(ROW_TILES) X(COLUMN_TILES) X(PARTS) X(PART_LENGTH) \
-      X(RESULT_COUNT) X(TILE_PASS)
+  X(ROW_COUNT) \
+  X(COLUMN_COUNT) X(LENGTH) X(ROW_TILES) X(COLUMN_TILES) X(PARTS) X(PART_LENGTH) X(RESULT_COUNT) \
+      X(TILE_PASS)
 #define TILE_WORD(name) name,
 enum { TILE_WORDS(TILE_WORD) TILE_WORD_COUNT };
 
 typedef struct {
   StateForm state;
-  uint32_t word;           /* the first of TILE_WORDS */
-  uint16_t rows, columns;  /* of a tile */
-  uint8_t depth;           /* of a panel, along the reduced axis */
+  uint32_t word;          /* the first of TILE_WORDS */
+  uint16_t rows, columns; /* of a tile */
+  uint8_t depth;          /* of a panel, along the reduced axis */
   uint8_t batch_rank;
   uint8_t column_leaves, deep_leaves; /* a deep leaf is contiguous along the reduced axis */
   bool multiplies;                    /* the kernel's two results are the element's factors */
@@ -76,7 +77,8 @@ static void print_tiles(Printer *printer, const Kernel *kernel, const void *cont
   print_element_function(printer, kernel);
   print_scope(out, kernel);
   print_states(out, &plan->state, false);
-  for (uint32_t i = 0; i < TILE_WORD_COUNT; i++) print_macro(out, WORDS[i], "w[%u]", plan->word + i);
+  for (uint32_t i = 0; i < TILE_WORD_COUNT; i++)
+    print_macro(out, WORDS[i], "w[%u]", plan->word + i);
   print_macro(out, "BATCH_WORDS", "(w + %u)", plan->word + TILE_WORD_COUNT);
   print_macro(out, "BATCH_RANK", "%d", plan->batch_rank);
   print_macro(out, "RESULT_PLACE", "%u", kernel->leaves.count);
@@ -125,7 +127,8 @@ static bool plan_blocks(const Fusion *fusion, const Contraction *form, TilePlan 
   plan->depth = plan->rows == SIDE || plan->columns == SIDE ? SIDE : SIDE / 2;
   for (uint32_t i = 0; i < form->leaf_count; i++)
     shared_bytes += (int64_t)buffer_element_size(fusion, fusion->places.items[i].buffer) * 2 *
-                    plan->depth * ((form->column_leaves >> i & 1 ? plan->columns : plan->rows) + PADDING);
+                    plan->depth *
+                    ((form->column_leaves >> i & 1 ? plan->columns : plan->rows) + PADDING);
   return shared_bytes <= fusion->target->max_shared_bytes &&
          fusion->target->max_block_threads >= THREADS;
 }
@@ -182,7 +185,8 @@ bool tiles_launch(Fusion *fusion, const Contraction *form) {
                    .depth = LOOP_DEPTH,
                    .batch_rank = (uint8_t)form->batch.ndim,
                    .column_leaves = (uint8_t)form->column_leaves,
-                   .multiplies = form->has_factors && dtypes[reduction->operand].kind == KIND_FLOAT};
+                   .multiplies =
+                       form->has_factors && dtypes[reduction->operand].kind == KIND_FLOAT};
   if (kernel_facts(&fusion->kernel).cost > MAX_COST ||
       (has_blocks && !plan_blocks(fusion, form, &plan)))
     return false;
@@ -203,13 +207,14 @@ bool tiles_launch(Fusion *fusion, const Contraction *form) {
                         form->n % 4 == 0;
   add_arguments(fusion, form, &plan, words);
   int64_t tile_work = (int64_t)plan.rows * plan.columns * part_length;
-  Dispatch dispatch = {.name = "product tiles",
-                       .print = print_tiles,
-                       .plan = &plan,
-                       .grid = {count_tiles(form, &plan) * words[PARTS], 1, 1},
-                       .block = {has_blocks ? THREADS : reduce_grain(tile_work), 1, 1},
-                       .later_grids = {plan.has_parts ? divide_up(words[RESULT_COUNT], THREADS) : 0},
-                       .pass_word = plan.word + TILE_PASS};
+  Dispatch dispatch = {
+      .name = "product tiles",
+      .print = print_tiles,
+      .plan = &plan,
+      .grid = {count_tiles(form, &plan) * words[PARTS], 1, 1},
+      .block = {has_blocks ? THREADS : reduce_grain(tile_work), 1, 1},
+      .later_grids = {plan.has_parts ? divide_up(words[RESULT_COUNT], THREADS) : 0},
+      .pass_word = plan.word + TILE_PASS};
   fusion_launch(fusion, &dispatch);
   return true;
 }

@@ -21,12 +21,12 @@ static bool select_ranks(const WholeJob *job, Error *error) {
   routine_add_buffer(&counting, "ranks", DTYPE_I64, job->operands[1]);
   routine_add_buffer(&counting, "values", row_bits_dtype(rows), job->results[0]);
   int64_t counters = searches * passes * DIGITS;
-  bool ok =
-      routine_add_scratch(&counting, &scratch, "searches", DTYPE_I64, 2 * searches * passes, error) &&
-      routine_add_scratch(&counting, &scratch, "tables", count, counters, error) &&
-      (uses_blocks ? routine_clear(context, scratch_latest(&scratch), counters, error)
-                   : routine_add_scratch(&counting, &scratch, "part_tables", count,
-                                         searches * parts * DIGITS, error));
+  bool ok = routine_add_scratch(&counting, &scratch, "searches", DTYPE_I64, 2 * searches * passes,
+                                error) &&
+            routine_add_scratch(&counting, &scratch, "tables", count, counters, error) &&
+            (uses_blocks ? routine_clear(context, scratch_latest(&scratch), counters, error)
+                         : routine_add_scratch(&counting, &scratch, "part_tables", count,
+                                               searches * parts * DIGITS, error));
   for (int pass = passes - 1; ok && pass >= 0; pass--) {
     routine_set(counting.words, "PASS", pass);
     Routine picking = counting;

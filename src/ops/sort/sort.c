@@ -24,7 +24,9 @@ enum { TILE_BYTES = 16 << 10, TILE_ITEMS = 16, WARP = 32 };
 /* In a sweep, a thread holds this many bytes of elements and places, in at most SWEEP_ITEMS. */
 enum { SWEEP_BYTES = 144, SWEEP_ITEMS = 24, SWEEP_RESIDENT_BLOCKS = 3 };
 
-static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
+static int knob(const char *name, int usual) {
+  return getenv(name) ? atoi(getenv(name)) : usual;
+}
 
 typedef struct {
   RowSettings rows;
@@ -79,8 +81,10 @@ static bool add_sides(Sort *sort, Routine *routine, Error *error) {
   bool places_b_fit = sort->values || dtypes[bits].size + dtypes[place].size <= 8;
   routine->files[1] = code_sides;
   return routine_add_scratch(routine, &sort->scratch, "bits_a", bits, moved, error) &&
-         routine_add_scratch(routine, &sort->scratch, "places_a", place, sort->places ? moved : 0, error) &&
-         routine_add_scratch(routine, &sort->scratch, "places_b", place, places_b_fit ? 0 : moved, error);
+         routine_add_scratch(routine, &sort->scratch, "places_a", place, sort->places ? moved : 0,
+                             error) &&
+         routine_add_scratch(routine, &sort->scratch, "places_b", place, places_b_fit ? 0 : moved,
+                             error);
 }
 
 /* The tiles' posts follow the rows' tables, so that one launch clears both. */
@@ -115,9 +119,10 @@ static bool sort_by_threads(Sort *sort, Error *error) {
   int64_t counters = parts > 1 ? rows->rows * DIGITS : 0;
   Routine routine = routine_for(sort, "sort loops", parts, rows->length / parts, 1);
   routine_set(routine.constants, "TABLES", 1);
-  bool ok = add_sides(sort, &routine, error) &&
-            routine_add_scratch(&routine, &sort->scratch, "tables", count, counters, error) &&
-            routine_add_scratch(&routine, &sort->scratch, "part_tables", count, counters * parts, error);
+  bool ok =
+      add_sides(sort, &routine, error) &&
+      routine_add_scratch(&routine, &sort->scratch, "tables", count, counters, error) &&
+      routine_add_scratch(&routine, &sort->scratch, "part_tables", count, counters * parts, error);
   routine.files[2] = code_scatter_loops;
   for (int pass = 0; ok && pass < (parts > 1 ? sort->passes : 1); pass++) {
     routine_set(routine.words, "PASS", pass);

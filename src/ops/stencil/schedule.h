@@ -5,15 +5,17 @@
 #include "codegen/address.h"
 #include "compiler/stencil.h"
 
-/* The plan's own words. The fill value takes two, which hold an element's bytes. */
-enum { STENCIL_FILL, STENCIL_ALIGNED_STRIDES = 2, STENCIL_STRIDES };
+/* The plan's own words: one, and then these for each axis. A fill takes two, which hold an
+ * element's bytes. */
+enum { STENCIL_ALIGNED_STRIDES, STENCIL_AXES };
+enum { STENCIL_STRIDE, STENCIL_FILL, STENCIL_AXIS_WORDS = 3 };
 
 typedef struct {
   const Walk *walk; /* its addresses are the leaves before `neighbours`, then the results */
   const Taps *taps;
   Walk patches;
   uint32_t centre, neighbours; /* the leaves of the first tap, and of the second and later ones */
-  Boundary boundary;
+  Boundaries boundaries;
   uint32_t word;
   uint32_t is_dense; /* the array is contiguous along its last axis */
   /* On a GPU, a thread computes a patch of `rows` by `vector` elements, and `patches` is the index

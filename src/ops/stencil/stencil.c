@@ -20,8 +20,8 @@ enum { GRAIN_COST = 1 << 17, GRAIN_MULTIPLE = 16 };
 
 /* The settings of OP_STENCIL. A node copies only the taps that there are. */
 typedef struct {
-  int64_t fill[2];
-  Boundary boundary;
+  int64_t fills[MAX_STENCIL_RANK][2];
+  Boundaries boundaries;
   uint32_t tap_count;
   Tap taps[MAX_TAPS];
 } StencilSettings;
@@ -128,11 +128,12 @@ static bool has_aligned_strides(const Fusion *fusion, const StencilPlan *plan) {
 }
 
 static void add_words(Fusion *fusion, StencilPlan *plan, const StencilSettings *stencil) {
-  plan->word = fusion_add_word(fusion, stencil->fill[0]);
-  fusion_add_word(fusion, stencil->fill[1]);
-  fusion_add_word(fusion, plan->vector > 1 && has_aligned_strides(fusion, plan));
-  for (int axis = 0; axis < fusion->space.ndim; axis++)
+  plan->word = fusion_add_word(fusion, plan->vector > 1 && has_aligned_strides(fusion, plan));
+  for (int axis = 0; axis < fusion->space.ndim; axis++) {
     fusion_add_word(fusion, fusion->places.items[plan->centre].access.axes[axis].stride);
+    fusion_add_word(fusion, stencil->fills[axis][0]);
+    fusion_add_word(fusion, stencil->fills[axis][1]);
+  }
 }
 
 /* Whether other steps may be fused. A map's schedules are faster for loops and for strided
@@ -153,7 +154,7 @@ bool stencil_launch(Fusion *fusion, bool is_write) {
                       .taps = &taps,
                       .centre = stencil_wires(fusion)[0].index,
                       .neighbours = fusion->kernel.leaves.count,
-                      .boundary = stencil->boundary};
+                      .boundaries = stencil->boundaries};
   if (node != fusion->root && !suits_other_steps(fusion, plan.centre))
     return fusion->blocker = node, false;
   int last = fusion->space.ndim - 1;
@@ -174,8 +175,8 @@ bool stencil_launch(Fusion *fusion, bool is_write) {
 bool stencil_run(Runtime *runtime, const Call *call, const Stencil *stencil, Array *const *results,
                  Error *error) {
   StencilSettings settings;
-  memcpy(settings.fill, stencil->fill, sizeof settings.fill);
-  settings.boundary = stencil->boundary;
+  memcpy(settings.fills, stencil->fills, sizeof settings.fills);
+  settings.boundaries = stencil->boundaries;
   settings.tap_count = stencil->taps->count;
   memcpy(settings.taps, stencil->taps->items, settings.tap_count * sizeof(Tap));
   Call own = *call;

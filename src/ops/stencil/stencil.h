@@ -8,8 +8,8 @@
 
 typedef struct {
   const Taps *taps;
-  Boundary boundary;
-  int64_t fill[2]; /* the bytes of the element that lies outside the array */
+  Boundaries boundaries;
+  int64_t fills[MAX_STENCIL_RANK][2]; /* the bytes of the element that lies outside each axis */
 } Stencil;
 
 /* Gives each blank array one of the outputs. */

@@ -4,13 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_fill(const StencilPlan *plan) {
-  return plan->boundary >= BOUNDARY_FILL;
-}
-
 /* These loops iterate more than once only if the axis is shorter than the stencil's reach. */
-static void print_boundary_function(Text *out, Boundary boundary) {
-  text_line(out, "GF_INLINE Index apply_boundary(Index c, Index n) {");
+static void print_boundary_function(Text *out, int axis, Boundary boundary) {
+  text_line(out, "GF_INLINE Index apply_boundary%d(Index c, Index n) {", axis);
   if (boundary == BOUNDARY_PERIODIC)
     text_line(out, "while (c < 0 || c >= n) c += c < 0 ? n : -n;");
   else if (boundary == BOUNDARY_REFLECT)
@@ -27,16 +23,18 @@ void print_stencil_start(Printer *printer, const Kernel *kernel, const StencilPl
   const char *type = leaf_type_name(kernel, plan->centre);
   print_element_function(printer, kernel);
   print_index_type(printer, plan->walk);
-  print_boundary_function(out, plan->boundary);
+  for (int axis = 0; axis < plan->walk->rank; axis++)
+    print_boundary_function(out, axis, plan->boundaries.along[axis]);
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, plan->walk);
   text_line(out, "GF_GLOBAL %s *const source = b%d + w[%u];", type, centre->buffer, centre->word);
-  for (int axis = 0; axis < plan->walk->rank; axis++)
-    text_line(out, "const Index stride%d = (Index)w[%u];", axis,
-              plan->word + STENCIL_STRIDES + (uint32_t)axis);
-  if (has_fill(plan))
-    text_line(out, "const union { i64 words[2]; %s value; } fill = {{w[%u], w[%u]}};", type,
-              plan->word + STENCIL_FILL, plan->word + STENCIL_FILL + 1);
+  for (int axis = 0; axis < plan->walk->rank; axis++) {
+    uint32_t word = plan->word + STENCIL_AXES + (uint32_t)axis * STENCIL_AXIS_WORDS;
+    text_line(out, "const Index stride%d = (Index)w[%u];", axis, word + STENCIL_STRIDE);
+    if (boundaries_fill(plan->boundaries, axis))
+      text_line(out, "const union { i64 words[2]; %s value; } fill%d = {{w[%u], w[%u]}};", type,
+                axis, word + STENCIL_FILL, word + STENCIL_FILL + 1);
+  }
 }
 
 static void add_offset(Window *window, int axis, int32_t offset) {
@@ -81,7 +79,7 @@ void print_window_axis(const Window *window, int axis) {
   VEC_EACH (offset, window->offsets[axis]) {
     const char *suffix = suffix_of(window, axis, *offset);
     text_line(out, "Index at%s = origin%d + %d;", suffix, axis, *offset);
-    if (has_fill(window->plan) && *offset)
+    if (boundaries_fill(window->plan->boundaries, axis) && *offset)
       text_line(out, "const bool inside%s = at%s %s%d;", suffix, suffix,
                 *offset < 0 ? ">= " : "< n", *offset < 0 ? 0 : axis);
   }
@@ -90,7 +88,7 @@ void print_window_axis(const Window *window, int axis) {
             axis, window->highest.at[axis], axis);
   VEC_EACH (offset, window->offsets[axis]) {
     const char *suffix = suffix_of(window, axis, *offset);
-    if (*offset) text_line(out, "at%s = apply_boundary(at%s, n%d);", suffix, suffix, axis);
+    if (*offset) text_line(out, "at%s = apply_boundary%d(at%s, n%d);", suffix, axis, suffix, axis);
   }
   text_line(out, "}");
 }
@@ -115,13 +113,11 @@ const char *window_element(const Window *window, Cell cell) {
 }
 
 const char *window_or_fill(const Window *window, Cell cell, int axes, const char *value) {
-  Text inside = {.arena = window->printer->text.arena};
-  for (int axis = 0; axis < axes && has_fill(window->plan); axis++)
-    if (cell.at[axis])
-      text_print(&inside, "%sinside%s", inside.length ? " & " : "",
-                 suffix_of(window, axis, cell.at[axis]));
-  return inside.length ? arena_format(inside.arena, "%s ? %s : fill.value", inside.chars, value)
-                       : value;
+  for (int axis = 0; axis < axes; axis++)
+    if (cell.at[axis] && boundaries_fill(window->plan->boundaries, axis))
+      value = arena_format(window->printer->text.arena, "(inside%s ? %s : fill%d.value)",
+                           suffix_of(window, axis, cell.at[axis]), value, axis);
+  return value;
 }
 
 void print_position(Printer *printer, int rank) {

@@ -36,8 +36,8 @@ uint32_t window_cell(Window *window, const Tap *tap, uint32_t row, uint32_t colu
 void print_window_axis(const Window *window, int axis);
 
 /* These return C expressions: a pointer to the start of a cell's row; the cell's element; and
- * `value`, replaced by the fill if the cell is outside the array along one of the first `axes`
- * axes. */
+ * `value`, replaced by the fill of the last axis, among the first `axes`, along which the cell is
+ * outside the array. */
 const char *window_row(const Window *window, Cell cell);
 const char *window_element(const Window *window, Cell cell);
 const char *window_or_fill(const Window *window, Cell cell, int axes, const char *value);

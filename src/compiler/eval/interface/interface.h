@@ -23,7 +23,14 @@ typedef struct {
 
 /* ---- operands.c, stencil.c ---- */
 
-Value bind_element(Evaluator *ev, Interface *interface, DType dtype); /* adds an input */
+/* Returns what the function sees in place of an array. */
+typedef Value ArrayBinder(Evaluator *ev, Interface *interface, Value array);
+
+ArrayBinder bind_as_input;
+/* Binds an array, or each array in a nest of tables, which it copies. */
+Value bind_record(Evaluator *ev, Interface *interface, Value operand, ArrayBinder *bind_array);
+/* Lets the dtype count towards the precision, and towards the dtype of the results. */
+void note_operand_dtype(Evaluator *ev, Interface *interface, DType dtype);
 void bind_operands(Evaluator *ev, Interface *interface);
 /* Binds a stencil's `at`. Returns how many operands it consumed. */
 int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args);

@@ -19,7 +19,7 @@ typedef struct {
   Interface *interface;
   VEC(Visit) visits;
   HashIndex index;
-  bool is_cotangent; /* a cotangent does not affect the precision, so vjp matches a plain call */
+  ArrayBinder *bind_array;
 } Binder;
 
 static Value add_input(Evaluator *ev, Interface *interface, DType dtype) {
@@ -32,12 +32,35 @@ static Value add_input(Evaluator *ev, Interface *interface, DType dtype) {
                        ir_leaf(ev->ir, IR_INPUT_IMAG, type, input));
 }
 
-Value bind_element(Evaluator *ev, Interface *interface, DType dtype) {
+void note_operand_dtype(Evaluator *ev, Interface *interface, DType dtype) {
   note_precision(ev, dtype);
   DType part = dtype_component(dtype), *promoted = &interface->float_dtype;
   if (dtype_is_inexact(dtype))
     *promoted = *promoted == DTYPE_NONE ? part : dtype_promote(*promoted, part);
+}
+
+static Value bind_element(Evaluator *ev, Interface *interface, DType dtype) {
+  note_operand_dtype(ev, interface, dtype);
   return add_input(ev, interface, dtype);
+}
+
+Value bind_as_input(Evaluator *ev, Interface *interface, Value array) {
+  const Concrete *concrete = object_at(ev, array.id)->concrete;
+  VEC_PUSH(ev->arena, interface->inputs, concrete->handle);
+  return bind_element(ev, interface, concrete->dtype);
+}
+
+/* A cotangent does not affect the precision, so that vjp matches a plain call. */
+static Value bind_as_cotangent(Evaluator *ev, Interface *interface, Value array) {
+  const Concrete *concrete = object_at(ev, array.id)->concrete;
+  VEC_PUSH(ev->arena, interface->inputs, concrete->handle);
+  return add_input(ev, interface, concrete->dtype);
+}
+
+static Value bind_as_whole(Evaluator *ev, Interface *interface, Value array) {
+  (void)interface;
+  note_precision(ev, object_at(ev, array.id)->concrete->dtype);
+  return array;
 }
 
 static Value adapted(Evaluator *ev, Value value) {
@@ -75,12 +98,7 @@ static Value survey(Binder *binder, Value operand, int depth) {
   Evaluator *ev = binder->ev;
   operand = adapted(ev, operand);
   if (operand.kind == V_TABLE) survey_table(binder, operand, depth);
-  if (operand.kind != V_ARRAY) return operand;
-  const Concrete *array = object_at(ev, operand.id)->concrete;
-  if (!binder->is_cotangent) note_precision(ev, array->dtype);
-  if (ev->request->purpose == PURPOSE_KERNEL) return operand;
-  VEC_PUSH(ev->arena, binder->interface->inputs, array->handle);
-  return (binder->is_cotangent ? add_input : bind_element)(ev, binder->interface, array->dtype);
+  return operand.kind == V_ARRAY ? binder->bind_array(ev, binder->interface, operand) : operand;
 }
 
 static Value record_or_itself(const Binder *binder, Value value) {
@@ -129,9 +147,12 @@ static Value bind(Binder *binder, Value operand) {
   return record_or_itself(binder, operand);
 }
 
+Value bind_record(Evaluator *ev, Interface *interface, Value operand, ArrayBinder *bind_array) {
+  return bind(&(Binder){.ev = ev, .interface = interface, .bind_array = bind_array}, operand);
+}
+
 static int bind_cotangent(Evaluator *ev, Interface *interface, ValueList *args) {
-  Binder binder = {.ev = ev, .interface = interface, .is_cotangent = true};
-  VEC_PUSH(ev->arena, *args, bind(&binder, capture_root(ev, 1)));
+  VEC_PUSH(ev->arena, *args, bind_record(ev, interface, capture_root(ev, 1), bind_as_cotangent));
   interface->pullback.cotangent_count = interface->inputs.count;
   return 1;
 }
@@ -172,7 +193,10 @@ static void check_not_options(Evaluator *ev, Value function, Value operand, int 
 
 void bind_operands(Evaluator *ev, Interface *interface) {
   const Request *request = ev->request;
-  Binder binder = {.ev = ev, .interface = interface};
+  Binder binder = {.ev = ev,
+                   .interface = interface,
+                   .bind_array =
+                       request->purpose == PURPOSE_KERNEL ? bind_as_whole : bind_as_input};
   ValueList args = {0};
   *interface = (Interface){.float_dtype = DTYPE_NONE};
   interface->function = capture_root(ev, 0);

@@ -1,40 +1,47 @@
 /* A stencil's `at`. A constant offset becomes a tap. For any other, the program applies the
- * boundary rule and loads the element itself. */
+ * boundary rule and loads the element itself, as it does for all but one array of a record. */
 #include "compiler/eval/interface/interface.h"
 
 #include "compiler/eval/arrays/array.h"
 #include "compiler/eval/builtins/builtin.h"
+#include "compiler/eval/tables/table.h"
 
 #include <string.h>
 
 typedef struct Neighbourhood {
   Interface *interface;
-  Value array, fill;
+  Value tapped, fills, source;
+  IrRef offsets[MAX_STENCIL_RANK]; /* of the current call of `at` */
 } Neighbourhood;
 
 static Value read_tap(Evaluator *ev, const Tap *tap) {
-  DType dtype = object_at(ev, ev->neighbourhood->array.id)->concrete->dtype;
+  DType dtype = object_at(ev, ev->neighbourhood->tapped.id)->concrete->dtype;
   return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, ir_type_of(dtype), tap->input),
                        ir_leaf(ev->ir, IR_INPUT_IMAG, ir_type_of(dtype), tap->input));
 }
 
 static Value add_tap(Evaluator *ev, Tap tap) {
   Interface *interface = ev->neighbourhood->interface;
-  const Concrete *array = object_at(ev, ev->neighbourhood->array.id)->concrete;
   tap.input = interface->input_dtypes.count;
   VEC_PUSH(ev->arena, interface->taps, tap);
-  VEC_PUSH(ev->arena, interface->inputs, array->handle);
-  return bind_element(ev, interface, array->dtype);
+  return bind_as_input(ev, interface, ev->neighbourhood->tapped);
+}
+
+static Value note_field(Evaluator *ev, Interface *interface, Value array) {
+  note_operand_dtype(ev, interface, object_at(ev, array.id)->concrete->dtype);
+  return array;
 }
 
 int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args) {
   Neighbourhood *around = ev->neighbourhood = ARENA_NEW(ev->arena, Neighbourhood, 1);
   around->interface = interface;
-  around->array = capture(ev, ev->inspector->root(ev->inspector, 1));
-  around->fill = capture(ev, ev->inspector->root(ev->inspector, 2));
+  around->tapped = capture_root(ev, STENCIL_TAPPED);
+  around->fills = capture_root(ev, STENCIL_FILLS);
+  around->source = capture_root(ev, STENCIL_SOURCE);
   add_tap(ev, (Tap){0});
+  bind_record(ev, interface, around->source, note_field);
   VEC_PUSH(ev->arena, *args, builtin_named("stencil.at"));
-  return 2;
+  return STENCIL_SOURCE;
 }
 
 /* Returns the tap at these offsets, adding it if need be. Returns ABSENT if they cannot be a
@@ -51,8 +58,10 @@ static Value find_tap(Evaluator *ev, IrRef *offsets) {
   }
   VEC_EACH (tap, *taps)
     if (!memcmp(tap->offset, wanted.offset, sizeof wanted.offset)) return read_tap(ev, tap);
-  if (taps->count == MAX_TAPS || ev->request->boundary == BOUNDARY_FOREIGN_FILL) return ABSENT;
-  return add_tap(ev, wanted);
+  for (int axis = 0; axis < ev->request->index_count; axis++)
+    if (wanted.offset[axis] && ev->request->boundaries.along[axis] == BOUNDARY_FOREIGN_FILL)
+      return ABSENT;
+  return taps->count == MAX_TAPS ? ABSENT : add_tap(ev, wanted);
 }
 
 static IrRef clamp(IrFunction *ir, IrRef value, IrRef low, IrRef high) {
@@ -74,42 +83,56 @@ static IrRef wrap(Evaluator *ev, IrRef coordinate, IrRef offset, IrRef period) {
                    ir_binary(ir, IR_SUB, moved, period));
 }
 
-/* Returns the neighbour's coordinate, from 0, on one axis. *inside becomes false where it was
+/* Returns the neighbour's coordinate, from 0, on one axis. *inside is false where it was
  * clamped. */
 static IrRef move_along(Evaluator *ev, int axis, IrRef offset, IrRef *inside) {
   IrFunction *ir = ev->ir;
   IrRef coordinate = ir_binary(ir, IR_SUB, launch_index(ev, axis), ir_int(ir, 1));
   IrRef extent = launch_extent(ev, axis), last = ir_binary(ir, IR_SUB, extent, ir_int(ir, 1));
-  if (ev->request->boundary == BOUNDARY_PERIODIC) return wrap(ev, coordinate, offset, extent);
-  if (ev->request->boundary == BOUNDARY_REFLECT) {
+  Boundary boundary = ev->request->boundaries.along[axis];
+  *inside = ir_bool(ir, true);
+  if (offset == ir_int(ir, 0)) return coordinate;
+  if (boundary == BOUNDARY_PERIODIC) return wrap(ev, coordinate, offset, extent);
+  if (boundary == BOUNDARY_REFLECT) {
     IrRef period = ir_binary(ir, IR_ADD, last, last), moved = wrap(ev, coordinate, offset, period);
     return ir_binary(ir, IR_MINIMUM, moved, ir_binary(ir, IR_SUB, period, moved));
   }
   offset = ir_binary(ir, IR_MINIMUM, offset, extent); /* so that the sum cannot overflow */
   IrRef moved = ir_binary(ir, IR_ADD, coordinate, offset);
-  *inside = ir_binary(ir, IR_AND, *inside, ir_binary(ir, IR_ULT, moved, extent));
+  *inside = ir_binary(ir, IR_ULT, moved, extent);
   return clamp(ir, moved, ir_int(ir, 0), last);
 }
 
-static Value gather_neighbour(Evaluator *ev, const IrRef *offsets) {
-  IrRef indices[MAX_STENCIL_RANK], inside = ir_bool(ev->ir, true);
-  for (int axis = 0; axis < ev->request->index_count; axis++)
-    indices[axis] =
-        ir_binary(ev->ir, IR_ADD, move_along(ev, axis, offsets[axis], &inside), ir_int(ev->ir, 1));
-  Value value = array_element_inside(ev, ev->neighbourhood->array, indices);
-  if (ev->request->boundary < BOUNDARY_FILL) return value;
-  return value_select(ev, inside, value, ev->neighbourhood->fill);
+static Value gather_neighbour(Evaluator *ev, Value array, const IrRef *offsets) {
+  IrRef indices[MAX_STENCIL_RANK], inside[MAX_STENCIL_RANK];
+  int rank = ev->request->index_count;
+  for (int axis = 0; axis < rank; axis++)
+    indices[axis] = ir_binary(ev->ir, IR_ADD, move_along(ev, axis, offsets[axis], &inside[axis]),
+                              ir_int(ev->ir, 1));
+  Value value = array_element_inside(ev, array, indices);
+  for (int axis = 0; axis < rank; axis++) {
+    if (!boundaries_fill(ev->request->boundaries, axis)) continue;
+    Key key = key_integer(stencil_fill_key(object_at(ev, array.id)->concrete->dtype, axis));
+    value = value_select(ev, inside[axis], value, table_get_key(ev, ev->neighbourhood->fills, key));
+  }
+  return value;
+}
+
+static Value read_neighbour(Evaluator *ev, Interface *interface, Value array) {
+  (void)interface;
+  Neighbourhood *around = ev->neighbourhood;
+  Value value = array.id == around->tapped.id ? find_tap(ev, around->offsets) : ABSENT;
+  return value.kind != V_ABSENT ? value : gather_neighbour(ev, array, around->offsets);
 }
 
 Values builtin_stencil_at(Evaluator *ev, const Builtin *self, Values args) {
   int rank = ev->request->index_count;
-  IrRef offsets[MAX_STENCIL_RANK] = {0};
+  Neighbourhood *around = ev->neighbourhood;
   if (args.count > rank)
     fail(ev, "%d offsets for a stencil over %d dimension%s", args.count, rank, rank > 1 ? "s" : "");
   for (int axis = 0; axis < rank && ev->alive; axis++)
-    offsets[axis] =
+    around->offsets[axis] =
         integer_argument(ev, self, with_default(ev, args, axis, value_of_int(ev, 0)), axis);
   if (!ev->alive) return NO_VALUES;
-  Value value = find_tap(ev, offsets);
-  return values_one(ev, value.kind != V_ABSENT ? value : gather_neighbour(ev, offsets));
+  return values_one(ev, bind_record(ev, around->interface, around->source, read_neighbour));
 }

@@ -98,9 +98,9 @@ bool fftw_transform(FourierPlans *plans, const Fourier *fourier, Error *error) {
     if (!plan->handle.pointer) return error_set(error, "FFTW cannot plan this transform");
     plan->shape = *shape;
   }
-  (shape->kind == FOURIER_REAL_FORWARD   ? call->execute_from_real
-   : shape->kind == FOURIER_REAL_INVERSE ? call->execute_to_real
-                                         : call->execute)(plan->handle.pointer, fourier->input,
-                                                          fourier->output);
+  (shape->kind == FOURIER_REAL_FORWARD ? call->execute_from_real
+   : shape->kind == FOURIER_REAL_INVERSE
+       ? call->execute_to_real
+       : call->execute)(plan->handle.pointer, fourier->input, fourier->output);
   return true;
 }

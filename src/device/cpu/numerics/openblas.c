@@ -41,7 +41,8 @@ void openblas_report(FILE *report) {
 
 void openblas_run_batch(RangeFunction *function, const void *context, int batch, double work) {
   int64_t grain = work > SERIAL_WORK ? batch : (int64_t)(SERIAL_WORK / (work + CALL_WORK));
-  workers_run(function, context, batch, grain > batch / MAX_CALLERS ? grain : batch / MAX_CALLERS + 1);
+  workers_run(function, context, batch,
+              grain > batch / MAX_CALLERS ? grain : batch / MAX_CALLERS + 1);
 }
 
 bool openblas_can_multiply(Device *device, const Gemm *gemm) {

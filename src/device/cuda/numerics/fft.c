@@ -17,9 +17,9 @@ static bool replace_plan(Series *series, FourierPlan *plan, const FourierShape *
   for (int axis = 0; axis < MAX_FOURIER_RANK; axis++) lengths[axis] = shape->lengths[axis];
   unsigned status = call->set_allocation(plan->handle.number, false);
   if (!status)
-    status = call->plan(plan->handle.number, (int)shape->rank, lengths, NULL, 1, 1, NULL, 1, 1,
-                        TYPES[shape->kind][shape->real == DTYPE_F64], shape->batch,
-                        &plan->work_bytes);
+    status =
+        call->plan(plan->handle.number, (int)shape->rank, lengths, NULL, 1, 1, NULL, 1, 1,
+                   TYPES[shape->kind][shape->real == DTYPE_F64], shape->batch, &plan->work_bytes);
   if (status)
     call->destroy(plan->handle.number);
   else
@@ -40,7 +40,7 @@ static bool execute(Series *series, const Fourier *fourier) {
   return workspace && series_check(series, call->set_workspace(handle, workspace)) &&
          series_check(series, call->set_stream(handle, series->queue.stream)) &&
          series_check(series, call->execute(handle, fourier->input, fourier->output,
-                                              is_forward ? CUFFT_FORWARD : CUFFT_INVERSE));
+                                            is_forward ? CUFFT_FORWARD : CUFFT_INVERSE));
 }
 
 bool cuda_transform(Device *device, Pool *pool, const Fourier *fourier, Error *error) {

@@ -20,7 +20,8 @@ static const struct {
 
 static bool explain_absence(CudaLibrary library, int newest_major, const char *cause,
                             Error *error) {
-  return error_set(error, "%s is missing: install the CUDA toolkit, or pip install nvidia-%s%s (%s)",
+  return error_set(error,
+                   "%s is missing: install the CUDA toolkit, or pip install nvidia-%s%s (%s)",
                    LIBRARIES[library].title, LIBRARIES[library].name,
                    newest_major == NEWEST_MAJOR ? "" : "-cu12", cause);
 }
@@ -86,8 +87,7 @@ static unsigned prepare_solver(CudaLibraries *all, LibraryStream stream) {
 }
 
 /* A library may wait for the device, so a kernel that polls must have ended first. */
-bool series_start(Series *series, Device *device, Pool *pool, CudaLibrary library,
-                   Error *error) {
+bool series_start(Series *series, Device *device, Pool *pool, CudaLibrary library, Error *error) {
   CudaDevice *cuda = (CudaDevice *)device;
   if (!open_library(cuda, library, error) || !device_await_idle(device, error)) return false;
   CudaLibraries *all = cuda->libraries;

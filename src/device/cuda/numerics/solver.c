@@ -47,13 +47,12 @@ static bool factor_qr(Series *series, const TypedCusolver *call, const Factoring
   if (length < other_length) length = other_length;
   char *tau = series_workspace(series, skipped + (unsigned)length * size);
   return tau &&
-         series_check(series, call->geqrf(handle, m, n, job->a, m, tau, tau + skipped, length,
-                                            job->info)) &&
+         series_check(
+             series, call->geqrf(handle, m, n, job->a, m, tau, tau + skipped, length, job->info)) &&
          series->device->functions->copy(series->device, (DeviceMemory *)job->u, 0,
-                                          (DeviceMemory *)job->a, 0, size * m * n,
-                                          series->error) &&
+                                         (DeviceMemory *)job->a, 0, size * m * n, series->error) &&
          series_check(series, call->orgqr(handle, m, k, k, job->a, m, tau, tau + skipped, length,
-                                            job->info));
+                                          job->info));
 }
 
 static bool factor_one(Series *series, const Factoring *job) {
@@ -69,8 +68,8 @@ static bool factor_one(Series *series, const Factoring *job) {
     return work &&
            series_check(series, call->getrf(handle, n, n, a, n, work, job->pivots, job->info));
   case FACTOR_SOLVE_LU:
-    return series_check(series, call->getrs(handle, CUBLAS_OP_N, m, n, job->factors, m,
-                                              job->pivots, a, m, job->info));
+    return series_check(series, call->getrs(handle, CUBLAS_OP_N, m, n, job->factors, m, job->pivots,
+                                            a, m, job->info));
   case FACTOR_CHOLESKY:
     work = workspace_for(series, job, call->potrf_size(handle, LOWER, n, a, n, &length), &length);
     return work &&
@@ -81,19 +80,18 @@ static bool factor_one(Series *series, const Factoring *job) {
                                n, &length, all->svd_options);
     work = workspace_for(series, job, status, &length);
     return work && series_check(series, call->gesvdj(handle, VECTORS, ECONOMY, m, n, a, m,
-                                                       job->values, job->u, m, job->v, n, work,
-                                                       length, job->info, all->svd_options));
+                                                     job->values, job->u, m, job->v, n, work,
+                                                     length, job->info, all->svd_options));
   case FACTOR_EIGH:
     status = call->syevd_size(handle, VECTORS, LOWER, n, a, n, job->values, &length);
     work = workspace_for(series, job, status, &length);
     return work && series_check(series, call->syevd(handle, VECTORS, LOWER, n, a, n, job->values,
-                                                      work, length, job->info));
+                                                    work, length, job->info));
   default:
-    return series_check(series,
-                         all->blas.typed[blas_index(job->dtype)].trsm(
-                             all->blas_handle, CUBLAS_SIDE_LEFT, triangle_of(job), CUBLAS_OP_N,
-                             CUBLAS_DIAG_NON_UNIT, m, n, blas_one(job->dtype), job->factors, m, a,
-                             m));
+    return series_check(series, all->blas.typed[blas_index(job->dtype)].trsm(
+                                    all->blas_handle, CUBLAS_SIDE_LEFT, triangle_of(job),
+                                    CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, m, n, blas_one(job->dtype),
+                                    job->factors, m, a, m));
   }
 }
 
@@ -110,12 +108,12 @@ static bool factor_by_jacobi(Series *series, const Factoring *job) {
                                    all->eigh_options, job->batch);
   void *work = workspace_for(series, job, status, &length);
   if (!work) return false;
-  status = job->routine == FACTOR_SVD
-               ? call->gesvdj_batch(handle, VECTORS, n, n, job->a, n, job->values, job->u, n,
-                                    job->v, n, work, length, job->info, all->svd_options,
-                                    job->batch)
-               : call->syevj_batch(handle, VECTORS, LOWER, n, job->a, n, job->values, work, length,
-                                   job->info, all->eigh_options, job->batch);
+  status =
+      job->routine == FACTOR_SVD
+          ? call->gesvdj_batch(handle, VECTORS, n, n, job->a, n, job->values, job->u, n, job->v, n,
+                               work, length, job->info, all->svd_options, job->batch)
+          : call->syevj_batch(handle, VECTORS, LOWER, n, job->a, n, job->values, work, length,
+                              job->info, all->eigh_options, job->batch);
   return series_check(series, status);
 }
 
@@ -130,8 +128,8 @@ static void **upload_addresses(Series *series, const Factoring *job) {
     addresses[job->batch + i] = one.factors;
   }
   void *list = series_workspace(series, bytes);
-  bool ok = list && series->device->functions->upload(series->device, list, 0,
-                                                       (void *)addresses, bytes, series->error);
+  bool ok = list && series->device->functions->upload(series->device, list, 0, (void *)addresses,
+                                                      bytes, series->error);
   free((void *)addresses);
   return ok ? (void **)list : NULL;
 }
@@ -168,7 +166,7 @@ bool cuda_factor(Device *device, Pool *pool, const Factoring *factoring, Error *
     Factoring job = factoring_of_one(factoring, first);
     int64_t left = factoring->batch - first;
     if (batched) job.batch = left < MAX_BATCH ? (int)left : MAX_BATCH;
-    ok = (!batched                     ? factor_one
+    ok = (!batched                    ? factor_one
           : job.routine >= FACTOR_SVD ? factor_by_jacobi
                                       : factor_by_addresses)(&series, &job);
   }

@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 enum { OLDEST_NVRTC = 12, FIRST_NVRTC_WITH_CACHE = 1209 };
@@ -113,7 +114,8 @@ static const NvrtcFunctions *start_nvrtc(lua_State *L) {
   int driver = 0;
   char path[PATH_MAX];
   check(L, cuda.version(&driver));
-  if (!toolkit_find_library("nvrtc", driver / 1000, OLDEST_NVRTC, path)) luaL_error(L, "NVRTC was not found");
+  if (!toolkit_find_library("nvrtc", driver / 1000, OLDEST_NVRTC, path))
+    luaL_error(L, "NVRTC was not found");
   Error error;
   void *library = library_open(path, &error);
   if (!library || !library_bind(library, path, NVRTC_FUNCTIONS(LIBRARY_SYMBOL), &nvrtc, &error))
@@ -152,8 +154,14 @@ static int memory_taken(lua_State *L) {
   return 1;
 }
 
+static int set_variable(lua_State *L) {
+  setenv(luaL_checkstring(L, 1), luaL_checkstring(L, 2), 1);
+  return 0;
+}
+
 __attribute__((visibility("default"))) int luaopen_bench_native(lua_State *L) {
   static const luaL_Reg functions[] = {{"now", now},
+                                       {"setenv", set_variable},
                                        {"use_one_core", use_one_core},
                                        {"launch_seconds", launch_seconds},
                                        {"copy_seconds", copy_seconds},

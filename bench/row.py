@@ -5,4 +5,6 @@ from collections import namedtuple
 # `function(xp, *inputs)` is written for all peers: `xp` is cupy, torch, jax.numpy or numpy.
 # `kernel` is the body of CuPy's ElementwiseKernel over x, y and z, where CuPy would be used so.
 # A row that only such a kernel can do has None for its function.
-Row = namedtuple("Row", "function kernel", defaults=(None,))
+# `prepare(xp, *inputs)` turns the random inputs into the function's, before the timing.
+# `peers` names the only peers that do the row.
+Row = namedtuple("Row", "function kernel prepare peers", defaults=(None, None, None))

@@ -26,6 +26,7 @@ local rows = {}
 ---@field cpu boolean? true if it is timed on the CPU too
 ---@field peer_row string? the name of the peers' side, if it differs
 ---@field target number? its least speed on a GPU, as a multiple of the best peer's; else 0.98
+---@field cpu_target number? the same on the CPU
 ---@field leads table<string, number>? further least speeds, as multiples of these peers'
 ---@field copy_target number? its least share of the copy's bandwidth
 ---@field rival Rival?
@@ -35,7 +36,7 @@ local rows = {}
 ---@field at_least number?
 ---@field cuda boolean? true if it needs a CUDA device
 
-local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4 }
+local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4, algebra = 5, order = 6 }
 
 local function areas()
   local names = {}
@@ -57,7 +58,7 @@ function rows.load()
   for _, area in ipairs(areas()) do
     for _, row in ipairs(dofile("bench/rows/" .. area .. ".lua")) do
       row.area, row.title = area, row.title or row.name
-      if device == "cpu" then row.target = nil end
+      if device == "cpu" then row.target = row.cpu_target end
       if (row.cpu or device ~= "cpu") and (not row.cuda or device:find("^cuda")) then
         list[#list + 1] = row
       end

@@ -6,15 +6,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from peers.gpu import ROWS
-from peers.peer import Peer
+from peers.peer import ROWS, Peer
 
 # The rows that numba_rows.py and luajit_rows.lua have.
 LOOPS = (
     "saxpy gelu black_scholes mandelbrot sum sum_rows sum_columns tall_columns tall_rows distance"
     " heat"
 ).split()
-PATTERN_SIZE = 2**20
 
 
 def mandelbrot(xp, x, y):
@@ -41,11 +39,10 @@ class NumPy(Peer):
 
     @classmethod
     def can_do(cls, job):
-        return job.row in ROWS
+        return job.is_in_rows()
 
     def random(self, size, dtype):
-        pattern = self.xp.random.default_rng().uniform(0.5, 1.5, PATTERN_SIZE).astype(dtype)
-        return self.xp.resize(pattern, size)
+        return (self.xp.random.default_rng().random(size, "float32") + 0.5).astype(dtype, copy=False)
 
     def even(self, size, dtype):
         return self.xp.linspace(0.5, 1.5, size, dtype=dtype)

@@ -1,19 +1,13 @@
 """The peers on the GPU. Their side of each row is in rows/."""
 
-import importlib
 import os
 import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-from peers.peer import Peer
+from peers.peer import ROWS, Peer
 from row import Row
-
-ROWS = {}
-for path in Path(__file__).parent.parent.glob("rows/*.py"):
-    ROWS.update(importlib.import_module(f"rows.{path.stem}").ROWS)
 
 
 def own_copy(function, factor=None):
@@ -27,7 +21,7 @@ class GpuPeer(Peer):
 
     @classmethod
     def can_do(cls, job):
-        return job.row in ("script", "first_call") or job.row in ROWS and ROWS[job.row].function
+        return job.row in ("script", "first_call") or job.is_in_rows() and ROWS[job.row].function
 
     def function(self, job):
         return self.prepare(ROWS[job.row], len(job.shapes))
@@ -65,7 +59,7 @@ class CuPy(GpuPeer):
 
     @classmethod
     def can_do(cls, job):
-        return job.row in ROWS or super().can_do(job)
+        return job.is_in_rows() or super().can_do(job)
 
     def random(self, size, dtype):
         return (self.xp.random.random(size, dtype="float32") + 0.5).astype(dtype, copy=False)
@@ -148,11 +142,13 @@ class Jax(GpuPeer):
         import jax
 
         self.jax, self.key, self.version = jax, jax.random.key(0), jax.__version__
+        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
         jax.devices("gpu")
 
     def random(self, size, dtype):
         self.key, key = self.jax.random.split(self.key)
-        return self.jax.random.uniform(key, (size,), dtype, 0.5, 1.5)
+        return self.jax.random.uniform(key, (size,), "float32", 0.5, 1.5).astype(dtype)
 
     def even(self, size, dtype):
         return self.jax.numpy.linspace(0.5, 1.5, size, dtype=dtype)

@@ -4,12 +4,19 @@ import importlib.util
 import math
 import statistics
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 SAMPLES = 7
 LARGE_ROW_CALLS, LEAST_WARMING_SECONDS = 10, 0.05  # as in measure.lua
 SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
 VERY_SLOW_SECONDS = 0.25  # and this slow, the only one
+
+DTYPES = {"f": "float", "bf": "bfloat", "c": "complex"}
+
+ROWS = {}
+for path in Path(__file__).parent.parent.glob("rows/*.py"):
+    ROWS.update(importlib.import_module(f"rows.{path.stem}").ROWS)
 
 
 class Job(NamedTuple):
@@ -25,7 +32,11 @@ class Job(NamedTuple):
     def parse(cls, word):
         peer, name, row, dtype, layout, calls, shapes = word.split(":")
         shapes = [tuple(map(int, shape.split("x"))) for shape in shapes.split(",") if shape]
-        return cls(peer, name, row, dtype.replace("f", "float"), layout, int(calls), shapes)
+        kind = dtype.rstrip("0123456789")
+        return cls(peer, name, row, dtype.replace(kind, DTYPES[kind]), layout, int(calls), shapes)
+
+    def is_in_rows(self):
+        return self.row in ROWS and self.peer in (ROWS[self.row].peers or [self.peer])
 
 
 class Peer:
@@ -52,6 +63,11 @@ class Peer:
             return self.random(size + 1, job.dtype)[1:].reshape(shape)
         return self.random(size, job.dtype).reshape(shape)
 
+    def inputs(self, job):
+        inputs = [self.input(job, shape) for shape in job.shapes]
+        prepare = job.row in ROWS and ROWS[job.row].prepare
+        return prepare(self.xp, *inputs) if prepare else inputs
+
     def time_calls(self, function, inputs, calls):
         start = time.perf_counter()
         for _ in range(calls):
@@ -60,7 +76,7 @@ class Peer:
         return (time.perf_counter() - start) / calls
 
     def time_function(self, job, function):
-        inputs = [self.input(job, shape) for shape in job.shapes]
+        inputs = self.inputs(job)
         self.wait(inputs)
         first = self.time_calls(function, inputs, 1)
         if first > VERY_SLOW_SECONDS and self.is_steady:
@@ -78,7 +94,7 @@ class Peer:
     def timer(self, job):
         """Compiles and warms a job, and returns the function that times it."""
         function = self.function(job)
-        self.time_calls(function, [self.input(job, shape) for shape in job.shapes], 1)
+        self.time_calls(function, self.inputs(job), 1)
         self.release()
 
         def timer():

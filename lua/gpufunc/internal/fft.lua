@@ -3,7 +3,7 @@ local gpu, check = ...
 
 local primitives = check.primitives()
 
-local MAX_RANK = 3
+local MAX_RANK, CACHED_POINTS = 3, 1 << 15
 
 local IS_NARROW = { f16 = true, bf16 = true, f32 = true, c64 = true }
 local IS_COMPLEX = { c64 = true, c128 = true }
@@ -54,6 +54,17 @@ local function cast(x, narrow, wide)
   return x.dtype == dtype and x or x:astype(dtype)
 end
 
+---How many axes one call of the library takes. Once a transform outgrows the cache, FFTW's untimed plans for several
+---axes are slower than transposing between them.
+---@param x gpufunc.Array
+---@param axes integer[]
+---@return integer
+local function rank_for(x, axes)
+  local shape, points = x.shape, 1
+  for _, axis in ipairs(axes) do points = points * shape[axis] end
+  return points >= CACHED_POINTS and x.device == "cpu" and 1 or MAX_RANK
+end
+
 ---One call of the library.
 ---@param kind "fft"|"ifft"|"rfft"|"irfft"
 ---@param x gpufunc.Array
@@ -76,8 +87,9 @@ end
 ---@param axes integer[] ascending, so that an array's last axes need no copy
 ---@return gpufunc.Array
 local function transform_all(kind, x, axes)
-  for last = #axes, 1, -MAX_RANK do
-    x = transform(kind, x, { table.unpack(axes, math.max(last - MAX_RANK + 1, 1), last) })
+  local rank = rank_for(x, axes)
+  for last = #axes, 1, -rank do
+    x = transform(kind, x, { table.unpack(axes, math.max(last - rank + 1, 1), last) })
   end
   return x
 end
@@ -109,15 +121,16 @@ end
 
 ---Splits a real transform's axes into those of the library's real call, and any others.
 ---@param name string
+---@param x gpufunc.Array
 ---@param axes integer[]
 ---@return integer[] joint with the halved axis last
 ---@return integer[] others
-local function split_axes(name, axes)
+local function split_axes(name, x, axes)
   if #axes == 0 then check.fail(name .. " needs at least one axis") end
   local others = { table.unpack(axes, 1, #axes - 1) }
   local joint = { axes[#axes] }
   table.sort(others)
-  while #joint < MAX_RANK and #others > 0 do table.insert(joint, 1, table.remove(others)) end
+  while #joint < rank_for(x, axes) and #others > 0 do table.insert(joint, 1, table.remove(others)) end
   return joint, others
 end
 
@@ -126,7 +139,7 @@ end
 ---@return gpufunc.Array
 function fft.rfft(x, axes)
   local list = check_axes("rfft", x, axes)
-  local joint, others = split_axes("rfft", list)
+  local joint, others = split_axes("rfft", x, list)
   if IS_COMPLEX[x.dtype] then check.fail(("rfft takes real numbers, got %s: use fft"):format(x.dtype)) end
   count_points("rfft", x.shape, list)
   if x.size == 0 then return cast(x, "c64", "c128"):slice(list[#list], 1, x.shape[list[#list]] // 2 + 1) end
@@ -152,7 +165,7 @@ end
 ---@return gpufunc.Array
 function fft.irfft(x, n, axes)
   local list = check_axes("irfft", x, axes)
-  local joint, others = split_axes("irfft", list)
+  local joint, others = split_axes("irfft", x, list)
   local shape, halved, widths = x.shape, list[#list], {}
   local given = shape[halved]
   n = n == nil and 2 * (given - 1) or check.integer(n, "the length")

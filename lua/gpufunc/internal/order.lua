@@ -277,35 +277,24 @@ local function check_range(x, range)
   return low, high
 end
 
----Rounding can put the first guess one bin off, so it is checked against the edges.
----@param value number
----@param edges gpufunc.Array
----@param low number
----@param scale number
----@return integer bin or one past the last, for a value outside the range
-local function bin_of(value, edges, low, scale)
-  local bins = #edges - 1
-  if not (value >= edges[1] and value <= edges[bins + 1]) then return bins + 1 end
-  local bin = math.max(1, math.min(math.floor((value - low) * scale) + 1, bins))
-  if value < edges[bin] then return bin - 1 end
-  return bin < bins and value >= edges[bin + 1] and bin + 1 or bin
-end
-
 ---@param values gpufunc.Array
----@param edges gpufunc.Array
+---@param bins integer
 ---@param low number
 ---@param high number
----@return gpufunc.Array bins as `bin_of` gives them
-local function bins_of(values, edges, low, high)
-  local bins, size = #edges - 1, math.max(-low, high)
-  local width = (high - low) / bins
-  if size < 1e30 and width > 1e-30 and width > 8 * size * EPSILONS[values.dtype] then
-    local dtype = bins < 255 and "u8" or bins < 65535 and "u16" or "i64"
-    return values:map(gpu.func(function(value) return bin_of(value, edges, low, 1 / width) end,
-      { precision = values.dtype, dtype = dtype }))
+---@return gpufunc.Array found each value's bin, if it is in the range
+---@return gpufunc.Array edges
+local function find_bins(values, bins, low, high)
+  local width, size, dtype = (high - low) / bins, math.max(-low, high), values.dtype
+  if size >= 1e30 or width <= 1e-30 or width <= 8 * size * EPSILONS[dtype] then
+    local edges = gpu.linspace(low, high, bins + 1, { dtype = dtype, device = values.device })
+    return edges[{ { 1, -2 } }]:searchsorted(values, { side = "right" }) - 1, edges
   end
-  local bin = edges:slice(1, 1, -2):searchsorted(values, { side = "right" }) - 1
-  return gpu.where(bin:ge(1) * values:le(edges:select(1, -1)), bin, bins + 1)
+  local function edge_after(count) return (count:astype("f64") * width + low):astype(dtype) end
+  local counts = gpu.arange(0, bins, { device = values.device })
+  -- Rounding can put this guess one bin off, so it is checked against the edges.
+  local before = gpu.clamp(((values - low) * (1 / width)):floor(), 0, bins - 1)
+  local found = before + values:ge(edge_after(before)) + values:ge(edge_after(before + 1)) * before:lt(bins - 1)
+  return found, gpu.where(counts:eq(bins), high, edge_after(counts)):eval()
 end
 
 ---@param x gpufunc.Array
@@ -319,8 +308,9 @@ function order.histogram(x, bins, opts)
   if bins < 1 then check.fail("a histogram needs at least 1 bin, got " .. bins) end
   local values = x:astype(FLOATS[x.dtype] or "f64")
   local low, high = check_range(values, opts.range)
-  local edges = gpu.linspace(low, high, bins + 1, { dtype = values.dtype, device = x.device })
-  local found <close> = bins_of(values, edges, low, high)
+  local inside, edges = find_bins(values, bins, low, high)
+  local found <close> = gpu.where(values:ge(edges:select(1, 1)) * values:le(edges:select(1, -1)), inside, bins + 1)
+    :astype(bins < 255 and "u8" or bins < 65535 and "u16" or "i64")
   return found:bincount(bins + 1, opts.weights):slice(1, 1, bins):copy(), edges
 end
 

@@ -57,7 +57,9 @@ for step = 1, steps do
   vorticity = advance(vorticity)
   local after = dissipation()
   before, dissipated = after, dissipated + dt * (before + after) / 2
-  if step % n == 0 then print(("t = %.1f: energy %.5f, dissipated %.5f"):format(step * dt, energy_of(vorticity), dissipated)) end
+  if step % n == 0 then
+    print(("t = %.1f: energy %.5f, dissipated %.5f"):format(step * dt, energy_of(vorticity), dissipated))
+  end
 end
 assert(math.abs(first_energy - energy_of(vorticity) - dissipated) < 0.01 * dissipated, "the energy does not add up")
 

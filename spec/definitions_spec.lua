@@ -60,6 +60,7 @@ describe("the definitions", function()
       Reduce = function(opts) x:sum(1, opts) end,
       Variance = function(opts) x:var(1, opts) end,
       Function = function(opts) gpu.func("x", opts) end,
+      Product = function(opts) x:matmul(x, opts) end,
       Stencil = function(opts) x:stencil("x", opts) end,
       Adapt = function(opts) gpu.adapt(x, opts) end,
       LoadText = function(opts) gpu.loadtxt("", opts) end,
@@ -72,8 +73,9 @@ describe("the definitions", function()
     end
   end)
 
-  it("have the activations", function()
-    local module = "gpufunc.activations"
-    assert.are.same(keys(require(module)), fields("gpufunc.Activations", source_of(module)))
+  it("have the other modules' functions", function()
+    for _, class in ipairs({ "gpufunc.Activations", "gpufunc.Fft", "gpufunc.Linalg" }) do
+      assert.are.same(keys(require(class:lower())), fields(class, source_of(class:lower())))
+    end
   end)
 end)

@@ -1,4 +1,5 @@
--- gpufunc.linalg, by the identities that define each result.
+-- The solvers and norms of gpufunc.linalg, by the identities that define each result.
+local cases = require("spec.support.linalg_cases")
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 local linalg = require("gpufunc.linalg")
@@ -7,41 +8,12 @@ local matrices = require("spec.support.matrices")
 local close, near, raises, same, whole = helpers.close, matrices.near, helpers.raises, helpers.same, matrices.whole
 local matmul = gpu.matmul
 
-local TOLERANCES = { f32 = 1e-4, f64 = 1e-12, c64 = 1e-4, c128 = 1e-12 }
-
--- One matrix, a batch of small ones, and a few larger ones take different routines on CUDA.
-local SQUARES = { { 6, 6 }, { 2, 3, 4, 4 }, { 2, 100, 100 } }
-
-local function adjoint(x) return gpu.einsum("...ij->...ji", gpu.conj(x)) end
-
-local function identity_like(x) return gpu.eye(x.shape[x.ndim], x.dtype):broadcast_to(x.shape) end
-
----Far from singular, but with its large elements off the diagonal, so that rows must be swapped.
-local function regular(shape, dtype)
-  local a = whole(shape, dtype)
-  return (a + identity_like(a):flip(-1) * (6 * shape[#shape])):eval()
-end
-
-local function with_last(shape, extent)
-  local changed = { table.unpack(shape) }
-  changed[#changed] = extent
-  return changed
-end
-
-local function each_case(shapes, check)
-  for _, dtype in ipairs(helpers.sorted_keys(TOLERANCES)) do
-    for _, shape in ipairs(shapes) do check(shape, dtype, TOLERANCES[dtype]) end
-  end
-end
+local each_case, identity_like, regular = cases.each_case, cases.identity_like, cases.regular
+local SQUARES, with_last = cases.SQUARES, cases.with_last
 
 describe("linalg", function()
   helpers.each_device(function(device)
-    local function it_with_library(name, test)
-      it(name, function()
-        if not matrices.has_library("solvers") then return pending("needs the device's LAPACK") end
-        test()
-      end)
-    end
+    local it_with_library = cases.with_library(it, function(reason) return pending(reason) end)
 
     it_with_library("solves and inverts, and leaves its operands alone", function()
       each_case(SQUARES, function(shape, dtype, tolerance)
@@ -59,7 +31,8 @@ describe("linalg", function()
 
     it_with_library("broadcasts matrices and right-hand sides, and takes a vector", function()
       local a, v = regular({ 2, 1, 3, 3 }), whole({ 3 })
-      for _, case in ipairs({ { a, whole({ 4, 3, 2 }) }, { a[1][1], whole({ 2, 4, 3, 2 }) }, { a, whole({ 3, 5 }) } }) do
+      for _, case in ipairs({ { a, whole({ 4, 3, 2 }) }, { a[1][1], whole({ 2, 4, 3, 2 }) },
+        { a, whole({ 3, 5 }) } }) do
         local x = linalg.solve(case[1], case[2])
         near(case[2]:broadcast_to(x.shape), matmul(case[1], x), 1e-12)
       end
@@ -85,7 +58,8 @@ describe("linalg", function()
     end)
 
     it_with_library("refuses a singular matrix, and no merely badly scaled one", function()
-      raises(function() linalg.inv(gpu.array({ { 1, 2 }, { 2, 4 } })) end, "inv", "2 by 2", "singular", "linalg_spec.lua")
+      raises(function() linalg.inv(gpu.array({ { 1, 2 }, { 2, 4 } })) end, "inv", "2 by 2", "singular",
+        "linalg_spec.lua")
       for _, dtype in ipairs({ "f32", "f64" }) do
         raises(function() linalg.solve(gpu.arange(1, 9, dtype):reshape({ 3, 3 }), gpu.ones(3, dtype)) end, "singular")
       end
@@ -93,64 +67,6 @@ describe("linalg", function()
       batch[{ 2, 1 }] = 0
       raises(function() linalg.inv(batch) end, "matrix {2, 1}", "singular")
       close({ { 1e-30, 0.0 }, { 0.0, 1e30 } }, linalg.inv(gpu.array({ { 1e30, 0 }, { 0, 1e-30 } })), 1e-15, 0)
-    end)
-
-    it_with_library("gives the Cholesky factor from the lower triangle", function()
-      each_case(SQUARES, function(shape, dtype, tolerance)
-        local b = regular(shape, dtype)
-        local a = matmul(b, adjoint(b))
-        local lower = linalg.cholesky(a:tril())
-        near(lower:tril(), lower)
-        near(a, matmul(lower, adjoint(lower)), tolerance)
-      end)
-      raises(function() linalg.cholesky(gpu.array({ { 1, 2 }, { 2, 1 } })) end, "not positive definite")
-      raises(function() linalg.cholesky(gpu.array({ { { 1.0 } }, { { 0 / 0 } } })) end, "matrix {2}")
-    end)
-
-    it_with_library("gives reduced QR factors", function()
-      each_case({ { 7, 4 }, { 2, 3, 5 }, { 1, 1 } }, function(shape, dtype, tolerance)
-        local a = whole(shape, dtype, 1, 9)
-        local q, r = linalg.qr(a)
-        same(with_last(shape, math.min(shape[#shape], shape[#shape - 1])), q.shape)
-        near(r:triu(), r)
-        near(a, matmul(q, r), tolerance)
-        near(identity_like(matmul(adjoint(q), q)), matmul(adjoint(q), q), tolerance)
-      end)
-    end)
-
-    it_with_library("gives the reduced singular value decomposition", function()
-      each_case({ { 40, 7 }, { 2, 3, 5 }, { 5, 3, 3 } }, function(shape, dtype, tolerance)
-        local a = whole(shape, dtype)
-        local u, s, vh = linalg.svd(a)
-        near(s:sort({ descending = true }), s)
-        near(a, matmul(u * s:unsqueeze(-2), vh), tolerance)
-        for _, gram in ipairs({ matmul(adjoint(u), u), matmul(vh, adjoint(vh)) }) do
-          near(identity_like(gram), gram, tolerance)
-        end
-      end)
-      close({ 5.0, 3.0 }, (select(2, linalg.svd(gpu.array({ { 3, 2, 2 }, { 2, 3, -2 } })))))
-      raises(function() linalg.svd(gpu.array({ { 1, 0 / 0 } })) end, "NaN")
-    end)
-
-    it_with_library("gives ascending eigenvalues and their vectors, from the lower triangle", function()
-      each_case(SQUARES, function(shape, dtype, tolerance)
-        local b = whole(shape, dtype)
-        local a = b + adjoint(b)
-        local values, vectors = linalg.eigh(a:tril())
-        near(values:sort(), values)
-        near(vectors * values:unsqueeze(-2), matmul(a, vectors), tolerance)
-        near(identity_like(a), matmul(adjoint(vectors), vectors), tolerance)
-      end)
-      close({ 1.0, 3.0 }, (linalg.eigh(gpu.array({ { 2, 0 / 0 }, { 1, 2 } }))))
-      raises(function() linalg.eigh(gpu.array({ { math.huge } })) end, "infinity")
-    end)
-
-    it_with_library("gives the least-squares solution of least norm", function()
-      close({ 3.5, 1.4 }, linalg.lstsq(gpu.array({ { 1, 1 }, { 1, 2 }, { 1, 3 }, { 1, 4 } }), gpu.array({ 6, 5, 7, 10 })))
-      close({ { 1.0 }, { 1.0 } }, linalg.lstsq(gpu.ones({ 3, 2 }), gpu.array({ { 1 }, { 2 }, { 3 } })))
-      close({ 0.2, 0.4 }, linalg.lstsq(gpu.array({ { 1, 2 } }), gpu.array({ 1 })))
-      local a, b = whole({ 2, 9, 3 }, "c128"), whole({ 9, 2 }, "c128")
-      near(matmul(adjoint(a), b), matmul(adjoint(a), matmul(a, linalg.lstsq(a, b))), 1e-12)
     end)
 
     it("takes empty arrays", function()

@@ -182,7 +182,8 @@ describe("quantiles", function()
         end)
         assert.matches("select", table.concat(schedules))
         assert.not_matches("sort", table.concat(schedules))
-        close(list(3, function(k) return list(2, function() return expected(({ 0.1, 0.5, 0.77 })[k]) end) end), found, 1e-6)
+        close(list(3, function(k) return list(2, function() return expected(({ 0.1, 0.5, 0.77 })[k]) end) end), found,
+          1e-6)
         close(present < length and NAN or expected(0.5), x:median(), 1e-6)
       end
       same(1.5, gpu.concat({ gpu.full(20000, -1e30), gpu.array({ 2, 1.0 }), gpu.full(20000, 1e30) }):median())

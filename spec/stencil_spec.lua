@@ -257,8 +257,10 @@ describe("a stencil", function()
       local function centre(at) return at().u end
       raises(function() gpu.stencil({ u = x, v = gpu.zeros({ 1, 3 }) }, centre, clamp) end, "must have one shape, got")
       raises(function() gpu.stencil({ u = 1 }, centre, clamp) end, "must be an array, or a record of arrays")
-      raises(function() gpu.stencil({ u = x }, centre, { boundary = { "clamp" } }) end, "one for each of the stencil's 2 axes")
-      raises(function() gpu.stencil({ u = x }, centre, { boundary = { "clamp", "wrap" } }) end, "the option 'boundary' must be")
+      raises(function() gpu.stencil({ u = x }, centre, { boundary = { "clamp" } }) end,
+        "one for each of the stencil's 2 axes")
+      raises(function() gpu.stencil({ u = x }, centre, { boundary = { "clamp", "wrap" } }) end,
+        "the option 'boundary' must be")
     end)
 
     it("takes more neighbours than it keeps in registers", function()

@@ -141,7 +141,8 @@ class Jax(GpuPeer):
     def __init__(self):
         import jax
 
-        self.jax, self.key, self.version = jax, jax.random.key(0), jax.__version__
+        self.jax, self.xp, self.version = jax, jax.numpy, jax.__version__
+        self.key = jax.random.key(0)
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
         jax.devices("gpu")
@@ -151,10 +152,10 @@ class Jax(GpuPeer):
         return self.jax.random.uniform(key, (size,), "float32", 0.5, 1.5).astype(dtype)
 
     def even(self, size, dtype):
-        return self.jax.numpy.linspace(0.5, 1.5, size, dtype=dtype)
+        return self.xp.linspace(0.5, 1.5, size, dtype=dtype)
 
     def prepare(self, row, count):
-        return self.jax.jit(lambda *inputs: row.function(self.jax.numpy, *inputs))
+        return self.jax.jit(lambda *inputs: row.function(self.xp, *inputs))
 
     def wait(self, result):
         self.jax.block_until_ready(result)

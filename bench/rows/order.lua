@@ -13,7 +13,8 @@ local function top_ten(x) return x:topk(10) end
 local function integers() return gpu.randint(math.mininteger, math.maxinteger, N):eval() end
 
 local function add_at(name, size)
-  return { name = name, title = ("`add_at`%s into %d"):format(OF_N, size), shapes = { { size }, { N }, { N } }, calls = 3,
+  return { name = name, title = ("`add_at`%s into %d"):format(OF_N, size), shapes = { { size }, { N }, { N } },
+    calls = 3,
     peer_row = "add_at", target = 1, cpu_target = 0.9,
     inputs = function() return measure.random({ size }), gpu.randint(1, size, N):eval(), measure.random({ N }) end,
     run = function(x, indices, values) return x:add_at(indices, values) end }
@@ -38,7 +39,8 @@ local rows = {
   { name = "masked", title = "`x[mask] = 0`" .. OF_N, shapes = { { N }, { N } }, target = 1, cpu_target = 0.9,
     inputs = function() return measure.random({ N }), measure.random({ N }):lt(1):eval() end,
     run = function(x, mask) x[mask] = 0 end },
-  { name = "histogram", title = "`histogram`" .. OF_N .. " in 100 bins", shapes = { { N } }, target = 1, cpu_target = 0.9,
+  { name = "histogram", title = "`histogram`" .. OF_N .. " in 100 bins", shapes = { { N } }, target = 1,
+    cpu_target = 0.9,
     run = function(x) return x:histogram(100, { range = { 0.5, 1.5 } }) end },
 }
 for _, row in ipairs(rows) do row.cpu, row.cpu_target, row.calls = true, row.cpu_target or 1, row.calls or 5 end

@@ -35,8 +35,13 @@
 ---@field math? "default"|"exact"|"fast"
 ---@field max_trips? integer raises when an element's loops go on for longer
 
+---@class gpufunc.ProductOptions
+---@field math? "default"|"exact"|"fast" "fast" allows TF32
+
+---@alias gpufunc.Boundary "periodic"|"clamp"|"reflect"|gpufunc.Element
+
 ---@class gpufunc.StencilOptions
----@field boundary "periodic"|"clamp"|"reflect"|gpufunc.Element
+---@field boundary gpufunc.Boundary|gpufunc.Boundary[] for all axes, or for each
 
 ---@class gpufunc.AdaptOptions
 ---@field device? gpufunc.Device
@@ -1094,6 +1099,23 @@ function gpu.rows(columns) end
 ---@return table
 function gpu.row(columns, index) end
 
+-- Products ----------------------------------------------------------------------------------------
+
+---The product of vectors, matrices or broadcast batches of matrices.
+---@param a gpufunc.Array
+---@param b gpufunc.Array
+---@param opts? gpufunc.ProductOptions
+---@return gpufunc.Array
+function gpu.matmul(a, b, opts) end
+
+Array.matmul = gpu.matmul
+
+---A sum of products in Einstein's notation, as in `gpu.einsum("ij,jk->ik", a, b)`.
+---@param spec string
+---@param ... gpufunc.Array|gpufunc.ProductOptions the operands, and then perhaps the options
+---@return gpufunc.Array
+function gpu.einsum(spec, ...) end
+
 -- Kernels, stencils and adapting ------------------------------------------------------------------
 
 ---Makes a kernel, which takes indices and then operands, and writes to arrays.
@@ -1179,6 +1201,15 @@ function CudaKernel:launch(opts, ...) end
 ---@return gpufunc.Array|any
 ---@return gpufunc.Array|any ...
 function Array:stencil(fn, opts, ...) end
+
+---The same, and `x` may be a record of arrays of one shape, read as `at(-1, 0).u`.
+---@param x gpufunc.Array|table
+---@param fn (fun(at: (fun(...: integer): any), ...: any): ...: any)|gpufunc.Callable
+---@param opts gpufunc.StencilOptions
+---@param ... any further operands
+---@return gpufunc.Array|any
+---@return gpufunc.Array|any ...
+function gpu.stencil(x, fn, opts, ...) end
 
 ---Copies nested tables, with their arrays moved and their float arrays cast.
 ---@generic T

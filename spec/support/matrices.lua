@@ -39,7 +39,7 @@ function matrices.near(expected, actual, tolerance)
   if actual.size == 0 then return end
   local wanted, found = expected:astype("c128"), actual:astype("c128")
   local gap, size = gpu.abs(wanted - found):max(), gpu.abs(wanted):max()
-  if not (gap <= (tolerance or 0) * size) then
+  if not (gap <= (tolerance or 0) * size) then -- luacheck: ignore 581 (NaN must fail)
     error(("the values differ by %g, and reach %g:\n%s\n%s"):format(gap, size, expected, actual), 2)
   end
 end

@@ -54,7 +54,9 @@ local function parse_inputs(inputs, operands, count)
   if listed ~= count then check.fail(("einsum: the subscripts are for %d operands, got %d"):format(listed, count)) end
   for text in (inputs .. ","):gmatch("(.-),") do
     local what, array = "operand " .. #terms + 1, operands[#terms + 1]
-    if not check.is_array(array) then check.fail(("einsum: %s must be an array, got a %s"):format(what, type(array))) end
+    if not check.is_array(array) then
+      check.fail(("einsum: %s must be an array, got a %s"):format(what, type(array)))
+    end
     local before, after, has_dots = split_at_dots(text, what)
     local unnamed = array.ndim - #before - #after
     if unnamed < 0 or unnamed > 0 and not has_dots then
@@ -77,7 +79,9 @@ local function parse_output(inputs, output, unnamed)
     end)))
   end
   local before, after, has_dots = split_at_dots(output, "the result")
-  if unnamed > 0 and not has_dots then check.fail('einsum: the operands have axes for "...", and the result has none') end
+  if unnamed > 0 and not has_dots then
+    check.fail('einsum: the operands have axes for "...", and the result has none')
+  end
   for letter in (before .. after):gmatch(".") do
     if not inputs:find(letter) then check.fail(('einsum: no operand has the result\'s axis "%s"'):format(letter)) end
     if output:find(letter .. ".*" .. letter) then check.fail(('einsum: the result has "%s" twice'):format(letter)) end

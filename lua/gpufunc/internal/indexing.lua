@@ -285,7 +285,7 @@ local function add_at(x, first, extents, strides, positions, values)
     local carries = space[first] > 1 and gpu.empty(space, { dtype = is_half and "f32" or x.dtype, device = x.device })
     scatter_kernel(ADD_RUNS, x.ndim, first, #extents):launch(space, x, values, list, sources, carries or nil, extents,
       strides)
-    list, sources, values = list:slice(1, 1, -1, SHARE), nil, carries
+    list, sources, values = list:slice(1, 1, -1, SHARE), nil, carries or values
   until not carries
   order:free()
 end

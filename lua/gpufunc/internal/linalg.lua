@@ -127,7 +127,8 @@ local function solve_with(routine, a, b, factors, pivots)
   if b.size == 0 then return zeros(right, right.m, right.n) end
   local function spread(x)
     if not x or #x == 1 or #x == shape[1] then return x end
-    return x:reshape(shape_after(a.batch, unpack(x.shape, 2))):broadcast_to(shape_after(right.batch, unpack(x.shape, 2)))
+    return x:reshape(shape_after(a.batch, unpack(x.shape, 2))):broadcast_to(shape_after(right.batch,
+      unpack(x.shape, 2)))
       :reshape({ shape[1], unpack(x.shape, 2) })
   end
   local columns = #factors == 1 and right.columns:reshape({ 1, -1, a.m }) or right.columns
@@ -194,7 +195,8 @@ function linalg.det(a)
   local diagonal = gpu.where(unswapped, lu:diagonal(), -lu:diagonal()):astype(primitives.promote(lu, "f64"))
   local sizes, product = gpu.abs(diagonal), diagonal:prod(2)
   local by_logarithms = gpu.where(sizes:eq(0), 0, diagonal / sizes):prod(2) * gpu.exp(gpu.log(sizes):sum(2))
-  return deliver(matrices, gpu.where(gpu.isfinite(product) * product:ne(0), product, by_logarithms + 0):astype(lu.dtype))
+  return deliver(matrices, gpu.where(gpu.isfinite(product) * product:ne(0), product,
+    by_logarithms + 0):astype(lu.dtype))
 end
 
 -- Decompositions -----------------------------------------------------------------------------------

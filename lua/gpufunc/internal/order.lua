@@ -289,11 +289,12 @@ local function find_bins(values, bins, low, high)
     local edges = gpu.linspace(low, high, bins + 1, { dtype = dtype, device = values.device })
     return edges[{ { 1, -2 } }]:searchsorted(values, { side = "right" }) - 1, edges
   end
-  local function edge_after(count) return (count:astype("f64") * width + low):astype(dtype) end
-  local counts = gpu.arange(0, bins, { device = values.device })
+  local function edge_after(count) return (count * width + low):astype(dtype) end
+  local counts = gpu.arange(0, bins, { dtype = "f64", device = values.device })
   -- Rounding can put this guess one bin off, so it is checked against the edges.
   local before = gpu.clamp(((values - low) * (1 / width)):floor(), 0, bins - 1)
-  local found = before + values:ge(edge_after(before)) + values:ge(edge_after(before + 1)) * before:lt(bins - 1)
+  local wide = before:astype("f64")
+  local found = before + values:ge(edge_after(wide)) + values:ge(edge_after(wide + 1)) * before:lt(bins - 1)
   return found, gpu.where(counts:eq(bins), high, edge_after(counts)):eval()
 end
 
@@ -311,6 +312,7 @@ function order.histogram(x, bins, opts)
   local inside, edges = find_bins(values, bins, low, high)
   local found <close> = gpu.where(values:ge(edges:select(1, 1)) * values:le(edges:select(1, -1)), inside, bins + 1)
     :astype(bins < 255 and "u8" or bins < 65535 and "u16" or "i64")
+  if opts.weights == nil then return primitives.count(found:reshape({ x.size }), bins), edges end
   return found:bincount(bins + 1, opts.weights):slice(1, 1, bins):copy(), edges
 end
 

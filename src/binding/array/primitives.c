@@ -6,6 +6,7 @@
 #include "binding/state.h"
 #include "ops/external/factor.h"
 #include "ops/external/fourier.h"
+#include "ops/index/bincount.h"
 #include "ops/sort/select.h"
 #include "ops/sort/sort.h"
 #include "ops/sort/top.h"
@@ -35,6 +36,14 @@ static int select_ranks(lua_State *L) {
   const Array *matrix = array_check(L, 1), *ranks = array_check(L, 2);
   Array *result = array_push_blank(L);
   ATTEMPT(L, array_select_ranks(result, matrix, ranks, &error));
+  return 1;
+}
+
+/* Leaves out the bins that are out of range, and so need not wait for the device. */
+static int count(lua_State *L) {
+  Bincount counting = {array_check(L, 1), NULL, lua_tointeger(L, 2)};
+  Array *result = array_push_blank(L);
+  ATTEMPT(L, array_bincount(result, &counting, NULL, &error));
   return 1;
 }
 
@@ -78,7 +87,8 @@ static int has_solvers(lua_State *L) {
 int primitives_table(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {
       {"sort", sort},       {"top", top},         {"select", select_ranks},     {"factor", factor},
-      {"fourier", fourier}, {"promote", promote}, {"has_solvers", has_solvers}, {NULL, NULL}};
+      {"fourier", fourier}, {"promote", promote}, {"has_solvers", has_solvers}, {"count", count},
+      {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, FUNCTIONS, 0);
   lua_pushinteger(L, MAX_TOP_COUNT);

@@ -162,13 +162,15 @@ bool array_bincount(Array *blank, const Bincount *counting, bool *all_fit, Error
   Array totals = {0};
   /* Compute the inputs first, so that an error in one is not reported as that of a write. */
   if (!array_settle(counting->bins, error) || (weights && !array_settle(weights, error)) ||
-      !(tally_suits(counting) ? array_tally : sum_copies)(&totals, counting, error))
+      !(!weights && tally_suits(counting->bins, counting->bin_count)
+            ? array_tally(&totals, counting->bins, counting->bin_count, error)
+            : sum_copies(&totals, counting, error)))
     return false;
   Array last = totals;
   array_select(&last, 0, counting->bin_count);
   uint64_t bits = 0; /* a count of zero has no bit set, in any dtype */
-  bool ok = array_download(&last, &bits, error);
-  *all_fit = bits == 0;
+  bool ok = !all_fit || array_download(&last, &bits, error);
+  if (all_fit) *all_fit = bits == 0;
   array_slice(&totals, 0, 0, counting->bin_count, 1);
   bool keeps_dtype = weights && (dtype_is_inexact(weights->dtype) || weights->dtype == DTYPE_U64);
   if (ok && keeps_dtype && weights->dtype != totals.dtype)

@@ -9,7 +9,8 @@ typedef struct {
   int64_t bin_count;
 } Bincount;
 
-/* Fills in a blank array, and sets `all_fit` to whether every bin was in 1..bin_count. */
+/* Fills in a blank array, and sets `all_fit` to whether every bin was in 1..bin_count.
+ * If that is NULL, it does not wait for the result. */
 bool array_bincount(Array *blank, const Bincount *counting, bool *all_fit, Error *error);
 
 #endif

@@ -15,16 +15,14 @@ typedef struct {
   int64_t length;
 } TallySettings;
 
-bool tally_suits(const Bincount *counting) {
-  return !counting->weights && counting->bin_count < ENTRIES &&
-         counting->bins->shape.extent[0] > 0 &&
-         context_has_warps(array_buffer(counting->bins)->context);
+bool tally_suits(const Array *bins, int64_t bin_count) {
+  return bin_count < ENTRIES && bins->shape.extent[0] > 0 &&
+         context_has_warps(array_buffer(bins)->context);
 }
 
-bool array_tally(Array *blank, const Bincount *counting, Error *error) {
-  const Array *bins = counting->bins;
+bool array_tally(Array *blank, const Array *bins, int64_t bin_count, Error *error) {
   TallySettings settings = {.dtype = bins->dtype, .length = bins->shape.extent[0]};
-  whole_add_result(&settings.results, DTYPE_I64, &(Shape){1, {counting->bin_count + 1}});
+  whole_add_result(&settings.results, DTYPE_I64, &(Shape){1, {bin_count + 1}});
   return whole_run(OP_TALLY, &settings.results, sizeof settings, (const Array *[]){bins, NULL},
                    &blank, error);
 }

@@ -2,13 +2,12 @@
 #ifndef GPUFUNC_OPS_INDEX_TALLY_H
 #define GPUFUNC_OPS_INDEX_TALLY_H
 
-#include "ops/index/bincount.h"
 #include "ops/whole.h"
 
-bool tally_suits(const Bincount *counting);
+bool tally_suits(const Array *bins, int64_t bin_count);
 
 /* Fills in a blank array with the i64 count of each bin, and then that of the bins out of range. */
-bool array_tally(Array *blank, const Bincount *counting, Error *error);
+bool array_tally(Array *blank, const Array *bins, int64_t bin_count, Error *error);
 
 bool tally_evaluate(Node *node, Error *error);
 

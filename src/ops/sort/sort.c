@@ -6,8 +6,6 @@
 #include "ops/sort/rows.h"
 #include "runtime/launch/sizing.h"
 
-#include <stdlib.h>
-
 EMBED_TEXT(code_sides, "src/ops/sort/device/sides.inc");
 EMBED_TEXT(code_compare_all, "src/ops/sort/device/compare_all.inc");
 EMBED_TEXT(code_scatter_loops, "src/ops/sort/device/scatter_loops.inc");
@@ -23,10 +21,6 @@ enum { TILE_BYTES = 16 << 10, TILE_ITEMS = 16, WARP = 32 };
 
 /* In a sweep, a thread holds this many bytes of elements and places, in at most SWEEP_ITEMS. */
 enum { SWEEP_BYTES = 144, SWEEP_ITEMS = 24, SWEEP_RESIDENT_BLOCKS = 3 };
-
-static int knob(const char *name, int usual) {
-  return getenv(name) ? atoi(getenv(name)) : usual;
-}
 
 typedef struct {
   RowSettings rows;
@@ -66,7 +60,7 @@ static bool compare_all(const Sort *sort, Error *error) {
 
 static bool sort_tiles(const Sort *sort, Error *error) {
   int64_t capacity = INT64_C(1) << bits_for(sort->rows->length);
-  int64_t items = clamp(capacity / WARP, 1, knob("TILE_ITEMS", TILE_ITEMS));
+  int64_t items = clamp(capacity / WARP, 1, TILE_ITEMS);
   Routine routine = routine_for(sort, "sort tiles", 1, capacity, items);
   routine.files[1] = code_rank;
   routine.files[2] = code_sort_tile;
@@ -91,7 +85,7 @@ static bool add_sides(Sort *sort, Routine *routine, Error *error) {
 static bool sweep(Sort *sort, Error *error) {
   const RowSettings *rows = sort->rows;
   int64_t bytes = dtypes[rows->dtype].size + (sort->places ? sizeof(uint32_t) : 0);
-  int64_t items = knob("SWEEP_ITEMS", clamp(SWEEP_BYTES / bytes, 1, SWEEP_ITEMS));
+  int64_t items = clamp(SWEEP_BYTES / bytes, 1, SWEEP_ITEMS);
   int64_t tiles = divide_up(rows->length, items * DIGITS);
   int64_t counters = rows->rows * (sort->passes + tiles) * DIGITS;
   Routine routine = routine_for(sort, "sort sweep", tiles, items * DIGITS, items);
@@ -104,7 +98,7 @@ static bool sweep(Sort *sort, Error *error) {
   routine.files[2] = code_rank;
   routine.files[3] = code_sweep;
   routine.threads = DIGITS;
-  routine.resident_blocks = knob("SWEEP_BLOCKS", SWEEP_RESIDENT_BLOCKS);
+  routine.resident_blocks = SWEEP_RESIDENT_BLOCKS;
   for (int pass = 0; ok && pass < sort->passes; pass++) {
     routine_set(routine.words, "PASS", pass);
     ok = routine_launch(sort->context, &routine, error);

@@ -33,8 +33,8 @@ bool whole_run(OpName op, const WholeResults *settings, size_t settings_size,
                const Array *const *operands, Array *const *blanks, Error *error) {
   Array copies[MAX_WHOLE_OPERANDS] = {0}, *arrays[MAX_WHOLE_OPERANDS];
   uint32_t count = 0;
-  bool ok = array_check_live(operands[0], error);
-  for (; ok && operands[count]; count++) {
+  bool ok = true;
+  for (; ok && (count == 0 || operands[count]); count++) {
     const Array *operand = arrays[count] = (Array *)operands[count];
     ok = array_check_live(operand, error);
     if (ok && (!is_packed(operand) || (count == 0 && settings->first != FIRST_IS_KEPT)))

@@ -330,4 +330,21 @@ describe("a stencil", function()
       raises(function() x:stencil("x() + y", { boundary = 0 }, gpu.zeros({ 2, 4 })) end, "{2, 4}", "{4}")
     end)
   end)
+
+  it("leaves the loads of constant neighbours to the schedule", function()
+    local folder, remove = helpers.temp_dir()
+    finally(remove)
+    helpers.write_file(folder .. "/cc", ('#!/bin/sh\nfor a; do case $a in *.c) cat "$a" >>%s/all;; esac; done\n'
+      .. 'exec %s "$@"\n'):format(folder, os.getenv("CC") or "cc"))
+    helpers.run("chmod +x " .. folder .. "/cc")
+    helpers.run_lua([[
+      local gpu = require("gpufunc")
+      local x, clamp = gpu.empty(9), { boundary = "clamp" }
+      x:stencil(function(at) return at(-1) + at(1) end, clamp):eval()
+      gpu.stencil({ u = x }, function(at) return at(-1).u * at(1).u end, clamp):eval()]],
+      { env = { CC = folder .. "/cc", GPUFUNC_DEVICE = "cpu", GPUFUNC_CACHE_DIR = folder } })
+    local source = helpers.read_file(folder .. "/all")
+    assert.matches("tap2", source)
+    assert.is_nil(source:find("array0", 1, true))
+  end)
 end)

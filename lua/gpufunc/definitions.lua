@@ -36,7 +36,7 @@
 ---@field max_trips? integer raises when an element's loops go on for longer
 
 ---@class gpufunc.ProductOptions
----@field math? "default"|"exact"|"fast" "fast" allows TF32
+---@field math? "default"|"fast" "fast" allows TF32
 
 ---@alias gpufunc.Boundary "periodic"|"clamp"|"reflect"|gpufunc.Element
 

@@ -24,9 +24,10 @@ static inline bool boundaries_fill(Boundaries boundaries, int axis) {
   return boundaries.along[axis] >= BOUNDARY_FILL;
 }
 
-/* A stencil's first operands. SOURCE is the array, or a record of arrays, that `at` reads. TAPPED
- * is the one of them that has taps. FILLS is a table, whose keys are from stencil_fill_key. */
-enum { STENCIL_TAPPED = 1, STENCIL_FILLS, STENCIL_SOURCE };
+/* A stencil's first operands. SOURCE is the array, or a record of arrays, that `at` reads. The
+ * first of them with the dtype of SAMPLE has taps. FILLS is a table, whose keys are from
+ * stencil_fill_key. */
+enum { STENCIL_SAMPLE = 1, STENCIL_FILLS, STENCIL_SOURCE };
 
 static inline int64_t stencil_fill_key(DType dtype, int axis) {
   return (int64_t)dtype * MAX_STENCIL_RANK + axis;

@@ -81,7 +81,7 @@ end
 ---@param fault string
 local function refuse_any(a, is_bad, fault)
   if not is_bad:any() then return end
-  local rest, indices = is_bad:nonzero()[1] - 1, {}
+  local rest, indices = (is_bad:argmax() - 1) // (is_bad.size // #is_bad), {}
   for axis = #a.batch, 1, -1 do indices[axis], rest = rest % a.batch[axis] + 1, rest // a.batch[axis] end
   check.fail(("%s: %s, of %d by %d, %s"):format(a.name,
     #indices == 0 and "the matrix" or "matrix {" .. concat(indices, ", ") .. "}", a.m, a.n, fault))

@@ -16,9 +16,9 @@ enum { MAX_RECORD_NESTING = 16 };
 
 #define BOUNDARIES "\"periodic\", \"clamp\", \"reflect\" or a number"
 
-/* What a walk over the source has found. `tapped` and `seen` are stack indices. */
+/* What a walk over the source has found. `sample` and `seen` are stack indices. */
 typedef struct {
-  int tapped, seen;
+  int sample, seen;
   const Array *first;
   uint32_t dtypes; /* a bit for each */
 } Fields;
@@ -30,7 +30,7 @@ static void find_fields(lua_State *L, Fields *fields, int depth) {
   adapt_operand(L, value);
   if (array_test(L, value)) {
     const Array *array = array_check(L, value);
-    if (!fields->first) fields->first = array, lua_copy(L, value, fields->tapped);
+    if (!fields->first) fields->first = array, lua_copy(L, value, fields->sample);
     if (!shape_equal(&array->shape, &fields->first->shape))
       raise_error(L, "the arrays of a stencil's record must have one shape, got %s and %s",
                   shape_text(&fields->first->shape).text, shape_text(&array->shape).text);
@@ -44,10 +44,10 @@ static void find_fields(lua_State *L, Fields *fields, int depth) {
   lua_settop(L, value - 1);
 }
 
-/* Pushes the array that gets the taps. */
-static Fields push_tapped(lua_State *L) {
+/* Pushes the source's first array. */
+static Fields push_sample(lua_State *L) {
   lua_pushvalue(L, SOURCE);
-  Fields fields = {.tapped = lua_gettop(L), .seen = lua_gettop(L) + 1};
+  Fields fields = {.sample = lua_gettop(L), .seen = lua_gettop(L) + 1};
   if (array_test(L, SOURCE)) {
     fields.first = array_check(L, SOURCE);
     fields.dtypes = 1U << fields.first->dtype;
@@ -133,7 +133,7 @@ static int apply_stencil(lua_State *L) {
   if (lua_gettop(L) < OPTIONS) lua_settop(L, OPTIONS);
   int top = lua_gettop(L);
   check_stack(L, LUA_MINSTACK);
-  Fields fields = push_tapped(L);
+  Fields fields = push_sample(L);
   Shape shape = fields.first->shape;
   if (shape.ndim < 1 || shape.ndim > MAX_STENCIL_RANK)
     raise_error(L, "a stencil takes an array of 1 to %d dimensions, got shape %s", MAX_STENCIL_RANK,
@@ -144,10 +144,10 @@ static int apply_stencil(lua_State *L) {
   request.index_count = shape.ndim;
   request.boundaries = stencil.boundaries;
   lua_copy(L, SOURCE, STENCIL_SOURCE);
-  lua_copy(L, fields.tapped, STENCIL_TAPPED);
-  lua_copy(L, fields.tapped + 1, STENCIL_FILLS);
+  lua_copy(L, fields.sample, STENCIL_SAMPLE);
+  lua_copy(L, fields.sample + 1, STENCIL_FILLS);
   Invocation invocation;
-  invoke(L, &invocation, request, lua_gettop(L), STENCIL_TAPPED, &shape, NULL);
+  invoke(L, &invocation, request, lua_gettop(L), STENCIL_SAMPLE, &shape, NULL);
   stencil.taps = &invocation.translation->taps;
   invocation_commit_outputs(L, &invocation);
   run_stencil(L, &invocation.call, &stencil);

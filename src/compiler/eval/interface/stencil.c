@@ -28,18 +28,22 @@ static Value add_tap(Evaluator *ev, Tap tap) {
 }
 
 static Value note_field(Evaluator *ev, Interface *interface, Value array) {
-  note_operand_dtype(ev, interface, object_at(ev, array.id)->concrete->dtype);
+  DType dtype = object_at(ev, array.id)->concrete->dtype;
+  note_operand_dtype(ev, interface, dtype);
+  if (ev->neighbourhood->tapped.kind == V_ABSENT &&
+      dtype == object_at(ev, capture_root(ev, STENCIL_SAMPLE).id)->concrete->dtype)
+    ev->neighbourhood->tapped = array;
   return array;
 }
 
 int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args) {
   Neighbourhood *around = ev->neighbourhood = ARENA_NEW(ev->arena, Neighbourhood, 1);
   around->interface = interface;
-  around->tapped = capture_root(ev, STENCIL_TAPPED);
   around->fills = capture_root(ev, STENCIL_FILLS);
   around->source = capture_root(ev, STENCIL_SOURCE);
-  add_tap(ev, (Tap){0});
   bind_record(ev, interface, around->source, note_field);
+  if (around->tapped.kind == V_ABSENT) refuse_for_good(ev, "a record whose __adapt keeps changing");
+  add_tap(ev, (Tap){0});
   VEC_PUSH(ev->arena, *args, builtin_named("stencil.at"));
   return STENCIL_SOURCE;
 }

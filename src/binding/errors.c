@@ -4,12 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool is_embedded_source(const char *source) {
+  static const char PREFIX[] = "=gpufunc.";
+  return !strncmp(source, PREFIX, strlen(PREFIX));
+}
+
 int caller_level(lua_State *L) {
-  static const char EMBEDDED[] = "=gpufunc.";
   lua_Debug frame;
   int level = 1;
   while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
-         (!strncmp(frame.source, EMBEDDED, strlen(EMBEDDED)) || (level > 1 && *frame.what == 'C')))
+         (is_embedded_source(frame.source) || (level > 1 && *frame.what == 'C')))
     level++;
   return level;
 }

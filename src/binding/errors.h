@@ -7,6 +7,8 @@
 
 #define ARRAY_TYPE "gpufunc.array" /* the __name of arrays */
 
+bool is_embedded_source(const char *source); /* takes a chunk's name */
+
 /* Returns the stack level of the user's call. If an embedded script called the running function,
  * that is the caller of the C function that ran the script. */
 int caller_level(lua_State *L);

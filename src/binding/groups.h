@@ -9,6 +9,7 @@ typedef void GroupOpener(lua_State *L, Tables tables);
 
 GroupOpener adapt_open;
 GroupOpener arithmetic_open;
+GroupOpener compile_open;
 GroupOpener complex_open;
 GroupOpener copies_open;
 GroupOpener dlpack_open;
@@ -18,6 +19,7 @@ GroupOpener kernels_open;
 GroupOpener make_open;
 GroupOpener nested_open;
 GroupOpener product_open;
+GroupOpener profile_open;
 GroupOpener random_open;
 GroupOpener raw_kernels_open;
 GroupOpener reductions_open;

@@ -2,6 +2,7 @@
 #include "binding/hooks.h"
 
 #include "binding/errors.h"
+#include "binding/programs/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,7 +79,7 @@ static bool is_refusal(lua_State *L) {
 }
 
 static bool hook_raises(lua_State *L, lua_CFunction run, int64_t turn) {
-  if (!lua_gethookmask(L) || lua_status(L) != LUA_OK || !lua_checkstack(L, 2)) return false;
+  if (!has_users_hook(L) || lua_status(L) != LUA_OK || !lua_checkstack(L, 2)) return false;
   /* Stop the collector, since finalizers may not free arrays during a hook. */
   bool collects = lua_gc(L, LUA_GCISRUNNING) == 1;
   if (collects) lua_gc(L, LUA_GCSTOP);
@@ -95,6 +96,7 @@ static bool hook_raises(lua_State *L, lua_CFunction run, int64_t turn) {
 static bool wants_stop(void *main_thread, int64_t turn) {
   Hooks before = hooks;
   if (before.has_error) return true;
+  if (before.stops_for_any_hook) return has_users_hook(main_thread);
   hooks = (Hooks){.in_hook = main_thread};
   running_hooks++;
   lua_State *caller = before.caller;

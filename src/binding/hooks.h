@@ -14,6 +14,10 @@ typedef struct {
   lua_State *caller;  /* the Lua thread that has called the runtime, if any */
   lua_State *in_hook; /* the main thread of the state whose hook is running, if any */
   bool has_error;     /* a hook has raised during the caller's call */
+  /* These two are for programs/watch.c. While its own hook runs, Lua calls no other. So a kernel is
+   * stopped as soon as one is set. */
+  bool stops_for_any_hook;
+  void (*on_call)(lua_State *L);
 } Hooks;
 
 extern _Thread_local Hooks hooks;
@@ -42,6 +46,7 @@ static inline Hooks *hooks_enter(lua_State *L) {
   if (hooks_are_running(L)) hooks_refuse_entry(L);
   Hooks *volatile own = &hooks; /* so that the compiler looks the address up only once */
   own->caller = L;
+  if (own->on_call) own->on_call(L);
   return own;
 }
 

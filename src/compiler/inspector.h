@@ -39,6 +39,12 @@ typedef enum {
   LIBRARY_COMPLEX,
   LIBRARY_STRING_METATABLE,
   LIBRARY_LOADED, /* package.loaded */
+  LIBRARY_ARRAY_METATABLE,
+  LIBRARY_FUNCTION_METATABLE,
+  LIBRARY_KERNEL_METATABLE,
+  LIBRARY_EINSUM,
+  LIBRARY_INDEXING,
+  LIBRARY_UTILITIES,
   LIBRARY_COUNT,
 } Library;
 
@@ -52,6 +58,7 @@ typedef struct {
   /* The index of the word that holds this number, or NO_WORD if it is a constant. For an array, the
    * first of the words that hold its extents and then its strides. */
   int word;
+  bool must_vary; /* see Known */
   Bytes bytes; /* a string, or a C function's name, such as "math.sin" */
   /* An array's dtype. For a runtime function, DTYPE_F64 means that it asks for f64 precision. */
   DType dtype;
@@ -100,6 +107,27 @@ typedef enum {
   COLUMN_TAG_OTHER, /* plus the value's index in COLUMN_OTHERS, from 0 */
 } ColumnTag;
 
+/* What only whole programs ask. */
+typedef enum {
+  PROPERTY_DEVICE,         /* of an array: its Device's address, as a constant */
+  PROPERTY_DEFAULT_DEVICE, /* likewise, of nothing */
+  PROPERTY_STORAGE,        /* of an array: a word that is the same for its views */
+  PROPERTY_OPTIONS,        /* of a runtime function: the bytes of a FunctionOptions */
+  PROPERTY_LENGTH,         /* of a table, as a word */
+  PROPERTY_SOURCE,         /* the function that the string `argument` stands for */
+  /* For upvalue `argument` of a closure, the register of the running function that holds it, or
+   * -1. */
+  PROPERTY_REGISTER,
+  PROPERTY_IS_SEEDED, /* whether gpu.seed has been called */
+  PROPERTY_COUNT,
+} Property;
+
+typedef struct {
+  uint8_t dtype, precision, math;
+  bool is_kernel, is_gradient, limits_trips;
+  uint8_t padding[2];
+} FunctionOptions;
+
 typedef struct Inspector Inspector;
 struct Inspector {
   bool le_falls_back_to_lt; /* this Lua was built with 5.3's rule for a missing __le */
@@ -123,12 +151,15 @@ struct Inspector {
   bool (*is_running)(Inspector *inspector, const char *chunk);
   /* Returns the closure's bytecode. Closures with the same code give the same pointer. */
   Bytes (*dump)(Inspector *inspector, uint32_t closure);
+  Proto *(*proto)(Inspector *inspector, uint32_t closure); /* optional, in place of `dump` */
   /* Returns a number that identifies the upvalue's variable, which closures may share. */
   uint32_t (*variable)(Inspector *inspector, uint32_t closure, int upvalue);
   Concrete (*upvalue)(Inspector *inspector, uint32_t closure, int upvalue);
   Concrete (*unwrap)(Inspector *inspector, uint32_t wrapped);
   /* Returns the result of the object's __adapt metamethod, or the object if it has none. */
   Concrete (*adapt)(Inspector *inspector, uint32_t object);
+  Concrete (*property)(Inspector *inspector, Property property, uint32_t object,
+                       const Concrete *argument);
   /* Calls a pure standard function on constants. Returns NULL, or the message that it raised. */
   const char *(*call_pure)(Inspector *inspector, const char *name, ConcreteList args,
                            ConcreteList *results);

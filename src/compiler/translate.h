@@ -24,6 +24,8 @@ typedef enum {
   INDICES_LISTED,       /* the operand is an array with a row of indices for each element */
 } Indexing;
 
+typedef struct Stager Stager;
+
 typedef struct {
   Purpose purpose;
   int operand_count;
@@ -35,6 +37,12 @@ typedef struct {
   int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
   Indexing indexing;
   Boundaries boundaries; /* of a stencil */
+  bool taps_only_wrap;   /* a stencil has taps only along its periodic axes */
+  /* For a whole program. If `loop` is not 0, only one loop is translated: `loop` is 1 plus its
+   * first instruction, and the operands are the function's registers. */
+  const Stager *stager;
+  void *stager_context;
+  int loop;
   const char *name;      /* for messages, or NULL */
   /* Sites where an earlier translation specialised on a number that then changed. The evaluator
    * avoids specialising there again. */
@@ -110,7 +118,8 @@ typedef struct {
 } Translation;
 
 /* The caller owns the new program. The rest of the translation lives in `arenas`, until
- * translation_copy copies it out. */
+ * translation_copy copies it out. If a whole program is refused, the translation has no program,
+ * but has the uniforms on which the refusal depends. */
 bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
                Translation *translation, Error *error);
 

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct Device Device;
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceKernel DeviceKernel;
+typedef struct DeviceMark DeviceMark;
 typedef struct DeviceNumerics DeviceNumerics;
 typedef struct DeviceSharing DeviceSharing;
 
@@ -65,6 +66,9 @@ typedef struct {
   const void *parameters;
   size_t parameters_size;
   bool polls; /* the kernel polls the stop flag: see os/watch.h */
+  /* With either of these, all the blocks run at once, so they can wait for each other. A cluster is
+   * the whole grid. */
+  bool is_cooperative, is_cluster;
 } Launch;
 
 /* A parameter of a raw kernel. For a pointer, `dtype`, `size` and `alignment` describe what it
@@ -121,6 +125,10 @@ typedef struct {
   void (*release_reserve)(Device *device);
   /* Optional. Returns a kernel's limit on a block's threads, which may be below the target's. */
   uint32_t (*block_limit)(const DeviceKernel *kernel);
+  /* Optional. `mark` queues a reading of the device's clock, or returns NULL. `seconds_between` waits
+   * for two of those, and frees them. */
+  DeviceMark *(*mark)(Device *device);
+  double (*seconds_between)(Device *device, DeviceMark *earlier, DeviceMark *later);
 } DeviceFunctions;
 
 enum { DEVICE_NAME_SIZE = 24 };

@@ -5,6 +5,7 @@
 #include "runtime/graph/defer.h"
 #include "runtime/launch/launch.h"
 #include "runtime/programs.h"
+#include "runtime/profile.h"
 
 void whole_add_result(WholeResults *results, DType dtype, const Shape *shape) {
   results->dtypes[results->result_count] = dtype;
@@ -56,8 +57,12 @@ static void schedule_whole(Fusion *fusion, void *function) {
   Node *node = fusion->root;
   const WholeResults *results = node->settings;
   WholeJob job = {node->context, results, {0}, {0}};
-  for (uint32_t i = 0; i < node->operand_count; i++)
-    job.operands[i] = node->operands[i].buffer->block.memory;
+  int64_t bytes = 0;
+  for (uint32_t i = 0; i < node->operand_count; i++) {
+    const Buffer *operand = node->operands[i].buffer;
+    job.operands[i] = operand->block.memory;
+    bytes += operand->count * dtypes[operand->dtype].size;
+  }
   if (results->first == FIRST_BECOMES_RESULT) {
     node->outputs[0]->block = node->operands[0].buffer->block;
     node->operands[0].buffer->block = (PoolBlock){0};
@@ -65,7 +70,9 @@ static void schedule_whole(Fusion *fusion, void *function) {
   for (uint32_t i = 0; i < results->result_count; i++) {
     if (!buffer_allocate(node->outputs[i], &fusion->error)) fusion_raise(fusion);
     job.results[i] = node->outputs[i]->block.memory;
+    bytes += node->outputs[i]->count * dtypes[node->outputs[i]->dtype].size;
   }
+  profile_label(node->context->runtime, node->where, bytes);
   if (fusion_pass_outcomes_on(fusion) && !(*(WholeFunction **)function)(&job, &fusion->error))
     fusion_raise(fusion);
   node_complete(node, fusion->outcome);

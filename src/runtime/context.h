@@ -13,6 +13,7 @@ typedef struct Programs Programs;
 typedef struct Pollings Pollings;
 typedef struct Fusion Fusion;
 typedef struct Workspace Workspace;
+typedef struct Profile Profile;
 
 /* An amount of some resource. `baseline` is its minimum since the last garbage collection. */
 typedef struct {
@@ -51,6 +52,9 @@ struct Runtime {
   Arena arena;     /* holds the lists of `fusion` */
   Fusion *fusion;  /* reused by every launch */
   uint64_t visits; /* a counter that gives each graph traversal, and each node, a unique number */
+  Profile *profile; /* while one runs */
+  Arena line_arena; /* holds the "chunk:line" of nodes that were made during a profile */
+  VEC(const char *) lines;
   Usage buffers;
   bool under_pressure; /* usage has grown, so runtime_needs_collection should be called */
   int64_t compiles, disk_hits, launches;

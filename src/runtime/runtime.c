@@ -6,6 +6,7 @@
 #include "runtime/launch/outcome.h"
 #include "runtime/launch/polling.h"
 #include "runtime/memory/workspace.h"
+#include "runtime/profile.h"
 #include "runtime/programs.h"
 
 #include <stdlib.h>
@@ -37,6 +38,7 @@ void runtime_release(Runtime *runtime) {
   programs_destroy(runtime->programs);
   pollings_destroy(runtime->pollings);
   arena_free(&runtime->arena);
+  arena_free(&runtime->line_arena);
   free(runtime);
 }
 
@@ -56,6 +58,7 @@ Context *runtime_open(Runtime *runtime, const char *device_name, Error *error) {
     context->device->watch.watcher = runtime->watcher;
     context->pool = pool_new(context->device, error);
   }
+  if (context->pool && runtime->profile) profile_watch_device(runtime->profile, context->device);
   if (context->pool) return *link = context;
   close_context(context);
   return NULL;

@@ -97,6 +97,10 @@ void array_value_open(lua_State *L, int methods) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
 }
 
+void array_push_metatable(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
+}
+
 void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count) {
   state_relieve_pressure(L, runtime);
   for (int i = 0; i < count; i++) {
@@ -105,7 +109,7 @@ void array_push_blanks(lua_State *L, Runtime *runtime, Array **blanks, int count
     handle->array.storage = NULL;
     handle->array.is_picked = false;
     handle->array.picked_line = 0;
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &ARRAY_KEY);
+    array_push_metatable(L);
     lua_setmetatable(L, -2);
     blanks[i] = &handle->array;
   }

@@ -9,6 +9,8 @@
 /* Pushes a new metatable for arrays, with __gc and __close, and adds `free` to `methods`. */
 void array_value_open(lua_State *L, int methods);
 
+void array_push_metatable(lua_State *L);
+
 bool array_is(lua_State *L, int index); /* freed or not; never raises */
 bool array_is_freed(lua_State *L, int index);
 Array *array_test(lua_State *L, int index); /* NULL if it is no array; raises if it was freed */

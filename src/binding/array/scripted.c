@@ -94,7 +94,7 @@ static int options(lua_State *L) {
   return 1;
 }
 
-static void push_script(lua_State *L, ArrayScript script) {
+void scripted_push_all(lua_State *L, ArrayScript script) {
   static const luaL_Reg HELPERS[] = {{"fail", fail},
                                      {"is_array", is_array},
                                      {"integer", integer},
@@ -107,7 +107,7 @@ static void push_script(lua_State *L, ArrayScript script) {
 }
 
 void scripted_push(lua_State *L, ArrayScript script, const char *name) {
-  push_script(L, script);
+  scripted_push_all(L, script);
   lua_getfield(L, -1, name);
   lua_remove(L, -2);
 }
@@ -122,7 +122,7 @@ static int call_scripted(lua_State *L) {
 }
 
 static int load_script(lua_State *L) {
-  push_script(L, (ArrayScript)lua_tointeger(L, lua_upvalueindex(1)));
+  scripted_push_all(L, (ArrayScript)lua_tointeger(L, lua_upvalueindex(1)));
   return 1;
 }
 

@@ -13,6 +13,8 @@ typedef enum {
   SCRIPT_UTILITIES
 } ArrayScript;
 
+void scripted_push_all(lua_State *L, ArrayScript script); /* as a table */
+
 /* Pushes the function of that name in the script. */
 void scripted_push(lua_State *L, ArrayScript script, const char *name);
 

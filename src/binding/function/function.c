@@ -185,5 +185,7 @@ void function_open(lua_State *L, Tables tables) {
   add_functions(L, tables.methods, ARRAY_METHODS);
   type_open(L, FUNCTION_TYPE, METHODS, function_describe, call_function);
   add_named(L, tables.module, call_prelude, IN_PRELUDE);
-  library_name_functions(L, tables.module);
+  library_name_functions(L, tables.metatable, "array.");
+  library_name_functions(L, tables.methods, "array.");
+  library_name_functions(L, tables.module, "gpufunc.");
 }

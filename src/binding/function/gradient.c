@@ -31,7 +31,7 @@ void gradient_open(lua_State *L) {
   lua_newtable(L);
   lua_pushcfunction(L, derivative);
   lua_setfield(L, -2, "derivative");
-  library_name_functions(L, lua_gettop(L));
+  library_name_functions(L, lua_gettop(L), "gpufunc.");
   weak_table_push(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &GRADIENTS_KEY);
   lua_pop(L, 1);

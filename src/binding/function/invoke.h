@@ -19,6 +19,9 @@ typedef struct {
 void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
             const Shape *shape, Device *device);
 
+/* Its second half, for the variant that variants_find has left at that stack index. */
+void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape, Device *device);
+
 /* Finds the translation without building a Call. Returns the values of its uniforms, or NULL if it
  * needs arrays. */
 const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,

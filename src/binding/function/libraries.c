@@ -2,6 +2,9 @@
 #include "binding/function/libraries.h"
 
 #include "base/embed.h"
+#include "binding/array/array_value.h"
+#include "binding/array/scripted.h"
+#include "binding/function/function_value.h"
 #include "binding/script.h"
 
 #include <string.h>
@@ -37,9 +40,9 @@ static void name_functions(lua_State *L, int names, int table, const char *prefi
   }
 }
 
-void library_name_functions(lua_State *L, int table) {
+void library_name_functions(lua_State *L, int table, const char *prefix) {
   push_names(L);
-  name_functions(L, lua_gettop(L), table, "gpufunc.", false);
+  name_functions(L, lua_gettop(L), table, prefix, false);
   lua_pop(L, 1);
 }
 
@@ -112,6 +115,12 @@ void library_push(lua_State *L, Library library) {
     script_push(L, "complex", complex_script);
   } else if (library == LIBRARY_LOADED) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  } else if (library == LIBRARY_ARRAY_METATABLE) {
+    array_push_metatable(L);
+  } else if (library == LIBRARY_FUNCTION_METATABLE || library == LIBRARY_KERNEL_METATABLE) {
+    luaL_getmetatable(L, library == LIBRARY_KERNEL_METATABLE ? KERNEL_TYPE : FUNCTION_TYPE);
+  } else if (library != LIBRARY_STRING_METATABLE) {
+    scripted_push_all(L, library == LIBRARY_EINSUM ? SCRIPT_EINSUM : library == LIBRARY_INDEXING ? SCRIPT_INDEXING : SCRIPT_UTILITIES);
   } else {
     lua_pushliteral(L, "");
     if (!lua_getmetatable(L, -1)) lua_pushnil(L);

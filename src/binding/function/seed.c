@@ -4,6 +4,8 @@
 #include "binding/errors.h"
 #include "binding/function/libraries.h"
 
+#include <string.h>
+
 static const char GENERATOR_KEY = 0;
 
 void seed_open(lua_State *L) {
@@ -17,14 +19,29 @@ void seed_open(lua_State *L) {
 }
 
 /* A state without the math library uses the generator of the module's private copy of it. */
-int64_t seed_draw(lua_State *L) {
-  int top = lua_gettop(L);
+static void push_generator(lua_State *L) {
   check_stack(L, LUA_MINSTACK);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &GENERATOR_KEY) == LUA_TNIL)
     library_push_function(L, "math.random");
+}
+
+int64_t seed_draw(lua_State *L) {
+  int top = lua_gettop(L);
+  push_generator(L);
   lua_pushinteger(L, 0);
   lua_call(L, 1, 1);
   int64_t bits = lua_tointeger(L, -1);
   lua_settop(L, top);
   return bits;
+}
+
+bool seed_copy_state(lua_State *L, int64_t state[4]) {
+  int top = lua_gettop(L);
+  push_generator(L);
+  library_push_function(L, "math.random");
+  bool is_known = lua_tocfunction(L, -1) == lua_tocfunction(L, -2) && lua_getupvalue(L, -2, 1) &&
+                  lua_touserdata(L, -1) && lua_rawlen(L, -1) == 4 * sizeof *state;
+  if (is_known) memcpy(state, lua_touserdata(L, -1), 4 * sizeof *state);
+  lua_settop(L, top);
+  return is_known;
 }

@@ -55,7 +55,10 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
   case READ_IS_PLAIN_DATA: lua_pushboolean(L, column_is_plain_data(L, from)); break;
   default:
     lua_rawgeti(L, stack->constants, argument);
-    column_gather(L, (Gathering)(guard->reading - READ_COLUMN), from);
+    if (guard->reading < READ_COLUMN)
+      property_read(L, stack, (Property)(guard->reading - READ_PROPERTY), from);
+    else
+      column_gather(L, (Gathering)(guard->reading - READ_COLUMN), from);
   }
 }
 

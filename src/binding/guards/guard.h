@@ -25,7 +25,8 @@ typedef enum {
   READ_WRAPPED,
   READ_ADAPTED,
   READ_IS_PLAIN_DATA,
-  READ_COLUMN, /* plus a Gathering; the key is constant number `argument` */
+  READ_PROPERTY, /* plus a Property, whose argument is constant number `argument` */
+  READ_COLUMN = READ_PROPERTY + PROPERTY_COUNT, /* plus a Gathering; the key is constant number `argument` */
 } Reading;
 
 typedef enum {
@@ -66,6 +67,7 @@ typedef struct {
   int dumps;              /* see dumps.h */
   int constants;
   int cursor; /* the current key and value of `next`; the objects follow them */
+  lua_Debug *frame; /* of a loop that is run on its own */
 } GuardStack;
 
 static inline int guard_object_index(const GuardStack *stack, uint32_t handle) {
@@ -73,6 +75,9 @@ static inline int guard_object_index(const GuardStack *stack, uint32_t handle) {
 }
 
 void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard); /* pushes one value */
+/* Replaces the argument on top by the property of the object at that index. */
+void property_read(lua_State *L, const GuardStack *stack, Property property, int object);
+
 ConcreteKind guard_kind_of(lua_State *L, int index);
 DType guard_precision_of(const RuntimeFunction *function); /* as Concrete.dtype gives it */
 

@@ -141,7 +141,9 @@ static Concrete record(Inspector *inspector, Reading reading, uint32_t from, int
   Guard guard = read(r, reading, from, argument);
   Concrete value = constant_at(r, -1);
   bool is_structure =
-      reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY;
+      reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY ||
+      (reading >= READ_PROPERTY && reading < READ_COLUMN && reading != READ_PROPERTY + PROPERTY_STORAGE &&
+       reading != READ_PROPERTY + PROPERTY_LENGTH);
   if (value.kind > CONCRETE_STRING)
     value = expect_object(r, &guard, value);
   else
@@ -201,12 +203,21 @@ static bool entries(Inspector *inspector, uint32_t table, uint32_t limit, Concre
   return false;
 }
 
-static Concrete gather(Inspector *inspector, Gathering how, uint32_t source, const Concrete *key) {
+static Concrete record_with(Inspector *inspector, Reading reading, uint32_t from, const Concrete *argument) {
   Recorder *r = recorder_of(inspector);
-  concrete_push(r->L, &r->stack, key);
+  if (!argument) return record(inspector, reading, from, 0);
+  concrete_push(r->L, &r->stack, argument);
   int constant = add_constant(r);
   lua_pop(r->L, 1);
-  return record(inspector, READ_COLUMN + how, source, constant);
+  return record(inspector, reading, from, constant);
+}
+
+static Concrete gather(Inspector *inspector, Gathering how, uint32_t source, const Concrete *key) {
+  return record_with(inspector, READ_COLUMN + how, source, key);
+}
+
+static Concrete property(Inspector *inspector, Property which, uint32_t object, const Concrete *argument) {
+  return record_with(inspector, READ_PROPERTY + which, object, argument);
 }
 
 static bool is_plain_data(Inspector *inspector, uint32_t table) {
@@ -308,6 +319,7 @@ void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack) {
                                       .upvalue = upvalue,
                                       .unwrap = unwrap,
                                       .adapt = adapt,
+                                      .property = property,
                                       .call_pure = call_pure};
   int top = lua_gettop(L);
   stack.constants = top + 2;

@@ -5,6 +5,9 @@
 #include "binding/function/seed.h"
 #include "binding/guards/dumps.h"
 #include "binding/guards/recorder.h"
+#include "binding/state.h"
+#include "programs/executable.h"
+#include "runtime/profile.h"
 
 #include <string.h>
 
@@ -18,13 +21,18 @@ typedef struct {
 } Cache;
 
 enum { CACHE_DUMPS = 1, CACHE_YOUNG, CACHE_OLD, CACHE_VARIANT_METATABLE };
-enum { DESPECIALISED_SITES = 0 }; /* the key, in a list of variants, of a string of uint64_t */
+/* Further keys in a list of variants: of a string of uint64_t, and of a count. */
+enum { DESPECIALISED_SITES = 0, PROGRAM_MISSES = -1 };
+
+/* A whole program is translated for its first misses, and then only for a share of them. */
+enum { EAGER_MISSES = 64, MISSES_PER_TRANSLATION = 32 };
 
 static const char CACHE_KEY = 0;
 
 static int free_variant(lua_State *L) {
   Variant *variant = lua_touserdata(L, 1);
   program_release(variant->translation.program);
+  if (variant->executable) executable_free(variant->executable);
   arena_free(&variant->arena);
   arena_free(&variant->attempt_arenas[0]);
   arena_free(&variant->attempt_arenas[1]);
@@ -53,6 +61,14 @@ RandomState *variants_random_state(lua_State *L) {
   Cache *cache = lua_touserdata(L, -1);
   lua_pop(L, 1);
   return &cache->random;
+}
+
+void variants_push_dump(lua_State *L, int closure) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &CACHE_KEY);
+  lua_getiuservalue(L, -1, CACHE_DUMPS);
+  dumps_push_code(L, lua_gettop(L), closure);
+  lua_rotate(L, -3, 1);
+  lua_pop(L, 2);
 }
 
 static bool push_from_generation(lua_State *L, int cache, int generation, int key) {
@@ -96,6 +112,7 @@ static bool same_request(const Request *a, const Request *b) {
   return a->purpose == b->purpose && a->operand_count == b->operand_count &&
          a->index_count == b->index_count && a->dtype == b->dtype && a->precision == b->precision &&
          a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
+         a->stager == b->stager && a->loop == b->loop &&
          !memcmp(&a->boundaries, &b->boundaries, sizeof a->boundaries);
 }
 
@@ -158,6 +175,10 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   const Guard *miss = guards_check(L, stack, &variant->guards, buffers->words, buffers->addresses);
   if (miss) {
     note_resized(L, search, miss);
+    if (!search->miss)
+      search->miss = miss->expectation == EXPECT_ARRAY ? "an array has another dtype or rank"
+                     : miss->reading == READ_ROOT      ? "an argument has another type or value"
+                                                       : "a captured value has another type or value";
     return false;
   }
   const Translation *translation = &variant->translation;
@@ -171,6 +192,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   const Assumption *failed =
       uniforms_compute(&translation->uniforms, buffers->words, buffers->values);
   if (failed) note_despecialised(L, sites, &translation->uniforms, failed, buffers->values);
+  if (failed && !search->miss) search->miss = "a shape has changed, or a number that was taken as fixed";
   if (!failed && translation->draws && !search->random->is_seeded) {
     /* Draw the seed only once the variant fits, or the numbers would depend on what is cached. */
     buffers->words[WORD_SEED].i = seed_draw(L);
@@ -186,6 +208,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
 typedef struct {
   Variant *variant;
   const Guards *guards;
+  const Error *error;
 } NewVariant;
 
 static void keep_translation(void *context) {
@@ -194,6 +217,7 @@ static void keep_translation(void *context) {
   variant->guards = *((NewVariant *)context)->guards;
   VEC_COPY(arena, variant->guards.steps, variant->guards.steps);
   variant->translation = translation_copy(arena, &variant->translation);
+  if (!variant->translation.program) variant->refusal = arena_format(arena, "%s", ((NewVariant *)context)->error->message);
   const Uniforms *uniforms = &variant->translation.uniforms;
   variant->uploads = ARENA_NEW(arena, Upload, uniforms->arrays.count);
   for (uint32_t i = 0; i < uniforms->arrays.count; i++)
@@ -208,9 +232,10 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
   request.despecialised_count = (uint32_t)(size / sizeof(uint64_t));
   request.resized_tables = search->resized_tables;
   request.resized_count = search->resized_count;
-  Variant *variant = lua_newuserdatauv(L, sizeof *variant, VARIANT_UPLOADED);
+  Variant *variant = lua_newuserdatauv(L, sizeof *variant + (request.stager ? sizeof(Executable) : 0), VARIANT_UPLOADED);
   int index = lua_gettop(L);
   *variant = (Variant){.request = request};
+  if (request.stager) *(variant->executable = (Executable *)(variant + 1)) = (Executable){.runtime = state_runtime(L)};
   lua_getiuservalue(L, cache, CACHE_VARIANT_METATABLE);
   lua_setmetatable(L, index);
   lua_newtable(L);
@@ -218,9 +243,11 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
   Recorder recorder;
   recorder_open(&recorder, L, search->stack);
   Error error;
-  NewVariant made = {variant, &recorder.guards};
-  bool is_done = translate(&recorder.inspector, &request, variant->attempt_arenas,
-                           &variant->translation, &error) &&
+  NewVariant made = {variant, &recorder.guards, &error};
+  bool is_done = (request.stager ? executable_translate(variant->executable, &recorder.inspector, request,
+                                                        variant->attempt_arenas, &variant->translation, &error)
+                                 : translate(&recorder.inspector, &request, variant->attempt_arenas,
+                                             &variant->translation, &error)) &&
                  arena_run(&variant->arena, keep_translation, &made, &error);
   arena_free(&variant->attempt_arenas[0]);
   arena_free(&variant->attempt_arenas[1]);
@@ -241,6 +268,25 @@ static void append_variant(lua_State *L, int variants) {
   lua_rawseti(L, variants, count < MAX_VARIANTS ? count + 1 : count);
 }
 
+static bool is_worth_translating(lua_State *L, int variants) {
+  lua_rawgeti(L, variants, PROGRAM_MISSES);
+  lua_Integer misses = lua_tointeger(L, -1) + 1;
+  lua_pushinteger(L, misses);
+  lua_rawseti(L, variants, PROGRAM_MISSES);
+  lua_pop(L, 1);
+  return misses <= EAGER_MISSES || misses % MISSES_PER_TRANSLATION == 0;
+}
+
+static void note_translation(lua_State *L, Profile *profile, const Search *search, double start) {
+  const Variant *variant = lua_touserdata(L, -1);
+  const char *note = lua_pushfstring(L, "a translation, since %s", search->miss ? search->miss : "this is the first call");
+  Hooks *own = hooks_enter(L);
+  if (!variant->refusal)
+    profile_add(profile, (ProfileRow){COST_COMPILE, .where = variant->executable ? variant->executable->where : NULL, .note = note}, start);
+  own->caller = NULL;
+  lua_pop(L, 1);
+}
+
 int variants_find(lua_State *L, Search *search, const Request *request) {
   check_stack(L, 2 * LUA_MINSTACK);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &CACHE_KEY);
@@ -248,6 +294,7 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   search->random = &((Cache *)lua_touserdata(L, cache))->random;
   lua_getiuservalue(L, cache, CACHE_DUMPS);
   search->resized_count = 0;
+  search->miss = NULL;
   search->stack.dumps = cache + 1;
   push_variants(L, cache, &search->stack);
   if (lua_rawgeti(L, variants, DESPECIALISED_SITES) == LUA_TNIL) {
@@ -263,7 +310,11 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   }
   lua_pushvalue(L, sites);
   lua_rawseti(L, variants, DESPECIALISED_SITES);
+  if (request->stager && !is_worth_translating(L, variants)) return 0;
+  Profile *profile = state_runtime(L)->profile;
+  double start = profile ? profile_seconds(profile) : 0;
   push_new_variant(L, cache, search, *request, sites);
+  if (profile) note_translation(L, profile, search, start);
   append_variant(L, variants);
   if (!fits(L, search, request, sites))
     raise_error(L,

@@ -22,6 +22,10 @@ typedef struct {
   Guards guards;
   Translation translation;
   Upload *uploads; /* one for each array of the program */
+  /* These are for a whole program, which has either a refusal or an executable. */
+  const char *refusal;
+  struct Executable *executable;
+  int failures, rests;
 } Variant;
 
 enum { VARIANT_CONSTANTS = 1, VARIANT_UPLOADED }; /* its user values */
@@ -44,14 +48,17 @@ typedef struct {
   CallBuffers buffers;
   uint64_t resized_tables[MAX_VARIANTS]; /* see Request */
   uint32_t resized_count;
+  const char *miss; /* why the newest variant did not fit, for a profile */
   Scalar space[SEARCH_SPACE_WORDS];
 } Search;
 
 void variants_open(lua_State *L);
 RandomState *variants_random_state(lua_State *L);
+void variants_push_dump(lua_State *L, int closure);
 
 /* Finds a variant whose guards pass, or translates the function. Returns the variant's stack index;
- * the objects that the guards read lie above it. */
+ * the objects that the guards read lie above it. Returns 0 for a whole program that is not worth
+ * another translation. */
 int variants_find(lua_State *L, Search *search, const Request *request);
 
 #endif

@@ -7,6 +7,7 @@ typedef double f64;
 #define bool _Bool
 #define GF_INLINE static inline __attribute__((always_inline))
 #define GF_GLOBAL
+#define GF_ADDRESS(word) ((u8 *)(word))
 #define GF_ALIGNED(bytes)
 #define GF_UNROLL _Pragma("GCC unroll 16")
 #define GF_MATH_f32(name) __builtin_##name##f

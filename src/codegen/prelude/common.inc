@@ -34,6 +34,11 @@ GF_INLINE u32 gf_bits(f32 x) {
   return both.bits;
 }
 
+GF_INLINE u64 gf_wide_bits(f64 x) {
+  union { f64 value; u64 bits; } both = {x};
+  return both.bits;
+}
+
 /* The number in each name is the size of the aligned access, in bytes. */
 GF_INLINE void gf_read_4(GF_GLOBAL void *at, u32 *words) { words[0] = *(GF_GLOBAL u32 *)at; }
 
@@ -202,6 +207,14 @@ GF_INLINE i64 gf_philox(u64 key, u64 low, u64 high) {
   GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND
   GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND GF_PHILOX_ROUND
   return (i64)((u64)c1 << 32 | c0);
+}
+
+/* A step of xoshiro256**, which is Lua's math.random. */
+GF_INLINE u64 gf_xoshiro(u64 *s) {
+  const u64 scaled = s[1] * 5, shifted = s[1] << 17;
+  s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3];
+  s[2] ^= shifted, s[3] = s[3] << 45 | s[3] >> 19;
+  return (scaled << 7 | scaled >> 57) * 9;
 }
 
 /* Stores `desired` if the element has the bits of `*found`, and sets `*found` to the old value. An

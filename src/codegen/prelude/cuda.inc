@@ -8,16 +8,19 @@ typedef double f64;
 #define GF_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define GF_RESIDENT_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
 #define GF_GLOBAL
+#define GF_ADDRESS(word) ((u8 *)__cvta_global_to_generic(word))
 #define GF_SHARED __shared__
 #define GF_LOCAL /* qualifies a pointer to shared memory */
 #define GF_SHUFFLE(word, thread) __shfl_sync(~0u, word, thread)
 #define GF_BY_VALUE const __grid_constant__
 #define GF_ALIGNED(bytes) __align__(bytes)
 #define GF_UNROLL _Pragma("unroll")
+#define GF_ROLL _Pragma("unroll 1")
 #define GF_BLOCK blockIdx.x
 #define GF_THREAD threadIdx.x
 #define GF_BLOCK_SIZE blockDim.x
 #define GF_BARRIER __syncthreads()
+#define GF_GLOBAL_BARRIER __syncthreads() /* it orders global memory too */
 #define GF_MATH_f32(name) name##f
 #define GF_MATH_f64(name) name
 #define GF_HAS_FMA 1
@@ -46,6 +49,8 @@ GF_INLINE f32 gf_from_bits_f32(u32 bits) { return __uint_as_float(bits); }
 GF_INLINE f64 gf_from_bits_f64(u64 bits) { return __longlong_as_double((i64)bits); }
 
 GF_INLINE u32 gf_bits(f32 x) { return __float_as_uint(x); }
+
+GF_INLINE u64 gf_wide_bits(f64 x) { return (u64)__double_as_longlong(x); }
 
 GF_INLINE u32 gf_high_product_u32(u32 a, u32 b) { return __umulhi(a, b); }
 

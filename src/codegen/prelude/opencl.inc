@@ -15,15 +15,18 @@ typedef ulong u64;
 #define GF_KERNEL(threads) __kernel void
 #define GF_RESIDENT_KERNEL(threads, blocks) __kernel void
 #define GF_GLOBAL __global
+#define GF_ADDRESS(word) ((__global u8 *)(word))
 #define GF_SHARED __local
 #define GF_LOCAL __local
 #define GF_BY_VALUE const
 #define GF_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define GF_UNROLL _Pragma("unroll")
+#define GF_ROLL
 #define GF_BLOCK get_group_id(0)
 #define GF_THREAD get_local_id(0)
 #define GF_BLOCK_SIZE get_local_size(0)
 #define GF_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define GF_GLOBAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define GF_MATH_f32(name) name
 #define GF_MATH_f64(name) name
 #define GF_KEEP_PACKED(word)

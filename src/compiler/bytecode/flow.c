@@ -140,6 +140,11 @@ void proto_analyse(Arena *arena, Proto *proto) {
   }
 }
 
+void proto_analyse_all(Arena *arena, Proto *proto) {
+  proto_analyse(arena, proto);
+  VEC_EACH (child, proto->children) proto_analyse_all(arena, *child);
+}
+
 static const char *variable_name(const Proto *proto, int pc, Source source) {
   if (source.from == FROM_UPVALUE) return proto->upvalues.items[source.index].name;
   if (source.from != FROM_REGISTER) return NULL;

@@ -127,6 +127,7 @@ void proto_decode(Arena *arena, Proto *proto, const uint32_t *words);
 
 /* Finds the labels, the loops and the live registers. A second call does nothing. */
 void proto_analyse(Arena *arena, Proto *proto);
+void proto_analyse_all(Arena *arena, Proto *proto); /* with the functions inside it */
 
 static inline bool register_set_has(const RegisterSet *set, int index) {
   return set->words[index / 64] >> (index % 64) & 1;

@@ -4,7 +4,7 @@
 
 enum {
   MAX_NESTING = 200,       /* of calls and loops */
-  MAX_STEPS = 8000000,     /* instructions and table entries looked at, in one attempt */
+  MAX_EVALUATION_STEPS = 8000000,     /* instructions and table entries looked at, in one attempt */
   MAX_IR_VALUES = 3000000, /* including code that backtracking abandoned */
   MAX_TABLE_ENTRIES = 1 << 20,
   MAX_ALTERNATIVES = 512,

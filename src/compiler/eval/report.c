@@ -5,6 +5,7 @@
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/evaluator.h"
 #include "compiler/eval/paths/path.h"
+#include "compiler/eval/stager.h"
 
 enum { SHOWN_CALLS = 10, SHOWN_MESSAGE = 1000 };
 
@@ -99,6 +100,10 @@ void refuse_for_good(Evaluator *ev, const char *format, ...) {
 
 void refuse_if_reached(Evaluator *ev, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
+  if (ev->stager) {
+    ev->stager->refuse_if_reached(ev, what);
+    return;
+  }
   if (!ev->state.facts) refuse(ev, "%s", what);
   fail_at_level(ev, 1, refusal(ev, what));
 }
@@ -137,8 +142,8 @@ uint64_t current_site(const Evaluator *ev) {
 
 void spend(Evaluator *ev, uint64_t steps) {
   ev->steps += steps;
-  if (ev->steps > MAX_STEPS)
-    refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps", MAX_STEPS);
+  if (ev->steps > MAX_EVALUATION_STEPS)
+    refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps", MAX_EVALUATION_STEPS);
   if (ev->ir->values.count > MAX_IR_VALUES || ev->arena->size > MAX_ARENA_BYTES)
     refuse_for_good(ev, "code that inlines or unrolls past the limit of %d operations or %d MiB",
                     MAX_IR_VALUES, MAX_ARENA_BYTES >> 20);

@@ -7,13 +7,14 @@
 #include "compiler/eval/interface/interface.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
+#include "compiler/eval/stager.h"
 #include "compiler/passes/graph.h"
 #include "compiler/passes/passes.h"
 #include "compiler/precision/precision.h"
 
 #include <string.h>
 
-enum { MOST_ATTEMPTS = 100, STEPS_OF_ALL_ATTEMPTS = 3 * MAX_STEPS };
+enum { MOST_ATTEMPTS = 100, STEPS_OF_ALL_ATTEMPTS = 3 * MAX_EVALUATION_STEPS };
 
 typedef struct {
   Inspector *inspector;
@@ -49,7 +50,8 @@ static Evaluator *evaluator_new(Attempt *attempt) {
                     .strategy = &attempt->strategy,
                     .ir = ARENA_NEW(attempt->arena, IrFunction, 1),
                     .precision = attempt->strategy.precision,
-                    .alive = true};
+                    .alive = true,
+                    .stager = attempt->request->stager};
   ir_init(ev->ir, ev->arena);
   ev->ir->hoists = true;
   ev->ir->current = ir_new_block(ev->ir);
@@ -143,6 +145,12 @@ static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
   arena_raise(ev->arena, "%s", message);
 }
 
+static void check_side_effects(Evaluator *ev, const Interface *interface, Path end, uint32_t entry) {
+  const Cell *lost = find_lost_write(ev, interface, &end.state); /* before the proof adds reads */
+  if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
+  if (lost) refuse_lost_write(ev, lost);
+}
+
 static void run_attempt(void *context) {
   Attempt *attempt = context;
   Strategy *strategy = &attempt->strategy;
@@ -151,20 +159,19 @@ static void run_attempt(void *context) {
   Evaluator *ev = attempt->ev = evaluator_new(attempt);
   uint32_t entry = ev->ir->current;
   Interface *interface = &attempt->interface;
-  Path end = run_element(ev, interface);
+  Path end = (ev->stager ? ev->stager->run : run_element)(ev, interface);
   settle_precision(ev);
   boxed_check_layouts(ev);
   columns_check_unwritten(ev);
   if (!end.alive) raise_certain_failure(ev, entry);
   ir_clean_up(ev->ir, entry);
-  const Cell *lost = find_lost_write(ev, interface, &end.state); /* before the proof adds reads */
-  if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
-  if (lost) refuse_lost_write(ev, lost);
+  if (!ev->stager) check_side_effects(ev, interface, end, entry);
   Uniforms uniforms = {0};
   if (ev->precision == TYPE_F32 && !ev->needs_f64) choose_precision(ev, entry, &uniforms);
-  ir_optimise(ev->ir, entry, attempt->request->math);
+  if (!ev->stager) ir_optimise(ev->ir, entry, attempt->request->math);
   attempt->code = ir_compact(ev->ir, entry);
   check_local_memory(ev, &attempt->code.ir);
+  if (ev->stager) ev->stager->finish(ev, interface, &attempt->code);
   Translation *translation = attempt->translation;
   *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code, uniforms),
                                .inputs = interface->inputs,
@@ -198,6 +205,12 @@ static void fill_program(Program *program, void *context) {
              arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes));
 }
 
+static void note_refusal(void *context) {
+  Attempt *attempt = context;
+  *attempt->translation =
+      (Translation){.uniforms = gather_uniforms(attempt->ev, &(Compact){.ir = {0}}, (Uniforms){.ir = {0}})};
+}
+
 bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
                Translation *translation, Error *error) {
   Attempt attempt = {.inspector = inspector, .request = request, .translation = translation};
@@ -211,8 +224,11 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
       translation->program = program_build(fill_program, &attempt, error);
       return translation->program != NULL;
     }
+    /* A whole program can run plainly, so it is not worth the aggressive strategy. */
+    attempt.strategy.is_final |= request->stager && !attempt.strategy.advised;
     if (error->out_of_memory || !strategy_revise(&attempt.strategy)) break;
     steps += attempt.ev->steps;
   }
-  return false;
+  return request->stager && !error->out_of_memory &&
+         arena_run(attempt.arena, note_refusal, &attempt, error);
 }

@@ -107,7 +107,11 @@ typedef enum {
   X(ATOMIC_ADD,  "atomic_add",  2, WRITE, FLAT) \
   X(ATOMIC_MIN,  "atomic_min",  2, WRITE, FLAT) \
   X(ATOMIC_MAX,  "atomic_max",  2, WRITE, FLAT) \
-  X(ATOMIC_CAS,  "atomic_cas",  3, WRITE, FLAT) /* stores c if it finds the bits of b */
+  X(ATOMIC_CAS,  "atomic_cas",  3, WRITE, FLAT) /* stores c if it finds the bits of b */ \
+  /* Statement number imm of an array graph, which follows an ARGUMENT for each value that it uses: \
+   * see programs/graph.h. */ \
+  X(ARGUMENT,    "argument",    1, WRITE, FLAT) \
+  X(STATEMENT,   "statement",   0, WRITE, FLAT)
 /* clang-format on */
 
 #define IR_OP_ENUMERATOR(op, name, arity, class, derivatives) IR_##op,

@@ -41,10 +41,11 @@ Roles roles_violated(Roles roles, IrType type, Scalar number) {
   return violated;
 }
 
+static const Roles STEPS = ROLE(STEP) | ROLE(RELATIVE_STEP) | ROLE(STEP_FACTOR);
+static const Roles DIVISORS = ROLE(DIVISOR) | ROLE(INVERSE_DIVISOR);
+
 bool roles_need_f64(Roles violated) {
-  const Roles steps = ROLE(STEP) | ROLE(RELATIVE_STEP) | ROLE(STEP_FACTOR);
-  const Roles divisors = ROLE(DIVISOR) | ROLE(INVERSE_DIVISOR);
-  return violated & ~(steps | divisors) || (violated & steps && violated & divisors);
+  return violated & ~(STEPS | DIVISORS) || (violated & STEPS && violated & DIVISORS);
 }
 
 bool hazards_need_f64(const Hazards *hazards, const IrFunction *ir, const Scalar *values) {
@@ -53,4 +54,29 @@ bool hazards_need_f64(const Hazards *hazards, const IrFunction *ir, const Scalar
     violated |=
         roles_violated(number->roles, ir_at(ir, number->value)->type, values[number->value]);
   return roles_need_f64(violated);
+}
+
+static IrRef emit_violation(IrFunction *ir, Role role, IrRef number) {
+  IrRef magnitude = ir_unary(ir, IR_ABS, ir_convert(ir, TYPE_F64, number));
+  IrRef distance = ir_unary(
+      ir, IR_ABS, ir_binary(ir, IR_SUB, magnitude, ir_float(ir, TYPE_F64, LIMITS[role].centre)));
+  IrRef is_small =
+      ir_binary(ir, IR_AND, ir_binary(ir, IR_LT, distance, ir_float(ir, TYPE_F64, LIMITS[role].low)),
+                ir_binary(ir, IR_LT, ir_float(ir, TYPE_F64, LIMITS[role].ignored), distance));
+  IrRef is_large = ir_binary(ir, IR_LT, ir_float(ir, TYPE_F64, LIMITS[role].high), distance);
+  return ir_binary(ir, IR_AND, ir_binary(ir, IR_OR, is_small, is_large),
+                   ir_binary(ir, IR_LT, magnitude, ir_float(ir, TYPE_F64, INFINITY)));
+}
+
+IrRef hazards_emit_need_f64(const Hazards *hazards, IrFunction *ir, const IrRef *values) {
+  const Roles groups[] = {~(STEPS | DIVISORS), STEPS, DIVISORS};
+  IrRef violated[COUNT_OF(groups)];
+  for (size_t i = 0; i < COUNT_OF(groups); i++) {
+    violated[i] = ir_bool(ir, hazards->certain & groups[i]);
+    VEC_EACH (number, hazards->numbers)
+      for (Roles roles = number->roles & groups[i]; roles; roles &= roles - 1)
+        violated[i] = ir_binary(ir, IR_OR, violated[i],
+                                emit_violation(ir, __builtin_ctz(roles), values[number->value]));
+  }
+  return ir_binary(ir, IR_OR, violated[0], ir_binary(ir, IR_AND, violated[1], violated[2]));
 }

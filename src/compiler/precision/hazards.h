@@ -47,4 +47,7 @@ bool roles_need_f64(Roles violated);
 /* `values` holds the current value of every uniform. */
 bool hazards_need_f64(const Hazards *hazards, const IrFunction *ir, const Scalar *values);
 
+/* Emits the same test, where `values` gives what each uniform is in `ir`. */
+IrRef hazards_emit_need_f64(const Hazards *hazards, IrFunction *ir, const IrRef *values);
+
 #endif

@@ -50,6 +50,9 @@ struct CUlaunchConfig_st;
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14) \
+  X(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
+  X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
   X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
   X(CU_LIMIT_STACK_SIZE, 0) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
@@ -92,6 +95,7 @@ LIBRARY_CONSTANTS(CUDA_CONSTANTS);
   X(CudaResult, event_create, cuEventCreate, (CudaEvent *, unsigned)) \
   X(CudaResult, event_destroy, cuEventDestroy_v2, (CudaEvent)) \
   X(CudaResult, event_record, cuEventRecord, (CudaEvent, CudaStream)) \
+  X(CudaResult, event_elapsed, cuEventElapsedTime, (float *, CudaEvent, CudaEvent)) \
   X(CudaResult, event_wait, cuEventSynchronize, (CudaEvent)) \
   X(CudaResult, module_load, cuModuleLoadData, (CudaModule *, const void *)) \
   X(CudaResult, module_unload, cuModuleUnload, (CudaModule)) \

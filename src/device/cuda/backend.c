@@ -120,6 +120,30 @@ static void cuda_release_reserve(Device *device) {
              &ignored);
 }
 
+static DeviceMark *cuda_mark(Device *device) {
+  CudaQueue *queue = cuda_queue_of(device);
+  CudaEvent event = NULL;
+  Error ignored;
+  if (!cuda_enter(queue, &ignored)) return NULL;
+  CudaResult result = queue->call->event_create(&event, 0);
+  if (!result) result = queue->call->event_record(event, queue->stream);
+  cuda_leave(queue, result, "start a timer", &ignored);
+  return (DeviceMark *)event;
+}
+
+static double cuda_seconds_between(Device *device, DeviceMark *earlier, DeviceMark *later) {
+  CudaQueue *queue = cuda_queue_of(device);
+  float milliseconds = 0;
+  Error ignored;
+  if (!later || !cuda_enter(queue, &ignored)) return 0;
+  CudaResult result = queue->call->event_wait((CudaEvent)later);
+  if (!result) result = queue->call->event_elapsed(&milliseconds, (CudaEvent)earlier, (CudaEvent)later);
+  queue->call->event_destroy((CudaEvent)earlier);
+  queue->call->event_destroy((CudaEvent)later);
+  cuda_leave(queue, result, "read a timer", &ignored);
+  return milliseconds / 1e3;
+}
+
 static const DeviceFunctions FUNCTIONS = {
     .close = cuda_close,
     .allocate = cuda_allocate,
@@ -137,6 +161,8 @@ static const DeviceFunctions FUNCTIONS = {
     .query_idle = cuda_query_idle,
     .prepare_watch = cuda_prepare_watch,
     .release_reserve = cuda_release_reserve,
+    .mark = cuda_mark,
+    .seconds_between = cuda_seconds_between,
 };
 
 static const DeviceNumerics NUMERICS = {.multiplies_halves = true,

@@ -13,6 +13,7 @@ struct DeviceKernel {
   CudaModule module;
   CudaFunction function;
   int local_bytes;     /* of a thread */
+  bool allows_large_clusters;
   int parameter_count; /* of a raw kernel */
   RawParameter parameters[];
 };
@@ -23,7 +24,7 @@ static DeviceKernel *load_binary(Device *device, const KernelSource *source, Byt
   const char *names[SIGNATURE_NAMES] = {[NAME_OF_ENTRY] = source->entry, [NAME_OF_PARAMETERS] = ""};
   if (source->is_raw && !signature_find(binary, names, error)) return NULL;
   size_t count = (size_t)signature_read(names[NAME_OF_PARAMETERS], NULL);
-  DeviceKernel *kernel = malloc(sizeof *kernel + count * sizeof(RawParameter));
+  DeviceKernel *kernel = calloc(1, sizeof *kernel + count * sizeof(RawParameter));
   if (!kernel) error_no_memory(error);
   if (kernel && cuda_enter_to_wait(device, error)) {
     kernel->parameter_count = signature_read(names[NAME_OF_PARAMETERS], kernel->parameters);
@@ -74,8 +75,6 @@ static bool enter_to_launch(Device *device, const DeviceKernel *kernel, Error *e
  * which closes most of the gap between them. Generated kernels start by waiting for the previous
  * kernel's writes. */
 bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Error *error) {
-  static const CudaLaunchAttribute OVERLAP = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                              {true}};
   CudaQueue *queue = cuda_queue_of(device);
   const uint64_t *grid = launch->grid;
   const uint32_t *block = launch->block;
@@ -86,13 +85,24 @@ bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Err
   void *arguments[MAX_BUFFERS + 1];
   for (int i = 0; i < launch->buffer_count; i++) arguments[i] = (void *)&launch->buffers[i];
   arguments[launch->buffer_count] = (void *)launch->parameters;
+  CudaLaunchAttribute attributes[2];
+  unsigned count = 0;
+  if (launch->is_cluster)
+    attributes[count++] = (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {(int)grid[0], 1, 1}};
+  if (launch->is_cooperative)
+    attributes[count++] = (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {true}};
+  else if (device->target.architecture >= FIRST_TO_OVERLAP)
+    attributes[count++] = (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {true}};
   CudaLaunchConfig config = {.grid = {grid[0], grid[1], grid[2]},
                              .block = {block[0], block[1], block[2]},
                              .stream = queue->stream,
-                             .attributes = &OVERLAP,
-                             .attribute_count = device->target.architecture >= FIRST_TO_OVERLAP};
+                             .attributes = attributes,
+                             .attribute_count = count};
   if (!enter_to_launch(device, kernel, error)) return false;
   CudaResult result = reserve_prepare((CudaDevice *)device, (size_t)kernel->local_bytes);
+  if (!result && launch->is_cluster && !kernel->allows_large_clusters)
+    result = queue->call->function_set_attribute(kernel->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, true);
+  kernel->allows_large_clusters |= launch->is_cluster;
   if (!result)
     result = queue->call->launch_with((const struct CUlaunchConfig_st *)&config, kernel->function,
                                       arguments, NULL);

@@ -71,6 +71,10 @@ static void build_take(Program *program, void *context) {
   ir_return(ir, parts, count);
 }
 
+Program *take_program(Runtime *runtime, GatherKey key, Error *error) {
+  return programs_find(runtime, build_take, &key, sizeof key, error);
+}
+
 bool gather_take(Gather *gather, const Array *array, const Array *indices, int axis,
                  const char *caller, Error *error) {
   GatherKey key = {.values = array->dtype,

@@ -26,6 +26,8 @@ typedef struct {
   uint8_t axes;                   /* a bit for each axis whose index the program reads */
 } GatherKey;
 
+Program *take_program(Runtime *runtime, GatherKey key, Error *error);
+
 /* Sets gather->call from the other fields. The call runs on the device of `array`. */
 bool gather_finish(Gather *gather, const Array *array, ProgramBuilder *build, GatherKey key,
                    Error *error);

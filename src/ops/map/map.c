@@ -162,7 +162,7 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
 }
 
 bool map_evaluate(Node *node, Error *error) {
-  Repeat *repeat = repeat_find(node);
+  Repeat *repeat = node->context->runtime->profile ? NULL : repeat_find(node);
   return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
 }
 

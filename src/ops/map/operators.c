@@ -91,6 +91,7 @@ static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
     if (dtypes[dtype].kind == KIND_COMPLEX)
       operation->params[params++] = convert_part(dtype, DTYPE_F64, argument->imaginary);
   }
+  operation->recipe = recipe;
   operation->call =
       (Call){.op = &array_ops[OP_MAP],
              .program = programs_find(runtime, recipe_build, &recipe, sizeof recipe, error),

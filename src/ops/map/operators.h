@@ -26,6 +26,7 @@ typedef struct {
   Call call;
   Array *inputs[MAX_ARGUMENTS];
   Scalar params[2 * MAX_ARGUMENTS];
+  Recipe recipe;
 } OperatorCall;
 
 /* Only `where` takes complex arguments. */

@@ -84,6 +84,7 @@ bool gemm_launch(Fusion *fusion, const Contraction *form) {
     gemm.a.offset = offset_of_call(a, &calls, call);
     gemm.b.offset = offset_of_call(b, &calls, call);
     gemm.c.offset = offset_of_call(c, &calls, call);
+    fusion_label(fusion);
     if (!device->numerics->multiply(device, &gemm, &fusion->error)) fusion_raise(fusion);
     runtime_count_launch(fusion->context->runtime, "product library");
   }

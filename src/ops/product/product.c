@@ -37,6 +37,10 @@ static void build_multiply(Program *program, void *key) {
   ir_return(ir, parts, 1 + is_complex);
 }
 
+Program *product_program(Runtime *runtime, DType dtype, Error *error) {
+  return programs_find(runtime, build_multiply, &dtype, sizeof dtype, error);
+}
+
 static Shape batch_of(const Array *matrices) {
   Shape batch = matrices->shape;
   batch.ndim -= 2;
@@ -89,7 +93,7 @@ static bool multiply(Array *blank, Array left, Array right, Reduction *sum, Erro
   }
   Runtime *runtime = array_buffer(&left)->context->runtime;
   Call call = {&array_ops[OP_PRODUCT], sum, sizeof *sum,
-               programs_find(runtime, build_multiply, &left.dtype, sizeof left.dtype, error),
+               product_program(runtime, left.dtype, error),
                .inputs = (Array *[]){&left, &right}};
   return call.program && call_run(runtime, &call, &blank, true, error);
 }

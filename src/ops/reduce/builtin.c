@@ -40,7 +40,7 @@ static int64_t line_length(const Shape *shape, unsigned axes) {
   return length;
 }
 
-static Reduction reduction_for(ReduceMethod method, const Array *array, unsigned axes) {
+Reduction reduction_for(ReduceMethod method, const Array *array, unsigned axes) {
   DType dtype = array->dtype;
   if (method == METHOD_ANY || method == METHOD_ALL) dtype = DTYPE_BOOL;
   if (!dtype_is_inexact(dtype) && dtype != DTYPE_U64 &&
@@ -93,6 +93,11 @@ static void build_deviation(Program *program, void *key) {
   ir_return(ir, parts, 1 + is_complex);
 }
 
+Program *deviation_program(Runtime *runtime, DType element, DType mean, Error *error) {
+  uint8_t key[] = {(uint8_t)element, (uint8_t)mean};
+  return programs_find(runtime, build_deviation, key, sizeof key, error);
+}
+
 /* The variance takes two passes, which avoids cancellation when numbers are large and close
  * together. */
 static bool array_deviations(Array *blank, const Array *array, unsigned axes, Error *error) {
@@ -103,9 +108,8 @@ static bool array_deviations(Array *blank, const Array *array, unsigned axes, Er
   Array mean = {0};
   if (!array_reduce(&mean, array, &reduction, NULL, error)) return false;
   Runtime *runtime = array_buffer(array)->context->runtime;
-  uint8_t key[] = {(uint8_t)array->dtype, (uint8_t)mean.dtype};
   Call call = {&array_ops[OP_MAP],
-               .program = programs_find(runtime, build_deviation, key, sizeof key, error),
+               .program = deviation_program(runtime, array->dtype, mean.dtype, error),
                .inputs = (Array *[]){(Array *)array, &mean}};
   bool ok = call.program && call_run(runtime, &call, &blank, false, error);
   array_release(&mean);

@@ -31,6 +31,12 @@ typedef struct {
 
 Shape reduced_shape(const Shape *shape, const ReduceRequest *request);
 
+/* The method's dtypes, identity and ending. Its shape is left to the caller. */
+Reduction reduction_for(ReduceMethod method, const Array *array, unsigned axes);
+
+/* The program that subtracts the mean from an element, for a variance. */
+Program *deviation_program(Runtime *runtime, DType element, DType mean, Error *error);
+
 /* These fill in a blank array. */
 bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
                      const ReduceRequest *request, Error *error);

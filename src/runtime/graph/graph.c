@@ -170,3 +170,12 @@ void node_complete(Node *node, Outcome *outcome) {
   }
   node_release(node);
 }
+
+bool buffer_evaluate_early(Buffer *buffer, Error *error) {
+  Context *context = buffer->context;
+  bool was_early = context->computes_early;
+  context->computes_early = true;
+  bool ok = buffer_evaluate(buffer, error);
+  context->computes_early = was_early;
+  return ok;
+}

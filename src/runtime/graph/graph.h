@@ -69,6 +69,7 @@ struct Node {
   uint32_t uses;           /* the number of launches that it has been fused into */
   int64_t launch;          /* the number of the latest such launch */
   uint64_t visit;          /* the last traversal that marked it */
+  const char *where;       /* the line that made it, if a profile was running */
   IndexCheck *check;
   Scalar *params;
   Buffer **outputs; /* weak references; NULL once an output has been released */
@@ -129,5 +130,8 @@ static inline bool node_evaluate(Node *node, Error *error) {
 static inline bool buffer_evaluate(Buffer *buffer, Error *error) {
   return !buffer->producer || node_evaluate(buffer->producer, error);
 }
+
+/* If an element fails, only a read of the buffer raises the error: see Context.computes_early. */
+bool buffer_evaluate_early(Buffer *buffer, Error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include "runtime/graph/node.h"
 
 #include "runtime/launch/polling.h"
+#include "runtime/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +75,7 @@ Node *node_new(Context *context, const Call *call, const Shape *space, Error *er
                  .shape = *space,
                  .serial = ++context->runtime->visits,
                  .params = (Scalar *)(node->operands + operands)};
+  if (context->runtime->profile) node->where = profile_here(context->runtime->profile);
   node->outputs = (Buffer **)(node->params + program->params.count);
   char *rest = (char *)(node->outputs + program->outputs.count);
   if (call->settings)

@@ -2,6 +2,7 @@
 #include "runtime/launch/launch.h"
 
 #include "runtime/launch/kernel_cache.h"
+#include "runtime/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -175,6 +176,30 @@ static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) 
   return ok;
 }
 
+static int64_t bytes_at(const Fusion *fusion, const Place *place) {
+  int64_t bytes = place->buffer == NO_BUFFER ? 0 : dtypes[fusion->kernel.buffers.items[place->buffer]].size;
+  for (int axis = 0; axis < fusion->space.ndim; axis++)
+    if (place->access.axes[axis].stride || place->access.axes[axis].jump) bytes *= fusion->space.extent[axis];
+  return bytes;
+}
+
+/* Reads of one buffer count once, as the largest of them. */
+void fusion_label(const Fusion *fusion) {
+  if (!fusion->context->runtime->profile) return;
+  const Place *places = fusion->places.items;
+  uint32_t leaves = fusion->kernel.leaves.count;
+  int64_t total = 0;
+  for (uint32_t i = 0; i < fusion->places.count; i++) {
+    int64_t bytes = bytes_at(fusion, &places[i]), counted = 0;
+    for (uint32_t k = 0; bytes && i < leaves && k < i; k++)
+      if (bytes_at(fusion, &places[k]) > counted &&
+          fusion->memory.items[places[k].buffer] == fusion->memory.items[places[i].buffer])
+        counted = bytes_at(fusion, &places[k]);
+    total += bytes > counted ? bytes - counted : 0;
+  }
+  profile_label(fusion->context->runtime, fusion->root->where, total);
+}
+
 static void launch_pass(Fusion *fusion, DeviceKernel *kernel, const Launch *launch,
                         const char *name) {
   Device *device = fusion->context->device;
@@ -212,6 +237,7 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   if (fusion->target->has_blocks && dispatch->grid[0] > fusion->target->max_grid[0])
     arena_raise(fusion->arena, "shape %s is too large for one launch",
                 shape_text(&fusion->root->shape).text);
+  fusion_label(fusion);
   DeviceKernel *kernel = fusion->loaded = find_or_load(fusion, dispatch);
   check_block_limit(fusion, dispatch);
   bool input_has_failed = has_failed_input(fusion, dispatch->is_write);
@@ -222,6 +248,7 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   for (int pass = 0; pass < MAX_LATER_PASSES && dispatch->later_grids[pass]; pass++) {
     fusion->words.items[dispatch->pass_word] = pass + 1;
     launch.grid[0] = dispatch->later_grids[pass];
+    profile_label(fusion->context->runtime, fusion->root->where, 0);
     launch_pass(fusion, kernel, &launch, dispatch->name);
   }
   for (uint32_t i = 0; i + 1 < fusion->visits.count; i++) {

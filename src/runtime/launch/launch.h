@@ -30,6 +30,9 @@ bool fusion_pass_outcomes_on(Fusion *fusion);
 /* The arguments of the first pass. They point into the fusion. */
 Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);
 
+/* Tells a profile about the kernel that is about to run. fusion_launch calls this. */
+void fusion_label(const Fusion *fusion);
+
 KernelSource kernel_source_of(const char *text);
 
 #endif

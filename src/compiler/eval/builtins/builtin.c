@@ -27,6 +27,11 @@ Value builtin_named(const char *name) {
   return NIL;
 }
 
+const char *builtin_name(Value builtin) {
+  uint32_t group = builtin.id >> GROUP_SHIFT, place = builtin.id & ((1U << GROUP_SHIFT) - 1);
+  return group == ELEMENTWISE_GROUP ? elementwise_functions[place].name : GROUPS[group][place].name;
+}
+
 Values builtin_call(Evaluator *ev, Value builtin, Values args) {
   uint32_t group = builtin.id >> GROUP_SHIFT, place = builtin.id & ((1U << GROUP_SHIFT) - 1);
   if (group == ELEMENTWISE_GROUP)

@@ -75,6 +75,12 @@ static Values do_where(Evaluator *ev, const Builtin *self, Values args) {
   return values_one(ev, value_select(ev, holds, sides[0], sides[1]));
 }
 
+/* A compiled function is called as the function itself: see internal/compile.lua. */
+static Values do_attempt(Evaluator *ev, const Builtin *self, Values args) {
+  (void)ev, (void)self;
+  return values_from(args, 1);
+}
+
 enum { ARRAY_GET = IR_ARRAY_LOAD, ARRAY_SET = IR_ARRAY_STORE };
 
 static Values do_array_access(Evaluator *ev, const Builtin *self, Values args) {
@@ -99,6 +105,7 @@ const Builtin gpu_builtins[] = {
     {"gpufunc.where", do_where, 0},
     {"gpufunc.row", builtin_in_prelude, 0},
     {"gpufunc.derivative", builtin_derivative, 0},
+    {"helper.attempt", do_attempt, 0},
     {"function.grad", builtin_grad, 0},
     {"stencil.at", builtin_stencil_at, 0},
     {"array.get", do_array_access, ARRAY_GET},

@@ -5,6 +5,7 @@
 #include "compiler/eval/builtins/builtin.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
+#include "compiler/eval/stager.h"
 
 Values values_adjust(Evaluator *ev, Values values, int wanted) {
   if (wanted == MANY) return values;
@@ -36,7 +37,7 @@ void forget_dead_registers(Evaluator *ev, int pc) {
 /* A variable is open while its own cell is absent. Like Lua's open upvalue, it then refers to a
  * register. */
 static bool is_open(const Evaluator *ev, uint32_t variable) {
-  return variable && !object_at(ev, variable)->is_captured &&
+  return variable && (!object_at(ev, variable)->is_captured || object_at(ev, variable)->holder) &&
          state_get(&ev->state, object_at(ev, variable)->header).kind == V_ABSENT;
 }
 
@@ -56,8 +57,10 @@ void mark_to_be_closed(Evaluator *ev, int index) {
   Value value = register_get(ev, index);
   IrRef is_due = value_truth(ev, value);
   if (is_false(ev, is_due)) return;
-  refuse_foreign(ev, value, "closing");
-  IrRef can_close = value_has_kind(ev, metamethod(ev, value, "__close"), ~KIND(V_NIL));
+  if (value.kind != V_VIEW) refuse_foreign(ev, value, "closing");
+  IrRef can_close = value.kind == V_VIEW
+                        ? is_due
+                        : value_has_kind(ev, metamethod(ev, value, "__close"), ~KIND(V_NIL));
   fail_unless(ev, ir_select(ev->ir, is_due, can_close, ir_bool(ev->ir, true)),
               "a <close> variable got a non-closable value");
   register_set(ev, ev->frame->proto->register_count + index, value);
@@ -67,6 +70,7 @@ static void close_value(Evaluator *ev, int index) {
   Value value = register_get(ev, index);
   Cases cases = cases_by_kind(ev, value, TABLES);
   while (cases_next(ev, &cases, &value)) {
+    if (value_kinds(ev, value) & KIND(V_VIEW)) ev->stager->close(ev, value);
     if (value_kinds(ev, value) & TABLES)
       call(ev, metamethod(ev, value, "__close"), VALUES(ev, value, NIL), 0, false);
     join_add(ev, &cases.join, NO_VALUES);
@@ -85,12 +89,12 @@ void close_variables(Evaluator *ev, int first_register) {
       cell_set(ev, object_at(ev, frame->variables[i])->header, register_get(ev, i));
 }
 
-static Value variable_of_upvalue(Evaluator *ev, int upvalue) {
-  return field_get(ev, ev->frame->closure, key_hidden(HIDDEN_COUNT + (uint32_t)upvalue));
+static Value variable_of_upvalue(Evaluator *ev, uint32_t closure, int upvalue) {
+  return field_get(ev, closure, key_hidden(HIDDEN_COUNT + (uint32_t)upvalue));
 }
 
-uint32_t upvalue_cell(Evaluator *ev, int upvalue) {
-  Value variable = variable_of_upvalue(ev, upvalue);
+uint32_t upvalue_cell(Evaluator *ev, uint32_t closure, int upvalue) {
+  Value variable = variable_of_upvalue(ev, closure, upvalue);
   if (variable.kind != V_VARIABLE)
     refuse(ev, "a closure whose upvalue is a different variable depending on data");
   const Object *object = object_at(ev, variable.id);
@@ -105,7 +109,7 @@ Value closure_new(Evaluator *ev, Proto *proto) {
     Upvalue upvalue = proto->upvalues.items[i];
     field_set(ev, id, key_hidden(HIDDEN_COUNT + i),
               upvalue.in_register ? variable_in_register(ev, upvalue.index)
-                                  : variable_of_upvalue(ev, upvalue.index));
+                                  : variable_of_upvalue(ev, ev->frame->closure, upvalue.index));
   }
   return value_named(V_CLOSURE, id);
 }
@@ -120,28 +124,34 @@ void frame_return(Evaluator *ev, Values results) {
   join_add(ev, &frame->returns, values_adjust(ev, results, frame->wanted));
 }
 
+Frame *frame_open(Evaluator *ev, uint32_t closure, int vararg_count) {
+  Proto *proto = closure_proto(ev, closure);
+  Frame *frame = ARENA_NEW(ev->arena, Frame, 1);
+  *frame = (Frame){.caller = ev->frame,
+                   .proto = proto,
+                   .closure = closure,
+                   .base = ev->stack_top + (uint32_t)vararg_count,
+                   .vararg_count = vararg_count,
+                   .site = hash_mix(current_site(ev), proto->hash),
+                   .first_step = ev->steps,
+                   .returns = join_here(ev)};
+  ev->frame = frame;
+  ev->stack_top = frame->base + (uint32_t)proto->register_count * (proto->closes_values ? 2 : 1);
+  for (int i = 0; proto->closes_values && i < proto->register_count; i++)
+    register_set(ev, proto->register_count + i, NIL);
+  return frame;
+}
+
 Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Subroutine *subroutine,
                    bool is_tail) {
   Proto *proto = closure_proto(ev, closure);
   Values varargs = proto->is_vararg ? values_from(args, proto->parameter_count) : NO_VALUES;
   uint32_t bottom = ev->stack_top;
   nesting_enter(ev);
-  Frame *frame = ARENA_NEW(ev->arena, Frame, 1);
-  *frame = (Frame){.caller = ev->frame,
-                   .proto = proto,
-                   .closure = closure,
-                   .base = bottom + (uint32_t)varargs.count,
-                   .vararg_count = varargs.count,
-                   .site = hash_mix(current_site(ev), proto->hash),
-                   .first_step = ev->steps,
-                   .returns = join_here(ev),
-                   .wanted = wanted,
-                   .is_tail = is_tail,
-                   .subroutine = subroutine};
-  ev->frame = frame;
-  ev->stack_top = frame->base + (uint32_t)proto->register_count * (proto->closes_values ? 2 : 1);
-  for (int i = 0; proto->closes_values && i < proto->register_count; i++)
-    register_set(ev, proto->register_count + i, NIL);
+  Frame *frame = frame_open(ev, closure, varargs.count);
+  frame->wanted = wanted;
+  frame->is_tail = is_tail;
+  frame->subroutine = subroutine;
   for (int i = 0; i < varargs.count; i++)
     cell_set(ev, stack_cell(ev, bottom + (uint32_t)i), varargs.items[i]);
   for (int i = 0; i < proto->parameter_count; i++) register_set(ev, i, values_at(args, i));
@@ -194,6 +204,11 @@ Values call(Evaluator *ev, Value callee, Values args, int wanted, bool is_tail) 
   if (args.count > MAX_VALUE_LIST)
     refuse(ev, "more than the limit of %d arguments", MAX_VALUE_LIST);
   spend(ev, 1 + (uint64_t)args.count / 4);
+  Values staged;
+  if (ev->stager && !args.actual && ev->stager->call(ev, callee, args, &staged))
+    return values_adjust(ev, staged, wanted);
+  if (callee.kind == V_WRAPPED && ev->stager && args.actual)
+    return call_each_count(ev, callee, args, wanted, is_tail);
   if (callee.kind == V_WRAPPED) {
     ev->needs_f64 |= object_at(ev, callee.id)->concrete->dtype == DTYPE_F64;
     callee = cell_get(ev, object_at(ev, callee.id)->header);

@@ -41,7 +41,8 @@ Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Sub
                    bool is_tail);
 Values values_adjust(Evaluator *ev, Values values, int wanted);
 Value closure_new(Evaluator *ev, Proto *proto);
-uint32_t upvalue_cell(Evaluator *ev, int upvalue);
+Frame *frame_open(Evaluator *ev, uint32_t closure, int vararg_count); /* and makes it current */
+uint32_t upvalue_cell(Evaluator *ev, uint32_t closure, int upvalue);
 void mark_to_be_closed(Evaluator *ev, int index);
 void close_variables(Evaluator *ev, int first_register);
 

@@ -66,7 +66,7 @@ static Value constant_value(Evaluator *ev, const Constant *constant) {
 static Value fetch(Evaluator *ev, Source source) {
   switch (source.from) {
   case FROM_REGISTER: return register_get(ev, source.index);
-  case FROM_UPVALUE: return cell_get(ev, upvalue_cell(ev, source.index));
+  case FROM_UPVALUE: return cell_get(ev, upvalue_cell(ev, ev->frame->closure, source.index));
   case FROM_CONSTANT: return constant_value(ev, &ev->frame->proto->constants.items[source.index]);
   default: return NIL;
   }
@@ -137,7 +137,7 @@ static Values execute(Evaluator *ev, const Instruction *instruction, Values left
   case DO_CLEAR:
     for (int i = 0; i < instruction->count; i++) register_set(ev, a + i, NIL);
     break;
-  case DO_SET_UPVALUE: cell_set(ev, upvalue_cell(ev, a), x); break;
+  case DO_SET_UPVALUE: cell_set(ev, upvalue_cell(ev, frame->closure, a), x); break;
   case DO_SELF:
     register_set(ev, a + 1, x);
     register_set(ev, a, index_get(ev, x, y));

@@ -6,6 +6,7 @@
 
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
+#include "compiler/eval/stager.h"
 
 enum {
   SCALAR_TRIPS = 32,
@@ -14,6 +15,9 @@ enum {
   LIST_WORK = 6000,     /* higher, since unrolling keeps a list in registers */
   COUNTED_WORK = 15000, /* for a loop that could not be rolled; past this, try boxing */
   AGGRESSIVE_WORK = 60000,
+  STAGED_TRIPS = 8, /* in a whole program, of a loop over arrays that is not over a list */
+  STAGED_STATEMENTS = 64,
+  MOST_STAGED_STATEMENTS = 512,
   STATIC_TRIPS = 65536,
   STATIC_STEPS = 1000000,
   MOST_PASSES = 80,
@@ -95,6 +99,7 @@ static void fetch_variables(Evaluator *ev, Loop *loop) {
  * edge. */
 static void run_trip(Evaluator *ev, Loop *loop) {
   const Instruction *first = &loop->frame->proto->code[loop->pc];
+  uint32_t refusals = ev->refusals;
   loop->has_constant_exit = loop->has_constant_test = false;
   loop->frame->pc = loop->pc;
   if (loop->opener) {
@@ -107,6 +112,7 @@ static void run_trip(Evaluator *ev, Loop *loop) {
   resume_pending(ev, loop->opener ? loop->end : loop->pc);
   loop->frame->pc = loop->pc;
   count_trip(ev);
+  if (ev->stager) ev->stager->end_trip(ev, loop->pc, refusals);
   if (ev->alive && is_numeric(loop)) exit_unless(ev, loop, counter_advance(ev, first->a));
 }
 
@@ -119,13 +125,13 @@ void loop_note_test(Evaluator *ev, const Instruction *test, bool is_constant) {
 }
 
 typedef struct {
-  uint64_t work, exits, list_accesses, steps;
+  uint64_t work, exits, list_accesses, steps, statements;
 } Cost;
 
 static Cost cost_so_far(const Evaluator *ev) {
   const IrFunction *ir = ev->ir;
   Cost now = {ir->values.count - ir->shared_count, ev->frame->returns.edges.count,
-              ev->list_accesses, ev->steps};
+              ev->list_accesses, ev->steps, ev->statements};
   VEC_EACH (pending, ev->frame->pending) now.exits += pending->join.edges.count;
   return now;
 }
@@ -143,6 +149,10 @@ static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy
   if (work == 0 && !exits) return true;
   bool is_aggressive = policy != UNROLL_IF_SMALL || (ev->strategy->is_aggressive && uses_lists);
   if (!loop->has_constant_exit && !(is_aggressive && loop->has_constant_test)) return false;
+  uint64_t statements = (now.statements - start.statements) * total / trips;
+  if (statements > 0 && (is_aggressive || (loop->opener && !is_numeric(loop))))
+    return statements <= MOST_STAGED_STATEMENTS;
+  if (statements > 0) return statements <= STAGED_STATEMENTS && total <= STAGED_TRIPS;
   if (is_aggressive) return work <= (ev->strategy->is_aggressive ? AGGRESSIVE_WORK : COUNTED_WORK);
   if (uses_lists) return work <= (exits ? SCALAR_WORK : LIST_WORK);
   return work <= SCALAR_WORK && total <= (exits ? EXITING_TRIPS : SCALAR_TRIPS);
@@ -181,11 +191,14 @@ static bool unroll(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
 }
 
 /* Whether a loop-carried cell may hold either of two tables, as when `z` starts as an alias of `c`
- * and is then replaced. Peeling one trip separates them. */
+ * and is then replaced. Peeling one trip separates them. It also settles an array's type. */
 static bool has_aliased_tables(const Evaluator *ev, const Header *header) {
   VEC_EACH (entry, header->cells) {
     int tables = 0;
-    VEC_EACH (known, entry->form) tables += value_is(known->sample, TABLES);
+    VEC_EACH (known, entry->form) {
+      if (known->sample.kind == V_VIEW && entry->form.count > 1) return true;
+      tables += value_is(known->sample, TABLES);
+    }
     if (tables > 1 && cell_at(ev, entry->cell)->key.kind != KEY_HIDDEN) return true;
   }
   return false;
@@ -241,7 +254,8 @@ static bool roll(Evaluator *ev, Loop *loop, bool may_peel) {
 }
 
 static void unroll_or_roll(Evaluator *ev, Loop *loop) {
-  if (!advice_for(ev, ADVICE_ROLL, loop->site)) {
+  bool is_resumed = ev->request->loop == loop->pc + 1 && !loop->frame->caller;
+  if (!is_resumed && !advice_for(ev, ADVICE_ROLL, loop->site)) {
     Snapshot before = take_snapshot(ev);
     restore(ev, &before);
     if (unroll(ev, loop, advice_for(ev, ADVICE_UNROLL, loop->site))) return;

@@ -62,9 +62,9 @@ static Value find_tap(Evaluator *ev, IrRef *offsets) {
   }
   VEC_EACH (tap, *taps)
     if (!memcmp(tap->offset, wanted.offset, sizeof wanted.offset)) return read_tap(ev, tap);
+  Boundary first_without = ev->request->taps_only_wrap ? BOUNDARY_CLAMP : BOUNDARY_FOREIGN_FILL;
   for (int axis = 0; axis < ev->request->index_count; axis++)
-    if (wanted.offset[axis] && ev->request->boundaries.along[axis] == BOUNDARY_FOREIGN_FILL)
-      return ABSENT;
+    if (wanted.offset[axis] && ev->request->boundaries.along[axis] >= first_without) return ABSENT;
   return taps->count == MAX_TAPS ? ABSENT : add_tap(ev, wanted);
 }
 

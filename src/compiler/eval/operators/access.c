@@ -6,6 +6,7 @@
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
+#include "compiler/eval/stager.h"
 
 static const char *operand_hint(const Evaluator *ev, Value value) {
   if (!value_is(value, KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_BOOL))) return "";
@@ -69,6 +70,8 @@ Value index_get(Evaluator *ev, Value object, Value key) {
   if (!ev->alive) return NIL;
   if (is_table(ev, object)) return get_from_table(ev, object, key);
   if (object.kind == V_ARRAY) return array_get(ev, object, key);
+  if (ev->stager && value_is(object, KIND(V_VIEW) | KIND(V_WRAPPED)))
+    return ev->stager->get(ev, object, key);
   if (object.kind == V_WRAPPED && value_identical(key, value_of_text(ev, "grad")))
     return builtin_named("function.grad");
   if (value_is(object, STRINGS) && library(ev, LIBRARY_STRING_METATABLE).kind == V_TABLE)
@@ -111,6 +114,8 @@ void index_set(Evaluator *ev, Value object, Value key, Value value) {
     set_in_table(ev, object, key, value);
   } else if (object.kind == V_ARRAY) {
     array_set(ev, object, values_one(ev, key), value);
+  } else if (object.kind == V_VIEW) {
+    ev->stager->set(ev, object, key, value);
   } else if (object.kind != V_UNION) {
     cannot_index(ev, object);
   } else {
@@ -138,6 +143,7 @@ Value length_of(Evaluator *ev, Value value) {
   if (is_table(ev, value)) return length_of_table(ev, value);
   if (value.kind == V_STRING) return value_of_int(ev, (int64_t)ev->strings.items[value.id].length);
   if (value.kind == V_ARRAY) return array_length(ev, value);
+  if (value.kind == V_VIEW) return ev->stager->length(ev, value);
   if (value.kind != V_UNION) {
     refuse_foreign(ev, value, "the length of");
     return fail(ev, "attempt to get length of a %s value%s%s", type_name_of(ev, value),

@@ -4,6 +4,7 @@
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
+#include "compiler/eval/stager.h"
 
 #include <string.h>
 
@@ -43,6 +44,7 @@ Value binary_metamethod(Evaluator *ev, Value a, Value b, const char *name) {
 
 void refuse_foreign(Evaluator *ev, Value value, const char *use) {
   Kinds kinds = ev->alive ? value_kinds(ev, value) : 0;
+  if (kinds & KIND(V_VIEW)) refuse(ev, "%s an array", use);
   if (kinds & KIND(V_ARRAY)) refuse(ev, "%s a whole array; index it instead", use);
   if (kinds & KIND(V_TEXT)) refuse(ev, "%s a string that is built from run-time values", use);
   Value foreign = value_only(ev, value, KIND(V_FOREIGN) | KIND(V_WRAPPED));
@@ -68,6 +70,8 @@ static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Val
 
 Value operate(Evaluator *ev, Event event, Value a, Value b) {
   if (value_is(a, NUMBERS) && value_is(b, NUMBERS)) return number_arithmetic(ev, event, a, b);
+  if ((value_kinds(ev, a) | value_kinds(ev, b)) & KIND(V_VIEW))
+    return ev->stager->operate(ev, event, a, b);
   Value handler = binary_metamethod(ev, a, b, METAMETHODS[event]);
   if (handler.kind == V_CLOSURE) return call_one(ev, handler, VALUES(ev, a, b));
   Cases cases = cases_by_kind(ev, handler, KIND(V_NIL));
@@ -115,7 +119,15 @@ static IrRef single_equal(Evaluator *ev, Value a, Value b) {
   if (a.kind != b.kind) return ir_bool(ir, false);
   if (a.kind == V_BOOL) return ir_binary(ir, IR_EQ, a.parts[0], b.parts[0]);
   if (a.kind == V_ARRAY && !value_identical(a, b)) refuse(ev, "a comparison of two arrays");
-  if (value_is(a, KIND(V_NIL) | KIND(V_STRING) | KIND(V_BUILTIN))) return ir_bool(ir, a.id == b.id);
+  if (a.kind == V_VIEW) {
+    /* Two captured arrays may be one, and so may an array and another from an earlier trip. */
+    IrRef x = a.parts[FLOAT_PART], y = b.parts[FLOAT_PART];
+    if (x != y && !(ir_is_const(ir, x) && ir_is_const(ir, y) &&
+                    (ir_at(ir, x)->imm.f < 0 || ir_at(ir, y)->imm.f < 0)))
+      refuse(ev, "a comparison of two arrays");
+    return ir_bool(ir, x == y);
+  }
+  if (value_is(a, KIND(V_NIL) | KIND(V_STRING) | KIND(V_BUILTIN) | KIND(V_METHOD))) return ir_bool(ir, a.id == b.id);
   return same_object(ev, a, b);
 }
 

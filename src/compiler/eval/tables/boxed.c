@@ -174,7 +174,7 @@ static Entry encode(Evaluator *ev, uint32_t sample, Value value) {
   Entry entry = {0};
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
-    if (value_is(one.value, KIND(V_TEXT) | KIND(V_ARRAY)))
+    if (value_is(one.value, KIND(V_TEXT) | KIND(V_ARRAY) | KIND(V_VIEW)))
       refuse(ev, "%san array, or a string that is built from run-time values", WHAT);
     if (one.value.kind != V_BOXED && is_made_by_function(ev, one.value))
       box_or_refuse(ev, one.value.id, arena_format(ev->arena, "%sa closure or an operand", WHAT));

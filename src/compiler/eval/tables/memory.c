@@ -8,6 +8,7 @@
 
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/entry.h"
+#include "compiler/eval/stager.h"
 
 enum { LONGEST_INLINE_GAP = 2 };
 
@@ -28,6 +29,11 @@ void memory_attach(Evaluator *ev, uint32_t table) {
   Object *object = object_at(ev, table);
   uint32_t capacity = advice_for(ev, ADVICE_MEMORY, object->site);
   if (!capacity) return;
+  if (ev->stager) {
+    object->memory.capacity = INT32_MAX;
+    ev->stager->log_attach(ev, table);
+    return;
+  }
   if (!ev->strategy->limits_table_growth && capacity < ROOMY_TABLE_GROWTH)
     capacity = ROOMY_TABLE_GROWTH;
   object->memory = memory_new(ev, capacity);
@@ -50,6 +56,7 @@ static IrRef hidden_count(Evaluator *ev, uint32_t table, Hidden hidden) {
 }
 
 IrRef memory_top(Evaluator *ev, uint32_t table) {
+  if (ev->stager) refuse(ev, "a read of a list that is written with run-time keys");
   return hidden_count(ev, table, HIDDEN_TOP);
 }
 
@@ -144,6 +151,10 @@ static void clear_gap(Evaluator *ev, Memory memory, IrRef top, IrRef key) {
 void memory_set(Evaluator *ev, uint32_t table, IrRef key, Value value) {
   IrFunction *ir = ev->ir;
   Memory memory = object_at(ev, table)->memory;
+  if (ev->stager) {
+    ev->stager->log_set(ev, table, key, value);
+    return;
+  }
   fail_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, memory.capacity + 1)),
               "a table that is written by data went past the limit of keys 0 to %u",
               memory.capacity);
@@ -170,6 +181,7 @@ static IrRef is_filled(Evaluator *ev, uint32_t table, IrRef key) {
 /* Emits a search for a border, upwards and then downwards from the last one found. */
 IrRef memory_length(Evaluator *ev, uint32_t table) {
   IrFunction *ir = ev->ir;
+  if (ev->stager) return ev->stager->log_length(ev, table);
   if (object_at(ev, table)->is_captured)
     refuse(ev, "the length of a captured table that the function writes by data");
   EntryLoop up = entry_loop_begin(ir, hidden_count(ev, table, HIDDEN_BORDER));

@@ -67,7 +67,7 @@ static bool settle_key(Evaluator *ev, Value *key, Key *constant) {
   if (key->kind == V_TEXT) refuse(ev, "a key that is a string built from run-time values");
   *key = pin_number(ev, *key, pin_by_choice);
   ev->relies_on_identity |= value_is(*key, TABLES | KIND(V_CLOSURE));
-  if (key->kind == V_ARRAY) refuse(ev, "a key that is an array");
+  if (value_is(*key, KIND(V_ARRAY) | KIND(V_VIEW))) refuse(ev, "a key that is an array");
   return key_of(ev, *key, constant);
 }
 

@@ -4,6 +4,7 @@
 
 #include "compiler/eval/builtins/builtin.h"
 #include "compiler/eval/tables/table.h"
+#include "compiler/eval/stager.h"
 
 #include <string.h>
 
@@ -22,8 +23,11 @@ static Proto *proto_of(Evaluator *ev, Bytes dump) {
 
 Proto *closure_proto(Evaluator *ev, uint32_t closure) {
   Object *object = object_at(ev, closure);
+  Inspector *inspector = ev->inspector;
   if (!object->proto)
-    object->proto = proto_of(ev, ev->inspector->dump(ev->inspector, object->concrete->handle));
+    object->proto = inspector->proto
+                        ? inspector->proto(inspector, object->concrete->handle)
+                        : proto_of(ev, inspector->dump(inspector, object->concrete->handle));
   proto_analyse(ev->arena, object->proto);
   return object->proto;
 }
@@ -48,7 +52,7 @@ static Value capture_object(Evaluator *ev, ValueKind kind, Concrete concrete) {
 
 static IrRef capture_number(Evaluator *ev, IrType type, Concrete concrete) {
   if (concrete.word == NO_WORD) return ir_const(ev->ir, type, concrete.number);
-  return word_value(ev, concrete.word, type, (Known){.now = concrete.number});
+  return word_value(ev, concrete.word, type, (Known){concrete.number, concrete.must_vary});
 }
 
 Value capture(Evaluator *ev, Concrete concrete) {
@@ -61,7 +65,8 @@ Value capture(Evaluator *ev, Concrete concrete) {
   case CONCRETE_TABLE: return capture_object(ev, V_TABLE, concrete);
   case CONCRETE_CLOSURE: return capture_object(ev, V_CLOSURE, concrete);
   case CONCRETE_WRAPPED: return capture_object(ev, V_WRAPPED, concrete);
-  case CONCRETE_ARRAY: return capture_object(ev, V_ARRAY, concrete);
+  case CONCRETE_ARRAY:
+    return ev->stager ? ev->stager->capture(ev, &concrete) : capture_object(ev, V_ARRAY, concrete);
   default: break;
   }
   Value builtin = concrete.kind == CONCRETE_NATIVE ? builtin_named(concrete.bytes.bytes) : NIL;
@@ -93,8 +98,12 @@ bool concrete_of_constant(Evaluator *ev, Value value, Concrete *concrete) {
 static uint32_t capture_variable(Evaluator *ev, uint32_t closure, int upvalue) {
   uint32_t variable = ev->inspector->variable(ev->inspector, closure, upvalue);
   uint32_t *known = slot_for(ev, &ev->objects_by_variable, variable);
-  if (!*known)
-    *known = new_captured(ev, V_VARIABLE, (Concrete){.handle = closure, .word = upvalue});
+  if (*known) return *known;
+  *known = new_captured(ev, V_VARIABLE, (Concrete){.handle = closure, .word = upvalue});
+  if (!ev->request->loop) return *known;
+  Concrete number = {CONCRETE_INTEGER, .number.i = upvalue};
+  int64_t held = ev->inspector->property(ev->inspector, PROPERTY_REGISTER, closure, &number).number.i;
+  if (held >= 0) object_at(ev, *known)->holder = stack_cell(ev, (uint32_t)held);
   return *known;
 }
 
@@ -145,7 +154,7 @@ void capture_entries(Evaluator *ev, uint32_t table) {
   spend(ev, entries.count);
   VEC_EACH (entry, entries) {
     Key key = {0};
-    key_of(ev, capture(ev, entry->key), &key);
+    if (!key_of(ev, capture(ev, entry->key), &key)) refuse_for_good(ev, "a key that is an array");
     uint32_t cell = cell_for(ev, table, key);
     VEC_PUSH(ev->arena, object->listing, cell);
     if (cell_at(ev, cell)->initial.kind != V_ABSENT) continue;

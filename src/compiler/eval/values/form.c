@@ -26,6 +26,7 @@ static FormCase *find_case(const Evaluator *ev, const Form *form, Value value) {
 
 static unsigned parts_of_kind(ValueKind kind) {
   if (kind == V_MIXED) return (1U << PART_COUNT) - 1;
+  if (kind == V_VIEW) return 1U << INTEGER_PART | 1U << FLOAT_PART;
   if (kind == V_INTEGER || kind == V_PICK || kind == V_BOXED || kind == V_GATHERED ||
       kind == V_ARRAY)
     return 1U << INTEGER_PART;
@@ -86,6 +87,8 @@ static void mix_numbers(Evaluator *ev, FormCase *known) {
 static bool add_alternative(Evaluator *ev, Form *form, Value value) {
   FormCase *known = find_case(ev, form, value);
   bool grew = !known;
+  if (value.kind == V_VIEW && value.axis)
+    refuse(ev, "an array whose shape is decided at run time, and that outlives its branch or trip");
   if (!known) {
     if (form->count == MAX_ALTERNATIVES)
       refuse(ev, "a choice among more than the limit of %d different values", MAX_ALTERNATIVES);

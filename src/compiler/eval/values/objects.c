@@ -65,7 +65,7 @@ Key key_hidden(uint32_t hidden) {
 
 bool key_of(Evaluator *ev, Value constant, Key *key) {
   if (value_is(constant, KIND(V_MIXED) | KIND(V_TEXT) | KIND(V_PICK) | KIND(V_BOXED) |
-                             KIND(V_GATHERED) | KIND(V_UNION)))
+                             KIND(V_GATHERED) | KIND(V_UNION) | KIND(V_VIEW)))
     return false;
   if (!value_is(constant, NUMBERS | KIND(V_BOOL))) {
     *key = (Key){KEY_VALUE, (int64_t)constant.kind << 32 | constant.id};

@@ -87,6 +87,7 @@ typedef struct {
   bool was_read_in_memory;
   /* This is 1 plus its index among the program's arrays, or 0. */
   uint32_t array_slot;
+  uint32_t log; /* in a whole program, the number under which its writes are logged, or 0 */
 } Object;
 
 /* ---- objects.c ---- */

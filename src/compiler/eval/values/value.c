@@ -142,6 +142,7 @@ const char *type_name_of(Evaluator *ev, Value value) {
   if (value_is(value, FUNCTIONS)) return "function";
   if (value.kind == V_BOOL) return "boolean";
   if (value.kind <= V_NIL) return "nil";
+  if (value.kind == V_VIEW) return "userdata";
   ConcreteKind kind = object_at(ev, value.id)->concrete->kind;
   return kind == CONCRETE_NATIVE ? "function" : kind == CONCRETE_THREAD ? "thread" : "userdata";
 }

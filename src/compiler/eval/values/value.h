@@ -29,6 +29,10 @@ typedef enum {
   V_FOREIGN,  /* object id: a userdata, a thread or a C function that cannot be translated */
   V_WRAPPED,  /* object id: a runtime function */
   V_ARRAY, /* object id, with `axis` indices already added into the offset, parts[INTEGER_PART] */
+  /* In a whole program, an array of type id. Its address is parts[INTEGER_PART], and its identity is
+   * parts[FLOAT_PART]. `axis` is 1 if its type has extents that are not uniform. */
+  V_VIEW,
+  V_METHOD,   /* in a whole program, the method whose name is string id */
   V_VARIABLE, /* object id; only a closure's upvalues hold these */
   V_UNION,    /* one of the alternatives in union id */
 } ValueKind;
@@ -75,7 +79,7 @@ enum {
   NUMBERS = KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_MIXED),
   STRINGS = KIND(V_STRING) | KIND(V_TEXT),
   TABLES = KIND(V_TABLE) | KIND(V_PICK) | KIND(V_BOXED) | KIND(V_GATHERED),
-  FUNCTIONS = KIND(V_CLOSURE) | KIND(V_BUILTIN),
+  FUNCTIONS = KIND(V_CLOSURE) | KIND(V_BUILTIN) | KIND(V_METHOD),
 };
 
 #define NIL ((Value){.kind = V_NIL})

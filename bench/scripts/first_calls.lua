@@ -1,0 +1,16 @@
+-- Prints the geometric mean of the whole programs' first calls, with nothing cached.
+local gpu = require("gpufunc")
+local measure = require("bench.measure")
+
+if os.getenv("GPUFUNC_CACHE_DIR") ~= "" then os.exit(os.execute("GPUFUNC_CACHE_DIR= " .. measure.command("scripts/first_calls.lua"))) end
+
+local logs, count = 0, 0
+for _, row in ipairs(dofile("bench/rows/programs.lua")) do
+  if row.is_in_mean then
+    local inputs = { measure.inputs(row) }
+    local start = gpu.clock()
+    row.run(table.unpack(inputs))
+    logs, count = logs + math.log(gpu.clock() - start), count + 1
+  end
+end
+print(math.exp(logs / count))

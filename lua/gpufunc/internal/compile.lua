@@ -1,0 +1,21 @@
+-- Makes the functions that gpu.compile returns. They reach the plain function by tail calls, so its
+-- errors, tracebacks and yields are the same as without them.
+local _, helpers = ...
+
+---Takes `strict`, the function and its arguments. Gives false and the results if the function has run
+---as a kernel, or else the function and its arguments.
+local attempt = helpers.attempt
+
+---@param plain function|false
+---@return any ...
+local function finish(plain, ...)
+  if plain then return plain(...) end
+  return ...
+end
+
+---@param fn function
+---@param strict boolean
+---@return function
+return function(fn, strict)
+  return function(...) return finish(attempt(strict, fn, ...)) end
+end

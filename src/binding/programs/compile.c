@@ -1,0 +1,60 @@
+/* gpu.compile. The function that it returns is made in internal/compile.lua. */
+#include "base/embed.h"
+#include "binding/arguments.h"
+#include "binding/groups.h"
+#include "binding/programs/execute.h"
+#include "binding/programs/watch.h"
+#include "binding/script.h"
+
+#include <string.h>
+
+EMBED_TEXT(compile_script, "lua/gpufunc/internal/compile.lua");
+
+enum { STRICT = 1, FUNCTION };
+
+/* Raises at the position that the reason starts with. */
+static void refuse_host_call(lua_State *L, const char *reason) {
+  static const char REFUSAL[] = "cannot translate a call to ";
+  const char *what = strstr(reason, REFUSAL);
+  if (!what || !(strstr(what, "the C function") || strstr(what, " print, "))) return;
+  lua_pushlstring(L, reason, (size_t)(what - reason));
+  lua_pushfstring(L, "gpufunc: cannot compile a call to %s", what + strlen(REFUSAL));
+  lua_concat(L, 2);
+  lua_error(L);
+}
+
+static int attempt(lua_State *L) {
+  int top = lua_gettop(L);
+  if (!lua_isfunction(L, FUNCTION) || lua_iscfunction(L, FUNCTION)) return top - STRICT;
+  Attempt whole = {0};
+  check_stack(L, top + LUA_MINSTACK);
+  lua_pushboolean(L, false);
+  for (int i = FUNCTION; i <= top; i++) lua_pushvalue(L, i);
+  int count = attempt_program(L, &whole, top - FUNCTION);
+  if (whole.ending == ATTEMPT_DONE) return count + 1;
+  lua_settop(L, top);
+  bool is_strict = lua_toboolean(L, STRICT);
+  if (is_strict && (whole.ending == ATTEMPT_FAILED || has_users_hook(L))) refuse_host_call(L, whole.reason);
+  watch_start(L, is_strict);
+  return top - STRICT;
+}
+
+static int compile(lua_State *L) {
+  static const luaL_Reg HELPERS[] = {{"attempt", attempt}, {NULL, NULL}};
+  lua_settop(L, 2);
+  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
+    raise_expected(L, 1, "what is compiled", "a function");
+  if (!lua_isnil(L, 2) && !lua_istable(L, 2)) raise_expected(L, 2, "the options", "a table");
+  if (lua_istable(L, 2)) check_option_names(L, 2, (const char *const[]){"strict", NULL});
+  script_push_with(L, "compile", compile_script, HELPERS);
+  lua_pushvalue(L, 1);
+  int type = lua_istable(L, 2) ? lua_getfield(L, 2, "strict") : (lua_pushnil(L), LUA_TNIL);
+  if (type != LUA_TNIL && type != LUA_TBOOLEAN) raise_expected(L, -1, "the option 'strict'", "true or false");
+  lua_call(L, 2, 1);
+  return 1;
+}
+
+void compile_open(lua_State *L, Tables tables) {
+  static const luaL_Reg FUNCTIONS[] = {{"compile", compile}, {NULL, NULL}};
+  add_functions(L, tables.module, FUNCTIONS);
+}

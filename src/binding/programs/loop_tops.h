@@ -1,0 +1,27 @@
+/* Tells from a line hook's event whether a function is at the top of a loop's trip. Lua's API does
+ * not give the instruction, so it is deduced from the line, the line before, and the number of local
+ * variables. */
+#ifndef GPUFUNC_BINDING_PROGRAMS_LOOP_TOPS_H
+#define GPUFUNC_BINDING_PROGRAMS_LOOP_TOPS_H
+
+#include "binding/lua_api.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One way for a line event to happen, on a line that has a loop's top. */
+typedef struct {
+  int line, previous_line, locals;
+  int pc;
+  int loop;    /* as in a Request; 0 if the event is not at a loop's top */
+  int counter; /* the first register of a numeric for, or -1 */
+  /* How the loop's attempts have gone: see watch.c. */
+  int64_t trips;
+  int failures, rests;
+} LoopTop;
+
+/* The function is on top of the stack. It pushes a value that keeps the result alive. Returns NULL
+ * unless the place is certain. `previous_line` is 0 if it is unknown. */
+LoopTop *loop_top_find(lua_State *L, lua_Debug *frame, int previous_line);
+
+#endif

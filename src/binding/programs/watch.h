@@ -1,0 +1,17 @@
+/* Watches a compiled function that runs plainly. Each call of the runtime turns a line hook on for a
+ * while, and at the top of a loop the hook tries to run the next trips as one kernel. For a strict
+ * function, the hook also raises when a function of the host is called. */
+#ifndef GPUFUNC_BINDING_PROGRAMS_WATCH_H
+#define GPUFUNC_BINDING_PROGRAMS_WATCH_H
+
+#include "binding/lua_api.h"
+
+#include <stdbool.h>
+
+/* The function must take over the frame at level 1, by a tail call. */
+void watch_start(lua_State *L, bool is_strict);
+
+/* Whether a hook is set that is not this one. Then nothing is watched. */
+bool has_users_hook(lua_State *L);
+
+#endif

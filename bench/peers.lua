@@ -2,9 +2,9 @@
 local peers = {}
 
 peers.GPU = { "cupy", "torch", "compile", "jax" }
-peers.CPU = { "numpy", "numba", "luajit" }
+peers.CPU = { "numpy", "numba", "luajit", "jaxcpu" }
 peers.TITLES = { cupy = "CuPy", torch = "PyTorch", compile = "torch.compile", jax = "JAX",
-  numpy = "NumPy", numba = "Numba", luajit = "LuaJIT" }
+  numpy = "NumPy", numba = "Numba", luajit = "LuaJIT", jaxcpu = "JAX" }
 
 ---@param peer string
 ---@param row Row

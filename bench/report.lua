@@ -4,7 +4,7 @@ local peers = require("bench.peers")
 
 local report = {}
 
-local DEFAULT_TARGET = 0.98
+local DEFAULT_TARGET, MEAN_TARGET = 0.98, 2
 local ELEMENT_BYTES = { f16 = 2, bf16 = 2, f32 = 4, f64 = 8 }
 
 local function judged(text, is_met)
@@ -82,6 +82,17 @@ local function times_table(run, peers_run)
   return markdown_table(header, lines)
 end
 
+local function mean_of_programs(run)
+  local logs, count = 0, 0
+  for _, result in ipairs(run.results) do
+    local best = result.row.is_in_mean and result.value and best_time(result)
+    if best then logs, count = logs + math.log(best / result.value), count + 1 end
+  end
+  if count == 0 then return "" end
+  return ("Over %d whole programs, the geometric mean of the ratios to the best is %s, against a target of %d.\n\n")
+    :format(count, ratio_text(math.exp(logs / count), MEAN_TARGET), MEAN_TARGET)
+end
+
 local function rivals_table(run)
   local lines = {}
   for _, result in ipairs(run.results) do
@@ -152,7 +163,7 @@ function report.markdown(run, versions)
     notes = notes .. ("A device-to-device copy moves %.0f GB/s.\n"):format(run.copy_rate / 1e9)
   end
   return ("### %s\n\n%s"):format(run.description, notes ~= "" and notes .. "\n" or "")
-    .. times_table(run, peers_run) .. rivals_table(run) .. cells_table(run) .. figures_table(run)
+    .. times_table(run, peers_run) .. mean_of_programs(run) .. rivals_table(run) .. cells_table(run) .. figures_table(run)
 end
 
 return report

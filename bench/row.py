@@ -7,4 +7,5 @@ from collections import namedtuple
 # A row that only such a kernel can do has None for its function.
 # `prepare(xp, *inputs)` turns the random inputs into the function's, before the timing.
 # `peers` names the only peers that do the row.
-Row = namedtuple("Row", "function kernel prepare peers", defaults=(None, None, None))
+# `program` marks a whole program, and is "static" if data does not decide its control flow.
+Row = namedtuple("Row", "function kernel prepare peers program", defaults=(None,) * 4)

@@ -30,13 +30,14 @@ local rows = {}
 ---@field leads table<string, number>? further least speeds, as multiples of these peers'
 ---@field copy_target number? its least share of the copy's bandwidth
 ---@field rival Rival?
+---@field is_in_mean boolean? true if it counts in the geometric mean of the whole programs
 ---@field cell { line: string, column: string }? its place in a table of its area's own
 ---@field figure (fun(): number, string?)? what it measures in place of a time, and some detail
 ---@field at_most number? a bound on the figure
 ---@field at_least number?
 ---@field cuda boolean? true if it needs a CUDA device
 
-local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4, algebra = 5, order = 6 }
+local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4, algebra = 5, order = 6, programs = 7 }
 
 local function areas()
   local names = {}

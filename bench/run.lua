@@ -10,7 +10,8 @@ local rows = require("bench.rows")
 local USAGE = [[
 Usage: make bench BENCH_FLAGS="[OPTION...] [ROW or AREA...]"
   --devices=LIST  the default device and cpu, unless given
-  --peers=LIST    of cupy,torch,compile,jax,numpy,numba,luajit; all that are installed, unless given
+  --peers=LIST    of cupy,torch,compile,jax,numpy,numba,luajit,jaxcpu; all that are installed,
+                  unless given
   --chart=PATH    build/performance.svg, unless given
 PYTHON names the peers' interpreter. The rows, by area:]]
 local COPY_BYTES, DEFAULT_DEVICE = 1 << 30, gpu.device()

@@ -10,10 +10,10 @@ import sys
 import time
 
 from peers.cpu import LuaJit, Numba, NumPy
-from peers.gpu import CuPy, Jax, Torch, TorchCompile
+from peers.gpu import CuPy, Jax, JaxOnCpu, Torch, TorchCompile
 from peers.peer import Job
 
-PEERS = {peer.name: peer for peer in (CuPy, Torch, TorchCompile, Jax, NumPy, Numba, LuaJit)}
+PEERS = {peer.name: peer for peer in (CuPy, Torch, TorchCompile, Jax, JaxOnCpu, NumPy, Numba, LuaJit)}
 PATIENCE_SECONDS = 900
 
 

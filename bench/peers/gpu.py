@@ -1,5 +1,6 @@
 """The peers on the GPU. Their side of each row is in rows/."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -128,7 +129,26 @@ class TorchCompile(TorchArrays):
         torch._dynamo.config.recompile_limit = 1000
         torch._dynamo.config.accumulated_recompile_limit = 1000
 
+    def as_graph(self, function):
+        """The graph is captured again for other arrays, so that a call copies nothing."""
+        kept = {"first": None}
+
+        def replay(*inputs):
+            if kept["first"] is not inputs[0]:
+                function(*inputs)
+                kept.update(first=inputs[0], graph=self.xp.cuda.CUDAGraph())
+                with self.xp.cuda.graph(kept["graph"]):
+                    kept["result"] = function(*inputs)
+            kept["graph"].replay()
+            return kept["result"]
+
+        return replay
+
     def prepare(self, row, count):
+        if row.program:
+            compile_body = functools.cache(self.xp.compile)
+            function = functools.partial(row.function, self.xp, compile_body=compile_body)
+            return self.as_graph(function) if row.program == "static" else function
         compiled = self.xp.compile(own_copy(row.function), dynamic=False)
         return lambda *inputs: compiled(self.xp, *inputs)
 
@@ -136,6 +156,7 @@ class TorchCompile(TorchArrays):
 class Jax(GpuPeer):
     name = module = "jax"
     processes = 3
+    platform = "gpu"
     script = "import jax.numpy as j; x = j.arange(1e3); print(j.tanh(x * 2).sum())"
 
     def __init__(self):
@@ -145,7 +166,30 @@ class Jax(GpuPeer):
         self.key = jax.random.key(0)
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
-        jax.devices("gpu")
+        jax.config.update("jax_platforms", "cpu" if self.platform == "cpu" else None)
+        jax.devices(self.platform)
+
+    @classmethod
+    def can_do(cls, job):
+        return job.row == "program_first_call" or super().can_do(job)
+
+    def time_first_calls(self, job):
+        """The geometric mean over the programs. The job has the shapes of each, and then (0,)."""
+        shapes, times = iter(job.shapes), []
+        self.jax.clear_caches()
+        for name, row in ROWS.items():
+            if row.program:
+                own = job._replace(row=name, shapes=list(iter(lambda: next(shapes), (0,))))
+                own = own._replace(dtype="float32" if name == "program_network" else "float64")
+                inputs = self.inputs(own)
+                self.wait(inputs)
+                times.append(self.time_calls(self.function(own), inputs, 1))
+        return statistics.geometric_mean(times)
+
+    def timer(self, job):
+        if job.row == "program_first_call":
+            return lambda: self.time_first_calls(job)
+        return super().timer(job)
 
     def random(self, size, dtype):
         self.key, key = self.jax.random.split(self.key)
@@ -159,3 +203,11 @@ class Jax(GpuPeer):
 
     def wait(self, result):
         self.jax.block_until_ready(result)
+
+
+class JaxOnCpu(Jax):
+    name, processes, platform = "jaxcpu", 1, "cpu"
+
+    @classmethod
+    def can_do(cls, job):
+        return job.row.startswith("program_")

@@ -38,7 +38,7 @@ local function with_steps(fn, steps)
   end
 end
 
-local by_name = {}
+local by_name, all_shapes = {}, {}
 for _, row in ipairs(rows) do
   local program = programs[row.name]
   row.run = with_steps(gpu.compile(program, { strict = true }), row.steps)
@@ -46,6 +46,8 @@ for _, row in ipairs(rows) do
   row.name, row.dtype, row.calls = "program_" .. row.name, row.dtype or "f64", row.calls or 2
   row.cpu, row.target, row.cpu_target, row.is_in_mean = true, 1, 1, true
   by_name[row.name] = row
+  table.move(row.shapes, 1, #row.shapes, #all_shapes + 1, all_shapes)
+  table.insert(all_shapes, { 0 })
 end
 
 local function microseconds(name, steps)
@@ -64,7 +66,7 @@ end
 
 for _, row in ipairs({
   { name = "program_first_call", title = "a program's first call, as a geometric mean", target = 1, cpu_target = 1,
-    time = function() return (measure.process("first_calls")) end },
+    shapes = all_shapes, time = function() return (measure.process("first_calls")) end },
   { name = "program_step", title = "µs for a step of the 1-d stencil", figure = microseconds("program_jacobi_1d", 1000),
     at_most = 1.5 },
   { name = "program_call", title = "µs for a call of 20 small operations",

@@ -2,7 +2,10 @@
 local gpu = require("gpufunc")
 local measure = require("bench.measure")
 
-if os.getenv("GPUFUNC_CACHE_DIR") ~= "" then os.exit(os.execute("GPUFUNC_CACHE_DIR= " .. measure.command("scripts/first_calls.lua"))) end
+if not arg[1] then
+  os.exit(os.execute(('export GPUFUNC_CACHE_DIR="$(mktemp -d)"; trap \'rm -r "$GPUFUNC_CACHE_DIR"\' EXIT; %s')
+    :format(measure.command("scripts/first_calls.lua cold"))))
+end
 
 local logs, count = 0, 0
 for _, row in ipairs(dofile("bench/rows/programs.lua")) do

@@ -37,6 +37,8 @@ float fmaf(float, float, float), ldexpf(float, int);
 #define __uint_as_float(x) __builtin_bit_cast(float, (unsigned)(x))
 #define __float_as_uint(x) __builtin_bit_cast(unsigned, (float)(x))
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
+#define __double_as_longlong(x) __builtin_bit_cast(long long, (double)(x))
+#define __cvta_global_to_generic(address) (void *)(address)
 #define __popc __builtin_popcount
 #define __clz __builtin_clz
 #define __ffs __builtin_ffs
@@ -134,6 +136,19 @@ template <class T> UNINSTRUMENTED T atomicCAS(T *address, decltype(+*address) ex
   const T old = *address;
   if (old == expected) *address = desired;
   return old;
+}
+
+namespace ptx {
+static inline void red_release_gpu_global_add_u32(unsigned *address, unsigned x) {
+  emulated_fence();
+  atomicAdd(address, x);
+}
+
+static inline unsigned ld_acquire_gpu_global_u32(const unsigned *address) {
+  const unsigned value = *(const volatile unsigned *)address;
+  emulated_fence();
+  return value;
+}
 }
 
 // ---- The entry ----

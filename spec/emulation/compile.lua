@@ -18,12 +18,16 @@ local function translate_instruction(text)
   if predicate then return ("if (%s) %s"):format(predicate, translate_instruction(guarded)) end
   local name, operands = text:match("^(%S+)%s*(.*)")
   if name == "griddepcontrol.wait" then return "" end -- since launches never overlap here
+  if name == "barrier.cluster.arrive" then return "" end
+  if name == "barrier.cluster.wait" then return "emulated_cluster_barrier();" end
   if name == ".reg" then return ("bool %s;"):format(assert(operands:match("^%.pred (%w+)$"), text)) end
   local access = name:match("^(%a%a)%.global[.v24]*%.u32$")
   if access then
     return ("ptx::%s((const void *)%s, %s);"):format(access == "ld" and "load" or "store",
       operands:match("%[(.*)%]"), (operands:gsub(",? ?%b[],?", ""):gsub("[{}]", "")))
   end
+  operands = operands:gsub("[][]", "")
+  if name:find("^red%.") then return ("ptx::%s(%s);"):format(name:gsub("%.", "_"), operands) end
   local result, arguments = operands:match("^(.-),(.*)")
   assert(result, "this PTX instruction is not emulated: " .. text)
   return ("%s = ptx::%s(%s);"):format(result, name:gsub("%.", "_"), arguments)

@@ -187,12 +187,18 @@ static size_t padded(size_t size) {
   return (size + ARGUMENT_ALIGNMENT - 1) / ARGUMENT_ALIGNMENT * ARGUMENT_ALIGNMENT;
 }
 
-CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                          unsigned x, unsigned y, unsigned z, unsigned shared, CudaStream stream,
-                          void **arguments, void **extra) {
+CudaResult cuLaunchKernelEx(const struct CUlaunchConfig_st *given, CudaFunction function,
+                            void **arguments, void **extra) {
+  const CudaLaunchConfig *config = (const CudaLaunchConfig *)given;
   const EmulatedKernel *kernel = (const EmulatedKernel *)function;
-  if (grid_x - 1 >= INT32_MAX || grid_y - 1 >= UINT16_MAX || grid_z - 1 >= UINT16_MAX ||
-      (uint64_t)x * y * z - 1 >= (uint64_t)kernel->max_threads || shared > 0)
+  dim3 size = {config->grid[0], config->grid[1], config->grid[2]};
+  dim3 block = {config->block[0], config->block[1], config->block[2]};
+  bool is_together = false;
+  for (unsigned i = 0; i < config->attribute_count; i++)
+    is_together |= config->attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE ||
+                   config->attributes[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  if (size.x - 1 >= INT32_MAX || size.y - 1 >= UINT16_MAX || size.z - 1 >= UINT16_MAX ||
+      (uint64_t)block.x * block.y * block.z - 1 >= (uint64_t)kernel->max_threads || config->shared_bytes > 0)
     return INVALID_VALUE;
   const size_t *sizes = kernel->parameter_sizes;
   size_t count = 0, bytes = 0;
@@ -201,16 +207,15 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_
   void **copies = (void **)(command->data + bytes);
   for (size_t i = 0, offset = 0; i < count; offset += padded(sizes[i++]))
     copies[i] = memcpy(command->data + offset, arguments[i], sizes[i]);
-  command->grid = (Grid){kernel, copies, {grid_x, grid_y, grid_z}, {x, y, z}, 0};
+  command->grid = (Grid){kernel, copies, size, block, is_together, 0};
   return submit(command);
 }
 
-CudaResult cuLaunchKernelEx(const struct CUlaunchConfig_st *given, CudaFunction function,
-                            void **arguments, void **extra) {
-  const CudaLaunchConfig *config = (const CudaLaunchConfig *)given;
-  return cuLaunchKernel(function, config->grid[0], config->grid[1], config->grid[2],
-                        config->block[0], config->block[1], config->block[2], config->shared_bytes,
-                        config->stream, arguments, extra);
+CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                          unsigned x, unsigned y, unsigned z, unsigned shared, CudaStream stream,
+                          void **arguments, void **extra) {
+  CudaLaunchConfig config = {{grid_x, grid_y, grid_z}, {x, y, z}, .shared_bytes = shared};
+  return cuLaunchKernelEx((const struct CUlaunchConfig_st *)&config, function, arguments, extra);
 }
 
 /* ---- The device, and calls that have nothing to do here ---- */
@@ -242,6 +247,7 @@ ANSWER(cuCtxSetLimit, (unsigned name, size_t value), )
 ANSWER(cuFuncSetAttribute, (CudaFunction function, unsigned name, int value), )
 ANSWER(cuStreamWaitEvent, (CudaStream stream, CudaEvent event, unsigned flags), )
 ANSWER(cuEventRecord, (CudaEvent event, CudaStream stream), )
+ANSWER(cuEventElapsedTime, (float *milliseconds, CudaEvent start, CudaEvent end), *milliseconds = 1)
 ANSWER(cuEventDestroy_v2, (CudaEvent event), )
 /* clang-format on */
 

@@ -12,8 +12,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
-enum { ARCHITECTURE = 90 };
+#define ARCHITECTURE (getenv("EMULATOR_LACKS_CLUSTERS") ? 80 : 90)
 enum { MAX_THREADS = 1024, MAX_SHARED_BYTES = 48 << 10, MAX_SHARED_VARIABLES = 64 };
 
 /* Fills whatever CUDA leaves undefined. It makes NaNs of floats. */
@@ -48,6 +49,7 @@ typedef struct {
   const EmulatedKernel *kernel;
   void **arguments;
   dim3 size, block_size;
+  bool is_together; /* all its blocks must be resident at once */
   uint64_t started_blocks;
 } Grid;
 

@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { WARP = 32, RESIDENT_BLOCKS = 3, MAX_FRAMES = 32 };
+enum { WARP = 32, USUAL_RESIDENTS = 3, RESIDENT_BLOCKS = 8, MAX_FRAMES = 32 };
 enum { MAX_READS_IN_A_TURN = 64, MAX_IDLE_ROUNDS = 10000 };
 enum { STACK_BYTES = 1 << 20, STACK_GUARD_BYTES = 64 << 10, STACK_STAGGER = 192 };
 
@@ -65,7 +65,8 @@ __attribute__((noinline, noreturn)) static void jump(void **registers) {
   __builtin_longjmp(registers, 1);
 }
 
-__attribute__((noinline)) static void switch_fiber(void **from, void **to) {
+/* It is weak so that its callers assume nothing about what it leaves unchanged. */
+__attribute__((noinline, weak)) void switch_fiber(void **from, void **to) {
   if (!__builtin_setjmp(from)) jump(to);
 }
 
@@ -218,6 +219,23 @@ void emulated_fence(void) {
     add_fence(&block->acquire);
 }
 
+/* The cluster is the whole grid. */
+void emulated_cluster_barrier(void) {
+  enum { SITE = -1 };
+  static uint64_t arrivals;
+  static uint32_t launch;
+  emulated_barrier(SITE, 0);
+  if (thread == block->threads) {
+    if (!grid->is_together) grid_fault("a cluster's barrier in a launch that has no cluster");
+    if (launch != first_block) launch = first_block, arrivals = 0;
+    emulated_fence();
+    has_progressed = thread->has_observed = true;
+    for (uint64_t all = (arrivals++ / gridDim.x + 1) * gridDim.x; arrivals < all;) suspend(SPINNING);
+    emulated_fence();
+  }
+  emulated_barrier(SITE, 0);
+}
+
 /* Whether two events of one block are ordered: by a barrier, or by being on the same thread. */
 static bool precedes(EventMark a, EventMark b) {
   if (a.thread == NO_THREAD || b.thread == NO_THREAD) return false;
@@ -366,7 +384,8 @@ GridStatus grid_run(Grid *wanted) {
   for (status = GRID_DONE;;) {
     run_resident_blocks();
     if (status != GRID_DONE || wanted->started_blocks == block_count) return status;
-    for (int i = 0; i < RESIDENT_BLOCKS && wanted->started_blocks < block_count; i++) {
+    int residents = wanted->is_together ? RESIDENT_BLOCKS : USUAL_RESIDENTS;
+    for (int i = 0; i < residents && wanted->started_blocks < block_count; i++) {
       block = &resident[i];
       start_block(wanted->started_blocks++);
     }

@@ -21,6 +21,7 @@ extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 int emulated_barrier(int site, int vote);
 unsigned long long emulated_shuffle(unsigned mask, unsigned long long value, unsigned lane);
 void emulated_fence(void);
+void emulated_cluster_barrier(void);
 
 /* The current block's copy of a shared variable. */
 void *emulated_shared(int variable, size_t size);

@@ -9,7 +9,7 @@
 
 #include "array/array.h"
 #include "codegen/kernel.h"
-#include "codegen/loops.h"
+#include "codegen/trips.h"
 #include "compiler/passes/graph.h"
 #include "ops/reduce/reduction.h"
 
@@ -68,7 +68,8 @@ typedef struct {
   /* The rest is set by plan/. */
   IrRef value; /* its IR_STATEMENT */
   uint32_t block;
-  bool needs_barrier;
+  enum { BARRIER_NONE, BARRIER_BLOCK, BARRIER_TEAM } barrier; /* before it */
+  bool is_in_first_block; /* it is so small that the other blocks skip it */
   uint32_t site;
   /* An allocation takes the first of its slots into which none of the `rivals` points. */
   VEC(uint32_t) slots;
@@ -149,11 +150,13 @@ typedef struct {
   Device *device;
   VEC(Statement *) statements;
   VEC(GraphInput) inputs;
+  const Scalar *params; /* their values in the first call */
 
   /* The rest is set by plan/. */
   VEC(Statement *) order; /* those that run, in the order of the blocks */
   Graph flow;
-  Loops loops;
+  Trips trips;
+  uint32_t *chains; /* by block: blocks that only checks separate have the same number */
   Pointer *pointers; /* by value */
   VEC(Statement *) allocations; /* by site, after the inputs */
   VEC(Slot) slots;

@@ -60,13 +60,21 @@ void merge_axes(Statement *statement) {
   pick_axes(statement, axes, count);
 }
 
-/* Roughly what an element costs if this axis is the innermost. */
+static double cost_of_walking(const Statement *statement, const Use *use, int axis) {
+  enum { SCATTERED = 4, CACHED_ELEMENTS = 4096 };
+  if (use->dtype == DTYPE_NONE || llabs(use->strides[axis]) <= 1) return use->dtype != DTYPE_NONE && use->strides[axis];
+  return use_size(use, &statement->space) <= CACHED_ELEMENTS ? SCATTERED : 2 * SCATTERED;
+}
+
+/* Roughly what an element of a reduction costs if this axis is the innermost. Along a reduced axis,
+ * the lanes have to be combined. */
 static double cost_as_innermost(const Statement *statement, int axis) {
-  enum { SCATTERED = 4, LOOP_OVERHEAD = 32 };
-  double cost = (double)LOOP_OVERHEAD / (double)statement->space.bounds.extent[axis];
-  VEC_EACH (read, statement->reads)
-    if (read->dtype != DTYPE_NONE && read->strides[axis])
-      cost += llabs(read->strides[axis]) == 1 ? 1 : SCATTERED;
+  enum { LOOP_OVERHEAD = 24 };
+  const Shape *bounds = &statement->space.bounds;
+  double cost = LOOP_OVERHEAD * (is_reduced(statement, axis) ? 2.0 : 1.0) / (double)bounds->extent[axis];
+  VEC_EACH (read, statement->reads) cost += cost_of_walking(statement, read, axis);
+  VEC_EACH (write, statement->writes)
+    cost += cost_of_walking(statement, write, axis) * (double)use_size(write, &statement->space) / (double)shape_size(bounds);
   return cost;
 }
 

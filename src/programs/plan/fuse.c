@@ -2,42 +2,10 @@
  * It goes from the last map to the first, so a map has only its own operation when it is fused. */
 #include "programs/plan/plan.h"
 
-#include "compiler/passes/passes.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_READS = 64, MAX_OPERATIONS = 160 };
 enum { TRIVIAL_COST = 5, MAX_TRIVIAL_REPEATS = 8 };
-
-static void rewire(Statement *statement, uint32_t read, Wire to) {
-  VEC_EACH (operation, statement->operations)
-    VEC_EACH (wire, operation->wires)
-      if (wire->step == FROM_LEAF && wire->index == read) *wire = to;
-  VEC_EACH (wire, statement->results)
-    if (wire->step == FROM_LEAF && wire->index == read) *wire = to;
-}
-
-/* The last read takes its place. */
-static void replace_read(Statement *statement, uint32_t read, Wire by) {
-  rewire(statement, read, by);
-  statement->reads.items[read] = statement->reads.items[--statement->reads.count];
-  rewire(statement, statement->reads.count, (Wire){FROM_LEAF, read});
-}
-
-static bool same_use(const Use *a, const Use *b) {
-  return a->dtype == b->dtype && a->address == b->address && a->offset == b->offset &&
-         !memcmp(a->strides, b->strides, sizeof a->strides) &&
-         !memcmp(a->shifts, b->shifts, sizeof a->shifts);
-}
-
-static void share_reads(Statement *statement) {
-  for (uint32_t later = statement->reads.count; later-- > 1;) {
-    uint32_t first = 0;
-    while (!same_use(&statement->reads.items[first], &statement->reads.items[later])) first++;
-    if (first < later) replace_read(statement, later, (Wire){FROM_LEAF, first});
-  }
-}
 
 /* The producer's coordinates for a reader's: `start`, plus `step` along `axis` for each of the
  * reader's axes. */
@@ -133,12 +101,6 @@ static bool interferes(const ArrayGraph *graph, const Statement *producer, const
   return false;
 }
 
-typedef struct {
-  ArrayGraph *graph;
-  uint32_t *chains;     /* by block: blocks that only checks separate have the same number */
-  uint32_t *other_uses; /* by value: its uses other than as the address of a read */
-} Fuser;
-
 static bool is_worth_repeating(const Statement *producer, int64_t evaluations) {
   int64_t size = shape_size(&producer->space.bounds), arrays = 0;
   VEC_EACH (read, producer->reads) arrays += read->dtype != DTYPE_NONE;
@@ -148,9 +110,7 @@ static bool is_worth_repeating(const Statement *producer, int64_t evaluations) {
 }
 
 /* A map that can fail must still be computed for each of its elements. */
-static bool can_fuse(const Fuser *f, uint32_t place) {
-  const ArrayGraph *graph = f->graph;
-  const Statement *producer = graph->order.items[place];
+static bool can_fuse(const ArrayGraph *graph, const Statement *producer, uint32_t place) {
   Region whole = {producer->writes.items, &producer->space};
   int64_t evaluations = 0;
   bool is_stale = false, is_covered = !statement_can_fail(producer);
@@ -159,21 +119,20 @@ static bool can_fuse(const Fuser *f, uint32_t place) {
     for (uint32_t read = 0; read < reader->reads.count; read++) {
       const Use *use = &reader->reads.items[read];
       if (use->address != whole.use->address) continue;
-      if (is_stale || f->chains[reader->block] != f->chains[producer->block] ||
+      if (is_stale || graph->chains[reader->block] != graph->chains[producer->block] ||
           reader->reads.count > MAX_READS || reader->operations.count > MAX_OPERATIONS ||
           statement_writes_captures(reader) || !substitute(NULL, producer, reader, read))
         return false;
       evaluations += shape_size(&reader->space.bounds);
       is_covered |= have_same_walk(whole, (Region){use, &reader->space});
     }
-    is_stale = is_stale || (f->chains[reader->block] == f->chains[producer->block] &&
+    is_stale = is_stale || (graph->chains[reader->block] == graph->chains[producer->block] &&
                             interferes(graph, producer, reader));
   }
   return is_covered && is_worth_repeating(producer, evaluations);
 }
 
-static void fuse_into_readers(ArrayGraph *graph, uint32_t place) {
-  Statement *producer = graph->order.items[place];
+static void fuse_into_readers(ArrayGraph *graph, const Statement *producer, uint32_t place) {
   for (uint32_t i = place + 1; i < graph->order.count; i++) {
     Statement *reader = graph->order.items[i];
     uint32_t before = reader->operations.count;
@@ -182,47 +141,23 @@ static void fuse_into_readers(ArrayGraph *graph, uint32_t place) {
         substitute(graph->arena, producer, reader, read);
     if (reader->operations.count > before) share_reads(reader);
   }
-  producer->operations.count = producer->reads.count = 0; /* so that it is dead */
-}
-
-static void count_uses(Fuser *f, IrBlock *block) {
-  VEC_EACH (ref, block->code) {
-    const IrValue *value = ir_at(f->graph->ir, *ref);
-    for (int i = 0; i < ir_ops[value->op].arity; i++) f->other_uses[value->args[i]]++;
-    const Statement *statement = graph_statement(f->graph, *ref);
-    if (!statement) continue;
-    VEC_EACH (write, statement->writes) f->other_uses[write->address]++;
-    VEC_EACH (operation, statement->operations)
-      VEC_EACH (capture, operation->captures) f->other_uses[capture->address]++;
-  }
-  VEC_EACH (arg, block->exit.args) f->other_uses[*arg]++;
-}
-
-static uint32_t chain_of(const Fuser *f, uint32_t block) {
-  const IrBlock *blocks = f->graph->ir->blocks.items;
-  Blocks before = f->graph->flow.nodes[block].predecessors;
-  if (before.count != 1) return block;
-  const IrExit *exit = &blocks[before.items[0]].exit;
-  bool is_sure = exit->kind == EXIT_JUMP ||
-                 blocks[exit->targets[exit->targets[0] == block]].exit.kind == EXIT_FAIL;
-  return is_sure ? f->chains[before.items[0]] : block;
 }
 
 void fuse(ArrayGraph *graph) {
-  IrFunction *ir = graph->ir;
-  Fuser f = {graph, ARENA_NEW(graph->arena, uint32_t, ir->blocks.count),
-             ARENA_NEW(graph->arena, uint32_t, ir->values.count)};
-  for (uint32_t block = 0; block < ir->blocks.count; block++) {
-    f.chains[block] = chain_of(&f, block);
-    count_uses(&f, &ir->blocks.items[block]);
-  }
+  const uint32_t *other_uses = count_uses(graph, false);
   for (uint32_t place = graph->order.count; place-- > 0;) {
     Statement *statement = graph->order.items[place];
     share_reads(statement);
     if (statement->kind != STATEMENT_MAP || !statement->defines || statement->writes.count != 1 ||
-        f.other_uses[statement->writes.items->address] > 1 || statement_writes_captures(statement))
+        other_uses[statement->writes.items->address] > 1 || statement_writes_captures(statement))
       continue;
-    merge_axes(statement);
-    if (can_fuse(&f, place)) fuse_into_readers(graph, place);
+    /* Merged axes suit a reader of any shape, but would not suit the statement's own producers. */
+    Statement merged = *statement;
+    VEC_COPY(graph->arena, merged.reads, merged.reads);
+    VEC_COPY(graph->arena, merged.writes, merged.writes);
+    merge_axes(&merged);
+    if (!can_fuse(graph, &merged, place)) continue;
+    fuse_into_readers(graph, &merged, place);
+    statement->operations.count = statement->reads.count = 0; /* so that it is dead */
   }
 }

@@ -46,6 +46,17 @@ static void take_arguments(ArrayGraph *graph, IrBlock *block) {
   block->code = code;
 }
 
+static void find_chains(ArrayGraph *graph) {
+  const IrBlock *blocks = graph->ir->blocks.items;
+  graph->chains = ARENA_NEW(graph->arena, uint32_t, graph->ir->blocks.count);
+  for (uint32_t block = 1; block < graph->ir->blocks.count; block++) {
+    Blocks before = graph->flow.nodes[block].predecessors;
+    const IrExit *exit = &blocks[before.items[0]].exit;
+    bool is_sure = exit->kind == EXIT_JUMP || blocks[exit->targets[exit->targets[0] == block]].exit.kind == EXIT_FAIL;
+    graph->chains[block] = before.count == 1 && is_sure ? graph->chains[before.items[0]] : block;
+  }
+}
+
 static void note_use(ArrayGraph *graph, IrRef address, bool is_written) {
   for (uint32_t i = 0; i < graph->inputs.count; i++) {
     if (!sites_have(&graph->pointers[address].sites, i)) continue;
@@ -86,7 +97,7 @@ static void describe(ArrayGraph *graph, Executable *executable) {
   executable->device = graph->device;
   executable->team = graph->team;
   executable->scratch_words = 2 * PARTIAL_WORDS * graph->scratch_states;
-  executable->can_fail = executable->has_loops = graph->loops.all.count > 0 || !graph->loops.is_reducible;
+  executable->can_fail = executable->has_loops = graph->trips.loops.all.count > 0 || !graph->trips.loops.is_reducible;
   executable->has_barriers |= executable->has_loops;
   VEC_EACH (statement, graph->order) note_statement(graph, *statement, executable);
   VEC_EACH (block, graph->ir->blocks) {
@@ -128,13 +139,17 @@ const char *graph_plan(ArrayGraph *graph, const Program *outer, Executable *exec
   if (!graph->device->target.has_f64 || !graph->device->target.has_atomics64)
     return "a whole function on a device without 64-bit arithmetic";
   graph->flow = graph_of(graph->ir, 0);
-  graph->loops = loops_find(graph->arena, graph->ir);
+  graph->trips = trips_find(graph->arena, graph->ir);
+  find_chains(graph);
   if (!find_pointers(graph)) return TOO_LONG;
   fuse(graph);
   remove_dead(graph);
   if (!remove_hazards(graph)) return "a call that may write one element twice, or read what it writes";
   remove_dead(graph);
   VEC_EACH (statement, graph->order) order_axes(*statement);
+  if (!find_pointers(graph)) return TOO_LONG;
+  merge_maps(graph);
+  remove_dead(graph);
   if (graph->order.count > MAX_SITES || !find_pointers(graph) || !assign_slots(graph)) return TOO_LONG;
   if (!choose_team(graph)) return LARGE_ARRAY_WORK;
   executable->has_barriers = place_barriers(graph);

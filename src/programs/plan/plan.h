@@ -40,16 +40,24 @@ bool have_same_walk(Region a, Region b);
 void merge_axes(Statement *statement);
 void order_axes(Statement *statement); /* and merges them */
 
-/* ---- fuse.c, hazards.c ---- */
+/* ---- uses.c ---- */
+
+uint32_t *count_uses(const ArrayGraph *graph, bool includes_reads); /* of each address, by value */
+bool same_use(const Use *a, const Use *b);
+void replace_read(Statement *statement, uint32_t read, Wire by); /* the last read takes its place */
+void share_reads(Statement *statement);
+
+/* ---- fuse.c, hazards.c, merge.c ---- */
 
 void fuse(ArrayGraph *graph);
 bool remove_hazards(ArrayGraph *graph); /* fails if some write's result would depend on the order */
+void merge_maps(ArrayGraph *graph);
 
 /* ---- slots.c, team.c, barriers.c ---- */
 
 bool assign_slots(ArrayGraph *graph); /* fails if there are too many */
 bool choose_team(ArrayGraph *graph);  /* fails if launches from the host would be faster */
-bool place_barriers(ArrayGraph *graph); /* returns whether the kernel has any */
+bool place_barriers(ArrayGraph *graph); /* returns whether the whole team has to meet */
 int64_t statement_bytes(const Statement *statement); /* that it moves to and from memory */
 
 #endif

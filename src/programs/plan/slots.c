@@ -25,7 +25,7 @@ static void remove_definition(const Planner *p, Sites *live, IrRef ref) {
 }
 
 static bool can_overwrite(const ArrayGraph *graph, const Statement *statement, const Use *read) {
-  if (statement->kind != STATEMENT_MAP || !statement->defines || read->offset ||
+  if (statement->kind != STATEMENT_MAP || read->offset ||
       graph->pointers[read->address].is_offset)
     return false;
   VEC_EACH (write, statement->writes)
@@ -74,12 +74,13 @@ static bool update_liveness(const Planner *p, uint32_t number) {
     IrRef ref = block->code.items[i];
     const IrValue *value = ir_at(ir, ref);
     Statement *statement = graph_statement(p->graph, ref);
-    if (!fills(filler, ref)) {
+    if (statement && !fills(filler, ref)) {
       sites_join(&live, &dying);
       dying = (Sites){0};
       filler = statement;
     }
     remove_definition(p, &live, ref);
+    remove_definition(p, &dying, ref);
     for (int arg = 0; arg < ir_ops[value->op].arity; arg++) add_use(p, &live, value->args[arg]);
     if (statement && statement->kind == STATEMENT_ALLOCATE) note_allocation(p, statement, &live);
     if (statement) add_statement_uses(p, statement, &live, &dying);

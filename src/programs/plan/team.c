@@ -11,7 +11,10 @@
 
 enum { WARP = 32, BLOCK_THREADS = 512, MOST_THREADS = 1024, OPENCL_THREADS = 256 };
 enum { FIRST_WITH_CLUSTERS = 90, PORTABLE_CLUSTER = 8, LARGE_CLUSTER = 16, LARGE_GPU = 100 };
-enum { ASSUMED_TRIPS = 30, MAX_SCRATCH_STATES = 1 << 14 };
+enum { MAX_SCRATCH_STATES = 1 << 14 };
+
+/* Later calls may have more trips than the first, and a huge limit is rarely reached. */
+enum { FEWEST_TRIPS = 10, ASSUMED_TRIPS = 100, LONGEST_LIKELY_LOOP = 100000 };
 
 /* What the host spends on a plain operation, on a launch, and on a wait for a GPU. */
 enum { HOST_OPERATION = 1500, HOST_LAUNCH = 3000, OPENCL_LAUNCH = 15000, HOST_WAIT = 8000 };
@@ -23,7 +26,7 @@ enum { NEAR_LOAD = 150, FAR_LOAD = 350 }; /* the latency, in one block and in se
 enum { GPU_ADDITIONS = 100, GPU_BYTES = 60, GPU_MEMORY_BYTES = 30 };
 enum { VECTOR_ADDITIONS = 16, SCALAR_ADDITIONS = 3 };
 
-enum { PRODUCT_REUSE = 8, PRODUCT_SPEEDUP = 10 };
+enum { PRODUCT_REUSE = 8, PRODUCT_SPEEDUP = 10, OWN_PRODUCT_SPEEDUP = 3 };
 enum { PARALLEL_TIME = 6000, WORKERS_TIME = 1500, CPU_PART = 8192, MAX_CPU_PARTS = 256 };
 
 static double size_of(const Statement *statement) {
@@ -89,7 +92,7 @@ static double spread_on_cpu(const Device *device, Statement *statement) {
         clamp(space_bound(space, kept, ndim) / run, 1, clamp(most, 1, space->bounds.extent[kept]));
     items *= statement->parts;
   }
-  double time = time_on_core(statement, true);
+  double time = time_on_core(statement, true) / (is_product(statement) ? OWN_PRODUCT_SPEEDUP : 1);
   statement->is_parallel = time > PARALLEL_TIME && items > 1;
   return statement->is_parallel ? WORKERS_TIME + time / fmin(device->processors, (double)items) : time;
 }
@@ -123,6 +126,8 @@ static int64_t spread_reduction(Team team, Statement *statement) {
 static double spread_on_blocks(const Device *device, Team team, Statement *statement) {
   int64_t size = shape_size(&statement->space.bounds), reads = statement->reads.count;
   statement->parts = 1;
+  statement->is_in_first_block = statement->kind == STATEMENT_MAP && size <= 2 * team.threads;
+  if (statement->is_in_first_block) team = (Team){1, .threads = team.threads};
   int64_t each = statement->kind == STATEMENT_REDUCE ? spread_reduction(team, statement)
                                                      : divide_up(size, team.blocks * team.threads);
   int64_t most = statement_writes_captures(statement) || statement_cost(statement) > 100 ? 1
@@ -145,8 +150,12 @@ static bool touches_arrays(const Statement *statement) {
 
 static double runs_of(const ArrayGraph *graph, const Statement *statement) {
   double runs = 1;
-  for (const Loop *loop = graph->loops.innermost[statement->block]; loop; loop = loop->outer)
-    runs *= ASSUMED_TRIPS;
+  for (const Loop *loop = graph->trips.loops.innermost[statement->block]; loop; loop = loop->outer) {
+    Work trips = graph->trips.work;
+    trips.bound = graph->trips.by_header[loop->header].trips;
+    double bound = work_for(&trips, graph->params);
+    runs *= bound < LONGEST_LIKELY_LOOP ? fmax(bound, FEWEST_TRIPS) : ASSUMED_TRIPS;
+  }
   return runs;
 }
 
@@ -180,6 +189,7 @@ static Teams possible_teams(const ArrayGraph *graph) {
        threads *= 2)
     VEC_PUSH(graph->arena, teams, (Team){.blocks = 1, .threads = threads});
   if (target->dialect != DIALECT_CUDA) return teams;
+  VEC_PUSH(graph->arena, teams, (Team){1, .threads = MOST_THREADS});
   int64_t cluster = processors >= LARGE_GPU && target->architecture / 10 <= 10 ? LARGE_CLUSTER : PORTABLE_CLUSTER;
   for (int64_t blocks = 2; target->architecture >= FIRST_WITH_CLUSTERS && blocks <= cluster; blocks *= 2)
     VEC_PUSH(graph->arena, teams, (Team){blocks, BLOCK_THREADS, true});
@@ -192,6 +202,7 @@ static Teams possible_teams(const ArrayGraph *graph) {
 bool choose_team(ArrayGraph *graph) {
   double best_time = INFINITY, plain_time = 0;
   Team best = {0};
+  if (getenv("GPUFUNC_TUNE_SMS")) graph->device->processors = 132; /* TUNING */
   Teams teams = possible_teams(graph);
   VEC_EACH (team, teams) {
     double time = adopt(graph, *team);

@@ -1,5 +1,5 @@
 /* Prints a statement for a team of blocks. In a map, and in a reduction to a number, the element at
- * position i belongs to thread i modulo the team's size; plan/barriers.c relies on that. */
+ * position i belongs to thread i modulo the number that share it; plan/barriers.c relies on that. */
 #include "programs/print/print.h"
 
 #include "runtime/launch/sizing.h"
@@ -15,13 +15,15 @@ static void print_map(const StatementPrinter *s) {
   Text *out = s->out;
   int ndim = statement->space.bounds.ndim, unroll = statement->unroll;
   const char *size = size_text(s, 0, ndim);
-  text_line(out, "GF_ROLL for (Index first = ME; first < %s; first += %d * BLOCKS * THREADS) {", size, unroll);
+  const char *threads = statement->is_in_first_block ? "THREADS" : "BLOCKS * THREADS";
+  if (statement->is_in_first_block) text_line(out, "if (BLOCK == 0)");
+  text_line(out, "GF_ROLL for (Index first = ME; first < %s; first += %d * %s) {", size, unroll, threads);
   for (uint32_t i = 0; i < statement->writes.count; i++)
     text_line(out, "%s y%u[%d];", element_type_name(statement->writes.items[i].dtype), i, unroll);
   for (int pass = 0; pass < 2; pass++) {
     text_line(out, "GF_UNROLL for (int k = 0; k < %d; k++) {", unroll);
-    text_line(out, "const bool is_inside = k == 0 || first + k * BLOCKS * THREADS < %s;", size);
-    text_line(out, "const Index i = is_inside ? first + k * BLOCKS * THREADS : first;");
+    text_line(out, "const bool is_inside = k == 0 || first + k * %s < %s;", threads, size);
+    text_line(out, "const Index i = is_inside ? first + k * %s : first;", threads);
     print_coordinates_at(s, 0, ndim, "i");
     if (pass == 0) print_element(s);
     for (uint32_t i = 0; i < statement->writes.count; i++) {

@@ -124,7 +124,7 @@ static void print_log(GraphPrinter *p, const Statement *statement) {
 static void print_array_statement(GraphPrinter *p, Statement *statement) {
   StatementPrinter s = statement_printer(p, statement);
   Text *out = s.out;
-  if (statement->needs_barrier) text_line(out, "team_barrier(team);");
+  if (statement->barrier) text_line(out, statement->barrier == BARRIER_TEAM ? "team_barrier(team);" : "BLOCK_BARRIER;");
   text_line(out, "{");
   text_indent(out);
   text_print(out, "const i64 w[] = {");
@@ -193,7 +193,7 @@ static void print_poll(GraphPrinter *p, uint32_t header) {
   VEC_EACH (from, graph->flow.nodes[header].predecessors) is_header |= *from >= header;
   double cost = LEAST_TRIP;
   VEC_EACH (statement, graph->order)
-    if (graph->loops.innermost[(*statement)->block] == graph->loops.innermost[header]) cost += (*statement)->nanoseconds;
+    if (graph->trips.loops.innermost[(*statement)->block] == graph->trips.loops.innermost[header]) cost += (*statement)->nanoseconds;
   if (!is_header) return;
   text_line(&p->entry.text, "if (__builtin_expect((fuel -= %" PRId64 ") < 0, 0)) {", cost < (double)full_fuel(p) ? (int64_t)cost : full_fuel(p));
   text_line(&p->entry.text, "if (team_must_stop(team)) FAIL(%d)", FAILED_POLL);

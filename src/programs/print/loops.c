@@ -122,10 +122,11 @@ static void print_along_columns(StatementPrinter *s) {
   int column = statement->kept - 1, depth = out->depth;
   const char *columns = size_text(s, column, column + 1);
   const char *each = FORMAT(s, "for (Index k = 0, c%d = start; k < width; k++, c%d++)", column, column);
-  bool is_whole = !statement->space.extents[column] && statement->space.bounds.extent[column] % TILE == 0;
+  int64_t bound = statement->space.bounds.extent[column];
+  bool is_whole = !statement->space.extents[column] && (bound < TILE || bound % TILE == 0);
   text_line(out, "const Index tiles = (%s + %d) / %d, row = line / tiles;", columns, TILE - 1, TILE);
   text_line(out, "const Index start = line %% tiles * %d;", TILE);
-  text_line(out, "const Index width = %s;", is_whole ? FORMAT(s, "%d", TILE) : FORMAT(s, "SMALLER(%s - start, %d)", columns, TILE));
+  text_line(out, "const Index width = %s;", is_whole ? FORMAT(s, "%d", (int)clamp(bound, 1, TILE)) : FORMAT(s, "SMALLER(%s - start, %d)", columns, TILE));
   print_coordinates_at(s, 0, column, "row");
   text_line(out, "%s states[%d];", s->state, TILE);
   text_line(out, "%s states[k] = (%s)%s;", each, s->state, identity_text(s));

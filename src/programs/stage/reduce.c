@@ -118,7 +118,8 @@ static Values do_matmul(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   View a = view_of(ev, values_at(args, 0)), b = view_of(ev, values_at(args, 1));
   int a_rank = a.space.bounds.ndim, b_rank = b.space.bounds.ndim;
-  if (args.count > 2 || a_rank == 0 || b_rank == 0) decline(ev, "this matmul");
+  check_options(ev, values_at(args, 2), (const char *const[]){NULL});
+  if (args.count > 3 || a_rank == 0 || b_rank == 0) decline(ev, "this matmul");
   DType dtype = dtype_promote(a.dtype, b.dtype);
   View factors[] = {a.dtype == dtype ? a : view_cast(ev, a, dtype),
                     b.dtype == dtype ? b : view_cast(ev, b, dtype)};

@@ -8,6 +8,8 @@
 #include "programs/print/print.h"
 
 #include <string.h>
+#include <stdio.h> /* TUNING */
+#include <stdlib.h> /* TUNING */
 
 static Values run_function(Evaluator *ev, Value function) {
   int count = ev->request->operand_count;
@@ -174,6 +176,9 @@ static void finish(Evaluator *ev, const Interface *interface, Compact *code) {
   VEC_COPY(ev->arena, outer.inputs, interface->input_dtypes);
   VEC_EACH (slot, code->arrays) VEC_PUSH(ev->arena, outer.arrays, ev->arrays.items[*slot].array);
   VEC_EACH (ref, code->params) VEC_PUSH(ev->arena, outer.params, ir_at(ev->ir, *ref)->type);
+  Scalar *params = ARENA_NEW(ev->arena, Scalar, code->params.count);
+  for (uint32_t i = 0; i < code->params.count; i++) params[i] = known_now(ev, code->params.items[i]).now;
+  graph->params = params;
   graph->ir = &outer.ir;
   const char *objection = code->ir.locals.count > 0 ? "recursion, or tables made as data decides"
                                                     : graph_plan(graph, &outer, executable);
@@ -184,6 +189,7 @@ static void finish(Evaluator *ev, const Interface *interface, Compact *code) {
     if (!strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", *at)) *at = '_';
   executable->entry = entry;
   Text source = graph_source(graph, &outer, executable);
+  if (getenv("GPUFUNC_TUNE_DUMP")) { FILE *f = fopen(getenv("GPUFUNC_TUNE_DUMP"), "w"); fputs(source.chars, f); fclose(f); _Exit(0); } /* TUNING */
   executable->source = arena_copy(&executable->arena, source.chars, source.length);
 }
 

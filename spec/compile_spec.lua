@@ -1,6 +1,7 @@
 local compiled = require("spec.support.compiled")
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local linalg = require("gpufunc.linalg")
 local programs = require("bench.programs")
 
 local agrees, arrays, is_one_kernel, same = compiled.agrees, compiled.arrays, compiled.is_one_kernel, helpers.same
@@ -67,6 +68,28 @@ helpers.each_device(function()
         return x:take(picks, 1), x[picks], picks:bincount(6), sums, x:triu(), x:flip(1), x:diff(2),
           gpu.einsum("ij,kj->ik", x, x), gpu.eye(3), gpu.linspace(0, 1, 5), gpu.array({ y[1], 2 })
       end, arrays({ 6, 5 }, { 8 }))
+    end)
+
+    it("selections by a mask", function()
+      is_one_kernel(function(x, y, points)
+        local c = gpu.complex(x - 1.5, y - 1)
+        local z, counts, means = c:copy(), gpu.zeros(#x, "i32"), gpu.zeros({ 12, 3 })
+        for step = 1, 12 do
+          local inside = gpu.abs(z):lt(2)
+          counts[inside] = counts[inside] + 1
+          z[inside] = z[inside] ^ 2 + c[inside]
+          x[inside] = step
+          means[step] = points[inside]:mean(1) + #y[inside] + (points[inside] * points[1]):sum()
+        end
+        return z, counts, means, linalg.norm(x)
+      end, arrays({ 30 }, { 30 }, { 30, 3 }), { tolerance = 1e-8 })
+      agrees(function(x)
+        local mask = x:gt(1)
+        local picked = x[mask]
+        mask:assign(mask:flip(1))
+        x[mask] = picked * 2
+        return picked:sum(), picked
+      end, arrays({ 8 }))
     end)
 
     it("complex numbers", function()

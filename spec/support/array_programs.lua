@@ -114,6 +114,10 @@ function Writer:statement(depth)
     function() return ("state.total = (state.total + %s) %% 9"):format(self:number(1)) end,
     function() return ("%s:set(%s, %s, %s)"):format(self:name(), self:index(), self:index(), self:number(1)) end,
     function() return ("%s[%s:gt(%s)] = s"):format(self:name(), self:whole(1), self:number(0)) end,
+    function()
+      return ("do local m = %s:gt(4)\n%s[m] = (%s[m] + %s[m] * 2) %% 13\ns = %s[m]:sum() %% 5 + 0.0 end")
+        :format(self:whole(1), self:name(), self:whole(1), self:name(), self:name())
+    end,
     function() return ("state.log[#state.log + 1] = %s + 0.0"):format(self:number(1)) end,
     function()
       if depth == 0 then return binding() end

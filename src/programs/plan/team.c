@@ -17,13 +17,13 @@ enum { MAX_SCRATCH_STATES = 1 << 14 };
 enum { FEWEST_TRIPS = 10, ASSUMED_TRIPS = 100, LONGEST_LIKELY_LOOP = 100000 };
 
 /* What the host spends on a plain operation, on a launch, and on a wait for a GPU. */
-enum { HOST_OPERATION = 1500, HOST_LAUNCH = 3000, OPENCL_LAUNCH = 15000, HOST_WAIT = 8000 };
+enum { HOST_OPERATION = 2000, HOST_LAUNCH = 5000, OPENCL_LAUNCH = 15000, HOST_WAIT = 8000 };
 
-enum { BLOCK_BARRIER = 40, CLUSTER_BARRIER = 400, GRID_BARRIER = 1000 };
+enum { BLOCK_BARRIER = 40, CLUSTER_BARRIER = 450, GRID_BARRIER = 850 };
 enum { NEAR_LOAD = 150, FAR_LOAD = 350 }; /* the latency, in one block and in several */
 
 /* What a multiprocessor or a core does in a nanosecond. */
-enum { GPU_ADDITIONS = 100, GPU_BYTES = 60, GPU_MEMORY_BYTES = 30 };
+enum { GPU_ADDITIONS = 100, GPU_BYTES = 60, GPU_MEMORY_BYTES = 30, THREADS_STARTED = 4 };
 enum { VECTOR_ADDITIONS = 16, SCALAR_ADDITIONS = 3 };
 
 enum { PRODUCT_REUSE = 8, PRODUCT_SPEEDUP = 10, OWN_PRODUCT_SPEEDUP = 3 };
@@ -127,7 +127,7 @@ static double spread_on_blocks(const Device *device, Team team, Statement *state
   int64_t size = shape_size(&statement->space.bounds), reads = statement->reads.count;
   statement->parts = 1;
   statement->is_in_first_block = statement->kind == STATEMENT_MAP && size <= 2 * team.threads;
-  if (statement->is_in_first_block) team = (Team){1, .threads = team.threads};
+  if (statement->is_in_first_block || statement->kind == STATEMENT_LOAD) team = (Team){1, .threads = team.threads};
   int64_t each = statement->kind == STATEMENT_REDUCE ? spread_reduction(team, statement)
                                                      : divide_up(size, team.blocks * team.threads);
   int64_t most = statement_writes_captures(statement) || statement_cost(statement) > 100 ? 1
@@ -141,7 +141,7 @@ static double spread_on_blocks(const Device *device, Team team, Statement *state
   double latency = (double)divide_up(each, statement->unroll) * (team.blocks == 1 ? NEAR_LOAD : FAR_LOAD);
   double busy = fmax(fmax(work_of(statement) / GPU_ADDITIONS, bytes_of(statement) / GPU_BYTES) * share,
                      bytes_of(statement) / GPU_MEMORY_BYTES / device->processors);
-  return barrier * (statement->parts > 1 ? 2 : 1) + hypot(latency, busy);
+  return barrier * (statement->parts > 1 ? 2 : 1) + (double)team.threads / THREADS_STARTED + hypot(latency, busy);
 }
 
 static bool touches_arrays(const Statement *statement) {
@@ -189,10 +189,10 @@ static Teams possible_teams(const ArrayGraph *graph) {
        threads *= 2)
     VEC_PUSH(graph->arena, teams, (Team){.blocks = 1, .threads = threads});
   if (target->dialect != DIALECT_CUDA) return teams;
-  VEC_PUSH(graph->arena, teams, (Team){1, .threads = MOST_THREADS});
   int64_t cluster = processors >= LARGE_GPU && target->architecture / 10 <= 10 ? LARGE_CLUSTER : PORTABLE_CLUSTER;
   for (int64_t blocks = 2; target->architecture >= FIRST_WITH_CLUSTERS && blocks <= cluster; blocks *= 2)
-    VEC_PUSH(graph->arena, teams, (Team){blocks, BLOCK_THREADS, true});
+    for (int64_t threads = BLOCK_THREADS / 2; threads <= BLOCK_THREADS; threads *= 2)
+      VEC_PUSH(graph->arena, teams, (Team){blocks, threads, true});
   for (int64_t blocks = processors; blocks > 1; blocks /= 2)
     VEC_PUSH(graph->arena, teams, (Team){.blocks = blocks, .threads = BLOCK_THREADS});
   VEC_PUSH(graph->arena, teams, (Team){.blocks = processors, .threads = MOST_THREADS});

@@ -132,6 +132,8 @@ static Value pin_small_exponent(Evaluator *ev, Value exponent) {
 
 Value apply_operator(Evaluator *ev, Operator op, Values args) {
   if (args.count != operator_arity(op)) decline(ev, "a wrong number of operands");
+  for (int i = 0; i < args.count; i++)
+    if (mask_number(ev, args.items[i])) return masked_operator(ev, op, args, args.items[i]);
   if (op == OPERATOR_POW) args = values_with(ev, args, 1, pin_small_exponent(ev, args.items[1]));
   Operands operands = {0};
   bool has_float = false, has_complex = false;

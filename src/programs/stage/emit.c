@@ -70,6 +70,10 @@ static void add_read(Evaluator *ev, Statement *statement, Operation *operation, 
   VEC_PUSH(ev->arena, statement->reads, use);
 }
 
+static void outdate_masks(Evaluator *ev, DType dtype) {
+  if (dtype == DTYPE_BOOL) ev->stage->first_unwritten_mask = ev->stage->masks.count;
+}
+
 static Operation operation_of(Evaluator *ev, Statement *statement, const Application *application) {
   Program *program = application->program;
   const Space *space = &statement->space;
@@ -90,6 +94,7 @@ static Operation operation_of(Evaluator *ev, Statement *statement, const Applica
     const View *capture = &application->captures[i];
     if (program->arrays.items[i].written && capture->readonly)
       decline(ev, "a write to a read-only array");
+    if (program->arrays.items[i].written) outdate_masks(ev, capture->dtype);
     VEC_PUSH(ev->arena, operation.captures, (Use){.dtype = capture->dtype, .address = capture->address});
   }
   return operation;
@@ -106,6 +111,7 @@ void apply(Evaluator *ev, Application application, View *results) {
   for (uint32_t i = 0; i < program->outputs.count; i++) {
     View target = application.targets ? application.targets[i]
                                       : view_allocate(ev, program->outputs.items[i], &space);
+    if (application.targets) outdate_masks(ev, target.dtype);
     if (target.readonly) decline(ev, "a write to a read-only array");
     VEC_PUSH(ev->arena, statement->writes, use_of(&target));
     VEC_PUSH(ev->arena, statement->results, (Wire){0, i});

@@ -89,8 +89,30 @@ static IrRef degrees_of_freedom(Evaluator *ev, IrRef count, Value options) {
                    float_constant(ev, 0));
 }
 
+static Values number_from(Evaluator *ev, Statement *statement) {
+  DType *result = &statement->reduction.result;
+  if (dtype_is_half(*result)) *result = DTYPE_F32;
+  return values_one(ev, element_value(ev, *result, statement_emit(ev, statement, ir_type_of(*result)), 0));
+}
+
+/* The sum or the mean of a selection, over all of it or along its first axis. */
+static Values reduce_selection(Evaluator *ev, ReduceMethod method, Values args) {
+  int merged;
+  View view = masked_or_zero(ev, args.items[0], &merged);
+  int ndim = view.space.bounds.ndim;
+  if ((method != METHOD_SUM && method != METHOD_MEAN) || args.count > 2 ||
+      (args.count == 2 && axis_of(ev, args.items[1], ndim - merged + 1) != 0))
+    decline(ev, "this reduction of a selection by a mask, which is launched from the host");
+  unsigned first = (1U << merged) - 1, axes = args.count == 2 ? first : (1U << ndim) - 1;
+  IrRef count = method == METHOD_SUM ? ir_int(ev->ir, 1) : masked_count(ev, args.items[0]);
+  count = ir_binary(ev->ir, IR_MUL, count, space_size(ev, &view.space, axes & ~first));
+  Statement *statement = reduction_of(ev, view, method_on(method, &view, axes), ir_convert(ev->ir, TYPE_F64, count));
+  return args.count == 2 ? view_result(ev, drop_axes(ev, emit_to_array(ev, statement), axes)) : number_from(ev, statement);
+}
+
 static Values do_reduce(Evaluator *ev, const Builtin *self, Values args) {
   ReduceMethod method = DETAIL(self);
+  if (mask_number(ev, values_at(args, 0))) return reduce_selection(ev, method, args);
   View view = view_of(ev, values_at(args, 0));
   Value listed = values_at(args, 1), options = values_at(args, 2);
   if (options.kind == V_NIL && has_options(ev, listed)) options = listed, listed = NIL;
@@ -109,9 +131,7 @@ static Values do_reduce(Evaluator *ev, const Builtin *self, Values args) {
   Statement *statement = reduction_of(ev, view, reduction, divisor);
   if (listed.kind != V_NIL || keeps_axes)
     return view_result(ev, drop_axes(ev, emit_to_array(ev, statement), keeps_axes ? 0 : axes));
-  DType *result = &statement->reduction.result;
-  if (dtype_is_half(*result)) *result = DTYPE_F32;
-  return values_one(ev, element_value(ev, *result, statement_emit(ev, statement, ir_type_of(*result)), 0));
+  return number_from(ev, statement);
 }
 
 static Values do_matmul(Evaluator *ev, const Builtin *self, Values args) {

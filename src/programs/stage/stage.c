@@ -112,6 +112,7 @@ static void refuse_path(Evaluator *ev, const char *what) {
 }
 
 static Value length(Evaluator *ev, Value value) {
+  if (mask_number(ev, value)) return value_integer(masked_count(ev, value));
   View view = view_of(ev, value);
   if (view.space.bounds.ndim == 0) decline(ev, "the length of a 0-d array");
   return value_integer(view.space.extents[0]);

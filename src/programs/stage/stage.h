@@ -17,10 +17,16 @@ typedef struct {
   DType dtype;
   bool readonly, is_picked; /* as in an Array */
   bool is_padded;           /* it has gaps that the plain array would not have */
+  uint32_t mask;            /* if not 0, it stands for a selection: see masks.c */
   Space space;
   int64_t strides[MAX_DIMENSIONS];
   IrRef address, identity;
 } View;
+
+typedef struct {
+  View view;
+  const Loop *loop; /* in which it was used; an inner one might write it in a later trip */
+} Mask;
 
 typedef struct Stage {
   Executable *executable;
@@ -33,6 +39,8 @@ typedef struct Stage {
    * made in, those that have been freed, and those that may only be assigned from. */
   VEC(const Loop *) homes;
   IrRefs freed, transient;
+  VEC(Mask) masks;
+  uint32_t first_unwritten_mask; /* no array of booleans has been written since it was added */
   const char *where; /* "chunk:line" of the function or the loop */
   const char *last_refusal;
   uint32_t log_count;
@@ -56,6 +64,8 @@ void require(Evaluator *ev, IrRef condition, const char *what);
 
 View view_of(Evaluator *ev, Value value); /* declines anything but a live array */
 View source_view_of(Evaluator *ev, Value value); /* the same, for the right of an assignment */
+View any_view_of(Evaluator *ev, Value value);    /* it may be a selection by a mask too */
+bool same_view_type(const View *a, const View *b);
 Value view_value(Evaluator *ev, View view); /* a new array, with an identity of its own */
 Values view_result(Evaluator *ev, View view);
 Value capture_view(Evaluator *ev, const Concrete *array);
@@ -137,6 +147,15 @@ void require_fits(Evaluator *ev, Value number, DType dtype);
 Value subscript_get(Evaluator *ev, Value array, Value key);
 void subscript_set(Evaluator *ev, Value array, Value key, Value value);
 View writable(Evaluator *ev, View view);
+
+/* ---- masks.c ---- */
+
+uint32_t mask_number(const Evaluator *ev, Value value); /* 0 unless it is a selection */
+Value masked_read(Evaluator *ev, View view, View mask);
+void masked_write(Evaluator *ev, View view, View mask, Value value);
+Value masked_operator(Evaluator *ev, Operator op, Values args, Value masked); /* one of the `args` */
+IrRef masked_count(Evaluator *ev, Value masked);
+View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes); /* 0 where it is not selected */
 
 /* ---- reduce.c, picks.c ---- */
 

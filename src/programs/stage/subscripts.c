@@ -35,7 +35,7 @@ static void copy_pending_values(Evaluator *ev, Value stored) {
         !register_set_has(&ev->frame->proto->live[ev->frame->proto->code[ev->frame->pc].next], index))
       continue;
     Value value = register_get(ev, index);
-    if (!(value_kinds(ev, value) & KIND(V_VIEW)) || value_identical(value, stored)) continue;
+    if (!(value_kinds(ev, value) & KIND(V_VIEW)) || mask_number(ev, value) || value_identical(value, stored)) continue;
     View view = source_view_of(ev, value);
     value = view_value(ev, view_cast(ev, view, view.dtype));
     VEC_PUSH(ev->arena, ev->stage->transient, value.parts[FLOAT_PART]);
@@ -88,27 +88,9 @@ Value subscript_get(Evaluator *ev, Value array, Value key) {
   View view = subscript.view;
   if (subscript.indices.kind == V_NIL)
     return view.space.bounds.ndim > 0 ? view_value(ev, view) : load_element(ev, view);
-  if (view.space.bounds.ndim == 0 || view_of(ev, subscript.indices).dtype == DTYPE_BOOL) {
-    refuse_if_reached(ev, "a read through a mask, which is launched from the host");
-    return NIL;
-  }
+  if (view_of(ev, subscript.indices).dtype == DTYPE_BOOL) return masked_read(ev, view, view_of(ev, subscript.indices));
+  if (view.space.bounds.ndim == 0) decline(ev, "an index of a 0-d array");
   return view_value(ev, view_take(ev, view, view_of(ev, subscript.indices), subscript.axis));
-}
-
-static void assign_masked(Evaluator *ev, View view, View mask, Value value) {
-  if (mask.space.bounds.ndim > view.space.bounds.ndim) decline(ev, "a mask that does not fit");
-  for (int axis = 0; axis < mask.space.bounds.ndim; axis++)
-    require(ev, ir_binary(ev->ir, IR_EQ, mask.space.extents[axis], view.space.extents[axis]),
-            "a mask does not fit");
-  while (mask.space.bounds.ndim < view.space.bounds.ndim)
-    mask = view_unsqueeze(ev, mask, mask.space.bounds.ndim);
-  if (dtypes[view.dtype].kind != KIND_FLOAT || value.kind == V_BOOL) {
-    if (view.dtype == DTYPE_I64 && value.kind != V_BOOL) value = value_integer(integer_of(ev, value));
-    value = view_value(ev, view_full(ev, &(Space){0}, value, view.dtype));
-  }
-  view_assign(ev, view,
-              apply_operator(ev, OPERATOR_WHERE,
-                             VALUES(ev, view_value(ev, mask), value, view_value(ev, view))));
 }
 
 void subscript_set(Evaluator *ev, Value array, Value key, Value value) {
@@ -117,9 +99,8 @@ void subscript_set(Evaluator *ev, Value array, Value key, Value value) {
   if (whole.space.bounds.ndim > 1 || !value_is(key, NUMBERS)) copy_pending_values(ev, value);
   if (subscript.indices.kind == V_NIL)
     view_assign(ev, subscript.view, value);
-  else if (key.kind == V_VIEW && view_of(ev, key).dtype == DTYPE_BOOL &&
-           value_is(value, NUMBERS | KIND(V_BOOL)))
-    assign_masked(ev, whole, view_of(ev, key), value);
+  else if (key.kind == V_VIEW && view_of(ev, key).dtype == DTYPE_BOOL)
+    masked_write(ev, whole, view_of(ev, key), value);
   else
     refuse_if_reached(ev, "a write through an array, which is launched from the host");
 }

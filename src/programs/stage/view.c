@@ -9,22 +9,22 @@ void require(Evaluator *ev, IrRef condition, const char *what) {
   fail_unless(ev, condition, "%s", what);
 }
 
-static bool same_type(const View *a, const View *b) {
+bool same_view_type(const View *a, const View *b) {
   int ndim = a->space.bounds.ndim;
   return a->dtype == b->dtype && a->readonly == b->readonly && a->is_picked == b->is_picked &&
-         a->is_padded == b->is_padded && shape_equal(&a->space.bounds, &b->space.bounds) &&
+         a->is_padded == b->is_padded && a->mask == b->mask && shape_equal(&a->space.bounds, &b->space.bounds) &&
          !memcmp(a->space.extents, b->space.extents, ndim * sizeof(IrRef)) &&
          !memcmp(a->strides, b->strides, ndim * sizeof(int64_t));
 }
 
 static Value value_with(Evaluator *ev, View view, double identity) {
   Stage *stage = ev->stage;
-  Value value = {.kind = V_VIEW};
+  Value value = {.kind = V_VIEW, .axis = view.mask != 0};
   for (int axis = 0; axis < view.space.bounds.ndim; axis++) {
     if (view.space.bounds.extent[axis] <= 1) view.strides[axis] = 0;
     value.axis |= !ir_at(ev->ir, view.space.extents[axis])->uniform;
   }
-  while (value.id < stage->types.count && !same_type(&stage->types.items[value.id], &view))
+  while (value.id < stage->types.count && !same_view_type(&stage->types.items[value.id], &view))
     value.id++;
   spend(ev, 8 + value.id / 8);
   if (value.id == stage->types.count) VEC_PUSH(ev->arena, stage->types, view);
@@ -48,13 +48,18 @@ static bool is_listed(IrRefs list, IrRef ref) {
   return false;
 }
 
-View source_view_of(Evaluator *ev, Value value) {
+View any_view_of(Evaluator *ev, Value value) {
   if (value.kind != V_VIEW) decline(ev, "a %s in place of an array", type_name_of(ev, value));
   View view = ev->stage->types.items[value.id];
   view.address = value.parts[INTEGER_PART];
   view.identity = value.parts[FLOAT_PART];
   if (is_listed(ev->stage->freed, view.identity)) decline(ev, "a use of an array that was freed");
   return view;
+}
+
+View source_view_of(Evaluator *ev, Value value) {
+  if (mask_number(ev, value)) decline(ev, "this use of a selection by a mask, which is launched from the host");
+  return any_view_of(ev, value);
 }
 
 View view_of(Evaluator *ev, Value value) {

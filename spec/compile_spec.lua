@@ -65,8 +65,11 @@ helpers.each_device(function()
       is_one_kernel(function(x, y)
         local picks = gpu.floor(y * 4):astype("i64")
         local sums = gpu.zeros(6):add_at(picks, y)
+        sums[picks] = sums[picks] + y
         return x:take(picks, 1), x[picks], picks:bincount(6), sums, x:triu(), x:flip(1), x:diff(2),
-          gpu.einsum("ij,kj->ik", x, x), gpu.eye(3), gpu.linspace(0, 1, 5), gpu.array({ y[1], 2 })
+          gpu.einsum("ij,kj->ik", x, x), gpu.eye(3), gpu.linspace(0, 1, 5), gpu.array({ y[1], 2 }),
+          picks:bincount(6, y), x:cumsum(1), x:cumsum(2), picks:cumsum(), x:copy():put(picks, y:unsqueeze(2), 1),
+          x:compress(x[{ {}, 1 }]:gt(1), 1):sum(1), x:pad({ { 1, 0 }, { 0, 2 } }), gpu.arange(0, 0.3, 0.1)
       end, arrays({ 6, 5 }, { 8 }))
     end)
 
@@ -343,7 +346,7 @@ helpers.each_device(function()
         local count = 0
         local function note() count = count + 1 end
         for _ = 1, 3 do
-          x = x:sort():cumsum(1)
+          x = x:sort():cumprod(1)
           local change = math.huge
           while change > 1e-3 do
             local before = x

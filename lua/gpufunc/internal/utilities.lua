@@ -141,7 +141,7 @@ function utilities.pad(x, widths, boundaries)
   if type(widths) ~= "table" or #widths ~= x.ndim or is_listed and #boundaries ~= x.ndim then
     check.fail(("pad takes a {before, after}, and perhaps a boundary, for each of the %d axes"):format(x.ndim))
   end
-  local padded = x
+  local padded
   for axis = 1, x.ndim do
     local pair, boundary = widths[axis], boundaries
     if is_listed then boundary = boundaries[axis] end
@@ -155,9 +155,11 @@ function utilities.pad(x, widths, boundaries)
     if type(boundary) == "string" and not SOURCES[boundary] then
       check.fail(('the boundary must be "periodic", "clamp", "reflect" or a number, got "%s"'):format(boundary))
     end
-    if before + after > 0 then padded = pad_axis(padded, axis, before, after, boundary == nil and 0 or boundary) end
+    if before + after > 0 then
+      padded = pad_axis(padded or x, axis, before, after, boundary == nil and 0 or boundary)
+    end
   end
-  return padded == x and x:copy() or padded
+  return padded or x:copy()
 end
 
 ---@param result any

@@ -5,7 +5,6 @@
 #include "binding/function/run.h"
 #include "binding/state.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -88,18 +87,6 @@ static int64_t count_integers(int64_t first, int64_t last, int64_t step) {
   return (int64_t)(steps < MAX_ELEMENTS ? steps : MAX_ELEMENTS) + 1;
 }
 
-/* If the steps miss `last` only by a rounding error, it is included, and stored exactly. */
-static int64_t count_floats(Range *range) {
-  double first = range->first.f, last = range->last.f, step = range->step.f;
-  double steps = isfinite(last - first) ? (last - first) / step : last / step - first / step;
-  if (!(steps < (double)MAX_ELEMENTS)) return MAX_ELEMENTS + 1;
-  if (steps < -1) return 0;
-  double slack = 4 * DBL_EPSILON * fmax(fabs(first), fabs(last)) / fabs(step);
-  if (fabs(steps - rint(steps)) > fmin(slack, 0.01)) return (int64_t)floor(steps) + 1;
-  if (rint(steps) > 0) range->last_position = (int64_t)rint(steps);
-  return (int64_t)rint(steps) + 1;
-}
-
 static int make_arange(lua_State *L) {
   lua_settop(L, 4);
   if (lua_isnil(L, 2)) raise_error(L, "arange takes a first and a last number, as in arange(1, n)");
@@ -115,7 +102,7 @@ static int make_arange(lua_State *L) {
   if (range.step.f == 0) raise_error(L, "arange's step is zero");
   ArrayOptions options = check_array_options(L, 4);
   if (!lua_isinteger(L, 1) || !lua_isinteger(L, 2) || !lua_isinteger(L, 3))
-    return push_range(L, &range, count_floats(&range), options);
+    return push_range(L, &range, range_count_floats(&range), options);
   range = (Range){DTYPE_I64, {lua_tointeger(L, 1)}, {lua_tointeger(L, 3)}, {0}, -1};
   int64_t count = count_integers(range.first.i, lua_tointeger(L, 2), range.step.i);
   if (count > 0) {

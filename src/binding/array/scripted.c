@@ -11,6 +11,7 @@ EMBED_TEXT(fft_script, "lua/gpufunc/internal/fft.lua");
 EMBED_TEXT(indexing_script, "lua/gpufunc/internal/indexing.lua");
 EMBED_TEXT(linalg_script, "lua/gpufunc/internal/linalg.lua");
 EMBED_TEXT(order_script, "lua/gpufunc/internal/order.lua");
+EMBED_TEXT(stand_ins_script, "lua/gpufunc/internal/stand_ins.lua");
 EMBED_TEXT(utilities_script, "lua/gpufunc/internal/utilities.lua");
 
 enum { MAX_OPTIONS = 8 };
@@ -22,6 +23,7 @@ static const struct {
                [SCRIPT_INDEXING] = {"indexing", indexing_script},
                [SCRIPT_LINALG] = {"linalg", linalg_script},
                [SCRIPT_ORDER] = {"order", order_script},
+               [SCRIPT_STAND_INS] = {"stand_ins", stand_ins_script},
                [SCRIPT_UTILITIES] = {"utilities", utilities_script}};
 
 typedef enum { METHOD, FUNCTION, FUNCTION_OF_ARRAY } Kind;

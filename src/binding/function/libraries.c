@@ -120,7 +120,9 @@ void library_push(lua_State *L, Library library) {
   } else if (library == LIBRARY_FUNCTION_METATABLE || library == LIBRARY_KERNEL_METATABLE) {
     luaL_getmetatable(L, library == LIBRARY_KERNEL_METATABLE ? KERNEL_TYPE : FUNCTION_TYPE);
   } else if (library != LIBRARY_STRING_METATABLE) {
-    scripted_push_all(L, library == LIBRARY_EINSUM ? SCRIPT_EINSUM : library == LIBRARY_INDEXING ? SCRIPT_INDEXING : SCRIPT_UTILITIES);
+    static const ArrayScript SCRIPTS[] = {[LIBRARY_EINSUM] = SCRIPT_EINSUM, [LIBRARY_INDEXING] = SCRIPT_INDEXING,
+                                          [LIBRARY_UTILITIES] = SCRIPT_UTILITIES, [LIBRARY_STAND_INS] = SCRIPT_STAND_INS};
+    scripted_push_all(L, SCRIPTS[library]);
   } else {
     lua_pushliteral(L, "");
     if (!lua_getmetatable(L, -1)) lua_pushnil(L);

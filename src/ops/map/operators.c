@@ -4,6 +4,8 @@
 #include "ops/ops.h"
 #include "runtime/programs.h"
 
+#include <float.h>
+#include <math.h>
 #include <inttypes.h>
 
 static int kind_rank(DType dtype) {
@@ -184,4 +186,16 @@ Argument operator_call_fold(const OperatorCall *operation) {
   result.value = fold_value(operation, results->items[0]);
   if (results->count > 1) result.imaginary = fold_value(operation, results->items[1]);
   return result;
+}
+
+/* If the steps miss `last` only by a rounding error, it is included, and stored exactly. */
+int64_t range_count_floats(Range *range) {
+  double first = range->first.f, last = range->last.f, step = range->step.f;
+  double steps = isfinite(last - first) ? (last - first) / step : last / step - first / step;
+  if (!(steps < (double)MAX_ELEMENTS)) return MAX_ELEMENTS + 1;
+  if (steps < -1) return 0;
+  double slack = 4 * DBL_EPSILON * fmax(fabs(first), fabs(last)) / fabs(step);
+  if (fabs(steps - rint(steps)) > fmin(slack, 0.01)) return (int64_t)floor(steps) + 1;
+  if (rint(steps) > 0) range->last_position = (int64_t)rint(steps);
+  return (int64_t)rint(steps) + 1;
 }

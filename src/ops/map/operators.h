@@ -48,6 +48,9 @@ typedef struct {
   int64_t last_position;
 } Range;
 
+/* The length of a range of floats, or MAX_ELEMENTS + 1. It may set `last_position`. */
+int64_t range_count_floats(Range *range);
+
 bool operator_call_range(OperatorCall *operation, Runtime *runtime, const Range *range, DType dtype,
                          Error *error);
 

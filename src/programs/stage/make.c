@@ -4,6 +4,8 @@
 #include "compiler/eval/operators/operator.h"
 #include "ops/map/operators.h"
 
+#include <math.h>
+
 enum { MAX_LISTED_ELEMENTS = 32, MAX_JOINED = 64 };
 
 static Values make_full(Evaluator *ev, Value shape, Value value, DType dtype) {
@@ -54,15 +56,33 @@ static Values make_range(Evaluator *ev, DType from, DType to, const IrRef *param
   return view_result(ev, result);
 }
 
+static double fixed_float(Evaluator *ev, Value value) {
+  IrRef number = value_is(value, NUMBERS) ? number_as_float(ev, pin_number(ev, value, pin)) : 0;
+  if (!ir_is_const(ev->ir, number) || !isfinite(ir_at(ev->ir, number)->imm.f))
+    decline(ev, "an arange whose length is decided at run time");
+  return ir_at(ev->ir, number)->imm.f;
+}
+
+static Values range_of_floats(Evaluator *ev, const Value *ends, Value step, DType dtype) {
+  Range range = {DTYPE_F64, .first.f = fixed_float(ev, ends[0]), .step.f = fixed_float(ev, step),
+                 .last.f = fixed_float(ev, ends[1]), .last_position = -1};
+  int64_t count = range.step.f != 0 ? range_count_floats(&range) : 0;
+  if (count < 1 || count > INT32_MAX) decline(ev, "an arange that is empty or very long");
+  IrRef params[] = {float_constant(ev, range.first.f), float_constant(ev, range.step.f), float_constant(ev, range.last.f),
+                    ir_int(ev->ir, range.last_position)};
+  return make_range(ev, DTYPE_F64, dtype, params, count);
+}
+
 static Values do_arange(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   IrFunction *ir = ev->ir;
   bool lacks_step = args.count == 3 && value_is(args.items[2], TABLES | STRINGS);
   Value step = or_default(ev, lacks_step ? NIL : values_at(args, 2), value_of_int(ev, 1));
-  DType dtype = array_options(ev, values_at(args, lacks_step ? 2 : 3), DTYPE_I64);
+  Value options = values_at(args, lacks_step ? 2 : 3);
   Value ends[] = {settle_number(ev, values_at(args, 0)), settle_number(ev, values_at(args, 1))};
   if (ends[0].kind != V_INTEGER || ends[1].kind != V_INTEGER || step.kind != V_INTEGER)
-    decline(ev, "an arange of floats");
+    return range_of_floats(ev, ends, step, array_options(ev, options, DTYPE_F64));
+  DType dtype = array_options(ev, options, DTYPE_I64);
   int64_t first = constant_of(ev, ends[0]), last = constant_of(ev, ends[1]);
   int64_t gap = constant_of(ev, step);
   if (first != (int32_t)first || last != (int32_t)last || gap != (int32_t)gap || gap == 0 ||

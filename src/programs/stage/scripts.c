@@ -4,16 +4,20 @@
 
 #include "compiler/eval/control/frame.h"
 
+#include <string.h>
+
 enum { MAX_OPTIONS = 8 };
 
 static Values do_scripted(Evaluator *ev, const Builtin *self, Values args) {
   if (self->detail & AS_METHOD) view_of(ev, values_at(args, 0));
+  if (!strcmp(self->name, "put") || !strcmp(self->name, "add_at")) writable(ev, view_of(ev, args.items[0]));
   return call(ev, table_field(ev, library(ev, DETAIL(self)), self->name), args, MANY, false);
 }
 
 static Values do_fail(Evaluator *ev, const Builtin *self, Values args) {
-  (void)self, (void)args;
-  fail(ev, "an argument is wrong");
+  (void)self;
+  Value message = values_at(args, 0);
+  refuse_if_reached(ev, "%s", message.kind == V_STRING ? string_text(ev, message) : "a wrong argument");
   return NO_VALUES;
 }
 
@@ -60,6 +64,11 @@ static Values do_promote(Evaluator *ev, const Builtin *self, Values args) {
 const Builtin staged_scripts[] = {
     {"einsum", do_scripted, AS_FUNCTION | LIBRARY_EINSUM},
     {"take_along", do_scripted, AS_METHOD | LIBRARY_INDEXING},
+    {"bincount", do_scripted, AS_METHOD | LIBRARY_STAND_INS},
+    {"add_at", do_scripted, AS_METHOD | LIBRARY_STAND_INS},
+    {"put", do_scripted, AS_METHOD | LIBRARY_STAND_INS},
+    {"compress", do_scripted, AS_METHOD | LIBRARY_STAND_INS},
+    {"cumsum", do_scripted, AS_METHOD | LIBRARY_STAND_INS},
     {"triu", do_scripted, AS_METHOD | LIBRARY_UTILITIES},
     {"tril", do_scripted, AS_METHOD | LIBRARY_UTILITIES},
     {"flip", do_scripted, AS_METHOD | LIBRARY_UTILITIES},

@@ -102,7 +102,8 @@ void subscript_set(Evaluator *ev, Value array, Value key, Value value) {
   else if (key.kind == V_VIEW && view_of(ev, key).dtype == DTYPE_BOOL)
     masked_write(ev, whole, view_of(ev, key), value);
   else
-    refuse_if_reached(ev, "a write through an array, which is launched from the host");
+    call(ev, table_field(ev, library(ev, LIBRARY_STAND_INS), "put"),
+         VALUES(ev, view_value(ev, subscript.view), subscript.indices, value, value_of_int(ev, subscript.axis + 1)), 0, false);
 }
 
 static View element_at(Evaluator *ev, View view, Values indices) {

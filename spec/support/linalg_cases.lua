@@ -24,8 +24,10 @@ function cases.with_last(shape, extent)
   return changed
 end
 
+---OpenCL uses the CPU's routines, and compiles slowly, so two dtypes do there.
 function cases.each_case(shapes, check)
-  for _, dtype in ipairs(helpers.sorted_keys(TOLERANCES)) do
+  local is_borrowed = gpu.device():find("^opencl") and not helpers.thorough
+  for _, dtype in ipairs(is_borrowed and { "f32", "c128" } or helpers.sorted_keys(TOLERANCES)) do
     for _, shape in ipairs(shapes) do check(shape, dtype, TOLERANCES[dtype]) end
   end
 end

@@ -39,12 +39,13 @@ class Arrays:
     def greatest(self, array):
         return self.xp.amax(array, axis=1, keepdims=True)
 
-    def repeat(self, count, body, *state):
+    def repeat(self, count, body, *state, compiles=True):
+        """torch.compile would compile some bodies again for each value of the counter."""
         if self.is_jax:
             import jax
 
             return jax.lax.fori_loop(0, count, lambda i, state: body(self, i, *state), state)
-        body = self.compile_body(body)
+        body = self.compile_body(body) if compiles else body
         for i in range(count):
             state = body(self, i, *state)
         return state
@@ -123,12 +124,11 @@ def move_fluid(xp, u, v, p, h, dt):
 def cavity(xp, model):
     h, dt = 2 / (len(model) - 1), 0.001
 
-    def step(_, i, u, v, p):
+    def step(xp, _, u, v, p):
         p, _ = xp.repeat(20, relax_pressure, p, (along_x(u) + along_y(v)) * (h / (2 * dt)))
         return *xp.compile_body(move_fluid)(xp, u, v, p, h, dt), p
 
-    outer = Arrays(xp.xp)
-    return outer.repeat(50, step, *(xp.zeros_like(model) for _ in range(3)))[0]
+    return xp.repeat(50, step, *(xp.zeros_like(model) for _ in range(3)), compiles=False)[0]
 
 
 def eliminate(xp, i, ratio, x, off, right):
@@ -162,12 +162,16 @@ def conjugate_gradients(xp, source):
     return xp.repeat_while(lambda x, r, p, size: size > 1e-16, descend, *start)[0]
 
 
+def shorten(xp, d, column, row):
+    return xp.minimum(d, column[:, None] + row)
+
+
 def pass_through(xp, k, d):
-    return (xp.minimum(d, d[:, k][:, None] + d[k]),)
+    return (xp.compile_body(shorten)(xp, d, d[:, k], d[k]),)
 
 
 def shortest_paths(xp, lengths):
-    return xp.repeat(len(lengths), pass_through, lengths**4)[0]
+    return xp.repeat(len(lengths), pass_through, lengths**4, compiles=False)[0]
 
 
 def pivot_on(xp, k, a):
@@ -183,7 +187,7 @@ def pivot_on(xp, k, a):
 
 def lu(xp, matrix):
     is_diagonal = xp.indices(matrix)[:, None] == xp.indices(matrix)
-    return xp.repeat(len(matrix) - 1, pivot_on, matrix + len(matrix) * is_diagonal)[0]
+    return xp.repeat(len(matrix) - 1, pivot_on, matrix + len(matrix) * is_diagonal, compiles=False)[0]
 
 
 def recentre(xp, _, centres, points):
@@ -213,12 +217,16 @@ def layers(xp, x, w1, b1, w2, b2):
     return weights / weights.sum(1)[:, None]
 
 
+def plus_sine(xp, trace, x):
+    return trace + xp.sin(x)
+
+
 def add_sine(xp, i, trace, a):
-    return trace + xp.sin(a[i, i]), a
+    return xp.compile_body(plus_sine)(xp, trace, a[i, i]), a
 
 
 def diagonal(xp, a):
-    return a + xp.repeat(len(a), add_sine, 0 * a[0, 0], a)[0]
+    return a + xp.repeat(len(a), add_sine, 0 * a[0, 0], a, compiles=False)[0]
 
 
 def five_roots(xp, x, y):

@@ -61,13 +61,17 @@ end
 
 print(("a cavity of %d x %d cells at Re = %d, on %s"):format(n, n, REYNOLDS, g.device))
 local steps_per_report = 2 * math.ceil(n / LID_SPEED)
-local ux, uy = velocity()
-for report = 1, 30 do
-  for _ = 1, steps_per_report do
+local advance = gpu.compile(function(steps)
+  for _ = 1, steps do
     g:run_at(beside_walls, bounce_back, g:field("f"))
     g:run(stream_and_collide, g:field("f"), g:field("next"))
     g:swap("f", "next")
   end
+end)
+
+local ux, uy = velocity()
+for report = 1, 30 do
+  advance(steps_per_report)
   local previous = ux
   ux, uy = velocity()
   local change = gpu.abs(ux - previous):max()

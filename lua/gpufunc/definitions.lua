@@ -159,6 +159,39 @@ function gpu.device(name) end
 ---Waits for launched work, and raises the oldest error that has not been raised.
 function gpu.synchronize() end
 
+---Wall-clock seconds, after a wait for the default device.
+---@return number
+function gpu.clock() end
+
+---A function that does what `fn` does, as one kernel where it can. With `strict`, a call of the host's
+---functions, such as `print`, raises.
+---@generic F: function
+---@param fn F
+---@param opts? { strict: boolean? }
+---@return F
+function gpu.compile(fn, opts) end
+
+---@class gpufunc.ProfileRow
+---@field where string "file:line"
+---@field kind "kernel"|"compile"|"copy"|"wait"|"fallback"
+---@field calls integer
+---@field seconds number
+---@field bytes integer
+---@field note string? why a compile, a wait or a fallback happened
+
+---It prints as a table.
+---@class gpufunc.Report
+---@field rows gpufunc.ProfileRow[] the costliest first
+---@field seconds number
+---@field save fun(self: gpufunc.Report, path: string) writes a Chrome trace
+
+---Calls `fn(...)`, and returns where its time went, and then its results.
+---@param fn function
+---@param ... any
+---@return gpufunc.Report
+---@return any ...
+function gpu.profile(fn, ...) end
+
 ---Counts for this Lua state.
 ---@param with_schedules? boolean
 ---@return gpufunc.Stats

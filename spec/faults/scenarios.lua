@@ -55,6 +55,26 @@ function scenarios.functions(gpu, step, expect)
   step(function() expect({ a = { 1, 4, 116 }, b = { 2, 7, 121 } }, record) end)
 end
 
+function scenarios.programs(gpu, step, expect)
+  local x, y, sums, halve, report
+  step(function() x = gpu.array({ 1024.0, 2048.0 }):eval() end)
+  step(function()
+    halve = gpu.compile(function(v, is_sorted)
+      local list = {}
+      if is_sorted then v = v:sort() end
+      for i = 1, 10 do
+        v = v:map(function(a) return a / 2 end)
+        list[i] = v:sum()
+      end
+      return v, list
+    end)
+  end)
+  step(function() y, sums = halve(x) end)
+  step(function() expect({ { 1, 2 }, 3 }, { y, sums[10] }) end)
+  step(function() report, y = gpu.profile(halve, x, true) end)
+  step(function() expect({ 1, 2 }, tostring(report) and y) end)
+end
+
 function scenarios.strings(gpu, step, expect)
   local x, f
   step(function() x = gpu.array({ 1, 3, 5 }) end)

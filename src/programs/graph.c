@@ -1,8 +1,6 @@
 /* Facts about statements, uses and sites. */
 #include "programs/graph.h"
 
-#include "runtime/launch/sizing.h"
-
 static void add_ref(Arena *arena, RefList *list, IrRef *ref) {
   if (*ref) VEC_PUSH(arena, *list, ref);
 }
@@ -24,7 +22,7 @@ RefList statement_refs(Arena *arena, Statement *statement) {
 int64_t statement_cost(const Statement *statement) {
   int64_t cost = 1 + statement->reads.count + statement->writes.count;
   VEC_EACH (operation, statement->operations)
-    cost += operation->facts.cost - 1 + (operation->facts.loops ? LOOP_COST : 0);
+    cost += (int64_t)operation->facts.cost - 1;
   return cost;
 }
 

@@ -34,7 +34,7 @@ typedef VEC(Use) Uses;
 /* One element function within a statement. A wire's leaf is one of the statement's reads. */
 typedef struct {
   Program *program;
-  ProgramFacts facts;
+  ProgramFacts facts; /* its cost counts every trip of its loops */
   VEC(Wire) wires; /* its inputs, and then the indices that it asks for */
   IrRefs params;
   Uses captures; /* the arrays that it indexes itself; only their addresses and dtypes are set */

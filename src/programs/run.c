@@ -137,9 +137,7 @@ static bool launch(const Running *r, DeviceKernel *kernel, Error *error) {
   runtime_count_launch(r->context->runtime, executable->team.blocks == 1 ? "program"
                                             : executable->team.is_cluster ? "program cluster"
                                                                           : "program grid");
-  return !executable->must_wait ||
-         functions->download(device, r->reported, r->control->block.memory, 0,
-                             reported_words(executable) * sizeof(Scalar), error);
+  return true;
 }
 
 static bool undo_writes(const Running *r, Error *error) {
@@ -244,10 +242,17 @@ static bool transact(Running *r, Array *const *blanks, Run *run, Error *error) {
   if (run->ending != RUN_DONE) return true;
   DeviceKernel *kernel = find_kernel(r, error);
   if (!kernel) return decline(run, error->message);
-  if (!launch(r, kernel, error)) return false;
+  Device *device = r->context->device;
+  if (device->functions->block_limit && device->functions->block_limit(kernel) < r->executable->team.threads)
+    return decline(run, "its kernel needs too many registers");
+  if (!launch(r, kernel, error)) return decline(run, error->message);
+  if (r->executable->must_wait &&
+      !device->functions->download(device, r->reported, r->control->block.memory, 0,
+                                   reported_words(r->executable) * sizeof(Scalar), error))
+    return error->out_of_memory = false; /* the kernel has run, so it must not be tried again */
   if (r->executable->can_fail && (uint64_t)r->reported[CONTROL_FAILURE].i != NO_FAULT) {
     note_failure(r, run);
-    return undo_writes(r, error);
+    return undo_writes(r, error) || (error->out_of_memory = false);
   }
   read_outputs(r, run->outputs);
   bool ok = read_log(r, run, error);

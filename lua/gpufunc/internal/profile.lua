@@ -1,20 +1,8 @@
 -- Makes the report that gpu.profile returns.
 local _, helpers = ...
 
----@class gpufunc.internal.Row
----@field where string
----@field kind string
----@field calls integer
----@field seconds number
----@field bytes integer
----@field note string?
-
----@class gpufunc.internal.Report
----@field rows gpufunc.internal.Row[]
----@field seconds number
-
 ---The calls of each report, as a flat list of a row, a start and a length.
----@type table<gpufunc.internal.Report, any[]>
+---@type table<gpufunc.Report, any[]>
 local spans_of = setmetatable({}, { __mode = "k" })
 
 local Report = { __name = "gpufunc.report" }
@@ -28,7 +16,7 @@ local function duration(seconds)
   return ("%.1f us"):format(seconds * 1e6)
 end
 
----@param self gpufunc.internal.Report
+---@param self gpufunc.Report
 ---@return string
 function Report.__tostring(self)
   local width = #"where"
@@ -66,7 +54,7 @@ local function microseconds(seconds)
 end
 
 ---Writes the Trace Event Format, with kernels on one track and the host's work on another.
----@param self gpufunc.internal.Report
+---@param self gpufunc.Report
 ---@param path string
 function Report.save(self, path)
   local spans, events = spans_of[self], {}
@@ -80,10 +68,10 @@ function Report.save(self, path)
   helpers.save(path, '{"traceEvents":[\n' .. table.concat(events, ",\n") .. "\n]}\n")
 end
 
----@param rows gpufunc.internal.Row[]
+---@param rows gpufunc.ProfileRow[]
 ---@param spans any[]
 ---@param seconds number
----@return gpufunc.internal.Report
+---@return gpufunc.Report
 return function(rows, spans, seconds)
   for i = 1, #spans, 3 do
     spans[i] = rows[spans[i]]

@@ -6,8 +6,6 @@
 #include "runtime/launch/sizing.h"
 
 #include <math.h>
-#include <stdio.h> /* TUNING */
-#include <stdlib.h> /* TUNING */
 
 enum { WARP = 32, BLOCK_THREADS = 512, MOST_THREADS = 1024, OPENCL_THREADS = 256 };
 enum { FIRST_WITH_CLUSTERS = 90, PORTABLE_CLUSTER = 8, LARGE_CLUSTER = 16, LARGE_GPU = 100 };
@@ -202,19 +200,15 @@ static Teams possible_teams(const ArrayGraph *graph) {
 bool choose_team(ArrayGraph *graph) {
   double best_time = INFINITY, plain_time = 0;
   Team best = {0};
-  if (getenv("GPUFUNC_TUNE_SMS")) graph->device->processors = 132; /* TUNING */
   Teams teams = possible_teams(graph);
   VEC_EACH (team, teams) {
     double time = adopt(graph, *team);
     if (time < best_time) best_time = time, best = *team;
   }
-  const char *forced = getenv("GPUFUNC_TUNE_TEAM"); /* TUNING */
-  if (forced && *forced) { char *at; best.blocks = strtol(forced, &at, 10); best.threads = strtol(at + 1, &at, 10); best.is_cluster = *at == 'c'; best_time = 0; } /* TUNING */
   adopt(graph, best);
   VEC_EACH (statement, graph->order)
     if (touches_arrays(*statement))
       plain_time += runs_of(graph, *statement) * time_from_host(graph->device, *statement);
-  if (getenv("GPUFUNC_TUNE_SHOW")) fprintf(stderr, "team %d x %d%s: %.0f, plain %.0f, %u statements\n", (int)best.blocks, (int)best.threads, best.is_cluster ? "c" : "", best_time, plain_time, graph->order.count - graph->allocations.count); /* TUNING */
   return best_time < plain_time;
 }
 

@@ -74,10 +74,27 @@ static void outdate_masks(Evaluator *ev, DType dtype) {
   if (dtype == DTYPE_BOOL) ev->stage->first_unwritten_mask = ev->stage->masks.count;
 }
 
+/* A loop inside an element does not poll, so the whole statement must be known to be short. */
+static uint32_t cost_with_loops(Evaluator *ev, const Application *application, const Space *space) {
+  static const double MAX_ELEMENT_WORK = 1e6, MAX_WORK = 2e9;
+  const Program *program = application->program;
+  Scalar *values = ARENA_NEW(ev->arena, Scalar, program->params.count);
+  for (uint32_t i = 0; i < program->params.count; i++) {
+    const IrValue *param = ir_at(ev->ir, application->params[i]);
+    values[i] = param->op == IR_CONST ? param->imm : (Scalar){.i = INT32_MAX};
+  }
+  Work bound = trips_find(ev->arena, &program->ir).work;
+  double work = work_for(&bound, values);
+  if (!(work < MAX_ELEMENT_WORK && work * (double)shape_size(&space->bounds) < MAX_WORK))
+    refuse_for_good(ev, "a mapped function whose loops may be long");
+  return (uint32_t)work;
+}
+
 static Operation operation_of(Evaluator *ev, Statement *statement, const Application *application) {
   Program *program = application->program;
   const Space *space = &statement->space;
   Operation operation = {.program = program, .facts = runtime_facts(ev->stage->executable->runtime, program)};
+  if (operation.facts.loops) operation.facts.cost = cost_with_loops(ev, application, space);
   for (uint32_t i = 0; i < program->inputs.count; i++) {
     View input = view_broadcast(ev, application->inputs[i], space);
     Use use = use_of(&input);

@@ -3,14 +3,10 @@
  * outer program supplies. */
 #include "programs/stage/stage.h"
 
-#include "codegen/trips.h"
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/operators/operator.h"
 
 #include <string.h>
-
-/* A loop inside an element does not poll, so it must be known to be short. */
-static const double MAX_ELEMENT_WORK = 1e6;
 
 typedef struct {
   Inspector inspector;
@@ -245,18 +241,6 @@ static void require_assumptions(Evaluator *ev, const Uniforms *uniforms, const I
             "a number changes the precision of a mapped function");
 }
 
-static void require_short_loops(Evaluator *ev, const Program *program, const IrRef *params) {
-  if (!runtime_facts(ev->stage->executable->runtime, program).loops) return;
-  Scalar *values = ARENA_NEW(ev->arena, Scalar, program->params.count);
-  for (uint32_t i = 0; i < program->params.count; i++) {
-    const IrValue *param = ir_at(ev->ir, params[i]);
-    values[i] = param->op == IR_CONST ? param->imm : (Scalar){.i = INT32_MAX};
-  }
-  Work work = trips_find(ev->arena, &program->ir).work;
-  if (!(work_for(&work, values) < MAX_ELEMENT_WORK))
-    refuse_for_good(ev, "a mapped function whose loops may be long");
-}
-
 static View *views_of(const Mirror *m, Handles handles) {
   View *views = ARENA_NEW(m->ev->arena, View, handles.count);
   for (uint32_t i = 0; i < handles.count; i++)
@@ -271,7 +255,6 @@ static Application application_of(const Mirror *m, const Translation *translatio
   require_assumptions(ev, uniforms, refs);
   IrRef *params = ARENA_NEW(ev->arena, IrRef, uniforms->params.count);
   for (uint32_t i = 0; i < uniforms->params.count; i++) params[i] = refs[uniforms->params.items[i]];
-  require_short_loops(ev, translation->program, params);
   Handles captures = {0};
   VEC_EACH (array, uniforms->arrays) {
     if (array->entries.count > 0) decline(ev, "a mapped function that looks up a table by data");

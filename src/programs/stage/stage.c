@@ -8,8 +8,6 @@
 #include "programs/print/print.h"
 
 #include <string.h>
-#include <stdio.h> /* TUNING */
-#include <stdlib.h> /* TUNING */
 
 static Values run_function(Evaluator *ev, Value function) {
   int count = ev->request->operand_count;
@@ -190,7 +188,6 @@ static void finish(Evaluator *ev, const Interface *interface, Compact *code) {
     if (!strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", *at)) *at = '_';
   executable->entry = entry;
   Text source = graph_source(graph, &outer, executable);
-  if (getenv("GPUFUNC_TUNE_DUMP")) { FILE *f = fopen(getenv("GPUFUNC_TUNE_DUMP"), "w"); fputs(source.chars, f); fclose(f); _Exit(0); } /* TUNING */
   executable->source = arena_copy(&executable->arena, source.chars, source.length);
 }
 

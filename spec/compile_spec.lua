@@ -32,7 +32,8 @@ helpers.each_device(function()
     it("operators with the plain call's dtypes", function()
       is_one_kernel(function(x, y, k)
         local bytes = (x * 100):astype("u8")
-        return x * k + y, bytes + k, bytes // 3, -y, y:astype("f16") * 2, bytes & 15 | 64, x ^ 2, gpu.clamp(x, 0.7, 1.2),
+        return x * k + y, bytes + k, bytes // 3, -y, y:astype("f16") * 2, bytes & 15 | 64, x ^ 2,
+          gpu.clamp(x, 0.7, 1.2),
           gpu.where(x:lt(y), 1, y), y:sum(), bytes:sum()
       end, arrays({ 50 }, { 50, dtype = "f32" }, 3), { tolerance = 1e-5 })
     end)
@@ -40,8 +41,10 @@ helpers.each_device(function()
     it("views of results, which fuse", function()
       is_one_kernel(function(x)
         local y = x * 2 + 1
-        return (y + 1)[{ { 2, -2 }, { -1, 1, -2 } }] * 3, (y - 1):transpose():roll(2, 1) + 1, (x + 3):roll(-1, 2):roll(2, 2)[2] * 2,
-          (x * x):reshape({ 7, 6 })[{ {}, 2 }]:sum(), (x / 2)[{ 3, 4 }], gpu.concat({ x, x + 1 }, 2), gpu.stack({ x[1], x[2] })
+        return (y + 1)[{ { 2, -2 }, { -1, 1, -2 } }] * 3, (y - 1):transpose():roll(2, 1) + 1,
+          (x + 3):roll(-1, 2):roll(2, 2)[2] * 2,
+          (x * x):reshape({ 7, 6 })[{ {}, 2 }]:sum(), (x / 2)[{ 3, 4 }], gpu.concat({ x, x + 1 }, 2),
+            gpu.stack({ x[1], x[2] })
       end, arrays({ 6, 7 }))
     end)
 
@@ -279,7 +282,8 @@ helpers.each_device(function()
         x[1] = 7
         return x + y
       end, arrays({ 3 }, { 4 }), "do not broadcast")
-      fails_alike(function(x) x[1] = x[2] + 1 end, function() return gpu.ones(3):broadcast_to({ 2, 3 }) end, "read%-only")
+      fails_alike(function(x) x[1] = x[2] + 1 end, function() return gpu.ones(3):broadcast_to({ 2, 3 }) end,
+        "read%-only")
       fails_alike(function(x, y)
         y[1] = 3
         return x + 1
@@ -408,7 +412,8 @@ helpers.each_device(function()
     end)
 
     it("raises under strict, at the line of the host's function", function()
-      for _, call in ipairs({ "print(x)", "io.stdout:write('')", "x = x:sort() os.time()", "if x[1] > 0 then print() end" }) do
+      for _, call in ipairs({ "print(x)", "io.stdout:write('')", "x = x:sort() os.time()",
+        "if x[1] > 0 then print() end" }) do
         local fn = helpers.chunk("return function(x)\n x = x + 1\n " .. call .. "\n return x end")
         helpers.raises(function() gpu.compile(fn, { strict = true })(gpu.ones(2)) end, "chunk:3:", "cannot compile")
       end

@@ -53,7 +53,8 @@ helpers.each_device(function()
 
     it("includes the work of a deferred result, and of a library", function()
       local x = gpu.ones({ 200, 200 }):eval()
-      local report = gpu.profile(helpers.chunk("return function(x)\n local y = x:matmul(x)\n return y:sort() * 3 end"), x)
+      local report = gpu.profile(helpers.chunk("return function(x)\n local y = x:matmul(x)\n return y:sort() * 3 end"),
+        x)
       find(report, "kernel", "chunk:2")
       find(report, "kernel", "chunk:3")
     end)

@@ -198,7 +198,8 @@ CudaResult cuLaunchKernelEx(const struct CUlaunchConfig_st *given, CudaFunction 
     is_together |= config->attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE ||
                    config->attributes[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
   if (size.x - 1 >= INT32_MAX || size.y - 1 >= UINT16_MAX || size.z - 1 >= UINT16_MAX ||
-      (uint64_t)block.x * block.y * block.z - 1 >= (uint64_t)kernel->max_threads || config->shared_bytes > 0)
+      (uint64_t)block.x * block.y * block.z - 1 >= (uint64_t)kernel->max_threads ||
+      config->shared_bytes > 0)
     return INVALID_VALUE;
   const size_t *sizes = kernel->parameter_sizes;
   size_t count = 0, bytes = 0;

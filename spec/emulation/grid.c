@@ -222,7 +222,7 @@ void emulated_fence(void) {
 /* The cluster is the whole grid. */
 void emulated_cluster_barrier(void) {
   enum { SITE = -1 };
-  static uint64_t arrivals;
+  static volatile uint64_t arrivals; /* other fibers change it */
   static uint32_t launch;
   emulated_barrier(SITE, 0);
   if (thread == block->threads) {
@@ -230,7 +230,8 @@ void emulated_cluster_barrier(void) {
     if (launch != first_block) launch = first_block, arrivals = 0;
     emulated_fence();
     has_progressed = thread->has_observed = true;
-    for (uint64_t all = (arrivals++ / gridDim.x + 1) * gridDim.x; arrivals < all;) suspend(SPINNING);
+    for (uint64_t all = (arrivals++ / gridDim.x + 1) * gridDim.x; arrivals < all;)
+      suspend(SPINNING);
     emulated_fence();
   }
   emulated_barrier(SITE, 0);

@@ -7,7 +7,9 @@ local compiled = {}
 ---A copy of a nest in which each array is its dtype, shape and elements, and each repeated object is
 ---the number of its first visit.
 local function snapshot(value, seen)
-  if type(value) ~= "table" and type(value) ~= "userdata" then return type(value) == "function" and "function" or value end
+  if type(value) ~= "table" and type(value) ~= "userdata" then
+    return type(value) == "function" and "function" or value
+  end
   if seen[value] then return "the same as object " .. seen[value] end
   seen.count = seen.count + 1
   seen[value] = seen.count
@@ -47,7 +49,8 @@ function compiled.agrees(fn, make_arguments, opts)
   opts = opts or {}
   local fast, schedules, results = gpu.compile(fn, { strict = opts.strict }), nil, nil
   for round = 1, opts.rounds or 2 do
-    local expected, actual = outcome(fn, make_arguments, round, opts), nil
+    local expected = outcome(fn, make_arguments, round, opts)
+    local actual
     actual, schedules, results = outcome(fast, make_arguments, round, opts)
     helpers.close(expected, actual, opts.tolerance or 1e-11, 1, (opts.label or "") .. " round " .. round)
   end

@@ -2,7 +2,6 @@
 #include "binding/hooks.h"
 
 #include "binding/errors.h"
-#include "binding/programs/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +17,7 @@ static const char ERROR_KEY = 0;
 
 _Thread_local Hooks hooks;
 _Atomic int running_hooks;
+_Atomic lua_Hook own_hook;
 
 static lua_State *main_thread_of(lua_State *L) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

@@ -26,6 +26,12 @@ extern _Thread_local Hooks hooks;
  * thread-local `hooks`. */
 extern _Atomic int running_hooks;
 
+extern _Atomic lua_Hook own_hook; /* that of programs/watch.c, once it has been used */
+
+static inline bool has_users_hook(lua_State *L) {
+  return lua_gethook(L) && lua_gethook(L) != own_hook;
+}
+
 Watcher hooks_open(lua_State *L);
 
 /* Whether this code was called by a hook of the same state, during a wait. */

@@ -2,7 +2,7 @@
 #include "binding/script.h"
 
 #include "base/error.h"
-#include "binding/function/libraries.h"
+#include "binding/names.h"
 
 #include <string.h>
 
@@ -83,7 +83,7 @@ void script_push_with(lua_State *L, const char *name, const char *text, const lu
   lua_rawgetp(L, LUA_REGISTRYINDEX, &MODULE_KEY);
   lua_newtable(L);
   if (helpers) luaL_setfuncs(L, helpers, 0);
-  library_name_functions(L, lua_gettop(L), "helper.");
+  names_add(L, lua_gettop(L), "helper.");
   lua_call(L, 2, 1);
   lua_replace(L, -3);
   lua_pop(L, 1);

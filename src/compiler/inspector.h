@@ -60,7 +60,7 @@ typedef struct {
    * first of the words that hold its extents and then its strides. */
   int word;
   bool must_vary; /* see Known */
-  Bytes bytes; /* a string, or a C function's name, such as "math.sin" */
+  Bytes bytes;    /* a string, or a C function's name, such as "math.sin" */
   /* An array's dtype. For a runtime function, DTYPE_F64 means that it asks for f64 precision. */
   DType dtype;
   int ndim;

@@ -43,7 +43,7 @@ typedef struct {
   const Stager *stager;
   void *stager_context;
   int loop;
-  const char *name;      /* for messages, or NULL */
+  const char *name; /* for messages, or NULL */
   /* Sites where an earlier translation specialised on a number that then changed. The evaluator
    * avoids specialising there again. */
   const uint64_t *despecialised_sites;

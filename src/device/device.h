@@ -125,8 +125,8 @@ typedef struct {
   void (*release_reserve)(Device *device);
   /* Optional. Returns a kernel's limit on a block's threads, which may be below the target's. */
   uint32_t (*block_limit)(const DeviceKernel *kernel);
-  /* Optional. `mark` queues a reading of the device's clock, or returns NULL. `seconds_between` waits
-   * for two of those, and frees them. */
+  /* Optional. `mark` queues a reading of the device's clock, or returns NULL. `seconds_between`
+   * waits for two of those, and frees them. */
   DeviceMark *(*mark)(Device *device);
   double (*seconds_between)(Device *device, DeviceMark *earlier, DeviceMark *later);
 } DeviceFunctions;

@@ -137,7 +137,8 @@ bool routine_launch(Context *context, const Routine *routine, Error *error) {
   words[count++] = routine->items;
   DeviceKernel *kernel = find_or_load(context, routine, buffers, count, error);
   if (!kernel) return false;
-  Launch launch = {{1, 1, 1}, {1, 1, 1}, memory, (int)buffers, words, count * sizeof *words, .polls = false};
+  Launch launch = {{1, 1, 1},     {1, 1, 1}, memory, (int)buffers, words, count * sizeof *words,
+                   .polls = false};
   choose_grid(device, kernel, routine, &launch);
   if (!device->functions->launch(device, kernel, &launch, error)) return false;
   runtime_count_launch(context->runtime, routine->name);

@@ -4,8 +4,8 @@
 #include "ops/index/copies.h"
 #include "runtime/graph/defer.h"
 #include "runtime/launch/launch.h"
-#include "runtime/programs.h"
 #include "runtime/profile.h"
+#include "runtime/programs.h"
 
 void whole_add_result(WholeResults *results, DType dtype, const Shape *shape) {
   results->dtypes[results->result_count] = dtype;

@@ -1,8 +1,6 @@
 /* Translates an executable, and frees it. */
 #include "programs/executable.h"
 
-#include "programs/stage/stage.h"
-
 typedef struct {
   Executable *executable;
   Inspector *inspector;

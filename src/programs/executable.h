@@ -17,8 +17,8 @@ struct Maker {
     MAKE_BOOL, /* these three are the value of `output` */
     MAKE_INTEGER,
     MAKE_FLOAT,
-    MAKE_ARRAY, /* `number` is among the executable's arrays */
-    MAKE_TABLE, /* likewise among its tables */
+    MAKE_ARRAY,  /* `number` is among the executable's arrays */
+    MAKE_TABLE,  /* likewise among its tables */
     MAKE_CHOICE, /* `yes` if `output` is true, and otherwise `no` */
   } kind;
   Concrete constant;
@@ -59,7 +59,12 @@ enum { FAILED_ELEMENT, FAILED_POLL, FAILED_CHECKS, FAILURE_BITS = 20 };
 
 /* The kernel's words are its parameters, each input's offset in bytes, and then these. */
 enum { GENERATOR_WORDS = 4 }; /* the state of math.random: see STATEMENT_SEED */
-enum { EXTRA_WATCH, EXTRA_WORKERS, EXTRA_GENERATOR, EXTRA_WORDS = EXTRA_GENERATOR + GENERATOR_WORDS };
+enum {
+  EXTRA_WATCH,
+  EXTRA_WORKERS,
+  EXTRA_GENERATOR,
+  EXTRA_WORDS = EXTRA_GENERATOR + GENERATOR_WORDS
+};
 
 #define LOOP_HAS_ENDED "the loop has ended"
 

@@ -21,8 +21,7 @@ RefList statement_refs(Arena *arena, Statement *statement) {
 
 int64_t statement_cost(const Statement *statement) {
   int64_t cost = 1 + statement->reads.count + statement->writes.count;
-  VEC_EACH (operation, statement->operations)
-    cost += (int64_t)operation->facts.cost - 1;
+  VEC_EACH (operation, statement->operations) cost += (int64_t)operation->facts.cost - 1;
   return cost;
 }
 
@@ -70,7 +69,8 @@ static bool add_term(const IrFunction *ir, Sum *sum, IrRef ref, uint64_t factor,
   if (depth > 0 && value->op == IR_NEG) return add_term(ir, sum, args[0], -factor, depth - 1);
   for (int i = 0; i < 2 && depth > 0 && value->op == IR_MUL; i++)
     if (ir_is_const(ir, args[i]))
-      return add_term(ir, sum, args[1 - i], factor * (uint64_t)ir_at(ir, args[i])->imm.i, depth - 1);
+      return add_term(ir, sum, args[1 - i], factor * (uint64_t)ir_at(ir, args[i])->imm.i,
+                      depth - 1);
   int term = 0;
   while (term < sum->count && sum->values[term] != ref) term++;
   if (term == MAX_TERMS) return false;
@@ -90,7 +90,8 @@ Difference ir_difference(const IrFunction *ir, IrRef a, IrRef b) {
     uint64_t factor = sum.factors[term] > INT64_MAX ? -sum.factors[term] : sum.factors[term];
     for (uint64_t rest; factor; divisor = factor, factor = rest) rest = divisor % factor;
   }
-  return divisor > INT64_MAX ? (Difference){0, 1} : (Difference){(int64_t)sum.constant, (int64_t)divisor};
+  return divisor > INT64_MAX ? (Difference){0, 1}
+                             : (Difference){(int64_t)sum.constant, (int64_t)divisor};
 }
 
 int64_t space_bound(const Space *space, int first, int end) {

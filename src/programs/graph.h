@@ -35,7 +35,7 @@ typedef VEC(Use) Uses;
 typedef struct {
   Program *program;
   ProgramFacts facts; /* its cost counts every trip of its loops */
-  VEC(Wire) wires; /* its inputs, and then the indices that it asks for */
+  VEC(Wire) wires;    /* its inputs, and then the indices that it asks for */
   IrRefs params;
   Uses captures; /* the arrays that it indexes itself; only their addresses and dtypes are set */
 } Operation;
@@ -74,8 +74,8 @@ typedef struct {
   /* An allocation takes the first of its slots into which none of the `rivals` points. */
   VEC(uint32_t) slots;
   IrRefs rivals;
-  /* A reduction's axes come after the kept ones. Each of its lines is cut into `parts`, and on a GPU
-   * a part has `lanes` threads. */
+  /* A reduction's axes come after the kept ones. Each of its lines is cut into `parts`, and on a
+   * GPU a part has `lanes` threads. */
   int kept;
   bool by_columns; /* adjacent threads or vector lanes take adjacent lines */
   int64_t parts, lanes;
@@ -156,7 +156,7 @@ typedef struct {
   VEC(Statement *) order; /* those that run, in the order of the blocks */
   Graph flow;
   Trips trips;
-  uint32_t *chains; /* by block: blocks that only checks separate have the same number */
+  uint32_t *chains;  /* by block: blocks that only checks separate have the same number */
   Pointer *pointers; /* by value */
   VEC(Statement *) allocations; /* by site, after the inputs */
   VEC(Slot) slots;

@@ -1,5 +1,5 @@
-/* Runs an executable: prepares its inputs, launches its kernel, and then either adopts its arrays or
- * undoes its writes. */
+/* Runs an executable: prepares its inputs, launches its kernel, and then either adopts its arrays
+ * or undoes its writes. */
 #include "programs/executable.h"
 
 #include "ops/map/write.h"
@@ -50,7 +50,8 @@ static bool prepare_inputs(Running *r, Run *run, Error *error) {
   for (uint32_t i = 0; i < r->input_count; i++) {
     if (!array_check_live(arrays[i], error)) return false;
     if (!inputs[i].is_used) continue;
-    if (!buffer_evaluate_early(array_buffer(arrays[i]), error) || !outcome_wait(array_buffer(arrays[i])->outcome, error))
+    if (!buffer_evaluate_early(array_buffer(arrays[i]), error) ||
+        !outcome_wait(array_buffer(arrays[i])->outcome, error))
       return false;
     if (!outcome_is_clear(array_buffer(arrays[i])->outcome))
       return decline(run, "an array that it uses has an error to raise");
@@ -69,10 +70,11 @@ static bool prepare_inputs(Running *r, Run *run, Error *error) {
 
 static bool allocate(Running *r, Error *error) {
   const Executable *executable = r->executable;
-  Buffer **next = r->buffers + r->input_count;
-  VEC_EACH (slot, executable->slots)
-    if (!(*next++ = buffer_new_allocated(r->context, slot->dtype, slot->count, error)))
-      return false;
+  for (uint32_t i = r->input_count; i < r->buffer_count; i++) {
+    const Slot *slot = &executable->slots.items[i - r->input_count];
+    r->buffers[i] = buffer_new_allocated(r->context, slot->dtype, slot->count, error);
+    if (!r->buffers[i]) return false;
+  }
   int64_t words = reported_words(executable) + executable->scratch_words +
                   (executable->has_log ? MAX_LOGGED * LOG_WORDS : 0);
   r->control = buffer_new_allocated(r->context, DTYPE_U64, words, error);
@@ -126,7 +128,7 @@ static bool launch(const Running *r, DeviceKernel *kernel, Error *error) {
   Device *device = r->context->device;
   const DeviceFunctions *functions = device->functions;
   if (executable->has_loops && !device->watch.address && functions->prepare_watch &&
-                  !functions->prepare_watch(device, error))
+      !functions->prepare_watch(device, error))
     return false;
   Launch arguments = gather_arguments(r);
   if ((executable->can_fail || arguments.is_cooperative) &&
@@ -134,7 +136,7 @@ static bool launch(const Running *r, DeviceKernel *kernel, Error *error) {
     return false;
   profile_label(r->context->runtime, executable->where, executable->bytes);
   if (!functions->launch(device, kernel, &arguments, error)) return false;
-  runtime_count_launch(r->context->runtime, executable->team.blocks == 1 ? "program"
+  runtime_count_launch(r->context->runtime, executable->team.blocks == 1  ? "program"
                                             : executable->team.is_cluster ? "program cluster"
                                                                           : "program grid");
   return true;
@@ -156,8 +158,8 @@ static bool undo_writes(const Running *r, Error *error) {
 static void note_failure(const Running *r, Run *run) {
   int64_t failure = r->reported[CONTROL_FAILURE].i, code = failure & ((1 << FAILURE_BITS) - 1);
   decline(run, code == FAILED_ELEMENT ? "an element has failed"
-                 : code == FAILED_POLL  ? "it was stopped, or ran for too long"
-                                        : r->call->program->failures.items[code - FAILED_CHECKS]);
+               : code == FAILED_POLL  ? "it was stopped, or ran for too long"
+                                      : r->call->program->failures.items[code - FAILED_CHECKS]);
   run->ending = RUN_FAILED;
   run->trips = failure >> FAILURE_BITS;
 }
@@ -237,13 +239,15 @@ static bool read_log(const Running *r, Run *run, Error *error) {
 }
 
 static bool transact(Running *r, Array *const *blanks, Run *run, Error *error) {
-  if (!prepare_inputs(r, run, error) || (run->ending == RUN_DONE && !allocate(r, error)))
-    return error->out_of_memory && decline(run, "there is too little memory");
+  static const char NO_MEMORY[] = "there is too little memory";
+  if (!prepare_inputs(r, run, error)) return error->out_of_memory && decline(run, NO_MEMORY);
   if (run->ending != RUN_DONE) return true;
+  if (!allocate(r, error)) return error->out_of_memory && decline(run, NO_MEMORY);
   DeviceKernel *kernel = find_kernel(r, error);
   if (!kernel) return decline(run, error->message);
   Device *device = r->context->device;
-  if (device->functions->block_limit && device->functions->block_limit(kernel) < r->executable->team.threads)
+  if (device->functions->block_limit &&
+      device->functions->block_limit(kernel) < r->executable->team.threads)
     return decline(run, "its kernel needs too many registers");
   if (!launch(r, kernel, error)) return decline(run, error->message);
   if (r->executable->must_wait &&

@@ -48,10 +48,10 @@ struct Runtime {
   Context *contexts, *default_context;
   Programs *programs;
   Pollings *pollings;
-  Watcher watcher; /* for every device */
-  Arena arena;     /* holds the lists of `fusion` */
-  Fusion *fusion;  /* reused by every launch */
-  uint64_t visits; /* a counter that gives each graph traversal, and each node, a unique number */
+  Watcher watcher;  /* for every device */
+  Arena arena;      /* holds the lists of `fusion` */
+  Fusion *fusion;   /* reused by every launch */
+  uint64_t visits;  /* a counter that gives each graph traversal, and each node, a unique number */
   Profile *profile; /* while one runs */
   Arena line_arena; /* holds the "chunk:line" of nodes that were made during a profile */
   VEC(const char *) lines;

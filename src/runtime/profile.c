@@ -44,7 +44,8 @@ static void intern_where(void *context) {
   change->row.where = "?";
   uint32_t i = runtime->lines.count;
   while (i > 0 && strcmp(runtime->lines.items[i - 1], text) != 0) i--;
-  if (i == 0) VEC_PUSH(&runtime->line_arena, runtime->lines, arena_format(&runtime->line_arena, "%s", text));
+  if (i == 0)
+    VEC_PUSH(&runtime->line_arena, runtime->lines, arena_format(&runtime->line_arena, "%s", text));
   change->row.where = runtime->lines.items[(i ? i : runtime->lines.count) - 1];
 }
 
@@ -70,8 +71,11 @@ static void add_row(void *context) {
         (!given.note || !strcmp(row[i].note, given.note)))
       break;
   if (i == profile->rows.count)
-    VEC_PUSH(&profile->arena, profile->rows,
-             (ProfileRow){.kind = given.kind, .where = given.where, .note = given.note ? arena_format(&profile->arena, "%s", given.note) : NULL});
+    VEC_PUSH(
+        &profile->arena, profile->rows,
+        (ProfileRow){.kind = given.kind,
+                     .where = given.where,
+                     .note = given.note ? arena_format(&profile->arena, "%s", given.note) : NULL});
   profile->rows.items[i].calls++;
   profile->rows.items[i].bytes += given.bytes;
   profile->rows.items[i].seconds += given.seconds;
@@ -90,10 +94,12 @@ static void read_timers(Profile *profile) {
   double free_at = 0;
   for (int i = 0; i < profile->timed_count; i++) {
     Device *device = profile->timed[i].device;
-    Change change = {.profile = profile, .row = profile->timed[i].row, .start = profile->timed[i].start};
+    Change change = {
+        .profile = profile, .row = profile->timed[i].row, .start = profile->timed[i].start};
     Error ignored;
     device_await_idle(device, &ignored);
-    change.row.seconds = device->functions->seconds_between(device, profile->timed[i].before, profile->timed[i].after);
+    change.row.seconds = device->functions->seconds_between(device, profile->timed[i].before,
+                                                            profile->timed[i].after);
     if (change.start < free_at) change.start = free_at;
     free_at = change.start + change.row.seconds;
     apply(&profile->arena, add_row, &change);
@@ -112,7 +118,8 @@ static Timer start_kernel(Device *device) {
   if (watched->is_timing) return (Timer){0};
   watched->is_timing = true;
   if (watched->profile->timed_count == MAX_TIMED) read_timers(watched->profile);
-  return (Timer){true, watched->real->mark ? watched->real->mark(device) : NULL, profile_seconds(watched->profile)};
+  return (Timer){true, watched->real->mark ? watched->real->mark(device) : NULL,
+                 profile_seconds(watched->profile)};
 }
 
 /* A device without timers is waited for. */
@@ -121,12 +128,14 @@ static bool end_kernel(Device *device, Timer timer, bool ok, Error *error) {
   Profile *profile = watched->profile;
   if (!timer.is_outermost) return ok;
   watched->is_timing = false;
-  ProfileRow row = {COST_KERNEL, profile->next_where ? intern(profile, profile->next_where) : profile_here(profile),
+  ProfileRow row = {COST_KERNEL,
+                    profile->next_where ? intern(profile, profile->next_where)
+                                        : profile_here(profile),
                     .bytes = profile->next_bytes};
   profile_label(profile->runtime, NULL, 0);
   if (timer.mark) {
-    profile->timed[profile->timed_count++] =
-        (__typeof__(*profile->timed)){device, timer.mark, watched->real->mark(device), row, timer.start};
+    profile->timed[profile->timed_count++] = (__typeof__(*profile->timed)){
+        device, timer.mark, watched->real->mark(device), row, timer.start};
     return ok;
   }
   ok = ok && watched->real->synchronize(device, error);
@@ -142,7 +151,8 @@ static bool launch(Device *device, DeviceKernel *kernel, const Launch *arguments
   TIME_KERNEL(real->launch(device, kernel, arguments, error));
 }
 
-static bool launch_raw(Device *device, DeviceKernel *kernel, const RawLaunch *arguments, Error *error) {
+static bool launch_raw(Device *device, DeviceKernel *kernel, const RawLaunch *arguments,
+                       Error *error) {
   TIME_KERNEL(real->launch_raw(device, kernel, arguments, error));
 }
 
@@ -173,31 +183,37 @@ static bool synchronize(Device *device, Error *error) {
   Profile *profile = watched_of(device)->profile; \
   double start = profile_seconds(profile); \
   bool ok = watched_of(device)->real->call; \
-  profile_add(profile, (ProfileRow){COST_COPY, .note = (direction), .bytes = (int64_t)size}, start); \
+  profile_add(profile, (ProfileRow){COST_COPY, .note = (direction), .bytes = (int64_t)size}, \
+              start); \
   return ok
 
-static bool upload(Device *device, DeviceMemory *to, size_t offset, const void *from, size_t size, Error *error) {
+static bool upload(Device *device, DeviceMemory *to, size_t offset, const void *from, size_t size,
+                   Error *error) {
   TIME_COPY("to the device", upload(device, to, offset, from, size, error));
 }
 
-static bool download(Device *device, void *to, DeviceMemory *from, size_t offset, size_t size, Error *error) {
+static bool download(Device *device, void *to, DeviceMemory *from, size_t offset, size_t size,
+                     Error *error) {
   if (!synchronize(device, error)) return false;
   TIME_COPY("from the device", download(device, to, from, offset, size, error));
 }
 
-static bool copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from, size_t from_offset,
-                 size_t size, Error *error) {
+static bool copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
+                 size_t from_offset, size_t size, Error *error) {
   if (!watched_of(device)->real->synchronize(device, error)) return false;
   TIME_COPY("on the device", copy(device, to, to_offset, from, from_offset, size, error) &&
                                  watched_of(device)->real->synchronize(device, error));
 }
 
-static DeviceKernel *load(Device *device, const KernelSource *source, bool *from_disk, Error *error) {
+static DeviceKernel *load(Device *device, const KernelSource *source, bool *from_disk,
+                          Error *error) {
   Profile *profile = watched_of(device)->profile;
   double start = profile_seconds(profile);
   DeviceKernel *kernel = watched_of(device)->real->load(device, source, from_disk, error);
-  const char *note = *from_disk ? "the first use of a kernel, which the disk cache had" : "the first use of a kernel";
-  profile_add(profile, (ProfileRow){COST_COMPILE, .where = profile->next_where, .note = note}, start);
+  const char *note = *from_disk ? "the first use of a kernel, which the disk cache had"
+                                : "the first use of a kernel";
+  profile_add(profile, (ProfileRow){COST_COMPILE, .where = profile->next_where, .note = note},
+              start);
   return kernel;
 }
 
@@ -205,7 +221,8 @@ static void replace_functions(void *context) {
   const Change *change = context;
   Device *device = change->device;
   Watched *watched = ARENA_NEW(&change->profile->arena, Watched, 1);
-  *watched = (Watched){*device->functions, *device->numerics, device->functions, device->numerics, .profile = change->profile};
+  *watched = (Watched){*device->functions, *device->numerics, device->functions, device->numerics,
+                       .profile = change->profile};
   watched->functions.upload = upload;
   watched->functions.download = download;
   watched->functions.copy = copy;

@@ -1,5 +1,5 @@
-/* Records where a runtime's time goes. While a profile runs, each device's function table is replaced
- * by one that times the calls. */
+/* Records where a runtime's time goes. While a profile runs, each device's function table is
+ * replaced by one that times the calls. */
 #ifndef GPUFUNC_RUNTIME_PROFILE_H
 #define GPUFUNC_RUNTIME_PROFILE_H
 

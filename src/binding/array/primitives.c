@@ -3,7 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
-#include "binding/function/libraries.h"
+#include "binding/names.h"
 #include "binding/state.h"
 #include "ops/external/factor.h"
 #include "ops/external/fourier.h"
@@ -92,7 +92,7 @@ int primitives_table(lua_State *L) {
       {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, FUNCTIONS, 0);
-  library_name_functions(L, lua_gettop(L), "helper.");
+  names_add(L, lua_gettop(L), "helper.");
   lua_pushinteger(L, MAX_TOP_COUNT);
   lua_setfield(L, -2, "MAX_TOP_COUNT");
   return 1;

@@ -8,6 +8,7 @@
 #include "binding/function/libraries.h"
 #include "binding/function/run.h"
 #include "binding/groups.h"
+#include "binding/names.h"
 #include "binding/script.h"
 
 #include <string.h>
@@ -185,7 +186,7 @@ void function_open(lua_State *L, Tables tables) {
   add_functions(L, tables.methods, ARRAY_METHODS);
   type_open(L, FUNCTION_TYPE, METHODS, function_describe, call_function);
   add_named(L, tables.module, call_prelude, IN_PRELUDE);
-  library_name_functions(L, tables.metatable, "array.");
-  library_name_functions(L, tables.methods, "array.");
-  library_name_functions(L, tables.module, "gpufunc.");
+  names_add(L, tables.metatable, "array.");
+  names_add(L, tables.methods, "array.");
+  names_add(L, tables.module, "gpufunc.");
 }

@@ -9,9 +9,9 @@
 #include "binding/array/element.h"
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
-#include "binding/function/libraries.h"
 #include "binding/function/run.h"
 #include "binding/guards/dumps.h"
+#include "binding/names.h"
 #include "binding/state.h"
 #include "binding/tables.h"
 #include "compiler/execute.h"
@@ -31,7 +31,7 @@ void gradient_open(lua_State *L) {
   lua_newtable(L);
   lua_pushcfunction(L, derivative);
   lua_setfield(L, -2, "derivative");
-  library_name_functions(L, lua_gettop(L), "gpufunc.");
+  names_add(L, lua_gettop(L), "gpufunc.");
   weak_table_push(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &GRADIENTS_KEY);
   lua_pop(L, 1);

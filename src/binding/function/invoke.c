@@ -89,7 +89,8 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
   invocation_build(L, invocation, variants_find(L, &invocation->search, &request), shape, device);
 }
 
-void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape, Device *device) {
+void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape,
+                      Device *device) {
   CallBuffers buffers = invocation->search.buffers;
   const Variant *variant = invocation->search.variant;
   const Translation *translation = invocation->translation = &variant->translation;

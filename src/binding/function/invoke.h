@@ -20,7 +20,8 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
             const Shape *shape, Device *device);
 
 /* Its second half, for the variant that variants_find has left at that stack index. */
-void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape, Device *device);
+void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape,
+                      Device *device);
 
 /* Finds the translation without building a Call. Returns the values of its uniforms, or NULL if it
  * needs arrays. */

@@ -1,10 +1,11 @@
-/* Loads the embedded libraries, and keeps the table of names of C functions. */
+/* Loads the embedded libraries, and finds the names of C functions. */
 #include "binding/function/libraries.h"
 
 #include "base/embed.h"
 #include "binding/array/array_value.h"
 #include "binding/array/scripted.h"
 #include "binding/function/function_value.h"
+#include "binding/names.h"
 #include "binding/script.h"
 
 #include <string.h>
@@ -12,48 +13,14 @@
 EMBED_TEXT(prelude_script, "lua/gpufunc/internal/prelude.lua");
 EMBED_TEXT(complex_script, "lua/gpufunc/internal/complex.lua");
 
-static const char NAMES_KEY = 0;
-
-static void push_names(lua_State *L) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &NAMES_KEY) == LUA_TTABLE) return;
-  lua_pop(L, 1);
-  lua_newtable(L);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &NAMES_KEY);
-}
-
-/* math.random is a different closure in each copy of the library, so standard functions are
- * identified by their C function pointer. */
-static void push_code_of(lua_State *L, int function) {
-  lua_pushcfunction(L, lua_tocfunction(L, function));
-}
-
-static void name_functions(lua_State *L, int names, int table, const char *prefix, bool by_code) {
-  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
-    if (!lua_iscfunction(L, -1) || lua_type(L, -2) != LUA_TSTRING) continue;
-    if (by_code)
-      push_code_of(L, -1);
-    else
-      lua_pushvalue(L, -1);
-    lua_pushfstring(L, "%s%s", prefix, lua_tostring(L, -3));
-    lua_rawset(L, names);
-  }
-}
-
-void library_name_functions(lua_State *L, int table, const char *prefix) {
-  push_names(L);
-  name_functions(L, lua_gettop(L), table, prefix, false);
-  lua_pop(L, 1);
-}
-
 static void name_standard_functions(lua_State *L, int names) {
   static const char *const TABLES[] = {"math", "string", "table", "utf8"};
   int top = lua_gettop(L);
   script_push_library(L);
-  name_functions(L, names, top + 1, "", true);
+  names_add_to(L, names, top + 1, "", true);
   for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
     lua_getfield(L, top + 1, TABLES[i]);
-    name_functions(L, names, top + 2, lua_pushfstring(L, "%s.", TABLES[i]), true);
+    names_add_to(L, names, top + 2, lua_pushfstring(L, "%s.", TABLES[i]), true);
     lua_settop(L, top + 1);
   }
   lua_getfield(L, top + 1, "ipairs");
@@ -84,12 +51,12 @@ static void push_loaded_name(lua_State *L, int function) {
 }
 
 void library_push_name(lua_State *L, int function) {
-  push_names(L);
+  names_push(L);
   int names = lua_gettop(L);
   if (lua_getfield(L, names, "complete") == LUA_TNIL) name_standard_functions(L, names);
   lua_pushvalue(L, function);
   if (lua_rawget(L, names) == LUA_TNIL) {
-    push_code_of(L, function);
+    names_push_code(L, function);
     if (lua_rawget(L, names) == LUA_TNIL) push_loaded_name(L, function);
   }
   lua_replace(L, names);
@@ -120,8 +87,10 @@ void library_push(lua_State *L, Library library) {
   } else if (library == LIBRARY_FUNCTION_METATABLE || library == LIBRARY_KERNEL_METATABLE) {
     luaL_getmetatable(L, library == LIBRARY_KERNEL_METATABLE ? KERNEL_TYPE : FUNCTION_TYPE);
   } else if (library != LIBRARY_STRING_METATABLE) {
-    static const ArrayScript SCRIPTS[] = {[LIBRARY_EINSUM] = SCRIPT_EINSUM, [LIBRARY_INDEXING] = SCRIPT_INDEXING,
-                                          [LIBRARY_UTILITIES] = SCRIPT_UTILITIES, [LIBRARY_STAND_INS] = SCRIPT_STAND_INS};
+    static const ArrayScript SCRIPTS[] = {[LIBRARY_EINSUM] = SCRIPT_EINSUM,
+                                          [LIBRARY_INDEXING] = SCRIPT_INDEXING,
+                                          [LIBRARY_UTILITIES] = SCRIPT_UTILITIES,
+                                          [LIBRARY_STAND_INS] = SCRIPT_STAND_INS};
     scripted_push_all(L, SCRIPTS[library]);
   } else {
     lua_pushliteral(L, "");

@@ -5,9 +5,6 @@
 #include "binding/lua_api.h"
 #include "compiler/inspector.h"
 
-/* Registers each C function now in the table under its key, after the prefix. */
-void library_name_functions(lua_State *L, int table, const char *prefix);
-
 void library_push(lua_State *L, Library library);
 void library_push_function(lua_State *L, const char *name); /* such as "string.rep"; or nil */
 

@@ -12,8 +12,8 @@ void seed_open(lua_State *L);
 /* Draws 64 bits. Until gpu.seed is called, this seeds each call that uses random numbers. */
 int64_t seed_draw(lua_State *L);
 
-/* Copies the four words of the generator's state, for a kernel that draws the seeds itself. Fails if
- * the generator is not Lua 5.4's own. */
+/* Copies the four words of the generator's state, for a kernel that draws the seeds itself. Fails
+ * if the generator is not Lua 5.4's own. */
 bool seed_copy_state(lua_State *L, int64_t state[4]);
 
 #endif

@@ -26,7 +26,8 @@ typedef enum {
   READ_ADAPTED,
   READ_IS_PLAIN_DATA,
   READ_PROPERTY, /* plus a Property, whose argument is constant number `argument` */
-  READ_COLUMN = READ_PROPERTY + PROPERTY_COUNT, /* plus a Gathering; the key is constant number `argument` */
+  READ_COLUMN =
+      READ_PROPERTY + PROPERTY_COUNT, /* plus a Gathering; the key is constant number `argument` */
 } Reading;
 
 typedef enum {
@@ -66,7 +67,7 @@ typedef struct {
   int function, operands; /* the roots */
   int dumps;              /* see dumps.h */
   int constants;
-  int cursor; /* the current key and value of `next`; the objects follow them */
+  int cursor;       /* the current key and value of `next`; the objects follow them */
   lua_Debug *frame; /* of a loop that is run on its own */
 } GuardStack;
 

@@ -6,8 +6,9 @@
 #include <string.h>
 
 static lua_Integer packed_options(const RuntimeFunction *function, bool is_kernel) {
-  FunctionOptions options = {function->dtype, function->precision,    function->math,
-                             is_kernel,       function->is_gradient, .limits_trips = function->max_trips > 0};
+  FunctionOptions options = {function->dtype,       function->precision,
+                             function->math,        is_kernel,
+                             function->is_gradient, .limits_trips = function->max_trips > 0};
   lua_Integer bits;
   memcpy(&bits, &options, sizeof bits);
   return bits;
@@ -41,7 +42,8 @@ void property_read(lua_State *L, const GuardStack *stack, Property property, int
   case PROPERTY_DEFAULT_DEVICE: lua_pushinteger(L, (intptr_t)default_device(L)); break;
   case PROPERTY_STORAGE: lua_pushinteger(L, (intptr_t)array_check_again(L, object)->storage); break;
   case PROPERTY_OPTIONS:
-    lua_pushinteger(L, packed_options(function_test(L, object), luaL_testudata(L, object, KERNEL_TYPE)));
+    lua_pushinteger(
+        L, packed_options(function_test(L, object), luaL_testudata(L, object, KERNEL_TYPE)));
     break;
   case PROPERTY_LENGTH: lua_pushinteger(L, length_without_gaps(L, object)); break;
   case PROPERTY_SOURCE: function_push_callee(L, argument, PURPOSE_MAP); break;

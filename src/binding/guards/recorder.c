@@ -142,8 +142,8 @@ static Concrete record(Inspector *inspector, Reading reading, uint32_t from, int
   Concrete value = constant_at(r, -1);
   bool is_structure =
       reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY ||
-      (reading >= READ_PROPERTY && reading < READ_COLUMN && reading != READ_PROPERTY + PROPERTY_STORAGE &&
-       reading != READ_PROPERTY + PROPERTY_LENGTH);
+      (reading >= READ_PROPERTY && reading < READ_COLUMN &&
+       reading != READ_PROPERTY + PROPERTY_STORAGE && reading != READ_PROPERTY + PROPERTY_LENGTH);
   if (value.kind > CONCRETE_STRING)
     value = expect_object(r, &guard, value);
   else
@@ -203,7 +203,8 @@ static bool entries(Inspector *inspector, uint32_t table, uint32_t limit, Concre
   return false;
 }
 
-static Concrete record_with(Inspector *inspector, Reading reading, uint32_t from, const Concrete *argument) {
+static Concrete record_with(Inspector *inspector, Reading reading, uint32_t from,
+                            const Concrete *argument) {
   Recorder *r = recorder_of(inspector);
   if (!argument) return record(inspector, reading, from, 0);
   concrete_push(r->L, &r->stack, argument);
@@ -216,7 +217,8 @@ static Concrete gather(Inspector *inspector, Gathering how, uint32_t source, con
   return record_with(inspector, READ_COLUMN + how, source, key);
 }
 
-static Concrete property(Inspector *inspector, Property which, uint32_t object, const Concrete *argument) {
+static Concrete property(Inspector *inspector, Property which, uint32_t object,
+                         const Concrete *argument) {
   return record_with(inspector, READ_PROPERTY + which, object, argument);
 }
 

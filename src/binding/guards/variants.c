@@ -178,7 +178,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
     if (!search->miss)
       search->miss = miss->expectation == EXPECT_ARRAY ? "an array has another dtype or rank"
                      : miss->reading == READ_ROOT      ? "an argument has another type or value"
-                                                       : "a captured value has another type or value";
+                                                  : "a captured value has another type or value";
     return false;
   }
   const Translation *translation = &variant->translation;
@@ -192,7 +192,8 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
   const Assumption *failed =
       uniforms_compute(&translation->uniforms, buffers->words, buffers->values);
   if (failed) note_despecialised(L, sites, &translation->uniforms, failed, buffers->values);
-  if (failed && !search->miss) search->miss = "a shape has changed, or a number that was taken as fixed";
+  if (failed && !search->miss)
+    search->miss = "a shape has changed, or a number that was taken as fixed";
   if (!failed && translation->draws && !search->random->is_seeded) {
     /* Draw the seed only once the variant fits, or the numbers would depend on what is cached. */
     buffers->words[WORD_SEED].i = seed_draw(L);
@@ -217,7 +218,8 @@ static void keep_translation(void *context) {
   variant->guards = *((NewVariant *)context)->guards;
   VEC_COPY(arena, variant->guards.steps, variant->guards.steps);
   variant->translation = translation_copy(arena, &variant->translation);
-  if (!variant->translation.program) variant->refusal = arena_format(arena, "%s", ((NewVariant *)context)->error->message);
+  if (!variant->translation.program)
+    variant->refusal = arena_format(arena, "%s", ((NewVariant *)context)->error->message);
   const Uniforms *uniforms = &variant->translation.uniforms;
   variant->uploads = ARENA_NEW(arena, Upload, uniforms->arrays.count);
   for (uint32_t i = 0; i < uniforms->arrays.count; i++)
@@ -232,10 +234,13 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
   request.despecialised_count = (uint32_t)(size / sizeof(uint64_t));
   request.resized_tables = search->resized_tables;
   request.resized_count = search->resized_count;
-  Variant *variant = lua_newuserdatauv(L, sizeof *variant + (request.stager ? sizeof(Executable) : 0), VARIANT_UPLOADED);
+  Variant *variant = lua_newuserdatauv(
+      L, sizeof *variant + (request.stager ? sizeof(Executable) : 0), VARIANT_UPLOADED);
   int index = lua_gettop(L);
   *variant = (Variant){.request = request};
-  if (request.stager) *(variant->executable = (Executable *)(variant + 1)) = (Executable){.runtime = state_runtime(L)};
+  if (request.stager)
+    *(variant->executable = (Executable *)(variant + 1)) =
+        (Executable){.runtime = state_runtime(L)};
   lua_getiuservalue(L, cache, CACHE_VARIANT_METATABLE);
   lua_setmetatable(L, index);
   lua_newtable(L);
@@ -244,11 +249,12 @@ static void push_new_variant(lua_State *L, int cache, const Search *search, Requ
   recorder_open(&recorder, L, search->stack);
   Error error;
   NewVariant made = {variant, &recorder.guards, &error};
-  bool is_done = (request.stager ? executable_translate(variant->executable, &recorder.inspector, request,
-                                                        variant->attempt_arenas, &variant->translation, &error)
-                                 : translate(&recorder.inspector, &request, variant->attempt_arenas,
-                                             &variant->translation, &error)) &&
-                 arena_run(&variant->arena, keep_translation, &made, &error);
+  bool is_done =
+      (request.stager ? executable_translate(variant->executable, &recorder.inspector, request,
+                                             variant->attempt_arenas, &variant->translation, &error)
+                      : translate(&recorder.inspector, &request, variant->attempt_arenas,
+                                  &variant->translation, &error)) &&
+      arena_run(&variant->arena, keep_translation, &made, &error);
   arena_free(&variant->attempt_arenas[0]);
   arena_free(&variant->attempt_arenas[1]);
   lua_settop(L, recorder.stack.constants);
@@ -279,10 +285,15 @@ static bool is_worth_translating(lua_State *L, int variants) {
 
 static void note_translation(lua_State *L, Profile *profile, const Search *search, double start) {
   const Variant *variant = lua_touserdata(L, -1);
-  const char *note = lua_pushfstring(L, "a translation, since %s", search->miss ? search->miss : "this is the first call");
+  const char *note = lua_pushfstring(L, "a translation, since %s",
+                                     search->miss ? search->miss : "this is the first call");
   Hooks *own = hooks_enter(L);
   if (!variant->refusal)
-    profile_add(profile, (ProfileRow){COST_COMPILE, .where = variant->executable ? variant->executable->where : NULL, .note = note}, start);
+    profile_add(profile,
+                (ProfileRow){COST_COMPILE,
+                             .where = variant->executable ? variant->executable->where : NULL,
+                             .note = note},
+                start);
   own->caller = NULL;
   lua_pop(L, 1);
 }

@@ -2,6 +2,7 @@
 #include "base/embed.h"
 #include "binding/arguments.h"
 #include "binding/groups.h"
+#include "binding/hooks.h"
 #include "binding/programs/execute.h"
 #include "binding/programs/watch.h"
 #include "binding/script.h"
@@ -34,7 +35,8 @@ static int attempt(lua_State *L) {
   if (whole.ending == ATTEMPT_DONE) return count + 1;
   lua_settop(L, top);
   bool is_strict = lua_toboolean(L, STRICT);
-  if (is_strict && (whole.ending == ATTEMPT_FAILED || has_users_hook(L))) refuse_host_call(L, whole.reason);
+  if (is_strict && (whole.ending == ATTEMPT_FAILED || has_users_hook(L)))
+    refuse_host_call(L, whole.reason);
   watch_start(L, is_strict);
   return top - STRICT;
 }
@@ -49,7 +51,8 @@ static int compile(lua_State *L) {
   script_push_with(L, "compile", compile_script, HELPERS);
   lua_pushvalue(L, 1);
   int type = lua_istable(L, 2) ? lua_getfield(L, 2, "strict") : (lua_pushnil(L), LUA_TNIL);
-  if (type != LUA_TNIL && type != LUA_TBOOLEAN) raise_expected(L, -1, "the option 'strict'", "true or false");
+  if (type != LUA_TNIL && type != LUA_TBOOLEAN)
+    raise_expected(L, -1, "the option 'strict'", "true or false");
   lua_call(L, 2, 1);
   return 1;
 }

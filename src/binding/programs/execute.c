@@ -26,7 +26,8 @@ typedef struct {
 } Effects;
 
 static bool same_layout(const Array *a, const Array *b) {
-  return a->storage && a->storage == b->storage && a->offset == b->offset && shape_equal(&a->shape, &b->shape) &&
+  return a->storage && a->storage == b->storage && a->offset == b->offset &&
+         shape_equal(&a->shape, &b->shape) &&
          !memcmp(a->strides, b->strides, a->shape.ndim * sizeof *a->strides);
 }
 
@@ -36,11 +37,12 @@ static void push_array(const Effects *e, uint32_t number, Array *const *blanks) 
   double identity = e->run.outputs[made[number].identity].f;
   const Handles *inputs = &e->invocation->translation->inputs;
   uint32_t first = 0;
-  while (first < number &&
-         (e->run.outputs[made[first].identity].f != identity || !same_layout(blanks[first], blanks[number])))
+  while (first < number && (e->run.outputs[made[first].identity].f != identity ||
+                            !same_layout(blanks[first], blanks[number])))
     first++;
   lua_pushvalue(e->L, identity >= 0 && identity < inputs->count
-                          ? guard_object_index(&e->invocation->search.stack, inputs->items[(uint32_t)identity])
+                          ? guard_object_index(&e->invocation->search.stack,
+                                               inputs->items[(uint32_t)identity])
                           : e->arrays + (int)first);
 }
 
@@ -51,7 +53,8 @@ static void push_number(lua_State *L, int64_t kind, Scalar value) {
 }
 
 static void push_made(const Effects *e, const Maker *maker) {
-  while (maker->kind == MAKE_CHOICE) maker = e->run.outputs[maker->output].i ? maker->yes : maker->no;
+  while (maker->kind == MAKE_CHOICE)
+    maker = e->run.outputs[maker->output].i ? maker->yes : maker->no;
   if (maker->kind == MAKE_CONSTANT)
     concrete_push(e->L, &e->invocation->search.stack, &maker->constant);
   else if (maker->kind == MAKE_ARRAY || maker->kind == MAKE_TABLE)
@@ -107,10 +110,12 @@ static int give_up(Attempt *attempt, const char *reason) {
   return 0;
 }
 
-static int run_variant(lua_State *L, Attempt *attempt, const Invocation *invocation, Variant *variant) {
+static int run_variant(lua_State *L, Attempt *attempt, const Invocation *invocation,
+                       Variant *variant) {
   const Executable *executable = variant->executable;
   uint32_t arrays = executable->arrays.count, words = executable->outputs.count + arrays;
-  check_stack(L, (int)(2 * arrays + executable->tables.count + executable->results.count) + LUA_MINSTACK);
+  check_stack(L, (int)(2 * arrays + executable->tables.count + executable->results.count) +
+                     LUA_MINSTACK);
   Scalar few[FEW], *outputs = words <= FEW ? few : lua_newuserdatauv(L, words * sizeof *outputs, 0);
   Array **blanks = (Array **)(outputs + executable->outputs.count);
   Effects e = {L, attempt, executable, invocation, .run = {.outputs = outputs}};
@@ -129,7 +134,8 @@ static int run_variant(lua_State *L, Attempt *attempt, const Invocation *invocat
   if (e.run.ending == RUN_FAILED) attempt->ending = ATTEMPT_FAILED;
   attempt->trips = e.run.trips;
   /* A function that keeps failing would do its work twice, so it is tried less and less often. */
-  if (!attempt->frame && e.run.ending == RUN_FAILED && variant->failures < MOST_DOUBLINGS) variant->failures++;
+  if (!attempt->frame && e.run.ending == RUN_FAILED && variant->failures < MOST_DOUBLINGS)
+    variant->failures++;
   variant->rests = variant->failures > 1 ? (1 << variant->failures) / 4 : 0;
   return give_up(attempt, e.run.failure);
 }
@@ -144,29 +150,36 @@ static int find_and_run(lua_State *L) {
   Invocation invocation;
   invocation.search.stack = (GuardStack){FUNCTION_INDEX, FIRST_OPERAND, .frame = attempt->frame};
   int index = variants_find(L, &invocation.search, &request);
-  if (!index) return give_up(attempt, "its shapes or captured values change too often to compile for each");
+  if (!index)
+    return give_up(attempt, "its shapes or captured values change too often to compile for each");
   Variant *variant = lua_touserdata(L, index);
   if (variant->refusal) return give_up(attempt, variant->refusal);
-  if (variant->rests > 0) return variant->rests--, give_up(attempt, "its recent runs as a kernel had to be undone");
+  if (variant->rests > 0)
+    return variant->rests--, give_up(attempt, "its recent runs as a kernel had to be undone");
   invocation_build(L, &invocation, index, NULL, variant->executable->device);
   return run_variant(L, attempt, &invocation, variant);
 }
 
 /* A reason may start with its own position. */
-static void note_fallback(lua_State *L, const Attempt *attempt, const lua_Debug *function, double start) {
+static void note_fallback(lua_State *L, const Attempt *attempt, const lua_Debug *function,
+                          double start) {
   char where[LOCATION_SIZE];
   const char *reason = attempt->reason;
   int length = 0;
   for (const char *at = reason; !length && (at = strchr(at, ':')); at++) {
     size_t digits = strspn(at + 1, "0123456789");
-    if (digits > 0 && at[digits + 1] == ':' && at[digits + 2] == ' ') length = (int)(at + 1 + digits - reason);
+    if (digits > 0 && at[digits + 1] == ':' && at[digits + 2] == ' ')
+      length = (int)(at + 1 + digits - reason);
   }
   if (length)
     (void)snprintf(where, sizeof where, "%.*s", length, reason);
   else
     (void)snprintf(where, sizeof where, "%s:%d", function->short_src,
                    attempt->frame ? attempt->frame->currentline : function->linedefined);
-  profile_add(state_runtime(L)->profile, (ProfileRow){COST_FALLBACK, .where = where, .note = reason + (length ? length + 2 : 0)}, start);
+  profile_add(
+      state_runtime(L)->profile,
+      (ProfileRow){COST_FALLBACK, .where = where, .note = reason + (length ? length + 2 : 0)},
+      start);
 }
 
 int attempt_program(lua_State *L, Attempt *attempt, int count) {
@@ -186,12 +199,14 @@ int attempt_program(lua_State *L, Attempt *attempt, int count) {
   lua_rotate(L, base + 1, 2);
   if (lua_pcall(L, count + 2, LUA_MULTRET, 0) != LUA_OK) {
     /* If the module has raised, the plain call will raise the same error in its proper place. */
-    const char *message = lua_type(L, -1) == LUA_TSTRING ? strstr(lua_tostring(L, -1), "gpufunc: ") : NULL;
+    const char *message =
+        lua_type(L, -1) == LUA_TSTRING ? strstr(lua_tostring(L, -1), "gpufunc: ") : NULL;
     if (attempt->has_started || !message) lua_error(L);
     give_up(attempt, message + strlen("gpufunc: "));
     lua_pop(L, 1);
   }
-  bool is_routine = attempt->frame && (strstr(attempt->reason, LOOP_HAS_ENDED) || strstr(attempt->reason, NO_ARRAY_WORK));
+  bool is_routine = attempt->frame && (strstr(attempt->reason, LOOP_HAS_ENDED) ||
+                                       strstr(attempt->reason, NO_ARRAY_WORK));
   if (is_profiled && attempt->ending != ATTEMPT_DONE && !is_routine)
     note_fallback(L, attempt, &function, profile_seconds(runtime->profile));
   return lua_gettop(L) - base;

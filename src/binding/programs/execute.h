@@ -10,7 +10,8 @@
 enum { REASON_SIZE = 320 };
 
 typedef struct {
-  /* For one loop: the frame that is at the top of a trip, and 1 plus the loop's first instruction. */
+  /* For one loop: the frame that is at the top of a trip, and 1 plus the loop's first instruction.
+   */
   lua_Debug *frame;
   int loop;
 

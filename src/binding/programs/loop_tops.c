@@ -24,13 +24,15 @@ static bool is_numeric_body(const Proto *proto, int pc) {
 /* Lua calls a line hook when it enters another line, and when it jumps back. */
 static void add_event(Listing *listing, const Proto *proto, const bool *has_top, int from, int pc) {
   const Instruction *code = proto->code;
-  if (pc == NOWHERE || pc >= proto->length || !has_top[pc] || (from >= 0 && from < pc && code[from].line == code[pc].line))
+  if (pc == NOWHERE || pc >= proto->length || !has_top[pc] ||
+      (from >= 0 && from < pc && code[from].line == code[pc].line))
     return;
   if (listing->count == MAX_EVENTS) arena_raise(&listing->arena, "too many loops");
   LoopTop event = {code[pc].line, from >= 0 ? code[from].line : 0, .pc = pc, .counter = -1};
   VEC_EACH (local, proto->locals) event.locals += local->first <= pc && pc < local->end;
   if (code[pc].loop_end) event.loop = pc + 1;
-  if (is_numeric_body(proto, pc) && !code[pc - 1].loop_end) event.loop = pc, event.counter = code[pc - 1].a;
+  if (is_numeric_body(proto, pc) && !code[pc - 1].loop_end)
+    event.loop = pc, event.counter = code[pc - 1].a;
   listing->events[listing->count++] = event;
 }
 
@@ -41,14 +43,17 @@ static void list_events(void *context) {
   const Instruction *code = proto->code;
   bool *has_top = ARENA_NEW(&listing->arena, bool, proto->length); /* on the instruction's line */
   for (int top = 0; top < proto->length; top++)
-    for (int pc = 0; (code[top].loop_end || is_numeric_body(proto, top)) && pc < proto->length; pc++)
+    for (int pc = 0; (code[top].loop_end || is_numeric_body(proto, top)) && pc < proto->length;
+         pc++)
       has_top[pc] |= code[pc].line == code[top].line;
   add_event(listing, proto, has_top, -1, proto->is_vararg);
   for (int pc = 0; pc < proto->length; pc++) {
     bool is_for = code[pc].action == DO_NUMERIC_FOR || code[pc].action == DO_END_FOR;
     add_event(listing, proto, has_top, pc, code[pc].next);
-    add_event(listing, proto, has_top, pc, code[pc].target == NOWHERE ? NOWHERE : code[pc].target + is_for);
-    if (code[pc].next != pc + 1 && code[pc].action == DO_ARITHMETIC) add_event(listing, proto, has_top, pc, pc + 1);
+    add_event(listing, proto, has_top, pc,
+              code[pc].target == NOWHERE ? NOWHERE : code[pc].target + is_for);
+    if (code[pc].next != pc + 1 && code[pc].action == DO_ARITHMETIC)
+      add_event(listing, proto, has_top, pc, pc + 1);
   }
 }
 
@@ -59,7 +64,9 @@ static void push_new_events(lua_State *L) {
   listing->count = 0;
   listing->dump.bytes = lua_tolstring(L, -2, &listing->dump.length);
   Error ignored;
-  size_t size = arena_run(&listing->arena, list_events, listing, &ignored) ? listing->count * sizeof(LoopTop) : 0;
+  size_t size = arena_run(&listing->arena, list_events, listing, &ignored)
+                    ? listing->count * sizeof(LoopTop)
+                    : 0;
   arena_free(&listing->arena);
   memcpy(lua_newuserdatauv(L, size, 0), listing->events, size);
   lua_remove(L, -2);
@@ -102,10 +109,12 @@ static int count_locals(lua_State *L, lua_Debug *frame) {
 
 LoopTop *loop_top_find(lua_State *L, lua_Debug *frame, int previous_line) {
   push_events(L);
-  LoopTop *events = lua_touserdata(L, -1), *end = events + lua_rawlen(L, -1) / sizeof *events, *found = NULL;
+  LoopTop *events = lua_touserdata(L, -1), *end = events + lua_rawlen(L, -1) / sizeof *events,
+          *found = NULL;
   int locals = -1;
   for (LoopTop *event = events; event < end; event++) {
-    if (event->line != frame->currentline || (previous_line && event->previous_line && event->previous_line != previous_line))
+    if (event->line != frame->currentline ||
+        (previous_line && event->previous_line && event->previous_line != previous_line))
       continue;
     if (locals < 0) locals = count_locals(L, frame);
     if (event->locals != locals) continue;

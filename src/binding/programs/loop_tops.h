@@ -1,6 +1,6 @@
 /* Tells from a line hook's event whether a function is at the top of a loop's trip. Lua's API does
- * not give the instruction, so it is deduced from the line, the line before, and the number of local
- * variables. */
+ * not give the instruction, so it is deduced from the line, the line before, and the number of
+ * local variables. */
 #ifndef GPUFUNC_BINDING_PROGRAMS_LOOP_TOPS_H
 #define GPUFUNC_BINDING_PROGRAMS_LOOP_TOPS_H
 

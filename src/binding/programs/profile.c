@@ -29,7 +29,8 @@ static void locate(char where[LOCATION_SIZE], char function[LOCATION_SIZE]) {
   lua_Debug frame;
   (void)snprintf(where, LOCATION_SIZE, "?");
   (void)snprintf(function, LOCATION_SIZE, "a call");
-  for (int level = 0; L && lua_getstack(L, level, &frame) && lua_getinfo(L, "Sln", &frame); level++) {
+  for (int level = 0; L && lua_getstack(L, level, &frame) && lua_getinfo(L, "Sln", &frame);
+       level++) {
     if (*frame.what != 'C' && !is_embedded_source(frame.source)) {
       (void)snprintf(where, LOCATION_SIZE, "%s:%d", frame.short_src, frame.currentline);
       return;
@@ -52,7 +53,8 @@ static int save(lua_State *L) {
   const char *text = lua_tolstring(L, 2, &size);
   Output file;
   Error error;
-  if (!output_open(&file, path, &error) || !output_close(&file, output_write(&file, text, size, &error), &error))
+  if (!output_open(&file, path, &error) ||
+      !output_close(&file, output_write(&file, text, size, &error), &error))
     raise_error(L, "cannot save \"%.400s\": %s", path, error.message);
   return 0;
 }
@@ -149,6 +151,7 @@ static int profile_call(lua_State *L) {
 }
 
 void profile_open(lua_State *L, Tables tables) {
-  static const luaL_Reg FUNCTIONS[] = {{"clock", read_clock}, {"profile", profile_call}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {
+      {"clock", read_clock}, {"profile", profile_call}, {NULL, NULL}};
   add_functions(L, tables.module, FUNCTIONS);
 }

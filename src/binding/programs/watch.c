@@ -9,12 +9,12 @@
 
 #include <string.h>
 
-/* The hook is turned off after QUIET_LINES with no call of the runtime. After FRUITLESS_LINES with no
- * gain, it stays off for RESTING_CALLS. */
+/* The hook is turned off after QUIET_LINES with no call of the runtime. After FRUITLESS_LINES with
+ * no gain, it stays off for RESTING_CALLS. */
 enum { QUIET_LINES = 64, FRUITLESS_LINES = 2048, RESTING_CALLS = 16384 };
 
-/* A run that leaves its loop is undone, and repeated up to its last whole trip. So runs start short,
- * and get longer. */
+/* A run that leaves its loop is undone, and repeated up to its last whole trip. So runs start
+ * short, and get longer. */
 enum { FIRST_TRIPS = 32, MOST_TRIPS = 8192, LEAST_GAIN = 2, MOST_DOUBLINGS = 10, MAX_DEPTH = 200 };
 
 /* The frames are only compared, never read. */
@@ -27,12 +27,9 @@ static _Thread_local struct {
 
 static void on_event(lua_State *L, lua_Debug *event);
 
-bool has_users_hook(lua_State *L) {
-  return lua_gethook(L) && lua_gethook(L) != on_event;
-}
-
 static void set_hook(lua_State *L, int mask) {
-  if (!has_users_hook(L)) lua_sethook(L, on_event, mask | (watch.is_strict && watch.thread == L ? LUA_MASKCALL : 0), 0);
+  if (!has_users_hook(L))
+    lua_sethook(L, on_event, mask | (watch.is_strict && watch.thread == L ? LUA_MASKCALL : 0), 0);
 }
 
 static void end_watch(lua_State *L) {
@@ -42,7 +39,8 @@ static void end_watch(lua_State *L) {
 
 static bool is_in_call(lua_State *L) {
   lua_Debug frame;
-  for (int level = 0; watch.thread == L && level < MAX_DEPTH && lua_getstack(L, level, &frame); level++)
+  for (int level = 0; watch.thread == L && level < MAX_DEPTH && lua_getstack(L, level, &frame);
+       level++)
     if (frame.i_ci == watch.frame) return lua_getinfo(L, "t", &frame) && frame.istailcall;
   return false;
 }
@@ -56,7 +54,8 @@ static void turn_on(lua_State *L) {
 }
 
 static void on_call(lua_State *L) {
-  if (L != watch.thread || watch.is_busy || (watch.resting_calls > 0 && watch.resting_calls--)) return;
+  if (L != watch.thread || watch.is_busy || (watch.resting_calls > 0 && watch.resting_calls--))
+    return;
   if (lua_gethookmask(L) & LUA_MASKLINE || is_in_call(L))
     turn_on(L);
   else
@@ -65,6 +64,7 @@ static void on_call(lua_State *L) {
 
 void watch_start(lua_State *L, bool is_strict) {
   lua_Debug frame;
+  own_hook = on_event;
   if (has_users_hook(L) || watch.is_busy || !lua_getstack(L, 1, &frame)) return;
   bool is_nested = is_in_call(L) && frame.i_ci != watch.frame;
   if (!is_nested || is_strict > watch.is_strict) {
@@ -104,11 +104,12 @@ static void run_trips(lua_State *L, const LoopTop *top, Attempt *attempt, int64_
     remaining = read_local(L, frame, base + FOR_REMAINING);
     step = read_local(L, frame, base + FOR_STEP);
   }
+  uint64_t limit = counter + remaining * step;
   lua_getinfo(L, "f", frame);
   lua_pushinteger(L, trips);
   for (int i = 0; i < top->locals; i++) {
     if (base >= 0 && i == base + FOR_REMAINING)
-      lua_pushinteger(L, (lua_Integer)(counter + remaining * step));
+      lua_pushinteger(L, (lua_Integer)limit);
     else
       lua_getlocal(L, frame, i + 1);
   }
@@ -159,7 +160,8 @@ static void speed_up(lua_State *L, LoopTop *top, lua_Debug *frame) {
 static int visit_line(lua_State *L) {
   lua_Debug *frame = lua_touserdata(L, 1);
   lua_getinfo(L, "Sf", frame);
-  LoopTop *top = is_embedded_source(frame->source) ? NULL : loop_top_find(L, frame, (int)lua_tointeger(L, 2));
+  LoopTop *top =
+      is_embedded_source(frame->source) ? NULL : loop_top_find(L, frame, (int)lua_tointeger(L, 2));
   if (!top || (top->rests > 0 && top->rests--)) return 0;
   if (!is_in_call(L)) return end_watch(L), 0;
   lua_sethook(L, NULL, 0, 0);
@@ -191,19 +193,21 @@ static void on_line(lua_State *L, lua_Debug *event) {
   if (status != LUA_OK) lua_error(L);
 }
 
-/* The standard functions that a program may call, and those of this module, have names of their own.
- * So have the debug library's, which a message handler calls. */
+/* The standard functions that a program may call, and those of this module, have names of their
+ * own. So have the debug library's, which a message handler calls. */
 static int refuse_host_function(lua_State *L) {
   static const char FOREIGN[] = "the C function '";
   library_push_name(L, 1);
   const char *name = lua_tostring(L, -1);
   bool is_named = !strncmp(name, FOREIGN, strlen(FOREIGN));
   bool is_of_file = lua_toboolean(L, 2);
-  if (strcmp(name, "print") != 0 && !is_of_file && (!is_named || strstr(name, "'debug.") || strstr(name, "'gpufunc")))
+  if (strcmp(name, "print") != 0 && !is_of_file &&
+      (!is_named || strstr(name, "'debug.") || strstr(name, "'gpufunc")))
     return 0;
   end_watch(L);
   luaL_where(L, 2);
-  lua_pushfstring(L, "gpufunc: cannot compile a call to %s, which runs only on the host", is_of_file ? "a method of a file" : name);
+  lua_pushfstring(L, "gpufunc: cannot compile a call to %s, which runs only on the host",
+                  is_of_file ? "a method of a file" : name);
   lua_concat(L, 2);
   return lua_error(L);
 }
@@ -211,8 +215,8 @@ static int refuse_host_function(lua_State *L) {
 static void on_strict_call(lua_State *L, lua_Debug *event) {
   lua_Debug caller;
   lua_getinfo(L, "S", event);
-  if (*event->what != 'C' || !lua_getstack(L, 1, &caller) || !lua_getinfo(L, "S", &caller) || *caller.what == 'C' ||
-      is_embedded_source(caller.source))
+  if (*event->what != 'C' || !lua_getstack(L, 1, &caller) || !lua_getinfo(L, "S", &caller) ||
+      *caller.what == 'C' || is_embedded_source(caller.source))
     return;
   bool is_of_file = luaL_testudata(L, 1, LUA_FILEHANDLE);
   lua_pushcfunction(L, refuse_host_function);
@@ -221,8 +225,8 @@ static void on_strict_call(lua_State *L, lua_Debug *event) {
   lua_call(L, 2, 0);
 }
 
-/* A new coroutine inherits the hook. A call that is not a tail call reuses the watched frame only if
- * the function has ended. */
+/* A new coroutine inherits the hook. A call that is not a tail call reuses the watched frame only
+ * if the function has ended. */
 static void on_event(lua_State *L, lua_Debug *event) {
   if (L != watch.thread || (event->event == LUA_HOOKCALL && !is_in_call(L)))
     end_watch(L);

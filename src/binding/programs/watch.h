@@ -1,6 +1,6 @@
-/* Watches a compiled function that runs plainly. Each call of the runtime turns a line hook on for a
- * while, and at the top of a loop the hook tries to run the next trips as one kernel. For a strict
- * function, the hook also raises when a function of the host is called. */
+/* Watches a compiled function that runs plainly. Each call of the runtime turns a line hook on for
+ * a while, and at the top of a loop the hook tries to run the next trips as one kernel. For a
+ * strict function, the hook also raises when a function of the host is called. */
 #ifndef GPUFUNC_BINDING_PROGRAMS_WATCH_H
 #define GPUFUNC_BINDING_PROGRAMS_WATCH_H
 
@@ -8,10 +8,8 @@
 
 #include <stdbool.h>
 
-/* The function must take over the frame at level 1, by a tail call. */
+/* The function must take over the frame at level 1, by a tail call. Nothing is watched while the
+ * user has a hook. */
 void watch_start(lua_State *L, bool is_strict);
-
-/* Whether a hook is set that is not this one. Then nothing is watched. */
-bool has_users_hook(lua_State *L);
 
 #endif

@@ -107,7 +107,8 @@ struct Evaluator {
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
   struct Neighbourhood *neighbourhood; /* of a stencil */
-  /* For a whole program: see stager.h. It counts the statements, and the paths that it has refused. */
+  /* For a whole program: see stager.h. It counts the statements, and the paths that it has refused.
+   */
   const Stager *stager;
   struct Stage *stage;
   uint32_t statements, refusals;

@@ -3,9 +3,9 @@
 #define GPUFUNC_COMPILER_EVAL_LIMITS_H
 
 enum {
-  MAX_NESTING = 200,       /* of calls and loops */
-  MAX_EVALUATION_STEPS = 8000000,     /* instructions and table entries looked at, in one attempt */
-  MAX_IR_VALUES = 3000000, /* including code that backtracking abandoned */
+  MAX_NESTING = 200,              /* of calls and loops */
+  MAX_EVALUATION_STEPS = 8000000, /* instructions and table entries looked at, in one attempt */
+  MAX_IR_VALUES = 3000000,        /* including code that backtracking abandoned */
   MAX_TABLE_ENTRIES = 1 << 20,
   MAX_ALTERNATIVES = 512,
   MAX_VALUE_LIST = 4096, /* arguments or results */

@@ -143,7 +143,8 @@ uint64_t current_site(const Evaluator *ev) {
 void spend(Evaluator *ev, uint64_t steps) {
   ev->steps += steps;
   if (ev->steps > MAX_EVALUATION_STEPS)
-    refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps", MAX_EVALUATION_STEPS);
+    refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps",
+                    MAX_EVALUATION_STEPS);
   if (ev->ir->values.count > MAX_IR_VALUES || ev->arena->size > MAX_ARENA_BYTES)
     refuse_for_good(ev, "code that inlines or unrolls past the limit of %d operations or %d MiB",
                     MAX_IR_VALUES, MAX_ARENA_BYTES >> 20);

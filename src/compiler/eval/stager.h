@@ -1,6 +1,6 @@
-/* A Stager extends the evaluator from elements to whole arrays, for gpu.compile. The evaluator still
- * resolves Lua's tables, calls and control flow. An array is then a V_VIEW, and the stager turns
- * each operation on one into an IR_STATEMENT. src/programs/ has the only implementation. */
+/* A Stager extends the evaluator from elements to whole arrays, for gpu.compile. The evaluator
+ * still resolves Lua's tables, calls and control flow. An array is then a V_VIEW, and the stager
+ * turns each operation on one into an IR_STATEMENT. src/programs/ has the only implementation. */
 #ifndef GPUFUNC_COMPILER_EVAL_STAGER_H
 #define GPUFUNC_COMPILER_EVAL_STAGER_H
 

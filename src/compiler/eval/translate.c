@@ -6,8 +6,8 @@
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/interface/interface.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/tables/table.h"
 #include "compiler/eval/stager.h"
+#include "compiler/eval/tables/table.h"
 #include "compiler/passes/graph.h"
 #include "compiler/passes/passes.h"
 #include "compiler/precision/precision.h"
@@ -145,7 +145,8 @@ static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
   arena_raise(ev->arena, "%s", message);
 }
 
-static void check_side_effects(Evaluator *ev, const Interface *interface, Path end, uint32_t entry) {
+static void check_side_effects(Evaluator *ev, const Interface *interface, Path end,
+                               uint32_t entry) {
   const Cell *lost = find_lost_write(ev, interface, &end.state); /* before the proof adds reads */
   if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
   if (lost) refuse_lost_write(ev, lost);
@@ -207,8 +208,8 @@ static void fill_program(Program *program, void *context) {
 
 static void note_refusal(void *context) {
   Attempt *attempt = context;
-  *attempt->translation =
-      (Translation){.uniforms = gather_uniforms(attempt->ev, &(Compact){.ir = {0}}, (Uniforms){.ir = {0}})};
+  *attempt->translation = (Translation){
+      .uniforms = gather_uniforms(attempt->ev, &(Compact){.ir = {0}}, (Uniforms){.ir = {0}})};
 }
 
 bool translate(Inspector *inspector, const Request *request, Arena arenas[2],

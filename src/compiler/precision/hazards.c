@@ -60,9 +60,9 @@ static IrRef emit_violation(IrFunction *ir, Role role, IrRef number) {
   IrRef magnitude = ir_unary(ir, IR_ABS, ir_convert(ir, TYPE_F64, number));
   IrRef distance = ir_unary(
       ir, IR_ABS, ir_binary(ir, IR_SUB, magnitude, ir_float(ir, TYPE_F64, LIMITS[role].centre)));
-  IrRef is_small =
-      ir_binary(ir, IR_AND, ir_binary(ir, IR_LT, distance, ir_float(ir, TYPE_F64, LIMITS[role].low)),
-                ir_binary(ir, IR_LT, ir_float(ir, TYPE_F64, LIMITS[role].ignored), distance));
+  IrRef is_small = ir_binary(
+      ir, IR_AND, ir_binary(ir, IR_LT, distance, ir_float(ir, TYPE_F64, LIMITS[role].low)),
+      ir_binary(ir, IR_LT, ir_float(ir, TYPE_F64, LIMITS[role].ignored), distance));
   IrRef is_large = ir_binary(ir, IR_LT, ir_float(ir, TYPE_F64, LIMITS[role].high), distance);
   return ir_binary(ir, IR_AND, ir_binary(ir, IR_OR, is_small, is_large),
                    ir_binary(ir, IR_LT, magnitude, ir_float(ir, TYPE_F64, INFINITY)));

@@ -137,7 +137,8 @@ static double cuda_seconds_between(Device *device, DeviceMark *earlier, DeviceMa
   Error ignored;
   if (!later || !cuda_enter(queue, &ignored)) return 0;
   CudaResult result = queue->call->event_wait((CudaEvent)later);
-  if (!result) result = queue->call->event_elapsed(&milliseconds, (CudaEvent)earlier, (CudaEvent)later);
+  if (!result)
+    result = queue->call->event_elapsed(&milliseconds, (CudaEvent)earlier, (CudaEvent)later);
   queue->call->event_destroy((CudaEvent)earlier);
   queue->call->event_destroy((CudaEvent)later);
   cuda_leave(queue, result, "read a timer", &ignored);

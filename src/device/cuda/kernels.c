@@ -12,7 +12,7 @@ enum { FIRST_TO_OVERLAP = 90, MAX_BUFFERS = MAX_ARGUMENT_BYTES / 8, MAX_BLOCK_DE
 struct DeviceKernel {
   CudaModule module;
   CudaFunction function;
-  int local_bytes;     /* of a thread */
+  int local_bytes; /* of a thread */
   bool allows_large_clusters;
   int parameter_count; /* of a raw kernel */
   RawParameter parameters[];
@@ -88,11 +88,13 @@ bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Err
   CudaLaunchAttribute attributes[2];
   unsigned count = 0;
   if (launch->is_cluster)
-    attributes[count++] = (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {(int)grid[0], 1, 1}};
+    attributes[count++] =
+        (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {(int)grid[0], 1, 1}};
   if (launch->is_cooperative)
     attributes[count++] = (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {true}};
   else if (device->target.architecture >= FIRST_TO_OVERLAP)
-    attributes[count++] = (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {true}};
+    attributes[count++] =
+        (CudaLaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {true}};
   CudaLaunchConfig config = {.grid = {grid[0], grid[1], grid[2]},
                              .block = {block[0], block[1], block[2]},
                              .stream = queue->stream,
@@ -101,7 +103,8 @@ bool cuda_launch(Device *device, DeviceKernel *kernel, const Launch *launch, Err
   if (!enter_to_launch(device, kernel, error)) return false;
   CudaResult result = reserve_prepare((CudaDevice *)device, (size_t)kernel->local_bytes);
   if (!result && launch->is_cluster && !kernel->allows_large_clusters)
-    result = queue->call->function_set_attribute(kernel->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, true);
+    result = queue->call->function_set_attribute(
+        kernel->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, true);
   kernel->allows_large_clusters |= launch->is_cluster;
   if (!result)
     result = queue->call->launch_with((const struct CUlaunchConfig_st *)&config, kernel->function,

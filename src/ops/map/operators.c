@@ -5,8 +5,8 @@
 #include "runtime/programs.h"
 
 #include <float.h>
-#include <math.h>
 #include <inttypes.h>
+#include <math.h>
 
 static int kind_rank(DType dtype) {
   static const int RANKS[] = {[KIND_BOOL] = 0,

@@ -93,8 +93,7 @@ static bool multiply(Array *blank, Array left, Array right, Reduction *sum, Erro
   }
   Runtime *runtime = array_buffer(&left)->context->runtime;
   Call call = {&array_ops[OP_PRODUCT], sum, sizeof *sum,
-               product_program(runtime, left.dtype, error),
-               .inputs = (Array *[]){&left, &right}};
+               product_program(runtime, left.dtype, error), .inputs = (Array *[]){&left, &right}};
   return call.program && call_run(runtime, &call, &blank, true, error);
 }
 

@@ -126,8 +126,9 @@ static Array layout_of(Region region) {
 static Difference distance(const ArrayGraph *graph, const Use *a, const Use *b) {
   Difference bytes = ir_difference(graph->ir, a->address, b->address);
   int64_t size = use_element_size(a), offset = 0;
-  if (a->dtype != b->dtype || __builtin_add_overflow(bytes.offset, a->offset - b->offset, &offset) ||
-      offset % size || bytes.modulus % size || offset / size != (int32_t)(offset / size))
+  if (a->dtype != b->dtype ||
+      __builtin_add_overflow(bytes.offset, a->offset - b->offset, &offset) || offset % size ||
+      bytes.modulus % size || offset / size != (int32_t)(offset / size))
     return (Difference){0, 1};
   return (Difference){offset / size, bytes.modulus / size};
 }
@@ -135,7 +136,8 @@ static Difference distance(const ArrayGraph *graph, const Use *a, const Use *b) 
 bool may_overlap(const ArrayGraph *graph, Region a, Region b) {
   Difference apart = distance(graph, a.use, b.use);
   Array of_a = layout_of(a), of_b = layout_of(b);
-  if (apart.modulus == 1 || apart.modulus > INT32_MAX || of_a.shape.ndim == MAX_DIMENSIONS) return true;
+  if (apart.modulus == 1 || apart.modulus > INT32_MAX || of_a.shape.ndim == MAX_DIMENSIONS)
+    return true;
   of_a.offset = apart.offset;
   if (apart.modulus > 0) {
     /* One more axis takes `a` to every place from which it could reach `b`. */

@@ -54,7 +54,8 @@ void merge_axes(Statement *statement) {
   int axes[MAX_DIMENSIONS], count = 0;
   for (int axis = 0; axis < statement->space.bounds.ndim; axis++) {
     if (extents[axis] == 1 && !statement->space.extents[axis]) continue;
-    if (count > 0 && can_merge(statement, axes[count - 1], axis)) extents[axis] *= extents[axes[--count]];
+    if (count > 0 && can_merge(statement, axes[count - 1], axis))
+      extents[axis] *= extents[axes[--count]];
     axes[count++] = axis;
   }
   pick_axes(statement, axes, count);
@@ -62,7 +63,8 @@ void merge_axes(Statement *statement) {
 
 static double cost_of_walking(const Statement *statement, const Use *use, int axis) {
   enum { SCATTERED = 4, CACHED_ELEMENTS = 4096 };
-  if (use->dtype == DTYPE_NONE || llabs(use->strides[axis]) <= 1) return use->dtype != DTYPE_NONE && use->strides[axis];
+  if (use->dtype == DTYPE_NONE || llabs(use->strides[axis]) <= 1)
+    return use->dtype != DTYPE_NONE && use->strides[axis];
   return use_size(use, &statement->space) <= CACHED_ELEMENTS ? SCATTERED : 2 * SCATTERED;
 }
 
@@ -71,10 +73,12 @@ static double cost_of_walking(const Statement *statement, const Use *use, int ax
 static double cost_as_innermost(const Statement *statement, int axis) {
   enum { LOOP_OVERHEAD = 24 };
   const Shape *bounds = &statement->space.bounds;
-  double cost = LOOP_OVERHEAD * (is_reduced(statement, axis) ? 2.0 : 1.0) / (double)bounds->extent[axis];
+  double cost =
+      LOOP_OVERHEAD * (is_reduced(statement, axis) ? 2.0 : 1.0) / (double)bounds->extent[axis];
   VEC_EACH (read, statement->reads) cost += cost_of_walking(statement, read, axis);
   VEC_EACH (write, statement->writes)
-    cost += cost_of_walking(statement, write, axis) * (double)use_size(write, &statement->space) / (double)shape_size(bounds);
+    cost += cost_of_walking(statement, write, axis) * (double)use_size(write, &statement->space) /
+            (double)shape_size(bounds);
   return cost;
 }
 
@@ -99,6 +103,6 @@ void order_axes(Statement *statement) {
   count = statement->space.bounds.ndim;
   int kept = statement->kept = count - __builtin_popcount(statement->reduction.axes);
   statement->by_columns =
-      kept > 0 && (kept == count ||
-                   cost_as_innermost(statement, kept - 1) <= cost_as_innermost(statement, count - 1));
+      kept > 0 && (kept >= count || cost_as_innermost(statement, kept - 1) <=
+                                        cost_as_innermost(statement, count - 1));
 }

@@ -1,5 +1,5 @@
-/* Puts a barrier before each statement that may touch what another thread has touched since the last
- * barrier, where one of the two writes. */
+/* Puts a barrier before each statement that may touch what another thread has touched since the
+ * last barrier, where one of the two writes. */
 #include "programs/plan/plan.h"
 
 typedef struct {
@@ -12,8 +12,8 @@ typedef struct {
 
 typedef VEC(Touch) Touches;
 
-/* Sets of statements, by their place in the order. Those in `stale` ran in an earlier trip of a loop,
- * when their addresses may have had other values. */
+/* Sets of statements, by their place in the order. Those in `stale` ran in an earlier trip of a
+ * loop, when their addresses may have had other values. */
 typedef struct {
   Sites fresh, stale;
 } Statements;
@@ -36,8 +36,10 @@ static Sites buffers_of(const ArrayGraph *graph, IrRef address) {
 
 static Touches touches_of(const ArrayGraph *graph, const Statement *statement) {
   const Space *space = &statement->space;
-  bool is_owned = statement->kind == STATEMENT_MAP || (statement->kind == STATEMENT_REDUCE && gives_number(statement));
-  int64_t threads = is_owned * graph->team.threads * (statement->is_in_first_block ? 1 : graph->team.blocks);
+  bool is_owned = statement->kind == STATEMENT_MAP ||
+                  (statement->kind == STATEMENT_REDUCE && gives_number(statement));
+  int64_t threads =
+      is_owned * graph->team.threads * (statement->is_in_first_block ? 1 : graph->team.blocks);
   Touches touches = {0};
   VEC_EACH (use, statement->reads)
     VEC_PUSH(graph->arena, touches, (Touch){{use, space}, .threads = threads});
@@ -58,9 +60,11 @@ static bool is_fixed_from_start(const ArrayGraph *graph, Region region) {
   return !graph->pointers[region.use->address].is_offset;
 }
 
-static bool conflict(const ArrayGraph *graph, const Touch *earlier, const Touch *later, bool is_stale) {
+static bool conflict(const ArrayGraph *graph, const Touch *earlier, const Touch *later,
+                     bool is_stale) {
   Region a = earlier->region, b = later->region;
-  if ((!earlier->is_written && !later->is_written) || !sites_meet(&earlier->buffers, &later->buffers))
+  if ((!earlier->is_written && !later->is_written) ||
+      !sites_meet(&earlier->buffers, &later->buffers))
     return false;
   if (!a.space || !b.space) return true;
   bool are_owned = earlier->threads && earlier->threads == later->threads;
@@ -75,12 +79,14 @@ static bool conflict(const ArrayGraph *graph, const Touch *earlier, const Touch 
   return may_overlap(graph, a, b) && !(are_owned && are_in_lockstep(graph, a, b));
 }
 
-static bool must_wait(const ArrayGraph *graph, const Touches *touches, const Statements *pending, uint32_t place,
-                      bool is_across_blocks) {
+static bool must_wait(const ArrayGraph *graph, const Touches *touches, const Statements *pending,
+                      uint32_t place, bool is_across_blocks) {
   for (uint32_t i = 0; i < graph->order.count; i++) {
     bool is_stale = sites_have(&pending->stale, i);
-    bool is_in_one_block = graph->order.items[i]->is_in_first_block && graph->order.items[place]->is_in_first_block;
-    if ((!is_stale && !sites_have(&pending->fresh, i)) || (is_across_blocks && is_in_one_block)) continue;
+    bool is_in_one_block =
+        graph->order.items[i]->is_in_first_block && graph->order.items[place]->is_in_first_block;
+    if ((!is_stale && !sites_have(&pending->fresh, i)) || (is_across_blocks && is_in_one_block))
+      continue;
     VEC_EACH (earlier, touches[i])
       VEC_EACH (later, touches[place])
         if (conflict(graph, earlier, later, is_stale)) return true;
@@ -93,11 +99,14 @@ static bool pass_on(Statements *to, const Statements *from, bool is_back_edge) {
   return sites_join(is_back_edge ? &to->stale : &to->fresh, &from->fresh) || changed;
 }
 
-static void visit(const ArrayGraph *graph, const Touches *touches, Pending *pending, uint32_t place) {
+static void visit(const ArrayGraph *graph, const Touches *touches, Pending *pending,
+                  uint32_t place) {
   Statement *statement = graph->order.items[place];
-  if (statement->barrier != BARRIER_TEAM && must_wait(graph, touches, &pending->in_team, place, true))
+  if (statement->barrier != BARRIER_TEAM &&
+      must_wait(graph, touches, &pending->in_team, place, true))
     statement->barrier = BARRIER_TEAM;
-  if (statement->barrier == BARRIER_NONE && must_wait(graph, touches, &pending->in_block, place, false))
+  if (statement->barrier == BARRIER_NONE &&
+      must_wait(graph, touches, &pending->in_block, place, false))
     statement->barrier = BARRIER_BLOCK;
   bool has_own_barrier = statement->parts > 1;
   if (statement->barrier == BARRIER_TEAM || has_own_barrier) *pending = (Pending){0};
@@ -111,7 +120,8 @@ bool place_barriers(ArrayGraph *graph) {
   const IrFunction *ir = graph->ir;
   Touches *touches = ARENA_NEW(graph->arena, Touches, graph->order.count);
   Pending *on_entry = ARENA_NEW(graph->arena, Pending, ir->blocks.count);
-  for (uint32_t i = 0; i < graph->order.count; i++) touches[i] = touches_of(graph, graph->order.items[i]);
+  for (uint32_t i = 0; i < graph->order.count; i++)
+    touches[i] = touches_of(graph, graph->order.items[i]);
   for (bool changed = graph->team.threads > 1; changed;) {
     changed = false;
     for (uint32_t block = 0, place = 0; block < ir->blocks.count; block++) {

@@ -1,5 +1,5 @@
-/* Dead-code elimination for a graph. A statement that only fills new arrays is needed only if one of
- * them is. */
+/* Dead-code elimination for a graph. A statement that only fills new arrays is needed only if one
+ * of them is. */
 #include "programs/plan/plan.h"
 
 #include "compiler/passes/passes.h"

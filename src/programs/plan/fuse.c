@@ -28,7 +28,7 @@ static bool find_map(const Statement *producer, const Use *read, const Shape *sp
     int k = 0;
     if (!read->strides[axis]) continue;
     while (k < own->ndim && (!write->strides[k] || read->strides[axis] % write->strides[k])) k++;
-    if (k == own->ndim) return false;
+    if (k >= own->ndim) return false;
     map->axis[axis] = k;
     map->step[axis] = read->strides[axis] / write->strides[k];
     (map->step[axis] < 0 ? low : high)[k] += map->step[axis] * (space->extent[axis] - 1);
@@ -48,7 +48,8 @@ static bool compose(const Statement *producer, const Use *leaf, const Use *read,
   for (int axis = 0; axis < space->ndim; axis++) {
     int k = map->axis[axis];
     if (!map->step[axis] || !leaf->strides[k]) continue;
-    if (leaf->shifts[k] && (map->step[axis] != 1 || space->extent[axis] != own->extent[k])) return false;
+    if (leaf->shifts[k] && (map->step[axis] != 1 || space->extent[axis] != own->extent[k]))
+      return false;
     is_walked[k] = true;
     result->strides[axis] = map->step[axis] * leaf->strides[k];
     result->shifts[axis] = (read->shifts[axis] + leaf->shifts[k]) % space->extent[axis];
@@ -60,7 +61,8 @@ static bool compose(const Statement *producer, const Use *leaf, const Use *read,
 }
 
 /* With no arena, this only tests whether it can be done. */
-static bool substitute(Arena *arena, const Statement *producer, Statement *reader, uint32_t number) {
+static bool substitute(Arena *arena, const Statement *producer, Statement *reader,
+                       uint32_t number) {
   Use read = reader->reads.items[number], leaf;
   Operation operation = *producer->operations.items;
   AxisMap map;

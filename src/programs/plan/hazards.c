@@ -25,7 +25,8 @@ static Use allocate_like(Rewriter *r, const Use *model, const Space *space) {
     use.strides[axis] = count;
     count *= space->bounds.extent[axis];
   }
-  use.address = insert(r, (Statement){STATEMENT_ALLOCATE, .dtype = use.dtype, .count = count}, TYPE_I64);
+  use.address =
+      insert(r, (Statement){STATEMENT_ALLOCATE, .dtype = use.dtype, .count = count}, TYPE_I64);
   return use;
 }
 
@@ -69,7 +70,8 @@ static bool is_ambiguous(const ArrayGraph *graph, const Statement *statement) {
   VEC_EACH (write, statement->writes)
     for (const Use *earlier = statement->writes.items; earlier < write; earlier++)
       if (may_alias(graph, earlier->address, write->address) &&
-          may_overlap(graph, (Region){earlier, &statement->space}, (Region){write, &statement->space}))
+          may_overlap(graph, (Region){earlier, &statement->space},
+                      (Region){write, &statement->space}))
         return true;
   return aliases_capture(graph, statement, statement->reads, true) ||
          aliases_capture(graph, statement, statement->writes, true);

@@ -7,15 +7,18 @@
 enum { MAX_MERGED_READS = 24, MAX_MERGED_WRITES = 8, MAX_MERGED_COST = 400 };
 
 static bool same_space(const Space *a, const Space *b) {
-  return shape_equal(&a->bounds, &b->bounds) && !memcmp(a->extents, b->extents, a->bounds.ndim * sizeof(IrRef));
+  return shape_equal(&a->bounds, &b->bounds) &&
+         !memcmp(a->extents, b->extents, a->bounds.ndim * sizeof(IrRef));
 }
 
 static bool is_candidate(const Statement *statement) {
-  return statement->kind == STATEMENT_MAP && statement->space.bounds.ndim > 0 && !statement_writes_captures(statement);
+  return statement->kind == STATEMENT_MAP && statement->space.bounds.ndim > 0 &&
+         !statement_writes_captures(statement);
 }
 
 static bool touch(const ArrayGraph *graph, const Space *space, const Use *a, const Use *b) {
-  return may_alias(graph, a->address, b->address) && may_overlap(graph, (Region){a, space}, (Region){b, space});
+  return may_alias(graph, a->address, b->address) &&
+         may_overlap(graph, (Region){a, space}, (Region){b, space});
 }
 
 static bool captures_any(const ArrayGraph *graph, const Statement *statement, Uses writes) {
@@ -31,15 +34,16 @@ static bool can_merge(const ArrayGraph *graph, const Statement *first, const Sta
   if (!is_candidate(first) || !is_candidate(second) || !same_space(&first->space, space) ||
       first->reads.count + second->reads.count > MAX_MERGED_READS ||
       first->writes.count + second->writes.count > MAX_MERGED_WRITES ||
-      statement_cost(first) + statement_cost(second) > MAX_MERGED_COST || captures_any(graph, first, second->writes) ||
-      captures_any(graph, second, first->writes))
+      statement_cost(first) + statement_cost(second) > MAX_MERGED_COST ||
+      captures_any(graph, first, second->writes) || captures_any(graph, second, first->writes))
     return false;
   VEC_EACH (write, first->writes)
     VEC_EACH (read, second->reads)
       if (touch(graph, space, write, read) && !same_use(write, read)) return false;
   VEC_EACH (write, second->writes) {
     VEC_EACH (read, first->reads)
-      if (touch(graph, space, read, write) && !are_in_lockstep(graph, (Region){read, space}, (Region){write, space}))
+      if (touch(graph, space, read, write) &&
+          !are_in_lockstep(graph, (Region){read, space}, (Region){write, space}))
         return false;
     VEC_EACH (earlier, first->writes)
       if (touch(graph, space, earlier, write)) return false;
@@ -48,19 +52,22 @@ static bool can_merge(const ArrayGraph *graph, const Statement *first, const Sta
 }
 
 static Wire renumbered(Wire wire, uint32_t reads, uint32_t operations) {
-  return wire.step == FROM_LEAF ? (Wire){FROM_LEAF, wire.index + reads} : (Wire){wire.step + (int32_t)operations, wire.index};
+  return wire.step == FROM_LEAF ? (Wire){FROM_LEAF, wire.index + reads}
+                                : (Wire){wire.step + (int32_t)operations, wire.index};
 }
 
 /* Leaves `first` with nothing to do. */
 static void merge_into(Arena *arena, Statement *first, Statement *second) {
-  uint32_t reads = second->reads.count, operations = second->operations.count, writes = second->writes.count;
+  uint32_t reads = second->reads.count, operations = second->operations.count,
+           writes = second->writes.count;
   VEC_EACH (read, first->reads) VEC_PUSH(arena, second->reads, *read);
   VEC_EACH (operation, first->operations) {
     VEC_EACH (wire, operation->wires) *wire = renumbered(*wire, reads, operations);
     VEC_PUSH(arena, second->operations, *operation);
   }
   VEC_EACH (write, first->writes) VEC_PUSH(arena, second->writes, *write);
-  VEC_EACH (result, first->results) VEC_PUSH(arena, second->results, renumbered(*result, reads, operations));
+  VEC_EACH (result, first->results)
+    VEC_PUSH(arena, second->results, renumbered(*result, reads, operations));
   while (reads-- > 0)
     for (uint32_t i = writes; i < second->writes.count; i++)
       if (same_use(&second->reads.items[reads], &second->writes.items[i])) {
@@ -92,7 +99,8 @@ void merge_maps(ArrayGraph *graph) {
   VEC_EACH (each, graph->order) {
     Statement *second = *each;
     if (second->kind == STATEMENT_ALLOCATE) continue;
-    if (first && graph->chains[first->block] == graph->chains[second->block] && can_merge(graph, first, second))
+    if (first && graph->chains[first->block] == graph->chains[second->block] &&
+        can_merge(graph, first, second))
       merge_into(graph->arena, first, second);
     first = second;
   }

@@ -6,7 +6,9 @@ enum { MAX_SAVED_BYTES = 64 << 20 };
 
 static void split_address(const IrFunction *ir, Use *use) {
   for (const IrValue *sum; (sum = ir_at(ir, use->address))->op == IR_ADD || sum->op == IR_SUB;) {
-    int constant = ir_is_const(ir, sum->args[1]) ? 1 : sum->op == IR_ADD && ir_is_const(ir, sum->args[0]) ? 0 : -1;
+    int constant = ir_is_const(ir, sum->args[1])                        ? 1
+                   : sum->op == IR_ADD && ir_is_const(ir, sum->args[0]) ? 0
+                                                                        : -1;
     if (constant < 0) return;
     int64_t term = ir_at(ir, sum->args[constant])->imm.i;
     if (term != (int32_t)term) return;
@@ -52,7 +54,8 @@ static void find_chains(ArrayGraph *graph) {
   for (uint32_t block = 1; block < graph->ir->blocks.count; block++) {
     Blocks before = graph->flow.nodes[block].predecessors;
     const IrExit *exit = &blocks[before.items[0]].exit;
-    bool is_sure = exit->kind == EXIT_JUMP || blocks[exit->targets[exit->targets[0] == block]].exit.kind == EXIT_FAIL;
+    bool is_sure = exit->kind == EXIT_JUMP ||
+                   blocks[exit->targets[exit->targets[0] == block]].exit.kind == EXIT_FAIL;
     graph->chains[block] = before.count == 1 && is_sure ? graph->chains[before.items[0]] : block;
   }
 }
@@ -70,7 +73,8 @@ static void note_statement(ArrayGraph *graph, const Statement *statement, Execut
   VEC_EACH (use, statement->writes) note_use(graph, use->address, true);
   VEC_EACH (operation, statement->operations)
     for (uint32_t i = 0; i < operation->captures.count; i++)
-      note_use(graph, operation->captures.items[i].address, operation->program->arrays.items[i].written);
+      note_use(graph, operation->captures.items[i].address,
+               operation->program->arrays.items[i].written);
   executable->has_seeds |= statement->kind == STATEMENT_SEED;
   executable->has_log |= statement->kind == STATEMENT_LOG;
   executable->can_fail |= statement->kind == STATEMENT_LOG || statement_can_fail(statement);
@@ -86,7 +90,8 @@ static Output output_for(ArrayGraph *graph, IrRef ref) {
   split_address(graph->ir, &use);
   const IrValue *root = ir_at(graph->ir, use.address);
   const Statement *maker = graph_statement(graph, use.address);
-  if (root->op == IR_INPUT) return (Output){OUTPUT_ADDRESS, (uint32_t)root->imm.i, {.i = use.offset}};
+  if (root->op == IR_INPUT)
+    return (Output){OUTPUT_ADDRESS, (uint32_t)root->imm.i, {.i = use.offset}};
   if (maker && maker->slots.count == 1)
     return (Output){OUTPUT_ADDRESS, graph->inputs.count + maker->slots.items[0], {.i = use.offset}};
   return (Output){.kind = OUTPUT_DEVICE};
@@ -97,7 +102,8 @@ static void describe(ArrayGraph *graph, Executable *executable) {
   executable->device = graph->device;
   executable->team = graph->team;
   executable->scratch_words = 2 * PARTIAL_WORDS * graph->scratch_states;
-  executable->can_fail = executable->has_loops = graph->trips.loops.all.count > 0 || !graph->trips.loops.is_reducible;
+  executable->can_fail = executable->has_loops =
+      graph->trips.loops.all.count > 0 || !graph->trips.loops.is_reducible;
   executable->has_barriers |= executable->has_loops;
   VEC_EACH (statement, graph->order) note_statement(graph, *statement, executable);
   VEC_EACH (block, graph->ir->blocks) {
@@ -116,7 +122,8 @@ static const char *check_limits(const Program *outer, const Executable *executab
   int64_t saved = 0;
   VEC_EACH (input, executable->inputs) {
     Span span = array_span(&input->layout);
-    if (input->is_written && executable->can_fail) saved += (span.end - span.first) * dtypes[input->layout.dtype].size;
+    if (input->is_written && executable->can_fail)
+      saved += (span.end - span.first) * dtypes[input->layout.dtype].size;
   }
   if (saved > MAX_SAVED_BYTES) return "writes to arrays this large, which gain nothing";
   size_t words = 1 + 2 * executable->inputs.count + executable->slots.count + outer->arrays.count +
@@ -133,7 +140,8 @@ const char *graph_plan(ArrayGraph *graph, const Program *outer, Executable *exec
   bool has_work = false;
   VEC_EACH (statement, graph->order) {
     if (shape_size(&(*statement)->space.bounds) == 0) return "an operation on an empty array";
-    has_work |= (*statement)->reads.count + (*statement)->writes.count + (*statement)->operations.count > 0;
+    has_work |=
+        (*statement)->reads.count + (*statement)->writes.count + (*statement)->operations.count > 0;
   }
   if (!has_work) return NO_ARRAY_WORK;
   if (!graph->device->target.has_f64 || !graph->device->target.has_atomics64)
@@ -144,13 +152,15 @@ const char *graph_plan(ArrayGraph *graph, const Program *outer, Executable *exec
   if (!find_pointers(graph)) return TOO_LONG;
   fuse(graph);
   remove_dead(graph);
-  if (!remove_hazards(graph)) return "a call that may write one element twice, or read what it writes";
+  if (!remove_hazards(graph))
+    return "a call that may write one element twice, or read what it writes";
   remove_dead(graph);
   VEC_EACH (statement, graph->order) order_axes(*statement);
   if (!find_pointers(graph)) return TOO_LONG;
   merge_maps(graph);
   remove_dead(graph);
-  if (graph->order.count > MAX_SITES || !find_pointers(graph) || !assign_slots(graph)) return TOO_LONG;
+  if (graph->order.count > MAX_SITES || !find_pointers(graph) || !assign_slots(graph))
+    return TOO_LONG;
   if (!choose_team(graph)) return LARGE_ARRAY_WORK;
   executable->has_barriers = place_barriers(graph);
   describe(graph, executable);

@@ -27,8 +27,8 @@ typedef struct {
   const Space *space;
 } Region;
 
-/* These take two regions that may be in one buffer. In lockstep, two regions share an element only at
- * the same row-major position. */
+/* These take two regions that may be in one buffer. In lockstep, two regions share an element only
+ * at the same row-major position. */
 bool may_overlap(const ArrayGraph *graph, Region a, Region b);
 bool are_in_lockstep(const ArrayGraph *graph, Region a, Region b);
 
@@ -55,8 +55,8 @@ void merge_maps(ArrayGraph *graph);
 
 /* ---- slots.c, team.c, barriers.c ---- */
 
-bool assign_slots(ArrayGraph *graph); /* fails if there are too many */
-bool choose_team(ArrayGraph *graph);  /* fails if launches from the host would be faster */
+bool assign_slots(ArrayGraph *graph);   /* fails if there are too many */
+bool choose_team(ArrayGraph *graph);    /* fails if launches from the host would be faster */
 bool place_barriers(ArrayGraph *graph); /* returns whether the whole team has to meet */
 int64_t statement_bytes(const Statement *statement); /* that it moves to and from memory */
 

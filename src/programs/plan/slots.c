@@ -9,9 +9,9 @@
 typedef struct {
   ArrayGraph *graph;
   IrRefs roots;
-  uint32_t *numbers;  /* by value; 1 plus a root's number */
-  Sites *live_in;     /* by block */
-  Sites *conflicts;   /* by site */
+  uint32_t *numbers; /* by value; 1 plus a root's number */
+  Sites *live_in;    /* by block */
+  Sites *conflicts;  /* by site */
 } Planner;
 
 static void add_use(const Planner *p, Sites *live, IrRef ref) {
@@ -25,8 +25,7 @@ static void remove_definition(const Planner *p, Sites *live, IrRef ref) {
 }
 
 static bool can_overwrite(const ArrayGraph *graph, const Statement *statement, const Use *read) {
-  if (statement->kind != STATEMENT_MAP || read->offset ||
-      graph->pointers[read->address].is_offset)
+  if (statement->kind != STATEMENT_MAP || read->offset || graph->pointers[read->address].is_offset)
     return false;
   VEC_EACH (write, statement->writes)
     if (!have_same_walk((Region){read, &statement->space}, (Region){write, &statement->space}))
@@ -35,7 +34,8 @@ static bool can_overwrite(const ArrayGraph *graph, const Statement *statement, c
 }
 
 /* Puts the operands that may be overwritten into `dying`, and the other uses into `live`. */
-static void add_statement_uses(const Planner *p, const Statement *statement, Sites *live, Sites *dying) {
+static void add_statement_uses(const Planner *p, const Statement *statement, Sites *live,
+                               Sites *dying) {
   VEC_EACH (read, statement->reads)
     add_use(p, can_overwrite(p->graph, statement, read) ? dying : live, read->address);
   VEC_EACH (write, statement->writes) add_use(p, live, write->address);
@@ -101,7 +101,8 @@ static void take_slots(const Planner *p, Statement *statement) {
     if (i == graph->slots.count)
       VEC_PUSH(graph->arena, graph->slots, (Slot){statement->dtype, statement->count});
     const Slot *slot = &graph->slots.items[i];
-    if (!sites_have(&taken, i) && slot->dtype == statement->dtype && slot->count == statement->count)
+    if (!sites_have(&taken, i) && slot->dtype == statement->dtype &&
+        slot->count == statement->count)
       VEC_PUSH(graph->arena, statement->slots, i);
   }
 }

@@ -1,5 +1,5 @@
-/* Chooses the team of threads, and how each statement is spread over it, by estimating the time that
- * each choice takes. A larger team has more bandwidth, but a slower barrier. Times are in
+/* Chooses the team of threads, and how each statement is spread over it, by estimating the time
+ * that each choice takes. A larger team has more bandwidth, but a slower barrier. Times are in
  * nanoseconds. */
 #include "programs/plan/plan.h"
 
@@ -46,13 +46,15 @@ static double bytes_of(const Statement *statement) {
 }
 
 static double work_of(const Statement *statement) {
-  return size_of(statement) * (double)(statement_cost(statement) + 2 * (int64_t)statement->reads.count);
+  return size_of(statement) *
+         (double)(statement_cost(statement) + 2 * (int64_t)statement->reads.count);
 }
 
 /* The host has libraries and tiled kernels for these. */
 static bool is_product(const Statement *statement) {
   VEC_EACH (read, statement->reads)
-    if (read->address && (double)use_size(read, &statement->space) * PRODUCT_REUSE > size_of(statement))
+    if (read->address &&
+        (double)use_size(read, &statement->space) * PRODUCT_REUSE > size_of(statement))
       return false;
   return statement->kind == STATEMENT_REDUCE;
 }
@@ -92,7 +94,8 @@ static double spread_on_cpu(const Device *device, Statement *statement) {
   }
   double time = time_on_core(statement, true) / (is_product(statement) ? OWN_PRODUCT_SPEEDUP : 1);
   statement->is_parallel = time > PARALLEL_TIME && items > 1;
-  return statement->is_parallel ? WORKERS_TIME + time / fmin(device->processors, (double)items) : time;
+  return statement->is_parallel ? WORKERS_TIME + time / fmin(device->processors, (double)items)
+                                : time;
 }
 
 static int64_t power_at_most(int64_t limit) {
@@ -125,7 +128,8 @@ static double spread_on_blocks(const Device *device, Team team, Statement *state
   int64_t size = shape_size(&statement->space.bounds), reads = statement->reads.count;
   statement->parts = 1;
   statement->is_in_first_block = statement->kind == STATEMENT_MAP && size <= 2 * team.threads;
-  if (statement->is_in_first_block || statement->kind == STATEMENT_LOAD) team = (Team){1, .threads = team.threads};
+  if (statement->is_in_first_block || statement->kind == STATEMENT_LOAD)
+    team = (Team){1, .threads = team.threads};
   int64_t each = statement->kind == STATEMENT_REDUCE ? spread_reduction(team, statement)
                                                      : divide_up(size, team.blocks * team.threads);
   int64_t most = statement_writes_captures(statement) || statement_cost(statement) > 100 ? 1
@@ -135,11 +139,16 @@ static double spread_on_blocks(const Device *device, Team team, Statement *state
   statement->unroll = (int)clamp(each, 1, team.threads > 1 ? most : 1);
   if (!is_gpu(&device->target)) return time_on_core(statement, false);
   double share = fmin((double)(each * team.threads) / (double)size, 1); /* of the busiest block */
-  double barrier = team.blocks == 1 ? BLOCK_BARRIER : team.is_cluster ? CLUSTER_BARRIER : GRID_BARRIER;
-  double latency = (double)divide_up(each, statement->unroll) * (team.blocks == 1 ? NEAR_LOAD : FAR_LOAD);
-  double busy = fmax(fmax(work_of(statement) / GPU_ADDITIONS, bytes_of(statement) / GPU_BYTES) * share,
-                     bytes_of(statement) / GPU_MEMORY_BYTES / device->processors);
-  return barrier * (statement->parts > 1 ? 2 : 1) + (double)team.threads / THREADS_STARTED + hypot(latency, busy);
+  double barrier = team.blocks == 1  ? BLOCK_BARRIER
+                   : team.is_cluster ? CLUSTER_BARRIER
+                                     : GRID_BARRIER;
+  double latency =
+      (double)divide_up(each, statement->unroll) * (team.blocks == 1 ? NEAR_LOAD : FAR_LOAD);
+  double busy =
+      fmax(fmax(work_of(statement) / GPU_ADDITIONS, bytes_of(statement) / GPU_BYTES) * share,
+           bytes_of(statement) / GPU_MEMORY_BYTES / device->processors);
+  return barrier * (statement->parts > 1 ? 2 : 1) + (double)team.threads / THREADS_STARTED +
+         hypot(latency, busy);
 }
 
 static bool touches_arrays(const Statement *statement) {
@@ -148,7 +157,8 @@ static bool touches_arrays(const Statement *statement) {
 
 static double runs_of(const ArrayGraph *graph, const Statement *statement) {
   double runs = 1;
-  for (const Loop *loop = graph->trips.loops.innermost[statement->block]; loop; loop = loop->outer) {
+  for (const Loop *loop = graph->trips.loops.innermost[statement->block]; loop;
+       loop = loop->outer) {
     Work trips = graph->trips.work;
     trips.bound = graph->trips.by_header[loop->header].trips;
     double bound = work_for(&trips, graph->params);
@@ -183,12 +193,14 @@ static Teams possible_teams(const ArrayGraph *graph) {
   int64_t most = target->dialect == DIALECT_CUDA ? BLOCK_THREADS : OPENCL_THREADS;
   Teams teams = {0};
   VEC_PUSH(graph->arena, teams, (Team){.blocks = 1, .threads = 1});
-  for (int64_t threads = WARP; is_gpu(target) && threads <= clamp(most, 1, target->max_block_threads);
-       threads *= 2)
+  for (int64_t threads = WARP;
+       is_gpu(target) && threads <= clamp(most, 1, target->max_block_threads); threads *= 2)
     VEC_PUSH(graph->arena, teams, (Team){.blocks = 1, .threads = threads});
   if (target->dialect != DIALECT_CUDA) return teams;
-  int64_t cluster = processors >= LARGE_GPU && target->architecture / 10 <= 10 ? LARGE_CLUSTER : PORTABLE_CLUSTER;
-  for (int64_t blocks = 2; target->architecture >= FIRST_WITH_CLUSTERS && blocks <= cluster; blocks *= 2)
+  int64_t cluster =
+      processors >= LARGE_GPU && target->architecture / 10 <= 10 ? LARGE_CLUSTER : PORTABLE_CLUSTER;
+  for (int64_t blocks = 2; target->architecture >= FIRST_WITH_CLUSTERS && blocks <= cluster;
+       blocks *= 2)
     for (int64_t threads = BLOCK_THREADS / 2; threads <= BLOCK_THREADS; threads *= 2)
       VEC_PUSH(graph->arena, teams, (Team){blocks, threads, true});
   for (int64_t blocks = processors; blocks > 1; blocks /= 2)

@@ -1,5 +1,6 @@
 /* Prints a statement for a team of blocks. In a map, and in a reduction to a number, the element at
- * position i belongs to thread i modulo the number that share it; plan/barriers.c relies on that. */
+ * position i belongs to thread i modulo the number that share it; plan/barriers.c relies on that.
+ */
 #include "programs/print/print.h"
 
 #include "runtime/launch/sizing.h"
@@ -17,7 +18,8 @@ static void print_map(const StatementPrinter *s) {
   const char *size = size_text(s, 0, ndim);
   const char *threads = statement->is_in_first_block ? "THREADS" : "BLOCKS * THREADS";
   if (statement->is_in_first_block) text_line(out, "if (BLOCK == 0)");
-  text_line(out, "GF_ROLL for (Index first = ME; first < %s; first += %d * %s) {", size, unroll, threads);
+  text_line(out, "GF_ROLL for (Index first = ME; first < %s; first += %d * %s) {", size, unroll,
+            threads);
   for (uint32_t i = 0; i < statement->writes.count; i++)
     text_line(out, "%s y%u[%d];", element_type_name(statement->writes.items[i].dtype), i, unroll);
   for (int pass = 0; pass < 2; pass++) {
@@ -42,7 +44,8 @@ static void print_map(const StatementPrinter *s) {
 static int open_groups(const StatementPrinter *s, int64_t lanes, int64_t parts, bool by_columns) {
   int group = (int)(s->printer->graph->team.threads / lanes);
   const char *lines = size_text(s, 0, s->statement->kept);
-  text_line(s->out, "GF_ROLL for (Index item = BLOCK; item < (%s + %d) / %d * %d; item += BLOCKS) {", lines,
+  text_line(s->out,
+            "GF_ROLL for (Index item = BLOCK; item < (%s + %d) / %d * %d; item += BLOCKS) {", lines,
             group - 1, group, (int)parts);
   text_line(s->out, "const Index lane = THREAD %c %d, part = item %% %d;", by_columns ? '/' : '%',
             by_columns ? group : (int)lanes, (int)parts);
@@ -77,7 +80,9 @@ static void print_sum_of_parts(const StatementPrinter *s) {
     open_groups(s, lanes, 1, false);
   }
   text_line(out, "GF_UNROLL for (Index k = 0; k < %d; k += %d)", (int)parts, (int)lanes);
-  text_line(out, "  if (is_inside && k + lane < %d) state = combine_%s(state, partials[line * %d + k + lane]);",
+  text_line(out,
+            "  if (is_inside && k + lane < %d) state = combine_%s(state, partials[line * %d + k + "
+            "lane]);",
             (int)parts, s->state, (int)parts);
   print_across(s, 1, lanes);
   print_result(s);
@@ -95,10 +100,14 @@ static void print_reduction(const StatementPrinter *s) {
   }
   int gap = open_groups(s, lanes, parts, statement->by_columns);
   const char *length = size_text(s, kept, ndim);
-  text_line(out, "GF_ROLL for (Index first = part * %d + lane; is_inside && first < %s; first += %" PRId64 ") {",
-            (int)lanes, length, statement->unroll * lanes * parts);
+  text_line(
+      out,
+      "GF_ROLL for (Index first = part * %d + lane; is_inside && first < %s; first += %" PRId64
+      ") {",
+      (int)lanes, length, statement->unroll * lanes * parts);
   text_line(out, "GF_UNROLL for (int k = 0; k < %d; k++) {", statement->unroll);
-  text_line(out, "const bool counts = k == 0 || first + k * %" PRId64 " < %s;", lanes * parts, length);
+  text_line(out, "const bool counts = k == 0 || first + k * %" PRId64 " < %s;", lanes * parts,
+            length);
   text_line(out, "const Index i = counts ? first + k * %" PRId64 " : first;", lanes * parts);
   print_coordinates_at(s, kept, ndim, "i");
   print_element(s);

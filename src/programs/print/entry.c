@@ -1,4 +1,5 @@
-/* Prints the kernel's entry: its arguments, the control flow, and the statements that need no loop. */
+/* Prints the kernel's entry: its arguments, the control flow, and the statements that need no loop.
+ */
 #include "programs/print/print.h"
 
 #include "base/embed.h"
@@ -43,32 +44,38 @@ static const char *array_type(const GraphPrinter *p, uint32_t array) {
   return element_type_name(p->outer->arrays.items[array].dtype);
 }
 
-/* The buffers are the control words, then b0, b1... for the inputs and the slots, and then the lists
- * that the control flow looks up. */
+/* The buffers are the control words, then b0, b1... for the inputs and the slots, and then the
+ * lists that the control flow looks up. */
 static void print_signature(GraphPrinter *p) {
   Text *out = &p->entry.text;
   uint32_t buffers = buffer_count(p), arrays = p->outer->arrays.count;
   uint32_t extra = p->outer->params.count + p->graph->inputs.count;
   text_line(out, "typedef struct { i64 at[%u]; } Parameters;", extra + EXTRA_WORDS);
   if (p->entry.target->has_blocks) {
-    text_print(out, "GF_RESIDENT_KERNEL(%d, 1) %s(GF_GLOBAL u64 *control, ", (int)p->graph->team.threads, p->executable->entry);
+    text_print(out, "GF_RESIDENT_KERNEL(%d, 1) %s(GF_GLOBAL u64 *control, ",
+               (int)p->graph->team.threads, p->executable->entry);
     for (uint32_t i = 0; i < buffers; i++) text_print(out, "GF_GLOBAL u8 *b%u, ", i);
-    for (uint32_t i = 0; i < arrays; i++) text_print(out, "GF_GLOBAL %s *array%u, ", array_type(p, i), i);
+    for (uint32_t i = 0; i < arrays; i++)
+      text_print(out, "GF_GLOBAL %s *array%u, ", array_type(p, i), i);
     text_line(out, "GF_BY_VALUE Parameters words) {");
-    text_line(out, "GF_SHARED u64 shared[%s];", p->states.count ? "2 * THREADS * PARTIAL_WORDS" : "1");
+    text_line(out, "GF_SHARED u64 shared[%s];",
+              p->states.count ? "2 * THREADS * PARTIAL_WORDS" : "1");
     text_line(out, "GF_AWAIT_EARLIER_KERNELS;");
     text_line(out, "Words w = words.at;");
-    text_line(out, "Team own_team = {control, w[%u], shared}, *const team = &own_team;", extra + EXTRA_WATCH);
+    text_line(out, "Team own_team = {control, w[%u], shared}, *const team = &own_team;",
+              extra + EXTRA_WATCH);
     return;
   }
   text_line(out, "__attribute__((visibility(\"default\")))");
-  text_line(out, "void %s(void *const *buffers, const void *parameters, i64 first, i64 end) {", p->executable->entry);
+  text_line(out, "void %s(void *const *buffers, const void *parameters, i64 first, i64 end) {",
+            p->executable->entry);
   text_line(out, "u64 *const control = buffers[0];");
   for (uint32_t i = 0; i < buffers; i++) text_line(out, "u8 *const b%u = buffers[%u];", i, 1 + i);
   for (uint32_t i = 0; i < arrays; i++)
     text_line(out, "%s *const array%u = buffers[%u];", array_type(p, i), i, 1 + buffers + i);
   text_line(out, "Words w = parameters;");
-  text_line(out, "Team own_team = {control, w[%u], (void *)w[%u]}, *const team = &own_team;", extra + EXTRA_WATCH, extra + EXTRA_WORKERS);
+  text_line(out, "Team own_team = {control, w[%u], (void *)w[%u]}, *const team = &own_team;",
+            extra + EXTRA_WATCH, extra + EXTRA_WORKERS);
 }
 
 static int64_t full_fuel(const GraphPrinter *p) {
@@ -88,7 +95,8 @@ static void print_declarations(GraphPrinter *p) {
     text_line(out, "const i64 in%u = (i64)b%u + w[%u];", i, i, p->outer->params.count + i);
   print_parameters(out, p->graph->ir);
   uint32_t first = p->outer->params.count + p->graph->inputs.count + EXTRA_GENERATOR;
-  text_line(out, "u64 generator[] = {(u64)w[%u], (u64)w[%u], (u64)w[%u], (u64)w[%u]};", first, first + 1, first + 2, first + 3);
+  text_line(out, "u64 generator[] = {(u64)w[%u], (u64)w[%u], (u64)w[%u], (u64)w[%u]};", first,
+            first + 1, first + 2, first + 3);
   text_line(out, "i32 trips = 0, logged = 0, fuel = %" PRId64 ";", full_fuel(p));
   VEC_EACH (block, p->graph->ir->blocks) {
     declare(p, block->params);
@@ -107,7 +115,8 @@ static void print_allocation(GraphPrinter *p, const Statement *statement) {
       break;
     }
     VEC_EACH (rival, statement->rivals)
-      text_print(out, "(u64)v%u - (u64)b%u >= %" PRId64 "u && ", *rival, buffer, statement->count * dtypes[statement->dtype].size);
+      text_print(out, "(u64)v%u - (u64)b%u >= %" PRId64 "u && ", *rival, buffer,
+                 statement->count * dtypes[statement->dtype].size);
     text_print(out, "1 ? (i64)b%u : ", buffer);
   }
 }
@@ -116,15 +125,16 @@ static void print_log(GraphPrinter *p, const Statement *statement) {
   Text *out = &p->entry.text;
   text_line(out, "if (logged == %d) FAIL(%d)", MAX_LOGGED, FAILED_POLL);
   for (int i = 0; i < LOG_WORDS; i++)
-    text_line(out, "if (ME == 0) control[FIRST_SCRATCH + SCRATCH_WORDS + logged * %d + %d] = %s;", LOG_WORDS, i,
-              word_of(p, statement->numbers[i]));
+    text_line(out, "if (ME == 0) control[FIRST_SCRATCH + SCRATCH_WORDS + logged * %d + %d] = %s;",
+              LOG_WORDS, i, word_of(p, statement->numbers[i]));
   text_line(out, "logged++;");
 }
 
 static void print_array_statement(GraphPrinter *p, Statement *statement) {
   StatementPrinter s = statement_printer(p, statement);
   Text *out = s.out;
-  if (statement->barrier) text_line(out, statement->barrier == BARRIER_TEAM ? "team_barrier(team);" : "BLOCK_BARRIER;");
+  if (statement->barrier)
+    text_line(out, statement->barrier == BARRIER_TEAM ? "team_barrier(team);" : "BLOCK_BARRIER;");
   text_line(out, "{");
   text_indent(out);
   text_print(out, "const i64 w[] = {");
@@ -140,7 +150,8 @@ static void print_array_statement(GraphPrinter *p, Statement *statement) {
     for (uint32_t i = 0; i < statement->writes.count; i++)
       text_line(out, "%s = %s;", target_text(&s, i), result_text(&s, i));
     if (gives_number(statement))
-      text_line(out, "v%u = gf_load_%s(%s);", statement->value, element_type_name(statement->dtype), result_text(&s, 0));
+      text_line(out, "v%u = gf_load_%s(%s);", statement->value, element_type_name(statement->dtype),
+                result_text(&s, 0));
     text_line(out, "}");
   }
   if (statement_can_fail(statement)) text_line(out, "if (failed) REPORT(FAILED_ELEMENT);");
@@ -182,8 +193,10 @@ static void print_exit(GraphPrinter *p, const IrExit *exit) {
   if (exit->kind == EXIT_FAIL) text_line(out, "FAIL(%u)", FAILED_CHECKS + exit->failure);
   if (exit->kind == EXIT_JUMP) print_block_arguments(out, p->outer, exit);
   if (exit->kind == EXIT_BRANCH)
-    text_line(out, "if (%s) goto block%u;", value_name(p->outer, exit->condition).text, exit->targets[0]);
-  if (ir_target_count(exit)) text_line(out, "goto block%u;", exit->targets[exit->kind == EXIT_BRANCH]);
+    text_line(out, "if (%s) goto block%u;", value_name(p->outer, exit->condition).text,
+              exit->targets[0]);
+  if (ir_target_count(exit))
+    text_line(out, "goto block%u;", exit->targets[exit->kind == EXIT_BRANCH]);
 }
 
 /* A trip pays for the statements that are in its loop and in no inner one. */
@@ -193,9 +206,11 @@ static void print_poll(GraphPrinter *p, uint32_t header) {
   VEC_EACH (from, graph->flow.nodes[header].predecessors) is_header |= *from >= header;
   double cost = LEAST_TRIP;
   VEC_EACH (statement, graph->order)
-    if (graph->trips.loops.innermost[(*statement)->block] == graph->trips.loops.innermost[header]) cost += (*statement)->nanoseconds;
+    if (graph->trips.loops.innermost[(*statement)->block] == graph->trips.loops.innermost[header])
+      cost += (*statement)->nanoseconds;
   if (!is_header) return;
-  text_line(&p->entry.text, "if (__builtin_expect((fuel -= %" PRId64 ") < 0, 0)) {", cost < (double)full_fuel(p) ? (int64_t)cost : full_fuel(p));
+  text_line(&p->entry.text, "if (__builtin_expect((fuel -= %" PRId64 ") < 0, 0)) {",
+            cost < (double)full_fuel(p) ? (int64_t)cost : full_fuel(p));
   text_line(&p->entry.text, "if (team_must_stop(team)) FAIL(%d)", FAILED_POLL);
   text_line(&p->entry.text, "fuel = %" PRId64 ";", full_fuel(p));
   text_line(&p->entry.text, "}");

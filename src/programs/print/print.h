@@ -27,7 +27,7 @@ typedef struct {
   Text *out;
   Statement *statement;
   RefList refs;
-  const char *state; /* a reduction's State: see device/state.inc */
+  const char *state;     /* a reduction's State: see device/state.inc */
   bool wraps_by_segment; /* a shift along the last axis adds the variable wrapN */
 } StatementPrinter;
 

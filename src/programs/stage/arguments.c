@@ -6,7 +6,8 @@
 #include <string.h>
 
 static IrRef exact_integer(Evaluator *ev, Value value) {
-  if (!value_is(value, NUMBERS)) decline(ev, "a %s in place of an integer", type_name_of(ev, value));
+  if (!value_is(value, NUMBERS))
+    decline(ev, "a %s in place of an integer", type_name_of(ev, value));
   IrRef is_exact, integer = number_as_integer(ev, value, &is_exact);
   require(ev, is_exact, "a number is not an integer");
   return integer;

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-static const Builtin *const GROUPS[] = {staged_views,     staged_writes, staged_reductions,
-                                        staged_makers,    staged_picks,  staged_functions,
+static const Builtin *const GROUPS[] = {staged_views,  staged_writes, staged_reductions,
+                                        staged_makers, staged_picks,  staged_functions,
                                         staged_scripts};
 
 /* Prefers an entry with one of the flags, and takes any other only if `flags` is 0. */
@@ -89,7 +89,8 @@ static bool has_several_names(Evaluator *ev, uint32_t table) {
   int count = 0;
   Ids cells = object_at(ev, table)->cells;
   VEC_EACH (cell, cells)
-    count += cell_at(ev, *cell)->key.kind != KEY_HIDDEN && cell_at(ev, *cell)->key.kind != KEY_INTEGER;
+    count +=
+        cell_at(ev, *cell)->key.kind != KEY_HIDDEN && cell_at(ev, *cell)->key.kind != KEY_INTEGER;
   return count > 1;
 }
 
@@ -102,7 +103,7 @@ static bool call_standard(Evaluator *ev, const char *name, Values args, Values *
     return true;
   }
   if (!strcmp(name, "getmetatable") && value_is(first, KIND(V_VIEW) | KIND(V_WRAPPED))) {
-    Library which = first.kind == V_VIEW                      ? LIBRARY_ARRAY_METATABLE
+    Library which = first.kind == V_VIEW                    ? LIBRARY_ARRAY_METATABLE
                     : function_options(ev, first).is_kernel ? LIBRARY_KERNEL_METATABLE
                                                             : LIBRARY_FUNCTION_METATABLE;
     *results = values_one(ev, library(ev, which));

@@ -9,7 +9,7 @@ enum { MAX_MADE_DEPTH = 64, MAX_OUTPUTS = 2048 };
 typedef struct {
   Evaluator *ev;
   Executable *executable;
-  Ids tables;     /* the object of each made table */
+  Ids tables;       /* the object of each made table */
   ValueList arrays; /* the value of each made array */
   int depth;
 } Describer;
@@ -27,7 +27,8 @@ static uint32_t output_of(Describer *d, IrRef ref) {
 static const Maker *keep(Describer *d, Maker maker) {
   Arena *arena = &d->executable->arena;
   Bytes *bytes = &maker.constant.bytes;
-  if (maker.constant.kind == CONCRETE_STRING) bytes->bytes = arena_copy(arena, bytes->bytes, bytes->length);
+  if (maker.constant.kind == CONCRETE_STRING)
+    bytes->bytes = arena_copy(arena, bytes->bytes, bytes->length);
   return arena_copy(arena, &maker, sizeof maker);
 }
 
@@ -50,7 +51,9 @@ static const Maker *describe_array(Describer *d, Value value) {
   uint32_t number = 0;
   while (number < d->arrays.count && !value_identical(d->arrays.items[number], value)) number++;
   if (number == d->arrays.count) {
-    MadeArray made = {.layout = view_layout(&view), .address = output_of(d, view.address), .identity = output_of(d, view.identity)};
+    MadeArray made = {.layout = view_layout(&view),
+                      .address = output_of(d, view.address),
+                      .identity = output_of(d, view.identity)};
     for (int axis = 0; axis < view.space.bounds.ndim; axis++)
       made.extents[axis] = output_of(d, view.space.extents[axis]);
     VEC_PUSH(ev->arena, d->arrays, value);
@@ -81,7 +84,8 @@ static void add_log(Describer *d, LuaStores *stores, const Object *table) {
   if (!table->memory.capacity) return;
   if (!table->log) decline(d->ev, "a choice among lists that are written with run-time keys");
   VEC_PUSH(&d->executable->arena, *stores,
-           (LuaStore){STORE_LOGGED, table->is_captured ? table->concrete->handle : 0, .number = table->log});
+           (LuaStore){STORE_LOGGED, table->is_captured ? table->concrete->handle : 0,
+                      .number = table->log});
 }
 
 static const Maker *describe_table(Describer *d, uint32_t id) {
@@ -114,7 +118,8 @@ static const Maker *describe(Describer *d, Value value) {
   if (concrete_of_constant(ev, value, &constant.constant)) return keep(d, constant);
   switch (value.kind) {
   case V_BOOL: return keep(d, (Maker){MAKE_BOOL, .output = output_of(d, parts[0])});
-  case V_INTEGER: return keep(d, (Maker){MAKE_INTEGER, .output = output_of(d, parts[INTEGER_PART])});
+  case V_INTEGER:
+    return keep(d, (Maker){MAKE_INTEGER, .output = output_of(d, parts[INTEGER_PART])});
   case V_FLOAT: return keep(d, (Maker){MAKE_FLOAT, .output = output_of(d, parts[FLOAT_PART])});
   case V_MIXED:
     return choice(d, parts[0], describe(d, value_integer(parts[INTEGER_PART])),

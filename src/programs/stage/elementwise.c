@@ -60,7 +60,9 @@ static void add_scalar(Evaluator *ev, Operands *operands, Value value, bool is_b
   } else if (value_is(value, NUMBERS | KIND(V_BOOL))) {
     parts[0] = value.parts[0] | value.parts[INTEGER_PART] | value.parts[FLOAT_PART];
     parts[1] = ir_float(ev->ir, TYPE_F64, 0);
-    argument->dtype = value.kind == V_BOOL ? DTYPE_BOOL : value.kind == V_FLOAT ? DTYPE_F64 : DTYPE_I64;
+    argument->dtype = value.kind == V_BOOL    ? DTYPE_BOOL
+                      : value.kind == V_FLOAT ? DTYPE_F64
+                                              : DTYPE_I64;
   } else {
     decline(ev, "a %s in place of an array or a number", type_name_of(ev, value));
   }
@@ -96,7 +98,8 @@ static View apply_prepared(Evaluator *ev, const OperatorCall *call, const Operan
       *param++ = ir_cast(ev->ir, part, operands->parts[i][k]);
   }
   View result;
-  apply(ev, (Application){call->call.program, operands->inputs, params, NULL, space, .targets = target},
+  apply(ev,
+        (Application){call->call.program, operands->inputs, params, NULL, space, .targets = target},
         &result);
   return result;
 }
@@ -151,10 +154,10 @@ Value apply_operator(Evaluator *ev, Operator op, Values args) {
                          arguments_promote(operands.arguments, args.count), DTYPE_NONE);
   OperatorCall call;
   Error error;
-  check_prepared(ev,
-                 operator_call_prepare(&call, ev->stage->executable->runtime, op,
-                                       operands.arguments, &error),
-                 &error);
+  check_prepared(
+      ev,
+      operator_call_prepare(&call, ev->stage->executable->runtime, op, operands.arguments, &error),
+      &error);
   require_usual(ev, &call.recipe, &operands);
   return view_value(ev, apply_prepared(ev, &call, &operands, NULL, NULL));
 }

@@ -60,7 +60,8 @@ View view_allocate(Evaluator *ev, DType dtype, const Space *space) {
   Statement *statement = statement_new(ev, STATEMENT_ALLOCATE, NULL);
   statement->dtype = dtype;
   statement->count = shape_size(&space->bounds) > 0 ? shape_size(&space->bounds) : 1;
-  if (statement->count > INT32_MAX / 2) refuse_for_good(ev, "arrays this large, which gain nothing");
+  if (statement->count > INT32_MAX / 2)
+    refuse_for_good(ev, "arrays this large, which gain nothing");
   view.address = statement_emit(ev, statement, TYPE_I64);
   return view;
 }
@@ -93,7 +94,8 @@ static uint32_t cost_with_loops(Evaluator *ev, const Application *application, c
 static Operation operation_of(Evaluator *ev, Statement *statement, const Application *application) {
   Program *program = application->program;
   const Space *space = &statement->space;
-  Operation operation = {.program = program, .facts = runtime_facts(ev->stage->executable->runtime, program)};
+  Operation operation = {.program = program,
+                         .facts = runtime_facts(ev->stage->executable->runtime, program)};
   if (operation.facts.loops) operation.facts.cost = cost_with_loops(ev, application, space);
   for (uint32_t i = 0; i < program->inputs.count; i++) {
     View input = view_broadcast(ev, application->inputs[i], space);
@@ -112,7 +114,8 @@ static Operation operation_of(Evaluator *ev, Statement *statement, const Applica
     if (program->arrays.items[i].written && capture->readonly)
       decline(ev, "a write to a read-only array");
     if (program->arrays.items[i].written) outdate_masks(ev, capture->dtype);
-    VEC_PUSH(ev->arena, operation.captures, (Use){.dtype = capture->dtype, .address = capture->address});
+    VEC_PUSH(ev->arena, operation.captures,
+             (Use){.dtype = capture->dtype, .address = capture->address});
   }
   return operation;
 }

@@ -11,11 +11,11 @@
 /* A runtime function that the program itself makes keeps its options in `number`. */
 FunctionOptions function_options(Evaluator *ev, Value function) {
   const Object *object = object_at(ev, function.id);
-  Scalar bits = object->is_captured ? ev->inspector
-                                          ->property(ev->inspector, PROPERTY_OPTIONS,
-                                                     object->concrete->handle, NULL)
-                                          .number
-                                    : object->concrete->number;
+  Scalar bits =
+      object->is_captured
+          ? ev->inspector->property(ev->inspector, PROPERTY_OPTIONS, object->concrete->handle, NULL)
+                .number
+          : object->concrete->number;
   FunctionOptions options;
   memcpy(&options, &bits, sizeof options);
   return options;
@@ -200,7 +200,8 @@ static Values do_stencil(Evaluator *ev, const Builtin *self, Values args) {
   for (int axis = 0; axis < shape.ndim; axis++)
     request.boundaries.along[axis] =
         boundary_of(ev, list.count ? list.items[axis] : given, view.dtype, axis, fills);
-  args = values_with(ev, values_with(ev, args, STENCIL_FILLS - 1, fills), STENCIL_SOURCE - 1, source);
+  args =
+      values_with(ev, values_with(ev, args, STENCIL_FILLS - 1, fills), STENCIL_SOURCE - 1, source);
   Inner inner = translate_inner(ev, request, function, args, &view.space);
   int64_t(*shifts)[MAX_DIMENSIONS] =
       arena_allocate(ev->arena, inner.translation.inputs.count * sizeof *shifts);
@@ -249,7 +250,8 @@ Value apply_complex(Evaluator *ev, const char *name, Values args, DType promoted
                                : !value_is(operand, NUMBERS) && !is_complex(ev, operand))
       decline(ev, "this operand of a complex function");
   }
-  Value function = table_field(ev, table_field(ev, library(ev, LIBRARY_COMPLEX), "functions"), name);
+  Value function =
+      table_field(ev, table_field(ev, library(ev, LIBRARY_COMPLEX), "functions"), name);
   if (function.kind != V_CLOSURE) decline(ev, "'%s' of complex numbers", name);
   Inner inner = translate_inner(ev, exact_request(result, promoted), function, args, NULL);
   return values_at(inner_results(ev, &inner, NULL), 0);
@@ -260,7 +262,8 @@ static Values do_complex(Evaluator *ev, const Builtin *self, Values args) {
   if (args.count == 2) args = with_default(ev, args, 1, value_of_int(ev, 0));
   DType promoted = DTYPE_BOOL;
   for (int i = 0; i < args.count; i++)
-    if (args.items[i].kind == V_VIEW) promoted = dtype_promote(promoted, view_of(ev, args.items[i]).dtype);
+    if (args.items[i].kind == V_VIEW)
+      promoted = dtype_promote(promoted, view_of(ev, args.items[i]).dtype);
   if (!dtype_is_inexact(promoted)) decline(ev, "'%s' of integers", self->name);
   return values_one(ev, apply_complex(ev, self->name, args, promoted, DTYPE_NONE));
 }

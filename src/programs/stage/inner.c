@@ -54,8 +54,9 @@ static Concrete reflect_number(Mirror *m, Value value) {
 static void describe_array(Mirror *m, Concrete *array, View view) {
   int ndim = view.space.bounds.ndim;
   int64_t *layout = ARENA_NEW(m->ev->arena, int64_t, 2 * (size_t)ndim);
-  *array = (Concrete){CONCRETE_ARRAY, array->handle, array->identity, .word = (int)m->words.count,
-                      .dtype = view.dtype, .ndim = ndim, .layout = layout};
+  *array =
+      (Concrete){CONCRETE_ARRAY,      array->handle, array->identity, .word = (int)m->words.count,
+                 .dtype = view.dtype, .ndim = ndim,  .layout = layout};
   for (int i = 0; i < 2 * ndim; i++) {
     layout[i] = i < ndim ? view.space.bounds.extent[i] : view.strides[i - ndim];
     add_word(m, i < ndim ? view.space.extents[i] : ir_int(m->ev->ir, layout[i]),
@@ -137,7 +138,8 @@ static bool entries(Inspector *inspector, uint32_t table, uint32_t limit, Concre
     Value value = cell_get(ev, *cell), key = key_value(ev, cell_at(ev, *cell)->key);
     Concrete name;
     if (value.kind == V_NIL) continue;
-    if (!concrete_of_constant(ev, key, &name) || name.kind > CONCRETE_STRING) name = reflect(m, key);
+    if (!concrete_of_constant(ev, key, &name) || name.kind > CONCRETE_STRING)
+      name = reflect(m, key);
     VEC_PUSH(ev->arena, *found, (ConcreteEntry){name, reflect(m, value)});
   }
   return found->count <= limit;
@@ -260,9 +262,9 @@ static Application application_of(const Mirror *m, const Translation *translatio
     if (array->entries.count > 0) decline(ev, "a mapped function that looks up a table by data");
     VEC_PUSH(ev->arena, captures, array->handle);
   }
-  return (Application){translation->program, views_of(m, translation->inputs), params,
-                       views_of(m, captures),
-                       .targets = translation->targets.count ? views_of(m, translation->targets) : NULL};
+  return (Application){
+      translation->program, views_of(m, translation->inputs), params, views_of(m, captures),
+      .targets = translation->targets.count ? views_of(m, translation->targets) : NULL};
 }
 
 /* Until gpu.seed is called, each draw takes its seed from math.random. */
@@ -273,7 +275,8 @@ static void take_stream(Mirror *m) {
   Known unknown = {.must_vary = true};
   if (ev->inspector->property(ev->inspector, PROPERTY_IS_SEEDED, 0, NULL).number.i) {
     words[WORD_SEED] = word_value(ev, WORD_SEED, TYPE_I64, unknown);
-    words[WORD_STREAM] = ir_binary(ir, IR_ADD, word_value(ev, WORD_STREAM, TYPE_I64, unknown), draws);
+    words[WORD_STREAM] =
+        ir_binary(ir, IR_ADD, word_value(ev, WORD_STREAM, TYPE_I64, unknown), draws);
   } else {
     words[WORD_SEED] = statement_emit(ev, statement_new(ev, STATEMENT_SEED, NULL), TYPE_I64);
     words[WORD_STREAM] = ir_int(ir, 0);
@@ -288,9 +291,12 @@ Inner translate_inner(Evaluator *ev, Request request, Value function, Values ope
                length, entries, .weight = weight, .is_running = is_running, .proto = proto,
                .variable = variable, .upvalue = upvalue, .unwrap = unwrap, .adapt = adapt,
                .call_pure = pure},
-              ev, function, .operands = operands};
+              ev,
+              function,
+              .operands = operands};
   for (int word = 0; word < FIRST_FREE_WORD; word++)
-    add_word(&m, indices && word >= WORD_SHAPE ? indices->extents[word - WORD_SHAPE] : 0, (Scalar){0});
+    add_word(&m, indices && word >= WORD_SHAPE ? indices->extents[word - WORD_SHAPE] : 0,
+             (Scalar){0});
   request.operand_count = operands.count;
   request.index_count = indices ? indices->bounds.ndim : 0;
   request.shape = indices ? indices->bounds.extent : NULL;

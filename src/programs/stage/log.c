@@ -26,7 +26,8 @@ static IrRef length_so_far(Evaluator *ev, uint32_t table) {
   const Object *object = object_at(ev, table);
   IrRef appended = hidden(ev, table, HIDDEN_BORDER);
   if (!object->is_captured) return appended;
-  Concrete first = ev->inspector->property(ev->inspector, PROPERTY_LENGTH, object->concrete->handle, NULL);
+  Concrete first =
+      ev->inspector->property(ev->inspector, PROPERTY_LENGTH, object->concrete->handle, NULL);
   first.must_vary = true;
   return ir_binary(ev->ir, IR_ADD, capture(ev, first).parts[INTEGER_PART], appended);
 }
@@ -58,7 +59,8 @@ void log_set(Evaluator *ev, uint32_t table, IrRef key, Value value) {
   Statement *statement = statement_new(ev, STATEMENT_LOG, NULL);
   statement->numbers[LOG_TABLE] = ir_int(ir, log);
   statement->numbers[LOG_KEY] = key;
-  statement->numbers[LOG_VALUE] = value.parts[0] | value.parts[INTEGER_PART] | value.parts[FLOAT_PART];
+  statement->numbers[LOG_VALUE] =
+      value.parts[0] | value.parts[INTEGER_PART] | value.parts[FLOAT_PART];
   statement->numbers[LOG_KIND] = ir_int(ir, value.kind == V_BOOL    ? MAKE_BOOL
                                             : value.kind == V_FLOAT ? MAKE_FLOAT
                                                                     : MAKE_INTEGER);

@@ -33,7 +33,8 @@ static Values do_empty(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   Shape shape = shape_of(ev, values_at(args, 0));
   Space space = fixed_space(ev, &shape);
-  return view_result(ev, view_allocate(ev, array_options(ev, values_at(args, 1), DTYPE_F64), &space));
+  return view_result(ev,
+                     view_allocate(ev, array_options(ev, values_at(args, 1), DTYPE_F64), &space));
 }
 
 static Values do_like(Evaluator *ev, const Builtin *self, Values args) {
@@ -48,7 +49,8 @@ static Values do_like(Evaluator *ev, const Builtin *self, Values args) {
 static Values make_range(Evaluator *ev, DType from, DType to, const IrRef *params, int64_t count) {
   OperatorCall call;
   Error error;
-  if (!operator_call_range(&call, ev->stage->executable->runtime, &(Range){.dtype = from}, to, &error))
+  if (!operator_call_range(&call, ev->stage->executable->runtime, &(Range){.dtype = from}, to,
+                           &error))
     arena_rethrow(ev->arena, &error);
   Space space = fixed_space(ev, &(Shape){1, {count}});
   View result;
@@ -68,8 +70,8 @@ static Values range_of_floats(Evaluator *ev, const Value *ends, Value step, DTyp
                  .last.f = fixed_float(ev, ends[1]), .last_position = -1};
   int64_t count = range.step.f != 0 ? range_count_floats(&range) : 0;
   if (count < 1 || count > INT32_MAX) decline(ev, "an arange that is empty or very long");
-  IrRef params[] = {float_constant(ev, range.first.f), float_constant(ev, range.step.f), float_constant(ev, range.last.f),
-                    ir_int(ev->ir, range.last_position)};
+  IrRef params[] = {float_constant(ev, range.first.f), float_constant(ev, range.step.f),
+                    float_constant(ev, range.last.f), ir_int(ev->ir, range.last_position)};
   return make_range(ev, DTYPE_F64, dtype, params, count);
 }
 
@@ -147,7 +149,8 @@ static Values do_copy(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values do_astype(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
-  return view_result(ev, view_cast(ev, view_of(ev, values_at(args, 0)), dtype_of(ev, values_at(args, 1))));
+  return view_result(
+      ev, view_cast(ev, view_of(ev, values_at(args, 0)), dtype_of(ev, values_at(args, 1))));
 }
 
 static Values do_roll(Evaluator *ev, const Builtin *self, Values args) {
@@ -191,26 +194,19 @@ static Values do_join(Evaluator *ev, const Builtin *self, Values args) {
   Space space = fixed_space(ev, &shape);
   View result = view_allocate(ev, dtype, &space);
   for (int64_t i = 0, start = 0; i < list.count; start += parts[i++].space.bounds.extent[axis])
-    view_assign(ev, view_slice(ev, result, axis, ir_int(ev->ir, start), parts[i].space.extents[axis], 1),
-                view_value(ev, parts[i]));
+    view_assign(
+        ev, view_slice(ev, result, axis, ir_int(ev->ir, start), parts[i].space.extents[axis], 1),
+        view_value(ev, parts[i]));
   return view_result(ev, result);
 }
 
 const Builtin staged_makers[] = {
-    {"zeros", do_constant, AS_FUNCTION},
-    {"ones", do_constant, AS_FUNCTION | 1},
-    {"full", do_full, AS_FUNCTION},
-    {"empty", do_empty, AS_FUNCTION},
-    {"zeros_like", do_like, AS_FUNCTION},
-    {"ones_like", do_like, AS_FUNCTION | 1},
-    {"arange", do_arange, AS_FUNCTION},
-    {"linspace", do_linspace, AS_FUNCTION},
-    {"array", do_array, AS_FUNCTION},
-    {"concat", do_join, AS_FUNCTION},
-    {"stack", do_join, AS_FUNCTION | 1},
-    {"copy", do_copy, AS_METHOD},
-    {"to", do_copy, AS_METHOD | 1},
-    {"astype", do_astype, AS_METHOD},
-    {"roll", do_roll, AS_METHOD},
-    {NULL, NULL, 0},
+    {"zeros", do_constant, AS_FUNCTION},  {"ones", do_constant, AS_FUNCTION | 1},
+    {"full", do_full, AS_FUNCTION},       {"empty", do_empty, AS_FUNCTION},
+    {"zeros_like", do_like, AS_FUNCTION}, {"ones_like", do_like, AS_FUNCTION | 1},
+    {"arange", do_arange, AS_FUNCTION},   {"linspace", do_linspace, AS_FUNCTION},
+    {"array", do_array, AS_FUNCTION},     {"concat", do_join, AS_FUNCTION},
+    {"stack", do_join, AS_FUNCTION | 1},  {"copy", do_copy, AS_METHOD},
+    {"to", do_copy, AS_METHOD | 1},       {"astype", do_astype, AS_METHOD},
+    {"roll", do_roll, AS_METHOD},         {NULL, NULL, 0},
 };

@@ -1,6 +1,6 @@
-/* x[mask] has a length that depends on data, so it is never made. It stands as all of x, marked with
- * the mask. Operators keep the mark, and an assignment through the same mask or a sum uses it up.
- * Anything else is left to the host. */
+/* x[mask] has a length that depends on data, so it is never made. It stands as all of x, marked
+ * with the mask. Operators keep the mark, and an assignment through the same mask or a sum uses it
+ * up. Anything else is left to the host. */
 #include "programs/stage/stage.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -8,24 +8,31 @@
 static View fitted_mask(Evaluator *ev, const View *view, View mask) {
   if (mask.space.bounds.ndim > view->space.bounds.ndim) decline(ev, "a mask that does not fit");
   for (int axis = 0; axis < mask.space.bounds.ndim; axis++)
-    require(ev, ir_binary(ev->ir, IR_EQ, mask.space.extents[axis], view->space.extents[axis]), "a mask does not fit");
-  while (mask.space.bounds.ndim < view->space.bounds.ndim) mask = view_unsqueeze(ev, mask, mask.space.bounds.ndim);
+    require(ev, ir_binary(ev->ir, IR_EQ, mask.space.extents[axis], view->space.extents[axis]),
+            "a mask does not fit");
+  while (mask.space.bounds.ndim < view->space.bounds.ndim)
+    mask = view_unsqueeze(ev, mask, mask.space.bounds.ndim);
   return mask;
 }
 
-/* Returns 1 plus the mask's index among the stage's. It is a new one if it may have been written. */
+/* Returns 1 plus the mask's index among the stage's. It is a new one if it may have been written.
+ */
 static uint32_t number_of(Evaluator *ev, View mask) {
   Stage *stage = ev->stage;
   for (uint32_t i = stage->first_unwritten_mask; i < stage->masks.count; i++) {
     const Mask *known = &stage->masks.items[i];
-    if (known->loop == ev->loop && known->view.address == mask.address && same_view_type(&known->view, &mask)) return i + 1;
+    if (known->loop == ev->loop && known->view.address == mask.address &&
+        same_view_type(&known->view, &mask))
+      return i + 1;
   }
   VEC_PUSH(ev->arena, stage->masks, (Mask){mask, ev->loop});
   return stage->masks.count;
 }
 
 static View mask_of(Evaluator *ev, uint32_t number) {
-  if (number <= ev->stage->first_unwritten_mask || ev->stage->masks.items[number - 1].loop != ev->loop) decline(ev, "a mask that may have changed since it was used");
+  if (number <= ev->stage->first_unwritten_mask ||
+      ev->stage->masks.items[number - 1].loop != ev->loop)
+    decline(ev, "a mask that may have changed since it was used");
   return ev->stage->masks.items[number - 1].view;
 }
 
@@ -50,7 +57,8 @@ static Value unmasked(Evaluator *ev, Value value, uint32_t number, int ndim) {
   if (value.kind != V_VIEW) return value;
   View view = any_view_of(ev, value);
   bool fits = view.mask ? view.mask == number && view.space.bounds.ndim == ndim
-                        : view.space.bounds.ndim <= ndim - ev->stage->masks.items[number - 1].view.space.bounds.ndim;
+                        : view.space.bounds.ndim <=
+                              ndim - ev->stage->masks.items[number - 1].view.space.bounds.ndim;
   if (!fits) decline(ev, "a selection by a mask beside another array");
   return with_mask(ev, value, 0);
 }
@@ -58,7 +66,8 @@ static Value unmasked(Evaluator *ev, Value value, uint32_t number, int ndim) {
 Value masked_operator(Evaluator *ev, Operator op, Values args, Value masked) {
   uint32_t number = mask_number(ev, masked);
   int ndim = any_view_of(ev, masked).space.bounds.ndim;
-  for (int i = 0; i < args.count; i++) args = values_with(ev, args, i, unmasked(ev, args.items[i], number, ndim));
+  for (int i = 0; i < args.count; i++)
+    args = values_with(ev, args, i, unmasked(ev, args.items[i], number, ndim));
   return with_mask(ev, apply_operator(ev, op, args), number);
 }
 
@@ -74,15 +83,18 @@ void masked_write(Evaluator *ev, View view, View mask, Value value) {
   } else if (!value_is(value, NUMBERS | KIND(V_BOOL))) {
     decline(ev, "a %s that is written through a mask", type_name_of(ev, value));
   } else if (dtypes[view.dtype].kind != KIND_FLOAT || value.kind == V_BOOL) {
-    if (view.dtype == DTYPE_I64 && value.kind != V_BOOL) value = value_integer(integer_of(ev, value));
+    if (view.dtype == DTYPE_I64 && value.kind != V_BOOL)
+      value = value_integer(integer_of(ev, value));
     value = view_value(ev, view_full(ev, &(Space){0}, value, view.dtype));
   }
-  view_assign(ev, view, apply_operator(ev, OPERATOR_WHERE, VALUES(ev, spread, value, view_value(ev, view))));
+  view_assign(ev, view,
+              apply_operator(ev, OPERATOR_WHERE, VALUES(ev, spread, value, view_value(ev, view))));
 }
 
 IrRef masked_count(Evaluator *ev, Value masked) {
   View mask = mask_of(ev, mask_number(ev, masked));
-  return load_element(ev, view_sum(ev, mask, (1U << mask.space.bounds.ndim) - 1)).parts[INTEGER_PART];
+  return load_element(ev, view_sum(ev, mask, (1U << mask.space.bounds.ndim) - 1))
+      .parts[INTEGER_PART];
 }
 
 View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes) {
@@ -91,5 +103,6 @@ View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes) {
   View view = view_of(ev, whole);
   *merged_axes = mask.space.bounds.ndim;
   Value spread = view_value(ev, fitted_mask(ev, &view, mask));
-  return view_of(ev, apply_operator(ev, OPERATOR_WHERE, VALUES(ev, spread, whole, value_of_bool(ev, false))));
+  return view_of(
+      ev, apply_operator(ev, OPERATOR_WHERE, VALUES(ev, spread, whole, value_of_bool(ev, false))));
 }

@@ -26,7 +26,8 @@ View view_take(Evaluator *ev, View view, View indices, int axis) {
   Program *program = take_program(ev->stage->executable->runtime, key, &error);
   if (!program) arena_rethrow(ev->arena, &error);
   View result;
-  apply(ev, (Application){program, &indices, params, (View[]){view, view}, .space = &space}, &result);
+  apply(ev, (Application){program, &indices, params, (View[]){view, view}, .space = &space},
+        &result);
   result.is_picked = true;
   return result;
 }
@@ -36,8 +37,8 @@ static Values do_take(Evaluator *ev, const Builtin *self, Values args) {
   View view = view_of(ev, values_at(args, 0));
   bool is_flat = values_at(args, 2).kind == V_NIL;
   int axis = is_flat ? 0 : axis_of(ev, args.items[2], view.space.bounds.ndim);
-  return view_result(
-      ev, view_take(ev, is_flat ? view_flat(ev, view) : view, view_of(ev, values_at(args, 1)), axis));
+  return view_result(ev, view_take(ev, is_flat ? view_flat(ev, view) : view,
+                                   view_of(ev, values_at(args, 1)), axis));
 }
 
 const Builtin staged_picks[] = {

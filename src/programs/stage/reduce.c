@@ -70,7 +70,8 @@ static unsigned axes_of(Evaluator *ev, Value value, int ndim) {
   if (value.kind == V_NIL) return (1U << ndim) - 1;
   Shape list = integers_of(ev, value);
   unsigned axes = 0;
-  for (int i = 0; i < list.ndim; i++) axes |= 1U << axis_of(ev, value_of_int(ev, list.extent[i]), ndim);
+  for (int i = 0; i < list.ndim; i++)
+    axes |= 1U << axis_of(ev, value_of_int(ev, list.extent[i]), ndim);
   if (__builtin_popcount(axes) != list.ndim) decline(ev, "an axis that is repeated");
   return axes;
 }
@@ -92,7 +93,8 @@ static IrRef degrees_of_freedom(Evaluator *ev, IrRef count, Value options) {
 static Values number_from(Evaluator *ev, Statement *statement) {
   DType *result = &statement->reduction.result;
   if (dtype_is_half(*result)) *result = DTYPE_F32;
-  return values_one(ev, element_value(ev, *result, statement_emit(ev, statement, ir_type_of(*result)), 0));
+  return values_one(
+      ev, element_value(ev, *result, statement_emit(ev, statement, ir_type_of(*result)), 0));
 }
 
 /* The sum or the mean of a selection, over all of it or along its first axis. */
@@ -106,8 +108,10 @@ static Values reduce_selection(Evaluator *ev, ReduceMethod method, Values args) 
   unsigned first = (1U << merged) - 1, axes = args.count == 2 ? first : (1U << ndim) - 1;
   IrRef count = method == METHOD_SUM ? ir_int(ev->ir, 1) : masked_count(ev, args.items[0]);
   count = ir_binary(ev->ir, IR_MUL, count, space_size(ev, &view.space, axes & ~first));
-  Statement *statement = reduction_of(ev, view, method_on(method, &view, axes), ir_convert(ev->ir, TYPE_F64, count));
-  return args.count == 2 ? view_result(ev, drop_axes(ev, emit_to_array(ev, statement), axes)) : number_from(ev, statement);
+  Statement *statement =
+      reduction_of(ev, view, method_on(method, &view, axes), ir_convert(ev->ir, TYPE_F64, count));
+  return args.count == 2 ? view_result(ev, drop_axes(ev, emit_to_array(ev, statement), axes))
+                         : number_from(ev, statement);
 }
 
 static Values do_reduce(Evaluator *ev, const Builtin *self, Values args) {
@@ -123,7 +127,8 @@ static Values do_reduce(Evaluator *ev, const Builtin *self, Values args) {
   Reduction reduction = method_on(method, &view, axes);
   IrRef length = space_size(ev, &view.space, axes), divisor = ir_convert(ev->ir, TYPE_F64, length);
   if (reduction.kind >= REDUCE_MIN && method < METHOD_ANY)
-    require(ev, ir_binary(ev->ir, IR_LT, ir_int(ev->ir, 0), length), "an empty line has no extreme");
+    require(ev, ir_binary(ev->ir, IR_LT, ir_int(ev->ir, 0), length),
+            "an empty line has no extreme");
   if (is_spread) {
     view = deviations_of(ev, view, axes, divisor);
     divisor = degrees_of_freedom(ev, divisor, options);
@@ -161,9 +166,9 @@ static Values do_matmul(Evaluator *ev, const Builtin *self, Values args) {
   Reduction sum = {dtype == DTYPE_BOOL ? REDUCE_MAX : REDUCE_SUM, products.dtype, dtype,
                    .axes = summed};
   View result = emit_to_array(ev, reduction_of(ev, products, sum, 0));
-  return view_result(ev, drop_axes(ev, result,
-                                   summed | (a_rank == 1 ? summed >> 1 : 0) |
-                                       (b_rank == 1 ? summed << 1 : 0)));
+  return view_result(
+      ev, drop_axes(ev, result,
+                    summed | (a_rank == 1 ? summed >> 1 : 0) | (b_rank == 1 ? summed << 1 : 0)));
 }
 
 const Builtin staged_reductions[] = {

@@ -1,5 +1,5 @@
-/* The functions that the embedded scripts implement are evaluated from their Lua code. These are the
- * ways in, and the helpers that the scripts call: see binding/array/scripted.c. */
+/* The functions that the embedded scripts implement are evaluated from their Lua code. These are
+ * the ways in, and the helpers that the scripts call: see binding/array/scripted.c. */
 #include "programs/stage/stage.h"
 
 #include "compiler/eval/control/frame.h"
@@ -10,14 +10,16 @@ enum { MAX_OPTIONS = 8 };
 
 static Values do_scripted(Evaluator *ev, const Builtin *self, Values args) {
   if (self->detail & AS_METHOD) view_of(ev, values_at(args, 0));
-  if (!strcmp(self->name, "put") || !strcmp(self->name, "add_at")) writable(ev, view_of(ev, args.items[0]));
+  if (!strcmp(self->name, "put") || !strcmp(self->name, "add_at"))
+    writable(ev, view_of(ev, args.items[0]));
   return call(ev, table_field(ev, library(ev, DETAIL(self)), self->name), args, MANY, false);
 }
 
 static Values do_fail(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   Value message = values_at(args, 0);
-  refuse_if_reached(ev, "%s", message.kind == V_STRING ? string_text(ev, message) : "a wrong argument");
+  refuse_if_reached(ev, "%s",
+                    message.kind == V_STRING ? string_text(ev, message) : "a wrong argument");
   return NO_VALUES;
 }
 
@@ -47,7 +49,8 @@ static Values do_operand(Evaluator *ev, const Builtin *self, Values args) {
 static Values do_options(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   const char *names[MAX_OPTIONS + 1] = {0};
-  for (int i = 1; i < args.count && i <= MAX_OPTIONS; i++) names[i - 1] = string_text(ev, args.items[i]);
+  for (int i = 1; i < args.count && i <= MAX_OPTIONS; i++)
+    names[i - 1] = string_text(ev, args.items[i]);
   check_options(ev, args.items[0], names);
   return values_one(ev, args.items[0].kind == V_NIL ? table_new(ev) : args.items[0]);
 }

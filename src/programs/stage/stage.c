@@ -79,8 +79,9 @@ static Path run(Evaluator *ev, Interface *interface) {
   boxed_begin_element(ev);
   Value function = capture_root(ev, 0);
   const Proto *proto = closure_proto(ev, function.id);
-  stage->where = arena_format(ev->arena, "%s:%d", proto->chunk,
-                              ev->request->loop ? proto->code[ev->request->loop - 1].line : proto->first_line);
+  stage->where =
+      arena_format(ev->arena, "%s:%d", proto->chunk,
+                   ev->request->loop ? proto->code[ev->request->loop - 1].line : proto->first_line);
   ev->relies_on_identity = true;
   Values registers = ev->request->loop ? run_one_loop(ev, function) : NO_VALUES;
   Values results = ev->request->loop ? NO_VALUES : run_function(ev, function);
@@ -90,7 +91,8 @@ static Path run(Evaluator *ev, Interface *interface) {
   return path_leave(ev);
 }
 
-/* Whether this call takes the path, whatever its arrays hold. If so, that is assumed from now on. */
+/* Whether this call takes the path, whatever its arrays hold. If so, that is assumed from now on.
+ */
 static bool is_surely_reached(Evaluator *ev) {
   for (const Fact *fact = ev->state.facts; fact; fact = fact->earlier)
     if (!ir_at(ev->ir, fact->condition)->uniform ||
@@ -104,8 +106,7 @@ static void refuse_path(Evaluator *ev, const char *what) {
   if (!ev->alive) return;
   if (!loop_is_rolling(ev) && is_surely_reached(ev)) refuse_for_good(ev, "%s", what);
   ev->refusals++;
-  ev->stage->last_refusal =
-      arena_format(ev->arena, "%scannot translate %s", position(ev, 1), what);
+  ev->stage->last_refusal = arena_format(ev->arena, "%scannot translate %s", position(ev, 1), what);
   fail(ev, "cannot translate %s", what);
 }
 
@@ -118,13 +119,13 @@ static Value length(Evaluator *ev, Value value) {
 
 static Value operate_on(Evaluator *ev, Event event, Value a, Value b) {
   static const Operator OPERATORS[] = {
-      [EVENT_ADD] = OPERATOR_ADD,   [EVENT_SUB] = OPERATOR_SUB,
-      [EVENT_MUL] = OPERATOR_MUL,   [EVENT_MOD] = OPERATOR_MOD,
-      [EVENT_POW] = OPERATOR_POW,   [EVENT_DIV] = OPERATOR_DIV,
-      [EVENT_IDIV] = OPERATOR_IDIV, [EVENT_BAND] = OPERATOR_BAND,
-      [EVENT_BOR] = OPERATOR_BOR,   [EVENT_BXOR] = OPERATOR_BXOR,
-      [EVENT_SHL] = OPERATOR_SHL,   [EVENT_SHR] = OPERATOR_SHR,
-      [EVENT_UNM] = OPERATOR_UNM,   [EVENT_BNOT] = OPERATOR_BNOT,
+      [EVENT_ADD] = OPERATOR_ADD,          [EVENT_SUB] = OPERATOR_SUB,
+      [EVENT_MUL] = OPERATOR_MUL,          [EVENT_MOD] = OPERATOR_MOD,
+      [EVENT_POW] = OPERATOR_POW,          [EVENT_DIV] = OPERATOR_DIV,
+      [EVENT_IDIV] = OPERATOR_IDIV,        [EVENT_BAND] = OPERATOR_BAND,
+      [EVENT_BOR] = OPERATOR_BOR,          [EVENT_BXOR] = OPERATOR_BXOR,
+      [EVENT_SHL] = OPERATOR_SHL,          [EVENT_SHR] = OPERATOR_SHR,
+      [EVENT_UNM] = OPERATOR_UNM,          [EVENT_BNOT] = OPERATOR_BNOT,
       [EVENT_SUB_BY_ADDING] = OPERATOR_SUB};
   Operator op = OPERATORS[event];
   if (operator_arity(op) == 1) b = NIL;
@@ -176,7 +177,8 @@ static void finish(Evaluator *ev, const Interface *interface, Compact *code) {
   VEC_EACH (slot, code->arrays) VEC_PUSH(ev->arena, outer.arrays, ev->arrays.items[*slot].array);
   VEC_EACH (ref, code->params) VEC_PUSH(ev->arena, outer.params, ir_at(ev->ir, *ref)->type);
   Scalar *params = ARENA_NEW(ev->arena, Scalar, code->params.count);
-  for (uint32_t i = 0; i < code->params.count; i++) params[i] = known_now(ev, code->params.items[i]).now;
+  for (uint32_t i = 0; i < code->params.count; i++)
+    params[i] = known_now(ev, code->params.items[i]).now;
   graph->params = params;
   graph->ir = &outer.ir;
   const char *objection = code->ir.locals.count > 0 ? "recursion, or tables made as data decides"

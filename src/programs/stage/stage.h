@@ -41,7 +41,7 @@ typedef struct Stage {
   IrRefs freed, transient;
   VEC(Mask) masks;
   uint32_t first_unwritten_mask; /* no array of booleans has been written since it was added */
-  const char *where; /* "chunk:line" of the function or the loop */
+  const char *where;             /* "chunk:line" of the function or the loop */
   const char *last_refusal;
   uint32_t log_count;
   Value trip_limit;
@@ -62,7 +62,7 @@ extern const Builtin staged_views[], staged_makers[], staged_writes[], staged_re
 /* The run fails here unless the condition holds. */
 void require(Evaluator *ev, IrRef condition, const char *what);
 
-View view_of(Evaluator *ev, Value value); /* declines anything but a live array */
+View view_of(Evaluator *ev, Value value);        /* declines anything but a live array */
 View source_view_of(Evaluator *ev, Value value); /* the same, for the right of an assignment */
 View any_view_of(Evaluator *ev, Value value);    /* it may be a selection by a mask too */
 bool same_view_type(const View *a, const View *b);
@@ -120,8 +120,8 @@ typedef struct {
   const View *inputs;
   const IrRef *params;
   const View *captures;
-  const Space *space;  /* if NULL, the inputs broadcast together */
-  const View *targets; /* if NULL, the outputs are new arrays */
+  const Space *space;                      /* if NULL, the inputs broadcast together */
+  const View *targets;                     /* if NULL, the outputs are new arrays */
   const int64_t (*shifts)[MAX_DIMENSIONS]; /* optional, for each input */
 } Application;
 
@@ -153,7 +153,8 @@ View writable(Evaluator *ev, View view);
 uint32_t mask_number(const Evaluator *ev, Value value); /* 0 unless it is a selection */
 Value masked_read(Evaluator *ev, View view, View mask);
 void masked_write(Evaluator *ev, View view, View mask, Value value);
-Value masked_operator(Evaluator *ev, Operator op, Values args, Value masked); /* one of the `args` */
+Value masked_operator(Evaluator *ev, Operator op, Values args,
+                      Value masked); /* one of the `args` */
 IrRef masked_count(Evaluator *ev, Value masked);
 View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes); /* 0 where it is not selected */
 

@@ -32,10 +32,13 @@ static void copy_pending_values(Evaluator *ev, Value stored) {
   for (int i = 0; i < writes.pending_count; i++) {
     int index = writes.pending[i];
     if (!is_temporary(ev->frame, index) ||
-        !register_set_has(&ev->frame->proto->live[ev->frame->proto->code[ev->frame->pc].next], index))
+        !register_set_has(&ev->frame->proto->live[ev->frame->proto->code[ev->frame->pc].next],
+                          index))
       continue;
     Value value = register_get(ev, index);
-    if (!(value_kinds(ev, value) & KIND(V_VIEW)) || mask_number(ev, value) || value_identical(value, stored)) continue;
+    if (!(value_kinds(ev, value) & KIND(V_VIEW)) || mask_number(ev, value) ||
+        value_identical(value, stored))
+      continue;
     View view = source_view_of(ev, value);
     value = view_value(ev, view_cast(ev, view, view.dtype));
     VEC_PUSH(ev->arena, ev->stage->transient, value.parts[FLOAT_PART]);
@@ -88,7 +91,8 @@ Value subscript_get(Evaluator *ev, Value array, Value key) {
   View view = subscript.view;
   if (subscript.indices.kind == V_NIL)
     return view.space.bounds.ndim > 0 ? view_value(ev, view) : load_element(ev, view);
-  if (view_of(ev, subscript.indices).dtype == DTYPE_BOOL) return masked_read(ev, view, view_of(ev, subscript.indices));
+  if (view_of(ev, subscript.indices).dtype == DTYPE_BOOL)
+    return masked_read(ev, view, view_of(ev, subscript.indices));
   if (view.space.bounds.ndim == 0) decline(ev, "an index of a 0-d array");
   return view_value(ev, view_take(ev, view, view_of(ev, subscript.indices), subscript.axis));
 }
@@ -103,7 +107,9 @@ void subscript_set(Evaluator *ev, Value array, Value key, Value value) {
     masked_write(ev, whole, view_of(ev, key), value);
   else
     call(ev, table_field(ev, library(ev, LIBRARY_STAND_INS), "put"),
-         VALUES(ev, view_value(ev, subscript.view), subscript.indices, value, value_of_int(ev, subscript.axis + 1)), 0, false);
+         VALUES(ev, view_value(ev, subscript.view), subscript.indices, value,
+                value_of_int(ev, subscript.axis + 1)),
+         0, false);
 }
 
 static View element_at(Evaluator *ev, View view, Values indices) {

@@ -12,7 +12,8 @@ void require(Evaluator *ev, IrRef condition, const char *what) {
 bool same_view_type(const View *a, const View *b) {
   int ndim = a->space.bounds.ndim;
   return a->dtype == b->dtype && a->readonly == b->readonly && a->is_picked == b->is_picked &&
-         a->is_padded == b->is_padded && a->mask == b->mask && shape_equal(&a->space.bounds, &b->space.bounds) &&
+         a->is_padded == b->is_padded && a->mask == b->mask &&
+         shape_equal(&a->space.bounds, &b->space.bounds) &&
          !memcmp(a->space.extents, b->space.extents, ndim * sizeof(IrRef)) &&
          !memcmp(a->strides, b->strides, ndim * sizeof(int64_t));
 }
@@ -58,7 +59,8 @@ View any_view_of(Evaluator *ev, Value value) {
 }
 
 View source_view_of(Evaluator *ev, Value value) {
-  if (mask_number(ev, value)) decline(ev, "this use of a selection by a mask, which is launched from the host");
+  if (mask_number(ev, value))
+    decline(ev, "this use of a selection by a mask, which is launched from the host");
   return any_view_of(ev, value);
 }
 
@@ -115,8 +117,9 @@ static void assume_equal(Evaluator *ev, IrRef uniform, int64_t value) {
 
 static uint32_t find_alias(Evaluator *ev, uint32_t handle) {
   Stage *stage = ev->stage;
-  IrRef storage = capture(ev, ev->inspector->property(ev->inspector, PROPERTY_STORAGE, handle, NULL))
-                      .parts[INTEGER_PART];
+  IrRef storage =
+      capture(ev, ev->inspector->property(ev->inspector, PROPERTY_STORAGE, handle, NULL))
+          .parts[INTEGER_PART];
   uint32_t alias = 0;
   for (; alias < stage->storages.count; alias++) {
     IrRef is_same = ir_binary(ev->ir, IR_EQ, storage, stage->storages.items[alias]);

@@ -100,8 +100,8 @@ View view_flat(Evaluator *ev, View view) {
   return view_reshape(ev, view, &(Shape){1, {shape_size(&view.space.bounds)}});
 }
 
-/* A number that is not known to be negative is taken to be positive, which keeps addresses linear in
- * a loop's counter. */
+/* A number that is not known to be negative is taken to be positive, which keeps addresses linear
+ * in a loop's counter. */
 static IrRef from_zero(Evaluator *ev, Value index, IrRef extent, IrRef lowest, IrRef highest) {
   IrFunction *ir = ev->ir;
   IrRef given = integer_of(ev, index);
@@ -187,8 +187,8 @@ static Values do_select(Evaluator *ev, const Builtin *self, Values args) {
 static Values do_unbind(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   View view = view_of(ev, values_at(args, 0));
-  int axis = axis_of(ev, or_default(ev, values_at(args, 1), value_of_int(ev, 1)),
-                     view.space.bounds.ndim);
+  int axis =
+      axis_of(ev, or_default(ev, values_at(args, 1), value_of_int(ev, 1)), view.space.bounds.ndim);
   int64_t count = constant_of(ev, value_integer(view.space.extents[axis]));
   if (count > MAX_UNBOUND) decline(ev, "unbinding more than %d arrays", MAX_UNBOUND);
   Value *parts = ARENA_NEW(ev->arena, Value, count);
@@ -250,16 +250,10 @@ static Values do_free(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 const Builtin staged_views[] = {
-    {"reshape", do_reshape, AS_METHOD},
-    {"transpose", do_transpose, AS_METHOD},
-    {"slice", do_slice, AS_METHOD},
-    {"select", do_select, AS_METHOD},
-    {"unbind", do_unbind, AS_METHOD},
-    {"unsqueeze", do_unsqueeze, AS_METHOD},
-    {"squeeze", do_squeeze, AS_METHOD},
-    {"broadcast_to", do_broadcast_to, AS_METHOD},
-    {"diagonal", do_diagonal, AS_METHOD},
-    {"eval", do_eval, AS_METHOD},
-    {"free", do_free, AS_METHOD},
-    {NULL, NULL, 0},
+    {"reshape", do_reshape, AS_METHOD},   {"transpose", do_transpose, AS_METHOD},
+    {"slice", do_slice, AS_METHOD},       {"select", do_select, AS_METHOD},
+    {"unbind", do_unbind, AS_METHOD},     {"unsqueeze", do_unsqueeze, AS_METHOD},
+    {"squeeze", do_squeeze, AS_METHOD},   {"broadcast_to", do_broadcast_to, AS_METHOD},
+    {"diagonal", do_diagonal, AS_METHOD}, {"eval", do_eval, AS_METHOD},
+    {"free", do_free, AS_METHOD},         {NULL, NULL, 0},
 };

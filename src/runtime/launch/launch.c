@@ -177,9 +177,11 @@ static bool launch_spilled(Fusion *fusion, DeviceKernel *kernel, Launch launch) 
 }
 
 static int64_t bytes_at(const Fusion *fusion, const Place *place) {
-  int64_t bytes = place->buffer == NO_BUFFER ? 0 : dtypes[fusion->kernel.buffers.items[place->buffer]].size;
+  int64_t bytes =
+      place->buffer == NO_BUFFER ? 0 : dtypes[fusion->kernel.buffers.items[place->buffer]].size;
   for (int axis = 0; axis < fusion->space.ndim; axis++)
-    if (place->access.axes[axis].stride || place->access.axes[axis].jump) bytes *= fusion->space.extent[axis];
+    if (place->access.axes[axis].stride || place->access.axes[axis].jump)
+      bytes *= fusion->space.extent[axis];
   return bytes;
 }
 

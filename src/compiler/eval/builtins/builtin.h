@@ -16,7 +16,7 @@ struct Builtin {
 extern const Builtin base_builtins[], math_builtins[], random_builtins[], library_builtins[],
     gpu_builtins[];
 
-Value builtin_named(const char *name); /* or nil */
+Value builtin_named(const char *name);   /* or nil */
 const char *builtin_name(Value builtin); /* an elementwise function's has no prefix */
 const char *builtin_short_name(const Builtin *builtin);
 Values builtin_call(Evaluator *ev, Value builtin, Values args);

@@ -5,8 +5,8 @@
 #include "compiler/eval/control/frame.h"
 
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/tables/table.h"
 #include "compiler/eval/stager.h"
+#include "compiler/eval/tables/table.h"
 
 enum {
   SCALAR_TRIPS = 32,

@@ -5,8 +5,8 @@
 #include "compiler/eval/builtins/builtin.h"
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/tables/table.h"
 #include "compiler/eval/stager.h"
+#include "compiler/eval/tables/table.h"
 
 static const char *operand_hint(const Evaluator *ev, Value value) {
   if (!value_is(value, KIND(V_INTEGER) | KIND(V_FLOAT) | KIND(V_BOOL))) return "";

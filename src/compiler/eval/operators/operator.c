@@ -3,8 +3,8 @@
 
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/tables/table.h"
 #include "compiler/eval/stager.h"
+#include "compiler/eval/tables/table.h"
 
 #include <string.h>
 
@@ -127,7 +127,8 @@ static IrRef single_equal(Evaluator *ev, Value a, Value b) {
       refuse(ev, "a comparison of two arrays");
     return ir_bool(ir, x == y);
   }
-  if (value_is(a, KIND(V_NIL) | KIND(V_STRING) | KIND(V_BUILTIN) | KIND(V_METHOD))) return ir_bool(ir, a.id == b.id);
+  if (value_is(a, KIND(V_NIL) | KIND(V_STRING) | KIND(V_BUILTIN) | KIND(V_METHOD)))
+    return ir_bool(ir, a.id == b.id);
   return same_object(ev, a, b);
 }
 

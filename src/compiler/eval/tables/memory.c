@@ -7,8 +7,8 @@
 #include "compiler/eval/tables/table.h"
 
 #include "compiler/eval/paths/path.h"
-#include "compiler/eval/tables/entry.h"
 #include "compiler/eval/stager.h"
+#include "compiler/eval/tables/entry.h"
 
 enum { LONGEST_INLINE_GAP = 2 };
 

@@ -3,8 +3,8 @@
 #include "compiler/eval/evaluator.h"
 
 #include "compiler/eval/builtins/builtin.h"
-#include "compiler/eval/tables/table.h"
 #include "compiler/eval/stager.h"
+#include "compiler/eval/tables/table.h"
 
 #include <string.h>
 
@@ -102,7 +102,8 @@ static uint32_t capture_variable(Evaluator *ev, uint32_t closure, int upvalue) {
   *known = new_captured(ev, V_VARIABLE, (Concrete){.handle = closure, .word = upvalue});
   if (!ev->request->loop) return *known;
   Concrete number = {CONCRETE_INTEGER, .number.i = upvalue};
-  int64_t held = ev->inspector->property(ev->inspector, PROPERTY_REGISTER, closure, &number).number.i;
+  int64_t held =
+      ev->inspector->property(ev->inspector, PROPERTY_REGISTER, closure, &number).number.i;
   if (held >= 0) object_at(ev, *known)->holder = stack_cell(ev, (uint32_t)held);
   return *known;
 }

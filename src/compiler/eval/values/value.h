@@ -29,8 +29,8 @@ typedef enum {
   V_FOREIGN,  /* object id: a userdata, a thread or a C function that cannot be translated */
   V_WRAPPED,  /* object id: a runtime function */
   V_ARRAY, /* object id, with `axis` indices already added into the offset, parts[INTEGER_PART] */
-  /* In a whole program, an array of type id. Its address is parts[INTEGER_PART], and its identity is
-   * parts[FLOAT_PART]. `axis` is 1 if its type has extents that are not uniform. */
+  /* In a whole program, an array of type id. Its address is parts[INTEGER_PART], and its identity
+   * is parts[FLOAT_PART]. `axis` is 1 if its type has extents that are not uniform. */
   V_VIEW,
   V_METHOD,   /* in a whole program, the method whose name is string id */
   V_VARIABLE, /* object id; only a closure's upvalues hold these */

@@ -40,8 +40,10 @@ end
 
 local function along_x(f) return f[{ INNER, AFTER }] - f[{ INNER, BEFORE }] end
 local function along_y(f) return f[{ AFTER, INNER }] - f[{ BEFORE, INNER }] end
-local function around(f) return f[{ INNER, AFTER }] + f[{ INNER, BEFORE }] + f[{ AFTER, INNER }] + f[{ BEFORE,
-  INNER }] end
+
+local function around(f)
+  return f[{ INNER, AFTER }] + f[{ INNER, BEFORE }] + f[{ AFTER, INNER }] + f[{ BEFORE, INNER }]
+end
 
 ---Flow in a box with a moving lid, by Chorin's projection on a grid of spacing h.
 function programs.cavity(model, steps)

@@ -163,7 +163,8 @@ function report.markdown(run, versions)
     notes = notes .. ("A device-to-device copy moves %.0f GB/s.\n"):format(run.copy_rate / 1e9)
   end
   return ("### %s\n\n%s"):format(run.description, notes ~= "" and notes .. "\n" or "")
-    .. times_table(run, peers_run) .. mean_of_programs(run) .. rivals_table(run) .. cells_table(run) .. figures_table(run)
+    .. times_table(run, peers_run) .. mean_of_programs(run)
+    .. rivals_table(run) .. cells_table(run) .. figures_table(run)
 end
 
 return report

@@ -42,9 +42,8 @@ helpers.each_device(function()
       is_one_kernel(function(x)
         local y = x * 2 + 1
         return (y + 1)[{ { 2, -2 }, { -1, 1, -2 } }] * 3, (y - 1):transpose():roll(2, 1) + 1,
-          (x + 3):roll(-1, 2):roll(2, 2)[2] * 2,
-          (x * x):reshape({ 7, 6 })[{ {}, 2 }]:sum(), (x / 2)[{ 3, 4 }], gpu.concat({ x, x + 1 }, 2),
-            gpu.stack({ x[1], x[2] })
+          (x + 3):roll(-1, 2):roll(2, 2)[2] * 2, (x * x):reshape({ 7, 6 })[{ {}, 2 }]:sum(), (x / 2)[{ 3, 4 }],
+          gpu.concat({ x, x + 1 }, 2), gpu.stack({ x[1], x[2] })
       end, arrays({ 6, 7 }))
     end)
 

@@ -53,14 +53,15 @@ helpers.each_device(function()
 
     it("includes the work of a deferred result, and of a library", function()
       local x = gpu.ones({ 200, 200 }):eval()
-      local report = gpu.profile(helpers.chunk("return function(x)\n local y = x:matmul(x)\n return y:sort() * 3 end"),
-        x)
+      local report = gpu.profile(helpers.chunk(
+        "return function(x)\n local y = x:matmul(x)\n return y:sort() * 3 end"), x)
       find(report, "kernel", "chunk:2")
       find(report, "kernel", "chunk:3")
     end)
 
     it("says why a function was compiled, and why it ran plainly", function()
-      local fast = gpu.compile(helpers.chunk("return function(x, noisy)\n x = x - 7\n if noisy then os.time() end\n return x end"))
+      local fast = gpu.compile(helpers.chunk(
+        "return function(x, noisy)\n x = x - 7\n if noisy then os.time() end\n return x end"))
       local function notes(kind, where, ...)
         local found = {}
         for _, row in ipairs(gpu.profile(fast, ...).rows) do

@@ -156,8 +156,10 @@ typedef struct {
   const DeviceFunctions *real;
 } Tables;
 
+static Tables by_dialect[DIALECT_OPENCL + 1];
+
 static const DeviceFunctions *real(const Device *device) {
-  return ((const Tables *)device->functions)->real;
+  return by_dialect[device->target.dialect].real;
 }
 
 static bool passes(Error *error) {
@@ -208,7 +210,6 @@ static bool synchronize(Device *device, Error *error) {
 }
 
 WRAP(Device *, device_open, (const char *name, Error *error)) {
-  static Tables by_dialect[DIALECT_OPENCL + 1];
   Device *device = passes(error) ? REAL(device_open)(name, error) : NULL;
   if (!device) return NULL;
   Tables *tables = &by_dialect[device->target.dialect];

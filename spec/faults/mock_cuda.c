@@ -199,6 +199,11 @@ CudaResult cuEventRecord(CudaEvent event, CudaStream stream) {
   return use(event);
 }
 
+CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent end) {
+  *milliseconds = 1;
+  return use(end);
+}
+
 CudaResult cuEventSynchronize(CudaEvent event) {
   return use(event);
 }

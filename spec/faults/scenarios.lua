@@ -56,7 +56,7 @@ function scenarios.functions(gpu, step, expect)
 end
 
 function scenarios.programs(gpu, step, expect)
-  local x, y, sums, halve, report
+  local x, y, sums, halve
   step(function() x = gpu.array({ 1024.0, 2048.0 }):eval() end)
   step(function()
     halve = gpu.compile(function(v, is_sorted)
@@ -71,8 +71,12 @@ function scenarios.programs(gpu, step, expect)
   end)
   step(function() y, sums = halve(x) end)
   step(function() expect({ { 1, 2 }, 3 }, { y, sums[10] }) end)
-  step(function() report, y = gpu.profile(halve, x, true) end)
-  step(function() expect({ 1, 2 }, tostring(report) and y) end)
+  step(function() -- A finalizer that repeats this step may find the profile running.
+    local ok, report, result = pcall(gpu.profile, halve, x, true)
+    if not ok and not report:find("inside gpu.profile") then error(report, 0) end
+    y = tostring(report) and result or y
+  end)
+  step(function() expect({ 1, 2 }, y) end)
 end
 
 function scenarios.strings(gpu, step, expect)

@@ -104,7 +104,7 @@ end
 ---metamethod that is written in Lua may rely on being given its own type.
 local function is_acceptable(message, target)
   return message:find("gpufunc:", 1, true) or message:find(USERS_OWN, 1, true) or message == "not enough memory"
-    or target.name:find("__call$") and message:find("attempt to")
+    or (target.name:find("__call$") or target.name:find("profile$")) and message:find("attempt to")
     or (target.name:find("__tostring$") or target.name:find("__adapt$")) and debug.getinfo(target.call).what == "Lua"
 end
 

@@ -61,8 +61,9 @@ function Writer:whole(depth)
   return self:one_of({
     function() return self:array(nil, depth) end,
     function() return self:whole(depth - 1) .. ":transpose()" end,
-    function() return ("%s:roll(%d, %d)"):format(self:whole(depth - 1), self.rng:integer(-2, 2),
-      self.rng:integer(1, 2)) end,
+    function()
+      return ("%s:roll(%d, %d)"):format(self:whole(depth - 1), self.rng:integer(-2, 2), self.rng:integer(1, 2))
+    end,
     function() return self:whole(depth - 1) .. ":copy()" end,
     function() return ("(%s:matmul(%s) %% 5)"):format(self:whole(0), self:whole(depth - 1)) end,
     function()

@@ -53,8 +53,10 @@ end
 ---@param x gpufunc.Array
 ---@param axis integer?
 ---@return boolean
-local function is_along_first(x, axis) return axis == nil and x.ndim == 1 or axis ~= nil and check.axis(axis,
-  x.ndim) == 1 end
+local function is_along_first(x, axis)
+  if axis == nil then return x.ndim == 1 end
+  return check.axis(axis, x.ndim) == 1
+end
 
 ---@param x gpufunc.Array
 ---@param bins integer?

@@ -167,8 +167,9 @@ describe("a sum over a broadcast product", function()
         function() return (a:unsqueeze(3) * b):sum_to({ 33, 1, 35 }):squeeze(2) end,
         function() return gpu.func("x * y")(a:unsqueeze(3), b):sum(2) end,
         function() return ((a * 2):unsqueeze(3) * (b / 2)):sum(2) end,
-        function() return (a:reshape({ 3, 11, 5, 8, 1 }) * b:reshape({ 5, 8, 35 })):sum({ 3, 4 }):reshape({ 33,
-          35 }) end,
+        function()
+          return (a:reshape({ 3, 11, 5, 8, 1 }) * b:reshape({ 5, 8, 35 })):sum({ 3, 4 }):reshape({ 33, 35 })
+        end,
       }) do
         near(expected, taking(float_schedule(), spelling))
       end

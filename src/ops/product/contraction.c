@@ -157,14 +157,6 @@ static Node *factor_to_store(const Fusion *fusion, const Wire factors[2]) {
   return deferred;
 }
 
-/* A GPU's library pads small matrices to its own, larger tiles. */
-static bool is_batch_of_small(const Fusion *fusion, const Contraction *form) {
-  enum { SMALL_SIDE = 32, LARGE_BATCH = 256 };
-  const Reduction *reduction = fusion->root->settings;
-  return fusion->target->has_blocks && reduction->result == DTYPE_F32 && form->m <= SMALL_SIDE &&
-         form->n <= SMALL_SIDE && form->k <= SMALL_SIDE && shape_size(&form->batch) >= LARGE_BATCH;
-}
-
 bool contraction_launch(Fusion *fusion) {
   const Reduction *reduction = fusion->root->settings;
   ReduceKind kind = reduction->kind;
@@ -180,8 +172,7 @@ bool contraction_launch(Fusion *fusion) {
       !find_form(fusion, reduction->axes, &form))
     return false;
   if (form.m * form.n >= LEAST_RESULTS)
-    return (!is_batch_of_small(fusion, &form) && gemm_launch(fusion, &form)) ||
-           tiles_launch(fusion, &form);
+    return gemm_launch(fusion, &form) || tiles_launch(fusion, &form);
   /* On the CPU, the library also saves a small product the time to compile a kernel. */
   return is_product && !fusion->target->has_blocks && gemm_launch(fusion, &form);
 }

@@ -71,6 +71,8 @@ for _, row in ipairs({
     at_most = 1.5 },
   { name = "program_call", title = "µs for a call of 20 small operations",
     figure = microseconds("program_twenty_operations", 1), at_most = 15 },
+  { name = "program_memory", title = "the most memory of a compiled program, in plain calls'", at_most = 1,
+    figure = function() return (measure.process("program_memory")) end },
   { name = "slice_assignment", title = "µs for a stencil in slices, without `compile`", figure = slice_assignment,
     at_most = 7 },
 }) do

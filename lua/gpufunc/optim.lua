@@ -13,7 +13,9 @@ local function fail(format, ...) error("gpufunc: " .. format:format(...), 0) end
 
 ---@param value any
 ---@return boolean
-local function is_array(value) return type(value) == "userdata" and (getmetatable(value) or {}).__name == "gpufunc.array" end
+local function is_array(value)
+  return type(value) == "userdata" and (getmetatable(value) or {}).__name == "gpufunc.array"
+end
 
 ---@class gpufunc.optim.Rule what an option may be
 ---@field usual number
@@ -30,8 +32,8 @@ local function check_options(opts, rules)
     local rule = rules[name] or fail("unknown option '%s'", tostring(name))
     if type(value) ~= "number" or not (value >= 0 and value < (rule.below or math.huge))
       or rule.is_count and (value < 1 or value % 1 ~= 0) then
-      fail("the option '%s' must be %s, got %s", name, rule.is_count and "a positive integer"
-        or rule.below and "at least 0 and below " .. rule.below or "a finite number that is not negative", tostring(value))
+      local range = rule.below and "at least 0 and below " .. rule.below or "a finite number that is not negative"
+      fail("the option '%s' must be %s, got %s", name, rule.is_count and "a positive integer" or range, tostring(value))
     end
     checked[name] = value
   end
@@ -70,7 +72,8 @@ local function collect(params, slopes, states, leaves, depth)
         fits = fits and param.shape[axis] == slope.shape[axis]
       end
       if not fits then
-        fail("the parameter '%s' and its gradient must be two numbers, or two real float arrays of one shape", tostring(key))
+        fail("the parameter '%s' and its gradient must be two numbers, or two real float arrays of one shape",
+          tostring(key))
       end
       leaves[#leaves + 1] = { owner = params, key = key, slope = slope, states = states }
     end
@@ -244,17 +247,17 @@ end
 ---@return number value
 ---@return { steps: integer, has_converged: boolean } outcome
 function optim.lbfgs(objective, params, opts)
-  local options = check_options(opts,
-    { steps = { usual = 100, is_count = true }, history = { usual = 10, is_count = true }, tolerance = { usual = 1e-6 } })
+  local options = check_options(opts, { steps = { usual = 100, is_count = true },
+    history = { usual = 10, is_count = true }, tolerance = { usual = 1e-6 } })
   if type(objective) ~= "function" then fail("the objective must be a function, got a %s", type(objective)) end
-  local root, leaves = { params }, nil
+  local root, leaves = { params }, {}
   local function evaluate(place)
     if place then store_vector(leaves, place) end
     local value, slopes = objective(root[1])
     if is_array(value) and value.ndim == 0 then value = value:item() end
     local found = {}
     collect(root, { slopes }, {}, found, 0)
-    leaves = leaves or found
+    if not place then leaves = found end
     if type(value) ~= "number" or #found == 0 or #found ~= #leaves then
       fail("the objective must return a number, and the gradients of the same parameters each time")
     end

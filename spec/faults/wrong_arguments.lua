@@ -100,11 +100,13 @@ local function compute(...)
   return type((...))
 end
 
+local CALLS_ITS_ARGUMENT = { __call = true, profile = true, lbfgs = true }
+
 ---Called on plain values, a runtime function is the interpreter's, and so are its errors. A
 ---metamethod that is written in Lua may rely on being given its own type.
 local function is_acceptable(message, target)
   return message:find("gpufunc:", 1, true) or message:find(USERS_OWN, 1, true) or message == "not enough memory"
-    or (target.name:find("__call$") or target.name:find("profile$")) and message:find("attempt to")
+    or CALLS_ITS_ARGUMENT[target.name:match("[%w_]+$")] and message:find("attempt to")
     or (target.name:find("__tostring$") or target.name:find("__adapt$")) and debug.getinfo(target.call).what == "Lua"
 end
 

@@ -54,7 +54,6 @@ enum { LOG_TABLE, LOG_KEY, LOG_VALUE, LOG_KIND, LOG_WORDS };
 
 typedef struct {
   StatementKind kind;
-  const char *where; /* "chunk:line" */
   Space space;
   Uses reads, writes;
   VEC(Operation) operations; /* the last one runs first */

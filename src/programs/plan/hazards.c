@@ -32,7 +32,7 @@ static Use allocate_like(Rewriter *r, const Use *model, const Space *space) {
 
 static void insert_copy(Rewriter *r, const Statement *owner, Use from, Use to, bool defines) {
   Arena *arena = r->graph->arena;
-  Statement copy = {STATEMENT_MAP, owner->where, owner->space, .defines = defines};
+  Statement copy = {STATEMENT_MAP, owner->space, .defines = defines};
   for (int axis = 0; axis < copy.space.bounds.ndim; axis++)
     if (!to.strides[axis]) copy.space.bounds.extent[axis] = 1;
   VEC_PUSH(arena, copy.reads, from);

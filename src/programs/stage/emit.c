@@ -10,9 +10,7 @@ enum { MAX_STATEMENTS = 20000 }; /* including those that backtracking abandons *
 
 Statement *statement_new(Evaluator *ev, StatementKind kind, const Space *space) {
   Statement *statement = ARENA_NEW(ev->arena, Statement, 1);
-  const char *where = position(ev, 1);
   statement->kind = kind;
-  statement->where = arena_format(ev->arena, "%.*s", (int)strlen(where) - 2, where);
   if (space) statement->space = *space;
   if (shape_size(&statement->space.bounds) > INT32_MAX / 2)
     refuse_for_good(ev, "arrays this large, which gain nothing");

@@ -5,6 +5,7 @@ local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
 local BODIES = {
+  "return 1 / (x * -0.0):add_at(gpu.array({ 2, 2 }), 1)",
   [[local k = gpu.arange(1, 6) local s = 0 for i = 1, n do k = k * 3 % 7 s = s * 31 + k:sum() end return s, k,
     math.type(s) ]],
   "local s = 0 for i = 1, n do s = s + x[i % 6 + 1] if i == n - 1 then s = math.floor(s) end end return s",

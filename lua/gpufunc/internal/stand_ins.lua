@@ -76,7 +76,8 @@ end
 function stand_ins.add_at(x, indices, values, axis)
   need(is_along_first(x, axis) and ADDS[x.dtype], "add_at")
   local hits = with_axes(hits_of(indices, #x, "add_at"), x.ndim - 1)
-  return x:assign(x + gpu.where(hits, spread(x, indices, values), false):sum(2):astype(x.dtype))
+  local sums = gpu.where(hits, spread(x, indices, values), false):sum(2):astype(x.dtype)
+  return x:assign(gpu.where(hits:any(2), x + sums, x)) -- adding 0 would change -0
 end
 
 ---The last write to an element wins.

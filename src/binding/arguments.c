@@ -2,15 +2,24 @@
 #include "binding/arguments.h"
 
 #include "binding/state.h"
+#include "binding/gradients/tracked.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { SHORT_LIST = 8 };
 
+/* A count or an index has no derivative, so a tracked number will do. */
+static int64_t whole_number(lua_State *L, int index, int *is_integer) {
+  if (lua_type(L, index) == LUA_TNUMBER) return lua_tointegerx(L, index, is_integer);
+  int64_t value = tracked_push_plain(L, index) ? lua_tointegerx(L, -1, is_integer) : 0;
+  lua_pop(L, 1);
+  return value;
+}
+
 int64_t check_integer(lua_State *L, int index, const char *what) {
   int is_integer = 0;
-  int64_t value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_integer) : 0;
+  int64_t value = whole_number(L, index, &is_integer);
   if (!is_integer) raise_expected(L, index, what, "an integer");
   return value;
 }
@@ -91,7 +100,7 @@ void check_is_list(lua_State *L, int index, const char *what) {
 }
 
 Shape check_integers(lua_State *L, int index, const char *what) {
-  if (lua_type(L, index) == LUA_TNUMBER) return (Shape){1, {check_integer(L, index, what)}};
+  if (lua_type(L, index) == LUA_TNUMBER || tracked_test(L, index)) return (Shape){1, {check_integer(L, index, what)}};
   if (!lua_istable(L, index)) raise_expected(L, index, what, "an integer or a list of integers");
   check_is_list(L, index, what);
   int64_t count = luaL_len(L, index);
@@ -101,8 +110,8 @@ Shape check_integers(lua_State *L, int index, const char *what) {
   Shape list = {.ndim = (int)count};
   for (int i = 0; i < list.ndim; i++) {
     int is_integer = 0;
-    if (lua_geti(L, index, i + 1) == LUA_TNUMBER)
-      list.extent[i] = lua_tointegerx(L, -1, &is_integer);
+    lua_geti(L, index, i + 1);
+    list.extent[i] = whole_number(L, -1, &is_integer);
     if (!is_integer)
       raise_error(L, "%s must hold integers, got %.100s", what, describe_value(L, -1));
     lua_pop(L, 1);

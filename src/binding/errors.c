@@ -1,6 +1,8 @@
 /* Formats error messages, and finds the user's line for them. */
 #include "binding/errors.h"
 
+#include "binding/gradients/tracked.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +45,7 @@ const char *describe_value(lua_State *L, int index) {
     if (type == LUA_TUSERDATA && luaL_getmetafield(L, index, "__name") == LUA_TSTRING &&
         !strcmp(lua_tostring(L, -1), ARRAY_TYPE))
       return "an array";
+    if (tracked_test(L, index)) return "a " TRACKED_TYPE ", which would be lost: see gpu.detach";
     return lua_pushfstring(L, "a %s", lua_typename(L, type));
   }
 }

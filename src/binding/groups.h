@@ -14,6 +14,7 @@ GroupOpener complex_open;
 GroupOpener copies_open;
 GroupOpener dlpack_open;
 GroupOpener files_open;
+GroupOpener grad_open; /* after arithmetic_open */
 GroupOpener indexing_open;
 GroupOpener kernels_open;
 GroupOpener make_open;

@@ -1,6 +1,8 @@
 /* Registers functions and userdata types. */
 #include "binding/tables.h"
 
+#include "binding/names.h"
+
 void add_functions(lua_State *L, int table, const luaL_Reg *functions) {
   lua_pushvalue(L, table);
   luaL_setfuncs(L, functions, 0);
@@ -20,6 +22,9 @@ void type_open(lua_State *L, const char *type, const luaL_Reg *methods, lua_CFun
   luaL_newmetatable(L, type);
   lua_newtable(L);
   luaL_setfuncs(L, methods, 0);
+  int table = lua_gettop(L);
+  names_add(L, table, lua_pushfstring(L, "%s.", type));
+  lua_pop(L, 1);
   lua_setfield(L, -2, "__index");
   if (call) {
     lua_pushcfunction(L, call);

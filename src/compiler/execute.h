@@ -4,9 +4,16 @@
 
 #include "compiler/translate.h"
 
-/* The program must have no inputs, and all its arrays must be tables of uniforms. `uniforms` holds
- * their values. `outputs` receives one Scalar for each real output, and two for a complex one. */
-bool translation_execute(const Translation *translation, const Scalar *uniforms, Scalar *outputs,
-                         Error *error);
+/* The inputs must be real, and the arrays must be `tables` of uniforms, whose values are in
+ * `uniforms`. `outputs` receives one Scalar for each real output, and two for a complex one. */
+typedef struct {
+  const Program *program;
+  const Scalar *inputs, *params;
+  const ArraySource *tables;
+  const Scalar *uniforms;
+  Scalar *outputs;
+} Execution;
+
+bool program_execute(const Execution *execution, Error *error);
 
 #endif

@@ -20,6 +20,7 @@ typedef enum {
   CONCRETE_WRAPPED, /* a runtime function */
   CONCRETE_NATIVE,  /* a C function */
   CONCRETE_ARRAY,
+  CONCRETE_TRACKED, /* a float whose derivative is being taken; it has a handle and a word */
   CONCRETE_USERDATA,
   CONCRETE_THREAD,
 } ConcreteKind;

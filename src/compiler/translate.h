@@ -38,6 +38,9 @@ typedef struct {
   Indexing indexing;
   Boundaries boundaries; /* of a stencil */
   bool taps_only_wrap;   /* a stencil has taps only along its periodic axes */
+  /* The program's pullback may be taken. So no value gets a special case, and a stencil makes the
+   * taps along all its axes from ones that wrap. */
+  bool is_differentiated;
   /* For a whole program. If `loop` is not 0, only one loop is translated: `loop` is 1 plus its
    * first instruction, and the operands are the function's registers. */
   const Stager *stager;

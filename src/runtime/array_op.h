@@ -22,6 +22,8 @@ typedef struct {
   bool is_elementwise;
   /* Plans and launches the node, with whatever fuses into it, and calls node_complete. */
   bool (*evaluate)(Node *node, Error *error);
+  /* One of these is set: the name of its rule in internal/gradients/, or why it has none. */
+  const char *derivative, *lacks_derivative;
 
   /* The rest are optional. */
 

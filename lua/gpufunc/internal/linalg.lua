@@ -296,4 +296,12 @@ function linalg.norm(x, axes, opts)
   return type(roots) == "number" and roots * scale:item() or roots * scale:reshape(roots.shape)
 end
 
+-- Derivatives are taken of these functions as wholes, not of the routines that they call.
+for name, plain in pairs(linalg) do
+  linalg[name] = function(...)
+    if check.is_recording() then return check.handler_for("linalg." .. name, plain)(...) end
+    return plain(...)
+  end
+end
+
 return linalg

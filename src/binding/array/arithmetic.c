@@ -8,10 +8,11 @@
 #include "binding/function/run.h"
 #include "binding/state.h"
 #include "compiler/ir/elementwise.h"
+#include "binding/gradients/steps.h"
 
 static bool argument_test(lua_State *L, int index, Argument *argument) {
   *argument = (Argument){.array = array_test(L, index)};
-  return argument->array || scalar_test(L, index, argument);
+  return argument->array || scalar_test(L, index, argument) || scalar_test_tracked(L, index, argument);
 }
 
 static bool adapted_argument_test(lua_State *L, int index, Argument *argument) {
@@ -23,12 +24,14 @@ static _Noreturn void raise_bad_operand(lua_State *L, Operator op, int index) {
                  "an array or a number");
 }
 
-static int operate(lua_State *L, Operator op, const Argument *arguments, int count) {
+/* The arguments are also on the stack, from index 1. */
+static int operate(lua_State *L, Operator op, Argument *arguments, int count) {
   Runtime *runtime = NULL;
-  bool has_array = false, has_complex = false;
+  bool has_array = false, has_complex = false, varies = false;
   for (int i = 0; i < count; i++) {
     const Array *array = arguments[i].array;
     has_array |= array != NULL;
+    varies |= arguments[i].varies;
     if (array && array->storage) runtime = array_runtime(array);
     has_complex |= dtypes[argument_dtype(&arguments[i])].kind == KIND_COMPLEX;
   }
@@ -38,13 +41,16 @@ static int operate(lua_State *L, Operator op, const Argument *arguments, int cou
   }
   OperatorCall operation;
   if (!runtime) runtime = state_runtime(L);
+  if (varies && !has_array && op == OPERATOR_POW) arguments[1].varies = true; /* Lua calls pow */
   ATTEMPT(L, operator_call_prepare(&operation, runtime, op, arguments, &error));
+  if (varies) push_tracked_params(L, &operation, arguments, 1);
   if (has_array) {
     run_deferred(L, &operation.call);
   } else if (operation.call.program->failures.count >
              0) { /* on plain numbers, a failure is certain */
     raise_error(L, "%s", operation.call.program->failures.items[0]);
-  } else {
+  } else if (!varies || operation.recipe.result != DTYPE_F64 ||
+             !step_record(L, &operation.call, STEP_ON_HOST, NULL)) {
     Argument result = operator_call_fold(&operation);
     scalar_push(L, &result);
   }

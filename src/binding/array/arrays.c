@@ -3,16 +3,25 @@
 
 #include "binding/array/array_value.h"
 #include "binding/state.h"
-#include "ops/index/copies.h"
+#include "ops/map/operators.h"
 #include "ops/transfer/transfer.h"
+#include "binding/gradients/recording.h"
+#include "binding/function/run.h"
 
 Array *array_push_cast(lua_State *L, const Array *array, DType dtype) {
-  Array *cast = array_push_blank(L);
-  ATTEMPT(L, array_cast(cast, array, dtype, &error));
-  return cast;
+  OperatorCall cast;
+  ATTEMPT(L, operator_call_cast(&cast, state_runtime(L), &(Argument){.array = array}, dtype, &error));
+  run_deferred(L, &cast.call);
+  return array_check(L, -1);
 }
 
 Array *array_push_moved(lua_State *L, const Array *array, Device *device) {
+  if (recording_follows(L, array)) {
+    array_push_view(L, array);
+    lua_pushstring(L, device->about.name);
+    recording_tell(L, "move", 2, 1);
+    return array_check(L, -1);
+  }
   Array *moved = array_push_blank(L);
   ATTEMPT(L, array_copy_to(moved, array, state_context(L, device), &error));
   return moved;

@@ -5,6 +5,7 @@
 #include "binding/array/arrays.h"
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"
+#include "binding/gradients/tracked.h"
 
 #include <string.h>
 
@@ -15,19 +16,21 @@ static void push_field(lua_State *L, const char *name) {
   lua_remove(L, -2);
 }
 
-bool complex_test(lua_State *L, int index, double parts[2]) {
+ComplexKind complex_test(lua_State *L, int index, double parts[2]) {
   int top = lua_gettop(L);
   index = lua_absindex(L, index);
-  if (!lua_istable(L, index) || !lua_getmetatable(L, index)) return false;
+  if (!lua_istable(L, index) || !lua_getmetatable(L, index)) return NOT_COMPLEX;
   push_field(L, "metatable");
-  bool is_complex = lua_rawequal(L, -1, -2);
-  for (int i = 0; is_complex && i < 2; i++) {
-    if (lua_getfield(L, index, i ? "im" : "re") != LUA_TNUMBER)
+  ComplexKind found = lua_rawequal(L, -1, -2) ? COMPLEX_PLAIN : NOT_COMPLEX;
+  for (int i = 0; found && i < 2; i++) {
+    lua_getfield(L, index, i ? "im" : "re");
+    if (tracked_push_plain(L, -1)) found = COMPLEX_TRACKED;
+    if (lua_type(L, -1) != LUA_TNUMBER)
       raise_expected(L, -1, "a part of a complex number", "a number");
     parts[i] = lua_tonumber(L, -1);
   }
   lua_settop(L, top);
-  return is_complex;
+  return found;
 }
 
 void complex_push(lua_State *L, double re, double im) {
@@ -54,7 +57,7 @@ static bool prepare_operands(lua_State *L, int first, int count, const char *nam
     } else if (lua_isboolean(L, i)) {
       lua_pushinteger(L, lua_toboolean(L, i));
       lua_replace(L, i);
-    } else if (!array && lua_type(L, i) != LUA_TNUMBER && !complex_test(L, i, parts)) {
+    } else if (!array && lua_type(L, i) != LUA_TNUMBER && !tracked_test(L, i) && !complex_test(L, i, parts)) {
       raise_expected(L, i, lua_pushfstring(L, "an operand of '%s'", name), "a number or an array");
     }
   }

@@ -5,6 +5,9 @@
 #include "binding/array/complex.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
+#include "binding/gradients/recording.h"
+#include "binding/gradients/tracked.h"
+#include "binding/array/array_value.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,11 +20,39 @@ bool scalar_test(lua_State *L, int index, Argument *scalar) {
     *scalar = (Argument){.dtype = DTYPE_F64, .value.f = lua_tonumber(L, index)};
   else if (lua_isboolean(L, index))
     *scalar = (Argument){.dtype = DTYPE_BOOL, .value.i = lua_toboolean(L, index)};
-  else if (lua_istable(L, index) && complex_test(L, index, parts))
+  else if (lua_istable(L, index) && complex_test(L, index, parts) == COMPLEX_PLAIN)
     *scalar = (Argument){.dtype = DTYPE_C128, .value.f = parts[0], .imaginary.f = parts[1]};
   else
     return false;
   return true;
+}
+
+bool scalar_test_tracked(lua_State *L, int index, Argument *scalar) {
+  const double *value = tracked_test(L, index);
+  double parts[2] = {value ? *value : 0, 0};
+  if (!value && complex_test(L, index, parts) != COMPLEX_TRACKED) return false;
+  *scalar = (Argument){NULL, value ? DTYPE_F64 : DTYPE_C128, {.f = parts[0]}, {.f = parts[1]}, true};
+  return true;
+}
+
+void push_tracked_params(lua_State *L, OperatorCall *operation, const Argument *arguments,
+                         int first) {
+  if (!recording_is_on(L)) return;
+  lua_newtable(L);
+  operation->call.tracked_params = lua_gettop(L);
+  for (int i = 0, param = 1; i < operator_arity(operation->recipe.op); i++) {
+    if (arguments[i].array) continue;
+    bool is_complex = dtypes[recipe_argument_dtype(&operation->recipe, i)].kind == KIND_COMPLEX;
+    for (int part = 0; part <= is_complex; part++, param++) {
+      if (lua_istable(L, first + i))
+        lua_getfield(L, first + i, part ? "im" : "re");
+      else if (part == 0)
+        lua_pushvalue(L, first + i);
+      else
+        continue;
+      lua_rawseti(L, -2, param);
+    }
+  }
 }
 
 Argument scalar_check(lua_State *L, int index, DType dtype) {
@@ -125,4 +156,7 @@ void element_push_item(lua_State *L, const Array *array) {
   char element[MAX_ELEMENT_SIZE];
   ATTEMPT(L, array_download(array, element, &error));
   element_push(L, array->dtype, element);
+  if (!recording_follows(L, array)) return;
+  array_push_view(L, array);
+  recording_tell(L, "read", 2, 1);
 }

@@ -11,6 +11,8 @@
 #include "binding/script.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
+#include "binding/gradients/recording.h"
+#include "binding/array/complex.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,31 +27,50 @@ static bool download_part(const Array *source, const Array *part, void *bytes, E
 
 static int push_element(lua_State *L, const Array *array, const Array *part) {
   char element[MAX_ELEMENT_SIZE];
+  if (recording_follows(L, array)) {
+    Array *view = array_push_view(L, array);
+    *view = *part;
+    element_push_item(L, view);
+    array_release(view);
+    return 1;
+  }
   ATTEMPT(L, download_part(array, part, element, &error));
   element_push(L, array->dtype, element);
   return 1;
 }
 
-static void store(lua_State *L, Array *target, const Argument *source) {
+/* `value` is where the source is on the stack. */
+static void store(lua_State *L, Array *target, const Argument *source, int value) {
   OperatorCall cast;
   ATTEMPT(L, operator_call_assign(&cast, state_runtime(L), source, target->dtype, &error));
+  if (source->varies) push_tracked_params(L, &cast, source, value);
   run_into(L, &cast.call, &target);
+}
+
+static void store_scalar(lua_State *L, Array *target, int value) {
+  Argument scalar;
+  if (!scalar_test_tracked(L, value, &scalar)) scalar = scalar_check_write(L, value, target->dtype);
+  store(L, target, &scalar, value);
 }
 
 static void write_element(lua_State *L, const Array *array, const Array *part, int value) {
   char element[MAX_ELEMENT_SIZE];
   const Array *source = array_test(L, value);
-  if (source && source->shape.ndim == 0 && dtype_is_integer(source->dtype) &&
-      source->dtype != array->dtype) {
-    /* Cast on the device. As a Lua integer the source would lose its dtype, which decides the cast.
-     */
+  bool is_0d = source && source->shape.ndim == 0;
+  /* The tape follows only launches. And as a Lua integer, a source would lose its dtype, which
+   * decides the cast. */
+  if (recording_is_on(L) ||
+      (is_0d && dtype_is_integer(source->dtype) && source->dtype != array->dtype)) {
     Array *target = array_push_view(L, array);
     *target = *part;
-    store(L, target, &(Argument){.array = source});
+    if (is_0d)
+      store(L, target, &(Argument){.array = source}, value);
+    else
+      store_scalar(L, target, value);
     array_release(target);
     return;
   }
-  if (source && source->shape.ndim == 0) {
+  if (is_0d) {
     element_push_item(L, source);
     value = -1;
   }
@@ -102,12 +123,21 @@ static int item(lua_State *L) {
 }
 
 static void assign_value(lua_State *L, Array *target, int value) {
+  if (lua_istable(L, value) && recording_is_on(L)) {
+    lua_pushvalue(L, value);
+    array_push_view(L, target);
+    recording_tell(L, "assigned", 2, 1);
+    lua_replace(L, value);
+  }
   Argument source = {.array = array_test(L, value)};
+  double parts[2];
   if (!source.array && adapt_operand(L, value)) source.array = array_test(L, value);
-  if (!source.array && lua_istable(L, value) && !scalar_test(L, value, &source))
+  if (!source.array && lua_istable(L, value) && !complex_test(L, value, parts))
     source.array = array_push_assigned(L, value, target);
-  if (!source.array) source = scalar_check_write(L, value, target->dtype);
-  store(L, target, &source);
+  if (source.array)
+    store(L, target, &source, value);
+  else
+    store_scalar(L, target, value);
 }
 
 static int assign(lua_State *L) {
@@ -117,9 +147,7 @@ static int assign(lua_State *L) {
 }
 
 static int fill(lua_State *L) {
-  Array *array = array_check(L, 1);
-  Argument value = scalar_check_write(L, 2, array->dtype);
-  store(L, array, &value);
+  store_scalar(L, array_check(L, 1), 2);
   lua_settop(L, 1);
   return 1;
 }
@@ -251,7 +279,7 @@ static int to_string(lua_State *L) {
   ATTEMPT(L, array_settle(array, &error));
   script_push(L, "format", format_script);
   lua_pushvalue(L, 1);
-  lua_call(L, 1, 1);
+  recording_call(L, false, 1, 1);
   return 1;
 }
 

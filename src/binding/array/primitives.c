@@ -11,6 +11,7 @@
 #include "ops/sort/select.h"
 #include "ops/sort/sort.h"
 #include "ops/sort/top.h"
+#include "binding/gradients/recording.h"
 
 static int sort(lua_State *L) {
   const Array *matrix = array_check(L, 1);
@@ -92,6 +93,7 @@ int primitives_table(lua_State *L) {
       {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, FUNCTIONS, 0);
+  recording_intercept(L, lua_gettop(L), "primitive.");
   names_add(L, lua_gettop(L), "helper.");
   lua_pushinteger(L, MAX_TOP_COUNT);
   lua_setfield(L, -2, "MAX_TOP_COUNT");

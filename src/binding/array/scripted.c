@@ -5,6 +5,7 @@
 #include "binding/array/arrays.h"
 #include "binding/array/primitives.h"
 #include "binding/script.h"
+#include "binding/gradients/recording.h"
 
 EMBED_TEXT(einsum_script, "lua/gpufunc/internal/einsum.lua");
 EMBED_TEXT(fft_script, "lua/gpufunc/internal/fft.lua");
@@ -96,6 +97,17 @@ static int options(lua_State *L) {
   return 1;
 }
 
+static int is_recording(lua_State *L) {
+  lua_pushboolean(L, recording_is_on(L));
+  return 1;
+}
+
+/* Takes a name and a function, and gives what to call in its place while recording. */
+static int handler_for(lua_State *L) {
+  recording_tell(L, "handler_for", 2, 1);
+  return 1;
+}
+
 void scripted_push_all(lua_State *L, ArrayScript script) {
   static const luaL_Reg HELPERS[] = {{"fail", fail},
                                      {"is_array", is_array},
@@ -104,6 +116,8 @@ void scripted_push_all(lua_State *L, ArrayScript script) {
                                      {"operand", operand},
                                      {"options", options},
                                      {"primitives", primitives_table},
+{"is_recording", is_recording},
+{"handler_for", handler_for},
                                      {NULL, NULL}};
   script_push_with(L, SCRIPTS[script].name, SCRIPTS[script].text, HELPERS);
 }

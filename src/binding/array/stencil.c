@@ -6,6 +6,8 @@
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
+#include "binding/gradients/recording.h"
+#include "binding/gradients/tracked.h"
 
 #include <string.h>
 
@@ -75,6 +77,7 @@ static Boundary check_named_boundary(lua_State *L) {
  * integer array would change the number's value or subtype, so there it stays what it is. */
 static Boundary push_fill(lua_State *L, DType dtype, void *element) {
   Argument fill;
+  if (tracked_test(L, -1)) return lua_pushvalue(L, -1), BOUNDARY_FOREIGN_FILL;
   if (!scalar_test(L, -1, &fill) || (fill.dtype == DTYPE_BOOL && dtype != DTYPE_BOOL))
     raise_expected(L, -1, "the option 'boundary'", BOUNDARIES);
   fill = scalar_check(L, -1, dtype);
@@ -129,6 +132,27 @@ static Stencil push_fills(lua_State *L, const Fields *fields, int rank) {
   return stencil;
 }
 
+/* For the tape, a stencil is a map over rolled copies: see Request.is_differentiated. */
+static void run_as_map(lua_State *L, Call call, const Taps *taps) {
+  Array **inputs = (Array **)lua_newuserdatauv(L, call.program->inputs.count * sizeof(Array *), 0);
+  memcpy((void *)inputs, (const void *)call.inputs, call.program->inputs.count * sizeof(Array *));
+  check_stack(L, (int)taps->count + LUA_MINSTACK);
+  VEC_EACH (tap, *taps) {
+    array_push_view(L, inputs[tap->input]);
+    for (int axis = 0; axis < call.shape->ndim; axis++) {
+      if (!tap->offset[axis]) continue;
+      lua_getfield(L, -1, "roll");
+      lua_insert(L, -2);
+      lua_pushinteger(L, -tap->offset[axis]);
+      lua_pushinteger(L, axis + 1);
+      lua_call(L, 3, 1);
+    }
+    inputs[tap->input] = array_check(L, -1);
+  }
+  call.inputs = inputs;
+  run_now(L, &call);
+}
+
 static int apply_stencil(lua_State *L) {
   if (lua_gettop(L) < OPTIONS) lua_settop(L, OPTIONS);
   int top = lua_gettop(L);
@@ -150,7 +174,10 @@ static int apply_stencil(lua_State *L) {
   invoke(L, &invocation, request, lua_gettop(L), STENCIL_SAMPLE, &shape, NULL);
   stencil.taps = &invocation.translation->taps;
   invocation_commit_outputs(L, &invocation);
-  run_stencil(L, &invocation.call, &stencil);
+  if (recording_is_on(L))
+    run_as_map(L, invocation.call, stencil.taps);
+  else
+    run_stencil(L, &invocation.call, &stencil);
   return invocation_arrange_results(L, &invocation);
 }
 

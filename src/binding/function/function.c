@@ -10,6 +10,7 @@
 #include "binding/groups.h"
 #include "binding/names.h"
 #include "binding/script.h"
+#include "binding/gradients/recording.h"
 
 #include <string.h>
 
@@ -186,6 +187,8 @@ void function_open(lua_State *L, Tables tables) {
   add_functions(L, tables.methods, ARRAY_METHODS);
   type_open(L, FUNCTION_TYPE, METHODS, function_describe, call_function);
   add_named(L, tables.module, call_prelude, IN_PRELUDE);
+  recording_intercept(L, tables.methods, "x:");
+  recording_intercept(L, tables.module, "gpu.");
   names_add(L, tables.metatable, "array.");
   names_add(L, tables.methods, "array.");
   names_add(L, tables.module, "gpufunc.");

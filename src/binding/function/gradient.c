@@ -96,10 +96,14 @@ int gradient_grad(lua_State *L) {
   return 1;
 }
 
-static void push_from_host(lua_State *L, const Translation *translation, const Scalar *uniforms) {
+static void push_from_host(lua_State *L, const Invocation *invocation) {
+  const Translation *translation = invocation->translation;
   const Program *program = translation->program;
   Scalar *next = lua_newuserdatauv(L, 2 * sizeof *next * program->outputs.count, 0);
-  ATTEMPT(L, translation_execute(translation, uniforms, next, &error));
+  Execution execution = {program, .params = invocation->search.buffers.params,
+                         .tables = translation->uniforms.arrays.items,
+                         .uniforms = invocation->search.buffers.values, .outputs = next};
+  ATTEMPT(L, program_execute(&execution, &error));
   VEC_EACH (dtype, program->outputs) {
     Argument scalar = {.dtype = *dtype, .value = *next++};
     if (dtypes[*dtype].kind == KIND_COMPLEX) scalar.imaginary = *next++;
@@ -127,13 +131,13 @@ int gradient_call_on_numbers(lua_State *L) {
   request.precision = TYPE_F64;
   request.math = MATH_EXACT;
   Invocation invocation;
-  const Scalar *uniforms = invoke_without_device(L, &invocation, request, function, 2);
-  if (!uniforms) invoke(L, &invocation, request, function, 2, NULL, NULL);
+  bool is_on_host = invoke_without_device(L, &invocation, request, function, 2);
+  if (!is_on_host) invoke(L, &invocation, request, function, 2, NULL, NULL);
   int count = (int)invocation.translation->program->outputs.count;
   check_stack(L, count + LUA_MINSTACK);
   invocation_commit(&invocation);
-  if (uniforms)
-    push_from_host(L, invocation.translation, uniforms);
+  if (is_on_host)
+    push_from_host(L, &invocation);
   else
     push_from_device(L, &invocation.call);
   return invocation_arrange_results(L, &invocation);

@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/function/run.h"
+#include "binding/gradients/recording.h"
 #include "binding/guards/recorder.h"
 #include "ops/ops.h"
 
@@ -82,8 +83,30 @@ static Device *find_device(lua_State *L, const Invocation *invocation, const Var
   return handle < 0 ? default_device(L) : array_of(L, invocation, (uint32_t)handle)->device;
 }
 
+static void gather_params(const Search *search) {
+  IrRefs params = search->variant->translation.uniforms.params;
+  for (uint32_t i = 0; i < params.count; i++)
+    search->buffers.params[i] = search->buffers.values[params.items[i]];
+}
+
+/* A tracked number is never folded into other uniforms, so it is a parameter by itself. */
+static int push_tracked_captures(lua_State *L, const Search *search) {
+  const Uniforms *uniforms = &search->variant->translation.uniforms;
+  lua_newtable(L);
+  for (uint32_t i = 0; i < uniforms->params.count; i++) {
+    const IrValue *param = ir_at(&uniforms->ir, uniforms->params.items[i]);
+    VEC_EACH (tracked, search->variant->guards.tracked) {
+      if (param->op != IR_PARAM || param->imm.i != tracked->word) continue;
+      lua_pushvalue(L, guard_object_index(&search->stack, tracked->handle));
+      lua_rawseti(L, -2, i + 1);
+    }
+  }
+  return lua_gettop(L);
+}
+
 void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
             const Shape *shape, Device *device) {
+  request.is_differentiated = recording_is_on(L);
   request.shape = shape ? shape->extent : NULL;
   invocation->search.stack = (GuardStack){.function = function, .operands = operands};
   invocation_build(L, invocation, variants_find(L, &invocation->search, &request), shape, device);
@@ -117,19 +140,21 @@ void invocation_build(lua_State *L, Invocation *invocation, int index, const Sha
               : source->entries.count ? push_table(L, index, i, buffers.values, device)
                                       : array_check_again(L, object);
   }
-  for (uint32_t i = 0; i < uniforms->params.count; i++)
-    buffers.params[i] = buffers.values[uniforms->params.items[i]];
+  gather_params(&invocation->search);
+  if (variant->guards.tracked.count > 0 && recording_is_on(L))
+    invocation->call.tracked_params = push_tracked_captures(L, &invocation->search);
 }
 
-const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
-                                    int function, int operands) {
+bool invoke_without_device(lua_State *L, Invocation *invocation, Request request, int function,
+                           int operands) {
   invocation->search.stack = (GuardStack){.function = function, .operands = operands};
   variants_find(L, &invocation->search, &request);
   const Variant *variant = invocation->search.variant;
   invocation->translation = &variant->translation;
+  gather_params(&invocation->search);
   VEC_EACH (array, variant->translation.uniforms.arrays)
-    if (array->entries.count == 0) return NULL;
-  return variant->translation.inputs.count == 0 ? invocation->search.buffers.values : NULL;
+    if (array->entries.count == 0) return false;
+  return variant->translation.inputs.count == 0 && variant->guards.tracked.count == 0;
 }
 
 void invocation_commit(const Invocation *invocation) {

@@ -23,9 +23,9 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
 void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape,
                       Device *device);
 
-/* Finds the translation without building a Call. Returns the values of its uniforms, or NULL if it
- * needs arrays. */
-const Scalar *invoke_without_device(lua_State *L, Invocation *invocation, Request request,
+/* Finds the translation without building a Call. Returns false if it needs arrays, or has
+ * tracked numbers. */
+bool invoke_without_device(lua_State *L, Invocation *invocation, Request request,
                                     int function, int operands);
 
 /* Advances the random stream if the function draws. Call it only if the call will run. */

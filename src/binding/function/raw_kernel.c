@@ -4,6 +4,8 @@
 #include "binding/array/element.h"
 #include "binding/state.h"
 #include "ops/external/raw.h"
+#include "binding/gradients/recording.h"
+#include "binding/names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -172,6 +174,11 @@ void raw_kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"launch", launch_kernel}, {NULL, NULL}};
   add_functions(L, tables.module, (const luaL_Reg[]){{"cuda_kernel", new_kernel}, {NULL, NULL}});
   type_open(L, RAW_KERNEL_TYPE, METHODS, describe, NULL);
+  luaL_getmetatable(L, RAW_KERNEL_TYPE);
+  lua_getfield(L, -1, "__index");
+  recording_intercept(L, lua_gettop(L), "raw:");
+  names_add(L, lua_gettop(L), RAW_KERNEL_TYPE ".");
+  lua_pop(L, 2);
   weak_table_push(L, "v");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &KERNELS_KEY);
 }

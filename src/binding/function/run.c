@@ -3,6 +3,8 @@
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/state.h"
+#include "binding/gradients/recording.h"
+#include "binding/gradients/steps.h"
 #include "device/registry.h"
 #include "ops/map/map.h"
 #include "ops/map/write.h"
@@ -13,6 +15,8 @@ enum { FEW_RESULTS = 8 };
 typedef enum { DEFERRED, NOW } Timing;
 
 static void run(lua_State *L, const Call *call, const Stencil *stencil, Timing timing) {
+  if (recording_is_on(L) && step_record(L, call, timing == NOW ? STEP_NOW : STEP_DEFERRED, NULL))
+    return;
   int count = (int)call->program->outputs.count;
   check_stack(L, count + LUA_MINSTACK);
   Array *few[FEW_RESULTS];
@@ -38,6 +42,7 @@ void run_stencil(lua_State *L, const Call *call, const Stencil *stencil) {
 }
 
 void run_into(lua_State *L, const Call *call, Array *const *targets) {
+  if (recording_is_on(L) && step_record(L, call, STEP_WRITE, targets)) return;
   Runtime *runtime = state_runtime(L);
   state_relieve_pressure(L, runtime);
   ATTEMPT(L, call_write(runtime, call, targets, false, &error));

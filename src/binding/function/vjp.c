@@ -11,6 +11,7 @@
 #include "compiler/passes/part.h"
 #include "ops/reduce/reduce.h"
 #include "runtime/graph/node.h"
+#include "binding/gradients/recording.h"
 
 typedef struct {
   Shape shape;
@@ -63,6 +64,13 @@ static void deliver(lua_State *L, Backward *backward, uint32_t output) {
   Gradient *gradient = &backward->gradients[output];
   int top = lua_gettop(L);
   const Array *array = array_check(L, top);
+  if (gradient->axes && recording_is_on(L)) {
+    lua_getfield(L, top, "sum_to");
+    lua_pushvalue(L, top);
+    push_shape(L, &gradient->shape);
+    lua_call(L, 2, 1);
+    array = array_check(L, -1);
+  }
   if (array->dtype != gradient->dtype) array = array_push_cast(L, array, gradient->dtype);
   if (!shape_equal(&array->shape, &gradient->shape))
     array_push_reshaped(L, array, &gradient->shape);
@@ -142,8 +150,8 @@ static void deliver_sums(lua_State *L, Backward *backward, unsigned axes) {
   lua_pop(L, 1);
 }
 
-static void deliver_the_rest(lua_State *L, Backward *backward) {
-  choose_outputs(backward, 0, backward->count);
+static void deliver_each(lua_State *L, Backward *backward, unsigned axes) {
+  choose_outputs(backward, axes, backward->count);
   if (backward->output_count == 0) return;
   Call call = call_of_outputs(L, backward);
   run_deferred(L, &call);
@@ -169,8 +177,9 @@ static void push_gradients(lua_State *L, const Invocation *invocation) {
   invocation_commit(invocation);
   deliver_empty_sums(L, &backward);
   for (const Gradient *next = backward.gradients; next < backward.gradients + count; next++)
-    if (next->axes && !next->is_done) deliver_sums(L, &backward, next->axes);
-  deliver_the_rest(L, &backward);
+    if (next->axes && !next->is_done) /* the tape cannot follow the fused sums */
+      (recording_is_on(L) ? deliver_each : deliver_sums)(L, &backward, next->axes);
+  deliver_each(L, &backward, 0);
 }
 
 int gradient_vjp(lua_State *L) {

@@ -4,6 +4,7 @@
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
 #include "binding/function/libraries.h"
+#include "binding/gradients/tracked.h"
 #include "binding/guards/column.h"
 #include "binding/guards/dumps.h"
 
@@ -74,6 +75,7 @@ ConcreteKind guard_kind_of(lua_State *L, int index) {
   default:
     return array_is(L, index)        ? CONCRETE_ARRAY
            : function_test(L, index) ? CONCRETE_WRAPPED
+           : tracked_test(L, index)  ? CONCRETE_TRACKED
                                      : CONCRETE_USERDATA;
   }
 }
@@ -119,6 +121,7 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   case EXPECT_OBJECT: return guard_kind_of(L, -1) == expected;
   case EXPECT_WRAPPED:
     return function_test(L, -1) && guard_precision_of(function_test(L, -1)) == guard->dtype;
+  case EXPECT_TRACKED: return tracked_test(L, -1) && (words[expected].f = *tracked_test(L, -1), true);
   case EXPECT_ARRAY: return is_expected_array(L, guard, words);
   default: return lua_rawequal(L, -1, guard_object_index(stack, (uint32_t)expected));
   }

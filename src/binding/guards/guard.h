@@ -41,6 +41,7 @@ typedef enum {
   EXPECT_NATIVE,
   EXPECT_OBJECT, /* of this ConcreteKind */
   EXPECT_WRAPPED,
+  EXPECT_TRACKED,
   EXPECT_ARRAY,
   EXPECT_KNOWN_OBJECT,
   EXPECT_VARIABLE,
@@ -57,7 +58,13 @@ typedef struct {
 } Guard;
 
 typedef struct {
+  uint32_t handle;
+  int word;
+} TrackedWord;
+
+typedef struct {
   VEC(Guard) steps;
+  VEC(TrackedWord) tracked;
   uint32_t word_count, object_count, variable_count;
   int64_t first_array; /* the handle of the first array, or -1 */
 } Guards;

@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/function/libraries.h"
+#include "binding/gradients/tracked.h"
 
 #include <string.h>
 
@@ -97,6 +98,12 @@ static Concrete expect_object(Recorder *r, Guard *guard, Concrete value) {
     guard->expectation = EXPECT_WRAPPED;
     value.dtype = guard_precision_of(function_test(r->L, -1));
     guard->dtype = (uint8_t)value.dtype;
+  }
+  if (value.kind == CONCRETE_TRACKED) {
+    guard->expectation = EXPECT_TRACKED;
+    guard->expected.i = value.word = (int)r->guards.word_count++;
+    value.number.f = *tracked_test(r->L, -1);
+    VEC_PUSH(r->arena, r->guards.tracked, (TrackedWord){value.handle, value.word});
   }
   if (value.kind == CONCRETE_NATIVE) {
     guard->expectation = EXPECT_NATIVE;

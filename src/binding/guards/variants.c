@@ -112,7 +112,7 @@ static bool same_request(const Request *a, const Request *b) {
   return a->purpose == b->purpose && a->operand_count == b->operand_count &&
          a->index_count == b->index_count && a->dtype == b->dtype && a->precision == b->precision &&
          a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
-         a->stager == b->stager && a->loop == b->loop &&
+         a->is_differentiated == b->is_differentiated && a->stager == b->stager && a->loop == b->loop &&
          !memcmp(&a->boundaries, &b->boundaries, sizeof a->boundaries);
 }
 
@@ -217,6 +217,7 @@ static void keep_translation(void *context) {
   Arena *arena = &variant->arena;
   variant->guards = *((NewVariant *)context)->guards;
   VEC_COPY(arena, variant->guards.steps, variant->guards.steps);
+  VEC_COPY(arena, variant->guards.tracked, variant->guards.tracked);
   variant->translation = translation_copy(arena, &variant->translation);
   if (!variant->translation.program)
     variant->refusal = arena_format(arena, "%s", ((NewVariant *)context)->error->message);

@@ -6,6 +6,7 @@
 #include "binding/programs/execute.h"
 #include "binding/programs/watch.h"
 #include "binding/script.h"
+#include "binding/gradients/recording.h"
 
 #include <string.h>
 
@@ -26,7 +27,7 @@ static void refuse_host_call(lua_State *L, const char *reason) {
 
 static int attempt(lua_State *L) {
   int top = lua_gettop(L);
-  if (!lua_isfunction(L, FUNCTION) || lua_iscfunction(L, FUNCTION)) return top - STRICT;
+  if (!lua_isfunction(L, FUNCTION) || lua_iscfunction(L, FUNCTION) || recording_is_on(L)) return top - STRICT;
   Attempt whole = {0};
   check_stack(L, top + LUA_MINSTACK);
   lua_pushboolean(L, false);

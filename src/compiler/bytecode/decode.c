@@ -34,9 +34,7 @@ static void require(const Decoder *d, bool condition) {
   if (!condition) arena_raise(d->arena, "the function's bytecode is damaged");
 }
 
-static Fields fields_at(const Decoder *d, int pc) {
-  require(d, pc >= 0 && pc < d->proto->length);
-  uint32_t word = d->words[pc];
+static Fields fields_of(uint32_t word) {
   return (Fields){.op = (Opcode)(word & 0x7F),
                   .a = (int)(word >> 7 & 0xFF),
                   .k = word >> 15 & 1,
@@ -44,6 +42,11 @@ static Fields fields_at(const Decoder *d, int pc) {
                   .c = (int)(word >> 24),
                   .bx = (int)(word >> 15),
                   .ax = (int)(word >> 7)};
+}
+
+static Fields fields_at(const Decoder *d, int pc) {
+  require(d, pc >= 0 && pc < d->proto->length);
+  return fields_of(d->words[pc]);
 }
 
 static Source reg(const Decoder *d, int index) {
@@ -241,5 +244,27 @@ void proto_decode(Arena *arena, Proto *proto, const uint32_t *words) {
     require(&decoder, instruction.a + used < MAX_REGISTERS);
     proto->code[pc] = instruction;
     proto->closes_values |= instruction.action == DO_TO_BE_CLOSED;
+  }
+}
+
+Glance instruction_glance(uint32_t word) {
+  Fields f = fields_of(word);
+  int stored = f.k ? NOWHERE : f.c;
+  switch (f.op) {
+  case OP_EQ: return (Glance){DO_COMPARE, .x = f.a, .y = f.b};
+  case OP_EQK:
+  case OP_EQI: return (Glance){DO_COMPARE, .x = f.a, .y = NOWHERE};
+  case OP_GETTABLE: return (Glance){DO_GET, f.a, .x = f.b, .y = f.c};
+  case OP_SETTABLE: return (Glance){DO_SET, NOWHERE, 0, f.a, f.b, stored, NOWHERE};
+  case OP_SETI:
+  case OP_SETFIELD: return (Glance){DO_SET, NOWHERE, 0, f.a, NOWHERE, stored, NOWHERE};
+  case OP_SETTABUP: return (Glance){DO_SET, NOWHERE, 0, NOWHERE, NOWHERE, stored, f.a};
+  case OP_SETUPVAL: return (Glance){DO_SET_UPVALUE, NOWHERE, 0, NOWHERE, NOWHERE, f.a, f.b};
+  case OP_SETLIST: return (Glance){DO_SET_LIST, f.a, .count = f.b ? f.b : MANY};
+  case OP_CALL:
+  case OP_TAILCALL: return (Glance){DO_CALL, f.a, .count = f.b - 1};
+  case OP_CLOSURE: return (Glance){DO_CLOSURE, .a = f.a};
+  case OP_FORPREP: return (Glance){DO_NUMERIC_FOR, .a = f.a};
+  default: return (Glance){.action = DO_NOTHING};
   }
 }

@@ -125,6 +125,17 @@ Proto *proto_read(Arena *arena, Bytes dump);
 /* Fills proto->code from Lua 5.4's instructions. proto_read calls this. */
 void proto_decode(Arena *arena, Proto *proto, const uint32_t *words);
 
+/* What one instruction does with the values in its registers, as far as
+ * binding/gradients/observe.c needs to know. The fields are an Instruction's, but x, y and z are
+ * registers or NOWHERE. A comparison is listed only if it is for equality. */
+typedef struct {
+  Action action;
+  int a, count, x, y, z;
+  int upvalue; /* that is set, or that holds the table in place of x */
+} Glance;
+
+Glance instruction_glance(uint32_t word);
+
 /* Finds the labels, the loops and the live registers. A second call does nothing. */
 void proto_analyse(Arena *arena, Proto *proto);
 void proto_analyse_all(Arena *arena, Proto *proto); /* with the functions inside it */

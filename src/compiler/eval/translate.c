@@ -51,6 +51,7 @@ static Evaluator *evaluator_new(Attempt *attempt) {
                     .ir = ARENA_NEW(attempt->arena, IrFunction, 1),
                     .precision = attempt->strategy.precision,
                     .alive = true,
+                    .differentiating = attempt->request->is_differentiated,
                     .stager = attempt->request->stager};
   ir_init(ev->ir, ev->arena);
   ev->ir->hoists = true;
@@ -60,10 +61,8 @@ static Evaluator *evaluator_new(Attempt *attempt) {
 }
 
 static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
-  static const uint64_t SIZES[] = {
-      [TYPE_BOOL] = 1, [TYPE_I32] = 4, [TYPE_I64] = 8, [TYPE_F32] = 4, [TYPE_F64] = 8};
   uint64_t bytes = 0;
-  VEC_EACH (local, ir->locals) bytes += SIZES[local->type] * local->length;
+  VEC_EACH (local, ir->locals) bytes += ir_local_bytes(*local);
   if (bytes > ROOMY_LOCAL_BYTES && !ev->strategy->limits_table_growth) {
     ev->strategy->limits_table_growth = true;
     start_again(ev);

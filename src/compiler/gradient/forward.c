@@ -11,6 +11,7 @@ typedef struct {
   Activity activity;
   Term *tangents;
   Shadow *shadows;
+  IrType type; /* the seed's */
 } Direction;
 
 typedef struct {
@@ -128,20 +129,6 @@ static void follow_block(Forward *f, uint32_t block) {
   }
 }
 
-static void clear_flags(IrFunction *ir, uint32_t flags) {
-  uint32_t header = ir_new_block(ir), again = ir_new_block(ir), after = ir_new_block(ir);
-  IrRef index = ir_new_phi(ir, header, TYPE_I64), first = ir_int(ir, 0);
-  ir_jump(ir, header, &first, 1);
-  ir->current = header;
-  ir_store_local(ir, flags, index, ir_bool(ir, false));
-  IrRef next = ir_binary(ir, IR_ADD, index, ir_int(ir, 1));
-  ir_branch(ir, ir_binary(ir, IR_LT, next, ir_int(ir, ir->locals.items[flags].length)), again,
-            after);
-  ir->current = again;
-  ir_jump(ir, header, &next, 1);
-  ir->current = after;
-}
-
 /* Whatever a local held before the region does not depend on a seed, so it starts inactive. */
 static void clear_older_locals(Forward *f) {
   IrFunction *ir = f->ir;
@@ -151,7 +138,7 @@ static void clear_older_locals(Forward *f) {
   VEC_EACH (direction, f->directions)
     for (uint32_t local = 0; local < region.first_local; local++)
       if (direction->activity.locals[local] & MAY_BE_ACTIVE)
-        clear_flags(ir, direction->shadows[local].flags);
+        local_clear(ir, direction->shadows[local].flags);
   ir_jump(ir, body, NULL, 0);
 }
 
@@ -160,8 +147,8 @@ static void add_direction(Forward *f, IrRef seed) {
   const Primal *primal = f->primal;
   Direction direction = {activity_find(primal, (IrRefs){&seed, 1, 1}),
                          ARENA_NEW(ir->arena, Term, primal->value_count),
-                         ARENA_NEW(ir->arena, Shadow, primal->local_count)};
-  set_tangent(f, &direction, seed, term_of(ir, ir_float(ir, primal->type, 1)));
+                         ARENA_NEW(ir->arena, Shadow, primal->local_count), ir_at(ir, seed)->type};
+  set_tangent(f, &direction, seed, term_of(ir, ir_float(ir, direction.type, 1)));
   for (uint32_t id = 0; id < primal->local_count; id++) {
     IrLocal local = ir->locals.items[id];
     if (!(direction.activity.locals[id] & MAY_BE_ACTIVE)) continue;
@@ -178,10 +165,12 @@ static IrRef weighted_sum(const Forward *f, const Direction *direction, const De
   for (uint32_t i = 0; i < wanted->results.count; i++) {
     Term tangent = tangent_of(f, direction, wanted->results.items[i]);
     if (!tangent.value) continue;
-    IrRef is_used = term_is_active(ir, term_of_weight(ir, wanted->weights[i]));
-    sum = term_plus(ir, sum, term_if(ir, term_times(ir, tangent, wanted->weights[i]), is_used));
+    Term weight = term_of_weight(ir, wanted->weights[i], wanted->is_nested);
+    Term product = term_if(ir, term_times(ir, weight, tangent.value), tangent.is_active);
+    if (product.value) product.value = ir_convert(ir, direction->type, product.value);
+    sum = term_plus(ir, sum, product);
   }
-  return term_number(ir, sum, f->primal->type);
+  return term_number(ir, sum, direction->type);
 }
 
 void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *derivatives) {
@@ -197,5 +186,5 @@ void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRe
   }
   VEC_EACH (result, wanted->results)
     VEC_EACH (direction, f.directions)
-      *derivatives++ = term_number(f.ir, tangent_of(&f, direction, *result), primal->type);
+      *derivatives++ = term_number(f.ir, tangent_of(&f, direction, *result), direction->type);
 }

@@ -5,6 +5,9 @@
 
 enum { MOST_TANGENTS = 20000000 };
 
+/* Reverse mode through loops or memory costs about as much as this many tangents. */
+enum { TAPE_COST = 4 };
+
 /* The entry block stays empty, so that forward mode can insert code before the rest. */
 Region region_open(IrFunction *ir) {
   Region region = {ir_new_block(ir), ir->locals.count, ir->values.count};
@@ -22,47 +25,54 @@ static bool is_closed(const Primal *primal) {
   return true;
 }
 
-/* Arrays have no tangents, so a derivative would be lost if an active value were stored in one. */
-static bool writes_to_arrays(const Primal *primal, const Activity *activity) {
-  const IrFunction *ir = primal->ir;
-  VEC_EACH (block, primal->graph.order) {
-    VEC_EACH (ref, ir->blocks.items[*block].code) {
-      const IrValue *value = ir_at(ir, *ref);
-      if (ir_ops[value->op].class != CLASS_WRITE || value->op == IR_LOCAL_STORE) continue;
-      IrRef written = value->args[ir_ops[value->op].arity - 1];
-      if (activity_at(primal, activity, written) & MAY_BE_ACTIVE) return true;
-    }
-  }
-  return false;
-}
+typedef struct {
+  bool loses_derivative; /* it stores an active value in an array, which has no tangent */
+  bool has_effects;      /* it writes memory that is older than the region */
+  bool has_loops, has_active_locals;
+} Survey;
 
-static bool needs_no_tape(const Primal *primal, const Activity *activity) {
+static Survey survey_of(const Primal *primal, const Activity *activity) {
+  const IrFunction *ir = primal->ir;
+  Survey survey = {0};
   for (uint32_t local = 0; local < primal->local_count; local++)
-    if (activity->locals[local] & MAY_BE_ACTIVE) return false;
+    survey.has_active_locals |= activity->locals[local] & MAY_BE_ACTIVE;
   VEC_EACH (block, primal->graph.order) {
     const GraphNode *node = &primal->graph.nodes[*block];
     VEC_EACH (from, node->predecessors)
-      if (primal->graph.nodes[*from].rank >= node->rank) return false;
+      survey.has_loops |= primal->graph.nodes[*from].rank >= node->rank;
+    VEC_EACH (ref, ir->blocks.items[*block].code) {
+      const IrValue *value = ir_at(ir, *ref);
+      if (ir_ops[value->op].class != CLASS_WRITE) continue;
+      bool is_local = value->op == IR_LOCAL_STORE;
+      IrRef written = value->args[ir_ops[value->op].arity - 1];
+      survey.has_effects |= !is_local || value->imm.i < primal->region.first_local;
+      survey.loses_derivative |= !is_local && activity_at(primal, activity, written) & MAY_BE_ACTIVE;
+    }
   }
-  return true;
+  return survey;
 }
 
 const char *region_differentiate(IrFunction *ir, Region region, const Derivatives *wanted,
                                  IrRef *derivatives) {
-  if (wanted->seeds.count == 0) return NULL;
+  IrRefs seeds;
+  VEC_COPY(ir->arena, seeds, wanted->seeds);
+  if (wanted->arrays) VEC_EACH (load, wanted->arrays->loads) VEC_PUSH(ir->arena, seeds, *load);
+  if (seeds.count == 0) return NULL;
   Primal primal = {.ir = ir,
                    .region = region,
                    .graph = graph_of(ir, region.entry),
                    .exit = ir->current,
                    .value_count = ir->values.count - region.first_value,
-                   .local_count = ir->locals.count,
-                   .type = ir_at(ir, wanted->seeds.items[0])->type};
+                   .local_count = ir->locals.count};
   if (!is_closed(&primal)) return "a run-time recursion that goes through its own gradient";
-  Activity activity = activity_find(&primal, wanted->seeds);
-  if (writes_to_arrays(&primal, &activity))
+  Activity activity = activity_find(&primal, seeds);
+  Survey survey = survey_of(&primal, &activity);
+  if (survey.loses_derivative && !wanted->arrays)
     return "the gradient of a function that writes what it computes to an array";
-  uint64_t outputs = wanted->weights ? 1 : wanted->results.count, inputs = wanted->seeds.count;
-  bool reverses = outputs < inputs && needs_no_tape(&primal, &activity);
+  uint64_t outputs = wanted->weights ? 1 : wanted->results.count, inputs = seeds.count;
+  uint64_t cost = survey.has_loops || survey.has_active_locals ? TAPE_COST : 1;
+  bool reverses =
+      wanted->arrays || (outputs * cost < inputs && !(survey.has_loops && survey.has_effects));
   if ((reverses ? outputs : inputs) * primal.value_count > MOST_TANGENTS)
     return "a gradient with so many operands and operations";
   if (reverses) {

@@ -2,6 +2,7 @@
 #ifndef GPUFUNC_COMPILER_GRADIENT_MODES_H
 #define GPUFUNC_COMPILER_GRADIENT_MODES_H
 
+#include "compiler/gradient/control.h"
 #include "compiler/gradient/region.h"
 #include "compiler/passes/graph.h"
 
@@ -35,16 +36,27 @@ typedef struct {
   IrRef value;           /* 0 if it is always empty */
   IrRef is_active;       /* false at run time where the term is empty */
   bool is_zero_if_empty; /* otherwise `value` is undefined where it is empty */
+  bool is_guarded;       /* a product of it is 0 where it is 0, even with an infinite factor */
 } Term;
 
 Term term_of(IrFunction *ir, IrRef value);
-Term term_of_weight(IrFunction *ir, IrRef weight); /* empty where it is 0 */
+/* A weight of 0 contributes nothing. An empty term would also lose the derivative in the weight, so
+ * if that may be taken, the term is guarded instead. */
+Term term_of_weight(IrFunction *ir, IrRef weight, bool is_nested);
 Term term_times(IrFunction *ir, Term term, IrRef factor);
 Term term_if(IrFunction *ir, Term term, IrRef condition);
 Term term_plus(IrFunction *ir, Term a, Term b);
 Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false);
 IrRef term_is_active(IrFunction *ir, Term term);
 IrRef term_number(IrFunction *ir, Term term, IrType type); /* 0.0 where it is empty */
+void term_add_to_local(IrFunction *ir, uint32_t local, IrRef index, Term term);
+
+/* Where the adjoints of the elements of captured arrays are. An offset is that of the access. */
+struct ArrayAdjoints {
+  IrRefs loads; /* those that are seeds */
+  void (*add)(const ArrayAdjoints *self, IrRef load, IrRef offset, Term adjoint, bool is_in_loop);
+  Term (*take)(const ArrayAdjoints *self, IrRef write, IrRef offset);
+};
 
 /* ---- activity.c ---- */
 
@@ -54,7 +66,6 @@ typedef struct {
   Region region;
   Graph graph;
   uint32_t exit, value_count, local_count;
-  IrType type;
 } Primal;
 
 static inline bool primal_has(const Primal *primal, IrRef ref) {
@@ -76,7 +87,7 @@ unsigned activity_at(const Primal *primal, const Activity *activity, IrRef ref);
 
 void differentiate_forward(const Primal *primal, const Derivatives *wanted, IrRef *derivatives);
 
-/* The region must have no loop and no active local. */
+/* A region with loops must write no older local, and read no array that it writes. */
 void differentiate_in_reverse(const Primal *primal, const Activity *activity,
                               const Derivatives *wanted, IrRef *derivatives);
 

@@ -1,176 +1,315 @@
-/* Reverse mode, for code without loops. Each partial derivative is computed next to its operation,
- * so a branch that is not taken costs nothing. Block parameters carry the partials to the end of
- * the region, where straight-line code computes the adjoints by products and sums alone. */
-#include "compiler/gradient/modes.h"
+/* Emits the reverse of each trace, and the jumps between them: see reverse.h. */
+#include "compiler/gradient/reverse.h"
 
-/* An edge of the computation graph. The partial of `to` in `from` is a factor; or, if `is_choice`
- * is set, it is 1 where a condition holds, and absent elsewhere. */
-typedef struct Link Link;
-struct Link {
-  const Link *earlier; /* in the order of the code */
-  IrRef to, from;
-  IrRef factor_or_condition; /* later replaced by its copy in the region's last block */
-  bool is_choice;
-  uint32_t join, parameter; /* the last join that gave it a parameter, and its index */
-};
-
-/* A list of the factors and conditions that are available in a block. It shares its tail with the
- * list of the block's immediate dominator. */
-typedef struct Carried Carried;
-struct Carried {
-  const Carried *earlier;
-  Link *link;
-  IrRef ref;
-};
+/* The adjoints for one result, or for the weighted sum. The locals are given plus 1. */
+typedef struct {
+  Term *terms;         /* by value: what the current trace has added */
+  uint32_t *variables; /* by value: what later traces have added */
+  uint32_t *shadows;   /* by local */
+  IrRefs touched;
+} Direction;
 
 typedef struct {
-  const Primal *primal;
-  const Activity *activity;
+  Traces t;
   IrFunction *ir;
-  const Link *last;
-  const Carried **carried; /* by the rank of a block */
+  const Activity *activity;
+  const Derivatives *wanted;
+  VEC(Direction) directions;
+  Numbers zeroed; /* the locals that hold adjoints */
+  bool *is_seed;
+  /* By value: its copy in the current trace's reverse, the trace that wants one, and 1 plus the
+   * variable that keeps its last value. */
+  IrRef *copies;
+  const Trace **wanting;
+  uint32_t *keepers;
+  /* The loop over the steps: its header, and variables for the steps left and the next trace. */
+  uint32_t dispatcher, position, resume;
+  uint32_t end;
 } Reverse;
 
+static uint32_t index_of(const Reverse *r, IrRef ref) {
+  return ref - r->t.primal->region.first_value;
+}
+
+static IrType type_of(const Reverse *r, IrRef ref) {
+  return ir_at(r->ir, ref)->type;
+}
+
+/* ---- The primal values that a trace's reverse needs ---- */
+
+static bool can_recompute(const Reverse *r, const Trace *trace, IrRef ref) {
+  const IrValue *value = ir_at(r->ir, ref);
+  const Trace *home = trace_of_value(&r->t, ref);
+  if (!trace->is_cyclic || !home->is_cyclic) return false;
+  if (value->op == IR_ARRAY_LOAD) return home == trace || !trace_of_value(&r->t, value->args[0]);
+  return home == trace && ir_is_pure(value->op);
+}
+
+static void store_in_primal(Reverse *r, const Trace *trace, uint32_t local, IrRef ref) {
+  IrFunction *ir = r->ir;
+  uint32_t current = ir->current;
+  ir->current = trace_end(trace);
+  ir_store_local(ir, local, variable_get(ir, r->t.frame), ref);
+  ir->current = current;
+}
+
+/* A value from outside any loop, or for use outside any, is needed only as it last was. */
+static IrRef restore(Reverse *r, const Trace *trace, IrRef ref) {
+  IrFunction *ir = r->ir;
+  const Primal *primal = r->t.primal;
+  const Trace *home = trace_of_value(&r->t, ref);
+  uint32_t *keeper = &r->keepers[index_of(r, ref)];
+  if (trace->is_cyclic && home->is_cyclic) {
+    uint32_t slot = variable_new(ir, type_of(r, ref));
+    VEC_PUSH(ir->arena, r->t.tape, slot);
+    store_in_primal(r, trace, slot, ref);
+    return ir_load_local(ir, slot, variable_get(ir, r->t.frame));
+  }
+  if (graph_dominates(&primal->graph, r->t.value_blocks[index_of(r, ref)], primal->exit))
+    return ref;
+  if (!*keeper) {
+    *keeper = variable_new(ir, type_of(r, ref)) + 1;
+    store_in_primal(r, home, *keeper - 1, ref);
+  }
+  return variable_get(ir, *keeper - 1);
+}
+
+static IrRef copy_of(const Reverse *r, IrRef ref) {
+  return trace_of_value(&r->t, ref) ? r->copies[index_of(r, ref)] : ref;
+}
+
+static IrRef recompute(const Reverse *r, IrRef ref) {
+  IrValue value = *ir_at(r->ir, ref);
+  for (int i = 0; i < ir_ops[value.op].arity; i++) value.args[i] = copy_of(r, value.args[i]);
+  return ir_emit(r->ir, value);
+}
+
+/* A value of the trace itself that can be recomputed is left for fetch_values. */
+static void want(Reverse *r, const Trace *trace, IrRef ref) {
+  const Trace *home = trace_of_value(&r->t, ref);
+  if (!home || r->wanting[index_of(r, ref)] == trace) return;
+  r->wanting[index_of(r, ref)] = trace;
+  r->copies[index_of(r, ref)] = !can_recompute(r, trace, ref) ? restore(r, trace, ref)
+                                : home != trace               ? recompute(r, ref)
+                                                              : 0;
+}
+
+static bool is_pending(const Reverse *r, const Trace *trace, IrRef ref) {
+  return trace_of_value(&r->t, ref) && r->wanting[index_of(r, ref)] == trace && !copy_of(r, ref);
+}
+
+static void fetch_values(Reverse *r, const Trace *trace) {
+  IrRefs code = {0};
+  VEC_EACH (id, trace->blocks)
+    VEC_EACH (ref, r->ir->blocks.items[*id].code) VEC_PUSH(r->ir->arena, code, *ref);
+  want(r, trace, trace->source);
+  VEC_EACH (link, trace->links) want(r, trace, link->by);
+  for (uint32_t i = code.count; i-- > 0;) {
+    IrValue value = *ir_at(r->ir, code.items[i]);
+    for (int k = 0; is_pending(r, trace, code.items[i]) && k < ir_ops[value.op].arity; k++)
+      want(r, trace, value.args[k]);
+  }
+  VEC_EACH (ref, code)
+    if (is_pending(r, trace, *ref)) r->copies[index_of(r, *ref)] = recompute(r, *ref);
+}
+
+/* ---- Adjoints ---- */
+
+static uint32_t zeroed_local(Reverse *r, uint32_t *number, IrLocal local) {
+  if (!*number) {
+    *number = ir_new_local(r->ir, local.type, local.length) + 1;
+    VEC_PUSH(r->ir->arena, r->zeroed, *number - 1);
+  }
+  return *number - 1;
+}
+
+static uint32_t variable_for(Reverse *r, Direction *d, IrRef ref) {
+  return zeroed_local(r, &d->variables[index_of(r, ref)], (IrLocal){type_of(r, ref), 1});
+}
+
+static uint32_t shadow_for(Reverse *r, Direction *d, int64_t local) {
+  return zeroed_local(r, &d->shadows[local], r->ir->locals.items[local]);
+}
+
+/* Reads an adjoint in memory, and clears it for an earlier value in the same place. */
+static Term take(const Reverse *r, uint32_t local, IrRef index) {
+  IrFunction *ir = r->ir;
+  IrRef adjoint = ir_load_local(ir, local, index);
+  ir_store_local(ir, local, index, ir_float(ir, ir_at(ir, adjoint)->type, 0));
+  return term_of_weight(ir, adjoint, r->wanted->is_nested);
+}
+
 static bool is_active(const Reverse *r, IrRef ref) {
-  return activity_at(r->primal, r->activity, ref) & MAY_BE_ACTIVE;
+  return activity_at(r->t.primal, r->activity, ref) & MAY_BE_ACTIVE;
 }
 
-static const Carried **carried_by(const Reverse *r, uint32_t block) {
-  return &r->carried[r->primal->graph.nodes[block].rank];
+static void add(Reverse *r, Direction *d, IrRef ref, Term term) {
+  if (!term.value || !is_active(r, ref)) return;
+  Term *sum = &d->terms[index_of(r, ref)];
+  if (!sum->value) VEC_PUSH(r->ir->arena, d->touched, ref);
+  term.value = ir_convert(r->ir, type_of(r, ref), term.value);
+  *sum = term_plus(r->ir, *sum, term);
 }
 
-static void carry(Reverse *r, Link *link, IrRef ref) {
-  const Carried **list = carried_by(r, r->ir->current);
-  Carried carried = {*list, link, ref};
-  *list = arena_copy(r->ir->arena, &carried, sizeof carried);
+/* The whole adjoint of a value, once all its uses have been reversed. */
+static Term adjoint_of(Reverse *r, Direction *d, IrRef ref) {
+  uint32_t *variable = &d->variables[index_of(r, ref)];
+  if (*variable) add(r, d, ref, take(r, *variable - 1, ir_int(r->ir, 0)));
+  *variable = 0;
+  return d->terms[index_of(r, ref)];
 }
 
-static void add_link(Reverse *r, IrRef to, IrRef from, IrRef ref, bool is_choice) {
-  if (!is_active(r, from)) return;
-  Link *link = ARENA_NEW(r->ir->arena, Link, 1);
-  *link = (Link){r->last, to, from, ref, .is_choice = is_choice};
-  r->last = link;
-  if (!ir_at(r->ir, ref)->uniform) carry(r, link, ref);
-}
-
-static IrRefs *arguments_of(const Reverse *r, uint32_t block) {
-  return &r->ir->blocks.items[block].exit.args;
-}
-
-/* Adds a parameter to `join`. Its arguments stay undefined until the caller sets them. */
-static IrRef new_parameter(Reverse *r, uint32_t join, IrType type) {
-  VEC_EACH (from, r->primal->graph.nodes[join].predecessors)
-    VEC_PUSH(r->ir->arena, *arguments_of(r, *from), 0);
-  return ir_new_phi(r->ir, join, type);
-}
-
-static void carry_into(Reverse *r, uint32_t join) {
-  const GraphNode *node = &r->primal->graph.nodes[join];
-  if (node->predecessors.count == 0) return;
-  const Carried *common = *carried_by(r, join) = *carried_by(r, node->dominator);
-  VEC_EACH (from, node->predecessors) {
-    for (const Carried *one = *carried_by(r, *from); one != common; one = one->earlier) {
-      Link *link = one->link;
-      if (link->join != join) {
-        link->join = join;
-        link->parameter = arguments_of(r, *from)->count;
-        carry(r, link, new_parameter(r, join, ir_at(r->ir, one->ref)->type));
-      }
-      arguments_of(r, *from)->items[link->parameter] = one->ref;
-    }
-  }
-}
-
-static IrRef came_from(Reverse *r, uint32_t join, uint32_t from) {
-  IrRef flag = new_parameter(r, join, TYPE_BOOL);
-  VEC_EACH (other, r->primal->graph.nodes[join].predecessors) {
-    IrRefs *arguments = arguments_of(r, *other);
-    arguments->items[arguments->count - 1] = ir_bool(r->ir, *other == from);
-  }
-  return flag;
-}
-
-static void link_parameters(Reverse *r, uint32_t join, IrRefs params) {
+static void follow(Reverse *r, Direction *d, const Link *link) {
   IrFunction *ir = r->ir;
-  Blocks sources = r->primal->graph.nodes[join].predecessors;
-  IrRef *edges = ARENA_NEW(ir->arena, IrRef, sources.count), earlier = ir_bool(ir, false);
-  for (uint32_t k = 0; params.count > 0 && k < sources.count; k++) {
-    bool is_last = k + 1 == sources.count;
-    edges[k] = is_last ? ir_unary(ir, IR_NOT, earlier) : came_from(r, join, sources.items[k]);
-    earlier = ir_binary(ir, IR_OR, earlier, edges[k]);
+  const ArrayAdjoints *arrays = r->wanted->arrays;
+  IrValue to = *ir_at(ir, link->to);
+  IrRef by = copy_of(r, link->by);
+  if (link->kind == LINK_STORE) {
+    add(r, d, link->from,
+        to.op == IR_LOCAL_STORE ? take(r, shadow_for(r, d, to.imm.i), by)
+                                : arrays->take(arrays, link->to, by));
+    return;
   }
+  Term adjoint = adjoint_of(r, d, link->to);
+  if (!adjoint.value) return;
+  if (link->kind != LINK_LOAD)
+    add(r, d, link->from, (link->kind == LINK_CHOICE ? term_if : term_times)(ir, adjoint, by));
+  else if (to.op == IR_LOCAL_LOAD)
+    term_add_to_local(ir, shadow_for(r, d, to.imm.i), by, adjoint);
+  else
+    arrays->add(arrays, link->to, by, adjoint, trace_of_value(&r->t, link->to)->is_cyclic);
+}
+
+/* A jump assigns all its parameters at once, so all their adjoints are taken first. */
+static void follow_jump(Reverse *r, Direction *d, IrExit jump) {
+  IrFunction *ir = r->ir;
+  IrRefs params = ir->blocks.items[jump.targets[0]].params;
+  Term *adjoints = ARENA_NEW(ir->arena, Term, params.count);
   for (uint32_t i = 0; i < params.count; i++)
-    for (uint32_t k = 0; k < sources.count; k++)
-      add_link(r, params.items[i], arguments_of(r, sources.items[k])->items[i], edges[k], true);
+    if (is_active(r, params.items[i]))
+      adjoints[i] = take(r, variable_for(r, d, params.items[i]), ir_int(ir, 0));
+  for (uint32_t i = 0; i < params.count; i++) add(r, d, jump.args.items[i], adjoints[i]);
 }
 
-static void link_value(Reverse *r, IrRef ref) {
+static void start_from_results(Reverse *r, Direction *d) {
   IrFunction *ir = r->ir;
-  IrValue value = *ir_at(ir, ref);
-  if (rule_of(value.op) == RULE_CHOICE) {
-    int last = ir_ops[value.op].arity - 1;
-    IrRef condition = emit_choice_condition(ir, ref);
-    add_link(r, ref, value.args[last - 1], condition, true);
-    add_link(r, ref, value.args[last], ir_unary(ir, IR_NOT, condition), true);
+  const Derivatives *wanted = r->wanted;
+  for (uint32_t i = 0; i < wanted->results.count; i++) {
+    IrRef result = wanted->results.items[i];
+    if (wanted->weights)
+      add(r, d, result, term_of_weight(ir, wanted->weights[i], wanted->is_nested));
+    else if (d == &r->directions.items[i])
+      add(r, d, result, term_of(ir, ir_float(ir, type_of(r, result), 1)));
   }
-  unsigned active = 0;
-  for (int i = 0; i < partial_count(value.op); i++) active |= is_active(r, value.args[i]) << i;
-  Partials partials = emit_partials(ir, ref, active);
-  VEC_EACH (partial, partials) add_link(r, ref, partial->from, partial->factor, false);
 }
 
-static void link_block(Reverse *r, uint32_t id) {
-  IrBlock block = r->ir->blocks.items[id];
-  r->ir->current = id;
-  carry_into(r, id);
-  link_parameters(r, id, block.params);
-  VEC_EACH (ref, block.code)
-    if (is_active(r, *ref)) link_value(r, *ref);
-}
-
-static Term *adjoint_at(const Reverse *r, Term *adjoints, IrRef ref) {
-  return &adjoints[ref - r->primal->region.first_value];
-}
-
-static void add_to(const Reverse *r, Term *adjoints, IrRef ref, Term term) {
-  if (!is_active(r, ref)) return;
-  *adjoint_at(r, adjoints, ref) = term_plus(r->ir, *adjoint_at(r, adjoints, ref), term);
-}
-
-/* Propagates the adjoints backwards, and writes one derivative for each seed. Returns the position
- * after the last one written. */
-static IrRef *sweep(const Reverse *r, Term *adjoints, IrRefs seeds, IrRef *derivatives) {
-  for (const Link *link = r->last; link; link = link->earlier) {
-    Term adjoint = *adjoint_at(r, adjoints, link->to);
-    add_to(r, adjoints, link->from,
-           (link->is_choice ? term_if : term_times)(r->ir, adjoint, link->factor_or_condition));
+/* Moves what earlier traces need to variables. */
+static void hand_on(Reverse *r, Direction *d, const Trace *trace) {
+  VEC_EACH (ref, d->touched) {
+    Term *term = &d->terms[index_of(r, *ref)];
+    bool is_needed = trace_of_value(&r->t, *ref) != trace || ir_at(r->ir, *ref)->op == IR_PHI ||
+                     r->is_seed[index_of(r, *ref)];
+    if (is_needed && !trace->is_cyclic && !d->variables[index_of(r, *ref)])
+      variable_set(r->ir, variable_for(r, d, *ref), term_number(r->ir, *term, type_of(r, *ref)));
+    else if (is_needed)
+      term_add_to_local(r->ir, variable_for(r, d, *ref), ir_int(r->ir, 0), *term);
+    *term = (Term){0};
   }
-  VEC_EACH (seed, seeds)
-    *derivatives++ = term_number(r->ir, *adjoint_at(r, adjoints, *seed), r->primal->type);
-  return derivatives;
+  d->touched.count = 0;
+}
+
+/* ---- Control flow ---- */
+
+static void go_back(Reverse *r, IrRef number, Blocks sources) {
+  IrFunction *ir = r->ir;
+  Choices choices = {0};
+  VEC_EACH (from, sources)
+    VEC_PUSH(ir->arena, choices,
+             (Choice){r->t.block_traces[*from] - 1, trace_of_block(&r->t, *from)->reverse});
+  emit_switch(ir, number, choices);
+}
+
+static void reverse_trace(Reverse *r, const Trace *trace) {
+  IrFunction *ir = r->ir;
+  const Primal *primal = r->t.primal;
+  IrExit exit = ir->blocks.items[trace_end(trace)].exit;
+  ir->current = trace->reverse;
+  fetch_values(r, trace);
+  VEC_EACH (d, r->directions) {
+    if (trace_end(trace) == primal->exit) start_from_results(r, d);
+    if (exit.kind == EXIT_JUMP) follow_jump(r, d, exit);
+    for (uint32_t i = trace->links.count; i-- > 0;) follow(r, d, &trace->links.items[i]);
+    hand_on(r, d, trace);
+  }
+  if (trace->is_header) {
+    variable_set(ir, r->resume, copy_of(r, trace->source));
+    variable_set(ir, r->position,
+                 ir_binary(ir, IR_SUB, variable_get(ir, r->position), ir_int(ir, 1)));
+    ir_jump(ir, r->dispatcher, NULL, 0);
+  } else if (trace == r->t.traces.items) {
+    ir_jump(ir, r->end, NULL, 0);
+  } else {
+    go_back(r, copy_of(r, trace->source), primal->graph.nodes[trace->blocks.items[0]].predecessors);
+  }
+}
+
+/* All the primal loops are reversed by this one, so the control flow stays reducible. */
+static void loop_over_steps(Reverse *r, uint32_t setup) {
+  IrFunction *ir = r->ir;
+  const Primal *primal = r->t.primal;
+  Blocks ends = {0};
+  VEC_PUSH(ir->arena, ends, primal->exit);
+  VEC_EACH (trace, r->t.traces)
+    if (trace->is_header)
+      VEC_EACH (from, primal->graph.nodes[trace->blocks.items[0]].predecessors)
+        VEC_PUSH(ir->arena, ends, *from);
+  variable_set(ir, r->position, variable_get(ir, r->t.steps));
+  variable_set(ir, r->resume,
+               ir_const(ir, TYPE_I32, (Scalar){.i = r->t.block_traces[primal->exit] - 1}));
+  ir_jump(ir, r->dispatcher, NULL, 0);
+  ir->current = r->dispatcher;
+  replay_emit(&r->t, setup, r->position);
+  go_back(r, variable_get(ir, r->resume), ends);
+}
+
+static void start_reverse(Reverse *r) {
+  IrFunction *ir = r->ir;
+  uint32_t setup = ir_new_block(ir);
+  ir->current = r->t.primal->exit;
+  ir_jump(ir, setup, NULL, 0);
+  ir->current = setup;
+  VEC_EACH (local, r->zeroed) local_clear(ir, *local);
+  if (r->t.has_loops)
+    loop_over_steps(r, ir->current);
+  else
+    ir_jump(ir, trace_of_block(&r->t, r->t.primal->exit)->reverse, NULL, 0);
 }
 
 void differentiate_in_reverse(const Primal *primal, const Activity *activity,
                               const Derivatives *wanted, IrRef *derivatives) {
   IrFunction *ir = primal->ir;
-  Reverse r = {.primal = primal,
-               .activity = activity,
-               .ir = ir,
-               .carried = ARENA_NEW(ir->arena, const Carried *, primal->graph.order.count + 1)};
-  VEC_EACH (block, primal->graph.order) link_block(&r, *block);
-  ir->current = primal->exit;
-  for (const Carried *one = *carried_by(&r, primal->exit); one; one = one->earlier)
-    one->link->factor_or_condition = one->ref;
-  if (wanted->weights) {
-    Term *adjoints = ARENA_NEW(ir->arena, Term, primal->value_count);
-    for (uint32_t i = 0; i < wanted->results.count; i++)
-      add_to(&r, adjoints, wanted->results.items[i], term_of_weight(ir, wanted->weights[i]));
-    sweep(&r, adjoints, wanted->seeds, derivatives);
-    return;
-  }
-  VEC_EACH (result, wanted->results) {
-    Term *adjoints = ARENA_NEW(ir->arena, Term, primal->value_count);
-    add_to(&r, adjoints, *result, term_of(ir, ir_float(ir, primal->type, 1)));
-    derivatives = sweep(&r, adjoints, wanted->seeds, derivatives);
-  }
+  Arena *arena = ir->arena;
+  uint32_t first_variable = ir->locals.count;
+  Reverse r = {traces_find(primal, activity, wanted), ir, activity, .wanted = wanted};
+  r.is_seed = ARENA_NEW(arena, bool, r.t.value_count);
+  r.copies = ARENA_NEW(arena, IrRef, r.t.value_count);
+  r.wanting = ARENA_NEW(arena, const Trace *, r.t.value_count);
+  r.keepers = ARENA_NEW(arena, uint32_t, r.t.value_count);
+  r.t.steps = variable_new(ir, TYPE_I64), r.t.frame = variable_new(ir, TYPE_I64);
+  r.position = variable_new(ir, TYPE_I64), r.resume = variable_new(ir, TYPE_I32);
+  r.dispatcher = ir_new_block(ir), r.end = ir_new_block(ir);
+  VEC_EACH (seed, wanted->seeds) r.is_seed[index_of(&r, *seed)] = true;
+  for (uint32_t i = 0; i < (wanted->weights ? 1 : wanted->results.count); i++)
+    VEC_PUSH(arena, r.directions,
+             (Direction){ARENA_NEW(arena, Term, primal->value_count),
+                         ARENA_NEW(arena, uint32_t, primal->value_count),
+                         .shadows = ARENA_NEW(arena, uint32_t, primal->local_count)});
+  VEC_EACH (trace, r.t.traces) trace->reverse = ir_new_block(ir);
+  for (uint32_t i = r.t.traces.count; i-- > 0;) reverse_trace(&r, &r.t.traces.items[i]);
+  ir->current = r.end;
+  VEC_EACH (d, r.directions)
+    VEC_EACH (seed, wanted->seeds) *derivatives++ = variable_get(ir, variable_for(&r, d, *seed));
+  start_reverse(&r);
+  ir->current = r.end;
+  if (!wanted->arrays) pass_promote_locals(ir, primal->region.entry, first_variable);
 }

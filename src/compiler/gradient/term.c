@@ -7,12 +7,18 @@ static bool is_always(const IrFunction *ir, IrRef condition, bool truth) {
 }
 
 Term term_of(IrFunction *ir, IrRef value) {
-  return (Term){value, ir_bool(ir, true), true};
+  return (Term){value, ir_bool(ir, true), true, false};
 }
 
-Term term_of_weight(IrFunction *ir, IrRef weight) {
-  IrRef is_zero = ir_binary(ir, IR_EQ, weight, ir_float(ir, ir_at(ir, weight)->type, 0));
-  return term_if(ir, term_of(ir, weight), ir_unary(ir, IR_NOT, is_zero));
+static IrRef is_zero(IrFunction *ir, IrRef value) {
+  return ir_binary(ir, IR_EQ, value, ir_float(ir, ir_at(ir, value)->type, 0));
+}
+
+Term term_of_weight(IrFunction *ir, IrRef weight, bool is_nested) {
+  Term term = term_of(ir, weight);
+  if (!is_nested) term.is_active = ir_unary(ir, IR_NOT, is_zero(ir, weight));
+  term.is_guarded = is_nested;
+  return is_always(ir, term.is_active, false) ? (Term){0} : term;
 }
 
 IrRef term_is_active(IrFunction *ir, Term term) {
@@ -30,8 +36,14 @@ Term term_times(IrFunction *ir, Term term, IrRef factor) {
   IrType type = ir_at(ir, factor)->type;
   term.value = ir_convert(ir, type, term.value);
   if (factor == ir_float(ir, type, 1)) return term;
-  term.value = factor == ir_float(ir, type, -1) ? ir_unary(ir, IR_NEG, term.value)
-                                                : ir_binary(ir, IR_MUL, term.value, factor);
+  IrRef product = factor == ir_float(ir, type, -1) ? ir_unary(ir, IR_NEG, term.value)
+                                                   : ir_binary(ir, IR_MUL, term.value, factor);
+  if (term.is_guarded) {
+    IrRef is_nan = ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, product, product));
+    product = ir_select(ir, ir_binary(ir, IR_AND, is_zero(ir, term.value), is_nan),
+                        ir_float(ir, type, 0), product);
+  }
+  term.value = product;
   term.is_zero_if_empty = is_always(ir, term.is_active, true);
   return term;
 }
@@ -39,18 +51,18 @@ Term term_times(IrFunction *ir, Term term, IrRef factor) {
 Term term_if(IrFunction *ir, Term term, IrRef condition) {
   if (!term.value || is_always(ir, condition, true)) return term;
   if (is_always(ir, condition, false)) return (Term){0};
-  return (Term){term.value, ir_binary(ir, IR_AND, term.is_active, condition), false};
+  return (Term){term.value, ir_binary(ir, IR_AND, term.is_active, condition), false, term.is_guarded};
 }
 
 Term term_plus(IrFunction *ir, Term a, Term b) {
   if (!a.value || !b.value) return a.value ? a : b;
   if (a.is_active == b.is_active)
     return (Term){ir_binary(ir, IR_ADD, a.value, b.value), a.is_active,
-                  a.is_zero_if_empty && b.is_zero_if_empty};
+                  a.is_zero_if_empty && b.is_zero_if_empty, a.is_guarded && b.is_guarded};
   IrType type = ir_at(ir, a.value)->type;
   IrRef first = term_number(ir, a, type), second = term_number(ir, b, type);
   IrRef sum = ir_binary(ir, IR_ADD, first, second);
-  return (Term){sum, ir_binary(ir, IR_OR, a.is_active, b.is_active), true};
+  return (Term){sum, ir_binary(ir, IR_OR, a.is_active, b.is_active), true, a.is_guarded && b.is_guarded};
 }
 
 Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false) {
@@ -58,5 +70,10 @@ Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false) {
   if (!if_true.value) return term_if(ir, if_false, ir_unary(ir, IR_NOT, condition));
   IrRef value = ir_select(ir, condition, if_true.value, if_false.value);
   return (Term){value, ir_select(ir, condition, if_true.is_active, if_false.is_active),
-                if_true.is_zero_if_empty && if_false.is_zero_if_empty};
+                if_true.is_zero_if_empty && if_false.is_zero_if_empty, false};
+}
+
+void term_add_to_local(IrFunction *ir, uint32_t local, IrRef index, Term term) {
+  IrRef number = term_number(ir, term, ir->locals.items[local].type);
+  ir_store_local(ir, local, index, ir_binary(ir, IR_ADD, ir_load_local(ir, local, index), number));
 }

@@ -43,6 +43,10 @@ void program_release(Program *program) {
     next = part->next;
     program_release(part->program);
   }
+  for (Offspring *derived = program->derived, *next; derived; derived = next) {
+    next = derived->next;
+    program_release(derived->program);
+  }
   arena_free(&program->arena);
   free(program);
 }

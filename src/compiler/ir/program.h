@@ -17,6 +17,7 @@ typedef struct {
 } ProgramArray;
 
 typedef struct ProgramPart ProgramPart;
+typedef struct Offspring Offspring;
 
 typedef struct {
   uint64_t id; /* never reused in the process, so it can key a cache */
@@ -32,7 +33,14 @@ typedef struct {
   VEC(DType) outputs;
   VEC(const char *) failures; /* "chunk:line: what went wrong"; empty if it cannot fail */
   ProgramPart *parts;         /* the parts extracted so far: see passes/part.h */
+  Offspring *derived;         /* likewise: see gradient/derived.h */
 } Program;
+
+/* A program that another one owns. */
+struct Offspring {
+  Offspring *next;
+  Program *program;
+};
 
 /* An output of the whole program, which must be real, and the dtype that the part casts it to. */
 typedef struct {

@@ -27,7 +27,7 @@ static IrRef add(Compactor *c, IrValue value) {
 static IrRef translate_ref(Compactor *c, IrRef ref) {
   if (c->refs[ref] || !ref) return c->refs[ref];
   IrValue value = *ir_at(c->from, ref);
-  if (value.uniform && value.op != IR_CONST) {
+  if (value.op == IR_PARAM || (value.uniform && value.op != IR_CONST)) {
     value = (IrValue){
         .op = IR_PARAM, .type = value.type, .imm.i = c->result.params.count, .range = value.range};
     VEC_PUSH(c->from->arena, c->result.params, ref);

@@ -20,6 +20,9 @@ void pass_narrow(IrFunction *ir, uint32_t entry);  /* i64 to i32, where ranges a
 void pass_coarsen(IrFunction *ir, uint32_t entry); /* marks calls as IR_COARSE */
 void pass_share_locals(IrFunction *ir, uint32_t entry);
 
+/* Replaces the locals of one entry, from `first_local` on, by SSA values. */
+void pass_promote_locals(IrFunction *ir, uint32_t entry, uint32_t first_local);
+
 /* Turns a multiply and an add into IR_FMA, in f32 and perhaps in f64. */
 void pass_contract(IrFunction *ir, uint32_t entry, bool includes_f64);
 

@@ -118,7 +118,7 @@ static bool check_values_fit(const Recipe *recipe, const Argument *arguments, Er
 }
 
 static uint8_t small_exponent(const Argument *exponent) {
-  if (exponent->array) return 0;
+  if (exponent->array || exponent->varies) return 0;
   double value = convert_part(DTYPE_F64, exponent->dtype, exponent->value).f;
   return value == 2 || value == 3 || value == 4 ? (uint8_t)value : 0;
 }

@@ -12,6 +12,7 @@ typedef struct {
   const Array *array;
   DType dtype;
   Scalar value, imaginary;
+  bool varies; /* the program must take it as a parameter, whatever its value */
 } Argument;
 
 static inline DType argument_dtype(const Argument *argument) {

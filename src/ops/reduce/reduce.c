@@ -157,7 +157,7 @@ bool reduce_evaluate(Node *node, Error *error) {
 static bool reduce_nothing(Array *blank, const Array *array, const Reduction *reduction,
                            Error *error) {
   DType result = reduction->result;
-  Argument value = {NULL, result, reduction->identity[0], reduction->identity[1]};
+  Argument value = {NULL, result, reduction->identity[0], .imaginary = reduction->identity[1]};
   if (reduction->ending != ENDING_NONE) value.value.f = value.imaginary.f = NAN;
   if (result != DTYPE_BOOL)
     value.dtype = dtype_is_inexact(result) ? dtype_promote(result, DTYPE_F64) : DTYPE_I64;

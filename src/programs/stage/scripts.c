@@ -64,6 +64,11 @@ static Values do_promote(Evaluator *ev, const Builtin *self, Values args) {
   return values_one(ev, value_of_text(ev, dtypes[dtype].name));
 }
 
+static Values do_is_recording(Evaluator *ev, const Builtin *self, Values args) {
+  (void)self, (void)args;
+  return values_one(ev, value_of_bool(ev, false));
+}
+
 const Builtin staged_scripts[] = {
     {"einsum", do_scripted, AS_FUNCTION | LIBRARY_EINSUM},
     {"take_along", do_scripted, AS_METHOD | LIBRARY_INDEXING},
@@ -82,6 +87,7 @@ const Builtin staged_scripts[] = {
     {"allclose", do_scripted, AS_FUNCTION | LIBRARY_UTILITIES},
     {"helper.fail", do_fail, AS_FUNCTION},
     {"helper.is_array", do_is_array, AS_FUNCTION},
+    {"helper.is_recording", do_is_recording, AS_FUNCTION},
     {"helper.integer", do_integer, AS_FUNCTION},
     {"helper.axis", do_axis, AS_FUNCTION},
     {"helper.operand", do_operand, AS_FUNCTION},

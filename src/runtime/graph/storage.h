@@ -10,6 +10,7 @@
 struct Storage {
   size_t references;
   Buffer *buffer;
+  uint64_t serial; /* 0 until the tape of a gradient needs to know it again */
 };
 
 static inline Buffer *array_buffer(const Array *array) {

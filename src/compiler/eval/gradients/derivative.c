@@ -36,7 +36,9 @@ const IrRef *take_derivatives(Evaluator *ev, Region region, const Derivatives *w
   uint64_t count = (uint64_t)(wanted->weights ? 1 : wanted->results.count) * wanted->seeds.count;
   spend(ev, count);
   IrRef *derivatives = ARENA_NEW(ev->arena, IrRef, count);
-  const char *obstacle = region_differentiate(ev->ir, region, wanted, derivatives);
+  Derivatives asked = *wanted;
+  asked.is_nested = ev->differentiating > 0;
+  const char *obstacle = region_differentiate(ev->ir, region, &asked, derivatives);
   if (obstacle) refuse(ev, "%s", obstacle);
   spend(ev, 0); /* checks the size of the new code */
   return derivatives;

@@ -48,23 +48,11 @@ int bind_neighbourhood(Evaluator *ev, Interface *interface, ValueList *args) {
   return STENCIL_SOURCE;
 }
 
-/* Returns the tap at these offsets, adding it if need be. Returns ABSENT if they cannot be a
- * tap. */
-static Value find_tap(Evaluator *ev, IrRef *offsets) {
+/* Returns the tap at these offsets, adding it if need be. Returns ABSENT if there are too many. */
+static Value tap_at(Evaluator *ev, Tap wanted) {
   const Taps *taps = &ev->neighbourhood->interface->taps;
-  Tap wanted = {0};
-  for (int axis = 0; axis < ev->request->index_count; axis++) {
-    offsets[axis] = pin_by_choice(ev, offsets[axis]);
-    int64_t offset = ir_at(ev->ir, offsets[axis])->imm.i;
-    if (!ir_is_const(ev->ir, offsets[axis]) || offset < -MAX_TAP_REACH || offset > MAX_TAP_REACH)
-      return ABSENT;
-    wanted.offset[axis] = (int32_t)offset;
-  }
   VEC_EACH (tap, *taps)
     if (!memcmp(tap->offset, wanted.offset, sizeof wanted.offset)) return read_tap(ev, tap);
-  Boundary first_without = ev->request->taps_only_wrap ? BOUNDARY_CLAMP : BOUNDARY_FOREIGN_FILL;
-  for (int axis = 0; axis < ev->request->index_count; axis++)
-    if (wanted.offset[axis] && ev->request->boundaries.along[axis] >= first_without) return ABSENT;
   return taps->count == MAX_TAPS ? ABSENT : add_tap(ev, wanted);
 }
 
@@ -107,6 +95,52 @@ static IrRef move_along(Evaluator *ev, int axis, IrRef offset, IrRef *inside) {
   return clamp(ir, moved, ir_int(ir, 0), last);
 }
 
+static Value fill_of(Evaluator *ev, Value array, int axis) {
+  Key key = key_integer(stencil_fill_key(object_at(ev, array.id)->concrete->dtype, axis));
+  return table_get_key(ev, ev->neighbourhood->fills, key);
+}
+
+/* Makes a neighbour from taps that wrap, for the axes up to `axis`. A clamped or reflected neighbour
+ * is no further from the centre than the offset, so it is one of the taps in between. */
+static Value from_wrapped_taps(Evaluator *ev, Tap wanted, int axis) {
+  if (axis < 0) return tap_at(ev, wanted);
+  IrFunction *ir = ev->ir;
+  Boundary boundary = ev->request->boundaries.along[axis];
+  int32_t offset = wanted.offset[axis], step = offset < 0 ? 1 : -1;
+  Value value = from_wrapped_taps(ev, wanted, axis - 1);
+  if (offset == 0 || boundary == BOUNDARY_PERIODIC || value.kind == V_ABSENT) return value;
+  IrRef inside, place = move_along(ev, axis, ir_int(ir, offset), &inside);
+  if (boundary >= BOUNDARY_FILL)
+    return value_select(ev, inside, value, fill_of(ev, ev->neighbourhood->tapped, axis));
+  IrRef moved = ir_binary(ir, IR_SUB, place, move_along(ev, axis, ir_int(ir, 0), &inside));
+  while (wanted.offset[axis] != (boundary == BOUNDARY_CLAMP ? 0 : -offset)) {
+    wanted.offset[axis] += step;
+    Value nearer = from_wrapped_taps(ev, wanted, axis - 1);
+    if (nearer.kind == V_ABSENT) return ABSENT;
+    value =
+        value_select(ev, ir_binary(ir, IR_EQ, moved, ir_int(ir, wanted.offset[axis])), nearer, value);
+  }
+  return value;
+}
+
+/* Returns ABSENT if the neighbour at these offsets cannot come from taps. */
+static Value find_tap(Evaluator *ev, IrRef *offsets) {
+  const Request *request = ev->request;
+  Tap wanted = {0};
+  for (int axis = 0; axis < request->index_count; axis++) {
+    offsets[axis] = pin_by_choice(ev, offsets[axis]);
+    int64_t offset = ir_at(ev->ir, offsets[axis])->imm.i;
+    if (!ir_is_const(ev->ir, offsets[axis]) || offset < -MAX_TAP_REACH || offset > MAX_TAP_REACH)
+      return ABSENT;
+    wanted.offset[axis] = (int32_t)offset;
+  }
+  if (request->is_differentiated) return from_wrapped_taps(ev, wanted, request->index_count - 1);
+  Boundary first_without = request->taps_only_wrap ? BOUNDARY_CLAMP : BOUNDARY_FOREIGN_FILL;
+  for (int axis = 0; axis < request->index_count; axis++)
+    if (wanted.offset[axis] && request->boundaries.along[axis] >= first_without) return ABSENT;
+  return tap_at(ev, wanted);
+}
+
 static Value gather_neighbour(Evaluator *ev, Value array, const IrRef *offsets) {
   IrRef indices[MAX_STENCIL_RANK], inside[MAX_STENCIL_RANK];
   int rank = ev->request->index_count;
@@ -114,11 +148,9 @@ static Value gather_neighbour(Evaluator *ev, Value array, const IrRef *offsets) 
     indices[axis] = ir_binary(ev->ir, IR_ADD, move_along(ev, axis, offsets[axis], &inside[axis]),
                               ir_int(ev->ir, 1));
   Value value = array_element_inside(ev, array, indices);
-  for (int axis = 0; axis < rank; axis++) {
-    if (!boundaries_fill(ev->request->boundaries, axis)) continue;
-    Key key = key_integer(stencil_fill_key(object_at(ev, array.id)->concrete->dtype, axis));
-    value = value_select(ev, inside[axis], value, table_get_key(ev, ev->neighbourhood->fills, key));
-  }
+  for (int axis = 0; axis < rank; axis++)
+    if (boundaries_fill(ev->request->boundaries, axis))
+      value = value_select(ev, inside[axis], value, fill_of(ev, array, axis));
   return value;
 }
 

@@ -55,12 +55,21 @@ static IrRef capture_number(Evaluator *ev, IrType type, Concrete concrete) {
   return word_value(ev, concrete.word, type, (Known){concrete.number, concrete.must_vary});
 }
 
+/* The parameter is not uniform, so the program itself does all the arithmetic that a derivative
+ * has to pass through. */
+static IrRef capture_tracked(Evaluator *ev, Concrete concrete) {
+  IrRef param = capture_number(ev, TYPE_F64, concrete);
+  ir_at(ev->ir, param)->uniform = false;
+  return param;
+}
+
 Value capture(Evaluator *ev, Concrete concrete) {
   switch (concrete.kind) {
   case CONCRETE_NIL: return NIL;
   case CONCRETE_BOOL: return value_of_bool(ev, concrete.number.i);
   case CONCRETE_INTEGER: return value_integer(capture_number(ev, TYPE_I64, concrete));
   case CONCRETE_FLOAT: return value_float(capture_number(ev, TYPE_F64, concrete));
+  case CONCRETE_TRACKED: return value_float(capture_tracked(ev, concrete));
   case CONCRETE_STRING: return value_named(V_STRING, string_intern(ev, concrete.bytes));
   case CONCRETE_TABLE: return capture_object(ev, V_TABLE, concrete);
   case CONCRETE_CLOSURE: return capture_object(ev, V_CLOSURE, concrete);

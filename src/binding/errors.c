@@ -42,10 +42,10 @@ const char *describe_value(lua_State *L, int index) {
   case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
   case LUA_TSTRING: return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
   default:
+    if (tracked_test(L, index)) return "a " TRACKED_TYPE ", which would be lost: see gpu.detach";
     if (type == LUA_TUSERDATA && luaL_getmetafield(L, index, "__name") == LUA_TSTRING &&
         !strcmp(lua_tostring(L, -1), ARRAY_TYPE))
       return "an array";
-    if (tracked_test(L, index)) return "a " TRACKED_TYPE ", which would be lost: see gpu.detach";
     return lua_pushfstring(L, "a %s", lua_typename(L, type));
   }
 }

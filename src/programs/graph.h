@@ -62,7 +62,10 @@ typedef struct {
   IrRef numbers[LOG_WORDS];  /* for a reduction, the first is the divisor */
   Reduction reduction;
   DType dtype;   /* of an allocation or a load */
-  int64_t count; /* of an allocation */
+  int64_t count; /* of an allocation, as are the next two */
+  Shape shape;
+  bool is_wasteful; /* it is a history that costs more than its loop, so a plan must not need it */
+  bool is_detached; /* it passes on no derivative */
 
   /* The rest is set by plan/. */
   IrRef value; /* its IR_STATEMENT */

@@ -2,7 +2,7 @@
 -- errors, tracebacks and yields are the same as without them.
 local _, helpers = ...
 
----Takes `strict`, the function and its arguments. Gives false and the results if the function has run
+---Takes `strict`, `family`, the function and its arguments. Gives false and the results if the function has run
 ---as a kernel, or else the function and its arguments.
 local attempt = helpers.attempt
 
@@ -14,8 +14,9 @@ local function finish(plain, ...)
 end
 
 ---@param fn function
+---@param family integer
 ---@param strict boolean
 ---@return function
-return function(fn, strict)
-  return function(...) return finish(attempt(strict, fn, ...)) end
+return function(fn, family, strict)
+  return function(...) return finish(attempt(strict, family, fn, ...)) end
 end

@@ -240,6 +240,17 @@ function prelude.grad(derivative, f, position)
   return setmetatable(gradient, { __call = function(_, ...) return derivative(f, position or 1, ...) end })
 end
 
+---The sum that three words stand for: see program_with_exact_sums in compiler/gradient/derived.h.
+---@param first integer
+---@param high integer
+---@param low integer
+---@return number
+function prelude.from_fixed_point(first, high, low)
+  if first == 4000 then return (high > 0 and math.huge or 0.0) - (low > 0 and math.huge or 0.0) end
+  local exponent = first - 2000 - 30
+  return (high + low * 2 ^ -31) * gpu.exp2(exponent // 2) * gpu.exp2(exponent - exponent // 2)
+end
+
 ---Wraps the function of a left fold over booleans, which the kernel passes as numbers.
 ---@param combine fun(state: any, element: boolean): any
 ---@return function

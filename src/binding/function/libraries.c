@@ -7,6 +7,7 @@
 #include "binding/function/function_value.h"
 #include "binding/names.h"
 #include "binding/script.h"
+#include "binding/gradients/grad.h"
 
 #include <string.h>
 
@@ -80,6 +81,8 @@ void library_push(lua_State *L, Library library) {
     script_push(L, "prelude", prelude_script);
   } else if (library == LIBRARY_COMPLEX) {
     script_push(L, "complex", complex_script);
+  } else if (library == LIBRARY_GRAD) {
+    grad_push_script(L);
   } else if (library == LIBRARY_LOADED) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   } else if (library == LIBRARY_ARRAY_METATABLE) {

@@ -70,6 +70,11 @@ static int is_same(lua_State *L) {
   return 1;
 }
 
+static int prelude(lua_State *L) {
+  library_push(L, LIBRARY_PRELUDE);
+  return 1;
+}
+
 static int linalg(lua_State *L) {
   scripted_push_all(L, SCRIPT_LINALG);
   return 1;
@@ -257,7 +262,7 @@ static void push_script(lua_State *L, const char *name) {
                                      {"is_array", is_array},
                                      {"metatable", metatable_of},
                                      {"name_of", name_of},
-                                     {"is_differentiating", is_recording},{"call", call},{"is_same", is_same},{"linalg", linalg},{"primitives", primitives_table},
+                                     {"is_differentiating", is_recording},{"call", call},{"is_same", is_same},{"linalg", linalg},{"prelude", prelude},{"primitives", primitives_table},
                                      {"recorded", call_recorded},
                                      {"paused", call_paused},
                                      {"settled", call_and_settle},

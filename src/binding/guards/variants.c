@@ -21,8 +21,9 @@ typedef struct {
 } Cache;
 
 enum { CACHE_DUMPS = 1, CACHE_YOUNG, CACHE_OLD, CACHE_VARIANT_METATABLE };
-/* Further keys in a list of variants: of a string of uint64_t, and of a count. */
-enum { DESPECIALISED_SITES = 0, PROGRAM_MISSES = -1 };
+/* Further keys in a list of variants: of a string of uint64_t, of a count, and, from the last one
+ * down, of the list of each family. */
+enum { DESPECIALISED_SITES = 0, PROGRAM_MISSES = -1, FAMILIES = -2 };
 
 /* A whole program is translated for its first misses, and then only for a share of them. */
 enum { EAGER_MISSES = 64, MISSES_PER_TRANSLATION = 32 };
@@ -106,6 +107,17 @@ static void push_variants(lua_State *L, int cache, const GuardStack *stack) {
   }
   lua_copy(L, -1, key + 1);
   lua_settop(L, key + 1);
+}
+
+/* Replaces the list on top of the stack by that of one of its families. */
+static void enter_family(lua_State *L, int family) {
+  if (lua_rawgeti(L, -1, FAMILIES - family) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, FAMILIES - family);
+  }
+  lua_remove(L, -2);
 }
 
 static bool same_request(const Request *a, const Request *b) {
@@ -309,6 +321,7 @@ int variants_find(lua_State *L, Search *search, const Request *request) {
   search->miss = NULL;
   search->stack.dumps = cache + 1;
   push_variants(L, cache, &search->stack);
+  if (request->family) enter_family(L, request->family);
   if (lua_rawgeti(L, variants, DESPECIALISED_SITES) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_pushliteral(L, "");

@@ -14,6 +14,7 @@ typedef struct {
    */
   lua_Debug *frame;
   int loop;
+  uint8_t family; /* see Request */
 
   enum {
     ATTEMPT_REFUSED, /* these two have changed nothing */

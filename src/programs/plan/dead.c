@@ -1,5 +1,5 @@
-/* Dead-code elimination for a graph. A statement that only fills new arrays is needed only if one
- * of them is. */
+/* Dead-code elimination for a graph. A statement that only writes arrays which the program makes is
+ * needed only if one of them is. */
 #include "programs/plan/plan.h"
 
 #include "compiler/passes/passes.h"
@@ -15,11 +15,22 @@ static void mark(Marker *m, IrRef ref) {
   m->is_live[ref] = true;
 }
 
+/* An address is its base plus offsets, and a constant one may come first. */
+static IrRef base_of(const IrFunction *ir, IrRef address) {
+  for (const IrValue *sum; (sum = ir_at(ir, address))->op == IR_ADD || sum->op == IR_SUB;)
+    address = sum->args[ir_is_const(ir, sum->args[0])];
+  return address;
+}
+
 static bool is_needed(const Marker *m, const Statement *statement) {
   if (statement_can_fail(statement) || statement_writes_captures(statement)) return true;
-  if (!statement->defines) return statement->kind != STATEMENT_ALLOCATE && !gives_number(statement);
-  VEC_EACH (write, statement->writes)
-    if (m->is_live[write->address]) return true;
+  if (!statement->defines && statement->writes.count == 0)
+    return statement->kind != STATEMENT_ALLOCATE && !gives_number(statement);
+  VEC_EACH (write, statement->writes) {
+    IrRef base = base_of(m->graph->ir, write->address);
+    const Statement *maker = graph_statement(m->graph, base);
+    if (m->is_live[base] || !maker || maker->kind != STATEMENT_ALLOCATE) return true;
+  }
   return false;
 }
 

@@ -140,6 +140,8 @@ const char *graph_plan(ArrayGraph *graph, const Program *outer, Executable *exec
   bool has_work = false;
   VEC_EACH (statement, graph->order) {
     if (shape_size(&(*statement)->space.bounds) == 0) return "an operation on an empty array";
+    if ((*statement)->is_wasteful)
+      return "a gradient through a loop that changes a small part of a large array in each trip";
     has_work |=
         (*statement)->reads.count + (*statement)->writes.count + (*statement)->operations.count > 0;
   }

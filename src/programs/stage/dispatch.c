@@ -8,7 +8,7 @@
 
 static const Builtin *const GROUPS[] = {staged_views,  staged_writes, staged_reductions,
                                         staged_makers, staged_picks,  staged_functions,
-                                        staged_scripts};
+                                        staged_scripts, staged_gradients};
 
 /* Prefers an entry with one of the flags, and takes any other only if `flags` is 0. */
 static const Builtin *find(const char *name, int flags) {
@@ -73,6 +73,12 @@ static bool call_named(Evaluator *ev, const char *name, int flags, Values args, 
   else
     return false;
   return true;
+}
+
+Values call_staged_function(Evaluator *ev, const char *name, Values args) {
+  Values results = NO_VALUES;
+  call_named(ev, name, AS_FUNCTION, args, &results);
+  return results;
 }
 
 static bool has_view(Evaluator *ev, Values args) {

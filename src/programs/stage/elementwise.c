@@ -179,6 +179,19 @@ View view_cast(Evaluator *ev, View view, DType dtype) {
   return cast_operand(ev, &operands, dtype, NULL, NULL);
 }
 
+View view_rolled(Evaluator *ev, View view, const int64_t *shifts) {
+  OperatorCall cast;
+  Error error;
+  Array layout = view_layout(&view);
+  check_prepared(ev,
+                 operator_call_cast(&cast, ev->stage->executable->runtime,
+                                    &(Argument){.array = &layout}, view.dtype, &error),
+                 &error);
+  View result;
+  apply(ev, (Application){cast.call.program, &view, .shifts = (const int64_t(*)[MAX_DIMENSIONS])shifts}, &result);
+  return result;
+}
+
 static DType add_stored_scalar(Evaluator *ev, Operands *operands, Value value, DType dtype) {
   add_scalar(ev, operands, value, dtype != DTYPE_NONE && is_wide_float(dtype));
   if (dtype == DTYPE_NONE) return operands->arguments->dtype;

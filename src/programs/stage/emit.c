@@ -57,6 +57,7 @@ View view_allocate(Evaluator *ev, DType dtype, const Space *space) {
     view.is_padded |= !space_is_fixed(ev->ir, space, axis);
   Statement *statement = statement_new(ev, STATEMENT_ALLOCATE, NULL);
   statement->dtype = dtype;
+  statement->shape = space->bounds;
   statement->count = shape_size(&space->bounds) > 0 ? shape_size(&space->bounds) : 1;
   if (statement->count > INT32_MAX / 2)
     refuse_for_good(ev, "arrays this large, which gain nothing");

@@ -301,6 +301,7 @@ Inner translate_inner(Evaluator *ev, Request request, Value function, Values ope
   request.index_count = indices ? indices->bounds.ndim : 0;
   request.shape = indices ? indices->bounds.extent : NULL;
   request.taps_only_wrap = true;
+  request.is_differentiated = ev->differentiating > 0;
   VEC_PUSH(&executable->arena, executable->programs, NULL);
   Translation translation;
   Error error;

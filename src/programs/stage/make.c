@@ -155,21 +155,15 @@ static Values do_astype(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values do_roll(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
-  View whole = view_of(ev, values_at(args, 0)), result;
+  View whole = view_of(ev, values_at(args, 0));
   Shape shape = fixed_shape(ev, &whole.space);
   bool is_flat = values_at(args, 2).kind == V_NIL;
   View view = is_flat ? view_flat(ev, whole) : whole;
   int axis = is_flat ? 0 : axis_of(ev, args.items[2], shape.ndim);
-  int64_t shifts[1][MAX_DIMENSIONS] = {{0}}, extent = view.space.bounds.extent[axis];
+  int64_t shifts[MAX_DIMENSIONS] = {0}, extent = view.space.bounds.extent[axis];
   int64_t shift = constant_of(ev, values_at(args, 1));
-  if (extent > 0) shifts[0][axis] = (extent - shift % extent) % extent;
-  OperatorCall cast;
-  Error error;
-  Array layout = view_layout(&view);
-  if (!operator_call_cast(&cast, ev->stage->executable->runtime, &(Argument){.array = &layout},
-                          view.dtype, &error))
-    arena_rethrow(ev->arena, &error);
-  apply(ev, (Application){cast.call.program, &view, .shifts = shifts}, &result);
+  if (extent > 0) shifts[axis] = (extent - shift % extent) % extent;
+  View result = view_rolled(ev, view, shifts);
   return view_result(ev, is_flat ? view_reshape(ev, result, &shape) : result);
 }
 

@@ -49,9 +49,12 @@ static Reduction method_on(ReduceMethod method, const View *view, unsigned axes)
   return reduction_for(method, &layout, axes);
 }
 
+View view_reduce(Evaluator *ev, View view, ReduceMethod method, unsigned axes) {
+  return emit_to_array(ev, reduction_of(ev, view, method_on(method, &view, axes), 0));
+}
+
 View view_sum(Evaluator *ev, View view, unsigned axes) {
-  Statement *sum = reduction_of(ev, view, method_on(METHOD_SUM, &view, axes), 0);
-  return drop_axes(ev, emit_to_array(ev, sum), axes);
+  return drop_axes(ev, view_reduce(ev, view, METHOD_SUM, axes), axes);
 }
 
 static View deviations_of(Evaluator *ev, View view, unsigned axes, IrRef count) {
@@ -95,6 +98,12 @@ static Values number_from(Evaluator *ev, Statement *statement) {
   if (dtype_is_half(*result)) *result = DTYPE_F32;
   return values_one(
       ev, element_value(ev, *result, statement_emit(ev, statement, ir_type_of(*result)), 0));
+}
+
+Value sum_to_number(Evaluator *ev, View view) {
+  if (view.space.bounds.ndim == 0) return load_element(ev, view);
+  Reduction sum = method_on(METHOD_SUM, &view, (1U << view.space.bounds.ndim) - 1);
+  return number_from(ev, reduction_of(ev, view, sum, 0)).items[0];
 }
 
 /* The sum or the mean of a selection, over all of it or along its first axis. */

@@ -11,6 +11,7 @@
 #include "compiler/eval/tables/table.h"
 #include "ops/map/recipe.h"
 #include "programs/executable.h"
+#include "ops/reduce/builtin.h"
 
 /* A V_VIEW, taken apart. The stride of an axis whose bound is 1 is 0. */
 typedef struct {
@@ -28,6 +29,11 @@ typedef struct {
   const Loop *loop; /* in which it was used; an inner one might write it in a later trip */
 } Mask;
 
+/* The code of a gpu.checkpoint runs from block `first` up to block `after`. */
+typedef struct {
+  uint32_t first, after;
+} Checkpoint;
+
 typedef struct Stage {
   Executable *executable;
   ArrayGraph graph;
@@ -39,6 +45,7 @@ typedef struct Stage {
    * made in, those that have been freed, and those that may only be assigned from. */
   VEC(const Loop *) homes;
   IrRefs freed, transient;
+  VEC(Checkpoint) checkpoints;
   VEC(Mask) masks;
   uint32_t first_unwritten_mask; /* no array of booleans has been written since it was added */
   const char *where;             /* "chunk:line" of the function or the loop */
@@ -53,7 +60,7 @@ enum { AS_METHOD = 1 << 16, AS_FUNCTION = 1 << 17, AS_BOTH = AS_METHOD | AS_FUNC
 #define DETAIL(self) ((self)->detail & 0xFFFF)
 
 extern const Builtin staged_views[], staged_makers[], staged_writes[], staged_reductions[],
-    staged_picks[], staged_functions[], staged_scripts[];
+    staged_picks[], staged_functions[], staged_scripts[], staged_gradients[];
 
 /* ---- view.c ---- */
 
@@ -138,6 +145,7 @@ Value load_element(Evaluator *ev, View element);
 bool operator_named(const char *name, Operator *op);
 Value apply_operator(Evaluator *ev, Operator op, Values args);
 View view_cast(Evaluator *ev, View view, DType dtype);
+View view_rolled(Evaluator *ev, View view, const int64_t *shifts); /* as in a Use */
 View view_full(Evaluator *ev, const Space *space, Value value, DType dtype);
 void view_assign(Evaluator *ev, View target, Value value);
 void require_fits(Evaluator *ev, Value number, DType dtype);
@@ -160,6 +168,8 @@ View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes); /* 0 where i
 
 /* ---- reduce.c, picks.c ---- */
 
+View view_reduce(Evaluator *ev, View view, ReduceMethod method, unsigned axes); /* keeps the axes */
+Value sum_to_number(Evaluator *ev, View view);
 View view_sum(Evaluator *ev, View view, unsigned axes);
 View view_take(Evaluator *ev, View view, View indices, int axis);
 
@@ -198,6 +208,7 @@ void return_effects(Evaluator *ev, Values results, Values registers_before);
 /* ---- dispatch.c ---- */
 
 Value member_of(Evaluator *ev, Value object, Value key);
+Values call_staged_function(Evaluator *ev, const char *name, Values args); /* gpu[name] */
 bool stage_call(Evaluator *ev, Value callee, Values args, Values *results);
 
 #endif

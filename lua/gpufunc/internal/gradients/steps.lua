@@ -29,7 +29,7 @@ local concat, pack, unpack = table.concat, string.pack, table.unpack
 ---@field is_exact boolean? it only adds to its arrays, which start as zeros, and the sums' bits must repeat
 
 local AUDIT_STORED = 2
-local EXACT_WORDS, EXACT_BIAS, EXACT_NOT_FINITE = 3, 2000, 4000
+local EXACT_WORDS = 3
 
 -- An element adds up its own share of a small array's gradient, if all the elements' shares are not too many.
 local LONGEST_SUMMED_SPAN, MOST_SHARES = 256, 1 << 28
@@ -77,11 +77,7 @@ end
 
 -- Launching ----------------------------------------------------------------------------------------
 
-local from_fixed_point = gpu.func(function(first, high, low)
-  if first == EXACT_NOT_FINITE then return (high > 0 and math.huge or 0.0) - (low > 0 and math.huge or 0.0) end
-  local exponent = first - EXACT_BIAS - 30
-  return (high + low * 2 ^ -31) * gpu.exp2(exponent // 2) * gpu.exp2(exponent - exponent // 2)
-end)
+local from_fixed_point = gpu.func(helpers.prelude().from_fixed_point)
 
 ---@param step gpufunc.Step
 local function launch_exactly(step)

@@ -131,14 +131,23 @@ end
 
 ---Runs a script of bench/scripts/ in a new process.
 ---@param name string
+---@param prefix string? shell commands that run first
 ---@return number printed
 ---@return number seconds
-function measure.process(name)
+function measure.process(name, prefix)
   local start = native.now()
-  local pipe = assert(io.popen(measure.command("scripts/" .. name .. ".lua")))
+  local pipe = assert(io.popen((prefix or "") .. measure.command("scripts/" .. name .. ".lua")))
   local printed = tonumber(pipe:read("a"))
   assert(pipe:close() and printed, name .. ".lua failed")
   return printed --[[@as number]], native.now() - start
+end
+
+---The same, with an empty kernel cache.
+---@param name string
+---@return number printed
+---@return number seconds
+function measure.cold_process(name)
+  return measure.process(name, [[export GPUFUNC_CACHE_DIR="$(mktemp -d)"; trap 'rm -r "$GPUFUNC_CACHE_DIR"' EXIT; ]])
 end
 
 ---@param seconds number

@@ -37,7 +37,7 @@ local rows = {}
 ---@field at_least number?
 ---@field cuda boolean? true if it needs a CUDA device
 
-local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4, algebra = 5, order = 6, programs = 7 }
+local FIRST_AREAS = { map = 1, reduce = 2, kernels = 3, loops = 4, algebra = 5, order = 6, programs = 7, training = 8 }
 
 local function areas()
   local names = {}

@@ -1,5 +1,5 @@
 -- GPUFUNC_TEST_SEEDS=FIRST-LAST tries other programs.
-local array_program = require("spec.support.array_programs")
+local array_program = require("spec.support.array_programs").program
 local compiled = require("spec.support.compiled")
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")

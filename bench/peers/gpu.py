@@ -178,7 +178,7 @@ class Jax(GpuPeer):
         shapes, times = iter(job.shapes), []
         self.jax.clear_caches()
         for name, row in ROWS.items():
-            if row.program:
+            if name.startswith("program_"):
                 own = job._replace(row=name, shapes=list(iter(lambda: next(shapes), (0,))))
                 own = own._replace(dtype="float32" if name == "program_network" else "float64")
                 inputs = self.inputs(own)

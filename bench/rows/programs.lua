@@ -66,7 +66,7 @@ end
 
 for _, row in ipairs({
   { name = "program_first_call", title = "a program's first call, as a geometric mean", target = 1, cpu_target = 1,
-    shapes = all_shapes, time = function() return (measure.process("first_calls")) end },
+    shapes = all_shapes, time = function() return (measure.cold_process("first_calls")) end },
   { name = "program_step", title = "µs for a step of the 1-d stencil", figure = microseconds("program_jacobi_1d", 1000),
     at_most = 1.5 },
   { name = "program_call", title = "µs for a call of 20 small operations",

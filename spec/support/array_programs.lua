@@ -76,6 +76,10 @@ function Writer:whole(depth)
   })
 end
 
+function Writer:combination()
+  return self.rng:pick({ "(%s + %s)", "(%s - %s)", "(%s * %s %% 11)", "gpu.maximum(%s, %s)" })
+end
+
 ---An expression of that shape, or with none, of a whole matrix's.
 function Writer:array(shape, depth)
   if depth == 0 or self.rng:chance(0.2) then
@@ -89,7 +93,7 @@ function Writer:array(shape, depth)
     function() return self:number(depth - 1) end,
     function() return self:view(self:name(), { shape and shape[#shape] or self.side }) end,
   })
-  return self.rng:pick({ "(%s + %s)", "(%s - %s)", "(%s * %s %% 11)", "gpu.maximum(%s, %s)" }):format(left, right)
+  return self:combination():format(left, right)
 end
 
 function Writer:loop(depth)
@@ -141,8 +145,10 @@ function Writer:block(depth)
 end
 
 ---The chunk takes gpufunc and a table of settings, and returns the function.
-return function(seed, side)
+function Writer.program(seed, side)
   local writer = setmetatable({ rng = new_rng(seed), side = side, counters = {} }, Writer)
   return ("local gpu, settings = ...\nreturn function(a, b, c, state, trips)\nlocal n, s = #a, 1.0\n%s\n%s\n%s\nend")
     :format(writer:block(1), writer:loop(2), "return a, b, c + s")
 end
+
+return Writer

@@ -18,7 +18,8 @@ function training.cross_entropy(layers, x, shares)
   return -(shares * (scores - gpu.log(gpu.exp(scores):sum(2, { keepdims = true })))):sum() / #x
 end
 
-function training.squared_error(layers, x, y) return ((outputs_of(layers, x) - y) ^ 2):mean() end
+---This is a 0-d array, as the peers' is. A Lua number would make the host wait in the middle of each step.
+function training.squared_error(layers, x, y) return ((outputs_of(layers, x) - y) ^ 2):mean({ 1, 2 }) end
 
 local function advance(u, before, speed, steps)
   for _ = 1, steps do

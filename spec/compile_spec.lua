@@ -8,6 +8,16 @@ local agrees, arrays, is_one_kernel, same = compiled.agrees, compiled.arrays, co
 
 helpers.each_device(function()
   describe("a compiled program is one kernel:", function()
+    it("products of any extents and layouts, which a GPU computes in tiles #schedule", function()
+      for _, dtype in ipairs({ "f64", "f32" }) do
+        is_one_kernel(function(a, b, batch)
+          return a:matmul(b), b:transpose():matmul(b), a:matmul(a:transpose()), batch:matmul(b[{ { 1, 9 } }]),
+            ((a:unsqueeze(2) - b:transpose()) ^ 2):mean(3)
+        end, arrays({ 35, 43, dtype = dtype }, { 43, 29, dtype = dtype }, { 3, 17, 9, dtype = dtype }),
+          { tolerance = dtype == "f32" and 1e-5 or nil })
+      end
+    end)
+
     local INPUTS = {
       jacobi_1d = arrays({ 300 }, 25), jacobi_2d = arrays({ 20, 30 }, 21), heat_3d = arrays({ 8, 9, 10 }, 10),
       cavity = arrays({ 11, 11 }, 9), tridiagonal = arrays({ 30, 20 }, { 30, 20 }),

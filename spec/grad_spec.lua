@@ -46,6 +46,29 @@ helpers.each_device(function()
       assert.same({ 1, 1 }, slopes[2]:totable())
     end)
 
+    it("shares no writes with its argument, or with what the function keeps", function()
+      local x, kept = gpu.array({ 1.0, 2.0 }), nil
+      gpu.grad(function(v) kept = v return v:sum() end)(x)
+      local detached = gpu.detach(x)
+      x[1], kept[2] = 5, 7
+      assert.same({ { 5, 2 }, { 1, 7 }, { 1, 2 } }, gradients.as_tables({ x, kept, detached }))
+      detached = gpu.detach(x)
+      detached:fill(0)
+      assert.same({ 5, 2 }, x:totable())
+    end)
+
+    it("of a large map sums for broadcast operands in the same pass", function()
+      local nest = { gradients.random({ 40, 30, 30 }), gradients.random({ 30, 1 }), gradients.random({ 1, 30, 1 }) }
+      local function loss(p) return p[1]:map(function(v, a, b) return math.sin(v * a + b) end, p[2], p[3]):sum() end
+      gradients.check(loss, nest)
+      gradients.check(function(p) return ((p[1] + p[2]) ^ 2):sum() end, nest)
+      local reductions = 0
+      for _, name in ipairs(helpers.schedules(function() gpu.grad(loss)(nest) end)) do
+        reductions = reductions + (name:find("^reduce") and 1 or 0)
+      end
+      assert.equal(2, reductions)
+    end)
+
     it("gives ties to the first, and nothing to what is not chosen", function()
       local x = gpu.array({ 0.0, 3.0, 3.0, -1.0 })
       assert.same({ 0, 1, 0, 0 }, gpu.grad(x.max)(x):totable())
@@ -322,6 +345,16 @@ helpers.each_device(function()
         close(expected, f:grad()(p, n), 1e-10, 1)
         close(expected, gradients.as_tables((f:vjp(1, p, count))), 1e-10, 1)
       end
+    end)
+
+    it("goes through a long loop body, in captured arrays and in captured tables", function()
+      local training, starts = require("bench.training"), gpu.linspace(-1, 1, 5, "f64")
+      local weights = gradients.random({ 24, 3 })
+      local function loss(at) return training.neural_odes(at, starts, 9) end
+      local expected = gradients.check(loss, weights, "an array"):totable()
+      close(expected, gpu.grad(loss)(weights:totable()), 1e-12, 1, "a table")
+      starts = starts:astype("f32")
+      close(expected, gpu.grad(loss)(weights:astype("f32")):totable(), 1e-5, 1, "f32")
     end)
 
     it("adds up a large captured array's gradient with bits that repeat", function()

@@ -59,6 +59,11 @@ static inline float cos_approx_ftz_f32(float x) { return cosf(x); }
 static inline float rcp_approx_ftz_f32(float x) { return flush(1 / flush(x)); }
 static inline float tanh_approx_f32(float x) { return tanhf(x); }
 
+static inline unsigned long long nanoseconds() {
+  static unsigned long long now;
+  return now += 300000;
+}
+
 static inline float min_NaN_f32(float a, float b) {
   return a != a || b != b ? a + b : a < b || (a == b && __builtin_signbit(a)) ? a : b;
 }

@@ -20,6 +20,7 @@ local function translate_instruction(text)
   if name == "griddepcontrol.wait" then return "" end -- since launches never overlap here
   if name == "barrier.cluster.arrive" then return "" end
   if name == "barrier.cluster.wait" then return "emulated_cluster_barrier();" end
+  if operands:find("globaltimer") then return "%0 = ptx::nanoseconds();" end
   if name == ".reg" then return ("bool %s;"):format(assert(operands:match("^%.pred (%w+)$"), text)) end
   local access = name:match("^(%a%a)%.global[.v24]*%.u32$")
   if access then

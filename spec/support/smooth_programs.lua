@@ -55,7 +55,9 @@ function Smooth:loop(depth)
   if self.rng:chance(0.3) then
     body = ("a, b, c, s = gpu.checkpoint(function(a, b, c, s)\n%s\nreturn a, b, c, s end)(a, b, c, s)"):format(body)
   end
-  return ("for %s = %s do\n%s\nend"):format(counter, self.rng:pick({ "1, 2", "1, 9", "1, trips", "trips, 2, -3" }), body)
+  local outer = self.counters[#self.counters] or "5"
+  local range = self.rng:pick({ "1, 2", "1, 9", "1, trips", "trips, 2, -3", ("3, math.min(%s, 7)"):format(outer) })
+  return ("for %s = %s do\n%s\nend"):format(counter, range, body)
 end
 
 function Smooth:statement(depth)

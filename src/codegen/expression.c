@@ -128,6 +128,7 @@ static const char *const ON_FLOATS[IR_OP_COUNT] = {
     [IR_MUL] = "%a * %b",
     [IR_DIV] = "%a / %b",
     [IR_FMA] = "gf_fma_%t(%a, %b, %c)",
+    [IR_SECH_SQUARED] = "gf_sech_squared(%a)",
     [IR_NEG] = "-%a",
     [IR_ABS] = "GF_MATH_%t(fabs)(%a)",
     [IR_IDIV] = "gf_idiv_%t(%a, %b)",

@@ -81,6 +81,7 @@ typedef struct {
   int kept;
   bool by_columns; /* adjacent threads or vector lanes take adjacent lines */
   int64_t parts, lanes;
+  int tile[2];        /* on a GPU, a thread takes so many lines along each of the last two kept axes */
   int unroll;         /* on a GPU, how many elements a thread loads at once */
   bool is_parallel;   /* on a CPU, it is worth sharing among the workers */
   double nanoseconds; /* an estimate */
@@ -163,6 +164,7 @@ typedef struct {
   VEC(Statement *) allocations; /* by site, after the inputs */
   VEC(Slot) slots;
   Team team;
+  int64_t tile_bytes;     /* the most that one thread's states take */
   int64_t scratch_states; /* the most partial results that one reduction has */
 } ArrayGraph;
 
@@ -178,6 +180,15 @@ static inline bool space_is_fixed(const IrFunction *ir, const Space *space, int 
 
 /* The product of the bounds of the axes from `first` up to `end`. */
 int64_t space_bound(const Space *space, int first, int end);
+
+static inline int tile_size(const Statement *statement) {
+  return statement->tile[0] * statement->tile[1];
+}
+
+/* How many tiles lie along one of a tiled reduction's last two kept axes. */
+static inline int64_t tile_count(const Statement *statement, int which) {
+  return (statement->space.bounds.extent[statement->kept - 2 + which] - 1) / statement->tile[which] + 1;
+}
 
 static inline bool gives_number(const Statement *statement) {
   return statement->kind == STATEMENT_LOAD ||

@@ -14,6 +14,7 @@
 #include "ops/ops.h"
 #include "binding/array/scripted.h"
 #include "binding/array/primitives.h"
+#include "binding/array/arrays.h"
 
 #include <string.h>
 
@@ -180,6 +181,18 @@ static int view_of(lua_State *L) {
   return 1;
 }
 
+/* Gives a copy of an array, which costs nothing until it is written or computed. */
+static int snapshot(lua_State *L) {
+  const Array *array = array_check(L, 1);
+  Array *copy = array_push_blank(L);
+  ATTEMPT(L, array_check_live(array, &error));
+  if (array_can_lend(array))
+    ATTEMPT(L, array_borrow(copy, array, &error));
+  else
+    array_push_cast(L, array, array->dtype);
+  return 1;
+}
+
 /* Gives a 1-d view of all the elements from an array's lowest to its highest, and how many of them
  * come before its first. */
 static int span_of(lua_State *L) {
@@ -244,9 +257,8 @@ static int checkpoint(lua_State *L) {
 static int detach(lua_State *L) {
   lua_settop(L, 1);
   if (!array_is(L, 1)) return tracked_push_plain(L, 1), 1;
-  lua_getfield(L, 1, "astype");
+  lua_pushcfunction(L, snapshot);
   lua_insert(L, 1);
-  lua_getfield(L, 2, "dtype");
   return call_paused(L);
 }
 
@@ -272,7 +284,7 @@ static void push_script(lua_State *L, const char *name) {
                                      {"is_held", is_held},
                                      {"serial", serial_of},
                                      {"layout", layout_of},
-                                     {"view", view_of},
+                                     {"view", view_of},{"snapshot", snapshot},
                                      {"span", span_of},
                                      {"anchor", anchor_span},
                                      {"bytes_in_use", bytes_in_use},

@@ -9,6 +9,8 @@
 #include "compiler/execute.h"
 #include "compiler/gradient/derived.h"
 #include "ops/ops.h"
+#include "ops/reduce/reduce.h"
+#include "compiler/passes/part.h"
 
 #include <string.h>
 
@@ -47,6 +49,31 @@ static int run_on_host(lua_State *L, const Call *call) {
   return (int)program->outputs.count;
 }
 
+/* Gives what call_sum does, for the outputs in the step's `order`. */
+static int run_summing(lua_State *L, Call call) {
+  uint32_t count = call.program->outputs.count;
+  PartOutput outputs[MAX_SUMMED_OUTPUTS];
+  Array *results[MAX_SUMMED_OUTPUTS];
+  lua_getfield(L, STEP, "order");
+  for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, i + 1);
+    uint32_t index = (uint32_t)lua_tointeger(L, -1) - 1;
+    outputs[i] = (PartOutput){index, call.program->outputs.items[index]};
+  }
+  lua_getfield(L, STEP, "sums");
+  lua_getfield(L, STEP, "axes");
+  uint32_t sums = (uint32_t)lua_tointeger(L, -2), axes = (uint32_t)lua_tointeger(L, -1);
+  const ProgramPart *part;
+  ATTEMPT(L, part = program_part(call.program, outputs, count, &error));
+  Array **inputs = (Array **)lua_newuserdatauv(L, part->inputs.count * sizeof(Array *), 0);
+  for (uint32_t i = 0; i < part->inputs.count; i++) inputs[i] = call.inputs[part->inputs.items[i]];
+  call.program = part->program;
+  call.inputs = inputs;
+  array_push_blanks(L, state_runtime(L), results, (int)(1 + count - sums));
+  ATTEMPT(L, call_sum(state_runtime(L), &call, sums, axes, results, &error));
+  return (int)(1 + count - sums);
+}
+
 int launch_step(lua_State *L) {
   lua_getfield(L, STEP, "program");
   Program *program = step_check_program(L, -1);
@@ -70,6 +97,7 @@ int launch_step(lua_State *L) {
     call.is_library = details->is_library;
     call.check = details->has_check ? &details->check : NULL;
   }
+  if (!strcmp(kind, "summing")) return run_summing(L, call);
   if (!strcmp(kind, "write")) {
     run_into(L, &call, read_arrays(L, "targets", program->outputs.count));
     return 0;

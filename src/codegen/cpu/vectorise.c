@@ -12,7 +12,7 @@ enum { MOST_OPTIONAL_CALLS = 2, MOST_OPTIONAL_COST = 96, MOST_BLOCKS = 32 };
 enum { MOST_LANE_BLOCKS = 64, MOST_LANE_VALUES = 1024 };
 
 static bool has_vector_form(const Program *program, IrOp op) {
-  if (ir_ops[op].class == CLASS_COSTLY) return op == IR_DIV;
+  if (ir_ops[op].class == CLASS_COSTLY) return op == IR_DIV || op == IR_SECH_SQUARED;
   return !is_library_call(op) || (program->math != MATH_EXACT && op != IR_CBRT && op != IR_LOG2 &&
                                   op != IR_LOG10 && op != IR_LOGB && op != IR_LGAMMA);
 }

@@ -156,6 +156,12 @@ GF_INLINE f32 gf_tanh_f32(f32 x) {
   return gf_choose_f32(s < 0.36f, p * x, gf_coarse_tanh_f32(x));
 }
 
+GF_INLINE f32 gf_sech_squared(f32 x) {
+  f32 t = GF_MATH_f32(fabs)(x), root = gf_choose_f32(t > 41.5f, 0.0f, gf_clipped_exp2(t * -1.44269504f));
+  f32 sech = 2.0f * root * gf_reciprocal(gf_fma_f32(root, root, 1.0f));
+  return sech * sech;
+}
+
 GF_INLINE f32 gf_erf_f32(f32 x) {
   f32 s = x * x, p = gf_fma_f32(gf_fma_f32(0.0043998519f, s, -0.0265694521f), s, 0.112793483f);
   p = gf_fma_f32(gf_fma_f32(p, s, -0.376124024f), s, 0.128379151f);

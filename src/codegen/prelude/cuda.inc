@@ -164,6 +164,12 @@ GF_INLINE f32 gf_fast_pow_f32(f32 a, f32 b) {
 
 GF_INLINE f32 gf_clipped_exp2(f32 x) { return gf_fast_exp2_f32(x); }
 
+/* This shares its power and its reciprocal with tanh. fminf turns inf * 0 into 1. */
+GF_INLINE f32 gf_sech_squared(f32 x) {
+  f32 power = gf_clipped_exp2(x * 2.88539008f), share = gf_reciprocal(power + 1.0f);
+  return 4.0f * fminf(power * share, 1.0f) * share;
+}
+
 GF_INLINE f32 gf_fast_erf_f32(f32 x) { return gf_coarse_erf_f32(x); }
 
 GF_INLINE f32 gf_fast_tanh_f32(f32 x) {
@@ -202,8 +208,22 @@ GF_INLINE u32 gf_lanes_that_agree(u32 value, u32 bit) {
   return lanes;
 }
 
-/* A poll reads host memory over the bus. Each element starts with full fuel, so a short one never
- * polls. */
+/* The stop flag is in host memory, and the bus serves about one read in a microsecond. So once it has
+ * been seen clear, all threads take it as clear for a millisecond. */
+GF_INLINE bool gf_is_stopped(i64 flag) {
+  static volatile u64 clear_until;
+  u64 now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  if (clear_until - now <= 1000000) return false;
+  const bool is_set = *(GF_GLOBAL volatile u32 *)flag;
+  if (!is_set) clear_until = now + 1000000;
+  return is_set;
+}
+
+#define gf_must_stop(cost, full, flag) \
+  (__builtin_expect((fuel -= (cost)) < 0, 0) && (fuel = gf_is_stopped(flag) ? -1 : (full)) < 0)
+
+/* Each element starts with full fuel, so a short one never polls. */
 #define gf_fuel(word, full) i32 fuel = (full)
 
 GF_INLINE u32 gf_cas32(u32 *at, u32 expected, u32 desired) {

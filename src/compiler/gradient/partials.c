@@ -94,6 +94,7 @@ static IrRef digamma(IrFunction *ir, IrType type, IrRef x) {
 /* 1 - tanh^2 would cancel in the tails. The select computes -abs(x), but unlike abs it has a
  * nonzero derivative at 0, which higher derivatives need. */
 static IrRef sech_squared(IrFunction *ir, IrType type, IrRef x) {
+  if (type == TYPE_F32) return OP(SECH_SQUARED, x);
   IrRef decay = OP(EXP, TIMES(2, ir_select(ir, OP2(LT, x, 0), x, MINUS(x))));
   IrRef sum = PLUS(1, decay);
   return OVER(TIMES(4, decay), SQUARE(sum));

@@ -17,11 +17,11 @@ typedef struct {
   VEC(Direction) directions;
   Numbers zeroed; /* the locals that hold adjoints */
   bool *is_seed;
-  /* By value: its copy in the current trace's reverse, the trace that wants one, and 1 plus the
-   * variable that keeps its last value. */
+  /* By value: its copy in the current segment's reverse, the number of the segment that wants one,
+   * 1 plus its local on the current trace's tape, and 1 plus the variable with its last value. */
   IrRef *copies;
-  const Trace **wanting;
-  uint32_t *keepers;
+  uint32_t *wanting, *slots, *keepers;
+  uint32_t segment, segments_seen, first_slot;
   /* The loop over the steps: its header, and variables for the steps left and the next trace. */
   uint32_t dispatcher, position, resume;
   uint32_t end;
@@ -40,9 +40,12 @@ static IrType type_of(const Reverse *r, IrRef ref) {
 static bool can_recompute(const Reverse *r, const Trace *trace, IrRef ref) {
   const IrValue *value = ir_at(r->ir, ref);
   const Trace *home = trace_of_value(&r->t, ref);
-  if (!trace->is_cyclic || !home->is_cyclic) return false;
-  if (value->op == IR_ARRAY_LOAD) return home == trace || !trace_of_value(&r->t, value->args[0]);
-  return home == trace && ir_is_pure(value->op);
+  if (!trace->is_cyclic || !home->is_cyclic || value->op == IR_PHI) return false;
+  if (value->op == IR_ARRAY_LOAD && !trace_of_value(&r->t, value->args[0])) return true;
+  if (value_floats(&r->t, ref)) return home == trace;
+  return home == trace && (ir_is_pure(value->op) || value->op == IR_ARRAY_LOAD) &&
+         r->t.value_segments[index_of(r, ref)] == r->segment &&
+         r->slots[index_of(r, ref)] <= r->first_slot;
 }
 
 static void store_in_primal(Reverse *r, const Trace *trace, uint32_t local, IrRef ref) {
@@ -60,10 +63,13 @@ static IrRef restore(Reverse *r, const Trace *trace, IrRef ref) {
   const Trace *home = trace_of_value(&r->t, ref);
   uint32_t *keeper = &r->keepers[index_of(r, ref)];
   if (trace->is_cyclic && home->is_cyclic) {
-    uint32_t slot = variable_new(ir, type_of(r, ref));
-    VEC_PUSH(ir->arena, r->t.tape, slot);
-    store_in_primal(r, trace, slot, ref);
-    return ir_load_local(ir, slot, variable_get(ir, r->t.frame));
+    uint32_t *slot = &r->slots[index_of(r, ref)];
+    if (*slot <= r->first_slot) {
+      *slot = variable_new(ir, type_of(r, ref)) + 1;
+      VEC_PUSH(ir->arena, r->t.tape, *slot - 1);
+      store_in_primal(r, trace, *slot - 1, ref);
+    }
+    return ir_load_local(ir, *slot - 1, variable_get(ir, r->t.frame));
   }
   if (graph_dominates(&primal->graph, r->t.value_blocks[index_of(r, ref)], primal->exit))
     return ref;
@@ -87,30 +93,31 @@ static IrRef recompute(const Reverse *r, IrRef ref) {
 /* A value of the trace itself that can be recomputed is left for fetch_values. */
 static void want(Reverse *r, const Trace *trace, IrRef ref) {
   const Trace *home = trace_of_value(&r->t, ref);
-  if (!home || r->wanting[index_of(r, ref)] == trace) return;
-  r->wanting[index_of(r, ref)] = trace;
+  if (!home || r->wanting[index_of(r, ref)] == r->segments_seen) return;
+  r->wanting[index_of(r, ref)] = r->segments_seen;
   r->copies[index_of(r, ref)] = !can_recompute(r, trace, ref) ? restore(r, trace, ref)
                                 : home != trace               ? recompute(r, ref)
                                                               : 0;
 }
 
-static bool is_pending(const Reverse *r, const Trace *trace, IrRef ref) {
-  return trace_of_value(&r->t, ref) && r->wanting[index_of(r, ref)] == trace && !copy_of(r, ref);
+static bool is_pending(const Reverse *r, IrRef ref) {
+  return r->wanting[index_of(r, ref)] == r->segments_seen && !copy_of(r, ref);
 }
 
-static void fetch_values(Reverse *r, const Trace *trace) {
-  IrRefs code = {0};
-  VEC_EACH (id, trace->blocks)
-    VEC_EACH (ref, r->ir->blocks.items[*id].code) VEC_PUSH(r->ir->arena, code, *ref);
-  want(r, trace, trace->source);
-  VEC_EACH (link, trace->links) want(r, trace, link->by);
+static void fetch_values(Reverse *r, const Trace *trace, uint32_t first_link, uint32_t end) {
+  IrRefs code = trace->code;
+  r->segments_seen++;
+  if (first_link == 0) want(r, trace, trace->source);
+  for (uint32_t i = 0; i < end; i++)
+    if (i >= first_link || value_floats(&r->t, trace->links.items[i].to))
+      want(r, trace, trace->links.items[i].by);
   for (uint32_t i = code.count; i-- > 0;) {
     IrValue value = *ir_at(r->ir, code.items[i]);
-    for (int k = 0; is_pending(r, trace, code.items[i]) && k < ir_ops[value.op].arity; k++)
+    for (int k = 0; is_pending(r, code.items[i]) && k < ir_ops[value.op].arity; k++)
       want(r, trace, value.args[k]);
   }
   VEC_EACH (ref, code)
-    if (is_pending(r, trace, *ref)) r->copies[index_of(r, *ref)] = recompute(r, *ref);
+    if (is_pending(r, *ref)) r->copies[index_of(r, *ref)] = recompute(r, *ref);
 }
 
 /* ---- Adjoints ---- */
@@ -218,6 +225,22 @@ static void hand_on(Reverse *r, Direction *d, const Trace *trace) {
   d->touched.count = 0;
 }
 
+/* Passes on what a segment has added to the values that are the same in every trip. Otherwise each
+ * would hold a register until the trace's start. */
+static void hand_on_early(Reverse *r, Direction *d, const Trace *trace) {
+  const Link *links = trace->links.items;
+  for (uint32_t i = trace->cuts.items[r->segment]; i-- > 0;) {
+    if (!value_floats(&r->t, links[i].to)) continue;
+    follow(r, d, &links[i]);
+    if (i == 0 || links[i - 1].to != links[i].to) d->terms[index_of(r, links[i].to)] = (Term){0};
+  }
+  VEC_EACH (ref, d->touched) {
+    if (trace_of_value(&r->t, *ref) == trace) continue;
+    term_add_to_local(r->ir, variable_for(r, d, *ref), ir_int(r->ir, 0), d->terms[index_of(r, *ref)]);
+    d->terms[index_of(r, *ref)] = (Term){0};
+  }
+}
+
 /* ---- Control flow ---- */
 
 static void go_back(Reverse *r, IrRef number, Blocks sources) {
@@ -234,12 +257,18 @@ static void reverse_trace(Reverse *r, const Trace *trace) {
   const Primal *primal = r->t.primal;
   IrExit exit = ir->blocks.items[trace_end(trace)].exit;
   ir->current = trace->reverse;
-  fetch_values(r, trace);
-  VEC_EACH (d, r->directions) {
-    if (trace_end(trace) == primal->exit) start_from_results(r, d);
-    if (exit.kind == EXIT_JUMP) follow_jump(r, d, exit);
-    for (uint32_t i = trace->links.count; i-- > 0;) follow(r, d, &trace->links.items[i]);
-    hand_on(r, d, trace);
+  r->first_slot = ir->locals.count;
+  uint32_t end = trace->links.count;
+  for (r->segment = trace->cuts.count; r->segment-- > 0; end = trace->cuts.items[r->segment]) {
+    uint32_t first = trace->cuts.items[r->segment];
+    bool is_last = r->segment == trace->cuts.count - 1;
+    fetch_values(r, trace, first, end);
+    VEC_EACH (d, r->directions) {
+      if (is_last && trace_end(trace) == primal->exit) start_from_results(r, d);
+      if (is_last && exit.kind == EXIT_JUMP) follow_jump(r, d, exit);
+      for (uint32_t i = end; i-- > first;) follow(r, d, &trace->links.items[i]);
+      (r->segment > 0 ? hand_on_early : hand_on)(r, d, trace);
+    }
   }
   if (trace->is_header) {
     variable_set(ir, r->resume, copy_of(r, trace->source));
@@ -293,7 +322,8 @@ void differentiate_in_reverse(const Primal *primal, const Activity *activity,
   Reverse r = {traces_find(primal, activity, wanted), ir, activity, .wanted = wanted};
   r.is_seed = ARENA_NEW(arena, bool, r.t.value_count);
   r.copies = ARENA_NEW(arena, IrRef, r.t.value_count);
-  r.wanting = ARENA_NEW(arena, const Trace *, r.t.value_count);
+  r.wanting = ARENA_NEW(arena, uint32_t, r.t.value_count);
+  r.slots = ARENA_NEW(arena, uint32_t, r.t.value_count);
   r.keepers = ARENA_NEW(arena, uint32_t, r.t.value_count);
   r.t.steps = variable_new(ir, TYPE_I64), r.t.frame = variable_new(ir, TYPE_I64);
   r.position = variable_new(ir, TYPE_I64), r.resume = variable_new(ir, TYPE_I32);

@@ -27,7 +27,9 @@ typedef struct {
 /* A trace is a sequence of blocks that only checks separate. */
 typedef struct {
   Blocks blocks;
+  IrRefs code;
   VEC(Link) links;
+  Numbers cuts; /* the first link of each segment */
   IrRef source; /* if it starts at a join, a parameter with the number of the trace before */
   bool is_cyclic, is_header;
   uint32_t reverse; /* the block where its reverse starts */
@@ -40,6 +42,7 @@ typedef struct {
   /* 1 plus the trace of each block and value. It is 0 for a block that can only fail, and for a
    * value that is available everywhere. */
   uint32_t *block_traces, *value_traces;
+  uint8_t *value_segments; /* within its trace */
   uint32_t *value_blocks, value_count; /* the primal values, and their partial derivatives */
   bool has_loops;
   /* These are variables: how many steps have started, and the current step's frame. */
@@ -66,6 +69,16 @@ static inline Trace *trace_of_value(const Traces *t, IrRef ref) {
 static inline uint32_t trace_end(const Trace *trace) {
   return trace->blocks.items[trace->blocks.count - 1];
 }
+
+/* ---- segments.c ---- */
+
+enum { ANY_SEGMENT = UINT8_MAX };
+
+static inline bool value_floats(const Traces *t, IrRef ref) {
+  return t->value_segments[ref - t->primal->region.first_value] == ANY_SEGMENT;
+}
+
+void trace_cut(const Traces *t, Trace *trace, uint32_t *uses); /* `uses` has a 0 for each value */
 
 /* ---- replay.c ---- */
 

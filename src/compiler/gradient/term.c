@@ -74,6 +74,8 @@ Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false) {
 }
 
 void term_add_to_local(IrFunction *ir, uint32_t local, IrRef index, Term term) {
-  IrRef number = term_number(ir, term, ir->locals.items[local].type);
-  ir_store_local(ir, local, index, ir_binary(ir, IR_ADD, ir_load_local(ir, local, index), number));
+  if (!term.value) return;
+  IrRef before = ir_load_local(ir, local, index), sum = ir_binary(ir, IR_ADD, before, term.value);
+  /* In this order, the product, the sum and the select can become one predicated instruction. */
+  ir_store_local(ir, local, index, term.is_zero_if_empty ? sum : ir_select(ir, term.is_active, sum, before));
 }

@@ -124,5 +124,12 @@ Traces traces_find(const Primal *primal, const Activity *activity, const Derivat
     note_homes(&t, *id, ir->blocks.items[*id].params);
     note_homes(&t, *id, ir->blocks.items[*id].code);
   }
+  t.value_segments = ARENA_NEW(ir->arena, uint8_t, t.value_count);
+  uint32_t *uses = ARENA_NEW(ir->arena, uint32_t, t.value_count);
+  VEC_EACH (trace, t.traces) {
+    VEC_EACH (id, trace->blocks)
+      VEC_EACH (ref, ir->blocks.items[*id].code) VEC_PUSH(ir->arena, trace->code, *ref);
+    trace_cut(&t, trace, uses);
+  }
   return t;
 }

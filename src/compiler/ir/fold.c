@@ -57,6 +57,10 @@ static double floored_modulo(double a, double b) {
   return signs_differ ? remainder + b : remainder;
 }
 
+static double sech_squared(double x) {
+  return 1 / (cosh(x) * cosh(x));
+}
+
 static double (*const UNARY_FUNCTIONS[IR_OP_COUNT])(double) = {
     [IR_ABS] = fabs,    [IR_FLOOR] = floor,   [IR_CEIL] = ceil, [IR_TRUNC] = trunc,
     [IR_RINT] = rint,   [IR_SQRT] = sqrt,     [IR_CBRT] = cbrt, [IR_EXP] = exp,
@@ -65,7 +69,7 @@ static double (*const UNARY_FUNCTIONS[IR_OP_COUNT])(double) = {
     [IR_TAN] = tan,     [IR_ASIN] = asin,     [IR_ACOS] = acos, [IR_ATAN] = atan,
     [IR_SINH] = sinh,   [IR_COSH] = cosh,     [IR_TANH] = tanh, [IR_ASINH] = asinh,
     [IR_ACOSH] = acosh, [IR_ATANH] = atanh,   [IR_ERF] = erf,   [IR_ERFC] = erfc,
-    [IR_LOGB] = logb,   [IR_LGAMMA] = lgamma,
+    [IR_LOGB] = logb,   [IR_LGAMMA] = lgamma, [IR_SECH_SQUARED] = sech_squared,
 };
 
 static double fold_float(const IrValue *value, const Scalar args[3]) {

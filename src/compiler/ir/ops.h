@@ -86,6 +86,7 @@ typedef enum {
   X(SINH,       "sinh",       1, LIBRARY, BY(OP(COSH, a))) \
   X(COSH,       "cosh",       1, LIBRARY, BY(OP(SINH, a))) \
   X(TANH,       "tanh",       1, LIBRARY, BY(SECH_SQUARED(a))) \
+  X(SECH_SQUARED, "sech_squared", 1, COSTLY, BY(TIMES(-2, TIMES(r, OP(TANH, a))))) /* f32 only */ \
   X(ASINH,      "asinh",      1, LIBRARY, BY(OVER(1, OP2(HYPOT, a, 1)))) \
   X(ACOSH,      "acosh",      1, LIBRARY, BY(OVER(1, TIMES(OP(SQRT, LESS(a, 1)), OP(SQRT, PLUS(a, 1)))))) \
   X(ATANH,      "atanh",      1, LIBRARY, BY(OVER(1, ONE_LESS_SQUARE(a)))) \

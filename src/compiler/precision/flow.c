@@ -159,6 +159,7 @@ static double estimate_magnitude(const Flow *flow, IrRef ref) {
   case IR_ATAN:
   case IR_ATAN2:
   case IR_TANH:
+  case IR_SECH_SQUARED:
   case IR_ERF:
   case IR_ERFC:
   case IR_LOG:

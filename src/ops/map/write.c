@@ -12,8 +12,8 @@ enum { FEW_TARGETS = 8 };
 bool array_make_exclusive(const Array *array, Error *error) {
   Buffer *buffer = array_buffer(array);
   if (!buffer_evaluate(buffer, error)) return false;
-  if (!buffer->readers) return true;
-  if (buffer->pinned || readers_are_small(buffer)) return detach_readers(buffer, error);
+  if (!buffer->borrowers && (!buffer->readers || buffer->pinned || readers_are_small(buffer)))
+    return detach_readers(buffer, error);
   Buffer *clone = buffer_clone(buffer, (Span){0, buffer->count}, error);
   if (!clone) return false;
   array->storage->buffer = clone;
@@ -70,7 +70,7 @@ static bool takes_new_buffer(const Write *write, uint32_t index) {
   if (!covers_buffer(target) || buffer->pinned) return false;
   for (uint32_t other = 0; other < write->count; other++)
     if (other != index && write->targets[other]->storage == target->storage) return false;
-  if (buffer->producer || buffer->readers) return true;
+  if (buffer->producer || buffer->readers || buffer->borrowers) return true;
   for (uint32_t i = 0; i < program->inputs.count + program->arrays.count; i++)
     if (is_hazard(write, i, target)) return true;
   return false;

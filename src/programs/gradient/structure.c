@@ -39,6 +39,14 @@ static bool is_header(const Parser *p, uint32_t block) {
   return false;
 }
 
+/* Whether a block only leads back to the header of a loop that starts after that rank. */
+static bool only_repeats(const Parser *p, uint32_t block, uint32_t rank) {
+  const IrExit *exit = &p->ir->blocks.items[block].exit;
+  if (exit->kind != EXIT_JUMP) return false;
+  uint32_t next = p->graph.nodes[exit->targets[0]].rank;
+  return next > p->graph.nodes[block].rank ? only_repeats(p, exit->targets[0], rank) : next > rank;
+}
+
 /* The first block that all paths from a branch pass. */
 static uint32_t find_join(const Parser *p, uint32_t branch) {
   const GraphNode *nodes = p->graph.nodes;
@@ -52,7 +60,9 @@ static uint32_t find_join(const Parser *p, uint32_t branch) {
     for (int i = 0; i < ir_target_count(exit); i++) {
       uint32_t next = nodes[exit->targets[i]].rank;
       if (next <= nodes[branch].rank) decline(p->ev, UNCOUNTED);
-      if (next <= rank || is_reached[next] || !p->returns[exit->targets[i]]) continue;
+      if (next <= rank || is_reached[next] || !p->returns[exit->targets[i]] ||
+          only_repeats(p, exit->targets[i], nodes[branch].rank))
+        continue;
       is_reached[next] = true;
       open++;
     }

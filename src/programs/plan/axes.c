@@ -71,13 +71,13 @@ static double cost_of_walking(const Statement *statement, const Use *use, int ax
 /* Roughly what an element of a reduction costs if this axis is the innermost. Along a reduced axis,
  * the lanes have to be combined. */
 static double cost_as_innermost(const Statement *statement, int axis) {
-  enum { LOOP_OVERHEAD = 24 };
+  enum { LOOP_OVERHEAD = 24, WRITE_WEIGHT = 4 };
   const Shape *bounds = &statement->space.bounds;
   double cost =
       LOOP_OVERHEAD * (is_reduced(statement, axis) ? 2.0 : 1.0) / (double)bounds->extent[axis];
   VEC_EACH (read, statement->reads) cost += cost_of_walking(statement, read, axis);
   VEC_EACH (write, statement->writes)
-    cost += cost_of_walking(statement, write, axis) * (double)use_size(write, &statement->space) /
+    cost += WRITE_WEIGHT * cost_of_walking(statement, write, axis) * (double)use_size(write, &statement->space) /
             (double)shape_size(bounds);
   return cost;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { MAX_READS = 64, MAX_OPERATIONS = 160 };
-enum { TRIVIAL_COST = 5, MAX_TRIVIAL_REPEATS = 8 };
+enum { TRIVIAL_COST = 5, MAX_TRIVIAL_REPEATS = 8, SMALL_COST = 8, SMALL_SHARE = 4096 };
 
 /* The producer's coordinates for a reader's: `start`, plus `step` along `axis` for each of the
  * reader's axes. */
@@ -103,19 +103,25 @@ static bool interferes(const ArrayGraph *graph, const Statement *producer, const
   return false;
 }
 
-static bool is_worth_repeating(const Statement *producer, int64_t evaluations) {
+/* On a GPU, such a map costs mostly its barrier and the latency of its loads. */
+static bool is_small(const Device *device, const Statement *map) {
+  return device->target.dialect == DIALECT_CUDA &&
+         shape_size(&map->space.bounds) <= (int64_t)SMALL_SHARE * device->processors;
+}
+
+static bool is_worth_repeating(const Statement *producer, int64_t evaluations, bool is_small) {
   int64_t size = shape_size(&producer->space.bounds), arrays = 0;
   VEC_EACH (read, producer->reads) arrays += read->dtype != DTYPE_NONE;
   if (evaluations <= size + size / 4) return true;
-  return statement_cost(producer) <= TRIVIAL_COST &&
-         (arrays == 0 || (arrays == 1 && evaluations <= MAX_TRIVIAL_REPEATS * size));
+  return statement_cost(producer) <= (is_small ? SMALL_COST : TRIVIAL_COST) &&
+         (arrays == 0 || (arrays <= 1 + is_small && evaluations <= MAX_TRIVIAL_REPEATS * size));
 }
 
 /* A map that can fail must still be computed for each of its elements. */
 static bool can_fuse(const ArrayGraph *graph, const Statement *producer, uint32_t place) {
   Region whole = {producer->writes.items, &producer->space};
   int64_t evaluations = 0;
-  bool is_stale = false, is_covered = !statement_can_fail(producer);
+  bool is_stale = false, only_maps = true, is_covered = !statement_can_fail(producer);
   for (uint32_t i = place + 1; i < graph->order.count; i++) {
     Statement *reader = graph->order.items[i];
     for (uint32_t read = 0; read < reader->reads.count; read++) {
@@ -126,12 +132,13 @@ static bool can_fuse(const ArrayGraph *graph, const Statement *producer, uint32_
           statement_writes_captures(reader) || !substitute(NULL, producer, reader, read))
         return false;
       evaluations += shape_size(&reader->space.bounds);
+      only_maps &= reader->kind == STATEMENT_MAP;
       is_covered |= have_same_walk(whole, (Region){use, &reader->space});
     }
     is_stale = is_stale || (graph->chains[reader->block] == graph->chains[producer->block] &&
                             interferes(graph, producer, reader));
   }
-  return is_covered && is_worth_repeating(producer, evaluations);
+  return is_covered && is_worth_repeating(producer, evaluations, only_maps && is_small(graph->device, producer));
 }
 
 static void fuse_into_readers(ArrayGraph *graph, const Statement *producer, uint32_t place) {

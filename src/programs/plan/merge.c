@@ -94,14 +94,43 @@ static void drop_unread_writes(const ArrayGraph *graph) {
   }
 }
 
+/* Gives a statement with one axis the axes of another space of its size, if that is fixed. */
+static void split_axis(const ArrayGraph *graph, Statement *statement, const Space *space) {
+  const Shape *own = &statement->space.bounds;
+  if (own->ndim != 1 || statement->space.extents[0] || own->extent[0] != shape_size(&space->bounds) ||
+      !is_candidate(statement))
+    return;
+  for (int axis = 0; axis < space->bounds.ndim; axis++)
+    if (space->extents[axis]) return;
+  VEC_EACH (read, statement->reads)
+    if (read->shifts[0]) return;
+  VEC_COPY(graph->arena, statement->reads, statement->reads);
+  VEC_COPY(graph->arena, statement->writes, statement->writes);
+  for (uint32_t i = 0, reads = statement->reads.count; i < reads + statement->writes.count; i++) {
+    Use *use = i < reads ? &statement->reads.items[i] : &statement->writes.items[i - reads];
+    for (int axis = space->bounds.ndim; axis-- > 0;)
+      use->strides[axis] = use->strides[0] * space_bound(space, axis + 1, space->bounds.ndim);
+  }
+  statement->space = *space;
+  statement->kept = space->bounds.ndim;
+}
+
+static void try_merging(const ArrayGraph *graph, Statement *first, Statement *second) {
+  Statement split[] = {*first, *second};
+  split_axis(graph, &split[0], &second->space);
+  split_axis(graph, &split[1], &first->space);
+  if (!can_merge(graph, &split[0], &split[1])) return;
+  *first = split[0], *second = split[1];
+  merge_into(graph->arena, first, second);
+}
+
 void merge_maps(ArrayGraph *graph) {
   Statement *first = NULL;
   VEC_EACH (each, graph->order) {
     Statement *second = *each;
     if (second->kind == STATEMENT_ALLOCATE) continue;
-    if (first && graph->chains[first->block] == graph->chains[second->block] &&
-        can_merge(graph, first, second))
-      merge_into(graph->arena, first, second);
+    if (first && graph->chains[first->block] == graph->chains[second->block])
+      try_merging(graph, first, second);
     first = second;
   }
   drop_unread_writes(graph);

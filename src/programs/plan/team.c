@@ -1,28 +1,19 @@
 /* Chooses the team of threads, and how each statement is spread over it, by estimating the time
  * that each choice takes. A larger team has more bandwidth, but a slower barrier. Times are in
  * nanoseconds. */
-#include "programs/plan/plan.h"
-
-#include "runtime/launch/sizing.h"
+#include "programs/plan/times.h"
 
 #include <math.h>
 
-enum { WARP = 32, BLOCK_THREADS = 512, MOST_THREADS = 1024, OPENCL_THREADS = 256 };
+enum { BLOCK_THREADS = 512, MOST_THREADS = 1024, OPENCL_THREADS = 256 };
 enum { FIRST_WITH_CLUSTERS = 90, PORTABLE_CLUSTER = 8, LARGE_CLUSTER = 16, LARGE_GPU = 100 };
-enum { MAX_SCRATCH_STATES = 1 << 14 };
+enum { MAX_SCRATCH_STATES = 1 << 14, FIRST_BLOCK_SHARE = 4 };
 
 /* Later calls may have more trips than the first, and a huge limit is rarely reached. */
 enum { FEWEST_TRIPS = 10, ASSUMED_TRIPS = 100, LONGEST_LIKELY_LOOP = 100000 };
 
 /* What the host spends on a plain operation, on a launch, and on a wait for a GPU. */
 enum { HOST_OPERATION = 2000, HOST_LAUNCH = 5000, OPENCL_LAUNCH = 15000, HOST_WAIT = 8000 };
-
-enum { BLOCK_BARRIER = 40, CLUSTER_BARRIER = 450, GRID_BARRIER = 850 };
-enum { NEAR_LOAD = 150, FAR_LOAD = 350 }; /* the latency, in one block and in several */
-
-/* What a multiprocessor or a core does in a nanosecond. */
-enum { GPU_ADDITIONS = 100, GPU_BYTES = 60, GPU_MEMORY_BYTES = 30, THREADS_STARTED = 4 };
-enum { VECTOR_ADDITIONS = 16, SCALAR_ADDITIONS = 3 };
 
 enum { PRODUCT_REUSE = 8, PRODUCT_SPEEDUP = 10, OWN_PRODUCT_SPEEDUP = 3 };
 enum { PARALLEL_TIME = 6000, WORKERS_TIME = 1500, CPU_PART = 8192, MAX_CPU_PARTS = 256 };
@@ -126,12 +117,16 @@ static int64_t spread_reduction(Team team, Statement *statement) {
 
 static double spread_on_blocks(const Device *device, Team team, Statement *statement) {
   int64_t size = shape_size(&statement->space.bounds), reads = statement->reads.count;
-  statement->parts = 1;
-  statement->is_in_first_block = statement->kind == STATEMENT_MAP && size <= 2 * team.threads;
+  statement->parts = statement->tile[0] = statement->tile[1] = 1;
+  statement->is_in_first_block = !gives_number(statement) && size <= FIRST_BLOCK_SHARE * team.threads;
   if (statement->is_in_first_block || statement->kind == STATEMENT_LOAD)
     team = (Team){1, .threads = team.threads};
   int64_t each = statement->kind == STATEMENT_REDUCE ? spread_reduction(team, statement)
                                                      : divide_up(size, team.blocks * team.threads);
+  if (team.threads >= WARP && statement->parts == 1 && !statement->is_in_first_block && is_product(statement)) {
+    double time = spread_tiles(team, statement);
+    if (isfinite(time)) return time;
+  }
   int64_t most = statement_writes_captures(statement) || statement_cost(statement) > 100 ? 1
                  : reads <= 8                                                            ? 4
                  : reads <= 16                                                           ? 2
@@ -139,16 +134,10 @@ static double spread_on_blocks(const Device *device, Team team, Statement *state
   statement->unroll = (int)clamp(each, 1, team.threads > 1 ? most : 1);
   if (!is_gpu(&device->target)) return time_on_core(statement, false);
   double share = fmin((double)(each * team.threads) / (double)size, 1); /* of the busiest block */
-  double barrier = team.blocks == 1  ? BLOCK_BARRIER
-                   : team.is_cluster ? CLUSTER_BARRIER
-                                     : GRID_BARRIER;
-  double latency =
-      (double)divide_up(each, statement->unroll) * (team.blocks == 1 ? NEAR_LOAD : FAR_LOAD);
   double busy =
       fmax(fmax(work_of(statement) / GPU_ADDITIONS, bytes_of(statement) / GPU_BYTES) * share,
            bytes_of(statement) / GPU_MEMORY_BYTES / device->processors);
-  return barrier * (statement->parts > 1 ? 2 : 1) + (double)team.threads / THREADS_STARTED +
-         hypot(latency, busy);
+  return overhead_of(team, statement->parts > 1 ? 2 : 1) + hypot(latency_of(team, statement, each), busy);
 }
 
 static bool touches_arrays(const Statement *statement) {
@@ -172,12 +161,15 @@ static double adopt(ArrayGraph *graph, Team team) {
   double total = 0;
   graph->team = team;
   graph->scratch_states = 1;
+  graph->tile_bytes = 0;
   VEC_EACH (each, graph->order) {
     Statement *statement = *each;
     if (!touches_arrays(statement)) continue;
     statement->nanoseconds = device->target.has_blocks ? spread_on_blocks(device, team, statement)
                                                        : spread_on_cpu(device, statement);
     total += runs_of(graph, statement) * statement->nanoseconds;
+    int64_t bytes = (int64_t)tile_size(statement) * dtypes[statement->reduction.operand].size;
+    if (tile_size(statement) > 1 && bytes > graph->tile_bytes) graph->tile_bytes = bytes;
     int64_t states = space_bound(&statement->space, 0, statement->kept) * statement->parts;
     if (statement->parts > 1 && states > graph->scratch_states) graph->scratch_states = states;
   }

@@ -44,9 +44,10 @@ static void print_map(const StatementPrinter *s) {
 static int open_groups(const StatementPrinter *s, int64_t lanes, int64_t parts, bool by_columns) {
   int group = (int)(s->printer->graph->team.threads / lanes);
   const char *lines = size_text(s, 0, s->statement->kept);
-  text_line(s->out,
-            "GF_ROLL for (Index item = BLOCK; item < (%s + %d) / %d * %d; item += BLOCKS) {", lines,
-            group - 1, group, (int)parts);
+  bool is_alone = s->statement->is_in_first_block;
+  if (is_alone) text_line(s->out, "if (BLOCK == 0)");
+  text_line(s->out, "GF_ROLL for (Index item = BLOCK; item < (%s + %d) / %d * %d; item += %s) {",
+            lines, group - 1, group, (int)parts, is_alone ? "1" : "BLOCKS");
   text_line(s->out, "const Index lane = THREAD %c %d, part = item %% %d;", by_columns ? '/' : '%',
             by_columns ? group : (int)lanes, (int)parts);
   text_line(s->out, "const Index line = item / %d * %d + THREAD %c %d;", (int)parts, group,
@@ -126,5 +127,5 @@ static void print_reduction(const StatementPrinter *s) {
 
 void print_for_blocks(StatementPrinter *s) {
   print_pointers(s);
-  (s->state ? print_reduction : print_map)(s);
+  (!s->state ? print_map : tile_size(s->statement) > 1 ? print_tiles : print_reduction)(s);
 }

@@ -58,8 +58,9 @@ static void print_signature(GraphPrinter *p) {
     for (uint32_t i = 0; i < arrays; i++)
       text_print(out, "GF_GLOBAL %s *array%u, ", array_type(p, i), i);
     text_line(out, "GF_BY_VALUE Parameters words) {");
-    text_line(out, "GF_SHARED u64 shared[%s];",
-              p->states.count ? "2 * THREADS * PARTIAL_WORDS" : "1");
+    int words = (int)(p->graph->tile_bytes + 7) / 8; /* for each thread */
+    if (p->states.count && words < 2 * PARTIAL_WORDS) words = 2 * PARTIAL_WORDS;
+    text_line(out, "GF_SHARED u64 shared[%d * (THREADS + 1) + 1];", words);
     text_line(out, "GF_AWAIT_EARLIER_KERNELS;");
     text_line(out, "Words w = words.at;");
     text_line(out, "Team own_team = {control, w[%u], shared}, *const team = &own_team;",

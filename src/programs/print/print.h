@@ -58,8 +58,9 @@ const char *identity_text(const StatementPrinter *s);
 /* Stores a reduction's result from `state`, or assigns it to the statement's value. */
 void print_finish(const StatementPrinter *s, const char *state);
 
-/* ---- blocks.c, loops.c ---- */
+/* ---- blocks.c, tiles.c, loops.c ---- */
 
+void print_tiles(const StatementPrinter *s);
 void print_for_blocks(StatementPrinter *s);
 void print_for_loops(StatementPrinter *s);
 

@@ -66,8 +66,9 @@ void buffer_release(Buffer *buffer) {
 }
 
 void buffer_abandon(Buffer *buffer) {
-  buffer->is_orphan = true;
-  if (buffer->readers) orphan_list(buffer);
+  buffer->is_orphan = buffer->borrowers == 0;
+  if (buffer->borrowers > 0) buffer->borrowers--;
+  if (buffer->is_orphan && buffer->readers) orphan_list(buffer);
   buffer_release(buffer);
 }
 

@@ -26,6 +26,7 @@ struct Buffer {
   /* Set if outside code has the address. The memory then never moves, and reads are not
    * deferred. */
   bool pinned;
+  uint32_t borrowers; /* how many Storages it has besides the first; a write must then copy it */
   bool is_orphan; /* only nodes refer to it, and no array does */
   /* If not NULL, the block has another owner, and this is called instead of returning it to the
    * pool. */

@@ -22,6 +22,20 @@ bool array_adopt(Array *array, Buffer *buffer, const Shape *shape, Error *error)
   return true;
 }
 
+bool array_can_lend(const Array *array) {
+  const Buffer *buffer = array_buffer(array);
+  return !buffer->producer && !buffer->pinned && array_is_contiguous(array) &&
+         shape_size(&array->shape) == buffer->count;
+}
+
+bool array_borrow(Array *blank, const Array *array, Error *error) {
+  Buffer *buffer = array_buffer(array);
+  buffer->references++;
+  if (!array_adopt(blank, buffer, &array->shape, error)) return false;
+  buffer->borrowers++;
+  return true;
+}
+
 void array_share(Array *blank, const Array *array) {
   *blank = *array;
   array->storage->references++;

@@ -20,6 +20,10 @@ static inline Buffer *array_buffer(const Array *array) {
 /* Makes a blank array the row-major view of a buffer. This consumes the caller's reference to the
  * buffer, even if it fails. */
 bool array_adopt(Array *array, Buffer *buffer, const Shape *shape, Error *error);
+/* The same for a copy of an array, which shares its buffer until either is written. */
+bool array_can_lend(const Array *array);
+bool array_borrow(Array *blank, const Array *array, Error *error);
+
 void array_share(Array *blank, const Array *array);
 void array_release(Array *array); /* makes it blank; accepts a blank array */
 

@@ -366,7 +366,10 @@ local depth = 0 -- counts the backward passes in progress too
 
 ---@param value any
 ---@return any
-local function copy_of(value) return is_array(value) and value:astype(value.dtype) or value * 1.0 end
+local function copy_of(value)
+  if not is_array(value) then return value * 1.0 end
+  return tape.live == 0 and helpers.snapshot(value) or value:astype(value.dtype)
+end
 
 ---A seed is a copy, so that other uses of the same array or number do not count.
 ---@param value any
@@ -398,8 +401,10 @@ end
 ---@return any
 local function gradient_of(pass, variable, like)
   if not variable.count then return (pass.adjoints[variable] or 0.0) + 0.0 end
-  local adjoint <close> = tape.writable_adjoint(pass, variable):eval() -- now, so that its bits do not depend on its use
-  return view_of(adjoint, like)
+  -- It is computed now, so that its bits do not depend on its use. Two variables may share an adjoint.
+  local adjoint <close> = (pass.adjoints[variable] or tape.writable_adjoint(pass, variable)):eval()
+  local own <close> = copy_of(adjoint)
+  return view_of(own, like)
 end
 
 ---@param body function

@@ -17,7 +17,7 @@ local concat, pack, unpack = table.concat, string.pack, table.unpack
 
 ---@class gpufunc.Step
 ---@field program gpufunc.Program
----@field kind "deferred"|"now"|"write"|"host"
+---@field kind "deferred"|"now"|"write"|"host"|"summing"
 ---@field shape integer[]?
 ---@field device string?
 ---@field inputs any[] arrays, or on the host, numbers
@@ -25,6 +25,9 @@ local concat, pack, unpack = table.concat, string.pack, table.unpack
 ---@field numbers table<integer, any> the tracked numbers behind some of the parameters
 ---@field arrays gpufunc.Array[] those that it indexes itself
 ---@field targets gpufunc.Array[]
+---@field order integer[]? if it is summing, its outputs: the first `sums` of them are summed over the bits of `axes`
+---@field sums integer?
+---@field axes integer?
 ---@field where string? the position of a kernel's launch
 ---@field is_exact boolean? it only adds to its arrays, which start as zeros, and the sums' bits must repeat
 
@@ -34,7 +37,9 @@ local EXACT_WORDS = 3
 -- An element adds up its own share of a small array's gradient, if all the elements' shares are not too many.
 local LONGEST_SUMMED_SPAN, MOST_SHARES = 256, 1 << 28
 
-local MOST_DEFERRED_OUTPUTS = 8
+local MOST_DEFERRED_OUTPUTS, LEAST_SUMMED_AT_ONCE = 8, 1 << 15
+
+local SUMS = { f32 = true, f64 = true }
 
 local PARTS = { c64 = "f32", c128 = "f64", f64 = "f64" } -- in which an array's gradient is added up; any other is f32
 
@@ -111,7 +116,7 @@ end
 ---@field step gpufunc.Step without its arrays
 ---@field input_count integer
 ---@field arrays {before: integer, size: integer, dtype: string, serial: integer}[]
----@field is_summed boolean[] by input
+---@field summed_axes (integer|false)[] by input: a bit for each axis along which it is broadcast, if there are any
 ---@field size integer
 
 ---@param outline gpufunc.Outline
@@ -125,7 +130,7 @@ local function wishes_for(outline, wanted, cotangents, sums)
   local is_weighed = {}
   for k, i in ipairs(program.written) do is_weighed[i] = not cotangents or cotangents[#program.outputs + k] end
   for i = 1, first_array do
-    wishes[i] = not wanted[i] and "\0\0\0\0\0\0\0\0" or outline.is_summed[i] and "\1\0\1\0\0\0\0\0" or "\1\0\0\0\0\0\0\0"
+    wishes[i] = not wanted[i] and "\0\0\0\0\0\0\0\0" or outline.summed_axes[i] and "\1\0\1\0\0\0\0\0" or "\1\0\0\0\0\0\0\0"
   end
   for i, array in ipairs(outline.arrays) do
     local span = array.size * (tape.IS_COMPLEX[array.dtype] and 2 or 1)
@@ -276,6 +281,35 @@ local function pullback_step(outline, derived, cotangents, kept)
   return back, added
 end
 
+---Where some gradients of a large map are summed over the same axes and some are not, one pass gives them all. Returns
+---nil if that does not apply.
+---@param outline gpufunc.Outline
+---@param back gpufunc.Step
+---@param shares any[]
+---@param cotangents any[]
+---@return gpufunc.Array[]? outputs
+local function run_summing(outline, back, shares, cotangents)
+  local summed, others, axes, dtypes = {}, {}, nil, back.program.outputs
+  for _, share in ipairs(shares) do
+    local own, output = outline.summed_axes[share.input or 0], #summed + #others + 1
+    if not share.input or own and (own ~= (axes or own) or share.same_as or not SUMS[dtypes[output]]
+      or dtypes[output] ~= dtypes[summed[1] or output]) then return nil end
+    axes = own or axes
+    if not share.same_as then table.insert(own and summed or others, output) end
+  end
+  for _, share in ipairs(axes and shares or {}) do
+    if share.same_as then cotangents[share.same_as]:eval() end -- since it is used twice
+  end
+  if not axes or #others == 0 then return nil end
+  back.kind, back.sums, back.axes = "summing", #summed, axes
+  back.order = table.move(others, 1, #others, #summed + 1, { unpack(summed) })
+  local results, outputs, shape = { helpers.launch(back) }, {}, {}
+  for axis, extent in ipairs(back.shape) do shape[axis] = axes >> (axis - 1) & 1 == 1 and 1 or extent end
+  for k, output in ipairs(summed) do outputs[output] = results[1]:select(2, k):reshape(shape) end
+  for k, output in ipairs(others) do outputs[output] = results[k + 1] end
+  return outputs
+end
+
 ---@param outline gpufunc.Outline
 ---@param cotangents any[]
 ---@param wanted any[]
@@ -287,7 +321,9 @@ function steps.pull(outline, cotangents, wanted, kept)
   local derived = pullback_for(outline, wanted, cotangents)
   local back, added = pullback_step(outline, derived, cotangents, kept)
   local matrices = back.kind == "write" and add_targets(back, derived.shares) or {}
-  local outputs = (#back.program.outputs > 0 or back.is_exact) and { run(back) } or {}
+  local outputs = back.kind == "deferred" and tape.live == 0 and outline.size >= LEAST_SUMMED_AT_ONCE
+    and run_summing(outline, back, derived.shares, cotangents)
+    or (#back.program.outputs > 0 or back.is_exact) and { run(back) } or {}
   if back.kind == "write" then outputs = back.targets end
   local first_array, offsets, sums, used = outline.input_count + step.program.param_count, {}, {}, 0
   for _, share in ipairs(derived.shares) do
@@ -316,13 +352,26 @@ end
 
 -- Recording ----------------------------------------------------------------------------------------
 
+---@param own integer[]
+---@param shape integer[]
+---@return integer
+local function broadcast_axes(own, shape)
+  local axes = 0
+  for axis, extent in ipairs(shape) do
+    if (own[axis + #own - #shape] or 1) < extent then axes = axes | 1 << (axis - 1) end
+  end
+  return axes
+end
+
 ---@param step gpufunc.Step
 ---@return gpufunc.Outline
 ---@return any[] operands the inputs of its entry
 function steps.outline(step)
-  local operands, is_summed, arrays, size = {}, {}, {}, 1
+  local operands, summed_axes, arrays, size = {}, {}, {}, 1
   for _, extent in ipairs(step.shape or {}) do size = size * extent end
-  for i, input in ipairs(step.inputs) do operands[i], is_summed[i] = input, step.shape and input.size < size end
+  for i, input in ipairs(step.inputs) do 
+    operands[i], summed_axes[i] = input, step.shape and input.size < size and broadcast_axes(input.shape, step.shape)
+  end
   for i = 1, step.program.param_count do operands[#operands + 1] = step.numbers[i] or false end
   for i, array in ipairs(step.arrays) do
     local span, before = span_of(array)
@@ -333,7 +382,7 @@ function steps.outline(step)
   end
   local bare = { program = step.program, kind = step.kind, shape = step.shape, device = step.device,
     params = step.params, numbers = step.numbers, where = step.where, is_exact = step.is_exact }
-  return { step = bare, input_count = #step.inputs, arrays = arrays, is_summed = is_summed, size = size }, operands
+  return { step = bare, input_count = #step.inputs, arrays = arrays, summed_axes = summed_axes, size = size }, operands
 end
 
 ---Keeps the operands that the pullback, or the audit, may read.

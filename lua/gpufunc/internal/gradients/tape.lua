@@ -294,7 +294,11 @@ local function fit(place, gradient)
     if stride == 0 and shape[axis] > 1 then shape = { unpack(shape) } shape[axis] = 1 end
   end
   if IS_COMPLEX[gradient.dtype] and not IS_COMPLEX[dtype] then gradient = gpu.real(gradient) end
-  if not same_shape(gradient.shape, shape) then gradient = gradient:sum_to(shape) end
+  if not same_shape(gradient.shape, shape) then 
+    local size = 1
+    for _, extent in ipairs(shape) do size = size * extent end
+    gradient = size == gradient.size and gradient:reshape(shape) or gradient:sum_to(shape)
+  end
   return gradient.dtype == dtype and gradient or gradient:astype(dtype), shape
 end
 

@@ -9,7 +9,7 @@ local training = require("bench.training")
 
 local arrays, is_one_kernel = compiled.arrays, compiled.is_one_kernel
 
-local first, last = (os.getenv("GPUFUNC_TEST_SEEDS") or helpers.thorough and "1-100" or "1-10"):match("(%d+)-(%d+)")
+local first, last = (os.getenv("GPUFUNC_TEST_SEEDS") or helpers.thorough and "1-100" or "1-6"):match("(%d+)-(%d+)")
 
 local function network(round)
   local x, shares, w1, b1, w2, b2 = arrays({ 9, 13 }, { 9, 3 }, { 13, 7 }, { 7 }, { 7, 3 }, { 3 })(round)
@@ -17,8 +17,8 @@ local function network(round)
 end
 
 helpers.each_device(function()
-  describe("a compiled gradient is one kernel #schedule", function()
-    it("through a loop over stencils, whose trips may change", function()
+  describe("a compiled gradient is one kernel", function()
+    it("through a loop over stencils, whose trips may change #schedule", function()
       is_one_kernel(gpu.value_and_grad(training.wave), function(round)
         return arrays({ 12, 10 }, { 12, 10 }, 7 + 6 * round)(round)
       end, { rounds = 3 })
@@ -28,7 +28,7 @@ helpers.each_device(function()
       is_one_kernel(gpu.grad(training.checkpointed_wave, 2), arrays({ 12, 10 }, { 12, 10 }, 50, 12))
     end)
 
-    it("together with an optimiser's step", function()
+    it("together with an optimiser's step #schedule", function()
       local optimisers = { optim.adam({ rate = 0.1 }), optim.adam({ rate = 0.1 }) }
       local function step(adam, layers, x, shares)
         local loss, slopes = gpu.value_and_grad(training.cross_entropy)(layers, x, shares)

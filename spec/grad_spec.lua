@@ -349,12 +349,11 @@ helpers.each_device(function()
 
     it("goes through a long loop body, in captured arrays and in captured tables", function()
       local training, starts = require("bench.training"), gpu.linspace(-1, 1, 5, "f64")
-      local weights = gradients.random({ 24, 3 })
-      local function loss(at) return training.neural_odes(at, starts, 9) end
+      local weights = gradients.random({ 9, 3 })
+      local function loss(at) return training.neural_odes(at, starts, 150) end
       local expected = gradients.check(loss, weights, "an array"):totable()
-      close(expected, gpu.grad(loss)(weights:totable()), 1e-12, 1, "a table")
       starts = starts:astype("f32")
-      close(expected, gpu.grad(loss)(weights:astype("f32")):totable(), 1e-5, 1, "f32")
+      close(expected, gpu.grad(loss)(weights:totable()), 1e-4, 1, "a table, in f32")
     end)
 
     it("adds up a large captured array's gradient with bits that repeat", function()

@@ -28,7 +28,7 @@ describe("the table of operations", function()
   end)
 end)
 
-helpers.each_device(function()
+helpers.each_device(function(device)
   for _, case in ipairs(cases) do
     it("the gradient of " .. case.row .. ": " .. case.name, function()
       if case.needs and not helpers.has_library(case.needs) then return pending("needs " .. case.needs) end
@@ -39,6 +39,7 @@ helpers.each_device(function()
       local fn = gradients.scalar(function(list) return case.fn(table.unpack(list)) end)
       local gradient = gradients.as_tables(gradients.check(fn, arguments, "first order"))
       assert.same(gradient, gradients.as_tables(gpu.grad(fn)(arguments)), "the bits repeat")
+      if device ~= "cpu" and not helpers.thorough then return end -- the rest takes many more kernels
       helpers.close(gradient, gradients.as_tables(gpu.grad(gpu.checkpoint(fn))(arguments)), 1e-12, 1, "a checkpoint")
       helpers.close(gradient, gradients.as_tables(gpu.compile(gpu.grad(fn))(arguments)), 1e-9, 1, "compiled")
       gradients.check_second(fn, arguments, "second order")

@@ -171,6 +171,30 @@ function gpu.clock() end
 ---@return F
 function gpu.compile(fn, opts) end
 
+---A function that gives the gradient of `fn`'s first result, a real number or a 0-d array, in one of its arguments.
+---@param fn function
+---@param position integer? 1 by default
+---@return fun(...): any
+function gpu.grad(fn, position) end
+
+---The same, but the function gives the value, the gradient, and then `fn`'s other results.
+---@param fn function
+---@param position integer? 1 by default
+---@return fun(...): any, any, ...
+function gpu.value_and_grad(fn, position) end
+
+---The same number, array or nest of those, with no derivative.
+---@generic T
+---@param x T
+---@return T
+function gpu.detach(x) end
+
+---`fn`, with its intermediates computed again in the backward pass instead of stored.
+---@generic F: function
+---@param fn F
+---@return F
+function gpu.checkpoint(fn) end
+
 ---@class gpufunc.ProfileRow
 ---@field where string "file:line"
 ---@field kind "kernel"|"compile"|"copy"|"wait"|"fallback"

@@ -20,11 +20,12 @@ local picture = arg[2] and gpu.load(arg[2], "f32")[{ {}, {}, { 1, 3 } }] / 255
   or gpu.stack({ gpu.generate({ side, side }, flower) }, 3):astype("f32")
 local height, width = table.unpack(picture.shape)
 local colours = picture:reshape({ height * width, 3 }):eval()
-local positions = gpu.stack({ gpu.generate({ height, width }, function(i, j) return i / height - 0.5, j / width - 0.5 end) }, 3)
-  :astype("f32"):reshape({ height * width, 2 }):eval()
+local down, across = gpu.generate({ height, width }, function(i, j) return i / height - 0.5, j / width - 0.5 end)
+local positions = gpu.stack({ down, across }, 3):astype("f32"):reshape({ height * width, 2 }):eval()
 
 local function layer(inputs, outputs, scale)
-  return { weights = gpu.randn({ inputs, outputs }, "f32") * (scale / math.sqrt(inputs)), bias = gpu.randn(outputs, "f32") }
+  return { weights = gpu.randn({ inputs, outputs }, "f32") * (scale / math.sqrt(inputs)),
+    bias = gpu.randn(outputs, "f32") }
 end
 
 local function paint(net)

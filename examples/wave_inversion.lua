@@ -57,10 +57,11 @@ print(("the misfit starts at %.2e"):format(misfit(change)))
 local _, least, outcome = optim.lbfgs(gpu.compile(gpu.value_and_grad(misfit)), change, { steps = 30 })
 local found = speed_for(change)
 local left = math.sqrt(((found - truth) ^ 2):sum() / ((BACKGROUND - truth) ^ 2):sum())
-print(("after %d steps it is %.2e, and %.1f%% of the error in the speeds is left"):format(outcome.steps, least, 100 * left))
+print(("after %d steps it is %.2e, with %.1f%% of the speeds' error left"):format(outcome.steps, least, 100 * left))
 assert(left < 0.3, "the speeds were not recovered")
 
 -- Red is fast, and blue is slow.
 local shade = (gpu.concat({ truth, found }, 2) - BACKGROUND) / 0.06
-gpu.save("wave_inversion.png", gpu.stack({ 1 + gpu.minimum(shade, 0), 1 - 0.8 * shade:abs(), 1 - gpu.maximum(shade, 0) }, 3))
+gpu.save("wave_inversion.png", gpu.stack({ 1 + gpu.minimum(shade, 0), 1 - 0.8 * shade:abs(),
+  1 - gpu.maximum(shade, 0) }, 3))
 print("wrote wave_inversion.png")

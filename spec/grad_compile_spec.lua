@@ -44,6 +44,14 @@ helpers.each_device(function()
       end
     end)
 
+    it("of a function of numbers alone", function()
+      is_one_kernel(gpu.grad(function(a)
+        local sum = 0.0
+        for i = 1, 50 do sum = math.sin(sum + a * i) end
+        return sum
+      end), function(round) return 0.3 * round end)
+    end)
+
     it("inside another gradient", function()
       is_one_kernel(function(speed, start, direction)
         return gpu.grad(function(at) return (gpu.grad(training.wave)(at, start, 10) * direction):sum() end)(speed)

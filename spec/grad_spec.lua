@@ -37,7 +37,8 @@ helpers.each_device(function()
       assert.same({ 0, 29, { 4, 10 } }, { value.ndim, value:item(), slopes:totable() })
       assert.same({ { 2, 8 }, { 4, 10 }, { 6, 12 } }, gpu.grad(squares)(x:transpose()):totable())
       assert.same({ { 2, 4, 6 }, { 2, 4, 6 } }, gpu.grad(squares)(x[1]:broadcast_to({ 2, 3 })):totable())
-      assert.same({ 0, 3 }, gpu.grad(function(e) return squares(gpu.concat({ e, x })) + e:prod() end)(gpu.zeros({ 0, 3 })).shape)
+      assert.same({ 0, 3 }, gpu.grad(function(e) return squares(gpu.concat({ e, x })) + e:prod() end)(gpu.zeros({ 0,
+        3 })).shape)
     end)
 
     it("gives each leaf an array of its own", function()
@@ -72,7 +73,8 @@ helpers.each_device(function()
     it("gives ties to the first, and nothing to what is not chosen", function()
       local x = gpu.array({ 0.0, 3.0, 3.0, -1.0 })
       assert.same({ 0, 1, 0, 0 }, gpu.grad(x.max)(x):totable())
-      assert.same({ 0, 0.5, 0.5, 0 }, gpu.grad(function(v) return gpu.where(v:gt(0), gpu.sqrt(v), 0):sum() * 3 ^ 0.5 end)(x)
+      assert.same({ 0, 0.5, 0.5, 0 }, gpu.grad(function(v) return gpu.where(v:gt(0), gpu.sqrt(v),
+        0):sum() * 3 ^ 0.5 end)(x)
         :astype("f32"):totable())
       assert.same({ -9, 0, 0, 0 }, gpu.grad(x.prod)(x):totable())
       assert.same({ 0, 0 }, gpu.grad(linalg.norm)(gpu.zeros(2)):totable())
@@ -124,12 +126,14 @@ helpers.each_device(function()
         local nan, two = s * 0 / 0, sqrt(s)
         local same = nan
         seen = { type(s), math.type(s), s == 4, 4.0 ~= s, two == s / 2, nan ~= nan, nan == same, rawequal(s, 4), s < 5,
-          tostring(s), s .. "", ("%.1f %d"):format(s, s), ({ "a", "b" })[two], math.floor(s), table.concat({ s, 1 }, " "),
+          tostring(s), s .. "", ("%.1f %d"):format(s, s), ({ "a", "b" })[two], math.floor(s),
+            table.concat({ s, 1 }, " "),
           s | 1, select(2, pcall(math.tointeger, s)) }
         for _ = 1, two do seen[#seen + 1] = "trip" end
         return two
       end, 4.0))
-      assert.same({ "number", "float", true, false, true, true, false, true, true, "4.0", "4.0", "4.0 4", "b", 4, "4.0 1",
+      assert.same({ "number", "float", true, false, true, true, false, true, true, "4.0", "4.0", "4.0 4", "b", 4,
+        "4.0 1",
         5, 4, "trip", "trip" }, seen)
     end)
 
@@ -156,7 +160,8 @@ helpers.each_device(function()
         return loss, { loss = loss }
       end
       local _, _, extra = gpu.value_and_grad(run)(gpu.ones(2))
-      assert.same({ { 2.0, { 4.0 }, rows = { 1.0, 1.0 } }, 3.0, 2.0, { loss = 2.0 } }, { history, last, getter(), extra })
+      assert.same({ { 2.0, { 4.0 }, rows = { 1.0, 1.0 } }, 3.0, 2.0, { loss = 2.0 } },
+        { history, last, getter(), extra })
       local _, thrown = pcall(gpu.grad(function(x) error({ run(3 * x) }) end), gpu.ones(2))
       assert.same({ 18.0, 18.0 }, { history[1], thrown[1] })
       assert.is_nil(debug.gethook())
@@ -173,7 +178,8 @@ helpers.each_device(function()
 
     it("is found in a long list that a function indexes", function()
       local list = helpers.list(300, function(i) return i + 0.5 end)
-      local slopes = gpu.grad(function(w) return gpu.arange(2, 300, 2):map(function(i) return w[i] * i end):sum() end)(list)
+      local slopes = gpu.grad(function(w) return gpu.arange(2, 300,
+        2):map(function(i) return w[i] * i end):sum() end)(list)
       assert.same(helpers.list(300, function(i) return i % 2 == 0 and i or 0 end), slopes)
     end)
 
@@ -227,7 +233,8 @@ helpers.each_device(function()
     end
 
     it("is refused, with the line of the launch, unless each element is written once or added", function()
-      local where = ("grad_spec.lua:%d: gpufunc: this kernel has no derivative"):format(debug.getinfo(through).linedefined + 5)
+      local line = debug.getinfo(through).linedefined + 5
+      local where = ("grad_spec.lua:%d: gpufunc: this kernel has no derivative"):format(line)
       raises(through(function(i, out, x) out[1] = x[i] end), where, "more than once")
       raises(through(function(i, out, x) for _ = 1, 2 do out[i] = out[i] + x[i] end end), where, "more than once")
       raises(through(function(i, out, x) gpu.atomic_max(out, 1, x[i]) end), where, "atomic_max")
@@ -243,13 +250,17 @@ helpers.each_device(function()
     end)
 
     it("where the inner gradient is 0", function()
-      local function rosenbrock(x) return (100 * (x[{ { 2 } }] - x[{ { 1, -2 } }] ^ 2) ^ 2 + (1 - x[{ { 1, -2 } }]) ^ 2):sum() end
+      local function rosenbrock(x)
+        return (100 * (x[{ { 2 } }] - x[{ { 1, -2 } }] ^ 2) ^ 2 + (1 - x[{ { 1, -2 } }]) ^ 2):sum()
+      end
       local row = gpu.grad(function(x) return gpu.grad(rosenbrock)(x)[1] end)(gpu.ones(2))
       assert.same({ 802, -400 }, row:totable())
     end)
 
     it("inside and around checkpoints", function()
-      local force = gpu.checkpoint(function(x) return gpu.grad(gpu.checkpoint(function(y) return (y:sin() * y):sum() end))(x) end)
+      local force = gpu.checkpoint(function(x)
+        return gpu.grad(gpu.checkpoint(function(y) return (y:sin() * y):sum() end))(x)
+      end)
       local twice = gpu.checkpoint(function(x) return force(x * force(x)) end)
       local fn = gradients.scalar(function(list) return twice(list[1]) end)
       gradients.check(fn, { gradients.random({ 3 }) })
@@ -364,7 +375,8 @@ helpers.each_device(function()
       close(picks:bincount(3, weights:astype("f64")):totable(), first[{ { 1, 3 } }]:totable(), 1e-7)
       local special = gpu.array({ math.huge, 1, -math.huge, math.huge, 1e-310, 1e308, -1e308 })
       helpers.same({ math.huge, 0 / 0, 1e-310, 0.0 },
-        gpu.grad(function(w) return (w:take(gpu.array({ 1, 1, 2, 2, 3, 4, 4 })) * special):sum() end)(gpu.ones(4)):totable())
+        gpu.grad(function(w) return (w:take(gpu.array({ 1, 1, 2, 2, 3, 4,
+          4 })) * special):sum() end)(gpu.ones(4)):totable())
     end)
   end)
 end)

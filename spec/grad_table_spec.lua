@@ -21,7 +21,9 @@ describe("the table of operations", function()
     local methods = select(2, debug.getupvalue(getmetatable(gpu.zeros(1, { device = "cpu" })).__index, 1))
     for prefix, functions in pairs({ ["gpu."] = gpu, ["x:"] = methods }) do
       for name, value in pairs(functions) do
-        if type(value) == "function" and not derivatives.treatment_of(prefix .. name) then refusing[prefix .. name] = true end
+        if type(value) == "function" and not derivatives.treatment_of(prefix .. name) then
+          refusing[prefix .. name] = true
+        end
       end
     end
     assert.same({ "x:tobytes", "x:todlpack" }, helpers.sorted_keys(refusing))

@@ -60,7 +60,8 @@ describe("JAX", function()
         local fn = assert(load("local x = ... return " .. lua, lua, "t", names))
         local gradient = gpu.grad(function(x) return gpu.sin(fn(x) + gpu.zeros(1, "f64")):sum() end)
         for _, version in ipairs({ gradient, gpu.compile(gradient) }) do
-          local ok, message = pcall(matrices.near, gpu.load(("%s/%d.npy"):format(folder, number)), version(names.x), 1e-8)
+          local ok, message = pcall(matrices.near, gpu.load(("%s/%d.npy"):format(folder, number)), version(names.x),
+            1e-8)
           assert(ok, lua .. tostring(message))
         end
       end

@@ -35,7 +35,8 @@ end
 return {
   adam_row({ name = "adam_small", title = "Adam step, 784-256-10, batch 128", target = 1.5, calls = 100,
     shapes = { { 128, 784 }, { 128, 10 }, { 784, 256 }, { 256, 10 } } }, training.cross_entropy),
-  adam_row({ name = "adam_large", title = "Adam step, 4 layers of 4096, batch 4096, bf16", target = 0.97, dtype = "bf16",
+  adam_row({ name = "adam_large", title = "Adam step, 4 layers of 4096, batch 4096, bf16", target = 0.97,
+    dtype = "bf16",
     shapes = { WIDE, WIDE, WIDE, WIDE, WIDE, WIDE } }, training.squared_error),
   gradient_row({ name = "wave_gradient", title = "gradient of 1000 steps of a 512² wave", target = 1.3, calls = 2,
     shapes = { FIELD, FIELD } }, training.wave, 1000),

@@ -81,7 +81,8 @@ end)
 case("take", "indices and masks", { M }, function(x)
   local order = gpu.array({ 3, 1, 3, 3, 2 })
   return x:take(order, 2) ^ 2, x[order]:sin(), x[x:gt(0)] ^ 3, x[{ order, order }] ^ 2, x:transpose():take(order),
-    x:take_along(gpu.array({ { 1, 1 }, { 4, 2 }, { 3, 3 } })) ^ 2, x:flip(2):compress(gpu.array({ true, false, true }), 1)
+    x:take_along(gpu.array({ { 1, 1 }, { 4, 2 }, { 3, 3 } })) ^ 2,
+      x:flip(2):compress(gpu.array({ true, false, true }), 1)
 end)
 case("take", "a complex array", { complex(V) }, function(z) return z:flip():take(gpu.array({ 2, 2, 5 })) ^ 2 end)
 
@@ -170,20 +171,24 @@ case("reduce", "a product with zeros", { M }, function(x)
   local fixed = gpu.array({ { 1, 0, 1, 1 }, { 0, 1, 0, 1 }, { 1, 1, 1, 1 } })
   return (x * fixed):prod(2), (x * fixed):cumprod(2)
 end)
-case("reduce", "complex numbers", { complex(M) }, function(z) return z:prod(1), z:mean() * z:prod(), z:var(2), z:cumprod(2) end)
+case("reduce", "complex numbers", { complex(M) }, function(z)
+  return z:prod(1), z:mean() * z:prod(), z:var(2), z:cumprod(2)
+end)
 case("reduce", "a custom function", { M, 1, V }, function(x, s, w)
   return x:reduce(function(a, b) return a * 0.5 * w[2] + math.sin(b * s + a) end, s, 2),
     x:reduce(function(a, b) return math.max(a, b) end, -math.huge) ^ 2
 end)
 case("scan", "built in", { M }, function(x) return x:cumsum(1) ^ 2, x:cumsum() ^ 2, x:cumprod(-1), x:cumprod() end)
 case("scan", "a custom function", { M, 1 }, function(x, s)
-  return x:scan(function(a, b) return s * 0.5 * a + b * b end, 0.5, 1), x:scan(function(a, b) return math.cos(a) * b end, s)
+  return x:scan(function(a, b) return s * 0.5 * a + b * b end, 0.5, 1),
+    x:scan(function(a, b) return math.cos(a) * b end, s)
 end)
 
 -- Order --------------------------------------------------------------------------------------------
 
 case("sort", "sorts and quantiles", { M }, function(x)
-  return x:sort() ^ 2, x:sort(1, { descending = true }):sin(), x:median(2) ^ 2, x:quantile({ 0.2, 0.7 }) ^ 2, x:unique() ^ 3
+  return x:sort() ^ 2, x:sort(1, { descending = true }):sin(), x:median(2) ^ 2, x:quantile({ 0.2, 0.7 }) ^ 2,
+    x:unique() ^ 3
 end)
 case("top", "topk", { M }, function(x) return x:topk(2) ^ 2, x:topk(1, 1, { smallest = true }) ^ 3 end)
 case("select", "the median of a long line", { V }, function(x)
@@ -236,7 +241,8 @@ case("fourier", "complex transforms", { complex(M), M }, function(z, x)
   return fft.fft(z) ^ 2, fft.ifft(z * z, { 1, 2 }), fft.fftshift(fft.fft(x * x, 1))
 end, "FFTW")
 case("fourier", "real transforms", { M, complex(SQUARE) }, function(x, z)
-  return fft.rfft(x * x), fft.rfft(x, { 2, 1 }) ^ 2, fft.irfft(z, 4, { 1, 2 }) ^ 2, fft.irfft(z * z, 5), fft.irfft(z, 7, 1)
+  return fft.rfft(x * x), fft.rfft(x, { 2, 1 }) ^ 2, fft.irfft(z, 4, { 1, 2 }) ^ 2, fft.irfft(z * z, 5),
+    fft.irfft(z, 7, 1)
 end, "FFTW")
 
 return cases

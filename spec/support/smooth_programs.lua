@@ -11,7 +11,8 @@ local COMPILED_FORMS = {
   "$:transpose()", "$:roll(-1, #)", "$:copy()", "$:flip(#)", "$:triu()", "($:matmul(@) / n)",
   "($ - @:max(#, { keepdims = true }))", "($ * @:mean(#, { keepdims = true }))", "($ + @:var(#))",
   "($ * gpu.rand({ n, n }))", "$:map(function(v, w) return v > s and v * w or math.sin(v + s) end, @)",
-  "gpu.where($:gt(0.1), @, s)", "$:reshape({ n * n }):roll(3):reshape({ n, n })", "gpu.concat({ $, @ })[{ { 3, n + 2 } }]",
+  "gpu.where($:gt(0.1), @, s)", "$:reshape({ n * n }):roll(3):reshape({ n, n })",
+    "gpu.concat({ $, @ })[{ { 3, n + 2 } }]",
   "$:stencil(function(at) return at(0, 1) * at(-1, 0) - at(0, 0) end, { boundary = 'reflect' })",
   "$:stencil(function(at, w) return at(1, 1) * w + s end, { boundary = 'periodic' }, @)",
   "(function(m) return gpu.generate({ n, n }, function(i, j) return m[j][i * j % n + 1] * m[1][2] end) end)($)",
@@ -44,7 +45,9 @@ function Smooth:whole(depth)
   return "(" .. form:gsub("[$@#]", parts) .. ")"
 end
 
-function Smooth:combination() return self.rng:pick({ "(%s + %s)", "(%s - %s)", "(%s * %s)", "gpu.hypot(%s + 5, %s)" }) end
+function Smooth:combination()
+  return self.rng:pick({ "(%s + %s)", "(%s - %s)", "(%s * %s)", "gpu.hypot(%s + 5, %s)" })
+end
 
 function Smooth:loop(depth)
   if self.uses_host then return Writer.loop(self, depth) end
@@ -73,7 +76,8 @@ function Smooth:statement(depth)
   local function masked() return ("%s[%s:gt(0.35)] = s"):format(self:name(), self:whole(1)) end
   local writing, renaming = self.writes and assignment or binding, self.renames and binding or assignment
   return self:one_of({
-    writing, writing, renaming, renaming, loop, loop, self.writes and element or binding, self.writes and masked or binding,
+    writing, writing, renaming, renaming, loop, loop, self.writes and element or binding,
+      self.writes and masked or binding,
     self.renames and self.rng:pick({ "a, b = b, a", "b, c, a = a, b, c", "c = a" }) or assignment,
     function() return ("s = 0.5 * math.cos(%s)"):format(self:number(2)) end,
     function()

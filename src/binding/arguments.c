@@ -1,8 +1,8 @@
 /* Checks integers, lists, shapes, axes, dtypes, devices and tables of options. */
 #include "binding/arguments.h"
 
-#include "binding/state.h"
 #include "binding/gradients/tracked.h"
+#include "binding/state.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -100,7 +100,8 @@ void check_is_list(lua_State *L, int index, const char *what) {
 }
 
 Shape check_integers(lua_State *L, int index, const char *what) {
-  if (lua_type(L, index) == LUA_TNUMBER || tracked_test(L, index)) return (Shape){1, {check_integer(L, index, what)}};
+  if (lua_type(L, index) == LUA_TNUMBER || tracked_test(L, index))
+    return (Shape){1, {check_integer(L, index, what)}};
   if (!lua_istable(L, index)) raise_expected(L, index, what, "an integer or a list of integers");
   check_is_list(L, index, what);
   int64_t count = luaL_len(L, index);

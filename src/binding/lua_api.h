@@ -26,6 +26,7 @@
 #pragma weak lua_absindex
 #pragma weak lua_arith
 #pragma weak lua_callk
+#pragma weak lua_compare
 #pragma weak lua_copy
 #pragma weak lua_geti
 #pragma weak lua_getiuservalue

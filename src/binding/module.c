@@ -111,7 +111,7 @@ static GroupOpener *const GROUPS[] = {
     adapt_open,       arithmetic_open, complex_open,  copies_open,    dlpack_open,  files_open,
     indexing_open,    kernels_open,    make_open,     nested_open,    product_open, random_open,
     raw_kernels_open, reductions_open, scripted_open, selection_open, stencil_open, views_open,
-    compile_open,     profile_open, grad_open,    function_open};
+    compile_open,     profile_open,    grad_open,     function_open};
 
 /* A state gets the same module table at every require, since the compiler recognises its functions
  * by identity. */

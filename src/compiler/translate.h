@@ -46,7 +46,7 @@ typedef struct {
   const Stager *stager;
   void *stager_context;
   int loop;
-  uint8_t family; /* wrappers of different functions, such as gpu.grad makes, are cached apart */
+  uint8_t family;   /* wrappers of different functions, such as gpu.grad makes, are cached apart */
   const char *name; /* for messages, or NULL */
   /* Sites where an earlier translation specialised on a number that then changed. The evaluator
    * avoids specialising there again. */

@@ -81,8 +81,8 @@ typedef struct {
   int kept;
   bool by_columns; /* adjacent threads or vector lanes take adjacent lines */
   int64_t parts, lanes;
-  int tile[2];        /* on a GPU, a thread takes so many lines along each of the last two kept axes */
-  int unroll;         /* on a GPU, how many elements a thread loads at once */
+  int tile[2]; /* on a GPU, a thread takes so many lines along each of the last two kept axes */
+  int unroll;  /* on a GPU, how many elements a thread loads at once */
   bool is_parallel;   /* on a CPU, it is worth sharing among the workers */
   double nanoseconds; /* an estimate */
 } Statement;
@@ -153,6 +153,7 @@ typedef struct {
   Device *device;
   VEC(Statement *) statements;
   VEC(GraphInput) inputs;
+  bool has_gradient;    /* so the plain call would pay for a tape */
   const Scalar *params; /* their values in the first call */
 
   /* The rest is set by plan/. */
@@ -187,7 +188,9 @@ static inline int tile_size(const Statement *statement) {
 
 /* How many tiles lie along one of a tiled reduction's last two kept axes. */
 static inline int64_t tile_count(const Statement *statement, int which) {
-  return (statement->space.bounds.extent[statement->kept - 2 + which] - 1) / statement->tile[which] + 1;
+  return (statement->space.bounds.extent[statement->kept - 2 + which] - 1) /
+             statement->tile[which] +
+         1;
 }
 
 static inline bool gives_number(const Statement *statement) {

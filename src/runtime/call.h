@@ -33,7 +33,7 @@ typedef struct {
   Device *device;          /* if not NULL, where a call with no arrays runs */
   const IndexCheck *check; /* usually NULL */
   bool is_library;         /* its loops make one pass over its arrays, so they need not poll */
-  int tracked_params; /* for the binding: 0, or where it has the parameters with derivatives */
+  int tracked_params;      /* for the binding: 0, or where it has the parameters with derivatives */
 } Call;
 
 #endif

@@ -6,13 +6,14 @@
 #include "binding/array/complex.h"
 #include "binding/array/element.h"
 #include "binding/function/run.h"
+#include "binding/gradients/steps.h"
 #include "binding/state.h"
 #include "compiler/ir/elementwise.h"
-#include "binding/gradients/steps.h"
 
 static bool argument_test(lua_State *L, int index, Argument *argument) {
   *argument = (Argument){.array = array_test(L, index)};
-  return argument->array || scalar_test(L, index, argument) || scalar_test_tracked(L, index, argument);
+  return argument->array || scalar_test(L, index, argument) ||
+         scalar_test_tracked(L, index, argument);
 }
 
 static bool adapted_argument_test(lua_State *L, int index, Argument *argument) {

@@ -2,15 +2,16 @@
 #include "binding/array/arrays.h"
 
 #include "binding/array/array_value.h"
+#include "binding/function/run.h"
+#include "binding/gradients/recording.h"
 #include "binding/state.h"
 #include "ops/map/operators.h"
 #include "ops/transfer/transfer.h"
-#include "binding/gradients/recording.h"
-#include "binding/function/run.h"
 
 Array *array_push_cast(lua_State *L, const Array *array, DType dtype) {
   OperatorCall cast;
-  ATTEMPT(L, operator_call_cast(&cast, state_runtime(L), &(Argument){.array = array}, dtype, &error));
+  ATTEMPT(L,
+          operator_call_cast(&cast, state_runtime(L), &(Argument){.array = array}, dtype, &error));
   run_deferred(L, &cast.call);
   return array_check(L, -1);
 }

@@ -6,7 +6,11 @@
 #include "base/dtype.h"
 #include "binding/lua_api.h"
 
-typedef enum { NOT_COMPLEX, COMPLEX_PLAIN, COMPLEX_TRACKED /* a part has a derivative */ } ComplexKind;
+typedef enum {
+  NOT_COMPLEX,
+  COMPLEX_PLAIN,
+  COMPLEX_TRACKED /* a part has a derivative */
+} ComplexKind;
 
 ComplexKind complex_test(lua_State *L, int index, double parts[2]);
 void complex_push(lua_State *L, double re, double im);

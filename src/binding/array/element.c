@@ -2,12 +2,12 @@
 #include "binding/array/element.h"
 
 #include "binding/arguments.h"
+#include "binding/array/array_value.h"
 #include "binding/array/complex.h"
-#include "binding/state.h"
-#include "ops/transfer/transfer.h"
 #include "binding/gradients/recording.h"
 #include "binding/gradients/tracked.h"
-#include "binding/array/array_value.h"
+#include "binding/state.h"
+#include "ops/transfer/transfer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,7 +31,8 @@ bool scalar_test_tracked(lua_State *L, int index, Argument *scalar) {
   const double *value = tracked_test(L, index);
   double parts[2] = {value ? *value : 0, 0};
   if (!value && complex_test(L, index, parts) != COMPLEX_TRACKED) return false;
-  *scalar = (Argument){NULL, value ? DTYPE_F64 : DTYPE_C128, {.f = parts[0]}, {.f = parts[1]}, true};
+  *scalar =
+      (Argument){NULL, value ? DTYPE_F64 : DTYPE_C128, {.f = parts[0]}, {.f = parts[1]}, true};
   return true;
 }
 

@@ -10,10 +10,11 @@ enum { MAX_ELEMENT_SIZE = 16 };
 /* Reads a number, a boolean or a complex scalar. */
 bool scalar_test(lua_State *L, int index, Argument *scalar);
 
-/* Reads only a scalar that has a derivative. The caller must then call push_tracked_params, with the
- * stack index of the operation's first argument. */
+/* Reads only a scalar that has a derivative. The caller must then call push_tracked_params, with
+ * the stack index of the operation's first argument. */
 bool scalar_test_tracked(lua_State *L, int index, Argument *scalar);
-void push_tracked_params(lua_State *L, OperatorCall *operation, const Argument *arguments, int first);
+void push_tracked_params(lua_State *L, OperatorCall *operation, const Argument *arguments,
+                         int first);
 
 void scalar_push(lua_State *L, const Argument *scalar); /* of any dtype */
 

@@ -3,16 +3,16 @@
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
+#include "binding/array/complex.h"
 #include "binding/array/element.h"
 #include "binding/array/lost_writes.h"
 #include "binding/array/scripted.h"
 #include "binding/array/subscripts.h"
 #include "binding/function/run.h"
+#include "binding/gradients/recording.h"
 #include "binding/script.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
-#include "binding/gradients/recording.h"
-#include "binding/array/complex.h"
 
 #include <inttypes.h>
 #include <string.h>

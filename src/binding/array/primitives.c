@@ -3,6 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
+#include "binding/gradients/recording.h"
 #include "binding/names.h"
 #include "binding/state.h"
 #include "ops/external/factor.h"
@@ -11,7 +12,6 @@
 #include "ops/sort/select.h"
 #include "ops/sort/sort.h"
 #include "ops/sort/top.h"
-#include "binding/gradients/recording.h"
 
 static int sort(lua_State *L) {
   const Array *matrix = array_check(L, 1);

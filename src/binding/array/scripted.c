@@ -4,8 +4,8 @@
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/array/primitives.h"
-#include "binding/script.h"
 #include "binding/gradients/recording.h"
+#include "binding/script.h"
 
 EMBED_TEXT(einsum_script, "lua/gpufunc/internal/einsum.lua");
 EMBED_TEXT(fft_script, "lua/gpufunc/internal/fft.lua");
@@ -116,8 +116,8 @@ void scripted_push_all(lua_State *L, ArrayScript script) {
                                      {"operand", operand},
                                      {"options", options},
                                      {"primitives", primitives_table},
-{"is_recording", is_recording},
-{"handler_for", handler_for},
+                                     {"is_recording", is_recording},
+                                     {"handler_for", handler_for},
                                      {NULL, NULL}};
   script_push_with(L, SCRIPTS[script].name, SCRIPTS[script].text, HELPERS);
 }

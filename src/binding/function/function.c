@@ -7,10 +7,10 @@
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"
 #include "binding/function/run.h"
+#include "binding/gradients/recording.h"
 #include "binding/groups.h"
 #include "binding/names.h"
 #include "binding/script.h"
-#include "binding/gradients/recording.h"
 
 #include <string.h>
 

@@ -25,8 +25,8 @@ void invocation_build(lua_State *L, Invocation *invocation, int index, const Sha
 
 /* Finds the translation without building a Call. Returns false if it needs arrays, or has
  * tracked numbers. */
-bool invoke_without_device(lua_State *L, Invocation *invocation, Request request,
-                                    int function, int operands);
+bool invoke_without_device(lua_State *L, Invocation *invocation, Request request, int function,
+                           int operands);
 
 /* Advances the random stream if the function draws. Call it only if the call will run. */
 void invocation_commit(const Invocation *invocation);

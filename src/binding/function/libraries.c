@@ -7,7 +7,6 @@
 #include "binding/function/function_value.h"
 #include "binding/names.h"
 #include "binding/script.h"
-#include "binding/gradients/grad.h"
 
 #include <string.h>
 
@@ -82,7 +81,8 @@ void library_push(lua_State *L, Library library) {
   } else if (library == LIBRARY_COMPLEX) {
     script_push(L, "complex", complex_script);
   } else if (library == LIBRARY_GRAD) {
-    grad_push_script(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, GRAD_LOADER);
+    lua_call(L, 0, 1);
   } else if (library == LIBRARY_LOADED) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   } else if (library == LIBRARY_ARRAY_METATABLE) {

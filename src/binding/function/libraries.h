@@ -5,6 +5,9 @@
 #include "binding/lua_api.h"
 #include "compiler/inspector.h"
 
+/* The registry's key of a function that returns the table of internal/gradients/grad.lua. */
+#define GRAD_LOADER "gpufunc.load_grad"
+
 void library_push(lua_State *L, Library library);
 void library_push_function(lua_State *L, const char *name); /* such as "string.rep"; or nil */
 

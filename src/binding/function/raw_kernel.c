@@ -2,10 +2,10 @@
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/array/element.h"
-#include "binding/state.h"
-#include "ops/external/raw.h"
 #include "binding/gradients/recording.h"
 #include "binding/names.h"
+#include "binding/state.h"
+#include "ops/external/raw.h"
 
 #include <ctype.h>
 #include <inttypes.h>

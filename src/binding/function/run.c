@@ -2,9 +2,9 @@
 
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
-#include "binding/state.h"
 #include "binding/gradients/recording.h"
 #include "binding/gradients/steps.h"
+#include "binding/state.h"
 #include "device/registry.h"
 #include "ops/map/map.h"
 #include "ops/map/write.h"

@@ -7,11 +7,11 @@
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
+#include "binding/gradients/recording.h"
 #include "binding/state.h"
 #include "compiler/passes/part.h"
 #include "ops/reduce/reduce.h"
 #include "runtime/graph/node.h"
-#include "binding/gradients/recording.h"
 
 typedef struct {
   Shape shape;

@@ -1,20 +1,18 @@
 /* gpu.grad and its relatives, and the helpers of the scripts that implement them. */
-#include "binding/gradients/grad.h"
-
 #include "base/embed.h"
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
+#include "binding/array/primitives.h"
+#include "binding/array/scripted.h"
 #include "binding/function/libraries.h"
 #include "binding/gradients/launches.h"
+#include "binding/gradients/layouts.h"
 #include "binding/gradients/recording.h"
 #include "binding/gradients/tracked.h"
 #include "binding/groups.h"
 #include "binding/script.h"
 #include "binding/state.h"
 #include "ops/ops.h"
-#include "binding/array/scripted.h"
-#include "binding/array/primitives.h"
-#include "binding/array/arrays.h"
 
 #include <string.h>
 
@@ -140,80 +138,7 @@ static int is_held(lua_State *L) {
   return 1;
 }
 
-/* ---- Arrays ---- */
-
-/* Gives the number by which the tape knows an array's storage. Argument 2 asks for one if it has
- * none. */
-static int serial_of(lua_State *L) {
-  const Array *array = array_is_freed(L, 1) ? NULL : array_test(L, 1);
-  if (array && !array->storage->serial && lua_toboolean(L, 2))
-    array->storage->serial = ++array_runtime(array)->visits;
-  if (!array || !array->storage->serial) return 0;
-  lua_pushinteger(L, (lua_Integer)array->storage->serial);
-  return 1;
-}
-
-/* Gives the size of the storage, and then the strides and the offset, unless the array is all of it
- * in row-major order. */
-static int layout_of(lua_State *L) {
-  const Array *array = array_check(L, 1);
-  int64_t count = array_buffer(array)->count;
-  lua_pushinteger(L, count);
-  if (array_is_contiguous(array) && shape_size(&array->shape) == count) return 1;
-  Shape strides = {.ndim = array->shape.ndim};
-  memcpy(strides.extent, array->strides, sizeof strides.extent);
-  push_shape(L, &strides);
-  lua_pushinteger(L, array->offset);
-  return 3;
-}
-
-/* Takes an array, a shape, and perhaps strides and an offset. Gives that view of its storage. */
-static int view_of(lua_State *L) {
-  lua_settop(L, 4);
-  Array *view = array_push_view(L, array_check(L, 1));
-  if (lua_isnil(L, 2)) return 1;
-  view->readonly = view->is_picked = false;
-  view->shape = check_integers(L, 2, "a shape");
-  view->offset = lua_tointeger(L, 4);
-  shape_row_major_strides(&view->shape, view->strides);
-  if (!lua_isnil(L, 3))
-    memcpy(view->strides, check_integers(L, 3, "strides").extent, sizeof view->strides);
-  return 1;
-}
-
-/* Gives a copy of an array, which costs nothing until it is written or computed. */
-static int snapshot(lua_State *L) {
-  const Array *array = array_check(L, 1);
-  Array *copy = array_push_blank(L);
-  ATTEMPT(L, array_check_live(array, &error));
-  if (array_can_lend(array))
-    ATTEMPT(L, array_borrow(copy, array, &error));
-  else
-    array_push_cast(L, array, array->dtype);
-  return 1;
-}
-
-/* Gives a 1-d view of all the elements from an array's lowest to its highest, and how many of them
- * come before its first. */
-static int span_of(lua_State *L) {
-  Array *view = array_push_view(L, array_check(L, 1));
-  Span span = array_span(view);
-  lua_pushinteger(L, span.end > span.first ? view->offset - span.first : 0);
-  view->shape = (Shape){1, {span.end - span.first}};
-  view->strides[0] = 1;
-  view->offset = span.first;
-  return 2;
-}
-
-/* The reverse of span_of, as far as a program that captures the array can tell. */
-static int anchor_span(lua_State *L) {
-  Array *view = array_push_view(L, array_check(L, 1));
-  int64_t before = lua_tointeger(L, 2);
-  view->shape = (Shape){2, {before + 1, view->shape.extent[0] - before}};
-  view->strides[0] = -1, view->strides[1] = 1;
-  view->offset += before;
-  return 1;
-}
+/* ---- The rest ---- */
 
 static int bytes_in_use(lua_State *L) {
   size_t bytes = 0;
@@ -257,7 +182,7 @@ static int checkpoint(lua_State *L) {
 static int detach(lua_State *L) {
   lua_settop(L, 1);
   if (!array_is(L, 1)) return tracked_push_plain(L, 1), 1;
-  lua_pushcfunction(L, snapshot);
+  lua_pushcfunction(L, layout_snapshot);
   lua_insert(L, 1);
   return call_paused(L);
 }
@@ -265,16 +190,25 @@ static int detach(lua_State *L) {
 static void push_script(lua_State *L, const char *name) {
   static const struct {
     const char *name, *text;
-  } SCRIPTS[] = {{"tape", tape_script},       {"steps", steps_script},
-                 {"numbers", numbers_script}, {"reductions", reductions_script},
-                 {"algebra", algebra_script}, {"derivatives", derivatives_script},
-                 {"checkpoints", checkpoints_script}, {"grad", grad_script}};
+  } SCRIPTS[] = {{"tape", tape_script},
+                 {"steps", steps_script},
+                 {"numbers", numbers_script},
+                 {"reductions", reductions_script},
+                 {"algebra", algebra_script},
+                 {"derivatives", derivatives_script},
+                 {"checkpoints", checkpoints_script},
+                 {"grad", grad_script}};
   static const luaL_Reg HELPERS[] = {{"load", load_script},
                                      {"fail", fail},
                                      {"is_array", is_array},
                                      {"metatable", metatable_of},
                                      {"name_of", name_of},
-                                     {"is_differentiating", is_recording},{"call", call},{"is_same", is_same},{"linalg", linalg},{"prelude", prelude},{"primitives", primitives_table},
+                                     {"is_differentiating", is_recording},
+                                     {"call", call},
+                                     {"is_same", is_same},
+                                     {"linalg", linalg},
+                                     {"prelude", prelude},
+                                     {"primitives", primitives_table},
                                      {"recorded", call_recorded},
                                      {"paused", call_paused},
                                      {"settled", call_and_settle},
@@ -282,11 +216,12 @@ static void push_script(lua_State *L, const char *name) {
                                      {"untrack", untrack},
                                      {"hold", hold},
                                      {"is_held", is_held},
-                                     {"serial", serial_of},
-                                     {"layout", layout_of},
-                                     {"view", view_of},{"snapshot", snapshot},
-                                     {"span", span_of},
-                                     {"anchor", anchor_span},
+                                     {"serial", layout_serial},
+                                     {"layout", layout_describe},
+                                     {"view", layout_view},
+                                     {"snapshot", layout_snapshot},
+                                     {"span", layout_span},
+                                     {"anchor", layout_anchor},
                                      {"bytes_in_use", bytes_in_use},
                                      {"operations", list_operations},
                                      {"launch", launch_step},
@@ -300,12 +235,13 @@ static void push_script(lua_State *L, const char *name) {
   script_push_with(L, name, SCRIPTS[i].text, HELPERS);
 }
 
-void grad_push_script(lua_State *L) {
+static int load_grad(lua_State *L) {
   push_script(L, "grad");
+  return 1;
 }
 
 static int call_named(lua_State *L) {
-  grad_push_script(L);
+  load_grad(L);
   lua_getfield(L, -1, lua_tostring(L, lua_upvalueindex(1)));
   lua_remove(L, -2);
   lua_insert(L, 1);
@@ -316,6 +252,8 @@ static int call_named(lua_State *L) {
 void grad_open(lua_State *L, Tables tables) {
   static const char *const NAMES[] = {"grad", "value_and_grad", "detach", "checkpoint", NULL};
   add_named(L, tables.module, call_named, NAMES);
+  lua_pushcfunction(L, load_grad);
+  lua_setfield(L, LUA_REGISTRYINDEX, GRAD_LOADER);
   tracked_open(L, tables.metatable);
   recording_open(L, load_derivatives);
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);

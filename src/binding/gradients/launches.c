@@ -8,9 +8,9 @@
 #include "binding/state.h"
 #include "compiler/execute.h"
 #include "compiler/gradient/derived.h"
+#include "compiler/passes/part.h"
 #include "ops/ops.h"
 #include "ops/reduce/reduce.h"
-#include "compiler/passes/part.h"
 
 #include <string.h>
 
@@ -140,8 +140,9 @@ int derive_program(lua_State *L) {
   Wish *wishes = lua_newuserdatauv(L, size, 0);
   memcpy(wishes, packed, size);
   Error error;
-  const Derived *derived = kind == 2 ? program_with_exact_sums(program, &error)
-                                     : (kind ? program_audit : program_pullback)(program, wishes, &error);
+  const Derived *derived = kind == 2
+                               ? program_with_exact_sums(program, &error)
+                               : (kind ? program_audit : program_pullback)(program, wishes, &error);
   if (!derived && error.out_of_memory) raise_error(L, "%s", error.message);
   if (!derived) return lua_pushnil(L), lua_pushstring(L, error.message), 2;
   lua_createtable(L, 0, 5);

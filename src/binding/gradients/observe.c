@@ -18,8 +18,8 @@ static const uint32_t *instruction_of(const lua_Debug *frame) {
   return ((const CallInfoStart *)frame->i_ci)->next_instruction - 1;
 }
 
-/* What to do once the last instruction has run: put a tracked number back in a register, or note the
- * closure in it. The number waits among the holders. */
+/* What to do once the last instruction has run: put a tracked number back in a register, or note
+ * the closure in it. The number waits among the holders. */
 static _Thread_local struct {
   lua_State *thread;
   const void *frame;
@@ -38,7 +38,7 @@ static void finish_pending(lua_State *L) {
     const double *value = tracked_test(L, -1);
     /* After an error, another function may have the frame. */
     if (value && lua_type(L, -3) == LUA_TNUMBER &&
-        !memcmp(value, &(double){lua_tonumber(L, -3)}, sizeof *value))
+        (*value == lua_tonumber(L, -3) || (isnan(*value) && isnan(lua_tonumber(L, -3)))))
       lua_setlocal(L, &frame, pending.slot + 1);
     return;
   }
@@ -57,7 +57,8 @@ static void set_pending(lua_State *L, const lua_Debug *frame, int slot, bool is_
   pending.is_closure = is_closure;
 }
 
-/* Puts the float of the tracked number on top in its register, for one instruction if it `returns`. */
+/* Puts the float of the tracked number on top in its register, for one instruction if it `returns`.
+ */
 static void show_float(lua_State *L, const lua_Debug *frame, int slot, bool returns) {
   int tracked = lua_gettop(L);
   if (returns && holders_push(L)) {
@@ -101,7 +102,8 @@ static bool any_is_tracked(lua_State *L, const lua_Debug *frame, int first, int 
   return false;
 }
 
-/* If the value on top is a coroutine, gives it the hook, which one from before the recording lacks. */
+/* If the value on top is a coroutine, gives it the hook, which one from before the recording lacks.
+ */
 static bool pass_hook_on(lua_State *L) {
   lua_State *thread = lua_tothread(L, -1);
   if (thread) lua_sethook(thread, lua_gethook(L), lua_gethookmask(L), 1);

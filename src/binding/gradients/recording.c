@@ -50,7 +50,8 @@ void recording_hook(lua_State *L, lua_Debug *event) {
   bool is_count = event->event == LUA_HOOKCOUNT, is_waiting = hooks_are_running(L);
   if (is_count && !is_waiting) observe_instruction(L, event, substitute);
   if (!recording.users_hook) return;
-  if (is_count && (!(recording.users_mask & LUA_MASKCOUNT) || (--recording.countdown > 0 && !is_waiting)))
+  if (is_count &&
+      (!(recording.users_mask & LUA_MASKCOUNT) || (--recording.countdown > 0 && !is_waiting)))
     return;
   if (is_count) recording.countdown = recording.users_count;
   recording.users_hook(L, event);

@@ -1,6 +1,6 @@
-/* A tracked number stands for a Lua float whose derivative is being taken. It is a userdata, so that
- * Lua itself carries it through variables, tables and calls. Its metamethods do its arithmetic, and
- * observe.c shows the plain float wherever Lua would tell the difference. */
+/* A tracked number stands for a Lua float whose derivative is being taken. It is a userdata, so
+ * that Lua itself carries it through variables, tables and calls. Its metamethods do its
+ * arithmetic, and observe.c shows the plain float wherever Lua would tell the difference. */
 #ifndef GPUFUNC_BINDING_GRADIENTS_TRACKED_H
 #define GPUFUNC_BINDING_GRADIENTS_TRACKED_H
 

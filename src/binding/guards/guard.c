@@ -121,7 +121,8 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   case EXPECT_OBJECT: return guard_kind_of(L, -1) == expected;
   case EXPECT_WRAPPED:
     return function_test(L, -1) && guard_precision_of(function_test(L, -1)) == guard->dtype;
-  case EXPECT_TRACKED: return tracked_test(L, -1) && (words[expected].f = *tracked_test(L, -1), true);
+  case EXPECT_TRACKED:
+    return tracked_test(L, -1) && (words[expected].f = *tracked_test(L, -1), true);
   case EXPECT_ARRAY: return is_expected_array(L, guard, words);
   default: return lua_rawequal(L, -1, guard_object_index(stack, (uint32_t)expected));
   }

@@ -1,14 +1,14 @@
 /* gpu.compile. The function that it returns is made in internal/compile.lua. */
 #include "base/embed.h"
+#include "base/hash.h"
 #include "binding/arguments.h"
+#include "binding/gradients/recording.h"
 #include "binding/groups.h"
+#include "binding/guards/variants.h"
 #include "binding/hooks.h"
 #include "binding/programs/execute.h"
 #include "binding/programs/watch.h"
 #include "binding/script.h"
-#include "binding/gradients/recording.h"
-#include "base/hash.h"
-#include "binding/guards/variants.h"
 
 #include <string.h>
 
@@ -30,7 +30,8 @@ static void refuse_host_call(lua_State *L, const char *reason) {
 
 static int attempt(lua_State *L) {
   int top = lua_gettop(L);
-  if (!lua_isfunction(L, FUNCTION) || lua_iscfunction(L, FUNCTION) || recording_is_on(L)) return top - FAMILY;
+  if (!lua_isfunction(L, FUNCTION) || lua_iscfunction(L, FUNCTION) || recording_is_on(L))
+    return top - FAMILY;
   Attempt whole = {.family = (uint8_t)lua_tointeger(L, FAMILY)};
   check_stack(L, top + LUA_MINSTACK);
   lua_pushboolean(L, false);

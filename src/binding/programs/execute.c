@@ -146,7 +146,8 @@ static int find_and_run(lua_State *L) {
                      .operand_count = lua_gettop(L) - FUNCTION_INDEX,
                      .dtype = DTYPE_NONE,
                      .stager = &array_stager,
-                     .loop = attempt->loop, .family = attempt->family};
+                     .loop = attempt->loop,
+                     .family = attempt->family};
   Invocation invocation;
   invocation.search.stack = (GuardStack){FUNCTION_INDEX, FIRST_OPERAND, .frame = attempt->frame};
   int index = variants_find(L, &invocation.search, &request);

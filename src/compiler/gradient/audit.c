@@ -58,7 +58,8 @@ static void build_audit(Derivation *d) {
     IrRefs uses = ir_exit_uses(&block->exit);
     VEC_EACH (use, uses) is_used[*use] = true;
   }
-  for (uint32_t i = 0; i < d->original->arrays.count; i++) VEC_PUSH(&d->arena, d->arrays, DTYPE_I32);
+  for (uint32_t i = 0; i < d->original->arrays.count; i++)
+    VEC_PUSH(&d->arena, d->arrays, DTYPE_I32);
   forwarding_open(d);
   derivation_copy(d, audit_access);
   ir_return(d->ir, NULL, 0);

@@ -198,8 +198,8 @@ const Derived *derive(Program *original, Builder *build, const Wish *wishes, Err
       return derived;
   }
   Job job = {{.original = original, .wishes = wishes}, build, .wish_bytes = wish_bytes};
-  bool ok = arena_run(&job.d.arena, build_code, &job, error) &&
-            program_build(fill_program, &job, error);
+  bool ok =
+      arena_run(&job.d.arena, build_code, &job, error) && program_build(fill_program, &job, error);
   arena_free(&job.d.arena);
   if (!ok) return NULL;
   job.derived->offspring.next = original->derived;

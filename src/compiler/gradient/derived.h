@@ -17,7 +17,7 @@ typedef struct {
    * gradient that every element has a share in becomes an output, and is not added atomically. */
   uint8_t is_summed;
   uint8_t is_nested; /* with a cotangent: the pullback may be differentiated in turn */
-  uint32_t span; /* if not 0, all the offsets into a summed array are below this */
+  uint32_t span;     /* if not 0, all the offsets into a summed array are below this */
 } Wish;
 
 /* A gradient that a pullback gives, for one element. */
@@ -57,11 +57,11 @@ enum { AUDIT_ADDED = 1, AUDIT_STORED = 2 };
 const Derived *program_audit(Program *program, const Wish *wishes, Error *error);
 
 /* Replaces the float atomics by integer ones, whose order cannot change the sums. Each element of
- * their arrays becomes EXACT_WORDS of i64. It runs twice, with a further parameter that is false and
- * then true. The first run finds each sum's greatest exponent e, and leaves e + EXACT_BIAS in the
- * first word. The second adds the terms in fixed point, to give (high + low / 2^31) * 2^(e - 30).
- * If some term is not finite, the first word is EXACT_NOT_FINITE, `high` counts the terms that are
- * +inf or NaN, and `low` those that are -inf or NaN. */
+ * their arrays becomes EXACT_WORDS of i64. It runs twice, with a further parameter that is false
+ * and then true. The first run finds each sum's greatest exponent e, and leaves e + EXACT_BIAS in
+ * the first word. The second adds the terms in fixed point, to give (high + low / 2^31) * 2^(e -
+ * 30). If some term is not finite, the first word is EXACT_NOT_FINITE, `high` counts the terms that
+ * are +inf or NaN, and `low` those that are -inf or NaN. */
 enum { EXACT_WORDS = 3, EXACT_BIAS = 2000, EXACT_NOT_FINITE = 4000 };
 const Derived *program_with_exact_sums(Program *program, Error *error);
 

@@ -36,7 +36,8 @@ static void add_term(Sum sum, IrRef term) {
   IrRef greatest = touch(sum, IR_ARRAY_LOAD, 0, 0);
   IrType type = ir_at(ir, term)->type;
   IrRef is_finite = ir_binary(ir, IR_LT, greatest, ir_int(ir, EXACT_NOT_FINITE));
-  IrRef fixed = scaled(ir, term, ir_binary(ir, IR_SUB, ir_int(ir, EXACT_BIAS + HIGH_BITS), greatest));
+  IrRef fixed =
+      scaled(ir, term, ir_binary(ir, IR_SUB, ir_int(ir, EXACT_BIAS + HIGH_BITS), greatest));
   IrRef high = ir_unary(ir, IR_RINT, fixed);
   IrRef low =
       ir_unary(ir, IR_RINT, scaled(ir, ir_binary(ir, IR_SUB, fixed, high), ir_int(ir, LOW_BITS)));
@@ -60,8 +61,8 @@ static IrRef lower_access(Derivation *d, IrRef ref, IrValue access) {
   d->arrays.items[access.imm.i] = DTYPE_I64;
   IrRef term = access.args[1];
   Sum sum = {ir, access.imm.i, ir_binary(ir, IR_MUL, access.args[0], ir_int(ir, EXACT_WORDS))};
-  uint32_t after =
-      branch_off(ir, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, term, ir_float(ir, access.type, 0))));
+  uint32_t after = branch_off(
+      ir, ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, term, ir_float(ir, access.type, 0))));
   uint32_t first_run = branch_off(ir, ir_leaf(ir, IR_PARAM, TYPE_BOOL, d->original->params.count));
   add_term(sum, term);
   ir_jump(ir, after, NULL, 0);

@@ -46,7 +46,8 @@ static Survey survey_of(const Primal *primal, const Activity *activity) {
       bool is_local = value->op == IR_LOCAL_STORE;
       IrRef written = value->args[ir_ops[value->op].arity - 1];
       survey.has_effects |= !is_local || value->imm.i < primal->region.first_local;
-      survey.loses_derivative |= !is_local && activity_at(primal, activity, written) & MAY_BE_ACTIVE;
+      survey.loses_derivative |=
+          !is_local && activity_at(primal, activity, written) & MAY_BE_ACTIVE;
     }
   }
   return survey;
@@ -56,7 +57,8 @@ const char *region_differentiate(IrFunction *ir, Region region, const Derivative
                                  IrRef *derivatives) {
   IrRefs seeds;
   VEC_COPY(ir->arena, seeds, wanted->seeds);
-  if (wanted->arrays) VEC_EACH (load, wanted->arrays->loads) VEC_PUSH(ir->arena, seeds, *load);
+  if (wanted->arrays)
+    VEC_EACH (load, wanted->arrays->loads) VEC_PUSH(ir->arena, seeds, *load);
   if (seeds.count == 0) return NULL;
   Primal primal = {.ir = ir,
                    .region = region,

@@ -36,8 +36,8 @@ static void seed_leaves(Pullback *p) {
   for (IrRef ref = 1; ref < from->values.count; ref++) {
     IrValue leaf = *ir_at(from, ref);
     bool is_param = leaf.op == IR_PARAM;
-    if ((!is_param && leaf.op != IR_INPUT && leaf.op != IR_INPUT_IMAG) ||
-        !ir_is_float(leaf.type) || !d->wishes[leaf.imm.i + (is_param ? inputs : 0)].is_wanted)
+    if ((!is_param && leaf.op != IR_INPUT && leaf.op != IR_INPUT_IMAG) || !ir_is_float(leaf.type) ||
+        !d->wishes[leaf.imm.i + (is_param ? inputs : 0)].is_wanted)
       continue;
     d->copies[ref] = ir_unary(d->ir, IR_COPY, ir_leaf(d->ir, leaf.op, leaf.type, leaf.imm.i));
     VEC_PUSH(&d->arena, p->wanted.seeds, d->copies[ref]);
@@ -115,15 +115,17 @@ static void weigh_outputs(Pullback *p, IrRefs results) {
     for (int part = 0; part <= (dtypes[*dtype].kind == KIND_COMPLEX); part++, result++) {
       if (!wish->has_cotangent) continue;
       VEC_PUSH(&d->arena, p->wanted.results, *result);
-      VEC_PUSH(&d->arena, p->weights,
-               ir_leaf(d->ir, part ? IR_INPUT_IMAG : IR_INPUT, ir_type_of(*dtype), d->inputs.count));
+      VEC_PUSH(
+          &d->arena, p->weights,
+          ir_leaf(d->ir, part ? IR_INPUT_IMAG : IR_INPUT, ir_type_of(*dtype), d->inputs.count));
     }
     VEC_PUSH(&d->arena, d->inputs, *dtype);
     wish++;
   }
 }
 
-static void add_output(Derivation *d, IrRefs *values, Share share, DType dtype, const IrRef *parts) {
+static void add_output(Derivation *d, IrRefs *values, Share share, DType dtype,
+                       const IrRef *parts) {
   DType part = dtype_component(dtype);
   for (int i = 0; i <= (part != dtype); i++)
     VEC_PUSH(&d->arena, *values,
@@ -137,7 +139,8 @@ static void output_seeds(const Pullback *p, const IrRef *derivatives, IrRefs *va
   const uint32_t *seed = p->seeds;
   for (uint32_t i = 0; i < d->original->inputs.count; i++, seed += 2) {
     DType dtype = d->inputs.items[i];
-    IrRef parts[] = {seed[0] ? derivatives[seed[0] - 1] : 0, seed[1] ? derivatives[seed[1] - 1] : 0};
+    IrRef parts[] = {seed[0] ? derivatives[seed[0] - 1] : 0,
+                     seed[1] ? derivatives[seed[1] - 1] : 0};
     if (dtype_is_half(dtype) && d->wishes[i].is_summed) dtype = DTYPE_F32;
     if (parts[0] || parts[1]) add_output(d, values, (Share){OF_INPUT, .operand = i}, dtype, parts);
   }
@@ -188,7 +191,8 @@ static void build_pullback(Derivation *d) {
   IrFunction *ir = d->ir;
   Pullback p = {{.add = add_adjoint, .take = take_cotangent}, .d = d};
   d->context = &p;
-  for (uint32_t i = 0; i < wish_count(d->original); i++) p.wanted.is_nested |= d->wishes[i].is_nested;
+  for (uint32_t i = 0; i < wish_count(d->original); i++)
+    p.wanted.is_nested |= d->wishes[i].is_nested;
   VEC_EACH (array, d->original->arrays)
     VEC_PUSH(&d->arena, d->arrays, dtype_of_type(ir_type_of(array->dtype)));
   VEC_EACH (array, d->original->arrays) VEC_PUSH(&d->arena, d->arrays, array->dtype);

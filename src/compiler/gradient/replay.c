@@ -5,7 +5,12 @@
  * which makes the work for n steps n log n. */
 #include "compiler/gradient/reverse.h"
 
-enum { TAPE_BYTES = 8 << 10, MOST_FRAMES = 1024, CHECKPOINT_BYTES = 32 << 10, MOST_CHECKPOINTS = 16 };
+enum {
+  TAPE_BYTES = 8 << 10,
+  MOST_FRAMES = 1024,
+  CHECKPOINT_BYTES = 32 << 10,
+  MOST_CHECKPOINTS = 16
+};
 
 typedef struct {
   Traces *t;
@@ -14,8 +19,8 @@ typedef struct {
   /* By primal value: its copy in its own trace, and 1 plus its variable. */
   IrRef *copies;
   uint32_t *variables;
-  uint32_t *blocks; /* by trace */
-  uint32_t *locals; /* by primal local */
+  uint32_t *blocks;     /* by trace */
+  uint32_t *locals;     /* by primal local */
   Numbers state, saved; /* the locals in a checkpoint, and those that hold each one's copies */
   uint32_t dispatcher;
   /* Variables: the header of the next step, the number of checkpoints, the step of the next one,
@@ -201,8 +206,9 @@ static void plan_checkpoint(const Replay *r) {
   IrFunction *ir = r->ir;
   IrRef step = variable_get(ir, r->t->steps);
   IrRef left = ir_binary(ir, IR_SUB, variable_get(ir, r->first), step);
-  IrRef pays = ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_int(ir, r->frames), left),
-                         ir_binary(ir, IR_LT, variable_get(ir, r->depth), ir_int(ir, r->depth_limit)));
+  IrRef pays =
+      ir_binary(ir, IR_AND, ir_binary(ir, IR_LE, ir_int(ir, r->frames), left),
+                ir_binary(ir, IR_LT, variable_get(ir, r->depth), ir_int(ir, r->depth_limit)));
   IrRef half = ir_binary(ir, IR_SAR, plus(ir, left, 1), ir_int(ir, 1));
   variable_set(ir, r->due, ir_select(ir, pays, ir_binary(ir, IR_ADD, step, half), ir_int(ir, -1)));
 }

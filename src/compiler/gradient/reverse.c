@@ -212,11 +212,12 @@ static void start_from_results(Reverse *r, Direction *d) {
 
 /* Moves what earlier traces need to variables. */
 static void hand_on(Reverse *r, Direction *d, const Trace *trace) {
+  bool is_cyclic = trace->is_cyclic;
   VEC_EACH (ref, d->touched) {
     Term *term = &d->terms[index_of(r, *ref)];
     bool is_needed = trace_of_value(&r->t, *ref) != trace || ir_at(r->ir, *ref)->op == IR_PHI ||
                      r->is_seed[index_of(r, *ref)];
-    if (is_needed && !trace->is_cyclic && !d->variables[index_of(r, *ref)])
+    if (is_needed && !is_cyclic && !d->variables[index_of(r, *ref)])
       variable_set(r->ir, variable_for(r, d, *ref), term_number(r->ir, *term, type_of(r, *ref)));
     else if (is_needed)
       term_add_to_local(r->ir, variable_for(r, d, *ref), ir_int(r->ir, 0), *term);
@@ -236,7 +237,8 @@ static void hand_on_early(Reverse *r, Direction *d, const Trace *trace) {
   }
   VEC_EACH (ref, d->touched) {
     if (trace_of_value(&r->t, *ref) == trace) continue;
-    term_add_to_local(r->ir, variable_for(r, d, *ref), ir_int(r->ir, 0), d->terms[index_of(r, *ref)]);
+    term_add_to_local(r->ir, variable_for(r, d, *ref), ir_int(r->ir, 0),
+                      d->terms[index_of(r, *ref)]);
     d->terms[index_of(r, *ref)] = (Term){0};
   }
 }

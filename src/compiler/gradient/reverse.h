@@ -42,7 +42,7 @@ typedef struct {
   /* 1 plus the trace of each block and value. It is 0 for a block that can only fail, and for a
    * value that is available everywhere. */
   uint32_t *block_traces, *value_traces;
-  uint8_t *value_segments; /* within its trace */
+  uint8_t *value_segments;             /* within its trace */
   uint32_t *value_blocks, value_count; /* the primal values, and their partial derivatives */
   bool has_loops;
   /* These are variables: how many steps have started, and the current step's frame. */

@@ -4,7 +4,8 @@
 
 enum { LEAST_LINKS = 96, MOST_SEGMENTS = 8, MOST_LIVE_AT_A_CUT = 12 };
 
-/* Partial derivatives, and values that are the same in every trip, are computed where they are used. */
+/* Partial derivatives, and values that are the same in every trip, are computed where they are
+ * used. */
 static bool floats(const Traces *t, const Trace *trace, IrRef ref) {
   const IrValue *value = ir_at(t->ir, ref);
   if (ref - t->primal->region.first_value >= t->primal->value_count) return true;
@@ -26,11 +27,13 @@ void trace_cut(const Traces *t, Trace *trace, uint32_t *uses) {
   if (length < LEAST_LINKS) length = LEAST_LINKS;
   VEC_PUSH(t->ir->arena, trace->cuts, 0);
   if (!trace->is_cyclic) return;
-  VEC_EACH (ref, trace->code) t->value_segments[*ref - first] = floats(t, trace, *ref) ? ANY_SEGMENT : 0;
+  VEC_EACH (ref, trace->code)
+    t->value_segments[*ref - first] = floats(t, trace, *ref) ? ANY_SEGMENT : 0;
   VEC_EACH (ref, trace->code)
     for (int i = 0; !value_floats(t, *ref) && i < ir_ops[ir_at(t->ir, *ref)->op].arity; i++) {
       IrRef arg = ir_at(t->ir, *ref)->args[i];
-      if (is_tied(t, trace, arg) && uses[arg - first]++ == 0) live += ir_at(t->ir, arg)->op == IR_PHI;
+      if (is_tied(t, trace, arg) && uses[arg - first]++ == 0)
+        live += ir_at(t->ir, arg)->op == IR_PHI;
     }
   VEC_EACH (ref, trace->code) {
     const IrValue *value = ir_at(t->ir, *ref);

@@ -51,7 +51,8 @@ Term term_times(IrFunction *ir, Term term, IrRef factor) {
 Term term_if(IrFunction *ir, Term term, IrRef condition) {
   if (!term.value || is_always(ir, condition, true)) return term;
   if (is_always(ir, condition, false)) return (Term){0};
-  return (Term){term.value, ir_binary(ir, IR_AND, term.is_active, condition), false, term.is_guarded};
+  return (Term){term.value, ir_binary(ir, IR_AND, term.is_active, condition), false,
+                term.is_guarded};
 }
 
 Term term_plus(IrFunction *ir, Term a, Term b) {
@@ -62,7 +63,8 @@ Term term_plus(IrFunction *ir, Term a, Term b) {
   IrType type = ir_at(ir, a.value)->type;
   IrRef first = term_number(ir, a, type), second = term_number(ir, b, type);
   IrRef sum = ir_binary(ir, IR_ADD, first, second);
-  return (Term){sum, ir_binary(ir, IR_OR, a.is_active, b.is_active), true, a.is_guarded && b.is_guarded};
+  return (Term){sum, ir_binary(ir, IR_OR, a.is_active, b.is_active), true,
+                a.is_guarded && b.is_guarded};
 }
 
 Term term_select(IrFunction *ir, IrRef condition, Term if_true, Term if_false) {
@@ -77,5 +79,6 @@ void term_add_to_local(IrFunction *ir, uint32_t local, IrRef index, Term term) {
   if (!term.value) return;
   IrRef before = ir_load_local(ir, local, index), sum = ir_binary(ir, IR_ADD, before, term.value);
   /* In this order, the product, the sum and the select can become one predicated instruction. */
-  ir_store_local(ir, local, index, term.is_zero_if_empty ? sum : ir_select(ir, term.is_active, sum, before));
+  ir_store_local(ir, local, index,
+                 term.is_zero_if_empty ? sum : ir_select(ir, term.is_active, sum, before));
 }

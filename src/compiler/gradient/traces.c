@@ -1,7 +1,8 @@
 /* Cuts the primal code into traces, finds those in loops, and lists the links of each. */
 #include "compiler/gradient/reverse.h"
 
-/* Marks the blocks from which `last` can be reached, without passing one of a rank below `least`. */
+/* Marks the blocks from which `last` can be reached, without passing one of a rank below `least`.
+ */
 static void mark_ancestors(const Primal *primal, uint32_t last, uint32_t least, uint32_t *marks,
                            uint32_t mark) {
   Blocks work = {0};

@@ -177,9 +177,12 @@ static bool compile_in(const CCompiler *compiler, const TempFolder *temp,
   path_format(output, "%s/kernel.so", temp->folder);
   path_format(log, "%s/log", temp->folder);
   path_format(tmpdir_setting, "TMPDIR=%s", temp->folder);
-  /* With glibc, -lm brings libmvec too. The parameter gives long code GCC's quick register allocator. */
-  const char *allocator = source->length > LONG_SOURCE ? "--param=ira-max-conflict-table-size=1" : NULL;
-  const char *ending[] = {optimisation_for(source), "-o", output, temp->file, "-lm", allocator, NULL};
+  /* With glibc, -lm brings libmvec too. The parameter gives long code GCC's quick register
+   * allocator. */
+  const char *allocator =
+      source->length > LONG_SOURCE ? "--param=ira-max-conflict-table-size=1" : NULL;
+  const char *ending[] = {
+      optimisation_for(source), "-o", output, temp->file, "-lm", allocator, NULL};
   const char *words[MAX_COMPILER_WORDS + COUNT_OF(ending)];
   memcpy(words, compiler->words, sizeof compiler->words);
   memcpy(words + compiler->word_count, ending, sizeof ending);

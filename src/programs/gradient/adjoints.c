@@ -1,5 +1,5 @@
-/* The adjoint of an array. Gradients of boxes in it are added by one map that gathers them all, which
- * fuses and needs no barrier between them. Any other gradient is added in place. */
+/* The adjoint of an array. Gradients of boxes in it are added by one map that gathers them all,
+ * which fuses and needs no barrier between them. Any other gradient is added in place. */
 #include "programs/gradient/gradient.h"
 
 #include "compiler/passes/passes.h"
@@ -44,7 +44,8 @@ static bool find_box(const Gradient *g, Place place, const Space *space, Box *bo
   const Origin *origin = place.variable->origin;
   const Shape *shape = &origin->shape;
   if (!ir_is_const(g->ir, place.offset) || !is_fixed(g->ev, space)) return false;
-  int64_t strides[MAX_DIMENSIONS], rest = ir_at(g->ir, place.offset)->imm.i / dtypes[origin->dtype].size;
+  int64_t strides[MAX_DIMENSIONS],
+      rest = ir_at(g->ir, place.offset)->imm.i / dtypes[origin->dtype].size;
   shape_row_major_strides(shape, strides);
   for (int k = 0; k < shape->ndim; k++) {
     box->start[k] = rest / strides[k], box->extent[k] = 1;
@@ -119,10 +120,11 @@ static IrRef emit_is_inside(IrFunction *ir, const Shape *shape, const Box *box,
     ir_at(ir, index)->range = (IrRange){0, shape->extent[k] - 1};
     IrRef place = ir_binary(ir, IR_SUB, index, ir_int(ir, box->start[k]));
     if (box->extent[k] < shape->extent[k])
-      is_inside =
-          ir_binary(ir, IR_AND, is_inside, ir_binary(ir, IR_ULT, place, ir_int(ir, box->extent[k])));
+      is_inside = ir_binary(ir, IR_AND, is_inside,
+                            ir_binary(ir, IR_ULT, place, ir_int(ir, box->extent[k])));
     if (strides)
-      *offset = ir_binary(ir, IR_ADD, *offset, ir_binary(ir, IR_MUL, place, ir_int(ir, strides[k])));
+      *offset =
+          ir_binary(ir, IR_ADD, *offset, ir_binary(ir, IR_MUL, place, ir_int(ir, strides[k])));
   }
   return is_inside;
 }
@@ -173,7 +175,8 @@ static void gather(const Gradient *g, Variable *variable, const Part *parts, uin
   Program *program = executable->programs.items[executable->programs.count - 1] =
       program_build(build_gather, &(Gather){variable, parts, count}, &error);
   if (!program) arena_rethrow(ev->arena, &error);
-  apply(ev, (Application){program, inputs.items, NULL, captures.items, .space = &whole.space}, &result);
+  apply(ev, (Application){program, inputs.items, NULL, captures.items, .space = &whole.space},
+        &result);
   variable->buffer = result.address;
   variable->is_private = true;
   variable->has_hole = false;
@@ -223,14 +226,16 @@ void adjoint_add(Gradient *g, Place place, View gradient) {
   if (!variable) return;
   for (int axis = 0; axis < gradient.space.bounds.ndim; axis++) {
     int64_t extent = gradient.space.bounds.extent[axis];
-    if (!place.use.strides[axis] && gradient.space.extents[axis] != ir_int(g->ir, 1)) summed |= 1U << axis;
+    if (!place.use.strides[axis] && gradient.space.extents[axis] != ir_int(g->ir, 1))
+      summed |= 1U << axis;
     if (place.use.shifts[axis]) shifts[axis] = extent - place.use.shifts[axis];
   }
   if (use_has_shifts(&place.use)) gradient = view_rolled(ev, gradient, shifts);
   if (summed) gradient = view_sum(ev, gradient, summed);
   for (int axis = 0; axis < MAX_DIMENSIONS; axis++)
     if (summed >> axis & 1) gradient = view_unsqueeze(ev, gradient, axis);
-  if (gradient.dtype != variable->origin->dtype) gradient = view_cast(ev, gradient, variable->origin->dtype);
+  if (gradient.dtype != variable->origin->dtype)
+    gradient = view_cast(ev, gradient, variable->origin->dtype);
   Part part = {gradient, .place = place};
   classify(g, &part);
   VEC_PUSH(ev->arena, variable->parts, part);
@@ -250,7 +255,8 @@ View adjoint_take(Gradient *g, Place place, const Space *space) {
   Box box;
   bool is_box = find_box(g, place, space, &box, (int[MAX_DIMENSIONS]){0});
   int64_t size = is_fixed(g->ev, space) ? shape_size(&space->bounds) : 0;
-  bool is_large = size == shape_size(shape) || (is_box && size * LEAST_GATHERED_SHARE >= shape_size(shape));
+  bool is_large =
+      size == shape_size(shape) || (is_box && size * LEAST_GATHERED_SHARE >= shape_size(shape));
   add_up(g, variable, !is_large);
   taken = view_at(g, place, space);
   if (size == shape_size(shape)) {

@@ -29,7 +29,8 @@ static void reverse_number(Gradient *g, IrRef ref) {
   unsigned active = 0;
   for (int i = 0; i < partial_count(value.op); i++) active |= is_active(g, value.args[i]) << i;
   Partials partials = emit_partials(ir, ref, active);
-  VEC_EACH (partial, partials) add_to_number(g, partial->from, term_times(ir, adjoint, partial->factor));
+  VEC_EACH (partial, partials)
+    add_to_number(g, partial->from, term_times(ir, adjoint, partial->factor));
 }
 
 /* ---- Adjoints as values, which can cross the edges of a construct ---- */
@@ -87,7 +88,8 @@ static bool is_carried(const ConstructRecord *record, const Binding *used) {
 static IrRefs take_buffers(Gradient *g, const ConstructRecord *record) {
   IrRefs buffers = {0};
   VEC_EACH (used, record->used)
-    if (is_carried(record, used)) VEC_PUSH(g->ev->arena, buffers, take_adjoint(g, used->variable, 0));
+    if (is_carried(record, used))
+      VEC_PUSH(g->ev->arena, buffers, take_adjoint(g, used->variable, 0));
   return buffers;
 }
 
@@ -165,7 +167,8 @@ static void reverse_branch(Gradient *g, const ConstructRecord *record) {
     give_buffers(g, record, before.items);
     Records records = repeat_body(g, record, arm, 0);
     for (uint32_t i = 0; i < results.olds.count; i++)
-      give_to_old(g, end_for(record->construct, arm, results.olds.items[i]), results.adjoints.items[i]);
+      give_to_old(g, end_for(record->construct, arm, results.olds.items[i]),
+                  results.adjoints.items[i]);
     emit_backward(g, records);
     arms[arm].buffers = take_buffers(g, record);
     collect_numbers(g, first, &arms[arm]);
@@ -211,7 +214,8 @@ static void restore_phis(Gradient *g, const ConstructRecord *record, IrRef trip)
     View slot = phi->history;
     if (!slot.address) {
       IrRef step = induction_step(ir, phi->old, record->construct->ends[0].items[i]);
-      bind_copy(g, phi->old, ir_binary(ir, IR_ADD, phi->ref, ir_binary(ir, IR_MUL, trip, step)), false);
+      bind_copy(g, phi->old, ir_binary(ir, IR_ADD, phi->ref, ir_binary(ir, IR_MUL, trip, step)),
+                false);
       continue;
     }
     IrRef value = slot.address = history_slot(g, slot, trip);
@@ -223,13 +227,15 @@ static void restore_phis(Gradient *g, const ConstructRecord *record, IrRef trip)
   }
 }
 
-/* Gives the adjoints of the slots for the trip before, and fills `starts` with those of the phis. */
+/* Gives the adjoints of the slots for the trip before, and fills `starts` with those of the phis.
+ */
 static IrRefs pass_to_slots(Gradient *g, const Construct *loop, Results slots, IrRef *starts) {
   IrFunction *ir = g->ir;
   IrRefs next = {0};
   for (uint32_t i = 0; i < loop->phis.count; i++)
     if (has_derivative(g, loop->phis.items[i]))
-      starts[i] = take_adjoint(g, variable_at(g, loop->phis.items[i]), copy_of(g, loop->phis.items[i]));
+      starts[i] =
+          take_adjoint(g, variable_at(g, loop->phis.items[i]), copy_of(g, loop->phis.items[i]));
   VEC_EACH (old, slots.olds) {
     Variable sum = {origin_of(&g->s, *old), .is_active = true};
     IrRef number = ir_float(ir, TYPE_F64, 0);
@@ -281,7 +287,8 @@ static void reverse_loop(Gradient *g, const ConstructRecord *record) {
   IrRef trip = ir_binary(ir, IR_SUB, record->last_trip, count);
   restore_phis(g, record, trip);
   Records records = repeat_body(g, record, 0, trip);
-  for (uint32_t i = 0; i < carried.count; i++) give_to_old(g, slots.olds.items[i], carried.items[i]);
+  for (uint32_t i = 0; i < carried.count; i++)
+    give_to_old(g, slots.olds.items[i], carried.items[i]);
   emit_backward(g, records);
 
   IrRef *starts = ARENA_NEW(ir->arena, IrRef, loop->phis.count);

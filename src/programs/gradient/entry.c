@@ -63,6 +63,8 @@ static Value transform(Evaluator *ev, uint32_t entry, Seeds seeds, IrRef result)
   IrFunction *ir = ev->ir;
   Gradient g = {ev, ir, structure_of(ev, entry, seeds), .is_nested = ev->differentiating > 0};
   uint32_t count = g.s.end - g.s.first;
+  ev->stage->graph.has_gradient = true;
+  if (!ev->stage->graph.device) use_default_device(ev);
   g.copies = ARENA_NEW(ev->arena, IrRef, count);
   g.variables = ARENA_NEW(ev->arena, Variable *, count);
   ir->blocks.items[ir->current = entry] = (IrBlock){.exit.kind = EXIT_OPEN};
@@ -82,7 +84,8 @@ static Value transform(Evaluator *ev, uint32_t entry, Seeds seeds, IrRef result)
   g.copies = finals;
   VEC_EACH (item, g.s.items) {
     if (item->kind <= ITEM_ALIAS) redefine(&g, item->ref);
-    if (item->construct) VEC_EACH (old, item->construct->defined) redefine(&g, *old);
+    if (item->construct)
+      VEC_EACH (old, item->construct->defined) redefine(&g, *old);
   }
   return list_from(ev, gradients);
 }
@@ -108,7 +111,8 @@ static Values do_checkpoint(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   uint32_t first = start_block(ev->ir);
   Values results = call(ev, args.items[0], values_from(args, 1), MANY, false);
-  if (ev->alive) VEC_PUSH(ev->arena, ev->stage->checkpoints, (Checkpoint){first, start_block(ev->ir)});
+  if (ev->alive)
+    VEC_PUSH(ev->arena, ev->stage->checkpoints, (Checkpoint){first, start_block(ev->ir)});
   return results;
 }
 

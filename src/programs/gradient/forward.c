@@ -42,8 +42,8 @@ static IrRef rebase(const Gradient *g, IrRef old, IrRef base) {
   if (root_of(&g->s, old) == old) return base;
   IrValue value = *ir_at(g->ir, old);
   for (int i = 0; i < ir_ops[value.op].arity; i++)
-    value.args[i] = root_of(&g->s, value.args[i]) ? rebase(g, value.args[i], base)
-                                                  : copy_of(g, value.args[i]);
+    value.args[i] =
+        root_of(&g->s, value.args[i]) ? rebase(g, value.args[i], base) : copy_of(g, value.args[i]);
   return value.op == IR_COPY ? value.args[0] : ir_emit(g->ir, value);
 }
 
@@ -87,7 +87,8 @@ static void before_write(const Gradient *g, Variable *variable) {
   for (uint32_t i = 0; variable && i < variable->kept.count; i++) {
     View *view = &variable->kept.items[i]->view, distinct = *view;
     for (int axis = 0; axis < view->space.bounds.ndim; axis++)
-      if (!view->strides[axis]) distinct = view_slice(g->ev, distinct, axis, ir_int(g->ir, 0), ir_int(g->ir, 1), 1);
+      if (!view->strides[axis])
+        distinct = view_slice(g->ev, distinct, axis, ir_int(g->ir, 0), ir_int(g->ir, 1), 1);
     Space space = view->space;
     *view = view_broadcast(g->ev, view_cast(g->ev, distinct, view->dtype), &space);
   }
@@ -184,7 +185,8 @@ static void emit_number(Gradient *g, IrRef ref, Records *records) {
     const IrValue *made = ir_at(ir, code.items[i]);
     bool is_followed = false;
     for (int k = 0; k < ir_ops[made->op].arity; k++) is_followed |= is_active(g, made->args[k]);
-    if (!is_followed || !ir_is_float(made->type) || (made->op == IR_COPY && made->imm.i == DETACHED))
+    if (!is_followed || !ir_is_float(made->type) ||
+        (made->op == IR_COPY && made->imm.i == DETACHED))
       continue;
     activate(g, code.items[i]);
     VEC_PUSH(g->ev->arena, *records, (Record){.ref = code.items[i]});
@@ -193,7 +195,8 @@ static void emit_number(Gradient *g, IrRef ref, Records *records) {
 
 static void emit_check(const Gradient *g, const Item *check) {
   IrRef condition = copy_of(g, check->ref);
-  uint32_t passed = branch_off(g->ir, check->holds ? ir_unary(g->ir, IR_NOT, condition) : condition);
+  uint32_t passed =
+      branch_off(g->ir, check->holds ? ir_unary(g->ir, IR_NOT, condition) : condition);
   ir_fail(g->ir, check->failure);
   g->ir->current = passed;
 }
@@ -227,7 +230,8 @@ static int64_t most_trips(const Gradient *g, IrRef last_trip, IrRef high, IrRef 
   Evaluator *ev = g->ev;
   if (!ir_at(g->ir, last_trip)->uniform) {
     int64_t distance = bound_on(g, high, low);
-    if (distance == INT64_MAX) decline(ev, "a gradient through a loop whose length depends on data");
+    if (distance == INT64_MAX)
+      decline(ev, "a gradient through a loop whose length depends on data");
     return (distance < 0 ? 0 : distance) / ir_at(g->ir, pin(ev, step))->imm.i + 1;
   }
   int64_t now = known_now(ev, last_trip).now.i, room = 1;
@@ -243,9 +247,9 @@ static int64_t touched_by(const Gradient *g, Items items) {
   VEC_EACH (item, items) {
     const Statement *statement =
         item->kind == ITEM_VALUE ? graph_statement(&g->ev->stage->graph, item->ref) : NULL;
-    int64_t size = item->construct  ? INT32_MAX
-                   : statement ? shape_size(&statement->space.bounds)
-                               : 0;
+    int64_t size = item->construct ? INT32_MAX
+                   : statement     ? shape_size(&statement->space.bounds)
+                                   : 0;
     if (size > most) most = size;
   }
   return most;
@@ -257,8 +261,8 @@ static DType dtype_of_number(IrType type) {
 
 static View new_history(const Gradient *g, const Construct *loop, IrRef old, int64_t trips) {
   const Origin *origin = root_of(&g->s, old) ? origin_of(&g->s, old) : NULL;
-  View slot = origin ? whole_view(g, origin, 0)
-                     : (View){.dtype = dtype_of_number(ir_at(g->ir, old)->type)};
+  View slot =
+      origin ? whole_view(g, origin, 0) : (View){.dtype = dtype_of_number(ir_at(g->ir, old)->type)};
   int64_t count = shape_size(&slot.space.bounds);
   Statement *statement = statement_new(g->ev, STATEMENT_ALLOCATE, NULL);
   statement->dtype = slot.dtype;
@@ -305,7 +309,8 @@ static void prepare_histories(const Gradient *g, ConstructRecord *record) {
   IrRef ends[] = {record->phis.items[index].ref, copy_of(g, loop->last)};
   bool rises = known_now(g->ev, step).now.i > 0;
   step = ir_unary(ir, IR_ABS, step);
-  record->last_trip = ir_binary(ir, IR_UDIV, ir_binary(ir, IR_SUB, ends[rises], ends[!rises]), step);
+  record->last_trip =
+      ir_binary(ir, IR_UDIV, ir_binary(ir, IR_SUB, ends[rises], ends[!rises]), step);
   int64_t trips = most_trips(g, record->last_trip, ends[rises], ends[!rises], step);
   for (uint32_t i = 0; i < loop->phis.count; i++)
     if (!induction_step(ir, loop->phis.items[i], loop->ends[0].items[i]) ||
@@ -369,7 +374,8 @@ static void emit_branch(Gradient *g, const Construct *branch) {
 static Binding binding_for(const Gradient *g, IrRef old, IrRef value) {
   Variable *variable = variable_at(g, value);
   IrRef ref = current(g, value);
-  return (Binding){old, ref, variable, .is_active = variable ? variable->is_active : is_active(g, ref)};
+  return (Binding){old, ref, variable,
+                   .is_active = variable ? variable->is_active : is_active(g, ref)};
 }
 
 static ConstructRecord *record_construct(const Gradient *g, const Construct *construct) {
@@ -383,12 +389,13 @@ static ConstructRecord *record_construct(const Gradient *g, const Construct *con
     VEC_PUSH(arena, record->used, used);
   }
   for (uint32_t i = 0; i < construct->starts.count; i++)
-    VEC_PUSH(arena, record->phis, binding_for(g, construct->phis.items[i], construct->starts.items[i]));
+    VEC_PUSH(arena, record->phis,
+             binding_for(g, construct->phis.items[i], construct->starts.items[i]));
   return record;
 }
 
-/* Whatever a construct leaves is taken to have a derivative. A number gets a copy, so that nothing later
- * looks past it into the construct. */
+/* Whatever a construct leaves is taken to have a derivative. A number gets a copy, so that nothing
+ * later looks past it into the construct. */
 static void record_results(Gradient *g, ConstructRecord *record) {
   const Construct *construct = record->construct;
   VEC_EACH (root, construct->written) {
@@ -431,9 +438,9 @@ void emit_forward(Gradient *g, Items items, Records *records) {
       emit_number(g, item->ref, records);
     else if (item->kind == ITEM_ALIAS)
       bind_copy(g, item->ref,
-           item->from ? current(g, item->from)
-                      : ir_const(g->ir, ir_at(g->ir, item->ref)->type, (Scalar){0}),
-           false);
+                item->from ? current(g, item->from)
+                           : ir_const(g->ir, ir_at(g->ir, item->ref)->type, (Scalar){0}),
+                false);
     else if (item->construct)
       emit_construct(g, item->construct, records);
     else if (!g->is_repeat)

@@ -1,9 +1,10 @@
 /* The gradient of a whole program, as more of the same graph.
  *
- * forward.c emits the code again and records it, and backward.c goes back over the records. A construct
- * is not recorded inside. It saves what it starts from, which for a loop is a history of each trip's
- * start, and its reverse first emits its body once more, with records. The plan later removes what
- * is saved or computed again but never used. So nested loops need memory only for one run of each. */
+ * forward.c emits the code again and records it, and backward.c goes back over the records. A
+ * construct is not recorded inside. It saves what it starts from, which for a loop is a history of
+ * each trip's start, and its reverse first emits its body once more, with records. The plan later
+ * removes what is saved or computed again but never used. So nested loops need memory only for one
+ * run of each. */
 #ifndef GPUFUNC_PROGRAMS_GRADIENT_GRADIENT_H
 #define GPUFUNC_PROGRAMS_GRADIENT_GRADIENT_H
 
@@ -56,7 +57,8 @@ typedef struct {
   Kept **kept_reads, **kept_captures; /* a capture's is its whole array */
 } StatementRecord;
 
-/* What a construct uses from outside, passes to a phi, or defines. For a number, only `ref` is set. */
+/* What a construct uses from outside, passes to a phi, or defines. For a number, only `ref` is set.
+ */
 typedef struct {
   IrRef old, ref;
   Variable *variable;

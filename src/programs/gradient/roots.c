@@ -161,12 +161,14 @@ static void note_construct(Finder *f, Construct *construct) {
     pass_to_phis(f, construct->phis, construct->ends[i], construct->kind == CONSTRUCT_LOOP);
     set_moved(f, construct->ends[i], false);
   }
-  for (int i = 0; construct->kind == CONSTRUCT_BRANCH && i < 2; i++) set_moved(f, construct->ends[i], true);
+  for (int i = 0; construct->kind == CONSTRUCT_BRANCH && i < 2; i++)
+    set_moved(f, construct->ends[i], true);
   f->open.count--;
   if (construct->kind != CONSTRUCT_BRANCH)
     VEC_EACH (item, construct->bodies[0]) {
       if (item->kind <= ITEM_ALIAS) VEC_PUSH(arena, construct->defined, item->ref);
-      if (item->construct) VEC_EACH (ref, item->construct->defined) VEC_PUSH(arena, construct->defined, *ref);
+      if (item->construct)
+        VEC_EACH (ref, item->construct->defined) VEC_PUSH(arena, construct->defined, *ref);
     }
   VEC_EACH (ref, construct->defined)
     origin_of(f->s, *ref)->home = f->open.count ? f->open.items[f->open.count - 1] : NULL;

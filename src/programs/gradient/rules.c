@@ -52,8 +52,10 @@ static Operands pick_operands(const Gradient *g, const Derived *derived, Operand
     picked.inputs[i] = all.inputs[derived->inputs.items[i]];
     memcpy(picked.shifts[i], all.shifts[derived->inputs.items[i]], sizeof *all.shifts);
   }
-  for (uint32_t i = 0; i < derived->arrays.count; i++) picked.arrays[i] = all.arrays[derived->arrays.items[i]];
-  for (uint32_t i = 0; i < derived->params.count; i++) picked.params[i] = all.params[derived->params.items[i]];
+  for (uint32_t i = 0; i < derived->arrays.count; i++)
+    picked.arrays[i] = all.arrays[derived->arrays.items[i]];
+  for (uint32_t i = 0; i < derived->params.count; i++)
+    picked.params[i] = all.params[derived->params.items[i]];
   return picked;
 }
 
@@ -74,18 +76,22 @@ static Operands all_operands(const Pull *p) {
                   arena_allocate(arena, count * sizeof *all.shifts), p->operation->params.items};
   for (uint32_t i = 0; i < count; i++) {
     all.inputs[i] = i < inputs ? p->record->kept_reads[i]->view : p->cotangents[i - inputs];
-    if (i < inputs) memcpy(all.shifts[i], p->record->statement->reads.items[i].shifts, sizeof *all.shifts);
+    if (i < inputs)
+      memcpy(all.shifts[i], p->record->statement->reads.items[i].shifts, sizeof *all.shifts);
   }
   for (uint32_t i = 0; i < program->arrays.count; i++)
-    all.arrays[i] = anchored(p->g, p->record->kept_captures[i]->view, p->record->captures[i].offset);
+    all.arrays[i] =
+        anchored(p->g, p->record->kept_captures[i]->view, p->record->captures[i].offset);
   return all;
 }
 
 static View from_fixed_point(const Gradient *g, View words, const Origin *origin) {
   Evaluator *ev = g->ev;
   Value parts[EXACT_WORDS];
-  for (int i = 0; i < EXACT_WORDS; i++) parts[i] = view_value(ev, view_select(ev, words, 1, ir_int(g->ir, i)));
-  Request request = {PURPOSE_MAP, .dtype = origin->dtype, .precision = TYPE_F64, .math = MATH_EXACT};
+  for (int i = 0; i < EXACT_WORDS; i++)
+    parts[i] = view_value(ev, view_select(ev, words, 1, ir_int(g->ir, i)));
+  Request request = {PURPOSE_MAP, .dtype = origin->dtype, .precision = TYPE_F64,
+                     .math = MATH_EXACT};
   Inner inner = translate_inner(ev, request, prelude(ev, "from_fixed_point"),
                                 values_of(ev, EXACT_WORDS, parts), NULL);
   return whole_view(g, origin, view_of(ev, inner_results(ev, &inner, NULL).items[0]).address);
@@ -103,8 +109,10 @@ static View *run_exactly(const Pull *p, const Derived *pullback, Operands all) {
     const Origin *origin = place->variable->origin;
     Space space = fixed_space(g->ev, &(Shape){2, {shape_size(&origin->shape), EXACT_WORDS}});
     words[*number - arrays] = view_full(g->ev, &space, value_of_int(g->ev, 0), DTYPE_I64);
-    IrRef scale = ir_int(g->ir, EXACT_WORDS * (int64_t)sizeof(int64_t) / dtypes[origin->dtype].size);
-    all.arrays[*number] = anchored(g, words[*number - arrays], ir_binary(g->ir, IR_MUL, place->offset, scale));
+    IrRef scale =
+        ir_int(g->ir, EXACT_WORDS * (int64_t)sizeof(int64_t) / dtypes[origin->dtype].size);
+    all.arrays[*number] =
+        anchored(g, words[*number - arrays], ir_binary(g->ir, IR_MUL, place->offset, scale));
   }
   Error error;
   const Derived *exact = checked(g, program_with_exact_sums(program, &error), &error);
@@ -115,7 +123,8 @@ static View *run_exactly(const Pull *p, const Derived *pullback, Operands all) {
   }
   for (uint32_t i = 0; i < arrays; i++) {
     Variable *variable = p->record->captures[i].variable;
-    if (words[i].address) adjoint_add(g, whole_place(g, variable), from_fixed_point(g, words[i], variable->origin));
+    if (words[i].address)
+      adjoint_add(g, whole_place(g, variable), from_fixed_point(g, words[i], variable->origin));
   }
   return outputs;
 }
@@ -127,9 +136,10 @@ static void add_share(const Pull *p, const Share *share, View gradient) {
     return add_to_number(g, p->operation->params.items[share->operand],
                          term_of_weight(g->ir, number_of(g, gradient), g->is_nested));
   Place place = p->record->captures[share->operand];
-  IrRef offset = share->offset_param
-                     ? ir_convert(g->ir, TYPE_I64, p->operation->params.items[share->offset_param - 1])
-                     : ir_int(g->ir, share->offset);
+  IrRef offset =
+      share->offset_param
+          ? ir_convert(g->ir, TYPE_I64, p->operation->params.items[share->offset_param - 1])
+          : ir_int(g->ir, share->offset);
   offset = ir_binary(g->ir, IR_MUL, offset, ir_int(g->ir, dtypes[place.use.dtype].size));
   place.offset = ir_binary(g->ir, IR_ADD, place.offset, offset);
   adjoint_add(g, place, gradient);
@@ -137,7 +147,8 @@ static void add_share(const Pull *p, const Share *share, View gradient) {
 
 static void pull_back_to(const Pull *p, const Wish *wishes) {
   Error error;
-  const Derived *pullback = checked(p->g, program_pullback(p->operation->program, wishes, &error), &error);
+  const Derived *pullback =
+      checked(p->g, program_pullback(p->operation->program, wishes, &error), &error);
   Program *program = pullback->offspring.program;
   uint32_t summed = 0;
   bool adds = false;
@@ -145,8 +156,9 @@ static void pull_back_to(const Pull *p, const Wish *wishes) {
   VEC_EACH (array, program->arrays) adds |= array->written;
   if (summed > MOST_SUMMED_SHARES) decline(p->g->ev, "a gradient in so many captured elements");
   const View *output = adds ? run_exactly(p, pullback, all_operands(p))
-                       : program->outputs.count ? run(p, program, pick_operands(p->g, pullback, all_operands(p)))
-                                                : NULL;
+                       : program->outputs.count
+                           ? run(p, program, pick_operands(p->g, pullback, all_operands(p)))
+                           : NULL;
   VEC_EACH (share, pullback->shares)
     add_share(p, share, share->same_as ? p->cotangents[share->same_as - 1] : *output++);
 }
@@ -160,7 +172,8 @@ static bool pull_back_product(const Pull *p) {
   Program *program = p->operation->program;
   Error error;
   if (program->inputs.count != 2 || program->outputs.items[0] != program->inputs.items[0] ||
-      program != product_program(p->g->ev->stage->executable->runtime, program->inputs.items[0], &error))
+      program !=
+          product_program(p->g->ev->stage->executable->runtime, program->inputs.items[0], &error))
     return false;
   for (int i = 0; i < 2; i++) {
     View factors[] = {p->cotangents[0], p->record->kept_reads[!i]->view};
@@ -185,7 +198,8 @@ static void reverse_map(const Pull *p) {
                      : i < params ? is_active(p->g, p->operation->params.items[i - inputs])
                                   : p->record->captures[i - params].variable != NULL;
     if (!is_wanted) continue;
-    wishes[i] = (Wish){true, .is_summed = i >= inputs || is_broadcast(&p->record->reads[i].use, p->space)};
+    wishes[i] =
+        (Wish){true, .is_summed = i >= inputs || is_broadcast(&p->record->reads[i].use, p->space)};
     if (!is_cheap) continue;
     pull_back_to(p, wishes);
     wishes[i] = (Wish){0};
@@ -210,7 +224,8 @@ static Value to_extreme(const Gradient *g, const Statement *statement, View x, V
   Values made = call_staged_function(ev, "arange", VALUES(ev, value_of_int(ev, 1), count));
   Value positions = view_value(ev, view_reshape(ev, view_of(ev, made.items[0]), &lines));
   ReduceMethod method = statement->reduction.kind == REDUCE_MIN ? METHOD_ARGMIN : METHOD_ARGMAX;
-  Value is_first = operate_on(g, OPERATOR_EQ, positions, view_value(ev, view_reduce(ev, x, method, axes)));
+  Value is_first =
+      operate_on(g, OPERATOR_EQ, positions, view_value(ev, view_reduce(ev, x, method, axes)));
   return apply_operator(ev, OPERATOR_WHERE, VALUES(ev, is_first, cotangent, value_of_int(ev, 0)));
 }
 
@@ -224,7 +239,8 @@ static Value to_squares(const Gradient *g, const Statement *statement, View x, V
     Value is_zero = operate_on(g, OPERATOR_EQ, sum, zero);
     Value variance = operate_on(g, OPERATOR_DIV, sum, value_float(statement->numbers[0]));
     variance = apply_operator(ev, OPERATOR_WHERE, VALUES(ev, is_zero, two, variance));
-    cotangent = operate_on(g, OPERATOR_DIV, cotangent, call_staged_function(ev, "sqrt", values_one(ev, variance)).items[0]);
+    cotangent = operate_on(g, OPERATOR_DIV, cotangent,
+                           call_staged_function(ev, "sqrt", values_one(ev, variance)).items[0]);
   } else {
     cotangent = operate_on(g, OPERATOR_MUL, cotangent, two);
   }

@@ -129,7 +129,8 @@ static uint32_t parse_jump(const Parser *p, Items *items, IrExit jump) {
   IrRefs phis = p->ir->blocks.items[target].params;
   if (is_header(p, target)) {
     if (p->graph.nodes[target].predecessors.count != 2) decline(p->ev, UNCOUNTED);
-    Construct *loop = add_construct(p, items, (Construct){CONSTRUCT_LOOP, .phis = phis, .starts = jump.args});
+    Construct *loop =
+        add_construct(p, items, (Construct){CONSTRUCT_LOOP, .phis = phis, .starts = jump.args});
     return parse(p, loop->bodies, target, (Goal){NO_BLOCK, loop->ends, loop, target});
   }
   for (uint32_t i = 0; i < phis.count; i++)
@@ -162,8 +163,10 @@ static uint32_t parse_branch(const Parser *p, Items *items, uint32_t block) {
     return branch.targets[!is_true(p->ev, pin(p->ev, branch.condition))];
   uint32_t join = find_join(p, block);
   if (is_header(p, join)) decline(p->ev, UNCOUNTED);
-  Construct *construct = add_construct(p, items, (Construct){CONSTRUCT_BRANCH, .phis = p->ir->blocks.items[join].params,
-                                             .condition = branch.condition});
+  Construct *construct =
+      add_construct(p, items,
+                    (Construct){CONSTRUCT_BRANCH, .phis = p->ir->blocks.items[join].params,
+                                .condition = branch.condition});
   for (int i = 0; i < 2; i++)
     parse(p, &construct->bodies[i], branch.targets[i], (Goal){join, .ends = &construct->ends[i]});
   return join;
@@ -217,7 +220,7 @@ Structure structure_of(Evaluator *ev, uint32_t entry, Seeds seeds) {
   Parser p = {ev, ev->ir, graph_of(ev->ir, entry), .exit = ev->ir->current};
   Structure s = {ev, seeds.items[0].ref, .end = ev->ir->values.count};
   find_returning(&p);
-  parse(&p, &s.items, entry, (Goal){.join = NO_BLOCK});
+  parse(&p, &s.items, entry, (Goal){NO_BLOCK, .ends = &(IrRefs){0}});
   find_roots(&s, seeds);
   return s;
 }

@@ -1,5 +1,5 @@
-/* The code that a gradient is taken of, as nested constructs. Its values are those of the code that the
- * evaluator emitted, which stays unchanged while it is copied. */
+/* The code that a gradient is taken of, as nested constructs. Its values are those of the code that
+ * the evaluator emitted, which stays unchanged while it is copied. */
 #ifndef GPUFUNC_PROGRAMS_GRADIENT_STRUCTURE_H
 #define GPUFUNC_PROGRAMS_GRADIENT_STRUCTURE_H
 
@@ -28,21 +28,21 @@ struct Construct {
   enum { CONSTRUCT_LOOP, CONSTRUCT_BRANCH, CONSTRUCT_CHECKPOINT } kind;
   Items bodies[2];
   IrRefs phis, starts, ends[2];
-  IrRef condition; /* a branch takes its first arm if this holds */
-  IrRef counter, last; /* a loop runs until the phi `counter` has been `last` */
-  IrRefs defined;      /* what later code may use: its phis, and its body's own values */
+  IrRef condition;      /* a branch takes its first arm if this holds */
+  IrRef counter, last;  /* a loop runs until the phi `counter` has been `last` */
+  IrRefs defined;       /* what later code may use: its phis, and its body's own values */
   IrRefs used, written; /* the roots from outside it */
 };
 
 /* A root is the address of a whole array: an allocation, a seed, or a phi of those. Any other array
  * is foreign: it has no derivative, and is not written. */
 typedef struct {
-  IrRef root; /* that this value is an address in, or 0 */
+  IrRef root;  /* that this value is an address in, or 0 */
   IrRef start; /* the value itself, or for an ITEM_ALIAS, what it stands for */
   DType dtype; /* these two are set for a root */
   Shape shape;
   const Construct *home; /* the innermost one that defines it */
-  bool is_moved;     /* it has been passed to a phi */
+  bool is_moved;         /* it has been passed to a phi */
 } Origin;
 
 typedef struct {

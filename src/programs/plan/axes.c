@@ -77,8 +77,8 @@ static double cost_as_innermost(const Statement *statement, int axis) {
       LOOP_OVERHEAD * (is_reduced(statement, axis) ? 2.0 : 1.0) / (double)bounds->extent[axis];
   VEC_EACH (read, statement->reads) cost += cost_of_walking(statement, read, axis);
   VEC_EACH (write, statement->writes)
-    cost += WRITE_WEIGHT * cost_of_walking(statement, write, axis) * (double)use_size(write, &statement->space) /
-            (double)shape_size(bounds);
+    cost += WRITE_WEIGHT * cost_of_walking(statement, write, axis) *
+            (double)use_size(write, &statement->space) / (double)shape_size(bounds);
   return cost;
 }
 

@@ -138,7 +138,8 @@ static bool can_fuse(const ArrayGraph *graph, const Statement *producer, uint32_
     is_stale = is_stale || (graph->chains[reader->block] == graph->chains[producer->block] &&
                             interferes(graph, producer, reader));
   }
-  return is_covered && is_worth_repeating(producer, evaluations, only_maps && is_small(graph->device, producer));
+  return is_covered &&
+         is_worth_repeating(producer, evaluations, only_maps && is_small(graph->device, producer));
 }
 
 static void fuse_into_readers(ArrayGraph *graph, const Statement *producer, uint32_t place) {

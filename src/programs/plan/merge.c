@@ -97,8 +97,8 @@ static void drop_unread_writes(const ArrayGraph *graph) {
 /* Gives a statement with one axis the axes of another space of its size, if that is fixed. */
 static void split_axis(const ArrayGraph *graph, Statement *statement, const Space *space) {
   const Shape *own = &statement->space.bounds;
-  if (own->ndim != 1 || statement->space.extents[0] || own->extent[0] != shape_size(&space->bounds) ||
-      !is_candidate(statement))
+  if (own->ndim != 1 || statement->space.extents[0] ||
+      own->extent[0] != shape_size(&space->bounds) || !is_candidate(statement))
     return;
   for (int axis = 0; axis < space->bounds.ndim; axis++)
     if (space->extents[axis]) return;

@@ -137,7 +137,7 @@ const char *graph_plan(ArrayGraph *graph, const Program *outer, Executable *exec
   static const char TOO_LONG[] = "a function with this many operations on arrays";
   VEC_EACH (block, graph->ir->blocks) take_arguments(graph, block);
   remove_dead(graph);
-  bool has_work = false;
+  bool has_work = graph->has_gradient;
   VEC_EACH (statement, graph->order) {
     if (shape_size(&(*statement)->space.bounds) == 0) return "an operation on an empty array";
     if ((*statement)->is_wasteful)

@@ -14,6 +14,7 @@ enum { FEWEST_TRIPS = 10, ASSUMED_TRIPS = 100, LONGEST_LIKELY_LOOP = 100000 };
 
 /* What the host spends on a plain operation, on a launch, and on a wait for a GPU. */
 enum { HOST_OPERATION = 2000, HOST_LAUNCH = 5000, OPENCL_LAUNCH = 15000, HOST_WAIT = 8000 };
+enum { TAPED_OPERATION = 12000 };
 
 enum { PRODUCT_REUSE = 8, PRODUCT_SPEEDUP = 10, OWN_PRODUCT_SPEEDUP = 3 };
 enum { PARALLEL_TIME = 6000, WORKERS_TIME = 1500, CPU_PART = 8192, MAX_CPU_PARTS = 256 };
@@ -59,10 +60,12 @@ static bool is_gpu(const Target *target) {
   return target->dialect == DIALECT_CUDA || (target->has_blocks && !target->can_stop);
 }
 
-static double time_from_host(const Device *device, const Statement *statement) {
+static double time_from_host(const ArrayGraph *graph, const Statement *statement) {
+  const Device *device = graph->device;
   const Target *target = &device->target;
   double launch = target->dialect == DIALECT_OPENCL ? OPENCL_LAUNCH : HOST_LAUNCH;
-  double host = launch + HOST_OPERATION * (double)statement->operations.count;
+  double host = launch + (graph->has_gradient ? TAPED_OPERATION : HOST_OPERATION) *
+                             (double)statement->operations.count;
   double share = device->processors * (is_product(statement) ? PRODUCT_SPEEDUP : 1);
   if (!is_gpu(target)) return host + time_on_core(statement, true) / share;
   double time = fmax(work_of(statement) / GPU_ADDITIONS / share,
@@ -118,12 +121,14 @@ static int64_t spread_reduction(Team team, Statement *statement) {
 static double spread_on_blocks(const Device *device, Team team, Statement *statement) {
   int64_t size = shape_size(&statement->space.bounds), reads = statement->reads.count;
   statement->parts = statement->tile[0] = statement->tile[1] = 1;
-  statement->is_in_first_block = !gives_number(statement) && size <= FIRST_BLOCK_SHARE * team.threads;
+  statement->is_in_first_block =
+      !gives_number(statement) && size <= FIRST_BLOCK_SHARE * team.threads;
   if (statement->is_in_first_block || statement->kind == STATEMENT_LOAD)
     team = (Team){1, .threads = team.threads};
   int64_t each = statement->kind == STATEMENT_REDUCE ? spread_reduction(team, statement)
                                                      : divide_up(size, team.blocks * team.threads);
-  if (team.threads >= WARP && statement->parts == 1 && !statement->is_in_first_block && is_product(statement)) {
+  if (team.threads >= WARP && statement->parts == 1 && !statement->is_in_first_block &&
+      is_product(statement)) {
     double time = spread_tiles(team, statement);
     if (isfinite(time)) return time;
   }
@@ -137,7 +142,8 @@ static double spread_on_blocks(const Device *device, Team team, Statement *state
   double busy =
       fmax(fmax(work_of(statement) / GPU_ADDITIONS, bytes_of(statement) / GPU_BYTES) * share,
            bytes_of(statement) / GPU_MEMORY_BYTES / device->processors);
-  return overhead_of(team, statement->parts > 1 ? 2 : 1) + hypot(latency_of(team, statement, each), busy);
+  return overhead_of(team, statement->parts > 1 ? 2 : 1) +
+         hypot(latency_of(team, statement, each), busy);
 }
 
 static bool touches_arrays(const Statement *statement) {
@@ -212,8 +218,8 @@ bool choose_team(ArrayGraph *graph) {
   adopt(graph, best);
   VEC_EACH (statement, graph->order)
     if (touches_arrays(*statement))
-      plain_time += runs_of(graph, *statement) * time_from_host(graph->device, *statement);
-  return best_time < plain_time;
+      plain_time += runs_of(graph, *statement) * time_from_host(graph, *statement);
+  return best_time <= plain_time;
 }
 
 int64_t statement_bytes(const Statement *statement) {

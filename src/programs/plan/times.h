@@ -24,7 +24,8 @@ static inline double latency_of(Team team, const Statement *statement, int64_t e
   return (double)divide_up(each, statement->unroll) * (team.blocks == 1 ? NEAR_LOAD : FAR_LOAD);
 }
 
-/* Gives a product the tiles that are fastest, and returns their time, or infinity if none suit it. */
+/* Gives a product the tiles that are fastest, and returns their time, or infinity if none suit it.
+ */
 double spread_tiles(Team team, Statement *statement);
 
 #endif

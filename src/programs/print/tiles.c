@@ -1,5 +1,5 @@
-/* Prints a product for a team of blocks. A thread computes a tile of lines. These share their loads,
- * which the device's compiler finds once the tile is unrolled. */
+/* Prints a product for a team of blocks. A thread computes a tile of lines. These share their
+ * loads, which the device's compiler finds once the tile is unrolled. */
 #include "programs/print/print.h"
 
 /* Declares the kept coordinates of line `t` in the thread's tile. Its lines lie far apart, so that
@@ -31,10 +31,10 @@ void print_tiles(const StatementPrinter *s) {
   int gap = statement->by_columns ? group : 1;
   const char *length = size_text(s, kept, ndim);
   text_line(out, "GF_LOCAL %s *const shares = (GF_LOCAL %s *)team->shared;", s->state, s->state);
-  text_line(out, "GF_ROLL for (Index start = BLOCK * %d; start < %d; start += BLOCKS * %d) {", group,
-            tiles, group);
-  text_line(out, "const Index lane = THREAD / %d %% %d, tile = start + THREAD / %d %% %d;", gap, lanes,
-            statement->by_columns ? 1 : lanes, group);
+  text_line(out, "GF_ROLL for (Index start = BLOCK * %d; start < %d; start += BLOCKS * %d) {",
+            group, tiles, group);
+  text_line(out, "const Index lane = THREAD / %d %% %d, tile = start + THREAD / %d %% %d;", gap,
+            lanes, statement->by_columns ? 1 : lanes, group);
   text_line(out, "const %s none = %s;", s->state, identity_text(s));
   text_line(out, "%s states[%d];", s->state, size);
   text_line(out, "GF_UNROLL for (int t = 0; t < %d; t++) states[t] = none;", size);
@@ -52,13 +52,15 @@ void print_tiles(const StatementPrinter *s) {
   text_line(out, "states[t] = counts ? next : states[t];");
   for (int i = 0; i < 3; i++) text_line(out, "}");
   text_line(out, "BLOCK_BARRIER;");
-  text_line(out, "GF_UNROLL for (int t = 0; t < %d; t++) shares[t * (THREADS + 1) + THREAD] = states[t];",
-            size);
+  text_line(
+      out, "GF_UNROLL for (int t = 0; t < %d; t++) shares[t * (THREADS + 1) + THREAD] = states[t];",
+      size);
   text_line(out, "BLOCK_BARRIER;");
   text_line(out, "GF_ROLL for (int t = lane; tile < %d && t < %d; t += %d) {", tiles, size, lanes);
   text_line(out, "%s state = none;", s->state);
   text_line(out, "for (int k = 0; k < %d; k++)", lanes);
-  text_line(out, "  state = combine_%s(state, shares[t * (THREADS + 1) + THREAD + (k - lane) * %d]);",
+  text_line(out,
+            "  state = combine_%s(state, shares[t * (THREADS + 1) + THREAD + (k - lane) * %d]);",
             s->state, gap);
   print_tile_coordinates(s);
   text_line(out, "if (c%d == row && c%d == column) {", kept - 2, kept - 1);

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-static const Builtin *const GROUPS[] = {staged_views,  staged_writes, staged_reductions,
-                                        staged_makers, staged_picks,  staged_functions,
+static const Builtin *const GROUPS[] = {staged_views,   staged_writes,   staged_reductions,
+                                        staged_makers,  staged_picks,    staged_functions,
                                         staged_scripts, staged_gradients};
 
 /* Prefers an entry with one of the flags, and takes any other only if `flags` is 0. */

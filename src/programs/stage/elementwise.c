@@ -188,7 +188,9 @@ View view_rolled(Evaluator *ev, View view, const int64_t *shifts) {
                                     &(Argument){.array = &layout}, view.dtype, &error),
                  &error);
   View result;
-  apply(ev, (Application){cast.call.program, &view, .shifts = (const int64_t(*)[MAX_DIMENSIONS])shifts}, &result);
+  apply(ev,
+        (Application){cast.call.program, &view, .shifts = (const int64_t(*)[MAX_DIMENSIONS])shifts},
+        &result);
   return result;
 }
 

@@ -10,8 +10,8 @@
 #include "compiler/eval/stager.h"
 #include "compiler/eval/tables/table.h"
 #include "ops/map/recipe.h"
-#include "programs/executable.h"
 #include "ops/reduce/builtin.h"
+#include "programs/executable.h"
 
 /* A V_VIEW, taken apart. The stride of an axis whose bound is 1 is 0. */
 typedef struct {

@@ -27,7 +27,7 @@ struct Buffer {
    * deferred. */
   bool pinned;
   uint32_t borrowers; /* how many Storages it has besides the first; a write must then copy it */
-  bool is_orphan; /* only nodes refer to it, and no array does */
+  bool is_orphan;     /* only nodes refer to it, and no array does */
   /* If not NULL, the block has another owner, and this is called instead of returning it to the
    * pool. */
   void (*give_back)(void *owner);

@@ -84,8 +84,8 @@ rules["linalg.solve_triangular"] = function(call, a, b, options)
   local is_lower = options and options.lower
   return record_solution(result, a, b, function(g, matrix, _, x)
     local by_b = linalg.solve_triangular(adjoint(matrix), g, { lower = not is_lower })
-    local by_a = -matmul(by_b, adjoint(x))
-    return is_lower and by_a:tril() or by_a:triu(), by_b
+    local by_a = matmul(by_b, adjoint(x))
+    return -(is_lower and by_a:tril() or by_a:triu()), by_b
   end)
 end
 
@@ -131,7 +131,9 @@ end
 ---@param triangle gpufunc.Array
 ---@param options table?
 ---@return gpufunc.Array
-local function over_adjoint(x, triangle, options) return adjoint(linalg.solve_triangular(triangle, adjoint(x), options)) end
+local function over_adjoint(x, triangle, options)
+  return adjoint(linalg.solve_triangular(triangle, adjoint(x), options))
+end
 
 rules["linalg.cholesky"] = function(call, a)
   return tape.record({ a }, { call(a) }, { results = true }, function(cotangents, _, kept)

@@ -12,7 +12,7 @@ local checkpoints = {}
 ---@class gpufunc.Item
 ---@field rule function?
 ---@field arguments any
----@field made gpufunc.Variable[]
+---@field made gpufunc.Variable[]?
 ---@field opens boolean? the item only marks the start of an inner checkpoint, or with false, its end
 
 ---@class gpufunc.Region
@@ -169,18 +169,18 @@ local function replay_item(item, values, renamed)
   end
 end
 
----@param ended gpufunc.Region
+---@param items gpufunc.Item[]
 ---@param pass gpufunc.Pass
-local function unwind(ended, pass)
+local function unwind(items, pass)
   local first, values, renamed, ending, is_reached = #tape.entries + 1, {}, {}, {}, false
-  for variable, last in pairs(find_last_uses(ended.items)) do
+  for variable, last in pairs(find_last_uses(items)) do
     is_reached, ending[last] = is_reached or pass.adjoints[variable] ~= nil, ending[last] or {}
     table.insert(ending[last], variable)
   end
   if not is_reached then return end
   local live = tape.live
   tape.live = live | pass.level
-  for i, item in ipairs(ended.items) do
+  for i, item in ipairs(items) do
     if item.rule then
       replay_item(item, values, renamed)
     else
@@ -215,7 +215,7 @@ function close()
   local items, kept = ended.items, ended.kept
   ended.items, ended.kept = nil, nil -- its variables refer to it for as long as they live
   tape.entries[#tape.entries + 1] = { levels = ended.levels, kept = kept,
-    unwind = function(pass) unwind({ items = items }, pass) end }
+    unwind = function(pass) unwind(items, pass) end }
 end
 
 ---@param ok boolean

@@ -95,7 +95,8 @@ local function read_rule(values, x)
   tape.close(entry, function(cotangents)
     local list = {}
     for i = 1, #cotangents // (is_complex and 2 or 1) do
-      list[i] = is_complex and gpu.complex(cotangents[2 * i - 1] or 0.0, cotangents[2 * i] or 0.0) or cotangents[i] or 0.0
+      list[i] = is_complex and gpu.complex(cotangents[2 * i - 1] or 0.0, cotangents[2 * i] or 0.0) or cotangents[i]
+        or 0.0
     end
     return { gpu.array(list, like):reshape(shape) }
   end)
@@ -171,7 +172,8 @@ rewrites["gpu.linspace"] = function(call, first, last, count, options)
 end
 
 rewrites["gpu.arange"] = function(call, first, last, step, options)
-  return with_ends(call(plain(first), plain(last), plain(step), options), first, tape.levels_of(step) ~= 0 and step or 0)
+  return with_ends(call(plain(first), plain(last), plain(step), options), first,
+    tape.levels_of(step) ~= 0 and step or 0)
 end
 
 -- Copies -------------------------------------------------------------------------------------------
@@ -390,8 +392,10 @@ local function check_result(result)
     or type(plain(result)) == "number" then
     return
   end
-  local found = is_array(result) and ("an array of %s and shape {%s}"):format(result.dtype, table.concat(result.shape, ", "))
-    or type(result) == "table" and rawget(result, "re") and "a complex number" or result == nil and "nil" or "a " .. type(result)
+  local found = is_array(result) and ("an array of %s and shape {%s}"):format(result.dtype,
+    table.concat(result.shape, ", "))
+    or type(result) == "table" and rawget(result, "re") and "a complex number" or result == nil and "nil"
+      or "a " .. type(result)
   helpers.fail("a gradient needs a first result that is a real number or a 0-d array, got " .. found)
 end
 
@@ -410,7 +414,7 @@ end
 ---@param body function
 ---@param values any[]
 ---@param level integer
----@return any[] gradients, and then the body's results under `results`
+---@return any[] gradients with the body's results under `results`
 local function run_level(body, values, level)
   local seeds, variables, shapes, outer = {}, {}, {}, tape.live
   for i, value in ipairs(values) do
@@ -438,8 +442,8 @@ local function run_level(body, values, level)
   return gradients
 end
 
----Calls `body` with a list of a seed for each of the values, which are floats or inexact arrays. What it writes to one is
----written back. Gives the list of the gradients of its first result, and then its results.
+---Calls `body` with a list of a seed for each of the values, which are floats or inexact arrays. What it writes to one
+---is written back. Gives the list of the gradients of its first result, and then its results.
 ---@param body function
 ---@param values any[]
 ---@return any[] gradients

@@ -1,5 +1,5 @@
--- gpu.grad and its relatives: their arguments, and nests of tables. gpu.compile evaluates this code too, and has its own
--- versions of the helpers.
+-- gpu.grad and its relatives: their arguments, and nests of tables. gpu.compile evaluates this code too, and has its
+-- own versions of the helpers.
 local _, helpers = ...
 
 local is_array, metatable_of = helpers.is_array, helpers.metatable

@@ -37,7 +37,9 @@ end
 ---@type table<string, fun(results: any[], ...): any, any?>
 local DERIVATIVES = {
   ["math.atan"] = function(_, y, x) return gpu.atan2(y, x or 1) end,
-  ["math.log"] = function(results, x, base) return base and valued(results[1], gpu.log(x) / gpu.log(base)) or gpu.log(x) end,
+  ["math.log"] = function(results, x, base)
+    return base and valued(results[1], gpu.log(x) / gpu.log(base)) or gpu.log(x)
+  end,
   ["math.deg"] = function(_, x) return x * (180 / math.pi) end,
   ["math.rad"] = function(_, x) return x * (math.pi / 180) end,
   ["math.pow"] = function(_, x, y) return x ^ y end,
@@ -53,7 +55,8 @@ DERIVATIVES["math.atan2"] = DERIVATIVES["math.atan"] -- they are one C function
 for _, name in ipairs({ "abs", "sqrt", "exp", "sin", "cos", "tan", "asin", "acos", "sinh", "cosh", "tanh", "log10" }) do
   DERIVATIVES["math." .. name] = function(_, x) return gpu[name](x) end
 end
-for name, pick in pairs({ max = extreme(function(a, b) return b < a end), min = extreme(function(a, b) return a < b end) }) do
+for name, pick in pairs({ max = extreme(function(a, b) return b < a end),
+  min = extreme(function(a, b) return a < b end) }) do
   DERIVATIVES["math." .. name] = function(_, ...) return pick(...) end
 end
 

@@ -31,7 +31,9 @@ local function widened(x) return WIDER[x.dtype] and x:astype(WIDER[x.dtype]) or 
 local function lines_for(x, axes, options)
   if options == nil and type(axes) == "table" and #axes == 0 and next(axes) then axes, options = nil, axes end
   local lines, is_listed = { axes = {}, order = {}, shape = x.shape, length = 1, options = options or {} }, {}
-  for _, axis in ipairs(type(axes) == "table" and axes or { axes }) do is_listed[(axis - (axis > 0 and 1 or 0)) % x.ndim + 1] = true end
+  for _, axis in ipairs(type(axes) == "table" and axes or { axes }) do
+    is_listed[(axis - (axis > 0 and 1 or 0)) % x.ndim + 1] = true
+  end
   for axis, extent in ipairs(x.shape) do
     local is_reduced = axes == nil or is_listed[axis]
     table.insert(is_reduced and lines.axes or lines.order, axis)
@@ -229,7 +231,8 @@ local function tracked_states(scan, rows, fn, init)
   local states = helpers.paused(scan, rows, fn, first, 2)
   if rows.size == 0 or not tape.IS_INEXACT[states.dtype] then return nil end
   states = widened(states)
-  local step = helpers.load("derivatives").capture_step(fn, states, rows.dtype == "bool" and rows or rows:astype(states.dtype))
+  local step = helpers.load("derivatives").capture_step(fn, states,
+    rows.dtype == "bool" and rows or rows:astype(states.dtype))
   local operands = select(2, steps.outline(step))
   operands[1] = type(init) == "table" and (tape.levels_of(init.re) ~= 0 and init.re or init.im) or init
   if not helpers.paused(tape.open, operands) then return nil end

@@ -110,12 +110,12 @@ end
 
 -- The backward pass --------------------------------------------------------------------------------
 
----What a step's entry knows of it. The entry's inputs are the step's inputs, its parameters, and the span of each of its
----arrays. Its outputs are the step's outputs, and the span of each array that it writes.
+---What a step's entry knows of it. The entry's inputs are the step's inputs, its parameters, and the span of each of
+---its arrays. Its outputs are the step's outputs, and the span of each array that it writes.
 ---@class gpufunc.Outline
 ---@field step gpufunc.Step without its arrays
 ---@field input_count integer
----@field arrays {before: integer, size: integer, dtype: string, serial: integer}[]
+---@field arrays {before: integer, size: integer, dtype: string, serial: integer, count: integer, first: integer}[]
 ---@field summed_axes (integer|false)[] by input: a bit for each axis along which it is broadcast, if there are any
 ---@field size integer
 
@@ -130,7 +130,8 @@ local function wishes_for(outline, wanted, cotangents, sums)
   local is_weighed = {}
   for k, i in ipairs(program.written) do is_weighed[i] = not cotangents or cotangents[#program.outputs + k] end
   for i = 1, first_array do
-    wishes[i] = not wanted[i] and "\0\0\0\0\0\0\0\0" or outline.summed_axes[i] and "\1\0\1\0\0\0\0\0" or "\1\0\0\0\0\0\0\0"
+    wishes[i] = not wanted[i] and "\0\0\0\0\0\0\0\0" or outline.summed_axes[i] and "\1\0\1\0\0\0\0\0"
+      or "\1\0\0\0\0\0\0\0"
   end
   for i, array in ipairs(outline.arrays) do
     local span = array.size * (tape.IS_COMPLEX[array.dtype] and 2 or 1)
@@ -369,7 +370,7 @@ end
 function steps.outline(step)
   local operands, summed_axes, arrays, size = {}, {}, {}, 1
   for _, extent in ipairs(step.shape or {}) do size = size * extent end
-  for i, input in ipairs(step.inputs) do 
+  for i, input in ipairs(step.inputs) do
     operands[i], summed_axes[i] = input, step.shape and input.size < size and broadcast_axes(input.shape, step.shape)
   end
   for i = 1, step.program.param_count do operands[#operands + 1] = step.numbers[i] or false end

@@ -30,8 +30,8 @@ local unpack = table.unpack
 ---@field place gpufunc.Place?
 ---@field is_copy boolean?
 
----Takes the outputs' cotangents, which inputs want a gradient, and what was kept. Gives the gradients, and then for each
----output that is written, the mask of the elements that were replaced, or true for all.
+---Takes the outputs' cotangents, which inputs want a gradient, and what was kept. Gives the gradients, and then for
+---each output that is written, the mask of the elements that were replaced, or true for all.
 ---@alias gpufunc.Backward fun(cotangents: any[], wanted: boolean[], kept: any[]): any[], any[]?
 
 ---@class gpufunc.Entry
@@ -221,7 +221,7 @@ end
 ---the results is its two parts.
 ---@param inputs any[]
 ---@param results any[]
----@param needs any[] what `backward` gets, besides the results themselves if the list has `results`
+---@param needs table what `backward` gets, besides the results themselves if the list has `results`
 ---@param backward gpufunc.Backward
 ---@return any ...
 function tape.record(inputs, results, needs, backward)
@@ -289,12 +289,12 @@ end
 ---@return gpufunc.Array
 ---@return integer[] shape
 local function fit(place, gradient)
-  local shape, dtype = place.shape, place.variable.dtype
+  local shape, dtype = place.shape or {}, place.variable.dtype --[[@as string]]
   for axis, stride in ipairs(place.strides or {}) do
     if stride == 0 and shape[axis] > 1 then shape = { unpack(shape) } shape[axis] = 1 end
   end
   if IS_COMPLEX[gradient.dtype] and not IS_COMPLEX[dtype] then gradient = gpu.real(gradient) end
-  if not same_shape(gradient.shape, shape) then 
+  if not same_shape(gradient.shape, shape) then
     local size = 1
     for _, extent in ipairs(shape) do size = size * extent end
     gradient = size == gradient.size and gradient:reshape(shape) or gradient:sum_to(shape)

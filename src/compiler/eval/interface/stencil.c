@@ -100,8 +100,8 @@ static Value fill_of(Evaluator *ev, Value array, int axis) {
   return table_get_key(ev, ev->neighbourhood->fills, key);
 }
 
-/* Makes a neighbour from taps that wrap, for the axes up to `axis`. A clamped or reflected neighbour
- * is no further from the centre than the offset, so it is one of the taps in between. */
+/* Makes a neighbour from taps that wrap, for the axes up to `axis`. A clamped or reflected
+ * neighbour is no further from the centre than the offset, so it is one of the taps in between. */
 static Value from_wrapped_taps(Evaluator *ev, Tap wanted, int axis) {
   if (axis < 0) return tap_at(ev, wanted);
   IrFunction *ir = ev->ir;
@@ -117,8 +117,8 @@ static Value from_wrapped_taps(Evaluator *ev, Tap wanted, int axis) {
     wanted.offset[axis] += step;
     Value nearer = from_wrapped_taps(ev, wanted, axis - 1);
     if (nearer.kind == V_ABSENT) return ABSENT;
-    value =
-        value_select(ev, ir_binary(ir, IR_EQ, moved, ir_int(ir, wanted.offset[axis])), nearer, value);
+    value = value_select(ev, ir_binary(ir, IR_EQ, moved, ir_int(ir, wanted.offset[axis])), nearer,
+                         value);
   }
   return value;
 }

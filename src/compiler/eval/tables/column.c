@@ -26,7 +26,8 @@ bool column_is_resized(Evaluator *ev, uint32_t list) {
   for (uint32_t i = 0; i < ev->request->resized_count; i++)
     resizes += ev->request->resized_tables[i] == object->concrete->identity;
   /* A whole program cannot choose among arrays as data decides, so it compiles for each length. */
-  if (resizes > 0 && ev->stage && !value_is(field_get(ev, list, key_integer(1)), NUMBERS | KIND(V_NIL)))
+  if (resizes > 0 && ev->stage &&
+      !value_is(field_get(ev, list, key_integer(1)), NUMBERS | KIND(V_NIL)))
     return false;
   return resizes >= RESIZES_OF_A_SHORT_LIST ||
          (resizes > 0 &&

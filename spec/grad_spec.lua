@@ -367,6 +367,17 @@ helpers.each_device(function()
       close(expected, gpu.grad(loss)(weights:totable()), 1e-4, 1, "a table, in f32")
     end)
 
+    it("gives the gradient of a captured array with more elements than a kernel has arguments", function()
+      local gradient = gpu.grad(function(w)
+        return gpu.array({ 255, 100 }):map(function(n)
+          local sum = 0.0
+          for i = 1, n do sum = sum + w[i] * i end
+          return sum
+        end):sum()
+      end)(gpu.ones(255))
+      assert.same(helpers.list(255, function(i) return i <= 100 and 2 * i or i end), gradient:totable())
+    end)
+
     it("adds up a large captured array's gradient with bits that repeat", function()
       local picks, weights = gpu.randint(1, 3, 100000), gpu.randn(100000, "f32")
       local gradient = gpu.grad(function(w) return (w:take(picks) * weights):sum() end)

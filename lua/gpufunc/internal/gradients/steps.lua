@@ -37,7 +37,7 @@ local EXACT_WORDS = 3
 -- An element adds up its own share of a small array's gradient, if all the elements' shares are not too many.
 local LONGEST_SUMMED_SPAN, MOST_SHARES = 256, 1 << 28
 
-local MOST_DEFERRED_OUTPUTS, LEAST_SUMMED_AT_ONCE = 8, 1 << 15
+local MOST_DEFERRED_OUTPUTS, LEAST_SUMMED_AT_ONCE, SPARE_ARGUMENTS = 8, 1 << 15, 8
 
 local SUMS = { f32 = true, f64 = true }
 
@@ -147,6 +147,16 @@ local function wishes_for(outline, wanted, cotangents, sums)
   return concat(wishes)
 end
 
+---How many gradients one kernel can give. Each takes two of its arguments if an element can fail.
+---@param outline gpufunc.Outline
+---@return integer
+local function room_for(outline)
+  local step = outline.step
+  if not step.device then return math.maxinteger end
+  local taken = SPARE_ARGUMENTS + outline.input_count + #step.program.outputs + 3 * #outline.arrays
+  return math.max((helpers.argument_limit(step.device) - taken) // 2, 1)
+end
+
 ---@param outline gpufunc.Outline
 ---@param wanted any[]
 ---@param cotangents any[]?
@@ -155,7 +165,10 @@ local function pullback_for(outline, wanted, cotangents)
   for sums = 2, 0, -1 do
     local derived, reason = derive(outline.step.program, "pullback", wishes_for(outline, wanted, cotangents, sums))
     if not derived then helpers.fail(reason, outline.step.where) end
-    if #outline.arrays == 0 or sums == 0 or #derived.shares * outline.size <= MOST_SHARES then return derived end
+    local count = #derived.shares
+    if #outline.arrays == 0 or sums == 0 or count * outline.size <= MOST_SHARES and count <= room_for(outline) then
+      return derived
+    end
   end
 end
 
@@ -316,9 +329,8 @@ end
 ---@param wanted any[]
 ---@param kept any[]
 ---@return any[] gradients
-function steps.pull(outline, cotangents, wanted, kept)
+local function pull_at_once(outline, cotangents, wanted, kept)
   local step, gradients = outline.step, {}
-  if outline.size == 0 then return gradients end
   local derived = pullback_for(outline, wanted, cotangents)
   local back, added = pullback_step(outline, derived, cotangents, kept)
   local matrices = back.kind == "write" and add_targets(back, derived.shares) or {}
@@ -347,6 +359,26 @@ function steps.pull(outline, cotangents, wanted, kept)
       totals = gpu.stack(totals)
     end
     gradients[first_array + i] = span_gradient(array, added[i], offsets[i], totals)
+  end
+  return gradients
+end
+
+---@param outline gpufunc.Outline
+---@param cotangents any[]
+---@param wanted any[]
+---@param kept any[]
+---@return any[] gradients
+function steps.pull(outline, cotangents, wanted, kept)
+  if outline.size == 0 then return {} end
+  local room = #wanted > MOST_DEFERRED_OUTPUTS and room_for(outline) or #wanted
+  if #wanted <= room then return pull_at_once(outline, cotangents, wanted, kept) end
+  local gradients, batch, count = {}, {}, 0
+  for i, is_wanted in ipairs(wanted) do
+    if is_wanted then batch[i], count = true, count + 1 end
+    if count == room or i == #wanted and count > 0 then
+      for k, gradient in pairs(pull_at_once(outline, cotangents, batch, kept)) do gradients[k] = gradient end
+      batch, count = {}, 0
+    end
   end
   return gradients
 end

@@ -78,7 +78,7 @@ static Values do_where(Evaluator *ev, const Builtin *self, Values args) {
 /* A compiled function is called as the function itself: see internal/compile.lua. */
 static Values do_attempt(Evaluator *ev, const Builtin *self, Values args) {
   (void)ev, (void)self;
-  return values_from(args, 1);
+  return values_from(args, 2);
 }
 
 enum { ARRAY_GET = IR_ARRAY_LOAD, ARRAY_SET = IR_ARRAY_STORE };

@@ -141,7 +141,8 @@ static int is_held(lua_State *L) {
 /* ---- The rest ---- */
 
 static int argument_limit(lua_State *L) {
-  lua_pushinteger(L, (lua_Integer)(check_device(L, 1)->target.max_argument_bytes / sizeof(int64_t)));
+  lua_pushinteger(L,
+                  (lua_Integer)(check_device(L, 1)->target.max_argument_bytes / sizeof(int64_t)));
   return 1;
 }
 
@@ -227,7 +228,8 @@ static void push_script(lua_State *L, const char *name) {
                                      {"snapshot", layout_snapshot},
                                      {"span", layout_span},
                                      {"anchor", layout_anchor},
-                                     {"argument_limit", argument_limit}, {"bytes_in_use", bytes_in_use},
+                                     {"argument_limit", argument_limit},
+                                     {"bytes_in_use", bytes_in_use},
                                      {"operations", list_operations},
                                      {"launch", launch_step},
                                      {"derive", derive_program},

@@ -2,6 +2,8 @@
  * loads, which the device's compiler finds once the tile is unrolled. */
 #include "programs/print/print.h"
 
+#include "ops/product/product.h"
+
 /* Declares the kept coordinates of line `t` in the thread's tile. Its lines lie far apart, so that
  * adjacent threads read adjacent elements. */
 static void print_tile_coordinates(const StatementPrinter *s) {
@@ -19,6 +21,23 @@ static void print_tile_coordinates(const StatementPrinter *s) {
     text_line(s->out, "const Index c%d = %s < %s ? %s : 0;", first + i, overhangs ? name : "0",
               size_text(s, first + i, first + i + 1), name);
   }
+}
+
+/* A product of matrices fuses each multiply with its add, as the device's library does. */
+static void print_step(const StatementPrinter *s) {
+  const Statement *statement = s->statement;
+  DType dtype = statement->reduction.operand;
+  Error error;
+  if (dtypes[dtype].kind == KIND_FLOAT && statement->operations.count == 1 &&
+      statement->reads.count == 2 &&
+      statement->operations.items->program ==
+          product_program(s->printer->executable->runtime, dtype, &error))
+    text_line(s->out, "const %s next = {gf_fma_%s(x0, x1, states[t].total)};", s->state,
+              element_type_name(dtype));
+  else
+    text_line(s->out, "const %s own = %s, next = combine_%s(states[t], own);", s->state,
+              lifted_text(s), s->state);
+  text_line(s->out, "states[t] = counts ? next : states[t];");
 }
 
 void print_tiles(const StatementPrinter *s) {
@@ -47,9 +66,7 @@ void print_tiles(const StatementPrinter *s) {
   text_line(out, "GF_UNROLL for (int t = 0; t < %d; t++) {", size);
   print_tile_coordinates(s);
   print_element(s);
-  text_line(out, "const %s own = %s, next = combine_%s(states[t], own);", s->state, lifted_text(s),
-            s->state);
-  text_line(out, "states[t] = counts ? next : states[t];");
+  print_step(s);
   for (int i = 0; i < 3; i++) text_line(out, "}");
   text_line(out, "BLOCK_BARRIER;");
   text_line(

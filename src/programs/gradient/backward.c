@@ -333,7 +333,8 @@ static void reverse_construct(Gradient *g, const ConstructRecord *record) {
 }
 
 void emit_backward(Gradient *g, Records records) {
-  for (const Record *record = records.items + records.count; record-- > records.items;) {
+  for (uint32_t i = records.count; i-- > 0;) {
+    const Record *record = &records.items[i];
     spend(g->ev, 1);
     if (record->construct)
       reverse_construct(g, record->construct);

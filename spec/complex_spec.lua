@@ -84,6 +84,18 @@ end)
 
 describe("complex arrays", function()
   helpers.each_device(function()
+    it("have a modulus at every scale, which is infinite if a part is", function()
+      for dtype, range in pairs({ c128 = { -1074, 1021, 5e-16 }, c64 = { -149, 125, 3e-7 } }) do
+        local values = { complex(inf, nan), complex(nan, -inf), complex(nan, 1), complex(0, -0.0) }
+        local expected = { inf, inf, nan, 0.0 }
+        for exponent = range[1], range[2] do
+          values[#values + 1], expected[#expected + 1] = complex(-3, 4) * 2.0 ^ exponent, 5 * 2.0 ^ exponent
+          values[#values + 1], expected[#expected + 1] = complex(2.0 ^ exponent, 0), 2.0 ^ exponent
+        end
+        close(expected, gpu.abs(gpu.array(values, dtype)), range[3], 0)
+      end
+    end)
+
     local function values() return { complex(3, 4), complex(-1, 0.5) } end
 
     it("are made from scalars or from two real arrays", function()

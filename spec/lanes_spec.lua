@@ -123,6 +123,15 @@ describe("elements that branch", function()
       helpers.same(device == "cpu", gpu.func(piecewise):source(gpu.array(xs)):find("failure |= at") ~= nil)
     end)
 
+    it("take masks for costly arms, unless some element could skip all the calls", function()
+      local function both(x) return x > 1 and x ^ 1.7 * math.sin(x) or x ^ 0.3 * math.sin(2 * x) end
+      local function rare(x) return x > 9 and x ^ 1.7 * math.sin(x) + x ^ 0.3 * math.sin(2 * x) or x end
+      local xs = list(203, function(i) return i * 37 % 101 / 50 end)
+      helpers.agrees(both, { xs }, { tolerance = 1e-14 })
+      local function has_masks(fn) return gpu.func(fn):source(gpu.array(xs)):find("|= at0") ~= nil end
+      helpers.same({ device == "cpu", false }, { has_masks(both), has_masks(rare) })
+    end)
+
     it("report the lowest failure, and its own message", function()
       for _, case in ipairs({ { 100, 300, "a hundred" }, { 300, 100, "too large" } }) do
         local xs = list(203, function(i) return i / 4 end)

@@ -41,5 +41,6 @@ ROWS = {
     "black_scholes": Row(black_scholes, BLACK_SCHOLES),
     "row_column": Row(lambda xp, x, y, z: x * y + z, "out = x * y + z"),
     "transposed": Row(lambda xp, x, y: x + y.T),
+    "complex_abs": Row(lambda xp, z: xp.abs(z)),
     "weights": Row(lambda xp, x, w: x * w),
 }

@@ -8,6 +8,8 @@
 #include "compiler/precision/hazards.h"
 #include "compiler/stencil.h"
 
+#include <string.h>
+
 typedef enum {
   PURPOSE_MAP,      /* the function sees elements, and its results are outputs */
   PURPOSE_APPLY,    /* as a map, but the outputs are stored in the first operand */
@@ -129,5 +131,10 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
 
 /* The copy shares the program, without taking a reference. Errors are raised through the arena. */
 Translation translation_copy(Arena *arena, const Translation *translation);
+
+/* For an operator that is a function of internal/complex.lua. Most rely on exact rounding. */
+static inline MathMode complex_math(const char *name) {
+  return strcmp(name, "abs") ? MATH_EXACT : MATH_DEFAULT;
+}
 
 #endif

@@ -81,7 +81,7 @@ static void operate(lua_State *L, const char *name, int count, DType promoted, D
                      .operand_count = count,
                      .dtype = result,
                      .precision = ir_type_of(promoted),
-                     .math = MATH_EXACT};
+                     .math = complex_math(name)};
   Invocation invocation;
   invoke(L, &invocation, request, first + count, first, NULL, NULL);
   invocation_push_results(L, &invocation, false);

@@ -8,6 +8,10 @@
  * bound that waste, and MOST_BLOCKS bounds the compile time. */
 enum { MOST_OPTIONAL_CALLS = 2, MOST_OPTIONAL_COST = 96, MOST_BLOCKS = 32 };
 
+/* Each call that every element makes pays for more waste, since without masks it would be scalar.
+ */
+enum { CALLS_FOR_A_SCALAR_CALL = 3, COST_FOR_A_CALL = 30 };
+
 /* A larger program takes too long to compile for lanes. */
 enum { MOST_LANE_BLOCKS = 64, MOST_LANE_VALUES = 1024 };
 
@@ -32,6 +36,19 @@ bool program_needs_masks(const Program *program) {
   return false;
 }
 
+/* The calls on the cheapest path that does not fail. A block's targets come after it. */
+static uint32_t fewest_calls(const IrFunction *ir) {
+  uint32_t from[MOST_BLOCKS] = {0};
+  for (uint32_t number = ir->blocks.count; number-- > 0;) {
+    const IrExit *exit = &ir->blocks.items[number].exit;
+    uint32_t rest = exit->kind == EXIT_RETURN ? 0 : UINT16_MAX;
+    for (int i = 0; i < ir_target_count(exit); i++)
+      if (from[exit->targets[i]] < rest) rest = from[exit->targets[i]];
+    from[number] = rest + count_calls(ir, &ir->blocks.items[number]);
+  }
+  return from[0] < UINT16_MAX ? from[0] : 0;
+}
+
 /* A block is optional if an element that does not fail may jump past it. */
 static bool masks_are_cheap(const IrFunction *ir) {
   uint32_t cost = 0, calls = 0, furthest = 0;
@@ -47,8 +64,10 @@ static bool masks_are_cheap(const IrFunction *ir) {
       if (target > furthest && ir->blocks.items[target].exit.kind != EXIT_FAIL) furthest = target;
     }
   }
-  return calls <= MOST_OPTIONAL_CALLS && cost <= MOST_OPTIONAL_COST &&
-         ir->blocks.count <= MOST_BLOCKS;
+  if (ir->blocks.count > MOST_BLOCKS) return false;
+  uint32_t paid_for = CALLS_FOR_A_SCALAR_CALL * fewest_calls(ir);
+  return calls <= MOST_OPTIONAL_CALLS + paid_for &&
+         cost <= MOST_OPTIONAL_COST + COST_FOR_A_CALL * paid_for;
 }
 
 bool program_vectorises(const Program *program) {

@@ -99,8 +99,6 @@ $ gf_erfc_$($) GF_SYMBOL("erfc", GF_SUFFIX_$) GF_SINCE_35;
 
 $ gf_atan2_$($, $) GF_SYMBOL("atan2", GF_SUFFIX_$) GF_SINCE_35;
 
-$ gf_hypot_$($, $) GF_SYMBOL("hypot", GF_SUFFIX_$) GF_SINCE_35;
-
 $ gf_fast_log2_$($) GF_SYMBOL("log2", GF_SUFFIX_$) GF_SINCE_35;
 
 $ gf_fast_log10_$($) GF_SYMBOL("log10", GF_SUFFIX_$) GF_SINCE_35;
@@ -117,6 +115,18 @@ GF_INLINE $ gf_blend_$(i32 mask, $ yes, $ no) {
 
 GF_INLINE f32 gf_choose_f32(bool condition, f32 yes, f32 no) {
   return gf_blend_f32(-(i32)condition, yes, no);
+}
+
+/* A power of 2 brings the squares into range. An infinite side wins over NaN, as in C. */
+GF_INLINE $ gf_hypot_$($ a, $ b) {
+  const $ limit = sizeof a == 4 ? 0x1p50 : 0x1p450, factor = sizeof a == 4 ? 0x1p90 : 0x1p700;
+  a = GF_MATH_$(fabs)(a), b = GF_MATH_$(fabs)(b);
+  const i32 is_large = -(a + b > limit), is_small = -(a + b < 1 / limit);
+  const $ scale = gf_blend_$(is_large, 1 / factor, gf_blend_$(is_small, factor, 1));
+  const $ back = gf_blend_$(is_large, factor, gf_blend_$(is_small, 1 / factor, 1));
+  const $ x = a * scale, y = b * scale, infinity = __builtin_inf();
+  const $ length = GF_MATH_$(sqrt)(gf_fma_$(x, x, y * y)) * back;
+  return gf_blend_$(-((a == infinity) | (b == infinity)), infinity, length);
 }
 
 /* Adding `shift` rounds x to an integer, and leaves that plus the exponent bias in the low bits.

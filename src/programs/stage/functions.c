@@ -253,7 +253,9 @@ Value apply_complex(Evaluator *ev, const char *name, Values args, DType promoted
   Value function =
       table_field(ev, table_field(ev, library(ev, LIBRARY_COMPLEX), "functions"), name);
   if (function.kind != V_CLOSURE) decline(ev, "'%s' of complex numbers", name);
-  Inner inner = translate_inner(ev, exact_request(result, promoted), function, args, NULL);
+  Request request = exact_request(result, promoted);
+  request.math = complex_math(name);
+  Inner inner = translate_inner(ev, request, function, args, NULL);
   return values_at(inner_results(ev, &inner, NULL), 0);
 }
 

@@ -44,6 +44,16 @@ helpers.each_device(function()
       end
     end)
 
+    it("through a loop whose length follows an outer counter", function()
+      is_one_kernel(gpu.grad(function(start)
+        local a = start:copy()
+        for k = 1, #a - 1 do
+          for i = k + 1, #a do a[{ i, { k } }] = a[{ i, { k } }] - 0.1 * a:get(i, k) * a[{ k, { k } }] end
+        end
+        return (a * a):sum()
+      end), arrays({ 12, 12 }))
+    end)
+
     it("of a function of numbers alone", function()
       is_one_kernel(gpu.grad(function(a)
         local sum = 0.0

@@ -214,8 +214,10 @@ static void restore_phis(Gradient *g, const ConstructRecord *record, IrRef trip)
     View slot = phi->history;
     if (!slot.address) {
       IrRef step = induction_step(ir, phi->old, record->construct->ends[0].items[i]);
-      bind_copy(g, phi->old, ir_binary(ir, IR_ADD, phi->ref, ir_binary(ir, IR_MUL, trip, step)),
-                false);
+      IrRef moved = ir_binary(ir, IR_MUL, trip, step);
+      IrRef counter = ir_unary(ir, IR_COPY, ir_binary(ir, IR_ADD, phi->ref, moved));
+      ir_at(ir, counter)->range = ir_at(ir, phi->old)->range; /* which bounds an inner loop */
+      bind_copy(g, phi->old, counter, false);
       continue;
     }
     IrRef value = slot.address = history_slot(g, slot, trip);

@@ -193,6 +193,18 @@ static inline int64_t tile_count(const Statement *statement, int which) {
          1;
 }
 
+static inline int64_t tile_total(const Statement *statement) {
+  return space_bound(&statement->space, 0, statement->kept - 2) * tile_count(statement, 0) *
+         tile_count(statement, 1);
+}
+
+/* Numbers a statement's reads and then its writes. Gives NULL past the last. */
+static inline Use *use_at(const Statement *statement, uint32_t i) {
+  uint32_t reads = statement->reads.count;
+  if (i >= reads + statement->writes.count) return NULL;
+  return i < reads ? &statement->reads.items[i] : &statement->writes.items[i - reads];
+}
+
 static inline bool gives_number(const Statement *statement) {
   return statement->kind == STATEMENT_LOAD ||
          (statement->kind == STATEMENT_REDUCE && statement->writes.count == 0);

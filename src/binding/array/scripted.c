@@ -97,11 +97,6 @@ static int options(lua_State *L) {
   return 1;
 }
 
-static int is_recording(lua_State *L) {
-  lua_pushboolean(L, recording_is_on(L));
-  return 1;
-}
-
 /* Takes a name and a function, and gives what to call in its place while recording. */
 static int handler_for(lua_State *L) {
   recording_tell(L, "handler_for", 2, 1);
@@ -116,7 +111,7 @@ void scripted_push_all(lua_State *L, ArrayScript script) {
                                      {"operand", operand},
                                      {"options", options},
                                      {"primitives", primitives_table},
-                                     {"is_recording", is_recording},
+                                     {"is_recording", recording_push_is_on},
                                      {"handler_for", handler_for},
                                      {NULL, NULL}};
   script_push_with(L, SCRIPTS[script].name, SCRIPTS[script].text, HELPERS);

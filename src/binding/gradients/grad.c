@@ -87,11 +87,6 @@ static int name_of(lua_State *L) {
 
 /* ---- The recording ---- */
 
-static int is_recording(lua_State *L) {
-  lua_pushboolean(L, recording_is_on(L));
-  return 1;
-}
-
 static int call_recorded(lua_State *L) {
   recording_call(L, true, lua_gettop(L) - 1, LUA_MULTRET);
   return lua_gettop(L);
@@ -209,7 +204,7 @@ static void push_script(lua_State *L, const char *name) {
                                      {"is_array", is_array},
                                      {"metatable", metatable_of},
                                      {"name_of", name_of},
-                                     {"is_differentiating", is_recording},
+                                     {"is_differentiating", recording_push_is_on},
                                      {"call", call},
                                      {"is_same", is_same},
                                      {"linalg", linalg},

@@ -93,6 +93,11 @@ void recording_call(lua_State *L, bool is_on, int arguments, int results) {
   if (!is_whole) raise_error(L, "a function that is differentiated cannot call debug.sethook");
 }
 
+int recording_push_is_on(lua_State *L) {
+  lua_pushboolean(L, recording_is_on(L));
+  return 1;
+}
+
 void recording_tell(lua_State *L, const char *name, int arguments, int results) {
   push_from_script(L, name);
   lua_insert(L, -1 - arguments);

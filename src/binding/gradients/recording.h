@@ -29,4 +29,6 @@ void recording_open(lua_State *L, lua_CFunction load_derivatives);
 /* Replaces each C function of a table by one that runs its derivative's rule while recording. */
 void recording_intercept(lua_State *L, int table, const char *prefix);
 
+int recording_push_is_on(lua_State *L); /* a helper for the scripts */
+
 #endif

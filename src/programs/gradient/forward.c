@@ -245,8 +245,7 @@ static int64_t most_trips(const Gradient *g, IrRef last_trip, IrRef high, IrRef 
 static int64_t touched_by(const Gradient *g, Items items) {
   int64_t most = 1;
   VEC_EACH (item, items) {
-    const Statement *statement =
-        item->kind == ITEM_VALUE ? graph_statement(&g->ev->stage->graph, item->ref) : NULL;
+    const Statement *statement = item->kind == ITEM_VALUE ? statement_at(&g->s, item->ref) : NULL;
     int64_t size = item->construct ? INT32_MAX
                    : statement     ? shape_size(&statement->space.bounds)
                                    : 0;
@@ -294,21 +293,12 @@ static void save(const Gradient *g, Bindings bindings, IrRef trip) {
   }
 }
 
-static bool is_listed(IrRefs list, IrRef ref) {
-  VEC_EACH (listed, list)
-    if (*listed == ref) return true;
-  return false;
-}
-
 static void prepare_histories(const Gradient *g, ConstructRecord *record) {
   IrFunction *ir = g->ir;
   const Construct *loop = record->construct;
-  uint32_t index = 0;
-  while (loop->phis.items[index] != loop->counter) index++;
-  IrRef step = induction_step(ir, loop->counter, loop->ends[0].items[index]);
-  IrRef ends[] = {record->phis.items[index].ref, copy_of(g, loop->last)};
-  bool rises = known_now(g->ev, step).now.i > 0;
-  step = ir_unary(ir, IR_ABS, step);
+  IrRef ends[] = {record->phis.items[loop->counter].ref, copy_of(g, loop->last)};
+  IrRef step = ir_unary(ir, IR_ABS, loop->step);
+  bool rises = loop->rises;
   record->last_trip =
       ir_binary(ir, IR_UDIV, ir_binary(ir, IR_SUB, ends[rises], ends[!rises]), step);
   int64_t trips = most_trips(g, record->last_trip, ends[rises], ends[!rises], step);
@@ -338,7 +328,7 @@ static void emit_loop(Gradient *g, const Construct *loop, ConstructRecord *recor
   IrFunction *ir = g->ir;
   IrRefs args = current_list(g, loop->starts);
   if (record) prepare_histories(g, record);
-  uint32_t header = ir_new_block(ir), index = 0;
+  uint32_t header = ir_new_block(ir);
   VEC_PUSH(ir->arena, args, ir_int(ir, 0));
   ir_jump(ir, header, args.items, args.count);
   ir->current = header;
@@ -346,13 +336,10 @@ static void emit_loop(Gradient *g, const Construct *loop, ConstructRecord *recor
   IrRef trip = ir_new_phi(ir, header, TYPE_I64);
   if (record) save(g, record->phis, trip), save(g, record->used, trip);
   emit_forward(g, loop->bodies[0], NULL);
-  while (loop->phis.items[index] != loop->counter) index++;
-  IrRef ends[] = {copy_of(g, loop->counter), copy_of(g, loop->last)};
-  bool rises =
-      known_now(g->ev, induction_step(ir, loop->counter, loop->ends[0].items[index])).now.i > 0;
+  IrRef ends[] = {copy_of(g, loop->phis.items[loop->counter]), copy_of(g, loop->last)};
   args = current_list(g, loop->ends[0]);
   VEC_PUSH(ir->arena, args, ir_binary(ir, IR_ADD, trip, ir_int(ir, 1)));
-  uint32_t after = branch_off(ir, ir_binary(ir, IR_LT, ends[!rises], ends[rises]));
+  uint32_t after = branch_off(ir, ir_binary(ir, IR_LT, ends[!loop->rises], ends[loop->rises]));
   ir_jump(ir, header, args.items, args.count);
   ir->current = after;
 }
@@ -429,8 +416,7 @@ static void emit_construct(Gradient *g, const Construct *construct, Records *rec
 
 void emit_forward(Gradient *g, Items items, Records *records) {
   VEC_EACH (item, items) {
-    const Statement *statement =
-        item->kind == ITEM_VALUE ? graph_statement(&g->ev->stage->graph, item->ref) : NULL;
+    const Statement *statement = item->kind == ITEM_VALUE ? statement_at(&g->s, item->ref) : NULL;
     spend(g->ev, 1);
     if (statement)
       emit_statement(g, item->ref, statement, records);

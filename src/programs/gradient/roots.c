@@ -12,10 +12,6 @@ typedef struct {
   VEC(Construct *) open;
 } Finder;
 
-static Statement *statement_at(const Structure *s, IrRef ref) {
-  return graph_statement(&s->ev->stage->graph, ref);
-}
-
 static void set_root(Finder *f, IrRef ref, IrRef root) {
   f->changed |= root && !root_of(f->s, ref);
   if (root) origin_of(f->s, ref)->root = root;
@@ -67,9 +63,7 @@ static void follow(Finder *f, Items items, const Construct *home) {
 /* ---- Uses ---- */
 
 static void add_once(Arena *arena, IrRefs *list, IrRef ref) {
-  VEC_EACH (listed, *list)
-    if (*listed == ref) return;
-  VEC_PUSH(arena, *list, ref);
+  if (!is_listed(*list, ref)) VEC_PUSH(arena, *list, ref);
 }
 
 /* Once a construct has ended, what it defines belongs to the one around it. */

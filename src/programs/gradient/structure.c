@@ -103,7 +103,7 @@ static void read_test(const Parser *p, Construct *loop, IrRef goes_on, bool sens
     if (!step || test.args[side] != phi ||
         (last >= loop->phis.items[0] && !ir_at(p->ir, last)->uniform))
       continue;
-    loop->counter = phi, loop->last = last;
+    loop->counter = i, loop->step = step, loop->last = last, loop->rises = !side;
     return;
   }
   decline(p->ev, UNCOUNTED);

@@ -28,8 +28,11 @@ struct Construct {
   enum { CONSTRUCT_LOOP, CONSTRUCT_BRANCH, CONSTRUCT_CHECKPOINT } kind;
   Items bodies[2];
   IrRefs phis, starts, ends[2];
-  IrRef condition;      /* a branch takes its first arm if this holds */
-  IrRef counter, last;  /* a loop runs until the phi `counter` has been `last` */
+  IrRef condition; /* a branch takes its first arm if this holds */
+  /* A loop adds `step` to its phi number `counter` in each trip, until that has been `last`. */
+  uint32_t counter;
+  IrRef step, last;
+  bool rises;
   IrRefs defined;       /* what later code may use: its phis, and its body's own values */
   IrRefs used, written; /* the roots from outside it */
 };
@@ -73,6 +76,16 @@ static inline Origin *origin_of(const Structure *s, IrRef ref) {
 
 static inline IrRef root_of(const Structure *s, IrRef ref) {
   return origin_of(s, ref) ? origin_of(s, ref)->root : 0;
+}
+
+static inline Statement *statement_at(const Structure *s, IrRef ref) {
+  return graph_statement(&s->ev->stage->graph, ref);
+}
+
+static inline bool is_listed(IrRefs list, IrRef ref) {
+  VEC_EACH (listed, list)
+    if (*listed == ref) return true;
+  return false;
 }
 
 static inline int body_count(const Construct *construct) {

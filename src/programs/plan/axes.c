@@ -4,12 +4,6 @@
 
 #include <stdlib.h>
 
-static Use *use_at(const Statement *statement, uint32_t i) {
-  uint32_t reads = statement->reads.count;
-  if (i >= reads + statement->writes.count) return NULL;
-  return i < reads ? &statement->reads.items[i] : &statement->writes.items[i - reads];
-}
-
 static bool is_reduced(const Statement *statement, int axis) {
   return statement->reduction.axes >> axis & 1;
 }

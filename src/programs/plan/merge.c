@@ -106,8 +106,8 @@ static void split_axis(const ArrayGraph *graph, Statement *statement, const Spac
     if (read->shifts[0]) return;
   VEC_COPY(graph->arena, statement->reads, statement->reads);
   VEC_COPY(graph->arena, statement->writes, statement->writes);
-  for (uint32_t i = 0, reads = statement->reads.count; i < reads + statement->writes.count; i++) {
-    Use *use = i < reads ? &statement->reads.items[i] : &statement->writes.items[i - reads];
+  Use *use;
+  for (uint32_t i = 0; (use = use_at(statement, i)); i++) {
     for (int axis = space->bounds.ndim; axis-- > 0;)
       use->strides[axis] = use->strides[0] * space_bound(space, axis + 1, space->bounds.ndim);
   }

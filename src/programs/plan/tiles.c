@@ -25,10 +25,8 @@ static double time_of_tiles(Team team, Statement *statement) {
   const Space *space = &statement->space;
   int kept = statement->kept;
   int64_t length = space_bound(space, kept, space->bounds.ndim), loads = 0;
-  int64_t tiles =
-      space_bound(space, 0, kept - 2) * tile_count(statement, 0) * tile_count(statement, 1);
   int64_t group = team.threads / statement->lanes;
-  int64_t rounds = divide_up(divide_up(tiles, group), team.blocks),
+  int64_t rounds = divide_up(divide_up(tile_total(statement), group), team.blocks),
           each = divide_up(length, statement->lanes);
   double fetched = 0, wavefronts = 0;
   VEC_EACH (read, statement->reads) {

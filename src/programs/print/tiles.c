@@ -45,8 +45,7 @@ void print_tiles(const StatementPrinter *s) {
   Text *out = s->out;
   int kept = statement->kept, ndim = statement->space.bounds.ndim, size = tile_size(statement);
   int lanes = (int)statement->lanes, group = (int)s->printer->graph->team.threads / lanes;
-  int tiles = (int)(space_bound(&statement->space, 0, kept - 2) * tile_count(statement, 0) *
-                    tile_count(statement, 1));
+  int tiles = (int)tile_total(statement);
   int gap = statement->by_columns ? group : 1;
   const char *length = size_text(s, kept, ndim);
   text_line(out, "GF_LOCAL %s *const shares = (GF_LOCAL %s *)team->shared;", s->state, s->state);

@@ -5,13 +5,9 @@ local gpu, helpers = ...
 
 local tape = helpers.load("tape")
 
-local linalg, matmul = helpers.linalg(), gpu.matmul
+local conjugate, linalg, matmul = tape.conjugate, helpers.linalg(), gpu.matmul
 
 local rules = {}
-
----@param x gpufunc.Array
----@return gpufunc.Array
-local function conjugate(x) return tape.IS_COMPLEX[x.dtype] and gpu.conj(x) or x end
 
 ---The conjugate transpose of each matrix.
 ---@param x gpufunc.Array

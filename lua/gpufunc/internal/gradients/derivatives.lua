@@ -8,7 +8,7 @@ local gpu, helpers = ...
 local tape, steps, checkpoints = helpers.load("tape"), helpers.load("steps"), helpers.load("checkpoints")
 
 local is_array, paused, untrack, view_of = helpers.is_array, helpers.paused, helpers.untrack, helpers.view
-local pack, unpack = table.pack, table.unpack
+local pack, plain, unpack = table.pack, tape.plain, table.unpack
 
 local derivatives = { substitutes = helpers.load("numbers") }
 
@@ -74,14 +74,6 @@ local function leaves_of(nest)
   end)
   return leaves, levels ~= 0
 end
-
----@param value any
----@return any
-local function plain(value) return (untrack(value)) end
-
----@param cotangents any[]
----@return any[]
-local function pass_through(cotangents) return { cotangents[1] } end
 
 ---The rule of reading elements into Lua numbers, which `values` has in a nest.
 ---@param values any
@@ -184,7 +176,7 @@ end
 local function move_rule(x, device)
   local home = x.device
   return tape.record({ x }, { x:to(device) }, {},
-    home == device and pass_through or function(cotangents) return { cotangents[1]:to(home) } end)
+    home == device and tape.pass_through or function(cotangents) return { cotangents[1]:to(home) } end)
 end
 
 ---@param x gpufunc.Array a view, which this frees

@@ -1,13 +1,9 @@
 -- What is called in place of a C function that may be given a tracked number: see binding/gradients/observe.h.
 local gpu, helpers = ...
 
-local untrack, pack, unpack = helpers.untrack, table.pack, table.unpack
+local plain, untrack, pack, unpack = helpers.load("tape").plain, helpers.untrack, table.pack, table.unpack
 
 local LOST = "the derivative of a number would be lost in %s: pass gpu.detach of it, if that is meant"
-
----@param value any
----@return any
-local function plain(value) return (untrack(value)) end
 
 ---@param value any
 ---@return boolean

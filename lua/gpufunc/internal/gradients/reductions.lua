@@ -3,14 +3,12 @@ local gpu, helpers = ...
 
 local tape, steps, checkpoints = helpers.load("tape"), helpers.load("steps"), helpers.load("checkpoints")
 
+local conjugate = tape.conjugate
+
 local rules, rewrites = {}, {}
 
 local KEEP = { keepdims = true }
 local WIDER = { f16 = "f32", bf16 = "f32" }
-
----@param x gpufunc.Array
----@return gpufunc.Array
-local function conjugate(x) return tape.IS_COMPLEX[x.dtype] and gpu.conj(x) or x end
 
 ---@param x gpufunc.Array
 ---@return gpufunc.Array
@@ -47,9 +45,7 @@ end
 ---@param lines gpufunc.Lines
 ---@return gpufunc.Array matrix with a row for each line
 local function as_rows(x, lines)
-  local count = 1
-  for _, extent in ipairs(lines.shape) do count = count * extent end
-  return x:transpose(lines.order):reshape({ count, lines.length })
+  return x:transpose(lines.order):reshape({ tape.size_of(lines.shape), lines.length })
 end
 
 ---@param rows gpufunc.Array

@@ -400,8 +400,7 @@ end
 ---@return gpufunc.Outline
 ---@return any[] operands the inputs of its entry
 function steps.outline(step)
-  local operands, summed_axes, arrays, size = {}, {}, {}, 1
-  for _, extent in ipairs(step.shape or {}) do size = size * extent end
+  local operands, summed_axes, arrays, size = {}, {}, {}, tape.size_of(step.shape or {})
   for i, input in ipairs(step.inputs) do
     operands[i], summed_axes[i] = input, step.shape and input.size < size and broadcast_axes(input.shape, step.shape)
   end

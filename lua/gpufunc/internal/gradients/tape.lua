@@ -53,6 +53,28 @@ tape.entries = {} ---@type gpufunc.Entry[]
 tape.cells = {} ---@type table<integer, {variable: gpufunc.Variable?, kept: gpufunc.Kept[]?}> by a storage's serial
 tape.made = nil ---@type any[]? if set, receives each output's variable and value
 
+---A tracked number's float, or any other value itself.
+---@param value any
+---@return any
+function tape.plain(value) return (untrack(value)) end
+
+---@param x gpufunc.Array
+---@return gpufunc.Array
+function tape.conjugate(x) return IS_COMPLEX[x.dtype] and gpu.conj(x) or x end
+
+---@param shape integer[]
+---@return integer
+function tape.size_of(shape)
+  local size = 1
+  for _, extent in ipairs(shape) do size = size * extent end
+  return size
+end
+
+---The backward function of a copy.
+---@param cotangents any[]
+---@return any[]
+function tape.pass_through(cotangents) return { cotangents[1] } end
+
 ---@param array gpufunc.Array
 ---@return {variable: gpufunc.Variable?, kept: gpufunc.Kept[]?}
 local function cell_of(array)
@@ -125,10 +147,6 @@ function tape.before_write(target)
   if cell then cell.kept = nil end
 end
 
----@param cotangents any[]
----@return any[]
-local function pass_through(cotangents) return { cotangents[1] } end
-
 ---A copy has another layout than its variable, so it gets one of its own.
 ---@param kept any
 ---@return any
@@ -140,7 +158,7 @@ function tape.restore(kept)
   array = array:astype(array.dtype)
   local _, variable = tape.track(array, levels)
   tape.entries[#tape.entries + 1] = { levels = levels, inputs = { place }, outputs = { tape.place_of(array, variable) },
-    kept = {}, backward = pass_through }
+    kept = {}, backward = tape.pass_through }
   return array
 end
 
@@ -295,9 +313,7 @@ local function fit(place, gradient)
   end
   if IS_COMPLEX[gradient.dtype] and not IS_COMPLEX[dtype] then gradient = gpu.real(gradient) end
   if not same_shape(gradient.shape, shape) then
-    local size = 1
-    for _, extent in ipairs(shape) do size = size * extent end
-    gradient = size == gradient.size and gradient:reshape(shape) or gradient:sum_to(shape)
+    gradient = tape.size_of(shape) == gradient.size and gradient:reshape(shape) or gradient:sum_to(shape)
   end
   return gradient.dtype == dtype and gradient or gradient:astype(dtype), shape
 end

@@ -27,6 +27,7 @@ GroupOpener reductions_open;
 GroupOpener scripted_open;
 GroupOpener selection_open;
 GroupOpener stencil_open;
+GroupOpener strings_open;
 GroupOpener views_open;
 
 /* This one must run last, since it records the names of all the module's functions for the

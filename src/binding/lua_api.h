@@ -43,6 +43,7 @@
 #pragma weak lua_tonumberx
 #pragma weak lua_upvalueid
 #pragma weak lua_version
+#pragma weak luaopen_coroutine
 #pragma weak luaopen_utf8
 
 #endif

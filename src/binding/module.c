@@ -65,6 +65,7 @@ static int stats(lua_State *L) {
   set_integer(L, "compiles", runtime->compiles);
   set_integer(L, "disk_hits", runtime->disk_hits);
   set_integer(L, "launches", runtime->launches);
+  set_integer(L, "interpreted", runtime->interpreted);
   set_integer(L, "bytes_in_use", (int64_t)in_use);
   set_integer(L, "bytes_pooled", (int64_t)pooled);
   if (!lists_schedules) return 1;
@@ -111,7 +112,7 @@ static GroupOpener *const GROUPS[] = {
     adapt_open,       arithmetic_open, complex_open,  copies_open,    dlpack_open,  files_open,
     indexing_open,    kernels_open,    make_open,     nested_open,    product_open, random_open,
     raw_kernels_open, reductions_open, scripted_open, selection_open, stencil_open, views_open,
-    compile_open,     profile_open,    grad_open,     function_open};
+    strings_open, compile_open,     profile_open,    grad_open,     function_open};
 
 /* A state gets the same module table at every require, since the compiler recognises its functions
  * by identity. */

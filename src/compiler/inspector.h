@@ -21,6 +21,7 @@ typedef enum {
   CONCRETE_NATIVE,  /* a C function */
   CONCRETE_ARRAY,
   CONCRETE_TRACKED, /* a float whose derivative is being taken; it has a handle and a word */
+  CONCRETE_STRINGS, /* a column of strings */
   CONCRETE_USERDATA,
   CONCRETE_THREAD,
 } ConcreteKind;

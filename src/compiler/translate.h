@@ -37,6 +37,8 @@ typedef struct {
   IrType precision;     /* of floats, or TYPE_VOID to infer it from the arrays */
   MathMode math;
   int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
+  int64_t max_memory; /* of an element of general code, in bytes; 0 for the default */
+  bool has_fallback; /* what is refused can run as general code, so the translation must be quick */
   Indexing indexing;
   Boundaries boundaries; /* of a stencil */
   bool taps_only_wrap;   /* a stencil has taps only along its periodic axes */
@@ -119,12 +121,15 @@ typedef struct {
   VEC(ResultNode) results;
   Taps taps;               /* for PURPOSE_STENCIL */
   Pullback pullback;       /* for PURPOSE_PULLBACK */
+  /* If not NULL, an element may fail where the interpreter would not, or with less of a message. This
+   * is the first such failure. */
+  const char *shortfall;
   bool draws;              /* the function calls math.random, so a call needs a stream */
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;
 
 /* The caller owns the new program. The rest of the translation lives in `arenas`, until
- * translation_copy copies it out. If a whole program is refused, the translation has no program,
+ * translation_copy copies it out. If a whole program, or a function that has a fallback, is refused, the translation has no program,
  * but has the uniforms on which the refusal depends. */
 bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
                Translation *translation, Error *error);

@@ -44,18 +44,21 @@ typedef struct DeviceMark DeviceMark;
 typedef struct DeviceNumerics DeviceNumerics;
 typedef struct DeviceSharing DeviceSharing;
 
+/* A kernel of a target without blocks: see Launch. */
+typedef void NativeKernel(void *const *buffers, const void *parameters, int64_t first, int64_t end);
+
 typedef struct {
   const char *text;
   size_t length;
   const char *entry;
   bool is_raw; /* the user's own source, with its own parameters: see RawLaunch */
+  NativeKernel *native; /* for the CPU, a function of the library in place of a text */
 } KernelSource;
 
 /* If the target has blocks, the kernel takes each buffer as a pointer and then, unless
  * `parameters_size` is 0, the parameters as one struct by value.
  *
- * Otherwise the kernel is `void entry(void *const *buffers, const void *parameters, int64_t first,
- * int64_t end)`, and is called on worker threads for ranges that cover 0 .. grid[0] once. Each
+ * Otherwise the kernel is a NativeKernel, and is called on worker threads for ranges that cover 0 .. grid[0] once. Each
  * range starts at a multiple of block[0], which is the least work worth handing to another thread.
  */
 typedef struct {

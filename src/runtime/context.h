@@ -37,6 +37,8 @@ struct Context {
   /* Set during a launch whose result the user has not asked for yet. If that launch fails, only a
    * read of the result raises the error, and gpu.synchronize() does not. */
   bool computes_early;
+  struct Outcome *watched; /* see outcomes_watch */
+  uint64_t watched_program;
   struct Buffer *orphans; /* see runtime/graph/detach.h */
   Context *next;
 };
@@ -57,7 +59,8 @@ struct Runtime {
   VEC(const char *) lines;
   Usage buffers;
   bool under_pressure; /* usage has grown, so runtime_needs_collection should be called */
-  int64_t compiles, disk_hits, launches;
+  int64_t compiles, disk_hits, launches, interpreted;
+  int64_t loads; /* of kernels; each may have evicted another */
   const char *schedules[REMEMBERED_LAUNCHES]; /* a ring buffer of the latest launches' names */
   struct {
     uint64_t id;

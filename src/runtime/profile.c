@@ -55,6 +55,20 @@ static const char *intern(Profile *profile, const char *where) {
   return change.row.where;
 }
 
+void profile_add_fallback(Profile *profile, const char *where, const char *lead, const char *reason) {
+  char position[LOCATION_SIZE], note[ERROR_MESSAGE_SIZE];
+  for (const char *at = reason; (at = strchr(at, ':')); at++) {
+    size_t digits = strspn(at + 1, "0123456789");
+    if (digits == 0 || at[digits + 1] != ':' || at[digits + 2] != ' ') continue;
+    (void)snprintf(position, sizeof position, "%.*s", (int)(at + 1 + digits - reason), reason);
+    where = position;
+    reason = at + digits + 3;
+    break;
+  }
+  (void)snprintf(note, sizeof note, "%s%s", lead, reason);
+  profile_add(profile, (ProfileRow){COST_FALLBACK, .where = where, .note = note}, profile_seconds(profile));
+}
+
 const char *profile_here(Profile *profile) {
   char where[LOCATION_SIZE], function[LOCATION_SIZE];
   profile->locate(where, function);
@@ -207,6 +221,7 @@ static bool copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemor
 
 static DeviceKernel *load(Device *device, const KernelSource *source, bool *from_disk,
                           Error *error) {
+  if (source->native) return watched_of(device)->real->load(device, source, from_disk, error);
   Profile *profile = watched_of(device)->profile;
   double start = profile_seconds(profile);
   DeviceKernel *kernel = watched_of(device)->real->load(device, source, from_disk, error);

@@ -8,6 +8,7 @@
 #include "binding/function/run.h"
 #include "binding/gradients/recording.h"
 #include "binding/gradients/tracked.h"
+#include "binding/general/general.h"
 
 #include <string.h>
 
@@ -153,6 +154,23 @@ static void run_as_map(lua_State *L, Call call, const Taps *taps) {
   run_now(L, &call);
 }
 
+typedef struct {
+  Invocation invocation;
+  Stencil stencil;
+} StencilCall;
+
+static int launch_stencil(lua_State *L, Invocation *invocation, bool now) {
+  (void)now;
+  Stencil *stencil = &((StencilCall *)invocation)->stencil;
+  stencil->taps = &invocation->translation->taps;
+  invocation_commit_outputs(L, invocation);
+  if (recording_is_on(L))
+    run_as_map(L, invocation->call, stencil->taps);
+  else
+    run_stencil(L, &invocation->call, stencil);
+  return invocation_arrange_results(L, invocation);
+}
+
 static int apply_stencil(lua_State *L) {
   if (lua_gettop(L) < OPTIONS) lua_settop(L, OPTIONS);
   int top = lua_gettop(L);
@@ -170,15 +188,11 @@ static int apply_stencil(lua_State *L) {
   lua_copy(L, SOURCE, STENCIL_SOURCE);
   lua_copy(L, fields.sample, STENCIL_SAMPLE);
   lua_copy(L, fields.sample + 1, STENCIL_FILLS);
-  Invocation invocation;
-  invoke(L, &invocation, request, lua_gettop(L), STENCIL_SAMPLE, &shape, NULL);
-  stencil.taps = &invocation.translation->taps;
-  invocation_commit_outputs(L, &invocation);
-  if (recording_is_on(L))
-    run_as_map(L, invocation.call, stencil.taps);
-  else
-    run_stencil(L, &invocation.call, &stencil);
-  return invocation_arrange_results(L, &invocation);
+  request.has_fallback = true;
+  StencilCall call;
+  call.stencil = stencil;
+  invoke(L, &call.invocation, request, lua_gettop(L), STENCIL_SAMPLE, &shape, NULL);
+  return general_or_specialised(L, &call.invocation, launch_stencil);
 }
 
 void stencil_open(lua_State *L, Tables tables) {

@@ -11,6 +11,8 @@
 #include "binding/groups.h"
 #include "binding/names.h"
 #include "binding/script.h"
+#include "binding/general/general.h"
+#include "binding/general/column.h"
 
 #include <string.h>
 
@@ -22,6 +24,7 @@ static void invoke_at(lua_State *L, Invocation *invocation, Purpose purpose, int
   int top = lua_gettop(L);
   Request request = function_push_callee(L, function, purpose);
   request.operand_count = top >= first ? top - first + 1 : 0;
+  request.has_fallback = true;
   request.index_count = indices ? indices->ndim : 0;
   invoke(L, invocation, request, top + 1, first, indices, NULL);
 }
@@ -31,30 +34,32 @@ static int new_function(lua_State *L) {
   return 1;
 }
 
+static int launch_map(lua_State *L, Invocation *invocation, bool now) {
+  (void)now;
+  return invocation_push_results(L, invocation, true);
+}
+
 static int map(lua_State *L) {
   Invocation invocation;
   invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
-  return invocation_push_results(L, &invocation, true);
+  return general_or_specialised(L, &invocation, launch_map);
 }
 
-static void check_targets_disjoint(lua_State *L, Array *const *targets, uint32_t count) {
-  for (uint32_t i = 1; i < count; i++)
-    for (uint32_t other = 0; other < i; other++)
-      if (targets[i]->storage == targets[other]->storage &&
-          array_shares_elements(targets[i], targets[other]))
-        raise_error(L, "two of the fields that apply assigns share memory, so one write would be "
-                       "lost: give each field an array of its own, as with :copy()");
+static int launch_apply(lua_State *L, Invocation *invocation, bool now) {
+  (void)now;
+  const Program *program = invocation->call.program;
+  check_targets_disjoint(L, invocation->targets, program->outputs.count);
+  invocation_commit(invocation);
+  if (program->outputs.count > 0 || program->failures.count > 0)
+    run_into(L, &invocation->call, invocation->targets);
+  return 0;
 }
 
 static int apply(lua_State *L) {
   Invocation invocation;
   if (lua_gettop(L) < 2) lua_settop(L, 2);
   invoke_at(L, &invocation, PURPOSE_APPLY, 1, 2, NULL);
-  const Program *program = invocation.call.program;
-  check_targets_disjoint(L, invocation.targets, program->outputs.count);
-  invocation_commit(&invocation);
-  if (program->outputs.count > 0 || program->failures.count > 0)
-    run_into(L, &invocation.call, invocation.targets);
+  general_or_specialised(L, &invocation, launch_apply);
   lua_pushvalue(L, 2);
   return 1;
 }
@@ -82,13 +87,13 @@ static int generate(lua_State *L) {
   Shape shape = check_shape(L, 1);
   Invocation invocation;
   invoke_at(L, &invocation, PURPOSE_MAP, 2, 3, &shape);
-  return invocation_push_results(L, &invocation, false);
+  return general_or_specialised(L, &invocation, invocation_push_results);
 }
 
 /* `visited` is the stack index of the set of tables already searched. It is nil until it is needed.
  */
 static bool holds_array(lua_State *L, int index, int visited, int depth) {
-  if (!lua_istable(L, index)) return array_is(L, index);
+  if (!lua_istable(L, index)) return array_is(L, index) || strings_is(L, index);
   if (depth > MAX_OPERAND_DEPTH) return false;
   check_stack(L, LUA_MINSTACK);
   if (depth > 0) {
@@ -133,7 +138,7 @@ static int call_function(lua_State *L) {
   if (operands_hold_array(L, 2) || adapt_to_arrays(L)) {
     Invocation invocation;
     invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
-    return invocation_push_results(L, &invocation, false);
+    return general_or_specialised(L, &invocation, invocation_push_results);
   }
   if (function->is_gradient) return gradient_call_on_numbers(L);
   function_push_inner(L, 1);
@@ -146,7 +151,7 @@ static int source(lua_State *L) {
   Invocation invocation;
   function_check_self(L, "a runtime function");
   invoke_at(L, &invocation, PURPOSE_MAP, 1, 2, NULL);
-  run_push_source(L, &invocation.call);
+  run_push_source(L, invocation_code(&invocation));
   return 1;
 }
 
@@ -155,7 +160,7 @@ static int compile(lua_State *L) {
   function_check_self(L, "a runtime function");
   const char *target = check_string(L, 2, "the target");
   invoke_at(L, &invocation, PURPOSE_MAP, 1, 3, NULL);
-  run_push_compiled(L, &invocation.call, target);
+  run_push_compiled(L, invocation_code(&invocation), target);
   return 1;
 }
 

@@ -73,6 +73,7 @@ Request function_push_callee(lua_State *L, int index, Purpose purpose) {
     request.precision = function->precision;
     request.math = function->math;
     request.max_trips = function->max_trips;
+    request.max_memory = function->max_memory;
     request.name = function->name;
     function_push_inner(L, index);
     return request;
@@ -116,16 +117,16 @@ static IrType check_precision(lua_State *L, int index) {
   return ir_type_of(dtype);
 }
 
-static int64_t check_max_trips(lua_State *L, int index) {
-  int64_t trips = check_integer(L, index, "the option 'max_trips'");
-  if (trips < 1) raise_expected(L, index, "the option 'max_trips'", "at least 1");
-  return trips;
+static int64_t check_limit(lua_State *L, const char *what) {
+  int64_t limit = check_integer(L, -1, what);
+  if (limit < 1) raise_expected(L, -1, what, "at least 1");
+  return limit;
 }
 
 /* Leaves the options `env` and `name` on top of the stack. */
 static void read_options(lua_State *L, int index, RuntimeFunction *function) {
   static const char *const NAMES[] = {"name", "env",       "dtype", "precision",
-                                      "math", "max_trips", NULL};
+                                      "math", "max_trips", "max_memory", NULL};
   if (lua_isnil(L, index)) {
     lua_newtable(L);
     lua_replace(L, index);
@@ -135,7 +136,8 @@ static void read_options(lua_State *L, int index, RuntimeFunction *function) {
   if (lua_getfield(L, index, "dtype") != LUA_TNIL) function->dtype = check_dtype(L, -1);
   if (lua_getfield(L, index, "precision") != LUA_TNIL) function->precision = check_precision(L, -1);
   if (lua_getfield(L, index, "math") != LUA_TNIL) function->math = check_math(L, -1);
-  if (lua_getfield(L, index, "max_trips") != LUA_TNIL) function->max_trips = check_max_trips(L, -1);
+  if (lua_getfield(L, index, "max_trips") != LUA_TNIL) function->max_trips = check_limit(L, "the option 'max_trips'");
+  if (lua_getfield(L, index, "max_memory") != LUA_TNIL) function->max_memory = check_limit(L, "the option 'max_memory'");
   if (lua_getfield(L, index, "env") != LUA_TNIL && !lua_istable(L, -1))
     raise_expected(L, -1, "the option 'env'", "a table");
   if (lua_getfield(L, index, "name") != LUA_TNIL)

@@ -13,7 +13,7 @@ typedef struct {
   DType dtype;
   IrType precision;
   MathMode math;
-  int64_t max_trips;
+  int64_t max_trips, max_memory;
   const char *name; /* or NULL */
   bool is_gradient; /* then the interpreter cannot run it */
 } RuntimeFunction;

@@ -109,7 +109,10 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
   request.is_differentiated = recording_is_on(L);
   request.shape = shape ? shape->extent : NULL;
   invocation->search.stack = (GuardStack){.function = function, .operands = operands};
-  invocation_build(L, invocation, variants_find(L, &invocation->search, &request), shape, device);
+  invocation->request = request;
+  invocation->shape = shape;
+  int index = variants_find(L, &invocation->search, &request);
+  if (!invocation->search.variant->refusal) invocation_build(L, invocation, index, shape, device);
 }
 
 void invocation_build(lua_State *L, Invocation *invocation, int index, const Shape *shape,
@@ -157,6 +160,15 @@ bool invoke_without_device(lua_State *L, Invocation *invocation, Request request
   return variant->translation.inputs.count == 0 && variant->guards.tracked.count == 0;
 }
 
+void check_targets_disjoint(lua_State *L, Array *const *targets, uint32_t count) {
+  for (uint32_t i = 1; i < count; i++)
+    for (uint32_t other = 0; other < i; other++)
+      if (targets[i]->storage == targets[other]->storage &&
+          array_shares_elements(targets[i], targets[other]))
+        raise_error(L, "two of the fields that apply assigns share memory, so one write would be "
+                       "lost: give each field an array of its own, as with :copy()");
+}
+
 void invocation_commit(const Invocation *invocation) {
   invocation->search.random->next_stream += invocation->translation->draws;
 }
@@ -195,7 +207,7 @@ int invocation_arrange_results(lua_State *L, const Invocation *invocation) {
   return count;
 }
 
-int invocation_push_results(lua_State *L, const Invocation *invocation, bool now) {
+int invocation_push_results(lua_State *L, Invocation *invocation, bool now) {
   invocation_commit_outputs(L, invocation);
   (now ? run_now : run_deferred)(L, &invocation->call);
   return invocation_arrange_results(L, invocation);

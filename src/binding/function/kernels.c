@@ -5,6 +5,7 @@
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
 #include "binding/groups.h"
+#include "binding/general/general.h"
 
 static int new_kernel(lua_State *L) {
   function_push_new(L, KERNEL_TYPE);
@@ -19,14 +20,21 @@ static void invoke_over(lua_State *L, Invocation *invocation, const Shape *shape
   request.operand_count = top - first + 1;
   request.index_count = shape->ndim;
   request.indexing = indexing;
+  request.has_fallback = true;
   invoke(L, invocation, request, top + 1, first, shape, NULL);
+}
+
+static int launch_specialised(lua_State *L, Invocation *invocation, bool now) {
+  (void)now;
+  invocation_commit(invocation);
+  run_into(L, &invocation->call, NULL);
+  return 0;
 }
 
 static int launch_over(lua_State *L, const Shape *shape, Indexing indexing, int first) {
   Invocation invocation;
   invoke_over(L, &invocation, shape, indexing, first);
-  invocation_commit(&invocation);
-  run_into(L, &invocation.call, NULL);
+  general_or_specialised(L, &invocation, launch_specialised);
   return 0;
 }
 
@@ -62,7 +70,7 @@ static int source(lua_State *L) {
   function_check_self(L, "a kernel");
   Shape shape = check_shape(L, 2);
   invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 3);
-  run_push_source(L, &invocation.call);
+  run_push_source(L, invocation_code(&invocation));
   return 1;
 }
 
@@ -72,7 +80,7 @@ static int compile(lua_State *L) {
   const char *target = check_string(L, 2, "the target");
   Shape shape = check_shape(L, 3);
   invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 4);
-  run_push_compiled(L, &invocation.call, target);
+  run_push_compiled(L, invocation_code(&invocation), target);
   return 1;
 }
 

@@ -14,7 +14,7 @@ EMBED_TEXT(prelude_script, "lua/gpufunc/internal/prelude.lua");
 EMBED_TEXT(complex_script, "lua/gpufunc/internal/complex.lua");
 
 static void name_standard_functions(lua_State *L, int names) {
-  static const char *const TABLES[] = {"math", "string", "table", "utf8"};
+  static const char *const TABLES[] = {"coroutine", "math", "string", "table", "utf8"};
   int top = lua_gettop(L);
   script_push_library(L);
   names_add_to(L, names, top + 1, "", true);

@@ -9,6 +9,7 @@
 #include "ops/map/map.h"
 #include "ops/map/write.h"
 #include "runtime/launch/launch.h"
+#include "ops/general/machine.h"
 
 enum { FEW_RESULTS = 8 };
 
@@ -49,6 +50,10 @@ void run_into(lua_State *L, const Call *call, Array *const *targets) {
 }
 
 static char *call_source(Runtime *runtime, const Call *call, const Target *target, Error *error) {
+  if (!call) {
+    const Context *context = target ? NULL : runtime_default_context(runtime, error);
+    return target || context ? fixed_source(&general_machine, target ? target : &context->device->target, error) : NULL;
+  }
   Node *node = node_of_call(runtime, call, error);
   if (!node) return NULL;
   char *source = map_source(node, target ? target : &node->context->device->target, error);

@@ -7,6 +7,7 @@
 #include "binding/gradients/tracked.h"
 #include "binding/guards/column.h"
 #include "binding/guards/dumps.h"
+#include "binding/general/column.h"
 
 #include <stdlib.h>
 
@@ -76,6 +77,7 @@ ConcreteKind guard_kind_of(lua_State *L, int index) {
     return array_is(L, index)        ? CONCRETE_ARRAY
            : function_test(L, index) ? CONCRETE_WRAPPED
            : tracked_test(L, index)  ? CONCRETE_TRACKED
+           : strings_is(L, index) ? CONCRETE_STRINGS
                                      : CONCRETE_USERDATA;
   }
 }

@@ -22,8 +22,8 @@ typedef struct {
   Guards guards;
   Translation translation;
   Upload *uploads; /* one for each array of the program */
-  /* These are for a whole program, which has either a refusal or an executable. */
-  const char *refusal;
+  const char *refusal; /* in place of a program */
+  /* These are for a whole program. */
   struct Executable *executable;
   int failures, rests;
 } Variant;

@@ -161,26 +161,11 @@ static int find_and_run(lua_State *L) {
   return run_variant(L, attempt, &invocation, variant);
 }
 
-/* A reason may start with its own position. */
-static void note_fallback(lua_State *L, const Attempt *attempt, const lua_Debug *function,
-                          double start) {
+static void note_fallback(Profile *profile, const Attempt *attempt, const lua_Debug *function) {
   char where[LOCATION_SIZE];
-  const char *reason = attempt->reason;
-  int length = 0;
-  for (const char *at = reason; !length && (at = strchr(at, ':')); at++) {
-    size_t digits = strspn(at + 1, "0123456789");
-    if (digits > 0 && at[digits + 1] == ':' && at[digits + 2] == ' ')
-      length = (int)(at + 1 + digits - reason);
-  }
-  if (length)
-    (void)snprintf(where, sizeof where, "%.*s", length, reason);
-  else
-    (void)snprintf(where, sizeof where, "%s:%d", function->short_src,
-                   attempt->frame ? attempt->frame->currentline : function->linedefined);
-  profile_add(
-      state_runtime(L)->profile,
-      (ProfileRow){COST_FALLBACK, .where = where, .note = reason + (length ? length + 2 : 0)},
-      start);
+  (void)snprintf(where, sizeof where, "%s:%d", function->short_src,
+                 attempt->frame ? attempt->frame->currentline : function->linedefined);
+  profile_add_fallback(profile, where, "", attempt->reason);
 }
 
 int attempt_program(lua_State *L, Attempt *attempt, int count) {
@@ -209,6 +194,6 @@ int attempt_program(lua_State *L, Attempt *attempt, int count) {
   bool is_routine = attempt->frame && (strstr(attempt->reason, LOOP_HAS_ENDED) ||
                                        strstr(attempt->reason, NO_ARRAY_WORK));
   if (is_profiled && attempt->ending != ATTEMPT_DONE && !is_routine)
-    note_fallback(L, attempt, &function, profile_seconds(runtime->profile));
+    note_fallback(runtime->profile, attempt, &function);
   return lua_gettop(L) - base;
 }

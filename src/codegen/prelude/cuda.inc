@@ -5,6 +5,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 typedef double f64;
 #define GF_INLINE static __device__ __forceinline__
+#define GF_OUTLINE static __device__ __noinline__
 #define GF_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define GF_RESIDENT_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
 #define GF_GLOBAL
@@ -117,6 +118,8 @@ GF_INLINE bf16 gf_store_bf16(f32 x) {
   return gf_round_to_bf16(x);
 #endif
 }
+
+#define gf_tanh_f64(x) tanh(x)
 
 GF_INLINE f32 gf_fast_exp2_f32(f32 x) { GF_APPROXIMATE("ex2.approx.ftz", x); }
 

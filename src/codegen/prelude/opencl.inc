@@ -12,6 +12,7 @@ typedef uchar u8;
 typedef long i64;
 typedef ulong u64;
 #define GF_INLINE static inline __attribute__((always_inline))
+#define GF_OUTLINE static __attribute__((noinline))
 #define GF_KERNEL(threads) __kernel void
 #define GF_RESIDENT_KERNEL(threads, blocks) __kernel void
 #define GF_GLOBAL __global
@@ -49,6 +50,8 @@ GF_INLINE void gf_write_16(__global void *at, u32 *words) { *(__global uint4 *)a
 GF_INLINE void gf_read_8(__global void *at, u32 *words) { vstore2(*(__global uint2 *)at, 0, words); }
 
 GF_INLINE void gf_write_8(__global void *at, u32 *words) { *(__global uint2 *)at = vload2(0, words); }
+
+GF_INLINE bool gf_is_stopped(i64 flag) { return flag && *(__global volatile u32 *)flag; }
 
 /* Only a CPU device can read the stop flag. Polling is cheap there, so every element starts with a
  * poll. */

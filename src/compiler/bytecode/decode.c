@@ -166,6 +166,15 @@ static Instruction with_offset(Instruction instruction, int offset) {
   return instruction;
 }
 
+/* The sizes are only hints. */
+static Instruction new_table(const Decoder *d, Fields f) {
+  enum { MOST_FIELD_BITS = 16 };
+  Instruction result = with_range(DO_NEW_TABLE, f.a, 0, 0);
+  result.offset = f.c + (f.k ? (fields_at(d, d->pc + 1).ax & UINT16_MAX) << 8 : 0);
+  result.fields = f.b > 0 && f.b <= MOST_FIELD_BITS ? 1 << (f.b - 1) : 0;
+  return result;
+}
+
 static Instruction going_to(Instruction instruction, int next) {
   instruction.next = next;
   return instruction;
@@ -195,7 +204,7 @@ static Instruction decode(const Decoder *d, Fields f) {
   case OP_SETTABLE: return store(reg(d, f.a), reg(d, f.b), operand_c(d, f));
   case OP_SETI: return store(reg(d, f.a), number(d, f.b, false), operand_c(d, f));
   case OP_SETFIELD: return store(reg(d, f.a), constant(d, f.b), operand_c(d, f));
-  case OP_NEWTABLE: return with_range(DO_NEW_TABLE, f.a, 0, 0);
+  case OP_NEWTABLE: return new_table(d, f);
   case OP_SELF: return with(DO_SELF, reg(d, f.a + 1).index - 1, reg(d, f.b), operand_c(d, f));
   case OP_UNM: return operation(EVENT_UNM, f.a, reg(d, f.b), reg(d, f.b));
   case OP_BNOT: return operation(EVENT_BNOT, f.a, reg(d, f.b), reg(d, f.b));

@@ -53,7 +53,7 @@ typedef enum {
   DO_SET_UPVALUE,  /* upvalue a = x */
   DO_GET,          /* R[a] = x[y] */
   DO_SET,          /* x[y] = z */
-  DO_NEW_TABLE,    /* R[a] = {} */
+  DO_NEW_TABLE,    /* R[a] = {}, whose constructor has `offset` values and about `fields` keys */
   DO_SELF,         /* R[a], R[a + 1] = x[y], x */
   DO_ARITHMETIC,   /* R[a] = x event y; y is x for a unary one */
   DO_NOT,          /* R[a] = not x */
@@ -84,7 +84,7 @@ enum { NOWHERE = -1 };
 typedef struct {
   Action action;
   Event event;
-  int a, count, wanted, offset;
+  int a, count, wanted, offset, fields;
   Source x, y, z;
   int next, target; /* or NOWHERE */
   int line;         /* 0 in stripped code */

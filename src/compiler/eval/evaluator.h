@@ -106,6 +106,7 @@ struct Evaluator {
   struct Heap *heap; /* NULL unless some table is boxed */
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
+  Ids shortfalls; /* the failures that general code would not have, or would word better */
   struct Neighbourhood *neighbourhood; /* of a stencil */
   /* For a whole program: see stager.h. It counts the statements, and the paths that it has refused.
    */

@@ -76,7 +76,8 @@ static const char *refusal(Evaluator *ev, const char *what) {
                       name ? arena_format(ev->arena, "\n\tin '%.100s'", name) : "");
 }
 
-static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
+static _Noreturn void raise_refusal(Evaluator *ev, const char *what, bool is_pure) {
+  ev->strategy->is_pure = is_pure;
   arena_raise(ev->arena, "%s%s", position(ev, 1), refusal(ev, what));
 }
 
@@ -89,13 +90,19 @@ static _Noreturn void raise_refusal(Evaluator *ev, const char *what) {
 void refuse(Evaluator *ev, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
   loop_advise_unrolling(ev);
-  raise_refusal(ev, what);
+  raise_refusal(ev, what, true);
+}
+
+void reject(Evaluator *ev, const char *format, ...) {
+  FORMAT_ARGUMENTS(what, format);
+  loop_advise_unrolling(ev);
+  raise_refusal(ev, what, false);
 }
 
 void refuse_for_good(Evaluator *ev, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
   ev->strategy->is_final = true;
-  raise_refusal(ev, what);
+  raise_refusal(ev, what, true);
 }
 
 void refuse_if_reached(Evaluator *ev, const char *format, ...) {
@@ -110,7 +117,7 @@ void refuse_if_reached(Evaluator *ev, const char *format, ...) {
 
 void start_again(Evaluator *ev) {
   ev->strategy->advised = true;
-  raise_refusal(ev, "a function with this many recursions and tables indexed by data");
+  raise_refusal(ev, "a function with this many recursions and tables indexed by data", true);
 }
 
 void fail_at_level(Evaluator *ev, int level, const char *message) {
@@ -134,6 +141,17 @@ void fail_unless(Evaluator *ev, IrRef condition, const char *format, ...) {
   Path passed = path_fork(ev, ir_unary(ev->ir, IR_NOT, condition));
   fail_at_level(ev, 1, message);
   path_resume(ev, passed);
+}
+
+void note_shortfall(Evaluator *ev) {
+  VEC_PUSH(ev->arena, ev->shortfalls, ev->last_failure);
+}
+
+void fall_short_unless(Evaluator *ev, IrRef condition, const char *format, ...) {
+  FORMAT_ARGUMENTS(message, format);
+  uint32_t earlier = ev->last_failure;
+  fail_unless(ev, condition, "%s", message);
+  if (ev->last_failure != earlier) note_shortfall(ev);
 }
 
 uint64_t current_site(const Evaluator *ev) {

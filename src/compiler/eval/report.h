@@ -10,6 +10,9 @@ _Noreturn void refuse(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void refuse_for_good(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void start_again(Evaluator *ev);
 
+/* As `refuse`, for what general code could not run either. */
+_Noreturn void reject(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Refuses a construct that can never be translated. Behind a data-dependent branch, as a warning's
  * `print` is, it emits a run-time error instead, so only the elements that reach it fail. */
 void refuse_if_reached(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -18,6 +21,11 @@ void refuse_if_reached(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3)
 Value fail(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 void fail_at_level(Evaluator *ev, int level, const char *message);
 void fail_unless(Evaluator *ev, IrRef condition, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The same, where only the specialised code falls short: see Translation.shortfall. note_shortfall makes
+ * the last failure such a one. */
+void fall_short_unless(Evaluator *ev, IrRef condition, const char *format, ...) PRINTF_LIKE(3, 4);
+void note_shortfall(Evaluator *ev);
 
 const char *position(Evaluator *ev, int level); /* "chunk:line: " in the user's code, or "" */
 const char *chain_of_calls(Evaluator *ev);

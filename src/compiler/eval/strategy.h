@@ -32,6 +32,7 @@ typedef struct {
   VEC(Advice) advice;
   bool advised;  /* this attempt has added advice that makes another worthwhile */
   bool is_final; /* no other attempt could avoid this refusal */
+  bool is_pure;  /* this attempt has been refused, but general code could run the function */
   /* The last resort before a refusal: specialise on every captured number that decides anything,
    * and unroll whatever can be unrolled. */
   bool is_aggressive;

@@ -128,7 +128,8 @@ static Uniforms gather_uniforms(Evaluator *ev, const Compact *code, Uniforms uni
  * failures. */
 static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
   ev->strategy->is_final = true;
-  if (!ev->last_failure) refuse(ev, "a loop that never ends, whatever the data");
+  if (!ev->last_failure) reject(ev, "a loop that never ends, whatever the data");
+  ev->strategy->is_pure = ev->shortfalls.count > 0;
   const char *message = ev->strings.items[ev->last_failure].bytes;
   bool *is_listed = ARENA_NEW(ev->arena, bool, ev->strings.count);
   is_listed[ev->last_failure] = true;
@@ -144,17 +145,28 @@ static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
   arena_raise(ev->arena, "%s", message);
 }
 
+static bool has_table_written_by_data(const Evaluator *ev) {
+  for (uint32_t id = 1; id < ev->objects.count; id++)
+    if (object_at(ev, id)->is_captured && (object_at(ev, id)->was_written_by_data || object_at(ev, id)->memory.capacity))
+      return true;
+  return false;
+}
+
 static void check_side_effects(Evaluator *ev, const Interface *interface, Path end,
                                uint32_t entry) {
   const Cell *lost = find_lost_write(ev, interface, &end.state); /* before the proof adds reads */
+  /* General code checks the writes as it runs, which tells a memo table from shared state. */
+  ev->strategy->is_pure = !lost || has_table_written_by_data(ev);
   if (find_carried_cell(ev)) prove_elements_independent(ev, end, entry);
   if (lost) refuse_lost_write(ev, lost);
+  ev->strategy->is_pure = false;
 }
 
 static void run_attempt(void *context) {
   Attempt *attempt = context;
   Strategy *strategy = &attempt->strategy;
   VEC_COPY(attempt->arena, strategy->advice, strategy->advice);
+  strategy->is_pure = false;
   attempt->inspector->restart(attempt->inspector, attempt->arena);
   Evaluator *ev = attempt->ev = evaluator_new(attempt);
   uint32_t entry = ev->ir->current;
@@ -200,9 +212,12 @@ static void fill_program(Program *program, void *context) {
     if (value->op == IR_ARRAY_LOAD && value->type == TYPE_F32 &&
         program->arrays.items[value->imm.i].dtype == DTYPE_F64)
       program->arrays.items[value->imm.i].dtype = DTYPE_F32;
-  VEC_EACH (failure, code->failures)
-    VEC_PUSH(arena, program->failures,
-             arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes));
+  VEC_EACH (failure, code->failures) {
+    const char *message = arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes);
+    VEC_PUSH(arena, program->failures, message);
+    VEC_EACH (shortfall, attempt->ev->shortfalls)
+      if (*shortfall == *failure && !attempt->translation->shortfall) attempt->translation->shortfall = message;
+  }
 }
 
 static void note_refusal(void *context) {
@@ -229,6 +244,6 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
     if (error->out_of_memory || !strategy_revise(&attempt.strategy)) break;
     steps += attempt.ev->steps;
   }
-  return request->stager && !error->out_of_memory &&
+  return (request->stager || (request->has_fallback && attempt.strategy.is_pure)) && !error->out_of_memory &&
          arena_run(attempt.arena, note_refusal, &attempt, error);
 }

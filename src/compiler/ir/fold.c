@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static int64_t philox(uint64_t key, uint64_t low, uint64_t high) {
+int64_t ir_philox(uint64_t key, uint64_t low, uint64_t high) {
   uint32_t k[2] = {(uint32_t)key, (uint32_t)(key >> 32)};
   uint32_t c[4] = {(uint32_t)low, (uint32_t)(low >> 32), (uint32_t)high, (uint32_t)(high >> 32)};
   for (int round = 0; round < 10; round++) {
@@ -46,7 +46,7 @@ static int64_t fold_integer(IrOp op, int64_t a, int64_t b, int64_t c) {
   case IR_SHL: return y < 64 ? (int64_t)(x << y) : 0;
   case IR_SHR: return y < 64 ? (int64_t)(x >> y) : 0;
   case IR_SAR: return a >> (y < 64 ? y : 63);
-  case IR_RANDOM: return philox(x, y, (uint64_t)c);
+  case IR_RANDOM: return ir_philox(x, y, (uint64_t)c);
   default: return divide_integers(op, a, b);
   }
 }

@@ -151,6 +151,8 @@ uint64_t ir_hash(const IrValue *value);
 /* Computes a pure operation on the host, given the values of its arguments. */
 Scalar ir_fold(const IrFunction *ir, const IrValue *value, const Scalar args[3]);
 
+int64_t ir_philox(uint64_t key, uint64_t low, uint64_t high); /* see IR_RANDOM */
+
 IrRange ir_infer_range(const IrFunction *ir, const IrValue *value);
 IrRange ir_range_of_dtype(DType dtype); /* the range of its elements, as i64 */
 IrRange ir_range_join(IrRange a, IrRange b);

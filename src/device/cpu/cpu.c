@@ -19,11 +19,9 @@
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
-typedef void Entry(void *const *buffers, const void *parameters, int64_t first, int64_t end);
-
 struct DeviceKernel {
   void *library;
-  Entry *entry;
+  NativeKernel *entry;
 };
 
 typedef struct {
@@ -131,7 +129,7 @@ static DeviceKernel *load_binary(Device *device, const KernelSource *source, Byt
   kernel->library = open_from_memory(binary);
   if (!kernel->library) kernel->library = open_from_file(binary, error);
   if (kernel->library) {
-    kernel->entry = (Entry *)dlsym(kernel->library, source->entry);
+    kernel->entry = (NativeKernel *)dlsym(kernel->library, source->entry);
     if (kernel->entry) return kernel;
     error_set(error, "the kernel has no function called \"%s\"", source->entry);
   }
@@ -148,6 +146,12 @@ static DeviceKernel *compile(Device *device, const KernelSource *source, Bytes *
 static DeviceKernel *cpu_load(Device *device, const KernelSource *source, bool *from_disk,
                               Error *error) {
   CpuDevice *cpu = (CpuDevice *)device;
+  if (source->native) {
+    DeviceKernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) return error_no_memory(error), NULL;
+    *kernel = (DeviceKernel){.entry = source->native};
+    return kernel;
+  }
   if (!cpu->has_compiler && !c_compiler_find(&cpu->compiler, error)) return NULL;
   cpu->has_compiler = true;
   Toolchain toolchain = {cpu->compiler.identity, compile, load_binary};
@@ -155,7 +159,7 @@ static DeviceKernel *cpu_load(Device *device, const KernelSource *source, bool *
 }
 
 typedef struct {
-  Entry *entry;
+  NativeKernel *entry;
   const Launch *launch;
 } Job;
 

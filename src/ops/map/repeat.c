@@ -10,7 +10,7 @@ enum { REPEATS = 32, MAX_OPERANDS = 6, MAX_BUFFERS = 12, MAX_WORDS = 64 };
 
 struct Repeat {
   uint64_t program;
-  int64_t loads; /* count_loads at the time; any later load may have evicted `kernel` */
+  int64_t loads; /* the runtime's at the time; any later load may have evicted `kernel` */
   DeviceKernel *kernel;
   Launch launch;
   Shape shape;
@@ -19,10 +19,6 @@ struct Repeat {
   DeviceMemory *memory[MAX_BUFFERS]; /* the operands', the status if any, then the outputs' */
   int64_t words[MAX_WORDS];          /* the parameters come first */
 };
-
-static int64_t count_loads(const Runtime *runtime) {
-  return runtime->compiles + runtime->disk_hits;
-}
 
 /* Fusion merges operands that are the same memory. The count of buffers detects that, since such a
  * kernel would be wrong for distinct operands. */
@@ -43,7 +39,7 @@ void repeat_remember(const Fusion *fusion, const Dispatch *dispatch) {
   if (!*repeats && !(*repeats = calloc(REPEATS, sizeof(Repeat)))) return;
   Repeat *repeat = &((Repeat *)*repeats)[node->program->id % REPEATS];
   repeat->program = node->program->id;
-  repeat->loads = count_loads(context->runtime);
+  repeat->loads = context->runtime->loads;
   repeat->kernel = fusion->loaded;
   repeat->launch = fusion_arguments(fusion, dispatch);
   repeat->launch.buffers = repeat->memory;
@@ -68,7 +64,7 @@ Repeat *repeat_find(const Node *node) {
   if (!repeats) return NULL;
   Repeat *repeat = &repeats[node->program->id % REPEATS];
   if (repeat->program != node->program->id || !repeat->kernel ||
-      repeat->loads != count_loads(context->runtime) || !shape_equal(&repeat->shape, &node->shape))
+      repeat->loads != context->runtime->loads || !shape_equal(&repeat->shape, &node->shape))
     return NULL;
   for (uint32_t i = 0; i < node->operand_count; i++)
     if (!reads_alike(repeat, node, i)) return NULL;

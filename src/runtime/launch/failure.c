@@ -42,8 +42,12 @@ bool failure_is_listed(const Failure *failure) {
   return failure->stage == LISTED;
 }
 
+bool failure_says(const Failure *failure, const char *what) {
+  return strcmp(failure->what, what) == 0;
+}
+
 bool failures_are_alike(const Failure *a, const Failure *b) {
-  return strcmp(a->what, b->what) == 0;
+  return failure_says(a, b->what);
 }
 
 void failures_add(Failures *failures, Failure *failure) {
@@ -54,7 +58,7 @@ void failures_add(Failures *failures, Failure *failure) {
   failures->newest = failure_retain(failure);
 }
 
-static void mark_raised(Failures *failures, Failure *failure) {
+void failure_dismiss(Failures *failures, Failure *failure) {
   bool was_listed = failure->stage == LISTED;
   failure->stage = RAISED;
   if (!was_listed) return;
@@ -65,7 +69,7 @@ static void mark_raised(Failures *failures, Failure *failure) {
 
 Failure *failure_of_write_from(Failures *failures, Failure *cause, Error *error) {
   Failure *failure = failure_new(cause->what, cause->detail, true, error);
-  if (failure) mark_raised(failures, cause);
+  if (failure) failure_dismiss(failures, cause);
   return failure;
 }
 
@@ -77,7 +81,7 @@ static void merge_repeats(Failures *failures, Failure *failure, bool results_too
     bool is_redundant = other->references == 1 || (results_too && !other->is_of_write);
     if (!is_redundant || !failures_are_alike(failure, other)) continue;
     failure->repeats += 1 + other->repeats;
-    mark_raised(failures, other);
+    failure_dismiss(failures, other);
   }
 }
 
@@ -96,7 +100,7 @@ static void describe(const Failure *failure, Error *error) {
 static bool deliver(Failures *failures, Failure *failure, bool results_too, Error *error) {
   if (failure->stage == LISTED) merge_repeats(failures, failure, results_too);
   describe(failure, error);
-  mark_raised(failures, failure);
+  failure_dismiss(failures, failure);
   return false;
 }
 
@@ -129,7 +133,7 @@ void failures_print(Failures *failures) {
 }
 
 void failures_clear(Failures *failures) {
-  while (failures->oldest) mark_raised(failures, failures->oldest);
+  while (failures->oldest) failure_dismiss(failures, failures->oldest);
   failure_release(failures->read);
   failures->read = NULL;
 }

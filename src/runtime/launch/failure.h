@@ -27,10 +27,14 @@ Failure *failure_retain(Failure *failure);
 void failure_release(Failure *failure);
 
 bool failure_is_listed(const Failure *failure);
+bool failure_says(const Failure *failure, const char *what);
 bool failures_are_alike(const Failure *a, const Failure *b);
 
 /* Lists the failure, unless it has been listed before. */
 void failures_add(Failures *failures, Failure *failure);
+
+/* Takes the failure off the list, for good. */
+void failure_dismiss(Failures *failures, Failure *failure);
 
 /* Merges repeats of the oldest failure into it. This bounds the list when every iteration of a loop
  * fails. */

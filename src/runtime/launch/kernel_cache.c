@@ -72,7 +72,8 @@ DeviceKernel *kernel_cache_load(Context *context, KernelKey key, const KernelSou
     free(entry);
     return NULL;
   }
-  ++*(from_disk ? &context->runtime->disk_hits : &context->runtime->compiles);
+  context->runtime->loads++;
+  if (!source->native) ++*(from_disk ? &context->runtime->disk_hits : &context->runtime->compiles);
   if (cache->count == MAX_KERNELS) unload_oldest(context);
   Entry **bucket = bucket_of(cache, key);
   *entry = (Entry){*bucket, kernel, ++cache->clock, key.count};

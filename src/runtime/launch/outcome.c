@@ -21,6 +21,7 @@ struct Outcome {
   bool may_be_fatal, may_fail_unstopped; /* valid while it is pending */
   bool has_failed;                       /* valid once it is known */
   Failure *fatal;
+  Failure *own; /* if it is watched, the failure from a fault of this launch */
   Failure **write_errors; /* the oldest is first, and no two are alike */
   uint32_t write_error_count;
   uint32_t slot;
@@ -60,6 +61,7 @@ static void drop_sources(Outcome *outcome) {
 void outcome_release(Outcome *outcome) {
   if (!outcome || --outcome->references > 0) return;
   failure_release(outcome->fatal);
+  failure_release(outcome->own);
   for (uint32_t i = 0; i < outcome->write_error_count; i++)
     failure_release(outcome->write_errors[i]);
   free((void *)outcome->write_errors);
@@ -105,6 +107,19 @@ static int print_index(char *text, size_t size, const IndexCheck *check, int64_t
                   is_negative ? "-" : "", is_negative ? -index : index, check->bound);
 }
 
+ElementText element_text(const Shape *shape, int64_t element) {
+  Shape index = *shape;
+  int64_t rest = element;
+  for (int axis = index.ndim - 1; axis >= 0; axis--) {
+    index.extent[axis] = rest % shape->extent[axis] + 1;
+    rest /= shape->extent[axis];
+  }
+  ElementText named;
+  (void)snprintf(named.text, sizeof named.text, " (at element %" PRId64 "%s%s)", element + 1,
+                 index.ndim > 1 ? ", index " : "", index.ndim > 1 ? shape_text(&index).text : "");
+  return named;
+}
+
 static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Error *error) {
   uint64_t fault = *slots++;
   const FaultSource *source = outcome->fault_sources;
@@ -113,21 +128,13 @@ static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Er
   uint64_t code = fault & ((UINT64_C(1) << FAULT_STEP_SHIFT) - 1);
   int64_t element = (int64_t)(code / source->program->failures.count);
   const char *what = source->program->failures.items[code % source->program->failures.count];
-  Shape index = source->shape;
-  int64_t rest = element;
-  for (int axis = index.ndim - 1; axis >= 0; axis--) {
-    index.extent[axis] = rest % source->shape.extent[axis] + 1;
-    rest /= source->shape.extent[axis];
-  }
-  char detail[sizeof(ShapeText) + 128];
+  char detail[sizeof(ElementText) + 128];
   int length = 0;
   if (source->checks_index) {
     what = source->check.caller;
     length = print_index(detail, sizeof detail, &source->check, element, slots);
   }
-  (void)snprintf(detail + length, sizeof detail - (size_t)length, " (at element %" PRId64 "%s%s)",
-                 element + 1, index.ndim > 1 ? ", index " : "",
-                 index.ndim > 1 ? shape_text(&index).text : "");
+  (void)snprintf(detail + length, sizeof detail - (size_t)length, "%s", element_text(&source->shape, element).text);
   return failure_new(what, detail, outcome->is_write, error);
 }
 
@@ -150,7 +157,9 @@ static Failure *find_failure(Outcome *outcome, const uint64_t *slots, Error *err
       return outcome->is_write ? failure_of_write_from(failures, cause, error)
                                : failure_retain(cause);
   }
-  return describe_fault(outcome, slots, error);
+  Failure *failure = describe_fault(outcome, slots, error);
+  if (outcome == outcome->context->watched) outcome->own = failure_retain(failure);
+  return failure;
 }
 
 /* Whether a result failed by being interrupted. The hook that interrupted it has already raised an
@@ -220,11 +229,15 @@ bool outcomes_resolve(Context *context, Error *error) {
   return true;
 }
 
+static Outcomes *outcomes_of(Context *context) {
+  if (!context->outcomes) context->outcomes = calloc(1, sizeof(Outcomes));
+  return context->outcomes;
+}
+
 static bool make_room(Context *context, uint32_t slots, Error *error) {
   Device *device = context->device;
   uint64_t clean[SLOTS];
-  if (!context->outcomes) context->outcomes = calloc(1, sizeof(Outcomes));
-  Outcomes *outcomes = context->outcomes;
+  Outcomes *outcomes = outcomes_of(context);
   if (!outcomes) return error_no_memory(error);
   if (!outcomes->status)
     outcomes->status = device->functions->allocate(device, sizeof clean, error);
@@ -271,10 +284,42 @@ Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemo
   for (uint32_t i = 0; i < source_count; i++)
     outcome->sources[i] = outcome_retain(
         i < sources->cause_count ? sources->causes[i] : sources->carried[i - sources->cause_count]);
+  uint32_t steps = sources->fault_source_count;
+  if (steps && !context->watched && (sources->fault_sources[steps - 1].program->id & ~POLLING_ID) == context->watched_program)
+    context->watched = outcome_retain(outcome);
   *status = outcomes->status;
   *slot = outcome->slot;
   outcomes->used_slots += slots;
   return outcomes->pending[outcomes->end++] = outcome;
+}
+
+Outcome *outcome_new_failed(Context *context, const char *what, const char *detail, bool is_write, Error *error) {
+  Outcome *outcome = outcomes_of(context) ? malloc(sizeof *outcome) : NULL;
+  Failure **write_errors = outcome ? (Failure **)malloc(sizeof(Failure *)) : NULL;
+  Failure *failure = write_errors ? failure_new(what, detail, is_write, error) : NULL;
+  if (!failure) return free(outcome), free((void *)write_errors), error_no_memory(error), NULL;
+  write_errors[0] = failure;
+  *outcome = (Outcome){.references = 1, .context = context, .is_write = is_write, .has_failed = true,
+                       .fatal = is_write ? NULL : failure, .write_errors = write_errors, .write_error_count = is_write};
+  failures_add(&context->outcomes->failures, failure);
+  return outcome;
+}
+
+void outcomes_watch(Context *context, const Program *program) {
+  outcome_release(context->watched);
+  context->watched = NULL;
+  context->watched_program = program ? program->id : 0;
+}
+
+bool outcomes_dismiss_watched(Context *context, bool *has_failed, const char **message, const Program *program, Error *error) {
+  if (!outcome_wait(context->watched, error)) return false;
+  Failure *failure = context->watched ? context->watched->own : NULL;
+  *has_failed = failure != NULL;
+  if (failure) failure_dismiss(&context->outcomes->failures, failure);
+  VEC_EACH (what, program->failures)
+    if (failure && failure_says(failure, *what)) *message = *what;
+  outcomes_watch(context, NULL);
+  return true;
 }
 
 bool outcome_wait(const Outcome *outcome, Error *error) {
@@ -314,6 +359,7 @@ void outcomes_print_unraised(Context *context) {
 void outcomes_destroy(Context *context) {
   Outcomes *outcomes = context->outcomes;
   if (!outcomes) return;
+  outcomes_watch(context, NULL);
   for (uint32_t i = outcomes->first; i < outcomes->end; i++) {
     drop_sources(outcomes->pending[i]);
     outcome_release(outcomes->pending[i]);

@@ -37,6 +37,22 @@ typedef struct {
 Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemory **status,
                      int64_t *slot, Error *error);
 
+/* Creates the outcome of a launch that is known to have failed. The message is `what` and then `detail`. */
+Outcome *outcome_new_failed(Context *context, const char *what, const char *detail, bool is_write, Error *error);
+
+/* Names an element for a message, as in " (at element 3)". */
+typedef struct {
+  char text[sizeof(ShapeText) + 64];
+} ElementText;
+
+ElementText element_text(const Shape *shape, int64_t element);
+
+/* These surround a launch whose last step is `program`, or its polling copy. The second waits. If the
+ * launch has had a fault of its own, it sets `has_failed`, and the fault is never reported. If that was the program's,
+ * it also sets `message`. */
+void outcomes_watch(Context *context, const Program *program);
+bool outcomes_dismiss_watched(Context *context, bool *has_failed, const char **message, const Program *program, Error *error);
+
 /* These accept NULL, which stands for success. */
 Outcome *outcome_retain(Outcome *outcome);
 void outcome_release(Outcome *outcome);

@@ -188,7 +188,7 @@ static Value property(Evaluator *ev, Value array, const char *name) {
   if (!strcmp(name, "item")) return builtin_named("array.get");
   if (!strcmp(name, "set")) return builtin_named("array.set");
   if (strcmp(name, "shape") != 0 && strcmp(name, "size") != 0)
-    refuse(ev, "'%s' of an array, which runs only on the host", name);
+    reject(ev, "'%s' of an array, which runs only on the host", name);
   Value shape = table_new(ev);
   IrRef size = ir_int(ev->ir, 1);
   for (int axis = array.axis; axis < concrete->ndim; axis++) {
@@ -206,7 +206,7 @@ Value array_get(Evaluator *ev, Value array, Value key) {
 
 static Value descend_to_write(Evaluator *ev, Value array, Values indices) {
   if (ev->request->purpose != PURPOSE_KERNEL)
-    refuse(ev, "a write to an array outside a kernel; return the value, or use gpu.kernel");
+    reject(ev, "a write to an array outside a kernel; return the value, or use gpu.kernel");
   return descend_fully(ev, array, indices);
 }
 
@@ -222,7 +222,7 @@ void array_set(Evaluator *ev, Value array, Values indices, Value value) {
 Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args) {
   DType dtype = concrete_of(ev, array)->dtype;
   if (dtypes[dtype].size < 4 || dtypes[dtype].kind == KIND_COMPLEX)
-    refuse(ev, "an atomic operation on %s; it takes real elements of 32 or 64 bits",
+    reject(ev, "an atomic operation on %s; it takes real elements of 32 or 64 bits",
            dtypes[dtype].name);
   int operands = ir_ops[op].arity - 1;
   if (args.count < operands) return fail(ev, "'%s' is missing an argument", ir_ops[op].name);

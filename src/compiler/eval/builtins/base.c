@@ -46,6 +46,7 @@ static void raise_value(Evaluator *ev, Value message, int level) {
             ? string_text(ev, to_text(ev, message))
             : arena_format(ev->arena, "(error object is a %s value)", type_name_of(ev, message));
     fail_at_level(ev, level, text);
+    if (message.kind == V_TEXT || (value_is(message, NUMBERS) && *text == '<')) note_shortfall(ev);
   }
 }
 
@@ -176,7 +177,7 @@ static Values do_require(Evaluator *ev, const Builtin *self, Values args) {
   Value name = argument_of_kind(ev, self, args, 0, STRINGS, "string");
   Value module = table_get(ev, library(ev, LIBRARY_LOADED), name);
   if (ev->alive && !is_true(ev, value_truth(ev, module)))
-    refuse(ev, "require of the module '%s', which is not loaded yet; require it before the call",
+    refuse(ev, "require of the module '%s', which is not loaded yet",
            string_text(ev, to_text(ev, name)));
   return values_one(ev, module);
 }

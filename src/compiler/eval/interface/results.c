@@ -107,7 +107,7 @@ static void add_record(Evaluator *ev, Interface *interface, Concrete key, Value 
 static void add_result(Evaluator *ev, Interface *interface, Concrete key, Value value, int depth) {
   ResultNode node = {.kind = RESULT_CONSTANT, .key = key};
   spend(ev, 8);
-  if (value.kind == V_NIL && depth == 0) refuse(ev, "a result that is always nil");
+  if (value.kind == V_NIL && depth == 0) reject(ev, "a result that is always nil");
   fail_unless(ev, value_has_kind(ev, value, ~KIND(V_NIL)),
               "a result is nil, which an array cannot hold");
   if (!ev->alive) return;
@@ -141,7 +141,7 @@ Values results_that_count(Evaluator *ev, Values results) {
     if (!(last & KIND(V_NIL)) || last & ~(KIND(V_NIL) | STRINGS)) break;
     results.count--;
   }
-  if (results.count == 0) refuse(ev, "a function that returns nothing, or only nil");
+  if (results.count == 0) reject(ev, "a function that returns nothing, or only nil");
   return results;
 }
 
@@ -203,7 +203,7 @@ static void update(Evaluator *ev, Interface *interface, Place place, Value retur
     if (field.given.kind == V_ARRAY || is_record)
       update(ev, interface, field, value, depth + 1);
     else if (ev->alive && !value_identical(field.seen, or_default(ev, value, field.now)))
-      refuse(ev, "an assignment to the field '%s', for which the target has no array",
+      reject(ev, "an assignment to the field '%s', for which the target has no array",
              key_text(ev, *key));
     if (!ev->alive) return;
   }

@@ -63,7 +63,7 @@ static void list_header_set(Evaluator *ev, Value table, int which, IrRef number)
 }
 
 static void check_room(Evaluator *ev, IrRef count) {
-  fail_unless(ev, ir_binary(ev->ir, IR_LE, count, ir_int(ev->ir, HEAP_ENTRIES)),
+  fall_short_unless(ev, ir_binary(ev->ir, IR_LE, count, ir_int(ev->ir, HEAP_ENTRIES)),
               "tables that data makes went past the limit of %d entries in all", HEAP_ENTRIES);
 }
 
@@ -203,7 +203,7 @@ static Value list_get(Evaluator *ev, Value table, IrRef key) {
 static void make_room(Evaluator *ev, Value table, IrRef key) {
   IrFunction *ir = ev->ir;
   if (ir_at(ir, key)->range.low >= 0 && ir_at(ir, key)->range.high < FIRST_ROOM) return;
-  fail_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, HEAP_ENTRIES)),
+  fall_short_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, HEAP_ENTRIES)),
               "a table that data makes went past the limit of keys 0 to %d", HEAP_ENTRIES - 1);
   Join join = join_here(ev);
   IrRef room = list_header_get(ev, table, LIST_ROOM);
@@ -295,7 +295,7 @@ void boxed_set_field(Evaluator *ev, Value table, Key key, Value value) {
 
 void boxed_set_number(Evaluator *ev, Value table, Value key, Value value) {
   IrRef is_exact, integer = number_as_integer(ev, key, &is_exact);
-  fail_unless(ev, is_exact, "an index into a table that data makes must be an integer");
+  fall_short_unless(ev, is_exact, "an index into a table that data makes must be an integer");
   if (ev->alive) list_set(ev, table, integer, value);
 }
 

@@ -92,7 +92,7 @@ static void check_written(Evaluator *ev, uint32_t table, Entry entry) {
   IrRef is_written = ir_unary(ev->ir, IR_NOT, entry_has_tag(ev->ir, entry, TAG_UNWRITTEN));
   if (is_false(ev, is_written) || memory_top(ev, table) == ir_int(ev->ir, 0))
     refuse(ev, "%s", WHAT);
-  fail_unless(ev, is_written, "%s", WHAT);
+  fall_short_unless(ev, is_written, "%s", WHAT);
 }
 
 Value memory_get(Evaluator *ev, uint32_t table, IrRef key) {
@@ -155,7 +155,7 @@ void memory_set(Evaluator *ev, uint32_t table, IrRef key, Value value) {
     ev->stager->log_set(ev, table, key, value);
     return;
   }
-  fail_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, memory.capacity + 1)),
+  fall_short_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, memory.capacity + 1)),
               "a table that is written by data went past the limit of keys 0 to %u",
               memory.capacity);
   if (!ev->alive) return;

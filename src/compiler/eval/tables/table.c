@@ -159,7 +159,7 @@ static bool set_by_selecting(Evaluator *ev, uint32_t table, IrRef key, Value val
 static void set_by_number(Evaluator *ev, uint32_t table, Value key, Value value) {
   IrRef is_exact, integer = number_as_integer(ev, key, &is_exact);
   ev->list_accesses++;
-  fail_unless(ev, is_exact, "a table index that is computed from data must be an integer");
+  fall_short_unless(ev, is_exact, "a table index that is computed from data must be an integer");
   object_at(ev, table)->was_written_by_data = true;
   if (!ev->alive || set_by_selecting(ev, table, integer, value)) return;
   int64_t largest = ir_at(ev->ir, integer)->range.high;
@@ -261,7 +261,7 @@ int64_t table_longest(Evaluator *ev, Value table, IrRef length, int64_t if_unkno
   if (table.kind == V_BOXED) longest = boxed_usual_length(ev, table);
   if (longest < if_unknown) longest = if_unknown;
   if (longest == 0) refuse(ev, "a list of values whose length is decided by data");
-  fail_unless(ev, ir_binary(ev->ir, IR_LE, length, ir_int(ev->ir, longest)),
+  fall_short_unless(ev, ir_binary(ev->ir, IR_LE, length, ir_int(ev->ir, longest)),
               "a list of values whose length is decided by data went past the limit of %lld",
               (long long)longest);
   return longest;

@@ -74,6 +74,7 @@ Value capture(Evaluator *ev, Concrete concrete) {
   case CONCRETE_TABLE: return capture_object(ev, V_TABLE, concrete);
   case CONCRETE_CLOSURE: return capture_object(ev, V_CLOSURE, concrete);
   case CONCRETE_WRAPPED: return capture_object(ev, V_WRAPPED, concrete);
+  case CONCRETE_STRINGS: refuse_for_good(ev, "a column of strings");
   case CONCRETE_ARRAY:
     return ev->stager ? ev->stager->capture(ev, &concrete) : capture_object(ev, V_ARRAY, concrete);
   default: break;

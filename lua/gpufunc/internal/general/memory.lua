@@ -1,0 +1,136 @@
+-- The host's side of arrays.lua: gives the machine the arrays of one call, and what stands for other host values.
+local _, helpers = ...
+
+local arrays, functions = helpers.import("arrays"), helpers.import("library").functions
+local names = helpers.constants()
+
+-- A function may reach many arrays that it never uses. Past this many, each waits until an element asks for it.
+local EAGER_ARRAYS <const> = 20
+
+local COMPONENTS = { c64 = "f32", c128 = "f64" }
+
+---@class gpufunc.Memory
+---@field device string
+---@field is_kernel boolean
+---@field is_recording boolean
+---@field bound gpufunc.Array[] the machine's buffers, for the coming launch
+---@field written boolean[] which of them it may write
+---@field captured any[] the arrays and columns that the function can reach, by their numbers
+---@field wanted table<any, boolean> those that an element has asked for
+---@field backups table<gpufunc.Array, gpufunc.Array> of what a kernel may write
+---@field flags table<gpufunc.Array, integer>
+---@field flag_count integer
+local Memory = {}
+Memory.__index = Memory
+
+Memory.FIRST_FLAG, Memory.MOST_FLAGS = 8, 512
+
+---@param device string
+---@param spec table
+---@return gpufunc.Memory
+function Memory.new(device, spec)
+  return setmetatable({ device = device, is_kernel = spec.purpose == "kernel", is_recording = spec.is_recording,
+    why = spec.why, wanted = {}, backups = {} }, Memory)
+end
+
+---Forgets the last launch's buffers.
+function Memory:start() self.bound, self.written, self.captured, self.flags, self.flag_count = {}, {}, {}, {}, 0 end
+
+---@return integer a word of the call's counters
+function Memory:new_flag()
+  self.flag_count = self.flag_count + 1
+  if self.flag_count > Memory.MOST_FLAGS then helpers.fail("general code may use at most " .. Memory.MOST_FLAGS .. " arrays") end
+  return Memory.FIRST_FLAG + self.flag_count - 1
+end
+
+---@param array gpufunc.Array
+---@param is_written boolean?
+---@return integer its handle
+function Memory:bind(array, is_written)
+  if array.device ~= self.device then
+    helpers.fail("the operands are on two devices, " .. self.device .. " and " .. array.device .. ": move one with :to()")
+  end
+  if self.is_recording and helpers.has_derivative(array) then helpers.fail(self.why .. "\n\tin a function to differentiate") end
+  self.bound[#self.bound + 1], self.written[#self.bound + 1] = array, is_written or false
+  return (names.FIRST_ARRAY_BUFFER + #self.bound - 1) * 16 + names[COMPONENTS[array.dtype] or array.dtype]
+end
+
+---@param value gpufunc.Array|gpufunc.Strings
+---@param shape integer[]? to broadcast it to
+---@return gpufunc.Source without a handle
+local function describe(value, shape)
+  local parts = helpers.column_parts(value)
+  local source = { dtype = value.dtype, shape = shape or value.shape, strides = {}, is_complex = COMPONENTS[value.dtype] ~= nil }
+  local offset, strides = helpers.layout(parts and parts.spans or value)
+  local scale, own = source.is_complex and 2 or 1, value.shape
+  source.offset, source.span = scale * offset, parts and table.remove(strides, 1)
+  for axis = 1, #source.shape do
+    local own_axis = axis - #source.shape + #own
+    source.strides[axis] = own_axis >= 1 and own[own_axis] > 1 and scale * strides[own_axis] or 0
+  end
+  return source
+end
+
+---@param value gpufunc.Array|gpufunc.Strings
+---@param shape integer[]?
+---@param is_written boolean?
+---@return gpufunc.Source
+function Memory:source(value, shape, is_written)
+  local source, parts = describe(value, shape), helpers.column_parts(value)
+  source.handle, source.bytes = self:bind(parts and parts.spans or value, is_written), parts and self:bind(parts.bytes)
+  return source
+end
+
+---@param value gpufunc.Array|gpufunc.Strings
+---@return table
+function Memory:view(value)
+  local parts = helpers.column_parts(value)
+  local is_ready, is_readonly = helpers.readiness(parts and parts.spans or value)
+  local is_writable = self.is_kernel and not parts and not is_readonly
+  local source
+  self.captured[#self.captured + 1] = value
+  if self.wanted[value] or is_ready and #self.captured <= EAGER_ARRAYS and value.device == self.device
+    and not self.is_recording then
+    source = self:source(value, nil, is_writable)
+    if is_writable then self.backups[value] = self.backups[value] or value:copy() end
+  else
+    source = describe(value)
+  end
+  source.number, source.flag = #self.captured, source.handle and is_writable and self:new_flag() or nil
+  source.refusal = not self.is_kernel and "a write to an array outside a kernel; return the value, or use gpu.kernel"
+    or not is_writable and "a write to a read-only array: write to a :copy() of it" or nil
+  self.flags[value] = source.flag
+  return arrays.view(source)
+end
+
+---@return boolean whether the function can reach arrays of floats, and none of f64
+function Memory:has_only_narrow_floats()
+  local found = {}
+  for _, array in ipairs(self.captured) do found[COMPONENTS[array.dtype] or array.dtype] = true end
+  return not found.f64 and (found.f32 or found.f16 or found.bf16)
+end
+
+---Undoes a kernel's writes.
+function Memory:restore()
+  for array, backup in pairs(self.backups) do array:assign(backup) end
+end
+
+---@param value any a C function
+---@return function
+function Memory.function_for(value)
+  local name = helpers.name_of(value)
+  return functions[name] or arrays.foreign_function(name)
+end
+
+---@param value any a C function, a userdata or a thread
+---@return any
+function Memory:stand_in(value)
+  local kind = helpers.kind_of(value)
+  if kind == "function" then return Memory.function_for(value) end
+  if kind == "array" or kind == "strings" then return self:view(value) end
+  if kind == "runtime function" then return arrays.runtime_function(helpers.inner_of(value)) end
+  return arrays.foreign_object(kind == "tracked" and "number" or type(value),
+    kind == "tracked" and "a number with a derivative" or "a " .. kind)
+end
+
+return Memory

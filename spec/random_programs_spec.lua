@@ -1,6 +1,8 @@
 -- GPUFUNC_TEST_PROGRAMS is the number of programs at each level, and GPUFUNC_TEST_SEED the first seed.
 local gpu = require("gpufunc")
 local generator = require("spec.support.generator")
+local general = require("spec.support.general")
+local general_program = require("spec.support.general_programs")
 local helpers = require("spec.support.helpers")
 
 local PROGRAMS = tonumber(os.getenv("GPUFUNC_TEST_PROGRAMS")) or helpers.thorough and 100 or 8
@@ -67,6 +69,20 @@ describe("random programs", function()
           end
         end)
       end
+    end
+
+    for seed = FIRST_SEED, FIRST_SEED + PROGRAMS - 1 do
+      it(("agree with the interpreter: #general, seed %d"):format(seed), function()
+        for variant = 1, 5 do
+          general.agrees(helpers.chunk(general_program(5 * seed + variant)), helpers.rng(seed):integers(12, 0, 100000))
+        end
+        for _, level in ipairs({ "scalar", "structured" }) do
+          local columns = generator.inputs(seed, 40)
+          local fn = generator.load(generator.program(seed, level))
+          -- Some releases of Lua blame an earlier line for a division by zero.
+          general.agrees(function(...) return pcall(fn, ...) and general.list(fn(...)) end, table.unpack(columns))
+        end
+      end)
     end
   end)
 end)

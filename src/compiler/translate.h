@@ -121,9 +121,6 @@ typedef struct {
   VEC(ResultNode) results;
   Taps taps;               /* for PURPOSE_STENCIL */
   Pullback pullback;       /* for PURPOSE_PULLBACK */
-  /* If not NULL, an element may fail where the interpreter would not, or with less of a message. This
-   * is the first such failure. */
-  const char *shortfall;
   bool draws;              /* the function calls math.random, so a call needs a stream */
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;

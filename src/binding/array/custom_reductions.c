@@ -13,6 +13,7 @@
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
 #include "ops/transfer/transfer.h"
+#include "binding/general/general.h"
 
 enum { FUNCTION = 2, INIT = 3 };
 
@@ -25,6 +26,7 @@ typedef struct {
   Argument init;
   Reduction reduction;
   Invocation combiner;
+  const char *general; /* why the function must run as general code, or NULL */
 } CustomReduction;
 
 /* Pushes what keeps the combiner valid. `most_trips` is 0 for the function's own bound. */
@@ -34,7 +36,9 @@ static void translate_combiner(lua_State *L, CustomReduction *custom, int64_t mo
   request.dtype = custom->reduction.operand;
   if (most_trips && (!request.max_trips || request.max_trips > most_trips))
     request.max_trips = most_trips;
+  request.has_fallback = !most_trips;
   invoke(L, &custom->combiner, request, lua_gettop(L), 0, NULL, custom->array->device);
+  custom->general = custom->combiner.search.variant->refusal;
   check_stack(L, LUA_MINSTACK);
 }
 
@@ -73,9 +77,10 @@ static void choose_dtypes(lua_State *L, CustomReduction *custom) {
   DType dtype = arguments_promote((Argument[]){{.array = array}, custom->init}, 2);
   if (dtype_is_integer(dtype)) dtype = DTYPE_I64;
   set_operand(L, custom, dtype_is_half(dtype) ? DTYPE_F32 : dtype);
-  if (custom->combiner.call.program->outputs.items[0] != custom->reduction.operand)
+  if (!custom->general && custom->combiner.call.program->outputs.items[0] != custom->reduction.operand)
     set_operand(L, custom, dtype = DTYPE_F64);
   custom->reduction.result = init_is_bool ? DTYPE_BOOL : dtype;
+  if (custom->general) return;
   ProgramFacts facts = runtime_facts(state_runtime(L), custom->combiner.call.program);
   if (facts.indices || facts.writes_arrays)
     raise_error(L,
@@ -127,18 +132,39 @@ static Array *push_checked(lua_State *L, const CustomReduction *sequential) {
   return NULL;
 }
 
+/* Returns NULL if general code must take over. */
+static Array *push_specialised(lua_State *L, CustomReduction *custom) {
+  const Array *array = custom->array;
+  const Reduction *reduction = &custom->reduction;
+  if (array->dtype != reduction->operand) custom->array = array_push_cast(L, array, reduction->operand);
+  const Program *program = custom->combiner.call.program;
+  bool is_watched = program->shortfalls.count > 0;
+  bool tries_tree = reduction->order == ORDER_SEQUENTIAL && reduce_gains_from_checked_tree(array, reduction->axes);
+  Array *result = tries_tree ? push_checked(L, custom) : NULL;
+  if (result) return result;
+  Context *context = state_context(L, array->device);
+  if (is_watched) outcomes_watch(context, program);
+  result = push_reduced(L, custom);
+  if (is_watched)
+    ATTEMPT(L, buffer_evaluate(array_buffer(result), &error) &&
+                   outcomes_find_shortfall(context, program, &custom->general, &error));
+  return custom->general ? NULL : result;
+}
+
 Array *array_push_custom_reduction(lua_State *L, const Array *array, unsigned axes,
                                    const Shape *reduced, bool gives_value) {
   CustomReduction custom = {array, reduced, .reduction = {REDUCE_CUSTOM, .axes = axes}};
   Reduction *reduction = &custom.reduction;
   if (!scalar_test(L, INIT, &custom.init)) raise_expected(L, INIT, "init", "a number or a boolean");
+  lua_pushvalue(L, FUNCTION);
+  int unwrapped = lua_gettop(L);
   choose_dtypes(L, &custom);
-  choose_order(L, &custom);
+  if (!custom.general) choose_order(L, &custom);
   if (gives_value && reduction->result != DTYPE_BOOL) reduction->result = reduction->operand;
-  if (array->dtype != reduction->operand)
-    custom.array = array_push_cast(L, array, reduction->operand);
-  bool tries_tree =
-      reduction->order == ORDER_SEQUENTIAL && reduce_gains_from_checked_tree(array, axes);
-  Array *result = tries_tree ? push_checked(L, &custom) : NULL;
-  return result ? result : push_reduced(L, &custom);
+  Array *result = custom.general ? NULL : push_specialised(L, &custom);
+  if (result) return result;
+  general_push_fold(L, array, unwrapped, INIT, axes, reduced, custom.general);
+  result = array_check(L, -1);
+  bool keeps_dtype = gives_value || result->dtype == reduction->result || !dtype_is_inexact(reduction->result);
+  return keeps_dtype ? result : array_push_cast(L, result, reduction->result);
 }

@@ -9,7 +9,7 @@
 typedef int Specialised(lua_State *L, Invocation *invocation, bool now);
 
 /* Finishes an invocation whose request has `has_fallback`, and returns the count of its results. If
- * the translation has a shortfall, this waits for the launch. Should an element have failed, the call
+ * the program has shortfalls, this waits for the launch. Should an element have met one, the call
  * is undone and made again as general code. */
 int general_or_specialised(lua_State *L, Invocation *invocation, Specialised *launch);
 

@@ -105,14 +105,15 @@ void refuse_for_good(Evaluator *ev, const char *format, ...) {
   raise_refusal(ev, what, true);
 }
 
-void refuse_if_reached(Evaluator *ev, const char *format, ...) {
+void refuse_if_reached(Evaluator *ev, bool is_pure, const char *format, ...) {
   FORMAT_ARGUMENTS(what, format);
   if (ev->stager) {
     ev->stager->refuse_if_reached(ev, what);
     return;
   }
-  if (!ev->state.facts) refuse(ev, "%s", what);
+  if (!ev->state.facts) (is_pure ? refuse : reject)(ev, "%s", what);
   fail_at_level(ev, 1, refusal(ev, what));
+  if (is_pure) note_shortfall(ev);
 }
 
 void start_again(Evaluator *ev) {
@@ -159,7 +160,11 @@ uint64_t current_site(const Evaluator *ev) {
 }
 
 void spend(Evaluator *ev, uint64_t steps) {
+  const Strategy *strategy = ev->strategy;
   ev->steps += steps;
+  if (strategy->has_fallback && (strategy->earlier_steps + ev->steps > QUICK_STEPS ||
+                                 strategy->earlier_values + ev->ir->values.count > QUICK_VALUES))
+    refuse_for_good(ev, "this much code quickly");
   if (ev->steps > MAX_EVALUATION_STEPS)
     refuse_for_good(ev, "code that inlines or unrolls past the limit of %d steps",
                     MAX_EVALUATION_STEPS);

@@ -33,6 +33,8 @@ typedef struct {
   bool advised;  /* this attempt has added advice that makes another worthwhile */
   bool is_final; /* no other attempt could avoid this refusal */
   bool is_pure;  /* this attempt has been refused, but general code could run the function */
+  bool has_fallback; /* as the request says, until the function takes a derivative */
+  uint64_t earlier_steps, earlier_values; /* of the attempts that failed */
   /* The last resort before a refusal: specialise on every captured number that decides anything,
    * and unroll whatever can be unrolled. */
   bool is_aggressive;

@@ -73,6 +73,14 @@ static void check_local_memory(Evaluator *ev, const IrFunction *ir) {
                     MAX_LOCAL_BYTES >> 10);
 }
 
+/* A device's compiler takes far longer over blown-up code than the evaluator has. */
+static void check_size(Evaluator *ev, const IrFunction *ir) {
+  size_t bytecode = 0;
+  VEC_EACH (dump, ev->dumps) bytecode += dump->length;
+  if (ev->strategy->has_fallback && ir->values.count > QUICK_RESULT && ir->values.count > bytecode)
+    refuse_for_good(ev, "code that inlines or unrolls to %u operations", ir->values.count);
+}
+
 /* Lowers the code to f32, unless it has a hazard with this call's captured numbers. */
 static void choose_precision(Evaluator *ev, uint32_t entry, Uniforms *uniforms) {
   IrRefs *tables = ARENA_NEW(ev->arena, IrRefs, ev->arrays.count);
@@ -183,6 +191,7 @@ static void run_attempt(void *context) {
   if (!ev->stager) ir_optimise(ev->ir, entry, attempt->request->math);
   attempt->code = ir_compact(ev->ir, entry);
   check_local_memory(ev, &attempt->code.ir);
+  check_size(ev, &attempt->code.ir);
   if (ev->stager) ev->stager->finish(ev, interface, &attempt->code);
   Translation *translation = attempt->translation;
   *translation = (Translation){.uniforms = gather_uniforms(ev, &attempt->code, uniforms),
@@ -215,8 +224,11 @@ static void fill_program(Program *program, void *context) {
   VEC_EACH (failure, code->failures) {
     const char *message = arena_format(arena, "%s", attempt->ev->strings.items[*failure].bytes);
     VEC_PUSH(arena, program->failures, message);
-    VEC_EACH (shortfall, attempt->ev->shortfalls)
-      if (*shortfall == *failure && !attempt->translation->shortfall) attempt->translation->shortfall = message;
+    VEC_EACH (shortfall, attempt->ev->shortfalls) {
+      if (*shortfall != *failure) continue;
+      VEC_PUSH(arena, program->shortfalls, message);
+      break;
+    }
   }
 }
 
@@ -231,8 +243,8 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
   Attempt attempt = {.inspector = inspector, .request = request, .translation = translation};
   attempt.strategy.precision_is_fixed = request->precision != TYPE_VOID;
   attempt.strategy.precision = attempt.strategy.precision_is_fixed ? request->precision : TYPE_F64;
-  uint64_t steps = 0;
-  for (int count = 0; count < MOST_ATTEMPTS && steps < STEPS_OF_ALL_ATTEMPTS; count++) {
+  attempt.strategy.has_fallback = request->has_fallback;
+  for (int count = 0; count < MOST_ATTEMPTS && attempt.strategy.earlier_steps < STEPS_OF_ALL_ATTEMPTS; count++) {
     attempt.arena = &arenas[count % 2]; /* the other arena holds the last attempt's advice */
     arena_free(attempt.arena);
     if (arena_run(attempt.arena, run_attempt, &attempt, error)) {
@@ -242,8 +254,9 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
     /* A whole program can run plainly, so it is not worth the aggressive strategy. */
     attempt.strategy.is_final |= request->stager && !attempt.strategy.advised;
     if (error->out_of_memory || !strategy_revise(&attempt.strategy)) break;
-    steps += attempt.ev->steps;
+    attempt.strategy.earlier_steps += attempt.ev->steps;
+    attempt.strategy.earlier_values += attempt.ev->ir->values.count;
   }
-  return (request->stager || (request->has_fallback && attempt.strategy.is_pure)) && !error->out_of_memory &&
+  return (request->stager || (attempt.strategy.has_fallback && attempt.strategy.is_pure)) && !error->out_of_memory &&
          arena_run(attempt.arena, note_refusal, &attempt, error);
 }

@@ -32,6 +32,8 @@ typedef struct {
    * Each has the type ir_type_of(dtype), and is already rounded or wrapped to the dtype. */
   VEC(DType) outputs;
   VEC(const char *) failures; /* "chunk:line: what went wrong"; empty if it cannot fail */
+  /* The failures that the interpreter would not have, or would word better. General code takes over. */
+  VEC(const char *) shortfalls;
   ProgramPart *parts;         /* the parts extracted so far: see passes/part.h */
   Offspring *derived;         /* likewise: see gradient/derived.h */
 } Program;

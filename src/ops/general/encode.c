@@ -99,8 +99,8 @@ static void emit_access(Encoder *e, const Instruction *in) {
   if (has_field) item->code.z = (int32_t)hash_of(e->image->cells[e->constants[in->y.index]].value);
 }
 
-static void emit_trip(Encoder *e, int32_t kind, int a) {
-  if (e->encoding.counts_trips) emit(e, (Code){CODE_TRIP, .a = offset_of(a), .z = kind});
+static void emit_trip(Encoder *e, int32_t kind, uint8_t flags) {
+  if (e->encoding.counts_trips) emit(e, (Code){CODE_TRIP, flags, .z = kind});
 }
 
 static void emit_jump(Encoder *e, int target) {
@@ -124,9 +124,7 @@ static void branch_to(Encoder *e, int target, bool sense, bool polls) {
 
 static void emit_call(Encoder *e, const Instruction *in) {
   bool is_tail = in->action == DO_TAIL_CALL;
-  if (is_tail) emit_trip(e, TRIP_OF_TAIL_CALL, in->a);
-  if (is_tail && in->count == MANY && e->encoding.counts_trips)
-    e->items.items[e->items.count - 1].code.flags |= KEEPS_TOP;
+  if (is_tail) emit_trip(e, TRIP_OF_TAIL_CALL, in->count == MANY ? KEEPS_TOP : 0);
   if (is_tail && e->closes) emit(e, (Code){.op = CODE_CLOSE});
   Code call = {is_tail ? CODE_TAIL_CALL : CODE_CALL, 0, offset_of(in->a), 0, (uint32_t)in->wanted, in->count};
   name_operand(e, emit(e, call), 0, (Source){FROM_REGISTER, in->a});

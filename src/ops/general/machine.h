@@ -5,7 +5,7 @@
 
 #include "runtime/launch/fixed.h"
 
-enum { MACHINE_BLOCK_THREADS = 64, MACHINE_RESIDENT_BLOCKS = 12 };
+enum { MACHINE_BLOCK_THREADS = 64, MACHINE_RESIDENT_BLOCKS = 8 };
 
 extern const FixedKernel general_machine;
 

@@ -44,7 +44,7 @@ Value member_of(Evaluator *ev, Value object, Value key) {
   View view = view_of(ev, object);
   Value property = property_of(ev, &view, name);
   if (property.kind != V_ABSENT) return property;
-  refuse_if_reached(ev, "'%.40s', which is launched from the host", name);
+  refuse_if_reached(ev, false, "'%.40s', which is launched from the host", name);
   return NIL;
 }
 
@@ -105,7 +105,7 @@ static bool call_standard(Evaluator *ev, const char *name, Values args, Values *
   Value first = values_at(args, 0);
   *results = NO_VALUES;
   if (after(name, "math.random")) {
-    refuse_if_reached(ev, "a call to %s, which runs only on the host", name);
+    refuse_if_reached(ev, false, "a call to %s, which runs only on the host", name);
     return true;
   }
   if (!strcmp(name, "getmetatable") && value_is(first, KIND(V_VIEW) | KIND(V_WRAPPED))) {
@@ -140,7 +140,7 @@ static bool call_native(Evaluator *ev, const char *name, Values args, Values *re
        call_named(ev, function ? function : name, AS_FUNCTION, args, results)))
     return true;
   if (!method && !function) return false;
-  refuse_if_reached(ev, "'%s', which is launched from the host", method ? method : function);
+  refuse_if_reached(ev, false, "'%s', which is launched from the host", method ? method : function);
   *results = NO_VALUES;
   return true;
 }

@@ -140,7 +140,7 @@ Value function_member(Evaluator *ev, Value function, const char *name) {
   if (function_options(ev, function).is_kernel && !strncmp(name, "launch", strlen("launch")) &&
       (!name[6] || !strcmp(name + 6, "_from") || !strcmp(name + 6, "_at")))
     return value_named(V_METHOD, value_of_text(ev, name).id);
-  refuse_if_reached(ev, "'%s' of a runtime function, which runs from the host", name);
+  refuse_if_reached(ev, false, "'%s' of a runtime function, which runs from the host", name);
   return NIL;
 }
 

@@ -18,7 +18,7 @@ static Values do_scripted(Evaluator *ev, const Builtin *self, Values args) {
 static Values do_fail(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   Value message = values_at(args, 0);
-  refuse_if_reached(ev, "%s",
+  refuse_if_reached(ev, false, "%s",
                     message.kind == V_STRING ? string_text(ev, message) : "a wrong argument");
   return NO_VALUES;
 }

@@ -311,13 +311,13 @@ void outcomes_watch(Context *context, const Program *program) {
   context->watched_program = program ? program->id : 0;
 }
 
-bool outcomes_dismiss_watched(Context *context, bool *has_failed, const char **message, const Program *program, Error *error) {
+bool outcomes_find_shortfall(Context *context, const Program *program, const char **shortfall, Error *error) {
   if (!outcome_wait(context->watched, error)) return false;
   Failure *failure = context->watched ? context->watched->own : NULL;
-  *has_failed = failure != NULL;
-  if (failure) failure_dismiss(&context->outcomes->failures, failure);
-  VEC_EACH (what, program->failures)
-    if (failure && failure_says(failure, *what)) *message = *what;
+  *shortfall = failure && context->watched->is_write ? program->shortfalls.items[0] : NULL;
+  VEC_EACH (what, program->shortfalls)
+    if (failure && failure_says(failure, *what)) *shortfall = *what;
+  if (*shortfall) failure_dismiss(&context->outcomes->failures, failure);
   outcomes_watch(context, NULL);
   return true;
 }

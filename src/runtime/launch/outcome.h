@@ -47,11 +47,11 @@ typedef struct {
 
 ElementText element_text(const Shape *shape, int64_t element);
 
-/* These surround a launch whose last step is `program`, or its polling copy. The second waits. If the
- * launch has had a fault of its own, it sets `has_failed`, and the fault is never reported. If that was the program's,
- * it also sets `message`. */
+/* These surround a launch whose last step is `program`, which has shortfalls. The second waits. If the
+ * launch must be made again as general code, it sets `shortfall`, and the launch's fault is never reported.
+ * That is so after any fault of a write, since it hides those of later elements. */
 void outcomes_watch(Context *context, const Program *program);
-bool outcomes_dismiss_watched(Context *context, bool *has_failed, const char **message, const Program *program, Error *error);
+bool outcomes_find_shortfall(Context *context, const Program *program, const char **shortfall, Error *error);
 
 /* These accept NULL, which stands for success. */
 Outcome *outcome_retain(Outcome *outcome);

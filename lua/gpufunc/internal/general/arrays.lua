@@ -174,7 +174,8 @@ end
 ---@param name string
 ---@return function
 function arrays.foreign_function(name)
-  return function() errors.refuse("a call to " .. name .. ", which runs only on the host") end
+  local what = name == "gpufunc.derivative" and "a gradient within general code" or "a call to " .. name .. ", which runs only on the host"
+  return function() errors.refuse(what) end
 end
 
 ---@param kind string its type

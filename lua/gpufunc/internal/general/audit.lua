@@ -17,16 +17,17 @@ local audit = {}
 ---@param pc integer?
 ---@param problem string
 local function refuse(pc, problem)
-  local name = pc and select(4, site(pc))
-  local what = name and (string.find(name, "^upvalue '_ENV'") and "a global" or "the " .. name) or "a captured value"
+  local name = pc and select(4, site(pc)) or ""
+  local what = name == "upvalue '_ENV'" and "a global" or string.find(name, "^upvalue") and "the " .. name or "a captured table"
   errors.request("refusal", (pc and errors.position(pc) or native.context().place) .. "cannot translate a write to " .. what
     .. ", which " .. problem)
 end
 
 ---@param pc integer?
 local function refuse_lost(pc)
-  refuse(pc, "would be lost: an element's writes to Lua values never reach the host. Return the value and reduce the "
-    .. "result, as in x:map(fn):max(), or make the variable local")
+  refuse(pc, "would be lost: an element's writes to Lua values never reach the host. " .. (native.context().is_kernel
+    and "Write to an array instead, with gpu.atomic_add or the like for a total"
+    or "Return the value and reduce the result, as in x:map(fn):max(), or make the variable local"))
 end
 
 function audit.differs()

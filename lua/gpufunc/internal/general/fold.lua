@@ -28,7 +28,7 @@ return function(spec, combine, x, init)
   end
   local moved = x:transpose(order)
   local lines = moved:reshape({ kept, length })
-  local totals = call(with(spec, { purpose = "map", shape = { kept }, device = x.device }), function(line)
+  local totals = call(with(spec, { purpose = "map", shape = { kept }, device = x.device, precision = "f64" }), function(line)
     local state, row = init, lines[line]
     for i = 1, length do state = combine(state, row[i]) end
     return state
@@ -43,5 +43,5 @@ return function(spec, combine, x, init)
       kept_states[i] = state
     end
   end)
-  return states:reshape(moved.shape):transpose(back)
+  return states:reshape(moved.shape):transpose(back):copy()
 end

@@ -227,22 +227,41 @@ function operators.close(lowest)
   handler_of(value, "__close")(value, nil)
 end
 
----Counts a trip for max_trips: of a loop, a tail call that is made again, or a call of a function that is running.
+---Whether a function is running in a frame, or in one that a tail call has replaced.
+---@param first integer its first instruction
+---@param size integer
+---@param replaced table<integer, table<integer, boolean>> for each depth, the tail calls that were made there
+---@return boolean
+local function is_running(first, size, replaced, depth)
+  for outer = 0, depth - 1 do
+    for pc in next, replaced[depth - outer] or {} do
+      if pc >= first and pc < first + size then return true end
+    end
+    local pc = caller(outer + 3)
+    if pc and pc >= first and pc < first + size then return true end
+  end
+  return false
+end
+
+---Counts a trip for max_trips: of a loop, or a call of a function that is running.
 ---@param kind integer see CODE_TRIP
-function operators.trip(kind)
+---@param depth integer of the stack
+function operators.trip(kind, depth)
   local pc, state = caller(1), own()
+  local replaced = state.replaced or {}
   if kind < 0 then
-    local is_first = not state[pc]
-    state[pc] = true
-    if is_first then return end
+    state.replaced, state.tail_call, replaced[depth] = replaced, pc, replaced[depth] or {}
+    replaced[depth][pc] = true
+    return
   elseif kind > 0 then
-    local depth, outer = 2, caller(2)
-    while outer and (outer < pc or outer >= pc + kind) do depth, outer = depth + 1, caller(depth + 1) end
-    if not outer then return end
+    local call = replaced[depth] and replaced[depth][state.tail_call] and state.tail_call
+    state.tail_call, replaced[depth] = nil, call and replaced[depth] or nil
+    if not is_running(pc, kind, replaced, depth) then return end
+    pc = call or caller(2)
   end
   state.trips = (state.trips or 0) + 1
   local most = context().max_trips
-  if state.trips > most then errors.fail("loops and recursion went past max_trips (" .. most .. ")") end
+  if state.trips > most then errors.fail("loops and recursion went past max_trips (" .. most .. ")", position(pc)) end
 end
 
 ---This is pcall. An error replaces its call by one of `recover`.

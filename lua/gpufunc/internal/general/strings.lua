@@ -107,7 +107,8 @@ local function filler(template)
       local index = tonumber(code)
       if not index and code ~= "%" then raise("invalid use of '%' in replacement string") end
       if index and index > select("#", ...) then raise("invalid capture index %" .. code) end
-      pieces[#pieces + 1] = sub(template, from, at - 1) .. (index == 0 and whole or index and select(index, ...) or "%")
+      pieces[#pieces + 1] = sub(template, from, at - 1) .. (index == 0 and whole or not index and "%"
+        or select(index, ...) or raise("unfinished capture"))
       from = at + 2
     end
     return concat(pieces) .. sub(template, from)
@@ -125,7 +126,13 @@ functions["string.gsub"] = function(...)
   local function replace(first, last, ...)
     if not first then return false end
     local value
-    if fill then value = fill(sub(text, first, last), ...) elseif kind == "table" then value = by[...] else value = by(...) end
+    if fill then
+      value = fill(sub(text, first, last), ...)
+    elseif kind == "table" then
+      value = by[... or raise("unfinished capture")]
+    else
+      value = by(...)
+    end
     if value and type(value) ~= "string" and not math_type(value) then
       raise("invalid replacement value (a " .. type(value) .. ")")
     end
@@ -134,7 +141,7 @@ functions["string.gsub"] = function(...)
     return true
   end
   if byte(pattern) == 94 then most = math.min(most, 1) end
-  while count < most and replace(search(text, pattern, copied + 1, count > 0 and copied or -1)) do end
+  while count < most and replace(search(text, pattern, copied + 1, count > 0 and copied or -1, kind ~= "function")) do end
   pieces[2 * count + 1] = sub(text, copied + 1)
   return concat(pieces), count
 end

@@ -40,7 +40,7 @@ local RECORD_THEMSELVES = set_of([[
 
 ---The results of these do not vary with their arguments, or only in jumps.
 local ARE_FLAT = set_of([[
-  argmin argmax any all nonzero argsort searchsorted allclose zeros_like ones_like count]])
+  argmin argmax any all nonzero argsort searchsorted allclose zeros_like ones_like count strings]])
 
 -- Nests of numbers ---------------------------------------------------------------------------------
 

@@ -66,7 +66,7 @@ local MOVES = { assert = true, error = true, select = true, next = true, pairs =
 ---@return boolean
 local function only_moves(name)
   local owner = name:match("^(%a+)%.")
-  return MOVES[name] or owner == "gpufunc" or owner == "array" or owner == "helper" or name:find("'coroutine%.") ~= nil
+  return MOVES[name] or owner == "gpufunc" or owner == "array" or owner == "helper" or owner == "coroutine"
 end
 
 local substitutes = setmetatable({}, { __mode = "k" })

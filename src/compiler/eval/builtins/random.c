@@ -75,7 +75,7 @@ static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
 static Values do_randomseed(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   if (args.count == 0) {
-    refuse_if_reached(ev, "math.randomseed without a seed, which runs only on the host");
+    refuse_if_reached(ev, false, "math.randomseed without a seed, which runs only on the host");
     return NO_VALUES;
   }
   args = with_default(ev, args, 1, value_of_int(ev, 0));

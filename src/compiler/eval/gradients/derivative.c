@@ -106,6 +106,7 @@ static int check_position(Evaluator *ev, const Builtin *self, Values args, int i
  * arguments. */
 Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args) {
   Value function = values_at(args, 0);
+  ev->strategy->has_fallback = false;
   read_function(ev, function);
   int position = check_position(ev, self, args, 1);
   Value argument = values_at(args, position + 1);

@@ -26,7 +26,7 @@ static Value add_input(Evaluator *ev, Interface *interface, DType dtype) {
   IrType type = ir_type_of(dtype);
   uint32_t input = interface->input_dtypes.count;
   if (input == MAX_VALUE_LIST)
-    refuse_for_good(ev, "operands that hold more than the limit of %d arrays", MAX_VALUE_LIST);
+    reject(ev, "operands that hold more than the limit of %d arrays", MAX_VALUE_LIST);
   VEC_PUSH(ev->arena, interface->input_dtypes, dtype);
   return element_value(ev, dtype, ir_leaf(ev->ir, IR_INPUT, type, input),
                        ir_leaf(ev->ir, IR_INPUT_IMAG, type, input));
@@ -202,7 +202,7 @@ void bind_operands(Evaluator *ev, Interface *interface) {
   interface->function = capture_root(ev, 0);
   if (interface->function.kind == V_CLOSURE) closure_proto(ev, interface->function.id);
   if (request->operand_count > MAX_VALUE_LIST)
-    refuse_for_good(ev, "more than the limit of %d operands", MAX_VALUE_LIST);
+    reject(ev, "more than the limit of %d operands", MAX_VALUE_LIST);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)
     VEC_PUSH(ev->arena, args, bind_element(ev, interface, request->dtype));
   int taken = request->purpose == PURPOSE_STENCIL    ? bind_neighbourhood(ev, interface, &args)

@@ -54,7 +54,7 @@ static void add_keys(Evaluator *ev, uint32_t table, Keys *keys, bool may_repeat)
     if (is_new) VEC_PUSH(ev->arena, *keys, *key);
   }
   if (keys->count > MAX_VALUE_LIST)
-    refuse(ev, "a result with more than the limit of %d fields", MAX_VALUE_LIST);
+    reject(ev, "a result with more than the limit of %d fields", MAX_VALUE_LIST);
 }
 
 Keys record_keys(Evaluator *ev, Value tables) {
@@ -90,7 +90,7 @@ static void add_result(Evaluator *ev, Interface *interface, Concrete key, Value 
 
 static void add_record(Evaluator *ev, Interface *interface, Concrete key, Value table, int depth) {
   if (depth > MAX_RECORD_DEPTH)
-    refuse(ev, "a result whose tables have a cycle, or nest deeper than the limit of %d",
+    reject(ev, "a result whose tables have a cycle, or nest deeper than the limit of %d",
            MAX_RECORD_DEPTH);
   Keys keys = record_keys(ev, table);
   ResultNode node = {.kind = RESULT_RECORD, .key = key, .field_count = keys.count};

@@ -19,7 +19,7 @@ static const char *operand_hint(const Evaluator *ev, Value value) {
 
 static Value cannot_index(Evaluator *ev, Value object) {
   if (object.kind == V_FOREIGN && object_at(ev, object.id)->concrete->kind == CONCRETE_USERDATA)
-    refuse_if_reached(ev, "indexing a userdata%s",
+    refuse_if_reached(ev, false, "indexing a userdata%s",
                       variable_info(ev, 0)); /* as in io.stderr:write */
   refuse_foreign(ev, object, "indexing");
   return fail(ev, "attempt to index a %s value%s%s", type_name_of(ev, object), variable_info(ev, 0),

@@ -40,7 +40,7 @@ GF_INLINE Step arithmetic(u32 op, Place to, Value x, Value y) {
                            : (i64)(op == CODE_ADD ? a + b : op == CODE_MUL ? a * b : op == CODE_UNM ? 0 - a : a - b)));
   }
   if (UNLIKELY(!is_number(x) || !is_number(y))) return OPERATE;
-  const f64 a = as_float(x), b = as_float(y);
+  const f64 a = to_float(x), b = to_float(y);
   switch (op) {
   case CODE_ADD: return put(to, real(a + b));
   case CODE_SUB: return put(to, real(a - b));
@@ -229,13 +229,13 @@ GF_INLINE Step get_varargs(Vm vm, Run *r, Current code) {
 GF_OUTLINE i32 start_for(Vm vm, Ref state) {
   const Value first = load(vm, state), step = load(vm, state + 2);
   Value limit = load(vm, state + 1);
-  if (!is_number(first) || !is_number(limit) || !is_number(step) || as_float(step) == 0) return -1;
-  const bool rises = as_float(step) > 0;
-  const f64 end = as_float(limit);
+  if (!is_number(first) || !is_number(limit) || !is_number(step) || to_float(step) == 0) return -1;
+  const bool rises = to_float(step) > 0;
+  const f64 end = to_float(limit);
   if (!is_integer(first) || !is_integer(step)) {
-    for (u32 i = 0; i < 3; i++) store(vm, state + i, real(as_float(load(vm, state + i))));
+    for (u32 i = 0; i < 3; i++) store(vm, state + i, real(to_float(load(vm, state + i))));
     store(vm, state + 3, load(vm, state));
-    return !(rises ? end < as_float(first) : as_float(first) < end);
+    return !(rises ? end < to_float(first) : to_float(first) < end);
   }
   if (!is_integer(limit)) limit = normalised(real(rises ? GF_MATH_f64(floor)(end) : GF_MATH_f64(ceil)(end)));
   if (!is_integer(limit) && (end > 0) != rises) return 0;
@@ -400,11 +400,12 @@ GF_INLINE Step operate(Vm vm, Run *r, Current code) {
     return prepare(r, slot, (i32)count, 1, op == CODE_CONCAT ? RESUME_STORING : RESUME_AGAIN);
   }
   const bool gets = op <= CODE_SELF, indexes = op <= CODE_SET_FIELD;
-  const i64 index = op == CODE_TRIP ? (i64)code->z : (i64)(first - WORD(HOME(HOME_THREAD), THREAD_STACK));
+  const Ref thread = HOME(HOME_THREAD), stack = WORD(thread, THREAD_STACK);
+  const i64 index = op == CODE_TRIP ? (i64)code->z : (i64)(first - stack);
   store(vm, slot, root(vm, gets ? ROOT_INDEX : indexes ? ROOT_STORE : op == CODE_CLOSE ? ROOT_CLOSE
                            : op == CODE_TRIP ? ROOT_TRIP : ROOT_MARK));
   store(vm, slot + 1, !indexes ? integer(index) : op == CODE_GET_GLOBAL ? get_upvalue(vm, r, code->x) : X);
-  store(vm, slot + 2, indexes ? Y : load(vm, first));
+  store(vm, slot + 2, indexes ? Y : op == CODE_TRIP ? integer(stack + WORD(thread, THREAD_SIZE) - r->frame) : load(vm, first));
   store(vm, slot + 3, load(vm, first));
   return prepare(r, slot, 3, gets, gets ? RESUME_STORING : op == CODE_CLOSE ? RESUME_AGAIN : RESUME_AFTER);
 }

@@ -127,7 +127,7 @@ enum {
   CODE_VARARG,
   CODE_CLOSE,
   CODE_TO_BE_CLOSED,
-  CODE_TRIP, /* tells ROOT_TRIP of a loop, of a tail call of R[a], or of a call of z cells of code */
+  CODE_TRIP, /* tells ROOT_TRIP of a loop, of a tail call, or of a call of z cells of code */
   CODE_HALT,
   CODE_ENTER, /* never in the image: it repeats a call that was prepared */
   ALL = -1,

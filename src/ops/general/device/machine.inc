@@ -48,7 +48,7 @@ GF_INLINE void work(Buffers buffers, Words w, i64 thread) {
   vm.memory = (Place)buffers[0], vm.image_end = (Ref)w[WORD_IMAGE_CELLS];
   vm.home = (Ref)(vm.image_end + group * heap_cells + thread - group);
 #ifndef GF_NATIVE
-  vm.shift = (u32)w[WORD_SHIFT];
+  vm.shift = (u32)w[WORD_SHIFT], vm.home -= vm.image_end << vm.shift;
 #endif
   Job job;
   job.buffers = buffers, job.watch = w[WORD_WATCH], job.space = (u32)w[WORD_SPACE_CELLS];

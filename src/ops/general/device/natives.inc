@@ -192,37 +192,39 @@ GF_INLINE i32 give_match(Vm vm, Arguments args, u32 native, const Matcher *m, u3
   store(vm, results, integer(start + 1));
   store(vm, results + 1, integer(end));
   if (!m->level) set_words(vm, m->captures, start, end - start, 0, 0);
+  u64 cells = 0;
+  for (u32 i = 0; i < count; i++) cells += 2 + (WORD(m->captures + i, CAPTURE_LENGTH) + 1) / 16;
+  if (!has_room(vm, cells)) return NEEDS_HEAP;
   /* The strings will overwrite the free cells that hold the captures. */
   copy_cells(vm, results + before, m->captures, count);
-  u64 cells = 0;
-  for (u32 i = 0; i < count; i++) cells += 2 + (WORD(results + before + i, CAPTURE_LENGTH) + 1) / 16;
-  for (u32 i = 0, fits = has_room(vm, cells); i < count; i++) {
+  for (u32 i = 0; i < count; i++) {
     const Ref cell = results + before + i;
     const u32 first = WORD(cell, CAPTURE_START), length = WORD(cell, CAPTURE_LENGTH);
-    store(vm, cell, !fits || length == (u32)IS_POSITION ? integer(first + 1) : substring(vm, m->subject, first, length));
-    if (!fits && i + 1 == count) return NEEDS_HEAP;
+    store(vm, cell, m->open >> i & 1 ? truth(false) : length == (u32)IS_POSITION ? integer(first + 1)
+                                                    : substring(vm, m->subject, first, length));
   }
   return give_spare(vm, args, before + count);
 }
 
 /* string.find and string.match. `search` gives the results of both, and its fourth argument is where
- * the match must not end. */
+ * the match must not end. With a fifth, an unfinished capture is false, and no error. */
 GF_OUTLINE i32 do_search(Vm vm, Arguments args, u32 native, i64 watch) {
   const Value init = or_integer(ARGUMENT(3), 1), option = ARGUMENT(4);
   if (!is_string(ARGUMENT(2)) || !is_integer(init)) return UNUSUAL;
   Matcher m;
   m.subject = text_at(vm, args.slot + 1), m.pattern = text_at(vm, args.slot + 2);
   m.captures = HOME(HOME_FREE), m.choices = m.captures + MOST_CAPTURES;
-  m.level = 0, m.fuel = MATCH_FUEL, m.watch = watch;
+  m.level = m.open = 0, m.fuel = MATCH_FUEL, m.watch = watch;
   if (!has_room(vm, MOST_CAPTURES + (m.pattern.length < MOST_CHOICES ? m.pattern.length : (u32)MOST_CHOICES)))
     return NEEDS_HEAP;
   const bool is_literal = native == NATIVE_FIND && (is_true(option) || is_plain(m.pattern));
   const bool is_anchored = !is_literal && pattern_byte(&m, 0) == '^';
   for (u64 start = start_of(init.bits, m.subject.length); start <= m.subject.length; start++) {
-    const i32 end = is_literal ? match_plain(&m, (u32)start) : match_here(vm, &m, (u32)start, is_anchored);
+    i32 end = is_literal ? match_plain(&m, (u32)start) : match_here(vm, &m, (u32)start, is_anchored);
+    if (native == NATIVE_SEARCH && end >= 0 && end == option.bits) end = NO_MATCH;
+    if (end >= 0 && m.open && !(native == NATIVE_SEARCH && is_true(ARGUMENT(5)))) end = UNFINISHED_CAPTURE;
     if (end < NO_MATCH) return HOME(HOME_DETAIL) = (u32)-end, end == MATCH_STOPPED ? STOPPED : UNUSUAL;
-    if (end >= 0 && !(native == NATIVE_SEARCH && end == option.bits))
-      return give_match(vm, args, native, &m, (u32)start, (u32)end);
+    if (end >= 0) return give_match(vm, args, native, &m, (u32)start, (u32)end);
     if (is_anchored) break;
   }
   return give(vm, args, nil());
@@ -232,7 +234,7 @@ GF_OUTLINE i32 do_search(Vm vm, Arguments args, u32 native, i64 watch) {
 
 GF_INLINE bool are_in_order(Value a, Value b, bool may_be_equal) {
   if (is_integer(a) && is_integer(b)) return may_be_equal ? a.bits <= b.bits : a.bits < b.bits;
-  const f64 x = as_float(a), y = as_float(b);
+  const f64 x = to_float(a), y = to_float(b);
   if (x != y || a.tag == b.tag) return may_be_equal ? x <= y : x < y;
   /* An integer may only have been rounded to the float, which is whole. */
   if (x == 0x1p63) return is_integer(a);
@@ -250,7 +252,7 @@ GF_INLINE i32 run_on_number(Vm vm, Arguments args, u32 native, Value x) {
   } else if (native == NATIVE_ABS) {
     x.bits = !is_integer(x) ? (i64)((u64)x.bits << 1 >> 1) : x.bits < 0 ? (i64)(0 - (u64)x.bits) : x.bits;
   } else if (!is_integer(x)) {
-    x = normalised(real(native == NATIVE_CEIL ? GF_MATH_f64(ceil)(as_float(x)) : GF_MATH_f64(floor)(as_float(x))));
+    x = normalised(real(native == NATIVE_CEIL ? GF_MATH_f64(ceil)(to_float(x)) : GF_MATH_f64(floor)(to_float(x))));
   }
   return give(vm, args, x);
 }
@@ -390,6 +392,6 @@ GF_INLINE i32 run_native(Vm vm, Arguments args, u32 native, Buffers buffers, i64
   default:
     if (native < NATIVE_MATH) return run_internal(vm, args, native);
     if (!is_number(x)) return UNUSUAL;
-    return give(vm, args, real(apply_function((i32)(native - NATIVE_MATH), as_float(x), as_float(ARGUMENT(2)))));
+    return give(vm, args, real(apply_function((i32)(native - NATIVE_MATH), to_float(x), to_float(ARGUMENT(2)))));
   }
 }

@@ -187,7 +187,7 @@ GF_INLINE i32 match_here(Vm vm, Matcher *m, u32 start, u32 p) {
     }
     if (s == NO_MATCH) s = backtrack(vm, m, &p, &depth);
   }
-  return s >= 0 && m->open ? UNFINISHED_CAPTURE : s;
+  return s;
 }
 
 GF_INLINE bool is_plain(Text pattern) {

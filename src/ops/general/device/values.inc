@@ -13,16 +13,20 @@ typedef struct { Place memory; Ref image_end, home; } Vm;
 GF_INLINE Place at(Vm vm, Ref ref) { return vm.memory + ref; }
 #define heap_at at
 #else
-/* Elsewhere every heap starts at the Ref `image_end`, and `home` is the address of its first cell. */
+/* Elsewhere every heap starts at the Ref `image_end`, and `home` is the address, modulo 2^32, of its Ref 0. */
 typedef struct { Place memory; Ref image_end, home; u32 shift; } Vm;
 #define SHIFT(vm) (vm).shift
 #define HOME_REF(vm) (vm).image_end
-GF_INLINE Place heap_at(Vm vm, Ref ref) {
-  return vm.memory + (vm.home + ((ref - vm.image_end) << vm.shift));
+GF_INLINE Place in_memory(Vm vm, u32 cell) {
+#ifdef __CUDACC_RTC__
+  __builtin_assume(__isGlobal(vm.memory));
+#endif
+  return vm.memory + cell;
 }
-GF_INLINE Place at(Vm vm, Ref ref) {
-  return vm.memory + (ref < vm.image_end ? ref : vm.home + ((ref - vm.image_end) << vm.shift));
-}
+GF_INLINE Place heap_at(Vm vm, Ref ref) { return in_memory(vm, vm.home + (ref << vm.shift)); }
+GF_INLINE Place at(Vm vm, Ref ref) { return in_memory(vm, ref < vm.image_end ? ref : vm.home + (ref << vm.shift)); }
+/* The loops are short, and unrolling them would double the time to compile. */
+#define for _Pragma("unroll 1") for
 #endif
 
 #define WORD(ref, word) at(vm, (ref) + (u32)(word) / 4)->words[(u32)(word) % 4]
@@ -77,7 +81,7 @@ GF_INLINE bool is_function(Value value) {
   return kind_of(value) == TAG_CLOSURE || value.tag == TAG_NATIVE;
 }
 
-GF_INLINE f64 as_float(Value number) {
+GF_INLINE f64 to_float(Value number) {
   return is_integer(number) ? (f64)number.bits : float_of(number.bits);
 }
 

@@ -32,6 +32,11 @@ return 1 .. 2.5 .. "x" .. -3 .. 1e100, "a" < "b", "a" <= "a", "ab" < "a", "a\0b"
 local t = { a = {} } return t.a.b.c
 return missing.field
 missing()
+local t = {} return t[1].x
+local t, k = {}, 1 return t[k].x
+local t = {} return (t.a or t.b).x
+local t = {} return t.a + (t.b or 1)
+return ("x")()
 local t = {} t:method()
 local up return (function() return up.x end)()
 local x <close> = 1

@@ -154,26 +154,37 @@ static const char *variable_name(const Proto *proto, int pc, Source source) {
   return NULL;
 }
 
+/* Whether a jump, as of `and` or `or`, may have passed over the instruction `setter` on the way to `pc`. */
+static bool may_be_skipped(const Proto *proto, int setter, int pc) {
+  enum { LONGEST_CONDITION = 64 };
+  for (int from = setter - 1; from >= 0 && from > setter - LONGEST_CONDITION; from--) {
+    const Instruction *jump = &proto->code[from];
+    if (jump->action == DO_NOTHING && jump->next > setter && jump->next <= pc) return true;
+  }
+  return false;
+}
+
+static const char *describe_setter(Arena *arena, const Proto *proto, int pc) {
+  const Instruction *setter = &proto->code[pc];
+  Source named = setter->action == DO_MOVE ? setter->x : setter->y;
+  const Constant *constant = named.from == FROM_CONSTANT ? &proto->constants.items[named.index] : NULL;
+  const char *text = constant ? constant->string.bytes : NULL;
+  if (setter->action == DO_MOVE && !constant) return proto_describe(arena, proto, pc, setter->x);
+  if (setter->action == DO_MOVE) return text ? arena_format(arena, "constant '%s'", text) : NULL;
+  if (setter->action != DO_GET && setter->action != DO_SELF) return NULL;
+  const char *table = variable_name(proto, pc, setter->x);
+  const char *kind = setter->action == DO_SELF ? "method" : table && !strcmp(table, "_ENV") ? "global" : "field";
+  return arena_format(arena, "%s '%s'", kind, text ? text : constant ? "integer index" : "?");
+}
+
 const char *proto_describe(Arena *arena, const Proto *proto, int pc, Source source) {
   const char *name = variable_name(proto, pc, source);
   if (name && *name != '(')
     return arena_format(arena, "%s '%s'", source.from == FROM_UPVALUE ? "upvalue" : "local", name);
-  if (source.from != FROM_REGISTER) return NULL;
-  while (--pc >= 0) {
-    const Instruction *setter = &proto->code[pc];
-    if (source.index < setter->a || source.index >= setter->a + written_count(setter)) continue;
-    if (setter->action == DO_MOVE) {
-      bool named = variable_name(proto, pc, setter->x) != NULL;
-      return named ? proto_describe(arena, proto, pc, setter->x) : NULL;
-    }
-    if (setter->action != DO_GET && setter->action != DO_SELF) return NULL;
-    if (setter->y.from != FROM_CONSTANT) return NULL;
-    const char *key = proto->constants.items[setter->y.index].string.bytes;
-    const char *table = variable_name(proto, pc, setter->x);
-    const char *kind = setter->action == DO_SELF         ? "method"
-                       : table && !strcmp(table, "_ENV") ? "global"
-                                                         : "field";
-    return key ? arena_format(arena, "%s '%s'", kind, key) : NULL;
+  for (int earlier = pc - 1; source.from == FROM_REGISTER && earlier >= 0; earlier--) {
+    const Instruction *setter = &proto->code[earlier];
+    if (source.index >= setter->a && source.index < setter->a + written_count(setter))
+      return may_be_skipped(proto, earlier, pc) ? NULL : describe_setter(arena, proto, earlier);
   }
   return NULL;
 }

@@ -48,6 +48,8 @@ functions["math.atan"] = function(...)
   return apply.atan2(check.number(1, "math.atan", ...), select(2, ...) == nil and 1 or check.number(2, "math.atan", ...))
 end
 
+functions["math.atan2"] = functions["math.atan"] -- they are one C function
+
 functions["math.pow"] = function(...) return apply.pow(check.number(1, "math.pow", ...), check.number(2, "math.pow", ...)) end
 
 functions["math.deg"] = function(...) return check.number(1, "math.deg", ...) * (180 / math.pi) end

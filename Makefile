@@ -1,6 +1,6 @@
 # make            build $(BUILD)/gpufunc.so; installs nothing
 # make demo       build, then map a function on the default device
-# make test       run the specs; SPECS picks files, JOBS is how many run at once, and
+# make test       run the specs in both tiers; SPECS picks files, TIERS picks tiers, JOBS is how many run at once, and
 #                 BUSTED_FLAGS goes to busted, as in BUSTED_FLAGS=--filter=broadcast
 # make test-emulated  run specs on an emulated GPU, which checks every access; SPECS picks files
 # make test-gpu   run the specs on CUDA, then every schedule under memcheck and racecheck
@@ -73,6 +73,10 @@ $(BUILD)/%.o: %.c
 	@echo "$(CC) $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 	@sed -nE 's,.*"((src|lua)/[^"]+)".*,$@: \1\n\1:,p' $< >>$(@:.o=.d)
+
+# The interpreter's loops must be vectorised.
+$(BUILD)/src/runtime/interpreter/kernel.o: ALL_CFLAGS += $(if $(SANITIZE),,-O3) -fno-math-errno \
+  -fno-trapping-math -fno-strict-aliasing
 
 -include $(OBJECTS:.o=.d)
 -include spec/faults/rules.mk spec/fuzz/rules.mk spec/emulation/rules.mk

@@ -10,7 +10,7 @@ local SCRIPT = [[
   if maps:read("a"):find("libnvrtc") then print("opened NVRTC") end
 ]]
 
-describe("the disk cache", function()
+describe("the disk cache #compiled", function()
   local folder, remove, cache
 
   local function shell(format, ...)

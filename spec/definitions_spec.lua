@@ -37,6 +37,7 @@ describe("the definitions", function()
 
   it("have each type's methods", function()
     assert.are.same(methods(x), functions("Array", matches(DEFINITIONS, "\nArray%.([%w_]+) = gpu%.%1")))
+    for _, name in ipairs(functions("Strings")) do assert.is_function(gpu.strings({})[name], name) end
     assert.are.same(methods(gpu.func("x")), functions("Function"))
     assert.are.same(methods(gpu.kernel(function() end)), functions("Kernel"))
     assert.are.same(keys(debug.getregistry()["gpufunc.cuda_kernel"].__index), functions("CudaKernel"))

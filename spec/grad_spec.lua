@@ -58,7 +58,7 @@ helpers.each_device(function()
       assert.same({ 5, 2 }, x:totable())
     end)
 
-    it("of a large map sums for broadcast operands in the same pass", function()
+    it("of a large map sums for broadcast operands in the same pass #compiled", function()
       local nest = { gradients.random({ 40, 30, 30 }), gradients.random({ 30, 1 }), gradients.random({ 1, 30, 1 }) }
       local function loss(p) return p[1]:map(function(v, a, b) return math.sin(v * a + b) end, p[2], p[3]):sum() end
       gradients.check(loss, nest)

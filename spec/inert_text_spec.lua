@@ -28,7 +28,7 @@ describe("a user's text", function()
     helpers.raises(function() gpu.cuda_kernel("", ODD) end, "C++ name", ODD)
   end)
 
-  it("names folders and files whatever it holds", function()
+  it("names folders and files whatever it holds #compiled", function()
     local folder, remove = helpers.temp_dir()
     finally(remove)
     local odd = folder .. "/-o x; $(touch made) `touch made` '\" %s [a]*"

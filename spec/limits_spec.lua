@@ -33,23 +33,13 @@ describe("the limit on", function()
     { "results", "4096 fields", "x:map('{' .. ('x,'):rep(5000) .. '}')" },
     { "a result's nesting", "deeper than the limit of 16", "x:map(function(v) return nest(30, v, box) end)" },
     { "source", "16 MiB", "gpu.func('x' .. (' + x'):rep(5 << 20))" },
-    { "nested calls", "deeper than the limit of 200", "x:map(nest(1e5, math.abs, caller))" },
-    { "a captured table", "1048576 entries", "local t = list(2e6, 1.5) x:map(function(v) return t[v // 1] end)" },
-    { "a string", "1048576 bytes", "x:map('x + #(\"long\"):rep(1 << 40)')" },
+    { "an element's memory", "max_memory", "x:map('x + #(\"long\"):rep(1 << 28)'):totable()" },
   }) do
     it(case[1] .. " is named", function()
       local output = run_confined(("print(pcall(function() %s end)) print((x + 1)[1])"):format(case[3]))
       assert.matches("^false\t.*gpufunc: .*" .. case[2] .. ".*\n2.5\n$", output)
     end)
   end
-
-  it("memory ends a translation that doubles at every level", function()
-    local output = run_confined([[
-      local f = nest(60, math.sin, function(f) return function(v) return f(v) * f(v + 1) end end)
-      print(pcall(x.map, x, f)) print((x + 1)[1])]])
-    assert.is_truthy(output:find("gpufunc: .*out of host memory") or output:find("gpufunc: .*past the limit"), output)
-    assert.matches("\n2.5\n$", output)
-  end)
 end)
 
 describe("below the limits", function()
@@ -59,6 +49,13 @@ describe("below the limits", function()
       local commented = ("-- a comment\n"):rep(1e5) .. "function(v) return v + 1 end"
       print(x:map(nest(190, math.abs, caller))[1], x:map(commented)[1],
         nest(1e5, x, function(sum) return sum + 1 end)[1], nest(1e5, adapted, function(t) return t[1] end)[1])]]))
+  end)
+
+  it("what is too large to specialise is translated as general code", function()
+    assert.are.equal("100001.5\t2.5\ttrue\n", run_confined([[
+      local doubling, long = nest(60, math.sin, function(f) return function(v) return f(v) * f(v + 1) end end), list(2e6, 2.5)
+      print(x:map(nest(1e5, math.abs, caller))[1], x:map(function(v) return long[v // 1] end)[1],
+        #gpu.func(doubling):source(x) < 1 << 20)]]))
   end)
 
   if helpers.thorough then

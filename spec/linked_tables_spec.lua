@@ -45,7 +45,7 @@ describe("as many tables as data decides", function()
       end, { counts })
     end)
 
-    it("raise when the heap is full", function()
+    it("go on as general code when the heap is full", function()
       local fn = helpers.chunk([[return function(n)
         local list, total = nil, 0
         for i = 1, n do list = { value = i, next = list } end
@@ -53,7 +53,7 @@ describe("as many tables as data decides", function()
         return total
       end]])
       agrees(fn, { { 0, 1, 1024 } })
-      helpers.raises(function() gpu.array({ 3, 1025 }):map(fn) end, "chunk:3:", "2048", "element 2")
+      helpers.takes("general", function() agrees(fn, { { 3, 1025 } }) end)
     end)
 
     it("carry gradients", function()
@@ -101,7 +101,7 @@ describe("a table made by the function", function()
         for i = 1, n do list[i] = i * 37 % 41 end
         return require("math").max(0, table.unpack(list))
       end, { { 0, 1, 7, 32 } })
-      helpers.raises(function() gpu.ones(1):map(function() return require("not loaded") end) end, "not loaded yet")
+      helpers.raises(function() gpu.ones(1):map(function() return require("not loaded") end) end, "module 'not loaded' not found")
     end)
   end)
 end)

@@ -110,7 +110,7 @@ describe("a long captured list", function()
       assert.is_true(is_gathered(total, rows))
     end)
 
-    it("is read again at every call, as a capture and as an operand", function()
+    it("is read again at every call, as a capture and as an operand #compiled", function()
       local numbers = list(LONG, function(i) return i + 0.5 end)
       local x, weight = gpu.array({ 1, LONG }), gpu.ones(2, "f32")
       local function captured(i, w) return numbers[i] * w end

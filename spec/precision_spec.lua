@@ -159,7 +159,7 @@ describe("precision", function()
       close(to_f32(0.1), fraction[1 << 20], 1e-7)
     end)
 
-    it("follows captured numbers at every call, with one kernel for each width", function()
+    it("follows captured numbers at every call, with one kernel for each width #compiled", function()
       local offset, offsets = 1.0, helpers.list(8, function(i) return i / 2 end)
       local function shifted(x) return x + offset - offset end
       local function looked_up(x, i) return x + offsets[i] - offsets[i] end

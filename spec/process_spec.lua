@@ -76,10 +76,10 @@ describe("a process", function()
     assert.matches("cpu\t.*cuda:0.*lacks cuInit", output)
   end)
 
-  it("says so when there is no C compiler, and when it fails", function()
-    local source = [[print(pcall(work, "cpu"))]]
-    assert.matches("gpufunc:.*no C compiler", run(source, { CC = false, PATH = folder }))
-    assert.matches("gpufunc:.*no C compiler.*missing%-cc", run(source, { CC = "missing-cc" }))
+  it("says so when there is no C compiler, and when it fails #compiled", function()
+    local source = [[print(pcall(work, "cpu")) print(require("gpufunc").info())]]
+    assert.matches("^true.*no C compiler", run(source, { CC = false, PATH = folder }))
+    assert.matches("^true.*no C compiler.*missing%-cc", run(source, { CC = "missing-cc" }))
     assert.matches("gpufunc:.*C compiler.*failed", run(source, { CC = "false" }))
   end)
 

@@ -87,7 +87,7 @@ describe("recursion", function()
       end, { { 0, 5 } })
     end)
 
-    it("is refused if data ends it and it goes through a standard function", function()
+    it("is general code if data ends it and it goes through a standard function", function()
       local source = [[local f
         local function lazy(n) return setmetatable({}, { __index = function(_, k) return k <= n and f(n - 1) or nil end,
           __lt = function() return f(n - 1) > 2 end }) end
@@ -99,17 +99,17 @@ describe("recursion", function()
         "local a = lazy(n) a.n = n sum = math.max(a, { n = -n }).n",
       }) do
         local fn = helpers.chunk(source:format(statement))
-        helpers.raises(function() gpu.array({ 4 }):map(fn) end, "chunk:", "recursion through a metamethod")
+        helpers.takes("general", function() require("spec.support.general").agrees(fn, { 4 }) end)
       end
     end)
 
-    it("raises past a depth of 256 otherwise", function()
+    it("goes as deep as Lua's own otherwise", function()
       local depth = helpers.chunk([[local function depth(n)
         return n == 0 and 0 or 1 + depth(n - 1)
       end
       return depth]])
-      agrees(depth, { { 0, 1, 250 } })
-      helpers.raises(function() gpu.array({ 3, 1000, -1 }):map(depth) end, "chunk:2:", "256", "element 2")
+      agrees(depth, { { 0, 1, 250, 150000 } })
+      helpers.raises(function() gpu.array({ 3, 1000, -1 }):map(depth) end, "chunk:2:", "stack overflow", "element 3")
     end)
   end)
 end)

@@ -6,7 +6,7 @@ local same, raises = helpers.same, helpers.raises
 
 local function is_repeated(fn) return helpers.schedules(fn)[1] == "map repeat" end
 
-describe("a function that is called again", function()
+describe("a function that is called again #compiled", function()
   helpers.each_device(function()
     local scale = 1.0
     local function combine(a, b) return a * scale - b end

@@ -104,7 +104,7 @@ describe("writes to captured state", function()
       ["the previous element"] = "local last return function(v)\nlocal before = last or 0 last = v return before end",
       ["a growing list"] = "local seen = {} return function(v)\nseen[#seen + 1] = v return #seen end",
       ["a histogram"] = "local n = { 0, 0 } return function(v)\nn[1 + (v & 1)] = n[1 + (v & 1)] + 1 return n[1] end",
-      ["keys left over"] = "local t = {} return function(v) for i = 0, v do t[i] = v end\nreturn next(t, 1) end",
+      ["keys left over"] = "local t = {} return function(v)\nfor i = 0, v do t[i] = v end return next(t, 1) end",
     }) do
       it("are refused for " .. title, function()
         raises(function() gpu.array({ 2.0, 1.0 }):map(chunk(source)) end, "chunk:2:")

@@ -93,14 +93,14 @@ describe("tables inside functions", function()
       end, { { 1, 2, 12, 97, 360, 1 << 40 } })
     end)
 
-    it("may grow to 1024 entries, and raise beyond", function()
+    it("may grow to any size", function()
       local fn = helpers.chunk([[return function(n)
         local t = {}
         for i = 1, n do t[i] = i * i end
         return #t + (t[n // 2] or 0)
       end]])
       agrees(fn, { { 0, 1, 1023, 1024 } })
-      helpers.raises(function() gpu.array({ 3, 100000 }):map(fn) end, "chunk:3:", "element 2")
+      helpers.takes("general", function() agrees(fn, { { 3, 100000 } }) end)
     end)
 
     it("give pairs their entry 0 after the list", function()

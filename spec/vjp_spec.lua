@@ -103,7 +103,7 @@ describe("f:vjp", function()
       helpers.same({ { 2.0, 2.0 }, { 0.0 } }, { gpu.func("2 * x"):vjp(1, gpu.ones(2), gpu.ones(1)) })
     end)
 
-    it("writes no full-size gradient for a broadcast operand, and gives the same bits each time", function()
+    it("writes no full-size gradient for a broadcast operand, and gives the same bits each time #compiled", function()
       local shape = { 512, 1024 }
       local column, row = gpu.rand({ 512, 1 }):eval(), gpu.rand(1024):eval()
       local f = gpu.func(function(a, b)

@@ -34,6 +34,7 @@
 ---@field precision? "f32"|"f64" the precision of floats, which is otherwise inferred from the arrays and the code
 ---@field math? "default"|"exact"|"fast"
 ---@field max_trips? integer raises when an element's loops go on for longer
+---@field max_memory? integer the bytes that an element of general code may use; 64 MiB by default
 
 ---@class gpufunc.ProductOptions
 ---@field math? "default"|"fast" "fast" allows TF32
@@ -83,6 +84,7 @@
 ---@field compiles integer
 ---@field disk_hits integer
 ---@field launches integer
+---@field interpreted integer the launches that needed no kernel of their own
 ---@field schedules? string[] how the last 256 launches ran, oldest first; the names may change
 ---@field bytes_in_use integer
 ---@field bytes_pooled integer idle blocks, and CUDA's reserve of local memory
@@ -133,6 +135,17 @@ local gpu = {}
 ---@operator len: integer
 local Array = {}
 
+---A column of strings, which cannot be changed.
+---@class gpufunc.Strings
+---@field shape integer[]
+---@field ndim integer
+---@field size integer
+---@field dtype "string"
+---@field device string
+---@field [integer] any a string of a 1-d column, or a row; nil outside 1..#x
+---@operator len: integer
+local Strings = {}
+
 ---A runtime function. A call on arrays is deferred, and a call on plain values returns plain values.
 ---@class gpufunc.Function
 ---@overload fun(...: any): ...: any
@@ -155,6 +168,11 @@ function gpu.devices() end
 ---@param name? gpufunc.Device
 ---@return string
 function gpu.device(name) end
+
+---Sets whether functions are interpreted or compiled, if a tier is named, and returns the setting.
+---@param tier? "auto"|"interpreted"|"compiled"
+---@return string
+function gpu.tier(tier) end
 
 ---Waits for launched work, and raises the oldest error that has not been raised.
 function gpu.synchronize() end
@@ -1064,6 +1082,33 @@ Array.maximum = gpu.maximum
 Array.clamp = gpu.clamp
 Array.where = gpu.where
 Array.complex = gpu.complex
+
+-- Strings -----------------------------------------------------------------------------------------
+
+---@param list string[]
+---@param opts? { device: gpufunc.Device? }
+---@return gpufunc.Strings
+function gpu.strings(list, opts) end
+
+---@return any strings a list, or nested lists
+function Strings:totable() end
+
+---@param fn gpufunc.Callable
+---@param ... any further operands
+---@return any ...
+function Strings:map(fn, ...) end
+
+---@param device gpufunc.Device
+---@return gpufunc.Strings
+function Strings:to(device) end
+
+---@param indices gpufunc.Array|integer[]
+---@return gpufunc.Strings
+function Strings:take(indices) end
+
+---@param mask gpufunc.Array
+---@return gpufunc.Strings
+function Strings:compress(mask) end
 
 -- Functions ---------------------------------------------------------------------------------------
 

@@ -37,6 +37,13 @@ end
 
 load(SEED)()
 
+-- `make test` runs every file in each tier. A test that is about compiled kernels is tagged #compiled.
+local TIER = gpu.tier()
+
+local function is_about_compiling(element)
+  return element ~= nil and ((element.name or ""):find("#compiled") or is_about_compiling(busted.parent(element)))
+end
+
 busted.subscribe({ "test", "start" }, function(test)
   local run = test.run
   test.run = function()
@@ -44,6 +51,7 @@ busted.subscribe({ "test", "start" }, function(test)
     run()
     assert_none_pending(take_pending(), 0)
   end
+  gpu.tier(is_about_compiling(test) and "compiled" or TIER)
   return nil, true
 end)
 
@@ -288,7 +296,7 @@ function helpers.takes(schedule, fn)
   if type(schedule) == "table" then schedule = gpu.device() == "cpu" and schedule.cpu or schedule.gpu end
   local names = helpers.schedules(fn)
   for _, name in ipairs(names) do
-    if name == schedule then return end
+    if name == schedule or name == "interpreted" and gpu.tier() ~= "compiled" and schedule ~= "general" then return end
   end
   fail("expected a launch of %q, but there were: %s", schedule, table.concat(names, ", "))
 end
@@ -443,13 +451,14 @@ local function interpreter()
   return arg[first]:find("/") and absolute(arg[first]) or arg[first]
 end
 
----The shell command that runs a Lua file with this process's interpreter, modules, seed and default
+---The shell command that runs a Lua file with this process's interpreter, modules, seed, tier and default
 ---device. `opts.env` sets variables (false unsets one), `opts.args` lists the script's arguments,
 ---`opts.cwd` is the folder to run in, and `opts.before` is a command to run first, such as a ulimit.
 function helpers.lua_command(path, opts)
   opts = opts or {}
   local env = {
     GPUFUNC_DEVICE = gpu.device(),
+    GPUFUNC_TIER = gpu.tier(),
     LUA_INIT_5_4 = SEED,
     LUA_PATH_5_4 = (package.path:gsub("[^;]+", absolute)),
     LUA_CPATH_5_4 = (package.cpath:gsub("[^;]+", absolute)),

@@ -8,8 +8,10 @@
 #include "formats/archive.h"
 #include "formats/picture.h"
 #include "gpufunc.h"
+#include "os/files.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 enum { MAX_LISTED_DEVICES = 64, REPORT_SIZE = 8192 };
 
@@ -45,6 +47,23 @@ static int choose_device(lua_State *L) {
     context->runtime->default_context = context;
   }
   lua_pushstring(L, default_device(L)->about.name);
+  return 1;
+}
+
+static const char *const TIERS[] = {[TIER_AUTO] = "auto", [TIER_INTERPRETED] = "interpreted", [TIER_COMPILED] = "compiled"};
+
+static void set_tier(lua_State *L, int index, const char *what) {
+  for (size_t policy = 0; policy < COUNT_OF(TIERS); policy++) {
+    if (lua_type(L, index) != LUA_TSTRING || strcmp(lua_tostring(L, index), TIERS[policy]) != 0) continue;
+    state_runtime(L)->tier_policy = (TierPolicy)policy;
+    return;
+  }
+  raise_expected(L, index, what, "\"auto\", \"interpreted\" or \"compiled\"");
+}
+
+static int choose_tier(lua_State *L) {
+  if (!lua_isnoneornil(L, 1)) set_tier(L, 1, "the tier");
+  lua_pushstring(L, TIERS[state_runtime(L)->tier_policy]);
   return 1;
 }
 
@@ -119,7 +138,8 @@ static GroupOpener *const GROUPS[] = {
 int luaopen_gpufunc(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"devices", list_devices},
                                        {"device", choose_device},
-                                       {"synchronize", synchronize},
+                                       {"tier", choose_tier},
+{"synchronize", synchronize},
                                        {"stats", stats},
                                        {"info", info},
                                        {NULL, NULL}};
@@ -131,6 +151,8 @@ int luaopen_gpufunc(lua_State *L) {
   lua_newtable(L);
   script_open(L, tables.module);
   state_open(L);
+  if (lua_pushstring(L, environment_value("GPUFUNC_TIER"))) set_tier(L, -1, "GPUFUNC_TIER");
+  lua_pop(L, 1);
   lua_newtable(L);
   array_value_open(L, tables.methods);
   add_functions(L, tables.module, FUNCTIONS);

@@ -118,6 +118,7 @@ typedef struct {
   /* These two are optional: only a device that runs raw kernels has them. */
   RawSignature (*signature)(const DeviceKernel *kernel);
   bool (*launch_raw)(Device *device, DeviceKernel *kernel, const RawLaunch *launch, Error *error);
+  bool (*can_compile)(Device *device); /* optional, for a device that may lack a compiler */
   /* Optional. Whether a fault has ended the device, so that nothing on it can succeed again. */
   bool (*is_lost)(Device *device);
   /* Asks, without waiting, whether the queue is empty. A device with no queue lacks this. */

@@ -73,7 +73,7 @@ static void schedule_whole(Fusion *fusion, void *function) {
     bytes += node->outputs[i]->count * dtypes[node->outputs[i]->dtype].size;
   }
   profile_label(node->context->runtime, node->where, bytes);
-  if (fusion_pass_outcomes_on(fusion) && !(*(WholeFunction **)function)(&job, &fusion->error))
+  if (fusion_start_outcome(fusion, false) && !(*(WholeFunction **)function)(&job, &fusion->error))
     fusion_raise(fusion);
   node_complete(node, fusion->outcome);
 }

@@ -12,6 +12,7 @@ typedef struct Outcomes Outcomes;
 typedef struct Programs Programs;
 typedef struct Pollings Pollings;
 typedef struct Fusion Fusion;
+typedef struct Tiers Tiers;
 typedef struct Workspace Workspace;
 typedef struct Profile Profile;
 
@@ -43,6 +44,9 @@ struct Context {
   Context *next;
 };
 
+/* See launch/tier.h. The last two use their tier for whatever it can run. */
+typedef enum { TIER_AUTO, TIER_INTERPRETED, TIER_COMPILED } TierPolicy;
+
 enum { REMEMBERED_FACTS = 256, REMEMBERED_LAUNCHES = 256 };
 
 struct Runtime {
@@ -50,6 +54,8 @@ struct Runtime {
   Context *contexts, *default_context;
   Programs *programs;
   Pollings *pollings;
+  Tiers *tiers;
+  TierPolicy tier_policy;
   Watcher watcher;  /* for every device */
   Arena arena;      /* holds the lists of `fusion` */
   Fusion *fusion;   /* reused by every launch */

@@ -14,6 +14,7 @@
 #include "ops/reduce/scan.h"
 #include "ops/transfer/transfer.h"
 #include "binding/general/general.h"
+#include "runtime/launch/tier.h"
 
 enum { FUNCTION = 2, INIT = 3 };
 
@@ -159,6 +160,7 @@ Array *array_push_custom_reduction(lua_State *L, const Array *array, unsigned ax
   lua_pushvalue(L, FUNCTION);
   int unwrapped = lua_gettop(L);
   choose_dtypes(L, &custom);
+  if (!context_can_compile(array_buffer(array)->context)) custom.general = "there is no C compiler";
   if (!custom.general) choose_order(L, &custom);
   if (gives_value && reduction->result != DTYPE_BOOL) reduction->result = reduction->operand;
   Array *result = custom.general ? NULL : push_specialised(L, &custom);

@@ -9,6 +9,7 @@
 #include "binding/gradients/recording.h"
 #include "binding/gradients/tracked.h"
 #include "binding/general/general.h"
+#include "runtime/launch/tier.h"
 
 #include <string.h>
 
@@ -133,7 +134,7 @@ static Stencil push_fills(lua_State *L, const Fields *fields, int rank) {
   return stencil;
 }
 
-/* For the tape, a stencil is a map over rolled copies: see Request.is_differentiated. */
+/* For the tape, and for the interpreter, a stencil is a map over rolled copies: see Request.is_differentiated. */
 static void run_as_map(lua_State *L, Call call, const Taps *taps) {
   Array **inputs = (Array **)lua_newuserdatauv(L, call.program->inputs.count * sizeof(Array *), 0);
   memcpy((void *)inputs, (const void *)call.inputs, call.program->inputs.count * sizeof(Array *));
@@ -164,7 +165,7 @@ static int launch_stencil(lua_State *L, Invocation *invocation, bool now) {
   Stencil *stencil = &((StencilCall *)invocation)->stencil;
   stencil->taps = &invocation->translation->taps;
   invocation_commit_outputs(L, invocation);
-  if (recording_is_on(L))
+  if (recording_is_on(L) || invocation->request.taps_only_wrap)
     run_as_map(L, invocation->call, stencil->taps);
   else
     run_stencil(L, &invocation->call, stencil);
@@ -189,6 +190,7 @@ static int apply_stencil(lua_State *L) {
   lua_copy(L, fields.sample, STENCIL_SAMPLE);
   lua_copy(L, fields.sample + 1, STENCIL_FILLS);
   request.has_fallback = true;
+  request.taps_only_wrap = !context_can_compile(array_buffer(fields.first)->context);
   StencilCall call;
   call.stencil = stencil;
   invoke(L, &call.invocation, request, lua_gettop(L), STENCIL_SAMPLE, &shape, NULL);

@@ -11,6 +11,7 @@
 #include "compiler/passes/graph.h"
 #include "compiler/passes/passes.h"
 #include "compiler/precision/precision.h"
+#include "compiler/passes/literals.h"
 
 #include <string.h>
 
@@ -230,6 +231,8 @@ static void fill_program(Program *program, void *context) {
       break;
     }
   }
+  program->is_translated = true;
+  if (attempt->request->has_fallback && attempt->request->purpose != PURPOSE_COMBINE) program_find_literals(program);
 }
 
 static void note_refusal(void *context) {

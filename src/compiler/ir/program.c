@@ -47,6 +47,7 @@ void program_release(Program *program) {
     next = derived->next;
     program_release(derived->program);
   }
+  program_release(program->twin);
   arena_free(&program->arena);
   free(program);
 }

@@ -19,7 +19,8 @@ typedef struct {
 typedef struct ProgramPart ProgramPart;
 typedef struct Offspring Offspring;
 
-typedef struct {
+typedef struct Program Program;
+struct Program {
   uint64_t id; /* never reused in the process, so it can key a cache */
   int references;
   Arena arena;
@@ -36,7 +37,14 @@ typedef struct {
   VEC(const char *) shortfalls;
   ProgramPart *parts;         /* the parts extracted so far: see passes/part.h */
   Offspring *derived;         /* likewise: see gradient/derived.h */
-} Program;
+  bool is_translated; /* from a Lua function */
+  /* See passes/literals.h. If a program has literals, it has a hash of its form, and perhaps a twin without them. A twin has
+   * the whole description. */
+  IrRefs literals;
+  uint64_t form;
+  Program *twin;
+  VEC(uint64_t) description;
+};
 
 /* A program that another one owns. */
 struct Offspring {

@@ -88,7 +88,7 @@ static bool choose_program(CCompiler *compiler, Error *error) {
     add_word(compiler, compiler->path);
     return true;
   }
-  return error_set(error, "no C compiler, which the CPU device needs: none of cc, gcc and clang is "
+  return error_set(error, "no C compiler, so the CPU device interprets: none of cc, gcc and clang is "
                           "on PATH; install one, or name it in CC");
 }
 

@@ -26,7 +26,7 @@ struct DeviceKernel {
 
 typedef struct {
   Device device;
-  bool has_compiler; /* found at the first compile, since arrays alone need none */
+  bool has_looked, has_compiler;
   CCompiler compiler;
   pthread_t caller; /* the thread that started the running launch */
   FourierPlans plans;
@@ -143,6 +143,14 @@ static DeviceKernel *compile(Device *device, const KernelSource *source, Bytes *
   return load_binary(device, source, *binary, error);
 }
 
+static bool cpu_can_compile(Device *device) {
+  CpuDevice *cpu = (CpuDevice *)device;
+  Error ignored;
+  if (!cpu->has_looked) cpu->has_compiler = c_compiler_find(&cpu->compiler, &ignored);
+  cpu->has_looked = true;
+  return cpu->has_compiler;
+}
+
 static DeviceKernel *cpu_load(Device *device, const KernelSource *source, bool *from_disk,
                               Error *error) {
   CpuDevice *cpu = (CpuDevice *)device;
@@ -152,8 +160,7 @@ static DeviceKernel *cpu_load(Device *device, const KernelSource *source, bool *
     *kernel = (DeviceKernel){.entry = source->native};
     return kernel;
   }
-  if (!cpu->has_compiler && !c_compiler_find(&cpu->compiler, error)) return NULL;
-  cpu->has_compiler = true;
+  if (!cpu_can_compile(device) && !c_compiler_find(&cpu->compiler, error)) return NULL;
   Toolchain toolchain = {cpu->compiler.identity, compile, load_binary};
   return disk_cache_load(device, &toolchain, source, from_disk, error);
 }
@@ -198,6 +205,7 @@ static const DeviceFunctions FUNCTIONS = {
     .download = cpu_download,
     .copy = cpu_copy,
     .load = cpu_load,
+    .can_compile = cpu_can_compile,
     .unload = cpu_unload,
     .launch = cpu_launch,
     .synchronize = cpu_synchronize,

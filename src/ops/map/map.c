@@ -4,6 +4,7 @@
 #include "ops/map/plan.h"
 #include "ops/map/repeat.h"
 #include "runtime/launch/walk.h"
+#include "runtime/interpreter/interpret.h"
 
 #include <stdlib.h>
 
@@ -114,19 +115,27 @@ static bool join_destinations(Fusion *fusion, const MapJob *job) {
   return true;
 }
 
+static bool launch_compiled(Fusion *fusion, const MapJob *job, bool is_write) {
+  MapPlan plan;
+  Dispatch dispatch = map_plan(fusion, &plan);
+  dispatch.is_write = is_write;
+  bool launched = fusion_launch(fusion, &dispatch);
+  if (!job->source_for && !job->destinations) repeat_remember(fusion, &dispatch);
+  return launched;
+}
+
 /* Returns what fusion_launch does. */
 static bool launch_elementwise(Fusion *fusion, MapJob *job, uint32_t kept) {
   bool keeps = kept + 1 < fusion->visits.count;
   if (keeps) add_outputs(fusion, job, kept);
   if (job->destinations && fusion->kernel.results.count > 0)
     walk_follow(fusion, fusion->kernel.leaves.count);
-  MapPlan plan;
-  Dispatch dispatch = map_plan(fusion, &plan);
-  dispatch.is_write = join_destinations(fusion, job);
-  bool launched = fusion_launch(fusion, &dispatch);
-  if (job->source_for) return launched;
-  if (keeps) node_complete(fusion->visits.items[kept].node, fusion->outcome);
-  if (!job->destinations) repeat_remember(fusion, &dispatch);
+  walk_merge_axes(fusion);
+  bool is_write = join_destinations(fusion, job);
+  Interpretation how = {fusion->places.items + fusion->kernel.leaves.count, is_write, .overwrites = job->destinations};
+  Interpreted interpreted = fusion_interpret(fusion, &how);
+  bool launched = interpreted == NOT_INTERPRETED ? launch_compiled(fusion, job, is_write) : interpreted == INTERPRETED;
+  if (keeps && !job->source_for) node_complete(fusion->visits.items[kept].node, fusion->outcome);
   return launched;
 }
 
@@ -162,7 +171,8 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
 }
 
 bool map_evaluate(Node *node, Error *error) {
-  Repeat *repeat = node->context->runtime->profile ? NULL : repeat_find(node);
+  const Runtime *runtime = node->context->runtime;
+  Repeat *repeat = runtime->profile || runtime->tier_policy == TIER_INTERPRETED ? NULL : repeat_find(node);
   return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
 }
 

@@ -113,7 +113,6 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
 }
 
 Dispatch map_plan(Fusion *fusion, MapPlan *plan) {
-  walk_merge_axes(fusion);
   ProgramFacts facts = kernel_facts(&fusion->kernel);
   *plan = (MapPlan){.walk = &fusion->walk};
   Dispatch dispatch = fusion->target->has_blocks ? plan_blocks(fusion, facts, plan)

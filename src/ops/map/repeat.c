@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REPEATS = 32, MAX_OPERANDS = 6, MAX_BUFFERS = 12, MAX_WORDS = 64 };
+enum { REPEATS = 32, MAX_OPERANDS = 6, MAX_BUFFERS = 12, MAX_WORDS = 96 };
 
 struct Repeat {
   uint64_t program;
@@ -14,10 +14,10 @@ struct Repeat {
   DeviceKernel *kernel;
   Launch launch;
   Shape shape;
-  uint32_t status_word;
+  uint32_t status_word, first_param;
   Access accesses[MAX_OPERANDS];
   DeviceMemory *memory[MAX_BUFFERS]; /* the operands', the status if any, then the outputs' */
-  int64_t words[MAX_WORDS];          /* the parameters come first */
+  int64_t words[MAX_WORDS];
 };
 
 /* Fusion merges operands that are the same memory. The count of buffers detects that, since such a
@@ -46,6 +46,7 @@ void repeat_remember(const Fusion *fusion, const Dispatch *dispatch) {
   repeat->launch.parameters =
       memcpy(repeat->words, fusion->words.items, repeat->launch.parameters_size);
   repeat->shape = node->shape;
+  repeat->first_param = fusion->kernel.steps.items[0].first_word;
   repeat->status_word = fusion->kernel.status_word;
   for (uint32_t i = 0; i < node->operand_count; i++) repeat->accesses[i] = node->operands[i].access;
 }
@@ -86,7 +87,7 @@ bool repeat_launch(Repeat *repeat, Node *node, Error *error) {
     *memory++ = node->outputs[i]->block.memory;
   }
   for (uint32_t i = 0; i < program->params.count; i++)
-    repeat->words[i] = parameter_word(program->params.items[i], node->params[i]);
+    repeat->words[repeat->first_param + i] = parameter_word(program->params.items[i], node->params[i]);
   Outcome *outcome = NULL;
   if (program->failures.count > 0) {
     OutcomeSources sources = {.fault_sources =

@@ -79,7 +79,7 @@ bool gemm_launch(Fusion *fusion, const Contraction *form) {
   Buffer *result = fusion->root->outputs[0];
   if (!buffer_allocate(result, &fusion->error)) fusion_raise(fusion);
   gemm.c.memory = result->block.memory;
-  if (!fusion_pass_outcomes_on(fusion)) return true;
+  if (!fusion_start_outcome(fusion, false)) return true;
   for (int64_t call = 0; call < shape_size(&calls); call++) {
     gemm.a.offset = offset_of_call(a, &calls, call);
     gemm.b.offset = offset_of_call(b, &calls, call);

@@ -1,6 +1,8 @@
 /* Arranges the axes of a reduction or a scan, adds its buffers and words, and launches it. */
 #include "ops/reduce/job.h"
 
+#include "ops/reduce/interpreted.h"
+
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
@@ -246,6 +248,8 @@ bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   add_results(fusion, job);
   arrange(fusion, job);
   job->plan(fusion, job);
+  Interpreted interpreted = reduce_job_interpret(fusion, job);
+  if (interpreted != NOT_INTERPRETED) return interpreted == INTERPRETED;
   /* With a single element every layout would count as flat, which would compile a separate
    * kernel. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;

@@ -12,8 +12,7 @@
 
 EMBED_TEXT(elements_code, "src/runtime/launch/device/elements.inc");
 
-/* A kernel's number of arguments is part of its code, so there is one for few and one for many. */
-enum { FEW_BUFFERS = 32, MOST_BUFFERS = 496 };
+enum { MOST_BUFFERS = 496 };
 
 #define IR_OP_SPELLING(op, name, arity, class, derivatives) " IR_" #op ","
 
@@ -79,7 +78,7 @@ static char *source_for(const FixedKernel *fixed, const Target *target, uint32_t
 }
 
 char *fixed_source(const FixedKernel *fixed, const Target *target, Error *error) {
-  return source_for(fixed, target, FEW_BUFFERS, error);
+  return source_for(fixed, target, FEW_FIXED_BUFFERS, error);
 }
 
 static DeviceKernel *find_or_load(Context *context, const FixedKernel *fixed, uint32_t buffers,
@@ -110,7 +109,7 @@ bool fixed_launch(Context *context, const FixedKernel *fixed, const FixedLaunch 
   Launch launch = {{given->threads, 1, 1}, {given->grain, 1, 1}, given->buffers,
                    (int)given->buffer_count, given->words, sizeof given->words, .polls = given->polls};
   if (device->target.has_blocks) {
-    launch.buffer_count = given->buffer_count <= FEW_BUFFERS ? FEW_BUFFERS : (int)limit;
+    launch.buffer_count = given->buffer_count <= FEW_FIXED_BUFFERS ? FEW_FIXED_BUFFERS : (int)limit;
     for (int i = 0; i < launch.buffer_count; i++)
       padded[i] = given->buffers[(uint32_t)i < given->buffer_count ? i : 0];
     launch.buffers = padded;

@@ -10,6 +10,9 @@
 
 enum { MAX_FIXED_FILES = 12, FIXED_WORDS = 12 };
 
+/* A kernel's number of arguments is part of its code, so there is one for few buffers and one for many. */
+enum { FEW_FIXED_BUFFERS = 32 };
+
 typedef struct {
   const char *name; /* of the schedule, for gpu.stats */
   const char *files[MAX_FIXED_FILES];

@@ -2,6 +2,7 @@
 #include "runtime/launch/fusion.h"
 
 #include "runtime/graph/together.h"
+#include "runtime/launch/tier.h"
 
 #include <string.h>
 
@@ -179,7 +180,7 @@ bool fusion_is_plain(const Fusion *fusion) {
  * it. */
 static bool can_be_anchor(const Fusion *fusion, const Node *node, const Access *access) {
   const Node *root = fusion->root;
-  return root->op->absorbs && root->op->absorbs(root, node) && node->uses <= root->uses &&
+  return context_can_compile(fusion->context) && root->op->absorbs && root->op->absorbs(root, node) && node->uses <= root->uses &&
          (fusion->anchors.count == 0 || fusion->anchors.items[0].node->op == node->op) &&
          shape_equal(&node->shape, &fusion->space) && node->op->can_join &&
          node->op->can_join(fusion, node, access);
@@ -371,7 +372,8 @@ static bool run_attempts(Attempt attempt, Error *error) {
     outcome_release(fusion->outcome);
     fusion->outcome = NULL;
     buffer_release(fusion->scratch);
-    fusion->scratch = NULL;
+    buffer_release(fusion->interpreted);
+    fusion->scratch = fusion->interpreted = NULL;
     if (fusion->block_limit && fusion->block_limit != attempt.block_limit) {
       attempt.block_limit = fusion->block_limit;
       continue;

@@ -3,6 +3,7 @@
 
 #include "runtime/launch/kernel_cache.h"
 #include "runtime/profile.h"
+#include "runtime/launch/tier.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -153,9 +154,9 @@ static bool has_failed_input(Fusion *fusion, bool is_write) {
   return false;
 }
 
-bool fusion_pass_outcomes_on(Fusion *fusion) {
-  bool input_has_failed = has_failed_input(fusion, false);
-  make_outcome(fusion, false);
+bool fusion_start_outcome(Fusion *fusion, bool is_write) {
+  bool input_has_failed = has_failed_input(fusion, is_write);
+  make_outcome(fusion, is_write);
   return !input_has_failed;
 }
 
@@ -234,7 +235,16 @@ static void check_block_limit(Fusion *fusion, const Dispatch *dispatch) {
               limit);
 }
 
+void fusion_count_uses(const Fusion *fusion) {
+  for (uint32_t i = 0; i + 1 < fusion->visits.count; i++) {
+    Node *node = fusion->visits.items[i].node;
+    if (node->launch != fusion->context->runtime->launches) node->uses++;
+    node->launch = fusion->context->runtime->launches;
+  }
+}
+
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
+  fusion_share_literals(fusion);
   if (fusion->wants_source) return fusion->source = fusion_source(fusion, dispatch), false;
   if (fusion->target->has_blocks && dispatch->grid[0] > fusion->target->max_grid[0])
     arena_raise(fusion->arena, "shape %s is too large for one launch",
@@ -242,9 +252,7 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
   fusion_label(fusion);
   DeviceKernel *kernel = fusion->loaded = find_or_load(fusion, dispatch);
   check_block_limit(fusion, dispatch);
-  bool input_has_failed = has_failed_input(fusion, dispatch->is_write);
-  make_outcome(fusion, dispatch->is_write);
-  if (input_has_failed) return false;
+  if (!fusion_start_outcome(fusion, dispatch->is_write)) return false;
   Launch launch = fusion_arguments(fusion, dispatch);
   launch_pass(fusion, kernel, &launch, dispatch->name);
   for (int pass = 0; pass < MAX_LATER_PASSES && dispatch->later_grids[pass]; pass++) {
@@ -253,10 +261,6 @@ bool fusion_launch(Fusion *fusion, const Dispatch *dispatch) {
     profile_label(fusion->context->runtime, fusion->root->where, 0);
     launch_pass(fusion, kernel, &launch, dispatch->name);
   }
-  for (uint32_t i = 0; i + 1 < fusion->visits.count; i++) {
-    Node *node = fusion->visits.items[i].node;
-    if (node->launch != fusion->context->runtime->launches) node->uses++;
-    node->launch = fusion->context->runtime->launches;
-  }
+  fusion_count_uses(fusion);
   return true;
 }

@@ -23,9 +23,10 @@ typedef struct {
  * launches nothing, if an input is known to have failed, or if only the source is wanted. */
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
-/* Takes the place of fusion_launch for work that is not the fusion's kernel, such as a library's.
- * It sets fusion->outcome from the inputs', and returns false if one is known to have failed. */
-bool fusion_pass_outcomes_on(Fusion *fusion);
+/* These are for work that is not the fusion's kernel, such as a library's. The first sets fusion->outcome, and returns
+ * false if an input is known to have failed. The second notes that the steps have been computed once more. */
+bool fusion_start_outcome(Fusion *fusion, bool is_write);
+void fusion_count_uses(const Fusion *fusion);
 
 /* The arguments of the first pass. They point into the fusion. */
 Launch fusion_arguments(const Fusion *fusion, const Dispatch *dispatch);

@@ -35,7 +35,7 @@ local RECORD_THEMSELVES = set_of([[
   minimum maximum clamp sqrt cbrt exp exp2 expm1 log log2 log10 log1p hypot sin cos tan asin acos atan sinh cosh tanh
   asinh acosh atanh atan2 erf erfc lgamma floor ceil trunc round abs sign copysign isnan isinf isfinite signbit
   func kernel cuda_kernel atomic_add atomic_min atomic_max atomic_cas compile profile grad value_and_grad detach
-  checkpoint zeros ones empty eye rand randn randint permutation seed device devices synchronize stats info clock
+  checkpoint zeros ones empty eye rand randn randint permutation seed device devices synchronize stats info tier clock
   frombytes fromdlpack promote has_solvers]])
 
 ---The results of these do not vary with their arguments, or only in jumps.

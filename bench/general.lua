@@ -80,4 +80,4 @@ local function json(seed)
   return record.id + #record.name + record.scores[2] + #record.address.street
 end
 
-return { { name = "search", fn = search }, { name = "tree", fn = tree }, { name = "json", fn = json } }
+return { search = search, tree = tree, json = json }

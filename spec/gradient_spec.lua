@@ -338,7 +338,7 @@ describe("f:grad", function()
       helpers.close(1, gpu.func(function(x) return x * sum:grad(2)(x, x) end):grad()(5.0))
     end)
 
-    it("fuses, keeps the dtype, and sees a changed capture without compiling", function()
+    it("fuses, keeps the dtype, and sees a changed capture without compiling #compiled", function()
       local k = 2.0
       local slope = gpu.func(function(x) return k * x * x end):grad()
       local x = gpu.array({ 1, 2, 3 }, "f16"):eval()

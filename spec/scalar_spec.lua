@@ -94,6 +94,13 @@ describe("scalar Lua", function()
       end, product({ 0.0, 0.3, -0.9, 1.0, 8.0, 100.0, -math.huge, 0 / 0 }, { 0.5, 2.0, -3.0 }), { tolerance = 1e-14 })
     end)
 
+    it("has whole logarithms for the powers of 2 and 10", function()
+      agrees(function(x) return math.log(x, 2) end, { helpers.list(200, function(i) return 2.0 ^ (i - 100) end) })
+      agrees(function(x) return math.log(x, 10) end, { helpers.list(45, function(i) return tonumber("1e" .. i - 23) end) })
+      local whole = helpers.list(11, function(i) return i - 1.0 end)
+      helpers.same(whole, gpu.log10(gpu.array(helpers.list(11, function(i) return 10.0 ^ whole[i] end), "f32")))
+    end)
+
     it("has gpufunc's elementwise functions, which agree with their use on numbers", function()
       agrees(function(x, y)
         return gpu.tanh(x), gpu.erf(x), gpu.log1p(x), gpu.expm1(x), gpu.floor(x), gpu.abs(x), gpu.clamp(x, -1, 0.5),

@@ -88,7 +88,7 @@ describe("the tiers", function()
       it("give the same bits for sums of " .. dtype, function()
         local f = gpu.func("x * x - x / 3")
         for _, shape in ipairs({ { 5 }, { 40 }, { 1000 }, { 70001 }, { 300, 7 }, { 3, 5000 } }) do
-          local x = gpu.randn(shape, dtype)
+          local x = gpu.randn(shape, dtype):eval()
           for _, view in ipairs({ x, x:flip(#shape), x:transpose() }) do
             local function sum() return f(view):sum() end
             local function means() return f(view):mean(#shape) end
@@ -121,7 +121,7 @@ describe("the tiers", function()
         put({ a + 1, a:sum(), a:sum(1), a:max(2), a:argmin(), a:var(1), a:prod(2), a:cumsum(2), gpu.matmul(a, a:transpose()) })
         put({ flat:sort(), flat:argsort(), a:sort(1), flat:topk(3), flat:median(), flat:unique(), flat:compress(flat:gt(5)) })
         put({ a:take({ 2, 1 }, 1), flat:histogram(4), gpu.einsum("ij,kj->ik", a, a), gpu.matmul(a, a[1]) })
-        put({ a:stencil(function(at) return at(0, 1) - at(-1, 0) end, { boundary = "clamp" }), a:map_rows(function(row) return row[1] * row[5] end) })
+        put({ a:stencil(function(at) return at(0, 1) - at(-1, 0) end, { boundary = "clamp" }), gpu.map_rows(function(row) return row[1] * row[5] end, a) })
         put({ flat:reduce(math.max, 0), flat:scan(function(p, q) return p + q end, 0), flat:map(tostring):map(string.len) })
         gpu.kernel(function(i) gpu.atomic_add(counts, math.floor(flat[i]) + 1, 1) end):launch(30)
         put({ counts, gpu.grad(function(x) return (x * x):sum() end)(a), gpu.compile(function(x) return x - x:mean() end)(a) })

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,18 @@ import time
 
 from peers.peer import ROWS, Peer
 from row import Row
+
+OWN_ROWS = ("script", "first_call", "formulas")
+
+
+def draw_formula(operations):
+    """By the rules of formulas.lua."""
+    if operations == 0:
+        return random.choice(["x", "y", f"{0.5 + random.random():.3f}"])
+    if random.randrange(5) == 0:
+        return f"xp.{random.choice(['sin', 'cos', 'abs'])}({draw_formula(operations - 1)})"
+    left = random.randrange(operations)
+    return f"({draw_formula(left)} {random.choice('+-**+/')} {draw_formula(operations - 1 - left)})"
 
 
 def own_copy(function, factor=None):
@@ -22,7 +35,7 @@ class GpuPeer(Peer):
 
     @classmethod
     def can_do(cls, job):
-        return job.row in ("script", "first_call") or job.is_in_rows() and ROWS[job.row].function
+        return job.row in OWN_ROWS or job.is_in_rows() and ROWS[job.row].function
 
     def function(self, job):
         return self.prepare(ROWS[job.row], len(job.shapes))
@@ -36,13 +49,26 @@ class GpuPeer(Peer):
             times.append(self.time_calls(self.prepare(row, 1), inputs, 1))
         return statistics.median(times)
 
+    def time_formulas(self):
+        """CuPy and PyTorch run a formula's operations one by one, and the others compile it."""
+        inputs, times = [self.random(10**6, "float32") for _ in range(3)], []
+        while len(times) < 1000 and sum(times) < 2:
+            text, start = draw_formula(20), time.perf_counter()
+            function = eval(f"lambda xp, x, y, z: (({text} - z) ** 2).mean()")
+            try:
+                float(self.prepare(Row(function), 3)(*inputs))
+                times.append(time.perf_counter() - start)
+            except TypeError:  # PyTorch has no sine of a Python number
+                pass
+        return statistics.median(times)
+
     def time_script(self):
         start = time.perf_counter()
         subprocess.run([sys.executable, "-c", self.script], check=True, capture_output=True)
         return time.perf_counter() - start
 
     def timer(self, job):
-        timer = {"script": self.time_script, "first_call": self.time_first_call}.get(job.row)
+        timer = getattr(self, f"time_{job.row}") if job.row in OWN_ROWS else None
         if not timer:
             return super().timer(job)
         timer()

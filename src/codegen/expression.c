@@ -182,9 +182,9 @@ static bool print_version(Printer *printer, const char *version, const IrValue *
 }
 
 /* Prints the name of the prelude's version of a library function or of division, if it has one.
- * MATH_EXACT always uses the platform's library, as the interpreter does. */
+ * MATH_EXACT uses the platform's library, as the interpreter does, with its logarithms mended. */
 static bool print_dialect_function(Printer *printer, const Program *program, const IrValue *value) {
-  if (program->math == MATH_EXACT) return false;
+  if (program->math == MATH_EXACT && value->op != IR_LOG2 && value->op != IR_LOG10) return false;
   return (program->math == MATH_FAST && print_version(printer, "fast_", value)) ||
          (value->imm.i == IR_COARSE && print_version(printer, "coarse_", value)) ||
          (printer->shares_operands && print_version(printer, "shared_", value)) ||

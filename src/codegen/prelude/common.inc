@@ -186,6 +186,14 @@ GF_INLINE $ gf_mod_$($ a, $ b) {
   return (rest > 0 && b < 0) || (rest < 0 && b > 0) ? rest + b : rest;
 }
 
+/* A device's logarithm of a power of its base may fall just short of the whole number, where Lua's does not. */
+GF_INLINE $ gf_whole_logarithm_$($ logarithm, $ x, $ base) {
+  $ whole = GF_MATH_$(rint)(logarithm), power = 1;
+  if (whole == logarithm || !(GF_MATH_$(fabs)(logarithm - whole) < 0x1p-14f)) return logarithm;
+  for (i32 i = 0; i < GF_MATH_$(fabs)(whole); i++) power *= base;
+  return (whole < 0 ? 1 / power : power) == x ? whole : logarithm;
+}
+
 GF_INLINE $ gf_idiv_$($ a, $ b) { return GF_MATH_$(floor)(a / b); }
 
 GF_INLINE $ gf_integer_fmod_$($ a, $ b) { return b == 0 || b == -1 ? 0 : a % b; }

@@ -121,6 +121,10 @@ GF_INLINE bf16 gf_store_bf16(f32 x) {
 
 #define gf_tanh_f64(x) tanh(x)
 
+GF_INLINE $ gf_log2_$($ x) { return gf_whole_logarithm_$(GF_MATH_$(log2)(x), x, 2); }
+
+GF_INLINE $ gf_log10_$($ x) { return gf_whole_logarithm_$(GF_MATH_$(log10)(x), x, 10); }
+
 GF_INLINE f32 gf_fast_exp2_f32(f32 x) { GF_APPROXIMATE("ex2.approx.ftz", x); }
 
 GF_INLINE f32 gf_fast_log2_f32(f32 x) { GF_APPROXIMATE("lg2.approx.ftz", x); }

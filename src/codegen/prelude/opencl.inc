@@ -37,6 +37,10 @@ typedef ulong u64;
 
 GF_INLINE $ gf_high_product_$($ a, $ b) { return mul_hi(a, b); }
 
+GF_INLINE $ gf_log2_$($ x) { return gf_whole_logarithm_$(GF_MATH_$(log2)(x), x, 2); }
+
+GF_INLINE $ gf_log10_$($ x) { return gf_whole_logarithm_$(GF_MATH_$(log10)(x), x, 10); }
+
 /* Some implementations of tanh never reach exactly -1, an error that x * (1 + tanh(x)) would
  * magnify. */
 GF_INLINE f64 gf_tanh_f64(f64 x) { return fabs(x) > 19.1 ? copysign(1.0, x) : tanh(x); }

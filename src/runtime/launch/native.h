@@ -52,6 +52,8 @@ typedef u8 *const *Buffers;
 #define gf_fmod_f32 fmodf
 #define gf_fmod_f64 fmod
 #define gf_tanh_f64 tanh
+#define gf_log2_f64 log2
+#define gf_log10_f64 log10
 #define gf_philox ir_philox
 #define gf_cas32 __sync_val_compare_and_swap
 #define gf_cas64 __sync_val_compare_and_swap

@@ -125,12 +125,14 @@ GF_OUTLINE f64 apply_function(i32 op, f64 a, f64 b) {
   switch (op) {
   APPLY_1(FLOOR, floor) APPLY_1(CEIL, ceil) APPLY_1(TRUNC, trunc) APPLY_1(RINT, rint)
   APPLY_1(SQRT, sqrt) APPLY_1(CBRT, cbrt) APPLY_1(EXP, exp) APPLY_1(EXP2, exp2)
-  APPLY_1(EXPM1, expm1) APPLY_1(LOG, log) APPLY_1(LOG2, log2) APPLY_1(LOG10, log10)
+  APPLY_1(EXPM1, expm1) APPLY_1(LOG, log)
   APPLY_1(LOG1P, log1p) APPLY_1(SIN, sin) APPLY_1(COS, cos) APPLY_1(TAN, tan) APPLY_1(ASIN, asin)
   APPLY_1(ACOS, acos) APPLY_1(ATAN, atan) APPLY_1(SINH, sinh) APPLY_1(COSH, cosh)
   APPLY_1(ASINH, asinh) APPLY_1(ACOSH, acosh) APPLY_1(ATANH, atanh) APPLY_1(ERF, erf)
   APPLY_1(ERFC, erfc) APPLY_1(LGAMMA, lgamma) APPLY_1(LOGB, logb)
   APPLY_2(COPYSIGN, copysign) APPLY_2(HYPOT, hypot) APPLY_2(POW, pow) APPLY_2(ATAN2, atan2)
+  case IR_LOG2: return gf_log2_f64(a);
+  case IR_LOG10: return gf_log10_f64(a);
   case IR_TANH: return gf_tanh_f64(a);
   default: {
     const f64 rest = gf_fmod_f64(a, b);

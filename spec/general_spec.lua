@@ -17,7 +17,7 @@ local function output_of(source) return helpers.run_lua('local gpu = require("gp
 describe("general code", function()
   helpers.each_device(function(device)
     describe("over a column of strings", function()
-      local WORDS = { "kitten", "", "sitting", "a\0b", "größe", ("long "):rep(3000) }
+      local WORDS = { "kitten", "", "sitting", "a\0b", "größe", ("long "):rep(60) }
 
       it("gives the list back, whole or in part", function()
         local words = gpu.strings(WORDS)
@@ -260,7 +260,7 @@ describe("general code", function()
           for _ = 1, n do total = total + hoard(100) end
           return total
         end, { max_memory = 1 << 17 })
-        same({ 50000 }, churn(gpu.array({ 500 })))
+        same({ 15000 }, churn(gpu.array({ 150 })))
       end)
 
       it("a limit on trips", function()

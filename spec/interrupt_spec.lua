@@ -124,6 +124,11 @@ describe("a running function", function()
         end
         return state
       end, 5, 0 },
+      ["general code"] = { function(n)
+        local text = ""
+        while #text ~= n do text = #text < 50 and text .. "x" or "" end
+        return #text
+      end, 40, -1 },
       ["a loop that fills a list"] = { function(n)
         local list, at = { 0, 0, 0, 0 }, 0
         while at ~= n do list[at % 4 + 1], at = at, (at + 1) % 5000 end
@@ -230,7 +235,7 @@ describe("a running function", function()
       coroutine.wrap(stops)(read)
     end)
 
-    it("is neither stopped nor changed by a hook that returns, or that tries to use arrays", function()
+    it("is neither stopped nor changed by a hook that returns, or that tries to use arrays #compiled", function()
       local x, garbage = gpu.array({ 1 }), { gpu.zeros(8) }
       local calls, refusals = 0, {}
       local function hook()

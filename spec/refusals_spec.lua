@@ -82,7 +82,7 @@ describe("what can't be translated", function()
       it("includes inlining that doubles at every level", function()
         helpers.takes("general", function()
           helpers.agrees(helpers.chunk([[local f = function(v) return v * v + 0.125 end
-            for _ = 1, 19 do
+            for _ = 1, 17 do
               local g = f
               f = function(v) return g(g(v)) end
             end

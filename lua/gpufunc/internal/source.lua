@@ -4,7 +4,7 @@ local gpu = ...
 local MOST_CACHED = 512
 local MAX_SOURCE_BYTES = 16 << 20
 local BASICS = "assert error getmetatable ipairs next pairs rawequal rawget rawlen rawset select setmetatable "
-  .. "tonumber tostring type"
+  .. "tonumber tostring type pcall xpcall print"
 local ELEMENTWISE = "sqrt cbrt hypot exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan2 sinh cosh tanh "
   .. "asinh acosh atanh erf erfc copysign trunc round abs sign minimum maximum clamp isnan isinf isfinite signbit "
   .. "lgamma where complex real imag conj angle atomic_add atomic_min atomic_max atomic_cas"
@@ -37,17 +37,39 @@ local function real_or_complex(name)
   end
 end
 
----Each loaded function gets its own table of globals, so that none can change what another sees.
----@param env table?
+---@param from table
+---@param name string
 ---@return table
-local function new_globals(env)
-  local globals = copy(math)
-  copy(_ENV, BASICS, globals)
-  copy(gpu, ELEMENTWISE, globals)
-  globals.log, globals.atan = real_or_complex("log"), real_or_complex("atan")
-  globals.math, globals.string, globals.table, globals.utf8 = copy(math), copy(string), copy(table), copy(utf8)
-  globals.gpu = copy(gpu, ELEMENTWISE .. " " .. SHARED_WITH_MATH .. " row")
-  globals.string.dump, globals.math.randomseed, globals.randomseed = nil, nil, nil
+local function without(from, name)
+  from[name] = nil
+  return from
+end
+
+-- Each of these makes one global, from its name.
+local makers = {}
+for name in next, math do makers[name] = name ~= "randomseed" and function() return math[name] end or nil end
+for name in string.gmatch(BASICS, "%S+") do makers[name] = function() return _ENV[name] end end
+for name in string.gmatch(ELEMENTWISE, "%S+") do makers[name] = function() return gpu[name] end end
+makers.log, makers.atan = real_or_complex, real_or_complex
+function makers.math() return without(copy(math), "randomseed") end
+function makers.string() return without(copy(string), "dump") end
+function makers.coroutine() return copy(coroutine) end
+function makers.table() return copy(table) end
+function makers.utf8() return copy(utf8) end
+function makers.gpu() return copy(gpu, ELEMENTWISE .. " " .. SHARED_WITH_MATH .. " row") end
+
+---Each loaded function gets its own table of globals, so that none can change what another sees. To be quick, the
+---table has only those that the text can name.
+---@param env table?
+---@param text string
+---@return table
+local function new_globals(env, text)
+  local globals = {}
+  local function add(name) globals[name] = globals[name] or makers[name] and makers[name](name) end
+  for name in string.gmatch(text, "[%a_][%w_]*") do add(name) end
+  if string.find(text, "_ENV", 1, true) then
+    for name in next, makers do add(name) end
+  end
   if not env then return globals end
   return setmetatable({}, {
     __index = function(_, name)
@@ -78,7 +100,7 @@ function source.load(env, name, text, body)
   if #text + #(body or "") > MAX_SOURCE_BYTES then
     return nil, "the function's source is longer than the limit of " .. (MAX_SOURCE_BYTES >> 20) .. " MiB"
   end
-  local globals = new_globals(env)
+  local globals = new_globals(env, body or text)
   text = string.match(text, "^\239\187\191(.*)") or text
   local chunk_name = name and "=" .. name or string.match(body or text, "^%s*[=@]*(.*)")
   local function try(code) return load(code, chunk_name, "t", globals) end

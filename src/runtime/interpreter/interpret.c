@@ -12,6 +12,9 @@
 /* A CPU thread's registers should fit its cache, and it should have at least GRAIN_COST of work. */
 enum { CACHED_WORDS = 1 << 15, MOST_LOCAL_WORDS = 1 << 19, VECTOR_LANES = 8, GRAIN_COST = 1 << 16 };
 
+/* A GPU's thread is costly to start, so each takes many batches. */
+enum { THREADS_FOR_A_PROCESSOR = 8192 };
+
 typedef struct {
   Arena arena;
   Fusion *fusion;
@@ -33,7 +36,7 @@ static void plan_threads(Job *job, int64_t positions) {
   const Device *device = job->fusion->context->device;
   int64_t *words = job->launch.words;
   if (device->target.has_blocks) {
-    job->launch.threads = divide_up(positions, 32 * GPU_LANES) * 32;
+    job->launch.threads = clamp(divide_up(positions, 32 * GPU_LANES) * 32, 1, (int64_t)device->processors * THREADS_FOR_A_PROCESSOR);
     return;
   }
   int64_t width = clamp(CACHED_WORDS / (assembly->registers + assembly->constants.count), VECTOR_LANES, MOST_CPU_LANES);

@@ -72,4 +72,4 @@ static void run_threads(void *const *buffers, const void *words, int64_t first, 
   for (; first < end; first++) work((Buffers)buffers, words, first, false);
 }
 
-const FixedKernel interpreter_kernel = {"interpreted", {lanes_layout, lanes_code}, run_threads, .block_threads = 128};
+const FixedKernel interpreter_kernel = {"interpreted", {lanes_layout, lanes_code}, run_threads, .block_threads = 128, .resident_blocks = 8};

@@ -7,6 +7,14 @@
 #define ANY_LANE(condition) (condition)
 #endif
 
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 800
+#define LEAST_OF_LANES(x) __reduce_min_sync(~0U, x)
+#else
+#define LEAST_OF_LANES(x) (x)
+#endif
+
+enum { SHORT_LEAD = 48 * CODE_CELLS, LONGEST_WAIT = 1024 };
+
 GF_INLINE Step start_element(Vm vm, Run *r, Job job, i64 element) {
   const Ref first = HOME_REF(vm) + HOME_CELLS;
   clear_cells(vm, HOME_REF(vm), HOME_CELLS);
@@ -31,8 +39,12 @@ GF_INLINE Step run_element(Vm vm, Job job, i64 element, bool is_wanted, i32 *fue
   Run r = {0};
   r.fuel = *fuel;
   Step step = is_wanted ? start_element(vm, &r, job, element) : ENDED;
-  while (ANY_LANE(step < ENDED))
-    if (step < ENDED) step = advance(vm, &r, job, step);
+  for (u32 turn = 0; ANY_LANE(step < ENDED); turn++) {
+    /* Lanes that have branched apart meet again if those just ahead of the last one wait for it. They go on now and
+     * then, since it may be waiting for them. */
+    const u32 at = step < ENDED ? pc_of(vm, &r) : ~0U, lead = at - LEAST_OF_LANES(at);
+    if (step < ENDED && (lead == 0 || lead > SHORT_LEAD || turn % LONGEST_WAIT == 0)) step = advance(vm, &r, job, step);
+  }
   *fuel = r.fuel;
   return step;
 }

@@ -84,7 +84,7 @@ enum {
 /* On the CPU, starting an instruction costs as much as this many lanes. */
 enum { INSTRUCTION_OVERHEAD = 16 };
 
-enum { GPU_LANES = 4, GPU_REGISTERS = 20, MOST_CPU_LANES = 256 };
+enum { GPU_LANES = 4, GPU_REGISTERS = 18, MOST_CPU_LANES = 256 };
 
 /* A thread's memory on the CPU starts with these. */
 enum { THREAD_SPENT, THREAD_FAULT, THREAD_HEADER = 8 };

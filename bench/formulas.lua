@@ -9,7 +9,7 @@ function formulas.draw(operations)
   if operations == 0 then return ({ "x", "y", ("%.3f"):format(0.5 + math.random()) })[math.random(3)] end
   if math.random(5) == 1 then return UNARY[math.random(#UNARY)] .. "(" .. formulas.draw(operations - 1) .. ")" end
   local left = math.random(0, operations - 1)
-  return "(" .. formulas.draw(left) .. " " .. BINARY[math.random(#BINARY)] .. " " .. formulas.draw(operations - 1 - left) .. ")"
+  return ("(%s %s %s)"):format(formulas.draw(left), BINARY[math.random(#BINARY)], formulas.draw(operations - 1 - left))
 end
 
 ---Seconds for each new formula of 20 operations, from its text to its score.

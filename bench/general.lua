@@ -59,7 +59,9 @@ local function parse(text, at)
     repeat
       local value
       value, at = parse(text, at + 1)
-      if first == "[" then items[#items + 1] = value else items[value], at = parse(text, text:find(":", at, true) + 1) end
+      if first == "[" then
+        items[#items + 1] = value else items[value], at = parse(text, text:find(":", at, true) + 1)
+      end
       at = text:find("%S", at)
     until text:sub(at, at) ~= ","
     return items, at + 1

@@ -77,7 +77,8 @@ local function score(formula)
     local factor = ratio:mean() --[[@as number]]
     local spread = math.abs(ratio:std() / factor)
     local cost = spread < math.huge and size <= MAX_SIZE and math.log(spread) + COST_OF_A_NODE * size or math.huge
-    scored[text], scored_count = { formula = formula, text = text, factor = factor, spread = spread, cost = cost }, scored_count + 1
+    scored[text], scored_count = { formula = formula, text = text, factor = factor, spread = spread, cost = cost },
+      scored_count + 1
   end
   return scored[text]
 end

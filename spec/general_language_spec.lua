@@ -35,16 +35,17 @@ describe("general code", function()
       for _, snippet in ipairs(require("spec.support.snippets")) do
         local globals = setmetatable({ list = general.list }, { __index = _G })
         local is_same, problem = pcall(agrees, assert(load(snippet, "=chunk", "t", globals)), { 1 })
-        failures[#failures + 1] = not is_same and snippet .. "\n" .. tostring(type(problem) == "table" and problem.message or problem) or nil
+        failures[#failures + 1] = not is_same
+          and snippet .. "\n" .. tostring(type(problem) == "table" and problem.message or problem) or nil
       end
       assert.are.equal("", table.concat(failures, "\n\n"))
     end)
 
     it("matches random patterns", function()
       local rng = helpers.rng(1)
-      local letters = helpers.words("a a a b b 1 2 ( ) [ ] - . % ^ A \0 \200") 
-      local items = helpers.words("a a b 1 . . %a %d %s %w %p %A %x [ab] [^a] [a-c%d] []] [%]-] * * + + - ? ( ( ) ) () %1 %2 "
-        .. "%b() %f[%w] %f[^a] ^ $ % [ %% %. (a*) (.-) (%w+) \0")
+      local letters = helpers.words("a a a b b 1 2 ( ) [ ] - . % ^ A \0 \200")
+      local items = helpers.words("a a b 1 . . %a %d %s %w %p %A %x [ab] [^a] [a-c%d] []] [%]-] * * + + - ? "
+        .. "( ( ) ) () %1 %2 %b() %f[%w] %f[^a] ^ $ % [ %% %. (a*) (.-) (%w+) \0")
       letters[#letters + 1] = " "
       local subjects = list(TRIALS, function() return random_text(rng, letters, 24) end)
       local patterns = list(TRIALS, function() return random_text(rng, items, 6) end)
@@ -63,7 +64,8 @@ describe("general code", function()
       local rng = helpers.rng(2)
       local function formats(letters)
         return list(TRIALS, function()
-          return "%" .. random_text(rng, { "-", "+", " ", "#", "0" }, rng:integer(0, 2)) .. rng:pick({ "", "", "7", "24" })
+          return "%" .. random_text(rng, { "-", "+", " ", "#", "0" },
+            rng:integer(0, 2)) .. rng:pick({ "", "", "7", "24" })
             .. rng:pick({ "", "", ".", ".0", ".1", ".3", ".14", ".17", ".40" }) .. rng:pick(helpers.words(letters, "."))
         end)
       end
@@ -75,7 +77,8 @@ describe("general code", function()
 
     it("reads random numerals", function()
       local rng = helpers.rng(3)
-      local pieces = helpers.words("0 1 5 9 123 99999999 9007199254740993 . . e e- E+ - 0x p p- f 30 308 324 9223372036854775808")
+      local pieces = helpers.words("0 1 5 9 123 99999999 9007199254740993 . . e e- E+ - 0x p p- f 30 308 324 "
+        .. "9223372036854775808")
       pieces[#pieces + 1] = " "
       agrees(function(text) return tonumber(text) end, list(TRIALS, function(i)
         if i % 2 == 0 then return random_text(rng, pieces, 6) end

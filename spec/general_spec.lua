@@ -52,13 +52,15 @@ describe("general code", function()
             local corner = row[0]
             row[0] = i
             for j = 1, #b do
-              corner, row[j] = row[j], math.min(row[j] + 1, row[j - 1] + 1, corner + (a:sub(i, i) == b:sub(j, j) and 0 or 1))
+              corner, row[j] = row[j], math.min(row[j] + 1, row[j - 1] + 1,
+                corner + (a:sub(i, i) == b:sub(j, j) and 0 or 1))
             end
           end
           return row[#b]
         end
         takes("general", function() same(map_list(WORDS, hash), gpu.strings(WORDS):map(hash)) end)
-        same(map_list(WORDS, function(s) return distance(s, "sitting") end), gpu.map(distance, gpu.strings(WORDS), "sitting"))
+        same(map_list(WORDS, function(s) return distance(s, "sitting") end),
+          gpu.map(distance, gpu.strings(WORDS), "sitting"))
       end)
 
       it("broadcasts, and gives strings", function()
@@ -101,7 +103,8 @@ describe("general code", function()
       it("an error for results that no array can hold", function()
         local x = gpu.array({ 1, 2 })
         raises(function() x:map(function(n) return n == 1 and "a" .. n or n end) end, "result")
-        raises(function() x:map(function(n) return tonumber(n .. (n == 2 and "x" or "")) end):eval() end, "nil", "element 2")
+        raises(function() x:map(function(n) return tonumber(n .. (n == 2 and "x" or "")) end):eval() end, "nil",
+          "element 2")
       end)
 
       it("an empty array for an empty one", function()
@@ -121,7 +124,8 @@ describe("general code", function()
       it("over views of every width, and captured arrays", function()
         local weights = gpu.array({ { 1, 2 }, { 3, 4 } }, "i16"):transpose()
         local x = gpu.array({ { 1, 9 }, { 2, 9 } }, "u8"):select(2, 1)
-        same({ 3.5, 4.25 }, gpu.map(function(i, h) return weights[through_text(i)][2] + h end, x, gpu.array({ 0.5, 0.25 }, "f16")))
+        same({ 3.5, 4.25 }, gpu.map(function(i, h) return weights[through_text(i)][2] + h end, x,
+          gpu.array({ 0.5, 0.25 }, "f16")))
       end)
 
       it("in generate and map_rows", function()
@@ -132,7 +136,9 @@ describe("general code", function()
 
       it("in apply", function()
         local bodies = { x = gpu.array({ 1, 2 }), v = gpu.array({ 10, 20 }) }
-        takes("general", function() gpu.apply(function(body, k) body.x = through_text(body.x + k * body.v) end, bodies, 2) end)
+        takes("general", function()
+          gpu.apply(function(body, k) body.x = through_text(body.x + k * body.v) end, bodies, 2)
+        end)
         same({ x = { 21, 42 }, v = { 10, 20 } }, bodies)
       end)
 
@@ -192,7 +198,9 @@ describe("general code", function()
 
       for name, fn in pairs({ stack = depth, ["room for keys"] = count_keys }) do
         it(name .. ", and only then", function()
-          assert.is_nil(table.concat(helpers.schedules(function() same({ fn(3), fn(20) }, gpu.array({ 3, 20 }):map(fn)) end))
+          assert.is_nil(table.concat(helpers.schedules(function()
+            same({ fn(3), fn(20) }, gpu.array({ 3, 20 }):map(fn))
+          end))
             :find("general"))
           takes("general", function() same({ fn(3), fn(20000) }, gpu.array({ 3, 20000 }):map(fn)) end)
         end)
@@ -223,7 +231,8 @@ describe("general code", function()
 
       for name, source in pairs({
         counter = "local n = 0 return function(v) n = n + 1 return v .. n end",
-        ["set of values seen"] = "local seen = {} return function(v) local was = seen[v .. ''] seen[v .. ''] = true return was == true end",
+        ["set of values seen"] = "local seen = {} return function(v) "
+          .. "local was = seen[v .. ''] seen[v .. ''] = true return was == true end",
         log = "local log = {} return function(v) log[#log + 1] = 'saw ' .. v return v end",
       }) do
         it("a " .. name .. " is refused", function()
@@ -234,7 +243,8 @@ describe("general code", function()
 
     for _, call in ipairs({ "io.read()", "os.time()", "debug.traceback()", "load('return ' .. v)()" }) do
       it("refuses " .. call .. ", even under pcall", function()
-        local fn = helpers.chunk("return function(v) local s = v .. ''\npcall(function() return " .. call .. " end) return s end")
+        local fn = helpers.chunk("return function(v) local s = v .. ''\npcall(function() return "
+          .. call .. " end) return s end")
         raises(function() gpu.array({ 1, 2 }):map(fn):totable() end, "chunk:2:", call:match("(%a+)%("))
       end)
     end

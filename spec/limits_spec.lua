@@ -53,7 +53,8 @@ describe("below the limits", function()
 
   it("what is too large to specialise is translated as general code", function()
     assert.are.equal("100001.5\t2.5\ttrue\n", run_confined([[
-      local doubling, long = nest(60, math.sin, function(f) return function(v) return f(v) * f(v + 1) end end), list(2e6, 2.5)
+      local doubling, long = nest(60, math.sin, function(f) return function(v) return f(v) * f(v + 1) end end),
+        list(2e6, 2.5)
       print(x:map(nest(1e5, math.abs, caller))[1], x:map(function(v) return long[v // 1] end)[1],
         #gpu.func(doubling):source(x) < 1 << 20)]]))
   end)

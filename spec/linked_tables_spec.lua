@@ -101,7 +101,8 @@ describe("a table made by the function", function()
         for i = 1, n do list[i] = i * 37 % 41 end
         return require("math").max(0, table.unpack(list))
       end, { { 0, 1, 7, 32 } })
-      helpers.raises(function() gpu.ones(1):map(function() return require("not loaded") end) end, "module 'not loaded' not found")
+      helpers.raises(function() gpu.ones(1):map(function() return require("not loaded") end) end,
+        "module 'not loaded' not found")
     end)
   end)
 end)

@@ -57,7 +57,8 @@ describe("what can't be translated", function()
     end)
 
     it("is refused without a line if it is the mapped function itself", function()
-      helpers.raises(function() gpu.ones(1):map(os.time) end, "gpufunc: cannot translate a call to the C function 'os.time'")
+      helpers.raises(function() gpu.ones(1):map(os.time) end,
+        "gpufunc: cannot translate a call to the C function 'os.time'")
     end)
 
     it("includes a result that holds itself", function()
@@ -75,7 +76,8 @@ describe("what can't be translated", function()
       end
 
       it("includes recursion and tables that never end, which run out of memory", function()
-        fails("local function grow(t) return grow({ t }) + 1 end return function(v) return v + grow({}) end", "max_memory")
+        fails("local function grow(t) return grow({ t }) + 1 end return function(v) return v + grow({}) end",
+          "max_memory")
         fails("return function(v) local t = {} while true do t[#t + 1] = { v } end end", "chunk:1:", "max_memory")
       end)
 
@@ -91,7 +93,8 @@ describe("what can't be translated", function()
       end)
 
       it("includes a chain of __index tables that loops", function()
-        fails("local t = {} setmetatable(t, { __index = t })\nreturn function(v) return v + t.missing end", "chunk:2:", "loop")
+        fails("local t = {} setmetatable(t, { __index = t })\nreturn function(v) return v + t.missing end", "chunk:2:",
+          "loop")
       end)
 
       it("includes calls that are nested deeply", function()

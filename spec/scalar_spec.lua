@@ -96,7 +96,8 @@ describe("scalar Lua", function()
 
     it("has whole logarithms for the powers of 2 and 10", function()
       agrees(function(x) return math.log(x, 2) end, { helpers.list(200, function(i) return 2.0 ^ (i - 100) end) })
-      agrees(function(x) return math.log(x, 10) end, { helpers.list(45, function(i) return tonumber("1e" .. i - 23) end) })
+      agrees(function(x) return math.log(x, 10) end,
+        { helpers.list(45, function(i) return tonumber("1e" .. i - 23) end) })
       local whole = helpers.list(11, function(i) return i - 1.0 end)
       helpers.same(whole, gpu.log10(gpu.array(helpers.list(11, function(i) return 10.0 ^ whole[i] end), "f32")))
     end)

@@ -1,4 +1,3 @@
-local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
 local agrees, product = helpers.agrees, helpers.product

@@ -23,7 +23,8 @@ describe("the tiers", function()
     helpers.raises(function() gpu.tier("fast") end, '"auto", "interpreted" or "compiled"')
     assert.are.equal("compiled", gpu.tier())
     assert.are.equal("auto\n", helpers.run_lua('print(require("gpufunc").tier())', { env = { GPUFUNC_TIER = false } }))
-    assert.matches("GPUFUNC_TIER must be", helpers.run_lua('print(pcall(require, "gpufunc"))', { env = { GPUFUNC_TIER = "x" } }))
+    assert.matches("GPUFUNC_TIER must be",
+      helpers.run_lua('print(pcall(require, "gpufunc"))', { env = { GPUFUNC_TIER = "x" } }))
   end)
 
   helpers.each_device(function(device)
@@ -79,8 +80,10 @@ describe("the tiers", function()
     it("report each sharer's own errors", function()
       gpu.tier("compiled")
       for limit = 1, 2 do
-        local fn = helpers.chunk(("\n"):rep(limit) .. ("return function(v) assert(v < %d.5, 'above %d') return v end"):format(limit, limit))
-        helpers.raises(function() gpu.array({ 1.0, 2.0, 3.0 }):map(fn):eval() end, "above " .. limit, "element " .. limit + 1)
+        local fn = helpers.chunk(("\n"):rep(limit)
+          .. ("return function(v) assert(v < %d.5, 'above %d') return v end"):format(limit, limit))
+        helpers.raises(function() gpu.array({ 1.0, 2.0, 3.0 }):map(fn):eval() end, "above " .. limit,
+          "element " .. limit + 1)
       end
     end)
 
@@ -113,18 +116,25 @@ describe("the tiers", function()
         local gpu, show = require("gpufunc"), {}
         local function put(value)
           if type(value) == "userdata" then value = value:totable() end
-          if type(value) ~= "table" then show[#show + 1] = math.type(value) and ("%.9g"):format(value) or tostring(value) return end
+          if type(value) ~= "table" then
+            show[#show + 1] = math.type(value) and ("%.9g"):format(value) or tostring(value) return
+          end
           for _, item in ipairs(value) do put(item) end
         end
         local a = gpu.generate({ 6, 5 }, function(i, j) return (i * 7 + j * 3) % 11 + 0.5 end)
         local flat, counts = a:reshape(30), gpu.zeros(11, "i32")
-        put({ a + 1, a:sum(), a:sum(1), a:max(2), a:argmin(), a:var(1), a:prod(2), a:cumsum(2), gpu.matmul(a, a:transpose()) })
-        put({ flat:sort(), flat:argsort(), a:sort(1), flat:topk(3), flat:median(), flat:unique(), flat:compress(flat:gt(5)) })
+        put({ a + 1, a:sum(), a:sum(1), a:max(2), a:argmin(), a:var(1), a:prod(2), a:cumsum(2),
+          gpu.matmul(a, a:transpose()) })
+        put({ flat:sort(), flat:argsort(), a:sort(1), flat:topk(3), flat:median(), flat:unique(),
+          flat:compress(flat:gt(5)) })
         put({ a:take({ 2, 1 }, 1), flat:histogram(4), gpu.einsum("ij,kj->ik", a, a), gpu.matmul(a, a[1]) })
-        put({ a:stencil(function(at) return at(0, 1) - at(-1, 0) end, { boundary = "clamp" }), gpu.map_rows(function(row) return row[1] * row[5] end, a) })
-        put({ flat:reduce(math.max, 0), flat:scan(function(p, q) return p + q end, 0), flat:map(tostring):map(string.len) })
+        put({ a:stencil(function(at) return at(0, 1) - at(-1, 0) end, { boundary = "clamp" }),
+          gpu.map_rows(function(row) return row[1] * row[5] end, a) })
+        put({ flat:reduce(math.max, 0), flat:scan(function(p, q) return p + q end, 0),
+          flat:map(tostring):map(string.len) })
         gpu.kernel(function(i) gpu.atomic_add(counts, math.floor(flat[i]) + 1, 1) end):launch(30)
-        put({ counts, gpu.grad(function(x) return (x * x):sum() end)(a), gpu.compile(function(x) return x - x:mean() end)(a) })
+        put({ counts, gpu.grad(function(x) return (x * x):sum() end)(a),
+          gpu.compile(function(x) return x - x:mean() end)(a) })
         print(table.concat(show, " "))]]
       local cache, remove = helpers.temp_dir()
       finally(remove)

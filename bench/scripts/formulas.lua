@@ -5,7 +5,8 @@ local measure = require("bench.measure")
 
 local points = gpu.device() == "cpu" and 10000 or 1000000
 local dtype = gpu.device() == "cpu" and "f64" or "f32"
-local x, y, wanted = measure.random({ points }, dtype), measure.random({ points }, dtype), measure.random({ points }, dtype)
+local x, y, wanted = measure.random({ points }, dtype), measure.random({ points }, dtype),
+  measure.random({ points }, dtype)
 
 local function score(text) return ((gpu.func("x, y", text)(x, y) - wanted) ^ 2):mean() end
 

@@ -1,5 +1,5 @@
--- Chunks whose results, or errors, general code must give in the interpreter's words. A line is a chunk, unless the next
--- is indented. `list(...)` joins values into a string.
+-- Chunks whose results, or errors, general code must give in the interpreter's words. A line is a chunk, unless the
+-- next is indented. `list(...)` joins values into a string.
 local text = [==[
 for i = "1", 2 do return i end
 for i = 1, "x" do end
@@ -49,7 +49,8 @@ return select(0)
 return ipairs()
 return #table.pack(nil, nil), table.pack(nil, nil).n, table.unpack({ 1, 2, 3 }, -1, 2)
 return table.unpack({}, 1, 1e7)
-local t = { 1, 2, 3 } table.insert(t, 2, "x") table.insert(t, "y") return table.remove(t, 1), table.remove(t), list(table.unpack(t))
+local t = { 1, 2, 3 } table.insert(t, 2, "x") table.insert(t, "y")
+  return table.remove(t, 1), table.remove(t), list(table.unpack(t))
 return table.insert({}, 5, 1)
 return table.insert({}, 1, 1, 1)
 return table.remove({}), table.remove({ 1 }, 2), table.remove({}, 0)
@@ -67,24 +68,30 @@ local log = {} local t = setmetatable({}, { __index = function(_, i) return i < 
   table.insert(t, 1, 0) table.remove(t, 2) for i, v in ipairs(t) do log[#log + 1] = i + v end
   return table.concat(log, " "), table.concat(t, "-"), table.unpack(t)
 local t = {} for i = 100, 1, -1 do t[i] = i end local n = #t for i = 1, 50 do t[#t] = nil end return n, #t
-local t, n = {}, 0 for i = 1, 500 do t[i], t["k" .. i] = i, i end for k in pairs(t) do t[k], n = nil, n + 1 end return n, next(t)
+local t, n = {}, 0 for i = 1, 500 do t[i], t["k" .. i] = i, i end for k in pairs(t) do t[k], n = nil, n + 1 end
+  return n, next(t)
 local q, first, last = {}, 1, 0 for i = 1, 200000 do last = last + 1 q[last] = i
   if i > 3 then q[first], first = nil, first + 1 end end return q[first], q[last]
 local t = {} for i = 2, 5000 do t[i] = true end t[1] = 1 return #t, rawlen(t), rawlen("abc")
-local t = {} local long = ("key"):rep(10) t[long] = 1 t[("keykey"):rep(5)] = t[long] + 1 return t.keykeykeykeykeykeykeykeykeykey
-local V = {} V.__index = V for _, name in ipairs({ "add", "sub", "mul", "div", "mod", "pow", "unm", "idiv", "band", "bor",
+local t = {} local long = ("key"):rep(10) t[long] = 1 t[("keykey"):rep(5)] = t[long] + 1
+  return t.keykeykeykeykeykeykeykeykeykey
+local V = {} V.__index = V for _, name in ipairs({ "add", "sub", "mul", "div", "mod", "pow", "unm", "idiv", "band",
+  "bor",
   "bxor", "shl", "shr", "bnot", "concat", "len", "call" }) do V["__" .. name] = function() return name end end
   local v = setmetatable({}, V)
-  return v + 1, 1 - v, v * v, v / 1, v % 1, v ^ 1, -v, v // 1, v & 1, 1 | v, v ~ 1, v << 1, 1.5 >> v, ~v, "a" .. "b" .. v, #v, v()
+  return v + 1, 1 - v, v * v, v / 1, v % 1, v ^ 1, -v, v // 1, v & 1, 1 | v, v ~ 1, v << 1, 1.5 >> v, ~v,
+  "a" .. "b" .. v, #v, v()
 local M = { __eq = function(a, b) return a.n == b.n end, __lt = function(a, b) return a.n < b.n end,
   __le = function() return nil end } local a, b = setmetatable({ n = 1 }, M), setmetatable({ n = 1 }, M)
   return a == b, a ~= b, a < b, a <= b, a > b, rawequal(a, b), a == 1
 local t = setmetatable({}, { __index = setmetatable({}, { __index = { x = 1 } }), __metatable = "locked" })
   return t.x, t.y, getmetatable(t), pcall(setmetatable, t, {})
 local t = {} setmetatable(t, { __index = t }) return t.x
-return tostring(setmetatable({}, { __tostring = function() return "mine" end })), tostring(nil), tostring(-0.0), tostring(1e15)
+return tostring(setmetatable({}, { __tostring = function()
+  return "mine" end })), tostring(nil), tostring(-0.0), tostring(1e15)
 return #setmetatable({}, { __name = "Point" }) .. setmetatable({}, { __name = "Point" })
-local t = {} for k, v in pairs(setmetatable({}, { __pairs = function() return ipairs({ 5, 6 }) end })) do t[k] = v end return t[2]
+local t = {} for k, v in pairs(setmetatable({}, { __pairs = function()
+  return ipairs({ 5, 6 }) end })) do t[k] = v end return t[2]
 local fs = {} for i = 1, 3 do local j = i fs[i] = function() j = j + i return j end end return fs[1](), fs[1](), fs[3]()
 local i, fs = 0, {} ::again:: local x = i fs[#fs + 1] = function() return x end i = i + 1 if i < 3 then goto again end
   return fs[1](), fs[3]()
@@ -113,41 +120,52 @@ return coroutine.resume(coroutine.running()), coroutine.isyieldable(), coroutine
 return coroutine.wrap(error)("x")
 return coroutine.resume(1)
 local f = coroutine.wrap(function() end) f() f()
-local co co = coroutine.create(function(...) local inner = coroutine.wrap(function() coroutine.yield(coroutine.status(co)) end)
-  local ok, problem = pcall(function(...) error(coroutine.yield(inner(), ...), 0) end, ...) return ok, problem, coroutine.isyieldable() end)
-  return list(coroutine.resume(co, 1, 2)), list(coroutine.resume(co, "thrown")), coroutine.status(co), coroutine.resume(co)
+local co co = coroutine.create(function(...)
+  local inner = coroutine.wrap(function() coroutine.yield(coroutine.status(co)) end)
+  local ok, problem = pcall(function(...) error(coroutine.yield(inner(), ...), 0) end, ...)
+  return ok, problem, coroutine.isyieldable() end)
+  return list(coroutine.resume(co, 1, 2)), list(coroutine.resume(co, "thrown")), coroutine.status(co),
+  coroutine.resume(co)
 local co = coroutine.create(function() local t return t.x end) return list(coroutine.resume(co)), coroutine.close(co)
-local closed local co = coroutine.create(function() local x <close> = setmetatable({}, { __close = function() closed = true end })
+local closed local co = coroutine.create(function()
+  local x <close> = setmetatable({}, { __close = function() closed = true end })
   coroutine.yield() end) coroutine.resume(co) return coroutine.close(co), closed, coroutine.status(co)
 local function walk(n) if n > 0 then walk(n - 1) coroutine.yield({ n .. ("x"):rep(30) }) walk(n - 1) end end
   local sum = 0 for t in coroutine.wrap(function() walk(12) end) do sum = sum + #t[1] end return sum
-local getters = {} for i = 1, 300 do coroutine.wrap(function() local kept = { i } getters[i] = function() return kept[1] end
+local getters = {} for i = 1, 300 do coroutine.wrap(function() local kept = { i } getters[i] = function()
+  return kept[1] end
   coroutine.yield() end)() for _ = 1, 50 do local _ = { i, i, i } end end return getters[1]() + getters[300]()
 local t = setmetatable({}, { __add = function(_, x) return coroutine.yield(x) end })
   local f = coroutine.wrap(function() return (t + 1) .. "!" end) return f(), f("back")
 return ("x"):rep({})
-return ("abc"):sub(-2), ("abc"):sub(0), ("abc"):sub(2, 1), ("abc"):sub(-100, 100), string.sub(12345, "2", 3.0), ("abc"):byte(1, -1)
-return ("ab"):rep(3, ","), ("Ab1"):upper(), ("Ab1"):lower(), ("abcdefghijklmnopq"):reverse(), string.len(1.5), ("x"):rep(-1)
+return ("abc"):sub(-2), ("abc"):sub(0), ("abc"):sub(2, 1), ("abc"):sub(-100, 100), string.sub(12345, "2", 3.0),
+  ("abc"):byte(1, -1)
+return ("ab"):rep(3, ","), ("Ab1"):upper(), ("Ab1"):lower(), ("abcdefghijklmnopq"):reverse(), string.len(1.5),
+  ("x"):rep(-1)
 return string.char(104, "105"), string.char(), pcall(string.char, 256)
 return ("x"):rep(1 << 40)
-return ("a b"):gsub("%w", { a = 1, b = false }), ("abc"):gsub("", "-"), ("abc"):gsub("()", "%1"), ("aaa"):gsub("^a", "%%%0")
+return ("a b"):gsub("%w", { a = 1, b = false }), ("abc"):gsub("", "-"), ("abc"):gsub("()", "%1"), ("aaa"):gsub("^a",
+  "%%%0")
 return ("hello world"):gsub("(%w+) (%w+)", function(a, b) return b .. a end), ("aaa"):gsub("a", "b", 2)
 return ("x"):gsub(".", "%2")
 return ("x"):gsub(".", "%a")
 return ("x"):gsub(".", { x = {} })
 return ("x"):gsub(".")
 local t = {} for a, b in ("^a=1,^b=2"):gmatch("^(%a)=(%d)", 2) do t[#t + 1] = a .. b end return table.unpack(t)
-return ("a.b"):find(".", 1, true), ("abc"):find("", 10), ("abc"):find("", 4), ("f(a(b))"):match("%b()"), ("THE (q)"):find("%f[%l]")
+return ("a.b"):find(".", 1, true), ("abc"):find("", 10), ("abc"):find("", 4), ("f(a(b))"):match("%b()"),
+  ("THE (q)"):find("%f[%l]")
 return ("%q"):format("a\n\0001\r\"\\\200"), ("%q %q %q %q"):format(0.1, math.mininteger, nil, 1 / 0)
 return ("%5s|%-5s|%.2s|%%|%c|%5c"):format(true, nil, "abc", 65, 66), ("%s %d"):format(1.5, "3")
 return ("%y"):format(1)
 return ("%10.123f"):format(1)
 return ("%d"):format(1.5)
 return ("%d"):format()
-return tonumber("0x.8p1"), tonumber("1e"), tonumber(" -7 "), tonumber("z", 36), tonumber("8", 8), tonumber(nil), tonumber("1 2")
+return tonumber("0x.8p1"), tonumber("1e"), tonumber(" -7 "), tonumber("z", 36), tonumber("8", 8), tonumber(nil),
+  tonumber("1 2")
 return tonumber("1", 99)
 return string.unpack("<i3 z s2 >f d B", string.pack("<i3 z s2 >f d B", -5, "ab", "cde", 1.5, 0.1, 200))
-return string.packsize("!8 b Xi8 i4 b h c3"), #string.pack("!4 b i16", 1, -2), string.unpack("i16", string.pack("i16", -2))
+return string.packsize("!8 b Xi8 i4 b h c3"), #string.pack("!4 b i16", 1, -2), string.unpack("i16", string.pack("i16",
+  -2))
 return string.pack("i1", 200)
 return string.pack("i4 i4", 1)
 return string.unpack("i4", "abc")
@@ -155,9 +173,12 @@ return utf8.char(72, 228, 8364, 0x10FFFF, 0x7FFFFFFF), utf8.codepoint("hä€", 
 local t = {} for at, code in utf8.codes("hä€") do t[#t + 1] = at .. ":" .. code end
   return utf8.offset("hä€", 3), utf8.offset("hä€", -1), utf8.offset("hä€", 0, 3), utf8.offset("a", 5), table.unpack(t)
 return utf8.codepoint("\xff")
-return math.floor(-0.5), math.ceil("2.5"), math.floor(1e100), math.abs(math.mininteger), math.abs(-0.0), math.max(1, 2.5, 2), math.min(1, 1.0)
-return math.fmod(-7, 2), math.fmod(7, -2.0), math.tointeger(3.0), math.tointeger(3.5), math.type(1), math.type("1"), math.ult(1, -1), math.modf(-3.5)
-return math.sqrt("16"), math.log(8, 2), math.log(100, 10), math.exp(0), math.atan(0, -1), math.deg(math.pi), math.modf(1 / 0)
+return math.floor(-0.5), math.ceil("2.5"), math.floor(1e100), math.abs(math.mininteger), math.abs(-0.0), math.max(1,
+  2.5, 2), math.min(1, 1.0)
+return math.fmod(-7, 2), math.fmod(7, -2.0), math.tointeger(3.0), math.tointeger(3.5), math.type(1), math.type("1"),
+  math.ult(1, -1), math.modf(-3.5)
+return math.sqrt("16"), math.log(8, 2), math.log(100, 10), math.exp(0), math.atan(0, -1), math.deg(math.pi),
+  math.modf(1 / 0)
 return math.sqrt({})
 return math.fmod(1, 0)
 return math.max()

@@ -50,11 +50,13 @@ static int choose_device(lua_State *L) {
   return 1;
 }
 
-static const char *const TIERS[] = {[TIER_AUTO] = "auto", [TIER_INTERPRETED] = "interpreted", [TIER_COMPILED] = "compiled"};
+static const char *const TIERS[] = {
+    [TIER_AUTO] = "auto", [TIER_INTERPRETED] = "interpreted", [TIER_COMPILED] = "compiled"};
 
 static void set_tier(lua_State *L, int index, const char *what) {
   for (size_t policy = 0; policy < COUNT_OF(TIERS); policy++) {
-    if (lua_type(L, index) != LUA_TSTRING || strcmp(lua_tostring(L, index), TIERS[policy]) != 0) continue;
+    if (lua_type(L, index) != LUA_TSTRING || strcmp(lua_tostring(L, index), TIERS[policy]) != 0)
+      continue;
     state_runtime(L)->tier_policy = (TierPolicy)policy;
     return;
   }
@@ -131,7 +133,7 @@ static GroupOpener *const GROUPS[] = {
     adapt_open,       arithmetic_open, complex_open,  copies_open,    dlpack_open,  files_open,
     indexing_open,    kernels_open,    make_open,     nested_open,    product_open, random_open,
     raw_kernels_open, reductions_open, scripted_open, selection_open, stencil_open, views_open,
-    strings_open, compile_open,     profile_open,    grad_open,     function_open};
+    strings_open,     compile_open,    profile_open,  grad_open,      function_open};
 
 /* A state gets the same module table at every require, since the compiler recognises its functions
  * by identity. */
@@ -139,7 +141,7 @@ int luaopen_gpufunc(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"devices", list_devices},
                                        {"device", choose_device},
                                        {"tier", choose_tier},
-{"synchronize", synchronize},
+                                       {"synchronize", synchronize},
                                        {"stats", stats},
                                        {"info", info},
                                        {NULL, NULL}};

@@ -17,7 +17,7 @@ void script_open(lua_State *L, int module) {
  * and the host may have removed or patched its own tables. */
 static int open_pristine(lua_State *L) {
   static const luaL_Reg libraries[] = {{"coroutine", luaopen_coroutine},
-{"math", luaopen_math},
+                                       {"math", luaopen_math},
                                        {"string", luaopen_string},
                                        {"table", luaopen_table},
                                        {"utf8", luaopen_utf8}};

@@ -36,7 +36,7 @@ typedef struct {
   DType dtype;          /* of the results, or DTYPE_NONE */
   IrType precision;     /* of floats, or TYPE_VOID to infer it from the arrays */
   MathMode math;
-  int64_t max_trips; /* of one element's loops and recursive calls together; 0 for no bound */
+  int64_t max_trips;  /* of one element's loops and recursive calls together; 0 for no bound */
   int64_t max_memory; /* of an element of general code, in bytes; 0 for the default */
   bool has_fallback; /* what is refused can run as general code, so the translation must be quick */
   Indexing indexing;
@@ -126,8 +126,8 @@ typedef struct {
 } Translation;
 
 /* The caller owns the new program. The rest of the translation lives in `arenas`, until
- * translation_copy copies it out. If a whole program, or a function that has a fallback, is refused, the translation has no program,
- * but has the uniforms on which the refusal depends. */
+ * translation_copy copies it out. If a whole program, or a function that has a fallback, is
+ * refused, the translation has no program, but has the uniforms on which the refusal depends. */
 bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
                Translation *translation, Error *error);
 

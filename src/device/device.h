@@ -51,15 +51,16 @@ typedef struct {
   const char *text;
   size_t length;
   const char *entry;
-  bool is_raw; /* the user's own source, with its own parameters: see RawLaunch */
+  bool is_raw;          /* the user's own source, with its own parameters: see RawLaunch */
   NativeKernel *native; /* for the CPU, a function of the library in place of a text */
 } KernelSource;
 
 /* If the target has blocks, the kernel takes each buffer as a pointer and then, unless
  * `parameters_size` is 0, the parameters as one struct by value.
  *
- * Otherwise the kernel is a NativeKernel, and is called on worker threads for ranges that cover 0 .. grid[0] once. Each
- * range starts at a multiple of block[0], which is the least work worth handing to another thread.
+ * Otherwise the kernel is a NativeKernel, and is called on worker threads for ranges that cover 0
+ * .. grid[0] once. Each range starts at a multiple of block[0], which is the least work worth
+ * handing to another thread.
  */
 typedef struct {
   uint64_t grid[3];

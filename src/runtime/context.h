@@ -66,7 +66,7 @@ struct Runtime {
   Usage buffers;
   bool under_pressure; /* usage has grown, so runtime_needs_collection should be called */
   int64_t compiles, disk_hits, launches, interpreted;
-  int64_t loads; /* of kernels; each may have evicted another */
+  int64_t loads;                              /* of kernels; each may have evicted another */
   const char *schedules[REMEMBERED_LAUNCHES]; /* a ring buffer of the latest launches' names */
   struct {
     uint64_t id;
@@ -85,6 +85,12 @@ static inline ProgramFacts runtime_facts(Runtime *runtime, const Program *progra
     runtime->facts[slot].facts = program_facts(program);
   }
   return runtime->facts[slot].facts;
+}
+
+/* Without a compiler, the interpreter and the library's own loops do everything. */
+static inline bool context_can_compile(const Context *context) {
+  Device *device = context->device;
+  return !device->functions->can_compile || device->functions->can_compile(device);
 }
 
 #endif

@@ -55,7 +55,8 @@ static const char *intern(Profile *profile, const char *where) {
   return change.row.where;
 }
 
-void profile_add_fallback(Profile *profile, const char *where, const char *lead, const char *reason) {
+void profile_add_fallback(Profile *profile, const char *where, const char *lead,
+                          const char *reason) {
   char position[LOCATION_SIZE], note[ERROR_MESSAGE_SIZE];
   for (const char *at = reason; (at = strchr(at, ':')); at++) {
     size_t digits = strspn(at + 1, "0123456789");
@@ -66,7 +67,8 @@ void profile_add_fallback(Profile *profile, const char *where, const char *lead,
     break;
   }
   (void)snprintf(note, sizeof note, "%s%s", lead, reason);
-  profile_add(profile, (ProfileRow){COST_FALLBACK, .where = where, .note = note}, profile_seconds(profile));
+  profile_add(profile, (ProfileRow){COST_FALLBACK, .where = where, .note = note},
+              profile_seconds(profile));
 }
 
 const char *profile_here(Profile *profile) {

@@ -54,8 +54,10 @@ double profile_seconds(const Profile *profile); /* since it started */
  * current line. */
 void profile_add(Profile *profile, ProfileRow row, double start);
 
-/* Adds a fallback, whose note is `lead` and then the reason. If that starts with a position, it replaces `where`. */
-void profile_add_fallback(Profile *profile, const char *where, const char *lead, const char *reason);
+/* Adds a fallback, whose note is `lead` and then the reason. If that starts with a position, it
+ * replaces `where`. */
+void profile_add_fallback(Profile *profile, const char *where, const char *lead,
+                          const char *reason);
 
 /* The user's current line, as a string that lives as long as the runtime. */
 const char *profile_here(Profile *profile);

@@ -2,10 +2,11 @@
 #include "runtime/programs.h"
 
 #include "base/hash.h"
+#include "compiler/passes/literals.h"
 
 #include <stdlib.h>
 
-enum { BUCKETS = 256 };
+enum { BUCKETS = 256, SHARED_FORMS = 1024 };
 
 typedef struct Entry Entry;
 struct Entry {
@@ -17,12 +18,18 @@ struct Entry {
 
 struct Programs {
   Entry *buckets[BUCKETS];
+  Program *twins[SHARED_FORMS]; /* one for each hash of a form */
 };
+
+static bool has_cache(Runtime *runtime, Error *error) {
+  if (!runtime->programs) runtime->programs = calloc(1, sizeof(Programs));
+  if (!runtime->programs) error_no_memory(error);
+  return runtime->programs;
+}
 
 Program *programs_find(Runtime *runtime, ProgramBuilder *build, void *key, size_t size,
                        Error *error) {
-  if (!runtime->programs) runtime->programs = calloc(1, sizeof(Programs));
-  if (!runtime->programs) return error_no_memory(error), NULL;
+  if (!has_cache(runtime, error)) return NULL;
   uint64_t bits = 0;
   memcpy(&bits, key, size);
   Entry **bucket = &runtime->programs->buckets[hash_mix(0, bits) % BUCKETS];
@@ -36,7 +43,19 @@ Program *programs_find(Runtime *runtime, ProgramBuilder *build, void *key, size_
   return NULL;
 }
 
+Program *programs_twin(Runtime *runtime, Program *program, Error *error) {
+  if (program->twin) return program->twin;
+  Program *twin = has_cache(runtime, error) ? program_without_literals(program, error) : NULL;
+  if (!twin) return NULL;
+  Program **shared = &runtime->programs->twins[program->form % SHARED_FORMS];
+  bool is_known = *shared && programs_compute_alike(*shared, twin);
+  program_release(is_known ? twin : *shared);
+  if (!is_known) *shared = twin;
+  return program->twin = program_retain(*shared);
+}
+
 void programs_destroy(Programs *programs) {
+  for (int i = 0; programs && i < SHARED_FORMS; i++) program_release(programs->twins[i]);
   for (int bucket = 0; programs && bucket < BUCKETS; bucket++) {
     for (Entry *entry = programs->buckets[bucket], *next; entry; entry = next) {
       next = entry->next;

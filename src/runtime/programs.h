@@ -1,4 +1,5 @@
-/* Caches the library's built-in programs, which C code builds directly as IR. */
+/* Caches the library's built-in programs, which C code builds directly as IR, and the programs that
+ * functions share. */
 #ifndef GPUFUNC_RUNTIME_PROGRAMS_H
 #define GPUFUNC_RUNTIME_PROGRAMS_H
 
@@ -10,6 +11,11 @@
 typedef void ProgramBuilder(Program *program, void *key);
 Program *programs_find(Runtime *runtime, ProgramBuilder *build, void *key, size_t size,
                        Error *error);
+
+/* Returns the program without its literals, which others of the same form share. The program owns
+ * it. */
+Program *programs_twin(Runtime *runtime, Program *program, Error *error);
+
 void programs_destroy(Programs *programs);
 
 /* These are for ProgramBuilders. Each appends a parameter, an input or a captured array. */

@@ -8,7 +8,6 @@
 #include "runtime/memory/workspace.h"
 #include "runtime/profile.h"
 #include "runtime/programs.h"
-#include "runtime/launch/tier.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +37,7 @@ void runtime_release(Runtime *runtime) {
   }
   programs_destroy(runtime->programs);
   pollings_destroy(runtime->pollings);
-  tiers_destroy(runtime->tiers);
+  free(runtime->tiers);
   arena_free(&runtime->arena);
   arena_free(&runtime->line_arena);
   free(runtime);

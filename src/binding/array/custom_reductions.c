@@ -8,13 +8,12 @@
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"
+#include "binding/general/general.h"
 #include "binding/state.h"
 #include "compiler/ir/monoid.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
 #include "ops/transfer/transfer.h"
-#include "binding/general/general.h"
-#include "runtime/launch/tier.h"
 
 enum { FUNCTION = 2, INIT = 3 };
 
@@ -78,7 +77,8 @@ static void choose_dtypes(lua_State *L, CustomReduction *custom) {
   DType dtype = arguments_promote((Argument[]){{.array = array}, custom->init}, 2);
   if (dtype_is_integer(dtype)) dtype = DTYPE_I64;
   set_operand(L, custom, dtype_is_half(dtype) ? DTYPE_F32 : dtype);
-  if (!custom->general && custom->combiner.call.program->outputs.items[0] != custom->reduction.operand)
+  if (!custom->general &&
+      custom->combiner.call.program->outputs.items[0] != custom->reduction.operand)
     set_operand(L, custom, dtype = DTYPE_F64);
   custom->reduction.result = init_is_bool ? DTYPE_BOOL : dtype;
   if (custom->general) return;
@@ -137,10 +137,12 @@ static Array *push_checked(lua_State *L, const CustomReduction *sequential) {
 static Array *push_specialised(lua_State *L, CustomReduction *custom) {
   const Array *array = custom->array;
   const Reduction *reduction = &custom->reduction;
-  if (array->dtype != reduction->operand) custom->array = array_push_cast(L, array, reduction->operand);
+  if (array->dtype != reduction->operand)
+    custom->array = array_push_cast(L, array, reduction->operand);
   const Program *program = custom->combiner.call.program;
   bool is_watched = program->shortfalls.count > 0;
-  bool tries_tree = reduction->order == ORDER_SEQUENTIAL && reduce_gains_from_checked_tree(array, reduction->axes);
+  bool tries_tree = reduction->order == ORDER_SEQUENTIAL &&
+                    reduce_gains_from_checked_tree(array, reduction->axes);
   Array *result = tries_tree ? push_checked(L, custom) : NULL;
   if (result) return result;
   Context *context = state_context(L, array->device);
@@ -167,6 +169,7 @@ Array *array_push_custom_reduction(lua_State *L, const Array *array, unsigned ax
   if (result) return result;
   general_push_fold(L, array, unwrapped, INIT, axes, reduced, custom.general);
   result = array_check(L, -1);
-  bool keeps_dtype = gives_value || result->dtype == reduction->result || !dtype_is_inexact(reduction->result);
+  bool keeps_dtype =
+      gives_value || result->dtype == reduction->result || !dtype_is_inexact(reduction->result);
   return keeps_dtype ? result : array_push_cast(L, result, reduction->result);
 }

@@ -6,10 +6,9 @@
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
+#include "binding/general/general.h"
 #include "binding/gradients/recording.h"
 #include "binding/gradients/tracked.h"
-#include "binding/general/general.h"
-#include "runtime/launch/tier.h"
 
 #include <string.h>
 
@@ -134,7 +133,8 @@ static Stencil push_fills(lua_State *L, const Fields *fields, int rank) {
   return stencil;
 }
 
-/* For the tape, and for the interpreter, a stencil is a map over rolled copies: see Request.is_differentiated. */
+/* For the tape, and for the interpreter, a stencil is a map over rolled copies: see
+ * Request.is_differentiated. */
 static void run_as_map(lua_State *L, Call call, const Taps *taps) {
   Array **inputs = (Array **)lua_newuserdatauv(L, call.program->inputs.count * sizeof(Array *), 0);
   memcpy((void *)inputs, (const void *)call.inputs, call.program->inputs.count * sizeof(Array *));

@@ -7,12 +7,12 @@
 #include "binding/function/invoke.h"
 #include "binding/function/libraries.h"
 #include "binding/function/run.h"
+#include "binding/general/column.h"
+#include "binding/general/general.h"
 #include "binding/gradients/recording.h"
 #include "binding/groups.h"
 #include "binding/names.h"
 #include "binding/script.h"
-#include "binding/general/general.h"
-#include "binding/general/column.h"
 
 #include <string.h>
 

@@ -125,7 +125,7 @@ static int64_t check_limit(lua_State *L, const char *what) {
 
 /* Leaves the options `env` and `name` on top of the stack. */
 static void read_options(lua_State *L, int index, RuntimeFunction *function) {
-  static const char *const NAMES[] = {"name", "env",       "dtype", "precision",
+  static const char *const NAMES[] = {"name", "env",       "dtype",      "precision",
                                       "math", "max_trips", "max_memory", NULL};
   if (lua_isnil(L, index)) {
     lua_newtable(L);
@@ -136,8 +136,10 @@ static void read_options(lua_State *L, int index, RuntimeFunction *function) {
   if (lua_getfield(L, index, "dtype") != LUA_TNIL) function->dtype = check_dtype(L, -1);
   if (lua_getfield(L, index, "precision") != LUA_TNIL) function->precision = check_precision(L, -1);
   if (lua_getfield(L, index, "math") != LUA_TNIL) function->math = check_math(L, -1);
-  if (lua_getfield(L, index, "max_trips") != LUA_TNIL) function->max_trips = check_limit(L, "the option 'max_trips'");
-  if (lua_getfield(L, index, "max_memory") != LUA_TNIL) function->max_memory = check_limit(L, "the option 'max_memory'");
+  if (lua_getfield(L, index, "max_trips") != LUA_TNIL)
+    function->max_trips = check_limit(L, "the option 'max_trips'");
+  if (lua_getfield(L, index, "max_memory") != LUA_TNIL)
+    function->max_memory = check_limit(L, "the option 'max_memory'");
   if (lua_getfield(L, index, "env") != LUA_TNIL && !lua_istable(L, -1))
     raise_expected(L, -1, "the option 'env'", "a table");
   if (lua_getfield(L, index, "name") != LUA_TNIL)

@@ -17,8 +17,8 @@ typedef struct {
 } Invocation;
 
 /* `function` and `operands` are absolute stack indices, and the function comes from
- * function_push_callee. `shape` and `device` may be NULL. If the function is refused and the request
- * has a fallback, there is no `call`: see general/general.h. */
+ * function_push_callee. `shape` and `device` may be NULL. If the function is refused and the
+ * request has a fallback, there is no `call`: see general/general.h. */
 void invoke(lua_State *L, Invocation *invocation, Request request, int function, int operands,
             const Shape *shape, Device *device);
 

@@ -4,8 +4,8 @@
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
-#include "binding/groups.h"
 #include "binding/general/general.h"
+#include "binding/groups.h"
 
 static int new_kernel(lua_State *L) {
   function_push_new(L, KERNEL_TYPE);

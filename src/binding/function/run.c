@@ -6,10 +6,10 @@
 #include "binding/gradients/steps.h"
 #include "binding/state.h"
 #include "device/registry.h"
+#include "ops/general/machine.h"
 #include "ops/map/map.h"
 #include "ops/map/write.h"
 #include "runtime/launch/launch.h"
-#include "ops/general/machine.h"
 
 enum { FEW_RESULTS = 8 };
 
@@ -52,7 +52,9 @@ void run_into(lua_State *L, const Call *call, Array *const *targets) {
 static char *call_source(Runtime *runtime, const Call *call, const Target *target, Error *error) {
   if (!call) {
     const Context *context = target ? NULL : runtime_default_context(runtime, error);
-    return target || context ? fixed_source(&general_machine, target ? target : &context->device->target, error) : NULL;
+    return target || context
+               ? fixed_source(&general_machine, target ? target : &context->device->target, error)
+               : NULL;
   }
   Node *node = node_of_call(runtime, call, error);
   if (!node) return NULL;

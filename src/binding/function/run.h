@@ -16,7 +16,8 @@ void run_stencil(lua_State *L, const Call *call, const Stencil *stencil);
  * its arrays. */
 void run_into(lua_State *L, const Call *call, Array *const *targets);
 
-/* Pushes the code that run_now would launch, or with no call that of the machine for general code. */
+/* Pushes the code that run_now would launch, or with no call that of the machine for general code.
+ */
 void run_push_source(lua_State *L, const Call *call);
 
 /* Pushes {source=, ptx=, cubin=} for a target such as "sm_90". */

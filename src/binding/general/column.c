@@ -16,6 +16,9 @@ int strings_new(lua_State *L) {
 }
 
 int strings_parts(lua_State *L) {
-  if (strings_is(L, 1)) lua_getiuservalue(L, 1, 1); else lua_pushnil(L);
+  if (strings_is(L, 1))
+    lua_getiuservalue(L, 1, 1);
+  else
+    lua_pushnil(L);
   return 1;
 }

@@ -1,4 +1,5 @@
-/* The userdata of a column of strings. internal/general/columns.lua has its contents and methods. */
+/* The userdata of a column of strings. internal/general/columns.lua has its contents and methods.
+ */
 #ifndef GPUFUNC_BINDING_GENERAL_COLUMN_H
 #define GPUFUNC_BINDING_GENERAL_COLUMN_H
 

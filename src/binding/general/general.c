@@ -1,4 +1,5 @@
-/* Describes a call for internal/general/call.lua, and undoes a specialised launch that fell short. */
+/* Describes a call for internal/general/call.lua, and undoes a specialised launch that fell short.
+ */
 #include "binding/general/general.h"
 
 #include "binding/arguments.h"
@@ -32,27 +33,39 @@ static void set_list(lua_State *L, const char *key, int first, int count) {
 static void describe_function(lua_State *L, int function) {
   lua_Debug about = {.linedefined = -1};
   lua_pushvalue(L, function);
-  if (lua_isfunction(L, -1)) lua_getinfo(L, ">S", &about); else lua_pop(L, 1);
+  if (lua_isfunction(L, -1))
+    lua_getinfo(L, ">S", &about);
+  else
+    lua_pop(L, 1);
   lua_pushfstring(L, about.linedefined > 0 ? "%s:%d: " : "", about.short_src, about.linedefined);
   lua_setfield(L, -2, "place");
-  if (about.linedefined >= 0) variants_push_dump(L, function); else lua_pushboolean(L, true);
+  if (about.linedefined >= 0)
+    variants_push_dump(L, function);
+  else
+    lua_pushboolean(L, true);
   lua_setfield(L, -2, "code");
 }
 
 static void push_spec(lua_State *L, const Request *request, int function, const char *why) {
-  static const char *const PURPOSES[] = {[PURPOSE_MAP] = "map", [PURPOSE_APPLY] = "apply", [PURPOSE_KERNEL] = "kernel",
-                                         [PURPOSE_COMBINE] = "fold", [PURPOSE_STENCIL] = "map"};
-  static const char *const INDEXINGS[] = {[INDICES_FROM_OPERAND] = "from", [INDICES_LISTED] = "listed"};
+  static const char *const PURPOSES[] = {[PURPOSE_MAP] = "map",
+                                         [PURPOSE_APPLY] = "apply",
+                                         [PURPOSE_KERNEL] = "kernel",
+                                         [PURPOSE_COMBINE] = "fold",
+                                         [PURPOSE_STENCIL] = "map"};
+  static const char *const INDEXINGS[] = {
+      [INDICES_FROM_OPERAND] = "from", [INDICES_LISTED] = "listed"};
   check_stack(L, request->operand_count + 2 * LUA_MINSTACK);
   Profile *profile = state_runtime(L)->profile;
-  if (profile) profile_add_fallback(profile, NULL, "general code, since the specialiser says: ", why);
+  if (profile)
+    profile_add_fallback(profile, NULL, "general code, since the specialiser says: ", why);
   lua_newtable(L);
   describe_function(L, function);
   set_string(L, "why", why);
   set_string(L, "purpose", PURPOSES[request->purpose]);
   set_string(L, "indexing", INDEXINGS[request->indexing]);
   if (request->dtype != DTYPE_NONE) set_string(L, "dtype", dtypes[request->dtype].name);
-  if (request->precision != TYPE_VOID) set_string(L, "precision", request->precision == TYPE_F32 ? "f32" : "f64");
+  if (request->precision != TYPE_VOID)
+    set_string(L, "precision", request->precision == TYPE_F32 ? "f32" : "f64");
   if (request->max_trips) set_integer(L, "max_trips", request->max_trips);
   set_integer(L, "max_memory", request->max_memory ? request->max_memory : DEFAULT_MAX_MEMORY);
   lua_pushboolean(L, recording_is_on(L));
@@ -69,7 +82,10 @@ static int call_script(lua_State *L, const char *name, int count) {
   int spec = lua_gettop(L) - count;
   general_push_script(L, name);
   lua_insert(L, spec);
-  if (recording_is_on(L)) recording_call(L, false, count + 1, LUA_MULTRET); else lua_call(L, count + 1, LUA_MULTRET);
+  if (recording_is_on(L))
+    recording_call(L, false, count + 1, LUA_MULTRET);
+  else
+    lua_call(L, count + 1, LUA_MULTRET);
   return lua_gettop(L) - spec + 1;
 }
 
@@ -81,14 +97,16 @@ static int call_general(lua_State *L, const Invocation *invocation) {
   return call_script(L, "call", 1 + invocation->request.operand_count);
 }
 
-/* Pushes each array that the call may write, and a deferred copy of it, which keeps the old values. */
+/* Pushes each array that the call may write, and a deferred copy of it, which keeps the old values.
+ */
 static void push_backups(lua_State *L, const Invocation *invocation) {
   const Program *program = invocation->call.program;
   uint32_t targets = invocation->translation->targets.count;
   for (uint32_t i = 0; i < targets + program->arrays.count; i++) {
     if (i >= targets && !program->arrays.items[i - targets].written) continue;
     check_stack(L, LUA_MINSTACK);
-    const Array *array = array_push_view(L, i < targets ? invocation->targets[i] : invocation->call.arrays[i - targets]);
+    const Array *array = array_push_view(L, i < targets ? invocation->targets[i]
+                                                        : invocation->call.arrays[i - targets]);
     array_push_cast(L, array, array->dtype);
   }
 }
@@ -106,9 +124,11 @@ int general_or_specialised(lua_State *L, Invocation *invocation, Specialised *la
   const Variant *variant = invocation->search.variant;
   const Request *request = &invocation->request;
   int function = invocation->search.stack.function;
-  if (variant->refusal) return push_spec(L, request, function, variant->refusal), call_general(L, invocation);
+  if (variant->refusal)
+    return push_spec(L, request, function, variant->refusal), call_general(L, invocation);
   const Program *program = invocation->call.program;
-  if (program->shortfalls.count == 0 || request->is_differentiated) return launch(L, invocation, false);
+  if (program->shortfalls.count == 0 || request->is_differentiated)
+    return launch(L, invocation, false);
   int backups = lua_gettop(L) + 1;
   push_backups(L, invocation);
   int outputs = lua_gettop(L) + 1;

@@ -42,29 +42,47 @@ EMBED_TEXT(general_strings_script, "lua/gpufunc/internal/general/strings.lua");
 
 static const struct {
   const char *name, *text;
-} SCRIPTS[] = {{"arguments", general_arguments_script}, {"arrays", general_arrays_script}, {"audit", general_audit_script}, {"basics", general_basics_script}, {"binding", general_binding_script}, {"bytes", general_bytes_script}, {"call", general_call_script}, {"columns", general_columns_script}, {"errors", general_errors_script}, {"fold", general_fold_script}, {"layouts", general_layouts_script}, {"library", general_library_script}, {"lists", general_lists_script}, {"memory", general_memory_script}, {"numbers", general_numbers_script}, {"numerals", general_numerals_script}, {"operands", general_operands_script}, {"operators", general_operators_script}, {"results", general_results_script}, {"strings", general_strings_script}};
+} SCRIPTS[] = {{"arguments", general_arguments_script}, {"arrays", general_arrays_script},
+               {"audit", general_audit_script},         {"basics", general_basics_script},
+               {"binding", general_binding_script},     {"bytes", general_bytes_script},
+               {"call", general_call_script},           {"columns", general_columns_script},
+               {"errors", general_errors_script},       {"fold", general_fold_script},
+               {"layouts", general_layouts_script},     {"library", general_library_script},
+               {"lists", general_lists_script},         {"memory", general_memory_script},
+               {"numbers", general_numbers_script},     {"numerals", general_numerals_script},
+               {"operands", general_operands_script},   {"operators", general_operators_script},
+               {"results", general_results_script},     {"strings", general_strings_script}};
 
 static int import(lua_State *L) {
   const char *name = lua_tostring(L, 1);
-  if (!strcmp(name, "prelude")) library_push(L, LIBRARY_PRELUDE);
-  else if (!strcmp(name, "complex")) library_push(L, LIBRARY_COMPLEX);
-  else general_push_script(L, name);
+  if (!strcmp(name, "prelude"))
+    library_push(L, LIBRARY_PRELUDE);
+  else if (!strcmp(name, "complex"))
+    library_push(L, LIBRARY_COMPLEX);
+  else
+    general_push_script(L, name);
   return 1;
 }
 
 static int constants(lua_State *L) {
-#define NAMED(constant) {#constant, constant}
+#define NAMED(constant) \
+  { #constant, constant }
   static const struct {
     const char *name;
     int value;
-  } CONSTANTS[] = {NAMED(IN_LIBRARY), NAMED(CATCHES), NAMED(HANDLES), NAMED(HOME_OWN), NAMED(HOME_COPIES), NAMED(HOME_SITES),
-                   NAMED(HOME_MARKS), NAMED(HOME_ELEMENT), NAMED(HOME_WRITES), NAMED(HOME_DETAIL), NAMED(HOME_THROWN_AT),
-                   NAMED(MARK_READ), NAMED(MARK_READ_FIRST), NAMED(FIRST_ARRAY_BUFFER)};
+  } CONSTANTS[] = {NAMED(IN_LIBRARY),      NAMED(CATCHES),           NAMED(HANDLES),
+                   NAMED(HOME_OWN),        NAMED(HOME_COPIES),       NAMED(HOME_SITES),
+                   NAMED(HOME_MARKS),      NAMED(HOME_ELEMENT),      NAMED(HOME_WRITES),
+                   NAMED(HOME_DETAIL),     NAMED(HOME_THROWN_AT),    NAMED(MARK_READ),
+                   NAMED(MARK_READ_FIRST), NAMED(FIRST_ARRAY_BUFFER)};
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, CONSTANTS) == LUA_TTABLE) return 1;
   lua_newtable(L);
-  for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++) lua_pushinteger(L, CONSTANTS[i].value), lua_setfield(L, -2, CONSTANTS[i].name);
-  for (IrOp op = 0; op < IR_OP_COUNT; op++) lua_pushinteger(L, op), lua_setfield(L, -2, ir_ops[op].name);
-  for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) lua_pushinteger(L, dtype), lua_setfield(L, -2, dtypes[dtype].name);
+  for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++)
+    lua_pushinteger(L, CONSTANTS[i].value), lua_setfield(L, -2, CONSTANTS[i].name);
+  for (IrOp op = 0; op < IR_OP_COUNT; op++)
+    lua_pushinteger(L, op), lua_setfield(L, -2, ir_ops[op].name);
+  for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+    lua_pushinteger(L, dtype), lua_setfield(L, -2, dtypes[dtype].name);
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, CONSTANTS);
   return 1;
@@ -77,9 +95,10 @@ static int fail(lua_State *L) {
 /* ---- Host values ---- */
 
 static int kind_of(lua_State *L) {
-  static const char *const KINDS[] = {[CONCRETE_CLOSURE] = "closure", [CONCRETE_WRAPPED] = "runtime function",
-                                      [CONCRETE_ARRAY] = "array", [CONCRETE_TRACKED] = "tracked",
-                                      [CONCRETE_STRINGS] = "strings", [CONCRETE_THREAD] = "thread"};
+  static const char *const KINDS[] = {
+      [CONCRETE_CLOSURE] = "closure", [CONCRETE_WRAPPED] = "runtime function",
+      [CONCRETE_ARRAY] = "array",     [CONCRETE_TRACKED] = "tracked",
+      [CONCRETE_STRINGS] = "strings", [CONCRETE_THREAD] = "thread"};
   lua_settop(L, 1);
   const char *kind = array_is_freed(L, 1) ? "freed array" : KINDS[guard_kind_of(L, 1)];
   lua_pushstring(L, kind ? kind : luaL_typename(L, 1));
@@ -105,7 +124,10 @@ static int metatable_of(lua_State *L) {
 
 /* The user's globals, or one of them. */
 static int global(lua_State *L) {
-  if (lua_isnone(L, 1)) lua_pushglobaltable(L); else lua_getglobal(L, lua_tostring(L, 1));
+  if (lua_isnone(L, 1))
+    lua_pushglobaltable(L);
+  else
+    lua_getglobal(L, lua_tostring(L, 1));
   return 1;
 }
 
@@ -135,8 +157,10 @@ static int list_length(lua_State *L) {
 }
 
 static int device_option(lua_State *L) {
-  if (lua_istable(L, 1)) check_option_names(L, 1, (const char *const[]){"device", NULL});
-  else if (!lua_isnoneornil(L, 1)) raise_expected(L, 1, "the options", "a table");
+  if (lua_istable(L, 1))
+    check_option_names(L, 1, (const char *const[]){"device", NULL});
+  else if (!lua_isnoneornil(L, 1))
+    raise_expected(L, 1, "the options", "a table");
   return lua_pushstring(L, check_array_options(L, 1).device->about.name), 1;
 }
 
@@ -153,7 +177,8 @@ static int layout(lua_State *L) {
 /* Whether using the array costs nothing and cannot raise, and whether it is read-only. */
 static int readiness(lua_State *L) {
   const Array *array = array_check(L, 1);
-  lua_pushboolean(L, !array_buffer(array)->producer && outcome_is_clear(array_buffer(array)->outcome));
+  lua_pushboolean(L,
+                  !array_buffer(array)->producer && outcome_is_clear(array_buffer(array)->outcome));
   return lua_pushboolean(L, array->readonly), 2;
 }
 
@@ -171,7 +196,8 @@ static int check_disjoint(lua_State *L) {
 
 static bool prepare(const Array *array, bool is_written, Error *error) {
   return array_check_live(array, error) && buffer_evaluate(array_buffer(array), error) &&
-         outcome_check(array_buffer(array)->outcome, error) && (!is_written || array_prepare_write(array, error)) &&
+         outcome_check(array_buffer(array)->outcome, error) &&
+         (!is_written || array_prepare_write(array, error)) &&
          buffer_allocate(array_buffer(array), error);
 }
 
@@ -184,8 +210,10 @@ static bool run_on_live_arrays(GeneralRun *run, Error *error) {
 /* Takes an image, its arrays, which of them are written, and then the fields of a GeneralRun. */
 static int launch(lua_State *L) {
   enum { IMAGE = 1, ARRAYS, WRITTEN, ELEMENTS, MAX_MEMORY, HAS_EFFECTS, SPACE };
-  static const char *const ENDINGS[] = {[GENERAL_DONE] = "done", [GENERAL_HALTED] = "halted",
-                                        [GENERAL_NEEDS_UNDO] = "undo", [GENERAL_PAST_LIMIT] = "past limit"};
+  static const char *const ENDINGS[] = {[GENERAL_DONE] = "done",
+                                        [GENERAL_HALTED] = "halted",
+                                        [GENERAL_NEEDS_UNDO] = "undo",
+                                        [GENERAL_PAST_LIMIT] = "past limit"};
   uint32_t count = (uint32_t)lua_rawlen(L, ARRAYS);
   const Array **arrays = lua_newuserdatauv(L, count * sizeof(Array *), 0);
   for (uint32_t i = 0; i < count; i++, lua_pop(L, 2)) {
@@ -194,8 +222,13 @@ static int launch(lua_State *L) {
     arrays[i] = array_check(L, -1);
     ATTEMPT(L, prepare(arrays[i], lua_toboolean(L, -2), &error));
   }
-  GeneralRun run = {snapshot_check(L, IMAGE), arrays, count, lua_tointeger(L, ELEMENTS), lua_tointeger(L, MAX_MEMORY),
-                    lua_toboolean(L, HAS_EFFECTS), .space = lua_tointeger(L, SPACE)};
+  GeneralRun run = {snapshot_check(L, IMAGE),
+                    arrays,
+                    count,
+                    lua_tointeger(L, ELEMENTS),
+                    lua_tointeger(L, MAX_MEMORY),
+                    lua_toboolean(L, HAS_EFFECTS),
+                    .space = lua_tointeger(L, SPACE)};
   ATTEMPT(L, run_on_live_arrays(&run, &error));
   lua_pushstring(L, ENDINGS[run.end]);
   lua_pushinteger(L, run.space);
@@ -203,8 +236,8 @@ static int launch(lua_State *L) {
   return 3;
 }
 
-/* Takes a list of arrays or nil, the message, the element, the shape, whether the arrays were only written,
- * and the device. With nil it raises the error now. */
+/* Takes a list of arrays or nil, the message, the element, the shape, whether the arrays were only
+ * written, and the device. With nil it raises the error now. */
 static int mark_failed(lua_State *L) {
   enum { ARRAYS = 1, MESSAGE, ELEMENT, SHAPE, IS_WRITE, DEVICE };
   Shape shape = check_shape(L, SHAPE);
@@ -216,10 +249,12 @@ static int mark_failed(lua_State *L) {
   for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, ARRAYS, i + 1);
     const Array *array = array_check(L, -1);
-    ATTEMPT(L, array_check_live(array, &error) && buffer_evaluate(buffers[i] = array_buffer(array), &error));
+    ATTEMPT(L, array_check_live(array, &error) &&
+                   buffer_evaluate(buffers[i] = array_buffer(array), &error));
   }
   Error error;
-  Outcome *outcome = outcome_new_failed(context, lua_tostring(L, MESSAGE), detail.text, lua_toboolean(L, IS_WRITE), &error);
+  Outcome *outcome = outcome_new_failed(context, lua_tostring(L, MESSAGE), detail.text,
+                                        lua_toboolean(L, IS_WRITE), &error);
   if (!outcome) raise_error(L, "%s", error.message);
   for (uint32_t i = 0; i < count; i++) {
     outcome_release(buffers[i]->outcome);
@@ -230,14 +265,32 @@ static int mark_failed(lua_State *L) {
 }
 
 void general_push_script(lua_State *L, const char *name) {
-  static const luaL_Reg HELPERS[] = {
-      {"import", import}, {"natives", snapshot_natives}, {"constants", constants}, {"fail", fail}, {"kind_of", kind_of},
-      {"name_of", name_of}, {"inner_of", inner_of}, {"adapt", adapt}, {"metatable_of", metatable_of}, {"global", global},
-      {"loaded", loaded}, {"write", write_text}, {"take_stream", take_stream}, {"list_length", list_length},
-      {"device_option", device_option}, {"layout", layout}, {"readiness", readiness}, {"has_derivative", has_derivative},
-      {"check_disjoint", check_disjoint}, {"new_column", strings_new}, {"column_parts", strings_parts},
-      {"snapshot", snapshot_take}, {"objects_of", snapshot_objects}, {"launch", launch}, {"mark_failed", mark_failed},
-      {NULL, NULL}};
+  static const luaL_Reg HELPERS[] = {{"import", import},
+                                     {"natives", snapshot_natives},
+                                     {"constants", constants},
+                                     {"fail", fail},
+                                     {"kind_of", kind_of},
+                                     {"name_of", name_of},
+                                     {"inner_of", inner_of},
+                                     {"adapt", adapt},
+                                     {"metatable_of", metatable_of},
+                                     {"global", global},
+                                     {"loaded", loaded},
+                                     {"write", write_text},
+                                     {"take_stream", take_stream},
+                                     {"list_length", list_length},
+                                     {"device_option", device_option},
+                                     {"layout", layout},
+                                     {"readiness", readiness},
+                                     {"has_derivative", has_derivative},
+                                     {"check_disjoint", check_disjoint},
+                                     {"new_column", strings_new},
+                                     {"column_parts", strings_parts},
+                                     {"snapshot", snapshot_take},
+                                     {"objects_of", snapshot_objects},
+                                     {"launch", launch},
+                                     {"mark_failed", mark_failed},
+                                     {NULL, NULL}};
   size_t i = 0;
   while (strcmp(SCRIPTS[i].name, name) != 0) i++;
   script_push_with(L, name, SCRIPTS[i].text, HELPERS);

@@ -1,8 +1,8 @@
 /* Walks the graph of Lua values breadth first. An object gets its Ref when it is first met, and its
  * contents when its turn comes.
  *
- * The globals reach nearly everything. So if the code uses an upvalue only to read or write fields of
- * constant names, as it does _ENV, the image gets just those fields of its table. */
+ * The globals reach nearly everything. So if the code uses an upvalue only to read or write fields
+ * of constant names, as it does _ENV, the image gets just those fields of its table. */
 #include "binding/general/snapshot.h"
 
 #include "binding/errors.h"
@@ -14,14 +14,26 @@
 
 #define TEXT_OF(name, text) text,
 
-/* An image's user values. KNOWN maps a value or an upvalue's id to its Ref, or to -1 minus a native. */
+/* An image's user values. KNOWN maps a value or an upvalue's id to its Ref, or to -1 minus a
+ * native. */
 enum { KNOWN = 1, OBJECTS };
 
 /* The stack of snapshot_take. */
-enum { BASE = 1, ROOTS, STAND_IN, LIBRARY, COUNTS_TRIPS, MAPPED, IMAGE, KNOWN_HERE, KNOWN_IN_BASE, BY_REF,
-       FUNCTIONS, /* maps a dump to its Encoded */
-       PARTIAL,   /* maps a table that nothing needs whole to the set of its needed keys */
-       QUEUE };
+enum {
+  BASE = 1,
+  ROOTS,
+  STAND_IN,
+  LIBRARY,
+  COUNTS_TRIPS,
+  MAPPED,
+  IMAGE,
+  KNOWN_HERE,
+  KNOWN_IN_BASE,
+  BY_REF,
+  FUNCTIONS, /* maps a dump to its Encoded */
+  PARTIAL,   /* maps a table that nothing needs whole to the set of its needed keys */
+  QUEUE
+};
 
 static const char NATIVES_KEY = 0;
 
@@ -67,7 +79,8 @@ int snapshot_natives(lua_State *L) {
   for (int native = 0; native < NATIVE_MATH; native++) add_native(L, NATIVE_NAMES[native], native);
   lua_newtable(L);
   for (IrOp op = 0; op < IR_OP_COUNT; op++)
-    if (ir_ops[op].class == CLASS_LIBRARY || op == IR_FMOD) add_native(L, ir_ops[op].name, NATIVE_MATH + (int)op);
+    if (ir_ops[op].class == CLASS_LIBRARY || op == IR_FMOD)
+      add_native(L, ir_ops[op].name, NATIVE_MATH + (int)op);
   lua_setfield(L, -2, NATIVE_NAMES[NATIVE_MATH]);
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &NATIVES_KEY);
@@ -101,7 +114,8 @@ static lua_Integer find_known(lua_State *L, int index) {
 }
 
 static Value known_value(const Snapshot *s, lua_Integer known) {
-  return known < 0 ? (Value){TAG_NATIVE, -1 - known} : (Value){*image_word(s->image, (Ref)known, 0), known};
+  return known < 0 ? (Value){TAG_NATIVE, -1 - known}
+                   : (Value){*image_word(s->image, (Ref)known, 0), known};
 }
 
 static Value remember(const Snapshot *s, int index, Value value) {
@@ -131,7 +145,8 @@ static Encoding encoding_of(const Snapshot *s, int closure, const Proto *proto) 
   static const char INTERNAL[] = "gpufunc.";
   lua_State *L = s->L;
   Encoding encoding = {.counts_trips = lua_toboolean(L, COUNTS_TRIPS)};
-  if (!strncmp(proto->chunk, INTERNAL, strlen(INTERNAL))) encoding.flags = IN_LIBRARY;
+  if (!strncmp(proto->chunk, INTERNAL, strlen(INTERNAL)))
+    encoding.flags = IN_LIBRARY;
   else if (s->own_chunk && strcmp(proto->chunk, s->own_chunk) != 0 && !is_running(L, proto->chunk))
     encoding.flags = IN_OTHER_FILE;
   if (lua_isnil(L, LIBRARY)) return encoding;
@@ -240,8 +255,9 @@ static void visit_table(Snapshot *s, int index) {
   *image_word(s->image, table, TABLE_METATABLE) = metatable;
 }
 
-/* Whether the function uses the upvalue only with constant names. If `fields` is not 0, each of those
- * entries of the table at `from` is copied to the table at that index, and its value is visited. */
+/* Whether the function uses the upvalue only with constant names. If `fields` is not 0, each of
+ * those entries of the table at `from` is copied to the table at that index, and its value is
+ * visited. */
 static bool uses_only_fields(Snapshot *s, const Proto *proto, int upvalue, int from, int fields) {
   lua_State *L = s->L;
   for (const Instruction *in = proto->code; in < proto->code + proto->length; in++) {
@@ -258,7 +274,8 @@ static bool uses_only_fields(Snapshot *s, const Proto *proto, int upvalue, int f
   VEC_EACH (child, proto->children)
     for (uint32_t i = 0; i < (*child)->upvalues.count; i++) {
       Upvalue inherited = (*child)->upvalues.items[i];
-      if (!inherited.in_register && inherited.index == upvalue && !uses_only_fields(s, *child, (int)i, from, fields))
+      if (!inherited.in_register && inherited.index == upvalue &&
+          !uses_only_fields(s, *child, (int)i, from, fields))
         return false;
     }
   return true;
@@ -278,7 +295,8 @@ static Value pop_captured(Snapshot *s, const Encoded *code, int upvalue) {
     lua_rawset(L, PARTIAL);
   }
   lua_pushvalue(L, table);
-  if (lua_rawget(L, PARTIAL) != LUA_TNIL) uses_only_fields(s, code->proto, upvalue, table, table + 1);
+  if (lua_rawget(L, PARTIAL) != LUA_TNIL)
+    uses_only_fields(s, code->proto, upvalue, table, table + 1);
   Value value = known_value(s, find_known(L, table));
   lua_settop(L, table - 1);
   return value;
@@ -303,9 +321,13 @@ static void visit_closure(Snapshot *s, int index) {
   }
 }
 
-static void set_fixed_cells(Snapshot *s, Ref first, int table, const char *const *names, size_t count) {
+static void set_fixed_cells(Snapshot *s, Ref first, int table, const char *const *names,
+                            size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (table) lua_getfield(s->L, table, names[i]); else lua_pushstring(s->L, names[i]);
+    if (table)
+      lua_getfield(s->L, table, names[i]);
+    else
+      lua_pushstring(s->L, names[i]);
     Value value = pop_value(s);
     if (value.tag != TAG_NIL) s->image->cells[first + i].value = value;
   }
@@ -331,11 +353,13 @@ static void walk(void *context) {
   lua_State *L = s->L;
   image_start(s->image, lua_touserdata(L, BASE));
   if (lua_isnil(L, BASE)) start_base(s);
-  if (lua_isfunction(L, MAPPED) && !lua_iscfunction(L, MAPPED)) s->own_chunk = encoded(s, MAPPED)->proto->chunk;
+  if (lua_isfunction(L, MAPPED) && !lua_iscfunction(L, MAPPED))
+    s->own_chunk = encoded(s, MAPPED)->proto->chunk;
   set_fixed_cells(s, NO_REF + 1, ROOTS, ROOT_NAMES, COUNT_OF(ROOT_NAMES));
   for (lua_Integer next = 1; next <= s->queued; next++, lua_pop(L, 1))
     (lua_rawgeti(L, QUEUE, next) == LUA_TTABLE ? visit_table : visit_closure)(s, QUEUE + 1);
-  for (lua_pushnil(L); lua_next(L, PARTIAL); lua_pop(L, 1)) fill_table(s, (Ref)find_known(L, QUEUE + 1), QUEUE + 2);
+  for (lua_pushnil(L); lua_next(L, PARTIAL); lua_pop(L, 1))
+    fill_table(s, (Ref)find_known(L, QUEUE + 1), QUEUE + 2);
 }
 
 int snapshot_take(lua_State *L) {
@@ -344,7 +368,8 @@ int snapshot_take(lua_State *L) {
   Snapshot s = {L, lua_newuserdatauv(L, sizeof(Image), OBJECTS), 0, NULL};
   *s.image = (Image){0};
   if (luaL_newmetatable(L, IMAGE_TYPE))
-    luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", free_image}, {"__close", free_image}, {NULL, NULL}}, 0);
+    luaL_setfuncs(
+        L, (const luaL_Reg[]){{"__gc", free_image}, {"__close", free_image}, {NULL, NULL}}, 0);
   lua_setmetatable(L, IMAGE);
   while (lua_gettop(L) < QUEUE) lua_newtable(L);
   if (!lua_isnil(L, BASE)) {

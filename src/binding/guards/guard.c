@@ -4,10 +4,10 @@
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
 #include "binding/function/libraries.h"
+#include "binding/general/column.h"
 #include "binding/gradients/tracked.h"
 #include "binding/guards/column.h"
 #include "binding/guards/dumps.h"
-#include "binding/general/column.h"
 
 #include <stdlib.h>
 
@@ -77,7 +77,7 @@ ConcreteKind guard_kind_of(lua_State *L, int index) {
     return array_is(L, index)        ? CONCRETE_ARRAY
            : function_test(L, index) ? CONCRETE_WRAPPED
            : tracked_test(L, index)  ? CONCRETE_TRACKED
-           : strings_is(L, index) ? CONCRETE_STRINGS
+           : strings_is(L, index)    ? CONCRETE_STRINGS
                                      : CONCRETE_USERDATA;
   }
 }

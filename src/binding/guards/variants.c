@@ -125,7 +125,9 @@ static bool same_request(const Request *a, const Request *b) {
          a->index_count == b->index_count && a->dtype == b->dtype && a->precision == b->precision &&
          a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
          a->is_differentiated == b->is_differentiated && a->stager == b->stager &&
-         a->loop == b->loop && a->has_fallback == b->has_fallback && a->taps_only_wrap == b->taps_only_wrap && !memcmp(&a->boundaries, &b->boundaries, sizeof a->boundaries);
+         a->loop == b->loop && a->has_fallback == b->has_fallback &&
+         a->taps_only_wrap == b->taps_only_wrap &&
+         !memcmp(&a->boundaries, &b->boundaries, sizeof a->boundaries);
 }
 
 /* Lays out the call's buffers in search->space, or in a userdata that it pushes if they need more.

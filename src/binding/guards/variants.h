@@ -21,7 +21,7 @@ typedef struct {
   Request request;
   Guards guards;
   Translation translation;
-  Upload *uploads; /* one for each array of the program */
+  Upload *uploads;     /* one for each array of the program */
   const char *refusal; /* in place of a program */
   /* These are for a whole program. */
   struct Executable *executable;

@@ -9,7 +9,6 @@
 #include "binding/state.h"
 #include "programs/executable.h"
 #include "runtime/profile.h"
-#include "runtime/launch/tier.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -156,7 +155,8 @@ static int find_and_run(lua_State *L) {
     return give_up(attempt, "its shapes or captured values change too often to compile for each");
   Variant *variant = lua_touserdata(L, index);
   if (variant->refusal) return give_up(attempt, variant->refusal);
-  if (!context_can_compile(state_context(L, variant->executable->device))) return give_up(attempt, "there is no C compiler");
+  if (!context_can_compile(state_context(L, variant->executable->device)))
+    return give_up(attempt, "there is no C compiler");
   if (variant->rests > 0)
     return variant->rests--, give_up(attempt, "its recent runs as a kernel had to be undone");
   invocation_build(L, &invocation, index, NULL, variant->executable->device);

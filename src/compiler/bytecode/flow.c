@@ -154,7 +154,8 @@ static const char *variable_name(const Proto *proto, int pc, Source source) {
   return NULL;
 }
 
-/* Whether a jump, as of `and` or `or`, may have passed over the instruction `setter` on the way to `pc`. */
+/* Whether a jump, as of `and` or `or`, may have passed over the instruction `setter` on the way to
+ * `pc`. */
 static bool may_be_skipped(const Proto *proto, int setter, int pc) {
   enum { LONGEST_CONDITION = 64 };
   for (int from = setter - 1; from >= 0 && from > setter - LONGEST_CONDITION; from--) {
@@ -167,13 +168,16 @@ static bool may_be_skipped(const Proto *proto, int setter, int pc) {
 static const char *describe_setter(Arena *arena, const Proto *proto, int pc) {
   const Instruction *setter = &proto->code[pc];
   Source named = setter->action == DO_MOVE ? setter->x : setter->y;
-  const Constant *constant = named.from == FROM_CONSTANT ? &proto->constants.items[named.index] : NULL;
+  const Constant *constant =
+      named.from == FROM_CONSTANT ? &proto->constants.items[named.index] : NULL;
   const char *text = constant ? constant->string.bytes : NULL;
   if (setter->action == DO_MOVE && !constant) return proto_describe(arena, proto, pc, setter->x);
   if (setter->action == DO_MOVE) return text ? arena_format(arena, "constant '%s'", text) : NULL;
   if (setter->action != DO_GET && setter->action != DO_SELF) return NULL;
   const char *table = variable_name(proto, pc, setter->x);
-  const char *kind = setter->action == DO_SELF ? "method" : table && !strcmp(table, "_ENV") ? "global" : "field";
+  const char *kind = setter->action == DO_SELF         ? "method"
+                     : table && !strcmp(table, "_ENV") ? "global"
+                                                       : "field";
   return arena_format(arena, "%s '%s'", kind, text ? text : constant ? "integer index" : "?");
 }
 

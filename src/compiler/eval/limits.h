@@ -6,7 +6,8 @@ enum {
   MAX_NESTING = 200,              /* of calls and loops */
   MAX_EVALUATION_STEPS = 8000000, /* instructions and table entries looked at, in one attempt */
   MAX_IR_VALUES = 3000000,        /* including code that backtracking abandoned */
-  /* For all attempts together, if the function can run as general code. They take under a second. */
+  /* For all attempts together, if the function can run as general code. They take under a second.
+   */
   QUICK_STEPS = 2000000,
   QUICK_VALUES = 400000,
   QUICK_RESULT = 20000, /* values of a finished program, unless its bytecode is as long */

@@ -14,8 +14,8 @@ _Noreturn void start_again(Evaluator *ev);
 _Noreturn void reject(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Refuses a construct that can never be translated. Behind a data-dependent branch, as a warning's
- * `print` is, it emits a run-time error instead, so only the elements that reach it fail. If it is pure,
- * general code could run it. */
+ * `print` is, it emits a run-time error instead, so only the elements that reach it fail. If it is
+ * pure, general code could run it. */
 void refuse_if_reached(Evaluator *ev, bool is_pure, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* These emit run-time errors. The failing path is dead afterwards, and `fail` returns nil. */
@@ -23,8 +23,8 @@ Value fail(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 void fail_at_level(Evaluator *ev, int level, const char *message);
 void fail_unless(Evaluator *ev, IrRef condition, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* The same, where only the specialised code falls short: see Program.shortfalls. note_shortfall makes
- * the last failure such a one. */
+/* The same, where only the specialised code falls short: see Program.shortfalls. note_shortfall
+ * makes the last failure such a one. */
 void fall_short_unless(Evaluator *ev, IrRef condition, const char *format, ...) PRINTF_LIKE(3, 4);
 void note_shortfall(Evaluator *ev);
 

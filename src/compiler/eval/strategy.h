@@ -30,9 +30,9 @@ typedef struct {
 /* This is all that survives from one attempt to the next. */
 typedef struct {
   VEC(Advice) advice;
-  bool advised;  /* this attempt has added advice that makes another worthwhile */
-  bool is_final; /* no other attempt could avoid this refusal */
-  bool is_pure;  /* this attempt has been refused, but general code could run the function */
+  bool advised;      /* this attempt has added advice that makes another worthwhile */
+  bool is_final;     /* no other attempt could avoid this refusal */
+  bool is_pure;      /* this attempt has been refused, but general code could run the function */
   bool has_fallback; /* as the request says, until the function takes a derivative */
   uint64_t earlier_steps, earlier_values; /* of the attempts that failed */
   /* The last resort before a refusal: specialise on every captured number that decides anything,

@@ -9,9 +9,9 @@
 #include "compiler/eval/stager.h"
 #include "compiler/eval/tables/table.h"
 #include "compiler/passes/graph.h"
+#include "compiler/passes/literals.h"
 #include "compiler/passes/passes.h"
 #include "compiler/precision/precision.h"
-#include "compiler/passes/literals.h"
 
 #include <string.h>
 
@@ -156,7 +156,8 @@ static _Noreturn void raise_certain_failure(Evaluator *ev, uint32_t entry) {
 
 static bool has_table_written_by_data(const Evaluator *ev) {
   for (uint32_t id = 1; id < ev->objects.count; id++)
-    if (object_at(ev, id)->is_captured && (object_at(ev, id)->was_written_by_data || object_at(ev, id)->memory.capacity))
+    if (object_at(ev, id)->is_captured &&
+        (object_at(ev, id)->was_written_by_data || object_at(ev, id)->memory.capacity))
       return true;
   return false;
 }
@@ -232,7 +233,8 @@ static void fill_program(Program *program, void *context) {
     }
   }
   program->is_translated = true;
-  if (attempt->request->has_fallback && attempt->request->purpose != PURPOSE_COMBINE) program_find_literals(program);
+  if (attempt->request->has_fallback && attempt->request->purpose != PURPOSE_COMBINE)
+    program_find_literals(program);
 }
 
 static void note_refusal(void *context) {
@@ -247,7 +249,8 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
   attempt.strategy.precision_is_fixed = request->precision != TYPE_VOID;
   attempt.strategy.precision = attempt.strategy.precision_is_fixed ? request->precision : TYPE_F64;
   attempt.strategy.has_fallback = request->has_fallback;
-  for (int count = 0; count < MOST_ATTEMPTS && attempt.strategy.earlier_steps < STEPS_OF_ALL_ATTEMPTS; count++) {
+  for (int count = 0;
+       count < MOST_ATTEMPTS && attempt.strategy.earlier_steps < STEPS_OF_ALL_ATTEMPTS; count++) {
     attempt.arena = &arenas[count % 2]; /* the other arena holds the last attempt's advice */
     arena_free(attempt.arena);
     if (arena_run(attempt.arena, run_attempt, &attempt, error)) {
@@ -260,6 +263,6 @@ bool translate(Inspector *inspector, const Request *request, Arena arenas[2],
     attempt.strategy.earlier_steps += attempt.ev->steps;
     attempt.strategy.earlier_values += attempt.ev->ir->values.count;
   }
-  return (request->stager || (attempt.strategy.has_fallback && attempt.strategy.is_pure)) && !error->out_of_memory &&
-         arena_run(attempt.arena, note_refusal, &attempt, error);
+  return (request->stager || (attempt.strategy.has_fallback && attempt.strategy.is_pure)) &&
+         !error->out_of_memory && arena_run(attempt.arena, note_refusal, &attempt, error);
 }

@@ -33,13 +33,14 @@ struct Program {
    * Each has the type ir_type_of(dtype), and is already rounded or wrapped to the dtype. */
   VEC(DType) outputs;
   VEC(const char *) failures; /* "chunk:line: what went wrong"; empty if it cannot fail */
-  /* The failures that the interpreter would not have, or would word better. General code takes over. */
+  /* The failures that the interpreter would not have, or would word better. General code takes
+   * over. */
   VEC(const char *) shortfalls;
-  ProgramPart *parts;         /* the parts extracted so far: see passes/part.h */
-  Offspring *derived;         /* likewise: see gradient/derived.h */
+  ProgramPart *parts; /* the parts extracted so far: see passes/part.h */
+  Offspring *derived; /* likewise: see gradient/derived.h */
   bool is_translated; /* from a Lua function */
-  /* See passes/literals.h. If a program has literals, it has a hash of its form, and perhaps a twin without them. A twin has
-   * the whole description. */
+  /* See passes/literals.h. If a program has literals, it has a hash of its form, and perhaps a twin
+   * without them. A twin has the whole description. */
   IrRefs literals;
   uint64_t form;
   Program *twin;

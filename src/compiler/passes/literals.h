@@ -1,5 +1,5 @@
-/* Lets functions that differ only in their literals share a kernel. A literal, here, is one use of a constant that
- * would be just as fast as a parameter. */
+/* Lets functions that differ only in their literals share a kernel. A literal, here, is one use of
+ * a constant that would be just as fast as a parameter. */
 #ifndef GPUFUNC_COMPILER_PASSES_LITERALS_H
 #define GPUFUNC_COMPILER_PASSES_LITERALS_H
 

@@ -88,8 +88,9 @@ static bool choose_program(CCompiler *compiler, Error *error) {
     add_word(compiler, compiler->path);
     return true;
   }
-  return error_set(error, "no C compiler, so the CPU device interprets: none of cc, gcc and clang is "
-                          "on PATH; install one, or name it in CC");
+  return error_set(error,
+                   "no C compiler, so the CPU device interprets: none of cc, gcc and clang is "
+                   "on PATH; install one, or name it in CC");
 }
 
 /* libmvec, glibc's vector maths library, gains functions with each version, so kernels are told the

@@ -1,8 +1,9 @@
-/* Encodes a function in two passes: the first lists its instructions, with jumps to the places of Lua's,
- * and the second writes them into the image. */
+/* Encodes a function in two passes: the first lists its instructions, with jumps to the places of
+ * Lua's, and the second writes them into the image. */
 #include "ops/general/encode.h"
 
-/* The machine reads only x and y from constants, so two more registers stand in for other operands. */
+/* The machine reads only x and y from constants, so two more registers stand in for other operands.
+ */
 enum { SPARE_REGISTERS = 2 };
 
 /* Naming an instruction's operands takes time for each local variable. */
@@ -41,7 +42,8 @@ static Item *emit(Encoder *e, Code code) {
 
 static Item *name_operand(const Encoder *e, Item *item, int which, Source source) {
   if (e->names_operands)
-    item->site.names[which] = text_cell(e, proto_describe(&e->image->arena, e->proto, e->pc, source));
+    item->site.names[which] =
+        text_cell(e, proto_describe(&e->image->arena, e->proto, e->pc, source));
   return item;
 }
 
@@ -59,11 +61,13 @@ static Ref constant_cell(const Encoder *e, int index) {
 }
 
 static uint32_t operand_of(const Encoder *e, Source source) {
-  return offset_of(source.from == FROM_CONSTANT ? (int)constant_cell(e, source.index) : source.index);
+  return offset_of(source.from == FROM_CONSTANT ? (int)constant_cell(e, source.index)
+                                                : source.index);
 }
 
 static Item *emit_with(Encoder *e, uint8_t op, int a, Source x, Source y) {
-  uint8_t flags = (x.from == FROM_CONSTANT ? X_IS_CONSTANT : 0) | (y.from == FROM_CONSTANT ? Y_IS_CONSTANT : 0);
+  uint8_t flags =
+      (x.from == FROM_CONSTANT ? X_IS_CONSTANT : 0) | (y.from == FROM_CONSTANT ? Y_IS_CONSTANT : 0);
   return emit(e, (Code){op, flags, offset_of(a), operand_of(e, x), operand_of(e, y), 0});
 }
 
@@ -81,7 +85,8 @@ static Source in_register(Encoder *e, Source source, int spare) {
 }
 
 static bool is_field(const Encoder *e, Source key) {
-  const Constant *constant = key.from == FROM_CONSTANT ? &e->proto->constants.items[key.index] : NULL;
+  const Constant *constant =
+      key.from == FROM_CONSTANT ? &e->proto->constants.items[key.index] : NULL;
   return constant && constant->kind == CONSTANT_STRING && constant->string.length <= SHORT_LENGTH;
 }
 
@@ -91,9 +96,11 @@ static void emit_access(Encoder *e, const Instruction *in) {
   if (in->action == DO_SELF && !has_field) emit_move(e, in->a + 1, in->x);
   Source table = is_global ? in->x : in_register(e, in->x, 0);
   int a = sets ? in_register(e, in->z, 1).index : in->a;
-  uint8_t op = sets ? (has_field ? CODE_SET_FIELD : CODE_SET)
-               : is_global ? CODE_GET_GLOBAL : !has_field ? CODE_GET
-               : in->action == DO_SELF ? CODE_SELF : CODE_GET_FIELD;
+  uint8_t op = sets                    ? (has_field ? CODE_SET_FIELD : CODE_SET)
+               : is_global             ? CODE_GET_GLOBAL
+               : !has_field            ? CODE_GET
+               : in->action == DO_SELF ? CODE_SELF
+                                       : CODE_GET_FIELD;
   Item *item = name_operand(e, emit_with(e, op, a, table, in->y), 0, in->x);
   if (is_global) item->code.x = (uint32_t)in->x.index;
   if (has_field) item->code.z = (int32_t)hash_of(e->image->cells[e->constants[in->y.index]].value);
@@ -108,8 +115,8 @@ static void emit_jump(Encoder *e, int target) {
   emit(e, (Code){.op = CODE_JUMP})->target = target;
 }
 
-/* Gives the last item its target. Only CODE_JUMP and the steps of loops poll, and none counts trips, so a
- * jump backward may have to go by way of a CODE_JUMP. */
+/* Gives the last item its target. Only CODE_JUMP and the steps of loops poll, and none counts
+ * trips, so a jump backward may have to go by way of a CODE_JUMP. */
 static void branch_to(Encoder *e, int target, bool sense, bool polls) {
   uint32_t last = e->items.count - 1;
   if (sense) e->items.items[last].code.flags |= SENSE;
@@ -126,7 +133,12 @@ static void emit_call(Encoder *e, const Instruction *in) {
   bool is_tail = in->action == DO_TAIL_CALL;
   if (is_tail) emit_trip(e, TRIP_OF_TAIL_CALL, in->count == MANY ? KEEPS_TOP : 0);
   if (is_tail && e->closes) emit(e, (Code){.op = CODE_CLOSE});
-  Code call = {is_tail ? CODE_TAIL_CALL : CODE_CALL, 0, offset_of(in->a), 0, (uint32_t)in->wanted, in->count};
+  Code call = {is_tail ? CODE_TAIL_CALL : CODE_CALL,
+               0,
+               offset_of(in->a),
+               0,
+               (uint32_t)in->wanted,
+               in->count};
   name_operand(e, emit(e, call), 0, (Source){FROM_REGISTER, in->a});
   if (is_tail) emit(e, (Code){CODE_RETURN, .a = offset_of(in->a), .z = ALL});
 }
@@ -139,7 +151,8 @@ static void emit_concatenation(Encoder *e, const Instruction *in) {
     const char *name = proto_describe(arena, e->proto, e->pc, (Source){FROM_REGISTER, in->a + i});
     names = arena_format(arena, "%s%s\n", names, name ? name : "");
   }
-  emit(e, (Code){CODE_CONCAT, .a = offset_of(in->a), .z = in->count})->site.names[0] = text_cell(e, names);
+  emit(e, (Code){CODE_CONCAT, .a = offset_of(in->a), .z = in->count})->site.names[0] =
+      text_cell(e, names);
 }
 
 static void emit_closure(Encoder *e, const Instruction *in) {
@@ -148,7 +161,8 @@ static void emit_closure(Encoder *e, const Instruction *in) {
   Ref captures = image_add(e->image, (child->upvalues.count + 3) / 4);
   for (uint32_t i = 0; i < child->upvalues.count; i++) {
     Upvalue upvalue = child->upvalues.items[i];
-    *image_word(e->image, captures, i) = (upvalue.in_register ? CAPTURES_REGISTER : 0) | upvalue.index;
+    *image_word(e->image, captures, i) =
+        (upvalue.in_register ? CAPTURES_REGISTER : 0) | upvalue.index;
   }
   emit(e, (Code){CODE_CLOSURE, 0, offset_of(in->a), function, captures, 0});
 }
@@ -158,8 +172,8 @@ static void emit_end_for(Encoder *e, const Instruction *in) {
   const Instruction *start = &e->proto->code[in->target];
   bool is_generic = start->action == DO_GENERIC_FOR;
   if (is_generic)
-    emit(e, (Code){CODE_EACH_CALL, .a = offset_of(in->a), .y = (uint32_t)start->wanted})->site.names[0] =
-        text_cell(e, "for iterator 'for iterator'");
+    emit(e, (Code){CODE_EACH_CALL, .a = offset_of(in->a), .y = (uint32_t)start->wanted})
+        ->site.names[0] = text_cell(e, "for iterator 'for iterator'");
   emit(e, (Code){is_generic ? CODE_EACH_TEST : CODE_FOR_STEP, .a = offset_of(in->a)});
   branch_to(e, start->next, true, true);
 }
@@ -171,7 +185,8 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
   case DO_MOVE: emit_move(e, in->a, in->x); break;
   case DO_CLEAR: emit(e, (Code){CODE_CLEAR, .a = a, .y = (uint32_t)in->count}); break;
   case DO_SET_UPVALUE:
-    name_operand(e, emit_with(e, CODE_SET_UPVALUE, 0, in->x, in->x), 0, (Source){FROM_UPVALUE, in->a})
+    name_operand(e, emit_with(e, CODE_SET_UPVALUE, 0, in->x, in->x), 0,
+                 (Source){FROM_UPVALUE, in->a})
         ->code.y = (uint32_t)in->a;
     break;
   case DO_GET:
@@ -181,7 +196,9 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
     emit(e, (Code){CODE_NEW_TABLE, 0, a, (uint32_t)in->offset, room_for((uint32_t)in->fields), 0});
     break;
   case DO_ARITHMETIC:
-    name_operand(e, name_operand(e, emit_with(e, CODE_ADD + in->event, in->a, in->x, in->y), 0, in->x), 1, in->y);
+    name_operand(e,
+                 name_operand(e, emit_with(e, CODE_ADD + in->event, in->a, in->x, in->y), 0, in->x),
+                 1, in->y);
     break;
   case DO_NOT: emit_with(e, CODE_NOT, in->a, in->x, in->x); break;
   case DO_LENGTH: name_operand(e, emit_with(e, CODE_LENGTH, in->a, in->x, in->x), 0, in->x); break;
@@ -189,13 +206,17 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
   case DO_CLOSE: emit(e, (Code){CODE_CLOSE, .a = a}); break;
   case DO_TO_BE_CLOSED:
     e->pc++; /* the variable has its name from the next instruction on */
-    name_operand(e, emit(e, (Code){CODE_TO_BE_CLOSED, .a = offset_of(in->x.index)}), 0, in->x)->site.line = (uint32_t)in->line;
+    name_operand(e, emit(e, (Code){CODE_TO_BE_CLOSED, .a = offset_of(in->x.index)}), 0, in->x)
+        ->site.line = (uint32_t)in->line;
     e->pc--;
     break;
   case DO_COMPARE:
   case DO_TEST:
   case DO_TEST_SET:
-    emit_with(e, in->action == DO_COMPARE ? CODE_ADD + in->event : in->action == DO_TEST ? CODE_TEST : CODE_TEST_SET,
+    emit_with(e,
+              in->action == DO_COMPARE ? CODE_ADD + in->event
+              : in->action == DO_TEST  ? CODE_TEST
+                                       : CODE_TEST_SET,
               in->a, in->x, in->y);
     branch_to(e, in->target, in->sense, false);
     break;
@@ -228,7 +249,8 @@ static bool may_close(const Proto *proto) {
   return proto->closes_values;
 }
 
-/* The decoder leaves the second half of a pair of instructions in place, where nothing reaches it. */
+/* The decoder leaves the second half of a pair of instructions in place, where nothing reaches it.
+ */
 static bool *find_reachable(Arena *arena, const Proto *proto) {
   bool *is_reachable = ARENA_NEW(arena, bool, proto->length);
   VEC(int) pending = {0};
@@ -261,18 +283,21 @@ Ref encode_function(Image *image, const Proto *proto, Encoding encoding) {
   bool is_library = encoding.flags & IN_LIBRARY;
   encoding.counts_trips &= !is_library;
   Encoder e = {image, proto, encoding, .closes = may_close(proto),
-               .names_operands = !is_library && (int64_t)proto->length * proto->locals.count < MOST_NAMING_STEPS};
+               .names_operands =
+                   !is_library && (int64_t)proto->length * proto->locals.count < MOST_NAMING_STEPS};
   e.constants = ARENA_NEW(&image->arena, Ref, proto->constants.count);
   e.chunk = text_cell(&e, proto->chunk);
   uint32_t *places = ARENA_NEW(&image->arena, uint32_t, proto->length);
   list_items(&e, places);
   Ref function = image_add(image, 1 + (size_t)e.items.count * CODE_CELLS);
   Cell *cell = &image->cells[function];
-  (cell++)->function = (Function){(uint32_t)proto->register_count + SPARE_REGISTERS, (uint32_t)proto->parameter_count,
-                                  proto->upvalues.count, proto->is_vararg, is_library};
+  (cell++)->function = (Function){(uint32_t)proto->register_count + SPARE_REGISTERS,
+                                  (uint32_t)proto->parameter_count, proto->upvalues.count,
+                                  proto->is_vararg, is_library};
   for (uint32_t i = 0; i < e.items.count; i++) {
     Item item = e.items.items[i];
-    if (item.target != NOWHERE) item.code.z = ((int32_t)places[item.target] - (int32_t)i - 1) * CODE_CELLS;
+    if (item.target != NOWHERE)
+      item.code.z = ((int32_t)places[item.target] - (int32_t)i - 1) * CODE_CELLS;
     (cell++)->code = item.code;
     (cell++)->site = item.site;
   }

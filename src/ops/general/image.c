@@ -9,7 +9,8 @@ enum { MOST_CELLS = 1 << 28 };
 Ref image_add(Image *image, size_t count) {
   size_t end = image->count + count;
   if (end > MOST_CELLS)
-    arena_raise(&image->arena, "the values that the function can reach are past the limit of 4 GiB");
+    arena_raise(&image->arena,
+                "the values that the function can reach are past the limit of 4 GiB");
   if (end > image->capacity) {
     Cell *cells = realloc(image->cells, (end + end / 2) * sizeof *cells);
     if (!cells) arena_raise_no_memory(&image->arena);
@@ -111,13 +112,16 @@ void image_size_table(Image *image, Ref table, size_t length, size_t others) {
 }
 
 void image_set(Image *image, Ref table, Value key, Value value) {
-  if (key.tag == TAG_INTEGER && (uint64_t)key.bits - 1 < *image_word(image, table, TABLE_CAPACITY)) {
+  if (key.tag == TAG_INTEGER &&
+      (uint64_t)key.bits - 1 < *image_word(image, table, TABLE_CAPACITY)) {
     image->cells[*image_word(image, table, TABLE_ARRAY) + key.bits - 1].value = value;
     return;
   }
   Ref entries = *image_word(image, table, TABLE_ENTRIES);
-  uint32_t room = *image_word(image, table, TABLE_ROOM), *count = image_word(image, table, TABLE_COUNT);
-  if (*count == room) arena_raise(&image->arena, "a captured table changed while it was being read");
+  uint32_t room = *image_word(image, table, TABLE_ROOM),
+           *count = image_word(image, table, TABLE_COUNT);
+  if (*count == room)
+    arena_raise(&image->arena, "a captured table changed while it was being read");
   uint32_t place = 2 * (*count)++, hash = hash_of(key);
   image->cells[entries + place].value = key;
   image->cells[entries + place + 1].value = value;

@@ -1,5 +1,5 @@
-/* Builds an image for the general tier's machine: see device/layout.h. Errors are raised through the
- * image's arena. */
+/* Builds an image for the general tier's machine: see device/layout.h. Errors are raised through
+ * the image's arena. */
 #ifndef GPUFUNC_OPS_GENERAL_IMAGE_H
 #define GPUFUNC_OPS_GENERAL_IMAGE_H
 
@@ -34,8 +34,8 @@ Ref image_string_cell(Image *image, Bytes text); /* the same cell for the same t
 Value image_table(Image *image);
 Value image_closure(Image *image, Ref function);
 
-/* Gives a table its contents: cells for the keys from 1 to `length`, and room for `others`. The caller
- * then sets all of those, the others in the order of their traversal. */
+/* Gives a table its contents: cells for the keys from 1 to `length`, and room for `others`. The
+ * caller then sets all of those, the others in the order of their traversal. */
 void image_size_table(Image *image, Ref table, size_t length, size_t others);
 void image_set(Image *image, Ref table, Value key, Value value);
 

@@ -39,8 +39,8 @@ static void run_threads(void *const *buffers, const void *words, int64_t first, 
 
 const FixedKernel general_machine = {
     "general",
-    {general_layout, general_values, general_tables, general_collector, general_strings, general_patterns,
-     general_natives, general_calls, general_instructions, general_main},
+    {general_layout, general_values, general_tables, general_collector, general_strings,
+     general_patterns, general_natives, general_calls, general_instructions, general_main},
     run_threads,
     MACHINE_BLOCK_THREADS,
     MACHINE_RESIDENT_BLOCKS};

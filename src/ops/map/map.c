@@ -3,8 +3,8 @@
 
 #include "ops/map/plan.h"
 #include "ops/map/repeat.h"
-#include "runtime/launch/walk.h"
 #include "runtime/interpreter/interpret.h"
+#include "runtime/launch/walk.h"
 
 #include <stdlib.h>
 
@@ -132,9 +132,11 @@ static bool launch_elementwise(Fusion *fusion, MapJob *job, uint32_t kept) {
     walk_follow(fusion, fusion->kernel.leaves.count);
   walk_merge_axes(fusion);
   bool is_write = join_destinations(fusion, job);
-  Interpretation how = {fusion->places.items + fusion->kernel.leaves.count, is_write, .overwrites = job->destinations};
+  Interpretation how = {fusion->places.items + fusion->kernel.leaves.count, is_write,
+                        .overwrites = job->destinations};
   Interpreted interpreted = fusion_interpret(fusion, &how);
-  bool launched = interpreted == NOT_INTERPRETED ? launch_compiled(fusion, job, is_write) : interpreted == INTERPRETED;
+  bool launched = interpreted == NOT_INTERPRETED ? launch_compiled(fusion, job, is_write)
+                                                 : interpreted == INTERPRETED;
   if (keeps && !job->source_for) node_complete(fusion->visits.items[kept].node, fusion->outcome);
   return launched;
 }
@@ -172,7 +174,8 @@ static bool run_job(Node *node, MapJob *job, Error *error) {
 
 bool map_evaluate(Node *node, Error *error) {
   const Runtime *runtime = node->context->runtime;
-  Repeat *repeat = runtime->profile || runtime->tier_policy == TIER_INTERPRETED ? NULL : repeat_find(node);
+  Repeat *repeat =
+      runtime->profile || runtime->tier_policy == TIER_INTERPRETED ? NULL : repeat_find(node);
   return repeat ? repeat_launch(repeat, node, error) : run_job(node, &(MapJob){0}, error);
 }
 

@@ -87,7 +87,8 @@ bool repeat_launch(Repeat *repeat, Node *node, Error *error) {
     *memory++ = node->outputs[i]->block.memory;
   }
   for (uint32_t i = 0; i < program->params.count; i++)
-    repeat->words[repeat->first_param + i] = parameter_word(program->params.items[i], node->params[i]);
+    repeat->words[repeat->first_param + i] =
+        parameter_word(program->params.items[i], node->params[i]);
   Outcome *outcome = NULL;
   if (program->failures.count > 0) {
     OutcomeSources sources = {.fault_sources =

@@ -5,7 +5,6 @@
 #include "ops/product/gemm.h"
 #include "ops/product/tiles.h"
 #include "ops/reduce/job.h"
-#include "runtime/launch/tier.h"
 
 /* Below these sizes a reduction's own schedules are as fast: of one matrix of results, and of a
  * whole index space. */
@@ -173,7 +172,8 @@ bool contraction_launch(Fusion *fusion) {
       !find_form(fusion, reduction->axes, &form))
     return false;
   if (form.m * form.n >= LEAST_RESULTS)
-    return gemm_launch(fusion, &form) || (context_can_compile(fusion->context) && tiles_launch(fusion, &form));
+    return gemm_launch(fusion, &form) ||
+           (context_can_compile(fusion->context) && tiles_launch(fusion, &form));
   /* On the CPU, the library also saves a small product the time to compile a kernel. */
   return is_product && !fusion->target->has_blocks && gemm_launch(fusion, &form);
 }

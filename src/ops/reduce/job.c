@@ -1,8 +1,6 @@
 /* Arranges the axes of a reduction or a scan, adds its buffers and words, and launches it. */
 #include "ops/reduce/job.h"
 
-#include "ops/reduce/interpreted.h"
-
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
@@ -235,7 +233,7 @@ static void add_results(Fusion *fusion, ReduceJob *job) {
   }
 }
 
-bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
+void reduce_job_plan(Fusion *fusion, ReduceJob *job) {
   const Reduction *reduction = job->reduction;
   if (!job->form.has_epilogue) {
     job->form.own_step = fusion->kernel.steps.count - 1;
@@ -248,8 +246,9 @@ bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   add_results(fusion, job);
   arrange(fusion, job);
   job->plan(fusion, job);
-  Interpreted interpreted = reduce_job_interpret(fusion, job);
-  if (interpreted != NOT_INTERPRETED) return interpreted == INTERPRETED;
+}
+
+bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   /* With a single element every layout would count as flat, which would compile a separate
    * kernel. */
   if (shape_size(&fusion->space) == 1) fusion->space.extent[0] = 2;

@@ -34,8 +34,10 @@ struct ReduceJob {
 bool reduce_call(OperatorCall *operands, OpName op, const Array *array, const Reduction *reduction,
                  const Call *combiner, Error *error);
 
-/* Plans and launches the job, and returns what fusion_launch does. Unless the job has an epilogue,
- * this also adds the root's outputs as the kernel's results. */
+/* Unless the job has an epilogue, this also adds the root's outputs as the kernel's results. */
+void reduce_job_plan(Fusion *fusion, ReduceJob *job);
+
+/* Launches the kernel of a job that has been planned, and returns what fusion_launch does. */
 bool reduce_job_launch(Fusion *fusion, ReduceJob *job);
 
 /* The row-major access of an array that lacks the reduced axes. */

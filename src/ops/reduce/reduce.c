@@ -5,6 +5,7 @@
 #include "ops/product/contraction.h"
 #include "ops/reduce/deferred.h"
 #include "ops/reduce/fused_rows.h"
+#include "ops/reduce/interpreted.h"
 #include "ops/reduce/scan.h"
 #include "runtime/graph/defer.h"
 #include "runtime/memory/workspace.h"
@@ -144,7 +145,7 @@ static void schedule_reduction(Fusion *fusion, void *context) {
   } else if (!contraction_launch(fusion)) {
     ReduceJob job = {.reduction = reduction,
                      .plan = reduction->order == ORDER_TREE ? plan_reduction : plan_left_fold};
-    reduce_job_launch(fusion, &job);
+    reduce_job_run(fusion, &job);
   }
   if (!fusion->blocker) node_complete(fusion->root, fusion->outcome);
 }

@@ -9,9 +9,6 @@
 bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
                   const Call *combiner, Error *error);
 
-/* The limits on the outputs of one call_sum. */
-enum { MAX_SUMMED_OUTPUTS = 8, MAX_SIDE_OUTPUTS = 16 };
-
 /* Sums the first `count` outputs of a call over `axes`, and stores the others, the side outputs, in
  * full, in one launch. The call's shape must not be empty, and the summed outputs must be all f32
  * or all f64. The first blank array gets the sums, with shape {lines, count}, and the rest get the

@@ -39,4 +39,7 @@ struct Reduction {
   } deferred;
 };
 
+/* The limits on the outputs of one call_sum. */
+enum { MAX_SUMMED_OUTPUTS = 8, MAX_SIDE_OUTPUTS = 16 };
+
 #endif

@@ -2,6 +2,7 @@
  * alone. */
 #include "ops/reduce/scan.h"
 
+#include "ops/reduce/interpreted.h"
 #include "runtime/graph/defer.h"
 #include "runtime/memory/workspace.h"
 
@@ -150,7 +151,7 @@ static ReduceJob job_of(const Node *scan) {
 static void schedule_scan(Fusion *fusion, void *context) {
   (void)context;
   ReduceJob job = job_of(fusion->root);
-  reduce_job_launch(fusion, &job);
+  reduce_job_run(fusion, &job);
   node_complete(fusion->root, fusion->outcome);
 }
 
@@ -196,7 +197,7 @@ bool scan_launch_fused(Fusion *fusion, bool is_write) {
   if (fusion->kernel.results.count != 1 || fusion->kernel.leaves.count > MAX_EPILOGUE_LEAVES ||
       !fusion_is_plain(fusion) || split_at_scan(&fusion->kernel, &job) > MAX_EPILOGUE_COST)
     return fusion->blocker = scan.node, false;
-  return reduce_job_launch(fusion, &job);
+  return reduce_job_run(fusion, &job);
 }
 
 /* A checked tree is never deferred, since its caller reads `mismatch` at once. */

@@ -23,15 +23,16 @@ static uint64_t key_of(const RowSettings *rows, int64_t bits) {
   return rows->descends ? ~key : key;
 }
 
-bool sort_plainly(const WholeJob *job, int64_t count, const DeviceMemory *ranks, DeviceMemory *values, DeviceMemory *places,
-                  Error *error) {
+bool sort_plainly(const WholeJob *job, int64_t count, const DeviceMemory *ranks,
+                  DeviceMemory *values, DeviceMemory *places, Error *error) {
   const RowSettings *rows = job->settings;
   size_t size = dtypes[rows->dtype].size;
   Entry *entries = malloc(rows->length * sizeof *entries);
   if (!entries) return error_no_memory(error);
   for (int64_t row = 0; row < rows->rows; row++) {
     uint8_t *input = (uint8_t *)job->operands[0] + row * rows->length * size;
-    for (int64_t i = 0; i < rows->length; i++) entries[i] = (Entry){key_of(rows, load_element(input, rows->dtype, i)), i};
+    for (int64_t i = 0; i < rows->length; i++)
+      entries[i] = (Entry){key_of(rows, load_element(input, rows->dtype, i)), i};
     qsort(entries, rows->length, sizeof *entries, compare_entries);
     for (int64_t at = row * count; at < (row + 1) * count; at++) {
       int64_t place = entries[ranks ? ((const int64_t *)ranks)[at] : at - row * count].place;

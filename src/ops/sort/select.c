@@ -2,9 +2,8 @@
 #include "ops/sort/select.h"
 
 #include "base/embed.h"
-#include "ops/sort/rows.h"
 #include "ops/sort/plain.h"
-#include "runtime/launch/tier.h"
+#include "ops/sort/rows.h"
 
 EMBED_TEXT(code_filters, "src/ops/sort/device/filters.inc");
 EMBED_TEXT(code_pick, "src/ops/sort/device/pick.inc");
@@ -13,7 +12,8 @@ static bool select_ranks(const WholeJob *job, Error *error) {
   Context *context = job->context;
   const RowSettings *rows = job->settings;
   if (!context_can_compile(context))
-    return sort_plainly(job, rows->results.shapes[0].extent[1], job->operands[1], job->results[0], NULL, error);
+    return sort_plainly(job, rows->results.shapes[0].extent[1], job->operands[1], job->results[0],
+                        NULL, error);
   bool uses_blocks = row_suits_blocks(context, rows);
   DType count = row_count_dtype(rows);
   int ranks = (int)rows->results.shapes[0].extent[1], passes = dtypes[rows->dtype].size;

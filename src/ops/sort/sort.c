@@ -3,10 +3,9 @@
 #include "ops/sort/sort.h"
 
 #include "base/embed.h"
+#include "ops/sort/plain.h"
 #include "ops/sort/rows.h"
 #include "runtime/launch/sizing.h"
-#include "ops/sort/plain.h"
-#include "runtime/launch/tier.h"
 
 EMBED_TEXT(code_sides, "src/ops/sort/device/sides.inc");
 EMBED_TEXT(code_compare_all, "src/ops/sort/device/compare_all.inc");
@@ -143,8 +142,10 @@ static bool sort_rows(const WholeJob *job, Error *error) {
                {.context = job->context}};
   bool ok;
   if (!context_can_compile(job->context))
-    ok = sort_plainly(job, rows->length, NULL, request.wants_values ? job->results[0] : NULL, request.wants_places ? job->results[request.wants_values] : NULL, error);
-  else if (rows->length <= (job->context->device->target.has_blocks ? SHORT_GPU_ROW : SHORT_CPU_ROW))
+    ok = sort_plainly(job, rows->length, NULL, request.wants_values ? job->results[0] : NULL,
+                      request.wants_places ? job->results[request.wants_values] : NULL, error);
+  else if (rows->length <=
+           (job->context->device->target.has_blocks ? SHORT_GPU_ROW : SHORT_CPU_ROW))
     ok = compare_all(&sort, error);
   else if (!row_suits_blocks(job->context, rows))
     ok = sort_by_threads(&sort, error);

@@ -3,10 +3,9 @@
 #include "ops/sort/top.h"
 
 #include "base/embed.h"
+#include "ops/sort/plain.h"
 #include "ops/sort/rows.h"
 #include "runtime/launch/sizing.h"
-#include "ops/sort/plain.h"
-#include "runtime/launch/tier.h"
 
 EMBED_TEXT(code_top_warps, "src/ops/sort/device/top_warps.inc");
 EMBED_TEXT(code_top_loops, "src/ops/sort/device/top_loops.inc");
@@ -55,7 +54,8 @@ static bool find_top(const WholeJob *job, RowSettings rows, DeviceMemory *input,
 static bool find_tops(const WholeJob *job, Error *error) {
   const RowSettings *rows = job->settings;
   if (!context_can_compile(job->context))
-    return sort_plainly(job, rows->results.shapes[0].extent[1], NULL, job->results[0], job->results[1], error);
+    return sort_plainly(job, rows->results.shapes[0].extent[1], NULL, job->results[0],
+                        job->results[1], error);
   return find_top(job, *rows, job->operands[0], NULL, error);
 }
 

@@ -24,13 +24,13 @@ typedef struct {
 /* Result i is stored at results[i]. */
 Assembly assemble(Arena *arena, const Fusion *fusion, const Place *results);
 
-/* Replaces the code's `count` values by as few registers as it can. `loops` has the first and the last
- * instruction of each step with loops. */
+/* Replaces the code's `count` values by as few registers as it can. `loops` has the first and the
+ * last instruction of each step with loops. */
 typedef struct {
   uint32_t first, last;
 } CodeRange;
 
-void assign_registers(Arena *arena, Assembly *assembly, uint32_t count, const CodeRange *loops, uint32_t loop_count,
-                      bool keeps_last_result);
+void assign_registers(Arena *arena, Assembly *assembly, uint32_t count, const CodeRange *loops,
+                      uint32_t loop_count, bool keeps_last_result);
 
 #endif

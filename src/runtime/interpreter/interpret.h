@@ -8,8 +8,8 @@ typedef struct {
   const Place *results; /* one for each of the kernel's */
   bool is_write;        /* see Dispatch */
   bool overwrites;      /* the results replace values, so the launch cannot be repeated */
-  /* These are optional. On the CPU the space is run in pieces of `piece` positions. `prepare` and `use` are called
-   * before and after each. The first may fail, with the fusion's error. */
+  /* These are optional. On the CPU the space is run in pieces of `piece` positions. `prepare` and
+   * `use` are called before and after each. The first may fail, with the fusion's error. */
   int64_t piece;
   bool (*prepare)(void *context, int64_t first);
   void (*use)(void *context, int64_t first, int64_t end);
@@ -22,8 +22,8 @@ typedef enum {
   INPUT_HAS_FAILED,
 } Interpreted;
 
-/* Interprets the fusion if tier.h says so, and then sets its outcome as fusion_launch does. The space must have at
- * least one axis. */
+/* Interprets the fusion if tier.h says so, and then sets its outcome as fusion_launch does. The
+ * space must have at least one axis. */
 Interpreted fusion_interpret(Fusion *fusion, const Interpretation *how);
 
 #endif

@@ -1,5 +1,6 @@
-/* The interpreter's text for devices, and its code for the CPU. On x86-64 that is compiled twice, since the
- * library cannot assume AVX2. The Makefile has this file optimised as generated code is. */
+/* The interpreter's text for devices, and its code for the CPU. On x86-64 that is compiled twice,
+ * since the library cannot assume AVX2. The Makefile has this file optimised as generated code is.
+ */
 #include "runtime/interpreter/kernel.h"
 
 #include "base/embed.h"
@@ -13,6 +14,7 @@
 
 EMBED_TEXT(lanes_layout, "src/runtime/interpreter/device/code.h");
 EMBED_TEXT(lanes_code, "src/runtime/interpreter/device/lanes.inc");
+EMBED_TEXT(lanes_on_gpu, "src/runtime/interpreter/device/gpu_batches.inc");
 
 #ifdef __x86_64__
 #define WITH_AVX2 __attribute__((target("avx2,fma")))
@@ -32,15 +34,16 @@ static void find_vector_functions(void) {
   for (IrOp op = 0; library && op < IR_OP_COUNT; op++) {
     for (int is_narrow = 0; is_narrow < 2 && ir_ops[op].class == CLASS_LIBRARY; is_narrow++) {
       char name[32];
-      (void)snprintf(name, sizeof name, "_ZGVdN%d%s_%s%s", is_narrow ? 8 : 4, ir_ops[op].arity == 2 ? "vv" : "v",
-                     ir_ops[op].name, is_narrow ? "f" : "");
+      (void)snprintf(name, sizeof name, "_ZGVdN%d%s_%s%s", is_narrow ? 8 : 4,
+                     ir_ops[op].arity == 2 ? "vv" : "v", ir_ops[op].name, is_narrow ? "f" : "");
       *(void **)&vector_functions[op][is_narrow] = dlsym(library, name);
     }
   }
 }
 
 /* Registers are padded to whole vectors. */
-WITH_AVX2 static bool apply_to_vectors(const LaneCode *code, i64 *r, const i64 *x, const i64 *y, i32 count) {
+WITH_AVX2 static bool apply_to_vectors(const LaneCode *code, i64 *r, const i64 *x, const i64 *y,
+                                       i32 count) {
   bool is_narrow = code->op == LANE_FUNCTION_f32;
   Vector (*function)(Vector, Vector) = vector_functions[code->detail][is_narrow];
   if (!function || !(code->flags & MAY_USE_VECTORS) || count < LEAST_VECTORISED) return false;
@@ -57,6 +60,8 @@ WITH_AVX2 static bool apply_to_vectors(const LaneCode *code, i64 *r, const i64 *
 
 #include "runtime/interpreter/device/lanes.inc"
 
+#include "runtime/interpreter/device/cpu_batches.inc"
+
 #ifdef __x86_64__
 WITH_AVX2 static void work_with_avx2(Buffers buffers, Words w, i64 thread) {
   work(buffers, w, thread, true);
@@ -72,4 +77,8 @@ static void run_threads(void *const *buffers, const void *words, int64_t first, 
   for (; first < end; first++) work((Buffers)buffers, words, first, false);
 }
 
-const FixedKernel interpreter_kernel = {"interpreted", {lanes_layout, lanes_code}, run_threads, .block_threads = 128, .resident_blocks = 8};
+const FixedKernel interpreter_kernel = {"interpreted",
+                                        {lanes_layout, lanes_code, lanes_on_gpu},
+                                        run_threads,
+                                        .block_threads = 128,
+                                        .resident_blocks = 8};

@@ -1,12 +1,14 @@
-/* Assigns registers by a linear scan. Without loops, a lane that waits at a later block needs only values whose
- * last use is later still. In a step with loops, a value that outlives its block has a register throughout. */
+/* Assigns registers by a linear scan. Without loops, a lane that waits at a later block needs only
+ * values whose last use is later still. In a step with loops, a value that outlives its block has a
+ * register throughout. */
 #include "runtime/interpreter/assemble.h"
 
 typedef struct {
   uint32_t first, last, mentions; /* instructions */
   bool leaves_block;
   int32_t assigned;
-  uint32_t next_to_start, next_to_end; /* link the values, from 1, that start or end at one instruction */
+  uint32_t next_to_start,
+      next_to_end; /* link the values, from 1, that start or end at one instruction */
 } Life;
 
 static bool is_value(int32_t operand) {
@@ -36,11 +38,13 @@ static void span_loops(Assembly *assembly, Life *lives, uint32_t count, CodeRang
     if (life->first > loop.first) life->first = loop.first;
     if (life->last < loop.last) life->last = loop.last;
   }
-  for (LaneCode *code = assembly->code.items + loop.first; code <= assembly->code.items + loop.last; code++)
+  for (LaneCode *code = assembly->code.items + loop.first; code <= assembly->code.items + loop.last;
+       code++)
     if (is_value(code->result) && lives[code->result].leaves_block) code->flags |= KEEPS_OTHERS;
 }
 
-/* An instruction takes the one before's result directly. If no other needs that, it gets no register. */
+/* An instruction takes the one before's result directly. If no other needs that, it gets no
+ * register. */
 static void forward_results(Assembly *assembly, Life *lives) {
   for (LaneCode *code = assembly->code.items; code->op != LANE_END; code++) {
     if (!is_value(code->result) || code->flags & KEEPS_OTHERS) continue;
@@ -51,12 +55,13 @@ static void forward_results(Assembly *assembly, Life *lives) {
   }
 }
 
-void assign_registers(Arena *arena, Assembly *assembly, uint32_t count, const CodeRange *loops, uint32_t loop_count,
-                      bool keeps_last_result) {
+void assign_registers(Arena *arena, Assembly *assembly, uint32_t count, const CodeRange *loops,
+                      uint32_t loop_count, bool keeps_last_result) {
   Life *lives = find_lives(arena, assembly, count);
   for (uint32_t i = 0; i < loop_count; i++) span_loops(assembly, lives, count, loops[i]);
   if (keeps_last_result) forward_results(assembly, lives);
-  uint32_t *starting = ARENA_NEW(arena, uint32_t, assembly->code.count), *ending = ARENA_NEW(arena, uint32_t, assembly->code.count);
+  uint32_t *starting = ARENA_NEW(arena, uint32_t, assembly->code.count),
+           *ending = ARENA_NEW(arena, uint32_t, assembly->code.count);
   for (uint32_t value = 0; value < count; value++) {
     Life *life = &lives[value];
     if (life->mentions == 0) continue;
@@ -68,8 +73,10 @@ void assign_registers(Arena *arena, Assembly *assembly, uint32_t count, const Co
     LaneCode *code = &assembly->code.items[at];
     /* A result never shares an operand's register, since their lanes may differ in width. */
     for (uint32_t value = starting[at]; value; value = lives[value - 1].next_to_start)
-      lives[value - 1].assigned = unused_count > 0 ? unused[--unused_count] : (int32_t)assembly->registers++;
-    for (uint32_t value = ending[at]; value; value = lives[value - 1].next_to_end) unused[unused_count++] = lives[value - 1].assigned;
+      lives[value - 1].assigned =
+          unused_count > 0 ? unused[--unused_count] : (int32_t)assembly->registers++;
+    for (uint32_t value = ending[at]; value; value = lives[value - 1].next_to_end)
+      unused[unused_count++] = lives[value - 1].assigned;
     for (int i = 0; i < 3; i++)
       if (is_value(code->operands[i])) code->operands[i] = lives[code->operands[i]].assigned;
     if (is_value(code->result)) code->result = lives[code->result].assigned;

@@ -68,10 +68,12 @@ static void print_source(void *context) {
       kernel_source(&printing->arena, printing->target, &kernel, print_fixed, printing->fixed);
 }
 
-static char *source_for(const FixedKernel *fixed, const Target *target, uint32_t buffers, Error *error) {
+static char *source_for(const FixedKernel *fixed, const Target *target, uint32_t buffers,
+                        Error *error) {
   Printing printing = {.target = target, .fixed = fixed, .buffers = buffers};
   char *text = NULL;
-  if (arena_run(&printing.arena, print_source, &printing, error) && !(text = strdup(printing.source.chars)))
+  if (arena_run(&printing.arena, print_source, &printing, error) &&
+      !(text = strdup(printing.source.chars)))
     error_no_memory(error);
   arena_free(&printing.arena);
   return text;
@@ -106,8 +108,9 @@ bool fixed_launch(Context *context, const FixedKernel *fixed, const FixedLaunch 
     return error_set(error, "a kernel would take %u arrays, but this device allows %u",
                      given->buffer_count, limit);
   DeviceMemory *padded[MOST_BUFFERS];
-  Launch launch = {{given->threads, 1, 1}, {given->grain, 1, 1}, given->buffers,
-                   (int)given->buffer_count, given->words, sizeof given->words, .polls = given->polls};
+  Launch launch = {{given->threads, 1, 1},   {given->grain, 1, 1}, given->buffers,
+                   (int)given->buffer_count, given->words,         sizeof given->words,
+                   .polls = given->polls};
   if (device->target.has_blocks) {
     launch.buffer_count = given->buffer_count <= FEW_FIXED_BUFFERS ? FEW_FIXED_BUFFERS : (int)limit;
     for (int i = 0; i < launch.buffer_count; i++)
@@ -120,7 +123,7 @@ bool fixed_launch(Context *context, const FixedKernel *fixed, const FixedLaunch 
   uint32_t most = device->functions->block_limit ? device->functions->block_limit(kernel)
                                                  : device->target.max_block_threads;
   if (device->target.has_blocks) {
-    while (launch.block[0] > most) launch.block[0] /= 2;
+    while (launch.block[0] > most && launch.block[0] > 1) launch.block[0] /= 2;
     launch.grid[0] = divide_up(given->threads, launch.block[0]);
   }
   if (!device->functions->launch(device, kernel, &launch, error)) return false;

@@ -10,7 +10,8 @@
 
 enum { MAX_FIXED_FILES = 12, FIXED_WORDS = 12 };
 
-/* A kernel's number of arguments is part of its code, so there is one for few buffers and one for many. */
+/* A kernel's number of arguments is part of its code, so there is one for few buffers and one for
+ * many. */
 enum { FEW_FIXED_BUFFERS = 32 };
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
 uint32_t fixed_buffer_limit(const Target *target);
 
 /* Returns the text that a device would compile, from malloc. */
-char *fixed_source(const FixedKernel *kernel, const Target *target, Error *error);
+char *fixed_source(const FixedKernel *fixed, const Target *target, Error *error);
 
 bool fixed_launch(Context *context, const FixedKernel *kernel, const FixedLaunch *launch,
                   Error *error);

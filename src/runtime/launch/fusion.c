@@ -2,7 +2,6 @@
 #include "runtime/launch/fusion.h"
 
 #include "runtime/graph/together.h"
-#include "runtime/launch/tier.h"
 
 #include <string.h>
 
@@ -180,7 +179,8 @@ bool fusion_is_plain(const Fusion *fusion) {
  * it. */
 static bool can_be_anchor(const Fusion *fusion, const Node *node, const Access *access) {
   const Node *root = fusion->root;
-  return context_can_compile(fusion->context) && root->op->absorbs && root->op->absorbs(root, node) && node->uses <= root->uses &&
+  return context_can_compile(fusion->context) && root->op->absorbs &&
+         root->op->absorbs(root, node) && node->uses <= root->uses &&
          (fusion->anchors.count == 0 || fusion->anchors.items[0].node->op == node->op) &&
          shape_equal(&node->shape, &fusion->space) && node->op->can_join &&
          node->op->can_join(fusion, node, access);

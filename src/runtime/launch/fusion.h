@@ -56,8 +56,9 @@ struct Fusion {
   Node *blocker;
   DeviceKernel *loaded; /* the kernel of the latest launch */
   Outcome *outcome;     /* of the launch, if it may fail; released when the schedule returns */
-  Buffer *scratch, *interpreted; /* also released when the schedule returns; see ops/reduce/interpreted.h */
-  bool wants_source;    /* if set, fusion_launch only sets `source`, from malloc */
+  Buffer *scratch,
+      *interpreted;  /* also released when the schedule returns; see ops/reduce/interpreted.c */
+  bool wants_source; /* if set, fusion_launch only sets `source`, from malloc */
   char *source;
   Error error;
 };

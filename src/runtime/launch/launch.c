@@ -2,8 +2,8 @@
 #include "runtime/launch/launch.h"
 
 #include "runtime/launch/kernel_cache.h"
-#include "runtime/profile.h"
 #include "runtime/launch/tier.h"
+#include "runtime/profile.h"
 
 #include <stdlib.h>
 #include <string.h>

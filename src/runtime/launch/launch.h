@@ -23,8 +23,9 @@ typedef struct {
  * launches nothing, if an input is known to have failed, or if only the source is wanted. */
 bool fusion_launch(Fusion *fusion, const Dispatch *dispatch);
 
-/* These are for work that is not the fusion's kernel, such as a library's. The first sets fusion->outcome, and returns
- * false if an input is known to have failed. The second notes that the steps have been computed once more. */
+/* These are for work that is not the fusion's kernel, such as a library's. The first sets
+ * fusion->outcome, and returns false if an input is known to have failed. The second notes that the
+ * steps have been computed once more. */
 bool fusion_start_outcome(Fusion *fusion, bool is_write);
 void fusion_count_uses(const Fusion *fusion);
 

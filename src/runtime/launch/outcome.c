@@ -21,7 +21,7 @@ struct Outcome {
   bool may_be_fatal, may_fail_unstopped; /* valid while it is pending */
   bool has_failed;                       /* valid once it is known */
   Failure *fatal;
-  Failure *own; /* if it is watched, the failure from a fault of this launch */
+  Failure *own;           /* if it is watched, the failure from a fault of this launch */
   Failure **write_errors; /* the oldest is first, and no two are alike */
   uint32_t write_error_count;
   uint32_t slot;
@@ -134,7 +134,8 @@ static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Er
     what = source->check.caller;
     length = print_index(detail, sizeof detail, &source->check, element, slots);
   }
-  (void)snprintf(detail + length, sizeof detail - (size_t)length, "%s", element_text(&source->shape, element).text);
+  (void)snprintf(detail + length, sizeof detail - (size_t)length, "%s",
+                 element_text(&source->shape, element).text);
   return failure_new(what, detail, outcome->is_write, error);
 }
 
@@ -285,7 +286,8 @@ Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemo
     outcome->sources[i] = outcome_retain(
         i < sources->cause_count ? sources->causes[i] : sources->carried[i - sources->cause_count]);
   uint32_t steps = sources->fault_source_count;
-  if (steps && !context->watched && (sources->fault_sources[steps - 1].program->id & ~POLLING_ID) == context->watched_program)
+  if (steps && !context->watched &&
+      (sources->fault_sources[steps - 1].program->id & ~POLLING_ID) == context->watched_program)
     context->watched = outcome_retain(outcome);
   *status = outcomes->status;
   *slot = outcome->slot;
@@ -293,14 +295,20 @@ Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemo
   return outcomes->pending[outcomes->end++] = outcome;
 }
 
-Outcome *outcome_new_failed(Context *context, const char *what, const char *detail, bool is_write, Error *error) {
+Outcome *outcome_new_failed(Context *context, const char *what, const char *detail, bool is_write,
+                            Error *error) {
   Outcome *outcome = outcomes_of(context) ? malloc(sizeof *outcome) : NULL;
   Failure **write_errors = outcome ? (Failure **)malloc(sizeof(Failure *)) : NULL;
   Failure *failure = write_errors ? failure_new(what, detail, is_write, error) : NULL;
   if (!failure) return free(outcome), free((void *)write_errors), error_no_memory(error), NULL;
   write_errors[0] = failure;
-  *outcome = (Outcome){.references = 1, .context = context, .is_write = is_write, .has_failed = true,
-                       .fatal = is_write ? NULL : failure, .write_errors = write_errors, .write_error_count = is_write};
+  *outcome = (Outcome){.references = 1,
+                       .context = context,
+                       .is_write = is_write,
+                       .has_failed = true,
+                       .fatal = is_write ? NULL : failure,
+                       .write_errors = write_errors,
+                       .write_error_count = is_write};
   failures_add(&context->outcomes->failures, failure);
   return outcome;
 }
@@ -311,7 +319,8 @@ void outcomes_watch(Context *context, const Program *program) {
   context->watched_program = program ? program->id : 0;
 }
 
-bool outcomes_find_shortfall(Context *context, const Program *program, const char **shortfall, Error *error) {
+bool outcomes_find_shortfall(Context *context, const Program *program, const char **shortfall,
+                             Error *error) {
   if (!outcome_wait(context->watched, error)) return false;
   Failure *failure = context->watched ? context->watched->own : NULL;
   *shortfall = failure && context->watched->is_write ? program->shortfalls.items[0] : NULL;

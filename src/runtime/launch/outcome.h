@@ -37,8 +37,10 @@ typedef struct {
 Outcome *outcome_new(Context *context, const OutcomeSources *sources, DeviceMemory **status,
                      int64_t *slot, Error *error);
 
-/* Creates the outcome of a launch that is known to have failed. The message is `what` and then `detail`. */
-Outcome *outcome_new_failed(Context *context, const char *what, const char *detail, bool is_write, Error *error);
+/* Creates the outcome of a launch that is known to have failed. The message is `what` and then
+ * `detail`. */
+Outcome *outcome_new_failed(Context *context, const char *what, const char *detail, bool is_write,
+                            Error *error);
 
 /* Names an element for a message, as in " (at element 3)". */
 typedef struct {
@@ -47,11 +49,12 @@ typedef struct {
 
 ElementText element_text(const Shape *shape, int64_t element);
 
-/* These surround a launch whose last step is `program`, which has shortfalls. The second waits. If the
- * launch must be made again as general code, it sets `shortfall`, and the launch's fault is never reported.
- * That is so after any fault of a write, since it hides those of later elements. */
+/* These surround a launch whose last step is `program`, which has shortfalls. The second waits. If
+ * the launch must be made again as general code, it sets `shortfall`, and the launch's fault is
+ * never reported. That is so after any fault of a write, since it hides those of later elements. */
 void outcomes_watch(Context *context, const Program *program);
-bool outcomes_find_shortfall(Context *context, const Program *program, const char **shortfall, Error *error);
+bool outcomes_find_shortfall(Context *context, const Program *program, const char **shortfall,
+                             Error *error);
 
 /* These accept NULL, which stands for success. */
 Outcome *outcome_retain(Outcome *outcome);

@@ -1,6 +1,6 @@
-/* Chooses between the interpreter and the compiler. A fusion is interpreted until the work that it has done, with
- * all those that differ from it only in their literals, would have paid for a compile. Work is counted, and never
- * timed, so a program makes the same choices in every run. */
+/* Chooses between the interpreter and the compiler. A fusion is interpreted until the work that it
+ * has done, with all those that differ from it only in their literals, would have paid for a
+ * compile. Work is counted, and never timed, so a program makes the same choices in every run. */
 #ifndef GPUFUNC_RUNTIME_LAUNCH_TIER_H
 #define GPUFUNC_RUNTIME_LAUNCH_TIER_H
 
@@ -16,13 +16,8 @@ typedef struct {
 Tier tier_choose(Fusion *fusion, bool overwrites);
 void tier_count(const Fusion *fusion, const Tier *tier, int64_t work);
 
-/* Whether the device has a compiler. Without one, the interpreter and the library's own loops do everything. */
-bool context_can_compile(const Context *context);
-
-/* Replaces each step whose program has literals by one that takes them as parameters, which all programs of that form
- * share. */
+/* Replaces each step whose program has literals by one that takes them as parameters, which all
+ * programs of that form share. */
 void fusion_share_literals(Fusion *fusion);
-
-void tiers_destroy(Tiers *tiers);
 
 #endif

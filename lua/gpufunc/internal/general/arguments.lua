@@ -17,7 +17,8 @@ end
 ---@return number
 function check.number(index, name, ...)
   local value = select(index, ...)
-  return math_type(value) and value or type(value) == "string" and tonumber(value) or bad_type(index, name, "number", ...)
+  return math_type(value) and value or type(value) == "string" and tonumber(value)
+    or bad_type(index, name, "number", ...)
 end
 
 ---@return integer
@@ -38,7 +39,8 @@ end
 ---@return string
 function check.string(index, name, ...)
   local value = select(index, ...)
-  return type(value) == "string" and value or math_type(value) and tostring(value) or bad_type(index, name, "string", ...)
+  return type(value) == "string" and value or math_type(value) and tostring(value)
+    or bad_type(index, name, "string", ...)
 end
 
 ---@param kind string

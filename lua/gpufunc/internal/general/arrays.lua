@@ -20,6 +20,10 @@ local load, store, math_type, raise, rawget = native.load, native.store, math.ty
 ---@field bytes integer? for a column of strings, the handle of their text; `handle` is then that of their spans
 ---@field refusal string? why it cannot be written
 ---@field flag integer? the counter to set when it is written
+---@field span integer? for a column of strings, how far a length is from its start
+---@field fills any[]? for a stencil, the value beyond each axis
+---@field result gpufunc.Source? where an apply stores
+---@field casts boolean? whether a result is cast to the dtype
 
 local SOURCE, AXIS, OFFSET = {}, {}, {}
 
@@ -53,8 +57,10 @@ function arrays.storable(source, value, casts)
   if kind then return value, 0 end
   if value == true or value == false then return value and 1 or 0, 0 end
   local is_complex = arrays.is_complex(value)
-  if is_complex and source.is_complex then return value.re, value.im end
-  raise("cannot store a " .. (is_complex and "complex" or type(value)) .. " value in an array of " .. source.dtype)
+  if not (is_complex and source.is_complex) then
+    raise("cannot store a " .. (is_complex and "complex" or type(value)) .. " value in an array of " .. source.dtype)
+  end
+  return value.re, value.im
 end
 
 ---@type table<string, any>
@@ -144,7 +150,9 @@ local function property(view, name)
   local source, axis = rawget(view, SOURCE), rawget(view, AXIS)
   if name == "ndim" then return #source.shape - axis end
   if name == "dtype" then return source.dtype end
-  if name ~= "shape" and name ~= "size" then errors.refuse("'" .. name .. "' of an array, which runs only on the host") end
+  if name ~= "shape" and name ~= "size" then
+    errors.refuse("'" .. name .. "' of an array, which runs only on the host")
+  end
   local shape, size = { table.unpack(source.shape, axis + 1) }, 1
   for _, extent in ipairs(shape) do size = size * extent end
   return name == "size" and size or shape
@@ -169,12 +177,14 @@ for name in string.gmatch("add sub mul div mod pow idiv unm band bor bxor shl sh
   View["__" .. name] = function() errors.refuse("an operation on a whole array; index it instead") end
 end
 
--- What has no meaning on a device --------------------------------------------------------------------------------------
+-- What has no meaning on a device
+-- --------------------------------------------------------------------------------------
 
 ---@param name string
 ---@return function
 function arrays.foreign_function(name)
-  local what = name == "gpufunc.derivative" and "a gradient within general code" or "a call to " .. name .. ", which runs only on the host"
+  local what = name == "gpufunc.derivative" and "a gradient within general code"
+    or "a call to " .. name .. ", which runs only on the host"
   return function() errors.refuse(what) end
 end
 

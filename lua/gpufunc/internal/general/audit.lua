@@ -18,8 +18,10 @@ local audit = {}
 ---@param problem string
 local function refuse(pc, problem)
   local name = pc and select(4, site(pc)) or ""
-  local what = name == "upvalue '_ENV'" and "a global" or string.find(name, "^upvalue") and "the " .. name or "a captured table"
-  errors.request("refusal", (pc and errors.position(pc) or native.context().place) .. "cannot translate a write to " .. what
+  local what = name == "upvalue '_ENV'" and "a global" or string.find(name, "^upvalue") and "the " .. name
+    or "a captured table"
+  errors.request("refusal", (pc and errors.position(pc)
+    or native.context().place) .. "cannot translate a write to " .. what
     .. ", which " .. problem)
 end
 
@@ -43,7 +45,8 @@ local function contents()
 end
 
 ---@param before table<table, table>
----@return table<table, table<any, any[]>> for each object of the user's file, its changed keys and their old and new values
+---@return table<table, table<any, any[]>> for each object of the user's file, its changed keys and their old and new
+---values
 local function changes_since(before)
   local changes = {}
   for original in next, state(SITES) or {} do
@@ -91,7 +94,8 @@ local function watch(run, changes)
   for original, changed in next, changes do
     local uses = {}
     for key in next, changed do uses[key] = 0 end
-    uses[uses], marks[original] = 0, uses
+    uses[uses] = 0
+    marks[original] = uses
   end
   set_state(MARKS, marks)
   run()

@@ -186,9 +186,12 @@ local function start(f, ...) finish(catch(f, ...)) end
 functions["coroutine.resume"], functions["coroutine.yield"] = resume, native.yield
 functions["coroutine.running"] = native.running
 
-functions["coroutine.create"] = function(...) return native.create(check.type("function", 1, "coroutine.create", ...)) end
+functions["coroutine.create"] = function(...) return native.create(check.type("function", 1, "coroutine.create",
+  ...)) end
 
-functions["coroutine.status"] = function(...) return STATUSES[status(check.type("thread", 1, "coroutine.status", ...))] end
+functions["coroutine.status"] = function(...)
+  return STATUSES[status(check.type("thread", 1, "coroutine.status", ...))]
+end
 
 function fallbacks.resume(...)
   local is_dead = status(check.type("thread", 1, "coroutine.resume", ...)) == DEAD

@@ -10,15 +10,16 @@ local FLOATS = { f16 = "f16", bf16 = "bf16", f32 = "f32", f64 = "f64", c64 = "f3
 ---@class gpufunc.Binding
 ---@field spec table
 ---@field fn function
----@field operands gpufunc.Operand[]
----@field leaves gpufunc.Operand[] the operands that are arrays
----@field arrays table<gpufunc.Operand, any> their arrays, which the machine must not reach through them
----@field targets gpufunc.Operand[] the leaves of the target of an apply
+---@field operands gpufunc.GeneralOperand[]
+---@field leaves gpufunc.GeneralOperand[] the operands that are arrays
+---@field arrays table<gpufunc.GeneralOperand, any> their arrays, which the machine must not reach through them
+---@field targets gpufunc.GeneralOperand[] the leaves of the target of an apply
 ---@field shape integer[]
 ---@field count integer
 ---@field device string
 ---@field float string
 ---@field has_floats boolean among the operands
+---@field fills any[]? of a stencil, for each dtype and axis
 local Binding = {}
 Binding.__index = Binding
 
@@ -31,7 +32,7 @@ end
 
 ---Returns the operand for a value. A table is a record if an array can be reached from it.
 ---@param value any
----@return gpufunc.Operand
+---@return gpufunc.GeneralOperand
 function Binding:survey(value)
   local leaves, tables, holders, records = self.leaves, {}, {}, {}
   local function visit(given, depth)
@@ -94,7 +95,8 @@ end
 ---@param fn function
 ---@return gpufunc.Binding
 function Binding.new(spec, fn, ...)
-  local self = setmetatable({ spec = spec, fn = fn, operands = {}, leaves = {}, arrays = {}, targets = {}, count = 1 }, Binding)
+  local self = setmetatable({ spec = spec, fn = fn, operands = {}, leaves = {}, arrays = {}, targets = {}, count = 1 },
+    Binding)
   local given, shape = table.pack(...), spec.shape
   if spec.boundaries then self.fills = given[2] end
   for i = spec.boundaries and 3 or 1, given.n do
@@ -109,14 +111,16 @@ function Binding.new(spec, fn, ...)
     local array = self.arrays[leaf]
     local float = FLOATS[array.dtype]
     if spec.purpose ~= "kernel" then shape = broadcast(shape or {}, array.shape, is_fixed) end
-    if float and self.float and float ~= self.float then float = (float == "f64" or self.float == "f64") and "f64" or "f32" end
+    if float and self.float and float ~= self.float then
+      float = (float == "f64" or self.float == "f64") and "f64" or "f32"
+    end
     self.device, self.float = self.device or array.device, float or self.float
   end
   self.shape, self.device = shape or {}, self.device or spec.device or gpu.device()
   self.has_floats, self.float = self.float ~= nil, self.float or spec.precision or "f64"
   for _, extent in ipairs(self.shape) do self.count = self.count * 1.0 * extent end
   if self.count >= 1 << 32 then helpers.fail("general code runs on fewer than 2^32 elements in one call") end
-  self.count = math.tointeger(self.count)
+  self.count = math.floor(self.count)
   return self
 end
 
@@ -143,7 +147,9 @@ function Binding:readers(memory)
     first = 2
   elseif spec.shape then
     first = spec.indexing == "from" and 2 or 1
-    for axis = 1, #self.shape do readers[axis] = operands.index(self.shape, axis, first == 2 and self.operands[1].value or 1) end
+    for axis = 1, #self.shape do
+      readers[axis] = operands.index(self.shape, axis, first == 2 and self.operands[1].value or 1)
+    end
   end
   for i = first, #self.operands do readers[#readers + 1] = operands.reader(self.operands[i]) end
   return readers

@@ -30,7 +30,8 @@ local function read_format(format, name)
     local letter = sub(format, at, at)
     local option = OPTIONS[letter] or raise("invalid format option '" .. letter .. "'")
     local digits = option[3] and string.match(format, "^%d%d?%d?%d?%d?%d?%d?%d?%d?", at + 1)
-    local kind, size = option[1], digits and tonumber(digits) or option[2] or raise("missing size for format option 'c'")
+    local kind, size = option[1], digits and tonumber(digits) or option[2]
+      or raise("missing size for format option 'c'")
     at = at + 1 + (digits and #digits or 0)
     if digits and letter ~= "c" and (size < 1 or size > 16) then
       raise("integral size (" .. size .. ") out of limits [1,16]")
@@ -120,7 +121,8 @@ functions["string.pack"] = function(...)
     if not kind then return table.concat(pieces) end
     if HAS_VALUE[kind] then index = index + 1 end
     -- The interpreter pushes a nil after the arguments.
-    local piece = HAS_VALUE[kind] and pack_one(kind, size, is_big, index, table.unpack({ ... }, 1, index)) or rep("\0", size)
+    local piece = HAS_VALUE[kind] and pack_one(kind, size, is_big, index, table.unpack({ ... }, 1, index))
+      or rep("\0", size)
     pieces[#pieces + 1], offset = rep("\0", padding) .. piece, offset + padding + #piece
   end
 end

@@ -35,6 +35,7 @@ end
 ---@field spec table from general.c
 ---@field bound gpufunc.Binding
 ---@field memory gpufunc.Memory
+---@field hint table
 ---@field context table what the machine's `context` gives
 ---@field layouts gpufunc.Layout[]
 ---@field arrays table<any, any> the results, by their layouts or by the targets of an apply
@@ -222,7 +223,8 @@ function Call:respond(launch)
     return true
   end
   for _, layout in ipairs(layouts.leaves(self.layouts)) do
-    if layout.is_mixed and launch.counter(layout.flag) == 0 and launch.counter(FAILURES) == 0 and launch.ending == "done" then
+    if layout.is_mixed and launch.counter(layout.flag) == 0 and launch.counter(FAILURES) == 0
+      and launch.ending == "done" then
       self.layouts, self.is_guess = {}, true
       return true
     end
@@ -238,7 +240,8 @@ function Call:settle(is_audit)
     if not self:respond(launch) then return launch end
     self.memory:restore()
   end
-  helpers.fail(self.spec.place .. "cannot translate a function that needs the host more than " .. MOST_REQUESTS .. " times")
+  return helpers.fail(("%scannot translate a function that needs the host more than %d times"):format(self.spec.place,
+    MOST_REQUESTS))
 end
 
 ---@param records table[]
@@ -258,7 +261,8 @@ end
 function Call:failure_of(launch)
   local element, message = launch.element, nil
   if launch.ending == "past limit" then
-    message = ("%snot enough memory: an element went past max_memory (%d bytes)"):format(self.spec.place, self.spec.max_memory)
+    message = ("%snot enough memory: an element went past max_memory (%d bytes)"):format(self.spec.place,
+      self.spec.max_memory)
   end
   for _, record in ipairs(launch.records) do
     if record.kind == "failure" and record.element < element then element, message = record.element, record.text end
@@ -284,7 +288,9 @@ function Call:commit_writes(launch)
   local written, changed = {}, {}
   for array, flag in pairs(self.memory.flags) do written[#written + 1] = launch.counter(flag) ~= 0 and array or nil end
   for _, leaf in ipairs(self.bound.targets) do
-    if launch.counter(leaf.source.result.flag) ~= 0 then changed[#changed + 1], written[#written + 1] = leaf, self.bound.arrays[leaf] end
+    if launch.counter(leaf.source.result.flag) ~= 0 then
+      changed[#changed + 1], written[#written + 1] = leaf, self.bound.arrays[leaf]
+    end
   end
   if #changed > 1 then helpers.check_disjoint(table.unpack(written)) end
   for _, leaf in ipairs(changed) do self.bound.arrays[leaf]:assign(self.arrays[leaf]) end
@@ -322,15 +328,19 @@ function Call:finish(launch)
     return message and helpers.mark_failed(written, message, element, self.bound.shape, true, self.memory.device)
   end
   local list, failed = {}, {}
-  if message and (#self.layouts == 0 or launch.counter(FAILURES) == self.bound.count) then
+  if launch and message and (#self.layouts == 0 or launch.counter(FAILURES) == self.bound.count) then
     helpers.mark_failed(spec.outputs, message, element, self.bound.shape, false, self.memory.device)
     return table.unpack(spec.model)
   end
   if not (self.bound.has_floats or spec.dtype or spec.precision) and self.memory:has_only_narrow_floats() then
-    for layout, array in pairs(self.arrays) do self.arrays[layout] = NARROWER[array.dtype] and array:astype(NARROWER[array.dtype]) or array end
+    for layout, array in pairs(self.arrays) do
+      self.arrays[layout] = NARROWER[array.dtype] and array:astype(NARROWER[array.dtype]) or array
+    end
   end
   for i, layout in ipairs(self.layouts) do list[i] = layouts.result(layout, self.arrays) end
-  for _, array in pairs(self.arrays) do failed[#failed + 1] = (helpers.column_parts(array) or { spans = array }).spans end
+  for _, array in pairs(self.arrays) do
+    failed[#failed + 1] = (helpers.column_parts(array) or { spans = array }).spans
+  end
   if #failed == 0 then helpers.fail("the function's results hold no numbers") end
   if message then helpers.mark_failed(failed, message, element, self.bound.shape, false, self.memory.device) end
   for i, result in ipairs(list) do list[i] = conform(result, spec.model and spec.model[i]) end
@@ -358,9 +368,12 @@ return function(spec, fn, ...)
   base_image = base_image or helpers.snapshot(nil, library.roots, Memory.function_for, library)
   local bound, hint = binding.new(spec, fn, ...), hint_for(spec.code)
   local context = { place = spec.place, max_trips = spec.max_trips, is_kernel = spec.purpose == "kernel", modules = {},
-    chunks = {}, string_metatable = string_metatable(), digits = bound.float == "f64" and 53 or 24, log_size = FIRST_LOG,
+    chunks = {}, string_metatable = string_metatable(), digits = bound.float == "f64" and 53 or 24,
+      log_size = FIRST_LOG,
     printing_end = math.maxinteger, text_size = (hint.text_per_element or 16) * bound.count + 1 }
-  for name in pairs(hint.modules) do context.modules[name] = helpers.loaded(name) and { module = helpers.loaded(name) } end
+  for name in pairs(hint.modules) do
+    context.modules[name] = helpers.loaded(name) and { module = helpers.loaded(name) }
+  end
   local call <close> = setmetatable({ spec = spec, bound = bound, hint = hint, context = context, loaders = {},
     memory = Memory.new(bound.device, spec), layouts = layouts.copy(hint.layouts or {}), is_guess = true }, Call)
   if bound.count == 0 then

@@ -28,7 +28,9 @@ function columns.from_list(list, options)
   if type(list) ~= "table" then helpers.fail("strings takes a list of strings, got " .. type(list)) end
   local count, spans, size = helpers.list_length(list), {}, 0
   for i = 1, count do
-    if type(list[i]) ~= "string" then helpers.fail("entry " .. i .. " of the list is a " .. type(list[i]) .. ", not a string") end
+    if type(list[i]) ~= "string" then
+      helpers.fail("entry " .. i .. " of the list is a " .. type(list[i]) .. ", not a string")
+    end
     spans[i], size = size, size + #list[i]
   end
   for i = 1, count do spans[count + i] = #list[i] end
@@ -40,7 +42,9 @@ end
 function methods:totable()
   local parts = parts_of(self)
   local starts, lengths = parts.spans[1], parts.spans[2]
-  if parts.spans.ndim == 1 then return lengths > 0 and parts.bytes:slice(1, starts + 1, starts + lengths):tobytes() or "" end
+  if parts.spans.ndim == 1 then
+    return lengths > 0 and parts.bytes:slice(1, starts + 1, starts + lengths):tobytes() or ""
+  end
   local function fill(list, sizes, text)
     for i, start in ipairs(list) do
       list[i] = math.type(start) and string.sub(text, start + 1, start + sizes[i]) or fill(start, sizes[i], text)
@@ -90,7 +94,8 @@ function Strings.__tostring(column)
   local shown = {}
   for i = 1, column.ndim == 1 and math.min(#column, 6) or 0 do shown[i] = string.format("%q", column[i]) end
   if #shown < column.size then shown[#shown + 1] = "..." end
-  return ("strings({%s}, shape={%s}, device=%s)"):format(table.concat(shown, ", "), table.concat(column.shape, ", "), column.device)
+  return ("strings({%s}, shape={%s}, device=%s)"):format(table.concat(shown, ", "), table.concat(column.shape, ", "),
+    column.device)
 end
 
 return columns

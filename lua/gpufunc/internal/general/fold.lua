@@ -28,12 +28,15 @@ return function(spec, combine, x, init)
   end
   local moved = x:transpose(order)
   local lines = moved:reshape({ kept, length })
-  local totals = call(with(spec, { purpose = "map", shape = { kept }, device = x.device, precision = "f64" }), function(line)
+  local totals = call(with(spec, { purpose = "map", shape = { kept }, device = x.device, precision = "f64" }),
+    function(line)
     local state, row = init, lines[line]
     for i = 1, length do state = combine(state, row[i]) end
     return state
   end)
-  if helpers.kind_of(totals) ~= "array" then helpers.fail("a function that combines elements must give a number or a boolean") end
+  if helpers.kind_of(totals) ~= "array" then
+    helpers.fail("a function that combines elements must give a number or a boolean")
+  end
   if spec.reduced then return totals:reshape(spec.reduced) end
   local states = gpu.empty(lines.shape, { dtype = totals:eval().dtype, device = x.device })
   call(with(spec, { purpose = "kernel", shape = { kept }, device = x.device }), function(line)

@@ -10,7 +10,7 @@ local CONSTANTS = {
   ["nil"] = function() return nil end,
   boolean = function(text) return text == "true" end,
   integer = tonumber,
-  float = function(text) return (string.unpack("d", string.pack("j", tonumber(text)))) end,
+  float = function(text) return (string.unpack("d", string.pack("j", text))) end,
   string = tostring,
 }
 
@@ -42,7 +42,8 @@ function layouts.read(text, objects)
   return list
 end
 
-local NAMES = { integer = "number", float = "number", complex = "number", record = "table", constant = "captured value" }
+local NAMES = { integer = "number", float = "number", complex = "number", record = "table",
+  constant = "captured value" }
 
 ---@param known gpufunc.Layout
 ---@param found gpufunc.Layout
@@ -54,7 +55,8 @@ local function merge(known, found)
     return nil
   elseif known.kind ~= found.kind then
     local first, second = NAMES[known.kind] or known.kind, NAMES[found.kind] or found.kind
-    return "that is sometimes a " .. math.min(first, second) .. " and sometimes a " .. math.max(first, second)
+    if second < first then first, second = second, first end
+    return "that is sometimes a " .. first .. " and sometimes a " .. second
   elseif not rawequal(known.value, found.value) then
     return known.keys and "whose metatable depends on data" or "with a captured value that data chooses"
   end
@@ -89,7 +91,9 @@ end
 function layouts.leaves(list, leaves)
   leaves = leaves or {}
   for _, layout in ipairs(list) do
-    if layout.fields then layouts.leaves(layout.fields, leaves) elseif layout.kind ~= "constant" then leaves[#leaves + 1] = layout end
+    if layout.fields then
+      layouts.leaves(layout.fields, leaves) elseif layout.kind ~= "constant" then leaves[#leaves + 1] = layout
+    end
   end
   return leaves
 end

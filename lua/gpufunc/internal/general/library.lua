@@ -17,7 +17,8 @@ end
 
 for name, value in pairs(operators) do library.roots[name] = value end
 
-library.flags = { [operators.catch] = helpers.constants().CATCHES, [library.functions.xpcall] = helpers.constants().HANDLES }
+library.flags = { [operators.catch] = helpers.constants().CATCHES,
+  [library.functions.xpcall] = helpers.constants().HANDLES }
 
 local function finish()
   if state(WRITES) > 0 then raise_flag(HAS_WRITES) end

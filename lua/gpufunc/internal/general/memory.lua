@@ -13,6 +13,7 @@ local COMPONENTS = { c64 = "f32", c128 = "f64" }
 ---@field device string
 ---@field is_kernel boolean
 ---@field is_recording boolean
+---@field why string the specialiser's reason
 ---@field bound gpufunc.Array[] the machine's buffers, for the coming launch
 ---@field written boolean[] which of them it may write
 ---@field captured any[] the arrays and columns that the function can reach, by their numbers
@@ -39,18 +40,23 @@ function Memory:start() self.bound, self.written, self.captured, self.flags, sel
 ---@return integer a word of the call's counters
 function Memory:new_flag()
   self.flag_count = self.flag_count + 1
-  if self.flag_count > Memory.MOST_FLAGS then helpers.fail("general code may use at most " .. Memory.MOST_FLAGS .. " arrays") end
+  if self.flag_count > Memory.MOST_FLAGS then
+    helpers.fail("general code may use at most " .. Memory.MOST_FLAGS .. " arrays")
+  end
   return Memory.FIRST_FLAG + self.flag_count - 1
 end
 
----@param array gpufunc.Array
+---@param array any
 ---@param is_written boolean?
 ---@return integer its handle
 function Memory:bind(array, is_written)
   if array.device ~= self.device then
-    helpers.fail("the operands are on two devices, " .. self.device .. " and " .. array.device .. ": move one with :to()")
+    helpers.fail("the operands are on two devices, " .. self.device .. " and " .. array.device
+      .. ": move one with :to()")
   end
-  if self.is_recording and helpers.has_derivative(array) then helpers.fail(self.why .. "\n\tin a function to differentiate") end
+  if self.is_recording and helpers.has_derivative(array) then
+    helpers.fail(self.why .. "\n\tin a function to differentiate")
+  end
   self.bound[#self.bound + 1], self.written[#self.bound + 1] = array, is_written or false
   return (names.FIRST_ARRAY_BUFFER + #self.bound - 1) * 16 + names[COMPONENTS[array.dtype] or array.dtype]
 end
@@ -60,7 +66,8 @@ end
 ---@return gpufunc.Source without a handle
 local function describe(value, shape)
   local parts = helpers.column_parts(value)
-  local source = { dtype = value.dtype, shape = shape or value.shape, strides = {}, is_complex = COMPONENTS[value.dtype] ~= nil }
+  local source = { dtype = value.dtype, shape = shape or value.shape, strides = {},
+    is_complex = COMPONENTS[value.dtype] ~= nil }
   local offset, strides = helpers.layout(parts and parts.spans or value)
   local scale, own = source.is_complex and 2 or 1, value.shape
   source.offset, source.span = scale * offset, parts and table.remove(strides, 1)

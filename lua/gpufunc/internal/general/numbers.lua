@@ -45,12 +45,15 @@ functions["math.log"] = function(...)
 end
 
 functions["math.atan"] = function(...)
-  return apply.atan2(check.number(1, "math.atan", ...), select(2, ...) == nil and 1 or check.number(2, "math.atan", ...))
+  return apply.atan2(check.number(1, "math.atan", ...),
+    select(2, ...) == nil and 1 or check.number(2, "math.atan", ...))
 end
 
 functions["math.atan2"] = functions["math.atan"] -- they are one C function
 
-functions["math.pow"] = function(...) return apply.pow(check.number(1, "math.pow", ...), check.number(2, "math.pow", ...)) end
+functions["math.pow"] = function(...)
+  return apply.pow(check.number(1, "math.pow", ...), check.number(2, "math.pow", ...))
+end
 
 functions["math.deg"] = function(...) return check.number(1, "math.deg", ...) * (180 / math.pi) end
 
@@ -103,7 +106,8 @@ end
 
 functions["math.random"] = function(...)
   local own, call, count = errors.own(), native.context(), select("#", ...)
-  local generator, bits = own.generator, nil
+  local generator = own.generator
+  local bits
   if generator then
     bits = next_bits(generator)
   else
@@ -188,7 +192,9 @@ add_elementwise("isinf", 1, function(x) return math.abs(x) == math.huge end)
 add_elementwise("isfinite", 1, function(x) return x - x == 0 end)
 add_elementwise("signbit", 1, function(x) return bits_of(x) < 0 end)
 
-for _, name in ipairs({ "complex", "real", "imag", "conj", "angle" }) do functions["gpufunc." .. name] = complex[name] end
+for _, name in ipairs({ "complex", "real", "imag", "conj", "angle" }) do
+  functions["gpufunc." .. name] = complex[name]
+end
 
 functions["gpufunc.where"] = function(test, a, b)
   if not test or test == 0 then a, b = b, a end

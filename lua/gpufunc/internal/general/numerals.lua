@@ -166,7 +166,9 @@ local function from_decimal(digits, point)
   if point > 310 then return math.huge end
   local head = sub(digits, 1, 18)
   local m, e = tonumber(head), point - #head
-  if #digits <= 15 and POWERS_OF_TEN[math.abs(e)] then return e < 0 and m / POWERS_OF_TEN[-e] or m * POWERS_OF_TEN[e] end
+  if #digits <= 15 and POWERS_OF_TEN[math.abs(e)] then
+    return e < 0 and m / POWERS_OF_TEN[-e] or m * POWERS_OF_TEN[e]
+  end
   local bits = bits_of(m * 10.0 ^ (e // 2) * 10.0 ^ (e - e // 2))
   while bits < INFINITY and rounds_above(digits, point, bits) do bits = bits + 1 end
   while bits > 0 and not rounds_above(digits, point, bits - 1) do bits = bits - 1 end

@@ -7,9 +7,9 @@ local errors = helpers.import("errors")
 local load, load_any = native.load, arrays.load
 
 ---An operand: an array, a record with arrays in it, or any other value.
----@class gpufunc.Operand
+---@class gpufunc.GeneralOperand
 ---@field source gpufunc.Source? broadcast to the call's shape
----@field fields table<any, gpufunc.Operand>?
+---@field fields table<any, gpufunc.GeneralOperand>?
 ---@field metatable table?
 ---@field value any
 
@@ -46,7 +46,7 @@ local offset_of = operands.offset_of
 ---@return any
 local function read_element(source, element) return load_any(source, offset_of(source, element)) end
 
----@param operand gpufunc.Operand
+---@param operand gpufunc.GeneralOperand
 ---@param read fun(source: gpufunc.Source, where: any): any
 ---@param where any
 ---@param made table? the records so far, since they may share parts
@@ -64,14 +64,16 @@ end
 
 local build = operands.build
 
----@param operand gpufunc.Operand
+---@param operand gpufunc.GeneralOperand
 ---@return fun(element: integer): any
 function operands.reader(operand)
   local source = operand.source
   local step = source and even_stride(source.shape, source.strides)
   if not source or not step then return function(element) return build(operand, read_element, element) end end
   local handle, first = source.handle, source.offset
-  if source.bytes or source.is_complex then return function(element) return load_any(source, first + element * step) end end
+  if source.bytes or source.is_complex then
+    return function(element) return load_any(source, first + element * step) end
+  end
   return function(element) return load(handle, first + element * step) end
 end
 
@@ -89,7 +91,7 @@ end
 local PERIODIC <const>, CLAMP <const>, REFLECT <const> = 0, 1, 2
 
 ---A stencil's `at`.
----@param operand gpufunc.Operand whose sources have `fills`, one for each axis
+---@param operand gpufunc.GeneralOperand whose sources have `fills`, one for each axis
 ---@param shape integer[]
 ---@param boundaries integer[]
 ---@return fun(element: integer): function
@@ -101,7 +103,8 @@ function operands.neighbourhood(operand, shape, boundaries)
   return function(centre)
     return function(...)
       if select("#", ...) > #shape then
-        errors.raise(select("#", ...) .. " offsets for a stencil over " .. #shape .. " dimension" .. (#shape > 1 and "s" or ""))
+        errors.raise(select("#", ...) .. " offsets for a stencil over " .. #shape .. " dimension" .. (#shape > 1
+          and "s" or ""))
       end
       local place, rest, inner = { element = 0 }, centre, 1
       for axis = #shape, 1, -1 do

@@ -4,7 +4,8 @@ local _, helpers = ...
 
 local native, names = helpers.natives(), helpers.constants()
 local errors, check = helpers.import("errors"), helpers.import("arguments")
-local caller, site, throw, context, metatable_of = native.caller, native.site, native.throw, native.context, native.metatable
+local caller, site, throw, context, metatable_of = native.caller, native.site, native.throw, native.context,
+  native.metatable
 local position, type_name, whole, own = errors.position, errors.type_name, check.whole, errors.own
 local math_type, rawget, type = math.type, rawget, type
 local THROWN_AT = names.HOME_THROWN_AT
@@ -172,7 +173,7 @@ function operators.call(object, ...)
 end
 
 ---Gives a numeric loop its numbers from strings, or raises. A loop that starts with a string counts in floats.
----@return number, number, number
+---@return number, number?, number?
 function operators.bad_for(first, limit, step)
   local pc, given = caller(1), { limit, step, first }
   if step == 0 and math_type(first) == "integer" then throw(position(pc) .. "'for' step is zero") end

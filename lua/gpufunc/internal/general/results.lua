@@ -69,8 +69,12 @@ local function describe(value, depth)
   if RANKS[kind] or kind == "boolean" or kind == "string" then return kind .. " " end
   local is_shared = depth > 0 and address(value) < FIRST_PRIVATE_ADDRESS and not is_plain_data(value, depth)
   if is_shared then return "constant " .. describe_constant(value, "") end
-  if kind ~= "table" then refuse("that is a " .. (kind == "userdata" and "whole array" or kind) .. ", which an array cannot hold") end
-  if depth > DEEPEST_RECORD then refuse("whose tables have a cycle, or nest deeper than the limit of " .. DEEPEST_RECORD) end
+  if kind ~= "table" then
+    refuse("that is a " .. (kind == "userdata" and "whole array" or kind) .. ", which an array cannot hold")
+  end
+  if depth > DEEPEST_RECORD then
+    refuse("whose tables have a cycle, or nest deeper than the limit of " .. DEEPEST_RECORD)
+  end
   local pieces = { "record ", describe_constant(native.metatable(value), "whose metatable is made by the function") }
   for key, field in next, value do
     pieces[#pieces + 1] = describe_constant(key, "whose key is a table or closure made by the function")
@@ -155,9 +159,13 @@ local function put(saver, layout, element, value)
     return count == #layout.keys
   end
   local is_cast = source.casts and (RANKS[kind] or kind == "boolean")
-  if kind ~= wanted and not is_cast and not (layout.is_mixed and (RANKS[kind] or 4) < RANKS[wanted]) then return false end
+  if kind ~= wanted and not is_cast and not (layout.is_mixed and (RANKS[kind] or 4) < RANKS[wanted]) then
+    return false
+  end
   if kind == wanted and layout.is_mixed then raise_flag(layout.flag) end
-  if kind == "string" then saver.text(source, element, value) else save(saver, source, element, storable(source, value, true)) end
+  if kind == "string" then
+    saver.text(source, element, value) else save(saver, source, element, storable(source, value, true))
+  end
   return true
 end
 
@@ -175,7 +183,9 @@ function results.of_map(layouts, saver)
     errors.request("layout", table.concat(pieces))
   end
   local only = #layouts == 1 and saver == results.storing and layouts[1]
-  if not only or only.is_mixed or only.kind ~= "integer" and only.kind ~= "float" or only.source.is_complex then return put_all end
+  if not only or only.is_mixed or only.kind ~= "integer" and only.kind ~= "float" or only.source.is_complex then
+    return put_all
+  end
   local store, kind, handle = native.store, only.kind, only.source.handle
   return function(element, value, second, ...)
     if second == nil and math_type(value) == kind and ... == nil then return store(handle, element, value) end
@@ -184,7 +194,7 @@ function results.of_map(layouts, saver)
 end
 
 ---Lists what an apply stores: for each array that changes, its source and the new value's two parts.
----@param target gpufunc.Operand whose sources have a `result`
+---@param target gpufunc.GeneralOperand whose sources have a `result`
 ---@param element integer
 ---@param now any the function's argument, or that part of it
 ---@param returned any which overrides it
@@ -199,7 +209,9 @@ local function list_writes(target, element, now, returned, writes, depth)
     if not is_same or im ~= old_im then table.move({ source.result, re, im }, 1, 3, #writes + 1, writes) end
     return
   end
-  if returned ~= nil and type(returned) ~= "table" then errors.fail("cannot store a " .. type(returned) .. " value in a record") end
+  if returned ~= nil and type(returned) ~= "table" then
+    errors.fail("cannot store a " .. type(returned) .. " value in a record")
+  end
   if type(now) ~= "table" then errors.fail("a record was replaced by another kind of value") end
   returned = returned or now
   for _, keys in ipairs({ target.fields, returned }) do
@@ -217,7 +229,7 @@ local function list_writes(target, element, now, returned, writes, depth)
 end
 
 ---An element that fails stores nothing.
----@param target gpufunc.Operand
+---@param target gpufunc.GeneralOperand
 ---@param saver gpufunc.Saver
 ---@return fun(element: integer, seen: any, returned: any)
 function results.of_apply(target, saver)

@@ -78,7 +78,7 @@ for _, name in ipairs({ "find", "match", "search" }) do
   fallbacks[name] = function(...)
     local code = native.state(names.HOME_DETAIL)
     native.set_state(names.HOME_DETAIL, 0)
-    if code > 0 then raise(PATTERN_ERRORS[code] or "invalid capture index %" .. code - BAD_CAPTURE_INDEX) end
+    if code > 0 then raise(PATTERN_ERRORS[code] or ("invalid capture index %" .. code - BAD_CAPTURE_INDEX)) end
     return run(check.string(1, full_name, ...), check.string(2, full_name, ...), check.optional(1, 3, full_name, ...),
       (select(4, ...)))
   end
@@ -104,7 +104,7 @@ local function filler(template)
   return function(whole, ...)
     local pieces, from = {}, 1
     for at, code in string.gmatch(template, "()%%(.?)") do
-      local index = tonumber(code)
+      local index = tonumber(code) --[[@as integer]]
       if not index and code ~= "%" then raise("invalid use of '%' in replacement string") end
       if index and index > select("#", ...) then raise("invalid capture index %" .. code) end
       pieces[#pieces + 1] = sub(template, from, at - 1) .. (index == 0 and whole or not index and "%"
@@ -141,7 +141,8 @@ functions["string.gsub"] = function(...)
     return true
   end
   if byte(pattern) == 94 then most = math.min(most, 1) end
-  while count < most and replace(search(text, pattern, copied + 1, count > 0 and copied or -1, kind ~= "function")) do end
+  while count < most and replace(search(text, pattern, copied + 1, count > 0 and copied or -1,
+    kind ~= "function")) do end
   pieces[2 * count + 1] = sub(text, copied + 1)
   return concat(pieces), count
 end
@@ -177,7 +178,9 @@ local function quote(value, index)
   elseif value == math.mininteger then
     return "0x8000000000000000"
   end
-  if value and value ~= true and not math_type(value) then bad_argument(index, "string.format", "value has no literal form") end
+  if value and value ~= true and not math_type(value) then
+    bad_argument(index, "string.format", "value has no literal form")
+  end
   return tostring(value)
 end
 
@@ -187,8 +190,8 @@ end
 ---@param index integer
 ---@return string prefix, string digits, boolean whether zeros may pad it
 local function format_number(letter, flags, places, index, ...)
-  local is_alternate, prefix, text, is_negative = find(flags, "#", 1, true) ~= nil, "", nil, false
-  local takes_zeros = not places
+  local is_alternate, prefix, takes_zeros = find(flags, "#", 1, true) ~= nil, "", not places
+  local text, is_negative
   if FLAGS[letter] == FLAGS.f then
     text, is_negative = numerals.format(check.number(index, "string.format", ...) * 1.0, string.lower(letter), places,
       is_alternate)
@@ -220,13 +223,17 @@ local function format_one(modifiers, letter, index, ...)
   end
   if not FLAGS[letter] then raise("invalid conversion '%" .. modifiers .. letter .. "' to 'format'") end
   local flags, width, point, places = match(modifiers, "^([" .. FLAGS[letter] .. "]*)(%d?%d?)(%.?)(%d?%d?)$")
-  local is_valid = flags and byte(width) ~= 48 and (point == "" and places == "" or point == "." and not find("cp", letter))
+  local is_valid = flags and byte(width) ~= 48
+    and (point == "" and places == "" or point == "." and not find("cp", letter))
   if not is_valid then raise("invalid conversion specification: '%" .. modifiers .. letter .. "'") end
   places = point == "." and (tonumber(places) or 0) or nil
-  local prefix, text, takes_zeros = "", nil, false
+  local prefix, takes_zeros = "", false
+  local text
   if letter == "s" then
     text = tostring(value)
-    if modifiers ~= "" and find(text, "\0", 1, true) then bad_argument(index, "string.format", "string contains zeros") end
+    if modifiers ~= "" and find(text, "\0", 1, true) then
+      bad_argument(index, "string.format", "string contains zeros")
+    end
     text = sub(text, 1, places)
   elseif letter == "c" then
     text = string.char(check.integer(index, "string.format", ...) & 255)

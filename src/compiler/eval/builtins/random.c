@@ -64,8 +64,7 @@ static Value draw(Evaluator *ev, const Builtin *self, Values args, Value generat
 }
 
 static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
-  if (ev->request->purpose == PURPOSE_COMBINE)
-    reject(ev, "math.random in a reduction or scan");
+  if (ev->request->purpose == PURPOSE_COMBINE) reject(ev, "math.random in a reduction or scan");
   Cases cases = cases_by_kind(ev, cell_get(ev, ev->generator_cell), KIND(V_NIL));
   for (Value generator; cases_next(ev, &cases, &generator);)
     join_add_one(ev, &cases.join, draw(ev, self, args, generator));

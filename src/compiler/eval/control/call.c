@@ -167,8 +167,13 @@ Values call_inline(Evaluator *ev, uint32_t closure, Values args, int wanted, Sub
 static Values call_by_metamethod(Evaluator *ev, Value callee, Values args, int wanted) {
   if (callee.kind == V_FOREIGN && object_at(ev, callee.id)->concrete->kind == CONCRETE_NATIVE) {
     const char *name = object_at(ev, callee.id)->concrete->bytes.bytes;
-    bool is_pure = !strstr(name, "C function") && !strstr(name, "gpufunc.") && !strstr(name, "file");
-    refuse_if_reached(ev, is_pure, is_pure && ev->strategy->has_fallback ? "a call to %s" : "a call to %s, which runs only on the host", name);
+    bool is_pure =
+        !strstr(name, "C function") && !strstr(name, "gpufunc.") && !strstr(name, "file");
+    refuse_if_reached(ev, is_pure,
+                      is_pure && ev->strategy->has_fallback
+                          ? "a call to %s"
+                          : "a call to %s, which runs only on the host",
+                      name);
     return NO_VALUES;
   }
   refuse_foreign(ev, callee, "a call to");

@@ -182,8 +182,10 @@ static bool unroll(Evaluator *ev, Loop *loop, UnrollPolicy policy) {
   for (uint64_t trips = 1; ev->alive; trips++) {
     run_trip(ev, loop);
     if (policy == UNROLL_TO_LIMIT && trips == MAX_GROWING_TRIPS)
-      fall_short_unless(ev, ir_bool(ev->ir, false), "a loop that keeps the tables or strings it makes went past the limit of %d trips",
-           MAX_GROWING_TRIPS);
+      fall_short_unless(
+          ev, ir_bool(ev->ir, false),
+          "a loop that keeps the tables or strings it makes went past the limit of %d trips",
+          MAX_GROWING_TRIPS);
     if (policy != UNROLL_TO_LIMIT && ev->alive && !may_go_on(ev, loop, policy, start, trips))
       return false;
   }

@@ -51,7 +51,8 @@ static IrRef push_return(Evaluator *ev, uint32_t continuation, bool is_outermost
   IrFunction *ir = ev->ir;
   IrRef depth = is_outermost ? ir_int(ir, 0) : load_depth(ev);
   fall_short_unless(ev, ir_binary(ir, IR_LT, depth, ir_int(ir, MAX_RUN_TIME_DEPTH)),
-              "stack overflow: recursion went past the limit of %d calls", MAX_RUN_TIME_DEPTH);
+                    "stack overflow: recursion went past the limit of %d calls",
+                    MAX_RUN_TIME_DEPTH);
   ir_store_local(ir, ev->return_local, depth, ir_const(ir, TYPE_I32, (Scalar){continuation}));
   move_depth(ev, depth, 1);
   return depth;

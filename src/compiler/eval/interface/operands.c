@@ -158,7 +158,8 @@ static int bind_cotangent(Evaluator *ev, Interface *interface, ValueList *args) 
 }
 
 static bool is_option_name(Evaluator *ev, Key key) {
-  static const char *const NAMES[] = {"dtype", "device", "precision", "math", "max_trips", "max_memory"};
+  static const char *const NAMES[] = {"dtype", "device",    "precision",
+                                      "math",  "max_trips", "max_memory"};
   for (size_t i = 0; i < COUNT_OF(NAMES); i++)
     if (value_identical(key_value(ev, key), value_of_text(ev, NAMES[i]))) return true;
   return false;

@@ -64,7 +64,8 @@ static void list_header_set(Evaluator *ev, Value table, int which, IrRef number)
 
 static void check_room(Evaluator *ev, IrRef count) {
   fall_short_unless(ev, ir_binary(ev->ir, IR_LE, count, ir_int(ev->ir, HEAP_ENTRIES)),
-              "tables that data makes went past the limit of %d entries in all", HEAP_ENTRIES);
+                    "tables that data makes went past the limit of %d entries in all",
+                    HEAP_ENTRIES);
 }
 
 static IrRef allocate(Evaluator *ev, IrRef count) {
@@ -204,7 +205,8 @@ static void make_room(Evaluator *ev, Value table, IrRef key) {
   IrFunction *ir = ev->ir;
   if (ir_at(ir, key)->range.low >= 0 && ir_at(ir, key)->range.high < FIRST_ROOM) return;
   fall_short_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, HEAP_ENTRIES)),
-              "a table that data makes went past the limit of keys 0 to %d", HEAP_ENTRIES - 1);
+                    "a table that data makes went past the limit of keys 0 to %d",
+                    HEAP_ENTRIES - 1);
   Join join = join_here(ev);
   IrRef room = list_header_get(ev, table, LIST_ROOM);
   Path fits = path_fork(ev, ir_binary(ir, IR_LE, room, key));

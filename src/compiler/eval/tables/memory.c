@@ -156,8 +156,8 @@ void memory_set(Evaluator *ev, uint32_t table, IrRef key, Value value) {
     return;
   }
   fall_short_unless(ev, ir_binary(ir, IR_ULT, key, ir_int(ir, memory.capacity + 1)),
-              "a table that is written by data went past the limit of keys 0 to %u",
-              memory.capacity);
+                    "a table that is written by data went past the limit of keys 0 to %u",
+                    memory.capacity);
   if (!ev->alive) return;
   key = ir_binary(ir, IR_MAXIMUM, ir_binary(ir, IR_MINIMUM, key, ir_int(ir, memory.capacity)),
                   ir_int(ir, 0)); /* only narrows the key's range */

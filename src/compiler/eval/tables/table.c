@@ -262,7 +262,7 @@ int64_t table_longest(Evaluator *ev, Value table, IrRef length, int64_t if_unkno
   if (longest < if_unknown) longest = if_unknown;
   if (longest == 0) refuse(ev, "a list of values whose length is decided by data");
   fall_short_unless(ev, ir_binary(ev->ir, IR_LE, length, ir_int(ev->ir, longest)),
-              "a list of values whose length is decided by data went past the limit of %lld",
-              (long long)longest);
+                    "a list of values whose length is decided by data went past the limit of %lld",
+                    (long long)longest);
   return longest;
 }

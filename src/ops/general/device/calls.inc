@@ -19,9 +19,9 @@ typedef struct {
 
 typedef enum {
   NEXT,
-  ENTER,       /* make the prepared call */
-  OPERATE,     /* the instruction needs a metamethod or the library */
-  MAKE_ROOM,   /* and then repeat the instruction */
+  ENTER,     /* make the prepared call */
+  OPERATE,   /* the instruction needs a metamethod or the library */
+  MAKE_ROOM, /* and then repeat the instruction */
   ROOM_TO_ENTER,
   ENTER_AGAIN,
   ENDED,
@@ -32,13 +32,21 @@ typedef enum {
 #define REGISTER(offset) ((Place)((GF_GLOBAL u8 *)r->registers + ((u32)(offset) << SHIFT(vm))))
 #define REF_OF_REGISTER(offset) (r->base + (u32)(offset) / (u32)sizeof(Cell))
 
-GF_INLINE Ref pc_of(Vm vm, const Run *r) { return (Ref)(r->pc - vm.memory); }
+GF_INLINE Ref pc_of(Vm vm, const Run *r) {
+  return (Ref)(r->pc - vm.memory);
+}
 
-GF_INLINE void set_base(Vm vm, Run *r, Ref base) { r->base = base, r->registers = heap_at(vm, base); }
+GF_INLINE void set_base(Vm vm, Run *r, Ref base) {
+  r->base = base, r->registers = heap_at(vm, base);
+}
 
-GF_INLINE Ref running_closure(Vm vm, const Run *r) { return ref_of(get(r->registers - (1 << SHIFT(vm)))); }
+GF_INLINE Ref running_closure(Vm vm, const Run *r) {
+  return ref_of(get(r->registers - (1 << SHIFT(vm))));
+}
 
-GF_INLINE Place function_of(Vm vm, Ref closure) { return vm.memory + WORD(closure, CLOSURE_CODE); }
+GF_INLINE Place function_of(Vm vm, Ref closure) {
+  return vm.memory + WORD(closure, CLOSURE_CODE);
+}
 
 GF_INLINE Ref end_of_frame(Vm vm, const Run *r) {
   return r->base + function_of(vm, running_closure(vm, r))->function.frame_size;
@@ -56,7 +64,8 @@ GF_INLINE Step prepare(Run *r, Ref slot, i32 count, i32 wanted, i32 resume) {
 }
 
 GF_INLINE void push_frame(Vm vm, Run *r, Ref base) {
-  set_words(vm, --r->frame, (u32)r->resume << 8 | (u32)r->wanted << 16, pc_of(vm, r), base - r->base, base - r->slot);
+  set_words(vm, --r->frame, (u32)r->resume << 8 | (u32)r->wanted << 16, pc_of(vm, r),
+            base - r->base, base - r->slot);
 }
 
 /* Goes back to the caller, as it was when it had prepared the call. */
@@ -75,9 +84,12 @@ GF_INLINE Step finish_call(Vm vm, Run *r, i32 count) {
   const Value result = load(vm, r->slot);
   r->top = r->slot; /* for KEEPS_TOP */
   if (r->pc->code.op == CODE_FOR_START) copy_cells(vm, REF_OF_REGISTER(r->pc->code.a), r->slot, 3);
-  if (r->resume == RESUME_STORING) set(REGISTER(r->pc->code.a), result);
-  else if (r->resume == RESUME_AGAIN) r->pc -= CODE_CELLS;
-  else if (is_true(result) == !!(r->pc->code.flags & SENSE)) r->pc += r->pc->code.z;
+  if (r->resume == RESUME_STORING)
+    set(REGISTER(r->pc->code.a), result);
+  else if (r->resume == RESUME_AGAIN)
+    r->pc -= CODE_CELLS;
+  else if (is_true(result) == !!(r->pc->code.flags & SENSE))
+    r->pc += r->pc->code.z;
   return NEXT;
 }
 
@@ -93,7 +105,8 @@ GF_INLINE Step enter_closure(Vm vm, Run *r, Ref closure, Job job) {
   const u32 parameters = code->function.parameter_count, size = code->function.frame_size;
   const u32 count = (u32)r->count > parameters ? (u32)r->count : parameters;
   const Ref base = r->slot + 1 + (code->function.is_vararg ? count + 1 : 0);
-  if (UNLIKELY(base + size + STACK_MARGIN >= r->frame)) return r->lacking = base + size - r->base, ROOM_TO_ENTER;
+  if (UNLIKELY(base + size + STACK_MARGIN >= r->frame))
+    return r->lacking = base + size - r->base, ROOM_TO_ENTER;
   for (u32 i = (u32)r->count; i < parameters; i++) store(vm, r->slot + 1 + i, nil());
   if (code->function.is_vararg) copy_cells(vm, base - 1, r->slot, parameters + 1);
   push_frame(vm, r, base);
@@ -118,13 +131,14 @@ GF_OUTLINE void close_upvalues(Vm vm, Ref thread, Ref lowest) {
   }
 }
 
-/* Unwinds to the innermost call of ROOT_CATCH, or else to the thread's first call, and replaces that
- * by ROOT_RECOVER(error, the index of its base or false). */
+/* Unwinds to the innermost call of ROOT_CATCH, or else to the thread's first call, and replaces
+ * that by ROOT_RECOVER(error, the index of its base or false). */
 GF_INLINE Step unwind(Vm vm, Run *r, Value error) {
   const Ref thread = HOME(HOME_THREAD), stack = WORD(thread, THREAD_STACK);
   HOME(HOME_THROWN_AT) = 0;
   for (;; pop_frame(vm, r)) {
-    if (!(r->pc->code.flags & IN_LIBRARY) && !HOME(HOME_THROWN_AT)) HOME(HOME_THROWN_AT) = pc_of(vm, r);
+    if (!(r->pc->code.flags & IN_LIBRARY) && !HOME(HOME_THROWN_AT))
+      HOME(HOME_THROWN_AT) = pc_of(vm, r);
     if (r->pc->code.flags & CATCHES || r->frame + 1 >= stack + WORD(thread, THREAD_SIZE)) break;
   }
   close_upvalues(vm, thread, r->base);
@@ -155,8 +169,9 @@ GF_INLINE Step start_thread(Vm vm, Run *r, i32 count) {
   return ENTER_AGAIN;
 }
 
-/* Passes the prepared call's arguments to the thread `to`. Those of `resume` start with that thread,
- * and those of `yield` get `true` before them. This thread waits as if it had made the call. */
+/* Passes the prepared call's arguments to the thread `to`. Those of `resume` start with that
+ * thread, and those of `yield` get `true` before them. This thread waits as if it had made the
+ * call. */
 GF_INLINE Step transfer(Vm vm, Run *r, u32 native, Ref to) {
   const Ref from = HOME(HOME_THREAD);
   const Ref first = r->slot + (native == NATIVE_RESUME ? 2 : native == NATIVE_LEAVE);
@@ -165,13 +180,18 @@ GF_INLINE Step transfer(Vm vm, Run *r, u32 native, Ref to) {
   const Ref values = WORD(to, THREAD_STACK) + place;
   copy_cells(vm, values, first, count);
   if (native == NATIVE_YIELD) store(vm, values, truth(true));
-  if (native == NATIVE_RESUME) WORD(to, THREAD_RESUMER) = from;
-  else WORD(from, THREAD_RESUMER) = 0;
-  WORD(from, THREAD_STATUS) = native == NATIVE_RESUME ? NORMAL : native == NATIVE_YIELD ? SUSPENDED : DEAD;
+  if (native == NATIVE_RESUME)
+    WORD(to, THREAD_RESUMER) = from;
+  else
+    WORD(from, THREAD_RESUMER) = 0;
+  WORD(from, THREAD_STATUS) = native == NATIVE_RESUME  ? NORMAL
+                              : native == NATIVE_YIELD ? SUSPENDED
+                                                       : DEAD;
   push_frame(vm, r, r->base);
   suspend(vm, r, from, r->slot);
   continue_thread(vm, r, to);
-  return WORD(to, THREAD_DEPTH) ? leave(vm, r, values, (i32)count) : start_thread(vm, r, (i32)count + 1);
+  return WORD(to, THREAD_DEPTH) ? leave(vm, r, values, (i32)count)
+                                : start_thread(vm, r, (i32)count + 1);
 }
 
 GF_INLINE Step fall_back(Vm vm, Run *r, u32 native) {
@@ -185,8 +205,11 @@ GF_INLINE Step enter_control(Vm vm, Run *r, u32 native) {
   const Value first = r->count ? load(vm, r->slot + 1) : nil();
   if (native == NATIVE_THROW) return unwind(vm, r, first);
   if (native == NATIVE_HALT) return is_true(first) ? INTERRUPTED : ENDED;
-  const bool can_resume = kind_of(first) == TAG_THREAD && WORD(ref_of(first), THREAD_STATUS) == SUSPENDED;
-  const Ref to = native != NATIVE_RESUME ? WORD(HOME(HOME_THREAD), THREAD_RESUMER) : can_resume ? ref_of(first) : 0;
+  const bool can_resume =
+      kind_of(first) == TAG_THREAD && WORD(ref_of(first), THREAD_STATUS) == SUSPENDED;
+  const Ref to = native != NATIVE_RESUME ? WORD(HOME(HOME_THREAD), THREAD_RESUMER)
+                 : can_resume            ? ref_of(first)
+                                         : 0;
   return to ? transfer(vm, r, native, to) : fall_back(vm, r, native);
 }
 
@@ -210,7 +233,9 @@ GF_INLINE Step enter(Vm vm, Run *r, Job job) {
     return finish_call(vm, r, count);
   }
   if (count <= NEEDS_STACK) r->lacking = spare_of(args) + (u32)(NEEDS_STACK - count) - r->base;
-  return count == UNUSUAL ? fall_back(vm, r, native) : count == STOPPED ? INTERRUPTED : ROOM_TO_ENTER;
+  return count == UNUSUAL   ? fall_back(vm, r, native)
+         : count == STOPPED ? INTERRUPTED
+                            : ROOM_TO_ENTER;
 }
 
 /* Grows the stack, or collects, for an instruction or a call that lacked room. */
@@ -218,7 +243,8 @@ GF_INLINE Step make_room(Vm vm, Run *r, Job job, bool is_call) {
   const Ref thread = HOME(HOME_THREAD), base = r->base;
   const u32 slots = base - WORD(thread, THREAD_STACK) + r->lacking, lacking = r->lacking;
   r->lacking = 0;
-  if (lacking && (slots > MOST_SLOTS || WORD(thread, THREAD_STACK) + WORD(thread, THREAD_SIZE) - r->frame > MOST_SLOTS))
+  if (lacking && (slots > MOST_SLOTS ||
+                  WORD(thread, THREAD_STACK) + WORD(thread, THREAD_SIZE) - r->frame > MOST_SLOTS))
     return unwind(vm, r, root(vm, ROOT_OVERFLOW));
   Ref top = is_call ? r->slot + 1 + (u32)r->count : end_of_frame(vm, r);
   if (!is_call && r->top > top && r->top <= r->frame) top = r->top;

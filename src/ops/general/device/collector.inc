@@ -18,9 +18,10 @@ GF_OUTLINE Ref forward(Vm vm, Ref ref) {
   if (ref < vm.image_end) return ref;
   const u32 kind = (u8)WORD(ref, 0);
   if (kind == TAG_MOVED) return WORD(ref, 1);
-  const u32 cells = kind == TAG_LONG ? 1 + WORD(ref, STRING_CELLS)
-                  : kind == TAG_CLOSURE ? closure_cells(WORD(ref, CLOSURE_COUNT))
-                  : kind == TAG_THREAD ? (u32)THREAD_CELLS : (u32)TABLE_CELLS;
+  const u32 cells = kind == TAG_LONG      ? 1 + WORD(ref, STRING_CELLS)
+                    : kind == TAG_CLOSURE ? closure_cells(WORD(ref, CLOSURE_COUNT))
+                    : kind == TAG_THREAD  ? (u32)THREAD_CELLS
+                                          : (u32)TABLE_CELLS;
   const Ref copy = take(vm, cells);
   copy_cells(vm, copy, ref, cells);
   WORD(ref, 0) = TAG_MOVED, WORD(ref, 1) = copy;
@@ -56,7 +57,8 @@ GF_INLINE Ref scan(Vm vm, Ref ref) {
   } else if (WORD(ref, UPVALUE_THREAD)) {
     forward_word(vm, ref, UPVALUE_THREAD);
     forward_word(vm, ref, UPVALUE_NEXT);
-    WORD(ref, UPVALUE_CELL) = WORD(WORD(ref, UPVALUE_THREAD), THREAD_STACK) + WORD(ref, UPVALUE_INDEX);
+    WORD(ref, UPVALUE_CELL) =
+        WORD(WORD(ref, UPVALUE_THREAD), THREAD_STACK) + WORD(ref, UPVALUE_INDEX);
     next = ref + UPVALUE_CELLS;
   } else {
     WORD(ref, UPVALUE_CELL) = first, next = end = ref + UPVALUE_CELLS;
@@ -71,13 +73,15 @@ GF_INLINE Ref scan(Vm vm, Ref ref) {
 
 GF_INLINE void set_limit(Vm vm, u32 space, u64 wanted) {
   const u32 left = HOME(HOME_SPACE) + space - HOME(HOME_FREE);
-  HOME(HOME_LIMIT) = HOME(HOME_FREE) + (wanted + YOUNG_CELLS < left ? (u32)wanted + YOUNG_CELLS : left);
+  HOME(HOME_LIMIT) =
+      HOME(HOME_FREE) + (wanted + YOUNG_CELLS < left ? (u32)wanted + YOUNG_CELLS : left);
 }
 
 /* Collects, and returns whether the allocation that failed can now succeed. A heap is full once its
  * live objects take half of a space, since collections would then take most of the time. */
 GF_OUTLINE bool collect(Vm vm, u32 space) {
-  const Ref first = HOME_REF(vm) + HOME_CELLS, start = HOME(HOME_SPACE) == first ? first + space : first;
+  const Ref first = HOME_REF(vm) + HOME_CELLS,
+            start = HOME(HOME_SPACE) == first ? first + space : first;
   HOME(HOME_FREE) = HOME(HOME_SPACE) = start;
   for (u32 word = 0; word <= HOME_LAST_OBJECT; word++) forward_word(vm, HOME_REF(vm), word);
   for (Ref next = start; next < HOME(HOME_FREE);) next = scan(vm, next);
@@ -90,7 +94,8 @@ enum { MOST_SLOTS = 1000000, STACK_MARGIN = 8, FIRST_STACK = 64 };
 
 /* Makes a stack that is not running hold `slots` values. Returns false for lack of room. */
 GF_OUTLINE bool grow_stack(Vm vm, Ref thread, u32 slots) {
-  const u32 had = WORD(thread, THREAD_SIZE), wanted = slots + WORD(thread, THREAD_DEPTH) + STACK_MARGIN;
+  const u32 had = WORD(thread, THREAD_SIZE),
+            wanted = slots + WORD(thread, THREAD_DEPTH) + STACK_MARGIN;
   if (wanted < had) return true;
   const u32 size = wanted + (had < MOST_SLOTS / 2 ? had : (u32)MOST_SLOTS / 2);
   if (!has_room(vm, size)) return false;

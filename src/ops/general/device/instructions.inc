@@ -4,8 +4,8 @@ GF_INLINE Place operand(Vm vm, const Run *r, u32 is_constant, u32 offset) {
   return is_constant ? (Place)((GF_GLOBAL u8 *)vm.memory + offset) : REGISTER(offset);
 }
 
-#define PLACE_OF_X operand(vm, r, code->flags & X_IS_CONSTANT, code->x)
-#define PLACE_OF_Y operand(vm, r, code->flags & Y_IS_CONSTANT, code->y)
+#define PLACE_OF_X operand(vm, r, code->flags &X_IS_CONSTANT, code->x)
+#define PLACE_OF_Y operand(vm, r, code->flags &Y_IS_CONSTANT, code->y)
 #define X get(PLACE_OF_X)
 #define Y get(PLACE_OF_Y)
 #define A REGISTER(code->a)
@@ -16,10 +16,15 @@ typedef const Code *Current;
 #define FETCH(current, pc) const Current current = &(pc)->code
 #else
 /* One wide load fetches all the fields. */
-#define FETCH(current, pc) Cell fetched; fetched.value = get(pc); const Current current = &fetched.code
+#define FETCH(current, pc) \
+  Cell fetched; \
+  fetched.value = get(pc); \
+  const Current current = &fetched.code
 #endif
 
-GF_INLINE Step put(Place to, Value value) { return set(to, value), NEXT; }
+GF_INLINE Step put(Place to, Value value) {
+  return set(to, value), NEXT;
+}
 
 GF_INLINE Step jump_if(Run *r, Current code, bool result) {
   if (result == !!(code->flags & SENSE)) r->pc += code->z;
@@ -36,8 +41,12 @@ GF_INLINE Step arithmetic(u32 op, Place to, Value x, Value y) {
   if (LIKELY(is_integer(x) && is_integer(y)) && op != CODE_POW && op != CODE_DIV) {
     const u64 a = (u64)x.bits, b = (u64)y.bits;
     if ((op == CODE_MOD || op == CODE_IDIV) && b == 0) return OPERATE;
-    return put(to, integer(op == CODE_MOD ? floor_modulo(x.bits, y.bits) : op == CODE_IDIV ? floor_divide(x.bits, y.bits)
-                           : (i64)(op == CODE_ADD ? a + b : op == CODE_MUL ? a * b : op == CODE_UNM ? 0 - a : a - b)));
+    return put(to, integer(op == CODE_MOD    ? floor_modulo(x.bits, y.bits)
+                           : op == CODE_IDIV ? floor_divide(x.bits, y.bits)
+                                             : (i64)(op == CODE_ADD   ? a + b
+                                                     : op == CODE_MUL ? a * b
+                                                     : op == CODE_UNM ? 0 - a
+                                                                      : a - b)));
   }
   if (UNLIKELY(!is_number(x) || !is_number(y))) return OPERATE;
   const f64 a = to_float(x), b = to_float(y);
@@ -57,13 +66,18 @@ GF_INLINE Step arithmetic(u32 op, Place to, Value x, Value y) {
 GF_INLINE Step bitwise(u32 op, Place to, Value x, Value y) {
   if (UNLIKELY(!is_integer(x) || !is_integer(y))) return OPERATE;
   const i64 a = x.bits, b = y.bits;
-  return put(to, integer(op == CODE_BAND ? a & b : op == CODE_BOR ? a | b : op == CODE_BXOR ? a ^ b
-                         : op == CODE_BNOT ? ~a : shift_left(a, op == CODE_SHL ? b : (i64)(0 - (u64)b))));
+  return put(to,
+             integer(op == CODE_BAND   ? a & b
+                     : op == CODE_BOR  ? a | b
+                     : op == CODE_BXOR ? a ^ b
+                     : op == CODE_BNOT ? ~a
+                                       : shift_left(a, op == CODE_SHL ? b : (i64)(0 - (u64)b))));
 }
 
 GF_INLINE Step compare(Vm vm, Run *r, Current code, bool may_be_equal) {
   const Value x = X, y = Y;
-  if (LIKELY(is_number(x) && is_number(y))) return jump_if(r, code, are_in_order(x, y, may_be_equal));
+  if (LIKELY(is_number(x) && is_number(y)))
+    return jump_if(r, code, are_in_order(x, y, may_be_equal));
   return OPERATE;
 }
 
@@ -98,7 +112,8 @@ GF_OUTLINE Value look_up(Vm vm, Value x, Value key) {
 /* `cell` is where the table itself has the key, or 0. */
 GF_INLINE Step finish_get(Vm vm, Place to, Value x, Value key, Ref table, Ref cell) {
   Value value = load(vm, cell);
-  if (is_nil(value) && (!table || WORD(table, TABLE_METATABLE)) && (value = look_up(vm, x, key)).tag == TAG_MOVED)
+  if (is_nil(value) && (!table || WORD(table, TABLE_METATABLE)) &&
+      (value = look_up(vm, x, key)).tag == TAG_MOVED)
     return OPERATE;
   return put(to, value);
 }
@@ -129,7 +144,8 @@ GF_INLINE Step get_field(Vm vm, Current code, Place to, Value x) {
 GF_OUTLINE Step assign(Vm vm, Value x, Value key, Value value, Ref pc) {
   if (!is_table(x) || !is_valid_key(key)) return OPERATE;
   const Ref table = current(vm, ref_of(x));
-  if (WORD(table, TABLE_METATABLE) && !is_nil(metamethod(vm, x, NAME_NEWINDEX)) && is_nil(value_at(vm, table, key)))
+  if (WORD(table, TABLE_METATABLE) && !is_nil(metamethod(vm, x, NAME_NEWINDEX)) &&
+      is_nil(value_at(vm, table, key)))
     return OPERATE;
   return raw_set(vm, ref_of(x), key, value, pc) ? NEXT : MAKE_ROOM;
 }
@@ -142,7 +158,8 @@ GF_INLINE Step set_key(Vm vm, Run *r, Current code, bool is_field) {
     Ref cell = 0;
     if (is_field) {
       cell = find_field(vm, table, key, code->z);
-      if (!cell && is_plain && WORD(table, TABLE_COUNT) < WORD(table, TABLE_ROOM)) cell = append_entry(vm, table, key);
+      if (!cell && is_plain && WORD(table, TABLE_COUNT) < WORD(table, TABLE_ROOM))
+        cell = append_entry(vm, table, key);
     } else if (is_integer(key) && (u64)key.bits - 1 < WORD(table, TABLE_CAPACITY)) {
       cell = WORD(table, TABLE_ARRAY) + (u32)key.bits - 1;
     }
@@ -159,7 +176,8 @@ GF_INLINE Step make_table(Vm vm, Place to, u32 capacity, u32 room) {
 GF_INLINE Step set_list(Vm vm, Run *r, Current code) {
   const Ref table = ref_of(get(A)), first = REF_OF_REGISTER(code->a) + 1;
   const u32 count = code->z == ALL ? r->top - first : (u32)code->z;
-  if (code->y + count > WORD(table, TABLE_CAPACITY) && !reshape(vm, table, code->y + count, 0)) return MAKE_ROOM;
+  if (code->y + count > WORD(table, TABLE_CAPACITY) && !reshape(vm, table, code->y + count, 0))
+    return MAKE_ROOM;
   copy_cells(vm, WORD(table, TABLE_ARRAY) + code->y, first, count);
   return NEXT;
 }
@@ -189,7 +207,10 @@ GF_INLINE Ref open_upvalue(Vm vm, Ref cell) {
   const Ref made = take(vm, UPVALUE_CELLS);
   set_words(vm, made, TAG_UPVALUE, cell, cell - WORD(thread, THREAD_STACK), thread);
   set_words(vm, made + 1, 0, 0, open, 0);
-  if (above) WORD(above, UPVALUE_NEXT) = made; else WORD(thread, THREAD_OPEN) = made;
+  if (above)
+    WORD(above, UPVALUE_NEXT) = made;
+  else
+    WORD(thread, THREAD_OPEN) = made;
   return made;
 }
 
@@ -200,8 +221,9 @@ GF_OUTLINE Ref new_closure(Vm vm, Ref function, Ref captures, Ref base) {
   set_words(vm, closure, new_tag(vm, TAG_CLOSURE), function, count, 0);
   for (u32 i = 0; i < count; i++) {
     const u32 capture = WORD(captures, i);
-    const Ref upvalue = capture & CAPTURES_REGISTER ? open_upvalue(vm, base + capture - CAPTURES_REGISTER)
-                                                    : WORD(outer, CLOSURE_UPVALUES + capture);
+    const Ref upvalue = capture & CAPTURES_REGISTER
+                            ? open_upvalue(vm, base + capture - CAPTURES_REGISTER)
+                            : WORD(outer, CLOSURE_UPVALUES + capture);
     WORD(closure, CLOSURE_UPVALUES + i) = upvalue;
   }
   return closure;
@@ -219,7 +241,8 @@ GF_INLINE Step get_varargs(Vm vm, Run *r, Current code) {
   const u32 wanted = code->z == ALL ? count : (u32)code->z;
   const Ref to = REF_OF_REGISTER(code->a);
   if (to + wanted + STACK_MARGIN >= r->frame) return r->lacking = to + wanted - r->base, MAKE_ROOM;
-  for (u32 i = 0; i < wanted; i++) store(vm, to + i, i < count ? load(vm, r->base - 1 - count + i) : nil());
+  for (u32 i = 0; i < wanted; i++)
+    store(vm, to + i, i < count ? load(vm, r->base - 1 - count + i) : nil());
   r->top = to + wanted;
   return NEXT;
 }
@@ -237,7 +260,8 @@ GF_OUTLINE i32 start_for(Vm vm, Ref state) {
     store(vm, state + 3, load(vm, state));
     return !(rises ? end < to_float(first) : to_float(first) < end);
   }
-  if (!is_integer(limit)) limit = normalised(real(rises ? GF_MATH_f64(floor)(end) : GF_MATH_f64(ceil)(end)));
+  if (!is_integer(limit))
+    limit = normalised(real(rises ? GF_MATH_f64(floor)(end) : GF_MATH_f64(ceil)(end)));
   if (!is_integer(limit) && (end > 0) != rises) return 0;
   const i64 last = is_integer(limit) ? limit.bits : (i64)(((u64)1 << 63) - rises);
   if (rises ? first.bits > last : first.bits < last) return 0;
@@ -257,7 +281,8 @@ GF_INLINE Step step_for(Vm vm, Run *r, Current code, Job job) {
     limit->value.bits = (i64)((u64)limit->value.bits - 1);
     next = integer((i64)((u64)index->value.bits + (u64)step.bits));
   } else {
-    const f64 x = float_of(index->value.bits) + float_of(step.bits), end = float_of(limit->value.bits);
+    const f64 x = float_of(index->value.bits) + float_of(step.bits),
+              end = float_of(limit->value.bits);
     if (!(float_of(step.bits) > 0 ? x <= end : end <= x)) return NEXT;
     next = real(x);
   }
@@ -290,7 +315,8 @@ GF_INLINE Step call_each(Vm vm, Run *r, Ref state, i32 wanted) {
 /* A user's function stays on the stack under the library, whose errors name its line. */
 GF_INLINE Step tail_call(Vm vm, Run *r, Current code, Ref slot, i32 count) {
   const Value callee = load(vm, slot);
-  if (kind_of(callee) != TAG_CLOSURE || (function_of(vm, ref_of(callee))->function.is_library && !(code->flags & IN_LIBRARY)))
+  if (kind_of(callee) != TAG_CLOSURE ||
+      (function_of(vm, ref_of(callee))->function.is_library && !(code->flags & IN_LIBRARY)))
     return prepare(r, slot, count, ALL, RESUME_AFTER);
   return replace_call(vm, r, slot, count);
 }
@@ -369,7 +395,8 @@ GF_INLINE Step execute(Vm vm, Run *r, u32 op, Current code, Job job) {
 
 /* ---- The unusual cases ---- */
 
-/* Calls an operator's metamethod, or else ROOT_OPERATE with the operands and the metamethod's name. */
+/* Calls an operator's metamethod, or else ROOT_OPERATE with the operands and the metamethod's name.
+ */
 GF_INLINE Step operate_on_pair(Vm vm, Run *r, Current code, Ref slot) {
   const u32 op = code->op;
   const Value x = X, y = Y;
@@ -383,10 +410,12 @@ GF_INLINE Step operate_on_pair(Vm vm, Run *r, Current code, Ref slot) {
   if (op == CODE_EQ && is_nil(handler)) return jump_if(r, code, false);
   store(vm, slot, is_nil(handler) ? root(vm, ROOT_OPERATE) : handler);
   store(vm, slot + 1, x), store(vm, slot + 2, y), store(vm, slot + 3, root(vm, name));
-  return prepare(r, slot, is_nil(handler) ? 3 : 2, 1, op >= CODE_EQ && op <= CODE_LE ? RESUME_TESTING : RESUME_STORING);
+  return prepare(r, slot, is_nil(handler) ? 3 : 2, 1,
+                 op >= CODE_EQ && op <= CODE_LE ? RESUME_TESTING : RESUME_STORING);
 }
 
-/* Prepares the call that does the rest of an instruction, above the running function's registers. */
+/* Prepares the call that does the rest of an instruction, above the running function's registers.
+ */
 GF_INLINE Step operate(Vm vm, Run *r, Current code) {
   const u32 op = code->op;
   const Ref slot = code->flags & KEEPS_TOP ? r->top : end_of_frame(vm, r);
@@ -394,7 +423,8 @@ GF_INLINE Step operate(Vm vm, Run *r, Current code) {
   if (op >= CODE_ADD && op <= CODE_LENGTH) return operate_on_pair(vm, r, code, slot);
   if (op == CODE_CONCAT || op == CODE_FOR_START) {
     const u32 count = op == CODE_CONCAT ? (u32)code->z : 3;
-    if (slot + count + STACK_MARGIN >= r->frame) return r->lacking = slot + count - r->base, MAKE_ROOM;
+    if (slot + count + STACK_MARGIN >= r->frame)
+      return r->lacking = slot + count - r->base, MAKE_ROOM;
     store(vm, slot, root(vm, op == CODE_CONCAT ? ROOT_CONCATENATE : ROOT_BAD_FOR));
     copy_cells(vm, slot + 1, first, count);
     return prepare(r, slot, (i32)count, 1, op == CODE_CONCAT ? RESUME_STORING : RESUME_AGAIN);
@@ -402,10 +432,23 @@ GF_INLINE Step operate(Vm vm, Run *r, Current code) {
   const bool gets = op <= CODE_SELF, indexes = op <= CODE_SET_FIELD;
   const Ref thread = HOME(HOME_THREAD), stack = WORD(thread, THREAD_STACK);
   const i64 index = op == CODE_TRIP ? (i64)code->z : (i64)(first - stack);
-  store(vm, slot, root(vm, gets ? ROOT_INDEX : indexes ? ROOT_STORE : op == CODE_CLOSE ? ROOT_CLOSE
-                           : op == CODE_TRIP ? ROOT_TRIP : ROOT_MARK));
-  store(vm, slot + 1, !indexes ? integer(index) : op == CODE_GET_GLOBAL ? get_upvalue(vm, r, code->x) : X);
-  store(vm, slot + 2, indexes ? Y : op == CODE_TRIP ? integer(stack + WORD(thread, THREAD_SIZE) - r->frame) : load(vm, first));
+  store(vm, slot,
+        root(vm, gets               ? ROOT_INDEX
+                 : indexes          ? ROOT_STORE
+                 : op == CODE_CLOSE ? ROOT_CLOSE
+                 : op == CODE_TRIP  ? ROOT_TRIP
+                                    : ROOT_MARK));
+  store(vm, slot + 1,
+        !indexes                ? integer(index)
+        : op == CODE_GET_GLOBAL ? get_upvalue(vm, r, code->x)
+                                : X);
+  store(vm, slot + 2,
+        indexes           ? Y
+        : op == CODE_TRIP ? integer(stack + WORD(thread, THREAD_SIZE) - r->frame)
+                          : load(vm, first));
   store(vm, slot + 3, load(vm, first));
-  return prepare(r, slot, 3, gets, gets ? RESUME_STORING : op == CODE_CLOSE ? RESUME_AGAIN : RESUME_AFTER);
+  return prepare(r, slot, 3, gets,
+                 gets               ? RESUME_STORING
+                 : op == CODE_CLOSE ? RESUME_AGAIN
+                                    : RESUME_AFTER);
 }

@@ -1,16 +1,17 @@
 /* The memory of the general tier's machine, which the host and the device code share.
  *
- * Memory is an array of cells, and a Ref is the number of one. First comes the image, which the host
- * writes and all elements share: code, and a copy of the Lua values that the call can reach. Each
- * thread also has a heap of its own. An object is a run of cells, and its fields are 32-bit words. */
+ * Memory is an array of cells, and a Ref is the number of one. First comes the image, which the
+ * host writes and all elements share: code, and a copy of the Lua values that the call can reach.
+ * Each thread also has a heap of its own. An object is a run of cells, and its fields are 32-bit
+ * words. */
 #ifndef GPUFUNC_OPS_GENERAL_DEVICE_LAYOUT_H
 #define GPUFUNC_OPS_GENERAL_DEVICE_LAYOUT_H
 
 typedef u32 Ref;
 
 /* The low byte of a value's tag. An object's tag also holds a serial number, which is its hash, and
- * `bits` is its Ref. A long string's tag holds its length and its hash. A short string has no object:
- * its tag is TAG_SHORT plus its length, and the value's other 15 bytes are the text. */
+ * `bits` is its Ref. A long string's tag holds its length and its hash. A short string has no
+ * object: its tag is TAG_SHORT plus its length, and the value's other 15 bytes are the text. */
 enum {
   TAG_NIL,
   TAG_FALSE,
@@ -255,7 +256,7 @@ enum {
   HOME_LIMIT,
   HOME_NEED, /* the cells that an allocation lacked */
   HOME_SERIAL,
-  HOME_SPACE,   /* the start of the half of the heap that is in use */
+  HOME_SPACE,       /* the start of the half of the heap that is in use */
   HOME_SCRATCH = 4, /* the number of a cell, in which short strings are made */
   HOME_CELLS,
 };
@@ -271,8 +272,8 @@ enum {
   WORD_THREADS,
   WORD_IMAGE_CELLS,
   WORD_SPACE_CELLS, /* of each half of a heap */
-  WORD_SHIFT,       /* 2^this heaps are interleaved cell by cell, so that a warp's accesses coalesce */
-  WORD_CHUNK,       /* elements that a thread takes at a time */
+  WORD_SHIFT, /* 2^this heaps are interleaved cell by cell, so that a warp's accesses coalesce */
+  WORD_CHUNK, /* elements that a thread takes at a time */
   WORD_WATCH,
 };
 
@@ -300,7 +301,9 @@ GF_INLINE u32 room_for(u32 count) {
   return count <= FEW_ENTRIES ? count : room;
 }
 
-GF_INLINE u32 closure_cells(u32 upvalues) { return (CLOSURE_UPVALUES + upvalues + 3) / 4; }
+GF_INLINE u32 closure_cells(u32 upvalues) {
+  return (CLOSURE_UPVALUES + upvalues + 3) / 4;
+}
 
 GF_INLINE u32 entry_cells(u32 room) {
   return 2 * room + (room > FEW_ENTRIES ? room / 2 : 0);

@@ -31,7 +31,8 @@ GF_INLINE Step advance(Vm vm, Run *r, Job job, Step last) {
   Step step = execute(vm, r, last == NEXT ? (u32)code->op : (u32)CODE_ENTER, code, job);
   if (UNLIKELY(step == OPERATE)) step = operate(vm, r, code);
   if (step == ENTER) step = enter(vm, r, job);
-  if (UNLIKELY(step == MAKE_ROOM || step == ROOM_TO_ENTER)) step = make_room(vm, r, job, step == ROOM_TO_ENTER);
+  if (UNLIKELY(step == MAKE_ROOM || step == ROOM_TO_ENTER))
+    step = make_room(vm, r, job, step == ROOM_TO_ENTER);
   return step;
 }
 
@@ -40,10 +41,11 @@ GF_INLINE Step run_element(Vm vm, Job job, i64 element, bool is_wanted, i32 *fue
   r.fuel = *fuel;
   Step step = is_wanted ? start_element(vm, &r, job, element) : ENDED;
   for (u32 turn = 0; ANY_LANE(step < ENDED); turn++) {
-    /* Lanes that have branched apart meet again if those just ahead of the last one wait for it. They go on now and
-     * then, since it may be waiting for them. */
-    const u32 at = step < ENDED ? pc_of(vm, &r) : ~0U, lead = at - LEAST_OF_LANES(at);
-    if (step < ENDED && (lead == 0 || lead > SHORT_LEAD || turn % LONGEST_WAIT == 0)) step = advance(vm, &r, job, step);
+    /* Lanes that have branched apart meet again if those just ahead of the last one wait for it.
+     * They go on now and then, since it may be waiting for them. */
+    const u32 at = step < ENDED ? pc_of(vm, &r) : ~0U, last = LEAST_OF_LANES(at), lead = at - last;
+    if (step < ENDED && (lead == 0 || lead > SHORT_LEAD || turn % LONGEST_WAIT == 0))
+      step = advance(vm, &r, job, step);
   }
   *fuel = r.fuel;
   return step;
@@ -55,7 +57,8 @@ GF_INLINE void work(Buffers buffers, Words w, i64 thread) {
   enum { PATIENCE = 2 };
   GF_GLOBAL i64 *const tally = (GF_GLOBAL i64 *)buffers[1];
   GF_GLOBAL u8 *const has_ended = (GF_GLOBAL u8 *)(tally + TALLY_WORDS);
-  const i64 heap_cells = HOME_CELLS + 2 * w[WORD_SPACE_CELLS], group = thread >> w[WORD_SHIFT] << w[WORD_SHIFT];
+  const i64 heap_cells = HOME_CELLS + 2 * w[WORD_SPACE_CELLS],
+            group = thread >> w[WORD_SHIFT] << w[WORD_SHIFT];
   Vm vm;
   vm.memory = (Place)buffers[0], vm.image_end = (Ref)w[WORD_IMAGE_CELLS];
   vm.home = (Ref)(vm.image_end + group * heap_cells + thread - group);
@@ -68,7 +71,8 @@ GF_INLINE void work(Buffers buffers, Words w, i64 thread) {
   i32 fuel = FUEL;
   for (bool goes_on = thread < w[WORD_THREADS]; ANY_LANE(goes_on); element++) {
     if (goes_on && element == end) {
-      element = w[WORD_THREADS] * w[WORD_CHUNK] + gf_atomic_add_i64(tally + TALLY_NEXT, w[WORD_CHUNK]);
+      element =
+          w[WORD_THREADS] * w[WORD_CHUNK] + gf_atomic_add_i64(tally + TALLY_NEXT, w[WORD_CHUNK]);
       end = element + w[WORD_CHUNK];
       goes_on = !gf_atomic_add_i64(tally + TALLY_HALTED, 0);
     }
@@ -77,7 +81,8 @@ GF_INLINE void work(Buffers buffers, Words w, i64 thread) {
     const Step step = run_element(vm, job, element, is_wanted, &fuel);
     if (!is_wanted) continue;
     if (step == ENDED) has_ended[element] = 1, ended++, credit++;
-    if (step == HEAP_FULL) update_element(IR_ATOMIC_MIN, buffers[1], DTYPE_I64, TALLY_FIRST_FULL, element, 0), credit--;
+    if (step == HEAP_FULL)
+      update_element(IR_ATOMIC_MIN, buffers[1], DTYPE_I64, TALLY_FIRST_FULL, element, 0), credit--;
     if (step == INTERRUPTED) gf_atomic_add_i64(tally + TALLY_HALTED, 1);
     goes_on = step != INTERRUPTED && credit > 0;
   }

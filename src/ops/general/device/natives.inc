@@ -9,7 +9,9 @@ typedef struct {
 
 #define ARGUMENT(number) ((number) <= args.count ? load(vm, args.slot + (number)) : nil())
 
-GF_INLINE i32 give(Vm vm, Arguments args, Value result) { return store(vm, args.slot, result), 1; }
+GF_INLINE i32 give(Vm vm, Arguments args, Value result) {
+  return store(vm, args.slot, result), 1;
+}
 
 /* For the result of `join` and its like. */
 GF_INLINE i32 give_string(Vm vm, Arguments args, Value made) {
@@ -17,15 +19,21 @@ GF_INLINE i32 give_string(Vm vm, Arguments args, Value made) {
 }
 
 /* Results that are made while the arguments are still needed wait above those. */
-GF_INLINE Ref spare_of(Arguments args) { return args.slot + args.count + 1; }
+GF_INLINE Ref spare_of(Arguments args) {
+  return args.slot + args.count + 1;
+}
 
-GF_INLINE bool has_spare(Arguments args, u64 cells) { return spare_of(args) + cells + STACK_MARGIN < args.frame; }
+GF_INLINE bool has_spare(Arguments args, u64 cells) {
+  return spare_of(args) + cells + STACK_MARGIN < args.frame;
+}
 
 GF_INLINE i32 give_spare(Vm vm, Arguments args, u32 count) {
   return copy_cells(vm, args.slot, spare_of(args), count), (i32)count;
 }
 
-GF_INLINE i32 lack_of_stack(u64 cells) { return cells < MOST_SLOTS ? NEEDS_STACK - (i32)cells : UNUSUAL; }
+GF_INLINE i32 lack_of_stack(u64 cells) {
+  return cells < MOST_SLOTS ? NEEDS_STACK - (i32)cells : UNUSUAL;
+}
 
 GF_INLINE Value or_integer(Value value, i64 otherwise) {
   return is_nil(value) ? integer(otherwise) : normalised(value);
@@ -38,16 +46,22 @@ GF_INLINE Value type_of(Vm vm, Value value) {
     const Value name = metamethod(vm, value, NAME_USERDATA);
     return is_nil(name) ? root(vm, NAME_TABLE) : name;
   }
-  return root(vm, is_string(value) ? NAME_STRING : is_number(value) ? NAME_NUMBER
-                : is_function(value) ? NAME_FUNCTION : is_nil(value) ? NAME_NIL
-                : kind_of(value) == TAG_THREAD ? NAME_THREAD : NAME_BOOLEAN);
+  return root(vm, is_string(value)               ? NAME_STRING
+                  : is_number(value)             ? NAME_NUMBER
+                  : is_function(value)           ? NAME_FUNCTION
+                  : is_nil(value)                ? NAME_NIL
+                  : kind_of(value) == TAG_THREAD ? NAME_THREAD
+                                                 : NAME_BOOLEAN);
 }
 
 GF_INLINE i32 do_select(Vm vm, Arguments args, Value which) {
   const i64 others = (i64)args.count - 1;
-  if (is_identical(which, value_of((TAG_SHORT + 1) | '#' << 8, 0))) return give(vm, args, integer(others));
+  if (is_identical(which, value_of((TAG_SHORT + 1) | '#' << 8, 0)))
+    return give(vm, args, integer(others));
   if (!is_integer(which) || which.bits == 0 || which.bits < -others) return UNUSUAL;
-  const u32 kept = (u32)(which.bits < 0 ? -which.bits : which.bits > others ? 0 : others - which.bits + 1);
+  const u32 kept = (u32)(which.bits < 0        ? -which.bits
+                         : which.bits > others ? 0
+                                               : others - which.bits + 1);
   return copy_cells(vm, args.slot, spare_of(args) - kept, kept), (i32)kept;
 }
 
@@ -56,8 +70,10 @@ GF_INLINE i32 do_next(Vm vm, Arguments args, Ref table, Value key) {
   const Ref cell = is_nil(key) ? 0 : find(vm, table, key), array = WORD(table, TABLE_ARRAY);
   const u32 capacity = WORD(table, TABLE_CAPACITY);
   if (!cell && !is_nil(key)) return UNUSUAL;
-  const u32 position = !cell ? 0 : cell - array < capacity ? cell - array + 1
-                     : capacity + (cell - WORD(table, TABLE_ENTRIES) + 1) / 2;
+  const u32 position = !cell ? 0
+                       : cell - array < capacity
+                           ? cell - array + 1
+                           : capacity + (cell - WORD(table, TABLE_ENTRIES) + 1) / 2;
   return next_from(vm, table, position, args.slot) ? 2 : 1;
 }
 
@@ -77,7 +93,8 @@ GF_INLINE i32 do_ipairs_step(Vm vm, Arguments args, Ref table, Value last) {
 
 GF_INLINE i32 do_setmetatable(Vm vm, Arguments args, Value table, Value metatable) {
   if (args.count < 2 || !(is_table(metatable) || is_nil(metatable)) ||
-      (WORD(current(vm, ref_of(table)), TABLE_METATABLE) && !is_nil(metamethod(vm, table, NAME_METATABLE))))
+      (WORD(current(vm, ref_of(table)), TABLE_METATABLE) &&
+       !is_nil(metamethod(vm, table, NAME_METATABLE))))
     return UNUSUAL;
   const Ref own = writable(vm, ref_of(table), value_of(TAG_MOVED, 0), args.pc);
   if (!own) return NEEDS_HEAP;
@@ -99,7 +116,8 @@ GF_INLINE i32 do_insert(Vm vm, Arguments args, Ref table, i64 length) {
 
 GF_INLINE i32 do_remove(Vm vm, Arguments args, Ref table, i64 length) {
   const Value place = or_integer(ARGUMENT(2), length);
-  if (!is_integer(place) || (u64)place.bits - 1 >= (u64)length || length > WORD(current(vm, table), TABLE_CAPACITY))
+  if (!is_integer(place) || (u64)place.bits - 1 >= (u64)length ||
+      length > WORD(current(vm, table), TABLE_CAPACITY))
     return UNUSUAL;
   const Value removed = raw_get(vm, table, place);
   if (!(table = writable(vm, table, place, args.pc))) return NEEDS_HEAP;
@@ -111,7 +129,8 @@ GF_INLINE i32 do_remove(Vm vm, Arguments args, Ref table, i64 length) {
 
 /* table.unpack, or with a `separator` table.concat, of a range of the table's array. */
 GF_INLINE i32 use_range(Vm vm, Arguments args, Ref table, i64 length, u32 separator) {
-  const Value first = or_integer(ARGUMENT(2 + separator), 1), last = or_integer(ARGUMENT(3 + separator), length);
+  const Value first = or_integer(ARGUMENT(2 + separator), 1),
+              last = or_integer(ARGUMENT(3 + separator), length);
   table = readable(vm, table, nil());
   if (!is_integer(first) || !is_integer(last)) return UNUSUAL;
   const bool is_empty = first.bits > last.bits, has_separator = separator && !is_nil(ARGUMENT(2));
@@ -119,7 +138,8 @@ GF_INLINE i32 use_range(Vm vm, Arguments args, Ref table, i64 length, u32 separa
   const Ref start = WORD(table, TABLE_ARRAY) + (u32)first.bits - 1;
   const u32 count = is_empty ? 0 : (u32)(last.bits - first.bits + 1);
   if (has_separator && !is_piece(ARGUMENT(2))) return UNUSUAL;
-  if (separator) return give_string(vm, args, join(vm, start, count, has_separator ? args.slot + 2 : 0));
+  if (separator)
+    return give_string(vm, args, join(vm, start, count, has_separator ? args.slot + 2 : 0));
   if (!has_spare(args, count)) return lack_of_stack(count);
   return copy_cells(vm, args.slot, start, count), (i32)count;
 }
@@ -138,11 +158,16 @@ GF_OUTLINE i32 run_on_list(Vm vm, Arguments args, u32 native, Ref table) {
 /* ---- Strings ---- */
 
 GF_INLINE u64 start_of(i64 position, u32 length) {
-  return position > 0 ? (u64)position - 1 : position == 0 || position < -(i64)length ? 0 : (u64)(length + position);
+  return position > 0                               ? (u64)position - 1
+         : position == 0 || position < -(i64)length ? 0
+                                                    : (u64)(length + position);
 }
 
 GF_INLINE u32 end_of(i64 position, u32 length) {
-  return position > length ? length : position >= 0 ? (u32)position : position < -(i64)length ? 0 : (u32)(length + position + 1);
+  return position > length         ? length
+         : position >= 0           ? (u32)position
+         : position < -(i64)length ? 0
+                                   : (u32)(length + position + 1);
 }
 
 /* string.sub and string.byte. */
@@ -155,7 +180,8 @@ GF_INLINE i32 take_bytes(Vm vm, Arguments args, bool are_joined) {
   const u32 count = start < end ? (u32)(end - start) : 0;
   if (count == 1) {
     const u64 byte = BYTE(text, start);
-    return give(vm, args, are_joined ? value_of(byte << 8 | (TAG_SHORT + 1), 0) : integer((i64)byte));
+    return give(vm, args,
+                are_joined ? value_of(byte << 8 | (TAG_SHORT + 1), 0) : integer((i64)byte));
   }
   if (are_joined) return give_string(vm, args, substring(vm, text, (u32)start, count));
   if (!has_spare(args, count)) return lack_of_stack(count);
@@ -167,7 +193,9 @@ GF_INLINE i32 take_bytes(Vm vm, Arguments args, bool are_joined) {
 GF_OUTLINE i32 make_bytes(Vm vm, Arguments args, u32 native, GF_GLOBAL u8 *array) {
   const bool is_of_text = native != NATIVE_CHAR && native != NATIVE_READ;
   const Text from = text_at(vm, is_of_text ? args.slot + 1 : (Ref)NAME_NIL);
-  const Text to = start_string(vm, is_of_text ? from.length : native == NATIVE_CHAR ? args.count : (u64)ARGUMENT(3).bits);
+  const Text to = start_string(vm, is_of_text              ? from.length
+                                   : native == NATIVE_CHAR ? args.count
+                                                           : (u64)ARGUMENT(3).bits);
   if (!to.bytes) return NEEDS_HEAP;
   for (u32 i = 0; i < to.length; i++) {
     u32 byte = is_of_text ? BYTE(from, native == NATIVE_REVERSE ? to.length - 1 - i : i) : 0;
@@ -177,7 +205,8 @@ GF_OUTLINE i32 make_bytes(Vm vm, Arguments args, u32 native, GF_GLOBAL u8 *array
       if (!is_integer(code) || code.bits >> 8) return UNUSUAL;
       byte = (u32)code.bits;
     }
-    if (native == NATIVE_UPPER ? byte - 'a' < 26 : native == NATIVE_LOWER && byte - 'A' < 26) byte ^= 32;
+    if (native == NATIVE_UPPER ? byte - 'a' < 26 : native == NATIVE_LOWER && byte - 'A' < 26)
+      byte ^= 32;
     BYTE(to, i) = (u8)byte;
   }
   return give(vm, args, finish_string(vm, to));
@@ -186,7 +215,8 @@ GF_OUTLINE i32 make_bytes(Vm vm, Arguments args, u32 native, GF_GLOBAL u8 *array
 /* Gives the match's position unless the native is `match`, and then its captures, or with none the
  * whole match unless the native is `find`. */
 GF_INLINE i32 give_match(Vm vm, Arguments args, u32 native, const Matcher *m, u32 start, u32 end) {
-  const u32 before = native == NATIVE_MATCH ? 0 : 2, count = m->level ? m->level : native != NATIVE_FIND;
+  const u32 before = native == NATIVE_MATCH ? 0 : 2,
+            count = m->level ? m->level : native != NATIVE_FIND;
   const Ref results = spare_of(args);
   if (!has_spare(args, before + count)) return lack_of_stack(before + count);
   store(vm, results, integer(start + 1));
@@ -200,14 +230,16 @@ GF_INLINE i32 give_match(Vm vm, Arguments args, u32 native, const Matcher *m, u3
   for (u32 i = 0; i < count; i++) {
     const Ref cell = results + before + i;
     const u32 first = WORD(cell, CAPTURE_START), length = WORD(cell, CAPTURE_LENGTH);
-    store(vm, cell, m->open >> i & 1 ? truth(false) : length == (u32)IS_POSITION ? integer(first + 1)
-                                                    : substring(vm, m->subject, first, length));
+    store(vm, cell,
+          m->open >> i & 1             ? truth(false)
+          : length == (u32)IS_POSITION ? integer(first + 1)
+                                       : substring(vm, m->subject, first, length));
   }
   return give_spare(vm, args, before + count);
 }
 
-/* string.find and string.match. `search` gives the results of both, and its fourth argument is where
- * the match must not end. With a fifth, an unfinished capture is false, and no error. */
+/* string.find and string.match. `search` gives the results of both, and its fourth argument is
+ * where the match must not end. With a fifth, an unfinished capture is false, and no error. */
 GF_OUTLINE i32 do_search(Vm vm, Arguments args, u32 native, i64 watch) {
   const Value init = or_integer(ARGUMENT(3), 1), option = ARGUMENT(4);
   if (!is_string(ARGUMENT(2)) || !is_integer(init)) return UNUSUAL;
@@ -215,15 +247,19 @@ GF_OUTLINE i32 do_search(Vm vm, Arguments args, u32 native, i64 watch) {
   m.subject = text_at(vm, args.slot + 1), m.pattern = text_at(vm, args.slot + 2);
   m.captures = HOME(HOME_FREE), m.choices = m.captures + MOST_CAPTURES;
   m.level = m.open = 0, m.fuel = MATCH_FUEL, m.watch = watch;
-  if (!has_room(vm, MOST_CAPTURES + (m.pattern.length < MOST_CHOICES ? m.pattern.length : (u32)MOST_CHOICES)))
+  if (!has_room(vm, MOST_CAPTURES +
+                        (m.pattern.length < MOST_CHOICES ? m.pattern.length : (u32)MOST_CHOICES)))
     return NEEDS_HEAP;
   const bool is_literal = native == NATIVE_FIND && (is_true(option) || is_plain(m.pattern));
   const bool is_anchored = !is_literal && pattern_byte(&m, 0) == '^';
   for (u64 start = start_of(init.bits, m.subject.length); start <= m.subject.length; start++) {
-    i32 end = is_literal ? match_plain(&m, (u32)start) : match_here(vm, &m, (u32)start, is_anchored);
+    i32 end =
+        is_literal ? match_plain(&m, (u32)start) : match_here(vm, &m, (u32)start, is_anchored);
     if (native == NATIVE_SEARCH && end >= 0 && end == option.bits) end = NO_MATCH;
-    if (end >= 0 && m.open && !(native == NATIVE_SEARCH && is_true(ARGUMENT(5)))) end = UNFINISHED_CAPTURE;
-    if (end < NO_MATCH) return HOME(HOME_DETAIL) = (u32)-end, end == MATCH_STOPPED ? STOPPED : UNUSUAL;
+    if (end >= 0 && m.open && !(native == NATIVE_SEARCH && is_true(ARGUMENT(5))))
+      end = UNFINISHED_CAPTURE;
+    if (end < NO_MATCH)
+      return HOME(HOME_DETAIL) = (u32)-end, end == MATCH_STOPPED ? STOPPED : UNUSUAL;
     if (end >= 0) return give_match(vm, args, native, &m, (u32)start, (u32)end);
     if (is_anchored) break;
   }
@@ -250,9 +286,12 @@ GF_INLINE i32 run_on_number(Vm vm, Arguments args, u32 native, Value x) {
       if (are_in_order(native == NATIVE_MIN ? y : x, native == NATIVE_MIN ? x : y, false)) x = y;
     }
   } else if (native == NATIVE_ABS) {
-    x.bits = !is_integer(x) ? (i64)((u64)x.bits << 1 >> 1) : x.bits < 0 ? (i64)(0 - (u64)x.bits) : x.bits;
+    x.bits = !is_integer(x) ? (i64)((u64)x.bits << 1 >> 1)
+             : x.bits < 0   ? (i64)(0 - (u64)x.bits)
+                            : x.bits;
   } else if (!is_integer(x)) {
-    x = normalised(real(native == NATIVE_CEIL ? GF_MATH_f64(ceil)(to_float(x)) : GF_MATH_f64(floor)(to_float(x))));
+    x = normalised(real(native == NATIVE_CEIL ? GF_MATH_f64(ceil)(to_float(x))
+                                              : GF_MATH_f64(floor)(to_float(x))));
   }
   return give(vm, args, x);
 }
@@ -264,7 +303,8 @@ GF_INLINE i64 cast_number(i32 dtype, Value x) {
 }
 
 GF_INLINE Value element_value(i32 dtype, i64 bits) {
-  return dtype == DTYPE_BOOL ? truth(bits != 0) : value_of(is_float_dtype(dtype) ? TAG_FLOAT : TAG_INTEGER, bits);
+  return dtype == DTYPE_BOOL ? truth(bits != 0)
+                             : value_of(is_float_dtype(dtype) ? TAG_FLOAT : TAG_INTEGER, bits);
 }
 
 /* An array is known by its handle: 16 times the number of its buffer, plus its dtype. */
@@ -272,7 +312,8 @@ GF_OUTLINE i32 run_on_array(Vm vm, Arguments args, u32 native, Buffers buffers) 
   const i32 handle = (i32)ARGUMENT(1).bits, dtype = handle % 16;
   GF_GLOBAL u8 *const memory = buffers[handle / 16];
   const i64 place = ARGUMENT(2).bits;
-  if (native == NATIVE_LOAD) return give(vm, args, element_value(dtype, load_element(memory, dtype, place)));
+  if (native == NATIVE_LOAD)
+    return give(vm, args, element_value(dtype, load_element(memory, dtype, place)));
   if (native == NATIVE_READ) return make_bytes(vm, args, native, memory + place);
   if (native == NATIVE_WRITE) {
     const Text text = text_at(vm, args.slot + 3);
@@ -281,7 +322,8 @@ GF_OUTLINE i32 run_on_array(Vm vm, Arguments args, u32 native, Buffers buffers) 
   }
   const i64 bits = cast_number(dtype, ARGUMENT(3));
   if (native == NATIVE_STORE) return store_element(memory, dtype, place, bits), 0;
-  const i64 old = update_element((i32)ARGUMENT(4).bits, memory, dtype, place, bits, cast_number(dtype, ARGUMENT(5)));
+  const i64 old = update_element((i32)ARGUMENT(4).bits, memory, dtype, place, bits,
+                                 cast_number(dtype, ARGUMENT(5)));
   return give(vm, args, element_value(dtype, old));
 }
 
@@ -308,7 +350,8 @@ GF_INLINE i32 give_site(Vm vm, Arguments args, Ref pc) {
 /* An object of the image is known by its Ref. Anything else gets a number above 2^40. */
 GF_INLINE i64 address_of(Vm vm, Value x) {
   if (kind_of(x) - TAG_TABLE <= TAG_THREAD - TAG_TABLE && ref_of(x) < vm.image_end) return x.bits;
-  return (i64)1 << 40 | (i64)kind_of(x) << 32 | (x.tag == TAG_NATIVE ? x.bits : (i64)(u32)(x.tag >> 8));
+  return (i64)1 << 40 | (i64)kind_of(x) << 32 |
+         (x.tag == TAG_NATIVE ? x.bits : (i64)(u32)(x.tag >> 8));
 }
 
 GF_OUTLINE i32 run_internal(Vm vm, Arguments args, u32 native) {
@@ -320,7 +363,8 @@ GF_OUTLINE i32 run_internal(Vm vm, Arguments args, u32 native) {
   case NATIVE_FROM_BITS: return give(vm, args, value_of(TAG_FLOAT, x.bits));
   case NATIVE_ADDRESS: return give(vm, args, integer(address_of(vm, x)));
   case NATIVE_CAST: return give(vm, args, element_value((i32)x.bits, cast_number((i32)x.bits, y)));
-  case NATIVE_PHILOX: return give(vm, args, integer(gf_philox((u64)x.bits, (u64)y.bits, (u64)ARGUMENT(3).bits)));
+  case NATIVE_PHILOX:
+    return give(vm, args, integer(gf_philox((u64)x.bits, (u64)y.bits, (u64)ARGUMENT(3).bits)));
   case NATIVE_SET_STATE: return HOME(x.bits) = (u32)y.bits, 0;
   case NATIVE_SET_CLOSING: return WORD(thread, THREAD_CLOSING) = (u32)x.bits, 0;
   case NATIVE_SITE: return give_site(vm, args, ref_of(x));
@@ -334,7 +378,8 @@ GF_OUTLINE i32 run_internal(Vm vm, Arguments args, u32 native) {
     if (args.frame + x.bits >= WORD(thread, THREAD_STACK) + WORD(thread, THREAD_SIZE)) return 0;
     return give(vm, args, integer(heap_at(vm, args.frame + (u32)x.bits - 1)->frame.pc));
   default:
-    made = native == NATIVE_COPY ? copy_table(vm, ref_of(x)) : new_thread(vm, FIRST_STACK / 2, root(vm, ROOT_START), x);
+    made = native == NATIVE_COPY ? copy_table(vm, ref_of(x))
+                                 : new_thread(vm, FIRST_STACK / 2, root(vm, ROOT_START), x);
     return made ? give(vm, args, object(vm, made)) : NEEDS_HEAP;
   }
 }
@@ -344,14 +389,16 @@ GF_INLINE i32 run_on_table(Vm vm, Arguments args, u32 native, Value x) {
   switch (native) {
   case NATIVE_NEXT: return do_next(vm, args, ref_of(x), y);
   case NATIVE_PAIRS:
-    return is_nil(metamethod(vm, x, NAME_PAIRS)) ? start_traversal(vm, args, NATIVE_NEXT, nil()) : UNUSUAL;
+    return is_nil(metamethod(vm, x, NAME_PAIRS)) ? start_traversal(vm, args, NATIVE_NEXT, nil())
+                                                 : UNUSUAL;
   case NATIVE_IPAIRS: return start_traversal(vm, args, NATIVE_IPAIRS_STEP, integer(0));
   case NATIVE_IPAIRS_STEP: return is_integer(y) ? do_ipairs_step(vm, args, ref_of(x), y) : UNUSUAL;
   case NATIVE_RAWGET: return args.count < 2 ? UNUSUAL : give(vm, args, raw_get(vm, ref_of(x), y));
   case NATIVE_RAWSET:
     if (args.count < 3 || !is_valid_key(y)) return UNUSUAL;
     return raw_set(vm, ref_of(x), y, ARGUMENT(3), args.pc) ? give(vm, args, x) : NEEDS_HEAP;
-  case NATIVE_METATABLE: return give(vm, args, object(vm, WORD(current(vm, ref_of(x)), TABLE_METATABLE)));
+  case NATIVE_METATABLE:
+    return give(vm, args, object(vm, WORD(current(vm, ref_of(x)), TABLE_METATABLE)));
   case NATIVE_SETMETATABLE: return do_setmetatable(vm, args, x, y);
   default: return run_on_list(vm, args, native, ref_of(x));
   }
@@ -362,36 +409,70 @@ GF_INLINE i32 run_native(Vm vm, Arguments args, u32 native, Buffers buffers, i64
   switch (native) {
   case NATIVE_TYPE: return args.count ? give(vm, args, type_of(vm, x)) : UNUSUAL;
   case NATIVE_SELECT: return do_select(vm, args, x);
-  case NATIVE_RAWEQUAL: return args.count < 2 ? UNUSUAL : give(vm, args, truth(is_raw_equal(vm, x, ARGUMENT(2))));
+  case NATIVE_RAWEQUAL:
+    return args.count < 2 ? UNUSUAL : give(vm, args, truth(is_raw_equal(vm, x, ARGUMENT(2))));
   case NATIVE_ASSERT:
-    return is_true(x) ? (copy_cells(vm, args.slot, args.slot + 1, args.count), (i32)args.count) : UNUSUAL;
-  case NATIVE_TOSTRING: return args.count ? give_string(vm, args, is_string(x) ? x : join(vm, args.slot + 1, 1, 0)) : UNUSUAL;
+    return is_true(x) ? (copy_cells(vm, args.slot, args.slot + 1, args.count), (i32)args.count)
+                      : UNUSUAL;
+  case NATIVE_TOSTRING:
+    return args.count ? give_string(vm, args, is_string(x) ? x : join(vm, args.slot + 1, 1, 0))
+                      : UNUSUAL;
   case NATIVE_TONUMBER: {
     const Value number = is_string(x) ? read_short_numeral(text_at(vm, args.slot + 1)) : x;
     return is_number(number) && args.count == 1 ? give(vm, args, number) : UNUSUAL;
   }
-  case NATIVE_NEXT: case NATIVE_PAIRS: case NATIVE_IPAIRS: case NATIVE_IPAIRS_STEP: case NATIVE_RAWGET:
-  case NATIVE_RAWSET: case NATIVE_RAWLEN: case NATIVE_METATABLE: case NATIVE_SETMETATABLE:
-  case NATIVE_INSERT: case NATIVE_REMOVE: case NATIVE_UNPACK: case NATIVE_CONCAT:
-    return is_table(x) ? run_on_table(vm, args, native, x) : UNUSUAL;
-  case NATIVE_SUB: case NATIVE_BYTE: return is_string(x) ? take_bytes(vm, args, native == NATIVE_SUB) : UNUSUAL;
-  case NATIVE_CHAR: case NATIVE_UPPER: case NATIVE_LOWER: case NATIVE_REVERSE:
+  case NATIVE_NEXT:
+  case NATIVE_PAIRS:
+  case NATIVE_IPAIRS:
+  case NATIVE_IPAIRS_STEP:
+  case NATIVE_RAWGET:
+  case NATIVE_RAWSET:
+  case NATIVE_RAWLEN:
+  case NATIVE_METATABLE:
+  case NATIVE_SETMETATABLE:
+  case NATIVE_INSERT:
+  case NATIVE_REMOVE:
+  case NATIVE_UNPACK:
+  case NATIVE_CONCAT: return is_table(x) ? run_on_table(vm, args, native, x) : UNUSUAL;
+  case NATIVE_SUB:
+  case NATIVE_BYTE: return is_string(x) ? take_bytes(vm, args, native == NATIVE_SUB) : UNUSUAL;
+  case NATIVE_CHAR:
+  case NATIVE_UPPER:
+  case NATIVE_LOWER:
+  case NATIVE_REVERSE:
     return native == NATIVE_CHAR || is_string(x) ? make_bytes(vm, args, native, 0) : UNUSUAL;
-  case NATIVE_FORMAT: return is_string(x) ? give_string(vm, args, format_pieces(vm, args.slot + 1, args.count)) : UNUSUAL;
-  case NATIVE_FIND: case NATIVE_MATCH: case NATIVE_SEARCH: return is_string(x) ? do_search(vm, args, native, watch) : UNUSUAL;
+  case NATIVE_FORMAT:
+    return is_string(x) ? give_string(vm, args, format_pieces(vm, args.slot + 1, args.count))
+                        : UNUSUAL;
+  case NATIVE_FIND:
+  case NATIVE_MATCH:
+  case NATIVE_SEARCH: return is_string(x) ? do_search(vm, args, native, watch) : UNUSUAL;
   case NATIVE_MATH_TYPE:
-    return args.count ? give(vm, args, root(vm, is_integer(x) ? NAME_INTEGER : is_number(x) ? NAME_FLOAT : NO_REF)) : UNUSUAL;
-  case NATIVE_FLOOR: case NATIVE_CEIL: case NATIVE_ABS: case NATIVE_MIN: case NATIVE_MAX:
-    return is_number(x) ? run_on_number(vm, args, native, x) : UNUSUAL;
-  case NATIVE_LOAD: case NATIVE_STORE: case NATIVE_UPDATE: case NATIVE_READ: case NATIVE_WRITE:
-    return run_on_array(vm, args, native, buffers);
+    return args.count ? give(vm, args,
+                             root(vm, is_integer(x)  ? NAME_INTEGER
+                                      : is_number(x) ? NAME_FLOAT
+                                                     : NO_REF))
+                      : UNUSUAL;
+  case NATIVE_FLOOR:
+  case NATIVE_CEIL:
+  case NATIVE_ABS:
+  case NATIVE_MIN:
+  case NATIVE_MAX: return is_number(x) ? run_on_number(vm, args, native, x) : UNUSUAL;
+  case NATIVE_LOAD:
+  case NATIVE_STORE:
+  case NATIVE_UPDATE:
+  case NATIVE_READ:
+  case NATIVE_WRITE: return run_on_array(vm, args, native, buffers);
   case NATIVE_CONTEXT: return give(vm, args, root(vm, ROOT_CONTEXT));
   case NATIVE_STATE: /* with no argument, whether the element has any */
     if (!args.count) return give(vm, args, truth(HOME(HOME_OWN) | HOME(HOME_WRITES)));
-    return give(vm, args, x.bits <= HOME_LAST_OBJECT ? object(vm, HOME(x.bits)) : integer(HOME(x.bits)));
+    return give(vm, args,
+                x.bits <= HOME_LAST_OBJECT ? object(vm, HOME(x.bits)) : integer(HOME(x.bits)));
   default:
     if (native < NATIVE_MATH) return run_internal(vm, args, native);
     if (!is_number(x)) return UNUSUAL;
-    return give(vm, args, real(apply_function((i32)(native - NATIVE_MATH), to_float(x), to_float(ARGUMENT(2)))));
+    return give(
+        vm, args,
+        real(apply_function((i32)(native - NATIVE_MATH), to_float(x), to_float(ARGUMENT(2)))));
   }
 }

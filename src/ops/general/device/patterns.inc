@@ -20,8 +20,8 @@ enum {
 
 enum { CAPTURE_START, CAPTURE_LENGTH, IS_POSITION = -1 };
 
-/* A choice is a repetition that could have ended elsewhere. ITEM is where the repeated item starts in
- * the pattern, and the captures are those that were made and open then. */
+/* A choice is a repetition that could have ended elsewhere. ITEM is where the repeated item starts
+ * in the pattern, and the captures are those that were made and open then. */
 enum { CHOICE_AT, CHOICE_LEAST, CHOICE_ITEM_AND_LEVEL, CHOICE_OPEN };
 
 typedef struct {
@@ -62,7 +62,8 @@ GF_OUTLINE bool item_takes(Text pattern, u32 p, u32 end, u32 c) {
     const u32 low = BYTE(pattern, p);
     u32 high = low;
     if (low != '%' && p + 2 < end && BYTE(pattern, p + 1) == '-') p += 2, high = BYTE(pattern, p);
-    if (low == '%' ? (p++, is_in_class(c, BYTE(pattern, p))) : low <= c && c <= high) return !is_negated;
+    if (low == '%' ? (p++, is_in_class(c, BYTE(pattern, p))) : low <= c && c <= high)
+      return !is_negated;
   }
   return is_negated;
 }
@@ -90,8 +91,10 @@ GF_INLINE i32 match_balance(const Matcher *m, u32 s, u32 p) {
   const u32 opening = pattern_byte(m, p + 2), closing = pattern_byte(m, p + 3);
   if (s >= m->subject.length || BYTE(m->subject, s) != opening) return NO_MATCH;
   for (u32 depth = 1; ++s < m->subject.length;) {
-    if (BYTE(m->subject, s) != closing) depth += BYTE(m->subject, s) == opening;
-    else if (--depth == 0) return (i32)s + 1;
+    if (BYTE(m->subject, s) != closing)
+      depth += BYTE(m->subject, s) == opening;
+    else if (--depth == 0)
+      return (i32)s + 1;
   }
   return NO_MATCH;
 }
@@ -132,10 +135,13 @@ GF_INLINE i32 match_item(Vm vm, Matcher *m, u32 s, u32 *p, u32 *depth) {
   if (is_frontier) {
     const u32 before = s > 0 ? BYTE(m->subject, s - 1) : 0;
     const u32 after = s < m->subject.length ? BYTE(m->subject, s) : 0;
-    return !item_takes(m->pattern, item, *p, before) && item_takes(m->pattern, item, *p, after) ? (i32)s : NO_MATCH;
+    return !item_takes(m->pattern, item, *p, before) && item_takes(m->pattern, item, *p, after)
+               ? (i32)s
+               : NO_MATCH;
   }
   const u32 suffix = pattern_byte(m, *p);
-  const bool repeats = suffix == '*' || suffix == '+', is_optional = suffix == '*' || suffix == '?' || suffix == '-';
+  const bool repeats = suffix == '*' || suffix == '+',
+             is_optional = suffix == '*' || suffix == '?' || suffix == '-';
   const u32 most = repeats || s == m->subject.length ? m->subject.length : s + 1;
   while (s < most && item_takes(m->pattern, item, *p, BYTE(m->subject, s))) s++;
   m->fuel -= (i32)(s - least);
@@ -172,7 +178,8 @@ GF_INLINE i32 match_here(Vm vm, Matcher *m, u32 start, u32 p) {
   m->level = m->open = 0;
   while (s >= 0 && p < m->pattern.length) {
     const u32 first = pattern_byte(m, p), second = pattern_byte(m, p + 1);
-    if (UNLIKELY(--m->fuel < 0) && (m->fuel = MATCH_FUEL, gf_is_stopped(m->watch))) return MATCH_STOPPED;
+    if (UNLIKELY(--m->fuel < 0) && (m->fuel = MATCH_FUEL, gf_is_stopped(m->watch)))
+      return MATCH_STOPPED;
     if (first == '(' || first == ')') {
       const bool is_position = first == '(' && second == ')';
       s = match_bracket(vm, m, (u32)s, first, is_position), p += 1 + is_position;
@@ -193,8 +200,8 @@ GF_INLINE i32 match_here(Vm vm, Matcher *m, u32 start, u32 p) {
 GF_INLINE bool is_plain(Text pattern) {
   for (u32 i = 0; i < pattern.length; i++) {
     const u32 c = BYTE(pattern, i);
-    if (c == '^' || c == '$' || c == '*' || c == '+' || c == '?' || c == '.' || c == '(' || c == '[' ||
-        c == '%' || c == '-')
+    if (c == '^' || c == '$' || c == '*' || c == '+' || c == '?' || c == '.' || c == '(' ||
+        c == '[' || c == '%' || c == '-')
       return false;
   }
   return true;

@@ -1,7 +1,10 @@
 /* Reading and making strings. */
 
 /* In an interleaved heap, `gap` bytes lie between one cell of a text and the next. */
-typedef struct { GF_GLOBAL u8 *bytes; u32 length, gap; } Text;
+typedef struct {
+  GF_GLOBAL u8 *bytes;
+  u32 length, gap;
+} Text;
 
 #ifdef GF_NATIVE
 #define BYTE(text, i) (text).bytes[i]
@@ -24,7 +27,9 @@ GF_INLINE Text text_in(Vm vm, Place cell) {
   return text;
 }
 
-GF_INLINE Text text_at(Vm vm, Ref cell) { return text_in(vm, at(vm, cell)); }
+GF_INLINE Text text_at(Vm vm, Ref cell) {
+  return text_in(vm, at(vm, cell));
+}
 
 /* Starts a string, for the caller to fill. Returns no bytes for lack of room. */
 GF_INLINE Text start_string(Vm vm, u64 length) {
@@ -69,7 +74,8 @@ GF_INLINE void copy_text(Text to, u32 place, Text from, u32 first, u32 count) {
 GF_OUTLINE Value substring(Vm vm, Text text, u32 first, u32 count) {
   if (count <= SHORT_LENGTH) {
     u64 low = 0, high = 0;
-    for (u32 i = count; i-- > 0;) high = high << 8 | low >> 56, low = low << 8 | BYTE(text, first + i);
+    for (u32 i = count; i-- > 0;)
+      high = high << 8 | low >> 56, low = low << 8 | BYTE(text, first + i);
     return value_of(low << 8 | (TAG_SHORT + count), (i64)(high << 8 | low >> 56));
   }
   const Text part = start_string(vm, count);
@@ -87,7 +93,9 @@ GF_OUTLINE i32 compare_texts(Text a, Text b) {
 }
 
 /* A piece is a string or an integer. Lua turns floats into text. */
-GF_INLINE bool is_piece(Value value) { return is_string(value) || is_integer(value); }
+GF_INLINE bool is_piece(Value value) {
+  return is_string(value) || is_integer(value);
+}
 
 GF_INLINE u32 length_of_piece(Value piece) {
   if (!is_integer(piece)) return length_of_string(piece);
@@ -108,8 +116,8 @@ GF_OUTLINE u32 put_piece(Vm vm, Text to, u32 place, Ref cell) {
   return end;
 }
 
-/* Joins `count` cells, with the piece in the cell `separator` between them if that is not 0. Returns
- * nil for lack of room, and false if something is no piece. */
+/* Joins `count` cells, with the piece in the cell `separator` between them if that is not 0.
+ * Returns nil for lack of room, and false if something is no piece. */
 GF_OUTLINE Value join(Vm vm, Ref first, u32 count, Ref separator) {
   u64 length = separator && count ? (u64)(count - 1) * length_of_piece(load(vm, separator)) : 0;
   for (u32 i = 0; i < count; i++) {
@@ -139,22 +147,28 @@ GF_INLINE Value format_pieces(Vm vm, Ref first, u32 count) {
   const Text text = start_string(vm, length);
   if (!text.bytes) return nil();
   for (u32 i = 0, place = 0; i < format.length; i++) {
-    if (BYTE(format, i) == '%') place = put_piece(vm, text, place, ++first), i++;
-    else BYTE(text, place) = BYTE(format, i), place++;
+    if (BYTE(format, i) == '%')
+      place = put_piece(vm, text, place, ++first), i++;
+    else
+      BYTE(text, place) = BYTE(format, i), place++;
   }
   return finish_string(vm, text);
 }
 
-/* Reads a plain decimal numeral, if one exact operation gives its value. Otherwise it returns nil. */
+/* Reads a plain decimal numeral, if one exact operation gives its value. Otherwise it returns nil.
+ */
 GF_INLINE Value read_short_numeral(Text text) {
   const bool is_negative = text.length > 0 && BYTE(text, 0) == '-';
   i64 digits = 0, count = 0;
   f64 scale = 0;
   for (u32 i = is_negative; i < text.length; i++) {
     const u32 digit = BYTE(text, i) - (u32)'0';
-    if (digit < 10 && ++count <= 18) digits = 10 * digits + digit, scale *= 10;
-    else if (BYTE(text, i) == '.' && scale == 0) scale = 1;
-    else return nil();
+    if (digit < 10 && ++count <= 18)
+      digits = 10 * digits + digit, scale *= 10;
+    else if (BYTE(text, i) == '.' && scale == 0)
+      scale = 1;
+    else
+      return nil();
   }
   if (count == 0 || (scale != 0 && digits >> 53)) return nil();
   if (scale == 0) return integer(is_negative ? -digits : digits);

@@ -25,7 +25,9 @@ GF_OUTLINE Ref find(Vm vm, Ref table, Value key) {
 }
 
 /* Cell 0 of the image is nil. */
-GF_INLINE Value value_at(Vm vm, Ref table, Value key) { return load(vm, find(vm, table, key)); }
+GF_INLINE Value value_at(Vm vm, Ref table, Value key) {
+  return load(vm, find(vm, table, key));
+}
 
 GF_INLINE Ref append_entry(Vm vm, Ref table, Value key) {
   const Ref entries = WORD(table, TABLE_ENTRIES);
@@ -41,7 +43,8 @@ GF_INLINE Ref append_entry(Vm vm, Ref table, Value key) {
 
 /* The caller has checked for room. */
 GF_INLINE Ref new_table(Vm vm, u32 capacity, u32 room) {
-  const Ref table = take(vm, TABLE_CELLS + capacity + entry_cells(room)), array = table + TABLE_CELLS;
+  const Ref table = take(vm, TABLE_CELLS + capacity + entry_cells(room)),
+            array = table + TABLE_CELLS;
   set_words(vm, table, new_tag(vm, TAG_TABLE), array, capacity, 0);
   set_words(vm, table + 1, array + capacity, 0, room, 0);
   clear_cells(vm, array, capacity);
@@ -134,13 +137,18 @@ GF_OUTLINE i64 search_border(Vm vm, Ref table) {
   u64 low = 0, high = WORD(table, TABLE_CAPACITY);
   if (high == 0 || has_index(vm, table, high)) {
     low = high++;
-    for (u64 step = 1; high >> 62 == 0 && has_index(vm, table, high); step *= 2) low = high, high += step;
+    for (u64 step = 1; high >> 62 == 0 && has_index(vm, table, high); step *= 2)
+      low = high, high += step;
   }
   while (high - low > 1) {
     const u64 middle = low + (high - low) / 2;
-    if (has_index(vm, table, middle)) low = middle; else high = middle;
+    if (has_index(vm, table, middle))
+      low = middle;
+    else
+      high = middle;
   }
-  if (table >= vm.image_end && low <= WORD(table, TABLE_CAPACITY)) WORD(table, TABLE_BORDER) = (u32)low;
+  if (table >= vm.image_end && low <= WORD(table, TABLE_CAPACITY))
+    WORD(table, TABLE_BORDER) = (u32)low;
   return (i64)low;
 }
 
@@ -151,8 +159,10 @@ GF_INLINE i64 length_of(Vm vm, Ref table) {
   u32 border = WORD(table, TABLE_BORDER);
   if (capacity == 0 || !is_nil(load(vm, array + capacity - 1)))
     return WORD(table, TABLE_COUNT) ? search_border(vm, table) : capacity;
-  if (border < capacity && !is_nil(load(vm, array + border))) border++;
-  else if (border > 0 && is_nil(load(vm, array + border - 1))) border--;
+  if (border < capacity && !is_nil(load(vm, array + border)))
+    border++;
+  else if (border > 0 && is_nil(load(vm, array + border - 1)))
+    border--;
   if (border >= capacity || !is_nil(load(vm, array + border)) ||
       (border > 0 && is_nil(load(vm, array + border - 1))))
     return search_border(vm, table);
@@ -165,8 +175,9 @@ GF_INLINE i64 length_of(Vm vm, Ref table) {
 GF_OUTLINE u32 next_from(Vm vm, Ref table, u32 position, Ref to) {
   const u32 capacity = WORD(table, TABLE_CAPACITY), end = capacity + WORD(table, TABLE_COUNT);
   for (; position < end; position++) {
-    const Ref cell = position < capacity ? WORD(table, TABLE_ARRAY) + position
-                                         : WORD(table, TABLE_ENTRIES) + 2 * (position - capacity) + 1;
+    const Ref cell = position < capacity
+                         ? WORD(table, TABLE_ARRAY) + position
+                         : WORD(table, TABLE_ENTRIES) + 2 * (position - capacity) + 1;
     if (is_nil(load(vm, cell))) continue;
     store(vm, to, position < capacity ? integer(position + 1) : load(vm, cell - 1));
     store(vm, to + 1, load(vm, cell));
@@ -187,7 +198,8 @@ GF_OUTLINE void copy_contents(Vm vm, Ref table) {
 }
 
 GF_INLINE Ref copy_table(Vm vm, Ref table) {
-  if (!has_room(vm, (u64)TABLE_CELLS + WORD(table, TABLE_CAPACITY) + entry_cells(WORD(table, TABLE_ROOM))))
+  if (!has_room(vm, (u64)TABLE_CELLS + WORD(table, TABLE_CAPACITY) +
+                        entry_cells(WORD(table, TABLE_ROOM))))
     return 0;
   const Ref copy = take(vm, TABLE_CELLS);
   copy_cells(vm, copy, table, TABLE_CELLS);
@@ -201,7 +213,8 @@ GF_INLINE void mark_use(Vm vm, Value table, Value key, u32 use) {
   const Ref cell = is_nil(marks) ? 0 : find(vm, ref_of(marks), is_nil(key) ? marks : key);
   if (!cell || is_nil(load(vm, cell))) return;
   const i64 had = load(vm, cell).bits;
-  store(vm, cell, integer(had | use | (use == MARK_READ && !(had & MARK_WRITTEN) ? MARK_READ_FIRST : 0)));
+  store(vm, cell,
+        integer(had | use | (use == MARK_READ && !(had & MARK_WRITTEN) ? MARK_READ_FIRST : 0)));
 }
 
 GF_OUTLINE Ref find_copy(Vm vm, Ref table, Value key) {
@@ -217,7 +230,9 @@ GF_INLINE Ref readable(Vm vm, Ref table, Value key) {
 }
 
 /* The same, for what is not a read of any key. */
-GF_INLINE Ref current(Vm vm, Ref table) { return readable(vm, table, value_of(TAG_MOVED, 0)); }
+GF_INLINE Ref current(Vm vm, Ref table) {
+  return readable(vm, table, value_of(TAG_MOVED, 0));
+}
 
 /* Sets a key of one of the tables in the home words, which it makes if need be. */
 GF_INLINE bool note(Vm vm, u32 word, Value key, Value value) {
@@ -231,7 +246,8 @@ GF_INLINE bool note(Vm vm, u32 word, Value key, Value value) {
 GF_OUTLINE Ref make_copy(Vm vm, Ref table, Value key, Ref pc) {
   const Value original = object(vm, table);
   Ref copy = current(vm, table);
-  if (copy == table && (!(copy = copy_table(vm, table)) || !note(vm, HOME_COPIES, original, object(vm, copy))))
+  if (copy == table &&
+      (!(copy = copy_table(vm, table)) || !note(vm, HOME_COPIES, original, object(vm, copy))))
     return 0;
   if (!(vm.memory[pc].code.flags & IN_OTHER_FILE) && !note(vm, HOME_SITES, original, integer(pc)))
     return 0;
@@ -240,8 +256,8 @@ GF_OUTLINE Ref make_copy(Vm vm, Ref table, Value key, Ref pc) {
   return copy;
 }
 
-/* The element's version of a table, in which the instruction at `pc` will write `key`. Returns 0 for
- * lack of room. */
+/* The element's version of a table, in which the instruction at `pc` will write `key`. Returns 0
+ * for lack of room. */
 GF_INLINE Ref writable(Vm vm, Ref table, Value key, Ref pc) {
   return LIKELY(table >= vm.image_end) ? table : make_copy(vm, table, key, pc);
 }

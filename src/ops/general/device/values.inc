@@ -7,14 +7,24 @@ typedef GF_GLOBAL Cell *Place;
 
 #ifdef GF_NATIVE
 /* On the CPU a Ref is an address in the memory, and `home` is the Ref of the thread's heap. */
-typedef struct { Place memory; Ref image_end, home; } Vm;
+typedef struct {
+  Place memory;
+  Ref image_end, home;
+} Vm;
 #define SHIFT(vm) ((void)(vm), 0)
 #define HOME_REF(vm) (vm).home
-GF_INLINE Place at(Vm vm, Ref ref) { return vm.memory + ref; }
+GF_INLINE Place at(Vm vm, Ref ref) {
+  return vm.memory + ref;
+}
 #define heap_at at
 #else
-/* Elsewhere every heap starts at the Ref `image_end`, and `home` is the address, modulo 2^32, of its Ref 0. */
-typedef struct { Place memory; Ref image_end, home; u32 shift; } Vm;
+/* Elsewhere every heap starts at the Ref `image_end`, and `home` is the address, modulo 2^32, of
+ * its Ref 0. */
+typedef struct {
+  Place memory;
+  Ref image_end, home;
+  u32 shift;
+} Vm;
 #define SHIFT(vm) (vm).shift
 #define HOME_REF(vm) (vm).image_end
 GF_INLINE Place in_memory(Vm vm, u32 cell) {
@@ -23,8 +33,12 @@ GF_INLINE Place in_memory(Vm vm, u32 cell) {
 #endif
   return vm.memory + cell;
 }
-GF_INLINE Place heap_at(Vm vm, Ref ref) { return in_memory(vm, vm.home + (ref << vm.shift)); }
-GF_INLINE Place at(Vm vm, Ref ref) { return in_memory(vm, ref < vm.image_end ? ref : vm.home + (ref << vm.shift)); }
+GF_INLINE Place heap_at(Vm vm, Ref ref) {
+  return in_memory(vm, vm.home + (ref << vm.shift));
+}
+GF_INLINE Place at(Vm vm, Ref ref) {
+  return in_memory(vm, ref < vm.image_end ? ref : vm.home + (ref << vm.shift));
+}
 /* The loops are short, and unrolling them would double the time to compile. */
 #define for _Pragma("unroll 1") for
 #endif
@@ -39,43 +53,77 @@ GF_INLINE Value value_of(u64 tag, i64 bits) {
   return value;
 }
 
-GF_INLINE Value get(Place cell) { return value_of(cell->value.tag, cell->value.bits); }
+GF_INLINE Value get(Place cell) {
+  return value_of(cell->value.tag, cell->value.bits);
+}
 
 GF_INLINE void set(Place cell, Value value) {
   cell->value.tag = value.tag, cell->value.bits = value.bits;
 }
 
-GF_INLINE Value load(Vm vm, Ref ref) { return get(at(vm, ref)); }
+GF_INLINE Value load(Vm vm, Ref ref) {
+  return get(at(vm, ref));
+}
 
-GF_INLINE void store(Vm vm, Ref ref, Value value) { set(heap_at(vm, ref), value); }
+GF_INLINE void store(Vm vm, Ref ref, Value value) {
+  set(heap_at(vm, ref), value);
+}
 
-GF_INLINE Value root(Vm vm, Ref number) { return get(vm.memory + number); }
+GF_INLINE Value root(Vm vm, Ref number) {
+  return get(vm.memory + number);
+}
 
-GF_INLINE Value nil(void) { return value_of(TAG_NIL, 0); }
+GF_INLINE Value nil(void) {
+  return value_of(TAG_NIL, 0);
+}
 
-GF_INLINE Value truth(bool holds) { return value_of(holds ? TAG_TRUE : TAG_FALSE, 0); }
+GF_INLINE Value truth(bool holds) {
+  return value_of(holds ? TAG_TRUE : TAG_FALSE, 0);
+}
 
-GF_INLINE Value integer(i64 x) { return value_of(TAG_INTEGER, x); }
+GF_INLINE Value integer(i64 x) {
+  return value_of(TAG_INTEGER, x);
+}
 
-GF_INLINE Value real(f64 x) { return value_of(TAG_FLOAT, bits_of(x)); }
+GF_INLINE Value real(f64 x) {
+  return value_of(TAG_FLOAT, bits_of(x));
+}
 
-GF_INLINE Value object(Vm vm, Ref ref) { return ref ? value_of(WORD(ref, 0), ref) : nil(); }
+GF_INLINE Value object(Vm vm, Ref ref) {
+  return ref ? value_of(WORD(ref, 0), ref) : nil();
+}
 
-GF_INLINE u32 kind_of(Value value) { return (u8)value.tag; }
+GF_INLINE u32 kind_of(Value value) {
+  return (u8)value.tag;
+}
 
-GF_INLINE Ref ref_of(Value value) { return (Ref)value.bits; }
+GF_INLINE Ref ref_of(Value value) {
+  return (Ref)value.bits;
+}
 
-GF_INLINE bool is_nil(Value value) { return value.tag == TAG_NIL; }
+GF_INLINE bool is_nil(Value value) {
+  return value.tag == TAG_NIL;
+}
 
-GF_INLINE bool is_true(Value value) { return value.tag > TAG_FALSE; }
+GF_INLINE bool is_true(Value value) {
+  return value.tag > TAG_FALSE;
+}
 
-GF_INLINE bool is_integer(Value value) { return value.tag == TAG_INTEGER; }
+GF_INLINE bool is_integer(Value value) {
+  return value.tag == TAG_INTEGER;
+}
 
-GF_INLINE bool is_number(Value value) { return value.tag - TAG_INTEGER < 2; }
+GF_INLINE bool is_number(Value value) {
+  return value.tag - TAG_INTEGER < 2;
+}
 
-GF_INLINE bool is_string(Value value) { return kind_of(value) >= TAG_LONG; }
+GF_INLINE bool is_string(Value value) {
+  return kind_of(value) >= TAG_LONG;
+}
 
-GF_INLINE bool is_table(Value value) { return kind_of(value) == TAG_TABLE; }
+GF_INLINE bool is_table(Value value) {
+  return kind_of(value) == TAG_TABLE;
+}
 
 GF_INLINE bool is_function(Value value) {
   return kind_of(value) == TAG_CLOSURE || value.tag == TAG_NATIVE;
@@ -92,7 +140,9 @@ GF_INLINE Value normalised(Value value) {
   return x >= -0x1p63 && x < 0x1p63 && (f64)(i64)x == x ? integer((i64)x) : value;
 }
 
-GF_INLINE bool is_identical(Value a, Value b) { return a.tag == b.tag && a.bits == b.bits; }
+GF_INLINE bool is_identical(Value a, Value b) {
+  return a.tag == b.tag && a.bits == b.bits;
+}
 
 GF_OUTLINE bool have_one_text(Vm vm, Ref a, Ref b) {
   for (u32 i = WORD(a, STRING_CELLS); i > 0; i--)
@@ -130,7 +180,9 @@ GF_INLINE void set_words(Vm vm, Ref ref, u32 first, u32 second, u32 third, u32 f
   store(vm, ref, value_of(first | (u64)second << 32, (i64)(third | (u64)fourth << 32)));
 }
 
-GF_INLINE u32 new_tag(Vm vm, u32 kind) { return kind | (HOME(HOME_SERIAL) += 1 << 8); }
+GF_INLINE u32 new_tag(Vm vm, u32 kind) {
+  return kind | (HOME(HOME_SERIAL) += 1 << 8);
+}
 
 GF_INLINE void clear_cells(Vm vm, Ref first, u32 count) {
   for (u32 i = 0; i < count; i++) store(vm, first + i, nil());

@@ -1,8 +1,8 @@
 /* The code of the IR's interpreter, which the host and the device code share.
  *
- * An instruction works on a batch of elements, its lanes. A register holds an f32, an f64 or an i64 for
- * each lane; every integer and boolean is an i64. Each lane is at one block. The interpreter always runs
- * the first block that has lanes, and masks the others. */
+ * An instruction works on a batch of elements, its lanes. A register holds an f32, an f64 or an i64
+ * for each lane; every integer and boolean is an i64. Each lane is at one block. The interpreter
+ * always runs the first block that has lanes, and masks the others. */
 #ifndef GPUFUNC_RUNTIME_INTERPRETER_DEVICE_CODE_H
 #define GPUFUNC_RUNTIME_INTERPRETER_DEVICE_CODE_H
 
@@ -43,12 +43,12 @@ enum {
   LANE_LOAD_LOCAL,  /* entry a of the local that starts at `number` and has `place` entries */
   LANE_STORE_LOCAL, /* b */
   LANE_REPORT,      /* the fault a, at the offset b in buffer `number` */
-  LANE_BRANCH,      /* to `number` if a, else to `place`; or to `detail`, if not 0, at an interruption */
+  LANE_BRANCH, /* to `number` if a, else to `place`; or to `detail`, if not 0, at an interruption */
   LANE_END,
 };
 
-/* An operand is a register's number, or -1 minus the number of a constant. A GPU keeps the last result
- * at hand, and need not store it. */
+/* An operand is a register's number, or -1 minus the number of a constant. A GPU keeps the last
+ * result at hand, and need not store it. */
 enum { LAST_RESULT = 1 << 30, NO_OPERAND = LAST_RESULT + 1 };
 
 enum {
@@ -65,8 +65,8 @@ typedef struct GF_ALIGNED(16) {
   i32 operands[3], result, detail, number, place;
 } LaneCode;
 
-/* The words of a launch. The last buffer has the constants and then the code, and on the CPU the one before
- * it has each thread's registers. The constants start with the index space's extents. */
+/* The words of a launch. The last buffer has the constants and then the code, and on the CPU the
+ * one before it has each thread's registers. The constants start with the index space's extents. */
 enum {
   LANES_FIRST,
   LANES_END,
@@ -90,7 +90,8 @@ enum { GPU_LANES = 4, GPU_REGISTERS = 18, MOST_CPU_LANES = 256 };
 enum { THREAD_SPENT, THREAD_FAULT, THREAD_HEADER = 8 };
 
 GF_INLINE i64 lane_memory_words(Words w) {
-  return THREAD_HEADER + (w[LANES_CONSTANTS] + w[LANES_REGISTERS] + 1 + w[LANES_LOCALS]) * w[LANES_WIDTH];
+  return THREAD_HEADER +
+         (w[LANES_CONSTANTS] + w[LANES_REGISTERS] + 1 + w[LANES_LOCALS]) * w[LANES_WIDTH];
 }
 
 #endif

@@ -11,7 +11,8 @@
 #define FLOAT_LANE_OPERATIONS(X, T) \
   X(ADD_##T, T, T, a + b) X(SUB_##T, T, T, a - b) X(MUL_##T, T, T, a * b) X(DIV_##T, T, T, a / b) \
   X(FMA_##T, T, T, FUSED(T, a, b, c)) X(NEG_##T, T, T, -a) X(ABS_##T, T, T, GF_MATH_##T(fabs)(a)) \
-  X(MINIMUM_##T, T, T, (b < a) | (b != b) ? b : a) X(MAXIMUM_##T, T, T, (a < b) | (b != b) ? b : a) \
+  X(MINIMUM_##T, T, T, ((b < a) | (b != b)) ? b : a) \
+  X(MAXIMUM_##T, T, T, ((a < b) | (b != b)) ? b : a) \
   X(SQRT_##T, T, T, GF_MATH_##T(sqrt)(a)) X(FLOOR_##T, T, T, GF_MATH_##T(floor)(a)) \
   X(EQ_##T, i64, T, a == b) X(LT_##T, i64, T, a < b) X(LE_##T, i64, T, a <= b) \
   X(FROM_INTEGER_##T, T, i64, (T)a) X(FROM_UNSIGNED_##T, T, i64, (T)(u64)a) \

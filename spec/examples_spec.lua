@@ -29,7 +29,9 @@ describe("the examples", function()
         end
         local folder, remove = helpers.temp_dir()
         finally(remove)
-        assert.matches("%S", helpers.run(helpers.lua_command(path, { cwd = folder, args = { SIZE } })))
+        -- That one makes a thousand functions, which only the interpreter can afford.
+        local env = { GPUFUNC_TIER = path:find("symbolic_regression") and "auto" or nil }
+        assert.matches("%S", helpers.run(helpers.lua_command(path, { cwd = folder, args = { SIZE }, env = env })))
         if checks[path] then checks[path](folder) end
       end)
     end

@@ -52,14 +52,14 @@ describe("a driver", function()
       { kind = "driver", device = "cuda:0", code = CUDA.UNKNOWN, causes = { "injected" }, samples = 4 })
   end)
 
-  it("is never given more than 1024 kernels to hold", function()
+  it("is never given more than 1024 kernels to hold #compiled", function()
     require("faults").setenv("GPUFUNC_CACHE_DIR", "/dev/null")
     sweep.once(function(gpu)
       local held, x = require("faults").held, gpu.array({ 1 })
       local before = held().kernels
-      for i = 1, 1100 do x:map("x + " .. i) end
+      for i = 1, 1100 do x:map("x * " .. i + 1) end
       assert(gpu.stats().compiles == 1100 and held().kernels - before == 1024)
-      x:map("x + 1")
+      x:map("x * 2")
       assert(gpu.stats().compiles == 1101)
     end, { kind = "none", device = "cuda:0", causes = {} })
   end)
@@ -130,25 +130,25 @@ describe("a machine", function()
   end)
 
   -- The mock GPU has 1 GiB, 10,000 resident threads, and stacks of 1024 bytes at first.
-  it("counts the reserve of local memory, bounds it, and gives it back under pressure", function()
+  it("counts the reserve of local memory, bounds it, and gives it back under pressure #compiled", function()
     run("libcuda.so.1 libnvrtc.so.13", {}, [[
       local faults, gpu = require("faults"), require("gpufunc")
       local x = gpu.array({ 1 })
       faults.setenv("MOCK_LOCAL_BYTES", "2024")
-      local small = x:map("x + 1")
+      local small = x:map("x * 11")
       gpu.synchronize()
       assert(gpu.stats().bytes_pooled == 1000 * 10000)
       faults.setenv("MOCK_LOCAL_BYTES", "81024")
-      local large = x:map("x + 2")
+      local large = x:map("x * 12")
       assert(gpu.stats().bytes_pooled == 80000 * 10000)
       large:totable()
       assert(gpu.stats().bytes_pooled == 0)
-      local again = x:map("x + 2")
+      local again = x:map("x * 12")
       assert(gpu.stats().bytes_pooled == 80000 * 10000)
       local room = gpu.empty(500 << 20, "u8")
       assert(gpu.stats().bytes_pooled == 0 and small and again and room)
       room:free()
-      for _ = 1, 20 do x:map("x + 2"):totable() end
+      for _ = 1, 20 do x:map("x * 12"):totable() end
       assert(gpu.stats().bytes_pooled >= 80000 * 10000, "a loop keeps it")
       os.execute("sleep 1.1")
       x:totable()

@@ -27,7 +27,7 @@ describe("the disk", function()
     end
   end)
 
-  it("may fail the C compiler's files, which raises the reason and leaves none behind", function()
+  it("may fail the C compiler's files, which raises the reason and leaves none behind #compiled", function()
     local temporary, remove_temporary = helpers.temp_dir()
     finally(remove_temporary)
     require("faults").setenv("TMPDIR", temporary)

@@ -53,7 +53,7 @@ static inline float flush(float x) { return fabsf(x) < 0x1p-126f ? copysignf(0, 
 static inline float ex2_approx_ftz_f32(float x) { return flush(exp2f(x)); }
 static inline float lg2_approx_ftz_f32(float x) { return log2f(flush(x)); }
 static inline float sqrt_approx_ftz_f32(float x) { return sqrtf(flush(x)); }
-static inline float rsqrt_approx_ftz_f32(float x) { return 1 / sqrtf(flush(x)); }
+float __nvvm_rsqrt_approx_ftz_f(float x) { return 1 / sqrtf(flush(x)); }
 static inline float sin_approx_ftz_f32(float x) { return sinf(flush(x)); }
 static inline float cos_approx_ftz_f32(float x) { return cosf(x); }
 static inline float rcp_approx_ftz_f32(float x) { return flush(1 / flush(x)); }

@@ -31,6 +31,7 @@ local TRIAL = string.dump(assert(loadfile("spec/faults/trial.lua")))
 ---Asserts that the scenario comes through the plan (see trial.lua) and that nothing leaks. Returns
 ---how many calls could have failed.
 function sweep.once(scenario, plan)
+  faults.setenv("GPUFUNC_TIER", gpu.tier())
   local before = faults.held()
   local ok, result = faults.in_state(("return load(%q)().run(load(%q), %s)"):format(
     TRIAL, string.dump(scenario), literal(plan)))

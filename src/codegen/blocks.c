@@ -4,6 +4,7 @@
 #include "codegen/blocks.h"
 
 #include "codegen/expression.h"
+#include "codegen/gpu/cooperation.h"
 #include "codegen/gpu/loop_exits.h"
 #include "codegen/gpu/strip_printer.h"
 #include "codegen/polls.h"
@@ -58,8 +59,14 @@ static void print_poll_for(const Flow *flow, uint32_t header) {
 }
 
 static void print_code(const Flow *flow, uint32_t number) {
-  VEC_EACH (ref, flow->blocks[number].code)
-    print_instruction(flow->printer, flow->program, *ref, number == 0);
+  bool has_rounds = runs_in_rounds(flow->program);
+  VEC_EACH (ref, flow->blocks[number].code) {
+    const IrValue *value = ir_at(&flow->program->ir, *ref);
+    if (has_rounds && value->op == IR_BARRIER)
+      print_round_barrier(flow->out, value);
+    else
+      print_instruction(flow->printer, flow->program, *ref, number == 0 && !has_rounds);
+  }
 }
 
 /* Prints the exit test of a POLL_CLAMPED loop. Within a chunk it jumps to the latch. At the end of
@@ -79,6 +86,10 @@ static void print_exit(const Flow *flow, uint32_t number) {
   const Program *program = flow->program;
   const IrExit *exit = &flow->blocks[number].exit;
   uint32_t header = enclosing_header(flow, number);
+  if (runs_in_rounds(program) && ir_target_count(exit) == 0) {
+    print_round_return(flow->out, exit->kind == EXIT_FAIL ? exit->failure + 1 : 0);
+    return;
+  }
   switch (exit->kind) {
   case EXIT_JUMP:
     print_block_arguments(flow->out, program, exit);
@@ -169,7 +180,11 @@ void print_blocks(Printer *printer, const Program *program, const ProgramFacts *
   if (printer->target->can_stop) flow.polls = polls_open(out, program);
   for (uint32_t header = 0; header < ir->blocks.count; header++)
     if (form_at(&flow, header) == POLL_CLAMPED) text_line(out, "i32 trips%u;", header);
+  if (runs_in_rounds(program)) rounds_open(out, program);
   for (uint32_t block = 0; block < ir->blocks.count; block++) print_block(&flow, block);
   loop_exits_close(out, flow.exits);
-  if (flow.polls) polls_close(out, program);
+  if (runs_in_rounds(program))
+    rounds_close(out, program, flow.polls);
+  else if (flow.polls)
+    polls_close(out, program);
 }

@@ -52,6 +52,7 @@ ValueName value_name(const Program *program, IrRef ref) {
   case IR_INPUT:
   case IR_INPUT_IMAG: return input(program, value);
   case IR_INDEX: return name_of("(%s)index%d", value_type_name(value->type), index_bit(value));
+  case IR_THREAD: return name_of("(i64)GF_THREAD");
   default: return name_of("v%" PRIu32, ref);
   }
 }
@@ -80,8 +81,8 @@ void print_stored(Printer *printer, const Program *program, IrRef ref, DType dty
 }
 
 /* In these patterns %a, %b and %c are the arguments, %t is the result's type, %u is the unsigned
- * type as wide as the first argument, %n is the immediate, and %e is the element type of the
- * captured array that the immediate selects. */
+ * type as wide as the first argument, %n is the immediate, %e is the element type of the
+ * array that the immediate selects, and %s marks a shared one. */
 static const char *const ANY_TYPE[IR_OP_COUNT] = {
     [IR_COPY] = "%a",
     [IR_SELECT] = "%a ? %b : %c",
@@ -95,14 +96,15 @@ static const char *const ANY_TYPE[IR_OP_COUNT] = {
     [IR_LT] = "%a < %b",
     [IR_LE] = "%a <= %b",
     [IR_ULT] = "(%u)%a < (%u)%b",
+    [IR_BARRIER] = "GF_GLOBAL_BARRIER",
     [IR_RANDOM] = "gf_philox(%a, %b, %c)",
     [IR_LOCAL_LOAD] = "local%n[%a]",
     [IR_LOCAL_STORE] = "local%n[%a] = %b",
     [IR_ARRAY_LOAD] = "gf_load_%e(array%n[%a])",
-    [IR_ATOMIC_ADD] = "gf_atomic_add_%e(array%n + %a, %b)",
-    [IR_ATOMIC_MIN] = "gf_atomic_min_%e(array%n + %a, %b)",
-    [IR_ATOMIC_MAX] = "gf_atomic_max_%e(array%n + %a, %b)",
-    [IR_ATOMIC_CAS] = "gf_atomic_cas_%e(array%n + %a, %b, %c)",
+    [IR_ATOMIC_ADD] = "gf_%satomic_add_%e(array%n + %a, %b)",
+    [IR_ATOMIC_MIN] = "gf_%satomic_min_%e(array%n + %a, %b)",
+    [IR_ATOMIC_MAX] = "gf_%satomic_max_%e(array%n + %a, %b)",
+    [IR_ATOMIC_CAS] = "gf_%satomic_cas_%e(array%n + %a, %b, %c)",
 };
 
 static const char *const ON_INTEGERS[IR_OP_COUNT] = {
@@ -142,7 +144,8 @@ static ValueName placeholder(const Program *program, const IrValue *value, char 
   case 't': return name_of("%s", value_type_name(value->type));
   case 'u': return name_of(ir_at(&program->ir, value->args[0])->type == TYPE_I32 ? "u32" : "u64");
   case 'n': return name_of("%" PRId64, value->imm.i);
-  case 'e': return name_of("%s", element_type_name(program->arrays.items[value->imm.i].dtype));
+  case 'e': return name_of("%s", element_type_name(program_accessed_dtype(program, value)));
+  case 's': return name_of("%s", program_shared(program, value) ? "shared_" : "");
   case '%': return name_of("%%");
   default: return value_name(program, value->args[letter - 'a']);
   }
@@ -167,7 +170,12 @@ static const char *integer_pattern(const IrFunction *ir, const IrValue *value) {
   return (divisor->imm.i & (divisor->imm.i - 1)) == 0 ? "%a & (%b - 1)" : ON_INTEGERS[IR_MOD];
 }
 
-static const char *pattern_of(const IrFunction *ir, const IrValue *value) {
+/* Signed arithmetic tells the compiler that nothing wraps, so it can count a strided loop's trips. */
+static const char *pattern_of(const Program *program, const IrValue *value) {
+  const IrFunction *ir = &program->ir;
+  bool is_ring = value->op == IR_ADD || value->op == IR_SUB || value->op == IR_MUL;
+  if (program->block.threads > 0 && is_ring && value->type == TYPE_I32 && value->range.low > INT32_MIN)
+    return ON_FLOATS[value->op];
   if (ANY_TYPE[value->op]) return ANY_TYPE[value->op];
   if (value->type == TYPE_BOOL) return "!%a";
   return ir_is_float(value->type) ? ON_FLOATS[value->op] : integer_pattern(ir, value);
@@ -225,7 +233,7 @@ void print_operation(Printer *printer, const Program *program, const IrValue *va
     print_conversion(printer, program, value);
   } else if (value->op == IR_ARRAY_STORE) {
     expand(out, "array%n[%a] = ", program, value);
-    print_stored(printer, program, value->args[1], program->arrays.items[value->imm.i].dtype);
+    print_stored(printer, program, value->args[1], program_accessed_dtype(program, value));
   } else if ((is_library || value->op == IR_DIV) &&
              print_dialect_function(printer, program, value)) {
     expand(out, arguments, program, value);
@@ -233,6 +241,6 @@ void print_operation(Printer *printer, const Program *program, const IrValue *va
     text_print(out, "GF_MATH_%s(%s)", value_type_name(value->type), info->name);
     expand(out, arguments, program, value);
   } else {
-    expand(out, pattern_of(&program->ir, value), program, value);
+    expand(out, pattern_of(program, value), program, value);
   }
 }

@@ -2,6 +2,7 @@
 #include "codegen/kernel.h"
 
 #include "codegen/cpu/lanes.h"
+#include "codegen/gpu/cooperation.h"
 #include "codegen/polls.h"
 
 /* A CPU kernel copies up to this many words into a local, so that the compiler knows that no store
@@ -63,7 +64,7 @@ static void check_program_support(Arena *arena, const Target *target, const Prog
       arena_raise(arena, "this device has no f64: use f32 arrays, or precision = \"f32\"");
     bool is_atomic = value->op >= IR_ATOMIC_ADD && value->op <= IR_ATOMIC_CAS;
     if (is_atomic && !target->has_atomics64 &&
-        dtypes[program->arrays.items[value->imm.i].dtype].size == 8)
+        dtypes[program_accessed_dtype(program, value)].size == 8)
       arena_raise(arena, "this device has no atomic operations on 64-bit elements");
   }
 }
@@ -109,6 +110,7 @@ void print_step_captures(Text *out, const Step *step) {
   for (uint32_t i = 0; i < program->arrays.count; i++)
     text_print(out, ", b%u + w[%u]", step->first_buffer + i,
                step->first_word + program->params.count + i);
+  print_shared_list(out, program, false);
 }
 
 /* Prints the call. Returns the wire of the element's position, or NULL if the step cannot fail. */
@@ -169,6 +171,7 @@ static void print_captured_buffers(Text *out, const Kernel *kernel, bool with_ty
   VEC_EACH (step, kernel->steps) {
     for (uint32_t i = 0; i < step->program->arrays.count; i++)
       print_buffer(out, kernel, step->first_buffer + i, with_types);
+    print_shared_list(out, step->program, with_types);
   }
   VEC_EACH (fallback, kernel->fallbacks) {
     if (fallback->buffer != NO_BUFFER)

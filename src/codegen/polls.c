@@ -17,6 +17,9 @@ static void copy_with_polls(Program *program, void *context) {
   program->id = original->id | POLLING_ID;
   program->ir = ir_copy(arena, &original->ir);
   program->math = original->math;
+  program->is_serial = original->is_serial;
+  program->block = original->block;
+  VEC_COPY(arena, program->block.shared, original->block.shared);
   VEC_COPY(arena, program->inputs, original->inputs);
   VEC_COPY(arena, program->params, original->params);
   VEC_COPY(arena, program->arrays, original->arrays);
@@ -73,6 +76,14 @@ static uint32_t add_cost(uint32_t cost, double more) {
   return cost + more < FULL_FUEL ? cost + (uint32_t)more : FULL_FUEL;
 }
 
+/* A thread resumes after a barrier by a jump, which cannot enter an unrolled chunk. */
+static bool has_barrier(const IrFunction *ir, const LoopTrips *loop) {
+  VEC_EACH (number, loop->blocks)
+    VEC_EACH (ref, ir->blocks.items[*number].code)
+      if (ir_at(ir, *ref)->op == IR_BARRIER) return true;
+  return false;
+}
+
 static void plan_loop(Polls *polls, const Loop *loop) {
   const LoopTrips *own = &polls->trips.by_header[loop->header];
   PollPlan *plan = &polls->by_header[loop->header];
@@ -83,7 +94,7 @@ static void plan_loop(Polls *polls, const Loop *loop) {
   enclosing->cost = add_cost(enclosing->cost, work <= SHORT_LOOP_COST ? work : plan->cost);
   if (work <= SHORT_LOOP_COST) {
     plan->form = POLL_NEVER;
-  } else if (own->has_inner) {
+  } else if (own->has_inner || has_barrier(&polls->program->ir, own)) {
     plan->form = POLL_EACH_TRIP;
   } else if (can_clamp(polls, loop)) {
     plan->form = POLL_CLAMPED;

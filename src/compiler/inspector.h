@@ -128,8 +128,8 @@ typedef enum {
 
 typedef struct {
   uint8_t dtype, precision, math;
-  bool is_kernel, is_gradient, limits_trips;
-  uint8_t padding[2];
+  bool is_kernel, is_gradient, limits_trips, is_cooperative;
+  uint8_t padding;
 } FunctionOptions;
 
 typedef struct Inspector Inspector;

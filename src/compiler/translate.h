@@ -26,13 +26,19 @@ typedef enum {
   INDICES_LISTED,       /* the operand is an array with a row of indices for each element */
 } Indexing;
 
+/* The block of a cooperative kernel. Its rank is 0 for any other function. */
+typedef struct {
+  int32_t ndim, extent[MAX_DIMENSIONS];
+} BlockShape;
+
 typedef struct Stager Stager;
 
 typedef struct {
   Purpose purpose;
   int operand_count;
   int index_count;      /* how many indices, from 1, come before the operands */
-  const int64_t *shape; /* their extents */
+  const int64_t *shape; /* their extents, in blocks if there is a `block` */
+  BlockShape block;
   DType dtype;          /* of the results, or DTYPE_NONE */
   IrType precision;     /* of floats, or TYPE_VOID to infer it from the arrays */
   MathMode math;

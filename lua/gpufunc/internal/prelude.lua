@@ -4,7 +4,7 @@ local gpu = ...
 
 local find, sub = string.find, string.sub
 local cos, log, random, sqrt = math.cos, math.log, math.random, math.sqrt
-local tointeger, ult = math.tointeger, math.ult
+local min, tointeger, ult = math.min, math.tointeger, math.ult
 
 local prelude = {}
 
@@ -448,6 +448,52 @@ function prelude.columns(records, opts)
     end
   end
   return column_of(records, opts, "the list", 0)
+end
+
+---Zeroes a shared array that an earlier trip of a loop has used.
+---@param array gpufunc.Array
+---@param thread integer from 0
+---@param threads integer
+---@param barrier function
+function prelude.clear_shared(array, thread, threads, barrier)
+  barrier()
+  for i = thread + 1, #array, threads do array[i] = 0 end
+  barrier()
+end
+
+---Combines a block's values in two levels: one thread for each group of them, and then every thread over the groups.
+---A group's total follows its values in `scratch`, which also keeps the groups in different banks.
+---@param value number
+---@param combine function? a sum if nil
+---@param is_running boolean whether to stop at this thread's value
+---@param scratch gpufunc.Array
+---@param thread integer from 0
+---@param threads integer
+---@param size integer of a group
+---@param barrier function
+---@return number
+function prelude.fold_block(value, combine, is_running, scratch, thread, threads, size, barrier)
+  combine = combine or function(a, b) return a + b end
+  local groups, own = (threads - 1) // size + 1, thread + thread // size + 1
+  scratch[own] = value
+  barrier()
+  if thread < groups then
+    local before = min(thread, groups - 1) * (size + 1)
+    local total = scratch[before + 1]
+    for i = 2, size do
+      if threads % size == 0 or thread * size + i <= threads then total = combine(total, scratch[before + i]) end
+      if is_running then scratch[before + i] = total end
+    end
+    scratch[before + size + 1] = total
+  end
+  barrier()
+  local total = scratch[size + 1]
+  for group = 2, groups do
+    local next_total = combine(total, scratch[group * (size + 1)])
+    if not is_running or group <= thread // size then total = next_total end
+  end
+  if not is_running then return total end
+  return thread < size and scratch[own] or combine(total, scratch[own])
 end
 
 return prelude

@@ -75,6 +75,7 @@ Request function_push_callee(lua_State *L, int index, Purpose purpose) {
     request.max_trips = function->max_trips;
     request.max_memory = function->max_memory;
     request.name = function->name;
+    if (purpose == PURPOSE_KERNEL) request.block = function->block;
     function_push_inner(L, index);
     return request;
   }
@@ -123,16 +124,28 @@ static int64_t check_limit(lua_State *L, const char *what) {
   return limit;
 }
 
+static BlockShape check_block(lua_State *L) {
+  if (!lua_istable(L, -1) && !lua_isinteger(L, -1))
+    raise_expected(L, -1, "the option 'block'", "a count or a list of counts");
+  Shape shape = check_shape(L, lua_gettop(L));
+  if (shape.ndim == 0 || shape_size(&shape) == 0 || shape_size(&shape) > INT32_MAX)
+    raise_error(L, "a block has 1 to %d calls, got the shape %s", MAX_BLOCK_SIZE, shape_text(&shape).text);
+  BlockShape block = {.ndim = shape.ndim};
+  for (int axis = 0; axis < shape.ndim; axis++) block.extent[axis] = (int32_t)shape.extent[axis];
+  return block;
+}
+
 /* Leaves the options `env` and `name` on top of the stack. */
-static void read_options(lua_State *L, int index, RuntimeFunction *function) {
-  static const char *const NAMES[] = {"name", "env",       "dtype",      "precision",
-                                      "math", "max_trips", "max_memory", NULL};
+static void read_options(lua_State *L, int index, RuntimeFunction *function, bool is_kernel) {
+  const char *const names[] = {"name", "env",       "dtype",      "precision",
+                                      "math", "max_trips", "max_memory", is_kernel ? "block" : NULL, NULL};
   if (lua_isnil(L, index)) {
     lua_newtable(L);
     lua_replace(L, index);
   }
   if (!lua_istable(L, index)) raise_expected(L, index, "the options", "a table");
-  check_option_names(L, index, NAMES);
+  check_option_names(L, index, names);
+  if (lua_getfield(L, index, "block") != LUA_TNIL) function->block = check_block(L);
   if (lua_getfield(L, index, "dtype") != LUA_TNIL) function->dtype = check_dtype(L, -1);
   if (lua_getfield(L, index, "precision") != LUA_TNIL) function->precision = check_precision(L, -1);
   if (lua_getfield(L, index, "math") != LUA_TNIL) function->math = check_math(L, -1);
@@ -152,7 +165,7 @@ void function_push_new(lua_State *L, const char *type) {
   const RuntimeFunction *model = function_test(L, 1);
   RuntimeFunction options = model ? *model : (RuntimeFunction){.mark = &MARK, .dtype = DTYPE_NONE};
   lua_settop(L, has_body ? 3 : 2);
-  read_options(L, lua_gettop(L), &options);
+  read_options(L, lua_gettop(L), &options, !strcmp(type, KERNEL_TYPE));
   int name = lua_gettop(L);
   if (is_source) {
     lua_pushvalue(L, name - 1);

@@ -14,6 +14,7 @@ typedef struct {
   IrType precision;
   MathMode math;
   int64_t max_trips, max_memory;
+  BlockShape block;
   const char *name; /* or NULL */
   bool is_gradient; /* then the interpreter cannot run it */
 } RuntimeFunction;

@@ -12,15 +12,34 @@ static int new_kernel(lua_State *L) {
   return 1;
 }
 
+/* The elements of a cooperative kernel's launch are its blocks. */
+static void divide_into_blocks(lua_State *L, Shape *shape, const BlockShape *given) {
+  Shape block = {.ndim = given->ndim}, whole = *shape;
+  for (int axis = 0; axis < block.ndim; axis++) block.extent[axis] = given->extent[axis];
+  if (shape_size(&block) > MAX_BLOCK_SIZE)
+    raise_error(L, "a block of shape %s is too large: the limit is %d calls",
+                shape_text(&block).text, MAX_BLOCK_SIZE);
+  if (block.ndim != whole.ndim)
+    raise_error(L, "a block of shape %s needs a launch of as many axes, got %s",
+                shape_text(&block).text, shape_text(&whole).text);
+  for (int axis = 0; axis < block.ndim; axis++) {
+    if (whole.extent[axis] % block.extent[axis] != 0)
+      raise_error(L, "the launch's shape %s is not a multiple of the block's, %s",
+                  shape_text(&whole).text, shape_text(&block).text);
+    shape->extent[axis] /= block.extent[axis];
+  }
+}
+
 /* The operands run from `first` to the top of the stack. */
-static void invoke_over(lua_State *L, Invocation *invocation, const Shape *shape, Indexing indexing,
+static void invoke_over(lua_State *L, Invocation *invocation, Shape *shape, Indexing indexing,
                         int first) {
   int top = lua_gettop(L);
   Request request = function_push_callee(L, 1, PURPOSE_KERNEL);
+  if (request.block.ndim > 0) divide_into_blocks(L, shape, &request.block);
   request.operand_count = top - first + 1;
   request.index_count = shape->ndim;
   request.indexing = indexing;
-  request.has_fallback = true;
+  request.has_fallback = request.block.ndim == 0; /* general code has no barriers */
   invoke(L, invocation, request, top + 1, first, shape, NULL);
 }
 
@@ -31,9 +50,10 @@ static int launch_specialised(lua_State *L, Invocation *invocation, bool now) {
   return 0;
 }
 
-static int launch_over(lua_State *L, const Shape *shape, Indexing indexing, int first) {
+static int launch_over(lua_State *L, Shape *shape, Indexing indexing, int first) {
   Invocation invocation;
   invoke_over(L, &invocation, shape, indexing, first);
+  if (!invocation.request.has_fallback) return launch_specialised(L, &invocation, false);
   general_or_specialised(L, &invocation, launch_specialised);
   return 0;
 }
@@ -92,9 +112,8 @@ void kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"launch", launch},       {"launch_from", launch_from},
                                      {"launch_at", launch_at}, {"source", source},
                                      {"compile", compile},     {NULL, NULL}};
-  static const char *const ATOMICS[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas",
-                                        NULL};
+  static const char *const INNER[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas", "thread", "block", "shared", "barrier", "block_sum", "block_min", "block_max", "block_cumsum", NULL};
   add_functions(L, tables.module, (const luaL_Reg[]){{"kernel", new_kernel}, {NULL, NULL}});
-  add_named(L, tables.module, only_in_kernels, ATOMICS);
+  add_named(L, tables.module, only_in_kernels, INNER);
   type_open(L, KERNEL_TYPE, METHODS, function_describe, NULL);
 }

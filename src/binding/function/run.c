@@ -56,7 +56,9 @@ static char *call_source(Runtime *runtime, const Call *call, const Target *targe
                ? fixed_source(&general_machine, target ? target : &context->device->target, error)
                : NULL;
   }
-  Node *node = node_of_call(runtime, call, error);
+  Call aimed = *call;
+  aimed.target = target;
+  Node *node = node_of_call(runtime, &aimed, error);
   if (!node) return NULL;
   char *source = map_source(node, target ? target : &node->context->device->target, error);
   node_release(node);

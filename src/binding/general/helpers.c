@@ -241,7 +241,7 @@ static int launch(lua_State *L) {
 static int mark_failed(lua_State *L) {
   enum { ARRAYS = 1, MESSAGE, ELEMENT, SHAPE, IS_WRITE, DEVICE };
   Shape shape = check_shape(L, SHAPE);
-  ElementText detail = element_text(&shape, lua_tointeger(L, ELEMENT));
+  ElementText detail = element_text("element", &shape, lua_tointeger(L, ELEMENT));
   if (lua_isnil(L, ARRAYS)) raise_error(L, "%s%s", lua_tostring(L, MESSAGE), detail.text);
   uint32_t count = (uint32_t)lua_rawlen(L, ARRAYS);
   Buffer **buffers = lua_newuserdatauv(L, count * sizeof(Buffer *), 0);

@@ -126,7 +126,7 @@ static bool same_request(const Request *a, const Request *b) {
          a->math == b->math && a->max_trips == b->max_trips && a->indexing == b->indexing &&
          a->is_differentiated == b->is_differentiated && a->stager == b->stager &&
          a->loop == b->loop && a->has_fallback == b->has_fallback &&
-         a->taps_only_wrap == b->taps_only_wrap &&
+         a->taps_only_wrap == b->taps_only_wrap && !memcmp(&a->block, &b->block, sizeof a->block) &&
          !memcmp(&a->boundaries, &b->boundaries, sizeof a->boundaries);
 }
 

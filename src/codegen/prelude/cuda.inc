@@ -131,7 +131,11 @@ GF_INLINE f32 gf_fast_log2_f32(f32 x) { GF_APPROXIMATE("lg2.approx.ftz", x); }
 
 GF_INLINE f32 gf_fast_sqrt_f32(f32 x) { GF_APPROXIMATE("sqrt.approx.ftz", x); }
 
-GF_INLINE f32 gf_fast_rsqrt_f32(f32 x) { GF_APPROXIMATE("rsqrt.approx.ftz", x); }
+/* The compiler merges no loads across assembly, so this calls its intrinsic. */
+GF_INLINE f32 gf_fast_rsqrt_f32(f32 x) {
+  extern __device__ f32 __nvvm_rsqrt_approx_ftz_f(f32);
+  return __nvvm_rsqrt_approx_ftz_f(x);
+}
 
 GF_INLINE f32 gf_fast_sin_f32(f32 x) { GF_APPROXIMATE("sin.approx.ftz", x); }
 
@@ -295,3 +299,11 @@ GF_INLINE bool gf_arrives_last(u32 *counter, u32 count) {
   }
   return __syncthreads_or(is_last);
 }
+
+#define gf_shared_atomic_add_$(at, x) gf_atomic_add_$(at, x)
+
+#define gf_shared_atomic_min_$(at, x) gf_atomic_min_$(at, x)
+
+#define gf_shared_atomic_max_$(at, x) gf_atomic_max_$(at, x)
+
+#define gf_shared_atomic_cas_$(at, expected, desired) gf_atomic_cas_$(at, expected, desired)

@@ -78,3 +78,42 @@ GF_INLINE u64 gf_cas64(__global u64 *at, u64 expected, u64 desired) {
 GF_INLINE i64 gf_atomic_add_i32(__global i32 *at, i64 x) { return atomic_add(at, (i32)x); }
 
 GF_INLINE i64 gf_atomic_add_i64(__global i64 *at, i64 x) { return atom_add(at, x); }
+
+/* A pointer's type names its address space, so shared memory has atomics of its own. */
+GF_INLINE bool gf_shared_swap_$(__local $ *at, $ *found, $ desired) {
+  union { u64 wide; u32 narrow; $ value; } from = {0}, to = {0}, had = {0};
+  from.value = *found, to.value = desired;
+  if (sizeof desired == 4) had.narrow = atomic_cmpxchg((__local u32 *)at, from.narrow, to.narrow);
+#ifdef cl_khr_int64_base_atomics
+  if (sizeof desired == 8) had.wide = atom_cmpxchg((__local u64 *)at, from.wide, to.wide);
+#endif
+  *found = had.value;
+  return had.wide == from.wide;
+}
+
+GF_INLINE $ gf_shared_atomic_cas_$(__local $ *at, $ expected, $ desired) {
+  gf_shared_swap_$(at, &expected, desired);
+  return expected;
+}
+
+GF_INLINE $ gf_shared_atomic_add_$(__local $ *at, $ x) {
+  $ found = *at;
+  while (!gf_shared_swap_$(at, &found, found + x)) continue;
+  return found;
+}
+
+GF_INLINE $ gf_shared_atomic_min_$(__local $ *at, $ x) {
+  $ found = *at;
+  while (!gf_shared_swap_$(at, &found, x < found || x != x ? x : found)) continue;
+  return found;
+}
+
+GF_INLINE $ gf_shared_atomic_max_$(__local $ *at, $ x) {
+  $ found = *at;
+  while (!gf_shared_swap_$(at, &found, found < x || x != x ? x : found)) continue;
+  return found;
+}
+
+#define gf_shared_atomic_add_i32(at, x) atomic_add(at, (i32)(x))
+
+#define gf_shared_atomic_add_u32(at, x) atomic_add(at, (u32)(x))

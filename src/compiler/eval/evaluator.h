@@ -45,6 +45,7 @@ typedef struct {
 typedef struct {
   ProgramArray array;
   ArraySource source;
+  SharedArray shared; /* if its length is not 0 */
   IrRefs extremes; /* for a column's numbers: the uniforms that bound their magnitudes */
 } UsedArray;
 
@@ -103,6 +104,8 @@ struct Evaluator {
   /* The locals for run-time recursion's depth and return addresses. They are equal until
    * allocated. */
   uint32_t depth_local, return_local;
+  Value block_scratch[2]; /* for integers and for floats; absent until a block's fold needs it */
+  uint64_t shared_bytes;  /* of every shared array so far, including those of abandoned code */
   struct Heap *heap; /* NULL unless some table is boxed */
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;

@@ -25,6 +25,7 @@ typedef struct {
   Evaluator *ev;
   Interface interface;
   Compact code;
+  ThreadBlock block;
   Translation *translation;
 } Attempt;
 
@@ -192,6 +193,7 @@ static void run_attempt(void *context) {
   if (ev->precision == TYPE_F32 && !ev->needs_f64) choose_precision(ev, entry, &uniforms);
   if (!ev->stager) ir_optimise(ev->ir, entry, attempt->request->math);
   attempt->code = ir_compact(ev->ir, entry);
+  if (attempt->request->block.ndim > 0) attempt->block = finish_block(ev, &attempt->code);
   check_local_memory(ev, &attempt->code.ir);
   check_size(ev, &attempt->code.ir);
   if (ev->stager) ev->stager->finish(ev, interface, &attempt->code);
@@ -213,6 +215,8 @@ static void fill_program(Program *program, void *context) {
   Arena *arena = &program->arena;
   program->ir = ir_copy(arena, &code->ir);
   program->math = attempt->request->math;
+  program->block = attempt->block;
+  VEC_COPY(arena, program->block.shared, attempt->block.shared);
   VEC_COPY(arena, program->inputs, attempt->interface.input_dtypes);
   VEC_COPY(arena, program->outputs, attempt->interface.output_dtypes);
   VEC_EACH (ref, uniforms->params)
@@ -220,7 +224,7 @@ static void fill_program(Program *program, void *context) {
   VEC_EACH (slot, code->arrays)
     VEC_PUSH(arena, program->arrays, attempt->ev->arrays.items[*slot].array);
   VEC_EACH (value, code->ir.values) /* a table of f64 uniforms may have been lowered to f32 */
-    if (value->op == IR_ARRAY_LOAD && value->type == TYPE_F32 &&
+    if (value->op == IR_ARRAY_LOAD && value->type == TYPE_F32 && !program_shared(program, value) &&
         program->arrays.items[value->imm.i].dtype == DTYPE_F64)
       program->arrays.items[value->imm.i].dtype = DTYPE_F32;
   VEC_EACH (failure, code->failures) {

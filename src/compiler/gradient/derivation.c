@@ -1,15 +1,12 @@
 #include "compiler/gradient/derivation.h"
 
 #include "compiler/passes/passes.h"
+#include "compiler/passes/serial.h"
 
 #include <string.h>
 
 /* A GPU gives a thread at most 512 KiB. */
 enum { MAX_DERIVED_LOCAL_BYTES = 448 << 10 };
-
-static bool is_array_access(IrOp op) {
-  return op >= IR_ARRAY_LOAD && op <= IR_ATOMIC_CAS;
-}
 
 /* ---- Copying ---- */
 
@@ -52,7 +49,7 @@ IrRefs derivation_copy(Derivation *d, IrRef (*emit)(Derivation *d, IrRef ref, Ir
       for (int i = 0; i < ir_ops[value.op].arity; i++) value.args[i] = d->copies[value.args[i]];
       if (rule_of(value.op) == RULE_MEMORY) value.imm.i += first_local;
       if (ir_ops[value.op].class == CLASS_LIBRARY) value.imm.i = 0; /* not IR_COARSE */
-      d->copies[*ref] = is_array_access(value.op) ? emit(d, *ref, value) : ir_emit(ir, value);
+      d->copies[*ref] = ir_accesses_array(value.op) ? emit(d, *ref, value) : ir_emit(ir, value);
     }
     IrExit exit = block->exit;
     exit.condition = d->copies[exit.condition];
@@ -172,6 +169,7 @@ static void fill_program(Program *program, void *context) {
   *derived = (Derived){.offspring.program = program, .key = key};
   program->ir = ir_copy(arena, &job->code.ir);
   program->math = d->original->math;
+  program->is_serial = d->original->is_serial;
   renumber_inputs(program, d, derived);
   VEC_EACH (ref, job->code.params) {
     VEC_PUSH(arena, derived->params, (uint32_t)ir_at(d->ir, *ref)->imm.i);
@@ -181,7 +179,7 @@ static void fill_program(Program *program, void *context) {
   VEC_EACH (array, derived->arrays)
     VEC_PUSH(arena, program->arrays, (ProgramArray){d->arrays.items[*array], false});
   VEC_EACH (value, program->ir.values)
-    if (is_array_access(value->op) && value->op != IR_ARRAY_LOAD)
+    if (ir_accesses_array(value->op) && value->op != IR_ARRAY_LOAD)
       program->arrays.items[value->imm.i].written = true;
   VEC_EACH (failure, job->code.failures)
     VEC_PUSH(arena, program->failures, arena_format(arena, "%s", d->failures.items[*failure]));
@@ -190,6 +188,7 @@ static void fill_program(Program *program, void *context) {
 }
 
 const Derived *derive(Program *original, Builder *build, const Wish *wishes, Error *error) {
+  if (original->block.threads > 0 && !(original = program_serial(original, error))) return NULL;
   size_t wish_bytes = wishes ? wish_count(original) * sizeof *wishes : 0;
   for (const Offspring *next = original->derived; next; next = next->next) {
     const Derived *derived = (const Derived *)next;

@@ -101,6 +101,10 @@ static inline bool ir_is_pure(IrOp op) {
   return class != CLASS_LEAF && class != CLASS_PHI && class != CLASS_READ && class != CLASS_WRITE;
 }
 
+static inline bool ir_accesses_array(IrOp op) {
+  return op >= IR_ARRAY_LOAD && op <= IR_ATOMIC_CAS;
+}
+
 static inline uint64_t ir_local_bytes(IrLocal local) {
   bool is_wide = local.type == TYPE_I64 || local.type == TYPE_F64;
   return (uint64_t)local.length * (local.type == TYPE_BOOL ? 1 : is_wide ? 8 : 4);

@@ -12,7 +12,7 @@ typedef struct {
   IrFunction *ir;
   Term terms[MOST_EXPANSIONS + 1]; /* in the order of their values */
   int count, expansions;
-  IrRef rest;
+  IrRef rest, constant;
 } Sum;
 
 static void add_term(Sum *sum, IrRef value, IrRef factor) {
@@ -32,7 +32,9 @@ static void expand(Sum *sum, IrRef ref, IrRef factor) {
   IrRef a = value.args[0], b = value.args[1];
   bool may_expand = !value.uniform && sum->expansions++ < MOST_EXPANSIONS;
   if (value.uniform) {
-    sum->rest = ir_binary(ir, IR_ADD, sum->rest, ir_binary(ir, IR_MUL, ref, factor));
+    IrRef term = ir_binary(ir, IR_MUL, ref, factor);
+    IrRef *total = ir_is_const(ir, term) ? &sum->constant : &sum->rest;
+    *total = ir_binary(ir, IR_ADD, *total, term);
   } else if (may_expand && (value.op == IR_ADD || value.op == IR_SUB)) {
     expand(sum, a, factor);
     expand(sum, b, value.op == IR_SUB ? ir_unary(ir, IR_NEG, factor) : factor);
@@ -45,12 +47,13 @@ static void expand(Sum *sum, IrRef ref, IrRef factor) {
   }
 }
 
-IrRef ir_separate_offset(IrFunction *ir, IrRef offset) {
-  Sum sum = {.ir = ir, .rest = ir_int(ir, 0)};
+IrRef ir_separate_offset(IrFunction *ir, IrRef offset, bool keeps_constant) {
+  Sum sum = {.ir = ir, .rest = ir_int(ir, 0), .constant = ir_int(ir, 0)};
   expand(&sum, offset, ir_int(ir, 1));
   IrRef total = ir_int(ir, 0);
   for (int i = 0; i < sum.count; i++)
     total = ir_binary(ir, IR_ADD, total,
                       ir_binary(ir, IR_MUL, sum.terms[i].value, sum.terms[i].factor));
-  return ir_binary(ir, IR_ADD, total, sum.rest);
+  if (keeps_constant) return ir_binary(ir, IR_ADD, ir_binary(ir, IR_ADD, total, sum.rest), sum.constant);
+  return ir_binary(ir, IR_ADD, total, ir_binary(ir, IR_ADD, sum.rest, sum.constant));
 }

@@ -29,6 +29,7 @@ typedef enum {
   X(INPUT,      "input",      0, LEAF,    FLAT) /* the element of input imm, or its real part */ \
   X(INPUT_IMAG, "input_imag", 0, LEAF,    FLAT) \
   X(INDEX,      "index",      0, LEAF,    FLAT) /* i64 from 0, on axis imm or IR_FLAT_INDEX */ \
+  X(THREAD,     "thread",     0, LEAF,    FLAT) /* i64 from 0, among the imm of a ThreadBlock */ \
   X(PHI,        "phi",        0, PHI,     FLAT) \
   X(COPY,       "copy",       1, PLAIN,   BY(1)) /* a, as a distinct value that is never folded */ \
   X(SELECT,     "select",     3, PLAIN,   CHOICE) /* bool a ? b : c */ \
@@ -109,6 +110,7 @@ typedef enum {
   X(ATOMIC_MIN,  "atomic_min",  2, WRITE, FLAT) \
   X(ATOMIC_MAX,  "atomic_max",  2, WRITE, FLAT) \
   X(ATOMIC_CAS,  "atomic_cas",  3, WRITE, FLAT) /* stores c if it finds the bits of b */ \
+  X(BARRIER,     "barrier",     0, WRITE, FLAT) /* number imm of a ThreadBlock's */ \
   /* Statement number imm of an array graph, which follows an ARGUMENT for each value that it uses: \
    * see programs/graph.h. */ \
   X(ARGUMENT,    "argument",    1, WRITE, FLAT) \

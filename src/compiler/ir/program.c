@@ -48,8 +48,16 @@ void program_release(Program *program) {
     program_release(derived->program);
   }
   program_release(program->twin);
+  program_release(program->serial);
   arena_free(&program->arena);
   free(program);
+}
+
+uint64_t shared_bytes_of(const ThreadBlock *block) {
+  uint64_t units = block->barriers > 0;
+  VEC_EACH (array, block->shared)
+    units += ((uint64_t)array->length * dtypes[array->dtype].size - 1) / SHARED_ALIGNMENT + 1;
+  return units * SHARED_ALIGNMENT;
 }
 
 void program_check(Program *program, IrRef condition, const char *message) {

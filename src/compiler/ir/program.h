@@ -16,6 +16,31 @@ typedef struct {
   bool written;
 } ProgramArray;
 
+enum { MAX_BLOCK_SIZE = 1024, MAX_BLOCK_BYTES = 48 << 10 };
+
+/* A shared array starts as zeros, unless it is scratch. */
+typedef struct {
+  DType dtype;
+  uint32_t length;
+  bool is_scratch;
+} SharedArray;
+
+/* An element of a cooperative kernel is a block of threads, which all run the program. Its shared
+ * arrays are numbered after the program's `arrays`. */
+typedef struct {
+  uint32_t threads; /* 0 in any other program */
+  uint32_t barriers;
+  /* If threads might disagree about the next barrier, failures[first_failure + n] reports that for
+   * barrier n. */
+  bool may_diverge;
+  uint32_t first_failure;
+  VEC(SharedArray) shared;
+} ThreadBlock;
+
+/* Each shared array is aligned for wide accesses. One more such unit serves the barriers. */
+enum { SHARED_ALIGNMENT = 16 };
+uint64_t shared_bytes_of(const ThreadBlock *block);
+
 typedef struct ProgramPart ProgramPart;
 typedef struct Offspring Offspring;
 
@@ -36,6 +61,9 @@ struct Program {
   /* The failures that the interpreter would not have, or would word better. General code takes
    * over. */
   VEC(const char *) shortfalls;
+  ThreadBlock block;
+  Program *serial;    /* see passes/serial.h */
+  bool is_serial;
   ProgramPart *parts; /* the parts extracted so far: see passes/part.h */
   Offspring *derived; /* likewise: see gradient/derived.h */
   bool is_translated; /* from a Lua function */
@@ -65,6 +93,17 @@ struct ProgramPart {
   VEC(PartOutput) outputs;
   VEC(uint32_t) inputs; /* for each of the part's inputs, its index in the whole program */
 };
+
+/* Returns the shared array that an access refers to, or NULL if it refers to a captured one. */
+static inline const SharedArray *program_shared(const Program *program, const IrValue *access) {
+  int64_t index = access->imm.i - program->arrays.count;
+  return index >= 0 ? &program->block.shared.items[index] : NULL;
+}
+
+static inline DType program_accessed_dtype(const Program *program, const IrValue *access) {
+  const SharedArray *shared = program_shared(program, access);
+  return shared ? shared->dtype : program->arrays.items[access->imm.i].dtype;
+}
 
 /* Calls `build` to fill a new program, allocating from its arena. The caller gets one reference. */
 Program *program_build(void (*build)(Program *program, void *context), void *context, Error *error);

@@ -79,6 +79,7 @@ static IrRange of_operation(const IrFunction *ir, const IrValue *value) {
   switch (value->op) {
   case IR_CONST: return (IrRange){value->imm.i, value->imm.i};
   case IR_INDEX: return (IrRange){0, LARGEST_INDEX};
+  case IR_THREAD: return (IrRange){0, value->imm.i - 1};
   case IR_COPY: return a;
   case IR_CONVERT: return ir_is_float(first->type) ? WHOLE : a;
   case IR_CAST: return ir_range_of_dtype((DType)value->imm.i);

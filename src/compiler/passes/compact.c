@@ -46,7 +46,7 @@ static IrRef copy_value(Compactor *c, IrRef ref) {
     if (!c->locals[value.imm.i])
       c->locals[value.imm.i] = ir_new_local(&c->result.ir, local.type, local.length) + 1;
     value.imm.i = c->locals[value.imm.i] - 1;
-  } else if (value.op >= IR_ARRAY_LOAD && value.op <= IR_ATOMIC_CAS) {
+  } else if (ir_accesses_array(value.op)) {
     value.imm.i = number_in(c->from->arena, &c->result.arrays, (uint32_t)value.imm.i);
   }
   return c->refs[ref] = add(c, value);

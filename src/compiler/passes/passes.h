@@ -40,6 +40,10 @@ typedef struct {
 Compact ir_compact(const IrFunction *ir, uint32_t entry);
 bool compact_equal(const Compact *a, const Compact *b);
 
+/* Whether the threads of a block certainly reach the same barriers in the same order. The function
+ * must be compact. */
+bool barriers_are_uniform(const IrFunction *ir);
+
 /* Makes a deep copy, with the same numbering. */
 IrFunction ir_copy(Arena *arena, const IrFunction *ir);
 

@@ -1,6 +1,7 @@
-/* Chooses the block sizes of the strip and lockstep schedules. */
+/* Chooses the block sizes of the cooperative, strip and lockstep schedules. */
 #include "ops/map/indexing_plans.h"
 
+#include "codegen/gpu/cooperation.h"
 #include "runtime/launch/sizing.h"
 #include "runtime/launch/walk.h"
 
@@ -30,6 +31,24 @@ bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *di
   plan->vector = 1;
   plan->is_elastic = true;
   *dispatch = dispatch_of(fusion, "map strips", print_map_blocks, (uint32_t)threads, 1);
+  return true;
+}
+
+bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
+  const ThreadBlock *block = &fusion->root->program->block;
+  const Target *target = fusion->target;
+  if (block->threads == 0) return false;
+  if (block->threads > target->max_block_threads)
+    arena_raise(fusion->arena, "a block of %u calls is too large: this device allows the kernel %u",
+                block->threads, target->max_block_threads);
+  if (shared_bytes_of(block) > target->max_shared_bytes)
+    arena_raise(fusion->arena, "the kernel needs %u bytes of shared memory, but this device has %u",
+                (uint32_t)shared_bytes_of(block), target->max_shared_bytes);
+  plan->threads = block->threads;
+  plan->vector = 1;
+  *dispatch = (Dispatch){runs_in_rounds(fusion->root->program) ? "cooperative rounds" : "cooperative",
+                         print_map_blocks, .grid = {(uint64_t)walk_build(fusion, (Tiling){0}), 1, 1},
+                         .block = {block->threads, 1, 1}};
   return true;
 }
 

@@ -91,7 +91,7 @@ static Tiling choose_block_tiling(const Fusion *fusion) {
 
 static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   Dispatch special;
-  if (plan_strips(fusion, facts, plan, &special) || plan_lockstep(fusion, facts, plan, &special))
+  if (plan_cooperative(fusion, plan, &special) || plan_strips(fusion, facts, plan, &special) || plan_lockstep(fusion, facts, plan, &special))
     return special;
   uint32_t most = fusion->target->max_block_threads;
   uint32_t threads = facts.cost > COSTLY_ELEMENT ? COSTLY_BLOCK_THREADS : BLOCK_THREADS;

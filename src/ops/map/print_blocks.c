@@ -6,6 +6,8 @@
  * new kernel. */
 #include "ops/map/schedule.h"
 
+#include "codegen/gpu/cooperation.h"
+
 typedef struct {
   Printer *printer;
   Text *out;
@@ -239,11 +241,15 @@ static void print_vectors(Mover *mover) {
 
 static void print_single(const Mover *mover) {
   Text *out = mover->out;
-  if (mover->plan->is_elastic)
+  const Program *program = mover->kernel->steps.items->program;
+  print_shared_arrays(out, program);
+  if (program->block.threads > 0)
+    text_line(out, "const Index i = (Index)GF_BLOCK;");
+  else if (mover->plan->is_elastic)
     text_line(out, "const Index i = (Index)GF_BLOCK * GF_BLOCK_SIZE + GF_THREAD;");
   else
     text_line(out, "const Index i = (Index)GF_BLOCK * %u + GF_THREAD;", mover->plan->threads);
-  text_line(out, "if (i >= size) return;");
+  if (program->block.threads == 0) text_line(out, "if (i >= size) return;");
   print_coordinates(mover->printer, mover->walk, "i");
   for (uint32_t i = 0; i < mover->walk->addresses.count; i++)
     text_line(out, "%s %s;", element_type_name(dtype_of(mover, i)),

@@ -23,7 +23,8 @@ SchedulePrinter print_map_tiled_loops;
 SchedulePrinter print_map_lanes;
 const Step *map_step_for_lanes(const Kernel *kernel); /* NULL if the kernel does not suit */
 
-/* For GPUs: each block computes threads * vector consecutive positions. */
+/* For GPUs: each block computes threads * vector consecutive positions, or one position of a
+ * cooperative kernel. */
 SchedulePrinter print_map_blocks;
 
 /* For GPUs, when the only step has no branches and no results, and writes arrays itself. */

@@ -27,6 +27,7 @@ static Request request_for(Evaluator *ev, Purpose purpose, Value *function) {
   if (function->kind == V_WRAPPED) {
     FunctionOptions options = function_options(ev, *function);
     if (options.limits_trips) decline(ev, "a function with max_trips");
+    if (options.is_cooperative) decline(ev, "a cooperative kernel, which has blocks of its own");
     request.dtype = options.dtype;
     request.precision = options.precision;
     request.math = options.math;

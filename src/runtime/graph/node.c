@@ -1,6 +1,7 @@
 /* Resolves a call's device and shape, and copies the call into a node. */
 #include "runtime/graph/node.h"
 
+#include "compiler/passes/serial.h"
 #include "runtime/launch/polling.h"
 #include "runtime/profile.h"
 
@@ -57,6 +58,11 @@ static void add_operand(Node *node, const Array *array, bool is_captured) {
 
 Node *node_new(Context *context, const Call *call, const Shape *space, Error *error) {
   Program *program = call->program;
+  if (program->block.threads > 0 && !(call->target ? call->target : &context->device->target)->has_blocks) {
+    Call serial = *call;
+    serial.program = program_serial(program, error);
+    return serial.program ? node_new(context, &serial, space, error) : NULL;
+  }
   for (uint32_t i = 0; i < program->arrays.count; i++)
     if (!buffer_evaluate(array_buffer(call->arrays[i]), error)) return NULL;
   ProgramFacts facts = runtime_facts(context->runtime, program);

@@ -107,7 +107,7 @@ static int print_index(char *text, size_t size, const IndexCheck *check, int64_t
                   is_negative ? "-" : "", is_negative ? -index : index, check->bound);
 }
 
-ElementText element_text(const Shape *shape, int64_t element) {
+ElementText element_text(const char *noun, const Shape *shape, int64_t element) {
   Shape index = *shape;
   int64_t rest = element;
   for (int axis = index.ndim - 1; axis >= 0; axis--) {
@@ -115,7 +115,7 @@ ElementText element_text(const Shape *shape, int64_t element) {
     rest /= shape->extent[axis];
   }
   ElementText named;
-  (void)snprintf(named.text, sizeof named.text, " (at element %" PRId64 "%s%s)", element + 1,
+  (void)snprintf(named.text, sizeof named.text, " (at %s %" PRId64 "%s%s)", noun, element + 1,
                  index.ndim > 1 ? ", index " : "", index.ndim > 1 ? shape_text(&index).text : "");
   return named;
 }
@@ -134,8 +134,9 @@ static Failure *describe_fault(const Outcome *outcome, const uint64_t *slots, Er
     what = source->check.caller;
     length = print_index(detail, sizeof detail, &source->check, element, slots);
   }
+  bool is_block = source->program->block.threads > 0 || source->program->is_serial;
   (void)snprintf(detail + length, sizeof detail - (size_t)length, "%s",
-                 element_text(&source->shape, element).text);
+                 element_text(is_block ? "block" : "element", &source->shape, element).text);
   return failure_new(what, detail, outcome->is_write, error);
 }
 

@@ -47,7 +47,7 @@ typedef struct {
   char text[sizeof(ShapeText) + 64];
 } ElementText;
 
-ElementText element_text(const Shape *shape, int64_t element);
+ElementText element_text(const char *noun, const Shape *shape, int64_t element);
 
 /* These surround a launch whose last step is `program`, which has shortfalls. The second waits. If
  * the launch must be made again as general code, it sets `shortfall`, and the launch's fault is

@@ -3,6 +3,7 @@
 
 #include "codegen/polls.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { REMEMBERED_PROGRAMS = 64 };
@@ -58,8 +59,8 @@ Program *polling_choose(Context *context, const Call *call, const Shape *space, 
   Device *device = context->device;
   Entry *entry = entry_of(context->runtime, call->program, error);
   if (!entry) return NULL;
-  if (!may_run_long(&device->target, work_for(&entry->work, call->params),
-                    (double)shape_size(space)))
+  if (!may_run_long(call->target ? call->target : &device->target, work_for(&entry->work, call->params),
+                    (double)shape_size(space) * fmax(call->program->block.threads, 1)))
     return call->program;
   if (!device->watch.address && device->functions->prepare_watch &&
       !device->functions->prepare_watch(device, error))

@@ -58,6 +58,7 @@ static bool suits_interpreter(const Fusion *fusion, ProgramFacts facts, bool ove
 Tier tier_choose(Fusion *fusion, bool overwrites) {
   const Target *target = fusion->target;
   TierPolicy policy = fusion->context->runtime->tier_policy;
+  if (fusion->root->program->block.threads > 0) return (Tier){0};
   if (fusion->wants_source || !target->has_f64 || !target->has_atomics64) return (Tier){0};
   if (policy == TIER_INTERPRETED || !context_can_compile(fusion->context))
     return (Tier){true, INT64_MAX, 0};

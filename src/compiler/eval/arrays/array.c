@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { DEEPEST_BOUND = 6 };
+enum { DEEPEST_BOUND = 8 };
 
 static const int64_t SAFE_TO_ADD = (int64_t)1 << 52;
 
@@ -20,6 +20,7 @@ static const Concrete *concrete_of(const Evaluator *ev, Value array) {
 
 static IrRef layout_word(Evaluator *ev, Value array, int index) {
   const Concrete *concrete = concrete_of(ev, array);
+  if (concrete->word == NO_WORD) return ir_int(ev->ir, concrete->layout[index]);
   return word_value(ev, concrete->word + index, TYPE_I64, (Known){{concrete->layout[index]}, true});
 }
 
@@ -38,7 +39,19 @@ static IrRef stride_of(Evaluator *ev, Value array, int axis) {
   return stride;
 }
 
-/* Finds uniform lower and upper bounds for a sum of indices, loop counters and uniforms. */
+/* Multiplies bounds by a uniform, if the products keep their order and are safe to add. */
+static bool scale_bounds(Evaluator *ev, IrRef bounds[2], IrRef factor) {
+  if (!assume_within(ev, factor, (IrRange){0, INT32_MAX})) return false;
+  for (int i = 0; i < 2; i++) {
+    if (!assume_within(ev, bounds[i], (IrRange){INT32_MIN, INT32_MAX})) return false;
+    bounds[i] = ir_binary(ev->ir, IR_MUL, bounds[i], factor);
+    if (!assume_within(ev, bounds[i], (IrRange){-SAFE_TO_ADD, SAFE_TO_ADD})) return false;
+  }
+  return true;
+}
+
+/* Finds uniform lower and upper bounds for a sum of multiples of indices, loop counters and
+ * uniforms. */
 static bool find_bounds(Evaluator *ev, IrRef ref, IrRef bounds[2], int depth) {
   IrFunction *ir = ev->ir;
   IrValue value = *ir_at(ir, ref);
@@ -64,6 +77,16 @@ static bool find_bounds(Evaluator *ev, IrRef ref, IrRef bounds[2], int depth) {
       find_bounds(ev, value.args[1], b, depth - 1)) {
     for (int i = 0; i < 2; i++)
       bounds[i] = ir_binary(ir, value.op, a[i], b[value.op == IR_SUB ? 1 - i : i]);
+    return true;
+  }
+  for (int i = 0; value.op == IR_MUL && depth > 0 && i < 2; i++)
+    if (ir_at(ir, value.args[i])->uniform && find_bounds(ev, value.args[1 - i], bounds, depth - 1) &&
+        scale_bounds(ev, bounds, value.args[i]))
+      return true;
+  if (value.op == IR_MOD && ir_at(ir, value.args[1])->uniform &&
+      assume_within(ev, value.args[1], (IrRange){1, SAFE_TO_ADD}) && !ir_is_const(ir, value.args[1])) {
+    bounds[0] = ir_int(ir, 0);
+    bounds[1] = ir_binary(ir, IR_SUB, value.args[1], ir_int(ir, 1));
     return true;
   }
   bounds[0] = ir_int(ir, value.range.low);
@@ -122,7 +145,8 @@ static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrR
   IrFunction *ir = ev->ir;
   Object *object = object_at(ev, array.id);
   DType dtype = object->concrete->dtype, stored = dtype_component(dtype);
-  note_precision(ev, dtype);
+  if (!object->array_slot || !ev->arrays.items[object->array_slot - 1].shared.is_scratch)
+    note_precision(ev, dtype);
   if (!object->array_slot) {
     VEC_PUSH(ev->arena, ev->arrays,
              (UsedArray){.array.dtype = stored, .source.handle = object->concrete->handle});
@@ -131,7 +155,7 @@ static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrR
   ev->arrays.items[object->array_slot - 1].array.written |= op != IR_ARRAY_LOAD;
   IrRef offset =
       ir_binary(ir, IR_MUL, array.parts[INTEGER_PART], ir_int(ir, stored == dtype ? 1 : 2));
-  offset = ir_separate_offset(ir, ir_binary(ir, IR_ADD, offset, ir_int(ir, component)));
+  offset = ir_separate_offset(ir, ir_binary(ir, IR_ADD, offset, ir_int(ir, component)), ev->request->block.ndim > 0);
   return ir_emit(ir, (IrValue){.op = op,
                                .type = op == IR_ARRAY_STORE ? TYPE_VOID : ir_type_of(dtype),
                                .args = {offset, first, second},

@@ -7,11 +7,56 @@ IrRef launch_extent(Evaluator *ev, int axis) {
   return word_value(ev, WORD_SHAPE + axis, TYPE_I64, (Known){{ev->request->shape[axis]}, true});
 }
 
-IrRef launch_index(Evaluator *ev, int axis) {
+int64_t block_size(const Evaluator *ev) {
+  int64_t size = 1;
+  for (int axis = 0; axis < ev->request->block.ndim; axis++) size *= ev->request->block.extent[axis];
+  return size;
+}
+
+IrRef block_index(Evaluator *ev, int axis) {
   IrRef index = ir_leaf(ev->ir, IR_INDEX, TYPE_I64, axis);
-  if (assume_within(ev, launch_extent(ev, axis), (IrRange){0, NARROW_EXTENT}))
-    ir_at(ev->ir, index)->range = (IrRange){0, NARROW_EXTENT};
-  return ir_binary(ev->ir, IR_ADD, index, ir_int(ev->ir, 1));
+  int64_t most = NARROW_EXTENT / (ev->request->block.ndim ? ev->request->block.extent[axis] : 1);
+  if (assume_within(ev, launch_extent(ev, axis), (IrRange){0, most}))
+    ir_at(ev->ir, index)->range = (IrRange){0, most};
+  return index;
+}
+
+IrRef thread_number(Evaluator *ev) {
+  return ir_leaf(ev->ir, IR_THREAD, TYPE_I64, block_size(ev));
+}
+
+IrRef thread_index(Evaluator *ev, int axis) {
+  const BlockShape *block = &ev->request->block;
+  IrRef index = thread_number(ev);
+  for (int inner = axis + 1; inner < block->ndim; inner++)
+    index = ir_binary(ev->ir, IR_IDIV, index, ir_int(ev->ir, block->extent[inner]));
+  return axis ? ir_binary(ev->ir, IR_MOD, index, ir_int(ev->ir, block->extent[axis])) : index;
+}
+
+/* Converts a number of blocks along the axis to a number of calls. */
+static IrRef in_calls(Evaluator *ev, IrRef blocks, int axis) {
+  return ir_binary(ev->ir, IR_MUL, blocks, ir_int(ev->ir, ev->request->block.extent[axis]));
+}
+
+static IrRef index_from_zero(Evaluator *ev, int axis) {
+  IrRef index = block_index(ev, axis);
+  if (ev->request->block.ndim == 0) return index;
+  return ir_binary(ev->ir, IR_ADD, in_calls(ev, index, axis), thread_index(ev, axis));
+}
+
+IrRef launch_index(Evaluator *ev, int axis) {
+  return ir_binary(ev->ir, IR_ADD, index_from_zero(ev, axis), ir_int(ev->ir, 1));
+}
+
+IrRef launch_position(Evaluator *ev) {
+  IrFunction *ir = ev->ir;
+  if (ev->request->block.ndim == 0) return ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX);
+  IrRef position = ir_int(ir, 0);
+  for (int axis = 0; axis < ev->request->block.ndim; axis++) {
+    position = ir_binary(ir, IR_MUL, position, in_calls(ev, launch_extent(ev, axis), axis));
+    position = ir_binary(ir, IR_ADD, position, index_from_zero(ev, axis));
+  }
+  return position;
 }
 
 static void bind_listed(Evaluator *ev, Value list, ValueList *args) {

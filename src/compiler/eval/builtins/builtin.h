@@ -14,7 +14,7 @@ struct Builtin {
 
 /* Each list ends with an entry whose name is NULL. */
 extern const Builtin base_builtins[], math_builtins[], random_builtins[], library_builtins[],
-    gpu_builtins[];
+    gpu_builtins[], block_builtins[];
 
 Value builtin_named(const char *name);   /* or nil */
 const char *builtin_name(Value builtin); /* an elementwise function's has no prefix */

@@ -3,6 +3,7 @@
  * which is written in internal/prelude.lua. */
 #include "compiler/eval/builtins/builtin.h"
 
+#include "compiler/eval/arrays/array.h"
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
@@ -24,7 +25,7 @@ static IrRef draw_by_counter(Evaluator *ev) {
   return ir_emit(ir, (IrValue){.op = IR_RANDOM,
                                .type = TYPE_I64,
                                .args = {word_value(ev, WORD_SEED, TYPE_I64, unknown),
-                                        ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX),
+                                        launch_position(ev),
                                         ir_binary(ir, IR_ADD, stream, draws)}});
 }
 

@@ -40,8 +40,14 @@ static IrRef integer_limit(Evaluator *ev, Value limit, IrRef rising) {
   return clipped;
 }
 
-static IrRef last_integer(IrFunction *ir, IrRef first, IrRef limit, IrRef step, IrRef rising) {
+/* The loop goes on while the counter is short of this. So where each element would have to divide,
+ * any value within a step before the true last one will do. */
+static IrRef last_integer(Evaluator *ev, IrRef first, IrRef limit, IrRef step, IrRef rising) {
+  IrFunction *ir = ev->ir;
   if (step == ir_int(ir, 1) || step == ir_int(ir, -1)) return limit;
+  if (!ev->stager && !ir_at(ir, first)->uniform && ir_at(ir, limit)->uniform && ir_is_const(ir, step) &&
+      ir_within(ir, step, 1, NARROW_BOUND) && ir_within(ir, limit, -NARROW_BOUND, NARROW_BOUND))
+    return ir_binary(ir, IR_SUB, limit, ir_int(ir, ir_at(ir, step)->imm.i - 1));
   IrRef distance = ir_select(ir, rising, ir_binary(ir, IR_SUB, limit, first),
                              ir_binary(ir, IR_SUB, first, limit));
   IrRef trips = ir_binary(ir, IR_UDIV, distance, ir_unary(ir, IR_ABS, step));
@@ -84,12 +90,13 @@ Counter counter_prepare(Evaluator *ev, int base, IrRef *starts) {
   *starts = floats_start(ev, first, limit, rising);
   if (!is_false(ev, integral)) {
     IrRef from = first.parts[INTEGER_PART], to = integer_limit(ev, limit, rising);
-    last = last_integer(ir, from, to, step.parts[INTEGER_PART], rising);
+    last = last_integer(ev, from, to, step.parts[INTEGER_PART], rising);
     *starts =
         ir_select(ir, integral, integers_start(ev, value_integer(from), limit, rising), *starts);
     if (is_true(ev, integral)) {
-      counter = (Counter){range_of(ir, from, to, rising), ir_select(ir, rising, from, to),
-                          ir_select(ir, rising, to, from), 0};
+      IrRef end = ir_at(ir, last)->uniform && ir_at(ir, from)->uniform ? last : to;
+      counter = (Counter){range_of(ir, from, to, rising), ir_select(ir, rising, from, end),
+                          ir_select(ir, rising, end, from), 0};
       IrRef distance = ir_binary(ir, IR_SUB, counter.highest, counter.lowest);
       counter.further_trips =
           ir_binary(ir, IR_UDIV, distance, ir_unary(ir, IR_ABS, step.parts[INTEGER_PART]));

@@ -60,4 +60,9 @@ void note_write(Evaluator *ev, uint32_t id, Value value);
 const Cell *find_lost_write(Evaluator *ev, const Interface *interface, const State *end);
 _Noreturn void refuse_lost_write(Evaluator *ev, const Cell *cell);
 
+/* ---- block.c ---- */
+
+/* Numbers the code's barriers and shared arrays as ThreadBlock says. */
+ThreadBlock finish_block(Evaluator *ev, Compact *code);
+
 #endif

@@ -6,6 +6,7 @@
 # make test-gpu   run the specs on CUDA, then every schedule under memcheck and racecheck
 # make test-installed  run the specs against what LuaRocks or make install put in PREFIX
 # make bench      time gpufunc beside its peers; BENCH_FLAGS=--help lists the choices
+# make sweep      time random workloads beside the peers, and list the worst; SWEEP_FLAGS=--help
 # make faults     fail every allocation and device call in turn, with sanitizers; FAULTS picks files
 # make fuzz       fuzz each parser for FUZZ_SECONDS, with clang; FUZZ_TARGETS picks them
 # make soak       run SOAK_OPERATIONS mixed operations on the default device, and watch the memory
@@ -49,7 +50,7 @@ VERSION = $(word 2,$(subst -, ,$(notdir $(wildcard rockspec/*.rockspec))))
 RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
 
-.PHONY: all module demo test test-gpu test-installed bench lint install install-module uninstall clean
+.PHONY: all module demo test test-gpu test-installed bench sweep lint install install-module uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(MODULE) $(ARCHIVE)
@@ -112,6 +113,9 @@ $(BUILD)/bench_native.so: bench/native.c src/device/cuda/toolkit.c src/os/files.
 
 bench: $(MODULE) $(BUILD)/bench_native.so
 	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) bench/run.lua $(BENCH_FLAGS)
+
+sweep: $(MODULE) $(BUILD)/bench_native.so
+	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) bench/sweep.lua $(SWEEP_FLAGS)
 
 lint:
 	@SOURCE_FLAGS="$(SOURCE_FLAGS)" CC="$(CC)" JOBS=$(JOBS) tools/lint $(FILES)

@@ -17,7 +17,7 @@ local rows = {}
 ---@field area string? its file's name, filled in here
 ---@field shapes integer[][]? of the inputs, which lie in 0.5 .. 1.5
 ---@field dtype string? of the inputs; f32 by default
----@field layout "random"|"even"|"offset"? evenly spaced inputs, or random ones that are misaligned
+---@field layout string? "even" for evenly spaced inputs, "offset" for misaligned ones, or a view: see workloads.lua
 ---@field inputs (fun(): ...)? makes gpufunc's inputs, where those will not do
 ---@field run function? takes the inputs, and launches the work
 ---@field time (fun(): number)? the seconds, for a row that times itself

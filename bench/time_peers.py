@@ -42,7 +42,7 @@ def serve(jobs, connection):
 
 def share_out(peer, jobs):
     """A script's first run is long, so where a peer has several processes it gets its own."""
-    count = min(peer.processes, max(1, os.cpu_count() // 2))
+    count = min(peer.processes, max(1, os.cpu_count() - 2))
     apart = [job for job in jobs if job.row == "script" and count > 1]
     others = [job for job in jobs if job not in apart]
     return filter(None, [apart, *(others[index::count] for index in range(count))])

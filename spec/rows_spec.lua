@@ -92,10 +92,10 @@ helpers.each_device(function()
 
     it("compiles nothing for other rows of the kind, at any offset", function()
       local x = random({ 2000 })
-      centred(x:reshape({ 20, 100 })):eval()
+      centred(x:reshape({ 10, 200 })):eval()
       same(0, helpers.compiles(function()
         for first = 1, 4 do
-          local part = x:slice(1, first, first + 3 * 127 * first - 1):reshape({ 3, -1 })
+          local part = x:slice(1, first, first + 3 * (128 + 95 * first) - 1):reshape({ 3, -1 })
           same(by_rows(part, model_centred), centred(part))
         end
       end))
@@ -113,7 +113,7 @@ helpers.each_device(function()
 
     it("runs inside a further reduction of the rows #schedule", function()
       local x = gpu.array({ { 1, 2, 6 }, { 4, 4, 4 } }, "f32")
-      assert_fused(function() same({ 7.0, 0.0 }, x:var(2, { ddof = 1 })) end)
+      assert_fused(function() same({ { 7.0 }, { 0.0 } }, x:var(2, { ddof = 1, keepdims = true })) end)
       assert_fused(function() same({ -18.0, -24.0 }, centred(x):sum(2)) end)
       same(-42.0, centred(x):sum())
     end)

@@ -81,7 +81,9 @@ helpers.each_device(function()
       for number, case in ipairs(CASES) do
         local x = lines.random(helpers.rng(number), case[1], -50, 50, "f32")
         local has_long_rows = case[2] == #case[1] and (#case[1] == 1 or case[1][case[2]] > 32)
-        helpers.takes({ cpu = "scan lines", gpu = has_long_rows and "scan tiles" or "scan lines" }, function()
+        local has_short_rows = gpu.device():find("^cuda") and #case[1] == 2 and case[2] == 2 and case[1][2] <= 512
+        local on_gpu = has_short_rows and "scan rows" or has_long_rows and "scan tiles" or "scan lines"
+        helpers.takes({ cpu = "scan lines", gpu = on_gpu }, function()
           lines.same(lines.scan(x, lines.add, 0.0, case[2]), x:cumsum(case[2]), helpers.show(case))
         end)
       end

@@ -97,14 +97,13 @@ helpers.each_device(function(device)
     end)
 
     it("mix layouts at sizes that fill blocks and tiles unevenly #schedule", function()
-      local TILED, PLAIN = { cpu = "map tiled loops", gpu = "map tiles" }, { cpu = "map loops", gpu = "map blocks" }
       for _, size in ipairs({ { 70, 132 }, { 33, 131 }, { 1500, 3 } }) do
         local rows, columns = size[1], size[2]
         local x, turned = counting(rows, columns), counting(columns, rows):transpose()
         local row, column = counting(columns + 1):slice(1, 2), counting(rows, 1)
         local function at(i, j) return (i - 1) % rows * columns + (j - 1) % columns + 1 end
         same(tabulate(rows, columns, function(i, j) return at(i, j) * (j + 1) + i end), x * row + column)
-        helpers.takes(columns > 3 and TILED or PLAIN, function()
+        helpers.takes({ cpu = columns > 3 and "map tiled loops" or "map loops", gpu = "map tiles" }, function()
           same(
             tabulate(rows, columns, function(i, j) return at(i, j) - 2 * ((j - 1) * rows + i) + i end),
             x - 2 * turned + column

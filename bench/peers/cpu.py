@@ -13,6 +13,7 @@ LOOPS = (
     "saxpy gelu black_scholes mandelbrot sum sum_rows sum_columns tall_columns tall_rows distance"
     " heat"
 ).split()
+LINES = ("affine", "sum", "max", "cumsum")  # those of numba_lines.py
 
 
 def mandelbrot(xp, x, y):
@@ -62,9 +63,13 @@ class Numba(NumPy):
 
     @classmethod
     def can_do(cls, job):
-        return job.row in LOOPS
+        is_line = job.row.partition("_along_")[0] in LINES and job.dtype != "float16"
+        return job.row in LOOPS or "_along_" in job.row and is_line
 
     def function(self, job):
+        name, _, axis = job.row.partition("_along_")
+        if axis:
+            return importlib.import_module("peers.numba_lines").function(name, int(axis) - 1)
         return getattr(importlib.import_module("peers.numba_rows"), job.row)
 
 

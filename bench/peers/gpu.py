@@ -121,6 +121,9 @@ class TorchArrays(GpuPeer):
     def even(self, size, dtype):
         return self.xp.linspace(0.5, 1.5, size, device="cuda", dtype=getattr(self.xp, dtype))
 
+    def transpose(self, x, order):
+        return x.permute(order)
+
     def wait(self, result):
         self.xp.cuda.synchronize()
 
@@ -130,6 +133,7 @@ class TorchArrays(GpuPeer):
 
 class Torch(TorchArrays):
     name = "torch"
+    is_steady = True
     script = "import torch; x = torch.arange(1e3, device='cuda'); print((x * 2).tanh().sum())"
 
     @classmethod
@@ -141,7 +145,7 @@ class Torch(TorchArrays):
 
 
 class TorchCompile(TorchArrays):
-    name, processes = "compile", 7
+    name, processes = "compile", 14
     script = (
         "import torch; x = torch.arange(1e3, device='cuda');"
         "print(torch.compile(lambda x: (x * 2).tanh().sum())(x))"
@@ -223,6 +227,17 @@ class Jax(GpuPeer):
 
     def even(self, size, dtype):
         return self.xp.linspace(0.5, 1.5, size, dtype=dtype)
+
+    def function(self, job):
+        """JAX has no views, so a transpose is part of what it compiles."""
+        kind, *order = job.layout.split(".")
+        if kind != "transpose":
+            return super().function(job)
+        order, function = [int(axis) - 1 for axis in order], ROWS[job.row].function
+        return self.jax.jit(lambda x: function(self.xp, x.transpose(order)))
+
+    def transpose(self, x, order):
+        return x
 
     def prepare(self, row, count):
         return self.jax.jit(lambda *inputs: row.function(self.xp, *inputs))

@@ -12,7 +12,7 @@ LARGE_ROW_CALLS, LEAST_WARMING_SECONDS = 10, 0.05  # as in measure.lua
 SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
 VERY_SLOW_SECONDS = 0.25  # and this slow, the only one
 
-DTYPES = {"f": "float", "bf": "bfloat", "c": "complex"}
+DTYPES = {"f": "float", "bf": "bfloat", "c": "complex", "i": "int", "u": "uint"}
 
 ROWS = {}
 for path in Path(__file__).parent.parent.glob("rows/*.py"):
@@ -61,7 +61,15 @@ class Peer:
             return self.even(size, job.dtype).reshape(shape)
         if job.layout == "offset":
             return self.random(size + 1, job.dtype)[1:].reshape(shape)
-        return self.random(size, job.dtype).reshape(shape)
+        x = self.random(size, job.dtype).reshape(shape)
+        kind, *numbers = job.layout.split(".")
+        numbers = [int(number) - 1 for number in numbers]
+        if kind == "slice":
+            return x[(slice(None),) * numbers[0] + (slice(numbers[1], None, numbers[2] + 1),)]
+        return self.transpose(x, numbers) if kind == "transpose" else x
+
+    def transpose(self, x, order):
+        return x.transpose(order)
 
     def inputs(self, job):
         inputs = [self.input(job, shape) for shape in job.shapes]

@@ -118,6 +118,14 @@ static inline unsigned __ballot_sync(unsigned mask, bool vote) {
   return votes;
 }
 
+static inline unsigned __reduce_min_sync(unsigned mask, unsigned value) {
+  for (unsigned gap = 1; gap < 32; gap *= 2) {
+    const unsigned other = __shfl_sync(mask, value, threadIdx.x % 32 ^ gap);
+    value = other < value ? other : value;
+  }
+  return value;
+}
+
 namespace ptx {
 static inline unsigned vote_sync_ballot_b32(bool vote, unsigned mask) { return __ballot_sync(mask, vote); }
 }

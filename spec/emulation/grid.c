@@ -1,6 +1,6 @@
 /* Runs a grid. Each thread is a fiber, which runs until it ends, reaches a barrier or a shuffle, or
  * spins on a volatile read. A few blocks are resident at once, and the last of them runs first, so
- * that a block that needs an earlier one really has to wait for it. */
+ * that a block that needs an earlier one really has to wait for it. More start only when none of them can go on. */
 #include "emulator.h"
 
 #include <dlfcn.h>
@@ -13,7 +13,7 @@
 #include <ucontext.h>
 
 enum { WARP = 32, USUAL_RESIDENTS = 3, RESIDENT_BLOCKS = 8, MAX_FRAMES = 32 };
-enum { MAX_READS_IN_A_TURN = 64, MAX_IDLE_ROUNDS = 10000 };
+enum { MAX_READS_IN_A_TURN = 64, PATIENT_ROUNDS = 2, MAX_IDLE_ROUNDS = 10000 };
 enum { STACK_BYTES = 1 << 20, STACK_GUARD_BYTES = 64 << 10, STACK_STAGGER = 192 };
 
 typedef enum { READY, SPINNING, AT_SHUFFLE, AT_BARRIER, ENDED, STATE_COUNT } ThreadState;
@@ -49,7 +49,7 @@ EventMark grid_now;
 char grid_fault_message[512];
 
 static Block resident[RESIDENT_BLOCKS];
-static const Grid *grid;
+static Grid *grid;
 static unsigned thread_count;
 static Block *block;
 static Thread *thread; /* NULL while the scheduler runs */
@@ -358,6 +358,17 @@ static bool is_any_running(void) {
   return false;
 }
 
+static uint64_t block_count(void) {
+  return (uint64_t)grid->size.x * grid->size.y * grid->size.z;
+}
+
+static void start_blocks(int residents) {
+  for (int i = 0; i < residents && grid->started_blocks < block_count(); i++) {
+    block = &resident[i];
+    if (!block->is_running) start_block(grid->started_blocks++);
+  }
+}
+
 static void run_resident_blocks(void) {
   for (int idle_rounds = 0; status == GRID_DONE && is_any_running();) {
     has_progressed = false;
@@ -366,12 +377,12 @@ static void run_resident_blocks(void) {
       if (block->is_running) run_block();
     }
     idle_rounds = has_progressed ? 0 : idle_rounds + 1;
+    if (idle_rounds > PATIENT_ROUNDS) start_blocks(RESIDENT_BLOCKS);
     if (idle_rounds == MAX_IDLE_ROUNDS) set_fault("a wait for a write that never comes");
   }
 }
 
 GridStatus grid_run(Grid *wanted) {
-  uint64_t block_count = (uint64_t)wanted->size.x * wanted->size.y * wanted->size.z;
   if (wanted->started_blocks == 0) {
     grid = wanted;
     gridDim = grid->size;
@@ -379,16 +390,12 @@ GridStatus grid_run(Grid *wanted) {
     thread_count = blockDim.x * blockDim.y * blockDim.z;
     first_block = next_block;
     free(last_fences);
-    last_fences = calloc(block_count, sizeof *last_fences);
+    last_fences = calloc(block_count(), sizeof *last_fences);
     if (!last_fences) abort();
   }
   for (status = GRID_DONE;;) {
     run_resident_blocks();
-    if (status != GRID_DONE || wanted->started_blocks == block_count) return status;
-    int residents = wanted->is_together ? RESIDENT_BLOCKS : USUAL_RESIDENTS;
-    for (int i = 0; i < residents && wanted->started_blocks < block_count; i++) {
-      block = &resident[i];
-      start_block(wanted->started_blocks++);
-    }
+    if (status != GRID_DONE || wanted->started_blocks == block_count()) return status;
+    start_blocks(wanted->is_together ? RESIDENT_BLOCKS : USUAL_RESIDENTS);
   }
 }

@@ -3,7 +3,7 @@
 EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) $(patsubst %,spec/%_spec.lua,epilogue reduce \
   left_fold stencil scan rows stores vjp gather broadcast half_floats views kernel map random \
   scratch max_trips indexing order product compile compile_random profile optim \
-  grad_compile tier cooperative)
+  grad_compile tier cooperative shapes)
 
 # These need the real NVRTC, and a real GPU's memory.
 NOT_EMULATED = --filter-out=for.a.named.GPU --filter-out=every.level.of.its.totals

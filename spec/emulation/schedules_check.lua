@@ -74,7 +74,8 @@ helpers.each_device(function()
   describe("a scan", function()
     local function check(shape, used)
       local x = random(shape, "f32")
-      local sums = launch("scan tiles", used, function() return x:cumsum(#shape):eval() end)
+      local sums = launch(shape[#shape] > 512 and "scan tiles" or "scan rows", used,
+        function() return x:cumsum(#shape):eval() end)
       lines.same(lines.scan(x, lines.add, 0.0, #shape), sums, helpers.show(shape))
     end
 
@@ -117,7 +118,7 @@ helpers.each_device(function()
     end)
   end)
 
-  describe("a map", function()
+  describe("a map #compiled", function()
     it("moves whole vectors where they are aligned", function()
       for length, used in pairs({ [4100] = "vector_reads vector_writes", [4099] = "" }) do
         local x = random({ length }, "f32")

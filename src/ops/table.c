@@ -4,6 +4,7 @@
 #include "ops/external/factor.h"
 #include "ops/external/fourier.h"
 #include "ops/external/raw.h"
+#include "ops/index/compact.h"
 #include "ops/index/tally.h"
 #include "ops/map/map.h"
 #include "ops/reduce/deferred.h"
@@ -47,6 +48,8 @@ const ArrayOp array_ops[OP_COUNT] = {
     [OP_SELECT] = {"select", .derivative = "primitive.select", .evaluate = select_evaluate,
                    .result_type = whole_result_type},
     [OP_TALLY] = {"tally", .lacks_derivative = "its results are counts", .evaluate = tally_evaluate,
+                  .result_type = whole_result_type},
+    [OP_COMPACT] = {"compact", .lacks_derivative = "a gradient picks by `take` instead", .evaluate = compact_evaluate,
                   .result_type = whole_result_type},
     [OP_FACTOR] = {"factor", .derivative = "linalg.solve", .evaluate = factor_evaluate,
                    .result_type = whole_result_type},

@@ -2,10 +2,11 @@
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
 #include "binding/function/run.h"
+#include "binding/gradients/recording.h"
 #include "binding/state.h"
 #include "ops/index/bincount.h"
+#include "ops/index/compact.h"
 #include "ops/index/gather.h"
-#include "ops/index/nonzero.h"
 #include "ops/transfer/transfer.h"
 
 #include <inttypes.h>
@@ -90,6 +91,12 @@ static int compress(lua_State *L) {
     raise_error(L, "a mask of shape %s does not fit %s of shape %s", shape_text(&mask->shape).text,
                 lua_isnil(L, 3) ? "an array" : lua_pushfstring(L, "axis %d", axis + 1),
                 shape_text(whole).text);
+  if (array->shape.ndim == 1 && !recording_is_on(L)) {
+    Array *picked = array_push_blank(L);
+    ATTEMPT(L, array_compact(picked, array, mask, &error));
+    picked->is_picked = true;
+    return 1;
+  }
   Array *indices = array_push_blank(L);
   ATTEMPT(L, array_nonzero(&indices, mask, &error));
   push_taken(L, array, indices, axis);

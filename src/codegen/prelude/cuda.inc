@@ -307,3 +307,5 @@ GF_INLINE bool gf_arrives_last(u32 *counter, u32 count) {
 #define gf_shared_atomic_max_$(at, x) gf_atomic_max_$(at, x)
 
 #define gf_shared_atomic_cas_$(at, expected, desired) gf_atomic_cas_$(at, expected, desired)
+
+#define gf_bit_count(word) __popc(word)

@@ -117,3 +117,5 @@ GF_INLINE $ gf_shared_atomic_max_$(__local $ *at, $ x) {
 #define gf_shared_atomic_add_i32(at, x) atomic_add(at, (i32)(x))
 
 #define gf_shared_atomic_add_u32(at, x) atomic_add(at, (u32)(x))
+
+#define gf_bit_count(word) popcount(word)

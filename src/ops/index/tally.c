@@ -5,7 +5,7 @@
 #include "ops/routine.h"
 #include "runtime/launch/sizing.h"
 
-EMBED_TEXT(code_tally, "src/ops/index/tally.inc");
+EMBED_TEXT(code_tally, "src/ops/index/device/tally.inc");
 
 enum { ENTRIES = 8192, THREADS = 512, BLOCKS_PER_PROCESSOR = 4, MAX_PART = 1 << 30 };
 

@@ -1,6 +1,7 @@
 /* Chooses a map's vector width, tiling and block size. */
 #include "ops/map/plan.h"
 
+#include "ops/map/boxes.h"
 #include "ops/map/indexing_plans.h"
 #include "runtime/launch/sizing.h"
 #include "runtime/launch/walk.h"
@@ -24,7 +25,9 @@ static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
   if (facts.loops || facts.writes_arrays || facts.has_locals) return 1;
   uint32_t vector = VECTOR_BYTES;
   VEC_EACH (place, fusion->places) {
-    if (place->buffer == NO_BUFFER) continue;
+    const AccessAxis *along = &place->access.axes[fusion->space.ndim - 1];
+    bool is_leaf = place < fusion->places.items + fusion->kernel.leaves.count;
+    if (place->buffer == NO_BUFFER || (is_leaf && !along->stride && !along->jump)) continue;
     uint32_t fitting = VECTOR_BYTES / buffer_element_size(fusion, place->buffer);
     if (fitting < vector) vector = fitting;
   }
@@ -33,11 +36,23 @@ static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
   return fusion->kernel.results.count > 0 ? vector : 1;
 }
 
+typedef struct {
+  uint32_t side;
+  int axis;
+  uint64_t transposed;
+} Square;
+
+static Tiling tiling_of(const Fusion *fusion, Square square) {
+  Tiling tiling = {square.transposed, {0}};
+  tiling.sides[square.axis] = tiling.sides[fusion->space.ndim - 1] = square.side;
+  return tiling;
+}
+
 /* Looks for leaves that stride along the last axis, but are contiguous along another. */
-static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
+static Square choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
   const Shape *space = &fusion->space;
   int last = space->ndim - 1;
-  Tiling tiling = {0};
+  Square tiling = {0};
   size_t shared_bytes = 0;
   if (space->extent[last] < LEAST_TILED_EXTENT || fusion->places.count > MAX_TILED_OPERANDS)
     return tiling;
@@ -49,7 +64,7 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
       if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
           (tiling.side && tiling.axis != axis) || shared_bytes + bytes > room)
         continue;
-      tiling = (Tiling){side, axis, tiling.transposed | UINT64_C(1) << leaf};
+      tiling = (Square){side, axis, tiling.transposed | UINT64_C(1) << leaf};
       shared_bytes += bytes;
     }
   }
@@ -58,7 +73,7 @@ static Tiling choose_tiling(const Fusion *fusion, uint32_t side, size_t room) {
 
 static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t grain = GRAIN_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
-  Tiling tiling = facts.loops ? (Tiling){0} : choose_tiling(fusion, CPU_TILE_SIDE, CPU_TILE_BYTES);
+  Square tiling = facts.loops ? (Square){0} : choose_tiling(fusion, CPU_TILE_SIDE, CPU_TILE_BYTES);
   plan->tile = tiling.side;
   plan->tile_axis = tiling.axis;
   grain = tiling.side ? grain / (tiling.side * tiling.side) + 1
@@ -69,23 +84,23 @@ static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
                             : tiling.side ? "map tiled loops"
                                           : "map loops",
                     .print = has_lanes ? print_map_lanes : print,
-                    .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
+                    .grid = {(uint64_t)walk_build(fusion, tiling_of(fusion, tiling)), 1, 1},
                     .block = {grain, 1, 1}};
 }
 
 /* Wide tiles are faster if the extents fill them, and if shared memory has room for as many
  * leaves. */
-static Tiling choose_block_tiling(const Fusion *fusion) {
+static Square choose_block_tiling(const Fusion *fusion) {
   const Target *target = fusion->target;
   const Shape *space = &fusion->space;
-  if (target->max_block_threads < TILE_THREADS) return (Tiling){0};
-  Tiling narrow = choose_tiling(fusion, TILE_SIDE, target->max_shared_bytes);
+  if (target->max_block_threads < TILE_THREADS) return (Square){0};
+  Square narrow = choose_tiling(fusion, TILE_SIDE, target->max_shared_bytes);
   if (!narrow.side || target->max_block_threads < WIDE_TILE_THREADS ||
       fusion->places.count > MAX_WIDE_TILED_OPERANDS ||
       space->extent[narrow.axis] < WIDE_TILE_SIDE ||
       space->extent[space->ndim - 1] < WIDE_TILE_SIDE)
     return narrow;
-  Tiling wide = choose_tiling(fusion, WIDE_TILE_SIDE, target->max_shared_bytes);
+  Square wide = choose_tiling(fusion, WIDE_TILE_SIDE, target->max_shared_bytes);
   return wide.transposed == narrow.transposed ? wide : narrow;
 }
 
@@ -97,12 +112,16 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t threads = facts.cost > COSTLY_ELEMENT ? COSTLY_BLOCK_THREADS : BLOCK_THREADS;
   plan->vector = choose_vector(fusion, facts);
   plan->threads = most < threads ? most : threads;
-  Tiling tiling = plan->vector > 1 ? choose_block_tiling(fusion) : (Tiling){0};
-  int64_t blocks = walk_build(fusion, tiling);
+  if (!getenv("SQUARE") && plan_boxes(fusion, facts, plan, &special)) return special;
+  int last = fusion->space.ndim - 1;
+  plan->has_long_rows = plan->vector > 1 && last > 0 && fusion->space.extent[last] >= plan->vector;
+  VEC_EACH (place, fusion->places) plan->has_long_rows &= !place->access.axes[last].jump;
+  Square tiling = getenv("SQUARE") && plan->vector > 1 ? choose_block_tiling(fusion) : (Square){0};
+  int64_t blocks = walk_build(fusion, tiling_of(fusion, tiling));
   if (tiling.side) {
     threads = tiling.side == TILE_SIDE ? TILE_THREADS : WIDE_TILE_THREADS;
     *plan = (MapPlan){plan->walk,  threads,     tiling.side * tiling.side / threads,
-                      tiling.side, tiling.axis, false};
+                      tiling.side, .tile_axis = tiling.axis};
   } else {
     blocks = divide_up(blocks, (int64_t)plan->threads * plan->vector);
   }

@@ -4,13 +4,22 @@
 
 #include "codegen/address.h"
 
+/* See boxes.h. These are bit sets of the space's axes. */
+typedef struct {
+  uint32_t word;
+  uint16_t spanned; /* the box is longer than 1 along them */
+  uint16_t cut;     /* it is, and there are several boxes along them */
+} BoxForm;
+
 typedef struct {
   const Walk *walk;    /* its addresses are the leaves, and then one for each result */
   uint32_t threads;    /* in a block */
   uint32_t vector;     /* elements for each thread */
   uint32_t tile;       /* the side of a tile */
   int32_t tile_axis;   /* a tile spans this and the last axis */
-  uint64_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
+  uint32_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
+  uint32_t has_long_rows; /* a vector spans at most two rows, and no operand wraps along them */
+  BoxForm box;
 } MapPlan;
 
 /* For CPUs: each row is a loop that the compiler can vectorise. */

@@ -1,6 +1,7 @@
 /* Builds the Reduction for each built-in method. */
 #include "ops/reduce/builtin.h"
 
+#include "ops/reduce/fused_rows.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
 #include "runtime/graph/defer.h"
@@ -98,8 +99,7 @@ Program *deviation_program(Runtime *runtime, DType element, DType mean, Error *e
   return programs_find(runtime, build_deviation, key, sizeof key, error);
 }
 
-/* The variance takes two passes, which avoids cancellation when numbers are large and close
- * together. */
+/* Where the second pass finds its elements in registers or in a cache, the variance takes two. */
 static bool array_deviations(Array *blank, const Array *array, unsigned axes, Error *error) {
   Reduction reduction = reduction_for(METHOD_MEAN, array, axes);
   reduction.result = reduction.operand;
@@ -136,6 +136,10 @@ bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
   if (request->gives_value) reduction.result = widened(reduction.result);
   if (reduction.kind != REDUCE_SQUARES) return array_reduce(blank, array, &reduction, NULL, error);
   reduction.divisor = fmax(reduction.divisor - request->ddof, 0);
+  if (array->device->target.has_blocks && !(request->keeps_axes && rows_suit_array(array, request->axes))) {
+    reduction.kind = REDUCE_MOMENTS;
+    return array_reduce(blank, array, &reduction, NULL, error);
+  }
   Array deviations = {0};
   bool ok = array_deviations(&deviations, array, request->axes, error) &&
             array_reduce(blank, &deviations, &reduction, NULL, error);

@@ -61,8 +61,9 @@ bool deferred_reduction_publish(Node *node, Array *blank, Error *error) {
 }
 
 void deferred_reduction_release(Node *node) {
-  const Reduction *reduction = node->settings;
+  Reduction *reduction = node->settings;
   if (!reduction->deferred.link) return;
   *reduction->deferred.link = reduction->deferred.next;
   if (reduction->deferred.next) reduction->deferred.next->deferred.link = reduction->deferred.link;
+  reduction->deferred.link = NULL;
 }

@@ -1,7 +1,9 @@
 /* Decides whether reductions can be fused by rows, and sizes the kernel. */
 #include "ops/reduce/fused_rows.h"
 
+#include "ops/reduce/deferred.h"
 #include "runtime/launch/walk.h"
+#include "runtime/memory/workspace.h"
 
 #include <stdlib.h>
 
@@ -9,9 +11,18 @@
  * take several warps and leave some threads idle, or take more than MOST_FULL_WARPS. */
 enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_WARPS = 4 };
 
-/* SHARED_THREADS is the block size for rows that need at most a warp. UNFENCED_THREADS is the limit
- * on targets without fences, where no launch bounds make the compiler leave registers for more. */
-enum { SHARED_THREADS = 128, UNFENCED_THREADS = 256 };
+/* A thread takes a share of a short row that is not aligned, of at most SHORT_TILE elements, and
+ * several such rows up to HELD_ELEMENTS. It takes all of a row that does not run along memory. */
+enum { SHORT_TILE = 8, MOST_SHORT_LANES = 16, HELD_ELEMENTS = 16, MOST_ROWS = 4 };
+
+/* Storing the reductions of many short rows would cost more than it is likely to save. */
+enum { LONGEST_UNSTORED = 32, FEWEST_UNSTORED = 1 << 14 };
+
+/* UNFENCED_THREADS is the limit on targets without fences, where no launch bounds make the compiler
+ * leave registers for more. A row that needs more than PART_THREADS is cut into parts, since several
+ * small blocks overlap their loads and their arithmetic better than one large one. */
+enum { UNFENCED_THREADS = 256 };
+#define PART_THREADS (getenv("PART") ? atoi(getenv("PART")) : 256)
 
 /* The cost of the steps is limited, since each stage may repeat them for each element of a tile. */
 enum { MAX_COST = 256 };
@@ -22,23 +33,35 @@ static uint32_t most_threads(const Target *target) {
   return threads;
 }
 
-static int64_t longest_row(const Target *target) {
+static int64_t most_parts(const Device *device) {
+  return device->target.has_fences ? clamp(device->processors, 1, ROW_WARP) : 1;
+}
+
+static int64_t longest_row(const Device *device, const Target *target) {
   if (!target->has_blocks) return (int64_t)ROW_LANES * ROW_CHAIN * ROW_CHAIN;
-  return most_threads(target) < SHARED_THREADS ? 0 : (int64_t)most_threads(target) * MAX_TILE;
+  return most_threads(target) < SHARED_THREADS ? 0 : most_parts(device) * most_threads(target) * MAX_TILE;
+}
+
+static bool lines_suit(const Device *device, const Shape *shape, unsigned axes) {
+  int64_t lines = 1, length = 1;
+  bool is_last = true;
+  for (int axis = 0; axis < shape->ndim; axis++) {
+    is_last &= axes >> axis & 1 || length == 1 || shape->extent[axis] == 1;
+    *(axes >> axis & 1 ? &length : &lines) *= shape->extent[axis];
+  }
+  return lines > 1 && length > 1 && length <= longest_row(device, &device->target) &&
+         (is_last || (device->target.has_blocks && length <= MAX_TILE));
+}
+
+bool rows_suit_array(const Array *array, unsigned axes) {
+  return dtypes[array->dtype].kind != KIND_COMPLEX && lines_suit(array->device, &array->shape, axes);
 }
 
 bool rows_suit(const Node *node) {
   const Reduction *reduction = node->settings;
-  if (reduction->kind == REDUCE_CUSTOM || dtypes[reduction->operand].kind == KIND_COMPLEX)
-    return false;
-  const Shape *shape = &node->shape;
-  unsigned axes = reduction->axes;
-  int64_t lines = 1, length = 1;
-  for (int axis = 0; axis < shape->ndim; axis++) {
-    if (!(axes >> axis & 1) && length > 1 && shape->extent[axis] > 1) return false;
-    *(axes >> axis & 1 ? &length : &lines) *= shape->extent[axis];
-  }
-  return lines > 1 && length > 1 && length <= longest_row(&node->context->device->target);
+  return reduction->kind != REDUCE_CUSTOM && reduction->kind != REDUCE_MOMENTS &&
+         dtypes[reduction->operand].kind != KIND_COMPLEX &&
+         lines_suit(node->context->device, &node->shape, reduction->axes);
 }
 
 bool rows_absorb(const Node *node, const Node *anchor) {
@@ -70,30 +93,36 @@ static bool reductions_share_causes(const Fusion *fusion) {
   return fusion->causes.count == 1;
 }
 
-/* Whether each reduction reduces exactly the last axis, after the axes have been merged. */
-static bool reductions_are_of_rows(const Fusion *fusion) {
-  int last = fusion->space.ndim - 1;
+/* Returns the one axis that every reduction reduces, after the axes have been merged, or else -1. */
+static int find_reduced_axis(const Fusion *fusion) {
+  int reduced = -1;
   VEC_EACH (fused, fusion->anchors) {
     const AccessAxis *axes = fusion->places.items[fused->leaf].access.axes;
-    for (int axis = 0; axis <= last; axis++)
-      if ((axes[axis].stride == 0) != (axis == last)) return false;
+    for (int axis = 0; axis < fusion->space.ndim; axis++) {
+      if (reduced < 0 && axes[axis].stride == 0 && fused == fusion->anchors.items) reduced = axis;
+      if (fused > fusion->anchors.items || reduced >= 0)
+        if ((axes[axis].stride == 0) != (axis == reduced)) return -1;
+    }
   }
-  return true;
+  return reduced;
 }
 
-/* Whether every operand has its smallest stride along the rows. Otherwise other schedules are
- * faster. */
-static bool memory_runs_along_rows(const Fusion *fusion) {
+/* Whether every operand that varies along the rows has its smallest stride on one of the last
+ * `count` axes. */
+static bool memory_runs_along_last(const Fusion *fusion, int count) {
   int last = fusion->space.ndim - 1;
   VEC_EACH (place, fusion->places) {
     const AccessAxis *axes = place->access.axes;
-    for (int axis = 0; axis < last && place->buffer != NO_BUFFER; axis++)
-      if (axes[axis].stride && llabs(axes[axis].stride) < llabs(axes[last].stride)) return false;
+    int64_t least = llabs(axes[last].stride), other = llabs(axes[last - 1].stride);
+    if (count > 1 && other && other < least) least = other;
+    for (int axis = 0; axis <= last - count && place->buffer != NO_BUFFER; axis++)
+      if (axes[axis].stride && llabs(axes[axis].stride) < least) return false;
   }
   return true;
 }
 
-static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
+/* Returns how many threads share a row. */
+static int64_t choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length, bool is_across) {
   uint32_t widest = 1, held = 0;
   int last = fusion->space.ndim - 1;
   for (uint32_t i = 0; i < fusion->places.count; i++) {
@@ -104,32 +133,57 @@ static void choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
     if (i < fusion->kernel.leaves.count && place->access.axes[0].stride) held += size;
   }
   int64_t tile = clamp(TILE_BYTES / (held ? held : 4), 1, MAX_TILE);
-  plan->vector = (uint32_t)clamp(VECTOR_BYTES / widest, 1, MAX_VECTOR);
-  plan->unroll = 1;
-  if (length <= (int64_t)SHORT_LANES * plan->vector) return;
-  while (2 * plan->vector * plan->unroll <= tile) plan->unroll *= 2;
-  int64_t per_warp = (int64_t)ROW_WARP * plan->vector * plan->unroll;
-  bool fills_warps = length % per_warp == 0 && length / per_warp <= MOST_FULL_WARPS;
-  if (length > per_warp && !fills_warps && 2 * plan->vector * plan->unroll <= MAX_TILE)
-    plan->unroll *= 2;
+  int64_t vector = clamp(VECTOR_BYTES / widest, 1, MAX_VECTOR), unroll = 1;
+  if (is_across) {
+    vector = 1, unroll = length <= SHORT_TILE ? length : divide_up(length, 4) * 4;
+  } else if (length % vector != 0 && length <= SHORT_TILE * MOST_SHORT_LANES) {
+    vector = 1, unroll = divide_up(length, INT64_C(1) << bits_for(divide_up(length, SHORT_TILE)));
+  } else if (length > SHORT_LANES * vector) {
+    while (2 * vector * unroll <= tile) unroll *= 2;
+    int64_t per_warp = ROW_WARP * vector * unroll;
+    bool fills_warps = length % per_warp == 0 && length / per_warp <= MOST_FULL_WARPS;
+    if (length > per_warp && !fills_warps && 2 * vector * unroll <= MAX_TILE) unroll *= 2;
+  }
+  int64_t lanes = divide_up(length, vector * unroll);
+  plan->vector = (uint32_t)vector;
+  plan->unroll = (uint32_t)unroll;
+  if (lanes <= ROW_WARP && fusion->target->has_fences)
+    plan->rows = (uint8_t)clamp(clamp(tile, 1, HELD_ELEMENTS) / (vector * unroll), 1, MOST_ROWS);
+  return lanes > ROW_WARP ? lanes : INT64_C(1) << bits_for(lanes);
 }
 
-static bool plan_blocks(const Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch) {
+static bool can_stage(const Fusion *fusion, const RowsPlan *plan) {
+  uint32_t count = fusion->places.count - fusion->kernel.leaves.count;
+  const Place *result = &fusion->places.items[fusion->places.count - 1];
+  return count == 1 && access_is_row_major(&result->access, &fusion->space) &&
+         2 * SHARED_THREADS * plan->rows * plan->unroll * buffer_element_size(fusion, result->buffer) <=
+             fusion->target->max_shared_bytes;
+}
+
+static bool plan_blocks(Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch, bool is_across) {
   plan->threads = most_threads(fusion->target);
-  int64_t length = words[ROW_WORD_LENGTH];
-  choose_tile(fusion, plan, length);
-  int64_t lanes = divide_up(length, (int64_t)plan->vector * plan->unroll);
-  lanes = lanes > ROW_WARP ? divide_up(lanes, ROW_WARP) * ROW_WARP : INT64_C(1) << bits_for(lanes);
+  int64_t lines = words[ROW_WORD_LINES], length = words[ROW_WORD_LENGTH];
+  int64_t lanes = choose_tile(fusion, plan, length, is_across);
+  int64_t parts = clamp(divide_up(lanes, PART_THREADS), 1, most_parts(fusion->context->device));
+  if (lanes > ROW_WARP) lanes = divide_up(lanes, parts * ROW_WARP) * ROW_WARP;
   int64_t slots = lanes > ROW_WARP ? 1 : SHARED_THREADS / lanes;
+  plan->is_staged = plan->vector == 1 && lanes <= MOST_SHORT_LANES && can_stage(fusion, plan);
   words[ROW_WORD_LANES] = lanes;
   words[ROW_WORD_LANE_BITS] = bits_for(lanes);
   words[ROW_WORD_SLOTS] = slots;
+  words[ROW_WORD_PARTS] = parts;
   words[ROW_WORD_ALIGNED_STRIDES] =
       length % plan->vector == 0 &&
       reduce_job_strides_are_aligned(fusion, fusion->places.count, plan->vector);
-  dispatch->grid[0] = (uint64_t)divide_up(words[ROW_WORD_LINES], slots);
+  dispatch->grid[0] = (uint64_t)(divide_up(lines, slots * plan->rows) * parts);
   dispatch->block[0] = (uint32_t)(lanes * slots);
-  return lanes <= plan->threads && dispatch->grid[0] <= fusion->target->max_grid[0];
+  if (lanes > plan->threads || dispatch->grid[0] > fusion->target->max_grid[0]) return false;
+  if (parts == 1) return true;
+  DeviceMemory *tagged_words = workspace_tagged_words(
+      fusion->context, lines * parts * fusion->anchors.count * 2 * MAX_STATE_WORDS, &words[ROW_WORD_EPOCH], &fusion->error);
+  if (!tagged_words) fusion_raise(fusion);
+  plan->persistent = (uint16_t)fusion_add_buffer(fusion, DTYPE_U64, tagged_words);
+  return true;
 }
 
 /* A deferred reduction's step only casts its one input. */
@@ -154,12 +208,12 @@ static uint32_t first_duplicate(const Fusion *fusion, const Anchor *fused) {
   return first->leaf;
 }
 
-static void add_stages(Fusion *fusion, RowsPlan *plan) {
+static void add_stages(Fusion *fusion, RowsPlan *plan, bool stores) {
   VEC_EACH (fused, fusion->anchors) {
     RowStage *stage = &plan->stages[plan->stage_count++];
     VEC_PUSH(fusion->arena, fusion->kernel.results, (Wire){(int32_t)fused->step, 0});
     *stage = (RowStage){reduce_state_form(fused->node->settings), fused->leaf,
-                        first_duplicate(fusion, fused)};
+                        first_duplicate(fusion, fused), .is_stored = fused->node == fusion->root || stores};
     reduce_add_state(fusion, fused->node->settings, &stage->state);
   }
 }
@@ -169,22 +223,27 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
       kernel_facts(&fusion->kernel).cost > MAX_COST || !reductions_share_causes(fusion))
     return false;
   walk_merge_axes(fusion);
-  if (!reductions_are_of_rows(fusion) || !memory_runs_along_rows(fusion)) return false;
+  int axis = find_reduced_axis(fusion);
+  if (axis < 0) return false;
+  walk_put_last(fusion, axis);
   int64_t length = fusion->space.extent[fusion->space.ndim - 1];
-  if (length > longest_row(fusion->target)) return false;
+  bool is_across = !memory_runs_along_last(fusion, 1);
+  if (length > longest_row(fusion->context->device, fusion->target) ||
+      (is_across && !(fusion->target->has_blocks && length <= MAX_TILE && memory_runs_along_last(fusion, 2))))
+    return false;
   int64_t lines = shape_size(&fusion->space) / length;
   int64_t words[ROW_WORD_COUNT] = {[ROW_WORD_LINES] = lines, [ROW_WORD_LENGTH] = length};
-  *plan = (RowsPlan){.walk = &fusion->walk, .vector = ROW_LANES};
+  *plan = (RowsPlan){.walk = &fusion->walk, .vector = ROW_LANES, .rows = 1};
   *dispatch = (Dispatch){"fused rows", print_rows, plan, .grid = {(uint64_t)lines, 1, 1},
                          .block = {1, 1, 1}};
   if (!fusion->target->has_blocks)
     dispatch->block[0] =
         reduce_grain(reduce_cost(kernel_facts(&fusion->kernel), fusion->kernel.leaves.count) *
                      length * (fusion->anchors.count + 1));
-  else if (!plan_blocks(fusion, plan, words, dispatch))
+  else if (!plan_blocks(fusion, plan, words, dispatch, is_across))
     return false;
   walk_build(fusion, (Tiling){0});
-  add_stages(fusion, plan);
+  add_stages(fusion, plan, length > LONGEST_UNSTORED || lines < FEWEST_UNSTORED);
   plan->first_word = fusion->words.count;
   for (int i = 0; i < ROW_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
   FUSION_KEY_PLAN(fusion, plan, stages);
@@ -206,7 +265,13 @@ bool rows_launch(Fusion *fusion, bool is_write) {
   Outcome *outcome = launched && fusion->carried.count > 0 ? fusion->outcome
                      : fusion->causes.count > 0            ? fusion->causes.items[0]
                                                            : NULL;
-  VEC_EACH (fused, fusion->anchors)
-    if (fused->node != fusion->root && !fusion->wants_source) node_complete(fused->node, outcome);
+  for (uint32_t i = 0; i < plan.stage_count && !fusion->wants_source; i++) {
+    Node *node = fusion->anchors.items[i].node;
+    if (node == fusion->root) continue;
+    if (plan.stages[i].is_stored)
+      node_complete(node, outcome);
+    else
+      deferred_reduction_release(node);
+  }
   return launched;
 }

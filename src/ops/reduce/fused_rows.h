@@ -8,6 +8,7 @@
 
 /* Whether the node's reduction could be fused: it reduces several rows, which are not too long. */
 bool rows_suit(const Node *node);
+bool rows_suit_array(const Array *array, unsigned axes);
 
 /* These are members of OP_REDUCE's ArrayOp. rows_launch also completes every anchor but the
  * root. */

@@ -44,7 +44,7 @@ static bool vectors_are_aligned(const Fusion *fusion, const ReduceJob *job) {
                                         job->form.vector);
 }
 
-void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes) {
+void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes, int64_t most_vector) {
   ReduceForm *form = &job->form;
   uint32_t widest = 1, bytes = 0, state = reduce_state_bytes(form, &fusion->kernel);
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
@@ -53,12 +53,13 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
     if (size > widest) widest = size;
     bytes += size;
   }
-  if (bytes < state && (job->is_scan || form->by_columns || form->state.sums > 1)) bytes = state;
+  if (bytes < state && (job->is_scan || form->state.sums > 1)) bytes = state;
+  if (bytes < state / 2 && form->by_columns) bytes = state / 2;
   int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
   int64_t most = clamp(MAX_UNROLLED_COST / job->cost, 1, fitting);
   form->vector = form->unroll = 1;
-  while (form->vector < MAX_VECTOR && 2 * form->vector * widest <= VECTOR_BYTES &&
+  while (form->vector < MAX_VECTOR && form->vector < most_vector && 2 * form->vector * widest <= VECTOR_BYTES &&
          2 * form->vector <= most)
     form->vector *= 2;
   while (form->unroll < MAX_UNROLL && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
@@ -182,8 +183,8 @@ static void arrange(Fusion *fusion, ReduceJob *job) {
 }
 
 StateForm reduce_state_form(const Reduction *reduction) {
-  DType total =
-      reduction->kind == REDUCE_SQUARES ? dtype_component(reduction->operand) : reduction->operand;
+  bool is_real = reduction->kind == REDUCE_SQUARES || reduction->kind == REDUCE_MOMENTS;
+  DType total = is_real ? dtype_component(reduction->operand) : reduction->operand;
   return (StateForm){reduction->kind, reduction->operand, total, reduction->result,
                      .sums = 1 + reduction->further_sums};
 }
@@ -259,7 +260,7 @@ bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   Dispatch dispatch = job->dispatch;
   static const char *const NAMES[] = {
       [SCHEDULE_REDUCE_BLOCKS] = "reduce blocks", [SCHEDULE_REDUCE_LOOPS] = "reduce loops",
-      [SCHEDULE_SCAN_TILES] = "scan tiles",       [SCHEDULE_SCAN_LINES] = "scan lines",
+      [SCHEDULE_SCAN_TILES] = "scan tiles",       [SCHEDULE_SCAN_LINES] = "scan lines", [SCHEDULE_SCAN_ROWS] = "scan rows",
       [SCHEDULE_SEQUENTIAL] = "sequential",       [SCHEDULE_CHECKED_TREE] = "checked tree"};
   dispatch.name = NAMES[job->form.schedule];
   dispatch.print = print_reduction;

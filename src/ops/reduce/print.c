@@ -10,16 +10,19 @@ EMBED_TEXT(code_reduce_blocks, "src/ops/reduce/device/reduce_blocks.inc");
 EMBED_TEXT(code_reduce_loops, "src/ops/reduce/device/reduce_loops.inc");
 EMBED_TEXT(code_scan_totals, "src/ops/reduce/device/scan_totals.inc");
 EMBED_TEXT(code_scan_tiles, "src/ops/reduce/device/scan_tiles.inc");
+EMBED_TEXT(code_scan_stores, "src/ops/reduce/device/scan_stores.inc");
+EMBED_TEXT(code_scan_rows, "src/ops/reduce/device/scan_rows.inc");
 EMBED_TEXT(code_scan_lines, "src/ops/reduce/device/scan_lines.inc");
 EMBED_TEXT(code_line_parts, "src/ops/reduce/device/line_parts.inc");
 EMBED_TEXT(code_left_fold, "src/ops/reduce/device/left_fold.inc");
 EMBED_TEXT(code_sequential, "src/ops/reduce/device/sequential.inc");
 EMBED_TEXT(code_checked_parts, "src/ops/reduce/device/checked_parts.inc");
 
-static const char *const SCHEDULE_FILES[][4] = {
+static const char *const SCHEDULE_FILES[][5] = {
     [SCHEDULE_REDUCE_BLOCKS] = {code_exchange, code_threads, code_reduce_blocks},
     [SCHEDULE_REDUCE_LOOPS] = {code_reduce_loops},
-    [SCHEDULE_SCAN_TILES] = {code_exchange, code_threads, code_scan_totals, code_scan_tiles},
+    [SCHEDULE_SCAN_TILES] = {code_exchange, code_threads, code_scan_stores, code_scan_totals, code_scan_tiles},
+    [SCHEDULE_SCAN_ROWS] = {code_exchange, code_threads, code_scan_stores, code_scan_rows},
     [SCHEDULE_SCAN_LINES] = {code_scan_totals, code_scan_lines, code_line_parts},
     [SCHEDULE_SEQUENTIAL] = {code_left_fold, code_sequential},
     [SCHEDULE_CHECKED_TREE] = {code_scan_totals, code_left_fold, code_checked_parts,
@@ -44,6 +47,7 @@ static bool holds_position(const ReduceForm *form, const Kernel *kernel) {
 
 uint32_t reduce_state_bytes(const ReduceForm *form, const Kernel *kernel) {
   uint32_t size = dtypes[form->state.total].size * form->state.sums;
+  if (form->state.kind == REDUCE_MOMENTS) return dtypes[form->state.value].size + 2 * size;
   if (!holds_position(form, kernel)) return size;
   return 2 * (size > sizeof(int64_t) ? size : (uint32_t)sizeof(int64_t));
 }
@@ -81,6 +85,7 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "RADIX_BITS", SCAN_RADIX_BITS);
   define(out, "HAS_BLOCKS", reducer->printer->target->has_blocks);
   define(out, "HAS_FENCES", reducer->printer->target->has_fences);
+  define(out, "POSTS", form->schedule == SCHEDULE_SCAN_TILES && reducer->printer->target->has_fences);
   text_line(out, "#define PARTIALS ((GF_GLOBAL State *)b%d)", reducer->result->buffer + 1);
   text_line(out, "#define PERSISTENT b%d", reducer->result->buffer + 2);
 }
@@ -151,7 +156,7 @@ static void print_vector_movers(const ReducePrinter *reducer) {
     print_vector_move(reducer->printer, kernel, reducer->walk, leaves + i, vector,
                       arena_format(out->arena, "side[j].y%u", i));
   text_line(out, "}\n");
-  if (reducer->form->schedule != SCHEDULE_SCAN_TILES) return;
+  if (!reducer->form->is_scan) return;
   text_line(out, "GF_INLINE void store_vector(SCOPE, Cursor at, const Stored *y) {");
   text_line(out, "OPEN(at);");
   print_vector_move(reducer->printer, kernel, reducer->walk, leaves, vector, "y[j]");

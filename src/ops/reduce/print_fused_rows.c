@@ -9,8 +9,7 @@ EMBED_TEXT(rows_threads, "src/ops/reduce/device/rows_threads.inc");
 EMBED_TEXT(rows_block_stage, "src/ops/reduce/device/rows_block_stage.inc");
 EMBED_TEXT(rows_loop_stage, "src/ops/reduce/device/rows_loop_stage.inc");
 
-/* A state has at most this many 64-bit words. */
-enum { MAX_STATE_WORDS = 2, NEVER = 0xFF };
+enum { NEVER = 0xFF };
 
 typedef struct {
   Printer *printer;
@@ -75,11 +74,15 @@ static void print_constants(const Rows *rows) {
   Text *out = rows->out;
   const RowsPlan *plan = rows->plan;
   for (uint32_t i = 0; i < COUNT_OF(WORDS); i++)
-    print_macro(out, WORDS[i], "w[%u]", (uint32_t)plan->first_word + i);
+    print_macro(out, WORDS[i], "w[%u]", plan->first_word + i);
   print_macro(out, "LAST_COORDINATE", "c%d", plan->walk->rank - 1);
   print_macro(out, "THREADS", "%u", plan->threads);
   print_macro(out, "VECTOR", "%u", plan->vector);
   print_macro(out, "UNROLL", "%u", plan->unroll);
+  print_macro(out, "ROWS", "%u", plan->rows);
+  print_macro(out, "STAGED", "%u", plan->is_staged ? SHARED_THREADS * plan->rows * plan->vector * plan->unroll : 0);
+  print_macro(out, "POSTS", "%d", plan->persistent > 0);
+  print_macro(out, "PERSISTENT", "b%u", plan->persistent);
   print_macro(out, "STAGES", "%u", plan->stage_count);
   print_macro(out, "WARP", "%d", ROW_WARP);
   print_macro(out, "CHAIN", "%d", ROW_CHAIN);
@@ -130,7 +133,12 @@ static void print_loaders(const Rows *rows, uint32_t stage) {
 static void print_storers(const Rows *rows) {
   Text *out = rows->out;
   uint32_t leaves = rows->kernel->leaves.count;
-  text_line(out, "GF_INLINE void store(SCOPE, Cursor at, Index j, Results y) {");
+  text_print(out, "typedef struct { %s", rows->stored ? "" : "u8 none; ");
+  for (uint32_t i = 0; i < rows->stored; i++) text_print(out, "%s y%u; ", result_type_name(rows->kernel, i), i);
+  text_print(out, "} Stored;\n#define STORED(y) {");
+  for (uint32_t i = 0; i < rows->stored; i++) text_print(out, "%s(y).y%u", i ? ", " : "", i);
+  text_print(out, "%s}\n\n", rows->stored ? "" : "0");
+  text_line(out, "GF_INLINE void store(SCOPE, Cursor at, Index j, Stored y) {");
   text_line(out, "OPEN(at);");
   for (uint32_t i = 0; i < rows->stored; i++)
     text_line(out, "%s = y.y%u;", element_of(rows, leaves + i, "j"), i);
@@ -149,17 +157,18 @@ static void print_storers(const Rows *rows) {
 static void print_stage(const Rows *rows, uint32_t number) {
   static const char *const NAMES[] = {
       "Value",      "Total",    "Result", "State",         "make_state", "identity",
-      "lift",       "combine",  "finish", "store_reduced", "load",       "load_vector",
+      "lift",       "combine", "combine_next", "post", "await",  "finish", "store_reduced", "load",       "load_vector",
       "StateWords", "state_of", "stage",  "reduce_warp",   "reduce_row", "reduce_in_memory"};
   Text *out = rows->out;
   const RowStage *stage = &rows->plan->stages[number];
   for (size_t i = 0; i < COUNT_OF(NAMES); i++) print_macro(out, NAMES[i], "%s%u", NAMES[i], number);
+  print_macro(out, "STAGE", "%u", number);
   print_macro(out, "INPUT", "y%u", rows->stored + number);
   print_macro(out, "OUTPUT", "x%u", stage->leaf);
   print_states(out, &stage->state, reduce_depends_on_order(stage->state.kind));
   text_line(out, "GF_INLINE void store_reduced(SCOPE, Cursor at, Result result) {");
   text_line(out, "OPEN(at);");
-  text_line(out, "%s = result;", element_of(rows, stage->leaf, NULL));
+  if (stage->is_stored) text_line(out, "%s = result;", element_of(rows, stage->leaf, NULL));
   text_line(out, "}\n");
   print_macro(out, "IS_DUPLICATE", "%d", stage->original != stage->leaf);
   print_macro(out, "ORIGINAL", "x%u", stage->original);
@@ -170,24 +179,25 @@ static void print_stage(const Rows *rows, uint32_t number) {
 static void print_block_schedule(const Rows *rows) {
   Text *out = rows->out;
   uint32_t stages = rows->plan->stage_count;
-  text_line(out, "GF_INLINE void schedule(SCOPE, bool packed, GF_LOCAL u64 *shared) {");
-  text_line(out, "const Role role = thread_role(IN_SCOPE, packed);");
-  text_line(out, "Leaves x[TILE] = {{0}};");
-  for (uint32_t i = 0; i < stages; i++)
-    text_line(out, "stage%u(IN_SCOPE, role, x, shared + SHARED_OFFSET(%u));", i, i);
-  text_line(out, "LOAD_TILE(load%u, load_vector%u, 0, TILE);", stages, stages);
-  text_line(out, "GF_UNROLL for (int first = 0; first < TILE; first += VECTOR) {");
-  text_line(out, "LOAD_TILE(load%u, load_vector%u, first, first + VECTOR);", stages + 1,
-            stages + 1);
-  text_line(out, "if (!store_results(IN_SCOPE, role, x, first)) return;");
-  text_line(out, "}");
+  text_line(out, "GF_INLINE void schedule(SCOPE, bool packed, GF_LOCAL u64 *shared, GF_LOCAL Stored *staged) {");
+  text_line(out, "Leaves tiles[ROWS][TILE] = {{{0}}};");
+  for (uint32_t i = 0; i <= stages; i++) {
+    text_line(out, "EACH_ROW(LOAD_TILE(load%u, load_vector%u, 0, TILE))", i, i);
+    if (i < stages) text_line(out, "EACH_ROW(stage%u(IN_SCOPE, role, x, shared + SHARED_OFFSET(%u)))", i, i);
+  }
+  text_line(out, "EACH_ROW(GF_UNROLL for (int first = 0; first < TILE; first += VECTOR) {");
+  text_line(out, "LOAD_TILE(load%u, load_vector%u, first, first + VECTOR);", stages + 1, stages + 1);
+  text_line(out, "if (!store_results(IN_SCOPE, role, x, first, staged)) break;");
+  text_line(out, "})");
+  text_line(out, "if (STAGED) store_staged(IN_SCOPE, staged);");
   text_line(out, "}\n");
 }
 
 static void print_block_body(const Rows *rows) {
   text_line(rows->out, "GF_SHARED u64 shared[SHARED_WORDS];");
-  text_line(rows->out, "if (IS_PACKED) schedule(IN_SCOPE, true, shared);");
-  text_line(rows->out, "else schedule(IN_SCOPE, false, shared);");
+  text_line(rows->out, "GF_SHARED Stored staged[LARGER(STAGED, 1)];");
+  text_line(rows->out, "if (IS_PACKED) schedule(IN_SCOPE, true, shared, staged);");
+  text_line(rows->out, "else schedule(IN_SCOPE, false, shared, staged);");
 }
 
 static void print_loop_body(const Rows *rows) {
@@ -200,7 +210,8 @@ static void print_loop_body(const Rows *rows) {
   text_line(out, "GF_INDEPENDENT for (i64 j = 0; j < LENGTH; j++) {");
   text_line(out, "Leaves x = known;");
   text_line(out, "load%u(IN_SCOPE, at, j, &x);", rows->plan->stage_count + 1);
-  text_line(out, "store(IN_SCOPE, at, j, compute(IN_SCOPE, x));");
+  text_line(out, "const Results y = compute(IN_SCOPE, x);");
+  text_line(out, "store(IN_SCOPE, at, j, (Stored)STORED(y));");
   text_line(out, "}");
   text_line(out, "}");
 }

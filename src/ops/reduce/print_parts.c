@@ -9,7 +9,7 @@ enum { WIDEST_ACCESS = 16 };
 
 void print_states(Text *out, const StateForm *form, bool holds_position) {
   static const char *const WORDS[] = {STATE_WORDS(WORD_NAME)};
-  static const char *const KINDS[] = {"IS_SUM", "IS_SQUARES", "IS_PRODUCT", "IS_MIN",
+  static const char *const KINDS[] = {"IS_SUM", "IS_SQUARES", "IS_MOMENTS", "IS_PRODUCT", "IS_MIN",
                                       "IS_MAX", "IS_ARGMIN",  "IS_ARGMAX",  "IS_CUSTOM"};
   for (uint32_t i = 0; i < COUNT_OF(WORDS); i++)
     print_macro(out, WORDS[i], "w[%u]", form->first_word + i);

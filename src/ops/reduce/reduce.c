@@ -18,21 +18,35 @@ enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
 enum { SIDE_OUTPUT_TILE_BYTES = 96, MAX_SIDE_OUTPUT_CHAIN = 16 };
 enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
-enum { SHORT_LANES = 32, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
+enum { SHORT_LANES = 8, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* These are for CPUs. */
 enum { LOOP_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
 enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
 
-static int lane_bits_for_columns(const Fusion *fusion, const ReduceJob *job) {
-  int thread_bits = bits_for(job->form.threads);
-  int64_t vectors = divide_up(job->words[WORD_LINES], job->form.vector);
+static int64_t threads_to_fill(const Fusion *fusion) {
+  return (int64_t)fusion->context->device->processors * THREADS_PER_PROCESSOR;
+}
+
+/* Lanes must be combined, so there are only as many as it takes to fill the device, and to give a
+ * short row's loads their neighbours. Returns how many slots the lines need. */
+static int64_t spread_columns(const Fusion *fusion, ReduceJob *job) {
+  int64_t width = fusion->space.extent[fusion->space.ndim - 1], rows = job->words[WORD_LINES] / width;
+  int64_t vectors = divide_up(width, job->form.vector), thread_bits = bits_for(job->form.threads);
   /* With few groups, each has many parts, and needs more lanes to combine them. */
-  bool is_narrow = vectors >> MAX_SLOT_BITS < fusion->context->device->processors / 4;
-  int64_t slot_bits = clamp(bits_for(vectors), 0, is_narrow ? NARROW_SLOT_BITS : MAX_SLOT_BITS);
-  return (int)clamp(thread_bits - slot_bits, 0,
-                    bits_for(divide_up(job->words[WORD_LENGTH], job->form.unroll)));
+  bool is_narrow = rows * vectors >> MAX_SLOT_BITS < fusion->context->device->processors / 4;
+  bool is_ragged = vectors > 1 << MAX_SLOT_BITS && vectors < 4 << MAX_SLOT_BITS && (vectors - 1) % 16 < 8;
+  int64_t side_bits = clamp(bits_for(vectors), 0, is_narrow || is_ragged ? NARROW_SLOT_BITS : MAX_SLOT_BITS);
+  side_bits = clamp(side_bits, 0, thread_bits);
+  int64_t wanted = bits_for(divide_up(2 * threads_to_fill(fusion), rows * vectors));
+  if (wanted < NARROW_SLOT_BITS - side_bits) wanted = NARROW_SLOT_BITS - side_bits;
+  int64_t lane_bits = clamp(clamp(wanted, 0, thread_bits - side_bits), 0,
+                            bits_for(divide_up(job->words[WORD_LENGTH], job->form.unroll)));
+  if (lane_bits == 0) side_bits = 0;
+  job->words[WORD_LANE_BITS] = lane_bits;
+  job->words[WORD_COLUMN_BITS] = side_bits;
+  return rows * divide_up(vectors, INT64_C(1) << side_bits) << side_bits;
 }
 
 /* Combining the lanes costs as much as a tile, so when there are many rows each lane takes several
@@ -41,8 +55,7 @@ static int lane_bits_for_rows(const Fusion *fusion, const ReduceJob *job, int64_
   int64_t tiles = divide_up(job->words[WORD_LENGTH], reach);
   int most = (int)clamp(bits_for(tiles), 0, bits_for(job->form.threads));
   if (job->form.is_short) return most;
-  int64_t threads = (int64_t)fusion->context->device->processors * THREADS_PER_PROCESSOR;
-  int to_fill = bits_for(divide_up(threads, job->words[WORD_LINES]));
+  int to_fill = bits_for(divide_up(threads_to_fill(fusion), job->words[WORD_LINES]));
   int wanted = bits_for(divide_up(tiles, TILES_PER_LANE));
   if (wanted < to_fill) wanted = to_fill;
   return (int)clamp(wanted < LEAST_LANE_BITS ? LEAST_LANE_BITS : wanted, 0, most);
@@ -52,6 +65,7 @@ static int lane_bits_for_rows(const Fusion *fusion, const ReduceJob *job, int64_
  * so there are only as many blocks as can be resident at once. */
 static int64_t blocks_wanted(const Fusion *fusion, int64_t groups, int64_t tiles) {
   int64_t processors = fusion->context->device->processors, wave = processors * RESIDENT_BLOCKS;
+  if (2 * groups >= processors * BLOCKS_PER_PROCESSOR) return groups;
   return groups == 1 && tiles <= wave * WAVE_CHAIN ? wave : processors * BLOCKS_PER_PROCESSOR;
 }
 
@@ -61,20 +75,20 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
   uint32_t tile_bytes = job->side_count ? SIDE_OUTPUT_TILE_BYTES : TILE_BYTES;
   reduce_job_choose_tile(fusion, job,
-                         fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES);
-  form->is_short = !form->by_columns && lines > 1 && form->threads >= SHORT_LANES &&
+                         fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES,
+   lines > 1 ? fusion->space.extent[fusion->space.ndim - 1] : INT64_MAX);
+  form->is_short = !form->by_columns && lines > 1 && form->threads >= 32 &&
                    length <= (int64_t)SHORT_LANES * form->vector;
   int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
   int64_t reach = form->vector * form->unroll / held; /* of a tile, along a line */
-  int64_t lane_bits = form->by_columns ? lane_bits_for_columns(fusion, job)
-                                       : lane_bits_for_rows(fusion, job, reach);
-  int64_t groups = divide_up(lines, (form->threads >> lane_bits) * held);
+  if (!form->by_columns) job->words[WORD_LANE_BITS] = lane_bits_for_rows(fusion, job, reach);
+  int64_t slots = form->by_columns ? spread_columns(fusion, job) : divide_up(lines, held);
+  int64_t lane_bits = job->words[WORD_LANE_BITS], groups = divide_up(slots, form->threads >> lane_bits);
   int64_t tiles = divide_up(length, reach << lane_bits);
   int64_t wanted = blocks_wanted(fusion, groups, tiles);
   int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN,
                         job->side_count ? MAX_SIDE_OUTPUT_CHAIN : MAX_CHAIN);
   int64_t parts = divide_up(tiles, chain);
-  job->words[WORD_LANE_BITS] = lane_bits;
   job->words[WORD_GROUPS] = groups;
   job->words[WORD_PARTS] = parts;
   job->words[WORD_PART_LENGTH] = divide_up(tiles, parts) * reach << lane_bits;

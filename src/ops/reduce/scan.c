@@ -2,15 +2,22 @@
  * alone. */
 #include "ops/reduce/scan.h"
 
+#include "ops/index/copies.h"
 #include "ops/reduce/interpreted.h"
 #include "runtime/graph/defer.h"
 #include "runtime/memory/workspace.h"
+
+#include <stdlib.h>
 
 /* These are for SCHEDULE_SCAN_TILES. Large tiles hide the wait for earlier blocks, but short rows
  * would leave them mostly empty. A target without fences may also lack shuffles, and then each
  * vector costs barriers. */
 enum { LARGE_TILE_BYTES = 256, TILE_BYTES = 128, SMALL_TILE_BYTES = 32 };
 enum { TILE_THREADS = 256, WARP_BITS = 5, SHORT_ROW = 32, MEDIUM_ROW = 256, LONG_ROW = 1 << 16 };
+
+/* These are for SCHEDULE_SCAN_ROWS. More runs than MOST_RUNS cost registers, but waste less of a warp
+ * on longer rows. */
+enum { ROWS_TILE_BYTES = 64, MOST_RUNS = 8 };
 
 /* These are for SCHEDULE_SCAN_LINES. A part has at most MAX_PART elements, which bounds the
  * rounding error. */
@@ -19,6 +26,8 @@ enum { MIN_PART = 128, MAX_PART = 1 << 16, THREADS_PER_PROCESSOR = 512, GRAIN_EL
 
 /* Short parts keep a checked tree's tolerance for rounding small. */
 enum { MAX_CHECKED_PART = 4096, LEAST_CHECKED_LINE = 8192 };
+
+enum { LEAST_COPIED = 1 << 16 };
 
 /* An epilogue's cost is limited, since it is unrolled over a whole tile. */
 enum { MAX_EPILOGUE_COST = 64, MAX_EPILOGUE_LEAVES = 64 };
@@ -52,11 +61,34 @@ static uint32_t choose_tile_bytes(const Fusion *fusion, const ReduceJob *job) {
   return length > MEDIUM_ROW ? TILE_BYTES : SMALL_TILE_BYTES;
 }
 
+/* Stores coalesce only if a thread's vector is one aligned access. Narrower vectors cost shuffles. */
+static int64_t widest_vector(const Fusion *fusion, const ReduceJob *job) {
+  int64_t vector = VECTOR_BYTES / dtypes[job->form.state.result].size;
+  if (!fusion->target->has_fences || getenv("WIDE_SCAN")) return INT64_MAX;
+  while (job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] % vector != 0) vector /= 2;
+  return vector;
+}
+
+static bool plan_rows(const Fusion *fusion, ReduceJob *job) {
+  ReduceForm *form = &job->form;
+  int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
+  if (lines == 1 || !fusion->target->has_fences) return false;
+  reduce_job_choose_tile(fusion, job, ROWS_TILE_BYTES, widest_vector(fusion, job));
+  if (form->unroll > MOST_RUNS && length <= (MOST_RUNS * form->vector << WARP_BITS) / 4) form->unroll = MOST_RUNS;
+  int64_t stacked = ((int64_t)form->unroll << WARP_BITS) / divide_up(length, form->vector);
+  if (stacked == 0) return false;
+  form->schedule = SCHEDULE_SCAN_ROWS;
+  job->words[WORD_STACKED] = stacked;
+  job->dispatch.grid[0] = (uint64_t)divide_up(lines, stacked * (form->threads >> WARP_BITS));
+  job->dispatch.block[0] = form->threads;
+  return true;
+}
+
 static void plan_tiles(Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
   bool has_fences = fusion->target->has_fences;
   form->schedule = SCHEDULE_SCAN_TILES;
-  reduce_job_choose_tile(fusion, job, choose_tile_bytes(fusion, job));
+  reduce_job_choose_tile(fusion, job, choose_tile_bytes(fusion, job), widest_vector(fusion, job));
   int64_t reach = (int64_t)form->vector * form->unroll;
   int64_t lane_bits = clamp(bits_for(divide_up(job->words[WORD_LENGTH], reach)), WARP_BITS,
                             bits_for(form->threads));
@@ -102,7 +134,7 @@ static void plan_lines(const Fusion *fusion, ReduceJob *job, ReduceSchedule sche
   /* Sequential summation is accurate enough only in a wider type. */
   if (form->state.kind == REDUCE_SUM && dtype_is_inexact(form->state.total) && target->has_f64)
     form->state.total = dtype_promote(form->state.total, DTYPE_F64);
-  if (target->has_blocks) reduce_job_choose_tile(fusion, job, BATCH_BYTES);
+  if (target->has_blocks) reduce_job_choose_tile(fusion, job, BATCH_BYTES, INT64_MAX);
   form->unroll = job->cost <= CHEAP_COST ? BATCH : 1;
   form->vector = form->by_columns && !target->has_blocks && schedule != SCHEDULE_CHECKED_TREE
                      ? (uint32_t)(COLUMN_BYTES / reduce_state_bytes(form, &fusion->kernel))
@@ -120,7 +152,9 @@ static void plan_lines(const Fusion *fusion, ReduceJob *job, ReduceSchedule sche
 
 static void plan_scan(Fusion *fusion, ReduceJob *job) {
   bool is_short = job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] <= SHORT_ROW;
-  if (fusion->target->max_block_threads >= TILE_THREADS && !job->form.by_columns && !is_short)
+  bool has_warps = fusion->target->max_block_threads >= TILE_THREADS && !job->form.by_columns;
+  if (has_warps && plan_rows(fusion, job)) return;
+  if (has_warps && !is_short)
     plan_tiles(fusion, job);
   else
     plan_lines(fusion, job, SCHEDULE_SCAN_LINES);
@@ -200,9 +234,26 @@ bool scan_launch_fused(Fusion *fusion, bool is_write) {
   return reduce_job_run(fusion, &job);
 }
 
+/* A scan reads and writes in one order, so it is faster to transpose a large array first. */
+static bool is_better_copied(const Array *array) {
+  int last = array->shape.ndim - 1;
+  while (last > 0 && array->shape.extent[last] == 1) last--;
+  for (int axis = 0; axis < last; axis++)
+    if (array->shape.extent[axis] > 1 && array->strides[axis] && llabs(array->strides[axis]) < llabs(array->strides[last]))
+      return array->device->target.has_blocks && shape_size(&array->shape) >= LEAST_COPIED;
+  return false;
+}
+
 /* A checked tree is never deferred, since its caller reads `mismatch` at once. */
 bool array_scan(Array *blank, const Array *array, const Reduction *reduction, const Call *combiner,
                 Error *error) {
+  if (is_better_copied(array)) {
+    Array copy = {0};
+    bool ok = array_cast(&copy, array, array->dtype, error) && buffer_evaluate(array_buffer(&copy), error) &&
+              array_scan(blank, &copy, reduction, combiner, error);
+    array_release(&copy);
+    return ok;
+  }
   Reduction scan = *reduction;
   scan.shape = array->shape;
   OperatorCall root;

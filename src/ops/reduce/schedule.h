@@ -13,6 +13,7 @@
 typedef enum {
   REDUCE_SUM,
   REDUCE_SQUARES, /* the sum of the squared magnitudes */
+  REDUCE_MOMENTS, /* the same, of the deviations from the mean, in one pass; only for GPUs */
   REDUCE_PRODUCT,
   REDUCE_MIN,
   REDUCE_MAX,
@@ -25,6 +26,7 @@ typedef enum {
   SCHEDULE_REDUCE_BLOCKS,
   SCHEDULE_REDUCE_LOOPS,
   SCHEDULE_SCAN_TILES,
+  SCHEDULE_SCAN_ROWS,
   SCHEDULE_SCAN_LINES, /* from here on, threads do not cooperate */
   SCHEDULE_SEQUENTIAL, /* these two serve both custom reductions and custom scans */
   SCHEDULE_CHECKED_TREE,
@@ -47,7 +49,8 @@ typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } ReduceStart;
   X(PART_LENGTH) \
   X(GROUPS)          /* of lines that are worked on together */ \
   X(LANE_BITS)       /* the logarithm of the number of threads that share a part */ \
-  X(STACKED)         /* short rows that a loop takes as one */ \
+  X(COLUMN_BITS)     /* and of those that lie side by side, before the next lane */ \
+  X(STACKED)         /* short rows that a loop, or a warp, takes as one */ \
   X(ALIGNED_STRIDES) /* whether the strides keep vectors aligned */ \
   X(PASS)            /* counts the launches */ \
   X(LEVELS)          /* of a scan's totals */ \

@@ -208,9 +208,12 @@ void print_stencil_patches(Printer *printer, const Kernel *kernel, const void *s
   const StencilPlan *plan = stencil_plan;
   int last = plan->walk->rank - 1;
   print_stencil_start(printer, kernel, plan);
-  text_line(out, "const Index number = (Index)GF_BLOCK * %u + GF_THREAD;", plan->threads);
+  uint32_t across = plan->threads / plan->planes;
+  text_line(out, "const Index number = (Index)GF_BLOCK * %u + GF_THREAD %% %u;", across, across);
   text_line(out, "if (number >= (Index)w[%u]) return;", plan->patches.word);
   print_coordinates(printer, &plan->patches, "number");
+  if (plan->planes > 1)
+    text_line(out, "if ((c0 = c0 * %u + GF_THREAD / %u) >= n0) return;", plan->planes, across);
   for (int axis = 0; axis < last + (plan->vector == 1); axis++)
     text_line(out, "const Index origin%d = c%d * %u;", axis, axis,
               axis == last - 1 ? plan->rows : 1);

@@ -21,7 +21,9 @@ typedef struct {
   /* On a GPU, a thread computes a patch of `rows` by `vector` elements, and `patches` is the index
    * space of those. STENCIL_ALIGNED_STRIDES says that every row stride is a multiple of
    * `vector`. */
-  uint32_t threads, rows, vector;
+  uint32_t rows, vector;
+  uint16_t threads;
+  uint16_t planes; /* that a block spans, so that they find each other's elements in its cache */
 } StencilPlan;
 
 /* For CPUs: the interior of each row is a loop that the compiler can vectorise. */

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_THREADS = 128, PATCH_ROWS = 4 };
+enum { BLOCK_THREADS = 128, PATCH_ROWS = 4, BLOCK_PLANES = 4, DEEP = 4 * BLOCK_PLANES };
 
 /* The limits on a thread's patch: its total cost, and the size of the values that it holds. */
 enum { MAX_PATCH_COST = 1536, MAX_PATCH_BYTES = 384 };
@@ -57,6 +57,10 @@ static bool patch_fits(const Fusion *fusion, const StencilPlan *plan, ProgramFac
     box *= reach_along(plan->taps, axis) + (axis == last       ? plan->vector
                                             : axis == last - 1 ? plan->rows
                                                                : 1);
+  /* In three dimensions most taps are alone in their planes, and the box is mostly empty. */
+  int64_t in_planes = last > 1 ? box / (reach_along(plan->taps, 0) + 1) : box;
+  VEC_EACH (tap, *plan->taps) in_planes += last > 1 && tap->offset[0] ? elements : 0;
+  if (box > in_planes) box = in_planes;
   if (box > elements * plan->taps->count) box = elements * plan->taps->count;
   for (uint32_t leaf = 0; leaf < plan->neighbours; leaf++)
     bytes += buffer_element_size(fusion, fusion->places.items[leaf].buffer) *
@@ -88,6 +92,7 @@ static int64_t walk_patches(Fusion *fusion, StencilPlan *plan) {
     int64_t side = axis == space.ndim - 1 ? plan->vector : plan->rows;
     fusion->space.extent[axis] = divide_up(space.extent[axis], side);
   }
+  fusion->space.extent[0] = divide_up(fusion->space.extent[0], plan->planes);
   fusion->places.count = 0;
   int64_t count = walk_build(fusion, (Tiling){0});
   plan->patches = fusion->walk;
@@ -98,9 +103,11 @@ static int64_t walk_patches(Fusion *fusion, StencilPlan *plan) {
 
 static Dispatch plan_patches(Fusion *fusion, StencilPlan *plan, ProgramFacts facts) {
   uint32_t most = fusion->target->max_block_threads;
-  plan->threads = most < BLOCK_THREADS ? most : BLOCK_THREADS;
+  plan->threads = (uint16_t)clamp(most, 1, BLOCK_THREADS);
   choose_patch(fusion, plan, facts);
-  uint64_t blocks = divide_up(walk_patches(fusion, plan), plan->threads);
+  bool is_deep = fusion->space.ndim == 3 && fusion->space.extent[0] >= DEEP && !getenv("FLAT");
+  plan->planes = is_deep && plan->threads == BLOCK_THREADS ? BLOCK_PLANES : 1;
+  uint64_t blocks = divide_up(walk_patches(fusion, plan), plan->threads / plan->planes);
   return (Dispatch){.name = "stencil patches",
                     .print = print_stencil_patches,
                     .grid = {blocks, 1, 1},

@@ -26,6 +26,10 @@ void walk_follow(Fusion *fusion, uint32_t place) {
       swap_axes(fusion, at - 1, at);
 }
 
+void walk_put_last(Fusion *fusion, int axis) {
+  for (; axis + 1 < fusion->space.ndim; axis++) swap_axes(fusion, axis, axis + 1);
+}
+
 static bool can_join(const Fusion *fusion, int outer, int inner) {
   VEC_EACH (place, fusion->places) {
     const AccessAxis *axes = place->access.axes;
@@ -112,8 +116,7 @@ int64_t walk_build(Fusion *fusion, Tiling tiling) {
   walk->word = fusion_add_word(fusion, shape_size(space));
   for (int axis = 0; axis < walk->rank; axis++) {
     int64_t extent = space->extent[axis];
-    bool is_tiled = tiling.side && (axis == tiling.axis || axis == walk->rank - 1);
-    int64_t divisor = is_tiled ? divide_up(extent, tiling.side) : extent;
+    int64_t divisor = tiling.sides[axis] ? divide_up(extent, tiling.sides[axis]) : extent;
     fusion_add_word(fusion, extent);
     add_divisor(fusion, divisor, axis > 0 && fusion->target->has_blocks, walk->wide);
     count *= divisor;
@@ -121,7 +124,7 @@ int64_t walk_build(Fusion *fusion, Tiling tiling) {
   fusion_add_key(fusion, (uint64_t)walk->word << 32 | (uint64_t)walk->rank << 1 | walk->wide);
   walk->addresses.count = 0;
   for (uint32_t i = 0; i < fusion->places.count; i++) {
-    Address address = add_address(fusion, &fusion->places.items[i], !tiling.side);
+    Address address = add_address(fusion, &fusion->places.items[i], !tiling.transposed);
     if (i < 64 && tiling.transposed >> i & 1) address.layout = LAYOUT_TRANSPOSED;
     VEC_PUSH(fusion->arena, walk->addresses, address);
     fusion_add_key(fusion, (uint64_t)(uint32_t)address.buffer << 32 |

@@ -11,11 +11,13 @@ void walk_follow(Fusion *fusion, uint32_t place);
  * least one axis is left. */
 void walk_merge_axes(Fusion *fusion);
 
-/* Divides the last axis and `axis` into square tiles. A side of 0 means no tiling. */
+/* Makes `axis` the last, and keeps the order of the others. */
+void walk_put_last(Fusion *fusion, int axis);
+
+/* Divides the index space into tiles, unless no leaf is transposed. A side of 0 counts as 1. */
 typedef struct {
-  uint32_t side;
-  int axis;
   uint64_t transposed; /* a bit for each of the first 64 leaves: it is transposed through a tile */
+  uint32_t sides[MAX_DIMENSIONS];
 } Tiling;
 
 /* Fills fusion->walk with an address for each place, and adds its words and its part of the key.

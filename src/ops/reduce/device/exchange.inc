@@ -1,4 +1,4 @@
-/* Exchanges states between the threads of a block. Every thread must take part. */
+/* Exchanges states between threads. Within a block, every thread must take part. */
 #define STATE_WORDS ((int)(sizeof(State) + 3) / 4)
 typedef union { u32 words[STATE_WORDS]; State state; } StateWords;
 
@@ -29,6 +29,33 @@ GF_INLINE State reduce_in_memory(SCOPE, State own, u32 lane, u32 lanes, u32 gap,
   own = shared[first];
   for (u32 k = run; k < lanes; k += run) own = combine(IN_SCOPE, own, shared[first + k * gap]);
   return own;
+}
+
+#endif
+
+#if POSTS
+
+/* These pass a state to other blocks. Each word is tagged with the epoch, so a reader can tell that it is
+ * current without a fence. */
+GF_INLINE void post(SCOPE, i64 first_word, State state) {
+  volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + first_word;
+  StateWords both = {{0}};
+  both.state = state;
+  GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) tagged_words[k] = (u64)EPOCH << 32 | both.words[k];
+}
+
+GF_INLINE State await(SCOPE, i64 first_word) {
+  volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + first_word;
+  StateWords both;
+  for (;;) {
+    bool is_posted = true;
+    GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) {
+      const u64 word = tagged_words[k];
+      both.words[k] = (u32)word;
+      is_posted &= (u32)(word >> 32) == (u32)EPOCH;
+    }
+    if (is_posted) return both.state;
+  }
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The reduction schedule for GPUs. A block reduces one part of a group of lines. Its threads form a
  * grid of slots by lanes: each slot has its own lines, and the lanes of a slot share them. So that
- * loads coalesce, adjacent threads are different lanes when reducing rows, and different slots when
- * reducing columns.
+ * loads coalesce, adjacent threads are different lanes when reducing rows. When reducing columns,
+ * a few slots from one row of the last axis lie side by side, and then come the lanes.
  *
  * The parts of a line are combined by the block that finishes last or, without fences, by a second
  * launch. Either way the order is fixed. */
@@ -13,24 +13,56 @@ typedef struct {
   u32 lane, lanes;
   u32 lane_gap;         /* the distance between the threads of adjacent lanes */
   Index line, line_gap; /* the thread's first line, and the distance to its next */
+  int columns;          /* how many of its lines exist, when reducing columns */
 } Role;
 
 GF_INLINE Role thread_role(Words w, u32 group) {
-  const u32 thread = GF_THREAD, lanes = 1u << (u32)LANE_BITS, slots = THREADS >> (u32)LANE_BITS;
-  const u32 slot = BY_COLUMNS ? thread & (slots - 1) : thread >> (u32)LANE_BITS;
-  const Role role = {BY_COLUMNS ? (thread << (u32)LANE_BITS) / THREADS : thread & (lanes - 1), lanes,
-                     BY_COLUMNS ? slots : 1,
-                     (Index)group * (Index)(slots * HELD) + (Index)(BY_COLUMNS ? slot * VECTOR : slot),
-                     BY_COLUMNS ? 1 : (Index)slots};
+  const u32 thread = GF_THREAD, lanes = 1u << (u32)LANE_BITS, side_bits = BY_COLUMNS ? (u32)COLUMN_BITS : 0;
+  const u32 slots = THREADS >> side_bits >> (u32)LANE_BITS, slot = thread >> side_bits >> (u32)LANE_BITS;
+  Role role = {thread >> side_bits & (lanes - 1), lanes, 1u << side_bits,
+               (Index)group * (Index)(slots * (BY_COLUMNS ? 1 : HELD)) + (Index)slot, BY_COLUMNS ? 1 : (Index)slots, 0};
+  if (!BY_COLUMNS) return role;
+  const Index width = (Index)LAST_EXTENT, chunks = ((width - 1) / VECTOR >> side_bits) + 1;
+  const Index row = INNER_RANK > 1 ? role.line / chunks : 0;
+  const Index column = ((role.line - row * chunks) << side_bits | (Index)(thread & (role.lane_gap - 1))) * VECTOR;
+  const bool exists = column < width && (i64)row * width < LINES;
+  role.line = exists ? row * width + column : (Index)LINES;
+  role.columns = exists ? (int)SMALLER(width - column, VECTOR) : 0;
   return role;
 }
 
-GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, int count, State *held) {
+GF_INLINE bool has_line(Words w, Role role, int h) {
+  return BY_COLUMNS ? h < role.columns : role.line + h * role.line_gap < (Index)LINES;
+}
+
+/* Combines `count` elements that are `spacing` apart into the first. Missing ones come last. */
+GF_INLINE void combine_elements(SCOPE, State *states, int count, int spacing) {
+#if IS_MOMENTS
+  /* Two passes over the registers take one division, where pairs would take one each. */
+  State all = identity(w);
+  GF_UNROLL for (int k = 0; k < count; k++) all.count += states[k * spacing].count;
+  EACH_PART {
+    Part offset = 0;
+    GF_UNROLL for (int k = 1; k < count; k++)
+      offset += states[k * spacing].count * (states[k * spacing].mean[p] - states[0].mean[p]);
+    all.mean[p] = states[0].mean[p] + offset / LARGER(all.count, (Part)1);
+    GF_UNROLL for (int k = 0; k < count; k++) {
+      const Part deviation = states[k * spacing].count * (states[k * spacing].mean[p] - all.mean[p]);
+      all.total += deviation * deviation;
+    }
+  }
+  states[0] = all;
+#else
+  COMBINE_IN_PAIRS(states, count, spacing);
+#endif
+}
+
+GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, State *held) {
   State states[UNROLL * VECTOR];
-  fetch_tile(IN_SCOPE, vectors, count, states);
+  fetch_tile(IN_SCOPE, vectors, states);
   GF_UNROLL for (int h = 0; h < HELD; h++) {
     State *own = states + h * (BY_COLUMNS ? 1 : VECTOR);
-    COMBINE_IN_PAIRS(own, count * VECTOR / HELD, BY_COLUMNS ? VECTOR : 1);
+    combine_elements(IN_SCOPE, own, UNROLL * VECTOR / HELD, BY_COLUMNS ? VECTOR : 1);
     held[h] = IS_SHORT ? own[0] : combine(IN_SCOPE, held[h], own[0]);
   }
 }
@@ -43,7 +75,7 @@ GF_INLINE void reduce_elements(SCOPE, Role role, u32 part, State *held) {
   if (IS_SHORT) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
       vectors[u] = vector_at(w, role.line + u * role.line_gap, role.lane * width, (Index)LENGTH);
-    reduce_tile(IN_SCOPE, vectors, UNROLL, held);
+    reduce_tile(IN_SCOPE, vectors, held);
     return;
   }
   const i64 span = PART_LENGTH >> (IS_CUSTOM ? (u32)LANE_BITS : 0);
@@ -52,12 +84,18 @@ GF_INLINE void reduce_elements(SCOPE, Role role, u32 part, State *held) {
   const Index step = IS_CUSTOM ? width : (Index)role.lanes * width;
   Index position = (Index)SMALLER(start, LENGTH) + (IS_CUSTOM ? 0 : (Index)role.lane * width);
   ROLLED for (; UNROLL > 1 && position + (UNROLL - 1) * step + width <= end; position += UNROLL * step) {
-    GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, role.line, position + u * step);
-    reduce_tile(IN_SCOPE, vectors, UNROLL, held);
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) {
+      vectors[u] = inner_vector_at(w, role.line, position + u * step);
+      if (BY_COLUMNS) vectors[u].count = role.columns;
+    }
+    reduce_tile(IN_SCOPE, vectors, held);
   }
-  ROLLED for (; position < end; position += step) {
-    vectors[0] = vector_at(w, role.line, position, end);
-    reduce_tile(IN_SCOPE, vectors, 1, held);
+  ROLLED for (; position < end; position += UNROLL * step) {
+    GF_UNROLL for (int u = 0; u < UNROLL; u++) {
+      vectors[u] = vector_at(w, role.line, position + u * step, end);
+      if (BY_COLUMNS && vectors[u].count) vectors[u].count = role.columns;
+    }
+    reduce_tile(IN_SCOPE, vectors, held);
   }
 }
 
@@ -70,7 +108,7 @@ GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
     GF_UNROLL for (int k = 0; k < HELD * BATCH; k++) {
       const Index line = role.line + k / BATCH * role.line_gap;
       states[k] = identity(w);
-      if (part + k % BATCH < end && line < (Index)LINES)
+      if (part + k % BATCH < end && has_line(w, role, k / BATCH))
         states[k] = PARTIALS[(part + k % BATCH) * LINES + line];
     }
     GF_UNROLL for (int h = 0; h < HELD; h++) {
@@ -105,7 +143,7 @@ GF_INLINE void reduce_lanes(SCOPE, Role role, State *held, GF_LOCAL State *share
 GF_INLINE void store_lines(SCOPE, Role role, const State *held, bool is_partial, u32 part) {
   GF_UNROLL for (int h = 0; h < HELD; h++) {
     const Index line = role.line + h * role.line_gap;
-    if (role.lane > 0 || line >= (Index)LINES) continue;
+    if (role.lane > 0 || !has_line(w, role, h)) continue;
     if (is_partial) PARTIALS[part * LINES + line] = held[h];
     else STORE(locate(w, line, 0), 0, held[h]);
   }

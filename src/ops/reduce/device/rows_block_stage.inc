@@ -17,7 +17,16 @@ GF_INLINE State reduce_row(SCOPE, Role role, State own, GF_LOCAL State *warps) {
   const u32 count = (1u << (u32)LANE_BITS) / WARP, warp = (u32)role.lane & (count - 1);
   if (role.lane % WARP == 0) warps[role.lane / WARP] = own;
   GF_BARRIER;
-  return reduce_warp(IN_SCOPE, warp < (u32)LANES / WARP ? warps[warp] : identity(w), count);
+  own = reduce_warp(IN_SCOPE, warp < (u32)LANES / WARP ? warps[warp] : identity(w), count);
+#if POSTS
+  /* A row has no more blocks than the device has processors, so they all get to run together. */
+  const i64 parts = ((i64)role.line * STAGES + STAGE) * PARTS;
+  const int other = role.lane % WARP;
+  if (role.lane == 0) post(IN_SCOPE, (parts + role.part) * 2 * MAX_STATE_WORDS, own);
+  own = other < (int)PARTS ? await(IN_SCOPE, (parts + other) * 2 * MAX_STATE_WORDS) : identity(w);
+  own = reduce_warp(IN_SCOPE, own, WARP);
+#endif
+  return own;
 }
 
 #else
@@ -29,7 +38,6 @@ GF_INLINE State reduce_row(SCOPE, Role role, State own, GF_LOCAL State *shared) 
 #endif
 
 GF_INLINE void stage(SCOPE, Role role, Leaves *x, GF_LOCAL u64 *shared_words) {
-  LOAD_TILE(load, load_vector, 0, TILE);
 #if IS_DUPLICATE
   const Result result = x[0].ORIGINAL;
 #else
@@ -45,6 +53,6 @@ GF_INLINE void stage(SCOPE, Role role, Leaves *x, GF_LOCAL u64 *shared_words) {
   COMBINE_IN_PAIRS(states, UNROLL, VECTOR);
   const Result result = finish(w, reduce_row(IN_SCOPE, role, states[0], (GF_LOCAL State *)shared_words));
 #endif
-  if (role.lane == 0 && role.exists) store_reduced(IN_SCOPE, role.row, result);
+  if (role.lane == 0 && role.part == 0 && role.exists) store_reduced(IN_SCOPE, role.row, result);
   GF_UNROLL for (int k = 0; k < TILE; k++) x[k].OUTPUT = result;
 }

@@ -1,8 +1,6 @@
 /* The scan for long rows on GPUs. A block scans one part of a row, or several short rows, in
  * registers. Each warp takes UNROLL runs of 32 vectors. With fences there is a single pass, by
  * decoupled look-back: a block posts its total, and waits for the totals before it. */
-#define WARP 32
-#define WARPS (THREADS / WARP)
 
 /* Returns `running` combined with the states of the warp's earlier threads, and then adds the whole
  * warp's states to `running`. */
@@ -33,39 +31,17 @@ GF_INLINE State scan_warp(SCOPE, State own, State *running, GF_LOCAL State *shar
 
 #if HAS_FENCES
 
-/* Each word is tagged with the epoch, so a reader can tell that it is current without a fence. */
-GF_INLINE void post(SCOPE, i64 entry, State state) {
-  volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + entry * STATE_WORDS;
-  StateWords both = {{0}};
-  both.state = state;
-  GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) tagged_words[k] = (u64)EPOCH << 32 | both.words[k];
-}
-
-GF_INLINE State await(SCOPE, i64 entry) {
-  volatile GF_GLOBAL u64 *tagged_words = PERSISTENT + entry * STATE_WORDS;
-  StateWords both;
-  for (;;) {
-    bool is_posted = true;
-    GF_UNROLL for (int k = 0; k < STATE_WORDS; k++) {
-      const u64 word = tagged_words[k];
-      both.words[k] = (u32)word;
-      is_posted &= (u32)(word >> 32) == (u32)EPOCH;
-    }
-    if (is_posted) return both.state;
-  }
-}
-
 /* Returns the total of the parts before `part`. Each warp sums one level of the tree. An entry of
  * level 1 is posted before waiting for any other of that level, or the blocks would wait in a
  * chain. Higher entries are too rare for that to matter. */
 GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, member = thread % WARP, warp = thread / WARP;
   GF_LOCAL State *levels = shared + WARPS;
-  if (thread == 0) post(IN_SCOPE, entry_of(w, line, 0, part), total);
+  if (thread == 0) post(IN_SCOPE, STATE_WORDS * entry_of(w, line, 0, part), total);
   if (warp < (u32)LEVELS) {
     const u32 index = part >> warp * RADIX_BITS, count = index % RADIX;
     State own = identity(w);
-    if (member < count) own = await(IN_SCOPE, entry_of(w, line, warp, index - count + member));
+    if (member < count) own = await(IN_SCOPE, STATE_WORDS * entry_of(w, line, warp, index - count + member));
     GF_UNROLL for (u32 gap = 1; gap < WARP; gap *= 2) {
       const State next = state_of(thread + gap, own);
       if (member % (2 * gap) == 0) own = combine(IN_SCOPE, own, next);
@@ -73,14 +49,14 @@ GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State
     if (member == 0) levels[warp] = own;
     if (thread == 0 && count == RADIX - 1) {
       total = combine(IN_SCOPE, own, total);
-      post(IN_SCOPE, entry_of(w, line, 1, part / RADIX), total);
+      post(IN_SCOPE, STATE_WORDS * entry_of(w, line, 1, part / RADIX), total);
     }
   }
   GF_BARRIER;
   u32 rest = thread == 0 && part % RADIX == RADIX - 1 ? part / RADIX : 0;
   for (int level = 1; rest % RADIX == RADIX - 1; level++, rest /= RADIX) {
     total = combine(IN_SCOPE, levels[level], total);
-    post(IN_SCOPE, entry_of(w, line, level + 1, rest / RADIX), total);
+    post(IN_SCOPE, STATE_WORDS * entry_of(w, line, level + 1, rest / RADIX), total);
   }
   State before = levels[0];
   for (int level = 1; level < (int)LEVELS; level++) before = combine(IN_SCOPE, levels[level], before);
@@ -88,29 +64,6 @@ GF_INLINE State look_back(SCOPE, i64 line, u32 part, State total, GF_LOCAL State
 }
 
 #endif
-
-GF_INLINE void store_states(SCOPE, Vector vector, bool is_packed, State before, const State *states) {
-  const Cursor at = locate_within(w, vector, 0);
-  /* Without an epilogue the destination is a new buffer, and so it is aligned. */
-  const bool is_whole = (is_packed || (ALIGNED_STRIDES && vector.count == VECTOR)) && (!HAS_EPILOGUE || IS_ALIGNED);
-#if HAS_EPILOGUE
-  Leaves x[VECTOR] = {{0}};
-  if (is_whole) {
-    load_vector(IN_SCOPE, at, x);
-  } else {
-    GF_UNROLL for (int j = 0; j < VECTOR; j++)
-      if (j < vector.count) x[j] = load(IN_SCOPE, at, j);
-  }
-#endif
-  Stored y[VECTOR];
-  GF_UNROLL for (int j = 0; j < VECTOR; j++) y[j] = STORED(x[j], combine(IN_SCOPE, before, states[j]));
-  if (is_whole) {
-    store_vector(IN_SCOPE, at, y);
-    return;
-  }
-  GF_UNROLL for (int j = 0; j < VECTOR; j++)
-    if (j < vector.count) *destination(IN_SCOPE, at, j) = y[j];
-}
 
 GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, lane = thread & ((1u << (u32)LANE_BITS) - 1);
@@ -127,10 +80,10 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const bool is_inner = HAS_FENCES && line < (Index)LINES && start + ((UNROLL - 1) * WARP + 1) * VECTOR <= end;
   if (is_inner) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = inner_vector_at(w, line, start + u * WARP * VECTOR);
-    fetch_tile(IN_SCOPE, vectors, UNROLL, states);
+    fetch_tile(IN_SCOPE, vectors, states);
   } else {
     GF_UNROLL for (int u = 0; u < UNROLL; u++) vectors[u] = vector_at(w, line, start + u * WARP * VECTOR, end);
-    fetch_tile(IN_SCOPE, vectors, UNROLL, states);
+    fetch_tile(IN_SCOPE, vectors, states);
   }
   GF_UNROLL for (int u = 0; u < UNROLL; u++) {
     State *own = states + u * VECTOR;

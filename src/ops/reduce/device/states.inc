@@ -4,8 +4,15 @@
 #define EMPTY (-2) /* as a position, marks an empty state, for when no identity is known */
 
 #undef TOTAL
-#if HOLDS_POSITION
+#if IS_MOMENTS
+typedef struct { Part mean[1 + VALUE_IS_COMPLEX], total, count; } State;
+#define TOTAL(state) (state).total
+#define EACH_PART GF_UNROLL for (int p = 0; p <= VALUE_IS_COMPLEX; p++)
+#elif HOLDS_POSITION && IS_CUSTOM
 typedef struct { Total total; i64 position; } State;
+#define TOTAL(state) (state).total
+#elif HOLDS_POSITION
+typedef struct { Total total; Index position; } State;
 #define TOTAL(state) (state).total
 #else
 typedef Total State;
@@ -13,8 +20,12 @@ typedef Total State;
 #endif
 
 GF_INLINE State make_state(Total total, i64 position) {
-#if HOLDS_POSITION
-  const State state = {total, position};
+#if IS_MOMENTS
+  const State state = {{0}, total, 0};
+  return state;
+#elif HOLDS_POSITION
+  State state = {total};
+  state.position = position;
   return state;
 #else
   return total;
@@ -31,12 +42,21 @@ GF_INLINE State identity(Words w) {
 #endif
 #if IS_CUSTOM
   return make_state(total, STARTS_EMPTY ? EMPTY : 0);
+#elif HOLDS_POSITION
+  return make_state(total, sizeof(Index) == 4 ? 0x7FFFFFFF : 0x7FFFFFFFFFFFFFFF);
 #else
-  return make_state(total, 0x7FFFFFFFFFFFFFFF);
+  return make_state(total, 0);
 #endif
 }
 
 GF_INLINE State lift(Value x, i64 position) {
+#if IS_MOMENTS && VALUE_IS_COMPLEX
+  const State state = {{x.re, x.im}, 0, 1};
+  return state;
+#elif IS_MOMENTS
+  const State state = {{x}, 0, 1};
+  return state;
+#else
 #if IS_SQUARES && VALUE_IS_COMPLEX
   const Total total = x.re * x.re + x.im * x.im;
 #elif IS_SQUARES
@@ -47,6 +67,7 @@ GF_INLINE State lift(Value x, i64 position) {
   const Total total = x;
 #endif
   return make_state(total, position);
+#endif
 }
 
 GF_INLINE State combine(SCOPE, State a, State b) {
@@ -65,6 +86,17 @@ GF_INLINE State combine(SCOPE, State a, State b) {
   State both;
   (void)CUSTOM(a, b, &both);
   return both;
+#elif IS_MOMENTS
+  /* This is Chan's update, which subtracts the means before it squares. */
+  const Part share = b.count / LARGER(a.count + b.count, (Part)1);
+  a.total += b.total;
+  EACH_PART {
+    const Part step = b.mean[p] - a.mean[p];
+    a.total += step * share * a.count * step;
+    a.mean[p] += step * share;
+  }
+  a.count += b.count;
+  return a;
 #elif IS_ARGMIN || IS_ARGMAX
   const bool a_is_nan = a.total != a.total, b_is_nan = b.total != b.total;
   const bool beats = (IS_ARGMIN ? b.total < a.total : a.total < b.total) | (b_is_nan & !a_is_nan);
@@ -100,18 +132,28 @@ GF_INLINE Result finish(Words w, State state) {
   const Result result = {TO_RESULT(total.re), TO_RESULT(total.im)};
   return result;
 #else
-#if IS_INEXACT && (IS_SUM || IS_SQUARES)
-  if (ENDING) state /= FROM_WORD(DIVISOR);
-  if (IS_SQUARES && ENDING == 2) state = MATH(sqrt)(state);
+#if IS_INEXACT && (IS_SUM || IS_SQUARES || IS_MOMENTS)
+  if (ENDING) TOTAL(state) /= FROM_WORD(DIVISOR);
+  if (!IS_SUM && ENDING == 2) TOTAL(state) = MATH(sqrt)(TOTAL(state));
 #endif
   return TO_RESULT(NARROWED(TOTAL(state)));
 #endif
 }
 
-/* Combines `count` states that are `spacing` apart, pairwise, into states[0]. */
+/* Like `combine`, for when `b` is known to be the later. */
+GF_INLINE State combine_next(SCOPE, State a, State b) {
+#if IS_ARGMIN || IS_ARGMAX
+  const bool stays = (IS_ARGMIN ? a.total <= b.total : b.total <= a.total) | (a.total != a.total);
+  return make_state(stays ? a.total : b.total, stays ? a.position : b.position);
+#else
+  return combine(IN_SCOPE, a, b);
+#endif
+}
+
+/* Combines `count` states that are `spacing` apart and in order, pairwise, into states[0]. */
 #define COMBINE_IN_PAIRS(states, count, spacing) \
   GF_UNROLL for (int gap = 1; gap < (count); gap *= 2) \
     GF_UNROLL for (int k = 0; k < (count); k++) \
       if (k % (2 * gap) == 0 && k + gap < (count)) \
         (states)[k * (spacing)] = \
-            combine(IN_SCOPE, (states)[k * (spacing)], (states)[(k + gap) * (spacing)])
+            combine_next(IN_SCOPE, (states)[k * (spacing)], (states)[(k + gap) * (spacing)])

@@ -1,0 +1,187 @@
+-- Layouts and shapes that have schedules of their own. Elements are small integers, so every sum is exact.
+local gpu = require("gpufunc")
+local helpers = require("spec.support.helpers")
+
+local list, same, close, size_of = helpers.list, helpers.same, helpers.close, helpers.size_of
+
+local KEEP = { keepdims = true }
+
+local function value_at(position) return position * 7919 % 61 end
+
+local function filled(shape, dtype)
+  return gpu.array(list(size_of(shape), value_at), "i32"):astype(dtype):eval():reshape(shape)
+end
+
+local function flat(x) return x:astype("f64"):reshape({ x.size }):totable() end
+
+---The elements of `filled(shape):transpose(order)`, in row-major order.
+local function transposed(shape, order)
+  local strides = list(#shape, function(axis) return size_of({ table.unpack(shape, axis + 1) }) end)
+  return list(size_of(shape), function(position)
+    local rest, offset = position - 1, 0
+    for axis = #order, 1, -1 do
+      rest, offset = rest // shape[order[axis]], offset + rest % shape[order[axis]] * strides[order[axis]]
+    end
+    return value_at(offset + 1) + 0.0
+  end)
+end
+
+---Applies `fn` to each line of `filled(shape)` along an axis. It gives a list, or one number for the line.
+local function by_lines(shape, axis, fn)
+  local length, after, results = shape[axis], size_of({ table.unpack(shape, axis + 1) }), {}
+  for line = 0, size_of(shape) // length - 1 do
+    local first = line // after * after * length + line % after + 1
+    local result = fn(list(length, function(i) return value_at(first + (i - 1) * after) + 0.0 end))
+    if type(result) == "number" then results[line + 1] = result end
+    for i = 1, type(result) == "table" and length or 0 do results[first + (i - 1) * after] = result[i] end
+  end
+  return results
+end
+
+local function running_sums(line)
+  for i = 2, #line do line[i] = line[i - 1] + line[i] end
+  return line
+end
+
+local function sum(line) return running_sums(line)[#line] end
+
+local function first_greatest(line)
+  local best = 1
+  for i, value in ipairs(line) do best = value > line[best] and i or best end
+  return best + 0.0
+end
+
+local function variance(line)
+  local mean = sum({ table.unpack(line) }) / #line
+  return sum(list(#line, function(i) return (line[i] - mean) ^ 2 end)) / #line
+end
+
+local function softmax(line)
+  local greatest, total = line[first_greatest(line) // 1 | 0], 0
+  for _, value in ipairs(line) do total = total + math.exp(value - greatest) end
+  return list(#line, function(i) return math.exp(line[i] - greatest) / total end)
+end
+
+describe("the schedules #schedule", function()
+  helpers.each_device(function(device)
+    local is_cuda, has_blocks = device:find("^cuda"), device ~= "cpu"
+
+    local function takes(is_expected, schedule, fn)
+      if is_expected then return helpers.takes(schedule, fn) end
+      fn()
+    end
+
+    it("transpose any axes, short or long, through boxes", function()
+      for _, case in ipairs({
+        { { 2100, 3 }, { 2, 1 }, "f32" }, { { 3, 2100 }, { 2, 1 }, "f32" }, { { 130, 67 }, { 2, 1 }, "f32" },
+        { { 50, 43, 3 }, { 2, 1, 3 }, "u8" }, { { 9, 5, 7, 11, 6 }, { 5, 3, 1, 4, 2 }, "f16" },
+        { { 2, 70, 2, 33 }, { 4, 3, 2, 1 }, "f64" }, { { 5, 31, 40 }, { 3, 1, 2 }, "i64" },
+      }) do
+        local shape, order, dtype = table.unpack(case)
+        local view, copy = filled(shape, dtype):transpose(order), nil
+        takes(has_blocks, "map tiles", function() copy = view:copy():eval() end)
+        same(transposed(shape, order), flat(copy), dtype)
+      end
+    end)
+
+    it("update an array in place from a transpose, once for each element, and name the one that fails", function()
+      local x, turned = filled({ 67, 130 }, "f32"), filled({ 130, 67 }, "f32"):transpose():flip(1):flip(2)
+      local others = transposed({ 130, 67 }, { 2, 1 })
+      takes(has_blocks, "map tiles", function() x:apply("x + y", turned) end)
+      same(list(#others, function(i) return value_at(i) + others[#others + 1 - i] end), flat(x))
+      local divisors = gpu.ones({ 130, 67 }, "i32")
+      divisors:set(100, 66, 0)
+      helpers.raises(function() divisors:transpose():map("1 // x"):totable() end, "index {66, 100}")
+    end)
+
+    it("move vectors that straddle two rows", function()
+      for _, dtype in ipairs({ "u8", "f32" }) do
+        local x = filled({ 200, 39 }, dtype):slice(2, 2, -2):slice(1, 1, -1, 2)
+        local halves, column = x:slice(2, 1, -1, 2), filled({ 100, 1 }, dtype)
+        local function expected(width, step)
+          return list(100 * width, function(i)
+            return value_at((i - 1) // width * 78 + (i - 1) % width * step + 2) + value_at((i - 1) // width + 1) + 0.0
+          end)
+        end
+        same(expected(37, 1), flat((x + column):eval()))
+        same(expected(19, 2), flat((halves + column):eval()))
+      end
+    end)
+
+    it("reduce a middle axis, whatever comes after it", function()
+      for _, shape in ipairs({ { 5, 300, 3 }, { 3, 70, 68 }, { 90, 2, 5 }, { 2, 9, 260 }, { 1, 5000, 2 }, { 7, 130, 1 } }) do
+        local x = filled(shape, "f32")
+        same(by_lines(shape, 2, sum), flat(x:sum(2)))
+        same(by_lines(shape, 2, first_greatest), flat(x:argmax(2)))
+        close(by_lines(shape, 2, variance), flat(x:var(2)), 1e-5)
+      end
+    end)
+
+    it("find a variance in one pass on a GPU, without cancellation", function()
+      local x, found = (filled({ 70001 }, "f32") + 1e6):eval(), nil
+      local launches = helpers.launches(function() found = x:var() end)
+      if is_cuda then assert.are.equal(1, launches) end
+      close(variance(list(#x, value_at)), found, 1e-4)
+      same(0.0, gpu.full({ 3, 1001 }, 0.125, "f32"):var())
+      close(2 * variance(list(500, value_at)), (filled({ 500 }, "f64") * gpu.complex(1, 1)):var(), 1e-12)
+      same({ 0 / 0, 0.25, 0 / 0 }, gpu.array({ { 1, 1 / 0 }, { 1, 2 }, { 0 / 0, 1 } }):var(2))
+    end)
+
+    it("scan short rows end to end, and long ones of odd length", function()
+      for _, case in ipairs({ { 2, "f32" }, { 16, "f32" }, { 45, "f32" }, { 300, "f32" }, { 7, "u8" }, { 4099, "f32" } }) do
+        local shape, sums = { 40000 // case[1] // 2 + 1, case[1] }, nil
+        local x = filled(shape, case[2])
+        takes(is_cuda and case[1] <= 512, "scan rows", function() sums = x:cumsum(2):eval() end)
+        same(by_lines(shape, 2, running_sums), flat(sums))
+      end
+      local turned = filled({ 300, 256 }, "f32"):transpose()
+      same(by_lines({ 300, 256 }, 1, running_sums), flat(turned:cumsum(2):transpose()))
+    end)
+
+    it("fuse a softmax of very short rows, very long ones, or a short axis in the middle", function()
+      for _, shape in ipairs({ { 1100, 3, 1 }, { 700, 8, 1 }, { 300, 10, 1 }, { 70, 77, 1 }, { 9, 5, 70 }, { 2, 30, 130 },
+        { 3, 20000, 1 }, { 2, 33001, 1 } }) do
+        local x, result = filled(shape, "f32"), nil
+        local schedules = helpers.schedules(function()
+          local e = gpu.exp(x - x:max(2, KEEP))
+          result = (e / e:sum(2, KEEP)):eval()
+        end)
+        if is_cuda then same({ "fused rows" }, schedules) end
+        close(by_lines(shape, 2, softmax), flat(result), 1e-5, 0)
+      end
+    end)
+
+    it("still give the reductions of short rows that were fused, from the values of the time", function()
+      local x = filled({ 20000, 6 }, "f32")
+      local totals = x:sum(2, KEEP)
+      x:assign(x / totals)
+      same(by_lines({ 20000, 6 }, 2, sum), flat(totals))
+    end)
+
+    it("compress by packed masks, at any length and density", function()
+      for _, dtype in ipairs({ "u8", "f32", "c128" }) do
+        for _, case in ipairs({ { 31, 30 }, { 4096, 0 }, { 70001, 30 }, { 70001, 60 }, { 100, 61 } }) do
+          local count, least, expected, places = case[1], case[2], {}, {}
+          for i = 1, count do
+            if value_at(i) >= least then expected[#expected + 1], places[#places + 1] = value_at(i) + 0.0, i end
+          end
+          local mask, picked = filled({ count }, "i32"):ge(least), nil
+          takes(#expected > 0, "pick", function() picked = filled({ count }, dtype):compress(mask) end)
+          same(expected, flat(gpu.real(picked)))
+          same(places, mask:nonzero())
+        end
+      end
+    end)
+
+    it("run a deep stencil several planes at a time", function()
+      local shape = { 18, 5, 12 }
+      local function at(i, j, k) return value_at((i % 18 * 5 + j % 5) * 12 + k % 12 + 1) end
+      same(list(size_of(shape), function(n)
+        local i, j, k = (n - 1) // 60, (n - 1) // 12, n - 1
+        return at(i - 1, j, k) + 2 * at(i + 1, j, k) + 3 * at(i, j - 1, k) + 4 * at(i, j, k + 1) + 0.0
+      end), flat(filled(shape, "f32"):stencil(function(near)
+        return near(-1, 0, 0) + 2 * near(1, 0, 0) + 3 * near(0, -1, 0) + 4 * near(0, 0, 1)
+      end, { boundary = "periodic" })))
+    end)
+  end)
+end)

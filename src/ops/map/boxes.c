@@ -1,0 +1,206 @@
+/* Chooses the leaves that are transposed, and the sides of their box. */
+#include "ops/map/boxes.h"
+
+#include "runtime/launch/sizing.h"
+#include "runtime/launch/walk.h"
+
+#include <stdlib.h>
+
+enum { MOST_THREADS = 512, LEAST_THREADS = 128, MAX_OPERANDS = 16, LEAST_ELEMENTS = 512 };
+
+/* The limits on what one thread holds, over all its elements. */
+enum { MOST_ITEMS = 16, HELD_BYTES = 32, HELD_REGISTERS = 40, MAX_UNROLLED_COST = 2048 };
+
+/* A leaf is read well enough in the results' order if its runs have this many bytes. */
+enum { GOOD_RUN_BYTES = 256, CACHED_SHARE = 8 };
+
+/* Axes, from the fastest. */
+typedef struct {
+  int count, axes[MAX_DIMENSIONS];
+} Order;
+
+static int64_t stride_in(const Access *access, int axis) {
+  return llabs(access->axes[axis].stride);
+}
+
+/* Leaves out the axes that the access is broadcast along. */
+static Order order_of(const Fusion *fusion, const Access *access) {
+  Order order = {0};
+  for (int axis = fusion->space.ndim; axis-- > 0;) {
+    if (!stride_in(access, axis)) continue;
+    int at = order.count++;
+    for (; at > 0 && stride_in(access, order.axes[at - 1]) > stride_in(access, axis); at--)
+      order.axes[at] = order.axes[at - 1];
+    order.axes[at] = axis;
+  }
+  return order;
+}
+
+/* Returns the first axis at which a leaf's order departs from the results', or -1 if that costs
+ * little. */
+static int departure(const Fusion *fusion, const Place *place) {
+  if (place->buffer == NO_BUFFER) return -1;
+  Order order = order_of(fusion, &place->access);
+  int64_t reach = 1, run = buffer_element_size(fusion, place->buffer);
+  for (int i = 0; i < order.count; i++) reach *= fusion->space.extent[order.axes[i]];
+  if (reach <= shape_size(&fusion->space) / CACHED_SHARE) return -1;
+  for (int i = 0; i < order.count && run < GOOD_RUN_BYTES; i++) {
+    for (int later = i + 1; later < order.count; later++)
+      if (order.axes[later] > order.axes[i]) return order.axes[i];
+    run *= fusion->space.extent[order.axes[i]];
+  }
+  return -1;
+}
+
+static int64_t volume_of(const Fusion *fusion, const uint32_t *sides) {
+  int64_t volume = 1;
+  for (int axis = 0; axis < fusion->space.ndim; axis++) volume *= sides[axis];
+  return volume;
+}
+
+/* Returns the first axis that the box does not cover, or -1, and the length of the box's runs. */
+static int open_axis(const Fusion *fusion, const Order *order, const uint32_t *sides, int64_t *run) {
+  *run = 1;
+  for (int i = 0; i < order->count; i++) {
+    int axis = order->axes[i];
+    *run *= sides[axis];
+    if (sides[axis] < fusion->space.extent[axis]) return axis;
+  }
+  return -1;
+}
+
+/* Lengthens a side to about `wanted`, within the capacity. The last box along an axis overlaps the
+ * one before, so a side that would repeat much is shortened. Returns whether it grew. */
+static bool lengthen(const Fusion *fusion, uint32_t *sides, int axis, int64_t wanted, int64_t capacity) {
+  int64_t extent = fusion->space.extent[axis], old = sides[axis];
+  int64_t room = capacity / (volume_of(fusion, sides) / old);
+  int64_t side = 2 * extent <= 3 * wanted && extent <= room ? extent : clamp(wanted, 1, room);
+  if (side < extent && side > 32) side -= side % 32;
+  int64_t boxes = divide_up(extent, side);
+  if (boxes * side > extent + extent / 8) side = divide_up(extent, boxes);
+  if (side > old) sides[axis] = (uint32_t)side;
+  return side > old;
+}
+
+/* Keeps lengthening the shorter of the two kinds of run. */
+static void choose_sides(const Fusion *fusion, const Order orders[2], uint32_t *sides, int64_t capacity) {
+  for (int axis = 0; axis < fusion->space.ndim; axis++) sides[axis] = 1;
+  for (bool is_stuck[2] = {false, false}; !is_stuck[0] || !is_stuck[1];) {
+    int64_t runs[2];
+    int open[2] = {open_axis(fusion, &orders[0], sides, &runs[0]), open_axis(fusion, &orders[1], sides, &runs[1])};
+    int which = is_stuck[0] || (!is_stuck[1] && runs[1] <= runs[0]), axis = open[which];
+    is_stuck[which] = axis < 0 || !lengthen(fusion, sides, axis, 2 * (int64_t)sides[axis], capacity);
+  }
+}
+
+/* Keeps the axes that the box spans, and appends those that the order lacks. */
+static Order within_box(const Order *order, const Order *all, const uint32_t *sides) {
+  Order kept = {0};
+  unsigned seen = 0;
+  for (int i = 0; i < order->count + all->count; i++) {
+    int axis = i < order->count ? order->axes[i] : all->axes[i - order->count];
+    if (sides[axis] > 1 && !(seen >> axis & 1)) kept.axes[kept.count++] = axis;
+    seen |= 1U << axis;
+  }
+  return kept;
+}
+
+static void add_reciprocals(Fusion *fusion, const Order *order, const uint32_t *sides) {
+  for (int64_t i = 0, faster = 1; i < order->count; faster *= sides[order->axes[i++]])
+    fusion_add_word(fusion, divide_up(INT64_C(1) << 32, faster));
+}
+
+static void add_factors(Fusion *fusion, const Order *order, const uint32_t *sides, const Access *access) {
+  for (int64_t i = 0, carried = 0; i < order->count; i++) {
+    int64_t stride = access->axes[order->axes[i]].stride;
+    fusion_add_word(fusion, stride - carried);
+    carried = stride * sides[order->axes[i]];
+  }
+}
+
+/* The tile is in the results' order. The stride that the leaves run along is an odd multiple of the
+ * run that both orders share, which avoids bank conflicts. */
+static Access lay_out_tile(const Order *reading, const Order *writing, const uint32_t *sides) {
+  Access tile = {0};
+  int64_t stride = 1, common = 1;
+  int shared = 0;
+  for (; shared < reading->count && reading->axes[shared] == writing->axes[shared]; shared++)
+    common *= sides[reading->axes[shared]];
+  for (int i = 0; i < writing->count; i++) {
+    int axis = writing->axes[i];
+    if (shared < reading->count && axis == reading->axes[shared] && stride >= PADDING_SHARE * common)
+      stride = (stride / common | 1) * common;
+    tile.axes[axis].stride = stride;
+    stride *= sides[axis];
+  }
+  return tile;
+}
+
+static void add_words(Fusion *fusion, const Order orders[2], const Tiling *tiling, BoxForm *box) {
+  const uint32_t *sides = tiling->sides;
+  Order reading = within_box(&orders[0], &orders[1], sides), writing = within_box(&orders[1], &orders[1], sides);
+  Access tile = lay_out_tile(&reading, &writing, sides);
+  box->word = fusion_add_word(fusion, volume_of(fusion, sides));
+  for (int axis = 0; axis < fusion->space.ndim; axis++) {
+    fusion_add_word(fusion, sides[axis]);
+    box->spanned |= (sides[axis] > 1) << axis;
+    box->cut |= (sides[axis] > 1 && sides[axis] < fusion->space.extent[axis]) << axis;
+  }
+  add_reciprocals(fusion, &reading, sides);
+  add_factors(fusion, &reading, sides, &tile);
+  add_reciprocals(fusion, &writing, sides);
+  add_factors(fusion, &writing, sides, &tile);
+  for (uint32_t i = 0; i < fusion->places.count; i++)
+    add_factors(fusion, tiling->transposed >> i & 1 ? &reading : &writing, sides, &fusion->places.items[i].access);
+}
+
+static bool any_wraps(const Fusion *fusion) {
+  VEC_EACH (place, fusion->places)
+    for (int axis = 0; axis < fusion->space.ndim; axis++)
+      if (place->access.axes[axis].jump) return true;
+  return false;
+}
+
+static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t transposed, MapPlan *plan) {
+  uint32_t staged = 0, registers = 0;
+  for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
+    uint32_t size = buffer_element_size(fusion, fusion->kernel.leaves.items[leaf]);
+    staged += transposed >> leaf & 1 ? size : 0;
+    registers += (size + 3) / 4;
+  }
+  uint32_t items = MOST_ITEMS, threads = MOST_THREADS, cost = facts.cost + 8 * fusion->places.count;
+  while (items > 1 && ((items > 4 && items * staged > HELD_BYTES * (staged > 4 ? 2 : 1)) ||
+                       items * registers > HELD_REGISTERS || items * cost > MAX_UNROLLED_COST))
+    items /= 2;
+  uint32_t room = fusion->target->max_shared_bytes / (PADDING_SHARE + 1) * PADDING_SHARE;
+  while (threads > fusion->target->max_block_threads || threads * items * staged > room) threads /= 2;
+  if (getenv("BOX_THREADS") && threads == 512) threads = 256;
+  plan->threads = threads;
+  plan->vector = items;
+}
+
+bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch) {
+  if (facts.loops || facts.writes_arrays || facts.has_locals || fusion->kernel.results.count == 0 ||
+      fusion->places.count > MAX_OPERANDS || shape_size(&fusion->space) < LEAST_ELEMENTS || any_wraps(fusion))
+    return false;
+  Tiling tiling = {0};
+  Order orders[2] = {{0}, {0}}; /* of the first transposed leaf, and of the results */
+  for (int leaf = 0, first = -1; leaf < (int)fusion->kernel.leaves.count; leaf++) {
+    int axis = departure(fusion, &fusion->places.items[leaf]);
+    if (axis < 0 || (first >= 0 && axis != first)) continue;
+    if (first < 0) orders[0] = order_of(fusion, &fusion->places.items[leaf].access);
+    first = axis;
+    tiling.transposed |= UINT64_C(1) << leaf;
+  }
+  if (!tiling.transposed) return false;
+  MapPlan own = *plan;
+  choose_block(fusion, facts, tiling.transposed, &own);
+  if (own.threads < LEAST_THREADS) return false;
+  *plan = own;
+  for (int axis = fusion->space.ndim; axis-- > 0;) orders[1].axes[orders[1].count++] = axis;
+  choose_sides(fusion, orders, tiling.sides, (int64_t)plan->threads * plan->vector);
+  uint64_t boxes = (uint64_t)walk_build(fusion, tiling);
+  add_words(fusion, orders, &tiling, &plan->box);
+  *dispatch = (Dispatch){"map tiles", print_map_boxes, .grid = {boxes, 1, 1}, .block = {plan->threads, 1, 1}};
+  return true;
+}

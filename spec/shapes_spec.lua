@@ -173,6 +173,21 @@ describe("the schedules #schedule", function()
       end
     end)
 
+    it("take whole rows as vectors, at any alignment, and name the first bad index", function()
+      for _, case in ipairs({ { 32, "f32" }, { 69, "u8" }, { 5, "f64" }, { 9, "c64" } }) do
+        local width, x, taken = case[1], filled({ 2, 50, case[1] }, case[2]), nil
+        local picks = list(131, function(i) return i * 17 % 50 + 1 end)
+        local indices = gpu.array(picks)
+        takes(has_blocks, "row copies", function() taken = x:take(indices, 2):eval() end)
+        same(list(2 * #picks * width, function(n)
+          local row = (n - 1) // width
+          return value_at((row // #picks * 50 + picks[row % #picks + 1] - 1) * width + (n - 1) % width + 1) + 0.0
+        end), flat(gpu.real(taken)))
+        indices[100], indices[120] = 51, 0
+        helpers.raises(function() x:take(indices, 2):totable() end, "index 51", "index {1, 100, 1}")
+      end
+    end)
+
     it("run a deep stencil several planes at a time", function()
       local shape = { 18, 5, 12 }
       local function at(i, j, k) return value_at((i % 18 * 5 + j % 5) * 12 + k % 12 + 1) end

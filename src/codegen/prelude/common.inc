@@ -61,11 +61,14 @@ GF_INLINE $ gf_store_$($ x) { return x; }
 
 GF_INLINE bool gf_load_boolean(boolean x) { return x != 0; }
 
+/* A conditional here would become a branch around the float operation, and stop vectorisation. */
+GF_INLINE u32 gf_blend(bool condition, u32 yes, u32 no) { return no ^ ((no ^ yes) & -(u32)condition); }
+
 GF_INLINE f32 gf_load_f16(f16 x) {
   u32 size = x & 0x7FFFu;
   u32 normal = (size << 13) + (size >= 0x7C00u ? 0x70000000u : 0x38000000u);
   u32 subnormal = gf_bits((f32)(i32)size * 0x1p-24f);
-  return gf_from_bits_f32((size < 0x400u ? subnormal : normal) | (x & 0x8000u) << 16);
+  return gf_from_bits_f32(gf_blend(size < 0x400u, subnormal, normal) | (x & 0x8000u) << 16);
 }
 
 /* Adding 0.5f rounds a subnormal result, and leaves its bits in the low end of the mantissa. */
@@ -73,9 +76,9 @@ GF_INLINE f16 gf_store_f16(f32 x) {
   u32 size = gf_bits(x) & 0x7FFFFFFFu;
   u32 normal = (size - 0x38000000u + 0xFFFu + (size >> 13 & 1)) >> 13;
   u32 subnormal = gf_bits(gf_from_bits_f32(size) + 0.5f) - 0x3F000000u;
-  u32 finite = size < 0x38800000u ? subnormal : normal;
+  u32 finite = gf_blend(size < 0x38800000u, subnormal, normal);
   u32 beyond = size > 0x7F800000u ? 0x7E00u : 0x7C00u;
-  return (f16)((size < 0x47800000u ? finite : beyond) | (gf_bits(x) >> 16 & 0x8000u));
+  return (f16)(gf_blend(size < 0x47800000u, finite, beyond) | (gf_bits(x) >> 16 & 0x8000u));
 }
 
 GF_INLINE f32 gf_load_bf16(bf16 x) { return gf_from_bits_f32((u32)x << 16); }

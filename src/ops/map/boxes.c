@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-enum { MOST_THREADS = 512, LEAST_THREADS = 128, MAX_OPERANDS = 16, LEAST_ELEMENTS = 512 };
+enum { MOST_THREADS = 512, LEAST_THREADS = 128, MAX_OPERANDS = BOX_LISTS - OPERAND_FACTORS, LEAST_ELEMENTS = 512 };
 
 /* The limits on what one thread holds, over all its elements. */
 enum { MOST_ITEMS = 16, HELD_BYTES = 32, HELD_REGISTERS = 40, MAX_UNROLLED_COST = 2048 };
 
 /* A leaf is read well enough in the results' order if its runs have this many bytes. */
-enum { GOOD_RUN_BYTES = 256, CACHED_SHARE = 8 };
+enum { GOOD_RUN_BYTES = 256, ENOUGH_RUN = 48, CACHED_SHARE = 8 };
 
 /* Axes, from the fastest. */
 typedef struct {
@@ -82,12 +82,15 @@ static bool lengthen(const Fusion *fusion, uint32_t *sides, int axis, int64_t wa
   return side > old;
 }
 
-/* Keeps lengthening the shorter of the two kinds of run. */
+/* Keeps lengthening the shorter of the two kinds of run. Every axis costs arithmetic, so runs that are
+ * long enough do not take on another while the others can still grow. */
 static void choose_sides(const Fusion *fusion, const Order orders[2], uint32_t *sides, int64_t capacity) {
   for (int axis = 0; axis < fusion->space.ndim; axis++) sides[axis] = 1;
   for (bool is_stuck[2] = {false, false}; !is_stuck[0] || !is_stuck[1];) {
     int64_t runs[2];
     int open[2] = {open_axis(fusion, &orders[0], sides, &runs[0]), open_axis(fusion, &orders[1], sides, &runs[1])};
+    for (int i = 0; i < 2; i++)
+      if (open[i] >= 0 && sides[open[i]] == 1 && runs[i] >= ENOUGH_RUN) runs[i] = INT32_MAX;
     int which = is_stuck[0] || (!is_stuck[1] && runs[1] <= runs[0]), axis = open[which];
     is_stuck[which] = axis < 0 || !lengthen(fusion, sides, axis, 2 * (int64_t)sides[axis], capacity);
   }
@@ -110,12 +113,16 @@ static void add_reciprocals(Fusion *fusion, const Order *order, const uint32_t *
     fusion_add_word(fusion, divide_up(INT64_C(1) << 32, faster));
 }
 
-static void add_factors(Fusion *fusion, const Order *order, const uint32_t *sides, const Access *access) {
+/* Returns a bit for each factor that is not 0. */
+static uint8_t add_factors(Fusion *fusion, const Order *order, const uint32_t *sides, const Access *access) {
+  unsigned terms = 0;
   for (int64_t i = 0, carried = 0; i < order->count; i++) {
     int64_t stride = access->axes[order->axes[i]].stride;
     fusion_add_word(fusion, stride - carried);
+    terms |= (unsigned)(stride != carried) << i;
     carried = stride * sides[order->axes[i]];
   }
+  return (uint8_t)terms;
 }
 
 /* The tile is in the results' order. The stride that the leaves run along is an odd multiple of the
@@ -147,11 +154,11 @@ static void add_words(Fusion *fusion, const Order orders[2], const Tiling *tilin
     box->cut |= (sides[axis] > 1 && sides[axis] < fusion->space.extent[axis]) << axis;
   }
   add_reciprocals(fusion, &reading, sides);
-  add_factors(fusion, &reading, sides, &tile);
+  box->terms[READ_CELLS] = add_factors(fusion, &reading, sides, &tile);
   add_reciprocals(fusion, &writing, sides);
-  add_factors(fusion, &writing, sides, &tile);
+  box->terms[WRITE_CELLS] = add_factors(fusion, &writing, sides, &tile);
   for (uint32_t i = 0; i < fusion->places.count; i++)
-    add_factors(fusion, tiling->transposed >> i & 1 ? &reading : &writing, sides, &fusion->places.items[i].access);
+    box->terms[OPERAND_FACTORS + i] = add_factors(fusion, tiling->transposed >> i & 1 ? &reading : &writing, sides, &fusion->places.items[i].access);
 }
 
 static bool any_wraps(const Fusion *fusion) {
@@ -174,7 +181,6 @@ static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t tran
     items /= 2;
   uint32_t room = fusion->target->max_shared_bytes / (PADDING_SHARE + 1) * PADDING_SHARE;
   while (threads > fusion->target->max_block_threads || threads * items * staged > room) threads /= 2;
-  if (getenv("BOX_THREADS") && threads == 512) threads = 256;
   plan->threads = threads;
   plan->vector = items;
 }

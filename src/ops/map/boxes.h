@@ -4,7 +4,7 @@
  *
  * In either order, let q[k] be an element's number in the box, divided by the product of the sides
  * of the k fastest axes. Any offset is then a sum of multiples of the q[k]. The host works out the
- * reciprocals and the factors, so one kernel serves every shape and order of the leaves. */
+ * reciprocals and the factors, so one kernel serves many shapes and orders of the leaves. */
 #ifndef GPUFUNC_OPS_MAP_BOXES_H
 #define GPUFUNC_OPS_MAP_BOXES_H
 

@@ -1,7 +1,8 @@
-/* Chooses the block sizes of the cooperative, strip and lockstep schedules. */
+/* Chooses the block sizes of the schedules for functions that index arrays themselves. */
 #include "ops/map/indexing_plans.h"
 
 #include "codegen/gpu/cooperation.h"
+#include "ops/ops.h"
 #include "runtime/launch/sizing.h"
 #include "runtime/launch/walk.h"
 
@@ -49,6 +50,25 @@ bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
   *dispatch = (Dispatch){runs_in_rounds(fusion->root->program) ? "cooperative rounds" : "cooperative",
                          print_map_blocks, .grid = {(uint64_t)walk_build(fusion, (Tiling){0}), 1, 1},
                          .block = {block->threads, 1, 1}};
+  return true;
+}
+
+/* The last parameter of a `take` is the source's stride along the last axis, unless that is the indices'. */
+bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
+  const Node *root = fusion->root;
+  const Program *program = root->program;
+  int last = fusion->space.ndim - 1;
+  if (root->op != &array_ops[OP_TAKE] || !root->check || fusion->visits.count > 1 ||
+      !(root->facts.indices >> (root->shape.ndim - 1) & 1) || root->shape.extent[root->shape.ndim - 1] != fusion->space.extent[last])
+    return false;
+  DType dtype = program->outputs.items[0];
+  uint32_t vector = VECTOR_BYTES / dtypes[dtype].size;
+  if (vector == 1 || fusion->space.extent[last] < vector ||
+      root->params[program->params.count - 1].i != (dtype == dtype_component(dtype) ? 1 : 2))
+    return false;
+  plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, LOCKSTEP_THREADS);
+  plan->vector = vector;
+  *dispatch = dispatch_of(fusion, "row copies", print_map_row_copies, plan->threads, vector * ROW_COPIES);
   return true;
 }
 

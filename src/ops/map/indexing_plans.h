@@ -8,6 +8,7 @@
 
 /* For loops that run in strips: see codegen/gpu/strip.h. */
 bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
+bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
 bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch);
 
 /* For a kernel without branches: see ops/map/print_lockstep.c. */

@@ -4,18 +4,21 @@
 
 #include "codegen/address.h"
 
-/* See boxes.h. These are bit sets of the space's axes. */
+enum { BOX_LISTS = 16 };
+
+/* See boxes.h. `spanned` and `cut` are bit sets of the space's axes. */
 typedef struct {
   uint32_t word;
   uint16_t spanned; /* the box is longer than 1 along them */
   uint16_t cut;     /* it is, and there are several boxes along them */
+  uint8_t terms[BOX_LISTS]; /* for each list of factors, a bit for each that is not 0 */
 } BoxForm;
 
 typedef struct {
   const Walk *walk;    /* its addresses are the leaves, and then one for each result */
   uint32_t threads;    /* in a block */
   uint32_t vector;     /* elements for each thread */
-  uint32_t tile;       /* the side of a tile */
+  uint32_t tile;       /* the side of a tile, on the CPU */
   int32_t tile_axis;   /* a tile spans this and the last axis */
   uint32_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
   uint32_t has_long_rows; /* a vector spans at most two rows, and no operand wraps along them */
@@ -39,8 +42,9 @@ SchedulePrinter print_map_blocks;
 /* For GPUs, when the only step has no branches and no results, and writes arrays itself. */
 SchedulePrinter print_map_lockstep;
 
-/* For GPUs: each block computes a square tile, and transposes leaves through shared memory. */
-SchedulePrinter print_map_tiles;
+/* For GPUs, when the only step is a `take` of contiguous rows. A thread copies ROW_COPIES vectors. */
+SchedulePrinter print_map_row_copies;
+enum { ROW_COPIES = 2 };
 
 /* x0, x1... for the leaves' addresses, and y0, y1... for the results'. */
 static inline const char *map_operand_name(Printer *printer, const Kernel *kernel,

@@ -54,7 +54,8 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
     bytes += size;
   }
   if (bytes < state && (job->is_scan || form->state.sums > 1)) bytes = state;
-  if (bytes < state / 2 && form->by_columns) bytes = state / 2;
+  if (bytes < state / 4 && form->by_columns) bytes = state / 4;
+  job->widest = widest;
   int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
   int64_t most = clamp(MAX_UNROLLED_COST / job->cost, 1, fitting);
@@ -62,7 +63,7 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
   while (form->vector < MAX_VECTOR && form->vector < most_vector && 2 * form->vector * widest <= VECTOR_BYTES &&
          2 * form->vector <= most)
     form->vector *= 2;
-  while (form->unroll < MAX_UNROLL && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
+  while (form->unroll < (form->by_columns ? MAX_TILE : MAX_UNROLL) && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
   form->threads = BLOCK_THREADS;
   while (form->threads > fusion->target->max_block_threads) form->threads /= 2;
   job->words[WORD_ALIGNED_STRIDES] = vectors_are_aligned(fusion, job);

@@ -21,6 +21,7 @@ struct ReduceJob {
    * epilogue does not change the order of the additions. */
   int64_t cost;             /* of one element, in additions */
   uint64_t epilogue_leaves; /* a bit for each leaf that only the epilogue reads */
+  uint32_t widest;          /* the size of the largest of the others, once a tile is chosen */
   ReduceForm form;
   int64_t words[SCHEDULE_WORD_COUNT]; /* LINES and LENGTH are known before planning */
   Dispatch dispatch;

@@ -62,6 +62,12 @@ static bool is_flat(const ReducePrinter *reducer) {
   return true;
 }
 
+static bool reads_arrays(const Kernel *kernel) {
+  VEC_EACH (step, kernel->steps)
+    if (step->program->arrays.count > 0 || step->facts.has_locals) return true;
+  return false;
+}
+
 static void print_constants(const ReducePrinter *reducer) {
   static const char *const WORDS[] = {SCHEDULE_WORDS(WORD_NAME)};
   Text *out = reducer->out;
@@ -78,6 +84,8 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "IS_FLAT", is_flat(reducer));
   define(out, "HAS_EPILOGUE", form->has_epilogue);
   define(out, "HAS_SIDE_OUTPUTS", reducer->side_count > 0);
+  ProgramFacts facts = kernel_facts(reducer->kernel);
+  define(out, "IS_PLAIN", !kernel_can_fail(reducer->kernel) && !facts.loops && !reads_arrays(reducer->kernel));
   define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
@@ -259,7 +267,7 @@ static void print_entry(const ReducePrinter *reducer) {
     text_line(out, "const i64 item = (i64)GF_BLOCK * THREADS + GF_THREAD;");
     text_line(out, "schedule(IN_SCOPE, item, item + 1);");
   } else {
-    text_line(out, "GF_SHARED State shared[THREADS];");
+    text_line(out, "GF_SHARED State shared[THREADS * (BY_COLUMNS ? VECTOR : 1)];");
     text_line(out, "schedule(IN_SCOPE, shared);");
   }
   print_entry_end(reducer->printer, reducer->kernel);

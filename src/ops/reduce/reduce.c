@@ -11,6 +11,7 @@
 #include "runtime/memory/workspace.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* These are for GPUs. A thread adds at most MAX_CHAIN tiles sequentially, which bounds the rounding
  * error. */
@@ -18,8 +19,9 @@ enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
 enum { SIDE_OUTPUT_TILE_BYTES = 96, MAX_SIDE_OUTPUT_CHAIN = 16 };
 enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
-enum { SHORT_LANES = 8, MAX_SLOT_BITS = 4, NARROW_SLOT_BITS = 3 };
-enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
+enum { SHORT_LANES = 8, SHORT_COLUMN = 8, RUN_BYTES = 256, HELD_BYTES = 96 };
+#define TILES_PER_LANE (getenv("TPL") ? atoi(getenv("TPL")) : 4)
+enum { LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* These are for CPUs. */
 enum { LOOP_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
@@ -29,24 +31,56 @@ static int64_t threads_to_fill(const Fusion *fusion) {
   return (int64_t)fusion->context->device->processors * THREADS_PER_PROCESSOR;
 }
 
+/* Returns the logarithm of the number of slots that lie side by side: enough for long runs of memory,
+ * unless that leaves too many idle at the end of a row. */
+static int64_t choose_side(const Fusion *fusion, const ReduceJob *job, int64_t rows, int64_t vectors) {
+  int64_t bytes = (int64_t)job->form.vector * job->widest;
+  /* With few groups, each has many parts, and needs more lanes to combine them. */
+  bool is_narrow = rows * vectors * bytes / RUN_BYTES < fusion->context->device->processors / 4;
+  int64_t bits = clamp(bits_for(clamp((is_narrow ? RUN_BYTES / 2 : RUN_BYTES) / bytes, 1, vectors)), 0,
+                       bits_for(job->form.threads / 2));
+  while (bytes << bits > RUN_BYTES / 2 && divide_up(vectors, INT64_C(1) << bits) << bits > vectors + vectors / 4) bits--;
+  return bits;
+}
+
+/* Whether each line's next element comes straight after a row of the last axis. */
+static bool rows_follow_lines(const Fusion *fusion, const ReduceJob *job) {
+  int last = fusion->space.ndim - 1;
+  const AccessAxis *axes = fusion->places.items[0].access.axes;
+  return job->form.outer_rank == last || job->form.outer_rank == 0 ||
+         llabs(axes[job->form.outer_rank - 1].stride) < llabs(axes[last - 1].stride);
+}
+
 /* Lanes must be combined, so there are only as many as it takes to fill the device, and to give a
  * short row's loads their neighbours. Returns how many slots the lines need. */
 static int64_t spread_columns(const Fusion *fusion, ReduceJob *job) {
   int64_t width = fusion->space.extent[fusion->space.ndim - 1], rows = job->words[WORD_LINES] / width;
-  int64_t vectors = divide_up(width, job->form.vector), thread_bits = bits_for(job->form.threads);
-  /* With few groups, each has many parts, and needs more lanes to combine them. */
-  bool is_narrow = rows * vectors >> MAX_SLOT_BITS < fusion->context->device->processors / 4;
-  bool is_ragged = vectors > 1 << MAX_SLOT_BITS && vectors < 4 << MAX_SLOT_BITS && (vectors - 1) % 16 < 8;
-  int64_t side_bits = clamp(bits_for(vectors), 0, is_narrow || is_ragged ? NARROW_SLOT_BITS : MAX_SLOT_BITS);
-  side_bits = clamp(side_bits, 0, thread_bits);
-  int64_t wanted = bits_for(divide_up(2 * threads_to_fill(fusion), rows * vectors));
-  if (wanted < NARROW_SLOT_BITS - side_bits) wanted = NARROW_SLOT_BITS - side_bits;
-  int64_t lane_bits = clamp(clamp(wanted, 0, thread_bits - side_bits), 0,
-                            bits_for(divide_up(job->words[WORD_LENGTH], job->form.unroll)));
+  int64_t vectors = divide_up(width, job->form.vector), side_bits = choose_side(fusion, job, rows, vectors);
+  int64_t wanted = bits_for(divide_up(threads_to_fill(fusion), rows * vectors));
+  if (rows_follow_lines(fusion, job))
+    wanted = clamp(bits_for(RUN_BYTES / 2 / (width * job->widest)), wanted, INT64_MAX);
+  int64_t lane_bits = clamp(clamp(wanted, 0, bits_for(job->form.threads) - side_bits), 0,
+                            bits_for(job->words[WORD_LENGTH] / job->form.unroll / 2 + 1));
   if (lane_bits == 0) side_bits = 0;
+  int64_t chunks = divide_up(vectors, INT64_C(1) << side_bits);
   job->words[WORD_LANE_BITS] = lane_bits;
   job->words[WORD_COLUMN_BITS] = side_bits;
-  return rows * divide_up(vectors, INT64_C(1) << side_bits) << side_bits;
+  job->words[WORD_PER_CHUNK] = (int64_t)(UINT64_MAX / (uint64_t)chunks + 1);
+  return rows * chunks << side_bits;
+}
+
+/* Columns that do not make whole vectors are read one to a thread, unless their lines are too short to keep
+ * enough loads in flight. */
+static void choose_tile(const Fusion *fusion, ReduceJob *job) {
+  ReduceForm *form = &job->form;
+  uint32_t bytes = !fusion->target->has_fences ? UNFENCED_TILE_BYTES : job->side_count ? SIDE_OUTPUT_TILE_BYTES : TILE_BYTES;
+  int64_t width = fusion->space.extent[fusion->space.ndim - 1], length = job->words[WORD_LENGTH];
+  int64_t most = job->words[WORD_LINES] > 1 ? width : INT64_MAX;
+  if (form->by_columns) most = clamp(INT64_C(1) << (bits_for(HELD_BYTES / reduce_state_bytes(form, &fusion->kernel) + 1) - 1), 1, width);
+  reduce_job_choose_tile(fusion, job, bytes, most);
+  if (!form->by_columns) return;
+  if (width % form->vector != 0 && length >= SHORT_COLUMN && !getenv("COLV")) reduce_job_choose_tile(fusion, job, bytes, 1);
+  while (form->unroll >= 2 * length && form->unroll > 4) form->unroll /= 2;
 }
 
 /* Combining the lanes costs as much as a tile, so when there are many rows each lane takes several
@@ -73,10 +107,7 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
-  uint32_t tile_bytes = job->side_count ? SIDE_OUTPUT_TILE_BYTES : TILE_BYTES;
-  reduce_job_choose_tile(fusion, job,
-                         fusion->target->has_fences ? tile_bytes : UNFENCED_TILE_BYTES,
-   lines > 1 ? fusion->space.extent[fusion->space.ndim - 1] : INT64_MAX);
+  choose_tile(fusion, job);
   form->is_short = !form->by_columns && lines > 1 && form->threads >= 32 &&
                    length <= (int64_t)SHORT_LANES * form->vector;
   int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
@@ -86,7 +117,7 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   int64_t lane_bits = job->words[WORD_LANE_BITS], groups = divide_up(slots, form->threads >> lane_bits);
   int64_t tiles = divide_up(length, reach << lane_bits);
   int64_t wanted = blocks_wanted(fusion, groups, tiles);
-  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), MIN_CHAIN,
+  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), groups > fusion->context->device->processors ? 2 * MIN_CHAIN : MIN_CHAIN,
                         job->side_count ? MAX_SIDE_OUTPUT_CHAIN : MAX_CHAIN);
   int64_t parts = divide_up(tiles, chain);
   job->words[WORD_GROUPS] = groups;

@@ -15,9 +15,7 @@
 enum { LARGE_TILE_BYTES = 256, TILE_BYTES = 128, SMALL_TILE_BYTES = 32 };
 enum { TILE_THREADS = 256, WARP_BITS = 5, SHORT_ROW = 32, MEDIUM_ROW = 256, LONG_ROW = 1 << 16 };
 
-/* These are for SCHEDULE_SCAN_ROWS. More runs than MOST_RUNS cost registers, but waste less of a warp
- * on longer rows. */
-enum { ROWS_TILE_BYTES = 64, MOST_RUNS = 8 };
+enum { ROWS_TILE_BYTES = 64 }; /* for SCHEDULE_SCAN_ROWS */
 
 /* These are for SCHEDULE_SCAN_LINES. A part has at most MAX_PART elements, which bounds the
  * rounding error. */
@@ -61,12 +59,9 @@ static uint32_t choose_tile_bytes(const Fusion *fusion, const ReduceJob *job) {
   return length > MEDIUM_ROW ? TILE_BYTES : SMALL_TILE_BYTES;
 }
 
-/* Stores coalesce only if a thread's vector is one aligned access. Narrower vectors cost shuffles. */
+/* A vector's results should be one access. */
 static int64_t widest_vector(const Fusion *fusion, const ReduceJob *job) {
-  int64_t vector = VECTOR_BYTES / dtypes[job->form.state.result].size;
-  if (!fusion->target->has_fences || getenv("WIDE_SCAN")) return INT64_MAX;
-  while (job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] % vector != 0) vector /= 2;
-  return vector;
+  return fusion->target->has_fences ? VECTOR_BYTES / dtypes[job->form.state.result].size : INT64_MAX;
 }
 
 static bool plan_rows(const Fusion *fusion, ReduceJob *job) {
@@ -74,7 +69,6 @@ static bool plan_rows(const Fusion *fusion, ReduceJob *job) {
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   if (lines == 1 || !fusion->target->has_fences) return false;
   reduce_job_choose_tile(fusion, job, ROWS_TILE_BYTES, widest_vector(fusion, job));
-  if (form->unroll > MOST_RUNS && length <= (MOST_RUNS * form->vector << WARP_BITS) / 4) form->unroll = MOST_RUNS;
   int64_t stacked = ((int64_t)form->unroll << WARP_BITS) / divide_up(length, form->vector);
   if (stacked == 0) return false;
   form->schedule = SCHEDULE_SCAN_ROWS;

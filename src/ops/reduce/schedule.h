@@ -50,6 +50,7 @@ typedef enum { START_NOWHERE, START_IN_FIRST, START_IN_EACH } ReduceStart;
   X(GROUPS)          /* of lines that are worked on together */ \
   X(LANE_BITS)       /* the logarithm of the number of threads that share a part */ \
   X(COLUMN_BITS)     /* and of those that lie side by side, before the next lane */ \
+  X(PER_CHUNK)       /* 2^64 over the number of such groups in a row, rounded up */ \
   X(STACKED)         /* short rows that a loop, or a warp, takes as one */ \
   X(ALIGNED_STRIDES) /* whether the strides keep vectors aligned */ \
   X(PASS)            /* counts the launches */ \

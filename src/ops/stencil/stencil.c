@@ -105,7 +105,7 @@ static Dispatch plan_patches(Fusion *fusion, StencilPlan *plan, ProgramFacts fac
   uint32_t most = fusion->target->max_block_threads;
   plan->threads = (uint16_t)clamp(most, 1, BLOCK_THREADS);
   choose_patch(fusion, plan, facts);
-  bool is_deep = fusion->space.ndim == 3 && fusion->space.extent[0] >= DEEP && !getenv("FLAT");
+  bool is_deep = fusion->space.ndim == 3 && fusion->space.extent[0] >= DEEP;
   plan->planes = is_deep && plan->threads == BLOCK_THREADS ? BLOCK_PLANES : 1;
   uint64_t blocks = divide_up(walk_patches(fusion, plan), plan->threads / plan->planes);
   return (Dispatch){.name = "stencil patches",

@@ -14,20 +14,20 @@ GF_INLINE State state_of(u32 thread, State own) {
 
 #else
 
-/* Gives each of `lanes` threads, which are `gap` apart, the combination of their states. No barrier
+/* Gives each of `lanes` adjacent threads the combination of their states. No barrier
  * is inside a loop or a branch, since that takes some compilers seconds to compile. */
-GF_INLINE State reduce_in_memory(SCOPE, State own, u32 lane, u32 lanes, u32 gap, GF_LOCAL State *shared) {
-  const u32 thread = GF_THREAD, first = thread - lane * gap, run = 16;
+GF_INLINE State reduce_in_memory(SCOPE, State own, u32 lane, u32 lanes, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, first = thread - lane, run = 16;
   GF_BARRIER;
   shared[thread] = own;
   GF_BARRIER;
   if (lane % run == 0) {
-    for (u32 k = 1; k < SMALLER(run, lanes - lane); k++) own = combine(IN_SCOPE, own, shared[thread + k * gap]);
+    for (u32 k = 1; k < SMALLER(run, lanes - lane); k++) own = combine(IN_SCOPE, own, shared[thread + k]);
     shared[thread] = own;
   }
   GF_BARRIER;
   own = shared[first];
-  for (u32 k = run; k < lanes; k += run) own = combine(IN_SCOPE, own, shared[first + k * gap]);
+  for (u32 k = run; k < lanes; k += run) own = combine(IN_SCOPE, own, shared[first + k]);
   return own;
 }
 

@@ -16,14 +16,15 @@ typedef struct {
   int columns;          /* how many of its lines exist, when reducing columns */
 } Role;
 
-GF_INLINE Role thread_role(Words w, u32 group) {
-  const u32 thread = GF_THREAD, lanes = 1u << (u32)LANE_BITS, side_bits = BY_COLUMNS ? (u32)COLUMN_BITS : 0;
+GF_INLINE Role thread_role(Words w, u32 group, u32 thread) {
+  const u32 lanes = 1u << (u32)LANE_BITS, side_bits = BY_COLUMNS ? (u32)COLUMN_BITS : 0;
   const u32 slots = THREADS >> side_bits >> (u32)LANE_BITS, slot = thread >> side_bits >> (u32)LANE_BITS;
   Role role = {thread >> side_bits & (lanes - 1), lanes, 1u << side_bits,
                (Index)group * (Index)(slots * (BY_COLUMNS ? 1 : HELD)) + (Index)slot, BY_COLUMNS ? 1 : (Index)slots, 0};
   if (!BY_COLUMNS) return role;
   const Index width = (Index)LAST_EXTENT, chunks = ((width - 1) / VECTOR >> side_bits) + 1;
-  const Index row = INNER_RANK > 1 ? role.line / chunks : 0;
+  const Index row = INNER_RANK == 1 ? 0 : chunks == 1 ? role.line
+                  : (Index)gf_high_product_u64(sizeof(Index) == 4 ? (u32)role.line : (u64)role.line, (u64)PER_CHUNK);
   const Index column = ((role.line - row * chunks) << side_bits | (Index)(thread & (role.lane_gap - 1))) * VECTOR;
   const bool exists = column < width && (i64)row * width < LINES;
   role.line = exists ? row * width + column : (Index)LINES;
@@ -45,7 +46,7 @@ GF_INLINE void combine_elements(SCOPE, State *states, int count, int spacing) {
     Part offset = 0;
     GF_UNROLL for (int k = 1; k < count; k++)
       offset += states[k * spacing].count * (states[k * spacing].mean[p] - states[0].mean[p]);
-    all.mean[p] = states[0].mean[p] + offset / LARGER(all.count, (Part)1);
+    all.mean[p] = states[0].mean[p] + offset * inverse_of(all.count);
     GF_UNROLL for (int k = 0; k < count; k++) {
       const Part deviation = states[k * spacing].count * (states[k * spacing].mean[p] - all.mean[p]);
       all.total += deviation * deviation;
@@ -86,14 +87,14 @@ GF_INLINE void reduce_elements(SCOPE, Role role, u32 part, State *held) {
   ROLLED for (; UNROLL > 1 && position + (UNROLL - 1) * step + width <= end; position += UNROLL * step) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++) {
       vectors[u] = inner_vector_at(w, role.line, position + u * step);
-      if (BY_COLUMNS) vectors[u].count = role.columns;
+      if (BY_COLUMNS) vectors[u] = across(vectors[u], role.columns);
     }
     reduce_tile(IN_SCOPE, vectors, held);
   }
   ROLLED for (; position < end; position += UNROLL * step) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++) {
       vectors[u] = vector_at(w, role.line, position + u * step, end);
-      if (BY_COLUMNS && vectors[u].count) vectors[u].count = role.columns;
+      if (BY_COLUMNS) vectors[u] = across(vectors[u], role.columns);
     }
     reduce_tile(IN_SCOPE, vectors, held);
   }
@@ -118,35 +119,57 @@ GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
   }
 }
 
-/* Combines the lanes' states. Lane 0 gets the result. */
-GF_INLINE void reduce_lanes(SCOPE, Role role, State *held, GF_LOCAL State *shared) {
-#ifdef GF_SHUFFLE
-  for (u32 gap = 1; gap < role.lanes; gap *= 2) {
-    const u32 thread = GF_THREAD, distance = gap * role.lane_gap;
-    const bool is_near = IS_SHORT || distance < 32, is_first = (role.lane & (2 * gap - 1)) == 0;
-    GF_UNROLL for (int h = 0; h < HELD; h++) {
-      if (!is_near) {
-        GF_BARRIER;
-        shared[thread] = held[h];
-        GF_BARRIER;
-      }
-      const State next = is_near ? state_of(thread ^ distance, held[h]) : shared[thread ^ distance];
-      if (is_first) held[h] = combine(IN_SCOPE, held[h], next);
-    }
-  }
-#else
-  GF_UNROLL for (int h = 0; h < HELD; h++)
-    held[h] = reduce_in_memory(IN_SCOPE, held[h], role.lane, role.lanes, role.lane_gap, shared);
-#endif
+GF_INLINE void store_line(SCOPE, Index line, State state, bool is_partial, u32 part) {
+  if (is_partial) PARTIALS[part * LINES + line] = state;
+  else STORE(locate(w, line, 0), 0, state);
 }
 
-GF_INLINE void store_lines(SCOPE, Role role, const State *held, bool is_partial, u32 part) {
-  GF_UNROLL for (int h = 0; h < HELD; h++) {
-    const Index line = role.line + h * role.line_gap;
-    if (role.lane > 0 || !has_line(w, role, h)) continue;
-    if (is_partial) PARTIALS[part * LINES + line] = held[h];
-    else STORE(locate(w, line, 0), 0, held[h]);
+/* Combines the lanes that are in one warp, and returns how many those are. */
+GF_INLINE u32 reduce_near_lanes(SCOPE, Role role, State *held) {
+  u32 gap = 1;
+#ifdef GF_SHUFFLE
+  for (; gap < role.lanes && gap * role.lane_gap < 32; gap *= 2) {
+    GF_UNROLL for (int h = 0; h < HELD; h++) {
+      const State next = state_of(GF_THREAD ^ gap * role.lane_gap, held[h]);
+      if ((role.lane & (2 * gap - 1)) == 0) held[h] = combine(IN_SCOPE, held[h], next);
+    }
   }
+#endif
+  return gap;
+}
+
+/* Combines the lanes' states and stores them. Columns are dealt out again through shared memory, so that
+ * adjacent threads store adjacent results. */
+GF_INLINE void finish_lines(SCOPE, Role role, u32 group, State *held, bool is_partial, u32 part, GF_LOCAL State *shared) {
+  const u32 thread = GF_THREAD, near = reduce_near_lanes(IN_SCOPE, role, held);
+#if BY_COLUMNS
+  GF_UNROLL for (int h = 0; h < HELD; h++) shared[thread * HELD + h] = held[h];
+  GF_BARRIER;
+  for (u32 number = thread; number < THREADS * HELD >> (u32)LANE_BITS; number += THREADS) {
+    const u32 slot = number / HELD, h = number % HELD, beside = slot & (role.lane_gap - 1);
+    const u32 first = (slot - beside) * role.lanes + beside;
+    const Role owner = HELD == 1 && role.lanes == 1 ? role : thread_role(w, group, first);
+    State state = shared[first * HELD + h];
+    for (u32 lane = near; lane < role.lanes; lane += near)
+      state = combine(IN_SCOPE, state, shared[(first + lane * role.lane_gap) * HELD + h]);
+    if ((int)h < owner.columns) store_line(IN_SCOPE, owner.line + (Index)h, state, is_partial, part);
+  }
+#else
+  GF_UNROLL for (int h = 0; h < HELD; h++) {
+#ifdef GF_SHUFFLE
+    if (!IS_SHORT && near < role.lanes) {
+      if (thread % 32 == 0) shared[thread / 32] = held[h];
+      GF_BARRIER;
+      for (u32 warp = 1; role.lane == 0 && warp < role.lanes / 32; warp++)
+        held[h] = combine(IN_SCOPE, held[h], shared[thread / 32 + warp]);
+    }
+#else
+    held[h] = reduce_in_memory(IN_SCOPE, held[h], role.lane, role.lanes, shared);
+#endif
+    if (role.lane == 0 && has_line(w, role, h))
+      store_line(IN_SCOPE, role.line + h * role.line_gap, held[h], is_partial, part);
+  }
+#endif
 }
 
 GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
@@ -154,18 +177,16 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const bool is_partial = !IS_SHORT && PARTS > 1 && is_first_pass;
   const u32 part = is_partial ? (u32)GF_BLOCK / (u32)GROUPS : 0;
   const u32 group = (u32)GF_BLOCK - part * (u32)GROUPS;
-  const Role role = thread_role(w, group);
+  const Role role = thread_role(w, group, GF_THREAD);
   State held[HELD];
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
   if (is_first_pass) reduce_elements(IN_SCOPE, role, part, held);
   else reduce_partials(IN_SCOPE, role, held);
-  reduce_lanes(IN_SCOPE, role, held, shared);
-  store_lines(IN_SCOPE, role, held, is_partial, part);
+  finish_lines(IN_SCOPE, role, group, held, is_partial, part, shared);
 #if HAS_FENCES
   if (!is_partial || !gf_arrives_last(PERSISTENT + group, (u32)PARTS)) return;
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
   reduce_partials(IN_SCOPE, role, held);
-  reduce_lanes(IN_SCOPE, role, held, shared);
-  store_lines(IN_SCOPE, role, held, false, 0);
+  finish_lines(IN_SCOPE, role, group, held, false, 0, shared);
 #endif
 }

@@ -32,7 +32,7 @@ GF_INLINE State reduce_row(SCOPE, Role role, State own, GF_LOCAL State *warps) {
 #else
 
 GF_INLINE State reduce_row(SCOPE, Role role, State own, GF_LOCAL State *shared) {
-  return reduce_in_memory(IN_SCOPE, own, (u32)role.lane, (u32)LANES, 1, shared);
+  return reduce_in_memory(IN_SCOPE, own, (u32)role.lane, (u32)LANES, shared);
 }
 
 #endif

@@ -18,6 +18,7 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
     const u32 place = (u32)vectors[u].position / VECTOR, reach = SMALLER(place, member);
     State total = own[VECTOR - 1];
     GF_UNROLL for (u32 gap = 1; gap < WARP; gap *= 2) {
+      if (gap >= in_row) break;
       const State earlier = state_of(thread - gap, total);
       if (gap <= reach) total = combine(IN_SCOPE, earlier, total);
     }

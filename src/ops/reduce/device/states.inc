@@ -70,6 +70,11 @@ GF_INLINE State lift(Value x, i64 position) {
 #endif
 }
 
+#if IS_MOMENTS
+/* A division by 0 or of 0 would take a GPU's slow path. */
+#define inverse_of(count) ((Part)1 / LARGER(count, (Part)1))
+#endif
+
 GF_INLINE State combine(SCOPE, State a, State b) {
 #if IS_CUSTOM && HOLDS_POSITION
   if (STARTS_EMPTY && a.position == EMPTY) return b;
@@ -88,7 +93,7 @@ GF_INLINE State combine(SCOPE, State a, State b) {
   return both;
 #elif IS_MOMENTS
   /* This is Chan's update, which subtracts the means before it squares. */
-  const Part share = b.count / LARGER(a.count + b.count, (Part)1);
+  const Part share = b.count * inverse_of(a.count + b.count);
   a.total += b.total;
   EACH_PART {
     const Part step = b.mean[p] - a.mean[p];

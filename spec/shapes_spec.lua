@@ -117,6 +117,14 @@ describe("the schedules #schedule", function()
       end
     end)
 
+    it("reduce short lines of a transpose in the order of its memory", function()
+      local shape, sums = { 40, 3, 2200 }, nil
+      local turned = filled(shape, "f32"):transpose({ 2, 3, 1 })
+      takes(has_blocks, "map tiles", function() sums = turned:sum(1):eval() end)
+      same({ 2200, 40 }, sums.shape)
+      same(by_lines(shape, 2, sum), flat(sums:transpose()))
+    end)
+
     it("find a variance in one pass on a GPU, without cancellation", function()
       local x, found = (filled({ 70001 }, "f32") + 1e6):eval(), nil
       local launches = helpers.launches(function() found = x:var() end)

@@ -90,7 +90,7 @@ static void choose_sides(const Fusion *fusion, const Order orders[2], uint32_t *
     int64_t runs[2];
     int open[2] = {open_axis(fusion, &orders[0], sides, &runs[0]), open_axis(fusion, &orders[1], sides, &runs[1])};
     for (int i = 0; i < 2; i++)
-      if (open[i] >= 0 && sides[open[i]] == 1 && runs[i] >= ENOUGH_RUN) runs[i] = INT32_MAX;
+      if (open[i] >= 0 && sides[open[i]] == 1 && runs[i] >= (getenv("ER") ? atoi(getenv("ER")) : ENOUGH_RUN)) runs[i] = INT32_MAX;
     int which = is_stuck[0] || (!is_stuck[1] && runs[1] <= runs[0]), axis = open[which];
     is_stuck[which] = axis < 0 || !lengthen(fusion, sides, axis, 2 * (int64_t)sides[axis], capacity);
   }
@@ -175,7 +175,7 @@ static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t tran
     staged += transposed >> leaf & 1 ? size : 0;
     registers += (size + 3) / 4;
   }
-  uint32_t items = MOST_ITEMS, threads = MOST_THREADS, cost = facts.cost + 8 * fusion->places.count;
+  uint32_t items = getenv("BI") ? atoi(getenv("BI")) : MOST_ITEMS, threads = getenv("BT") ? atoi(getenv("BT")) : MOST_THREADS, cost = facts.cost + 8 * fusion->places.count;
   while (items > 1 && ((items > 4 && items * staged > HELD_BYTES * (staged > 4 ? 2 : 1)) ||
                        items * registers > HELD_REGISTERS || items * cost > MAX_UNROLLED_COST))
     items /= 2;

@@ -68,6 +68,7 @@ bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
     return false;
   plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, LOCKSTEP_THREADS);
   plan->vector = vector;
+  plan->straddles = fusion->space.extent[last] % vector != 0;
   *dispatch = dispatch_of(fusion, "row copies", print_map_row_copies, plan->threads, vector * ROW_COPIES);
   return true;
 }

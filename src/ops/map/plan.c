@@ -85,8 +85,8 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   int last = fusion->space.ndim - 1;
   plan->vector = choose_vector(fusion, facts);
   plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, threads);
-  plan->has_long_rows = plan->vector > 1 && last > 0 && fusion->space.extent[last] >= plan->vector;
-  VEC_EACH (place, fusion->places) plan->has_long_rows &= !place->access.axes[last].jump;
+  plan->straddles = plan->vector > 1 && last > 0 && fusion->space.extent[last] >= plan->vector;
+  VEC_EACH (place, fusion->places) plan->straddles &= !place->access.axes[last].jump;
   uint64_t blocks = divide_up(walk_build(fusion, (Tiling){0}), (int64_t)plan->threads * plan->vector);
   return (Dispatch){"map blocks", print_map_blocks, .grid = {blocks, 1, 1}, .block = {plan->threads, 1, 1}};
 }

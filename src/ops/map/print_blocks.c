@@ -153,7 +153,7 @@ static void move_by_coordinates(const Mover *mover) {
     if (needs_coordinates(address_of(mover, i))) move_within_row(mover, i);
   if (last == 0) return;
   text_line(out, "} else {");
-  if (mover->plan->has_long_rows) {
+  if (mover->plan->straddles) {
     move_across_rows(mover);
   } else {
     open_vector_loop(mover);

@@ -29,7 +29,7 @@ static void print_ends(Printer *printer, const Kernel *kernel, const MapPlan *pl
   Text *out = &printer->text;
   const Step *step = kernel->steps.items;
   int last = plan->walk->rank - 1;
-  text_line(out, "GF_UNROLL for (int end = 0; end < 2; end++) {");
+  text_line(out, "GF_UNROLL for (int end = 0; end < %d; end++) {", 1 + plan->straddles);
   text_line(out, "const Index i = is_whole[u] ? FIRST(u) + end * %u : 0;", plan->vector - 1);
   print_leaves(printer, kernel, plan->walk);
   text_line(out, "if (end == 0) room[u] = n%d - c%d;", last, last);
@@ -49,7 +49,8 @@ static void print_copy(Printer *printer, const Kernel *kernel, const MapPlan *pl
   text_line(out, "if (!is_whole[u] | is_bad[u]) continue;");
   for (int end = 0; end < 2; end++)
     text_line(out, "GF_GLOBAL %s *const %s = (GF_GLOBAL %s *)(b%u + w[%u] + ends[u][%d]) - %u;", type, end ? "tail" : "head",
-              type, step->first_buffer, step->first_word + step->program->params.count, end, end * (plan->vector - 1));
+              type, step->first_buffer, step->first_word + step->program->params.count, end && plan->straddles,
+              end && plan->straddles ? plan->vector - 1 : 0);
   text_line(out, "if ((head == tail) & ((u64)head %% 16 == 0)) gf_read_16(head, packs[u].words);");
   text_line(out, "else GF_UNROLL for (int j = 0; j < %u; j++) packs[u].at[j] = (j < room[u] ? head : tail)[j];", plan->vector);
 }

@@ -21,7 +21,7 @@ typedef struct {
   uint32_t tile;       /* the side of a tile, on the CPU */
   int32_t tile_axis;   /* a tile spans this and the last axis */
   uint32_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
-  uint32_t has_long_rows; /* a vector spans at most two rows, and no operand wraps along them */
+  uint32_t straddles; /* a vector may span two rows but no more, and no operand wraps along them */
   BoxForm box;
 } MapPlan;
 

@@ -1,6 +1,7 @@
 /* Builds the Reduction for each built-in method. */
 #include "ops/reduce/builtin.h"
 
+#include "ops/index/copies.h"
 #include "ops/reduce/fused_rows.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/scan.h"
@@ -8,6 +9,11 @@
 #include "runtime/programs.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+/* Lines up to SHORT_LINE fit a GPU thread's registers. The results of lines up to LIGHT_LINE are a
+ * large share of what a reduction moves. */
+enum { SHORT_LINE = 16, LIGHT_LINE = 48, LEAST_REORDERED = 1 << 18 };
 
 static const struct {
   const char *name;
@@ -125,18 +131,60 @@ static bool check_has_order(ReduceMethod method, const Array *array, unsigned ax
                    METHODS[method].name, shape_text(&array->shape).text);
 }
 
+/* Finds the order of the array's axes in memory. Returns whether reducing in that order and then
+ * transposing is faster than scattering the results. */
+static bool gains_from_order(const Array *array, unsigned axes, int *order) {
+  int ndim = array->shape.ndim, fastest = -1, last = -1;
+  for (int axis = 0; axis < ndim; axis++) {
+    int at = axis;
+    for (; at > 0 && llabs(array->strides[order[at - 1]]) < llabs(array->strides[axis]); at--) order[at] = order[at - 1];
+    order[at] = axis;
+    if (array->shape.extent[axis] > 1 && !array->strides[axis]) return false;
+  }
+  for (int i = 0; i < ndim; i++) {
+    if (axes >> order[i] & 1 || array->shape.extent[order[i]] == 1) continue;
+    fastest = order[i];
+    if (fastest > last) last = fastest;
+  }
+  return fastest != last && array->device->target.has_blocks && __builtin_popcount(axes) == 1 &&
+         line_length(&array->shape, axes) <= LIGHT_LINE && shape_size(&array->shape) >= LEAST_REORDERED;
+}
+
+static bool reduce_in_order(Array *blank, const Array *array, ReduceMethod method,
+                            const ReduceRequest *request, const int *order, Error *error) {
+  Array ordered = *array, result = {0};
+  ReduceRequest own = *request;
+  int inverse[MAX_DIMENSIONS], reduced = __builtin_ctz(request->axes);
+  for (int i = 0; i < array->shape.ndim; i++) {
+    if (order[i] == reduced) own.axes = 1U << i;
+  }
+  for (int i = 0, place = 0; i < array->shape.ndim; i++)
+    if (order[i] != reduced) inverse[order[i] - (order[i] > reduced)] = place++;
+  array_transpose(&ordered, order);
+  if (!array_reduce_by(&result, &ordered, method, &own, error)) return false;
+  array_transpose(&result, inverse);
+  bool ok = array_cast(blank, &result, result.dtype, error);
+  array_release(&result);
+  return ok;
+}
+
 bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
                      const ReduceRequest *request, Error *error) {
   if (METHODS[method].kind >= REDUCE_MIN && method < METHOD_ANY &&
       !check_has_order(method, array, request->axes, error))
     return false;
+  int order[MAX_DIMENSIONS];
+  if (!request->keeps_axes && gains_from_order(array, request->axes, order))
+    return reduce_in_order(blank, array, method, request, order, error);
   Reduction reduction = reduction_for(method, array, request->axes);
   reduction.may_defer = request->keeps_axes;
   reduction.shape = reduced_shape(&array->shape, request);
   if (request->gives_value) reduction.result = widened(reduction.result);
   if (reduction.kind != REDUCE_SQUARES) return array_reduce(blank, array, &reduction, NULL, error);
   reduction.divisor = fmax(reduction.divisor - request->ddof, 0);
-  if (array->device->target.has_blocks && !(request->keeps_axes && rows_suit_array(array, request->axes))) {
+  bool is_fused = (request->keeps_axes || line_length(&array->shape, request->axes) <= SHORT_LINE) &&
+                  rows_suit_array(array, request->axes);
+  if (array->device->target.has_blocks && !is_fused) {
     reduction.kind = REDUCE_MOMENTS;
     return array_reduce(blank, array, &reduction, NULL, error);
   }

@@ -21,8 +21,7 @@ enum { LONGEST_UNSTORED = 32, FEWEST_UNSTORED = 1 << 14 };
 /* UNFENCED_THREADS is the limit on targets without fences, where no launch bounds make the compiler
  * leave registers for more. A row that needs more than PART_THREADS is cut into parts, since several
  * small blocks overlap their loads and their arithmetic better than one large one. */
-enum { UNFENCED_THREADS = 256 };
-#define PART_THREADS (getenv("PART") ? atoi(getenv("PART")) : 256)
+enum { UNFENCED_THREADS = 256, PART_THREADS = 256 };
 
 /* The cost of the steps is limited, since each stage may repeat them for each element of a tile. */
 enum { MAX_COST = 256 };

@@ -3,6 +3,7 @@
 
 #include "base/embed.h"
 #include "ops/reduce/print_parts.h"
+#include <stdlib.h>
 
 EMBED_TEXT(code_exchange, "src/ops/reduce/device/exchange.inc");
 EMBED_TEXT(code_threads, "src/ops/reduce/device/threads.inc");
@@ -256,6 +257,9 @@ static void print_evaluator(const ReducePrinter *reducer) {
 
 static void print_entry(const ReducePrinter *reducer) {
   Text *out = reducer->out;
+  /* A scan's block waits for others, so a second one must fit beside it. */
+  if (reducer->form->schedule == SCHEDULE_SCAN_TILES) reducer->printer->resident_blocks = 2;
+  if (reducer->form->schedule == SCHEDULE_REDUCE_BLOCKS && getenv("RES")) reducer->printer->resident_blocks = atoi(getenv("RES"));
   print_entry_start(reducer->printer, reducer->kernel, reducer->form->threads);
   if (reducer->form->schedule == SCHEDULE_CHECKED_TREE)
     text_line(out, "u64 unreported = GF_NO_FAULT, *faults = &unreported;");
@@ -267,7 +271,7 @@ static void print_entry(const ReducePrinter *reducer) {
     text_line(out, "const i64 item = (i64)GF_BLOCK * THREADS + GF_THREAD;");
     text_line(out, "schedule(IN_SCOPE, item, item + 1);");
   } else {
-    text_line(out, "GF_SHARED State shared[THREADS * (BY_COLUMNS ? VECTOR : 1)];");
+    text_line(out, "GF_SHARED GF_ALIGNED(16) State shared[LARGER(THREADS, 8) * (BY_COLUMNS ? VECTOR + 7 / sizeof(State) + 1 : 1)];");
     text_line(out, "schedule(IN_SCOPE, shared);");
   }
   print_entry_end(reducer->printer, reducer->kernel);

@@ -180,6 +180,8 @@ static void print_block_schedule(const Rows *rows) {
   Text *out = rows->out;
   uint32_t stages = rows->plan->stage_count;
   text_line(out, "GF_INLINE void schedule(SCOPE, bool packed, GF_LOCAL u64 *shared, GF_LOCAL Stored *staged) {");
+  text_line(out, "Role roles[ROWS];");
+  text_line(out, "GF_UNROLL for (int row = 0; row < ROWS; row++) roles[row] = thread_role(IN_SCOPE, packed, row);");
   text_line(out, "Leaves tiles[ROWS][TILE] = {{{0}}};");
   for (uint32_t i = 0; i <= stages; i++) {
     text_line(out, "EACH_ROW(LOAD_TILE(load%u, load_vector%u, 0, TILE))", i, i);

@@ -19,9 +19,8 @@ enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
 enum { SIDE_OUTPUT_TILE_BYTES = 96, MAX_SIDE_OUTPUT_CHAIN = 16 };
 enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
-enum { SHORT_LANES = 8, SHORT_COLUMN = 8, RUN_BYTES = 256, HELD_BYTES = 96 };
-#define TILES_PER_LANE (getenv("TPL") ? atoi(getenv("TPL")) : 4)
-enum { LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
+enum { SHORT_LANES = 8, SHORT_COLUMN_BYTES = 128, RUN_BYTES = 256, HELD_BYTES = 96 };
+enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* These are for CPUs. */
 enum { LOOP_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
@@ -79,7 +78,7 @@ static void choose_tile(const Fusion *fusion, ReduceJob *job) {
   if (form->by_columns) most = clamp(INT64_C(1) << (bits_for(HELD_BYTES / reduce_state_bytes(form, &fusion->kernel) + 1) - 1), 1, width);
   reduce_job_choose_tile(fusion, job, bytes, most);
   if (!form->by_columns) return;
-  if (width % form->vector != 0 && length >= SHORT_COLUMN && !getenv("COLV")) reduce_job_choose_tile(fusion, job, bytes, 1);
+  if (width % form->vector != 0 && length * job->widest >= SHORT_COLUMN_BYTES) reduce_job_choose_tile(fusion, job, bytes, 1);
   while (form->unroll >= 2 * length && form->unroll > 4) form->unroll /= 2;
 }
 

@@ -13,6 +13,9 @@
 static const int64_t WORK_FOR_CPU = (int64_t)1 << 28, WORK_FOR_GPU = (int64_t)1 << 30;
 enum { ELEMENT_WORK = 32, MOST_LAUNCHES = 2048 };
 
+/* A GPU spends instructions on fetching a parameter, so a launch of more work keeps its literals. */
+static const double LONG_LAUNCH = 0x1p29;
+
 /* Each table has one place for a hash. A fusion that is compiled is remembered apart, so that a
  * stream of new ones does not displace it. */
 enum { PLACES = 4096 };
@@ -80,6 +83,9 @@ Tier tier_choose(Fusion *fusion, bool overwrites) {
 }
 
 void fusion_share_literals(Fusion *fusion) {
+  if (fusion->target->has_blocks &&
+      (double)shape_size(&fusion->space) * kernel_facts(&fusion->kernel).cost > LONG_LAUNCH)
+    return;
   VEC_EACH (step, fusion->kernel.steps) {
     Program *program = step->program;
     if (program->literals.count == 0) continue;

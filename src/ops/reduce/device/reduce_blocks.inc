@@ -16,8 +16,8 @@ typedef struct {
   int columns;          /* how many of its lines exist, when reducing columns */
 } Role;
 
-GF_INLINE Role thread_role(Words w, u32 group, u32 thread) {
-  const u32 lanes = 1u << (u32)LANE_BITS, side_bits = BY_COLUMNS ? (u32)COLUMN_BITS : 0;
+GF_INLINE Role thread_role(Words w, u32 group) {
+  const u32 thread = GF_THREAD, lanes = 1u << (u32)LANE_BITS, side_bits = BY_COLUMNS ? (u32)COLUMN_BITS : 0;
   const u32 slots = THREADS >> side_bits >> (u32)LANE_BITS, slot = thread >> side_bits >> (u32)LANE_BITS;
   Role role = {thread >> side_bits & (lanes - 1), lanes, 1u << side_bits,
                (Index)group * (Index)(slots * (BY_COLUMNS ? 1 : HELD)) + (Index)slot, BY_COLUMNS ? 1 : (Index)slots, 0};
@@ -119,11 +119,6 @@ GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
   }
 }
 
-GF_INLINE void store_line(SCOPE, Index line, State state, bool is_partial, u32 part) {
-  if (is_partial) PARTIALS[part * LINES + line] = state;
-  else STORE(locate(w, line, 0), 0, state);
-}
-
 /* Combines the lanes that are in one warp, and returns how many those are. */
 GF_INLINE u32 reduce_near_lanes(SCOPE, Role role, State *held) {
   u32 gap = 1;
@@ -140,19 +135,28 @@ GF_INLINE u32 reduce_near_lanes(SCOPE, Role role, State *held) {
 
 /* Combines the lanes' states and stores them. Columns are dealt out again through shared memory, so that
  * adjacent threads store adjacent results. */
-GF_INLINE void finish_lines(SCOPE, Role role, u32 group, State *held, bool is_partial, u32 part, GF_LOCAL State *shared) {
+GF_INLINE void finish_lines(SCOPE, Role role, State *held, bool is_partial, u32 part, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, near = reduce_near_lanes(IN_SCOPE, role, held);
 #if BY_COLUMNS
+  /* Each thread leaves its number of columns, and above that where their results go. */
+  GF_LOCAL u64 *const targets = (GF_LOCAL u64 *)(shared + LARGER(THREADS, 8) * HELD);
+  const Cursor origin = locate(w, 0, 0);
+  GF_GLOBAL Stored *const results = destination(IN_SCOPE, origin, 0);
+  const Index step = (Index)(destination(IN_SCOPE, origin, 1) - results);
+  const i64 place = is_partial ? part * LINES + role.line : destination(IN_SCOPE, locate(w, role.line, 0), 0) - results;
+  targets[thread] = (u64)place << 8 | (u32)role.columns;
   GF_UNROLL for (int h = 0; h < HELD; h++) shared[thread * HELD + h] = held[h];
   GF_BARRIER;
   for (u32 number = thread; number < THREADS * HELD >> (u32)LANE_BITS; number += THREADS) {
     const u32 slot = number / HELD, h = number % HELD, beside = slot & (role.lane_gap - 1);
     const u32 first = (slot - beside) * role.lanes + beside;
-    const Role owner = HELD == 1 && role.lanes == 1 ? role : thread_role(w, group, first);
+    const u64 target = targets[first];
     State state = shared[first * HELD + h];
-    for (u32 lane = near; lane < role.lanes; lane += near)
+    ROLLED for (u32 lane = near; lane < role.lanes; lane += near)
       state = combine(IN_SCOPE, state, shared[(first + lane * role.lane_gap) * HELD + h]);
-    if ((int)h < owner.columns) store_line(IN_SCOPE, owner.line + (Index)h, state, is_partial, part);
+    if (h >= (u8)target) continue;
+    if (is_partial) PARTIALS[(target >> 8) + h] = state;
+    else results[(i64)(target >> 8) + (Index)h * step] = finish(w, state);
   }
 #else
   GF_UNROLL for (int h = 0; h < HELD; h++) {
@@ -166,8 +170,10 @@ GF_INLINE void finish_lines(SCOPE, Role role, u32 group, State *held, bool is_pa
 #else
     held[h] = reduce_in_memory(IN_SCOPE, held[h], role.lane, role.lanes, shared);
 #endif
-    if (role.lane == 0 && has_line(w, role, h))
-      store_line(IN_SCOPE, role.line + h * role.line_gap, held[h], is_partial, part);
+    const Index line = role.line + h * role.line_gap;
+    if (role.lane > 0 || !has_line(w, role, h)) continue;
+    if (is_partial) PARTIALS[part * LINES + line] = held[h];
+    else STORE(locate(w, line, 0), 0, held[h]);
   }
 #endif
 }
@@ -177,16 +183,16 @@ GF_INLINE void schedule(SCOPE, GF_LOCAL State *shared) {
   const bool is_partial = !IS_SHORT && PARTS > 1 && is_first_pass;
   const u32 part = is_partial ? (u32)GF_BLOCK / (u32)GROUPS : 0;
   const u32 group = (u32)GF_BLOCK - part * (u32)GROUPS;
-  const Role role = thread_role(w, group, GF_THREAD);
+  const Role role = thread_role(w, group);
   State held[HELD];
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
   if (is_first_pass) reduce_elements(IN_SCOPE, role, part, held);
   else reduce_partials(IN_SCOPE, role, held);
-  finish_lines(IN_SCOPE, role, group, held, is_partial, part, shared);
+  finish_lines(IN_SCOPE, role, held, is_partial, part, shared);
 #if HAS_FENCES
   if (!is_partial || !gf_arrives_last(PERSISTENT + group, (u32)PARTS)) return;
   GF_UNROLL for (int h = 0; h < HELD; h++) held[h] = identity(w);
   reduce_partials(IN_SCOPE, role, held);
-  finish_lines(IN_SCOPE, role, group, held, false, 0, shared);
+  finish_lines(IN_SCOPE, role, held, false, 0, shared);
 #endif
 }

@@ -31,8 +31,8 @@ typedef struct {
 
 GF_INLINE Role thread_role(SCOPE, bool packed, int row) {
   const u32 thread = GF_THREAD, group = POSTS ? (u32)GF_BLOCK / (u32)PARTS : (u32)GF_BLOCK;
-  const int lane = (int)(thread & ((1u << (u32)LANE_BITS) - 1));
-  const int slot = row * (int)SLOTS + (int)(thread >> (u32)LANE_BITS);
+  const u32 beside = thread >> (u32)LANE_BITS;
+  const int lane = (int)(thread - (beside << (u32)LANE_BITS)), slot = row * (int)SLOTS + (int)beside;
   const int part = POSTS ? (int)((u32)GF_BLOCK - group * (u32)PARTS) : 0;
   const Index line = (Index)group * ROWS * (Index)SLOTS + (Index)slot;
   const Role role = {locate(w, SMALLER(line, (Index)LINES - 1), 0), line, lane,
@@ -43,7 +43,7 @@ GF_INLINE Role thread_role(SCOPE, bool packed, int row) {
 
 #define EACH_ROW(statement) \
   GF_UNROLL for (int row = 0; row < ROWS; row++) { \
-    const Role role = thread_role(IN_SCOPE, packed, row); \
+    const Role role = roles[row]; \
     Leaves *const x = tiles[row]; \
     statement; \
   }

@@ -6,13 +6,16 @@
 
 #include <stdlib.h>
 
-enum { MOST_THREADS = 512, LEAST_THREADS = 128, MAX_OPERANDS = BOX_LISTS - OPERAND_FACTORS, LEAST_ELEMENTS = 512 };
+/* A large box pays only if it has two long sides. With more, arithmetic matters, and small blocks
+ * overlap it with their loads. */
+enum { THREADS = 256, SQUARE_THREADS = 512, SQUARE_SIDE = 64, LEAST_THREADS = 128 };
+enum { MAX_OPERANDS = BOX_LISTS - OPERAND_FACTORS, LEAST_ELEMENTS = 512 };
 
 /* The limits on what one thread holds, over all its elements. */
 enum { MOST_ITEMS = 16, HELD_BYTES = 32, HELD_REGISTERS = 40, MAX_UNROLLED_COST = 2048 };
 
 /* A leaf is read well enough in the results' order if its runs have this many bytes. */
-enum { GOOD_RUN_BYTES = 256, ENOUGH_RUN = 48, CACHED_SHARE = 8 };
+enum { GOOD_RUN_BYTES = 256, CACHED_SHARE = 8 };
 
 /* Axes, from the fastest. */
 typedef struct {
@@ -82,15 +85,12 @@ static bool lengthen(const Fusion *fusion, uint32_t *sides, int axis, int64_t wa
   return side > old;
 }
 
-/* Keeps lengthening the shorter of the two kinds of run. Every axis costs arithmetic, so runs that are
- * long enough do not take on another while the others can still grow. */
+/* Keeps lengthening the shorter of the two kinds of run. */
 static void choose_sides(const Fusion *fusion, const Order orders[2], uint32_t *sides, int64_t capacity) {
   for (int axis = 0; axis < fusion->space.ndim; axis++) sides[axis] = 1;
   for (bool is_stuck[2] = {false, false}; !is_stuck[0] || !is_stuck[1];) {
     int64_t runs[2];
     int open[2] = {open_axis(fusion, &orders[0], sides, &runs[0]), open_axis(fusion, &orders[1], sides, &runs[1])};
-    for (int i = 0; i < 2; i++)
-      if (open[i] >= 0 && sides[open[i]] == 1 && runs[i] >= (getenv("ER") ? atoi(getenv("ER")) : ENOUGH_RUN)) runs[i] = INT32_MAX;
     int which = is_stuck[0] || (!is_stuck[1] && runs[1] <= runs[0]), axis = open[which];
     is_stuck[which] = axis < 0 || !lengthen(fusion, sides, axis, 2 * (int64_t)sides[axis], capacity);
   }
@@ -168,14 +168,14 @@ static bool any_wraps(const Fusion *fusion) {
   return false;
 }
 
-static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t transposed, MapPlan *plan) {
+static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t transposed, bool is_square, MapPlan *plan) {
   uint32_t staged = 0, registers = 0;
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     uint32_t size = buffer_element_size(fusion, fusion->kernel.leaves.items[leaf]);
     staged += transposed >> leaf & 1 ? size : 0;
     registers += (size + 3) / 4;
   }
-  uint32_t items = getenv("BI") ? atoi(getenv("BI")) : MOST_ITEMS, threads = getenv("BT") ? atoi(getenv("BT")) : MOST_THREADS, cost = facts.cost + 8 * fusion->places.count;
+  uint32_t items = MOST_ITEMS, threads = is_square ? SQUARE_THREADS : THREADS, cost = facts.cost + 8 * fusion->places.count;
   while (items > 1 && ((items > 4 && items * staged > HELD_BYTES * (staged > 4 ? 2 : 1)) ||
                        items * registers > HELD_REGISTERS || items * cost > MAX_UNROLLED_COST))
     items /= 2;
@@ -200,7 +200,9 @@ bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dis
   }
   if (!tiling.transposed) return false;
   MapPlan own = *plan;
-  choose_block(fusion, facts, tiling.transposed, &own);
+  const int64_t *extents = fusion->space.extent;
+  bool is_square = extents[orders[0].axes[0]] >= SQUARE_SIDE && extents[fusion->space.ndim - 1] >= SQUARE_SIDE;
+  choose_block(fusion, facts, tiling.transposed, is_square, &own);
   if (own.threads < LEAST_THREADS) return false;
   *plan = own;
   for (int axis = fusion->space.ndim; axis-- > 0;) orders[1].axes[orders[1].count++] = axis;

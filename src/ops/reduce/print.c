@@ -3,7 +3,6 @@
 
 #include "base/embed.h"
 #include "ops/reduce/print_parts.h"
-#include <stdlib.h>
 
 EMBED_TEXT(code_exchange, "src/ops/reduce/device/exchange.inc");
 EMBED_TEXT(code_threads, "src/ops/reduce/device/threads.inc");
@@ -259,7 +258,8 @@ static void print_entry(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   /* A scan's block waits for others, so a second one must fit beside it. */
   if (reducer->form->schedule == SCHEDULE_SCAN_TILES) reducer->printer->resident_blocks = 2;
-  if (reducer->form->schedule == SCHEDULE_REDUCE_BLOCKS && getenv("RES")) reducer->printer->resident_blocks = atoi(getenv("RES"));
+  /* Left alone, the compiler spends registers on moments that are better spent on more threads. */
+  if (reducer->form->state.kind == REDUCE_MOMENTS) reducer->printer->resident_blocks = 4;
   print_entry_start(reducer->printer, reducer->kernel, reducer->form->threads);
   if (reducer->form->schedule == SCHEDULE_CHECKED_TREE)
     text_line(out, "u64 unreported = GF_NO_FAULT, *faults = &unreported;");

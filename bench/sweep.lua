@@ -7,7 +7,8 @@ local workloads = require("bench.workloads")
 local IS_CPU = gpu.device() == "cpu"
 local BYTES, LEAST_RATIO, LEAST_MEAN = IS_CPU and 1 << 25 or 1 << 28, 0.9, 1.15
 
-local options = { seed = "1", count = "200", shown = "20", peers = IS_CPU and "numpy,numba" or "torch,compile", part = "" }
+local options = { seed = "1", count = "200", shown = "20", part = "" }
+options.peers = IS_CPU and "numpy,numba" or "torch,compile"
 for _, word in ipairs(arg) do
   local name, value = word:match("^%-%-(%l+)=(.*)$")
   if not options[name] then
@@ -53,9 +54,12 @@ peers.time({ run })
 
 local logs, compared, behind = 0, 0, 0
 for _, result in ipairs(run.results) do
-  for _, seconds in pairs(result.peers) do result.ratio = math.min(result.ratio or math.huge, seconds / result.value) end
+  for _, seconds in pairs(result.peers) do
+    result.ratio = math.min(result.ratio or math.huge, seconds / result.value)
+  end
   if result.ratio then
-    logs, compared, behind = logs + math.log(result.ratio), compared + 1, behind + (result.ratio < LEAST_RATIO and 1 or 0)
+    logs, compared = logs + math.log(result.ratio), compared + 1
+    if result.ratio < LEAST_RATIO then behind = behind + 1 end
   end
 end
 table.sort(run.results, function(a, b)

@@ -115,7 +115,8 @@ function workloads.draw(bytes, has_bf16)
   local dtype = pick(dtypes)
   if dtype == "bf16" and not has_bf16 then dtype = "f16" end
   local shape = draw_shape(bytes // math.max(workloads.bytes_of(dtype), 2))
-  local work, view = { operation = operation, dtype = dtype, shape = shape, axis = math.random(#shape) }, math.random(10)
+  local work = { operation = operation, dtype = dtype, shape = shape, axis = math.random(#shape) }
+  local view = math.random(10)
   if view <= 2 then
     work.slice = { axis = math.random(#shape), first = view, step = 3 - view }
   elseif #shape > 1 and (view <= 5 or operation == "copy") then

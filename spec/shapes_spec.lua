@@ -84,6 +84,24 @@ describe("the schedules #schedule", function()
       end
     end)
 
+    it("transpose in tiles when the result's last axis is short", function()
+      for _, shape in ipairs({ { 3, 5, 130 }, { 5, 6, 70, 2 } }) do
+        local order = list(#shape, function(axis) return #shape + 1 - axis end)
+        local view, copy = filled(shape, "f32"):transpose(order), nil
+        helpers.takes({ cpu = "map tiled loops", gpu = "map tiles" }, function() copy = view:copy():eval() end)
+        same(transposed(shape, order), flat(copy))
+      end
+    end)
+
+    it("find the first extreme of each column, or its first NaN", function()
+      local x = gpu.full({ 70, 40 }, -math.huge, "f32")
+      for _, cell in ipairs({ { 37, 2, 1 }, { 66, 2, 1 }, { 3, 3, 5 }, { 40, 3, 0 / 0 }, { 41, 3, 0 / 0 } }) do
+        x:set(table.unpack(cell))
+      end
+      same({ 1, 37, 40 }, x:argmax(1):slice(1, 1, 3):totable())
+      same({ 1, 37, 40 }, (-x):argmin(1):slice(1, 1, 3):totable())
+    end)
+
     it("update an array in place from a transpose, once for each element, and name the one that fails", function()
       local x, turned = filled({ 67, 130 }, "f32"), filled({ 130, 67 }, "f32"):transpose():flip(1):flip(2)
       local others = transposed({ 130, 67 }, { 2, 1 })
@@ -109,7 +127,8 @@ describe("the schedules #schedule", function()
     end)
 
     it("reduce a middle axis, whatever comes after it", function()
-      for _, shape in ipairs({ { 5, 300, 3 }, { 3, 70, 68 }, { 90, 2, 5 }, { 2, 9, 260 }, { 1, 5000, 2 }, { 7, 130, 1 } }) do
+      for _, shape in ipairs({ { 5, 300, 3 }, { 3, 70, 68 }, { 90, 2, 5 }, { 2, 9, 260 }, { 1, 5000, 2 },
+        { 7, 130, 1 } }) do
         local x = filled(shape, "f32")
         same(by_lines(shape, 2, sum), flat(x:sum(2)))
         same(by_lines(shape, 2, first_greatest), flat(x:argmax(2)))
@@ -136,7 +155,8 @@ describe("the schedules #schedule", function()
     end)
 
     it("scan short rows end to end, and long ones of odd length", function()
-      for _, case in ipairs({ { 2, "f32" }, { 16, "f32" }, { 45, "f32" }, { 300, "f32" }, { 7, "u8" }, { 4099, "f32" } }) do
+      for _, case in ipairs({ { 2, "f32" }, { 16, "f32" }, { 45, "f32" }, { 300, "f32" }, { 7, "u8" },
+        { 4099, "f32" } }) do
         local shape, sums = { 40000 // case[1] // 2 + 1, case[1] }, nil
         local x = filled(shape, case[2])
         takes(is_cuda and case[1] <= 512, "scan rows", function() sums = x:cumsum(2):eval() end)
@@ -147,8 +167,8 @@ describe("the schedules #schedule", function()
     end)
 
     it("fuse a softmax of very short rows, very long ones, or a short axis in the middle", function()
-      for _, shape in ipairs({ { 1100, 3, 1 }, { 700, 8, 1 }, { 300, 10, 1 }, { 70, 77, 1 }, { 9, 5, 70 }, { 2, 30, 130 },
-        { 3, 20000, 1 }, { 2, 33001, 1 } }) do
+      for _, shape in ipairs({ { 1100, 3, 1 }, { 700, 8, 1 }, { 300, 10, 1 }, { 70, 77, 1 }, { 9, 5, 70 },
+        { 2, 30, 130 }, { 3, 20000, 1 }, { 2, 33001, 1 } }) do
         local x, result = filled(shape, "f32"), nil
         local schedules = helpers.schedules(function()
           local e = gpu.exp(x - x:max(2, KEEP))

@@ -36,6 +36,9 @@
 ---@field max_trips? integer raises when an element's loops go on for longer
 ---@field max_memory? integer the bytes that an element of general code may use; 64 MiB by default
 
+---@class gpufunc.KernelOptions: gpufunc.FunctionOptions
+---@field block? integer|integer[] the shape of a block, whose calls can cooperate
+
 ---@class gpufunc.ProductOptions
 ---@field math? "default"|"fast" "fast" allows TF32
 
@@ -1222,9 +1225,9 @@ function gpu.einsum(spec, ...) end
 
 ---Makes a kernel, which takes indices and then operands, and writes to arrays.
 ---@param fn gpufunc.Callable
----@param opts? gpufunc.FunctionOptions
+---@param opts? gpufunc.KernelOptions
 ---@return gpufunc.Kernel
----@overload fun(parameters: string, body: string, opts?: gpufunc.FunctionOptions): gpufunc.Kernel
+---@overload fun(parameters: string, body: string, opts?: gpufunc.KernelOptions): gpufunc.Kernel
 function gpu.kernel(fn, opts) end
 
 ---Calls `fn(i, j, ..., operands)` at every index of a shape.
@@ -1284,6 +1287,43 @@ function gpu.atomic_max(array, index, value) end
 ---@param new number
 ---@return number old
 function gpu.atomic_cas(array, index, expected, new) end
+
+---In a cooperative kernel, gives this call's indices within its block.
+---@return integer ... one for each axis, from 1
+function gpu.thread() end
+
+---In a cooperative kernel, gives the block's indices within the launch.
+---@return integer ... one for each axis, from 1
+function gpu.block() end
+
+---In a cooperative kernel, makes an array of zeros that the block shares.
+---@param shape integer|integer[]
+---@param dtype? gpufunc.DType f64 by default
+---@return gpufunc.Array
+function gpu.shared(shape, dtype) end
+
+---In a cooperative kernel, waits for the other calls of the block.
+function gpu.barrier() end
+
+---In a cooperative kernel, gives the sum of the block's values.
+---@param value number
+---@return number
+function gpu.block_sum(value) end
+
+---In a cooperative kernel, gives the least of the block's values.
+---@param value number
+---@return number
+function gpu.block_min(value) end
+
+---In a cooperative kernel, gives the greatest of the block's values.
+---@param value number
+---@return number
+function gpu.block_max(value) end
+
+---In a cooperative kernel, gives the sum of the block's values up to this call's own, in row-major order.
+---@param value number
+---@return number
+function gpu.block_cumsum(value) end
 
 ---Makes a kernel from CUDA C.
 ---@param source string

@@ -1,6 +1,7 @@
 /* Runs a grid. Each thread is a fiber, which runs until it ends, reaches a barrier or a shuffle, or
  * spins on a volatile read. A few blocks are resident at once, and the last of them runs first, so
- * that a block that needs an earlier one really has to wait for it. More start only when none of them can go on. */
+ * that a block that needs an earlier one really has to wait for it. More start only when none of
+ * them can go on. */
 #include "emulator.h"
 
 #include <dlfcn.h>

@@ -170,11 +170,13 @@ static const char *integer_pattern(const IrFunction *ir, const IrValue *value) {
   return (divisor->imm.i & (divisor->imm.i - 1)) == 0 ? "%a & (%b - 1)" : ON_INTEGERS[IR_MOD];
 }
 
-/* Signed arithmetic tells the compiler that nothing wraps, so it can count a strided loop's trips. */
+/* Signed arithmetic tells the compiler that nothing wraps, so it can count a strided loop's trips.
+ */
 static const char *pattern_of(const Program *program, const IrValue *value) {
   const IrFunction *ir = &program->ir;
   bool is_ring = value->op == IR_ADD || value->op == IR_SUB || value->op == IR_MUL;
-  if (program->block.threads > 0 && is_ring && value->type == TYPE_I32 && value->range.low > INT32_MIN)
+  if (program->block.threads > 0 && is_ring && value->type == TYPE_I32 &&
+      value->range.low > INT32_MIN)
     return ON_FLOATS[value->op];
   if (ANY_TYPE[value->op]) return ANY_TYPE[value->op];
   if (value->type == TYPE_BOOL) return "!%a";

@@ -25,7 +25,8 @@ typedef struct {
 static void note_loops(void *context) {
   LoopAnalysis *analysis = context;
   analysis->facts->suits_lanes = program_suits_lanes(&analysis->arena, analysis->program);
-  analysis->facts->has_strips = !analysis->program->block.threads && program_has_strips(&analysis->arena, analysis->program);
+  analysis->facts->has_strips =
+      !analysis->program->block.threads && program_has_strips(&analysis->arena, analysis->program);
 }
 
 ProgramFacts program_facts(const Program *program) {

@@ -43,7 +43,9 @@ static void print_declarations(Printer *printer, const Program *program) {
     const IrLocal *local = &ir->locals.items[i];
     bytes += ir_local_bytes(*local);
     text_line(out, "%s%s local%u[%u];",
-              program->is_serial && !printer->target->has_blocks && bytes > MAX_STACKED_BYTES ? "static __thread " : "",
+              program->is_serial && !printer->target->has_blocks && bytes > MAX_STACKED_BYTES
+                  ? "static __thread "
+                  : "",
               value_type_name(local->type), i, local->length ? local->length : 1);
   }
   for (uint32_t block = !runs_in_rounds(program); block < ir->blocks.count; block++) {

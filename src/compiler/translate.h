@@ -39,8 +39,8 @@ typedef struct {
   int index_count;      /* how many indices, from 1, come before the operands */
   const int64_t *shape; /* their extents, in blocks if there is a `block` */
   BlockShape block;
-  DType dtype;          /* of the results, or DTYPE_NONE */
-  IrType precision;     /* of floats, or TYPE_VOID to infer it from the arrays */
+  DType dtype;      /* of the results, or DTYPE_NONE */
+  IrType precision; /* of floats, or TYPE_VOID to infer it from the arrays */
   MathMode math;
   int64_t max_trips;  /* of one element's loops and recursive calls together; 0 for no bound */
   int64_t max_memory; /* of an element of general code, in bytes; 0 for the default */

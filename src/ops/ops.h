@@ -13,11 +13,11 @@ typedef enum {
   OP_STENCIL,
   OP_PRODUCT,
   OP_SORT,
-  OP_TOP,    /* the first few elements of a sort */
-  OP_SELECT, /* the elements at given ranks of a sort */
-  OP_TALLY,  /* a bincount of a few bins, with no weights */
+  OP_TOP,     /* the first few elements of a sort */
+  OP_SELECT,  /* the elements at given ranks of a sort */
+  OP_TALLY,   /* a bincount of a few bins, with no weights */
   OP_COMPACT, /* either half of picking the elements that a mask selects */
-  OP_FACTOR, /* a factorisation of matrices, or a solve with one */
+  OP_FACTOR,  /* a factorisation of matrices, or a solve with one */
   OP_FOURIER,
   OP_RAW, /* a kernel in CUDA C */
   OP_COUNT,

@@ -34,7 +34,7 @@ typedef struct {
   const IndexCheck *check; /* usually NULL */
   bool is_library;         /* its loops make one pass over its arrays, so they need not poll */
   int tracked_params;      /* for the binding: 0, or where it has the parameters with derivatives */
-  const Target *target; /* if only the source is wanted, and not for the call's own device */
+  const Target *target;    /* if only the source is wanted, and not for the call's own device */
 } Call;
 
 #endif

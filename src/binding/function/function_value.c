@@ -129,7 +129,8 @@ static BlockShape check_block(lua_State *L) {
     raise_expected(L, -1, "the option 'block'", "a count or a list of counts");
   Shape shape = check_shape(L, lua_gettop(L));
   if (shape.ndim == 0 || shape_size(&shape) == 0 || shape_size(&shape) > INT32_MAX)
-    raise_error(L, "a block has 1 to %d calls, got the shape %s", MAX_BLOCK_SIZE, shape_text(&shape).text);
+    raise_error(L, "a block has 1 to %d calls, got the shape %s", MAX_BLOCK_SIZE,
+                shape_text(&shape).text);
   BlockShape block = {.ndim = shape.ndim};
   for (int axis = 0; axis < shape.ndim; axis++) block.extent[axis] = (int32_t)shape.extent[axis];
   return block;
@@ -138,7 +139,8 @@ static BlockShape check_block(lua_State *L) {
 /* Leaves the options `env` and `name` on top of the stack. */
 static void read_options(lua_State *L, int index, RuntimeFunction *function, bool is_kernel) {
   const char *const names[] = {"name", "env",       "dtype",      "precision",
-                                      "math", "max_trips", "max_memory", is_kernel ? "block" : NULL, NULL};
+                               "math", "max_trips", "max_memory", is_kernel ? "block" : NULL,
+                               NULL};
   if (lua_isnil(L, index)) {
     lua_newtable(L);
     lua_replace(L, index);

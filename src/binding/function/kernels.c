@@ -112,7 +112,9 @@ void kernels_open(lua_State *L, Tables tables) {
   static const luaL_Reg METHODS[] = {{"launch", launch},       {"launch_from", launch_from},
                                      {"launch_at", launch_at}, {"source", source},
                                      {"compile", compile},     {NULL, NULL}};
-  static const char *const INNER[] = {"atomic_add", "atomic_min", "atomic_max", "atomic_cas", "thread", "block", "shared", "barrier", "block_sum", "block_min", "block_max", "block_cumsum", NULL};
+  static const char *const INNER[] = {
+      "atomic_add", "atomic_min", "atomic_max", "atomic_cas", "thread",       "block", "shared",
+      "barrier",    "block_sum",  "block_min",  "block_max",  "block_cumsum", NULL};
   add_functions(L, tables.module, (const luaL_Reg[]){{"kernel", new_kernel}, {NULL, NULL}});
   add_named(L, tables.module, only_in_kernels, INNER);
   type_open(L, KERNEL_TYPE, METHODS, function_describe, NULL);

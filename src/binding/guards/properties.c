@@ -6,9 +6,13 @@
 #include <string.h>
 
 static lua_Integer packed_options(const RuntimeFunction *function, bool is_kernel) {
-  FunctionOptions options = {function->dtype,       function->precision,
-                             function->math,        is_kernel,
-                             function->is_gradient, .limits_trips = function->max_trips > 0, .is_cooperative = function->block.ndim > 0};
+  FunctionOptions options = {function->dtype,
+                             function->precision,
+                             function->math,
+                             is_kernel,
+                             function->is_gradient,
+                             .limits_trips = function->max_trips > 0,
+                             .is_cooperative = function->block.ndim > 0};
   lua_Integer bits;
   memcpy(&bits, &options, sizeof bits);
   return bits;

@@ -1,6 +1,6 @@
 /* In the printed code, `stop` is 1 plus the number of the barrier that a thread is at, or 0 at the
- * end. The shared `rounds` has thread 0's stop and a count of failures, twice over, so that one round
- * can be read while the next is written. */
+ * end. The shared `rounds` has thread 0's stop and a count of failures, twice over, so that one
+ * round can be read while the next is written. */
 #include "codegen/gpu/cooperation.h"
 
 #include "codegen/polls.h"
@@ -22,8 +22,9 @@ void print_shared_arrays(Text *out, const Program *program) {
     text_line(out, "GF_SHARED GF_ALIGNED(%d) %s array%u[%u];", SHARED_ALIGNMENT,
               element_type_name(array->dtype), number, array->length);
     if (array->is_scratch) continue;
-    text_line(out, "for (u32 i = 0; i < %u; i += %u) if (i + GF_THREAD < %u) array%u[i + GF_THREAD] = 0;",
-              array->length, block->threads, array->length, number);
+    text_line(
+        out, "for (u32 i = 0; i < %u; i += %u) if (i + GF_THREAD < %u) array%u[i + GF_THREAD] = 0;",
+        array->length, block->threads, array->length, number);
     has_zeroed = true;
   }
   if (has_zeroed) text_line(out, "GF_BARRIER;");

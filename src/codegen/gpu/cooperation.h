@@ -1,8 +1,8 @@
 /* Prints the shared arrays and the barriers of a cooperative kernel.
  *
  * A barrier that some threads miss may hang a GPU. So if threads can part, by failing, by being
- * stopped or by a branch, the kernel runs in rounds. Every barrier, failure and return then jumps to
- * one real barrier, after which the block checks that all came from the same place, and either
+ * stopped or by a branch, the kernel runs in rounds. Every barrier, failure and return then jumps
+ * to one real barrier, after which the block checks that all came from the same place, and either
  * resumes there or ends together. */
 #ifndef GPUFUNC_CODEGEN_GPU_COOPERATION_H
 #define GPUFUNC_CODEGEN_GPU_COOPERATION_H

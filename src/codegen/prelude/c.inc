@@ -117,6 +117,14 @@ GF_INLINE f32 gf_choose_f32(bool condition, f32 yes, f32 no) {
   return gf_blend_f32(-(i32)condition, yes, no);
 }
 
+GF_INLINE f32 gf_least_f32(f32 a, f32 b) { return gf_blend_f32(-((b < a) | (b != b)), b, a); }
+
+GF_INLINE f32 gf_greatest_f32(f32 a, f32 b) { return gf_blend_f32(-((a < b) | (b != b)), b, a); }
+
+GF_INLINE f64 gf_least_f64(f64 a, f64 b) { return gf_blend_f64(-((b < a) | (b != b)), b, a); }
+
+GF_INLINE f64 gf_greatest_f64(f64 a, f64 b) { return gf_blend_f64(-((a < b) | (b != b)), b, a); }
+
 /* A power of 2 brings the squares into range. An infinite side wins over NaN, as in C. */
 GF_INLINE $ gf_hypot_$($ a, $ b) {
   const $ limit = sizeof a == 4 ? 0x1p50 : 0x1p450, factor = sizeof a == 4 ? 0x1p90 : 0x1p700;

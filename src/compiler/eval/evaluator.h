@@ -46,7 +46,7 @@ typedef struct {
   ProgramArray array;
   ArraySource source;
   SharedArray shared; /* if its length is not 0 */
-  IrRefs extremes; /* for a column's numbers: the uniforms that bound their magnitudes */
+  IrRefs extremes;    /* for a column's numbers: the uniforms that bound their magnitudes */
 } UsedArray;
 
 typedef struct {
@@ -106,7 +106,7 @@ struct Evaluator {
   uint32_t depth_local, return_local;
   Value block_scratch[2]; /* for integers and for floats; absent until a block's fold needs it */
   uint64_t shared_bytes;  /* of every shared array so far, including those of abandoned code */
-  struct Heap *heap; /* NULL unless some table is boxed */
+  struct Heap *heap;      /* NULL unless some table is boxed */
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
   Ids shortfalls; /* the failures that general code would not have, or would word better */

@@ -54,6 +54,7 @@ IrRef ir_separate_offset(IrFunction *ir, IrRef offset, bool keeps_constant) {
   for (int i = 0; i < sum.count; i++)
     total = ir_binary(ir, IR_ADD, total,
                       ir_binary(ir, IR_MUL, sum.terms[i].value, sum.terms[i].factor));
-  if (keeps_constant) return ir_binary(ir, IR_ADD, ir_binary(ir, IR_ADD, total, sum.rest), sum.constant);
+  if (keeps_constant)
+    return ir_binary(ir, IR_ADD, ir_binary(ir, IR_ADD, total, sum.rest), sum.constant);
   return ir_binary(ir, IR_ADD, total, ir_binary(ir, IR_ADD, sum.rest, sum.constant));
 }

@@ -7,8 +7,8 @@
 
 /* Returns the same i64 in the form (x * uniform + y * uniform + ...) + uniform. The oldest values
  * come first, since they belong to the outer loops.
- * With `keeps_constant`, a constant is added last, so that the accesses to a row of a tile share one
- * register. */
+ * With `keeps_constant`, a constant is added last, so that the accesses to a row of a tile share
+ * one register. */
 IrRef ir_separate_offset(IrFunction *ir, IrRef offset, bool keeps_constant);
 
 #endif

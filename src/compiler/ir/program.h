@@ -62,7 +62,7 @@ struct Program {
    * over. */
   VEC(const char *) shortfalls;
   ThreadBlock block;
-  Program *serial;    /* see passes/serial.h */
+  Program *serial; /* see passes/serial.h */
   bool is_serial;
   ProgramPart *parts; /* the parts extracted so far: see passes/part.h */
   Offspring *derived; /* likewise: see gradient/derived.h */

@@ -27,7 +27,8 @@ static void mark_region(Analysis *a, uint32_t branch) {
   uint32_t count = a->ir->blocks.count, waiting = 0;
   bool some_have_ended = false;
   memset(a->places, OUTSIDE, count);
-  for (uint32_t at = branch, earliest = count;; a->places[at] = INSIDE, a->is_divergent[at] = true) {
+  for (uint32_t at = branch, earliest = count;;
+       a->places[at] = INSIDE, a->is_divergent[at] = true) {
     const IrExit *exit = &blocks[at].exit;
     some_have_ended |= ir_target_count(exit) == 0;
     for (int i = 0; i < ir_target_count(exit); i++) {
@@ -56,7 +57,8 @@ static void visit(Analysis *a, uint32_t number) {
   }
   const IrExit *exit = &block->exit;
   for (uint32_t i = 0; exit->kind == EXIT_JUMP && i < exit->args.count; i++)
-    if (a->varies[exit->args.items[i]]) mark(a, a->ir->blocks.items[exit->targets[0]].params.items[i]);
+    if (a->varies[exit->args.items[i]])
+      mark(a, a->ir->blocks.items[exit->targets[0]].params.items[i]);
   /* The region of a divergent block's branch lies within one that has been marked. */
   if (exit->kind != EXIT_BRANCH || !a->varies[exit->condition] || a->is_seen[number] ||
       a->is_divergent[number])
@@ -67,9 +69,14 @@ static void visit(Analysis *a, uint32_t number) {
 
 bool barriers_are_uniform(const IrFunction *ir) {
   uint32_t count = ir->blocks.count;
-  Analysis a = {ir, ARENA_NEW(ir->arena, bool, ir->values.count), ARENA_NEW(ir->arena, bool, count),
-                ARENA_NEW(ir->arena, bool, count), ARENA_NEW(ir->arena, uint8_t, count), true};
-  for (IrRef ref = 1; ref < ir->values.count; ref++) a.varies[ref] = ir_at(ir, ref)->op == IR_THREAD;
+  Analysis a = {ir,
+                ARENA_NEW(ir->arena, bool, ir->values.count),
+                ARENA_NEW(ir->arena, bool, count),
+                ARENA_NEW(ir->arena, bool, count),
+                ARENA_NEW(ir->arena, uint8_t, count),
+                true};
+  for (IrRef ref = 1; ref < ir->values.count; ref++)
+    a.varies[ref] = ir_at(ir, ref)->op == IR_THREAD;
   while (a.changed) {
     a.changed = false;
     for (uint32_t number = 0; number < count; number++) visit(&a, number);

@@ -13,9 +13,9 @@ enum { THE_END };
 typedef struct {
   const Program *original;
   IrFunction *ir;
-  uint32_t first_shared; /* among the locals */
-  uint32_t *resumptions; /* the block that follows each barrier */
-  uint32_t turn, arrival; /* the blocks where a thread starts and stops */
+  uint32_t first_shared;     /* among the locals */
+  uint32_t *resumptions;     /* the block that follows each barrier */
+  uint32_t turn, arrival;    /* the blocks where a thread starts and stops */
   IrRef thread, start, stop; /* the parameters of those, apart from the round's stop */
   IrRef agreed;              /* where the round's earlier threads stopped */
 } Serial;
@@ -27,7 +27,8 @@ static IrRef combine(IrFunction *ir, const IrValue *atomic, DType dtype, IrRef o
     IrRef same = ir_binary(ir, IR_EQ, old, x);
     if (ir_is_float(atomic->type)) {
       IrRef one = ir_float(ir, atomic->type, 1);
-      IrRef is_number = ir_binary(ir, IR_OR, ir_binary(ir, IR_EQ, old, old), ir_binary(ir, IR_EQ, x, x));
+      IrRef is_number =
+          ir_binary(ir, IR_OR, ir_binary(ir, IR_EQ, old, old), ir_binary(ir, IR_EQ, x, x));
       same = ir_binary(ir, IR_AND, ir_binary(ir, IR_OR, same, ir_unary(ir, IR_NOT, is_number)),
                        ir_binary(ir, IR_EQ, ir_binary(ir, IR_COPYSIGN, one, old),
                                  ir_binary(ir, IR_COPYSIGN, one, x)));
@@ -99,7 +100,8 @@ static uint32_t fork_if(IrFunction *ir, IrRef condition) {
   return taken;
 }
 
-static void jump_if(IrFunction *ir, IrRef condition, uint32_t target, const IrRef *args, uint32_t count) {
+static void jump_if(IrFunction *ir, IrRef condition, uint32_t target, const IrRef *args,
+                    uint32_t count) {
   uint32_t taken = fork_if(ir, condition), other = ir->current;
   ir->current = taken;
   ir_jump(ir, target, args, count);
@@ -113,7 +115,8 @@ static void clear_local(IrFunction *ir, uint32_t local) {
   ir->current = top;
   ir_store_local(ir, local, index, ir_const(ir, ir->locals.items[local].type, (Scalar){0}));
   IrRef next = ir_binary(ir, IR_ADD, index, ir_int(ir, 1));
-  jump_if(ir, ir_binary(ir, IR_LT, next, ir_int(ir, ir->locals.items[local].length)), top, &next, 1);
+  jump_if(ir, ir_binary(ir, IR_LT, next, ir_int(ir, ir->locals.items[local].length)), top, &next,
+          1);
 }
 
 static IrRef equals(IrFunction *ir, IrRef ref, int64_t number) {
@@ -149,11 +152,11 @@ static uint32_t add_loops(const Serial *s, uint32_t round) {
     jump_if(ir, equals(ir, s->start, n + 1), s->resumptions[n], NULL, 0);
   ir_jump(ir, 0, NULL, 0);
   ir->current = s->arrival;
-  if (block->may_diverge) check_agreement(s, ir_select(ir, equals(ir, s->thread, 0), s->stop, s->agreed));
+  if (block->may_diverge)
+    check_agreement(s, ir_select(ir, equals(ir, s->thread, 0), s->stop, s->agreed));
   jump_if(ir, ir_binary(ir, IR_LT, s->thread, ir_int(ir, block->threads - 1)), s->turn,
           (IrRef[]){ir_binary(ir, IR_ADD, s->thread, ir_int(ir, 1)), s->stop}, 2);
-  if (block->barriers > 0)
-    jump_if(ir, ir_binary(ir, IR_LT, zero, s->stop), round, &s->stop, 1);
+  if (block->barriers > 0) jump_if(ir, ir_binary(ir, IR_LT, zero, s->stop), round, &s->stop, 1);
   ir_return(ir, NULL, 0);
   return entry;
 }
@@ -210,11 +213,13 @@ static void finish(Program *program, uint32_t entry) {
   ir_clean_up(&program->ir, entry);
   Compact code = ir_compact(&program->ir, entry);
   VEC_EACH (value, code.ir.values) {
-    if (value->op == IR_PARAM) value->imm = ir_at(&program->ir, code.params.items[value->imm.i])->imm;
+    if (value->op == IR_PARAM)
+      value->imm = ir_at(&program->ir, code.params.items[value->imm.i])->imm;
     if (ir_accesses_array(value->op)) value->imm.i = code.arrays.items[value->imm.i];
   }
   VEC_EACH (block, code.ir.blocks)
-    if (block->exit.kind == EXIT_FAIL) block->exit.failure = code.failures.items[block->exit.failure];
+    if (block->exit.kind == EXIT_FAIL)
+      block->exit.failure = code.failures.items[block->exit.failure];
   program->ir = code.ir;
   uint64_t bytes = 0;
   VEC_EACH (local, code.ir.locals) bytes += ir_local_bytes(*local);
@@ -236,7 +241,8 @@ static void build(Program *program, void *context) {
   VEC_EACH (failure, original->failures)
     VEC_PUSH(arena, program->failures, arena_format(arena, "%s", *failure));
   VEC_EACH (local, ir->locals) local->length *= block->threads;
-  Serial s = {original, ir, ir->locals.count, .resumptions = ARENA_NEW(arena, uint32_t, block->barriers)};
+  Serial s = {original, ir, ir->locals.count,
+              .resumptions = ARENA_NEW(arena, uint32_t, block->barriers)};
   VEC_EACH (array, block->shared) ir_new_local(ir, ir_type_of(array->dtype), array->length);
   uint32_t round = ir_new_block(ir);
   s.turn = ir_new_block(ir), s.arrival = ir_new_block(ir);

@@ -1,5 +1,5 @@
-/* Stream compaction. The mask is packed into words of 32 bits. A running sum of their bit counts then
- * says where each word's elements go. */
+/* Stream compaction. The mask is packed into words of 32 bits. A running sum of their bit counts
+ * then says where each word's elements go. */
 #include "ops/index/compact.h"
 
 #include "base/embed.h"
@@ -36,7 +36,9 @@ static void pack_words(const void *context, int64_t first, int64_t end) {
       const uint64_t low = UINT64_C(0x7F7F7F7F7F7F7F7F);
       uint64_t eight;
       memcpy(&eight, from + i, sizeof eight);
-      bits |= (uint32_t)(((((eight & low) + low) | eight) & ~low) * UINT64_C(0x0002040810204081) >> 56) << i;
+      bits |=
+          (uint32_t)(((((eight & low) + low) | eight) & ~low) * UINT64_C(0x0002040810204081) >> 56)
+          << i;
     }
     ((uint32_t *)job->results[0])[word] = bits;
     ((uint8_t *)job->results[1])[word] = (uint8_t)__builtin_popcount(bits);
@@ -63,12 +65,14 @@ static void pick_words(const void *context, int64_t first, int64_t end) {
   case 8: PICK_ELEMENTS_OF(uint64_t) break;
   case 16: PICK_ELEMENTS_OF(__uint128_t) break;
   default:
-    PICK(int64_t, 1 + (settings->extent == settings->length ? i : i / settings->stride % settings->extent))
+    PICK(int64_t,
+         1 + (settings->extent == settings->length ? i : i / settings->stride % settings->extent))
   }
 }
 
 static bool compact(const WholeJob *job, Error *error) {
-  static const DType OF_SIZE[] = {[1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64, [16] = DTYPE_C128};
+  static const DType OF_SIZE[] = {
+      [1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64, [16] = DTYPE_C128};
   const CompactSettings *settings = job->settings;
   const Target *target = &job->context->device->target;
   int64_t words = divide_up(settings->length, WORD_BITS);
@@ -78,19 +82,31 @@ static bool compact(const WholeJob *job, Error *error) {
     return true;
   }
   if (settings->task == PACK)
-    return routine_launch(job->context, &(Routine){"pack", {code_pack}, .words = {{"LENGTH", settings->length}},
-       {{"flags", DTYPE_U8, job->operands[0]}, {"masks", DTYPE_U32, job->results[0]}, {"counts", DTYPE_U8, job->results[1]}},
-       .items = words, .item_length = WORD_BITS}, error);
+    return routine_launch(job->context,
+                          &(Routine){"pack",
+                                     {code_pack},
+                                     .words = {{"LENGTH", settings->length}},
+                                     {{"flags", DTYPE_U8, job->operands[0]},
+                                      {"masks", DTYPE_U32, job->results[0]},
+                                      {"counts", DTYPE_U8, job->results[1]}},
+                                     .items = words,
+                                     .item_length = WORD_BITS},
+                          error);
   DType moved = OF_SIZE[dtypes[settings->results.dtypes[0]].size];
   uint32_t threads = (uint32_t)clamp(target->max_block_threads, 1, THREADS);
   int64_t items = threads % WORD_BITS ? WORD_BITS : dtypes[moved].size < 8 ? 2 * ITEMS : ITEMS;
   bool has_values = settings->task == PICK_ELEMENTS;
-  Routine routine = {"pick", {code_compact},
+  Routine routine = {
+      "pick",
+      {code_compact},
       {{"ITEMS", items}, {"HAS_VALUES", has_values}},
       {{"LENGTH", settings->length}, {"STRIDE", settings->stride}, {"EXTENT", settings->extent}},
-      {{"masks", DTYPE_U32, job->operands[0]}, {"ends", DTYPE_I64, job->operands[1]},
-       {"values", moved, job->operands[has_values ? 2 : 1]}, {"picked", moved, job->results[0]}},
-      .items = divide_up(settings->length, threads * items), .threads = threads};
+      {{"masks", DTYPE_U32, job->operands[0]},
+       {"ends", DTYPE_I64, job->operands[1]},
+       {"values", moved, job->operands[has_values ? 2 : 1]},
+       {"picked", moved, job->results[0]}},
+      .items = divide_up(settings->length, threads * items),
+      .threads = threads};
   return routine_launch(job->context, &routine, error);
 }
 
@@ -112,7 +128,8 @@ static bool pack(Selection *selection, const Array *mask, Error *error) {
   whole_add_result(&settings.results, DTYPE_U8, &words);
   Array cast = {0}, counts = {0};
   bool ok = (mask->dtype == DTYPE_BOOL || array_cast(&cast, mask, DTYPE_BOOL, error)) &&
-            whole_run(OP_COMPACT, &settings.results, sizeof settings, (const Array *[]){cast.storage ? &cast : mask, NULL},
+            whole_run(OP_COMPACT, &settings.results, sizeof settings,
+                      (const Array *[]){cast.storage ? &cast : mask, NULL},
                       (Array *[]){&selection->masks, &counts}, error) &&
             array_accumulate(&selection->ends, &counts, METHOD_SUM, 0, error);
   array_release(&cast);
@@ -122,15 +139,19 @@ static bool pack(Selection *selection, const Array *mask, Error *error) {
   return ok && array_download(&last, &selection->count, error);
 }
 
-static bool pick(Array *blank, const Selection *selection, CompactSettings settings, const Array *array, Error *error) {
+static bool pick(Array *blank, const Selection *selection, CompactSettings settings,
+                 const Array *array, Error *error) {
   Shape shape = {1, {selection->count}};
   bool has_values = settings.task == PICK_ELEMENTS;
   DType dtype = has_values ? array->dtype : DTYPE_I64;
-  if (selection->count == 0) return array_create(blank, array_buffer(array)->context, dtype, &shape, NULL, error);
+  if (selection->count == 0)
+    return array_create(blank, array_buffer(array)->context, dtype, &shape, NULL, error);
   settings.length = shape_size(&array->shape);
   whole_add_result(&settings.results, dtype, &shape);
-  return whole_run(OP_COMPACT, &settings.results, sizeof settings,
-                   (const Array *[]){&selection->masks, &selection->ends, has_values ? array : NULL, NULL}, &blank, error);
+  return whole_run(
+      OP_COMPACT, &settings.results, sizeof settings,
+      (const Array *[]){&selection->masks, &selection->ends, has_values ? array : NULL, NULL},
+      &blank, error);
 }
 
 static void selection_release(Selection *selection) {
@@ -151,8 +172,10 @@ bool array_nonzero(Array *const *blanks, const Array *array, Error *error) {
   Shape shape = array->shape.ndim > 0 ? array->shape : (Shape){1, {1}};
   bool ok = pack(&selection, array, error);
   for (int64_t axis = shape.ndim, stride = 1; ok && axis-- > 0; stride *= shape.extent[axis])
-    ok = pick(blanks[axis], &selection, (CompactSettings){.task = PICK_COORDINATES, .stride = stride, .extent = shape.extent[axis]},
-              array, error);
+    ok = pick(
+        blanks[axis], &selection,
+        (CompactSettings){.task = PICK_COORDINATES, .stride = stride, .extent = shape.extent[axis]},
+        array, error);
   for (int axis = 0; !ok && axis < shape.ndim; axis++) array_release(blanks[axis]);
   selection_release(&selection);
   return ok;

@@ -62,7 +62,8 @@ static int64_t volume_of(const Fusion *fusion, const uint32_t *sides) {
 }
 
 /* Returns the first axis that the box does not cover, or -1, and the length of the box's runs. */
-static int open_axis(const Fusion *fusion, const Order *order, const uint32_t *sides, int64_t *run) {
+static int open_axis(const Fusion *fusion, const Order *order, const uint32_t *sides,
+                     int64_t *run) {
   *run = 1;
   for (int i = 0; i < order->count; i++) {
     int axis = order->axes[i];
@@ -74,7 +75,8 @@ static int open_axis(const Fusion *fusion, const Order *order, const uint32_t *s
 
 /* Lengthens a side to about `wanted`, within the capacity. The last box along an axis overlaps the
  * one before, so a side that would repeat much is shortened. Returns whether it grew. */
-static bool lengthen(const Fusion *fusion, uint32_t *sides, int axis, int64_t wanted, int64_t capacity) {
+static bool lengthen(const Fusion *fusion, uint32_t *sides, int axis, int64_t wanted,
+                     int64_t capacity) {
   int64_t extent = fusion->space.extent[axis], old = sides[axis];
   int64_t room = capacity / (volume_of(fusion, sides) / old);
   int64_t side = 2 * extent <= 3 * wanted && extent <= room ? extent : clamp(wanted, 1, room);
@@ -86,13 +88,16 @@ static bool lengthen(const Fusion *fusion, uint32_t *sides, int axis, int64_t wa
 }
 
 /* Keeps lengthening the shorter of the two kinds of run. */
-static void choose_sides(const Fusion *fusion, const Order orders[2], uint32_t *sides, int64_t capacity) {
+static void choose_sides(const Fusion *fusion, const Order orders[2], uint32_t *sides,
+                         int64_t capacity) {
   for (int axis = 0; axis < fusion->space.ndim; axis++) sides[axis] = 1;
   for (bool is_stuck[2] = {false, false}; !is_stuck[0] || !is_stuck[1];) {
     int64_t runs[2];
-    int open[2] = {open_axis(fusion, &orders[0], sides, &runs[0]), open_axis(fusion, &orders[1], sides, &runs[1])};
+    int open[2] = {open_axis(fusion, &orders[0], sides, &runs[0]),
+                   open_axis(fusion, &orders[1], sides, &runs[1])};
     int which = is_stuck[0] || (!is_stuck[1] && runs[1] <= runs[0]), axis = open[which];
-    is_stuck[which] = axis < 0 || !lengthen(fusion, sides, axis, 2 * (int64_t)sides[axis], capacity);
+    is_stuck[which] =
+        axis < 0 || !lengthen(fusion, sides, axis, 2 * (int64_t)sides[axis], capacity);
   }
 }
 
@@ -114,7 +119,8 @@ static void add_reciprocals(Fusion *fusion, const Order *order, const uint32_t *
 }
 
 /* Returns a bit for each factor that is not 0. */
-static uint8_t add_factors(Fusion *fusion, const Order *order, const uint32_t *sides, const Access *access) {
+static uint8_t add_factors(Fusion *fusion, const Order *order, const uint32_t *sides,
+                           const Access *access) {
   unsigned terms = 0;
   for (int64_t i = 0, carried = 0; i < order->count; i++) {
     int64_t stride = access->axes[order->axes[i]].stride;
@@ -135,7 +141,8 @@ static Access lay_out_tile(const Order *reading, const Order *writing, const uin
     common *= sides[reading->axes[shared]];
   for (int i = 0; i < writing->count; i++) {
     int axis = writing->axes[i];
-    if (shared < reading->count && axis == reading->axes[shared] && stride >= PADDING_SHARE * common)
+    if (shared < reading->count && axis == reading->axes[shared] &&
+        stride >= PADDING_SHARE * common)
       stride = (stride / common | 1) * common;
     tile.axes[axis].stride = stride;
     stride *= sides[axis];
@@ -145,7 +152,8 @@ static Access lay_out_tile(const Order *reading, const Order *writing, const uin
 
 static void add_words(Fusion *fusion, const Order orders[2], const Tiling *tiling, BoxForm *box) {
   const uint32_t *sides = tiling->sides;
-  Order reading = within_box(&orders[0], &orders[1], sides), writing = within_box(&orders[1], &orders[1], sides);
+  Order reading = within_box(&orders[0], &orders[1], sides),
+        writing = within_box(&orders[1], &orders[1], sides);
   Access tile = lay_out_tile(&reading, &writing, sides);
   box->word = fusion_add_word(fusion, volume_of(fusion, sides));
   for (int axis = 0; axis < fusion->space.ndim; axis++) {
@@ -158,7 +166,9 @@ static void add_words(Fusion *fusion, const Order orders[2], const Tiling *tilin
   add_reciprocals(fusion, &writing, sides);
   box->terms[WRITE_CELLS] = add_factors(fusion, &writing, sides, &tile);
   for (uint32_t i = 0; i < fusion->places.count; i++)
-    box->terms[OPERAND_FACTORS + i] = add_factors(fusion, tiling->transposed >> i & 1 ? &reading : &writing, sides, &fusion->places.items[i].access);
+    box->terms[OPERAND_FACTORS + i] =
+        add_factors(fusion, tiling->transposed >> i & 1 ? &reading : &writing, sides,
+                    &fusion->places.items[i].access);
 }
 
 static bool any_wraps(const Fusion *fusion) {
@@ -168,26 +178,30 @@ static bool any_wraps(const Fusion *fusion) {
   return false;
 }
 
-static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t transposed, bool is_square, MapPlan *plan) {
+static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t transposed,
+                         bool is_square, MapPlan *plan) {
   uint32_t staged = 0, registers = 0;
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     uint32_t size = buffer_element_size(fusion, fusion->kernel.leaves.items[leaf]);
     staged += transposed >> leaf & 1 ? size : 0;
     registers += (size + 3) / 4;
   }
-  uint32_t items = MOST_ITEMS, threads = is_square ? SQUARE_THREADS : THREADS, cost = facts.cost + 8 * fusion->places.count;
+  uint32_t items = MOST_ITEMS, threads = is_square ? SQUARE_THREADS : THREADS,
+           cost = facts.cost + 8 * fusion->places.count;
   while (items > 1 && ((items > 4 && items * staged > HELD_BYTES * (staged > 4 ? 2 : 1)) ||
                        items * registers > HELD_REGISTERS || items * cost > MAX_UNROLLED_COST))
     items /= 2;
   uint32_t room = fusion->target->max_shared_bytes / (PADDING_SHARE + 1) * PADDING_SHARE;
-  while (threads > fusion->target->max_block_threads || threads * items * staged > room) threads /= 2;
+  while (threads > fusion->target->max_block_threads || threads * items * staged > room)
+    threads /= 2;
   plan->threads = threads;
   plan->vector = items;
 }
 
 bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch) {
   if (facts.loops || facts.writes_arrays || facts.has_locals || fusion->kernel.results.count == 0 ||
-      fusion->places.count > MAX_OPERANDS || shape_size(&fusion->space) < LEAST_ELEMENTS || any_wraps(fusion))
+      fusion->places.count > MAX_OPERANDS || shape_size(&fusion->space) < LEAST_ELEMENTS ||
+      any_wraps(fusion))
     return false;
   Tiling tiling = {0};
   Order orders[2] = {{0}, {0}}; /* of the first transposed leaf, and of the results */
@@ -201,7 +215,8 @@ bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dis
   if (!tiling.transposed) return false;
   MapPlan own = *plan;
   const int64_t *extents = fusion->space.extent;
-  bool is_square = extents[orders[0].axes[0]] >= SQUARE_SIDE && extents[fusion->space.ndim - 1] >= SQUARE_SIDE;
+  bool is_square =
+      extents[orders[0].axes[0]] >= SQUARE_SIDE && extents[fusion->space.ndim - 1] >= SQUARE_SIDE;
   choose_block(fusion, facts, tiling.transposed, is_square, &own);
   if (own.threads < LEAST_THREADS) return false;
   *plan = own;
@@ -209,6 +224,7 @@ bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dis
   choose_sides(fusion, orders, tiling.sides, (int64_t)plan->threads * plan->vector);
   uint64_t boxes = (uint64_t)walk_build(fusion, tiling);
   add_words(fusion, orders, &tiling, &plan->box);
-  *dispatch = (Dispatch){"map tiles", print_map_boxes, .grid = {boxes, 1, 1}, .block = {plan->threads, 1, 1}};
+  *dispatch = (Dispatch){"map tiles", print_map_boxes, .grid = {boxes, 1, 1},
+                         .block = {plan->threads, 1, 1}};
   return true;
 }

@@ -47,19 +47,22 @@ bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
                 (uint32_t)shared_bytes_of(block), target->max_shared_bytes);
   plan->threads = block->threads;
   plan->vector = 1;
-  *dispatch = (Dispatch){runs_in_rounds(fusion->root->program) ? "cooperative rounds" : "cooperative",
-                         print_map_blocks, .grid = {(uint64_t)walk_build(fusion, (Tiling){0}), 1, 1},
-                         .block = {block->threads, 1, 1}};
+  *dispatch =
+      (Dispatch){runs_in_rounds(fusion->root->program) ? "cooperative rounds" : "cooperative",
+                 print_map_blocks, .grid = {(uint64_t)walk_build(fusion, (Tiling){0}), 1, 1},
+                 .block = {block->threads, 1, 1}};
   return true;
 }
 
-/* The last parameter of a `take` is the source's stride along the last axis, unless that is the indices'. */
+/* The last parameter of a `take` is the source's stride along the last axis, unless that is the
+ * indices'. */
 bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
   const Node *root = fusion->root;
   const Program *program = root->program;
   int last = fusion->space.ndim - 1;
   if (root->op != &array_ops[OP_TAKE] || !root->check || fusion->visits.count > 1 ||
-      !(root->facts.indices >> (root->shape.ndim - 1) & 1) || root->shape.extent[root->shape.ndim - 1] != fusion->space.extent[last])
+      !(root->facts.indices >> (root->shape.ndim - 1) & 1) ||
+      root->shape.extent[root->shape.ndim - 1] != fusion->space.extent[last])
     return false;
   DType dtype = program->outputs.items[0];
   uint32_t vector = VECTOR_BYTES / dtypes[dtype].size;
@@ -69,7 +72,8 @@ bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
   plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, LOCKSTEP_THREADS);
   plan->vector = vector;
   plan->straddles = fusion->space.extent[last] % vector != 0;
-  *dispatch = dispatch_of(fusion, "row copies", print_map_row_copies, plan->threads, vector * ROW_COPIES);
+  *dispatch =
+      dispatch_of(fusion, "row copies", print_map_row_copies, plan->threads, vector * ROW_COPIES);
   return true;
 }
 

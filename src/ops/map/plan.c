@@ -35,28 +35,39 @@ static uint32_t choose_vector(const Fusion *fusion, ProgramFacts facts) {
   return fusion->kernel.results.count > 0 ? vector : 1;
 }
 
-/* Looks for leaves that stride along the last axis, but are contiguous along another, which it
- * records in the plan. */
+/* Returns the axis, of those long enough for a tile, along which the leaf's elements lie closest
+ * together. Returns -1 if a tile would not pay. */
+static int tile_axis_of(const Fusion *fusion, const Place *place) {
+  const AccessAxis *axes = place->access.axes;
+  int last = fusion->space.ndim - 1, best = last;
+  for (int axis = 0; axis < last; axis++) {
+    int64_t stride = llabs(axes[axis].stride);
+    if (stride && stride < llabs(axes[best].stride) &&
+        fusion->space.extent[axis] >= LEAST_TILED_EXTENT)
+      best = axis;
+  }
+  if (fusion->space.extent[last] >= LEAST_TILED_EXTENT)
+    return best < last && llabs(axes[best].stride) == 1 ? best : -1;
+  /* Short rows that follow each other read only a few streams. */
+  int64_t distance = llabs(axes[best].stride) * buffer_element_size(fusion, place->buffer);
+  return best < last - 1 && distance < LINE_BYTES ? best : -1;
+}
+
+/* Looks for leaves that stride along the last axis, but are dense along another, which it records
+ * in the plan. */
 static Tiling choose_tiling(const Fusion *fusion, MapPlan *plan) {
-  const Shape *space = &fusion->space;
-  int last = space->ndim - 1;
   Tiling tiling = {0};
   size_t total = 0;
-  if (space->extent[last] < LEAST_TILED_EXTENT || fusion->places.count > MAX_TILED_OPERANDS)
-    return tiling;
+  if (fusion->places.count > MAX_TILED_OPERANDS) return tiling;
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     const Place *place = &fusion->places.items[leaf];
-    if (place->buffer == NO_BUFFER || llabs(place->access.axes[last].stride) <= 1) continue;
-    size_t bytes = (size_t)TILE_SIDE * TILE_SIDE * buffer_element_size(fusion, place->buffer);
-    for (int axis = 0; axis < last; axis++) {
-      if (llabs(place->access.axes[axis].stride) != 1 || space->extent[axis] < LEAST_TILED_EXTENT ||
-          (plan->tile && plan->tile_axis != axis) || total + bytes > TILE_BYTES)
-        continue;
-      plan->tile = tiling.sides[axis] = tiling.sides[last] = TILE_SIDE;
-      plan->tile_axis = axis;
-      tiling.transposed |= UINT64_C(1) << leaf;
-      total += bytes;
-    }
+    int axis = place->buffer == NO_BUFFER ? -1 : tile_axis_of(fusion, place);
+    if (axis < 0 || (plan->tile && plan->tile_axis != axis)) continue;
+    total += (size_t)TILE_SIDE * TILE_SIDE * buffer_element_size(fusion, place->buffer);
+    if (total > TILE_BYTES) break;
+    plan->tile = tiling.sides[axis] = tiling.sides[fusion->space.ndim - 1] = TILE_SIDE;
+    plan->tile_axis = axis;
+    tiling.transposed |= UINT64_C(1) << leaf;
   }
   return tiling;
 }
@@ -64,7 +75,8 @@ static Tiling choose_tiling(const Fusion *fusion, MapPlan *plan) {
 static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   uint32_t grain = GRAIN_COST / (facts.cost + ELEMENT_COST + (facts.loops ? LOOP_COST : 0));
   Tiling tiling = facts.loops ? (Tiling){0} : choose_tiling(fusion, plan);
-  grain = plan->tile ? grain / (TILE_SIDE * TILE_SIDE) + 1 : (grain / GRAIN_MULTIPLE + 1) * GRAIN_MULTIPLE;
+  grain = plan->tile ? grain / (TILE_SIDE * TILE_SIDE) + 1
+                     : (grain / GRAIN_MULTIPLE + 1) * GRAIN_MULTIPLE;
   bool has_lanes = map_step_for_lanes(&fusion->kernel);
   SchedulePrinter *print = plan->tile ? print_map_tiled_loops : print_map_loops;
   return (Dispatch){.name = has_lanes    ? "map lanes"
@@ -87,8 +99,10 @@ static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, threads);
   plan->straddles = plan->vector > 1 && last > 0 && fusion->space.extent[last] >= plan->vector;
   VEC_EACH (place, fusion->places) plan->straddles &= !place->access.axes[last].jump;
-  uint64_t blocks = divide_up(walk_build(fusion, (Tiling){0}), (int64_t)plan->threads * plan->vector);
-  return (Dispatch){"map blocks", print_map_blocks, .grid = {blocks, 1, 1}, .block = {plan->threads, 1, 1}};
+  uint64_t blocks =
+      divide_up(walk_build(fusion, (Tiling){0}), (int64_t)plan->threads * plan->vector);
+  return (Dispatch){"map blocks", print_map_blocks, .grid = {blocks, 1, 1},
+                    .block = {plan->threads, 1, 1}};
 }
 
 Dispatch map_plan(Fusion *fusion, MapPlan *plan) {

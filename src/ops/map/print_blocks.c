@@ -114,19 +114,24 @@ static void move_within_row(const Mover *mover, uint32_t operand) {
   if (may_pack) text_line(mover->out, "}");
 }
 
-/* The vector's first elements follow its first one's place, and the others lead up to its last one's. */
+/* The vector's first elements follow its first one's place, and the others lead up to its last
+ * one's. */
 static void move_across_rows(const Mover *mover) {
   Text *out = mover->out;
   int last = mover->walk->rank - 1;
   text_line(out, "const Index room = n%d - c%d;", last, last);
   for (int is_tail = 0; is_tail < 2; is_tail++) {
     if (is_tail) text_line(out, "{");
-    if (is_tail) print_coordinates(mover->printer, mover->walk, arena_format(out->arena, "i + %u", mover->plan->vector - 1));
+    if (is_tail)
+      print_coordinates(mover->printer, mover->walk,
+                        arena_format(out->arena, "i + %u", mover->plan->vector - 1));
     if (is_tail) text_line(out, "c%d -= %u;", last, mover->plan->vector - 1);
     for (uint32_t i = mover->first; i < mover->end; i++) {
       const Address *address = address_of(mover, i);
       if (!needs_coordinates(address)) continue;
-      text_line(out, address->buffer == NO_BUFFER ? "const %s %s%u = %s;" : "GF_GLOBAL %s *const %s%u = %s;",
+      text_line(out,
+                address->buffer == NO_BUFFER ? "const %s %s%u = %s;"
+                                             : "GF_GLOBAL %s *const %s%u = %s;",
                 element_type_name(dtype_of(mover, i)), is_tail ? "tail" : "head", i,
                 address_place(mover->printer, mover->walk, address));
     }
@@ -135,10 +140,14 @@ static void move_across_rows(const Mover *mover) {
   for (uint32_t i = mover->first; i < mover->end; i++) {
     const Address *address = address_of(mover, i);
     if (!needs_coordinates(address)) continue;
-    const char *step = address->layout == LAYOUT_STRIDED ? arena_format(out->arena, "j * (Index)w[%u]", address_stride_word(address, last))
-                       : address->layout == LAYOUT_COLUMN ? "0" : "j";
-    print_move(mover, i, ".at[j]", arena_format(out->arena, "%s((j < room ? head%u : tail%u) + %s)",
-                                                address->buffer == NO_BUFFER ? "" : "*", i, i, step));
+    const char *step =
+        address->layout == LAYOUT_STRIDED
+            ? arena_format(out->arena, "j * (Index)w[%u]", address_stride_word(address, last))
+        : address->layout == LAYOUT_COLUMN ? "0"
+                                           : "j";
+    print_move(mover, i, ".at[j]",
+               arena_format(out->arena, "%s((j < room ? head%u : tail%u) + %s)",
+                            address->buffer == NO_BUFFER ? "" : "*", i, i, step));
   }
   text_line(out, "}");
   text_line(out, "}");

@@ -45,21 +45,26 @@ static const char *element_of(const Box *box, uint32_t operand) {
   bool is_index = box->walk->addresses.items[operand].buffer == NO_BUFFER;
   const char *name = arena_format(box->out->arena, "at%u", operand);
   print_offset(box, name, OPERAND_FACTORS + operand, box->walk->wide);
-  return arena_format(box->out->arena, is_index ? "corner%u + (Index)%s" : "corner%u[(Index)%s]", operand, name);
+  return arena_format(box->out->arena, is_index ? "corner%u + (Index)%s" : "corner%u[(Index)%s]",
+                      operand, name);
 }
 
 /* Opens a loop over the thread's elements. `counts` tells whether it has this one. */
 static void open_elements(const Box *box, uint32_t reciprocals) {
   Text *out = box->out;
   text_line(out, "GF_UNROLL for (int j = 0; j < %u; j++) {", box->plan->vector);
-  text_line(out, "const u32 number = j * %u + GF_THREAD, q0 = number < last ? number : last;", box->plan->threads);
+  text_line(out, "const u32 number = j * %u + GF_THREAD, q0 = number < last ? number : last;",
+            box->plan->threads);
   for (int k = 1; k < box->rank; k++)
-    text_line(out, "const u32 q%d = gf_high_product_u32(q0, (u32)w[%u]);", k, list_word(box, reciprocals) + k);
+    text_line(out, "const u32 q%d = gf_high_product_u32(q0, (u32)w[%u]);", k,
+              list_word(box, reciprocals) + k);
   text_print(out, "  const bool counts = (number <= last)");
   for (int axis = box->walk->rank, k = 0; reciprocals == WRITE_RECIPROCALS && axis-- > 0;) {
-    if (box->plan->box.cut >> axis & 1 && k + 1 == box->rank) text_print(out, " & (q%d >= skip%d)", k, axis);
+    if (box->plan->box.cut >> axis & 1 && k + 1 == box->rank)
+      text_print(out, " & (q%d >= skip%d)", k, axis);
     if (box->plan->box.cut >> axis & 1 && k + 1 < box->rank)
-      text_print(out, " & (q%d - q%d * (u32)w[%u] >= skip%d)", k, k + 1, side_word(box, axis), axis);
+      text_print(out, " & (q%d - q%d * (u32)w[%u] >= skip%d)", k, k + 1, side_word(box, axis),
+                 axis);
     k += box->plan->box.spanned >> axis & 1;
   }
   text_print(out, ";\n");
@@ -72,7 +77,8 @@ static void print_corners(const Box *box) {
   for (int axis = 0; axis < box->walk->rank; axis++) {
     if (!(box->plan->box.cut >> axis & 1)) continue;
     uint32_t side = side_word(box, axis);
-    text_line(out, "const Index beyond%d = (c%d + 1) * (Index)w[%u] - n%d;", axis, axis, side, axis);
+    text_line(out, "const Index beyond%d = (c%d + 1) * (Index)w[%u] - n%d;", axis, axis, side,
+              axis);
     text_line(out, "const u32 skip%d = beyond%d > 0 ? (u32)beyond%d : 0;", axis, axis, axis);
     text_line(out, "c%d = c%d * (Index)w[%u] - (Index)skip%d;", axis, axis, side, axis);
   }
@@ -80,17 +86,23 @@ static void print_corners(const Box *box) {
   for (uint32_t i = 0; i < box->walk->addresses.count; i++) {
     const Address *address = &box->walk->addresses.items[i];
     const char *type = element_type_name(map_operand_dtype(box->kernel, address));
-    text_line(out, address->buffer == NO_BUFFER ? "const %s corner%u = %s;" : "GF_GLOBAL %s *const corner%u = %s;",
+    text_line(out,
+              address->buffer == NO_BUFFER ? "const %s corner%u = %s;"
+                                           : "GF_GLOBAL %s *const corner%u = %s;",
               type, i, address_place(box->printer, box->walk, address));
-    text_line(out, "%s %s[%u] = {0};", type, map_operand_name(box->printer, box->kernel, i), box->plan->vector);
-    if (is_transposed(box, i)) text_line(out, "GF_SHARED %s tile%u[%u];", type, i, volume + volume / PADDING_SHARE);
+    text_line(out, "%s %s[%u] = {0};", type, map_operand_name(box->printer, box->kernel, i),
+              box->plan->vector);
+    if (is_transposed(box, i))
+      text_line(out, "GF_SHARED %s tile%u[%u];", type, i, volume + volume / PADDING_SHARE);
   }
 }
 
 static void print_loads(const Box *box, bool transposed) {
   open_elements(box, transposed ? READ_RECIPROCALS : WRITE_RECIPROCALS);
   for (uint32_t i = 0; i < box->kernel->leaves.count; i++)
-    if (is_transposed(box, i) == transposed) text_line(box->out, "%sx%u[j] = %s;", transposed ? "" : "if (counts) ", i, element_of(box, i));
+    if (is_transposed(box, i) == transposed)
+      text_line(box->out, "%sx%u[j] = %s;", transposed ? "" : "if (counts) ", i,
+                element_of(box, i));
   text_line(box->out, "}");
 }
 
@@ -113,10 +125,12 @@ void print_map_boxes(Printer *printer, const Kernel *kernel, const void *map_pla
   text_line(out, "GF_BARRIER;");
   open_elements(&box, WRITE_RECIPROCALS);
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    if (is_transposed(&box, i)) text_line(out, "x%u[j] = tile%u[%s];", i, i, sum_of(&box, WRITE_CELLS, "u32"));
+    if (is_transposed(&box, i))
+      text_line(out, "x%u[j] = tile%u[%s];", i, i, sum_of(&box, WRITE_CELLS, "u32"));
   print_element_call(printer, kernel, "[j]", "counts");
   for (uint32_t i = kernel->leaves.count; i < box.walk->addresses.count; i++)
-    text_line(out, "if (counts) %s = %s[j];", element_of(&box, i), map_operand_name(printer, kernel, i));
+    text_line(out, "if (counts) %s = %s[j];", element_of(&box, i),
+              map_operand_name(printer, kernel, i));
   text_line(out, "}");
   print_entry_end(printer, kernel);
 }

@@ -87,6 +87,21 @@ void print_map_loops(Printer *printer, const Kernel *kernel, const void *plan) {
   print_entry_end(printer, kernel);
 }
 
+/* A tile's runs are too short for the processor's own prefetcher to notice. */
+static void print_prefetch(Printer *printer, const Kernel *kernel, const MapPlan *plan,
+                           const Address *address) {
+  Text *out = &printer->text;
+  int per_line = LINE_BYTES / (int)dtypes[map_operand_dtype(kernel, address)].size;
+  bool is_transposed = address->layout == LAYOUT_TRANSPOSED;
+  text_line(out, "for (Index column = 0; column < columns; column += %d)",
+            is_transposed ? 1 : per_line);
+  text_line(out, "for (Index row = 0; row < rows; row += %d) {", is_transposed ? per_line : 1);
+  text_line(out, "const Index c%d = top + row, c%d = left + column;", plan->tile_axis,
+            plan->walk->rank - 1);
+  text_line(out, "__builtin_prefetch(%s);", address_place(printer, plan->walk, address));
+  text_line(out, "}");
+}
+
 static void print_transpose(Printer *printer, const Kernel *kernel, const MapPlan *plan,
                             uint32_t leaf) {
   Text *out = &printer->text;
@@ -115,6 +130,10 @@ void print_map_tiled_loops(Printer *printer, const Kernel *kernel, const void *m
             last);
   text_line(out, "const Index rows = n%d - top < side ? n%d - top : side;", across, across);
   text_line(out, "const Index columns = n%d - left < side ? n%d - left : side;", last, last);
+  VEC_EACH (address, walk->addresses) {
+    if (address->buffer != NO_BUFFER && !is_constant_in_row(address))
+      print_prefetch(printer, kernel, plan, address);
+  }
   for (uint32_t i = 0; i < kernel->leaves.count; i++)
     if (walk->addresses.items[i].layout == LAYOUT_TRANSPOSED)
       print_transpose(printer, kernel, plan, i);

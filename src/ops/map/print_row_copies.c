@@ -7,7 +7,9 @@
 
 /* The step, changed to return the offset that it would load from, and to leave no evidence. */
 static Program locator_of(Arena *arena, const Program *take) {
-  Program locator = {.ir = ir_copy(arena, &take->ir), .inputs = take->inputs, .arrays = take->arrays,
+  Program locator = {.ir = ir_copy(arena, &take->ir),
+                     .inputs = take->inputs,
+                     .arrays = take->arrays,
                      .failures = take->failures};
   VEC_PUSH(arena, locator.outputs, DTYPE_I64);
   VEC_EACH (block, locator.ir.blocks) {
@@ -48,11 +50,15 @@ static void print_copy(Printer *printer, const Kernel *kernel, const MapPlan *pl
   const char *type = element_type_name(dtype);
   text_line(out, "if (!is_whole[u] | is_bad[u]) continue;");
   for (int end = 0; end < 2; end++)
-    text_line(out, "GF_GLOBAL %s *const %s = (GF_GLOBAL %s *)(b%u + w[%u] + ends[u][%d]) - %u;", type, end ? "tail" : "head",
-              type, step->first_buffer, step->first_word + step->program->params.count, end && plan->straddles,
+    text_line(out, "GF_GLOBAL %s *const %s = (GF_GLOBAL %s *)(b%u + w[%u] + ends[u][%d]) - %u;",
+              type, end ? "tail" : "head", type, step->first_buffer,
+              step->first_word + step->program->params.count, end && plan->straddles,
               end && plan->straddles ? plan->vector - 1 : 0);
   text_line(out, "if ((head == tail) & ((u64)head %% 16 == 0)) gf_read_16(head, packs[u].words);");
-  text_line(out, "else GF_UNROLL for (int j = 0; j < %u; j++) packs[u].at[j] = (j < room[u] ? head : tail)[j];", plan->vector);
+  text_line(out,
+            "else GF_UNROLL for (int j = 0; j < %u; j++) packs[u].at[j] = (j < room[u] ? head : "
+            "tail)[j];",
+            plan->vector);
 }
 
 static void print_stores(Printer *printer, const Kernel *kernel, const MapPlan *plan) {
@@ -72,22 +78,25 @@ static void print_stores(Printer *printer, const Kernel *kernel, const MapPlan *
 }
 
 void print_map_row_copies(Printer *printer, const Kernel *kernel, const void *map_plan) {
-  static void (*const PHASES[])(Printer *, const Kernel *, const MapPlan *) = {print_ends, print_copy, print_stores};
+  static void (*const PHASES[])(Printer *, const Kernel *,
+                                const MapPlan *) = {print_ends, print_copy, print_stores};
   Text *out = &printer->text;
   const MapPlan *plan = map_plan;
   Program locator = locator_of(out->arena, kernel->steps.items->program);
   print_element_function(printer, kernel);
   print_program(printer, "locate", &locator, &kernel->steps.items->facts);
   print_index_type(printer, plan->walk);
-  text_line(out, "#define FIRST(u) ((((Index)GF_BLOCK * %d + u) * %u + (Index)GF_THREAD) * %u)", ROW_COPIES,
-            plan->threads, plan->vector);
+  text_line(out, "#define FIRST(u) ((((Index)GF_BLOCK * %d + u) * %u + (Index)GF_THREAD) * %u)",
+            ROW_COPIES, plan->threads, plan->vector);
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, plan->walk);
-  text_line(out, "union { u32 words[4]; %s at[%u]; } packs[%d];", result_type_name(kernel, 0), plan->vector, ROW_COPIES);
+  text_line(out, "union { u32 words[4]; %s at[%u]; } packs[%d];", result_type_name(kernel, 0),
+            plan->vector, ROW_COPIES);
   text_line(out, "i64 ends[%d][2];", ROW_COPIES);
   text_line(out, "Index room[%d];", ROW_COPIES);
   text_line(out, "bool is_whole[%d], is_bad[%d] = {0};", ROW_COPIES, ROW_COPIES);
-  text_line(out, "GF_UNROLL for (int u = 0; u < %d; u++) is_whole[u] = FIRST(u) + %u <= size;", ROW_COPIES, plan->vector);
+  text_line(out, "GF_UNROLL for (int u = 0; u < %d; u++) is_whole[u] = FIRST(u) + %u <= size;",
+            ROW_COPIES, plan->vector);
   for (size_t i = 0; i < COUNT_OF(PHASES); i++) {
     text_line(out, "GF_UNROLL for (int u = 0; u < %d; u++) {", ROW_COPIES);
     PHASES[i](printer, kernel, plan);

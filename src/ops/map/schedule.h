@@ -4,13 +4,13 @@
 
 #include "codegen/address.h"
 
-enum { BOX_LISTS = 16 };
+enum { BOX_LISTS = 16, LINE_BYTES = 64 };
 
 /* See boxes.h. `spanned` and `cut` are bit sets of the space's axes. */
 typedef struct {
   uint32_t word;
-  uint16_t spanned; /* the box is longer than 1 along them */
-  uint16_t cut;     /* it is, and there are several boxes along them */
+  uint16_t spanned;         /* the box is longer than 1 along them */
+  uint16_t cut;             /* it is, and there are several boxes along them */
   uint8_t terms[BOX_LISTS]; /* for each list of factors, a bit for each that is not 0 */
 } BoxForm;
 
@@ -21,7 +21,7 @@ typedef struct {
   uint32_t tile;       /* the side of a tile, on the CPU */
   int32_t tile_axis;   /* a tile spans this and the last axis */
   uint32_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
-  uint32_t straddles; /* a vector may span two rows but no more, and no operand wraps along them */
+  uint32_t straddles;  /* a vector may span two rows but no more, and no operand wraps along them */
   BoxForm box;
 } MapPlan;
 
@@ -42,7 +42,8 @@ SchedulePrinter print_map_blocks;
 /* For GPUs, when the only step has no branches and no results, and writes arrays itself. */
 SchedulePrinter print_map_lockstep;
 
-/* For GPUs, when the only step is a `take` of contiguous rows. A thread copies ROW_COPIES vectors. */
+/* For GPUs, when the only step is a `take` of contiguous rows. A thread copies ROW_COPIES vectors.
+ */
 SchedulePrinter print_map_row_copies;
 enum { ROW_COPIES = 2 };
 

@@ -137,7 +137,8 @@ static bool gains_from_order(const Array *array, unsigned axes, int *order) {
   int ndim = array->shape.ndim, fastest = -1, last = -1;
   for (int axis = 0; axis < ndim; axis++) {
     int at = axis;
-    for (; at > 0 && llabs(array->strides[order[at - 1]]) < llabs(array->strides[axis]); at--) order[at] = order[at - 1];
+    for (; at > 0 && llabs(array->strides[order[at - 1]]) < llabs(array->strides[axis]); at--)
+      order[at] = order[at - 1];
     order[at] = axis;
     if (array->shape.extent[axis] > 1 && !array->strides[axis]) return false;
   }
@@ -147,7 +148,8 @@ static bool gains_from_order(const Array *array, unsigned axes, int *order) {
     if (fastest > last) last = fastest;
   }
   return fastest != last && array->device->target.has_blocks && __builtin_popcount(axes) == 1 &&
-         line_length(&array->shape, axes) <= LIGHT_LINE && shape_size(&array->shape) >= LEAST_REORDERED;
+         line_length(&array->shape, axes) <= LIGHT_LINE &&
+         shape_size(&array->shape) >= LEAST_REORDERED;
 }
 
 static bool reduce_in_order(Array *blank, const Array *array, ReduceMethod method,
@@ -182,8 +184,9 @@ bool array_reduce_by(Array *blank, const Array *array, ReduceMethod method,
   if (request->gives_value) reduction.result = widened(reduction.result);
   if (reduction.kind != REDUCE_SQUARES) return array_reduce(blank, array, &reduction, NULL, error);
   reduction.divisor = fmax(reduction.divisor - request->ddof, 0);
-  bool is_fused = (request->keeps_axes || line_length(&array->shape, request->axes) <= SHORT_LINE) &&
-                  rows_suit_array(array, request->axes);
+  bool is_fused =
+      (request->keeps_axes || line_length(&array->shape, request->axes) <= SHORT_LINE) &&
+      rows_suit_array(array, request->axes);
   if (array->device->target.has_blocks && !is_fused) {
     reduction.kind = REDUCE_MOMENTS;
     return array_reduce(blank, array, &reduction, NULL, error);

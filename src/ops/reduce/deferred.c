@@ -1,7 +1,8 @@
 /* Keeps each context's list of deferred reductions within its limits. */
 #include "ops/reduce/deferred.h"
 
-#include "ops/reduce/fused_rows.h"
+#include "ops/reduce/job.h"
+#include "ops/reduce/print_fused_rows.h"
 #include "runtime/graph/defer.h"
 
 #include <stdlib.h>
@@ -14,7 +15,6 @@ static size_t most_bytes(const Node *node) {
 }
 
 bool deferred_reduction_suits(Node *node) {
-  if (!rows_suit(node)) return false;
   ExpressionSize size = node_measure(node);
   return !size.can_fail && !size.loops && size.bytes <= most_bytes(node);
 }

@@ -5,7 +5,7 @@
 
 #include "runtime/graph/node.h"
 
-/* Whether the node's reduction has a chance to be fused. */
+/* Whether the node's operand may be kept, and computed inside another kernel. */
 bool deferred_reduction_suits(Node *node);
 
 /* Makes the blank array the node's deferred result, and computes the reductions that are overdue.

@@ -19,8 +19,8 @@ enum { SHORT_TILE = 8, MOST_SHORT_LANES = 16, HELD_ELEMENTS = 16, MOST_ROWS = 4 
 enum { LONGEST_UNSTORED = 32, FEWEST_UNSTORED = 1 << 14 };
 
 /* UNFENCED_THREADS is the limit on targets without fences, where no launch bounds make the compiler
- * leave registers for more. A row that needs more than PART_THREADS is cut into parts, since several
- * small blocks overlap their loads and their arithmetic better than one large one. */
+ * leave registers for more. A row that needs more than PART_THREADS is cut into parts, since
+ * several small blocks overlap their loads and their arithmetic better than one large one. */
 enum { UNFENCED_THREADS = 256, PART_THREADS = 256 };
 
 /* The cost of the steps is limited, since each stage may repeat them for each element of a tile. */
@@ -38,7 +38,9 @@ static int64_t most_parts(const Device *device) {
 
 static int64_t longest_row(const Device *device, const Target *target) {
   if (!target->has_blocks) return (int64_t)ROW_LANES * ROW_CHAIN * ROW_CHAIN;
-  return most_threads(target) < SHARED_THREADS ? 0 : most_parts(device) * most_threads(target) * MAX_TILE;
+  return most_threads(target) < SHARED_THREADS
+             ? 0
+             : most_parts(device) * most_threads(target) * MAX_TILE;
 }
 
 static bool lines_suit(const Device *device, const Shape *shape, unsigned axes) {
@@ -53,7 +55,8 @@ static bool lines_suit(const Device *device, const Shape *shape, unsigned axes) 
 }
 
 bool rows_suit_array(const Array *array, unsigned axes) {
-  return dtypes[array->dtype].kind != KIND_COMPLEX && lines_suit(array->device, &array->shape, axes);
+  return dtypes[array->dtype].kind != KIND_COMPLEX &&
+         lines_suit(array->device, &array->shape, axes);
 }
 
 bool rows_suit(const Node *node) {
@@ -92,7 +95,8 @@ static bool reductions_share_causes(const Fusion *fusion) {
   return fusion->causes.count == 1;
 }
 
-/* Returns the one axis that every reduction reduces, after the axes have been merged, or else -1. */
+/* Returns the one axis that every reduction reduces, after the axes have been merged, or else -1.
+ */
 static int find_reduced_axis(const Fusion *fusion) {
   int reduced = -1;
   VEC_EACH (fused, fusion->anchors) {
@@ -155,11 +159,13 @@ static bool can_stage(const Fusion *fusion, const RowsPlan *plan) {
   uint32_t count = fusion->places.count - fusion->kernel.leaves.count;
   const Place *result = &fusion->places.items[fusion->places.count - 1];
   return count == 1 && access_is_row_major(&result->access, &fusion->space) &&
-         2 * SHARED_THREADS * plan->rows * plan->unroll * buffer_element_size(fusion, result->buffer) <=
+         2 * SHARED_THREADS * plan->rows * plan->unroll *
+                 buffer_element_size(fusion, result->buffer) <=
              fusion->target->max_shared_bytes;
 }
 
-static bool plan_blocks(Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch, bool is_across) {
+static bool plan_blocks(Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch,
+                        bool is_across) {
   plan->threads = most_threads(fusion->target);
   int64_t lines = words[ROW_WORD_LINES], length = words[ROW_WORD_LENGTH];
   int64_t lanes = choose_tile(fusion, plan, length, is_across);
@@ -179,7 +185,8 @@ static bool plan_blocks(Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch
   if (lanes > plan->threads || dispatch->grid[0] > fusion->target->max_grid[0]) return false;
   if (parts == 1) return true;
   DeviceMemory *tagged_words = workspace_tagged_words(
-      fusion->context, lines * parts * fusion->anchors.count * 2 * MAX_STATE_WORDS, &words[ROW_WORD_EPOCH], &fusion->error);
+      fusion->context, lines * parts * fusion->anchors.count * 2 * MAX_STATE_WORDS,
+      &words[ROW_WORD_EPOCH], &fusion->error);
   if (!tagged_words) fusion_raise(fusion);
   plan->persistent = (uint16_t)fusion_add_buffer(fusion, DTYPE_U64, tagged_words);
   return true;
@@ -212,7 +219,8 @@ static void add_stages(Fusion *fusion, RowsPlan *plan, bool stores) {
     RowStage *stage = &plan->stages[plan->stage_count++];
     VEC_PUSH(fusion->arena, fusion->kernel.results, (Wire){(int32_t)fused->step, 0});
     *stage = (RowStage){reduce_state_form(fused->node->settings), fused->leaf,
-                        first_duplicate(fusion, fused), .is_stored = fused->node == fusion->root || stores};
+                        first_duplicate(fusion, fused),
+                        .is_stored = fused->node == fusion->root || stores};
     reduce_add_state(fusion, fused->node->settings, &stage->state);
   }
 }
@@ -228,7 +236,8 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   int64_t length = fusion->space.extent[fusion->space.ndim - 1];
   bool is_across = !memory_runs_along_last(fusion, 1);
   if (length > longest_row(fusion->context->device, fusion->target) ||
-      (is_across && !(fusion->target->has_blocks && length <= MAX_TILE && memory_runs_along_last(fusion, 2))))
+      (is_across &&
+       !(fusion->target->has_blocks && length <= MAX_TILE && memory_runs_along_last(fusion, 2))))
     return false;
   int64_t lines = shape_size(&fusion->space) / length;
   int64_t words[ROW_WORD_COUNT] = {[ROW_WORD_LINES] = lines, [ROW_WORD_LENGTH] = length};

@@ -44,7 +44,8 @@ static bool vectors_are_aligned(const Fusion *fusion, const ReduceJob *job) {
                                         job->form.vector);
 }
 
-void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes, int64_t most_vector) {
+void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes,
+                            int64_t most_vector) {
   ReduceForm *form = &job->form;
   uint32_t widest = 1, bytes = 0, state = reduce_state_bytes(form, &fusion->kernel);
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
@@ -60,10 +61,12 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);
   int64_t most = clamp(MAX_UNROLLED_COST / job->cost, 1, fitting);
   form->vector = form->unroll = 1;
-  while (form->vector < MAX_VECTOR && form->vector < most_vector && 2 * form->vector * widest <= VECTOR_BYTES &&
-         2 * form->vector <= most)
+  while (form->vector < MAX_VECTOR && form->vector < most_vector &&
+         2 * form->vector * widest <= VECTOR_BYTES && 2 * form->vector <= most)
     form->vector *= 2;
-  while (form->unroll < (form->by_columns ? MAX_TILE : MAX_UNROLL) && 2 * form->vector * form->unroll <= most) form->unroll *= 2;
+  while (form->unroll < (form->by_columns ? MAX_TILE : MAX_UNROLL) &&
+         2 * form->vector * form->unroll <= most)
+    form->unroll *= 2;
   form->threads = BLOCK_THREADS;
   while (form->threads > fusion->target->max_block_threads) form->threads /= 2;
   job->words[WORD_ALIGNED_STRIDES] = vectors_are_aligned(fusion, job);
@@ -261,8 +264,9 @@ bool reduce_job_launch(Fusion *fusion, ReduceJob *job) {
   Dispatch dispatch = job->dispatch;
   static const char *const NAMES[] = {
       [SCHEDULE_REDUCE_BLOCKS] = "reduce blocks", [SCHEDULE_REDUCE_LOOPS] = "reduce loops",
-      [SCHEDULE_SCAN_TILES] = "scan tiles",       [SCHEDULE_SCAN_LINES] = "scan lines", [SCHEDULE_SCAN_ROWS] = "scan rows",
-      [SCHEDULE_SEQUENTIAL] = "sequential",       [SCHEDULE_CHECKED_TREE] = "checked tree"};
+      [SCHEDULE_SCAN_TILES] = "scan tiles",       [SCHEDULE_SCAN_LINES] = "scan lines",
+      [SCHEDULE_SCAN_ROWS] = "scan rows",         [SCHEDULE_SEQUENTIAL] = "sequential",
+      [SCHEDULE_CHECKED_TREE] = "checked tree"};
   dispatch.name = NAMES[job->form.schedule];
   dispatch.print = print_reduction;
   dispatch.plan = &plan;

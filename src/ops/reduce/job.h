@@ -54,8 +54,10 @@ void reduce_add_state(Fusion *fusion, const Reduction *reduction, StateForm *for
 bool reduce_job_strides_are_aligned(const Fusion *fusion, uint32_t count, uint32_t vector);
 
 /* Chooses the threads, the vector width and the unrolling for a GPU. A thread holds at most about
- * `tile_bytes` of leaves, or of states. A vector is not widened once it has `most_vector` elements. */
-void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes, int64_t most_vector);
+ * `tile_bytes` of leaves, or of states. A vector is not widened once it has `most_vector` elements.
+ */
+void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_bytes,
+                            int64_t most_vector);
 
 /* Whether every place but the result's is contiguous, or is a single element. */
 bool reduce_job_is_flat(const Fusion *fusion);

@@ -21,7 +21,8 @@ EMBED_TEXT(code_checked_parts, "src/ops/reduce/device/checked_parts.inc");
 static const char *const SCHEDULE_FILES[][5] = {
     [SCHEDULE_REDUCE_BLOCKS] = {code_exchange, code_threads, code_reduce_blocks},
     [SCHEDULE_REDUCE_LOOPS] = {code_reduce_loops},
-    [SCHEDULE_SCAN_TILES] = {code_exchange, code_threads, code_scan_stores, code_scan_totals, code_scan_tiles},
+    [SCHEDULE_SCAN_TILES] = {code_exchange, code_threads, code_scan_stores, code_scan_totals,
+                             code_scan_tiles},
     [SCHEDULE_SCAN_ROWS] = {code_exchange, code_threads, code_scan_stores, code_scan_rows},
     [SCHEDULE_SCAN_LINES] = {code_scan_totals, code_scan_lines, code_line_parts},
     [SCHEDULE_SEQUENTIAL] = {code_left_fold, code_sequential},
@@ -85,7 +86,8 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "HAS_EPILOGUE", form->has_epilogue);
   define(out, "HAS_SIDE_OUTPUTS", reducer->side_count > 0);
   ProgramFacts facts = kernel_facts(reducer->kernel);
-  define(out, "IS_PLAIN", !kernel_can_fail(reducer->kernel) && !facts.loops && !reads_arrays(reducer->kernel));
+  define(out, "IS_PLAIN",
+         !kernel_can_fail(reducer->kernel) && !facts.loops && !reads_arrays(reducer->kernel));
   define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
@@ -93,7 +95,8 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "RADIX_BITS", SCAN_RADIX_BITS);
   define(out, "HAS_BLOCKS", reducer->printer->target->has_blocks);
   define(out, "HAS_FENCES", reducer->printer->target->has_fences);
-  define(out, "POSTS", form->schedule == SCHEDULE_SCAN_TILES && reducer->printer->target->has_fences);
+  define(out, "POSTS",
+         form->schedule == SCHEDULE_SCAN_TILES && reducer->printer->target->has_fences);
   text_line(out, "#define PARTIALS ((GF_GLOBAL State *)b%d)", reducer->result->buffer + 1);
   text_line(out, "#define PERSISTENT b%d", reducer->result->buffer + 2);
 }
@@ -271,7 +274,8 @@ static void print_entry(const ReducePrinter *reducer) {
     text_line(out, "const i64 item = (i64)GF_BLOCK * THREADS + GF_THREAD;");
     text_line(out, "schedule(IN_SCOPE, item, item + 1);");
   } else {
-    text_line(out, "GF_SHARED GF_ALIGNED(16) State shared[LARGER(THREADS, 8) * (BY_COLUMNS ? VECTOR + 7 / sizeof(State) + 1 : 1)];");
+    text_line(out, "GF_SHARED GF_ALIGNED(16) State shared[LARGER(THREADS, 8) * (BY_COLUMNS ? "
+                   "VECTOR + 7 / sizeof(State) + 1 : 1)];");
     text_line(out, "schedule(IN_SCOPE, shared);");
   }
   print_entry_end(reducer->printer, reducer->kernel);

@@ -80,7 +80,8 @@ static void print_constants(const Rows *rows) {
   print_macro(out, "VECTOR", "%u", plan->vector);
   print_macro(out, "UNROLL", "%u", plan->unroll);
   print_macro(out, "ROWS", "%u", plan->rows);
-  print_macro(out, "STAGED", "%u", plan->is_staged ? SHARED_THREADS * plan->rows * plan->vector * plan->unroll : 0);
+  print_macro(out, "STAGED", "%u",
+              plan->is_staged ? SHARED_THREADS * plan->rows * plan->vector * plan->unroll : 0);
   print_macro(out, "POSTS", "%d", plan->persistent > 0);
   print_macro(out, "PERSISTENT", "b%u", plan->persistent);
   print_macro(out, "STAGES", "%u", plan->stage_count);
@@ -134,7 +135,8 @@ static void print_storers(const Rows *rows) {
   Text *out = rows->out;
   uint32_t leaves = rows->kernel->leaves.count;
   text_print(out, "typedef struct { %s", rows->stored ? "" : "u8 none; ");
-  for (uint32_t i = 0; i < rows->stored; i++) text_print(out, "%s y%u; ", result_type_name(rows->kernel, i), i);
+  for (uint32_t i = 0; i < rows->stored; i++)
+    text_print(out, "%s y%u; ", result_type_name(rows->kernel, i), i);
   text_print(out, "} Stored;\n#define STORED(y) {");
   for (uint32_t i = 0; i < rows->stored; i++) text_print(out, "%s(y).y%u", i ? ", " : "", i);
   text_print(out, "%s}\n\n", rows->stored ? "" : "0");
@@ -156,9 +158,10 @@ static void print_storers(const Rows *rows) {
  * define. */
 static void print_stage(const Rows *rows, uint32_t number) {
   static const char *const NAMES[] = {
-      "Value",      "Total",    "Result", "State",         "make_state", "identity",
-      "lift",       "combine", "combine_next", "post", "await",  "finish", "store_reduced", "load",       "load_vector",
-      "StateWords", "state_of", "stage",  "reduce_warp",   "reduce_row", "reduce_in_memory"};
+      "Value",         "Total",      "Result",          "State",      "make_state", "identity",
+      "lift",          "combine",    "combine_next",    "post",       "await",      "finish",
+      "store_reduced", "load",       "load_vector",     "StateWords", "state_of",   "stage",
+      "reduce_warp",   "reduce_row", "reduce_in_memory"};
   Text *out = rows->out;
   const RowStage *stage = &rows->plan->stages[number];
   for (size_t i = 0; i < COUNT_OF(NAMES); i++) print_macro(out, NAMES[i], "%s%u", NAMES[i], number);
@@ -179,16 +182,20 @@ static void print_stage(const Rows *rows, uint32_t number) {
 static void print_block_schedule(const Rows *rows) {
   Text *out = rows->out;
   uint32_t stages = rows->plan->stage_count;
-  text_line(out, "GF_INLINE void schedule(SCOPE, bool packed, GF_LOCAL u64 *shared, GF_LOCAL Stored *staged) {");
+  text_line(out, "GF_INLINE void schedule(SCOPE, bool packed, GF_LOCAL u64 *shared, GF_LOCAL "
+                 "Stored *staged) {");
   text_line(out, "Role roles[ROWS];");
-  text_line(out, "GF_UNROLL for (int row = 0; row < ROWS; row++) roles[row] = thread_role(IN_SCOPE, packed, row);");
+  text_line(out, "GF_UNROLL for (int row = 0; row < ROWS; row++) roles[row] = "
+                 "thread_role(IN_SCOPE, packed, row);");
   text_line(out, "Leaves tiles[ROWS][TILE] = {{{0}}};");
   for (uint32_t i = 0; i <= stages; i++) {
     text_line(out, "EACH_ROW(LOAD_TILE(load%u, load_vector%u, 0, TILE))", i, i);
-    if (i < stages) text_line(out, "EACH_ROW(stage%u(IN_SCOPE, role, x, shared + SHARED_OFFSET(%u)))", i, i);
+    if (i < stages)
+      text_line(out, "EACH_ROW(stage%u(IN_SCOPE, role, x, shared + SHARED_OFFSET(%u)))", i, i);
   }
   text_line(out, "EACH_ROW(GF_UNROLL for (int first = 0; first < TILE; first += VECTOR) {");
-  text_line(out, "LOAD_TILE(load%u, load_vector%u, first, first + VECTOR);", stages + 1, stages + 1);
+  text_line(out, "LOAD_TILE(load%u, load_vector%u, first, first + VECTOR);", stages + 1,
+            stages + 1);
   text_line(out, "if (!store_results(IN_SCOPE, role, x, first, staged)) break;");
   text_line(out, "})");
   text_line(out, "if (STAGED) store_staged(IN_SCOPE, staged);");

@@ -2,8 +2,8 @@
  * same row, which meanwhile stays in registers or in the cache. A row runs along the last axis.
  *
  * Each reduction is a stage. Its input is one of the kernel's results, and its value is one of the
- * kernel's leaves, which the stage fills in, and stores unless rows are many and short. Every stage calls the whole element
- * function, and the compiler removes what that stage does not use. */
+ * kernel's leaves, which the stage fills in, and stores unless rows are many and short. Every stage
+ * calls the whole element function, and the compiler removes what that stage does not use. */
 #ifndef GPUFUNC_OPS_REDUCE_PRINT_FUSED_ROWS_H
 #define GPUFUNC_OPS_REDUCE_PRINT_FUSED_ROWS_H
 
@@ -41,9 +41,10 @@ typedef struct {
 } RowsPlan;
 
 /* LANES threads share a row: a power of two up to ROW_WARP, or else a whole block. A block has
- * SLOTS rows at a time. A long row is cut into PARTS, with a block for each. ALIGNED_STRIDES says that the strides and the length keep all vectors whole and
- * aligned. */
-#define ROW_WORDS(X) X(LINES) X(LENGTH) X(LANES) X(LANE_BITS) X(SLOTS) X(ALIGNED_STRIDES) X(PARTS) X(EPOCH)
+ * SLOTS rows at a time. A long row is cut into PARTS, with a block for each. ALIGNED_STRIDES says
+ * that the strides and the length keep all vectors whole and aligned. */
+#define ROW_WORDS(X) \
+  X(LINES) X(LENGTH) X(LANES) X(LANE_BITS) X(SLOTS) X(ALIGNED_STRIDES) X(PARTS) X(EPOCH)
 #define ROW_WORD_ENUMERATOR(name) ROW_WORD_##name,
 enum { ROW_WORDS(ROW_WORD_ENUMERATOR) ROW_WORD_COUNT };
 

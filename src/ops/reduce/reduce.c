@@ -30,15 +30,18 @@ static int64_t threads_to_fill(const Fusion *fusion) {
   return (int64_t)fusion->context->device->processors * THREADS_PER_PROCESSOR;
 }
 
-/* Returns the logarithm of the number of slots that lie side by side: enough for long runs of memory,
- * unless that leaves too many idle at the end of a row. */
-static int64_t choose_side(const Fusion *fusion, const ReduceJob *job, int64_t rows, int64_t vectors) {
+/* Returns the logarithm of the number of slots that lie side by side: enough for long runs of
+ * memory, unless that leaves too many idle at the end of a row. */
+static int64_t choose_side(const Fusion *fusion, const ReduceJob *job, int64_t rows,
+                           int64_t vectors) {
   int64_t bytes = (int64_t)job->form.vector * job->widest;
   /* With few groups, each has many parts, and needs more lanes to combine them. */
   bool is_narrow = rows * vectors * bytes / RUN_BYTES < fusion->context->device->processors / 4;
-  int64_t bits = clamp(bits_for(clamp((is_narrow ? RUN_BYTES / 2 : RUN_BYTES) / bytes, 1, vectors)), 0,
-                       bits_for(job->form.threads / 2));
-  while (bytes << bits > RUN_BYTES / 2 && divide_up(vectors, INT64_C(1) << bits) << bits > vectors + vectors / 4) bits--;
+  int64_t bits = clamp(bits_for(clamp((is_narrow ? RUN_BYTES / 2 : RUN_BYTES) / bytes, 1, vectors)),
+                       0, bits_for(job->form.threads / 2));
+  while (bits > 0 && bytes << bits > RUN_BYTES / 2 &&
+         divide_up(vectors, INT64_C(1) << bits) << bits > vectors + vectors / 4)
+    bits--;
   return bits;
 }
 
@@ -53,8 +56,10 @@ static bool rows_follow_lines(const Fusion *fusion, const ReduceJob *job) {
 /* Lanes must be combined, so there are only as many as it takes to fill the device, and to give a
  * short row's loads their neighbours. Returns how many slots the lines need. */
 static int64_t spread_columns(const Fusion *fusion, ReduceJob *job) {
-  int64_t width = fusion->space.extent[fusion->space.ndim - 1], rows = job->words[WORD_LINES] / width;
-  int64_t vectors = divide_up(width, job->form.vector), side_bits = choose_side(fusion, job, rows, vectors);
+  int64_t width = fusion->space.extent[fusion->space.ndim - 1],
+          rows = job->words[WORD_LINES] / width;
+  int64_t vectors = divide_up(width, job->form.vector),
+          side_bits = choose_side(fusion, job, rows, vectors);
   int64_t wanted = bits_for(divide_up(threads_to_fill(fusion), rows * vectors));
   if (rows_follow_lines(fusion, job))
     wanted = clamp(bits_for(RUN_BYTES / 2 / (width * job->widest)), wanted, INT64_MAX);
@@ -68,17 +73,23 @@ static int64_t spread_columns(const Fusion *fusion, ReduceJob *job) {
   return rows * chunks << side_bits;
 }
 
-/* Columns that do not make whole vectors are read one to a thread, unless their lines are too short to keep
- * enough loads in flight. */
+/* Columns that do not make whole vectors are read one to a thread, unless their lines are too short
+ * to keep enough loads in flight. */
 static void choose_tile(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
-  uint32_t bytes = !fusion->target->has_fences ? UNFENCED_TILE_BYTES : job->side_count ? SIDE_OUTPUT_TILE_BYTES : TILE_BYTES;
+  uint32_t bytes = !fusion->target->has_fences ? UNFENCED_TILE_BYTES
+                   : job->side_count           ? SIDE_OUTPUT_TILE_BYTES
+                                               : TILE_BYTES;
   int64_t width = fusion->space.extent[fusion->space.ndim - 1], length = job->words[WORD_LENGTH];
   int64_t most = job->words[WORD_LINES] > 1 ? width : INT64_MAX;
-  if (form->by_columns) most = clamp(INT64_C(1) << (bits_for(HELD_BYTES / reduce_state_bytes(form, &fusion->kernel) + 1) - 1), 1, width);
+  if (form->by_columns) {
+    int64_t fitting = HELD_BYTES / reduce_state_bytes(form, &fusion->kernel);
+    most = clamp((INT64_C(1) << bits_for(fitting + 1)) / 2, 1, width);
+  }
   reduce_job_choose_tile(fusion, job, bytes, most);
   if (!form->by_columns) return;
-  if (width % form->vector != 0 && length * job->widest >= SHORT_COLUMN_BYTES) reduce_job_choose_tile(fusion, job, bytes, 1);
+  if (width % form->vector != 0 && length * job->widest >= SHORT_COLUMN_BYTES)
+    reduce_job_choose_tile(fusion, job, bytes, 1);
   while (form->unroll >= 2 * length && form->unroll > 4) form->unroll /= 2;
 }
 
@@ -113,10 +124,12 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   int64_t reach = form->vector * form->unroll / held; /* of a tile, along a line */
   if (!form->by_columns) job->words[WORD_LANE_BITS] = lane_bits_for_rows(fusion, job, reach);
   int64_t slots = form->by_columns ? spread_columns(fusion, job) : divide_up(lines, held);
-  int64_t lane_bits = job->words[WORD_LANE_BITS], groups = divide_up(slots, form->threads >> lane_bits);
+  int64_t lane_bits = job->words[WORD_LANE_BITS],
+          groups = divide_up(slots, form->threads >> lane_bits);
   int64_t tiles = divide_up(length, reach << lane_bits);
   int64_t wanted = blocks_wanted(fusion, groups, tiles);
-  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)), groups > fusion->context->device->processors ? 2 * MIN_CHAIN : MIN_CHAIN,
+  int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)),
+                        groups > fusion->context->device->processors ? 2 * MIN_CHAIN : MIN_CHAIN,
                         job->side_count ? MAX_SIDE_OUTPUT_CHAIN : MAX_CHAIN);
   int64_t parts = divide_up(tiles, chain);
   job->words[WORD_GROUPS] = groups;
@@ -221,7 +234,8 @@ bool array_reduce(Array *blank, const Array *array, const Reduction *reduction,
   if (shape_size(&array->shape) == 0) return reduce_nothing(blank, array, reduction, error);
   Node *node = node_of_call(array_buffer(array)->context->runtime, &root.call, error);
   if (!node) return false;
-  return reduction->may_defer && deferred_reduction_suits(node) && !may_be_contraction(node)
+  return reduction->may_defer && rows_suit(node) && deferred_reduction_suits(node) &&
+                 !may_be_contraction(node)
              ? deferred_reduction_publish(node, blank, error)
              : node_publish(node, &blank, true, error);
 }

@@ -61,7 +61,8 @@ static uint32_t choose_tile_bytes(const Fusion *fusion, const ReduceJob *job) {
 
 /* A vector's results should be one access. */
 static int64_t widest_vector(const Fusion *fusion, const ReduceJob *job) {
-  return fusion->target->has_fences ? VECTOR_BYTES / dtypes[job->form.state.result].size : INT64_MAX;
+  return fusion->target->has_fences ? VECTOR_BYTES / dtypes[job->form.state.result].size
+                                    : INT64_MAX;
 }
 
 static bool plan_rows(const Fusion *fusion, ReduceJob *job) {
@@ -233,7 +234,8 @@ static bool is_better_copied(const Array *array) {
   int last = array->shape.ndim - 1;
   while (last > 0 && array->shape.extent[last] == 1) last--;
   for (int axis = 0; axis < last; axis++)
-    if (array->shape.extent[axis] > 1 && array->strides[axis] && llabs(array->strides[axis]) < llabs(array->strides[last]))
+    if (array->shape.extent[axis] > 1 && array->strides[axis] &&
+        llabs(array->strides[axis]) < llabs(array->strides[last]))
       return array->device->target.has_blocks && shape_size(&array->shape) >= LEAST_COPIED;
   return false;
 }
@@ -243,7 +245,8 @@ bool array_scan(Array *blank, const Array *array, const Reduction *reduction, co
                 Error *error) {
   if (is_better_copied(array)) {
     Array copy = {0};
-    bool ok = array_cast(&copy, array, array->dtype, error) && buffer_evaluate(array_buffer(&copy), error) &&
+    bool ok = array_cast(&copy, array, array->dtype, error) &&
+              buffer_evaluate(array_buffer(&copy), error) &&
               array_scan(blank, &copy, reduction, combiner, error);
     array_release(&copy);
     return ok;

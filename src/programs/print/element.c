@@ -23,7 +23,8 @@ static uint32_t step_for(GraphPrinter *printer, const Operation *operation) {
 }
 
 static const char *state_for(GraphPrinter *printer, const Reduction *reduction) {
-  static const char *const KINDS[] = {"Sum", "Sum", [REDUCE_PRODUCT] = "Product", "Min", "Max", "Argmin", "Argmax"};
+  static const char *const KINDS[] = {"Sum",    "Sum",   [REDUCE_PRODUCT] = "Product", "Min", "Max",
+                                      "Argmin", "Argmax"};
   Text *out = &printer->functions.text;
   const char *type = element_type_name(reduction->operand);
   const char *name = arena_format(printer->arena, "%s_%s", KINDS[reduction->kind], type);

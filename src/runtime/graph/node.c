@@ -58,7 +58,8 @@ static void add_operand(Node *node, const Array *array, bool is_captured) {
 
 Node *node_new(Context *context, const Call *call, const Shape *space, Error *error) {
   Program *program = call->program;
-  if (program->block.threads > 0 && !(call->target ? call->target : &context->device->target)->has_blocks) {
+  if (program->block.threads > 0 &&
+      !(call->target ? call->target : &context->device->target)->has_blocks) {
     Call serial = *call;
     serial.program = program_serial(program, error);
     return serial.program ? node_new(context, &serial, space, error) : NULL;

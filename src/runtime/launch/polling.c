@@ -59,7 +59,8 @@ Program *polling_choose(Context *context, const Call *call, const Shape *space, 
   Device *device = context->device;
   Entry *entry = entry_of(context->runtime, call->program, error);
   if (!entry) return NULL;
-  if (!may_run_long(call->target ? call->target : &device->target, work_for(&entry->work, call->params),
+  if (!may_run_long(call->target ? call->target : &device->target,
+                    work_for(&entry->work, call->params),
                     (double)shape_size(space) * fmax(call->program->block.threads, 1)))
     return call->program;
   if (!device->watch.address && device->functions->prepare_watch &&

@@ -13,7 +13,8 @@
 static const int64_t WORK_FOR_CPU = (int64_t)1 << 28, WORK_FOR_GPU = (int64_t)1 << 30;
 enum { ELEMENT_WORK = 32, MOST_LAUNCHES = 2048 };
 
-/* A GPU spends instructions on fetching a parameter, so a launch of more work keeps its literals. */
+/* A GPU spends instructions on fetching a parameter, so a launch of more work keeps its literals.
+ */
 static const double LONG_LAUNCH = 0x1p29;
 
 /* Each table has one place for a hash. A fusion that is compiled is remembered apart, so that a

@@ -80,11 +80,13 @@ static bool find_bounds(Evaluator *ev, IrRef ref, IrRef bounds[2], int depth) {
     return true;
   }
   for (int i = 0; value.op == IR_MUL && depth > 0 && i < 2; i++)
-    if (ir_at(ir, value.args[i])->uniform && find_bounds(ev, value.args[1 - i], bounds, depth - 1) &&
+    if (ir_at(ir, value.args[i])->uniform &&
+        find_bounds(ev, value.args[1 - i], bounds, depth - 1) &&
         scale_bounds(ev, bounds, value.args[i]))
       return true;
   if (value.op == IR_MOD && ir_at(ir, value.args[1])->uniform &&
-      assume_within(ev, value.args[1], (IrRange){1, SAFE_TO_ADD}) && !ir_is_const(ir, value.args[1])) {
+      assume_within(ev, value.args[1], (IrRange){1, SAFE_TO_ADD}) &&
+      !ir_is_const(ir, value.args[1])) {
     bounds[0] = ir_int(ir, 0);
     bounds[1] = ir_binary(ir, IR_SUB, value.args[1], ir_int(ir, 1));
     return true;
@@ -155,7 +157,8 @@ static IrRef emit_access(Evaluator *ev, IrOp op, Value array, int component, IrR
   ev->arrays.items[object->array_slot - 1].array.written |= op != IR_ARRAY_LOAD;
   IrRef offset =
       ir_binary(ir, IR_MUL, array.parts[INTEGER_PART], ir_int(ir, stored == dtype ? 1 : 2));
-  offset = ir_separate_offset(ir, ir_binary(ir, IR_ADD, offset, ir_int(ir, component)), ev->request->block.ndim > 0);
+  offset = ir_separate_offset(ir, ir_binary(ir, IR_ADD, offset, ir_int(ir, component)),
+                              ev->request->block.ndim > 0);
   return ir_emit(ir, (IrValue){.op = op,
                                .type = op == IR_ARRAY_STORE ? TYPE_VOID : ir_type_of(dtype),
                                .args = {offset, first, second},

@@ -27,8 +27,8 @@ Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args);
 /* ---- launch.c ---- */
 
 IrRef launch_extent(Evaluator *ev, int axis); /* in blocks, if the kernel is cooperative */
-IrRef launch_index(Evaluator *ev, int axis);      /* from 1 */
-IrRef launch_position(Evaluator *ev);             /* row-major, from 0 */
+IrRef launch_index(Evaluator *ev, int axis);  /* from 1 */
+IrRef launch_position(Evaluator *ev);         /* row-major, from 0 */
 
 /* For a cooperative kernel. The indices are from 0. */
 int64_t block_size(const Evaluator *ev);

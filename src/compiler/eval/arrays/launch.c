@@ -9,7 +9,8 @@ IrRef launch_extent(Evaluator *ev, int axis) {
 
 int64_t block_size(const Evaluator *ev) {
   int64_t size = 1;
-  for (int axis = 0; axis < ev->request->block.ndim; axis++) size *= ev->request->block.extent[axis];
+  for (int axis = 0; axis < ev->request->block.ndim; axis++)
+    size *= ev->request->block.extent[axis];
   return size;
 }
 

@@ -33,8 +33,9 @@ static Values do_barrier(Evaluator *ev, const Builtin *self, Values args) {
   if (ev->differentiating > ev->request->is_differentiated)
     reject(ev, "a derivative through a barrier");
   Value message = value_of_text(
-      ev, arena_format(ev->arena, "%sthe calls of a block did not all reach this barrier together%s",
-                       position(ev, 1), chain_of_calls(ev)));
+      ev,
+      arena_format(ev->arena, "%sthe calls of a block did not all reach this barrier together%s",
+                   position(ev, 1), chain_of_calls(ev)));
   if (ev->alive) ir_emit(ev->ir, (IrValue){.op = IR_BARRIER, .imm.i = message.id});
   return NO_VALUES;
 }
@@ -57,7 +58,8 @@ static Value shared_view(Evaluator *ev, DType dtype, int ndim, const int64_t *ex
 
 static Value new_shared(Evaluator *ev, DType dtype, int64_t size, bool is_scratch) {
   DType stored = dtype_component(dtype);
-  SharedArray shared = {stored, (uint32_t)(size ? size : 1) * (stored == dtype ? 1 : 2), is_scratch};
+  SharedArray shared = {stored, (uint32_t)(size ? size : 1) * (stored == dtype ? 1 : 2),
+                        is_scratch};
   VEC_PUSH(ev->arena, ev->arrays, (UsedArray){.array.dtype = stored, .shared = shared});
   return shared_view(ev, dtype, 1, &size);
 }
@@ -93,7 +95,8 @@ static Values do_shared(Evaluator *ev, const Builtin *self, Values args) {
   DType dtype = name.kind == V_NIL      ? DTYPE_F64
                 : name.kind == V_STRING ? dtype_named(string_text(ev, name))
                                         : DTYPE_NONE;
-  if (dtype == DTYPE_NONE) reject(ev, "gpu.shared with this dtype; it takes a name such as \"f32\"");
+  if (dtype == DTYPE_NONE)
+    reject(ev, "gpu.shared with this dtype; it takes a name such as \"f32\"");
   int64_t extents[MAX_DIMENSIONS];
   int ndim = read_shape(ev, values_at(args, 0), extents);
   double size = 1, bound = dtypes[dtype].size;
@@ -120,7 +123,9 @@ static Value fold_alike(Evaluator *ev, Value value, Value combine, bool is_runni
   int64_t threads = block_size(ev), group = 1;
   while (group * group < threads) group *= 2;
   Value *scratch = &ev->block_scratch[value.kind == V_FLOAT];
-  DType dtype = value.kind != V_FLOAT ? DTYPE_I64 : ev->precision == TYPE_F32 ? DTYPE_F32 : DTYPE_F64;
+  DType dtype = value.kind != V_FLOAT       ? DTYPE_I64
+                : ev->precision == TYPE_F32 ? DTYPE_F32
+                                            : DTYPE_F64;
   if (scratch->kind == V_ABSENT)
     *scratch = new_shared(ev, dtype, (threads + group - 1) / group * (group + 1), true);
   return call_one(ev, prelude(ev, "fold_block"),
@@ -142,12 +147,15 @@ static Values do_fold(Evaluator *ev, const Builtin *self, Values args) {
   bool is_running = self->detail == CUMSUM;
   if (!ev->alive) return NO_VALUES;
   if (value.kind != V_MIXED) return values_one(ev, fold_alike(ev, value, combine, is_running));
-  Value kind = fold_alike(ev, value_integer(ir_convert(ir, TYPE_I64, value.parts[0])), least, is_running);
+  Value kind =
+      fold_alike(ev, value_integer(ir_convert(ir, TYPE_I64, value.parts[0])), least, is_running);
   Value integer = value_integer(value.parts[INTEGER_PART]);
-  if (value.parts[INTEGER_PART] != ir_int(ir, 0)) integer = fold_alike(ev, integer, combine, is_running);
+  if (value.parts[INTEGER_PART] != ir_int(ir, 0))
+    integer = fold_alike(ev, integer, combine, is_running);
   Value real = fold_alike(ev, value_float(value.parts[FLOAT_PART]), combine, is_running);
   IrRef is_integer = ir_binary(ir, IR_LT, ir_int(ir, 0), kind.parts[INTEGER_PART]);
-  return values_one(ev, number_either(ev, is_integer, integer.parts[INTEGER_PART], real.parts[FLOAT_PART]));
+  return values_one(
+      ev, number_either(ev, is_integer, integer.parts[INTEGER_PART], real.parts[FLOAT_PART]));
 }
 
 const Builtin block_builtins[] = {

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-static const Builtin *const GROUPS[] = {base_builtins, math_builtins, random_builtins,
-                                        library_builtins, gpu_builtins, block_builtins};
+static const Builtin *const GROUPS[] = {base_builtins,    math_builtins, random_builtins,
+                                        library_builtins, gpu_builtins,  block_builtins};
 
 /* A builtin's id packs its group and its index there. The elementwise functions are one more
  * group. */

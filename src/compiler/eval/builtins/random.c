@@ -22,11 +22,11 @@ static IrRef draw_by_counter(Evaluator *ev) {
   ev->draws = true;
   IrRef stream =
       ir_binary(ir, IR_SHL, word_value(ev, WORD_STREAM, TYPE_I64, unknown), ir_int(ir, 32));
-  return ir_emit(ir, (IrValue){.op = IR_RANDOM,
-                               .type = TYPE_I64,
-                               .args = {word_value(ev, WORD_SEED, TYPE_I64, unknown),
-                                        launch_position(ev),
-                                        ir_binary(ir, IR_ADD, stream, draws)}});
+  return ir_emit(ir,
+                 (IrValue){.op = IR_RANDOM,
+                           .type = TYPE_I64,
+                           .args = {word_value(ev, WORD_SEED, TYPE_I64, unknown),
+                                    launch_position(ev), ir_binary(ir, IR_ADD, stream, draws)}});
 }
 
 static IrRef draw_bits(Evaluator *ev, Value generator) {

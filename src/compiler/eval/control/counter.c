@@ -45,8 +45,9 @@ static IrRef integer_limit(Evaluator *ev, Value limit, IrRef rising) {
 static IrRef last_integer(Evaluator *ev, IrRef first, IrRef limit, IrRef step, IrRef rising) {
   IrFunction *ir = ev->ir;
   if (step == ir_int(ir, 1) || step == ir_int(ir, -1)) return limit;
-  if (!ev->stager && !ir_at(ir, first)->uniform && ir_at(ir, limit)->uniform && ir_is_const(ir, step) &&
-      ir_within(ir, step, 1, NARROW_BOUND) && ir_within(ir, limit, -NARROW_BOUND, NARROW_BOUND))
+  if (!ev->stager && !ir_at(ir, first)->uniform && ir_at(ir, limit)->uniform &&
+      ir_is_const(ir, step) && ir_within(ir, step, 1, NARROW_BOUND) &&
+      ir_within(ir, limit, -NARROW_BOUND, NARROW_BOUND))
     return ir_binary(ir, IR_SUB, limit, ir_int(ir, ir_at(ir, step)->imm.i - 1));
   IrRef distance = ir_select(ir, rising, ir_binary(ir, IR_SUB, limit, first),
                              ir_binary(ir, IR_SUB, first, limit));

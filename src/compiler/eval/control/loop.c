@@ -130,8 +130,12 @@ typedef struct {
 
 static Cost cost_so_far(const Evaluator *ev) {
   const IrFunction *ir = ev->ir;
-  Cost now = {ir->values.count - ir->shared_count, ev->frame->returns.edges.count,
-              ev->list_accesses, ev->steps, ev->statements, ev->shared_bytes};
+  Cost now = {ir->values.count - ir->shared_count,
+              ev->frame->returns.edges.count,
+              ev->list_accesses,
+              ev->steps,
+              ev->statements,
+              ev->shared_bytes};
   VEC_EACH (pending, ev->frame->pending) now.exits += pending->join.edges.count;
   return now;
 }
@@ -148,7 +152,8 @@ static bool may_go_on(const Evaluator *ev, const Loop *loop, UnrollPolicy policy
   if ((now.steps - start.steps) * total / trips > STATIC_STEPS) return false;
   /* A rolled loop reuses its shared arrays, unless it keeps them in a list. */
   uint64_t shared_bytes = (now.shared_bytes - start.shared_bytes) * total / trips;
-  if (shared_bytes > (uses_lists ? MAX_BLOCK_BYTES / 2 : 0) && policy == UNROLL_IF_SMALL) return false;
+  if (shared_bytes > (uses_lists ? MAX_BLOCK_BYTES / 2 : 0) && policy == UNROLL_IF_SMALL)
+    return false;
   if (work == 0 && !exits) return true;
   bool is_aggressive = policy != UNROLL_IF_SMALL || (ev->strategy->is_aggressive && uses_lists);
   if (!loop->has_constant_exit && !(is_aggressive && loop->has_constant_test)) return false;

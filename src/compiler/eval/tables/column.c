@@ -78,7 +78,8 @@ static IrRef load(Evaluator *ev, uint32_t column, ColumnPart part, IrRef positio
   DType dtype = part == COLUMN_FLOATS ? DTYPE_F64 : part == COLUMN_INTEGERS ? DTYPE_I64 : DTYPE_I32;
   Object *object = object_at(ev, packed.id);
   if (!object->array_slot) {
-    UsedArray used = {.array.dtype = dtype, .source = {object->concrete->handle, .is_packed = true}};
+    UsedArray used = {.array.dtype = dtype,
+                      .source = {object->concrete->handle, .is_packed = true}};
     for (int i = 1; dtype != DTYPE_I32 && i <= 2; i++) {
       Value extreme = part_of(ev, column, part + i);
       VEC_PUSH(ev->arena, used.extremes, extreme.parts[INTEGER_PART] | extreme.parts[FLOAT_PART]);

@@ -54,7 +54,8 @@ static IrRef capture_number(Evaluator *ev, IrType type, Concrete concrete) {
   if (concrete.word == NO_WORD) return ir_const(ev->ir, type, concrete.number);
   IrRef word = word_value(ev, concrete.word, type, (Known){concrete.number, concrete.must_vary});
   /* A cooperative kernel's captured integers are mostly the sizes of its tiles. */
-  bool is_fixed = ev->request->block.ndim > 0 && ev->frame && type == TYPE_I64 && !concrete.must_vary &&
+  bool is_fixed = ev->request->block.ndim > 0 && ev->frame && type == TYPE_I64 &&
+                  !concrete.must_vary &&
                   assume_within(ev, word, (IrRange){concrete.number.i, concrete.number.i});
   return is_fixed ? ir_const(ev->ir, type, concrete.number) : word;
 }

@@ -29,6 +29,28 @@ GF_INLINE void store_part(SCOPE, i64 group, i64 part, i64 line, i64 width, const
 
 #if BY_COLUMNS
 
+#if IS_ARGMIN || IS_ARGMAX
+
+/* A loop over (value, position) pairs does not vectorise, so they are kept in two arrays. */
+GF_INLINE void reduce_chain(SCOPE, i64 line, i64 width, i64 row, i64 end, State *states) {
+  Total best[VECTOR];
+  i32 first[VECTOR];
+  for (i64 j = 0; j < width; j++) best[j] = identity(w).total, first[j] = 0;
+  for (int k = 0; k < end - row; k++) {
+    const Cursor at = locate(w, line, row + k);
+    GF_INDEPENDENT
+    for (i64 j = 0; j < width; j++) {
+      const Total next = FETCH(at, j, 0).total, old = best[j];
+      const bool stays = (IS_ARGMIN ? old <= next : next <= old) | (old != old);
+      first[j] ^= (first[j] ^ k) & (stays - 1);
+      best[j] = EXTREME(old, next);
+    }
+  }
+  for (i64 j = 0; j < width; j++) states[j] = make_state(best[j], row + first[j]);
+}
+
+#else
+
 /* Short rows that are contiguous in memory are processed STACKED at a time, as one wider row. */
 GF_INLINE void reduce_chain(SCOPE, i64 line, i64 width, i64 row, i64 end, State *states) {
   const i64 stacked = IS_FLAT ? STACKED : 1;
@@ -49,6 +71,8 @@ GF_INLINE void reduce_chain(SCOPE, i64 line, i64 width, i64 row, i64 end, State 
     for (i64 j = 0; j < count; j++) states[j] = combine(IN_SCOPE, states[j], FETCH(at, j, row));
   }
 }
+
+#endif
 
 GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
   const i64 groups_in_row = (LAST_EXTENT + VECTOR - 1) / VECTOR, chain = CHAIN * STACKED;

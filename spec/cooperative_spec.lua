@@ -313,7 +313,7 @@ describe("a cooperative kernel", function()
         { "out[i] = gpu.shared(4, 'f31')[1]", 4, 4, "this dtype" },
         { "out[i] = gpu.shared({ 2, 2 })[1][i]", 4, 4, "index out of range" },
         { "out[i] = gpu.block_sum({})", 4, 4, "number expected" },
-        { "print(i)", 4, 4, "print" },
+        { "print(i)", 4, 4, "a call to print in a cooperative kernel" },
         { "gpu.barrier()", nil, 4, "gpu.barrier outside a cooperative kernel" },
       }) do
         raises(function() launch("function(i, out) " .. case[1] .. " end", case[2], case[3], out) end, case[4])

@@ -4,6 +4,7 @@
 #include "binding/groups.h"
 #include "binding/script.h"
 #include "binding/state.h"
+#include "binding/tables.h"
 #include "device/registry.h"
 #include "formats/archive.h"
 #include "formats/picture.h"
@@ -16,16 +17,6 @@
 enum { MAX_LISTED_DEVICES = 64, REPORT_SIZE = 8192 };
 
 static const char MODULE_KEY = 0;
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, int64_t value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, key);
-}
 
 static int list_devices(lua_State *L) {
   DeviceDescription devices[MAX_LISTED_DEVICES];

@@ -42,3 +42,13 @@ void weak_table_push(lua_State *L, const char *mode) {
   lua_setfield(L, -2, "__mode");
   lua_setmetatable(L, -2);
 }
+
+void set_string(lua_State *L, const char *key, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, key);
+}
+
+void set_integer(lua_State *L, const char *key, int64_t value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, key);
+}

@@ -1,4 +1,4 @@
-/* Helpers that fill the module's table and make metatables and weak tables. */
+/* Helpers that fill tables and make metatables and weak tables. */
 #ifndef GPUFUNC_BINDING_TABLES_H
 #define GPUFUNC_BINDING_TABLES_H
 
@@ -20,5 +20,9 @@ void type_open(lua_State *L, const char *type, const luaL_Reg *methods, lua_CFun
                lua_CFunction call);
 
 void weak_table_push(lua_State *L, const char *mode);
+
+/* These set a field of the table on top of the stack. */
+void set_string(lua_State *L, const char *key, const char *value);
+void set_integer(lua_State *L, const char *key, int64_t value);
 
 #endif

@@ -9,19 +9,10 @@
 #include "binding/general/helpers.h"
 #include "binding/gradients/recording.h"
 #include "binding/state.h"
+#include "binding/tables.h"
 #include "runtime/profile.h"
 
 enum { DEFAULT_MAX_MEMORY = 64 << 20 };
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, int64_t value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, key);
-}
 
 static void set_list(lua_State *L, const char *key, int first, int count) {
   lua_createtable(L, count, 0);

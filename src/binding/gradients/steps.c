@@ -18,11 +18,6 @@ static int release_program(lua_State *L) {
   return 0;
 }
 
-static void set_integer(lua_State *L, const char *key, int64_t value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, key);
-}
-
 static void push_description(lua_State *L, Program *program) {
   lua_createtable(L, 0, 8);
   Program **held = (Program **)lua_newuserdatauv(L, sizeof(Program *), 0);

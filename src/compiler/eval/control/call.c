@@ -170,8 +170,9 @@ static Values call_by_metamethod(Evaluator *ev, Value callee, Values args, int w
     bool is_pure =
         !strstr(name, "C function") && !strstr(name, "gpufunc.") && !strstr(name, "file");
     refuse_if_reached(ev, is_pure,
-                      is_pure && ev->strategy->has_fallback
-                          ? "a call to %s"
+                      is_pure && ev->strategy->has_fallback ? "a call to %s"
+                      : is_pure && ev->request->block.ndim > 0
+                          ? "a call to %s in a cooperative kernel"
                           : "a call to %s, which runs only on the host",
                       name);
     return NO_VALUES;

@@ -36,6 +36,8 @@ for _, dtype in ipairs({ "f32", "f64" }) do
   x:reduce(math.max, 0)
   gpu.empty(2, "i64"):assign(indices:astype("bf16"))
   x:compress(x[1]:gt(0), 2)
+  gpu.synchronize(x:take(indices, 1):eval(), x:reshape({ -1, 16 }):cumsum(2):eval(), x:var(1), x:compress(x:gt(0)))
+  gpu.kernel(function(i, a) a[i] = gpu.block_cumsum(a[i]) end, { block = 64 }):launch(1024, x[1])
 end
 
 for _, dtype in ipairs({ "u8", "f32", "i64" }) do

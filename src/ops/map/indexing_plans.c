@@ -61,7 +61,7 @@ bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
   const Program *program = root->program;
   int last = fusion->space.ndim - 1;
   if (root->op != &array_ops[OP_TAKE] || !root->check || fusion->visits.count > 1 ||
-      !(root->facts.indices >> (root->shape.ndim - 1) & 1) ||
+      root->shape.ndim == 0 || !(root->facts.indices >> (root->shape.ndim - 1) & 1) ||
       root->shape.extent[root->shape.ndim - 1] != fusion->space.extent[last])
     return false;
   DType dtype = program->outputs.items[0];

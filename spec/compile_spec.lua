@@ -36,7 +36,8 @@ helpers.each_device(function()
         local whole = gpu.floor(x * 8):astype("i32")
         x:set(2, 3, 4, 0 / 0)
         return x:max(3), x:min(1), x:argmax(2), whole:argmin(3), whole:sum({ 1, 3 }), whole:max(), x:max(),
-          x[1]:var(2, { ddof = 1 }), x[3]:std(), whole:mean(1), x:gt(1.4):any(3), x:gt(0.4):all(), x[1]:prod(1)
+          x[1]:var(2, { ddof = 1 }), x[3]:std(), whole:mean(1), x:gt(1.4):any(3), x:gt(0.4):all(), x[1]:prod(1),
+          x:min(3), x[1]:prod(2)
       end, arrays({ 3, 9, 70 }))
     end)
 

@@ -23,8 +23,11 @@ static uint32_t step_for(GraphPrinter *printer, const Operation *operation) {
 }
 
 static const char *state_for(GraphPrinter *printer, const Reduction *reduction) {
-  static const char *const KINDS[] = {"Sum",    "Sum",   [REDUCE_PRODUCT] = "Product", "Min", "Max",
-                                      "Argmin", "Argmax"};
+  static const char *const KINDS[] = {
+      [REDUCE_SUM] = "Sum",       [REDUCE_SQUARES] = "Sum", [REDUCE_PRODUCT] = "Product",
+      [REDUCE_MIN] = "Min",       [REDUCE_MAX] = "Max",     [REDUCE_ARGMIN] = "Argmin",
+      [REDUCE_ARGMAX] = "Argmax",
+  };
   Text *out = &printer->functions.text;
   const char *type = element_type_name(reduction->operand);
   const char *name = arena_format(printer->arena, "%s_%s", KINDS[reduction->kind], type);

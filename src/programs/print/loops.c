@@ -94,7 +94,10 @@ static void print_part_end(const StatementPrinter *s, const char *line, const ch
 
 /* The compiler may keep a total for each vector lane. Its minimum and maximum would lose a NaN. */
 static void print_along_rows(StatementPrinter *s) {
-  static const char *const OPERATORS[] = {"+", "+", "*", "min", "max"};
+  static const char *const OPERATORS[] = {
+      [REDUCE_SUM] = "+",   [REDUCE_SQUARES] = "+", [REDUCE_PRODUCT] = "*",
+      [REDUCE_MIN] = "min", [REDUCE_MAX] = "max",
+  };
   const Statement *statement = s->statement;
   const Reduction *reduction = &statement->reduction;
   Text *out = s->out;

@@ -1,8 +1,12 @@
 -- The lid-driven cavity at Re = 100, by the D2Q9 lattice Boltzmann method. It runs until the flow
 -- is steady, compares it with the classic table, and draws it in cavity.png.
---   lua5.4 examples/cavity.lua [cells along a side]
+--   [mpirun -n 4] lua5.4 examples/cavity.lua [cells along a side]
 local gpu = require("gpufunc")
 local grid = require("gpufunc.grid")
+local mpi = require("gpufunc.mpi")
+
+local world = mpi.is_launched() and mpi.world() or nil
+local is_first = not world or world.rank == 1
 
 local n = math.tointeger(tonumber(arg[1] or 128))
 assert(n and n >= 24, "the size must be a whole number, and at least 24")
@@ -49,17 +53,17 @@ local bounce_back = gpu.kernel(function(i, j, f)
   end
 end)
 
-local g = grid.new({ n, n }, { ghost = 1 })
+local g = grid.new({ n, n }, { ghost = 1, world = world })
 g:add("f", { components = 9, dtype = "f32" }):assign(gpu.array(WEIGHT):reshape({ 9, 1, 1 }))
 g:add("next", { components = 9, dtype = "f32" })
 local beside_walls = g:cells(function(i, j) return is_wall(i - 1, j - 1) or is_wall(i + 1, j + 1) end)
 
-local function velocity()
-  local _, ux, uy = gpu.map(moments, { g:interior("f"):unbind(1) })
+local function velocity(f)
+  local _, ux, uy = gpu.map(moments, { f:unbind(1) })
   return ux / LID_SPEED, uy / LID_SPEED
 end
 
-print(("a cavity of %d x %d cells at Re = %d, on %s"):format(n, n, REYNOLDS, g.device))
+if is_first then print(("a cavity of %d x %d cells at Re = %d, on %s"):format(n, n, REYNOLDS, g.device)) end
 local steps_per_report = 2 * math.ceil(n / LID_SPEED)
 local advance = gpu.compile(function(steps)
   for _ = 1, steps do
@@ -69,15 +73,22 @@ local advance = gpu.compile(function(steps)
   end
 end)
 
-local ux, uy = velocity()
+local current = velocity(g:interior("f"))
 for report = 1, 30 do
   advance(steps_per_report)
-  local previous = ux
-  ux, uy = velocity()
-  local change = gpu.abs(ux - previous):max()
-  print(("step %6d: u changed by up to %.5f of the lid's speed"):format(report * steps_per_report, change))
+  local previous = current
+  current = velocity(g:interior("f"))
+  local change = gpu.abs(current - previous):max()
+  if world then change = world:allreduce(change, "max") end
+  if is_first then
+    print(("step %6d: u changed by up to %.5f of the lid's speed"):format(report * steps_per_report, change))
+  end
   if change < 2e-4 then break end
 end
+
+local whole = g:gather("f")
+if not whole then return end
+local ux, uy = velocity(whole)
 
 -- U. Ghia, K. N. Ghia and C. T. Shin (1982), table I: y, and u/U on the vertical centre line.
 local GHIA = {

@@ -1,4 +1,5 @@
 -- The examples check their own results. All but the demo take a size as their first argument.
+-- The one that needs MPI runs in mpi_spec.lua.
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 local matrices = require("spec.support.matrices")
@@ -19,7 +20,7 @@ local checks = {
 
 describe("the examples", function()
   helpers.each_device(function()
-    for path in helpers.run("ls examples/*.lua"):gmatch("%S+") do
+    for path in helpers.run("ls examples/*.lua | grep -v data_parallel"):gmatch("%S+") do
       it("run: " .. path, function()
         if helpers.read_file(path):find(".png", 1, true) and not helpers.has_library("libpng") then
           return pending("needs libpng")

@@ -8,6 +8,10 @@ local grid = {}
 ---@field ghost integer the depth of the ghost layers
 ---@field periodic boolean[]
 ---@field device string
+---@field first integer[] the coordinates of this rank's first interior cell
+---@field private extents integer[] of this rank's interior
+---@field private part gpufunc.Part? only if several ranks share the grid
+---@field private split integer[]? likewise
 ---@field private contiguous boolean
 ---@field private fields table<string, gpufunc.Array>
 local Grid = {}
@@ -96,23 +100,40 @@ local function check_self(self)
   if getmetatable(self) ~= metatable then fail("the value before the colon must be a grid, got %s", show(self)) end
 end
 
----The extents of a field's spatial axes, with `layers` more at each end.
----@param self gpufunc.Grid
+---Extents with `layers` more at each end.
+---@param extents integer[]
 ---@param layers integer
 ---@return integer[]
-local function padded_shape(self, layers)
+local function padded(extents, layers)
   local shape = {}
-  for axis, extent in ipairs(self.shape) do
+  for axis, extent in ipairs(extents) do
     shape[axis] = extent + 2 * layers
   end
   return shape
 end
 
+---Gives a grid this rank's part of it.
+---@param self gpufunc.Grid
+---@param split any
+local function distribute(self, split)
+  local part = require("gpufunc.internal.mpi.part").new(self.shape, self.ghost, self.periodic, split)
+  self.part, self.split, self.extents = part, part.partition.split, part.box.shape
+  self.first = { table.unpack(part.box.first) }
+end
+
+---@class gpufunc.GridOptions
+---@field ghost integer?
+---@field periodic boolean|boolean[]?
+---@field device string?
+---@field contiguous boolean?
+---@field world gpufunc.World? splits the grid over its ranks
+---@field split integer[]? the number of parts along each axis
+
 ---@param shape integer|integer[] of the interior
----@param opts {ghost: integer?, periodic: boolean|boolean[]?, device: string?, contiguous: boolean?}?
+---@param opts gpufunc.GridOptions?
 ---@return gpufunc.Grid
 function grid.new(shape, opts)
-  opts = check_options(opts, "ghost", "periodic", "device", "contiguous")
+  opts = check_options(opts, "ghost", "periodic", "device", "contiguous", "world", "split")
   if type(shape) == "number" then shape = { shape } end
   if type(shape) ~= "table" or #shape < 1 or #shape > MAX_AXES then
     fail("a grid's shape must be a list of 1 to %d extents", MAX_AXES)
@@ -123,26 +144,34 @@ function grid.new(shape, opts)
   end
   check_flag(opts.contiguous, "contiguous")
   local ghost = opts.ghost == nil and 1 or check_count(opts.ghost, 0, "the option 'ghost'")
-  return setmetatable({
+  if opts.world ~= nil and not is_a(opts.world, "gpufunc.world") then
+    fail("the option 'world' must be what mpi.world() gives, got %s", show(opts.world))
+  end
+  if opts.split ~= nil and not opts.world then fail("the option 'split' needs the option 'world'") end
+  local self = setmetatable({
     shape = extents,
+    extents = extents,
+    first = { table.unpack({ ghost + 1, ghost + 1, ghost + 1 }, 1, #extents) },
     ghost = ghost,
     periodic = check_periodic(opts.periodic, #extents),
     device = gpu.empty(0, { device = opts.device }).device,
-    contiguous = opts.contiguous or extents[#extents] < LONG_ROW,
     fields = {},
   }, metatable)
+  if opts.world then distribute(self, opts.split) end
+  if opts.world and opts.world.size == 1 then self.part = nil end
+  self.contiguous = opts.contiguous or self.extents[#extents] < LONG_ROW
+  return self
 end
 
----Makes a field, and returns it.
----@param name string
----@param opts {components: integer?, dtype: string?, fill: any}?
+---@param self gpufunc.Grid
+---@param name any
+---@param opts any
 ---@return gpufunc.Array
-function Grid:add(name, opts)
-  check_self(self)
+local function make_field(self, name, opts)
   opts = check_options(opts, "components", "dtype", "fill")
   if type(name) ~= "string" then fail("a field's name must be a string, got %s", show(name)) end
   if self.fields[name] then fail("the grid already has a field %q", name) end
-  local shape, fill = padded_shape(self, self.ghost), opts.fill
+  local shape, fill = padded(self.extents, self.ghost), opts.fill
   if opts.components ~= nil then table.insert(shape, 1, check_count(opts.components, 1, "the option 'components'")) end
   if fill == nil then fill = 0 end
   local dtype = opts.dtype or type(fill) == "number" and "f64" or nil
@@ -152,11 +181,22 @@ function Grid:add(name, opts)
     shape[#shape] = lead + width + -(lead + width) % ROW_ALIGNMENT
   end
   local storage <close> = gpu.full(shape, fill, { dtype = dtype, device = self.device })
-  self.fields[name] = storage:eval():slice(-1, lead + 1, lead + width)
-  return self.fields[name]
+  return storage:eval():slice(-1, lead + 1, lead + width)
 end
 
----The whole field, ghosts included.
+---Makes a field, and returns it.
+---@param name string
+---@param opts {components: integer?, dtype: string?, fill: any}?
+---@return gpufunc.Array
+function Grid:add(name, opts)
+  check_self(self)
+  local field = self.part and self.part:add(name, function() return make_field(self, name, opts) end)
+    or make_field(self, name, opts)
+  self.fields[name] = field
+  return field
+end
+
+---The field with its ghosts, or this rank's part of it.
 ---@param name string
 ---@return gpufunc.Array
 function Grid:field(name)
@@ -169,7 +209,7 @@ end
 ---@return gpufunc.Array
 function Grid:interior(name)
   local view = Grid.field(self, name)
-  for axis, extent in ipairs(self.shape) do
+  for axis, extent in ipairs(self.extents) do
     view = view:slice(axis - #self.shape - 1, self.ghost + 1, self.ghost + extent)
   end
   return view
@@ -209,16 +249,17 @@ end
 
 ---@param self gpufunc.Grid
 ---@param field gpufunc.Array
-local function sync_field(self, field)
+---@param periodic boolean[]
+local function sync_field(self, field, periodic)
   while field.ndim <= MAX_AXES do
     field = field:unsqueeze(1)
   end
   for axis, extent in ipairs(self.shape) do
-    if self.periodic[axis] then sync_axis(field, axis - #self.shape - 1, self.ghost, extent) end
+    if periodic[axis] then sync_axis(field, axis - #self.shape - 1, self.ghost, extent) end
   end
 end
 
----Fills the ghosts along the periodic axes, of the named fields or else of all.
+---Fills the ghosts along the periodic axes and between ranks, of the named fields or else of all.
 ---@param ... string
 function Grid:sync(...)
   check_self(self)
@@ -226,8 +267,11 @@ function Grid:sync(...)
   for i = 1, select("#", ...) do
     fields[i] = self:field((select(i, ...)))
   end
+  if self.part then
+    return self.part:sync(fields, function(field, periodic) sync_field(self, field, periodic) end)
+  end
   for _, field in pairs(fields) do
-    sync_field(self, field)
+    sync_field(self, field, self.periodic)
   end
 end
 
@@ -243,6 +287,7 @@ end
 ---@param ... any
 function Grid:run(kernel, ...)
   check_self(self)
+  if self.part then return self.part:run(as_kernel(kernel), ...) end
   as_kernel(kernel):launch_from(self.ghost + 1, self.shape, ...)
 end
 
@@ -255,23 +300,36 @@ function Grid:run_at(cells, kernel, ...)
   if not is_a(cells, "gpufunc.array") or cells.ndim ~= 2 or cells.shape[2] ~= #self.shape then
     fail("the cells must be an array with %d indices in each row, as g:cells gives", #self.shape)
   end
+  if self.part then return self.part:run_at(cells, as_kernel(kernel), ...) end
   as_kernel(kernel):launch_at(cells, ...)
 end
 
 ---@param self gpufunc.Grid
 ---@param test gpufunc.Callable a function of the coordinates
----@param layers integer of ghosts to include
+---@param box gpufunc.Box
 ---@return gpufunc.Array
-local function mask_of(self, test, layers)
-  local shape, coordinates, holds = padded_shape(self, layers), {}, gpu.func(test)
+local function mask_of(self, test, box)
+  local shape, coordinates, holds = box.shape, {}, gpu.func(test)
   for axis, extent in ipairs(shape) do
-    local first = self.ghost - layers + 1
-    coordinates[axis] = gpu.arange(first, first + extent - 1, 1, { device = self.device })
+    coordinates[axis] = gpu.arange(box.first[axis], box.first[axis] + extent - 1, 1, { device = self.device })
     for _ = axis + 1, #shape do
       coordinates[axis] = coordinates[axis]:unsqueeze(-1)
     end
   end
   return gpu.map(function(...) return not not holds(...) end, table.unpack(coordinates))
+end
+
+---@param self gpufunc.Grid
+---@param mask gpufunc.Array
+---@param first integer[] the coordinates of its first element
+---@return gpufunc.Array
+local function cells_of(self, mask, first)
+  local columns = { mask:nonzero() }
+  for axis, column in ipairs(columns) do
+    columns[axis] = column + (first[axis] - 1)
+  end
+  local cells = gpu.stack(columns, 2)
+  return mask.device == self.device and cells:eval() or cells:to(self.device)
 end
 
 ---The coordinates of the cells where a mask or a function holds, one cell a row.
@@ -283,13 +341,82 @@ function Grid:cells(mask, opts)
   opts = check_options(opts, "ghosts")
   check_flag(opts.ghosts, "ghosts")
   if type(mask) == "table" and not getmetatable(mask) then fail("a mask must be an array or a function, not a list") end
-  if not is_a(mask, "gpufunc.array") then mask = mask_of(self, mask, opts.ghosts and self.ghost or 0) end
-  local given, inner, whole = show_shape(mask.shape), show_shape(self.shape), show_shape(padded_shape(self, self.ghost))
-  if given ~= inner and given ~= whole then
-    fail("a mask must have the shape of the interior, %s, or of a field, %s; got %s", inner, whole, given)
+  local part, whole = self.part, { first = { 1, 1, 1 }, shape = padded(self.shape, self.ghost) }
+  if not is_a(mask, "gpufunc.array") then
+    local box = opts.ghosts and (part and part.partition:owned() or whole) or { first = self.first, shape = self.extents }
+    local function find() return cells_of(self, mask_of(self, mask, box), box.first) end
+    return part and part:join_cells(find) or find()
   end
-  local cells = gpu.stack({ mask:nonzero() }, 2) + (given == whole and 0 or self.ghost)
-  return mask.device == self.device and cells:eval() or cells:to(self.device)
+  local given, inner, outer = show_shape(mask.shape), show_shape(self.shape), show_shape(whole.shape)
+  if part then
+    local owned, first = part:share_of_mask(mask, given == inner or given == outer)
+    if owned and first then return part:join_cells(function() return cells_of(self, owned, first) end) end
+  end
+  if given ~= inner and given ~= outer then
+    fail("a mask must have the shape of the interior, %s, or of a field, %s; got %s", inner, outer, given)
+  end
+  local first = given == outer and 1 or self.ghost + 1
+  return cells_of(self, mask, { first, first, first })
+end
+
+---A copy of the whole interior, on rank 1.
+---@param name string
+---@return gpufunc.Array?
+function Grid:gather(name)
+  local interior = Grid.interior(self, name)
+  if self.part then return self.part:gather(name, interior) end
+  return interior:copy()
+end
+
+---@param self gpufunc.Grid
+---@param name string
+---@param op "sum"|"min"|"max"
+---@return any
+local function reduce(self, name, op)
+  local interior = Grid.interior(self, name)
+  if self.part then return self.part:reduce(name, interior, op) end
+  return interior[op](interior)
+end
+
+---The sum of the whole interior, on every rank.
+---@param name string
+---@return number
+function Grid:sum(name) return reduce(self, name, "sum") end
+
+---The least element of the whole interior, on every rank.
+---@param name string
+---@return number
+function Grid:min(name) return reduce(self, name, "min") end
+
+---The greatest element of the whole interior, on every rank.
+---@param name string
+---@return number
+function Grid:max(name) return reduce(self, name, "max") end
+
+---Writes the whole interior to one .npy file.
+---@param name string
+---@param path string
+function Grid:save(name, path)
+  local interior = Grid.interior(self, name)
+  if self.part then return self.part:save(name, interior, path) end
+  gpu.save(path, interior)
+end
+
+---Replaces the interior by the array in a .npy file.
+---@param name string
+---@param path string
+function Grid:load(name, path)
+  local interior, wanted = Grid.interior(self, name), { table.unpack(self.shape) }
+  if interior.ndim > #wanted then table.insert(wanted, 1, #interior) end
+  local function check(shape)
+    if shape and show_shape(shape) == show_shape(wanted) then return end
+    fail("cannot load %s into %q: the field's interior has shape %s, and the file holds %s", show(path), name,
+      show_shape(wanted), shape and show_shape(shape) or "several arrays")
+  end
+  local loaded = self.part and self.part:load(interior, path, check) or gpu.load(path, { device = self.device })
+  if not self.part then check(is_a(loaded, "gpufunc.array") and loaded.shape) end
+  interior:assign(loaded)
+  loaded:free()
 end
 
 ---@param self gpufunc.Grid
@@ -299,9 +426,13 @@ function metatable.__adapt(self, to)
   if to.kernel then return self end
   local adapted = {}
   for key, value in pairs(self) do
-    adapted[key] = gpu.adapt(value, to)
+    if key ~= "part" then adapted[key] = gpu.adapt(value, to) end
   end
   if to.device then adapted.device = gpu.empty(0, { device = to.device }).device end
+  if self.part then
+    distribute(adapted, self.split)
+    adapted.part:adopt(adapted.fields)
+  end
   return setmetatable(adapted, metatable)
 end
 

@@ -474,6 +474,7 @@ function helpers.lua_command(path, opts)
       table.insert(words, 4, "-u " .. name)
     end
   end
+  words[#words + 1] = opts.launcher
   for _, word in ipairs({ interpreter(), absolute(path), table.unpack(opts.args or {}) }) do
     words[#words + 1] = helpers.quote(tostring(word))
   end

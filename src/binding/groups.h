@@ -18,6 +18,7 @@ GroupOpener grad_open; /* after arithmetic_open */
 GroupOpener indexing_open;
 GroupOpener kernels_open;
 GroupOpener make_open;
+GroupOpener mpi_open;
 GroupOpener nested_open;
 GroupOpener product_open;
 GroupOpener profile_open;

@@ -9,6 +9,7 @@
 #include "formats/archive.h"
 #include "formats/picture.h"
 #include "gpufunc.h"
+#include "mpi/start.h"
 #include "os/files.h"
 
 #include <dlfcn.h>
@@ -36,6 +37,7 @@ static int choose_device(lua_State *L) {
   if (!lua_isnoneornil(L, 1)) {
     Context *context = state_context(L, check_device(L, 1));
     context->runtime->default_context = context;
+    context->runtime->is_default_chosen = true;
   }
   lua_pushstring(L, default_device(L)->about.name);
   return 1;
@@ -98,6 +100,7 @@ static int info(lua_State *L) {
   if (!libraries) raise_error(L, "out of host memory");
   archive_report(libraries);
   picture_report(libraries);
+  transport_report(libraries);
   fclose(libraries);
   lua_pushstring(L, report);
   return 1;
@@ -124,7 +127,7 @@ static GroupOpener *const GROUPS[] = {
     adapt_open,       arithmetic_open, complex_open,  copies_open,    dlpack_open,  files_open,
     indexing_open,    kernels_open,    make_open,     nested_open,    product_open, random_open,
     raw_kernels_open, reductions_open, scripted_open, selection_open, stencil_open, views_open,
-    strings_open,     compile_open,    profile_open,  grad_open,      function_open};
+    strings_open,     compile_open,    profile_open,  grad_open,      mpi_open,     function_open};
 
 /* A state gets the same module table at every require, since the compiler recognises its functions
  * by identity. */

@@ -8,6 +8,7 @@
 #define GPUFUNC_COMPILER_INSPECTOR_H
 
 #include "compiler/bytecode/proto.h"
+#include "compiler/layout.h"
 
 typedef enum {
   CONCRETE_NIL,
@@ -60,14 +61,15 @@ typedef struct {
   uint64_t identity; /* the same after `restart`, unlike the handle */
   Scalar number;
   /* The index of the word that holds this number, or NO_WORD if it is a constant. For an array, the
-   * first of the words that hold its extents and then its strides. */
+   * first of the words that hold its layout. */
   int word;
   bool must_vary; /* see Known */
   Bytes bytes;    /* a string, or a C function's name, such as "math.sin" */
   /* An array's dtype. For a runtime function, DTYPE_F64 means that it asks for f64 precision. */
   DType dtype;
   int ndim;
-  const int64_t *layout; /* an array's current extents and strides */
+  int spatial;           /* how many of the last axes take a grid's coordinates, or CUT_PART */
+  const int64_t *layout; /* an array's current layout */
 } Concrete;
 
 typedef struct {

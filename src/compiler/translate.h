@@ -19,12 +19,20 @@ typedef enum {
   PURPOSE_PULLBACK, /* the first operand is a cotangent; the results are the others' gradients */
 } Purpose;
 
-/* Where the function's indices come from. Every mode but the first consumes the first operand. */
+/* Where the function's indices come from. Every mode but the first consumes leading operands. */
 typedef enum {
   INDICES_FROM_ONE,
   INDICES_FROM_OPERAND, /* the operand is the lowest index, on every axis */
   INDICES_LISTED,       /* the operand is an array with a row of indices for each element */
+  /* These two launch over a rank's part of a grid. Each element also gets its position in the whole
+   * launch, so that it draws the same random numbers on any number of ranks. */
+  INDICES_OF_BOX,  /* the first element's position, then a lowest index and a step for each axis */
+  INDICES_NUMBERED /* as listed, and each row ends with the position */
 } Indexing;
+
+static inline bool indexing_is_of_part(Indexing indexing) {
+  return indexing == INDICES_OF_BOX || indexing == INDICES_NUMBERED;
+}
 
 /* The block of a cooperative kernel. Its rank is 0 for any other function. */
 typedef struct {
@@ -127,6 +135,7 @@ typedef struct {
   VEC(ResultNode) results;
   Taps taps;               /* for PURPOSE_STENCIL */
   Pullback pullback;       /* for PURPOSE_PULLBACK */
+  bool may_write_ghosts;   /* it is not proven to write only the cells that its rank owns */
   bool draws;              /* the function calls math.random, so a call needs a stream */
   bool relies_on_identity; /* objects and variables that were distinct must stay so */
 } Translation;

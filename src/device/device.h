@@ -109,6 +109,9 @@ typedef struct {
                  Error *error);
   bool (*download)(Device *device, void *to, DeviceMemory *from, size_t offset, size_t size,
                    Error *error);
+  /* Optional. Lends host memory that transfers reach at the bus's full speed, until the next call.
+   * An upload from it may still be reading when it returns, so wait for the device before reuse. */
+  void *(*lend_pinned)(Device *device, size_t size, Error *error);
   bool (*copy)(Device *device, DeviceMemory *to, size_t to_offset, DeviceMemory *from,
                size_t from_offset, size_t size, Error *error);
   /* Compiles and loads a kernel. `from_disk` says whether the disk cache had it. */

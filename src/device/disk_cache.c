@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,6 +29,8 @@ enum {
 #define UNFINISHED_SUFFIX ".unfinished"
 
 static const char MAGIC[8] = {'g', 'p', 'u', 'f', 'u', 'n', 'c', 1};
+
+enum { LOCK_TRIES = 5000, LOCK_PAUSE_NANOSECONDS = 2000000 };
 
 typedef struct {
   char magic[sizeof MAGIC];
@@ -232,6 +235,17 @@ static void write_entry(const Entry *entry, Bytes binary) {
   closedir(listing);
 }
 
+/* Processes that miss the same entry together, as the ranks of a job do, leave the compile to one
+ * of them. The wait is bounded, since the holder may have been stopped. */
+static int lock_shard(const Entry *entry) {
+  int shard = open_shard(entry, true);
+  for (int tries = 0; shard >= 0 && tries < LOCK_TRIES; tries++) {
+    if (flock(shard, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+    nanosleep(&(struct timespec){.tv_nsec = LOCK_PAUSE_NANOSECONDS}, NULL);
+  }
+  return shard;
+}
+
 DeviceKernel *disk_cache_load(Device *device, const Toolchain *toolchain,
                               const KernelSource *source, bool *from_disk, Error *error) {
   *from_disk = false;
@@ -242,10 +256,13 @@ DeviceKernel *disk_cache_load(Device *device, const Toolchain *toolchain,
   }
   Bytes kept = {0}, made = {0};
   DeviceKernel *kernel = NULL;
-  if (read_entry(&entry, &kept)) kernel = toolchain->load(device, source, kept, error);
+  bool is_kept = read_entry(&entry, &kept);
+  int lock = is_kept ? -1 : lock_shard(&entry);
+  if (is_kept || read_entry(&entry, &kept)) kernel = toolchain->load(device, source, kept, error);
   *from_disk = kernel != NULL;
   if (!kernel) kernel = toolchain->compile(device, source, &made, error);
   if (kernel && made.size > 0) write_entry(&entry, made);
+  if (lock >= 0) close(lock);
   free(made.data);
   free(kept.data);
   free(entry.key.data);

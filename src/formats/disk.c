@@ -174,3 +174,10 @@ bool output_close(Output *output, bool is_whole, Error *error) {
   if (!ok && replaces) unlink(output->temporary);
   return ok;
 }
+
+bool error_add_path(const char *action, const char *path, Error *error) {
+  Error cause = *error;
+  error_set(error, "cannot %s \"%.400s\": %s", action, path, cause.message);
+  error->out_of_memory = cause.out_of_memory;
+  return false;
+}

@@ -65,4 +65,7 @@ bool output_write_spool(Output *output, int spool, Error *error);
 /* Publishes the file if `is_whole`, else discards it. Returns whether it was published. */
 bool output_close(Output *output, bool is_whole, Error *error);
 
+/* Makes a cause into "cannot <action> <path>: <cause>", and returns false. */
+bool error_add_path(const char *action, const char *path, Error *error);
+
 #endif

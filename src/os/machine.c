@@ -5,6 +5,7 @@
 #include "os/files.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -28,13 +29,21 @@ static uint64_t processor_quota(void) {
   return period > 0 ? (quota + period - 1) / period : 0;
 }
 
+static atomic_int processor_sharers = 1, quota_sharers = 1;
+
+void machine_share_processors(int on_processors, int on_machine) {
+  processor_sharers = on_processors;
+  quota_sharers = on_machine;
+}
+
 int machine_processor_count(void) {
   cpu_set_t allowed;
   long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
-  if (count < 1) return 1;
-  uint64_t quota = processor_quota();
-  return quota > 0 && quota < (uint64_t)count ? (int)quota : (int)count;
+  long quota = (long)processor_quota();
+  count /= processor_sharers;
+  if (quota > 0 && quota / quota_sharers < count) count = quota / quota_sharers;
+  return count < 1 ? 1 : (int)count;
 }
 
 uint64_t machine_memory(void) {

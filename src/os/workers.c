@@ -98,10 +98,11 @@ static void *run_worker(void *share) {
   for (uint64_t job = 0;;) {
     await_job_after(job);
     if (!join_job(&job)) continue;
+    bool is_spare = own_share >= team.thread_count;
     if (own_share < team.share_count) work(own_share);
     atomic_fetch_sub(&team.state, 1);
+    if (is_spare) return NULL;
   }
-  return NULL;
 }
 
 /* Only the forking thread exists in a child process. */
@@ -183,6 +184,13 @@ void workers_run_watched(RangeFunction *function, const void *context, int64_t c
   team.context = context;
   divide(count, grain);
   run_job(watch);
+  atomic_store(&team.busy, false);
+}
+
+void workers_shrink(void) {
+  while (!claim_team()) sched_yield();
+  int wanted = machine_processor_count();
+  if (team.thread_count > wanted) team.thread_count = wanted;
   atomic_store(&team.busy, false);
 }
 

@@ -21,4 +21,7 @@ static inline void workers_run(RangeFunction *function, const void *context, int
  * bandwidth. */
 void workers_copy(void *to, const void *from, size_t size);
 
+/* Ends the workers that machine_processor_count no longer counts. */
+void workers_shrink(void);
+
 #endif

@@ -52,6 +52,7 @@ enum { REMEMBERED_FACTS = 256, REMEMBERED_LAUNCHES = 256 };
 struct Runtime {
   size_t references; /* the state's, and one for each buffer */
   Context *contexts, *default_context;
+  bool is_default_chosen; /* by the user */
   Programs *programs;
   Pollings *pollings;
   Tiers *tiers;

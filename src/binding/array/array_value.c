@@ -31,14 +31,31 @@ bool array_is_freed(lua_State *L, int index) {
   return handle && !handle->array.storage;
 }
 
+Array *array_peek(lua_State *L, int index) {
+  Handle *handle = handle_at(L, index);
+  return handle && handle->array.storage ? &handle->array : NULL;
+}
+
 Array *array_test_picked(lua_State *L, int index) {
   Handle *handle = handle_at(L, index);
   return handle && handle->array.is_picked ? &handle->array : NULL;
 }
 
+static inline bool is_awaited(const Array *array) {
+  return array->storage && array->storage->part && array->storage->part->is_awaited;
+}
+
+/* g:sync returns while ghosts still travel, so any other use of the field finishes it first. */
+__attribute__((noinline)) static void await_ghosts(lua_State *L) {
+  check_stack(L, 1);
+  lua_getfield(L, LUA_REGISTRYINDEX, AWAIT_GHOSTS_KEY);
+  lua_call(L, 0, 0);
+}
+
 Array *array_test(lua_State *L, int index) {
   Handle *handle = handle_at(L, index);
   if (!handle) return NULL;
+  if (is_awaited(&handle->array)) await_ghosts(L);
   if (!handle->array.storage) raise_error(L, "the array has been freed");
   return &handle->array;
 }
@@ -61,7 +78,7 @@ Array *array_check(lua_State *L, int index) {
 
 Array *array_check_again(lua_State *L, int index) {
   Array *array = &((Handle *)lua_touserdata(L, index))->array;
-  return array->storage ? array : array_check(L, index);
+  return array->storage && !is_awaited(array) ? array : array_check(L, index);
 }
 
 static int free_array(lua_State *L) {

@@ -6,6 +6,9 @@
 #include "binding/lua_api.h"
 #include "runtime/graph/storage.h"
 
+/* In the registry, the function that waits for the ghosts of parts whose is_awaited is set. */
+#define AWAIT_GHOSTS_KEY "gpufunc.await_ghosts"
+
 /* Pushes a new metatable for arrays, with __gc and __close, and adds `free` to `methods`. */
 void array_value_open(lua_State *L, int methods);
 
@@ -16,6 +19,7 @@ bool array_is_freed(lua_State *L, int index);
 Array *array_test(lua_State *L, int index); /* NULL if it is no array; raises if it was freed */
 Array *array_check(lua_State *L, int index);
 Array *array_check_again(lua_State *L, int index); /* for a value known to be an array */
+Array *array_peek(lua_State *L, int index);        /* NULL unless it is live; waits for no ghosts */
 Array *array_test_picked(lua_State *L, int index); /* NULL unless the array has is_picked set */
 
 /* Gives the runtime of a live array, which is faster than state_runtime. */

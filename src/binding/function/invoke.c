@@ -108,7 +108,9 @@ void invoke(lua_State *L, Invocation *invocation, Request request, int function,
             const Shape *shape, Device *device) {
   request.is_differentiated = recording_is_on(L);
   request.shape = shape ? shape->extent : NULL;
-  invocation->search.stack = (GuardStack){.function = function, .operands = operands};
+  invocation->search.stack = (GuardStack){.function = function,
+                                          .operands = operands,
+                                          .sees_parts = indexing_is_of_part(request.indexing)};
   invocation->request = request;
   invocation->shape = shape;
   int index = variants_find(L, &invocation->search, &request);

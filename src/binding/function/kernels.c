@@ -1,4 +1,6 @@
 /* Implements gpu.kernel and the methods that launch a kernel. */
+#include "binding/function/kernels.h"
+
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/function/function_value.h"
@@ -30,11 +32,12 @@ static void divide_into_blocks(lua_State *L, Shape *shape, const BlockShape *giv
   }
 }
 
-/* The operands run from `first` to the top of the stack. */
-static void invoke_over(lua_State *L, Invocation *invocation, Shape *shape, Indexing indexing,
-                        int first) {
+void kernel_invoke(lua_State *L, Invocation *invocation, Shape *shape, Indexing indexing,
+                   int first) {
   int top = lua_gettop(L);
   Request request = function_push_callee(L, 1, PURPOSE_KERNEL);
+  if (request.block.ndim > 0 && indexing_is_of_part(indexing))
+    raise_error(L, "a kernel with a block cannot run on a distributed grid");
   if (request.block.ndim > 0) divide_into_blocks(L, shape, &request.block);
   request.operand_count = top - first + 1;
   request.index_count = shape->ndim;
@@ -50,11 +53,17 @@ static int launch_specialised(lua_State *L, Invocation *invocation, bool now) {
   return 0;
 }
 
+void kernel_run(lua_State *L, Invocation *invocation) {
+  if (invocation->request.has_fallback)
+    general_or_specialised(L, invocation, launch_specialised);
+  else
+    launch_specialised(L, invocation, false);
+}
+
 static int launch_over(lua_State *L, Shape *shape, Indexing indexing, int first) {
   Invocation invocation;
-  invoke_over(L, &invocation, shape, indexing, first);
-  if (!invocation.request.has_fallback) return launch_specialised(L, &invocation, false);
-  general_or_specialised(L, &invocation, launch_specialised);
+  kernel_invoke(L, &invocation, shape, indexing, first);
+  kernel_run(L, &invocation);
   return 0;
 }
 
@@ -89,7 +98,7 @@ static int source(lua_State *L) {
   Invocation invocation;
   function_check_self(L, "a kernel");
   Shape shape = check_shape(L, 2);
-  invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 3);
+  kernel_invoke(L, &invocation, &shape, INDICES_FROM_ONE, 3);
   run_push_source(L, invocation_code(&invocation));
   return 1;
 }
@@ -99,7 +108,7 @@ static int compile(lua_State *L) {
   function_check_self(L, "a kernel");
   const char *target = check_string(L, 2, "the target");
   Shape shape = check_shape(L, 3);
-  invoke_over(L, &invocation, &shape, INDICES_FROM_ONE, 4);
+  kernel_invoke(L, &invocation, &shape, INDICES_FROM_ONE, 4);
   run_push_compiled(L, invocation_code(&invocation), target);
   return 1;
 }

@@ -43,8 +43,10 @@ static void push_spec(lua_State *L, const Request *request, int function, const 
                                          [PURPOSE_KERNEL] = "kernel",
                                          [PURPOSE_COMBINE] = "fold",
                                          [PURPOSE_STENCIL] = "map"};
-  static const char *const INDEXINGS[] = {
-      [INDICES_FROM_OPERAND] = "from", [INDICES_LISTED] = "listed"};
+  static const char *const INDEXINGS[] = {[INDICES_FROM_OPERAND] = "from",
+                                          [INDICES_LISTED] = "listed",
+                                          [INDICES_OF_BOX] = "box",
+                                          [INDICES_NUMBERED] = "numbered"};
   check_stack(L, request->operand_count + 2 * LUA_MINSTACK);
   Profile *profile = state_runtime(L)->profile;
   if (profile)

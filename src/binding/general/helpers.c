@@ -145,7 +145,8 @@ static int write_text(lua_State *L) {
 
 static int take_stream(lua_State *L) {
   RandomState *random = variants_random_state(L);
-  lua_pushinteger(L, random->is_seeded ? (lua_Integer)random->seed : seed_draw(L));
+  if (!random->is_seeded) random->seed = (uint64_t)seed_draw(L);
+  lua_pushinteger(L, (lua_Integer)random->seed);
   lua_pushinteger(L, random->is_seeded ? (lua_Integer)random->next_stream : 0);
   random->next_stream++;
   return 2;
@@ -172,6 +173,18 @@ static int layout(lua_State *L) {
   memcpy(strides.extent, array->strides, sizeof array->strides);
   lua_pushinteger(L, array->offset);
   return push_shape(L, &strides), 2;
+}
+
+static int part_layout(lua_State *L) {
+  const Array *array = array_check(L, 1);
+  int64_t words[2 * MAX_DIMENSIONS + MAX_GRID_AXES * PART_WORD_COUNT];
+  int spatial = part_axis_count(array);
+  array_layout(array, spatial, words);
+  lua_pushinteger(L, spatial);
+  lua_newtable(L);
+  for (int i = 0; i < layout_size(array->shape.ndim, spatial); i++)
+    lua_pushinteger(L, words[i]), lua_rawseti(L, -2, i + 1);
+  return 2;
 }
 
 /* Whether using the array costs nothing and cannot raise, and whether it is read-only. */
@@ -281,6 +294,7 @@ void general_push_script(lua_State *L, const char *name) {
                                      {"list_length", list_length},
                                      {"device_option", device_option},
                                      {"layout", layout},
+                                     {"part_layout", part_layout},
                                      {"readiness", readiness},
                                      {"has_derivative", has_derivative},
                                      {"check_disjoint", check_disjoint},

@@ -94,13 +94,12 @@ static bool is_expected_string(lua_State *L, const GuardStack *stack, const Guar
   return is_equal;
 }
 
-static bool is_expected_array(lua_State *L, const Guard *guard, Scalar *words) {
+static bool is_expected_array(lua_State *L, const GuardStack *stack, const Guard *guard,
+                              Scalar *words) {
   const Array *array = array_test(L, -1);
   if (!array || array->dtype != guard->dtype || array->shape.ndim != guard->ndim) return false;
-  for (int axis = 0; axis < guard->ndim; axis++) {
-    words[guard->expected.i + axis].i = array->shape.extent[axis];
-    words[guard->expected.i + guard->ndim + axis].i = array->strides[axis];
-  }
+  if (stack->sees_parts && part_axis_count(array) != guard->spatial) return false;
+  array_layout(array, guard->spatial, &words[guard->expected.i].i);
   return true;
 }
 
@@ -125,7 +124,7 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
     return function_test(L, -1) && guard_precision_of(function_test(L, -1)) == guard->dtype;
   case EXPECT_TRACKED:
     return tracked_test(L, -1) && (words[expected].f = *tracked_test(L, -1), true);
-  case EXPECT_ARRAY: return is_expected_array(L, guard, words);
+  case EXPECT_ARRAY: return is_expected_array(L, stack, guard, words);
   default: return lua_rawequal(L, -1, guard_object_index(stack, (uint32_t)expected));
   }
 }

@@ -51,6 +51,7 @@ typedef enum {
 typedef struct {
   uint8_t reading, expectation;
   uint8_t dtype, ndim;
+  int8_t spatial;
   uint32_t from; /* a handle */
   int64_t argument;
   Scalar expected;     /* a value, or the number of a word, constant, handle or variable */
@@ -76,6 +77,7 @@ typedef struct {
   int constants;
   int cursor;       /* the current key and value of `next`; the objects follow them */
   lua_Debug *frame; /* of a loop that is run on its own */
+  bool sees_parts;  /* the launch is over a part of a grid */
 } GuardStack;
 
 static inline int guard_object_index(const GuardStack *stack, uint32_t handle) {

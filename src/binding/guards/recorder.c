@@ -61,21 +61,20 @@ static Concrete constant_at(Recorder *r, int index) {
 
 static void expect_array(Recorder *r, Guard *guard, Concrete *value) {
   const Array *array = array_check(r->L, -1);
-  int ndim = array->shape.ndim;
-  int64_t *layout = ARENA_NEW(r->arena, int64_t, 2 * (size_t)ndim);
-  for (int axis = 0; axis < ndim; axis++) {
-    layout[axis] = array->shape.extent[axis];
-    layout[ndim + axis] = array->strides[axis];
-  }
+  int ndim = array->shape.ndim, spatial = r->stack.sees_parts ? part_axis_count(array) : 0;
+  int64_t *layout = ARENA_NEW(r->arena, int64_t, (size_t)layout_size(ndim, spatial));
+  array_layout(array, spatial, layout);
+  value->spatial = spatial;
   value->dtype = array->dtype;
   value->ndim = ndim;
   value->layout = layout;
   value->word = (int)r->guards.word_count;
-  r->guards.word_count += 2 * (uint32_t)ndim;
+  r->guards.word_count += (uint32_t)layout_size(ndim, spatial);
   if (r->guards.first_array < 0) r->guards.first_array = value->handle;
   guard->expectation = EXPECT_ARRAY;
   guard->dtype = (uint8_t)array->dtype;
   guard->ndim = (uint8_t)ndim;
+  guard->spatial = (int8_t)spatial;
   guard->expected.i = value->word;
 }
 

@@ -210,7 +210,7 @@ static bool fits(lua_State *L, Search *search, const Request *request, int sites
     search->miss = "a shape has changed, or a number that was taken as fixed";
   if (!failed && translation->draws && !search->random->is_seeded) {
     /* Draw the seed only once the variant fits, or the numbers would depend on what is cached. */
-    buffers->words[WORD_SEED].i = seed_draw(L);
+    search->random->seed = (uint64_t)(buffers->words[WORD_SEED].i = seed_draw(L));
     buffers->words[WORD_STREAM].i = 0;
     uniforms_compute(&translation->uniforms, buffers->words, buffers->values);
   }

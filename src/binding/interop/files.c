@@ -13,14 +13,6 @@
 
 EMBED_TEXT(npz_script, "lua/gpufunc/internal/npz.lua");
 
-/* Puts the action and the path before the error's message, and returns false. */
-static bool add_path(const char *action, const char *path, Error *error) {
-  Error cause = *error;
-  error_set(error, "cannot %s \"%.400s\": %s", action, path, cause.message);
-  error->out_of_memory = cause.out_of_memory;
-  return false;
-}
-
 enum { LOAD_OPTIONS = 2, LOADTXT_OPTIONS = 2, SAVETXT_OPTIONS = 3 };
 
 /* Pushes an option, and returns whether it was given. The value stays on the stack, so that its
@@ -80,7 +72,8 @@ static void push_members(lua_State *L, ArrayFile *file, DType dtype, const char 
   for (int64_t i = 0, count = 0; i < file->archive.count; i++) {
     const char *name = NULL;
     Array *stored = array_push_blank(L);
-    ATTEMPT(L, array_load_member(stored, &name, file, i, &error) || add_path("load", path, &error));
+    ATTEMPT(L, array_load_member(stored, &name, file, i, &error) ||
+                   error_add_path("load", path, &error));
     if (!stored->storage) {
       lua_pop(L, 1);
       continue;
@@ -113,12 +106,12 @@ static int load(lua_State *L) {
   }
   ArrayFile *file = push_file(L);
   ATTEMPT(L, array_file_open(file, path, (uint64_t)max_bytes, state_context(L, device), &error) ||
-                 add_path("load", path, &error));
+                 error_add_path("load", path, &error));
   if (file->format == FORMAT_NPZ) {
     push_members(L, file, dtype, path);
   } else {
     Array *stored = array_push_blank(L);
-    ATTEMPT(L, array_load(stored, file, &error) || add_path("load", path, &error));
+    ATTEMPT(L, array_load(stored, file, &error) || error_add_path("load", path, &error));
     convert_loaded(L, stored, dtype);
   }
   return 1;
@@ -143,7 +136,7 @@ static void save_table(lua_State *L, const char *path) {
     arrays[i] = (NamedArray){lua_tostring(L, -2), array_check(L, -1)};
     lua_pop(L, 2);
   }
-  ATTEMPT(L, array_save_npz(arrays, count, path, &error) || add_path("save", path, &error));
+  ATTEMPT(L, array_save_npz(arrays, count, path, &error) || error_add_path("save", path, &error));
 }
 
 static int save(lua_State *L) {
@@ -159,7 +152,7 @@ static int save(lua_State *L) {
   const Array *array = array_check(L, 2);
   bool is_picture = has_extension(path, ".png");
   ATTEMPT(L, (is_picture ? array_save_png : array_save_npy)(array, path, &error) ||
-                 add_path("save", path, &error));
+                 error_add_path("save", path, &error));
   return 0;
 }
 
@@ -270,7 +263,7 @@ static int load_text(lua_State *L) {
   TextTable table;
   Error failure;
   /* The load is not retried after a garbage collection, since a pipe cannot be read twice. */
-  if (!text_load(path, &options, &table, &failure) && !add_path("load", path, &failure))
+  if (!text_load(path, &options, &table, &failure) && !error_add_path("load", path, &failure))
     raise_error(L, "%s", failure.message);
   *owned = table.elements;
   array_push_bytes(L, device, options.dtype, table.elements,
@@ -333,7 +326,7 @@ static int save_text(lua_State *L) {
   if (dtypes[array->dtype].kind == KIND_COMPLEX)
     raise_error(L, "text holds real numbers: save gpu.real(x) and gpu.imag(x), or use gpu.save");
   TextStyle style = check_style(L, path, array->shape.ndim == 2 ? array->shape.extent[1] : 1);
-  ATTEMPT(L, array_save_text(array, path, &style, &error) || add_path("save", path, &error));
+  ATTEMPT(L, array_save_text(array, path, &style, &error) || error_add_path("save", path, &error));
   return 0;
 }
 

@@ -99,6 +99,7 @@ struct Evaluator {
   VEC(Gathered) columns;
   VEC(Continuation) continuations;
   Value libraries[LIBRARY_COUNT];
+  IrRef position;                /* of the element in the whole launch, if this is a part of one */
   uint32_t draw_cell, trip_cell; /* the element's counts of random draws and of loop trips */
   uint32_t generator_cell;       /* nil until the element calls math.randomseed */
   /* The locals for run-time recursion's depth and return addresses. They are equal until
@@ -107,6 +108,7 @@ struct Evaluator {
   Value block_scratch[2]; /* for integers and for floats; absent until a block's fold needs it */
   uint64_t shared_bytes;  /* of every shared array so far, including those of abandoned code */
   struct Heap *heap;      /* NULL unless some table is boxed */
+  bool may_write_ghosts;
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
   Ids shortfalls; /* the failures that general code would not have, or would word better */

@@ -203,6 +203,7 @@ static void run_attempt(void *context) {
                                .targets = interface->targets,
                                .taps = interface->taps,
                                .pullback = interface->pullback,
+                               .may_write_ghosts = ev->may_write_ghosts,
                                .draws = ev->draws,
                                .relies_on_identity = ev->relies_on_identity};
   VEC_COPY(ev->arena, translation->results, interface->results);

@@ -1,4 +1,4 @@
-/* Finds the C compiler, and runs it as a child process. */
+/* Finds the C compiler, runs it as a child process, and loads what it made. */
 #include "device/cpu/compiler.h"
 
 #include "device/cpu/temp_folder.h"
@@ -9,9 +9,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -214,4 +216,43 @@ bool c_compiler_run(const CCompiler *compiler, const KernelSource *source, Bytes
   bool ok = compile_in(compiler, &temp, source, library, error);
   temp_folder_remove(&temp);
   return ok;
+}
+
+/* dlopen returns an already loaded library if the path is the same string, and descriptor numbers
+ * are reused. So each path is made unique by a serial number, written in binary as "./" and "//".
+ */
+static void spell_descriptor_path(int descriptor, char path[PATH_MAX]) {
+  static _Atomic uint64_t serial;
+  char steps[2 * 64 + 1] = "", *step = steps;
+  for (uint64_t bits = atomic_fetch_add(&serial, 1) + 1; bits > 0; bits >>= 1) {
+    *step++ = bits & 1 ? '.' : '/';
+    *step++ = '/';
+  }
+  path_format(path, "/proc/self/fd/%s%d", steps, descriptor);
+}
+
+/* Loading from memory needs no disk, and runs exactly the bytes whose checksum was checked. */
+static void *open_from_memory(Bytes binary) {
+  int descriptor = memfd_create("gpufunc-kernel", MFD_CLOEXEC);
+  if (descriptor < 0) return NULL;
+  char path[PATH_MAX];
+  spell_descriptor_path(descriptor, path);
+  bool written = write_descriptor(descriptor, binary.data, binary.size);
+  void *library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+  close(descriptor);
+  return library;
+}
+
+static void *open_from_file(Bytes binary, Error *error) {
+  TempFolder temp;
+  if (!temp_folder_create(&temp, "kernel.so", binary.data, binary.size, error)) return NULL;
+  void *library = dlopen(temp.file, RTLD_NOW | RTLD_LOCAL);
+  if (!library) error_set(error, "cannot load a compiled kernel: %s", dlerror());
+  temp_folder_remove(&temp);
+  return library;
+}
+
+void *c_library_open(Bytes binary, Error *error) {
+  void *library = open_from_memory(binary);
+  return library ? library : open_from_file(binary, error);
 }

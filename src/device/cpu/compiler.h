@@ -21,5 +21,6 @@ bool c_compiler_find(CCompiler *compiler, Error *error);
 
 bool c_compiler_run(const CCompiler *compiler, const KernelSource *source, Bytes *library,
                     Error *error);
+void *c_library_open(Bytes binary, Error *error); /* as dlopen does */
 
 #endif

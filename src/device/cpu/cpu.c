@@ -3,7 +3,6 @@
 #include "device/cpu/compiler.h"
 #include "device/cpu/numerics/fftw.h"
 #include "device/cpu/numerics/lapack.h"
-#include "device/cpu/temp_folder.h"
 #include "device/disk_cache.h"
 #include "device/sharing.h"
 #include "os/machine.h"
@@ -79,40 +78,6 @@ static bool cpu_copy(Device *device, DeviceMemory *to, size_t to_offset, DeviceM
   return size == 0 || cpu_upload(device, to, to_offset, (char *)from + from_offset, size, error);
 }
 
-/* dlopen returns an already loaded library if the path is the same string, and descriptor numbers
- * are reused. So each path is made unique by a serial number, written in binary as "./" and "//".
- */
-static void spell_descriptor_path(int descriptor, char path[PATH_MAX]) {
-  static _Atomic uint64_t serial;
-  char steps[2 * 64 + 1] = "", *step = steps;
-  for (uint64_t bits = atomic_fetch_add(&serial, 1) + 1; bits > 0; bits >>= 1) {
-    *step++ = bits & 1 ? '.' : '/';
-    *step++ = '/';
-  }
-  path_format(path, "/proc/self/fd/%s%d", steps, descriptor);
-}
-
-/* Loading from memory needs no disk, and runs exactly the bytes whose checksum was checked. */
-static void *open_from_memory(Bytes binary) {
-  int descriptor = memfd_create("gpufunc-kernel", MFD_CLOEXEC);
-  if (descriptor < 0) return NULL;
-  char path[PATH_MAX];
-  spell_descriptor_path(descriptor, path);
-  bool written = write_descriptor(descriptor, binary.data, binary.size);
-  void *library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-  close(descriptor);
-  return library;
-}
-
-static void *open_from_file(Bytes binary, Error *error) {
-  TempFolder temp;
-  if (!temp_folder_create(&temp, "kernel.so", binary.data, binary.size, error)) return NULL;
-  void *library = dlopen(temp.file, RTLD_NOW | RTLD_LOCAL);
-  if (!library) error_set(error, "cannot load a compiled kernel: %s", dlerror());
-  temp_folder_remove(&temp);
-  return library;
-}
-
 static void cpu_unload(Device *device, DeviceKernel *kernel) {
   (void)device;
   if (kernel->library) dlclose(kernel->library);
@@ -126,8 +91,7 @@ static DeviceKernel *load_binary(Device *device, const KernelSource *source, Byt
     error_no_memory(error);
     return NULL;
   }
-  kernel->library = open_from_memory(binary);
-  if (!kernel->library) kernel->library = open_from_file(binary, error);
+  kernel->library = c_library_open(binary, error);
   if (kernel->library) {
     kernel->entry = (NativeKernel *)dlsym(kernel->library, source->entry);
     if (kernel->entry) return kernel;

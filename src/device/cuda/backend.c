@@ -47,6 +47,14 @@ static void cuda_free(Device *device, DeviceMemory *memory, size_t size) {
   cuda_leave(queue, queue->call->free(address_of(memory, 0)), "free GPU memory", &ignored);
 }
 
+static void *cuda_lend_pinned(Device *device, size_t size, Error *error) {
+  CudaDevice *cuda = (CudaDevice *)device;
+  bool ok = cuda_enter(&cuda->queue, error) &&
+            cuda_leave(&cuda->queue, staging_lend(&cuda->staging, &cuda->queue, size),
+                       "allocate pinned memory", error);
+  return ok ? cuda->staging.lent : NULL;
+}
+
 static bool cuda_upload(Device *device, DeviceMemory *to, size_t offset, const void *from,
                         size_t size, Error *error) {
   CudaDevice *cuda = (CudaDevice *)device;
@@ -150,6 +158,7 @@ static const DeviceFunctions FUNCTIONS = {
     .allocate = cuda_allocate,
     .free = cuda_free,
     .upload = cuda_upload,
+    .lend_pinned = cuda_lend_pinned,
     .download = cuda_download,
     .copy = cuda_copy,
     .load = cuda_load,

@@ -14,6 +14,21 @@ static bool have_pinned(const CudaQueue *queue, void **memory, size_t size) {
   return *memory != NULL;
 }
 
+CudaResult staging_lend(Staging *staging, const CudaQueue *queue, size_t size) {
+  if (staging->lent && size <= staging->lent_size) return CUDA_SUCCESS;
+  CudaResult result = queue->call->stream_wait(queue->stream);
+  if (result) return result;
+  if (staging->lent) queue->call->free_pinned(staging->lent);
+  staging->lent_size = size + size / 8 + SMALL_BYTES;
+  result = queue->call->allocate_pinned(&staging->lent, staging->lent_size, 0);
+  if (result) staging->lent = NULL;
+  return result;
+}
+
+static bool is_lent(const Staging *staging, const char *memory) {
+  return staging->lent && (uintptr_t)memory - (uintptr_t)staging->lent < staging->lent_size;
+}
+
 static bool have_stages(Staging *staging, const CudaQueue *queue) {
   for (int i = 0; i < STAGE_COUNT; i++) {
     CudaEvent *event = &staging->stage_is_free[i];
@@ -39,7 +54,7 @@ CudaResult staging_upload(Staging *staging, const CudaQueue *queue, CudaAddress 
                           const char *from, size_t size) {
   const CudaFunctions *call = queue->call;
   /* The driver has finished reading pageable memory when its upload returns. */
-  if (size < WORTH_STAGING_BYTES || !have_stages(staging, queue)) {
+  if (size < WORTH_STAGING_BYTES || is_lent(staging, from) || !have_stages(staging, queue)) {
     return call->upload(to, from, size, queue->stream);
   }
   CudaResult result = CUDA_SUCCESS;
@@ -75,10 +90,12 @@ static CudaResult download_in_stages(const Staging *staging, const CudaQueue *qu
 
 CudaResult staging_download(Staging *staging, const CudaQueue *queue, char *to, CudaAddress from,
                             size_t size) {
-  if (size >= WORTH_STAGING_BYTES && have_stages(staging, queue)) {
+  bool is_direct = is_lent(staging, to);
+  if (size >= WORTH_STAGING_BYTES && !is_direct && have_stages(staging, queue)) {
     return download_in_stages(staging, queue, to, from, size);
   }
-  bool is_small = size <= SMALL_BYTES && have_pinned(queue, &staging->small, SMALL_BYTES);
+  bool is_small =
+      size <= SMALL_BYTES && !is_direct && have_pinned(queue, &staging->small, SMALL_BYTES);
   CudaResult result =
       queue->call->download(is_small ? staging->small : to, from, size, queue->stream);
   if (!result) result = queue->call->stream_wait(queue->stream);
@@ -91,5 +108,6 @@ void staging_release(Staging *staging, const CudaQueue *queue) {
     if (staging->stage_is_free[i]) queue->call->event_destroy(staging->stage_is_free[i]);
   }
   if (staging->stages) queue->call->free_pinned(staging->stages);
+  if (staging->lent) queue->call->free_pinned(staging->lent);
   if (staging->small) queue->call->free_pinned(staging->small);
 }

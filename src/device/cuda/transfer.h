@@ -11,6 +11,8 @@ enum { STAGE_COUNT = 3 };
 typedef struct {
   void *small;
   void *stages;
+  void *lent;
+  size_t lent_size;
   CudaEvent stage_is_free[STAGE_COUNT];
 } Staging;
 
@@ -18,6 +20,9 @@ CudaResult staging_upload(Staging *staging, const CudaQueue *queue, CudaAddress 
                           const char *from, size_t size);
 CudaResult staging_download(Staging *staging, const CudaQueue *queue, char *to, CudaAddress from,
                             size_t size);
+/* Makes `lent` hold at least `size` bytes. */
+CudaResult staging_lend(Staging *staging, const CudaQueue *queue, size_t size);
+
 void staging_release(Staging *staging, const CudaQueue *queue);
 
 #endif

@@ -11,6 +11,7 @@ enum { FEW_TARGETS = 8 };
 
 bool array_make_exclusive(const Array *array, Error *error) {
   Buffer *buffer = array_buffer(array);
+  array->storage->writes++;
   if (!buffer_evaluate(buffer, error)) return false;
   if (!buffer->borrowers && (!buffer->readers || buffer->pinned || readers_are_small(buffer)))
     return detach_readers(buffer, error);
@@ -161,6 +162,7 @@ static void install_destinations(const Write *write, Stored result, bool inherit
     if (buffer == old) continue;
     buffer->references++;
     target->storage->buffer = buffer;
+    target->storage->writes++;
     buffer_abandon(old);
   }
   const Program *program = write->call->program;

@@ -101,13 +101,18 @@ static bool check_room(const ArrayFile *file, uint64_t bytes, Error *error) {
 }
 
 /* `size` is that of the whole stream, or UINT64_MAX if it is not known. */
+bool array_file_read_header(Stream *input, uint64_t size, NpyHeader *header, size_t *header_size,
+                            Error *error) {
+  if (!read_header(input, header, header_size, error)) return false;
+  return size >= *header_size + data_bytes(header) ||
+         refuse_cut_data(header, size < *header_size ? 0 : size - *header_size, error);
+}
+
 static bool read_npy(Array *blank, const ArrayFile *file, Stream *input, uint64_t size,
                      Error *error) {
   NpyHeader header = {0};
   size_t header_size = 0;
-  if (!read_header(input, &header, &header_size, error)) return false;
-  if (size < header_size + data_bytes(&header))
-    return refuse_cut_data(&header, size < header_size ? 0 : size - header_size, error);
+  if (!array_file_read_header(input, size, &header, &header_size, error)) return false;
   if (file->max_bytes && !check_room(file, data_bytes(&header), error)) return false;
   Shape stored = header.shape;
   int axes[MAX_DIMENSIONS];

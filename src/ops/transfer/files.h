@@ -3,6 +3,7 @@
 #define GPUFUNC_OPS_TRANSFER_FILES_H
 
 #include "formats/archive.h"
+#include "formats/npy.h"
 #include "formats/text/write.h"
 #include "runtime/graph/storage.h"
 
@@ -21,6 +22,10 @@ typedef struct {
 bool array_file_open(ArrayFile *file, const char *path, uint64_t max_bytes, Context *context,
                      Error *error);
 void array_file_close(ArrayFile *file);
+
+/* Reads the header of a .npy file of `size` bytes, and checks that the elements are all there. */
+bool array_file_read_header(Stream *input, uint64_t size, NpyHeader *header, size_t *header_size,
+                            Error *error);
 
 /* Loads the only array of a file that is not a .npz. A column-major one gives a transposed view. */
 bool array_load(Array *blank, ArrayFile *file, Error *error);

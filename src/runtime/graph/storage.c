@@ -49,6 +49,7 @@ void array_release(Array *array) {
   Runtime *runtime = context->runtime;
   runtime->references++; /* releasing the last buffer could otherwise free the context */
   buffer_abandon(storage->buffer);
+  free(storage->part);
   free(storage);
   if (context->orphans) detach_orphans(context);
   runtime_release(runtime);

@@ -24,8 +24,13 @@ local load, store, math_type, raise, rawget = native.load, native.store, math.ty
 ---@field fills any[]? for a stencil, the value beyond each axis
 ---@field result gpufunc.Source? where an apply stores
 ---@field casts boolean? whether a result is cast to the dtype
+---@field ranges integer[][]? for a part of a field, by axis: the readable range, the owned one, and the ghosts' depth
+---@field is_cut boolean? whether it is a view that cuts a part's spatial axes
 
-local SOURCE, AXIS, OFFSET = {}, {}, {}
+local SOURCE, AXIS, OFFSET, PLACE = {}, {}, {}, {}
+
+-- The bits of a place, which say where the coordinates so far lie in a part of a field.
+local FOREIGN <const>, OUTER <const> = 1, 2
 
 local arrays, functions = {}, {}
 
@@ -74,14 +79,29 @@ function arrays.view(source, axis, offset)
   return setmetatable({ [SOURCE] = source, [AXIS] = axis or 0, [OFFSET] = offset or source.offset }, View)
 end
 
+---@param source gpufunc.Source of a part
+---@param axis integer
+---@param index integer
+---@return integer the bits that this coordinate adds to a place
+local function place_of(source, axis, index)
+  if source.is_cut then raise("a view that cuts the axes of a distributed grid cannot be indexed: pass g:field") end
+  local range = source.ranges[axis]
+  if not range then return 0 end
+  if index <= range[1] or index > range[2] then
+    raise("array index out of range: the cell is beyond the reach of the grid's ghosts")
+  end
+  return ((index <= range[3] or index > range[4]) and FOREIGN or 0)
+    | ((index <= range[5] or index > source.shape[axis] - range[5]) and OUTER or 0)
+end
+
 ---@param view table
 ---@param count integer of the indices that follow
 ---@param is_whole boolean whether they must reach an element
----@return gpufunc.Source, integer axis, integer offset
+---@return gpufunc.Source, integer axis, integer offset, integer? place
 local function descend(view, count, is_whole, ...)
   if native.metatable(view) ~= View then errors.bad_type(1, "?", "array", view) end
   local source, axis, offset = rawget(view, SOURCE), rawget(view, AXIS), rawget(view, OFFSET)
-  local shape = source.shape
+  local shape, place = source.shape, source.ranges and (rawget(view, PLACE) or 0)
   if count > #shape - axis then raise(count .. " indices for an array of " .. #shape - axis .. " dimensions") end
   if is_whole and count < #shape - axis then
     raise("an element of an array of " .. #shape - axis .. " dimensions takes as many indices, got " .. count)
@@ -93,15 +113,17 @@ local function descend(view, count, is_whole, ...)
       index = check.whole(index) or raise("an array index must be an integer")
     end
     axis = axis + 1
+    if place then place = place | place_of(source, axis, index) end
     if index < 1 or index > shape[axis] then raise("array index out of range") end
     offset = offset + (index - 1) * source.strides[axis]
   end
-  return source, axis, offset
+  return source, axis, offset, place
 end
 
 ---@return gpufunc.Source, integer offset
 local function descend_to_write(view, count, ...)
-  local source, _, offset = descend(view, count, true, ...)
+  local source, _, offset, place = descend(view, count, true, ...)
+  if place == FOREIGN then raise("a write to a cell that another rank owns") end
   if not source.handle then errors.request("array", tostring(source.number)) end
   if source.refusal then errors.refuse(source.refusal) end
   local counters = native.context().counters
@@ -160,9 +182,10 @@ end
 
 function View.__index(view, key)
   if type(key) == "string" then return METHODS[key] or property(view, key) end
-  local source, axis, offset = descend(view, 1, false, key)
-  if axis < #source.shape then return arrays.view(source, axis, offset) end
-  return arrays.load(source, offset)
+  local source, axis, offset, place = descend(view, 1, false, key)
+  if axis == #source.shape then return arrays.load(source, offset) end
+  if not place then return arrays.view(source, axis, offset) end
+  return setmetatable({ [SOURCE] = source, [AXIS] = axis, [OFFSET] = offset, [PLACE] = place }, View)
 end
 
 View.__newindex = METHODS.set

@@ -139,12 +139,20 @@ function Binding:readers(memory)
   end
   if spec.boundaries then
     readers[1], first = operands.neighbourhood(self.operands[1], self.shape, spec.boundaries), 2
-  elseif spec.indexing == "listed" then
+  elseif spec.indexing == "listed" or spec.indexing == "numbered" then
     local list = self.operands[1].value
     for axis = 1, list.shape[2] or 1 do
       readers[axis] = operands.reader({ source = memory:source(list.ndim == 2 and list:select(2, axis) or list) })
     end
+    if spec.indexing == "numbered" then readers[1] = operands.positioned(readers[1], table.remove(readers)) end
     first = 2
+  elseif spec.indexing == "box" then
+    local from_zero, steps, base = {}, {}, self.operands[1].value
+    for axis = 1, #self.shape do
+      readers[axis] = operands.index(self.shape, axis, self.operands[2 * axis].value)
+      from_zero[axis], steps[axis] = operands.index(self.shape, axis, 0), self.operands[2 * axis + 1].value
+    end
+    readers[1], first = operands.positioned(readers[1], operands.dot(from_zero, steps, base)), 2 * #self.shape + 2
   elseif spec.shape then
     first = spec.indexing == "from" and 2 or 1
     for axis = 1, #self.shape do

@@ -11,6 +11,7 @@ local COMPONENTS = { c64 = "f32", c128 = "f64" }
 
 ---@class gpufunc.Memory
 ---@field device string
+---@field sees_parts boolean whether the launch is over a part of a grid
 ---@field is_kernel boolean
 ---@field is_recording boolean
 ---@field why string the specialiser's reason
@@ -31,7 +32,7 @@ Memory.FIRST_FLAG, Memory.MOST_FLAGS = 8, 512
 ---@return gpufunc.Memory
 function Memory.new(device, spec)
   return setmetatable({ device = device, is_kernel = spec.purpose == "kernel", is_recording = spec.is_recording,
-    why = spec.why, wanted = {}, backups = {} }, Memory)
+    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why, wanted = {}, backups = {} }, Memory)
 end
 
 ---Forgets the last launch's buffers.
@@ -78,6 +79,22 @@ local function describe(value, shape)
   return source
 end
 
+---If an array is a rank's part of a field, makes its source take the whole grid's coordinates.
+---@param source gpufunc.Source
+---@param array any
+local function describe_part(source, array)
+  local spatial, words = helpers.part_layout(array)
+  if spatial == 0 then return end
+  local ndim = #source.shape
+  source.shape, source.ranges, source.is_cut = { table.unpack(words, 1, ndim) }, {}, spatial < 0
+  for i = 1, spatial do
+    local axis = ndim - spatial + i
+    local origin, readable, readable_count, owned, owned_count, ghost = table.unpack(words, 2 * ndim + 6 * i - 5)
+    source.offset = source.offset - origin * source.strides[axis]
+    source.ranges[axis] = { readable, readable + readable_count, owned, owned + owned_count, ghost }
+  end
+end
+
 ---@param value gpufunc.Array|gpufunc.Strings
 ---@param shape integer[]?
 ---@param is_written boolean?
@@ -103,6 +120,7 @@ function Memory:view(value)
   else
     source = describe(value)
   end
+  if self.sees_parts and not parts then describe_part(source, value) end
   source.number, source.flag = #self.captured, source.handle and is_writable and self:new_flag() or nil
   source.refusal = not self.is_kernel and "a write to an array outside a kernel; return the value, or use gpu.kernel"
     or not is_writable and "a write to a read-only array: write to a :copy() of it" or nil

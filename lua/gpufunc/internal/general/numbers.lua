@@ -112,8 +112,8 @@ functions["math.random"] = function(...)
     bits = next_bits(generator)
   else
     if not call.seed then errors.request("random", "") end
-    local draws = own.draws or 0
-    bits, own.draws = native.philox(call.seed, native.state(names.HOME_ELEMENT), (call.stream << 32) + draws), draws + 1
+    local draws, position = own.draws or 0, own.position or native.state(names.HOME_ELEMENT)
+    bits, own.draws = native.philox(call.seed, position, (call.stream << 32) + draws), draws + 1
   end
   if count == 0 then return (bits >> 64 - call.digits) / (1 << call.digits) end
   if count > 2 then errors.raise("wrong number of arguments") end

@@ -87,6 +87,29 @@ function operands.index(shape, axis, first)
   return function(element) return element // inner % extent + first end
 end
 
+---@param readers function[]
+---@param weights integer[]
+---@param base integer
+---@return fun(element: integer): integer
+function operands.dot(readers, weights, base)
+  return function(element)
+    local sum = base
+    for i = 1, #readers do sum = sum + readers[i](element) * weights[i] end
+    return sum
+  end
+end
+
+---Makes a reader also note the element's position in the whole launch, for its random numbers.
+---@param reader function
+---@param position fun(element: integer): integer
+---@return function
+function operands.positioned(reader, position)
+  return function(element)
+    errors.own().position = position(element)
+    return reader(element)
+  end
+end
+
 -- The boundaries of src/compiler/stencil.h.
 local PERIODIC <const>, CLAMP <const>, REFLECT <const> = 0, 1, 2
 

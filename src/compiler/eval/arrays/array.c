@@ -106,24 +106,69 @@ bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent) {
   return assume_within(ev, inside, (IrRange){1, 1});
 }
 
+static int dimensions_left(const Evaluator *ev, Value array) {
+  return concrete_of(ev, array)->ndim - array.axis;
+}
+
+/* Returns which of a grid's axes the next index runs along, or a negative number for none. */
+static int grid_axis(const Evaluator *ev, Value array) {
+  return concrete_of(ev, array)->spatial - dimensions_left(ev, array);
+}
+
+static IrRef part_word(Evaluator *ev, Value array, int axis, PartWord which) {
+  IrRef word = layout_word(ev, array, layout_size(concrete_of(ev, array)->ndim, axis) + (int)which);
+  assume_within(ev, word, (IrRange){0, NEAR_GRID_ORIGIN});
+  return word;
+}
+
+static IrRef is_within(Evaluator *ev, IrRef index, IrRef count) {
+  return ir_binary(ev->ir, IR_ULT, ir_binary(ev->ir, IR_SUB, index, ir_int(ev->ir, 1)), count);
+}
+
+/* Whether a coordinate is in one of a part's ranges. The answer is a constant if it is proven. */
+static IrRef is_in_range(Evaluator *ev, Value array, int axis, PartWord range, IrRef coordinate) {
+  IrRef index = ir_binary(ev->ir, IR_SUB, coordinate, part_word(ev, array, axis, range));
+  IrRef count = part_word(ev, array, axis, range + 1);
+  return is_proven_inside(ev, index, count) ? ir_bool(ev->ir, true) : is_within(ev, index, count);
+}
+
 static Value step_into(Evaluator *ev, Value array, IrRef index) {
   IrFunction *ir = ev->ir;
+  int axis = grid_axis(ev, array);
+  if (concrete_of(ev, array)->spatial == CUT_PART)
+    fail(ev, "a view that cuts the axes of a distributed grid cannot be indexed: pass g:field");
+  if (axis >= 0) {
+    fail_unless(ev, is_in_range(ev, array, axis, PART_READABLE, index),
+                "array index out of range: the cell is beyond the reach of the grid's ghosts");
+    if (dimensions_left(ev, array) > 1) array.parts[axis ? FLOAT_PART : 0] = index;
+    index = ir_binary(ir, IR_SUB, index, part_word(ev, array, axis, PART_ORIGIN));
+  }
   IrRef from_zero = ir_binary(ir, IR_SUB, index, ir_int(ir, 1));
   IrRef step = ir_binary(ir, IR_MUL, from_zero, stride_of(ev, array, array.axis++));
   array.parts[INTEGER_PART] = ir_binary(ir, IR_ADD, array.parts[INTEGER_PART], step);
   return array;
 }
 
-static IrRef is_inside(Evaluator *ev, Value array, IrRef index) {
-  IrRef from_zero = ir_binary(ev->ir, IR_SUB, index, ir_int(ev->ir, 1));
-  return ir_binary(ev->ir, IR_ULT, from_zero, extent_of(ev, array, array.axis));
+/* A rank may write its own cells and the outer ghosts. `last` is the cell's last coordinate. */
+static void check_is_owned(Evaluator *ev, Value array, IrRef last) {
+  IrFunction *ir = ev->ir;
+  const Concrete *concrete = concrete_of(ev, array);
+  IrRef is_owned = ir_bool(ir, true), is_interior = is_owned;
+  for (int axis = 0; axis < concrete->spatial; axis++) {
+    IrRef index = axis == concrete->spatial - 1 ? last : array.parts[axis ? FLOAT_PART : 0];
+    IrRef ghost = part_word(ev, array, axis, PART_GHOST);
+    IrRef extent = extent_of(ev, array, concrete->ndim - concrete->spatial + axis);
+    IrRef interior = ir_binary(ir, IR_SUB, extent, ir_binary(ir, IR_ADD, ghost, ghost));
+    is_owned = ir_binary(ir, IR_AND, is_owned, is_in_range(ev, array, axis, PART_OWNED, index));
+    is_interior = ir_binary(ir, IR_AND, is_interior,
+                            is_within(ev, ir_binary(ir, IR_SUB, index, ghost), interior));
+  }
+  ev->may_write_ghosts |= is_owned != ir_bool(ir, true);
+  fail_unless(ev, ir_binary(ir, IR_OR, is_owned, ir_unary(ir, IR_NOT, is_interior)),
+              "a write to a cell that another rank owns");
 }
 
-static int dimensions_left(const Evaluator *ev, Value array) {
-  return concrete_of(ev, array)->ndim - array.axis;
-}
-
-static Value descend(Evaluator *ev, Value array, Values indices) {
+static Value descend(Evaluator *ev, Value array, Values indices, bool to_write) {
   if (indices.count > dimensions_left(ev, array))
     fail(ev, "%d indices for an array of %d dimensions", indices.count, dimensions_left(ev, array));
   for (int i = 0; i < indices.count && ev->alive; i++) {
@@ -133,10 +178,13 @@ static Value descend(Evaluator *ev, Value array, Values indices) {
     if (!ev->alive) break;
     IrRef is_exact, index = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
     fail_unless(ev, is_exact, "an array index must be an integer");
-    if (!is_proven_inside(ev, index, extent_of(ev, array, array.axis)))
-      fail_unless(ev, is_inside(ev, array, index), "array index out of range%s",
-                  variable_info(ev, 0));
+    bool is_spatial = grid_axis(ev, array) >= 0;
+    if (!is_spatial && !is_proven_inside(ev, index, extent_of(ev, array, array.axis)))
+      fail_unless(ev, is_within(ev, index, extent_of(ev, array, array.axis)),
+                  "array index out of range%s", variable_info(ev, 0));
     array = step_into(ev, array, index);
+    if (to_write && is_spatial && ev->alive && dimensions_left(ev, array) == 0)
+      check_is_owned(ev, array, index);
   }
   return array;
 }
@@ -175,15 +223,15 @@ static Value load_if_element(Evaluator *ev, Value array) {
       dtypes[dtype].kind == KIND_COMPLEX ? emit_access(ev, IR_ARRAY_LOAD, array, 1, 0, 0) : 0);
 }
 
-static Value descend_fully(Evaluator *ev, Value array, Values indices) {
+static Value descend_fully(Evaluator *ev, Value array, Values indices, bool to_write) {
   if (indices.count < dimensions_left(ev, array))
     fail(ev, "an element of an array of %d dimensions takes as many indices, got %d",
          dimensions_left(ev, array), indices.count);
-  return descend(ev, array, indices);
+  return descend(ev, array, indices, to_write);
 }
 
 Value array_element(Evaluator *ev, Value array, Values indices) {
-  return load_if_element(ev, descend_fully(ev, array, indices));
+  return load_if_element(ev, descend_fully(ev, array, indices, false));
 }
 
 Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices) {
@@ -197,10 +245,10 @@ Value array_length(Evaluator *ev, Value array) {
 }
 
 Value array_next(Evaluator *ev, Value array, Value index) {
-  array_length(ev, array);
+  Value length = array_length(ev, array);
   if (!ev->alive) return NIL;
   Join join = join_here(ev);
-  Path past = path_fork(ev, is_inside(ev, array, index.parts[INTEGER_PART]));
+  Path past = path_fork(ev, is_within(ev, index.parts[INTEGER_PART], length.parts[INTEGER_PART]));
   join_add_one(ev, &join, load_if_element(ev, step_into(ev, array, index.parts[INTEGER_PART])));
   path_resume(ev, past);
   join_add_one(ev, &join, NIL);
@@ -228,13 +276,13 @@ static Value property(Evaluator *ev, Value array, const char *name) {
 
 Value array_get(Evaluator *ev, Value array, Value key) {
   if (key.kind == V_STRING) return property(ev, array, string_text(ev, key));
-  return load_if_element(ev, descend(ev, array, values_one(ev, key)));
+  return load_if_element(ev, descend(ev, array, values_one(ev, key), false));
 }
 
 static Value descend_to_write(Evaluator *ev, Value array, Values indices) {
   if (ev->request->purpose != PURPOSE_KERNEL)
     reject(ev, "a write to an array outside a kernel; return the value, or use gpu.kernel");
-  return descend_fully(ev, array, indices);
+  return descend_fully(ev, array, indices, true);
 }
 
 void array_set(Evaluator *ev, Value array, Values indices, Value value) {

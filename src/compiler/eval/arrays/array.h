@@ -4,6 +4,8 @@
 
 #include "compiler/eval/evaluator.h"
 
+enum { NEAR_GRID_ORIGIN = 1 << 28 }; /* coordinates up to this keep indices within 32 bits */
+
 /* ---- element.c ---- */
 
 Value element_value(Evaluator *ev, DType dtype, IrRef real, IrRef imaginary);

@@ -51,6 +51,7 @@ IrRef launch_index(Evaluator *ev, int axis) {
 
 IrRef launch_position(Evaluator *ev) {
   IrFunction *ir = ev->ir;
+  if (indexing_is_of_part(ev->request->indexing)) return ev->position;
   if (ev->request->block.ndim == 0) return ir_leaf(ir, IR_INDEX, TYPE_I64, IR_FLAT_INDEX);
   IrRef position = ir_int(ir, 0);
   for (int axis = 0; axis < ev->request->block.ndim; axis++) {
@@ -71,17 +72,37 @@ static void bind_listed(Evaluator *ev, Value list, ValueList *args) {
     VEC_PUSH(ev->arena, *args, array_get(ev, row, value_of_int(ev, i)));
 }
 
+static Value operand_at(Evaluator *ev, int index) {
+  return capture(ev, ev->inspector->root(ev->inspector, index));
+}
+
+static int bind_box(Evaluator *ev, ValueList *args) {
+  IrFunction *ir = ev->ir;
+  int taken = 0;
+  ev->position = operand_at(ev, ++taken).parts[INTEGER_PART];
+  for (int axis = 0; axis < ev->request->index_count; axis++) {
+    IrRef lowest = operand_at(ev, ++taken).parts[INTEGER_PART], index = index_from_zero(ev, axis);
+    IrRef step = operand_at(ev, ++taken).parts[INTEGER_PART];
+    assume_within(ev, lowest, (IrRange){0, NEAR_GRID_ORIGIN});
+    VEC_PUSH(ev->arena, *args, value_integer(ir_binary(ir, IR_ADD, index, lowest)));
+    ev->position = ir_binary(ir, IR_ADD, ev->position, ir_binary(ir, IR_MUL, index, step));
+  }
+  return taken;
+}
+
 int bind_indices(Evaluator *ev, ValueList *args) {
   Indexing indexing = ev->request->indexing;
   IrRef shift = ir_int(ev->ir, 0);
-  if (indexing != INDICES_FROM_ONE) {
-    Value operand = capture(ev, ev->inspector->root(ev->inspector, 1));
-    if (indexing == INDICES_LISTED) {
-      bind_listed(ev, operand, args);
-      return 1;
-    }
-    assume_within(ev, operand.parts[INTEGER_PART], (IrRange){-NEAR_ORIGIN, NEAR_ORIGIN});
-    shift = ir_binary(ev->ir, IR_SUB, operand.parts[INTEGER_PART], ir_int(ev->ir, 1));
+  if (indexing == INDICES_OF_BOX) return bind_box(ev, args);
+  if (indexing == INDICES_LISTED || indexing == INDICES_NUMBERED) {
+    bind_listed(ev, operand_at(ev, 1), args);
+    if (indexing == INDICES_NUMBERED) ev->position = args->items[--args->count].parts[INTEGER_PART];
+    return 1;
+  }
+  if (indexing == INDICES_FROM_OPERAND) {
+    IrRef lowest = operand_at(ev, 1).parts[INTEGER_PART];
+    assume_within(ev, lowest, (IrRange){-NEAR_ORIGIN, NEAR_ORIGIN});
+    shift = ir_binary(ev->ir, IR_SUB, lowest, ir_int(ev->ir, 1));
   }
   for (int axis = 0; axis < ev->request->index_count; axis++)
     VEC_PUSH(ev->arena, *args,

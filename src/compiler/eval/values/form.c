@@ -25,10 +25,9 @@ static FormCase *find_case(const Evaluator *ev, const Form *form, Value value) {
 }
 
 static unsigned parts_of_kind(ValueKind kind) {
-  if (kind == V_MIXED) return (1U << PART_COUNT) - 1;
+  if (kind == V_MIXED || kind == V_ARRAY) return (1U << PART_COUNT) - 1;
   if (kind == V_VIEW) return 1U << INTEGER_PART | 1U << FLOAT_PART;
-  if (kind == V_INTEGER || kind == V_PICK || kind == V_BOXED || kind == V_GATHERED ||
-      kind == V_ARRAY)
+  if (kind == V_INTEGER || kind == V_PICK || kind == V_BOXED || kind == V_GATHERED)
     return 1U << INTEGER_PART;
   return kind == V_FLOAT ? 1U << FLOAT_PART : kind == V_BOOL;
 }

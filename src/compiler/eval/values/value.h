@@ -28,7 +28,9 @@ typedef enum {
   V_BUILTIN,  /* id */
   V_FOREIGN,  /* object id: a userdata, a thread or a C function that cannot be translated */
   V_WRAPPED,  /* object id: a runtime function */
-  V_ARRAY, /* object id, with `axis` indices already added into the offset, parts[INTEGER_PART] */
+  /* Object id, with `axis` indices already added into the offset, parts[INTEGER_PART]. For a part
+   * of a field, the other two parts are the coordinates so far. */
+  V_ARRAY,
   /* In a whole program, an array of type id. Its address is parts[INTEGER_PART], and its identity
    * is parts[FLOAT_PART]. `axis` is 1 if its type has extents that are not uniform. */
   V_VIEW,

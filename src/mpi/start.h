@@ -1,0 +1,18 @@
+/* Starts the process's one Transport. */
+#ifndef GPUFUNC_MPI_START_H
+#define GPUFUNC_MPI_START_H
+
+#include "base/error.h"
+#include "mpi/transport.h"
+
+#include <stdio.h>
+
+/* Starts MPI, or joins the host's. Later calls return the same transport. */
+const Transport *transport_start(Error *error);
+
+/* Whether messages are given CUDA's memory, and not a pinned copy of it. */
+bool transport_uses_cuda_memory(const Transport *transport);
+
+void transport_report(FILE *report);
+
+#endif

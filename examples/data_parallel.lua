@@ -18,22 +18,22 @@ if world.rank == 1 then
 end
 
 -- The share of the mean squared error that these samples have.
-local loss_and_gradient = gpu.value_and_grad(function(model, x, y)
+local loss_and_gradient = gpu.compile(gpu.value_and_grad(function(model, x, y)
   local errors = gpu.matmul(gpu.tanh(gpu.matmul(x, model.w1) + model.b1), model.w2) - y
   return (errors * errors):sum() / count
+end))
+
+local descend = gpu.compile(function(model, gradient)
+  local moved = {}
+  for name, weights in pairs(model) do moved[name] = weights - RATE * gradient[name] end
+  return moved
 end)
 
 local function train(model, x, y, combine)
-  local step = gpu.compile(function(old)
-    local loss, gradient = loss_and_gradient(old, x, y)
-    local total, new = combine({ loss = loss, gradient = gradient }), {}
-    for name, weights in pairs(old) do new[name] = weights - RATE * total.gradient[name] end
-    return new, total.loss
-  end)
   local first, last
   for _ = 1, STEPS do
-    model, last = step(model)
-    first = first or last
+    local total = combine({ loss_and_gradient(model, x, y) })
+    model, first, last = descend(model, total[2]), first or total[1], total[1]
   end
   return model, first, last
 end

@@ -65,7 +65,7 @@ describe("gpufunc.mpi", function()
   end
 
   helpers.each_device(function(device)
-    -- Only the CPU runs every combination, since the ranks of other devices take seconds to start.
+    -- Every combination runs only where it is quick.
     local is_cpu = device == "cpu" and not helpers.sanitized
     for index, suffix in ipairs(SUFFIXES) do
       for _, ranks in ipairs(is_cpu and { 1, 2, 3, 4 } or index == 1 and { 4 } or {}) do
@@ -96,6 +96,9 @@ describe("gpufunc.mpi", function()
       ]])), "on rank 2", "a bad cell")
     end)
   end)
+
+  -- The rest depends on neither the device nor the tier.
+  if helpers.devices[1] ~= "cpu" or gpu.tier() == "interpreted" then return end
 
   for _, suffix in ipairs(SUFFIXES) do
     describe("with mpirun" .. suffix, function()
@@ -156,6 +159,20 @@ describe("gpufunc.mpi", function()
     ]]), { env = { GPUFUNC_DEVICE = "cpu" }, settings = "env --ignore-signal=XFSZ" }), "on rank 2", "too large")
     assert.are.same({ 1, 2, 3 }, gpu.load(path):totable())
     assert.are.equal("script.lua\nstate.npy\n", helpers.run("ls -A " .. folder))
+  end)
+
+  it("gives the ranks a machine's GPUs in turn, unless a device was chosen", function()
+    helpers.build_library(folder .. "/libcuda.so.1", "spec/faults/mock*.c") -- It has two GPUs.
+    helpers.run(("ln -s libcuda.so.1 %s/libnvrtc.so.13"):format(folder))
+    helpers.write_file(folder .. "/script.lua", [[
+      local gpu = require("gpufunc")
+      if (os.getenv("PMI_RANK") or os.getenv("OMPI_COMM_WORLD_RANK")) == "3" then gpu.device("cuda:0") end
+      local world, names = require("gpufunc.mpi").world(), {}
+      for rank = 1, world.size do names[rank] = world:broadcast(gpu.device(), rank) end
+      if world.rank == 1 then print(table.concat(names, " ")) end
+    ]])
+    assert.matches("cuda:0 cuda:1 cuda:0 cuda:0\n", helpers.run(command(SUFFIXES[#SUFFIXES], 4, folder .. "/script.lua",
+      { env = { GPUFUNC_DEVICE = false }, settings = "LD_LIBRARY_PATH=" .. folder })))
   end)
 
   it("shares the cores and the kernel cache", function()

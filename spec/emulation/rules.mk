@@ -3,10 +3,12 @@
 EMULATED_SPECS = $(wildcard spec/emulation/*_check.lua) $(patsubst %,spec/%_spec.lua,epilogue reduce \
   left_fold stencil scan rows stores vjp gather broadcast half_floats views kernel map random \
   scratch max_trips indexing order product compile compile_random profile optim \
-  grad_compile tier cooperative shapes)
+  grad_compile tier cooperative shapes mpi)
 
-# These need the real NVRTC, and a real GPU's memory.
-NOT_EMULATED = --filter-out=for.a.named.GPU --filter-out=every.level.of.its.totals
+# These need the real NVRTC, and a real GPU's memory. General code, which some grids run, sets a flag
+# from many threads, and the emulator takes that for a race.
+NOT_EMULATED = --filter-out=for.a.named.GPU --filter-out=every.level.of.its.totals \
+  --filter-out=splits.grids
 
 EMULATOR_BUILD = $(abspath $(BUILD))/emulation
 EMULATOR = $(EMULATOR_BUILD)/emulator.so

@@ -129,6 +129,30 @@ case("fields of several dtypes, components and captures", function()
   end)
 end)
 
+case("long rows of components, in single precision", function()
+  local d2q9 = require("bench.d2q9")
+  agrees({ 40, 2100 }, { periodic = true }, function(g)
+    g:add("next", { components = 9, dtype = "f32" })
+    g:run(function(i, j, f)
+      for q = 1, 9 do f[q][i][j] = d2q9.equilibrium(q, 1, (i * j % 7) / 100, (i + j) % 5 / 100) end
+    end, g:add("f", { components = 9, dtype = "f32" }))
+    for _ = 1, 3 do
+      g:sync("f")
+      g:run(d2q9.step, g:field("f"), g:field("next"), 1.7)
+      g:swap("f", "next")
+    end
+    return "f"
+  end)
+  agrees({ 2100 }, {}, function(g)
+    local u, v = g:add("u", { components = 2, dtype = "i64" }), g:add("v", { components = 3, dtype = "i64" })
+    g:run(number_cells[1], u[2])
+    g:run(mix[1], 1, u[2], v[3])
+    g:sync()
+    u:free()
+    return "v"
+  end)
+end)
+
 case("walls written from either side of a cut", function()
   local n = 8
   local function is_wall(i, j) return i < 2 or j < 2 or i > n + 1 or j > n + 1 end

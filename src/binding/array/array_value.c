@@ -85,6 +85,7 @@ static int free_array(lua_State *L) {
   Handle *handle = handle_at(L, 1);
   if (!handle) raise_expected(L, 1, "what is freed", "an array");
   if (hooks_are_running(L)) hooks_refuse_entry(L);
+  if (is_awaited(&handle->array)) await_ghosts(L);
   array_release(&handle->array);
   return 0;
 }

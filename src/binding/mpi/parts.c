@@ -17,10 +17,12 @@ static int mark(lua_State *L) {
   if (!array->storage->part && !(array->storage->part = malloc(sizeof(Part))))
     raise_error(L, "out of host memory");
   Part *part = array->storage->part;
+  bool has_components = array->shape.ndim > whole.ndim && array->shape.extent[0] > 1;
   *part = (Part){.axis_count = whole.ndim,
                  .id = lua_tointeger(L, 2),
                  .offset = array->offset,
-                 .ghost = lua_tointeger(L, 3)};
+                 .ghost = lua_tointeger(L, 3),
+                 .component_stride = has_components ? array->strides[0] : INT64_MAX};
   for (int i = 0, axis = array->shape.ndim - whole.ndim; i < whole.ndim; i++, axis++)
     part->axes[i] = (PartAxis){array->shape.extent[axis],
                                array->strides[axis],

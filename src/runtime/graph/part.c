@@ -6,7 +6,7 @@ int part_axis_count(const Array *array) {
   const Part *part = array->storage->part;
   if (!part) return 0;
   int first = array->shape.ndim - part->axis_count;
-  int64_t component = part->axes[0].extent * part->axes[0].stride;
+  int64_t component = part->component_stride;
   if (first < 0 || array->offset % component != part->offset) return CUT_PART;
   for (int axis = 0; axis < array->shape.ndim; axis++) {
     const PartAxis *spatial = axis < first ? NULL : &part->axes[axis - first];

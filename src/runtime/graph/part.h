@@ -18,7 +18,8 @@ typedef struct {
   int axis_count;
   PartAxis axes[MAX_GRID_AXES];
   int64_t id, offset, ghost;
-  bool is_awaited; /* its ghosts are on their way, and the host must wait for them */
+  int64_t component_stride; /* INT64_MAX if the field has no components */
+  bool is_awaited;          /* its ghosts are on their way, and the host must wait for them */
 } Part;
 
 /* Returns how many of the array's last axes are a part's spatial axes: 0 if it is no part, or

@@ -114,7 +114,7 @@ function World:allreduce(value, op)
   local results, count = {}, 0
   for i, bundle in ipairs(bundles) do
     local dtype = bundle.dtype == "bool" and op == "sum" and "i64" or bundle.dtype
-    if sent[i] ~= bundle.members[1] then sent[i]:free() end
+    if not rawequal(sent[i], bundle.members[1]) then sent[i]:free() end
     nest.unpack(bundle, WIDER[bundle.dtype] and reduced[i]:astype(dtype) or reduced[i], results)
     reduced[i]:free()
   end

@@ -12,15 +12,15 @@ if #SUFFIXES == 0 and has("mpirun") and has("mpicc") then SUFFIXES[1] = "" end
 
 local folder, remove
 
--- MPI's libraries keep memory until the process ends, and the launcher is not ours to sanitize.
+-- MPI's libraries keep memory until the process ends.
 local function command(suffix, ranks, path, opts)
   opts = opts or {}
   local env = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1", OMPI_MCA_rmaps_base_oversubscribe = "1",
     PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe", OMPI_MCA_hwloc_base_binding_policy = "none",
-    ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":detect_leaks=0", LD_PRELOAD = false }
+    ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":detect_leaks=0" }
   for name, value in pairs(opts.env or {}) do env[name] = value end
-  local launcher = ("timeout -k 5 300 %s env %s"):format(ranks and ("mpirun%s -n %d"):format(suffix, ranks) or "",
-    helpers.quote("LD_PRELOAD=" .. (os.getenv("LD_PRELOAD") or "")) .. " " .. (opts.settings or ""))
+  local launcher = ("timeout -k 5 200 %s env %s"):format(ranks and ("mpirun%s -n %d"):format(suffix, ranks) or "",
+    opts.settings or "")
   return helpers.lua_command(path, { launcher = launcher, env = env, cwd = folder, args = opts.args or { folder } })
 end
 
@@ -116,6 +116,15 @@ describe("gpufunc.mpi", function()
         end)
       end
 
+      it("ends the job when a rank fails before it joins", function()
+        helpers.write_file(folder .. "/script.lua", [[
+          local mpi = require("gpufunc.mpi")
+          assert((os.getenv("PMI_RANK") or os.getenv("OMPI_COMM_WORLD_RANK")) == "0", "an early slip")
+          mpi.world():barrier()
+        ]])
+        ends_badly(command(suffix, 2, folder .. "/script.lua", ON_CPU), "an early slip")
+      end)
+
       it("ends cleanly while ghosts are on their way", function()
         assert.matches("^ok\nok\n$", helpers.run(command(suffix, 2, script([[
           local g = require("gpufunc.grid").new({ 4, 100000 }, { world = world, split = { 2, 1 } })
@@ -156,13 +165,15 @@ describe("gpufunc.mpi", function()
     ends_badly(command(SUFFIXES[1], 2, script([[
       if world.rank == 2 then os.execute("prlimit --fsize=1000 --pid $PPID") end
       world:save("state.npy", gpu.ones(1000))
-    ]]), { env = { GPUFUNC_DEVICE = "cpu" }, settings = "env --ignore-signal=XFSZ" }), "on rank 2", "too large")
+    ]]), { env = { GPUFUNC_DEVICE = "cpu" }, settings = "--ignore-signal=XFSZ" }), "on rank 2", "too large")
     assert.are.same({ 1, 2, 3 }, gpu.load(path):totable())
     assert.are.equal("script.lua\nstate.npy\n", helpers.run("ls -A " .. folder))
   end)
 
   it("gives the ranks a machine's GPUs in turn, unless a device was chosen", function()
-    helpers.build_library(folder .. "/libcuda.so.1", "spec/faults/mock*.c") -- It has two GPUs.
+    helpers.write_file(folder .. "/calm.c", '#include "spec/faults/injection.h"\n'
+      .. "FaultPlan fault_plan; Holdings holdings; bool fault_strikes(FaultKind kind) { return false; }")
+    helpers.build_library(folder .. "/libcuda.so.1", "-I. spec/faults/mock_cuda.c " .. folder .. "/calm.c") -- two GPUs
     helpers.run(("ln -s libcuda.so.1 %s/libnvrtc.so.13"):format(folder))
     helpers.write_file(folder .. "/script.lua", [[
       local gpu = require("gpufunc")

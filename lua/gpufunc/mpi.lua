@@ -1,5 +1,6 @@
 -- Many processes, over MPI; see docs/mpi.md.
 require("gpufunc")
+require("gpufunc.internal.mpi.expect")
 
 local mpi = {}
 

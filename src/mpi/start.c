@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 EMBED_TEXT(transport_text, "src/mpi/transport.h");
 EMBED_TEXT(shim_text, "src/mpi/shim.inc");
@@ -116,6 +117,25 @@ const Transport *transport_start(Error *error) {
   const Transport *transport = started;
   pthread_mutex_unlock(&mutex);
   return transport;
+}
+
+#ifdef __GLIBC__
+/* This speaks PMI, the launcher's own protocol, since starting MPI would wait for the others. */
+static void abort_unstarted(int status, void *unused) {
+  (void)unused;
+  const char *launcher = environment_value("PMI_FD"), *rank = environment_value("PMI_RANK");
+  if (status == 0 || started || !launcher || !rank) return;
+  fprintf(stderr, "gpufunc: rank %ld ends the job: it has failed\n", strtol(rank, NULL, 10) + 1);
+  fflush(NULL);
+  nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL); /* for the output to be forwarded */
+  dprintf((int)strtol(launcher, NULL, 10), "cmd=abort exitcode=%d\n", status);
+}
+#endif
+
+void transport_expect_start(void) {
+#ifdef __GLIBC__
+  on_exit(abort_unstarted, NULL);
+#endif
 }
 
 bool transport_uses_cuda_memory(const Transport *transport) {

@@ -10,6 +10,10 @@
 /* Starts MPI, or joins the host's. Later calls return the same transport. */
 const Transport *transport_start(Error *error);
 
+/* If this rank fails before it starts MPI, MPICH's launcher leaves the others waiting for it. From
+ * this call on, such a failure ends the job. */
+void transport_expect_start(void);
+
 /* Whether messages are given CUDA's memory, and not a pinned copy of it. */
 bool transport_uses_cuda_memory(const Transport *transport);
 

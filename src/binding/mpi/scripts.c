@@ -5,6 +5,7 @@
 #include "binding/groups.h"
 #include "binding/mpi/helpers.h"
 #include "binding/script.h"
+#include "mpi/start.h"
 
 #include <string.h>
 
@@ -49,12 +50,19 @@ static int import(lua_State *L) {
   return 0;
 }
 
+static int expect_start(lua_State *L) {
+  (void)L;
+  transport_expect_start();
+  return 0;
+}
+
 void mpi_open(lua_State *L, Tables tables) {
   (void)tables;
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   add_functions(L, lua_gettop(L),
                 (const luaL_Reg[]){{"gpufunc.internal.mpi.world", import},
                                    {"gpufunc.internal.mpi.part", import},
+{"gpufunc.internal.mpi.expect", expect_start},
                                    {NULL, NULL}});
   lua_pop(L, 1);
 }

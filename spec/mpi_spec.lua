@@ -163,8 +163,9 @@ describe("gpufunc.mpi", function()
     local path = folder .. "/state.npy"
     gpu.save(path, gpu.array({ 1, 2, 3 }))
     ends_badly(command(SUFFIXES[1], 2, script([[
+      local x = gpu.ones(1000):eval()
       if world.rank == 2 then os.execute("prlimit --fsize=1000 --pid $PPID") end
-      world:save("state.npy", gpu.ones(1000))
+      world:save("state.npy", x)
     ]]), { env = { GPUFUNC_DEVICE = "cpu" }, settings = "--ignore-signal=XFSZ" }), "on rank 2", "too large")
     assert.are.same({ 1, 2, 3 }, gpu.load(path):totable())
     assert.are.equal("script.lua\nstate.npy\n", helpers.run("ls -A " .. folder))

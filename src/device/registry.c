@@ -136,6 +136,11 @@ int device_list(DeviceDescription *devices, int capacity) {
   return listed;
 }
 
+int device_count_cuda(void) {
+  Error ignored;
+  return cuda_backend.count(&ignored);
+}
+
 static void report_backend(FILE *report, const Backend *backend) {
   Error reason;
   int count = backend->count(&reason);

@@ -18,6 +18,7 @@ Device *device_open(const char *full_name, Error *error);
 
 /* Describes up to `capacity` usable devices, and returns how many it described. */
 int device_list(DeviceDescription *devices, int capacity);
+int device_count_cuda(void); /* loads no other backend */
 
 /* Writes the text of gpu.info(): what was found, what was not, and why. */
 void device_report(char *text, size_t capacity);

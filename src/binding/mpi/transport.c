@@ -35,11 +35,7 @@ static int finalize_transfer(lua_State *L) {
 static void take_own_gpu(lua_State *L, const Transport *transport) {
   Runtime *runtime = state_runtime(L);
   if (runtime->is_default_chosen || environment_value("GPUFUNC_DEVICE")) return;
-  char name[DEVICE_NAME_SIZE], full_name[DEVICE_NAME_SIZE];
-  int count = -1;
-  Error absent;
-  do snprintf(name, sizeof name, "cuda:%d", ++count);
-  while (device_full_name(name, full_name, &absent));
+  int count = device_count_cuda();
   if (count < 2) return;
   lua_pushfstring(L, "cuda:%d", transport->machine_rank % count);
   runtime->default_context = state_context(L, check_device(L, lua_gettop(L)));

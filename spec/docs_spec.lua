@@ -53,9 +53,12 @@ describe("the manual", function()
       it("has examples that run, and print what they say, in " .. path, function()
         if script:find(".npz", 1, true) and not helpers.has_library("libzip") then return pending("needs libzip") end
         if script:find(".png", 1, true) and not helpers.has_library("libpng") then return pending("needs libpng") end
+        local uses_mpi = script:find("gpufunc.mpi", 1, true)
+        if uses_mpi and not helpers.shell("command -v mpicc") then return pending("needs MPI") end
         local folder, remove = helpers.temp_dir()
         finally(remove)
-        helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device } })
+        helpers.run_lua(script, { cwd = folder, env = { GPUFUNC_DEVICE = device,
+          ASAN_OPTIONS = uses_mpi and "detect_leaks=0" or nil } })
       end)
     end
   end

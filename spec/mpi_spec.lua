@@ -15,9 +15,9 @@ local folder, remove
 -- MPI's libraries keep memory until the process ends.
 local function command(suffix, ranks, path, opts)
   opts = opts or {}
-  local env = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1", OMPI_MCA_rmaps_base_oversubscribe = "1",
-    PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe", OMPI_MCA_hwloc_base_binding_policy = "none",
-    ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":detect_leaks=0" }
+  local env = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
+    OMPI_MCA_rmaps_base_oversubscribe = "1", PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
+    OMPI_MCA_hwloc_base_binding_policy = "none", ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":detect_leaks=0" }
   for name, value in pairs(opts.env or {}) do env[name] = value end
   local launcher = ("timeout -k 5 200 %s env %s"):format(ranks and ("mpirun%s -n %d"):format(suffix, ranks) or "",
     opts.settings or "")
@@ -48,7 +48,8 @@ describe("gpufunc.mpi", function()
   after_each(function() remove() end)
 
   it("names the package if MPI is missing", function()
-    ends_badly(command("", nil, script(""), { settings = [[sh -c 'lua=$(command -v "$0"); PATH=/absent "$lua" "$@"']] }), "libopenmpi-dev or libmpich-dev")
+    local without_path = [[sh -c 'lua=$(command -v "$0"); PATH=/absent "$lua" "$@"']]
+    ends_badly(command("", nil, script(""), { settings = without_path }), "libopenmpi-dev or libmpich-dev")
   end)
 
   if #SUFFIXES == 0 then return pending("needs Open MPI or MPICH") end
@@ -72,12 +73,15 @@ describe("gpufunc.mpi", function()
         it(("has collectives on %d ranks of mpirun%s"):format(ranks, suffix), function()
           passes(suffix, ranks, "collectives")
         end)
-        it(("splits grids over %d ranks of mpirun%s"):format(ranks, suffix), function() passes(suffix, ranks, "grids") end)
+        it(("splits grids over %d ranks of mpirun%s"):format(ranks, suffix), function()
+          passes(suffix, ranks, "grids")
+        end)
       end
     end
 
     it("trains as one rank does", function()
-      assert.matches("on 3 ranks", helpers.run(command(SUFFIXES[1], 3, "examples/data_parallel.lua", { args = { 100 } })))
+      assert.matches("on 3 ranks",
+        helpers.run(command(SUFFIXES[1], 3, "examples/data_parallel.lua", { args = { 100 } })))
     end)
 
     it("runs the cavity as one rank does", function()
@@ -112,7 +116,8 @@ describe("gpufunc.mpi", function()
       }) do
         it("ends the job when a rank " .. name, function()
           local path = script(("world:barrier() if world.rank == 2 then %s end world:barrier()"):format(failure[1]))
-          assert.no.matches("rank [13] of 3 was killed", ends_badly(command(suffix, 3, path, ON_CPU), table.unpack(failure, 2)))
+          assert.no.matches("rank [13] of 3 was killed",
+            ends_badly(command(suffix, 3, path, ON_CPU), table.unpack(failure, 2)))
         end)
       end
 

@@ -12,7 +12,8 @@ local jobs = {}
 ---@param works string
 ---@return table<string, number> seconds by work
 local function job(ranks, program, works)
-  local command = ("GPUFUNC_DEVICE=%s %s %s %s"):format(device, ranks and MPIRUN .. " -n " .. ranks or "", program, works)
+  local command = ("GPUFUNC_DEVICE=%s %s %s %s"):format(device, ranks and MPIRUN .. " -n " .. ranks or "",
+    program, works)
   if not jobs[command] then
     local pipe <close> = assert(io.popen(command))
     local seconds = {}

@@ -9,11 +9,11 @@ local grid = {}
 ---@field periodic boolean[]
 ---@field device string
 ---@field first integer[] the coordinates of this rank's first interior cell
----@field private extents integer[] of this rank's interior
----@field private part gpufunc.Part? only if several ranks share the grid
----@field private split integer[]? likewise
----@field private contiguous boolean
----@field private fields table<string, gpufunc.Array>
+---@field package extents integer[] of this rank's interior
+---@field package part gpufunc.Part? only if several ranks share the grid
+---@field package split integer[]? likewise
+---@field package contiguous boolean
+---@field package fields table<string, gpufunc.Array>
 local Grid = {}
 local metatable = { __name = "gpufunc.grid", __index = Grid }
 
@@ -343,7 +343,8 @@ function Grid:cells(mask, opts)
   if type(mask) == "table" and not getmetatable(mask) then fail("a mask must be an array or a function, not a list") end
   local part, whole = self.part, { first = { 1, 1, 1 }, shape = padded(self.shape, self.ghost) }
   if not is_a(mask, "gpufunc.array") then
-    local box = opts.ghosts and (part and part.partition:owned() or whole) or { first = self.first, shape = self.extents }
+    local box = opts.ghosts and (part and part.partition:owned() or whole)
+      or { first = self.first, shape = self.extents }
     local function find() return cells_of(self, mask_of(self, mask, box), box.first) end
     return part and part:join_cells(find) or find()
   end

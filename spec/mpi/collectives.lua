@@ -44,8 +44,8 @@ case("allreduce of nests", function()
   local Layer = {}
   local function model(k)
     local tied = of("f32", { { k, 2 * k } })
-    return { setmetatable({ w = tied, b = of("f64", { k }), name = "first" }, Layer), { w = tied, c = of("f32", { k }) },
-      loss = k + 0.0, count = k, empty = {} }
+    return { setmetatable({ w = tied, b = of("f64", { k }), name = "first" }, Layer),
+      { w = tied, c = of("f32", { k }) }, loss = k + 0.0, count = k, empty = {} }
   end
   local sum = world:allreduce(model(rank))
   same(model(total), sum)

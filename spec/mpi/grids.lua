@@ -187,7 +187,8 @@ case("cells are the whole grid's", function()
     each:add("solid", { dtype = "bool", fill = true })
     each:run(function(i, j, solid) solid[i][j] = test(i, j) end, each:field("solid"))
     lists[index] = { each:cells(test), each:cells(test, { ghosts = true }), each:cells(each:field("solid")),
-      each:cells(each:interior("solid")), each:cells(gpu.generate({ 7, 6 }, test)), each:cells(function() return false end) }
+      each:cells(each:interior("solid")), each:cells(gpu.generate({ 7, 6 }, test)),
+      each:cells(function() return false end) }
   end
   same(lists[1], lists[2])
 end)
@@ -289,7 +290,8 @@ case("mistakes raise on every rank", function()
     local u = g:add("u")
     raises(function() g:run(kernel, u, g:interior("u")) end, message)
   end
-  for _, hide in ipairs({ function(i) return i end, function(i) return tonumber(tostring(i):reverse():reverse()) end }) do
+  local function through_text(i) return tonumber(tostring(i):reverse():reverse()) end
+  for _, hide in ipairs({ math.abs, through_text }) do
     fails(function(i, j, u) u[hide(i + 1)][j] = 0 end, "another rank owns")
     fails(function(i, j, u) gpu.atomic_add(u, hide(i - 1), j, 0) end, "another rank owns")
     fails(function(i, j, u) u[i][j] = u[hide(2)][j] end, "beyond the reach")

@@ -38,9 +38,8 @@ static bool stage(Transfer *transfer, Device *device, const Array *sent, const A
                        : device->functions->synchronize(device, error);
 }
 
-static bool prepare(Transfer *transfer, const Array *sent, const Array *received, bool reduces,
-                    Error *error) {
-  Device *device = (sent ? sent : received)->device;
+static bool prepare(Transfer *transfer, Device *device, const Array *sent, const Array *received,
+                    bool reduces, Error *error) {
   bool is_on_host = device->sharing && device->sharing->is_host_memory;
   transfer->is_staged = !is_on_host && (reduces || !device->sharing ||
                                         !transport_uses_cuda_memory(transfer->transport));
@@ -73,7 +72,9 @@ static bool deliver(Transfer *transfer, bool ok, Error *error) {
 bool transfer_start(Transfer *transfer, Channel channel, const Array *sent, const Array *received,
                     const Route *routes, size_t count, Error *error) {
   const Transport *transport = transfer->transport;
-  if (!prepare(transfer, sent, received, false, error)) return deliver(transfer, false, error);
+  if (!sent && !received) return true;
+  if (!prepare(transfer, (sent ? sent : received)->device, sent, received, false, error))
+    return deliver(transfer, false, error);
   transfer->channel = channel;
   for (const Route *route = routes; received && route < routes + count; route++)
     transport->receive(channel, (int)route->peer,
@@ -93,7 +94,8 @@ bool transfer_finish(Transfer *transfer, Error *error) {
 
 bool transfer_broadcast(Transfer *transfer, const Array *array, int root, Error *error) {
   bool is_root = transfer->transport->rank == root;
-  bool ok = prepare(transfer, is_root ? array : NULL, is_root ? NULL : array, false, error);
+  bool ok = prepare(transfer, array->device, is_root ? array : NULL, is_root ? NULL : array, false,
+                    error);
   if (ok)
     transfer->transport->broadcast(is_root ? transfer->from : transfer->to, size_of(array), root);
   return deliver(transfer, ok, error);
@@ -105,7 +107,7 @@ bool transfer_reduce(Transfer *transfer, const Array *from, const Array *to, Wir
       [DTYPE_I32] = WIRE_I32, [DTYPE_I64] = WIRE_I64, [DTYPE_U32] = WIRE_U32,
       [DTYPE_U64] = WIRE_U64, [DTYPE_F32] = WIRE_F32, [DTYPE_F64] = WIRE_F64};
   DType component = dtype_component(from->dtype);
-  bool ok = prepare(transfer, from, to, true, error);
+  bool ok = prepare(transfer, from->device, from, to, true, error);
   if (ok)
     transfer->transport->reduce(transfer->from, transfer->to,
                                 size_of(from) / dtypes[component].size, TYPES[component], op);

@@ -62,7 +62,7 @@ void mpi_open(lua_State *L, Tables tables) {
   add_functions(L, lua_gettop(L),
                 (const luaL_Reg[]){{"gpufunc.internal.mpi.world", import},
                                    {"gpufunc.internal.mpi.part", import},
-{"gpufunc.internal.mpi.expect", expect_start},
+                                   {"gpufunc.internal.mpi.expect", expect_start},
                                    {NULL, NULL}});
   lua_pop(L, 1);
 }

@@ -6,6 +6,7 @@
 #include "binding/mpi/helpers.h"
 #include "binding/state.h"
 #include "device/registry.h"
+#include "device/sharing.h"
 #include "mpi/messages.h"
 #include "mpi/start.h"
 #include "mpi/vote.h"
@@ -55,6 +56,14 @@ static int start(lua_State *L) {
   lua_pushinteger(L, transport->rank + 1);
   lua_pushinteger(L, transport->size);
   return 2;
+}
+
+/* Whether this machine's ranks take turns on a device. */
+static int is_shared(lua_State *L) {
+  const Device *device = check_device(L, 1);
+  bool is_host = device->sharing && device->sharing->is_host_memory;
+  int ranks = transfer_of(L)->transport->machine_size;
+  return lua_pushboolean(L, !is_host && ranks > (device->sharing ? device_count_cuda() : 1)), 1;
 }
 
 static int rank_at(lua_State *L, int index) {
@@ -210,6 +219,7 @@ static int end_job(lua_State *L) {
 }
 
 const luaL_Reg TRANSPORT_HELPERS[] = {{"start", start},
+                                      {"is_shared", is_shared},
                                       {"vote", hold_vote},
                                       {"combine", combine},
                                       {"broadcast_text", broadcast_text},

@@ -32,7 +32,8 @@ Memory.FIRST_FLAG, Memory.MOST_FLAGS = 8, 512
 ---@return gpufunc.Memory
 function Memory.new(device, spec)
   return setmetatable({ device = device, is_kernel = spec.purpose == "kernel", is_recording = spec.is_recording,
-    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why, wanted = {}, backups = {} }, Memory)
+    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why,
+    wanted = {}, backups = {} }, Memory)
 end
 
 ---Forgets the last launch's buffers.

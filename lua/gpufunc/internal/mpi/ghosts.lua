@@ -100,7 +100,7 @@ end
 local function plan_packing(partition, chosen, is_sent)
   local corner, device, dtypes, sizes, boxes = partition:corner(), chosen[1].array.device, {}, {}, {}
   for _, field in ipairs(chosen) do
-    local dtype, wraps = field.array.dtype, field.wraps or false
+    local dtype, wraps = field.array.dtype, field.wraps == true
     if not sizes[dtype] then dtypes[#dtypes + 1], sizes[dtype] = dtype, 0 end
     boxes[wraps] = boxes[wraps] or partition:boxes(wraps, is_sent)
   end
@@ -140,6 +140,7 @@ end
 ---@field received gpufunc.Packing
 ---@field routes integer[]
 ---@field sides integer
+---@field overlaps boolean whether computing during the exchange pays: on a shared GPU it costs each rank a further turn
 ---@field fields gpufunc.Field[]
 ---@field partition gpufunc.Partition
 
@@ -163,7 +164,7 @@ local function plan_for(partition, chosen)
     if out[2] + back[2] > 0 then team.add_route(routes, peer, out[1], out[2], back[1], back[2]) end
   end
   kept[key] = { sent = sent, received = received, routes = routes, sides = partition:sides(wraps), fields = chosen,
-    partition = partition }
+    partition = partition, overlaps = partition.ghost > 0 and not transport.is_shared(sent.message.device) }
   plans[partition], kept.count = kept, kept.count + 1
   return kept[key]
 end

@@ -82,7 +82,7 @@ function Part:sync(arrays, wrap)
   local is_ok, problem = pcall(function()
     for _, array in next, arrays do wrap(array, unsplit) end
   end)
-  ghosts.agree(is_ok, problem or "g:sync" .. self.name .. "\nfields " .. table.concat(ids, ", "))
+  ghosts.agree(is_ok, problem or ("g:sync%s\nfields %s"):format(self.name, table.concat(ids, ", ")))
   for _, array in next, wraps and arrays or {} do
     local field = ghosts.field_of(array)
     field.is_stale, field.wraps = true, true
@@ -142,7 +142,8 @@ end
 function Part:run(kernel, ...)
   ghosts.agree(true, "g:run" .. self.name)
   local run = self:begin(kernel)
-  local sides = ghosts.in_transit and self.partition.ghost > 0 and ghosts.in_transit.sides or 0
+  if ghosts.in_transit and not ghosts.in_transit.overlaps then team.settle() end
+  local sides = ghosts.in_transit and ghosts.in_transit.sides or 0
   self.peeled[sides] = self.peeled[sides] or { self.partition:peel(sides) }
   local inner, shell = self.peeled[sides][1], self.peeled[sides][2]
   if inner then
@@ -172,7 +173,8 @@ function Part:share_of(cells)
   local rows = is_own:nonzero()
   local checksum = gpu.map(function(at, n) return (at * 0x9E3779B97F4A7C15 ~ n) * (2 * n + 1) end,
     list:reshape({ list.size }), gpu.arange(1, list.size, 1, { device = list.device })):sum()
-  kept = { writes = storage.writes(cells), numbered = gpu.concat({ list:take(rows, 1), (rows - 1):unsqueeze(2) }, 2):eval(),
+  local numbered = gpu.concat({ list:take(rows, 1), (rows - 1):unsqueeze(2) }, 2):eval()
+  kept = { writes = storage.writes(cells), numbered = numbered,
     signature = ("g:run_at%s\n%d cells, whose checksum is %x"):format(self.name, #list, checksum) }
   self.lists[cells] = kept
   return kept
@@ -199,15 +201,17 @@ end
 function Part:share_of_mask(mask, fits_whole)
   local partition, padded = self.partition, {}
   for axis, extent in ipairs(self.box.shape) do padded[axis] = extent + 2 * partition.ghost end
-  local is_inner, is_padded = show_shape(mask.shape) == show_shape(self.box.shape), show_shape(mask.shape) == show_shape(padded)
+  local given = show_shape(mask.shape)
+  local is_inner, is_padded = given == show_shape(self.box.shape), given == show_shape(padded)
   local fits_part = team.agree(true, "g:cells" .. self.name, "min", (is_inner or is_padded) and 1 or 0) == 1
   fits_whole = team.agree(true, "g:cells" .. self.name, "min", fits_whole and not storage.id_of(mask) and 1 or 0) == 1
   if fits_part and fits_whole then
-    team.fail("a mask of shape %s could be the whole interior or a rank's part of a field: pass a function",
-      show_shape(mask.shape))
+    team.fail("a mask of shape %s could be the whole interior or a rank's part of a field: pass a function", given)
   end
   if fits_whole then return nil end
-  if not fits_part then team.fail("a mask must have the shape of the interior or of a field: whole, or each rank's part") end
+  if not fits_part then
+    team.fail("a mask must have the shape of the interior or of a field: whole, or each rank's part")
+  end
   if is_inner then return mask, self.box.first end
   return Partition.cut(mask, partition:corner(), partition:owned()), partition:owned().first
 end

@@ -146,7 +146,8 @@ end
 ---@return integer the index of the part that owns it
 function Partition:owner(axis, coordinate)
   local extent, parts = self.shape[axis], self.split[axis]
-  local cell, each, extra = math.min(math.max(coordinate - self.ghost - 1, 0), extent - 1), extent // parts, extent % parts
+  local cell = math.min(math.max(coordinate - self.ghost - 1, 0), extent - 1)
+  local each, extra = extent // parts, extent % parts
   return math.max(cell // (each + 1), (cell - extra) // each) + 1
 end
 

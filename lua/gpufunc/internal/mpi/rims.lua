@@ -49,7 +49,8 @@ local function rim_of(field)
   local received, sent, held, owned, counts = partition:boxes(false, false), partition:boxes(false, true), {}, {}, {}
   for peer = 1, team.size do
     if received[peer] or sent[peer] then
-      counts[#counts + 1] = { peer, list_outer(held, partition, received[peer]), list_outer(owned, partition, sent[peer]) }
+      counts[#counts + 1] = { peer, list_outer(held, partition, received[peer]),
+        list_outer(owned, partition, sent[peer]) }
     end
   end
   local function upload(indices)

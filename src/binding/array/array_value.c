@@ -4,6 +4,7 @@
 #include "binding/errors.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
+#include "runtime/graph/part.h"
 
 #include <stdio.h>
 #include <string.h>

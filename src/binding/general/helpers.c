@@ -15,6 +15,7 @@
 #include "binding/state.h"
 #include "ops/general/general.h"
 #include "ops/map/write.h"
+#include "runtime/graph/part.h"
 #include "runtime/profile.h"
 
 #include <stdio.h>

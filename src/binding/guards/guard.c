@@ -8,6 +8,7 @@
 #include "binding/gradients/tracked.h"
 #include "binding/guards/column.h"
 #include "binding/guards/dumps.h"
+#include "runtime/graph/part.h"
 
 #include <stdlib.h>
 

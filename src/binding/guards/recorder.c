@@ -5,6 +5,7 @@
 #include "binding/array/array_value.h"
 #include "binding/function/libraries.h"
 #include "binding/gradients/tracked.h"
+#include "runtime/graph/part.h"
 
 #include <string.h>
 

@@ -7,6 +7,7 @@
 #include "binding/mpi/helpers.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
+#include "runtime/graph/part.h"
 
 #include <stdlib.h>
 

@@ -14,7 +14,7 @@ typedef struct {
   bool is_stale[2];       /* no kernel may read the ghosts at the low end, or at the high end */
 } PartAxis;
 
-typedef struct {
+typedef struct Part {
   int axis_count;
   PartAxis axes[MAX_GRID_AXES];
   int64_t id, offset, ghost;

@@ -6,14 +6,13 @@
 
 #include "array/array.h"
 #include "runtime/graph/graph.h"
-#include "runtime/graph/part.h"
 
 struct Storage {
   size_t references;
   Buffer *buffer;
-  uint64_t serial; /* 0 until the tape of a gradient needs to know it again */
-  uint64_t writes; /* grows whenever the contents may change */
-  Part *part;      /* or NULL; the storage owns it */
+  uint64_t serial;   /* 0 until the tape of a gradient needs to know it again */
+  uint64_t writes;   /* grows whenever the contents may change */
+  struct Part *part; /* or NULL; the storage owns it */
 };
 
 static inline Buffer *array_buffer(const Array *array) {

@@ -19,15 +19,16 @@
 # SANITIZE=address,undefined (or thread) builds and tests with sanitizers, in a folder of its own.
 
 comma := ,
-BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 LUA ?= lua5.4
-LUA_INCDIR ?= $(shell tools/lua-include-dir)
+LUA_VERSION := $(shell $(LUA) -e 'io.write(_VERSION:sub(5))' 2>/dev/null || echo 5.4)
+LUA_INCDIR ?= $(shell LUA="$(LUA)" tools/lua-include-dir)
+BUILD ?= build$(addprefix /lua,$(filter-out 5.4,$(LUA_VERSION)))$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 PREFIX ?= /usr/local
 INCLUDEDIR ?= $(PREFIX)/include
 LIBDIR ?= $(PREFIX)/lib
 OBJCOPY ?= objcopy
-LUA_CMODDIR ?= $(PREFIX)/lib/lua/5.4
-LUA_LMODDIR ?= $(PREFIX)/share/lua/5.4
+LUA_CMODDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
+LUA_LMODDIR ?= $(PREFIX)/share/lua/$(LUA_VERSION)
 JOBS ?= $(shell nproc)
 SPECS ?= $(shell find spec -name '*_spec.lua' | sort)
 TEST_CACHE ?= $(abspath $(BUILD))/cache
@@ -124,7 +125,7 @@ install: install-module $(ARCHIVE)
 	install -d "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	install -m 644 include/gpufunc.h "$(DESTDIR)$(INCLUDEDIR)"
 	install -m 644 $(ARCHIVE) "$(DESTDIR)$(LIBDIR)"
-	tools/pkg-config-file "$(VERSION)" "$(PREFIX)" "$(INCLUDEDIR)" "$(LIBDIR)" "$(LUA_INCDIR)" | \
+	LUA_VERSION=$(LUA_VERSION) tools/pkg-config-file "$(VERSION)" "$(PREFIX)" "$(INCLUDEDIR)" "$(LIBDIR)" "$(LUA_INCDIR)" | \
 	  install -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/gpufunc.pc"
 
 install-module: $(MODULE)

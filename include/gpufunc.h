@@ -1,4 +1,4 @@
-/* gpufunc for C and C++ programs that embed Lua 5.4. See docs/embedding.md.
+/* gpufunc for C and C++ programs that embed Lua 5.4 or 5.5. See docs/embedding.md.
  *
  * To register the module:  luaL_requiref(L, "gpufunc", luaopen_gpufunc, 0);
  *

@@ -16,15 +16,16 @@ description = {
 }
 
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 
 build = {
   type = "make",
   build_target = "module",
   install_target = "install-module",
   variables = {
-    -- LuaRocks may run as root, and with other flags, so it keeps out of the clone's build/.
-    BUILD = "build-rock",
+    -- LuaRocks may run as root, and with other flags, so it keeps out of the clone's build/. Each
+    -- folder of headers gets its own objects.
+    BUILD = "build-rock/$(LUA_INCDIR)",
     CFLAGS = "$(CFLAGS)",
     LUA_INCDIR = "$(LUA_INCDIR)",
     LUA_CMODDIR = "$(LIBDIR)",

@@ -385,8 +385,7 @@ helpers.each_device(function()
             x:roll(1) *
             0.001
           if i == 25 then break end
-          i = i + 0.5
-          seen[2] = i
+          seen[2] = i + 0.5
         end
         local n = 0
         ::again::

@@ -167,7 +167,7 @@ describe("random numbers", function()
     it("differ in each process, also where the host has no math library", function()
       for _, start in ipairs({ "", "package.loaded.math = nil " }) do
         -- Lua seeds from the second and from an address, which AddressSanitizer makes the same in every process.
-        local unseeded = { env = { LUA_INIT_5_4 = false }, before = "sleep 1" }
+        local unseeded = { env = { ["LUA_INIT" .. helpers.version_suffix] = false }, before = "sleep 1" }
         local source = start .. DRAW .. "print(draw())"
         assert.are_not.equal(helpers.run_lua(source, unseeded), helpers.run_lua(source, unseeded))
       end

@@ -6,6 +6,10 @@ local SOURCES = {
   "local t = {} t[1], t.x, t[t] = true, false, nil while t[1] do g = t.x < 1 end" .. ("\n"):rep(200) .. "return 1e300",
 }
 
+local NEW_IN_55 = "local function f(a, ...t) t.n = a for k in ... do a = ... end return ... end "
+  .. "return function(...t) global x = t[1] end"
+if load(NEW_IN_55) then SOURCES[#SOURCES + 1] = NEW_IN_55 end
+
 for i, source in ipairs(SOURCES) do
   for _, strip in ipairs({ false, true }) do
     local file <close> = assert(io.open(("%s/seed-%d-%s"):format(arg[1], i, strip), "wb"))

@@ -218,9 +218,12 @@ case("general code", function()
     g:run(function(i, j)
       if j == 2 then u[i + 1][1] = tonumber(tostring(u[i][j]):reverse()) end
     end)
+    local other <const> = grid.new({ 8 }, { world = world })
+    other:add("unrelated"):free()
     g:run(function(i, j, whole)
-      v[i][j] = tonumber((u[i - 1][j - 1] .. whole:field("u")[i + 1][j] .. #u):reverse())
+      v[i][j] = tonumber((g:field("u")[i - 1][j - 1] .. whole:field("u")[i + 1][j] .. #u):reverse())
     end, g)
+    same({ 8 }, other.shape)
     return "v"
   end)
 end)

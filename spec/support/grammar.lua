@@ -10,6 +10,11 @@
 -- The kinds: int, float, num (either), bool, opt (a num, nil or false), str, vec (a Vec), box (holds a
 -- vec), list (of one num or more), fn (num to num), pair (int, num to int, num), rec (depth, num to num).
 -- Every loop is bounded, and only operations that IEEE 754 defines exactly are used.
+-- A loop's counter is constant in Lua 5.5.
+local function assignable(name)
+  return load("for i = 1, 2 do i = 0 end") and "" or ("local %s = %s\n"):format(name, name)
+end
+
 local scalar, structured = {}, {}
 
 scalar.core = {
@@ -95,7 +100,7 @@ scalar.for_loops = {
     "for V1 = $num % 3, 3 do\n$loop[V1=num]\nend",
     "for V1 = 1, 40 do\n@num = &num + $see[V1=int]\nend",
     "local V2 = 0\nfor V1 = 1, $int % 4 do\nV2 = V2 + $see[V1=int,V2=num]\nend $let[V2=num]",
-    "for V1 = 1, $int % 4 do\nV1 = V1 * $num\n$loop[V1=num]\nend",
+    "for V1 = 1, $int % 4 do\n" .. assignable("V1") .. "V1 = V1 * $num\n$loop[V1=num]\nend",
   },
 }
 
@@ -337,7 +342,7 @@ structured.closures = {
     "local _ = &fn($num)", "for V1 in countdown($int % 4) do\n$loop[V1=int]\nend",
     -- Each round of a loop has its own variable.
     [[local V1 = {}
-      for V2 = 1, 3 do V1[V2] = function(V3) V2 = V2 + 1 return V2 * V3 end end
+      for V2 = 1, 3 do ]] .. assignable("V2") .. [[V1[V2] = function(V3) V2 = V2 + 1 return V2 * V3 end end
       @num = V1[$int % 3 + 1]($num) + V1[2]($num)]],
   },
 }

@@ -6,6 +6,9 @@ local gpu = require("gpufunc")
 local helpers = {}
 
 ---Whether to run the wide sweeps too, which compile too many kernels for every change.
+-- As in LUA_PATH_5_4, which Lua reads before LUA_PATH.
+helpers.version_suffix = _VERSION:gsub("%D+", "_")
+
 helpers.thorough = (os.getenv("GPUFUNC_TEST_THOROUGH") or "") ~= ""
 
 ---Whether the library was built with a sanitizer.
@@ -459,9 +462,9 @@ function helpers.lua_command(path, opts)
   local env = {
     GPUFUNC_DEVICE = gpu.device(),
     GPUFUNC_TIER = gpu.tier(),
-    LUA_INIT_5_4 = SEED,
-    LUA_PATH_5_4 = (package.path:gsub("[^;]+", absolute)),
-    LUA_CPATH_5_4 = (package.cpath:gsub("[^;]+", absolute)),
+    ["LUA_INIT" .. helpers.version_suffix] = SEED,
+    ["LUA_PATH" .. helpers.version_suffix] = (package.path:gsub("[^;]+", absolute)),
+    ["LUA_CPATH" .. helpers.version_suffix] = (package.cpath:gsub("[^;]+", absolute)),
   }
   for name, value in pairs(opts.env or {}) do
     env[name] = value

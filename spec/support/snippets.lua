@@ -143,7 +143,7 @@ return ("abc"):sub(-2), ("abc"):sub(0), ("abc"):sub(2, 1), ("abc"):sub(-100, 100
 return ("ab"):rep(3, ","), ("Ab1"):upper(), ("Ab1"):lower(), ("abcdefghijklmnopq"):reverse(), string.len(1.5),
   ("x"):rep(-1)
 return string.char(104, "105"), string.char(), pcall(string.char, 256)
-return ("x"):rep(1 << 40)
+return ("xxxx"):rep(1 << 62)
 return ("a b"):gsub("%w", { a = 1, b = false }), ("abc"):gsub("", "-"), ("abc"):gsub("()", "%1"), ("aaa"):gsub("^a",
   "%%%0")
 return ("hello world"):gsub("(%w+) (%w+)", function(a, b) return b .. a end), ("aaa"):gsub("a", "b", 2)

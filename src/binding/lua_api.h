@@ -1,19 +1,28 @@
-/* Includes Lua's headers, and checks that they are for 5.4, whose bytecode the compiler reads. */
+/* Includes Lua's headers, and checks that they are for a version whose bytecode the compiler reads.
+ * No other file tests the version of the API. */
 #ifndef GPUFUNC_BINDING_LUA_API_H
 #define GPUFUNC_BINDING_LUA_API_H
+
+#include "compiler/language.h"
 
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
 
-#if LUA_VERSION_NUM != 504
-#error "gpufunc needs Lua 5.4, and these are another version's headers: set LUA_INCDIR"
-#elif LUA_INT_TYPE == LUA_INT_INT || LUA_FLOAT_TYPE != LUA_FLOAT_DOUBLE
+#if LUA_VERSION_NUM == 504
+#define HOST LANGUAGES[LUA_54]
+#elif LUA_VERSION_NUM == 505
+#define HOST LANGUAGES[LUA_55]
+#else
+#error "gpufunc needs Lua 5.4 or 5.5, and these are another version's headers: set LUA_INCDIR"
+#endif
+
+#if LUA_INT_TYPE == LUA_INT_INT || LUA_FLOAT_TYPE != LUA_FLOAT_DOUBLE
 #error "gpufunc needs a Lua with 64-bit integers and floats"
 #endif
 
 /* Lua loads modules with RTLD_NOW. These symbols, which older versions lack, are weak so that the
- * module still loads there, and luaopen_gpufunc can say that it needs Lua 5.4. */
+ * module still loads there, and luaopen_gpufunc can say which Lua it needs. */
 #pragma weak luaL_checkversion_
 #pragma weak luaL_getsubtable
 #pragma weak luaL_len
@@ -28,6 +37,7 @@
 #pragma weak lua_callk
 #pragma weak lua_compare
 #pragma weak lua_copy
+#pragma weak lua_getglobal
 #pragma weak lua_geti
 #pragma weak lua_getiuservalue
 #pragma weak lua_isinteger

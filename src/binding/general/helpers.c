@@ -65,6 +65,15 @@ static int import(lua_State *L) {
   return 1;
 }
 
+static int language(lua_State *L) {
+  lua_newtable(L);
+  lua_pushinteger(L, HOST.float_digits), lua_setfield(L, -2, "float_digits");
+  lua_pushboolean(L, HOST.floats_read_back), lua_setfield(L, -2, "floats_read_back");
+  lua_pushboolean(L, HOST.offset_gives_end), lua_setfield(L, -2, "offset_gives_end");
+  lua_pushstring(L, HOST.nil_error), lua_setfield(L, -2, "nil_error");
+  return 1;
+}
+
 static int constants(lua_State *L) {
 #define NAMED(constant) \
   { #constant, constant }
@@ -294,6 +303,7 @@ void general_push_script(lua_State *L, const char *name) {
                                      {"take_stream", take_stream},
                                      {"list_length", list_length},
                                      {"device_option", device_option},
+                                     {"language", language},
                                      {"layout", layout},
                                      {"part_layout", part_layout},
                                      {"readiness", readiness},

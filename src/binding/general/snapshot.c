@@ -6,6 +6,7 @@
 #include "binding/general/snapshot.h"
 
 #include "binding/errors.h"
+#include "binding/function/libraries.h"
 #include "binding/guards/variants.h"
 #include "binding/tables.h"
 #include "ops/general/encode.h"
@@ -158,7 +159,16 @@ static Encoding encoding_of(const Snapshot *s, int closure, const Proto *proto) 
   return encoding;
 }
 
-static const Encoded *encoded(const Snapshot *s, int closure) {
+static Value pop_value(Snapshot *s);
+
+static Value standard_function(void *snapshot, const char *name) {
+  lua_State *L = ((Snapshot *)snapshot)->L;
+  check_stack(L, LUA_MINSTACK);
+  library_push_function(L, name);
+  return pop_value(snapshot);
+}
+
+static const Encoded *encoded(Snapshot *s, int closure) {
   lua_State *L = s->L;
   variants_push_dump(L, closure);
   lua_pushvalue(L, -1);
@@ -171,6 +181,8 @@ static const Encoded *encoded(const Snapshot *s, int closure) {
     found = ARENA_NEW(&s->image->arena, Encoded, 1);
     found->proto = proto_read(&s->image->arena, dump);
     Encoding encoding = encoding_of(s, closure, found->proto);
+    encoding.standard_function = standard_function;
+    encoding.context = s;
     found->function = encode_function(s->image, found->proto, encoding);
     found->is_library = encoding.flags & IN_LIBRARY;
     lua_pushvalue(L, -1);

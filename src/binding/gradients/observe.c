@@ -8,7 +8,8 @@
 
 enum { MOST_LEVELS = 16 };
 
-/* The start of Lua 5.4's CallInfo. The debug interface does not give a frame's position. */
+/* The start of a CallInfo, in Lua 5.4 and 5.5. The debug interface does not give a frame's
+ * position. */
 typedef struct {
   const void *function, *top, *previous, *next;
   const uint32_t *next_instruction;
@@ -138,7 +139,7 @@ static void observe_for(lua_State *L, lua_Debug *frame, int base) {
 }
 
 void observe_instruction(lua_State *L, lua_Debug *frame, Substitute *substitute) {
-  Glance glance = instruction_glance(*instruction_of(frame));
+  Glance glance = instruction_glance(HOST.version, *instruction_of(frame));
   if (pending.thread == L) finish_pending(L);
   switch (glance.action) {
   case DO_COMPARE: observe_equality(L, frame, glance); break;

@@ -24,8 +24,8 @@ typedef struct {
 } ShortDump;
 
 typedef struct {
-  luaL_Buffer buffer;
-  bool is_started;
+  char *bytes; /* NULL while the size is being measured */
+  size_t size;
 } LongDump;
 
 void dumps_push_new(lua_State *L) {
@@ -38,6 +38,7 @@ void dumps_push_new(lua_State *L) {
 static int write_short(lua_State *L, const void *bytes, size_t size, void *context) {
   (void)L;
   ShortDump *dump = context;
+  if (size == 0) return 0;
   if (size > SHORT_DUMP - dump->size) return 1;
   char *end = dump->bytes + dump->size;
   dump->size += size;
@@ -48,12 +49,12 @@ static int write_short(lua_State *L, const void *bytes, size_t size, void *conte
   return 0;
 }
 
-/* The buffer starts late, since lua_dump wants the function on top of the stack. */
+/* Lua 5.5 resets the stack after a dump, so this cannot use a luaL_Buffer. */
 static int write_long(lua_State *L, const void *bytes, size_t size, void *context) {
+  (void)L;
   LongDump *dump = context;
-  if (!dump->is_started) luaL_buffinit(L, &dump->buffer);
-  dump->is_started = true;
-  luaL_addlstring(&dump->buffer, bytes, size);
+  if (dump->bytes && size > 0) memcpy(dump->bytes + dump->size, bytes, size);
+  dump->size += size;
   return 0;
 }
 
@@ -78,10 +79,14 @@ static bool push_dump(lua_State *L, int dumps) {
     push_recent(L, dumps, &dump);
     return hash_mix(0, ++((Dumps *)lua_touserdata(L, dumps))->count) % SAMPLING_PERIOD == 0;
   }
-  LongDump long_dump;
-  long_dump.is_started = false;
-  lua_dump(L, write_long, &long_dump, false);
-  luaL_pushresult(&long_dump.buffer);
+  LongDump measured = {0};
+  lua_dump(L, write_long, &measured, false);
+  LongDump written = {lua_newuserdatauv(L, measured.size, 0), 0};
+  lua_pushvalue(L, -2);
+  lua_dump(L, write_long, &written, false);
+  lua_pushlstring(L, written.bytes, written.size);
+  lua_replace(L, -3);
+  lua_pop(L, 1);
   return true;
 }
 

@@ -67,6 +67,16 @@ static int withhold(lua_State *L) {
   return 0;
 }
 
+/* Returns a userdata that reads as the table does. General code copies every table that a kernel
+ * can reach, but no userdata. */
+static int conceal(lua_State *L) {
+  lua_newuserdatauv(L, 0, 0);
+  lua_newtable(L);
+  lua_pushvalue(L, 1);
+  lua_setfield(L, -2, "__index");
+  return lua_setmetatable(L, -2), 1;
+}
+
 static int set_waiter(lua_State *L) {
   lua_setfield(L, LUA_REGISTRYINDEX, AWAIT_GHOSTS_KEY);
   return 0;
@@ -132,7 +142,8 @@ static int skip_stream(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg PART_HELPERS[] = {{"mark", mark},
+const luaL_Reg PART_HELPERS[] = {{"conceal", conceal},
+                                 {"mark", mark},
                                  {"check_writes", check_writes},
                                  {"id_of", id_of},
                                  {"writes", writes},

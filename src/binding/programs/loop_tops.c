@@ -29,10 +29,16 @@ static void add_event(Listing *listing, const Proto *proto, const bool *has_top,
     return;
   if (listing->count == MAX_EVENTS) arena_raise(&listing->arena, "too many loops");
   LoopTop event = {code[pc].line, from >= 0 ? code[from].line : 0, .pc = pc, .counter = -1};
-  VEC_EACH (local, proto->locals) event.locals += local->first <= pc && pc < local->end;
+  VEC_EACH (local, proto->locals) {
+    if (pc < local->first || pc >= local->end || event.registers == MAX_REGISTERS) continue;
+    event.invented.words[event.registers / 64] |= (uint64_t)local->is_invented
+                                                  << event.registers % 64;
+    event.registers++;
+    event.locals += !local->is_invented;
+  }
   if (code[pc].loop_end) event.loop = pc + 1;
   if (is_numeric_body(proto, pc) && !code[pc - 1].loop_end)
-    event.loop = pc, event.counter = code[pc - 1].a;
+    event.loop = pc, event.counter = proto_host_register(proto, pc, code[pc - 1].a);
   listing->events[listing->count++] = event;
 }
 

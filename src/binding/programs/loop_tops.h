@@ -5,6 +5,7 @@
 #define GPUFUNC_BINDING_PROGRAMS_LOOP_TOPS_H
 
 #include "binding/lua_api.h"
+#include "compiler/bytecode/proto.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,8 +14,10 @@
 typedef struct {
   int line, previous_line, locals;
   int pc;
-  int loop;    /* as in a Request; 0 if the event is not at a loop's top */
-  int counter; /* the first register of a numeric for, or -1 */
+  int loop;      /* as in a Request; 0 if the event is not at a loop's top */
+  int counter;   /* the host's first register of a numeric for, or -1 */
+  int registers; /* the locals, and the `invented` ones among them that the host lacks */
+  RegisterSet invented;
   /* How the loop's attempts have gone: see watch.c. */
   int64_t trips;
   int failures, rests;

@@ -90,45 +90,50 @@ static void write_local(lua_State *L, lua_Debug *frame, int index, uint64_t valu
   lua_setlocal(L, frame, index + 1);
 }
 
-/* A numeric for has four registers: its counter, how many trips follow this one, its step, and its
- * variable. The evaluator starts the loop afresh, so it needs the limit in the second. */
-enum { FOR_COUNTER, FOR_REMAINING, FOR_STEP, FOR_VARIABLE };
-
+/* The evaluator starts a numeric for afresh, from its counter, its limit and its step. */
 static void run_trips(lua_State *L, const LoopTop *top, Attempt *attempt, int64_t trips) {
   lua_Debug *frame = attempt->frame;
   int base = top->counter;
   uint64_t counter = 0, remaining = 0, step = 0;
-  check_stack(L, top->locals + LUA_MINSTACK);
+  check_stack(L, top->registers + LUA_MINSTACK);
   if (base >= 0) {
-    counter = read_local(L, frame, base + FOR_COUNTER);
-    remaining = read_local(L, frame, base + FOR_REMAINING);
-    step = read_local(L, frame, base + FOR_STEP);
+    counter = read_local(L, frame, base + HOST.for_counter);
+    remaining = read_local(L, frame, base + HOST.for_remaining);
+    step = read_local(L, frame, base + HOST.for_step);
   }
   uint64_t limit = counter + remaining * step;
   lua_getinfo(L, "f", frame);
   lua_pushinteger(L, trips);
-  for (int i = 0; i < top->locals; i++) {
-    if (base >= 0 && i == base + FOR_REMAINING)
+  for (int i = 0, local = 0; i < top->registers; i++) {
+    if (local == base) {
+      lua_pushinteger(L, (lua_Integer)counter);
       lua_pushinteger(L, (lua_Integer)limit);
+      lua_pushinteger(L, (lua_Integer)step);
+      i += 3;
+      local += HOST.for_variable;
+    }
+    if (register_set_has(&top->invented, i))
+      lua_pushnil(L);
     else
-      lua_getlocal(L, frame, i + 1);
+      lua_getlocal(L, frame, ++local);
   }
-  attempt_program(L, attempt, top->locals + 1);
+  attempt_program(L, attempt, top->registers + 1);
   if (attempt->ending != ATTEMPT_DONE || base < 0) return;
-  write_local(L, frame, base + FOR_COUNTER, counter + trips * step);
-  write_local(L, frame, base + FOR_VARIABLE, counter + trips * step);
-  write_local(L, frame, base + FOR_REMAINING, remaining - trips);
+  write_local(L, frame, base + HOST.for_counter, counter + trips * step);
+  write_local(L, frame, base + HOST.for_variable, counter + trips * step);
+  write_local(L, frame, base + HOST.for_remaining, remaining - trips);
 }
 
 /* How many trips may be run, such that the interpreter still has one. */
 static int64_t trips_left(lua_State *L, const LoopTop *top, lua_Debug *frame) {
   if (top->counter < 0) return MOST_TRIPS;
-  lua_getlocal(L, frame, top->counter + FOR_STEP + 1);
-  lua_getlocal(L, frame, top->counter + FOR_VARIABLE + 1);
+  lua_getlocal(L, frame, top->counter + HOST.for_step + 1);
+  lua_getlocal(L, frame, top->counter + HOST.for_variable + 1);
   bool is_usual = lua_isinteger(L, -2) && lua_isinteger(L, -1) &&
-                  lua_tointeger(L, -1) == read_local(L, frame, top->counter + FOR_COUNTER);
+                  lua_tointeger(L, -1) == read_local(L, frame, top->counter + HOST.for_counter);
   lua_pop(L, 2);
-  uint64_t remaining = is_usual ? (uint64_t)read_local(L, frame, top->counter + FOR_REMAINING) : 0;
+  uint64_t remaining =
+      is_usual ? (uint64_t)read_local(L, frame, top->counter + HOST.for_remaining) : 0;
   return remaining < MOST_TRIPS ? (int64_t)remaining : MOST_TRIPS;
 }
 

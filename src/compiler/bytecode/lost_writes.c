@@ -115,8 +115,10 @@ LineWrites proto_line_writes(Arena *arena, Proto *proto, int line) {
   for (int pc = 0; pc < proto->length; pc++) {
     const Instruction *store = &proto->code[pc];
     if (store->line != line || store->action != DO_SET) continue;
-    if (is_pending(proto, pc, store->z)) is_value[store->z.index] = true;
-    if (is_pending(proto, pc, store->x)) is_target[store->x.index] = true;
+    if (is_pending(proto, pc, store->z))
+      is_value[proto_host_register(proto, pc, store->z.index)] = true;
+    if (is_pending(proto, pc, store->x))
+      is_target[proto_host_register(proto, pc, store->x.index)] = true;
   }
   for (int i = 0; i < MAX_REGISTERS; i++)
     if (is_value[i] && !is_target[i]) writes.pending[writes.pending_count++] = (uint8_t)i;

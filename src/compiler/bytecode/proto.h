@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/dtype.h"
+#include "compiler/language.h"
 
 enum { MAX_REGISTERS = 256, MANY = -1 /* all the values that the last instruction left */ };
 
@@ -35,7 +36,14 @@ typedef struct {
 } Bytes;
 
 typedef struct {
-  enum { CONSTANT_NIL, CONSTANT_BOOL, CONSTANT_INTEGER, CONSTANT_FLOAT, CONSTANT_STRING } kind;
+  enum {
+    CONSTANT_NIL,
+    CONSTANT_BOOL,
+    CONSTANT_INTEGER,
+    CONSTANT_FLOAT,
+    CONSTANT_STRING,
+    CONSTANT_FUNCTION, /* the standard function whose name is `string` */
+  } kind;
   Scalar number;
   Bytes string;
 } Constant;
@@ -102,11 +110,14 @@ typedef struct {
 typedef struct {
   const char *name;
   int first, end;
+  bool is_invented; /* its register is not in the host's frame */
 } LocalName;
+
+typedef VEC(LocalName) LocalNames;
 
 typedef struct Proto Proto;
 struct Proto {
-  uint64_t hash;     /* of its bytes in the dump */
+  uint64_t hash;     /* of its line, code and constants */
   const char *chunk; /* as Lua's messages show it */
   int first_line, parameter_count, register_count;
   bool is_vararg, closes_values;
@@ -115,26 +126,26 @@ struct Proto {
   VEC(Constant) constants;
   VEC(Upvalue) upvalues;
   VEC(Proto *) children;
-  VEC(LocalName) locals;
+  LocalNames locals;
   RegisterSet *live; /* before each instruction, once proto_analyse has run */
 };
 
 /* Reads what lua_dump wrote. Raises through the arena. */
 Proto *proto_read(Arena *arena, Bytes dump);
 
-/* Fills proto->code from Lua 5.4's instructions. proto_read calls this. */
-void proto_decode(Arena *arena, Proto *proto, const uint32_t *words);
+/* Returns a register's number in the host's own frame at `pc`, or NOWHERE. */
+int proto_host_register(const Proto *proto, int pc, int index);
 
 /* What one instruction does with the values in its registers, as far as
  * binding/gradients/observe.c needs to know. The fields are an Instruction's, but x, y and z are
- * registers or NOWHERE. A comparison is listed only if it is for equality. */
+ * the host's registers or NOWHERE. A comparison is listed only if it is for equality. */
 typedef struct {
   Action action;
   int a, count, x, y, z;
   int upvalue; /* that is set, or that holds the table in place of x */
 } Glance;
 
-Glance instruction_glance(uint32_t word);
+Glance instruction_glance(LuaVersion version, uint32_t word);
 
 /* Finds the labels, the loops and the live registers. A second call does nothing. */
 void proto_analyse(Arena *arena, Proto *proto);

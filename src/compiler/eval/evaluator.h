@@ -105,9 +105,10 @@ struct Evaluator {
   /* The locals for run-time recursion's depth and return addresses. They are equal until
    * allocated. */
   uint32_t depth_local, return_local;
-  Value block_scratch[2]; /* for integers and for floats; absent until a block's fold needs it */
-  uint64_t shared_bytes;  /* of every shared array so far, including those of abandoned code */
-  struct Heap *heap;      /* NULL unless some table is boxed */
+  Value block_scratch[2];  /* for integers and for floats; absent until a block's fold needs it */
+  uint64_t shared_bytes;   /* of every shared array so far, including those of abandoned code */
+  struct Heap *heap;       /* NULL unless some table is boxed */
+  const Proto *loop_proto; /* of the function whose loop is translated on its own */
   bool may_write_ghosts;
   bool draws, relies_on_identity, has_narrow_array, has_object_keys, has_gathered_tables;
   uint32_t last_failure;
@@ -130,6 +131,11 @@ static inline Cell *cell_at(const Evaluator *ev, uint32_t id) {
 
 /* Whether `ref` may depend on a seed. If so, a special case for one of its values would give the
  * wrong derivative there. */
+/* For a loop that is translated on its own, the host's number for one of its frame's registers. */
+static inline int host_register(const Evaluator *ev, int index) {
+  return ev->loop_proto ? proto_host_register(ev->loop_proto, ev->request->loop - 1, index) : index;
+}
+
 static inline bool may_have_derivative(const Evaluator *ev, IrRef ref) {
   return ev->differentiating > 0 && !ir_at(ev->ir, ref)->uniform;
 }

@@ -53,6 +53,11 @@ static Ref constant_cell(const Encoder *e, int index) {
   if (constant->kind == CONSTANT_STRING)
     return e->constants[index] = image_string_cell(e->image, constant->string);
   Ref cell = e->constants[index] = image_add(e->image, 1);
+  if (constant->kind == CONSTANT_FUNCTION) {
+    Value function = e->encoding.standard_function(e->encoding.context, constant->string.bytes);
+    e->image->cells[cell].value = function;
+    return cell;
+  }
   e->image->cells[cell].value =
       constant->kind == CONSTANT_BOOL
           ? (Value){constant->number.i ? TAG_TRUE : TAG_FALSE, 0}

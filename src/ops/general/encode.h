@@ -7,6 +7,8 @@
 typedef struct {
   uint8_t flags; /* for every instruction: IN_LIBRARY, IN_OTHER_FILE or CATCHES */
   bool counts_trips;
+  Value (*standard_function)(void *context, const char *name);
+  void *context;
 } Encoding;
 
 /* Adds the function, and those inside it, and returns the Ref of its Function. */

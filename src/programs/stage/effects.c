@@ -165,9 +165,11 @@ void return_effects(Evaluator *ev, Values results, Values registers_before) {
   executable->draws = output_of(&d, cell_get(ev, ev->draw_cell).parts[INTEGER_PART]);
   for (int i = 0; i < registers_before.count; i++) {
     Value value = state_get(&ev->state, stack_cell(ev, (uint32_t)i));
-    if (value.kind > V_DEAD && !value_identical(value, registers_before.items[i]))
+    int held = host_register(ev, i);
+    if (held != NOWHERE && value.kind > V_DEAD &&
+        !value_identical(value, registers_before.items[i]))
       VEC_PUSH(&executable->arena, executable->stores,
-               (LuaStore){STORE_REGISTER, .number = i, .value = describe(&d, value)});
+               (LuaStore){STORE_REGISTER, .number = held, .value = describe(&d, value)});
   }
   describe_writes(&d);
   const IrRefs *outputs = &ev->stage->interface->outputs;

@@ -31,6 +31,7 @@ static Values run_one_loop(Evaluator *ev, Value function) {
   Frame *frame = frame_open(ev, function.id, 0);
   int pc = frame->pc = ev->request->loop - 1, count = ev->request->operand_count - 1;
   const Instruction *first = &frame->proto->code[pc];
+  ev->loop_proto = frame->proto;
   bool is_for = first->action == DO_NUMERIC_FOR && !first->loop_end;
   for (int at = pc; at < (is_for ? first->target : first->loop_end); at++)
     if (frame->proto->code[at].action == DO_VARARG) decline(ev, "a loop that uses '...'");

@@ -86,7 +86,7 @@ end
 function fallbacks.assert(...)
   check.any(1, "assert", ...)
   if select("#", ...) == 1 then raise("assertion failed!") end
-  native.throw((select(2, ...)))
+  raise(select(2, ...), 0)
 end
 
 function functions.error(...) raise((...), check.optional(1, 2, "error", ...)) end

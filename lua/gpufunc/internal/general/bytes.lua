@@ -253,6 +253,8 @@ functions["utf8.len"] = function(...)
   return count
 end
 
+local OFFSET_GIVES_END = helpers.language().offset_gives_end
+
 functions["utf8.offset"] = function(...)
   local name = "utf8.offset"
   local text, count = check.string(1, name, ...), check.integer(2, name, ...)
@@ -265,7 +267,11 @@ functions["utf8.offset"] = function(...)
     if at == (step < 0 and 1 or #text + 1) then return nil end
     repeat at = at + step until at == 1 or not continues(text, at)
   end
-  return at
+  if not OFFSET_GIVES_END then return at end
+  if continues(text, at) then raise("initial position is a continuation byte") end
+  local last = at
+  while (string.byte(text, at) or 0) >= 0x80 and continues(text, last + 1) do last = last + 1 end
+  return at, last
 end
 
 -- Releases of Lua differ on whether a stray continuation byte is an error here.

@@ -5,6 +5,7 @@
 local _, helpers = ...
 
 local native, names = helpers.natives(), helpers.constants()
+local NIL_ERROR = helpers.language().nil_error
 local caller, site, throw, context = native.caller, native.site, native.throw, native.context
 local load, store, update, state = native.load, native.store, native.update, native.state
 local IN_LIBRARY, CATCHES, OWN, ELEMENT = names.IN_LIBRARY, names.CATCHES, names.HOME_OWN, names.HOME_ELEMENT
@@ -67,6 +68,7 @@ function errors.here() return position(call_at(1)) end
 ---@param level integer?
 function errors.raise(message, level)
   if type(message) == "string" and (level or 1) > 0 then message = position(call_at(level or 1)) .. message end
+  if message == nil then message = NIL_ERROR end
   throw(message)
 end
 

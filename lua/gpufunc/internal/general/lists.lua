@@ -25,6 +25,13 @@ local function length_of(list)
   return length and check.whole(length) or raise("object length is not an integer")
 end
 
+functions["table.create"] = function(...)
+  local items, fields = check.integer(1, "table.create", ...), check.optional(0, 2, "table.create", ...)
+  if items < 0 or items >= 1 << 31 then bad_argument(1, "table.create", "out of range") end
+  if fields < 0 or fields >= 1 << 31 then bad_argument(2, "table.create", "out of range") end
+  return {}
+end
+
 function fallbacks.insert(...)
   local list, count = check_list(1, "table.insert", ...), select("#", ...)
   local free = length_of(list) + 1

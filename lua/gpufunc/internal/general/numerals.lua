@@ -2,7 +2,7 @@
 -- of a binary fraction.
 local _, helpers = ...
 
-local native = helpers.natives()
+local native, language = helpers.natives(), helpers.language()
 local bits_of, from_bits = native.bits, native.from_bits
 local byte, match, rep, sub, concat = string.byte, string.match, string.rep, string.sub, table.concat
 
@@ -137,7 +137,10 @@ function numerals.to_text(x)
     scaled = math.floor(scaled)
     return scaled // 10000 .. "." .. match(tostring(10000 + scaled % 10000), "^1(..-)0*$")
   end
-  local text, is_negative = numerals.format(x, "g", 14)
+  local text, is_negative = numerals.format(x, "g", language.float_digits)
+  if language.floats_read_back and numerals.read(text) ~= (is_negative and -x or x) then
+    text = numerals.format(x, "g", 17)
+  end
   return (is_negative and "-" or "") .. text .. (match(text, "^%d+$") and ".0" or "")
 end
 

@@ -33,8 +33,8 @@ function Part.new(shape, ghost, periodic, split)
   local partition, steps = Partition.new(shape, ghost, periodic, split), {}
   for axis = 1, #shape do steps[axis] = Partition.volume({ table.unpack(shape, axis + 1) }) end
   grid_count = grid_count + 1
-  return setmetatable({ partition = partition, box = partition:interior(team.rank), steps = steps,
-    name = " of grid " .. grid_count, peeled = {}, lists = setmetatable({}, { __mode = "k" }) }, Part)
+  return storage.conceal(setmetatable({ partition = partition, box = partition:interior(team.rank), steps = steps,
+    name = " of grid " .. grid_count, peeled = {}, lists = setmetatable({}, { __mode = "k" }) }, Part))
 end
 
 ---@param name string

@@ -127,7 +127,19 @@ static Values do_gsub(Evaluator *ev, const Builtin *self, Values args) {
   return calls_back ? builtin_in_prelude(ev, self, args) : do_pure(ev, self, args);
 }
 
+/* The sizes are only hints. */
+static Values do_create(Evaluator *ev, const Builtin *self, Values args) {
+  args = with_default(ev, args, 1, value_of_int(ev, 0));
+  for (int i = 0; i < 2 && ev->alive; i++) {
+    IrRef size = integer_argument(ev, self, args, i);
+    fail_unless(ev, ir_binary(ev->ir, IR_ULT, size, ir_int(ev->ir, (int64_t)INT32_MAX + 1)),
+                "bad argument #%d to 'create' (out of range)", i + 1);
+  }
+  return values_one(ev, table_new(ev));
+}
+
 const Builtin library_builtins[] = {
+    {"table.create", do_create, 0},
     {"table.pack", do_pack, 0},
     {"table.unpack", do_unpack, 0},
     {"table.insert", builtin_in_prelude, 0},

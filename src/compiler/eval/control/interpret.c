@@ -1,6 +1,7 @@
 /* Evaluates a function's instructions. A path that reaches a label waits there, and the lowest
  * label is resumed first. So all the forward edges into a label are merged before evaluation
  * continues. */
+#include "compiler/eval/builtins/builtin.h"
 #include "compiler/eval/control/frame.h"
 
 #include "compiler/eval/operators/operator.h"
@@ -59,6 +60,7 @@ static Value constant_value(Evaluator *ev, const Constant *constant) {
   case CONSTANT_BOOL: return value_of_bool(ev, constant->number.i);
   case CONSTANT_INTEGER: return value_of_int(ev, constant->number.i);
   case CONSTANT_FLOAT: return value_float(ir_const(ev->ir, TYPE_F64, constant->number));
+  case CONSTANT_FUNCTION: return builtin_named(constant->string.bytes);
   default: return value_named(V_STRING, string_intern(ev, constant->string));
   }
 }

@@ -119,7 +119,8 @@ static uint32_t capture_variable(Evaluator *ev, uint32_t closure, int upvalue) {
   Concrete number = {CONCRETE_INTEGER, .number.i = upvalue};
   int64_t held =
       ev->inspector->property(ev->inspector, PROPERTY_REGISTER, closure, &number).number.i;
-  if (held >= 0) object_at(ev, *known)->holder = stack_cell(ev, (uint32_t)held);
+  for (int i = (int)held; held >= 0 && i < MAX_REGISTERS; i++)
+    if (host_register(ev, i) == held) object_at(ev, *known)->holder = stack_cell(ev, (uint32_t)i);
   return *known;
 }
 

@@ -1,6 +1,12 @@
-/* Turns Lua 5.4's instructions into Instructions, and checks that they stay within the function. */
-#include "compiler/bytecode/proto.h"
+/* Turns the instructions of Lua 5.4 and 5.5 into Instructions, and checks that they stay within the
+ * function. */
+#include "compiler/bytecode/puc/puc.h"
+#include "compiler/bytecode/rewrite.h"
 
+#include <string.h>
+
+/* Lua 5.4 lacks OP_GETVARG and OP_ERRNNIL. Lua 5.5 swaps OP_SHRI and OP_SHLI, which are decoded
+ * alike. */
 /* clang-format off */
 typedef enum {
   OP_MOVE, OP_LOADI, OP_LOADF, OP_LOADK, OP_LOADKX, OP_LOADFALSE, OP_LFALSESKIP, OP_LOADTRUE,
@@ -11,42 +17,52 @@ typedef enum {
   OP_MMBIN, OP_MMBINI, OP_MMBINK, OP_UNM, OP_BNOT, OP_NOT, OP_LEN, OP_CONCAT, OP_CLOSE, OP_TBC,
   OP_JMP, OP_EQ, OP_LT, OP_LE, OP_EQK, OP_EQI, OP_LTI, OP_LEI, OP_GTI, OP_GEI, OP_TEST, OP_TESTSET,
   OP_CALL, OP_TAILCALL, OP_RETURN, OP_RETURN0, OP_RETURN1, OP_FORLOOP, OP_FORPREP, OP_TFORPREP,
-  OP_TFORCALL, OP_TFORLOOP, OP_SETLIST, OP_CLOSURE, OP_VARARG, OP_VARARGPREP, OP_EXTRAARG,
+  OP_TFORCALL, OP_TFORLOOP, OP_SETLIST, OP_CLOSURE, OP_VARARG, OP_GETVARG, OP_ERRNNIL,
+  OP_VARARGPREP, OP_EXTRAARG,
 } Opcode;
 /* clang-format on */
 
 enum { BYTE_BIAS = 127, BX_BIAS = 65535, JUMP_BIAS = 16777215, FIRST_ARITHMETIC_EVENT = 6 };
 
+enum { HAS_HIDDEN_VARARGS = 1, HAS_VARARG_TABLE = 2, EXPANSION_REGISTERS = 4 };
+
 typedef struct {
   Opcode op;
   int a, b, c, bx, ax;
+  int c_bits; /* an OP_EXTRAARG may hold the bits above these */
   bool k;
 } Fields;
 
 typedef struct {
   Arena *arena;
   Proto *proto;
+  LuaVersion version;
   const uint32_t *words;
   int pc;
+  Expansions expansions;
 } Decoder;
 
 static void require(const Decoder *d, bool condition) {
-  if (!condition) arena_raise(d->arena, "the function's bytecode is damaged");
+  if (!condition) bytecode_damaged(d->arena);
 }
 
-static Fields fields_of(uint32_t word) {
-  return (Fields){.op = (Opcode)(word & 0x7F),
+static Fields fields_of(LuaVersion version, uint32_t word) {
+  Opcode op = (Opcode)(word & 0x7F);
+  if (version == LUA_54 && op >= OP_GETVARG) op += OP_VARARGPREP - OP_GETVARG;
+  int b_bits = version == LUA_55 && (op == OP_NEWTABLE || op == OP_SETLIST) ? 6 : 8;
+  return (Fields){.op = op,
                   .a = (int)(word >> 7 & 0xFF),
-                  .k = word >> 15 & 1,
-                  .b = (int)(word >> 16 & 0xFF),
-                  .c = (int)(word >> 24),
+                  .k = (word >> 15 & 1) || (version == LUA_55 && op == OP_SELF),
+                  .b = (int)(word >> 16 & ((1U << b_bits) - 1)),
+                  .c = (int)(word >> (16 + b_bits)),
+                  .c_bits = 16 - b_bits,
                   .bx = (int)(word >> 15),
                   .ax = (int)(word >> 7)};
 }
 
 static Fields fields_at(const Decoder *d, int pc) {
   require(d, pc >= 0 && pc < d->proto->length);
-  return fields_of(d->words[pc]);
+  return fields_of(d->version, d->words[pc]);
 }
 
 static Source reg(const Decoder *d, int index) {
@@ -147,7 +163,7 @@ static Instruction begin_for(const Decoder *d, Fields f) {
   require(d, last.op == (generic ? OP_TFORCALL : OP_FORLOOP));
   Instruction result =
       with_range(generic ? DO_GENERIC_FOR : DO_NUMERIC_FOR, f.a, 4, generic ? last.c : 0);
-  reg(d, f.a + 3 + result.wanted);
+  reg(d, f.a + 3 + result.wanted - (d->version == LUA_55));
   result.target = end;
   return result;
 }
@@ -170,7 +186,7 @@ static Instruction with_offset(Instruction instruction, int offset) {
 static Instruction new_table(const Decoder *d, Fields f) {
   enum { MOST_FIELD_BITS = 16 };
   Instruction result = with_range(DO_NEW_TABLE, f.a, 0, 0);
-  result.offset = f.c + (f.k ? (fields_at(d, d->pc + 1).ax & UINT16_MAX) << 8 : 0);
+  result.offset = f.c + (f.k ? (fields_at(d, d->pc + 1).ax & UINT16_MAX) << f.c_bits : 0);
   result.fields = f.b > 0 && f.b <= MOST_FIELD_BITS ? 1 << (f.b - 1) : 0;
   return result;
 }
@@ -197,6 +213,7 @@ static Instruction decode(const Decoder *d, Fields f) {
   case OP_GETUPVAL: return with_one(DO_MOVE, f.a, upvalue(d, f.b));
   case OP_SETUPVAL: return with_one(DO_SET_UPVALUE, upvalue(d, f.b).index, reg(d, f.a));
   case OP_GETTABUP: return with(DO_GET, f.a, upvalue(d, f.b), constant(d, f.c));
+  case OP_GETVARG:
   case OP_GETTABLE: return with(DO_GET, f.a, reg(d, f.b), reg(d, f.c));
   case OP_GETI: return with(DO_GET, f.a, reg(d, f.b), number(d, f.c, false));
   case OP_GETFIELD: return with(DO_GET, f.a, reg(d, f.b), constant(d, f.c));
@@ -228,7 +245,7 @@ static Instruction decode(const Decoder *d, Fields f) {
   case OP_FORLOOP:
   case OP_TFORCALL: return end_for(d, f);
   case OP_SETLIST: {
-    int64_t offset = f.c + (f.k ? (int64_t)fields_at(d, d->pc + 1).ax << 8 : 0);
+    int64_t offset = f.c + (f.k ? (int64_t)fields_at(d, d->pc + 1).ax << f.c_bits : 0);
     require(d, offset <= INT32_MAX);
     return with_offset(with_range(DO_SET_LIST, f.a, f.b ? f.b : MANY, 0), (int)offset);
   }
@@ -240,8 +257,80 @@ static Instruction decode(const Decoder *d, Fields f) {
   }
 }
 
-void proto_decode(Arena *arena, Proto *proto, const uint32_t *words) {
-  Decoder decoder = {arena, proto, words, 0};
+static Source text(const Decoder *d, const char *bytes) {
+  return new_constant(d, (Constant){CONSTANT_STRING, .string = {bytes, strlen(bytes)}});
+}
+
+static Instruction load_function(const Decoder *d, int a, const char *name) {
+  return with_one(DO_MOVE, a,
+                  new_constant(d, (Constant){CONSTANT_FUNCTION, .string = {name, strlen(name)}}));
+}
+
+static Source spare(int index) {
+  return (Source){FROM_REGISTER, index};
+}
+
+static Instruction jump_if(Source x, Event event, Source y, bool sense, int target) {
+  return (Instruction){DO_COMPARE, event, .x = x, .y = y, .target = target, .sense = sense};
+}
+
+static void expand(Decoder *d, const Instruction *code, size_t count) {
+  Expansion expansion = {.pc = d->pc};
+  for (size_t i = 0; i < count; i++) VEC_PUSH(d->arena, expansion.code, code[i]);
+  VEC_PUSH(d->arena, d->expansions, expansion);
+}
+
+/* Lua makes no table for named varargs that are only indexed. Here they always get one. */
+static void expand_pack(Decoder *d) {
+  int a = reg(d, d->proto->parameter_count).index;
+  Instruction code[] = {load_function(d, a, "table.pack"), with_range(DO_VARARG, a + 1, 0, MANY),
+                        with_range(DO_CALL, a, MANY, 1)};
+  expand(d, code, COUNT_OF(code));
+}
+
+/* Once the varargs' table may have changed, `...` gives its entries. A single value may go to a
+ * register that has live ones above it. */
+static void expand_unpack(Decoder *d, Fields f) {
+  enum { RAISES = 6, UNPACKS = 9 };
+  int wanted = f.c - 1, a = wanted == 1 ? d->proto->register_count : reg(d, f.a).index;
+  Source table = reg(d, f.b), n = text(d, "n");
+  Instruction code[] = {load_function(d, a, "math.type"),
+                        with(DO_GET, a + 1, table, n),
+                        with_range(DO_CALL, a, 1, 1),
+                        jump_if(spare(a), EVENT_EQ, text(d, "integer"), false, RAISES),
+                        with(DO_GET, a, table, n),
+                        jump_if(number(d, 0, false), EVENT_LE, spare(a), true, UNPACKS),
+                        [RAISES] = load_function(d, a, "error"),
+                        with_one(DO_MOVE, a + 1, text(d, "vararg table has no proper 'n'")),
+                        with_range(DO_CALL, a, 1, 0),
+                        [UNPACKS] = load_function(d, a, "table.unpack"),
+                        with_one(DO_MOVE, a + 1, table),
+                        with_one(DO_MOVE, a + 2, number(d, 1, false)),
+                        with(DO_GET, a + 3, table, n),
+                        with_range(DO_CALL, a, 3, wanted),
+                        with_one(DO_MOVE, f.a, spare(a))};
+  expand(d, code, COUNT_OF(code) - (wanted != 1));
+}
+
+/* A global that is declared with a value must not have one yet. */
+static void expand_declaration(Decoder *d, Fields f) {
+  const char *name =
+      f.bx ? d->proto->constants.items[constant(d, f.bx - 1).index].string.bytes : NULL;
+  const char *message = arena_format(d->arena, "global '%s' already defined", name ? name : "?");
+  int a = d->proto->register_count;
+  Instruction code[] = {
+      jump_if(reg(d, f.a), EVENT_EQ, new_constant(d, (Constant){.kind = CONSTANT_NIL}), true, 4),
+      load_function(d, a, "error"), with_one(DO_MOVE, a + 1, text(d, message)),
+      with_range(DO_CALL, a, 1, 0)};
+  expand(d, code, COUNT_OF(code));
+}
+
+void puc_decode(Arena *arena, Proto *proto, LuaVersion version, const uint32_t *words,
+                const int *lines, int flags) {
+  Decoder decoder = {arena, proto, version, words, 0, {0}};
+  bool has_table = flags & HAS_VARARG_TABLE;
+  for (int pc = 0; pc < proto->length; pc++) has_table |= fields_at(&decoder, pc).op == OP_GETVARG;
+  proto->is_vararg = flags & (HAS_HIDDEN_VARARGS | HAS_VARARG_TABLE);
   proto->code = ARENA_NEW(arena, Instruction, proto->length);
   for (int pc = 0; pc < proto->length; pc++) {
     decoder.pc = pc;
@@ -249,20 +338,30 @@ void proto_decode(Arena *arena, Proto *proto, const uint32_t *words) {
     Instruction instruction = decode(&decoder, fields);
     if (instruction.next == 0 && fields.op != OP_JMP) instruction.next = pc + 1;
     require(&decoder, instruction.next < proto->length && instruction.target < proto->length);
-    int used = instruction.count > instruction.wanted ? instruction.count : instruction.wanted;
-    require(&decoder, instruction.a + used < MAX_REGISTERS);
+    instruction.line = lines[pc];
     proto->code[pc] = instruction;
     proto->closes_values |= instruction.action == DO_TO_BE_CLOSED;
+    if (fields.op == OP_VARARGPREP && has_table) expand_pack(&decoder);
+    if (fields.op == OP_VARARG && has_table && fields.k) expand_unpack(&decoder, fields);
+    if (fields.op == OP_ERRNNIL) expand_declaration(&decoder, fields);
   }
+  if (decoder.expansions.count > 0) proto->register_count += EXPANSION_REGISTERS;
+  if (proto->register_count >= MAX_REGISTERS)
+    arena_raise(arena, "the function's bytecode needs more than %d registers", MAX_REGISTERS - 1);
+  proto_expand(arena, proto, decoder.expansions);
+  if (version == LUA_55) proto_widen_loops(arena, proto);
+  for (const Instruction *in = proto->code; in < proto->code + proto->length; in++)
+    require(&decoder, in->a + (in->count > in->wanted ? in->count : in->wanted) < MAX_REGISTERS);
 }
 
-Glance instruction_glance(uint32_t word) {
-  Fields f = fields_of(word);
+Glance instruction_glance(LuaVersion version, uint32_t word) {
+  Fields f = fields_of(version, word);
   int stored = f.k ? NOWHERE : f.c;
   switch (f.op) {
   case OP_EQ: return (Glance){DO_COMPARE, .x = f.a, .y = f.b};
   case OP_EQK:
   case OP_EQI: return (Glance){DO_COMPARE, .x = f.a, .y = NOWHERE};
+  case OP_GETVARG:
   case OP_GETTABLE: return (Glance){DO_GET, f.a, .x = f.b, .y = f.c};
   case OP_SETTABLE: return (Glance){DO_SET, NOWHERE, 0, f.a, f.b, stored, NOWHERE};
   case OP_SETI:

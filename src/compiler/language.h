@@ -1,0 +1,29 @@
+/* How the versions of Lua differ, apart from their bytecode and their C APIs. */
+#ifndef GPUFUNC_COMPILER_LANGUAGE_H
+#define GPUFUNC_COMPILER_LANGUAGE_H
+
+#include <stdbool.h>
+
+typedef enum { LUA_54, LUA_55 } LuaVersion;
+
+typedef struct {
+  LuaVersion version;
+  const char *name;
+  /* Where a running numeric for keeps its counter, how many trips follow this one, its step and its
+   * variable, from its first register. */
+  int for_counter, for_remaining, for_step, for_variable;
+  int float_digits;      /* of `tostring` */
+  bool floats_read_back; /* `tostring` gives 17 digits if fewer would not read back as the float */
+  bool offset_gives_end; /* utf8.offset also returns where the character ends */
+  const char *nil_error; /* the message of error(nil), or NULL for nil */
+} Language;
+
+static const Language LANGUAGES[] = {
+    [LUA_54] = {LUA_54, "Lua 5.4", .for_counter = 0, .for_remaining = 1, .for_step = 2,
+                .for_variable = 3, .float_digits = 14},
+    [LUA_55] = {LUA_55, "Lua 5.5", .for_counter = 2, .for_remaining = 0, .for_step = 1,
+                .for_variable = 2, .float_digits = 15, .floats_read_back = true,
+                .offset_gives_end = true, .nil_error = "<no error object>"},
+};
+
+#endif

@@ -81,8 +81,8 @@ describe("Lua 5.5", function()
   helpers.each_device(function()
     for name, source in pairs(SPECIALISED) do
       it("has " .. name, function()
-        local ran = table.concat(helpers.schedules(function() helpers.agrees(make(source), { { -3, 0, 1, 2, 7 } }) end), " ")
-        assert.no.matches("general", ran)
+        local ran = helpers.schedules(function() helpers.agrees(make(source), { { -3, 0, 1, 2, 7 } }) end)
+        assert.no.matches("general", table.concat(ran, " "))
         general.agrees(make(source), { -3, 0, 1, 2, 7 })
       end)
     end

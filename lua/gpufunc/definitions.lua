@@ -1000,6 +1000,47 @@ function gpu.atan2(y, x) end
 ---@return any
 function gpu.hypot(x, y) end
 
+---The same as `a // b`.
+---@param a gpufunc.Operand
+---@param b gpufunc.Operand
+---@return any
+function gpu.idiv(a, b) end
+
+---The same as `a & b`.
+---@param a gpufunc.Operand
+---@param b gpufunc.Operand
+---@return any
+function gpu.band(a, b) end
+
+---The same as `a | b`.
+---@param a gpufunc.Operand
+---@param b gpufunc.Operand
+---@return any
+function gpu.bor(a, b) end
+
+---The same as `a ~ b`.
+---@param a gpufunc.Operand
+---@param b gpufunc.Operand
+---@return any
+function gpu.bxor(a, b) end
+
+---The same as `a << b`.
+---@param a gpufunc.Operand
+---@param b gpufunc.Operand
+---@return any
+function gpu.lshift(a, b) end
+
+---The same as `a >> b`.
+---@param a gpufunc.Operand
+---@param b gpufunc.Operand
+---@return any
+function gpu.rshift(a, b) end
+
+---The same as `~a`.
+---@param a gpufunc.Operand
+---@return any
+function gpu.bnot(a) end
+
 ---The magnitude of `x` with the sign of `y`.
 ---@param x gpufunc.Operand
 ---@param y gpufunc.Operand

@@ -8,7 +8,7 @@ local BASICS = "assert error getmetatable ipairs next pairs rawequal rawget rawl
 local ELEMENTWISE = "sqrt cbrt hypot exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan2 sinh cosh tanh "
   .. "asinh acosh atanh erf erfc copysign trunc round abs sign minimum maximum clamp isnan isinf isfinite signbit "
   .. "lgamma where complex real imag conj angle atomic_add atomic_min atomic_max atomic_cas "
-  .. "thread block shared barrier block_sum block_min block_max block_cumsum"
+  .. "thread block shared barrier block_sum block_min block_max block_cumsum idiv band bor bxor bnot lshift rshift"
 local SHARED_WITH_MATH = "floor ceil log atan"
 
 local source = {}

@@ -11,6 +11,7 @@ EMBED_TEXT(einsum_script, "lua/gpufunc/internal/einsum.lua");
 EMBED_TEXT(fft_script, "lua/gpufunc/internal/fft.lua");
 EMBED_TEXT(indexing_script, "lua/gpufunc/internal/indexing.lua");
 EMBED_TEXT(linalg_script, "lua/gpufunc/internal/linalg.lua");
+EMBED_TEXT(operators_script, "lua/gpufunc/internal/operators.lua");
 EMBED_TEXT(order_script, "lua/gpufunc/internal/order.lua");
 EMBED_TEXT(stand_ins_script, "lua/gpufunc/internal/stand_ins.lua");
 EMBED_TEXT(utilities_script, "lua/gpufunc/internal/utilities.lua");
@@ -148,6 +149,8 @@ static void preload(lua_State *L, ArrayScript script) {
 }
 
 void scripted_open(lua_State *L, Tables tables) {
+  script_push(L, "operators", operators_script);
+  lua_pop(L, 1);
   preload(L, SCRIPT_FFT);
   preload(L, SCRIPT_LINALG);
   for (size_t row = 0; row < COUNT_OF(FUNCTIONS); row++) {

@@ -166,8 +166,8 @@ static int post(lua_State *L) {
   size_t count = lua_rawlen(L, 3) / FIELDS;
   Route *routes = lua_newuserdatauv(L, count * sizeof(Route), 0);
   for (size_t i = 0; i < count; i++, lua_pop(L, FIELDS)) {
-    for (size_t field = 1; field <= FIELDS; field++)
-      lua_rawgeti(L, 3, (lua_Integer)(i * FIELDS + field));
+    for (int field = 1; field <= FIELDS; field++)
+      lua_rawgeti(L, 3, (lua_Integer)i * FIELDS + field);
     routes[i] = (Route){rank_at(L, -5), lua_tointeger(L, -4), lua_tointeger(L, -3),
                         lua_tointeger(L, -2), lua_tointeger(L, -1)};
   }

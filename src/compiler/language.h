@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-typedef enum { LUA_54, LUA_55 } LuaVersion;
+typedef enum { LUA_54, LUA_55, LUA_JIT } LuaVersion;
 
 typedef struct {
   LuaVersion version;
@@ -16,6 +16,11 @@ typedef struct {
   bool floats_read_back; /* `tostring` gives 17 digits if fewer would not read back as the float */
   bool offset_gives_end; /* utf8.offset also returns where the character ends */
   const char *nil_error; /* the message of error(nil), or NULL for nil */
+  /* Every number is a double, and 64-bit integers are cdata. An integer is then only a cheaper way
+   * to hold a whole number, which no program can observe. */
+  bool has_only_doubles;
+  /* The rules of Lua 5.1: its standard library, its metamethods and the wording of its errors. */
+  bool follows_51;
 } Language;
 
 static const Language LANGUAGES[] = {
@@ -24,6 +29,9 @@ static const Language LANGUAGES[] = {
     [LUA_55] = {LUA_55, "Lua 5.5", .for_counter = 2, .for_remaining = 0, .for_step = 1,
                 .for_variable = 2, .float_digits = 15, .floats_read_back = true,
                 .offset_gives_end = true, .nil_error = "<no error object>"},
+    [LUA_JIT] = {LUA_JIT, "LuaJIT 2.1", .for_counter = 0, .for_remaining = 1, .for_step = 2,
+                 .for_variable = 3, .float_digits = 14, .has_only_doubles = true,
+                 .follows_51 = true},
 };
 
 #endif

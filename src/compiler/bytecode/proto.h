@@ -42,6 +42,8 @@ typedef struct {
     CONSTANT_INTEGER,
     CONSTANT_FLOAT,
     CONSTANT_STRING,
+    CONSTANT_INT64, /* LuaJIT's cdata, as in 1LL */
+    CONSTANT_UINT64,
     CONSTANT_FUNCTION, /* the standard function whose name is `string` */
   } kind;
   Scalar number;
@@ -119,6 +121,8 @@ typedef struct Proto Proto;
 struct Proto {
   uint64_t hash;     /* of its line, code and constants */
   const char *chunk; /* as Lua's messages show it */
+  /* The host's, except that gpufunc's own code is Lua 5.4 on LuaJIT too: see tools/lower.lua. */
+  const Language *language;
   int first_line, parameter_count, register_count;
   bool is_vararg, closes_values;
   int length;

@@ -121,6 +121,7 @@ static Proto *read_function(Dump dump, const Proto *parent, int depth) {
   Reader *reader = dump.reader;
   Arena *arena = reader->arena;
   Proto *proto = ARENA_NEW(arena, Proto, 1);
+  proto->language = &LANGUAGES[dump.format->version];
   if (dump.format->has_source_first) proto->chunk = read_chunk(dump, parent);
   proto->first_line = read_number(dump);
   read_number(dump);

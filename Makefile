@@ -61,10 +61,10 @@ $(MODULE): $(OBJECTS) rockspec/exports.map
 	$(CC) -shared -Wl,--version-script=rockspec/exports.map,-z,nodelete $(SANITIZER_FLAGS) \
 	  $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
 
-# As one object whose inner names are local, so that none can clash with a host's. It also gets a
-# strong reference to luaopen_utf8, since the weak one would not draw that out of a static Lua.
+# As one object whose inner names are local, so that none can clash with a host's. It also gets
+# strong references to two of Lua's libraries, since weak ones would not draw them out of a static Lua.
 $(ARCHIVE): $(OBJECTS)
-	echo .globl luaopen_utf8 | $(CC) -c -x assembler -Wa,--noexecstack -o $(BUILD)/strong.o -
+	echo .globl luaopen_coroutine, luaopen_utf8 | $(CC) -c -x assembler -Wa,--noexecstack -o $(BUILD)/strong.o -
 	$(LD) -r -o $(BUILD)/gpufunc.o $(OBJECTS) $(BUILD)/strong.o
 	$(OBJCOPY) --localize-hidden $(BUILD)/gpufunc.o
 	rm -f $@ && $(AR) rcs $@ $(BUILD)/gpufunc.o

@@ -1,5 +1,5 @@
 /* Any bytes, as a dumped function: read, analysed and described, or else refused. */
-// Links: src/compiler/bytecode/*.c src/compiler/bytecode/puc/*.c src/base/arena.c src/base/error.c
+// Links: src/compiler/bytecode/*.c src/compiler/bytecode/*/*.c src/base/arena.c src/base/error.c
 #include "compiler/bytecode/proto.h"
 
 #include <stdlib.h>

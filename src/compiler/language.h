@@ -4,6 +4,10 @@
 
 #include <stdbool.h>
 
+/* Where all numbers are doubles, one is held as an integer only up to this magnitude. It is half of
+ * what doubles hold exactly: see compiler/eval/operators/doubles.c. */
+#define LARGEST_HELD_INTEGER 0x1p52
+
 typedef enum { LUA_54, LUA_55, LUA_JIT } LuaVersion;
 
 typedef struct {

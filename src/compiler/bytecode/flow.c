@@ -57,8 +57,7 @@ static void mark_captured(const Proto *proto, const Instruction *instruction, Re
     if (upvalue->in_register) mark(set, upvalue->index, 1, true);
 }
 
-/* How many registers from R[a] the instruction always sets. */
-static int written_count(const Instruction *instruction) {
+int instruction_written_count(const Instruction *instruction) {
   switch (instruction->action) {
   case DO_MOVE:
   case DO_GET:
@@ -99,7 +98,7 @@ static RegisterSet live_before(const Proto *proto, int pc) {
   if (instruction->action == DO_TEST_SET) mark(&jumping, instruction->a, 1, false);
   absorb(&live, &jumping);
   mark_captured(proto, instruction, &live);
-  mark(&live, instruction->a, written_count(instruction), false);
+  mark(&live, instruction->a, instruction_written_count(instruction), false);
   if (is_for(instruction)) mark(&live, instruction->a + 3, instruction->wanted + 1, false);
   mark(&live, instruction->a, read_count(proto, pc), true);
   const Source *sources[] = {&instruction->x, &instruction->y, &instruction->z};
@@ -187,7 +186,7 @@ const char *proto_describe(Arena *arena, const Proto *proto, int pc, Source sour
     return arena_format(arena, "%s '%s'", source.from == FROM_UPVALUE ? "upvalue" : "local", name);
   for (int earlier = pc - 1; source.from == FROM_REGISTER && earlier >= 0; earlier--) {
     const Instruction *setter = &proto->code[earlier];
-    if (source.index >= setter->a && source.index < setter->a + written_count(setter))
+    if (source.index >= setter->a && source.index < setter->a + instruction_written_count(setter))
       return may_be_skipped(proto, earlier, pc) ? NULL : describe_setter(arena, proto, earlier);
   }
   return NULL;

@@ -134,6 +134,9 @@ struct Proto {
   RegisterSet *live; /* before each instruction, once proto_analyse has run */
 };
 
+/* How many registers from R[a] the instruction always sets. */
+int instruction_written_count(const Instruction *instruction);
+
 /* Reads what lua_dump wrote. Raises through the arena. */
 Proto *proto_read(Arena *arena, Bytes dump);
 

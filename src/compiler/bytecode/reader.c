@@ -1,5 +1,7 @@
 #include "compiler/bytecode/reader.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
 enum { SHOWN_SOURCE = 45 };
@@ -43,10 +45,20 @@ const char *chunk_name(Arena *arena, const char *source) {
                       shown < SHOWN_SOURCE ? (int)shown : SHOWN_SOURCE, source, whole ? "" : "...");
 }
 
+uint64_t proto_hash(const Proto *proto, const uint32_t *words) {
+  uint64_t hash = hash_bytes((uint64_t)proto->first_line << 8 | (uint64_t)proto->parameter_count,
+                             words, (size_t)proto->length * sizeof *words);
+  VEC_EACH (constant, proto->constants)
+    hash = hash_bytes(hash_mix(hash, (uint64_t)constant->number.i), constant->string.bytes,
+                      constant->string.length);
+  return hash;
+}
+
 Proto *proto_read(Arena *arena, Bytes dump) {
   Reader reader = {arena, dump.bytes, dump.bytes, dump.bytes + dump.length, {0}};
   Proto *proto = read_lua54(&reader);
   if (!proto) proto = read_lua55(&reader);
+  if (!proto) proto = read_luajit(&reader);
   if (!proto) arena_raise(arena, "the bytecode is of a version of Lua that gpufunc does not know");
   return proto;
 }

@@ -25,8 +25,12 @@ bool reader_accept(Reader *reader, const char *bytes, size_t size);
 /* Shortens a chunk's source as Lua's messages do. */
 const char *chunk_name(Arena *arena, const char *source);
 
+/* The same function gets the same hash by itself as inside another's dump. */
+uint64_t proto_hash(const Proto *proto, const uint32_t *words);
+
 /* Each of these returns NULL if the dump has another version's signature. */
 Proto *read_lua54(Reader *reader);
 Proto *read_lua55(Reader *reader);
+Proto *read_luajit(Reader *reader);
 
 #endif

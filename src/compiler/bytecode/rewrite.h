@@ -10,6 +10,7 @@
 typedef struct {
   int pc;
   VEC(Instruction) code;
+  bool precedes; /* the one at `pc` stays, after them */
 } Expansion;
 
 typedef VEC(Expansion) Expansions;
@@ -17,8 +18,11 @@ typedef VEC(Expansion) Expansions;
 /* The expansions are in order. */
 void proto_expand(Arena *arena, Proto *proto, Expansions expansions);
 
-/* For a host whose loops keep one register fewer before their variables, moves the variables, and
- * all the registers above them, up by one. */
-void proto_widen_loops(Arena *arena, Proto *proto);
+/* For a host whose generic loops, and perhaps its numeric ones too, keep one register fewer before
+ * their variables, moves the variables, and all the registers above them, up by one. */
+void proto_widen_loops(Arena *arena, Proto *proto, bool numeric_too);
+
+/* Raises unless every register that the code names has a place in a RegisterSet. */
+void proto_check_registers(Arena *arena, const Proto *proto);
 
 #endif

@@ -1,5 +1,6 @@
 /* Turns the instructions of Lua 5.4 and 5.5 into Instructions, and checks that they stay within the
  * function. */
+#include "compiler/bytecode/build.h"
 #include "compiler/bytecode/puc/puc.h"
 #include "compiler/bytecode/rewrite.h"
 
@@ -98,29 +99,6 @@ static Source operand_c(const Decoder *d, Fields f) {
   return f.k ? constant(d, f.c) : reg(d, f.c);
 }
 
-static Instruction with(Action action, int a, Source x, Source y) {
-  return (Instruction){.action = action, .a = a, .x = x, .y = y, .target = NOWHERE};
-}
-
-static Instruction with_one(Action action, int a, Source x) {
-  return with(action, a, x, (Source){0});
-}
-
-static Instruction with_range(Action action, int a, int count, int wanted) {
-  return (Instruction){
-      .action = action, .a = a, .count = count, .wanted = wanted, .target = NOWHERE};
-}
-
-static Instruction store(Source table, Source key, Source value) {
-  return (Instruction){.action = DO_SET, .x = table, .y = key, .z = value, .target = NOWHERE};
-}
-
-static Instruction operation(Event event, int a, Source x, Source y) {
-  Instruction result = with(DO_ARITHMETIC, a, x, y);
-  result.event = event;
-  return result;
-}
-
 /* The OP_MMBIN that follows an arithmetic instruction has the operands in their source order. */
 static Instruction binary(const Decoder *d, Fields f) {
   Fields written = fields_at(d, d->pc + 1);
@@ -177,11 +155,6 @@ static Instruction end_for(const Decoder *d, Fields f) {
   return result;
 }
 
-static Instruction with_offset(Instruction instruction, int offset) {
-  instruction.offset = offset;
-  return instruction;
-}
-
 /* The sizes are only hints. */
 static Instruction new_table(const Decoder *d, Fields f) {
   enum { MOST_FIELD_BITS = 16 };
@@ -189,11 +162,6 @@ static Instruction new_table(const Decoder *d, Fields f) {
   result.offset = f.c + (f.k ? (fields_at(d, d->pc + 1).ax & UINT16_MAX) << f.c_bits : 0);
   result.fields = f.b > 0 && f.b <= MOST_FIELD_BITS ? 1 << (f.b - 1) : 0;
   return result;
-}
-
-static Instruction going_to(Instruction instruction, int next) {
-  instruction.next = next;
-  return instruction;
 }
 
 static Instruction decode(const Decoder *d, Fields f) {
@@ -346,12 +314,9 @@ void puc_decode(Arena *arena, Proto *proto, LuaVersion version, const uint32_t *
     if (fields.op == OP_ERRNNIL) expand_declaration(&decoder, fields);
   }
   if (decoder.expansions.count > 0) proto->register_count += EXPANSION_REGISTERS;
-  if (proto->register_count >= MAX_REGISTERS)
-    arena_raise(arena, "the function's bytecode needs more than %d registers", MAX_REGISTERS - 1);
   proto_expand(arena, proto, decoder.expansions);
-  if (version == LUA_55) proto_widen_loops(arena, proto);
-  for (const Instruction *in = proto->code; in < proto->code + proto->length; in++)
-    require(&decoder, in->a + (in->count > in->wanted ? in->count : in->wanted) < MAX_REGISTERS);
+  if (version == LUA_55) proto_widen_loops(arena, proto, true);
+  proto_check_registers(arena, proto);
 }
 
 Glance instruction_glance(LuaVersion version, uint32_t word) {

@@ -1,5 +1,4 @@
 /* Reads the parts of a dumped function. */
-#include "base/hash.h"
 #include "compiler/bytecode/puc/puc.h"
 
 #include <string.h>
@@ -106,16 +105,6 @@ static const char *read_chunk(Dump dump, const Proto *parent) {
                                    : "?";
 }
 
-/* The same function gets the same hash by itself as inside another's dump. */
-static uint64_t hash_of(const Proto *proto, const uint32_t *words) {
-  uint64_t hash = hash_bytes((uint64_t)proto->first_line << 8 | (uint64_t)proto->parameter_count,
-                             words, (size_t)proto->length * sizeof *words);
-  VEC_EACH (constant, proto->constants)
-    hash = hash_bytes(hash_mix(hash, (uint64_t)constant->number.i), constant->string.bytes,
-                      constant->string.length);
-  return hash;
-}
-
 static Proto *read_function(Dump dump, const Proto *parent, int depth) {
   require(dump, depth <= DEEPEST_FUNCTION);
   Reader *reader = dump.reader;
@@ -133,7 +122,7 @@ static Proto *read_function(Dump dump, const Proto *parent, int depth) {
   const uint32_t *words = read_words(dump, proto->length);
   for (int count = read_count(dump); count > 0; count--)
     VEC_PUSH(arena, proto->constants, read_constant(dump));
-  proto->hash = hash_of(proto, words);
+  proto->hash = proto_hash(proto, words);
   read_upvalues(dump, proto, parent);
   for (int count = read_count(dump); count > 0; count--)
     VEC_PUSH(arena, proto->children, read_function(dump, proto, depth + 1));

@@ -21,8 +21,12 @@
 comma := ,
 LUA ?= lua5.4
 LUA_VERSION := $(shell $(LUA) -e 'io.write(_VERSION:sub(5))' 2>/dev/null || echo 5.4)
-LUA_INCDIR ?= $(shell LUA="$(LUA)" tools/lua-include-dir)
-BUILD ?= build$(addprefix /lua,$(filter-out 5.4,$(LUA_VERSION)))$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
+LUAJIT := $(shell $(LUA) -e 'io.write(jit and "jit" or "")' 2>/dev/null || \
+  echo $(findstring jit,$(notdir $(LUA))))
+ifndef LUA_INCDIR
+LUA_INCDIR := $(shell LUA="$(LUA)" tools/lua-include-dir)
+endif
+BUILD ?= build$(addprefix /lua,$(or $(LUAJIT),$(filter-out 5.4,$(LUA_VERSION))))$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 PREFIX ?= /usr/local
 INCLUDEDIR ?= $(PREFIX)/include
 LIBDIR ?= $(PREFIX)/lib
@@ -42,7 +46,7 @@ ALL_CFLAGS = $(SOURCE_FLAGS) -fPIC -fno-plt -fvisibility=hidden -ffp-contract=of
   $(WARNINGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LIBRARIES = -lm -ldl -pthread
 
-SOURCES := $(shell find src -name '*.c' | sort)
+SOURCES := $(filter-out src/binding/$(if $(LUAJIT),lua54,luajit)/%,$(shell find src -name '*.c' | sort))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MODULE = $(BUILD)/gpufunc.so
 ARCHIVE = $(BUILD)/libgpufunc.a
@@ -62,9 +66,10 @@ $(MODULE): $(OBJECTS) rockspec/exports.map
 	  $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
 
 # As one object whose inner names are local, so that none can clash with a host's. It also gets
-# strong references to two of Lua's libraries, since weak ones would not draw them out of a static Lua.
+# strong references to Lua's libraries, since weak ones would not draw them out of a static Lua.
 $(ARCHIVE): $(OBJECTS)
-	echo .globl luaopen_coroutine, luaopen_utf8 | $(CC) -c -x assembler -Wa,--noexecstack -o $(BUILD)/strong.o -
+	echo .globl $(if $(LUAJIT),luaopen_bit,luaopen_coroutine$(comma) luaopen_utf8) | \
+	  $(CC) -c -x assembler -Wa,--noexecstack -o $(BUILD)/strong.o -
 	$(LD) -r -o $(BUILD)/gpufunc.o $(OBJECTS) $(BUILD)/strong.o
 	$(OBJCOPY) --localize-hidden $(BUILD)/gpufunc.o
 	rm -f $@ && $(AR) rcs $@ $(BUILD)/gpufunc.o
@@ -74,7 +79,20 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "$(CC) $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
-	@sed -nE 's,.*"((src|lua)/[^"]+)".*,$@: \1\n\1:,p' $< >>$(@:.o=.d)
+	@sed -nE -e 's,.*"(src/[^"]+)".*,$@: \1\n\1:,p' \
+	  -e 's|.*"(lua/[^"]+)".*|$@: $(LOWERED)\1\n\1:|p' $< >>$(@:.o=.d)
+
+# The embedded scripts are Lua 5.4. LuaJIT gets copies that are lowered to its syntax, apart
+# from the two that only its interpreter runs.
+ifdef LUAJIT
+LOWERED = $(BUILD)/lowered/
+BINDING_OBJECTS = $(filter $(BUILD)/src/binding/%,$(OBJECTS))
+$(BINDING_OBJECTS): ALL_CFLAGS += -DEMBED_ROOT='"$(LOWERED)"'
+$(BINDING_OBJECTS): | $(addprefix $(LOWERED),$(shell find lua/gpufunc/internal -name '*.lua'))
+$(LOWERED)%.lua: %.lua tools/lower.lua
+	@mkdir -p $(@D)
+	@$(if $(filter %/lua54.lua %/cdata.lua,$<),cp,$(LUA) tools/lower.lua) $< $@
+endif
 
 # The interpreter's loops must be vectorised.
 $(BUILD)/src/runtime/interpreter/kernel.o: ALL_CFLAGS += $(if $(SANITIZE),,-O3) -fno-math-errno \

@@ -19,15 +19,8 @@ _Thread_local Hooks hooks;
 _Atomic int running_hooks;
 _Atomic lua_Hook own_hook;
 
-static lua_State *main_thread_of(lua_State *L) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
-  lua_State *main_thread = lua_tothread(L, -1);
-  lua_pop(L, 1);
-  return main_thread;
-}
-
 bool hooks_are_running_in(lua_State *L) {
-  return hooks.in_hook && hooks.in_hook == main_thread_of(L);
+  return hooks.in_hook && hooks.in_hook == host_main_thread(L);
 }
 
 void hooks_refuse_entry(lua_State *L) {
@@ -115,5 +108,5 @@ static bool has_stopped(void) {
 Watcher hooks_open(lua_State *L) {
   lua_pushboolean(L, false);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &ERROR_KEY);
-  return (Watcher){wants_stop, has_stopped, main_thread_of(L)};
+  return (Watcher){wants_stop, has_stopped, host_main_thread(L)};
 }

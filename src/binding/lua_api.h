@@ -1,5 +1,6 @@
 /* Includes Lua's headers, and checks that they are for a version whose bytecode the compiler reads.
- * No other file tests the version of the API. */
+ * The binding is written against Lua 5.4's API, and this header adds what a host lacks of it. No
+ * other file tests the version of the API. */
 #ifndef GPUFUNC_BINDING_LUA_API_H
 #define GPUFUNC_BINDING_LUA_API_H
 
@@ -11,49 +12,30 @@
 
 #if LUA_VERSION_NUM == 504
 #define HOST LANGUAGES[LUA_54]
+#include "binding/lua54/api.h"
 #elif LUA_VERSION_NUM == 505
 #define HOST LANGUAGES[LUA_55]
+#include "binding/lua54/api.h"
+#elif defined(LUA_JITLIBNAME) && defined(LUA_GCISRUNNING)
+#define HOST LANGUAGES[LUA_JIT]
+#include "binding/luajit/api.h"
 #else
-#error "gpufunc needs Lua 5.4 or 5.5, and these are another version's headers: set LUA_INCDIR"
+#error "gpufunc needs the headers of Lua 5.4, Lua 5.5 or LuaJIT 2.1: set LUA and LUA_INCDIR"
 #endif
 
-#if LUA_INT_TYPE == LUA_INT_INT || LUA_FLOAT_TYPE != LUA_FLOAT_DOUBLE
-#error "gpufunc needs a Lua with 64-bit integers and floats"
-#endif
+/* Both of those headers also give these, which no Lua has:
+ *
+ * host_is_this_build(L)   whether the running Lua is the one that the module was built for
+ * host_main_thread(L)     a thread that stands for the state, lives as long, and has its hook
+ * host_call_closing(L, f) calls the C function f, which may then use lua_toclose
+ * host_is_builtin_bytecode(L, index)  whether it is a builtin such as LuaJIT's table.remove
+ * host_push_code(L, index) pushes a key that all copies of a native function share
+ * host_frame_id(frame)    tells a frame from the thread's other frames
+ * host_is_tail_call(L, frame)  whether a tail call made the frame; LuaJIT never says so */
 
-/* Lua loads modules with RTLD_NOW. These symbols, which older versions lack, are weak so that the
- * module still loads there, and luaopen_gpufunc can say which Lua it needs. */
-#pragma weak luaL_checkversion_
-#pragma weak luaL_getsubtable
-#pragma weak luaL_len
-#pragma weak luaL_loadbufferx
-#pragma weak luaL_requiref
-#pragma weak luaL_setfuncs
-#pragma weak luaL_setmetatable
-#pragma weak luaL_testudata
-#pragma weak luaL_tolstring
-#pragma weak lua_absindex
-#pragma weak lua_arith
-#pragma weak lua_callk
-#pragma weak lua_compare
-#pragma weak lua_copy
-#pragma weak lua_getglobal
-#pragma weak lua_geti
-#pragma weak lua_getiuservalue
-#pragma weak lua_isinteger
-#pragma weak lua_newuserdatauv
-#pragma weak lua_pcallk
-#pragma weak lua_rawgetp
-#pragma weak lua_rawlen
-#pragma weak lua_rawsetp
-#pragma weak lua_rotate
-#pragma weak lua_setiuservalue
-#pragma weak lua_toclose
-#pragma weak lua_tointegerx
-#pragma weak lua_tonumberx
-#pragma weak lua_upvalueid
-#pragma weak lua_version
-#pragma weak luaopen_coroutine
-#pragma weak luaopen_utf8
+/* Whether the value is a function that the compiler knows by its name, and not by its code. */
+static inline bool is_native_function(lua_State *L, int index) {
+  return lua_iscfunction(L, index) || host_is_builtin_bytecode(L, index);
+}
 
 #endif

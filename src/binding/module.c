@@ -116,12 +116,11 @@ static void pin_library(void) {
 }
 
 static void check_lua_version(lua_State *L) {
-  bool is_older = !lua_newuserdatauv || !luaopen_utf8;
-  if (is_older) luaL_error(L, "gpufunc: Lua 5.4 or 5.5 is needed, and this is an older version");
-  if (lua_version(L) != LUA_VERSION_NUM)
-    luaL_error(L, "gpufunc: this module was built for %s: build it again for this version",
-               HOST.name);
-  luaL_checkversion(L);
+  if (host_is_this_build(L)) return;
+  luaL_error(L,
+             "gpufunc: this module was built for %s, and this is another version: build it again "
+             "for Lua 5.4, Lua 5.5 or LuaJIT 2.1, whichever runs it",
+             HOST.name);
 }
 
 static GroupOpener *const GROUPS[] = {

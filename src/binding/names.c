@@ -10,15 +10,11 @@ void names_push(lua_State *L) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &NAMES_KEY);
 }
 
-void names_push_code(lua_State *L, int function) {
-  lua_pushcfunction(L, lua_tocfunction(L, function));
-}
-
 void names_add_to(lua_State *L, int names, int table, const char *prefix, bool by_code) {
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
-    if (!lua_iscfunction(L, -1) || lua_type(L, -2) != LUA_TSTRING) continue;
+    if (!is_native_function(L, -1) || lua_type(L, -2) != LUA_TSTRING) continue;
     if (by_code)
-      names_push_code(L, -1);
+      host_push_code(L, -1);
     else
       lua_pushvalue(L, -1);
     lua_pushfstring(L, "%s%s", prefix, lua_tostring(L, -3));

@@ -12,8 +12,7 @@ void names_push(lua_State *L);
 void names_add(lua_State *L, int table, const char *prefix);
 
 /* math.random is a different closure in each copy of the library, so standard functions are
- * identified by their code, which is their C function without its upvalues. */
-void names_push_code(lua_State *L, int function);
+ * identified by their code (host_push_code). */
 void names_add_to(lua_State *L, int names, int table, const char *prefix, bool by_code);
 
 #endif

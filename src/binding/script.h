@@ -19,4 +19,9 @@ static inline void script_push(lua_State *L, const char *name, const char *text)
 /* Pushes the globals of that private copy. */
 void script_push_library(lua_State *L);
 
+/* Each host's library.c has these. The first makes the private copy. The second pushes the host's
+ * own functions, which on LuaJIT differ from those that the scripts see. */
+void host_push_new_library(lua_State *L);
+void host_push_standard_library(lua_State *L);
+
 #endif

@@ -52,7 +52,8 @@ static uint64_t hash_code(lua_State *L, int function) {
  * hash of f goes into the chunk name to keep the gradients of different functions apart. */
 static void wrap_in_derivative(lua_State *L, int position) {
   int function = lua_gettop(L);
-  const char *name = lua_pushfstring(L, "=gpufunc.grad %I", (lua_Integer)hash_code(L, function));
+  uint64_t hash = hash_code(L, function);
+  const char *name = lua_pushfstring(L, "=gpufunc.grad %d.%d", (int)(hash >> 32), (int)hash);
   const char *text = lua_pushfstring(
       L, "local derivative, f = ... return function(...) return derivative(f, %d, ...) end",
       position);

@@ -13,19 +13,30 @@
 EMBED_TEXT(prelude_script, "lua/gpufunc/internal/prelude.lua");
 EMBED_TEXT(complex_script, "lua/gpufunc/internal/complex.lua");
 
+/* Names the functions of the library on top. The globals come last, so that where table.unpack is
+ * another name of unpack, it is called "unpack". */
+static void name_library(lua_State *L, int names) {
+  static const char *const TABLES[] = {"bit",    "coroutine", "ffi", "math",
+                                       "string", "table",     "utf8"};
+  int library = lua_gettop(L);
+  for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
+    if (lua_getfield(L, library, TABLES[i]) == LUA_TTABLE)
+      names_add_to(L, names, library + 1, lua_pushfstring(L, "%s.", TABLES[i]), true);
+    lua_settop(L, library);
+  }
+  names_add_to(L, names, library, "", true);
+}
+
 static void name_standard_functions(lua_State *L, int names) {
-  static const char *const TABLES[] = {"coroutine", "math", "string", "table", "utf8"};
   int top = lua_gettop(L);
   script_push_library(L);
-  names_add_to(L, names, top + 1, "", true);
-  for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
-    lua_getfield(L, top + 1, TABLES[i]);
-    names_add_to(L, names, top + 2, lua_pushfstring(L, "%s.", TABLES[i]), true);
-    lua_settop(L, top + 1);
-  }
-  lua_getfield(L, top + 1, "ipairs");
+  name_library(L, names);
+  host_push_standard_library(L);
+  if (!lua_rawequal(L, -1, -2)) name_library(L, names);
+  lua_getfield(L, -1, "ipairs");
   lua_newtable(L);
   lua_call(L, 1, 1);
+  host_push_code(L, -1);
   lua_pushliteral(L, "ipairs iterator");
   lua_rawset(L, names);
   lua_pushboolean(L, true);
@@ -56,7 +67,7 @@ void library_push_name(lua_State *L, int function) {
   if (lua_getfield(L, names, "complete") == LUA_TNIL) name_standard_functions(L, names);
   lua_pushvalue(L, function);
   if (lua_rawget(L, names) == LUA_TNIL) {
-    names_push_code(L, function);
+    host_push_code(L, function);
     if (lua_rawget(L, names) == LUA_TNIL) push_loaded_name(L, function);
   }
   lua_replace(L, names);

@@ -16,7 +16,7 @@ typedef struct {
 } CallInfoStart;
 
 static const uint32_t *instruction_of(const lua_Debug *frame) {
-  return ((const CallInfoStart *)frame->i_ci)->next_instruction - 1;
+  return ((const CallInfoStart *)host_frame_id(frame))->next_instruction - 1;
 }
 
 /* What to do once the last instruction has run: put a tracked number back in a register, or note
@@ -32,7 +32,8 @@ static void finish_pending(lua_State *L) {
   lua_Debug frame;
   pending.thread = NULL;
   for (int level = 0; level < MOST_LEVELS && lua_getstack(L, level, &frame); level++) {
-    if (frame.i_ci != pending.frame || !lua_getlocal(L, &frame, pending.slot + 1)) continue;
+    if (host_frame_id(&frame) != pending.frame || !lua_getlocal(L, &frame, pending.slot + 1))
+      continue;
     if (pending.is_closure && lua_isfunction(L, -1)) holders_add(L, -1);
     if (pending.is_closure || !holders_push(L)) return;
     lua_rawgetp(L, -1, &pending);
@@ -53,7 +54,7 @@ static bool push_register(lua_State *L, const lua_Debug *frame, int slot) {
 
 static void set_pending(lua_State *L, const lua_Debug *frame, int slot, bool is_closure) {
   pending.thread = L;
-  pending.frame = frame->i_ci;
+  pending.frame = host_frame_id(frame);
   pending.slot = slot;
   pending.is_closure = is_closure;
 }

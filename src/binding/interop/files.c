@@ -87,7 +87,7 @@ static void push_members(lua_State *L, ArrayFile *file, DType dtype, const char 
   lua_pop(L, 1);
 }
 
-static int load(lua_State *L) {
+static int load_file(lua_State *L) {
   const int index = LOAD_OPTIONS;
   const char *path = check_string(L, 1, "the path");
   lua_settop(L, index);
@@ -115,6 +115,10 @@ static int load(lua_State *L) {
     convert_loaded(L, stored, dtype);
   }
   return 1;
+}
+
+static int load(lua_State *L) {
+  return host_call_closing(L, load_file);
 }
 
 static int is_array(lua_State *L) {

@@ -118,7 +118,7 @@ static int stop(lua_State *L) {
   return 0;
 }
 
-static int profile_call(lua_State *L) {
+static int profile_closing(lua_State *L) {
   static const luaL_Reg METAMETHODS[] = {{"__gc", free_profile}, {"__close", stop}, {NULL, NULL}};
   static const luaL_Reg HELPERS[] = {{"save", save}, {NULL, NULL}};
   Runtime *runtime = state_runtime(L);
@@ -148,6 +148,10 @@ static int profile_call(lua_State *L) {
   lua_call(L, 3, 1);
   lua_replace(L, 2);
   return lua_gettop(L) - 1;
+}
+
+static int profile_call(lua_State *L) {
+  return host_call_closing(L, profile_closing);
 }
 
 void profile_open(lua_State *L, Tables tables) {

@@ -41,7 +41,7 @@ static bool is_in_call(lua_State *L) {
   lua_Debug frame;
   for (int level = 0; watch.thread == L && level < MAX_DEPTH && lua_getstack(L, level, &frame);
        level++)
-    if (frame.i_ci == watch.frame) return lua_getinfo(L, "t", &frame) && frame.istailcall;
+    if (host_frame_id(&frame) == watch.frame) return host_is_tail_call(L, &frame);
   return false;
 }
 
@@ -66,10 +66,10 @@ void watch_start(lua_State *L, bool is_strict) {
   lua_Debug frame;
   own_hook = on_event;
   if (has_users_hook(L) || watch.is_busy || !lua_getstack(L, 1, &frame)) return;
-  bool is_nested = is_in_call(L) && frame.i_ci != watch.frame;
+  bool is_nested = is_in_call(L) && host_frame_id(&frame) != watch.frame;
   if (!is_nested || is_strict > watch.is_strict) {
     watch.thread = L;
-    watch.frame = frame.i_ci;
+    watch.frame = host_frame_id(&frame);
     watch.is_strict = is_strict;
     watch.fruitless_lines = watch.resting_calls = 0;
     hooks.on_call = on_call;
@@ -176,8 +176,8 @@ static int visit_line(lua_State *L) {
 
 static void on_line(lua_State *L, lua_Debug *event) {
   bool is_first = watch.last_line < 0;
-  int previous_line = watch.last_frame == event->i_ci ? watch.last_line : 0;
-  watch.last_frame = event->i_ci;
+  int previous_line = watch.last_frame == host_frame_id(event) ? watch.last_line : 0;
+  watch.last_frame = host_frame_id(event);
   watch.last_line = event->currentline;
   if (++watch.fruitless_lines > FRUITLESS_LINES) {
     watch.fruitless_lines = FRUITLESS_LINES / 2;

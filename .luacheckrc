@@ -2,8 +2,16 @@ std = "lua54"
 max_line_length = 120
 exclude_files = { "build/**", ".lua/**" }
 
-files["spec/**"] = { std = "+busted" }
+files["spec/**"] = { std = "+busted", read_globals = { "jit" } }
+files["tools/busted.lua"] = { read_globals = { "jit" } }
+
+-- These run on every Lua, as they are.
+files["lua/gpufunc/*.lua"] = { std = "min" }
+files["examples/**"] = { std = "min" }
 
 -- Only LuaJIT runs these.
-files["tools/lower.lua"] = { std = "luajit" }
+for _, path in ipairs({ "tools/lower.lua", "tools/busted-luajit.lua", "spec/support/run_lowered.lua" }) do
+  files[path] = { std = "luajit" }
+end
+files["spec/support/luajit.lua"] = { std = "max", allow_defined = true, ignore = { "12", "13", "14" } }
 files["spec/luajit/**"] = { std = "luajit+busted" }

@@ -32,7 +32,8 @@ describe("the examples", function()
         finally(remove)
         -- That one makes a thousand functions, which only the interpreter can afford.
         local env = { GPUFUNC_TIER = path:find("symbolic_regression") and "auto" or nil }
-        assert.matches("%S", helpers.run(helpers.lua_command(path, { cwd = folder, args = { SIZE }, env = env })))
+        assert.matches("%S", helpers.run(helpers.lua_command(path, { cwd = folder, args = { SIZE }, env = env,
+          is_portable = true })))
         if checks[path] then checks[path](folder) end
       end)
     end

@@ -5,10 +5,22 @@ local gpu = require("gpufunc")
 
 local helpers = {}
 
----Whether to run the wide sweeps too, which compile too many kernels for every change.
--- As in LUA_PATH_5_4, which Lua reads before LUA_PATH.
-helpers.version_suffix = _VERSION:gsub("%D+", "_")
+---As in LUA_PATH_5_4, which Lua reads before LUA_PATH.
+helpers.version_suffix = jit and "" or _VERSION:gsub("%D+", "_")
 
+---Whether numbers have an integer subtype. LuaJIT's do not, so it leaves out the tests tagged #integers.
+helpers.has_integers = not jit
+
+---The dtype that whole numbers get, in `gpu.array({ 1, 2 })` or as a function's results.
+helpers.whole_dtype = helpers.has_integers and "i64" or "f64"
+
+---`load`, for source in Lua 5.4's syntax.
+helpers.load = jit and require("spec.support.luajit").load or load
+
+---An integer as a float. On LuaJIT, `integer + 0.0` would leave cdata as it is.
+function helpers.tofloat(number) return tonumber(number) * 1.0 end
+
+---Whether to run the wide sweeps too, which compile too many kernels for every change.
 helpers.thorough = (os.getenv("GPUFUNC_TEST_THOROUGH") or "") ~= ""
 
 ---Whether the library was built with a sanitizer.
@@ -209,17 +221,18 @@ end
 function helpers.is_same(expected, actual)
   if math.type(expected) ~= math.type(actual) then return false end
   if expected ~= expected then return actual ~= actual end
-  return expected == actual and (expected ~= 0 or 1 / expected == 1 / actual)
+  return expected == actual and (expected ~= 0 or 1 / tonumber(expected) == 1 / tonumber(actual))
 end
 
 ---Within `tolerance` times the larger of |expected| and `floor` (1 by default; 0 makes the
 ---comparison purely relative). NaN and the infinities match only themselves.
 function helpers.is_close(expected, actual, tolerance, floor)
-  if type(expected) ~= "number" or type(actual) ~= "number" then return expected == actual end
+  if not (math.type(expected) and math.type(actual)) then return expected == actual end
+  expected, actual = helpers.tofloat(expected), helpers.tofloat(actual)
   if expected ~= expected then return actual ~= actual end
   if math.abs(expected) == math.huge then return expected == actual end
-  local scale = math.max(math.abs(expected + 0.0), floor or 1)
-  return math.abs(actual + 0.0 - expected) <= (tolerance or 1e-12) * scale
+  local scale = math.max(math.abs(expected), floor or 1)
+  return math.abs(actual - expected) <= (tolerance or 1e-12) * scale
 end
 
 local function is_array(value) return type(value) == "userdata" end
@@ -309,7 +322,7 @@ end
 ---Runs source as a chunk named "chunk", with globals of its own, so that a spec knows its line
 ---numbers. The further arguments are the chunk's.
 function helpers.chunk(source, ...)
-  return assert(load(source, "=chunk", "t", setmetatable({ gpu = gpu }, { __index = _G })))(...)
+  return assert(helpers.load(source, "=chunk", "t", setmetatable({ gpu = gpu }, { __index = _G })))(...)
 end
 
 ---Element `i` of every column.
@@ -360,9 +373,10 @@ function helpers.agrees(fn, columns, opts)
   local results = { gpu.map(f, table.unpack(arrays)) }
   local element = reader(results)
   local function matches(expected, actual)
-    if math.type(actual) ~= "float" or not math.type(expected) then return helpers.is_same(expected, actual) end
+    local may_be_float = math.type(actual) == "float" or not helpers.has_integers and type(actual) == "number"
+    if not (may_be_float and math.type(expected)) then return helpers.is_same(expected, actual) end
     if opts.tolerance then return helpers.is_close(expected, actual, opts.tolerance, opts.floor) end
-    return helpers.is_same(expected * 1.0, actual)
+    return helpers.is_same(helpers.tofloat(expected), actual)
   end
   for i = 1, #columns[1] do
     local row = helpers.row(columns, i)
@@ -391,7 +405,7 @@ function helpers.product(...)
 end
 
 helpers.edge_integers = {
-  0, 1, -1, 2, -2, 3, 7, -7, 63, 64, -64, 255, 1 << 31, -(1 << 31) - 1, 1 << 32, (1 << 53) + 1,
+  0, 1, -1, 2, -2, 3, 7, -7, 63, 64, -64, 255, 1 << 31, -(1 << 31) - 1, 1 << 32, 0x20000000000001,
   math.maxinteger, math.mininteger, math.mininteger + 1,
 }
 
@@ -409,10 +423,11 @@ function helpers.quote(text) return "'" .. text:gsub("'", [['\'']]) .. "'" end
 
 ---Runs a shell command; returns whether it succeeded, its output and errors together, and its status.
 function helpers.shell(command)
-  local pipe = assert(io.popen("(" .. command .. ") 2>&1"))
+  -- The shell prints the status, since closing the pipe may not give it on LuaJIT.
+  local pipe <close> = assert(io.popen(("exec 2>&1; (%s); printf %%3d $?"):format(command)))
   local output = pipe:read("a")
-  local ok, _, status = pipe:close()
-  return ok == true, output, status
+  local status = tonumber(output:sub(-3))
+  return status == 0, output:sub(1, -4), status
 end
 
 ---Runs a shell command that must succeed, and returns its output and errors together.
@@ -457,6 +472,7 @@ end
 ---The shell command that runs a Lua file with this process's interpreter, modules, seed, tier and default
 ---device. `opts.env` sets variables (false unsets one), `opts.args` lists the script's arguments,
 ---`opts.cwd` is the folder to run in, and `opts.before` is a command to run first, such as a ulimit.
+---On LuaJIT the script is lowered, and gets the specs' library, unless `opts.is_portable` is set.
 function helpers.lua_command(path, opts)
   opts = opts or {}
   local env = {
@@ -478,7 +494,10 @@ function helpers.lua_command(path, opts)
     end
   end
   words[#words + 1] = opts.launcher
-  for _, word in ipairs({ interpreter(), absolute(path), table.unpack(opts.args or {}) }) do
+  words[#words + 1] = helpers.quote(interpreter())
+  if jit and not jit.status() then words[#words + 1] = "-joff" end
+  if jit and not opts.is_portable then words[#words + 1] = helpers.quote(absolute("spec/support/run_lowered.lua")) end
+  for _, word in ipairs({ absolute(path), table.unpack(opts.args or {}) }) do
     words[#words + 1] = helpers.quote(tostring(word))
   end
   return table.concat(words, " ")

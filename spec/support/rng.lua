@@ -12,7 +12,7 @@ function Rng:bits()
 end
 
 ---An integer from `lo` to `hi`, inclusive.
-function Rng:integer(lo, hi) return lo + (self:bits() >> 1) % (hi - lo + 1) end
+function Rng:integer(lo, hi) return math.tointeger(lo + (self:bits() >> 1) % (hi - lo + 1)) end
 
 ---A float from `lo` up to `hi`; from 0 up to 1 by default.
 function Rng:float(lo, hi)

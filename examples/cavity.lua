@@ -8,8 +8,8 @@ local mpi = require("gpufunc.mpi")
 local world = mpi.is_launched() and mpi.world() or nil
 local is_first = not world or world.rank == 1
 
-local n = math.tointeger(tonumber(arg[1] or 128))
-assert(n and n >= 24, "the size must be a whole number, and at least 24")
+local n = math.floor(tonumber(arg[1] or 128))
+assert(n >= 24, "the size must be at least 24")
 
 local REYNOLDS, LID_SPEED = 100, 0.1
 local omega = 1 / (3 * LID_SPEED * n / REYNOLDS + 0.5)
@@ -98,11 +98,11 @@ local GHIA = {
 }
 
 -- The walls lie half a cell beyond the first and last cells.
-local centre_line = ((ux[(n + 1) // 2] + ux[n // 2 + 1]) / 2):totable()
+local centre_line = ((ux[math.ceil(n / 2)] + ux[math.floor(n / 2) + 1]) / 2):totable()
 local differences = {}
 print("     y       u/U  Ghia et al.")
 for k, point in ipairs(GHIA) do
-  local y, expected = table.unpack(point)
+  local y, expected = point[1], point[2]
   local below, fraction = math.modf(y * n + 0.5)
   local u = centre_line[below] * (1 - fraction) + (centre_line[below + 1] or 1) * fraction
   print(("%.4f  %8.5f  %8.5f"):format(y, u, expected))

@@ -4,8 +4,8 @@
 local gpu = require("gpufunc")
 local world = require("gpufunc.mpi").world()
 
-local count = math.tointeger(tonumber(arg[1] or 4096))
-assert(count and count >= world.size, "the number of samples must be whole, and at least that of the ranks")
+local count = math.floor(tonumber(arg[1] or 4096))
+assert(count >= world.size, "there must be at least as many samples as ranks")
 
 local HIDDEN, STEPS, RATE = 16, 200, 0.1
 

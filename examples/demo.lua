@@ -1,7 +1,7 @@
 -- Maps an ordinary closure over an array, and compares the answer and the time with plain Lua's.
 local gpu = require("gpufunc")
 
-local COUNT = 1 << 22
+local COUNT = 4 * 1024 * 1024
 local frequency, decay = 12, 3
 
 local function damped_wave(t)
@@ -38,7 +38,7 @@ for i = 1, COUNT do
 end
 
 local compiled = seconds_per_call(function() return times:map(damped_wave) end)
-local shown = COUNT // 8
+local shown = math.floor(COUNT / 8)
 print(("device:    %s"):format(times.device))
 print(("result:    f(%.4f) = %.6f; all %d values are within %.1e of Lua's"):format(
   inputs[shown], mapped[shown], COUNT, difference))

@@ -4,7 +4,7 @@
 local gpu = require("gpufunc")
 local optim = require("gpufunc.optim")
 
-local side = math.tointeger(tonumber(arg[1] or 96))
+local side = math.floor(tonumber(arg[1] or 96))
 local WIDTH, STEPS = 48, 600
 
 ---Five petals on a sky that fades.
@@ -12,13 +12,13 @@ local function flower(row, column)
   local x, y = 2 * column / side - 1, 2 * row / side - 1
   local radius = math.sqrt(x * x + y * y)
   if radius < 0.18 then return 0.95, 0.8, 0.1 end
-  if radius < 0.55 + 0.25 * math.cos(5 * math.atan(x, -y)) then return 0.9, 0.2 + 0.6 * radius, 0.5 end
+  if radius < 0.55 + 0.25 * math.cos(5 * gpu.atan2(x, -y)) then return 0.9, 0.2 + 0.6 * radius, 0.5 end
   return 0.3 + 0.2 * y, 0.55 + 0.2 * y, 0.9
 end
 
 local picture = arg[2] and gpu.load(arg[2], "f32")[{ {}, {}, { 1, 3 } }] / 255
   or gpu.stack({ gpu.generate({ side, side }, flower) }, 3):astype("f32")
-local height, width = table.unpack(picture.shape)
+local height, width = picture.shape[1], picture.shape[2]
 local colours = picture:reshape({ height * width, 3 }):eval()
 local down, across = gpu.generate({ height, width }, function(i, j) return i / height - 0.5, j / width - 0.5 end)
 local positions = gpu.stack({ down, across }, 3):astype("f32"):reshape({ height * width, 2 }):eval()

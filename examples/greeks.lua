@@ -3,7 +3,7 @@
 --   lua5.4 examples/greeks.lua [thousands of paths]
 local gpu = require("gpufunc")
 
-local paths = 1000 * math.tointeger(tonumber(arg[1] or 500))
+local paths = 1000 * math.floor(tonumber(arg[1] or 500))
 local market = { spot = 100.0, volatility = 0.2, rate = 0.03, years = 1.0 }
 local strike, steps = 105, 52
 
@@ -39,7 +39,7 @@ local gradient, exact = gpu.generate(paths, payoff:grad(2), market), black_schol
 
 print(("%d paths on %s\n%-7s %19s %14s"):format(paths, gpu.device(), "", "Monte Carlo", "Black-Scholes"))
 for _, greek in ipairs({ { "delta", "spot" }, { "vega", "volatility" }, { "rho", "rate" }, { "-theta", "years" } }) do
-  local name, field = table.unpack(greek)
+  local name, field = greek[1], greek[2]
   local mean, standard_error = gradient[field]:mean(), gradient[field]:std() / math.sqrt(paths)
   print(("%-7s %9.4f +- %.4f %14.4f"):format(name, mean, standard_error, exact[field]))
   assert(math.abs(mean - exact[field]) < 4 * standard_error, "the simulation disagrees with the formula")

@@ -3,7 +3,7 @@
 --   lua5.4 examples/image_pipeline.lua [side in pixels]
 local gpu = require("gpufunc")
 
-local side = math.tointeger(tonumber(arg[1] or 512))
+local side = math.floor(tonumber(arg[1] or 512))
 local LEVELS, RADIUS = 256, 0.3
 
 local across = gpu.linspace(-0.5, 0.5, side, "f32")

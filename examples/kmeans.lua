@@ -3,11 +3,11 @@
 --   lua5.4 examples/kmeans.lua [thousands of points]
 local gpu = require("gpufunc")
 
-local count = 1000 * math.tointeger(tonumber(arg[1] or 500))
+local count = 1000 * math.floor(tonumber(arg[1] or 500))
 local SPREAD, MAX_ROUNDS = 0.5, 50
 
 local true_centres = gpu.array({ { 0, 0, 0 }, { 6, 0, 1 }, { 0, 7, -2 }, { -5, -4, 3 }, { 4, 5, 6 } }, "f32")
-local k, dimensions = table.unpack(true_centres.shape)
+local k, dimensions = true_centres.shape[1], true_centres.shape[2]
 
 gpu.seed(1)
 local sources = gpu.randint(1, k, count)
@@ -41,10 +41,11 @@ end
 print(("%d points on %s"):format(count, gpu.device()))
 local centres, labels = spread_out_centres(), nil
 for round = 1, MAX_ROUNDS do
-  local distances <close> = distances_to(centres)
+  local distances = distances_to(centres)
   local nearest = distances:argmin(2)
   local moved = labels and nearest:ne(labels):sum() or count
   print(("round %d: mean squared distance %.4f, %d points moved"):format(round, distances:min(2):mean(), moved))
+  distances:free()
   if moved == 0 then break end
   labels, centres = nearest, means_of(nearest, centres)
 end

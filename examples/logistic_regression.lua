@@ -4,7 +4,7 @@
 local gpu = require("gpufunc")
 local act = require("gpufunc.activations")
 
-local count = 1000 * math.tointeger(tonumber(arg[1] or 500))
+local count = 1000 * math.floor(tonumber(arg[1] or 500))
 local STEPS, RATE = 200, 4.0
 local truth = { weights = { 1.5, -2.0, 0.5 }, bias = -0.75 }
 

@@ -2,7 +2,7 @@
 --   lua5.4 examples/nbody.lua [stars]
 local gpu = require("gpufunc")
 
-local n = assert(math.tointeger(tonumber(arg[1] or 4096)), "the number of stars must be a whole number")
+local n = math.floor(tonumber(arg[1] or 4096))
 local SOFTENING, DT = 0.01, 0.005
 
 gpu.seed(1)

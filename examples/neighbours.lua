@@ -3,7 +3,7 @@
 --   lua5.4 examples/neighbours.lua [side of the box, in diameters]
 local gpu = require("gpufunc")
 
-local side = math.tointeger(tonumber(arg[1] or 192))
+local side = math.floor(tonumber(arg[1] or 192))
 local count, STIFFNESS, DT, PIXELS = side * side, 400, 0.01, 4
 
 local across = gpu.arange(0.5, side, "f32")

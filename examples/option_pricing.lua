@@ -3,7 +3,7 @@
 --   lua5.4 examples/option_pricing.lua [thousands of paths]
 local gpu = require("gpufunc")
 
-local paths = 1000 * math.tointeger(tonumber(arg[1] or 500))
+local paths = 1000 * math.floor(tonumber(arg[1] or 500))
 local market = { spot = 100, rate = 0.03, volatility = 0.2 }
 local option = { strike = 105, years = 1, barrier = 85, fixings = 52 }
 local discount = math.exp(-market.rate * option.years)

@@ -3,7 +3,7 @@
 --   lua5.4 examples/particles.lua [thousands of particles]
 local gpu = require("gpufunc")
 
-local count = 1000 * math.tointeger(tonumber(arg[1] or 200))
+local count = 1000 * math.floor(tonumber(arg[1] or 200))
 
 local Vec = {}
 Vec.__index = Vec

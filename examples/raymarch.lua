@@ -2,8 +2,8 @@
 --   lua5.4 examples/raymarch.lua [width]
 local gpu = require("gpufunc")
 
-local width = math.tointeger(tonumber(arg[1] or 960))
-local height = width * 9 // 16
+local width = math.floor(tonumber(arg[1] or 960))
+local height = math.floor(width * 9 / 16)
 
 ---@class Vec
 ---@field x number

@@ -3,7 +3,7 @@
 --   lua5.4 examples/symbolic_regression.lua [hundreds of measurements]
 local gpu = require("gpufunc")
 
-local count = 100 * math.tointeger(tonumber(arg[1] or 100))
+local count = 100 * math.floor(tonumber(arg[1] or 100))
 local G, NOISE = 6.674, 0.01 -- in units of 10^-11
 local POPULATION, MAX_GENERATIONS, MAX_SIZE, COST_OF_A_NODE = 200, 100, 15, 0.02
 local OPERATORS, FUNCTIONS, VARIABLES = { "+", "-", "*", "/" }, { "sqrt", "exp", "sin" }, { "m1", "m2", "r" }
@@ -52,7 +52,7 @@ local function graft(formula, part)
   if #formula == 0 or math.random() < 0.3 then
     return math.random() < 0.5 and part or { name = pick(OPERATORS), formula, part }
   end
-  local copy, side = { name = formula.name, table.unpack(formula) }, math.random(#formula)
+  local copy, side = { name = formula.name, formula[1], formula[2] }, math.random(#formula)
   copy[side] = graft(formula[side], part)
   return copy
 end
@@ -73,9 +73,10 @@ local scored, scored_count = {}, 0
 local function score(formula)
   local text, size = write(formula)
   if not scored[text] then
-    local ratio <close> = gpu.map(gpu.func("force, m1, m2, r", "force / " .. text), force, m1, m2, r)
+    local ratio = gpu.map(gpu.func("force, m1, m2, r", "force / " .. text), force, m1, m2, r)
     local factor = ratio:mean() --[[@as number]]
     local spread = math.abs(ratio:std() / factor)
+    ratio:free()
     local cost = spread < math.huge and size <= MAX_SIZE and math.log(spread) + COST_OF_A_NODE * size or math.huge
     scored[text], scored_count = { formula = formula, text = text, factor = factor, spread = spread, cost = cost },
       scored_count + 1

@@ -3,11 +3,13 @@
 --   lua5.4 examples/tiled_product.lua [side]
 local gpu = require("gpufunc")
 
+local idiv = gpu.idiv
+
 local THREADS, OWN, DEPTH = 16, 8, 8
 local TILE = THREADS * OWN
 
 -- A call's rows, and its columns, are two runs of four. Then neighbouring calls read neighbouring runs.
-local function place(thread, n) return (n - 1) // 4 * (TILE // 2) + (thread - 1) * 4 + (n - 1) % 4 + 1 end
+local function place(thread, n) return idiv(n - 1, 4) * idiv(TILE, 2) + (thread - 1) * 4 + (n - 1) % 4 + 1 end
 
 local multiply = gpu.kernel(function(_, _, a, b, c)
   local y, x = gpu.thread()
@@ -21,9 +23,9 @@ local multiply = gpu.kernel(function(_, _, a, b, c)
   end
   for done = 0, #b - 1, DEPTH do
     for n = 0, TILE * DEPTH - 1, THREADS * THREADS do
-      local i, k = (n + number) // DEPTH + 1, number % DEPTH + 1
+      local i, k = idiv(n + number, DEPTH) + 1, number % DEPTH + 1
       a_strip[k][i] = a[top + i][done + k]
-      local l, j = (n + number) // TILE + 1, number % TILE + 1
+      local l, j = idiv(n + number, TILE) + 1, number % TILE + 1
       b_strip[l][j] = b[done + l][left + j]
     end
     gpu.barrier()
@@ -44,14 +46,13 @@ end, { block = { THREADS, THREADS } })
 ---The sides of the result are multiples of TILE, and the other is one of DEPTH.
 local function product(a, b)
   local c = gpu.empty({ #a, b.shape[2] }, "f32")
-  multiply:launch({ #a // OWN, b.shape[2] // OWN }, a, b, c)
+  multiply:launch({ idiv(#a, OWN), idiv(b.shape[2], OWN) }, a, b, c)
   return c
 end
 
 if ... == "examples.tiled_product" then return product end
 
-local wanted = assert(math.tointeger(tonumber(arg[1] or 1024)), "the side must be a whole number")
-local n = (wanted + TILE - 1) // TILE * TILE
+local n = math.ceil(tonumber(arg[1] or 1024) / TILE) * TILE
 local a, b = gpu.rand({ n, n }, "f32"), gpu.rand({ n, n }, "f32")
 assert(gpu.abs(product(a, b) - gpu.matmul(a, b)):max() < 1e-5 * n, "the product differs from matmul's")
 

@@ -4,7 +4,7 @@
 local fft = require("gpufunc.fft")
 local gpu = require("gpufunc")
 
-local n = math.tointeger(tonumber(arg[1] or 256))
+local n = math.floor(tonumber(arg[1] or 256))
 local AXES, DURATION, PEAK_WAVENUMBER = { 1, 2 }, 6, 6
 local viscosity, steps = 20 / n ^ 2, 4 * n
 local dt = DURATION / steps

@@ -4,9 +4,9 @@
 local gpu = require("gpufunc")
 local optim = require("gpufunc.optim")
 
-local n = math.tointeger(tonumber(arg[1] or 64))
+local n = math.floor(tonumber(arg[1] or 64))
 local SHOTS, BACKGROUND = 6, 0.5 -- speeds are in cells for each step
-local steps, period, near, far = 2 * n, n / 2.5, n // 8, n - n // 8
+local steps, period, near, far = 2 * n, n / 2.5, math.floor(n / 8), n - math.floor(n / 8)
 
 local function bump(i, j, row, column, radius) return math.exp(-((i - row) ^ 2 + (j - column) ^ 2) / radius ^ 2) end
 

@@ -4,19 +4,11 @@
 -- its whole range, its ends included. Conditions are ordered so that NaN falls through to the arithmetic.
 -- Costly terms are computed before the branch that may discard them, since a CPU vectorises only cheap branches.
 -- `1.0 * x` keeps an integer from wrapping round, and costs a float nothing.
+-- Constants are named inside the function that uses them, since a captured number is a parameter of the kernel.
 local gpu = require("gpufunc")
 
 local abs, copysign, erfc, exp, expm1 = gpu.abs, gpu.copysign, gpu.erfc, gpu.exp, gpu.expm1
 local log1p, sinh, tanh, random = gpu.log1p, gpu.sinh, gpu.tanh, math.random
-
-local LN2 <const> = 0.6931471805599453
-local SQRT_HALF <const> = 0.7071067811865476
-local SELU_SCALE <const> = 1.0507009873554805
-local SELU_ALPHA <const> = 1.6732632423543772
-local GELU_LINEAR <const> = 1.5957691216057308 -- 2 sqrt(2 / pi)
-local GELU_CUBIC <const> = GELU_LINEAR * 0.044715
--- Below this, x exp(x) underflows at every precision. Returning zero there avoids -inf * 0, which is NaN.
-local UNDERFLOW <const> = -760.0
 
 ---exp(-|x|), which can't overflow. It avoids abs, whose derivative at 0 is 0.
 local function decay(x) return exp(x < 0 and x or -x) end
@@ -62,17 +54,28 @@ function definitions.celu(x, a)
   return if_negative(x, a * expm1(x / a))
 end
 
-function definitions.selu(x) return SELU_SCALE * if_negative(x, SELU_ALPHA * expm1(x)) end
+function definitions.selu(x)
+  local SCALE, ALPHA = 1.0507009873554805, 1.6732632423543772
+  return SCALE * if_negative(x, ALPHA * expm1(x))
+end
 
 ---Returns `value`, or its limits: -0 below `low`, and x above `high`.
 local function gated(x, low, high, value) return x < low and -0.0 or x > high and x or value end
 
 -- (1 + tanh u) / 2 is sigmoid(2u), which does not cancel for negative u.
-function definitions.gelu(x) return gated(x, -30, 30, x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x))) end
+function definitions.gelu(x)
+  local LINEAR = 1.5957691216057308 -- 2 sqrt(2 / pi)
+  local CUBIC = LINEAR * 0.044715
+  return gated(x, -30, 30, x * sigmoid(x * (LINEAR + CUBIC * x * x)))
+end
 
-function definitions.gelu_erf(x) return gated(x, -40, 40, 0.5 * x * erfc(-SQRT_HALF * x)) end
+function definitions.gelu_erf(x)
+  local SQRT_HALF = 0.7071067811865476
+  return gated(x, -40, 40, 0.5 * x * erfc(-SQRT_HALF * x))
+end
 
-function definitions.swish(x) return gated(x, UNDERFLOW, 50, x * sigmoid(x)) end
+-- Below -760, x exp(x) underflows at every precision. Returning zero there avoids -inf * 0, which is NaN.
+function definitions.swish(x) return gated(x, -760.0, 50, x * sigmoid(x)) end
 
 function definitions.hardswish(x)
   local bend = x * (x + 3) / 6
@@ -84,7 +87,7 @@ function definitions.mish(x)
   local e = exp(x)
   local n = e * (e + 2)
   local share = x / (n + 2)
-  return gated(x, UNDERFLOW, 20, x > 0 and x - 2 * share or n * share)
+  return gated(x, -760.0, 20, x > 0 and x - 2 * share or n * share)
 end
 
 function definitions.softsign(x)
@@ -95,6 +98,7 @@ end
 
 -- cosh(x) - 1 is 2 sinh(x / 2)^2.
 function definitions.logcosh(x)
+  local LN2 = 0.6931471805599453
   x = 1.0 * x
   local s = sinh(0.5 * x)
   local near = log1p(2 * s * s)
@@ -106,7 +110,7 @@ end
 -- are scaled to at most 1, since larger addends would make the function compute in f64.
 function definitions.tanhshrink(x)
   local u = 1.0 * x * x
-  local D <const> = 654729075
+  local D = 654729075
   local numerator = 218243025 / D + u * (16081065 / D + u * (289575 / D + u * (1430 / D + u * (1 / D))))
   local denominator = 1 + u * (310134825 / D + u * (18918900 / D + u * (315315 / D + u * (1485 / D + u * (1 / D)))))
   local near, far = x * u * (numerator / denominator), x - tanh(x)

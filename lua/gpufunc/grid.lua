@@ -3,6 +3,8 @@ local gpu = require("gpufunc")
 
 local grid = {}
 
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+
 ---@class gpufunc.Grid
 ---@field shape integer[] of the interior
 ---@field ghost integer the depth of the ghost layers
@@ -17,11 +19,11 @@ local grid = {}
 local Grid = {}
 local metatable = { __name = "gpufunc.grid", __index = Grid }
 
-local MAX_AXES <const> = 3
-local MAX_COUNT <const> = 1 << 56 -- as for an array's elements; sums of a few such counts cannot wrap
+local MAX_AXES = 3
+local MAX_COUNT = 2 ^ 56 -- as for an array's elements; sums of a few such counts cannot wrap
 -- Stores that straddle cache lines cost a GPU a sixth of its bandwidth, so long rows are padded to
 -- align their interiors. Both constants count elements.
-local ROW_ALIGNMENT <const>, LONG_ROW <const> = 16, 512
+local ROW_ALIGNMENT, LONG_ROW = 16, 512
 
 local function fail(format, ...) error("gpufunc: " .. format:format(...), 0) end
 
@@ -65,11 +67,10 @@ end
 ---@param what string
 ---@return integer
 local function check_count(value, least, what)
-  local count = math.type(value) and math.tointeger(value)
-  if not count or count < least or count > MAX_COUNT then
+  if type(value) ~= "number" or value % 1 ~= 0 or value < least or value > MAX_COUNT then
     fail("%s must be an integer from %d to 2^56, got %s", what, least, show(value))
   end
-  return count --[[@as integer]]
+  return math.floor(value)
 end
 
 ---@param value any
@@ -118,7 +119,7 @@ end
 local function distribute(self, split)
   local part = require("gpufunc.internal.mpi.part").new(self.shape, self.ghost, self.periodic, split)
   self.part, self.split, self.extents = part, part.partition.split, part.box.shape
-  self.first = { table.unpack(part.box.first) }
+  self.first = { unpack(part.box.first) }
 end
 
 ---@class gpufunc.GridOptions
@@ -151,7 +152,7 @@ function grid.new(shape, opts)
   local self = setmetatable({
     shape = extents,
     extents = extents,
-    first = { table.unpack({ ghost + 1, ghost + 1, ghost + 1 }, 1, #extents) },
+    first = { unpack({ ghost + 1, ghost + 1, ghost + 1 }, 1, #extents) },
     ghost = ghost,
     periodic = check_periodic(opts.periodic, #extents),
     device = gpu.empty(0, { device = opts.device }).device,
@@ -180,8 +181,10 @@ local function make_field(self, name, opts)
     lead = -self.ghost % ROW_ALIGNMENT
     shape[#shape] = lead + width + -(lead + width) % ROW_ALIGNMENT
   end
-  local storage <close> = gpu.full(shape, fill, { dtype = dtype, device = self.device })
-  return storage:eval():slice(-1, lead + 1, lead + width)
+  local storage = gpu.full(shape, fill, { dtype = dtype, device = self.device })
+  local field = storage:eval():slice(-1, lead + 1, lead + width)
+  storage:free()
+  return field
 end
 
 ---Makes a field, and returns it.
@@ -316,7 +319,7 @@ local function mask_of(self, test, box)
       coordinates[axis] = coordinates[axis]:unsqueeze(-1)
     end
   end
-  return gpu.map(function(...) return not not holds(...) end, table.unpack(coordinates))
+  return gpu.map(function(...) return not not holds(...) end, unpack(coordinates))
 end
 
 ---@param self gpufunc.Grid
@@ -407,7 +410,7 @@ end
 ---@param name string
 ---@param path string
 function Grid:load(name, path)
-  local interior, wanted = Grid.interior(self, name), { table.unpack(self.shape) }
+  local interior, wanted = Grid.interior(self, name), { unpack(self.shape) }
   if interior.ndim > #wanted then table.insert(wanted, 1, #interior) end
   local function check(shape)
     if shape and show_shape(shape) == show_shape(wanted) then return end

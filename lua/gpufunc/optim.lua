@@ -5,7 +5,7 @@ local optim = {}
 
 -- Sums of many small updates need more digits than a half float has.
 local STATE_DTYPES = { f16 = "f32", bf16 = "f32", f32 = "f32", f64 = "f64" }
-local MAX_DEPTH <const> = 32
+local MAX_DEPTH = 32
 
 ---@param format string
 ---@param ... any
@@ -223,7 +223,7 @@ end
 ---@param direction gpufunc.Array
 ---@return gpufunc.optim.Point?
 local function search_line(evaluate, from, direction)
-  local DECREASE <const>, CURVATURE <const>, MAX_TRIALS <const> = 1e-4, 0.9, 40
+  local DECREASE, CURVATURE, MAX_TRIALS = 1e-4, 0.9, 40
   local rate, short, long, step, found = dot(from.slope, direction), 0, math.huge, 1.0, nil
   for _ = 1, rate < 0 and MAX_TRIALS or 0 do
     local point = evaluate((from.place + step * direction):eval())

@@ -1,6 +1,7 @@
 /* Checks integers, lists, shapes, axes, dtypes, devices and tables of options. */
 #include "binding/arguments.h"
 
+#include "binding/cdata.h"
 #include "binding/gradients/tracked.h"
 #include "binding/state.h"
 
@@ -12,7 +13,10 @@ enum { SHORT_LIST = 8 };
 /* A count or an index has no derivative, so a tracked number will do. */
 static int64_t whole_number(lua_State *L, int index, int *is_integer) {
   if (lua_type(L, index) == LUA_TNUMBER) return lua_tointegerx(L, index, is_integer);
-  int64_t value = tracked_push_plain(L, index) ? lua_tointegerx(L, -1, is_integer) : 0;
+  int64_t value;
+  DType dtype = cdata_test_integer(L, index, &value);
+  if (dtype != DTYPE_NONE) return *is_integer = dtype == DTYPE_I64 || value >= 0, value;
+  value = tracked_push_plain(L, index) ? lua_tointegerx(L, -1, is_integer) : 0;
   lua_pop(L, 1);
   return value;
 }
@@ -100,7 +104,7 @@ void check_is_list(lua_State *L, int index, const char *what) {
 }
 
 Shape check_integers(lua_State *L, int index, const char *what) {
-  if (lua_type(L, index) == LUA_TNUMBER || tracked_test(L, index))
+  if (is_number(L, index) || tracked_test(L, index))
     return (Shape){1, {check_integer(L, index, what)}};
   if (!lua_istable(L, index)) raise_expected(L, index, what, "an integer or a list of integers");
   check_is_list(L, index, what);

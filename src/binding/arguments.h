@@ -6,6 +6,11 @@
 #include "array/array.h"
 #include "binding/errors.h"
 
+/* Whether the value is a number, or one of LuaJIT's 64-bit integers. */
+static inline bool is_number(lua_State *L, int index) {
+  return lua_type(L, index) == LUA_TNUMBER || (HOST.has_only_doubles && lua_isinteger(L, index));
+}
+
 int64_t check_integer(lua_State *L, int index, const char *what); /* accepts 1e6 too */
 const char *check_string(lua_State *L, int index, const char *what);
 

@@ -39,6 +39,7 @@ const char *describe_value(lua_State *L, int index) {
   case LUA_TNONE: return "nothing";
   case LUA_TNIL:
   case LUA_TBOOLEAN:
+  case LUA_TCDATA:
   case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
   case LUA_TSTRING: return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
   default:

@@ -9,6 +9,7 @@ typedef void GroupOpener(lua_State *L, Tables tables);
 
 GroupOpener adapt_open;
 GroupOpener arithmetic_open;
+GroupOpener buffers_open;
 GroupOpener compile_open;
 GroupOpener complex_open;
 GroupOpener copies_open;

@@ -124,10 +124,11 @@ static void check_lua_version(lua_State *L) {
 }
 
 static GroupOpener *const GROUPS[] = {
-    adapt_open,       arithmetic_open, complex_open,  copies_open,    dlpack_open,  files_open,
-    indexing_open,    kernels_open,    make_open,     nested_open,    product_open, random_open,
-    raw_kernels_open, reductions_open, scripted_open, selection_open, stencil_open, views_open,
-    strings_open,     compile_open,    profile_open,  grad_open,      mpi_open,     function_open};
+    adapt_open,     arithmetic_open, complex_open,     copies_open,     dlpack_open,
+    files_open,     indexing_open,   kernels_open,     make_open,       nested_open,
+    product_open,   random_open,     raw_kernels_open, reductions_open, scripted_open,
+    selection_open, stencil_open,    views_open,       strings_open,    compile_open,
+    profile_open,   grad_open,       mpi_open,         buffers_open,    function_open};
 
 /* A state gets the same module table at every require, since the compiler recognises its functions
  * by identity. */

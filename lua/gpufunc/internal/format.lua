@@ -24,12 +24,13 @@ local function format_element(value, dtype)
     local imaginary = format_float(value.im, digits)
     return format_float(value.re, digits) .. (imaginary:find("^%-") and "" or "+") .. imaginary .. "i"
   end
-  if math.type(value) == "float" then return format_float(value --[[@as number]], digits) end
+  if dtype:find("f") then return format_float(value --[[@as number]], digits) end
+  if type(value) ~= "number" then return (tostring(value):gsub("U?LL", "")) end -- a boolean, or LuaJIT's cdata
   if dtype == "u64" and value < 0 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - tens * 10)
   end
-  return tostring(value)
+  return ("%d"):format(value)
 end
 
 ---Nested lists of the elements' texts, with "..." for what is left out.

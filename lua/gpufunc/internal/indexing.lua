@@ -14,6 +14,12 @@ local indexing = {}
 ---@return string
 local function text_of(shape) return "{" .. concat(shape, ", ") .. "}" end
 
+---@param integer integer on LuaJIT, perhaps a cdata
+---@return string
+local function decimal(integer)
+  return type(integer) == "number" and ("%d"):format(integer) or (tostring(integer):gsub("U?LL", ""))
+end
+
 ---The shape with `count` axes, from `first` on, replaced by those of `middle`.
 ---@param shape integer[]
 ---@param first integer
@@ -48,8 +54,8 @@ end
 ---@return gpufunc.Array
 local function check_indices(x, indices)
   local array = check.operand(x, indices, "the indices")
-  if not IS_INTEGER[array.dtype] then check.fail("the indices must be integers, got " .. array.dtype) end
-  return array
+  if IS_INTEGER[array.dtype] then return array end
+  return (check.indices(x, indices)) -- This raises, except for LuaJIT's whole floats.
 end
 
 ---@param x gpufunc.Array
@@ -162,7 +168,7 @@ local function checked_now(indices, extent)
   if is_outside:any() then
     local index = indices:compress(is_outside)[1]
     check.fail(("index %s is out of range 1..%d"):format(
-      indices.dtype == "u64" and index < 0 and "2^64 - " .. -index or index, extent))
+      indices.dtype == "u64" and index < 0 and ("2^64 - %d"):format(-index) or decimal(index), extent))
   end
   return indices:astype("i64")
 end

@@ -11,7 +11,7 @@
 #include "compiler/ir/elementwise.h"
 
 static bool argument_test(lua_State *L, int index, Argument *argument) {
-  *argument = (Argument){.array = array_test(L, index)};
+  *argument = (Argument){.array = array_test(L, index), .may_be_integer = HOST.has_only_doubles};
   return argument->array || scalar_test(L, index, argument) ||
          scalar_test_tracked(L, index, argument);
 }

@@ -91,15 +91,19 @@ static int free_array(lua_State *L) {
   return 0;
 }
 
-/* A hook may not enter the runtime. Setting the metatable again postpones the finalizer until the
- * next collection. */
+/* A hook may not enter the runtime, so there the array moves to new garbage, to be finalized by a
+ * later collection. */
 static int finalize_array(lua_State *L) {
   Handle *handle = handle_at(L, 1);
   if (!handle) return free_array(L);
-  if (!hooks_are_running(L))
+  if (!hooks_are_running(L)) {
     array_release(&handle->array);
-  else if (lua_getmetatable(L, 1))
-    lua_setmetatable(L, 1);
+    return 0;
+  }
+  *(Handle *)lua_newuserdatauv(L, sizeof *handle, 0) = *handle;
+  handle->array.storage = NULL;
+  array_push_metatable(L);
+  lua_setmetatable(L, -2);
   return 0;
 }
 

@@ -57,6 +57,9 @@ static bool prepare_operands(lua_State *L, int first, int count, const char *nam
     } else if (lua_isboolean(L, i)) {
       lua_pushinteger(L, lua_toboolean(L, i));
       lua_replace(L, i);
+    } else if (lua_type(L, i) == LUA_TCDATA && is_number(L, i)) {
+      lua_pushnumber(L, lua_tonumber(L, i));
+      lua_replace(L, i);
     } else if (!array && lua_type(L, i) != LUA_TNUMBER && !tracked_test(L, i) &&
                !complex_test(L, i, parts)) {
       raise_expected(L, i, lua_pushfstring(L, "an operand of '%s'", name), "a number or an array");

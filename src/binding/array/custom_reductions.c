@@ -47,9 +47,7 @@ static void set_operand(lua_State *L, CustomReduction *custom, DType operand) {
   DType part = dtype_component(operand);
   Reduction *reduction = &custom->reduction;
   reduction->operand = operand;
-  reduction->init = reduction->identity[0] = dtype_is_inexact(init->dtype)
-                                                 ? dtype_cast_float(part, init->value.f)
-                                                 : dtype_cast_integer(part, init->value.i);
+  reduction->init = reduction->identity[0] = argument_cast(init, part);
   if (init->dtype == DTYPE_C128) reduction->identity[1] = dtype_cast_float(part, init->imaginary.f);
   translate_combiner(L, custom, 0);
 }

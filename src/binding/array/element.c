@@ -4,26 +4,35 @@
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
 #include "binding/array/complex.h"
+#include "binding/cdata.h"
 #include "binding/gradients/recording.h"
 #include "binding/gradients/tracked.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
 
-#include <inttypes.h>
 #include <string.h>
+
+static bool scalar_test_cdata(lua_State *L, int index, Argument *scalar) {
+  int64_t bits;
+  DType dtype = cdata_test_integer(L, index, &bits);
+  if (dtype != DTYPE_NONE) *scalar = (Argument){.dtype = dtype, .value.i = bits};
+  return dtype != DTYPE_NONE;
+}
 
 bool scalar_test(lua_State *L, int index, Argument *scalar) {
   double parts[2];
-  if (lua_isinteger(L, index))
+  if (!HOST.has_only_doubles && lua_isinteger(L, index))
     *scalar = (Argument){.dtype = DTYPE_I64, .value.i = lua_tointeger(L, index)};
   else if (lua_type(L, index) == LUA_TNUMBER)
-    *scalar = (Argument){.dtype = DTYPE_F64, .value.f = lua_tonumber(L, index)};
+    *scalar = (Argument){.dtype = DTYPE_F64,
+                         .value.f = lua_tonumber(L, index),
+                         .may_be_integer = HOST.has_only_doubles};
   else if (lua_isboolean(L, index))
     *scalar = (Argument){.dtype = DTYPE_BOOL, .value.i = lua_toboolean(L, index)};
   else if (lua_istable(L, index) && complex_test(L, index, parts) == COMPLEX_PLAIN)
     *scalar = (Argument){.dtype = DTYPE_C128, .value.f = parts[0], .imaginary.f = parts[1]};
   else
-    return false;
+    return scalar_test_cdata(L, index, scalar);
   return true;
 }
 
@@ -31,8 +40,8 @@ bool scalar_test_tracked(lua_State *L, int index, Argument *scalar) {
   const double *value = tracked_test(L, index);
   double parts[2] = {value ? *value : 0, 0};
   if (!value && complex_test(L, index, parts) != COMPLEX_TRACKED) return false;
-  *scalar =
-      (Argument){NULL, value ? DTYPE_F64 : DTYPE_C128, {.f = parts[0]}, {.f = parts[1]}, true};
+  *scalar = (Argument){
+      NULL, value ? DTYPE_F64 : DTYPE_C128, {.f = parts[0]}, {.f = parts[1]}, .varies = true};
   return true;
 }
 
@@ -62,17 +71,22 @@ Argument scalar_check(lua_State *L, int index, DType dtype) {
     raise_expected(L, index, "an element", "a number or a boolean");
   if (scalar.dtype == DTYPE_C128 && dtype != DTYPE_NONE && dtypes[dtype].kind != KIND_COMPLEX)
     raise_error(L, "a complex number cannot be stored in an array of %s", dtypes[dtype].name);
-  return scalar;
+  return argument_beside(scalar, dtype);
+}
+
+static void check_fits(lua_State *L, const Argument *scalar, DType dtype) {
+  if (dtype != DTYPE_NONE && argument_is_outside(scalar, dtype))
+    raise_error(L, "%s is out of range for %s", argument_integer_text(scalar).text,
+                dtypes[dtype].name);
 }
 
 void check_integer_fits(lua_State *L, int64_t integer, DType dtype) {
-  if (dtype != DTYPE_NONE && !dtype_holds_integer(dtype, integer))
-    raise_error(L, "%" PRId64 " is out of range for %s", integer, dtypes[dtype].name);
+  check_fits(L, &(Argument){.dtype = DTYPE_I64, .value.i = integer}, dtype);
 }
 
 Argument scalar_check_cast(lua_State *L, int index, DType dtype) {
   Argument scalar = scalar_check(L, index, dtype);
-  if (scalar.dtype == DTYPE_I64) check_integer_fits(L, scalar.value.i, dtype);
+  check_fits(L, &scalar, dtype);
   return scalar;
 }
 
@@ -86,11 +100,20 @@ Argument scalar_check_write(lua_State *L, int index, DType dtype) {
   return scalar;
 }
 
+/* Lua 5.4 gets the bits of a u64 as an integer. LuaJIT gets its value. */
+static void push_unsigned(lua_State *L, int64_t bits) {
+  if ((uint64_t)bits <= 1ULL << 53)
+    lua_pushinteger(L, bits);
+  else
+    cdata_push_integer(L, DTYPE_U64, bits);
+}
+
 void scalar_push(lua_State *L, const Argument *scalar) {
   switch (dtypes[scalar->dtype].kind) {
   case KIND_BOOL: lua_pushboolean(L, scalar->value.i != 0); break;
   case KIND_FLOAT: lua_pushnumber(L, scalar->value.f); break;
   case KIND_COMPLEX: complex_push(L, scalar->value.f, scalar->imaginary.f); break;
+  case KIND_UNSIGNED: push_unsigned(L, scalar->value.i); break;
   default: lua_pushinteger(L, scalar->value.i);
   }
 }
@@ -123,7 +146,10 @@ void element_store(void *element, DType dtype, const Argument *scalar) {
     dtype = dtype_component(dtype);
     store_real((char *)element + dtypes[dtype].size, dtype, true, scalar->imaginary);
   }
-  store_real(element, dtype, is_float, scalar->value);
+  if (scalar->dtype == DTYPE_U64)
+    store_real(element, dtype, dtype_is_inexact(dtype), argument_cast(scalar, dtype));
+  else
+    store_real(element, dtype, is_float, scalar->value);
 }
 
 void element_push(lua_State *L, DType dtype, const void *element) {
@@ -137,6 +163,7 @@ void element_push(lua_State *L, DType dtype, const void *element) {
   case DTYPE_U8: lua_pushinteger(L, LOAD(uint8_t)); break;
   case DTYPE_U16: lua_pushinteger(L, LOAD(uint16_t)); break;
   case DTYPE_U32: lua_pushinteger(L, LOAD(uint32_t)); break;
+  case DTYPE_U64: push_unsigned(L, LOAD(int64_t)); break;
   case DTYPE_F16:
   case DTYPE_BF16: lua_pushnumber(L, dtype_unpack_half(dtype, LOAD(uint16_t))); break;
   case DTYPE_F32: lua_pushnumber(L, LOAD(float)); break;

@@ -7,7 +7,8 @@
 
 enum { MAX_ELEMENT_SIZE = 16 };
 
-/* Reads a number, a boolean or a complex scalar. */
+/* Reads a number, a boolean, a complex scalar or a 64-bit cdata. On LuaJIT every number is an f64:
+ * see argument_beside. */
 bool scalar_test(lua_State *L, int index, Argument *scalar);
 
 /* Reads only a scalar that has a derivative. The caller must then call push_tracked_params, with

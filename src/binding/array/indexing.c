@@ -233,9 +233,8 @@ static int write_subscript(lua_State *L) {
 
 /* This is __index. Its upvalue is the table of methods. */
 static int index_array(lua_State *L) {
-  int type = lua_type(L, 2);
-  if (type == LUA_TNUMBER) return index_by_number(L);
-  if (type != LUA_TSTRING) return read_subscript(L);
+  if (lua_type(L, 2) != LUA_TSTRING)
+    return is_number(L, 2) ? index_by_number(L) : read_subscript(L);
   lua_pushvalue(L, 2);
   if (lua_rawget(L, lua_upvalueindex(1)) == LUA_TNIL) return index_by_name(L, lua_tostring(L, 2));
   Array *picked = array_test_picked(L, 1);

@@ -74,7 +74,7 @@ static int push_range(lua_State *L, const Range *range, int64_t count, ArrayOpti
 }
 
 static double check_finite(lua_State *L, int index, const char *what) {
-  if (lua_type(L, index) != LUA_TNUMBER || !isfinite(lua_tonumber(L, index)))
+  if (!is_number(L, index) || !isfinite(lua_tonumber(L, index)))
     raise_expected(L, index, what, "a finite number");
   return lua_tonumber(L, index);
 }
@@ -85,6 +85,10 @@ static int64_t count_integers(int64_t first, int64_t last, int64_t step) {
   uint64_t steps = step > 0 ? ((uint64_t)last - (uint64_t)first) / (uint64_t)step
                             : ((uint64_t)first - (uint64_t)last) / (0 - (uint64_t)step);
   return (int64_t)(steps < MAX_ELEMENTS ? steps : MAX_ELEMENTS) + 1;
+}
+
+static bool is_whole(lua_State *L, int index) {
+  return dtype_is_integer(scalar_check_cast(L, index, DTYPE_I64).dtype);
 }
 
 static int make_arange(lua_State *L) {
@@ -101,7 +105,7 @@ static int make_arange(lua_State *L) {
   range.step.f = check_finite(L, 3, "arange's step");
   if (range.step.f == 0) raise_error(L, "arange's step is zero");
   ArrayOptions options = check_array_options(L, 4);
-  if (!lua_isinteger(L, 1) || !lua_isinteger(L, 2) || !lua_isinteger(L, 3))
+  if (!is_whole(L, 1) || !is_whole(L, 2) || !is_whole(L, 3))
     return push_range(L, &range, range_count_floats(&range), options);
   range = (Range){DTYPE_I64, {lua_tointeger(L, 1)}, {lua_tointeger(L, 3)}, {0}, -1};
   int64_t count = count_integers(range.first.i, lua_tointeger(L, 2), range.step.i);

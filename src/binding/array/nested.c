@@ -57,7 +57,8 @@ typedef struct {
   Shape shape;
   Shape index; /* of the entry being read, for messages */
   DType dtype;
-  bool infers; /* the dtype is inferred, and a later element may widen it */
+  bool infers;             /* the dtype is inferred, and a later element may widen it */
+  bool has_tried_integers; /* on LuaJIT, where a cdata turns whole numbers into integers */
   Argument (*check)(lua_State *L, int index, DType dtype); /* checks an element that needs a cast */
   Transfer transfer;
 } Reader;
@@ -105,6 +106,12 @@ static _Noreturn void raise_bad_entry(Reader *reader, int depth) {
 static bool read_element(Reader *reader) {
   Argument scalar;
   if (!scalar_test(reader->L, -1, &scalar)) raise_bad_entry(reader, reader->shape.ndim);
+  if (scalar.dtype != reader->dtype && reader->infers && !reader->has_tried_integers &&
+      reader->dtype == DTYPE_F64 && dtype_is_integer(scalar.dtype)) {
+    reader->has_tried_integers = true;
+    return reader->dtype = scalar.dtype, false;
+  }
+  scalar = argument_beside(scalar, reader->dtype);
   if (scalar.dtype != reader->dtype && reader->infers) {
     DType wider =
         scalar.dtype == DTYPE_C128 || reader->dtype == DTYPE_C128 ? DTYPE_C128 : DTYPE_F64;
@@ -183,13 +190,17 @@ static bool read_entry(Reader *reader, int depth) {
   return true;
 }
 
-static Array *push_nested(lua_State *L, int index, ArrayOptions options, bool is_write) {
+typedef enum { AS_DATA, AS_WRITTEN, AS_INDICES } Use;
+
+static Array *push_nested(lua_State *L, int index, ArrayOptions options, Use use) {
   check_stack(L, LUA_MINSTACK + MAX_DIMENSIONS + BATCH);
   index = lua_absindex(L, index);
   Reader reader = {.L = L,
                    .infers = options.dtype == DTYPE_NONE,
-                   .check = is_write ? scalar_check_write : scalar_check_cast};
+                   .check = use == AS_WRITTEN ? scalar_check_write : scalar_check_cast};
   DType first = find_shape(L, index, &reader.shape);
+  if (HOST.has_only_doubles && use == AS_INDICES && first == DTYPE_F64) first = DTYPE_I64;
+  reader.has_tried_integers = !HOST.has_only_doubles || dtype_is_integer(first);
   reader.dtype = reader.infers ? first : options.dtype;
   for (int top = lua_gettop(L);; lua_settop(L, top)) {
     Array *array = array_push_empty(L, options.device, reader.dtype, &reader.shape);
@@ -205,11 +216,15 @@ static Array *push_nested(lua_State *L, int index, ArrayOptions options, bool is
 }
 
 Array *array_push_nested(lua_State *L, int index, ArrayOptions options) {
-  return push_nested(L, index, options, false);
+  return push_nested(L, index, options, AS_DATA);
+}
+
+Array *array_push_indices(lua_State *L, int index, Device *device) {
+  return push_nested(L, index, (ArrayOptions){DTYPE_NONE, device}, AS_INDICES);
 }
 
 Array *array_push_assigned(lua_State *L, int index, const Array *target) {
-  return push_nested(L, index, (ArrayOptions){target->dtype, target->device}, true);
+  return push_nested(L, index, (ArrayOptions){target->dtype, target->device}, AS_WRITTEN);
 }
 
 static int make_array(lua_State *L) {

@@ -63,7 +63,8 @@ static int integers(lua_State *L) {
 }
 
 static int seed(lua_State *L) {
-  uint64_t number = (uint64_t)check_integer(L, 1, "the seed");
+  uint64_t number =
+      (uint64_t)(lua_isinteger(L, 1) ? lua_tointeger(L, 1) : check_integer(L, 1, "the seed"));
   *variants_random_state(L) = (RandomState){.seed = number, .is_seeded = true};
   return 0;
 }

@@ -84,6 +84,11 @@ static int operand(lua_State *L) {
   return 1;
 }
 
+static int indices(lua_State *L) {
+  array_push_view(L, array_check_indices(L, 2, "the indices"));
+  return 1;
+}
+
 /* Takes the options, or nil, and then the names that they may have. */
 static int options(lua_State *L) {
   const char *names[MAX_OPTIONS + 1] = {0};
@@ -110,6 +115,7 @@ void scripted_push_all(lua_State *L, ArrayScript script) {
                                      {"integer", integer},
                                      {"axis", axis},
                                      {"operand", operand},
+                                     {"indices", indices},
                                      {"options", options},
                                      {"primitives", primitives_table},
                                      {"is_recording", recording_push_is_on},

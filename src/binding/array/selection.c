@@ -11,22 +11,33 @@
 
 #include <inttypes.h>
 
-const Array *array_check_operand(lua_State *L, int index, const char *what) {
+static const Array *check_operand(lua_State *L, int index, const char *what, bool as_indices) {
   Device *device = array_check(L, 1)->device;
   const Array *array = array_test(L, index);
   if (array) {
     ATTEMPT(L, array_check_on(array, device, &error));
     return array;
   }
-  if (!lua_istable(L, index) && lua_type(L, index) != LUA_TNUMBER)
+  if (!lua_istable(L, index) && !is_number(L, index))
     raise_expected(L, index, what, "an array or a table");
-  array = array_push_nested(L, index, (ArrayOptions){DTYPE_NONE, device});
+  array = as_indices ? array_push_indices(L, index, device)
+                     : array_push_nested(L, index, (ArrayOptions){DTYPE_NONE, device});
   return shape_size(&array->shape) > 0 ? array : array_push_cast(L, array, DTYPE_I64);
 }
 
-static void check_holds_integers(lua_State *L, const Array *array, const char *what) {
-  if (!dtype_is_integer(array->dtype))
+const Array *array_check_operand(lua_State *L, int index, const char *what) {
+  return check_operand(L, index, what, false);
+}
+
+const Array *array_check_indices(lua_State *L, int index, const char *what) {
+  const Array *array = check_operand(L, index, what, true);
+  if (dtype_is_integer(array->dtype)) return array;
+  if (!HOST.has_only_doubles || dtypes[array->dtype].kind != KIND_FLOAT || !array_is(L, index))
     raise_error(L, "%s must be integers, got %s", what, dtypes[array->dtype].name);
+  OperatorCall cast;
+  ATTEMPT(L, operator_call_whole(&cast, state_runtime(L), array, &error));
+  run_deferred(L, &cast.call);
+  return array_check(L, -1);
 }
 
 /* Gives argument 1, flattened in row-major order if argument 3 names no axis. */
@@ -65,8 +76,7 @@ static void check_in_range(lua_State *L, const Array *indices, int64_t extent) {
 static int take(lua_State *L) {
   lua_settop(L, 3);
   int axis;
-  const Array *array = check_source(L, &axis), *indices = array_check_operand(L, 2, "the indices");
-  check_holds_integers(L, indices, "the indices");
+  const Array *array = check_source(L, &axis), *indices = array_check_indices(L, 2, "the indices");
   if (!array_is(L, 2)) check_in_range(L, indices, array->shape.extent[axis]);
   push_taken(L, array, indices, axis);
   return 1;
@@ -128,8 +138,7 @@ static Array *push_weights(lua_State *L, const Shape *shape) {
 static int bincount(lua_State *L) {
   lua_settop(L, 3);
   check_stack(L, LUA_MINSTACK);
-  const Array *array = array_check(L, 1);
-  check_holds_integers(L, array, "the bins to count");
+  const Array *array = array_check_indices(L, 1, "the bins to count");
   Bincount counting = {array_push_flat(L, array),
                        lua_isnil(L, 3) ? NULL : push_weights(L, &array->shape), 0};
   if (!lua_isnil(L, 2))

@@ -83,7 +83,7 @@ static Boundary push_fill(lua_State *L, DType dtype, void *element) {
     raise_expected(L, -1, "the option 'boundary'", BOUNDARIES);
   fill = scalar_check(L, -1, dtype);
   if (dtype_is_integer(dtype) &&
-      (fill.dtype != DTYPE_I64 || dtype_cast_integer(dtype, fill.value.i).i != fill.value.i)) {
+      (!dtype_is_integer(fill.dtype) || argument_is_outside(&fill, dtype))) {
     lua_pushvalue(L, -1);
     return BOUNDARY_FOREIGN_FILL;
   }

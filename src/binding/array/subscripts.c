@@ -78,7 +78,7 @@ static void apply_entries(lua_State *L, Subscript *subscript, const Shape *shape
   int view = lua_gettop(L), count = check_entry_count(L, shape);
   for (int axis = 0, kept = 0; axis < count; axis++) {
     int type = lua_rawgeti(L, SUBSCRIPT, axis + 1);
-    if (type == LUA_TNUMBER) {
+    if (is_number(L, -1)) {
       array_select(subscript->view, kept, check_position(L, -1, shape, axis));
     } else if (type == LUA_TTABLE) {
       AxisRange range = check_range_entry(L, shape, axis);

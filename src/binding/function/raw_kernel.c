@@ -113,10 +113,9 @@ static RawLaunch check_configuration(lua_State *L) {
 static void check_scalar(lua_State *L, int index, const char *what, DType dtype, void *value) {
   Argument scalar;
   if (dtype == DTYPE_BOOL && !lua_isboolean(L, index)) raise_expected(L, index, what, "a boolean");
-  if (dtype_is_inexact(dtype) && lua_type(L, index) != LUA_TNUMBER)
-    raise_expected(L, index, what, "a number");
-  scalar_test(L, index, &scalar);
-  if (dtype_is_integer(dtype)) {
+  if (dtype_is_inexact(dtype) && !is_number(L, index)) raise_expected(L, index, what, "a number");
+  bool is_u64 = scalar_test(L, index, &scalar) && scalar.dtype == DTYPE_U64 && dtype == DTYPE_U64;
+  if (dtype_is_integer(dtype) && !is_u64) {
     scalar = (Argument){.dtype = DTYPE_I64, .value.i = check_integer(L, index, what)};
     if (dtype_cast_integer(dtype, scalar.value.i).i != scalar.value.i)
       raise_error(L, "%s must fit in %s, got %" PRId64, what, dtypes[dtype].name, scalar.value.i);

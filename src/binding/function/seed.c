@@ -25,9 +25,22 @@ static void push_generator(lua_State *L) {
     library_push_function(L, "math.random");
 }
 
+/* LuaJIT's generator gives only floats. */
+static uint64_t draw_32_bits(lua_State *L, int generator) {
+  lua_pushvalue(L, generator);
+  lua_call(L, 0, 1);
+  return (uint64_t)(lua_tonumber(L, -1) * 0x1p32);
+}
+
 int64_t seed_draw(lua_State *L) {
   int top = lua_gettop(L);
   push_generator(L);
+  if (HOST.has_only_doubles) {
+    int generator = lua_gettop(L);
+    uint64_t high = draw_32_bits(L, generator), low = draw_32_bits(L, generator);
+    lua_settop(L, top);
+    return (int64_t)(high << 32 | low);
+  }
   lua_pushinteger(L, 0);
   lua_call(L, 1, 1);
   int64_t bits = lua_tointeger(L, -1);
@@ -36,6 +49,7 @@ int64_t seed_draw(lua_State *L) {
 }
 
 bool seed_copy_state(lua_State *L, int64_t state[4]) {
+  if (HOST.has_only_doubles) return false;
   int top = lua_gettop(L);
   push_generator(L);
   library_push_function(L, "math.random");

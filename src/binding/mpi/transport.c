@@ -75,8 +75,10 @@ static Ballot ballot_at(lua_State *L, int index, VoteOp op) {
   size_t length = 0;
   const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &length) : NULL;
   if (text) return (Ballot){op, BALLOT_INTEGER, .i = (int64_t)hash_bytes(0, text, length)};
-  return lua_isinteger(L, index) ? (Ballot){op, BALLOT_INTEGER, .i = lua_tointeger(L, index)}
-                                 : (Ballot){op, BALLOT_FLOAT, .f = lua_tonumber(L, index)};
+  bool is_double = HOST.has_only_doubles && lua_type(L, index) == LUA_TNUMBER;
+  return lua_isinteger(L, index) && !is_double
+             ? (Ballot){op, BALLOT_INTEGER, .i = lua_tointeger(L, index)}
+             : (Ballot){op, BALLOT_FLOAT, .f = lua_tonumber(L, index)};
 }
 
 static void push_ballot(lua_State *L, Ballot ballot) {

@@ -7,6 +7,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 static int kind_rank(DType dtype) {
   static const int RANKS[] = {[KIND_BOOL] = 0,
@@ -17,11 +18,62 @@ static int kind_rank(DType dtype) {
   return RANKS[dtypes[dtype].kind];
 }
 
+static bool is_whole_float(const Argument *argument, double bound) {
+  return argument->may_be_integer && !argument->array && argument->dtype == DTYPE_F64 &&
+         fabs(argument->value.f) <= bound &&
+         (double)(int64_t)argument->value.f == argument->value.f;
+}
+
+Argument argument_beside(Argument argument, DType dtype) {
+  if (!is_whole_float(&argument, 0x1p53) || dtype == DTYPE_NONE || !dtype_is_integer(dtype))
+    return argument;
+  argument.value.i = (int64_t)argument.value.f;
+  argument.dtype = dtype == DTYPE_U64 && argument.value.i >= 0 ? DTYPE_U64 : DTYPE_I64;
+  return argument;
+}
+
+static bool is_large_unsigned(const Argument *argument) {
+  return argument->dtype == DTYPE_U64 && argument->value.i < 0;
+}
+
+bool argument_is_outside(const Argument *argument, DType dtype) {
+  if (argument->array || (argument->dtype != DTYPE_I64 && argument->dtype != DTYPE_U64))
+    return false;
+  if (is_large_unsigned(argument) && dtype_is_integer(dtype)) return dtype != DTYPE_U64;
+  return !dtype_holds_integer(dtype, is_large_unsigned(argument) ? INT64_MAX : argument->value.i);
+}
+
+/* A u64 too large for an i64 is halved, and the bit that it loses still breaks a tie. */
+Scalar argument_cast(const Argument *argument, DType dtype) {
+  if (dtype_is_inexact(argument->dtype)) return dtype_cast_float(dtype, argument->value.f);
+  if (!is_large_unsigned(argument) || !dtype_is_inexact(dtype))
+    return dtype_cast_integer(dtype, argument->value.i);
+  uint64_t bits = (uint64_t)argument->value.i;
+  return (Scalar){.f = 2 * dtype_cast_integer(dtype, (int64_t)(bits >> 1 | (bits & 1))).f};
+}
+
+IntegerText argument_integer_text(const Argument *argument) {
+  IntegerText digits;
+  (void)snprintf(digits.text, sizeof digits.text,
+                 argument->dtype == DTYPE_U64 ? "%" PRIu64 : "%" PRId64, argument->value.i);
+  return digits;
+}
+
+/* Gives the dtype of the first integer array or cdata, or DTYPE_NONE. */
+static DType integer_dtype_among(const Argument *arguments, int count) {
+  for (int i = 0; i < count; i++)
+    if (dtype_is_integer(argument_dtype(&arguments[i]))) return argument_dtype(&arguments[i]);
+  return DTYPE_NONE;
+}
+
 DType arguments_promote(const Argument *arguments, int count) {
   DType of_arrays = DTYPE_BOOL, of_values = DTYPE_BOOL;
   for (int i = 0; i < count; i++) {
+    DType dtype = argument_dtype(&arguments[i]);
+    if (is_whole_float(&arguments[i], 0x1p53))
+      dtype = argument_beside(arguments[i], integer_dtype_among(arguments, count)).dtype;
     DType *promoted = arguments[i].array ? &of_arrays : &of_values;
-    *promoted = dtype_promote(*promoted, argument_dtype(&arguments[i]));
+    *promoted = dtype_promote(*promoted, dtype);
   }
   if (kind_rank(of_values) <= kind_rank(of_arrays)) return of_arrays;
   return dtypes[of_arrays].kind == KIND_FLOAT ? dtype_promote(of_arrays, DTYPE_C64) : of_values;
@@ -38,23 +90,20 @@ static bool is_negative_integer(const Argument *argument) {
   return !argument->array && argument->dtype == DTYPE_I64 && argument->value.i < 0;
 }
 
-static bool is_outside(const Argument *argument, DType dtype) {
-  return !argument->array && argument->dtype == DTYPE_I64 &&
-         !dtype_holds_integer(dtype, argument->value.i);
-}
-
 /* Integers compare by value whatever their dtypes. */
 static DType dtype_to_compare(const Argument *arguments, DType promoted) {
   if (dtype_is_inexact(argument_dtype(&arguments[0])) ||
       dtype_is_inexact(argument_dtype(&arguments[1])))
-    return is_outside(&arguments[0], promoted) || is_outside(&arguments[1], promoted) ? DTYPE_F32
-                                                                                      : promoted;
+    return argument_is_outside(&arguments[0], promoted) ||
+                   argument_is_outside(&arguments[1], promoted)
+               ? DTYPE_F32
+               : promoted;
   bool has_negative = is_negative_integer(&arguments[0]) || is_negative_integer(&arguments[1]);
   return promoted == DTYPE_U64 && !has_negative ? DTYPE_U64 : DTYPE_I64;
 }
 
 static bool accepts(Operator op, DType dtype) {
-  if (op >= OPERATOR_BAND && op <= OPERATOR_BNOT) return !dtype_is_inexact(dtype);
+  if (operator_is_bitwise(op)) return !dtype_is_inexact(dtype);
   return dtype != DTYPE_BOOL || (op != OPERATOR_SUB && op != OPERATOR_UNM);
 }
 
@@ -73,11 +122,6 @@ static DType common_dtype(Operator op, const Argument *arguments, DType promoted
   }
 }
 
-static Scalar convert_part(DType to, DType from, Scalar part) {
-  to = dtype_component(to);
-  return dtype_is_inexact(from) ? dtype_cast_float(to, part.f) : dtype_cast_integer(to, part.i);
-}
-
 static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
                    const Argument *arguments, Error *error) {
   int count = recipe.exponent ? 1 : operator_arity(recipe.op), inputs = 0, params = 0;
@@ -89,9 +133,9 @@ static bool finish(OperatorCall *operation, Runtime *runtime, Recipe recipe,
       operation->inputs[inputs++] = (Array *)argument->array;
       continue;
     }
-    operation->params[params++] = convert_part(dtype, argument->dtype, argument->value);
+    operation->params[params++] = argument_cast(argument, dtype_component(dtype));
     if (dtypes[dtype].kind == KIND_COMPLEX)
-      operation->params[params++] = convert_part(dtype, DTYPE_F64, argument->imaginary);
+      operation->params[params++] = dtype_cast_float(dtype_component(dtype), argument->imaginary.f);
   }
   operation->recipe = recipe;
   operation->call =
@@ -110,23 +154,56 @@ static bool check_values_fit(const Recipe *recipe, const Argument *arguments, Er
   for (int i = 0; i < operator_arity(recipe->op); i++) {
     const Argument *argument = &arguments[i];
     DType dtype = recipe_argument_dtype(recipe, i);
-    if (!is_outside(argument, dtype) && !(needs_value && is_negative_integer(argument))) continue;
-    return error_set(error, "in '%s', %" PRId64 " is out of range for %s: convert with :astype()",
-                     operator_symbol(recipe->op), argument->value.i, dtypes[dtype].name);
+    if (!argument_is_outside(argument, dtype) && !(needs_value && is_negative_integer(argument)))
+      continue;
+    return error_set(error, "in '%s', %s is out of range for %s: convert with :astype()",
+                     operator_symbol(recipe->op), argument_integer_text(argument).text,
+                     dtypes[dtype].name);
   }
   return true;
 }
 
 static uint8_t small_exponent(const Argument *exponent) {
   if (exponent->array || exponent->varies) return 0;
-  double value = convert_part(DTYPE_F64, exponent->dtype, exponent->value).f;
+  double value = argument_cast(exponent, DTYPE_F64).f;
   return value == 2 || value == 3 || value == 4 ? (uint8_t)value : 0;
+}
+
+static bool is_float_array(const Argument *argument) {
+  return argument->array && dtypes[argument->array->dtype].kind == KIND_FLOAT;
+}
+
+/* Copies the operands, with integers in place of the whole floats that serve as such. */
+static bool settle_floats(Argument *settled, Operator op, const Argument *given, Error *error) {
+  int skipped = op == OPERATOR_WHERE, count = operator_arity(op);
+  DType integers = integer_dtype_among(given + skipped, count - skipped);
+  for (int i = 0; i < count; i++) {
+    Argument *operand = &settled[i];
+    *operand = argument_beside(given[i], integers);
+    if (!operator_is_bitwise(op) || operand->array || operand->dtype != DTYPE_F64) continue;
+    if (operand->value.f != -0x1p63 && !is_whole_float(operand, nextafter(0x1p63, 0)))
+      return error_set(error, "in '%s', %.14g has no integer representation", operator_symbol(op),
+                       operand->value.f);
+    operand->dtype = DTYPE_I64;
+    operand->value.i = (int64_t)operand->value.f;
+  }
+  return true;
 }
 
 bool operator_call_prepare(OperatorCall *operation, Runtime *runtime, Operator op,
                            const Argument *arguments, Error *error) {
-  int skipped = op == OPERATOR_WHERE;
-  DType promoted = arguments_promote(arguments + skipped, operator_arity(op) - skipped);
+  int skipped = op == OPERATOR_WHERE, count = operator_arity(op);
+  bool settles = false, needs_whole = false;
+  Argument settled[MAX_ARGUMENTS];
+  for (int i = 0; i < count; i++) {
+    settles |= arguments[i].may_be_integer;
+    needs_whole |= arguments[i].may_be_integer && is_float_array(&arguments[i]);
+  }
+  if (settles && !settle_floats(settled, op, arguments, error)) return false;
+  if (settles) arguments = settled;
+  needs_whole &= operator_is_bitwise(op);
+  DType promoted =
+      needs_whole ? DTYPE_I64 : arguments_promote(arguments + skipped, count - skipped);
   if (!accepts(op, promoted))
     return error_set(error, "'%s' does not take %s operands", operator_symbol(op),
                      dtypes[promoted].name);
@@ -134,9 +211,11 @@ bool operator_call_prepare(OperatorCall *operation, Runtime *runtime, Operator o
   const Elementwise *function = operator_function(op);
   bool is_test = function ? function->kind == ELEMENTWISE_TEST : operator_compares(op);
   Recipe recipe = {.op = (uint8_t)op, .common = common, .result = is_test ? DTYPE_BOOL : common};
+  if (needs_whole) recipe.checks = CHECK_WHOLE_OPERANDS;
   if (op == OPERATOR_POW) recipe.exponent = small_exponent(&arguments[1]);
-  if ((op == OPERATOR_IDIV || op == OPERATOR_MOD) && !dtype_is_inexact(common))
-    recipe.checks = arguments[1].array || arguments[1].value.i == 0;
+  if ((op == OPERATOR_IDIV || op == OPERATOR_MOD) && !dtype_is_inexact(common) &&
+      (arguments[1].array || arguments[1].value.i == 0))
+    recipe.checks = CHECK_DIVISOR;
   return check_values_fit(&recipe, arguments, error) &&
          finish(operation, runtime, recipe, arguments, error);
 }
@@ -155,8 +234,15 @@ bool operator_call_assign(OperatorCall *operation, Runtime *runtime, const Argum
         error, "an array of %s cannot be assigned to one of %s: take gpu.real or gpu.abs of it",
         dtypes[from].name, dtypes[dtype].name);
   Recipe recipe = {.op = OPERATOR_CAST, .common = dtype, .result = dtype};
-  recipe.checks = source->array && dtype == DTYPE_I64 && dtype_is_inexact(from);
+  if (source->array && dtype == DTYPE_I64 && dtype_is_inexact(from))
+    recipe.checks = CHECK_WHOLE_ELEMENT;
   return finish(operation, runtime, recipe, source, error);
+}
+
+bool operator_call_whole(OperatorCall *operation, Runtime *runtime, const Array *array,
+                         Error *error) {
+  Recipe recipe = {OPERATOR_CAST, DTYPE_I64, DTYPE_I64, .checks = CHECK_WHOLE_INDEX};
+  return finish(operation, runtime, recipe, &(Argument){.array = array}, error);
 }
 
 bool operator_call_range(OperatorCall *operation, Runtime *runtime, const Range *range, DType dtype,

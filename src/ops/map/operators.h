@@ -7,17 +7,33 @@
 #include "runtime/call.h"
 #include "runtime/runtime.h"
 
-/* An array, or else a Lua value, whose dtype is bool, i64, f64 or c128. */
+/* An array, or else a Lua value, whose dtype is bool, i64, f64 or c128, or u64 for a cdata. */
 typedef struct {
   const Array *array;
   DType dtype;
   Scalar value, imaginary;
-  bool varies; /* the program must take it as a parameter, whatever its value */
+  bool varies;         /* the program must take it as a parameter, whatever its value */
+  bool may_be_integer; /* the host has no integer subtype, so whole floats serve as integers */
 } Argument;
 
 static inline DType argument_dtype(const Argument *argument) {
   return argument->array ? argument->array->dtype : argument->dtype;
 }
+
+/* Makes an integer of a whole number up to 2^53 that may be one, if `dtype` is an integer dtype. */
+Argument argument_beside(Argument argument, DType dtype);
+
+/* Whether the Lua value is an integer that `dtype` cannot hold. */
+bool argument_is_outside(const Argument *argument, DType dtype);
+
+/* Casts the real part of a Lua value to a real dtype. */
+Scalar argument_cast(const Argument *argument, DType dtype);
+
+typedef struct {
+  char text[24];
+} IntegerText;
+
+IntegerText argument_integer_text(const Argument *argument);
 
 /* As in NumPy 2: a Lua value never widens an array's dtype within its kind. */
 DType arguments_promote(const Argument *arguments, int count);
@@ -40,6 +56,10 @@ bool operator_call_cast(OperatorCall *operation, Runtime *runtime, const Argumen
  * on a float element that an i64 cannot hold. */
 bool operator_call_assign(OperatorCall *operation, Runtime *runtime, const Argument *source,
                           DType dtype, Error *error);
+
+/* Prepares a cast of floats to i64 for use as indices. Its kernel fails on a fraction. */
+bool operator_call_whole(OperatorCall *operation, Runtime *runtime, const Array *array,
+                         Error *error);
 
 /* The value at position i is first + i * step, except that it is exactly `last` at `last_position`.
  * The numbers are i64 or f64. */

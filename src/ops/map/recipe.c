@@ -195,14 +195,18 @@ static Value emit_range(Program *program, const Recipe *recipe) {
 
 /* A float fits in an i64 if converting it there and back preserves it. 2^63 needs a separate test,
  * since it saturates to the largest i64, which rounds back to 2^63. */
-static void check_is_whole(Program *program, IrRef integer) {
+static void check_is_whole(Program *program, RecipeCheck check, IrRef integer) {
+  static const char *const MESSAGES[] = {
+      [CHECK_WHOLE_ELEMENT] = ("assign: a number with no integer representation " FRACTION_ADVICE),
+      [CHECK_WHOLE_INDEX] = "an index or a bin has no integer representation",
+      [CHECK_WHOLE_OPERANDS] = "an operand of a bitwise function has no integer representation"};
   IrFunction *ir = &program->ir;
-  IrType type = ir_type_of(program->inputs.items[0]);
-  IrRef number = ir_leaf(ir, IR_INPUT, type, 0);
+  uint32_t input = program->inputs.count - 1;
+  IrType type = ir_type_of(program->inputs.items[input]);
+  IrRef number = ir_leaf(ir, IR_INPUT, type, input);
   IrRef is_kept = ir_binary(ir, IR_EQ, ir_convert(ir, type, integer), number);
   IrRef in_range = ir_binary(ir, IR_LT, number, ir_float(ir, type, 0x1p63));
-  program_check(program, ir_binary(ir, IR_AND, is_kept, in_range),
-                "assign: a number with no integer representation " FRACTION_ADVICE);
+  program_check(program, ir_binary(ir, IR_AND, is_kept, in_range), MESSAGES[check]);
 }
 
 static Value emit(Program *program, const Recipe *recipe) {
@@ -211,8 +215,12 @@ static Value emit(Program *program, const Recipe *recipe) {
   Value values[MAX_ARGUMENTS] = {0};
   IrRef reals[MAX_ARGUMENTS] = {0};
   int count = recipe->exponent ? 1 : operator_arity(recipe->op);
-  for (int i = 0; i < count; i++) values[i] = read_argument(program, recipe, i);
-  if (recipe->op == OPERATOR_CAST && recipe->checks) check_is_whole(program, values[0].re);
+  for (int i = 0; i < count; i++) {
+    values[i] = read_argument(program, recipe, i);
+    DType source = recipe->sources[i];
+    if (recipe->checks >= CHECK_WHOLE_ELEMENT && source != DTYPE_NONE && dtype_is_inexact(source))
+      check_is_whole(program, recipe->checks, values[i].re);
+  }
   if (recipe->op == OPERATOR_CAST) return values[0];
   if (recipe->op == OPERATOR_WHERE)
     return (Value){ir_select(ir, values[0].re, values[1].re, values[2].re),

@@ -39,6 +39,15 @@ enum { MAX_ARGUMENTS = 3 };
 #define FRACTION_ADVICE \
   "cannot be stored in an array of i64: give the array a float dtype, or round the number first"
 
+/* What a program checks. The last three are that a float keeps its value as an i64. */
+typedef enum {
+  CHECK_NOTHING,
+  CHECK_DIVISOR,
+  CHECK_WHOLE_ELEMENT,
+  CHECK_WHOLE_INDEX,
+  CHECK_WHOLE_OPERANDS
+} RecipeCheck;
+
 /* A Recipe's bytes are the key of its program. */
 typedef struct {
   uint8_t op;
@@ -46,7 +55,7 @@ typedef struct {
   uint8_t result;                 /* a dtype */
   uint8_t sources[MAX_ARGUMENTS]; /* an array's dtype, or DTYPE_NONE for a parameter */
   uint8_t exponent;               /* if not 0, a constant exponent, computed by multiplication */
-  uint8_t checks; /* that a divisor is not zero, or that a cast to i64 keeps the value */
+  uint8_t checks;                 /* a RecipeCheck */
 } Recipe;
 
 _Static_assert(sizeof(Recipe) <= sizeof(uint64_t), "see programs_find");
@@ -58,6 +67,10 @@ const Elementwise *operator_function(Operator op); /* NULL unless it is an eleme
 
 static inline bool operator_compares(Operator op) {
   return op >= OPERATOR_EQ && op <= OPERATOR_GE;
+}
+
+static inline bool operator_is_bitwise(Operator op) {
+  return op >= OPERATOR_BAND && op <= OPERATOR_BNOT;
 }
 
 /* The dtype to which argument `index` is converted. */

@@ -2,6 +2,7 @@
 #include "binding/hooks.h"
 
 #include "binding/errors.h"
+#include "binding/traces.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static int run_instructions(lua_State *L) {
   static const char LOOP[] = "for _ = 0, ... do end";
   int count = count_of(L);
   if (luaL_loadbufferx(L, LOOP, sizeof LOOP - 1, "=gpufunc", "t")) return 0;
+  traces_forbid(L);
   lua_pushinteger(L, count < INSTRUCTIONS_PER_TURN ? count : INSTRUCTIONS_PER_TURN);
   lua_call(L, 1, 0);
   return 0;
@@ -85,7 +87,7 @@ static bool hook_raises(lua_State *L, lua_CFunction run, int64_t turn) {
 }
 
 /* Runs the caller's hook and the main thread's. Ctrl-C sets the latter, even while a coroutine
- * runs. */
+ * runs. LuaJIT has one hook for all threads. */
 static bool wants_stop(void *main_thread, int64_t turn) {
   Hooks before = hooks;
   if (before.has_error) return true;
@@ -93,8 +95,9 @@ static bool wants_stop(void *main_thread, int64_t turn) {
   hooks = (Hooks){.in_hook = main_thread};
   running_hooks++;
   lua_State *caller = before.caller;
-  bool stops = (caller && caller != main_thread && hook_raises(caller, run_instructions, turn)) ||
-               hook_raises(main_thread, caller ? run_instructions : call_hook, turn);
+  lua_State *last = caller && HOST.version == LUA_JIT ? caller : main_thread;
+  bool stops = (caller && caller != last && hook_raises(caller, run_instructions, turn)) ||
+               hook_raises(last, caller ? run_instructions : call_hook, turn);
   running_hooks--;
   hooks = before;
   hooks.has_error = stops && caller;

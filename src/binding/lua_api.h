@@ -30,8 +30,7 @@
  * host_call_closing(L, f) calls the C function f, which may then use lua_toclose
  * host_is_builtin_bytecode(L, index)  whether it is a builtin such as LuaJIT's table.remove
  * host_push_code(L, index) pushes a key that all copies of a native function share
- * host_frame_id(frame)    tells a frame from the thread's other frames
- * host_is_tail_call(L, frame)  whether a tail call made the frame; LuaJIT never says so */
+ * host_frame_id(frame)    tells a frame from the thread's other frames */
 
 /* Whether the value is a function that the compiler knows by its name, and not by its code. */
 static inline bool is_native_function(lua_State *L, int index) {

@@ -13,10 +13,14 @@ local function finish(plain, ...)
   return ...
 end
 
+local function pass(...) return ... end
+
 ---@param fn function
 ---@param family integer
 ---@param strict boolean
+---@param keeps_frame boolean for LuaJIT, where nothing else shows that the call is still running
 ---@return function
-return function(fn, family, strict)
+return function(fn, family, strict, keeps_frame)
+  if keeps_frame then return function(...) return pass(finish(attempt(strict, family, fn, ...))) end end
   return function(...) return finish(attempt(strict, family, fn, ...)) end
 end

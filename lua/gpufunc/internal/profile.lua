@@ -41,7 +41,7 @@ end
 ---@param text string
 ---@return string
 local function quoted(text)
-  local special = utf8.len(text) and '[\0-\31"\\]' or '[\0-\31"\\\128-\255]'
+  local special = utf8.len(text) and '[%c"\\]' or '[%c"\\\128-\255]'
   return '"' .. text:gsub(special, function(byte) return ("\\u%04x"):format(byte:byte()) end) .. '"'
 end
 

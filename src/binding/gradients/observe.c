@@ -1,5 +1,7 @@
 #include "binding/gradients/observe.h"
 
+#include "binding/errors.h"
+#include "binding/frames.h"
 #include "binding/gradients/tracked.h"
 #include "compiler/bytecode/proto.h"
 
@@ -7,17 +9,6 @@
 #include <string.h>
 
 enum { MOST_LEVELS = 16 };
-
-/* The start of a CallInfo, in Lua 5.4 and 5.5. The debug interface does not give a frame's
- * position. */
-typedef struct {
-  const void *function, *top, *previous, *next;
-  const uint32_t *next_instruction;
-} CallInfoStart;
-
-static const uint32_t *instruction_of(const lua_Debug *frame) {
-  return ((const CallInfoStart *)host_frame_id(frame))->next_instruction - 1;
-}
 
 /* What to do once the last instruction has run: put a tracked number back in a register, or note
  * the closure in it. The number waits among the holders. */
@@ -72,8 +63,9 @@ static void show_float(lua_State *L, const lua_Debug *frame, int slot, bool retu
   lua_setlocal(L, frame, slot + 1);
 }
 
-/* Two different tracked numbers are compared by __eq, but Lua takes one as equal to itself. */
-static void observe_equality(lua_State *L, const lua_Debug *frame, Glance glance) {
+/* Two different tracked numbers are compared by a metamethod, but Lua takes one as equal to itself.
+ */
+static void observe_comparison(lua_State *L, const lua_Debug *frame, Glance glance) {
   bool is_first = push_register(L, frame, glance.x), is_second = push_register(L, frame, glance.y);
   if (is_first && lua_rawequal(L, -1, -2) && isnan(*tracked_test(L, -1))) is_first = false;
   if (is_first == is_second && glance.x != glance.y) return;
@@ -86,7 +78,8 @@ static void observe_store(lua_State *L, lua_Debug *frame, Glance glance) {
   if (glance.upvalue == NOWHERE) {
     push_register(L, frame, glance.x);
   } else {
-    lua_getinfo(L, "f", frame);
+    lua_getinfo(L, "fu", frame);
+    if (glance.upvalue == ENVIRONMENT) glance.upvalue = frame->nups;
     if (glance.action == DO_SET) lua_getupvalue(L, -1, glance.upvalue + 1);
   }
   holders_add(L, -1);
@@ -108,7 +101,8 @@ static bool any_is_tracked(lua_State *L, const lua_Debug *frame, int first, int 
  */
 static bool pass_hook_on(lua_State *L) {
   lua_State *thread = lua_tothread(L, -1);
-  if (thread) lua_sethook(thread, lua_gethook(L), lua_gethookmask(L), 1);
+  if (thread && lua_gethook(thread) != lua_gethook(L))
+    lua_sethook(thread, lua_gethook(L), lua_gethookmask(L), 1);
   return thread != NULL;
 }
 
@@ -118,9 +112,9 @@ static void observe_call(lua_State *L, const lua_Debug *frame, Glance glance,
   push_register(L, frame, glance.a);
   int callee = lua_gettop(L);
   if (!lua_iscfunction(L, callee) || (lua_getupvalue(L, callee, 1) && pass_hook_on(L))) return;
-  push_register(L, frame, glance.count == 0 ? NOWHERE : glance.a + 1);
+  push_register(L, frame, glance.count == 0 ? NOWHERE : glance.x);
   pass_hook_on(L);
-  bool has_tracked = any_is_tracked(L, frame, glance.a + 1, glance.count);
+  bool has_tracked = any_is_tracked(L, frame, glance.x, glance.count);
   if (!has_tracked && lua_type(L, -1) != LUA_TSTRING && !lua_istable(L, -1)) return;
   lua_settop(L, callee);
   substitute(L, has_tracked);
@@ -140,10 +134,13 @@ static void observe_for(lua_State *L, lua_Debug *frame, int base) {
 }
 
 void observe_instruction(lua_State *L, lua_Debug *frame, Substitute *substitute) {
-  Glance glance = instruction_glance(HOST.version, *instruction_of(frame));
+  const uint32_t *instruction = frame_instruction(L, frame);
+  if (!instruction)
+    raise_error(L, "gradients need a LuaJIT with 64-bit references (GC64), on x86-64 or ARM64");
+  Glance glance = instruction_glance(HOST.version, *instruction);
   if (pending.thread == L) finish_pending(L);
   switch (glance.action) {
-  case DO_COMPARE: observe_equality(L, frame, glance); break;
+  case DO_COMPARE: observe_comparison(L, frame, glance); break;
   case DO_SET:
   case DO_SET_UPVALUE: observe_store(L, frame, glance); /* fall through */
   case DO_GET:

@@ -1,6 +1,6 @@
-/* Looks at each instruction before it runs, for the few that would notice a tracked number: `==`, a
- * table's key, the limit of a `for`, and a call of a C function. It also notes where such numbers
- * are stored, so that none is left when the gradient has been taken. */
+/* Looks at each instruction before it runs, for the few that would notice a tracked number: a
+ * comparison, a table's key, the limit of a `for`, and a call of a C function. It also notes where
+ * such numbers are stored, so that none is left when the gradient has been taken. */
 #ifndef GPUFUNC_BINDING_GRADIENTS_OBSERVE_H
 #define GPUFUNC_BINDING_GRADIENTS_OBSERVE_H
 

@@ -4,6 +4,7 @@
 #include "binding/gradients/observe.h"
 #include "binding/hooks.h"
 #include "binding/names.h"
+#include "binding/traces.h"
 
 static const char DERIVATIVES_KEY = 0, SUBSTITUTES_KEY = 0;
 
@@ -29,7 +30,8 @@ void recording_open(lua_State *L, lua_CFunction load_derivatives) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, &DERIVATIVES_KEY);
 }
 
-/* The script's two tables of substitutes fill themselves through __index. */
+/* The script's two tables of substitutes fill themselves through __index. That is called by hand,
+ * since inside a hook LuaJIT would put a metamethod's frame over the values pushed here. */
 static void substitute(lua_State *L, bool has_tracked_argument) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &SUBSTITUTES_KEY) == LUA_TNIL) {
     lua_pop(L, 1);
@@ -39,7 +41,11 @@ static void substitute(lua_State *L, bool has_tracked_argument) {
   }
   lua_rawgeti(L, -1, has_tracked_argument ? 1 : 2);
   lua_pushvalue(L, -3);
-  lua_gettable(L, -2);
+  if (lua_rawget(L, -2) != LUA_TNIL) return;
+  luaL_getmetafield(L, -2, "__index");
+  lua_pushvalue(L, -3);
+  lua_pushvalue(L, -6);
+  lua_call(L, 2, 1);
 }
 
 void recording_hook(lua_State *L, lua_Debug *event) {
@@ -49,7 +55,9 @@ void recording_hook(lua_State *L, lua_Debug *event) {
   }
   bool is_count = event->event == LUA_HOOKCOUNT, is_waiting = hooks_are_running(L);
   if (is_count && !is_waiting) observe_instruction(L, event, substitute);
-  if (!recording.users_hook) return;
+  bool is_call = event->event == LUA_HOOKCALL;
+  if (is_call) traces_drop_for_call(L, event);
+  if (!recording.users_hook || (is_call && !(recording.users_mask & LUA_MASKCALL))) return;
   if (is_count &&
       (!(recording.users_mask & LUA_MASKCOUNT) || (--recording.countdown > 0 && !is_waiting)))
     return;
@@ -63,7 +71,7 @@ static void switch_on(lua_State *L) {
   recording.users_mask = has_users ? lua_gethookmask(L) : 0;
   recording.users_count = lua_gethookcount(L);
   if (recording.countdown > recording.users_count) recording.countdown = recording.users_count;
-  lua_sethook(L, recording_hook, recording.users_mask | LUA_MASKCOUNT, 1);
+  lua_sethook(L, recording_hook, recording.users_mask | LUA_MASKCOUNT | TRACES_MASK, 1);
 }
 
 /* Returns false if other code has replaced the hook, as Ctrl-C does. */
@@ -78,6 +86,7 @@ void recording_call(lua_State *L, bool is_on, int arguments, int results) {
     lua_call(L, arguments, results);
     return;
   }
+  bool resumes = is_on && traces_pause(L);
   void (*on_call)(lua_State *) = hooks.on_call;
   hooks.on_call = NULL;
   recording.depth++;
@@ -89,6 +98,7 @@ void recording_call(lua_State *L, bool is_on, int arguments, int results) {
   bool is_whole = is_on ? switch_off(L) : (switch_on(L), true);
   recording.depth--;
   hooks.on_call = on_call;
+  if (resumes) traces_resume(L);
   if (status != LUA_OK) lua_error(L);
   if (!is_whole) raise_error(L, "a function that is differentiated cannot call debug.sethook");
 }

@@ -103,12 +103,12 @@ bool holders_push(lua_State *L) {
   return lua_rawgetp(L, LUA_REGISTRYINDEX, &HOLDERS_KEY) == LUA_TTABLE;
 }
 
-/* The keys are weak, so a holder is its own value. observe.c adds some under other keys. */
+/* A holder is a weak key. observe.c adds some as values, under light userdata, to keep them. */
 void holders_add(lua_State *L, int index) {
   index = lua_absindex(L, index);
   if (holders_push(L)) {
     lua_pushvalue(L, index);
-    lua_pushvalue(L, index);
+    lua_pushboolean(L, true);
     lua_rawset(L, -3);
   }
   lua_pop(L, 1);
@@ -152,7 +152,8 @@ void holders_end(lua_State *L, lua_Integer levels) {
   lua_pushvalue(L, earlier);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &HOLDERS_KEY);
   for (lua_pushnil(L); lua_next(L, holders); lua_settop(L, holders + 1)) {
-    settle_holder(L, holders + 2, levels);
+    lua_pushvalue(L, lua_isboolean(L, -1) ? -2 : -1);
+    settle_holder(L, holders + 3, levels);
     if (!lua_istable(L, earlier)) continue;
     lua_pushvalue(L, holders + 1);
     lua_pushvalue(L, holders + 2);

@@ -75,10 +75,6 @@ static inline const void *host_frame_id(const lua_Debug *frame) {
   return frame->i_ci;
 }
 
-static inline bool host_is_tail_call(lua_State *L, lua_Debug *frame) {
-  return lua_getinfo(L, "t", frame) && frame->istailcall;
-}
-
 static inline void host_push_code(lua_State *L, int index) {
   lua_pushcfunction(L, lua_tocfunction(L, index));
 }

@@ -64,11 +64,6 @@ static inline const void *host_frame_id(const lua_Debug *frame) {
   return (const void *)(uintptr_t)(frame->i_ci & 0xffff); // NOLINT(performance-no-int-to-ptr)
 }
 
-static inline bool host_is_tail_call(lua_State *L, lua_Debug *frame) {
-  (void)L, (void)frame;
-  return false;
-}
-
 lua_State *host_main_thread(lua_State *L);
 int host_call_closing(lua_State *L, lua_CFunction function);
 bool host_is_builtin_bytecode(lua_State *L, int index);

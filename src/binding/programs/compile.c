@@ -76,7 +76,8 @@ static int compile(lua_State *L) {
   int type = lua_istable(L, 2) ? lua_getfield(L, 2, "strict") : (lua_pushnil(L), LUA_TNIL);
   if (type != LUA_TNIL && type != LUA_TBOOLEAN)
     raise_expected(L, -1, "the option 'strict'", "true or false");
-  lua_call(L, 3, 1);
+  lua_pushboolean(L, HOST.version == LUA_JIT);
+  lua_call(L, 4, 1);
   return 1;
 }
 

@@ -42,6 +42,15 @@ static void add_event(Listing *listing, const Proto *proto, const bool *has_top,
   listing->events[listing->count++] = event;
 }
 
+static void list_tops(Listing *listing, const Proto *proto, const bool *has_top) {
+  for (int host_pc = 0, pc; (pc = proto->places ? proto->places[host_pc] : host_pc) < proto->length;
+       host_pc++) {
+    if (!proto->code[pc].loop_end && !is_numeric_body(proto, pc)) continue;
+    add_event(listing, proto, has_top, -1, pc);
+    listing->events[listing->count - 1].host_pc = host_pc;
+  }
+}
+
 static void list_events(void *context) {
   Listing *listing = context;
   Proto *proto = proto_read(&listing->arena, listing->dump);
@@ -52,6 +61,10 @@ static void list_events(void *context) {
     for (int pc = 0; (code[top].loop_end || is_numeric_body(proto, top)) && pc < proto->length;
          pc++)
       has_top[pc] |= code[pc].line == code[top].line;
+  if (HOST.version == LUA_JIT) {
+    list_tops(listing, proto, has_top);
+    return;
+  }
   add_event(listing, proto, has_top, -1, proto->is_vararg);
   for (int pc = 0; pc < proto->length; pc++) {
     bool is_for = code[pc].action == DO_NUMERIC_FOR || code[pc].action == DO_END_FOR;
@@ -113,10 +126,17 @@ static int count_locals(lua_State *L, lua_Debug *frame) {
   }
 }
 
-LoopTop *loop_top_find(lua_State *L, lua_Debug *frame, int previous_line) {
-  push_events(L);
-  LoopTop *events = lua_touserdata(L, -1), *end = events + lua_rawlen(L, -1) / sizeof *events,
-          *found = NULL;
+static LoopTop *read_top(LoopTop *events, const LoopTop *end, const LineEvent *line) {
+  for (LoopTop *event = events; line->instruction && event < end; event++)
+    if (event->line == line->frame->currentline &&
+        event->host_pc == luajit_position(line->instruction))
+      return event->loop ? event : NULL;
+  return NULL;
+}
+
+static LoopTop *deduce_top(lua_State *L, LoopTop *events, const LoopTop *end, lua_Debug *frame,
+                           int previous_line) {
+  LoopTop *found = NULL;
   int locals = -1;
   for (LoopTop *event = events; event < end; event++) {
     if (event->line != frame->currentline ||
@@ -130,4 +150,11 @@ LoopTop *loop_top_find(lua_State *L, lua_Debug *frame, int previous_line) {
   if (!found || !found->loop) return NULL;
   while (events->pc != found->pc) events++; /* the first one keeps the loop's history */
   return events;
+}
+
+LoopTop *loop_top_find(lua_State *L, const LineEvent *line) {
+  push_events(L);
+  LoopTop *events = lua_touserdata(L, -1), *end = events + lua_rawlen(L, -1) / sizeof *events;
+  return HOST.version == LUA_JIT ? read_top(events, end, line)
+                                 : deduce_top(L, events, end, line->frame, line->previous_line);
 }

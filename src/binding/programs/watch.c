@@ -2,16 +2,22 @@
 #include "binding/programs/watch.h"
 
 #include "binding/errors.h"
+#include "binding/frames.h"
 #include "binding/function/libraries.h"
 #include "binding/hooks.h"
 #include "binding/programs/execute.h"
 #include "binding/programs/loop_tops.h"
+#include "binding/traces.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The hook is turned off after QUIET_LINES with no call of the runtime. After FRUITLESS_LINES with
  * no gain, it stays off for RESTING_CALLS. */
 enum { QUIET_LINES = 64, FRUITLESS_LINES = 2048, RESTING_CALLS = 16384 };
+
+/* After this many calls of the runtime with no loop's top, LuaJIT may have compiled the loop. */
+enum { HIDDEN_CALLS = 64 };
 
 /* A run that leaves its loop is undone, and repeated up to its last whole trip. So runs start
  * short, and get longer. */
@@ -21,7 +27,7 @@ enum { FIRST_TRIPS = 32, MOST_TRIPS = 8192, LEAST_GAIN = 2, MOST_DOUBLINGS = 10,
 static _Thread_local struct {
   lua_State *thread;
   const void *frame, *last_frame;
-  int last_line, quiet_lines, fruitless_lines, resting_calls;
+  int last_line, quiet_lines, fruitless_lines, resting_calls, calls_since_top;
   bool is_strict, is_busy;
 } watch;
 
@@ -41,7 +47,7 @@ static bool is_in_call(lua_State *L) {
   lua_Debug frame;
   for (int level = 0; watch.thread == L && level < MAX_DEPTH && lua_getstack(L, level, &frame);
        level++)
-    if (host_frame_id(&frame) == watch.frame) return host_is_tail_call(L, &frame);
+    if (host_frame_id(&frame) == watch.frame) return frame_is_in_wrapper(L, &frame);
   return false;
 }
 
@@ -53,6 +59,14 @@ static void turn_on(lua_State *L) {
   set_hook(L, LUA_MASKLINE);
 }
 
+static void drop_traces(lua_State *L) {
+  lua_Debug frame;
+  for (int level = 0;
+       level < MAX_DEPTH && lua_getstack(L, level, &frame) && host_frame_id(&frame) != watch.frame;
+       level++)
+    traces_drop(L, &frame);
+}
+
 static void on_call(lua_State *L) {
   if (L != watch.thread || watch.is_busy || (watch.resting_calls > 0 && watch.resting_calls--))
     return;
@@ -60,6 +74,7 @@ static void on_call(lua_State *L) {
     turn_on(L);
   else
     end_watch(L);
+  if (TRACES_MASK && ++watch.calls_since_top % HIDDEN_CALLS == 0 && is_in_call(L)) drop_traces(L);
 }
 
 void watch_start(lua_State *L, bool is_strict) {
@@ -71,7 +86,7 @@ void watch_start(lua_State *L, bool is_strict) {
     watch.thread = L;
     watch.frame = host_frame_id(&frame);
     watch.is_strict = is_strict;
-    watch.fruitless_lines = watch.resting_calls = 0;
+    watch.fruitless_lines = watch.resting_calls = watch.calls_since_top = 0;
     hooks.on_call = on_call;
     set_hook(L, 0);
   }
@@ -90,6 +105,17 @@ static void write_local(lua_State *L, lua_Debug *frame, int index, uint64_t valu
   lua_setlocal(L, frame, index + 1);
 }
 
+/* How many trips of a numeric for follow this one. Lua keeps that number, and LuaJIT the limit. */
+static uint64_t read_remaining(lua_State *L, lua_Debug *frame, int base) {
+  if (!HOST.has_only_doubles) return (uint64_t)read_local(L, frame, base + HOST.for_remaining);
+  int64_t counter = read_local(L, frame, base + HOST.for_counter);
+  int64_t step = read_local(L, frame, base + HOST.for_step), sign = step < 0 ? -1 : 1;
+  lua_getlocal(L, frame, base + HOST.for_remaining + 1);
+  int64_t last = (int64_t)fmin(floor(lua_tonumber(L, -1) * (double)sign), LARGEST_HELD_INTEGER);
+  lua_pop(L, 1);
+  return step == 0 || last < counter * sign ? 0 : (uint64_t)((last * sign - counter) / step);
+}
+
 /* The evaluator starts a numeric for afresh, from its counter, its limit and its step. */
 static void run_trips(lua_State *L, const LoopTop *top, Attempt *attempt, int64_t trips) {
   lua_Debug *frame = attempt->frame;
@@ -98,7 +124,7 @@ static void run_trips(lua_State *L, const LoopTop *top, Attempt *attempt, int64_
   check_stack(L, top->registers + LUA_MINSTACK);
   if (base >= 0) {
     counter = read_local(L, frame, base + HOST.for_counter);
-    remaining = read_local(L, frame, base + HOST.for_remaining);
+    remaining = read_remaining(L, frame, base);
     step = read_local(L, frame, base + HOST.for_step);
   }
   uint64_t limit = counter + remaining * step;
@@ -121,7 +147,7 @@ static void run_trips(lua_State *L, const LoopTop *top, Attempt *attempt, int64_
   if (attempt->ending != ATTEMPT_DONE || base < 0) return;
   write_local(L, frame, base + HOST.for_counter, counter + trips * step);
   write_local(L, frame, base + HOST.for_variable, counter + trips * step);
-  write_local(L, frame, base + HOST.for_remaining, remaining - trips);
+  if (!HOST.has_only_doubles) write_local(L, frame, base + HOST.for_remaining, remaining - trips);
 }
 
 /* How many trips may be run, such that the interpreter still has one. */
@@ -132,8 +158,7 @@ static int64_t trips_left(lua_State *L, const LoopTop *top, lua_Debug *frame) {
   bool is_usual = lua_isinteger(L, -2) && lua_isinteger(L, -1) &&
                   lua_tointeger(L, -1) == read_local(L, frame, top->counter + HOST.for_counter);
   lua_pop(L, 2);
-  uint64_t remaining =
-      is_usual ? (uint64_t)read_local(L, frame, top->counter + HOST.for_remaining) : 0;
+  uint64_t remaining = is_usual ? read_remaining(L, frame, top->counter) : 0;
   return remaining < MOST_TRIPS ? (int64_t)remaining : MOST_TRIPS;
 }
 
@@ -163,14 +188,18 @@ static void speed_up(lua_State *L, LoopTop *top, lua_Debug *frame) {
 
 /* This is called as a C function, so that it has a stack of its own. */
 static int visit_line(lua_State *L) {
-  lua_Debug *frame = lua_touserdata(L, 1);
+  const LineEvent *line = lua_touserdata(L, 1);
+  lua_Debug own_view, *frame = line->frame;
   lua_getinfo(L, "Sf", frame);
-  LoopTop *top =
-      is_embedded_source(frame->source) ? NULL : loop_top_find(L, frame, (int)lua_tointeger(L, 2));
+  LoopTop *top = is_embedded_source(frame->source) ? NULL : loop_top_find(L, line);
+  if (top) watch.calls_since_top = 0;
   if (!top || (top->rests > 0 && top->rests--)) return 0;
   if (!is_in_call(L)) return end_watch(L), 0;
   lua_sethook(L, NULL, 0, 0);
-  speed_up(L, top, frame);
+  /* LuaJIT's event describes a frame only while it is the top one. */
+  lua_getstack(L, 1, &own_view);
+  own_view.currentline = frame->currentline;
+  speed_up(L, top, &own_view);
   return 0;
 }
 
@@ -188,11 +217,11 @@ static void on_line(lua_State *L, lua_Debug *event) {
     return;
   }
   if (is_first || event->currentline < 0) return;
+  LineEvent line = {event, previous_line, frame_instruction(L, event)};
   lua_pushcfunction(L, visit_line);
-  lua_pushlightuserdata(L, event);
-  lua_pushinteger(L, previous_line);
+  lua_pushlightuserdata(L, &line);
   watch.is_busy = hooks.stops_for_any_hook = true;
-  int status = lua_pcall(L, 2, 0, 0);
+  int status = lua_pcall(L, 1, 0, 0);
   watch.is_busy = hooks.stops_for_any_hook = false;
   if (watch.thread == L && !lua_gethook(L)) set_hook(L, LUA_MASKLINE);
   if (status != LUA_OK) lua_error(L);
@@ -219,6 +248,7 @@ static int refuse_host_function(lua_State *L) {
 
 static void on_strict_call(lua_State *L, lua_Debug *event) {
   lua_Debug caller;
+  traces_drop_for_call(L, event);
   lua_getinfo(L, "S", event);
   if (*event->what != 'C' || !lua_getstack(L, 1, &caller) || !lua_getinfo(L, "S", &caller) ||
       *caller.what == 'C' || is_embedded_source(caller.source))
@@ -230,8 +260,7 @@ static void on_strict_call(lua_State *L, lua_Debug *event) {
   lua_call(L, 2, 0);
 }
 
-/* A new coroutine inherits the hook. A call that is not a tail call reuses the watched frame only
- * if the function has ended. */
+/* A new coroutine inherits the hook. */
 static void on_event(lua_State *L, lua_Debug *event) {
   if (L != watch.thread || (event->event == LUA_HOOKCALL && !is_in_call(L)))
     end_watch(L);

@@ -8,8 +8,8 @@
 
 #include <stdbool.h>
 
-/* The function must take over the frame at level 1, by a tail call. Nothing is watched while the
- * user has a hook. */
+/* The frame at level 1 must be a wrapper of internal/compile.lua, which calls the function next.
+ * Nothing is watched while the user has a hook. */
 void watch_start(lua_State *L, bool is_strict);
 
 #endif

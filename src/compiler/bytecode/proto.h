@@ -131,6 +131,7 @@ struct Proto {
   VEC(Upvalue) upvalues;
   VEC(Proto *) children;
   LocalNames locals;
+  const int *places; /* where each of the host's instructions starts, or NULL if none has moved */
   RegisterSet *live; /* before each instruction, once proto_analyse has run */
 };
 
@@ -145,14 +146,25 @@ int proto_host_register(const Proto *proto, int pc, int index);
 
 /* What one instruction does with the values in its registers, as far as
  * binding/gradients/observe.c needs to know. The fields are an Instruction's, but x, y and z are
- * the host's registers or NOWHERE. A comparison is listed only if it is for equality. */
+ * the host's registers or NOWHERE. A call's x is its first argument. A comparison is listed only if
+ * a userdata's metamethod cannot decide it against a number. */
 typedef struct {
   Action action;
   int a, count, x, y, z;
   int upvalue; /* that is set, or that holds the table in place of x */
 } Glance;
 
-Glance instruction_glance(LuaVersion version, uint32_t word);
+enum { ENVIRONMENT = -2 }; /* in place of an upvalue: a LuaJIT function's table of globals */
+
+Glance puc_glance(LuaVersion version, uint32_t word);
+Glance luajit_glance(uint32_t word);
+
+static inline Glance instruction_glance(LuaVersion version, uint32_t word) {
+  return version == LUA_JIT ? luajit_glance(word) : puc_glance(version, word);
+}
+
+/* Returns the number, from 0, of an instruction of a function that LuaJIT has loaded. */
+int luajit_position(const uint32_t *instruction);
 
 /* Finds the labels, the loops and the live registers. A second call does nothing. */
 void proto_analyse(Arena *arena, Proto *proto);

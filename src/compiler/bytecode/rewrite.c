@@ -30,6 +30,7 @@ void proto_expand(Arena *arena, Proto *proto, Expansions expansions) {
     local->end = places[local->end];
   }
   proto->code = code;
+  proto->places = places;
   proto->length = places[proto->length];
 }
 

@@ -3,6 +3,9 @@ local gpu, helpers = ...
 
 local plain, untrack, pack, unpack = helpers.load("tape").plain, helpers.untrack, table.pack, table.unpack
 
+-- On LuaJIT a whole number may be a float like any other.
+local HAS_INTEGERS = math.type(1.0) == "float"
+
 local LOST = "the derivative of a number would be lost in %s: pass gpu.detach of it, if that is meant"
 
 ---@param value any
@@ -32,7 +35,7 @@ end
 ---These are called only once the plain function has accepted the plain arguments, and get its results first.
 ---@type table<string, fun(results: any[], ...): any, any?>
 local DERIVATIVES = {
-  ["math.atan"] = function(_, y, x) return gpu.atan2(y, x or 1) end,
+  ["math.atan2"] = function(_, y, x) return gpu.atan2(y, x or 1) end,
   ["math.log"] = function(results, x, base)
     return base and valued(results[1], gpu.log(x) / gpu.log(base)) or gpu.log(x)
   end,
@@ -47,7 +50,7 @@ local DERIVATIVES = {
   end,
   tonumber = function(_, x) return x end,
 }
-DERIVATIVES["math.atan2"] = DERIVATIVES["math.atan"] -- they are one C function
+DERIVATIVES["math.atan"] = HAS_INTEGERS and DERIVATIVES["math.atan2"] or function(_, y) return gpu.atan2(y, 1) end
 for _, name in ipairs({ "abs", "sqrt", "exp", "sin", "cos", "tan", "asin", "acos", "sinh", "cosh", "tanh", "log10" }) do
   DERIVATIVES["math." .. name] = function(_, x) return gpu[name](x) end
 end
@@ -56,11 +59,21 @@ for name, pick in pairs({ max = extreme(function(a, b) return b < a end),
   DERIVATIVES["math." .. name] = function(_, ...) return pick(...) end
 end
 
-local IS_FLAT = { ["math.floor"] = true, ["math.ceil"] = true }
+local IS_FLAT = { ["math.floor"] = true, ["math.ceil"] = true, ["math.random"] = true, ["math.tointeger"] = true,
+  ["string.byte"] = true, ["string.find"] = true, ["string.gsub"] = true, ["string.match"] = true }
+
+---Whether a function's result may vary smoothly with its arguments.
+---@param result any
+---@param name string
+---@return boolean
+local function may_vary(result, name)
+  if HAS_INTEGERS then return math.type(result) == "float" end
+  return (type(result) == "number" or type(result) == "cdata") and not name:find("^bit%.")
+end
 
 ---These only move their arguments, as the module's own functions take care of theirs.
 local MOVES = { assert = true, error = true, select = true, next = true, pairs = true, ipairs = true, rawlen = true,
-  setmetatable = true, getmetatable = true, ["ipairs iterator"] = true, ["table.unpack"] = true, ["table.sort"] = true }
+  setmetatable = true, getmetatable = true, ["ipairs iterator"] = true, ["table.unpack"] = true, unpack = true }
 
 ---@param name string
 ---@return boolean
@@ -75,9 +88,36 @@ local substitutes = setmetatable({}, { __mode = "k" })
 ---@return any
 local function substitute_for(fn) return type(fn) == "function" and substitutes[fn] or fn end
 
+---@param list any
+---@return boolean
+local function has_tracked_entry(list)
+  if type(list) ~= "table" then return false end
+  for _, entry in next, list do
+    if is_tracked(entry) then return true end
+  end
+  return false
+end
+
+---LuaJIT cannot yield through a call from C. So the arguments go in a closure, and the call from Lua is left alone.
+---@param callee any
+---@return function
+local function with_arguments(callee, ...)
+  local arguments = pack(...)
+  return function() return callee(unpack(arguments, 1, arguments.n)) end
+end
+
 ---@type table<string, fun(fn: function, ...): ...>
 local SPECIAL = {
-  pcall = function(fn, callee, ...) return helpers.call(fn, substitute_for(callee), ...) end,
+  pcall = function(fn, callee, ...)
+    if type(callee) == "function" and not helpers.name_of(callee) then return fn(with_arguments(callee, ...)) end
+    return helpers.call(fn, substitute_for(callee), ...)
+  end,
+  xpcall = function(fn, callee, handler, ...)
+    if type(callee) == "function" and type(handler) == "function" and not helpers.name_of(callee) then
+      return fn(with_arguments(callee, ...), handler)
+    end
+    return helpers.call(fn, substitute_for(callee), handler, ...)
+  end,
   rawget = function(fn, list, key) return helpers.call(fn, list, plain(key)) end,
   rawset = function(fn, list, key, value) return helpers.call(fn, helpers.hold(list), plain(key), value) end,
   ["table.pack"] = function(fn, ...) return helpers.hold(helpers.call(fn, ...)) end,
@@ -89,11 +129,19 @@ local SPECIAL = {
   end,
   ["table.concat"] = function(fn, list, ...)
     if type(list) ~= "table" then return helpers.call(fn, list, ...) end
+    if not HAS_INTEGERS then -- LuaJIT reads the table itself
+      local floats = {}
+      for key, entry in next, list do floats[key] = plain(entry) end
+      return helpers.call(fn, floats, ...)
+    end
     local entries = { __index = function(_, i) return plain(list[i]) end, __len = function() return #list end }
     return helpers.call(fn, setmetatable({}, entries), ...)
   end,
+  ["table.sort"] = function(fn, list, order)
+    if order == nil and has_tracked_entry(list) then order = function(a, b) return a < b end end
+    return helpers.call(fn, list, order)
+  end,
 }
-SPECIAL.xpcall = SPECIAL.pcall
 
 ---@param fn function
 ---@param name string
@@ -110,7 +158,7 @@ local function call_with_floats(fn, name, ...)
   local results = pack(helpers.call(fn, unpack(arguments, 1, arguments.n)))
   if DERIVATIVES[name] then return DERIVATIVES[name](results, ...) end
   for i = 1, IS_FLAT[name] and 0 or results.n do
-    if math.type(results[i]) == "float" or name == "string.pack" then helpers.fail(LOST:format(name)) end
+    if may_vary(results[i], name) or name == "string.pack" then helpers.fail(LOST:format(name)) end
     if name == "tostring" or name == "string.format" then helpers.hold(results[i]) end
   end
   return unpack(results, 1, results.n)
@@ -126,7 +174,8 @@ getmetatable(substitutes).__index = function(_, fn)
   return substitutes[fn]
 end
 
-local LOOKS_INSIDE = { tonumber = true, ["table.concat"] = true, ["table.move"] = true }
+local LOOKS_INSIDE = { tonumber = true, ["table.concat"] = true, ["table.move"] = true,
+  ["table.sort"] = not HAS_INTEGERS } -- LuaJIT does not order a userdata and a number
 
 ---The substitutes for a call whose arguments are not tracked themselves.
 local for_plain_arguments = setmetatable({}, { __mode = "k", __index = function(self, fn)

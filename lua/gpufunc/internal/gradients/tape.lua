@@ -204,7 +204,7 @@ end
 ---@return any tracked
 function tape.add_result(entry, value)
   local variable
-  if is_array(value) and IS_INEXACT[value.dtype] or math.type(value) == "float" then
+  if is_array(value) and IS_INEXACT[value.dtype] or type(value) == "number" then
     value, variable = tape.track(value, entry.levels)
   end
   add_output(entry, tape.place_of(value, variable), value)

@@ -319,7 +319,7 @@ void puc_decode(Arena *arena, Proto *proto, LuaVersion version, const uint32_t *
   proto_check_registers(arena, proto);
 }
 
-Glance instruction_glance(LuaVersion version, uint32_t word) {
+Glance puc_glance(LuaVersion version, uint32_t word) {
   Fields f = fields_of(version, word);
   int stored = f.k ? NOWHERE : f.c;
   switch (f.op) {
@@ -335,7 +335,7 @@ Glance instruction_glance(LuaVersion version, uint32_t word) {
   case OP_SETUPVAL: return (Glance){DO_SET_UPVALUE, NOWHERE, 0, NOWHERE, NOWHERE, f.a, f.b};
   case OP_SETLIST: return (Glance){DO_SET_LIST, f.a, .count = f.b ? f.b : MANY};
   case OP_CALL:
-  case OP_TAILCALL: return (Glance){DO_CALL, f.a, .count = f.b - 1};
+  case OP_TAILCALL: return (Glance){DO_CALL, f.a, .count = f.b - 1, .x = f.a + 1};
   case OP_CLOSURE: return (Glance){DO_CLOSURE, .a = f.a};
   case OP_FORPREP: return (Glance){DO_NUMERIC_FOR, .a = f.a};
   default: return (Glance){.action = DO_NOTHING};

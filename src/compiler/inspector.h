@@ -50,6 +50,7 @@ typedef enum {
   LIBRARY_UTILITIES,
   LIBRARY_STAND_INS,
   LIBRARY_GRAD,
+  LIBRARY_LUAJIT,
   LIBRARY_COUNT,
 } Library;
 
@@ -134,9 +135,17 @@ typedef struct {
   uint8_t padding;
 } FunctionOptions;
 
+/* The host's language, and what depends on how it was built. */
+typedef struct {
+  const Language *language;
+  bool le_falls_back_to_lt; /* for a missing __le */
+  bool ignores_len, ignores_pairs; /* those metamethods, of a table */
+  bool honours_ipairs;
+} HostRules;
+
 typedef struct Inspector Inspector;
 struct Inspector {
-  bool le_falls_back_to_lt; /* this Lua was built with 5.3's rule for a missing __le */
+  HostRules host;
   /* Forgets the recorded reads. Later results are allocated from `arena`. */
   void (*restart)(Inspector *inspector, Arena *arena);
   /* Root 0 is the function, and the operands follow. */

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* Where all numbers are doubles, one is held as an integer only up to this magnitude. It is half of
- * what doubles hold exactly: see compiler/eval/operators/doubles.c. */
+ * what doubles hold exactly: see compiler/eval/luajit/doubles.c. */
 #define LARGEST_HELD_INTEGER 0x1p52
 
 typedef enum { LUA_54, LUA_55, LUA_JIT } LuaVersion;

@@ -113,7 +113,10 @@ function prelude.concat(list, separator, first, last)
   return text
 end
 
----Iterates over matches as gmatch and gsub do: an empty one never follows another match.
+-- In Lua 5.1 an empty match may follow another match.
+local EMPTY_MAY_FOLLOW = select(2, string.gsub("a", "a*", "")) == 2
+
+---Iterates over matches as gmatch and gsub do.
 ---@param text string
 ---@param pattern string
 ---@param at integer
@@ -124,8 +127,8 @@ local function matches(text, pattern, at)
     while at <= #text + 1 do
       local found = { find(text, pattern, at) }
       if not found[1] then return nil end
-      if found[2] ~= last_end then
-        at, last_end = found[2] + 1, found[2]
+      if found[2] ~= last_end or EMPTY_MAY_FOLLOW then
+        at, last_end = found[2] + (found[2] < found[1] and 2 or 1), found[2]
         found[3] = found[3] or sub(text, found[1], found[2])
         return found
       end

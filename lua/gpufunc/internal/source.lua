@@ -1,10 +1,11 @@
 -- Loads functions that are given as strings. Each exported function returns one, or nil and a message.
-local gpu = ...
+local gpu, helpers = ...
+local standard = helpers.standard_library()
 
 local MOST_CACHED = 512
 local MAX_SOURCE_BYTES = 16 << 20
 local BASICS = "assert error getmetatable ipairs next pairs rawequal rawget rawlen rawset select setmetatable "
-  .. "tonumber tostring type pcall xpcall print"
+  .. "tonumber tostring type pcall xpcall print unpack"
 local ELEMENTWISE = "sqrt cbrt hypot exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan2 sinh cosh tanh "
   .. "asinh acosh atanh erf erfc copysign trunc round abs sign minimum maximum clamp isnan isinf isfinite signbit "
   .. "lgamma where complex real imag conj angle atomic_add atomic_min atomic_max atomic_cas "
@@ -31,32 +32,27 @@ end
 ---@param name string
 ---@return function
 local function real_or_complex(name)
-  local of_real, of_complex = math[name], gpu[name]
+  local of_real, of_complex = standard.math[name], gpu[name]
   return function(x, ...)
     if type(x) == "table" then return of_complex(x) end
+    if name == "atan" and ... and math.atan2 then return math.atan2(x, ...) end -- LuaJIT's atan has one argument
     return of_real(x, ...)
   end
 end
 
----@param from table
----@param name string
----@return table
-local function without(from, name)
-  from[name] = nil
-  return from
-end
-
 -- Each of these makes one global, from its name.
 local makers = {}
-for name in next, math do makers[name] = name ~= "randomseed" and function() return math[name] end or nil end
-for name in string.gmatch(BASICS, "%S+") do makers[name] = function() return _ENV[name] end end
+for name, value in next, standard.math do makers[name] = name ~= "randomseed" and function() return value end or nil end
+for name in string.gmatch(BASICS, "%S+") do makers[name] = function() return standard[name] end end
 for name in string.gmatch(ELEMENTWISE, "%S+") do makers[name] = function() return gpu[name] end end
+for name in string.gmatch("math string coroutine table utf8 bit", "%S+") do
+  makers[name] = standard[name] and function()
+    local library = copy(standard[name])
+    library.randomseed, library.dump = nil, nil
+    return library
+  end
+end
 makers.log, makers.atan = real_or_complex, real_or_complex
-function makers.math() return without(copy(math), "randomseed") end
-function makers.string() return without(copy(string), "dump") end
-function makers.coroutine() return copy(coroutine) end
-function makers.table() return copy(table) end
-function makers.utf8() return copy(utf8) end
 function makers.gpu() return copy(gpu, ELEMENTWISE .. " " .. SHARED_WITH_MATH .. " row") end
 
 ---Each loaded function gets its own table of globals, so that none can change what another sees. To be quick, the

@@ -54,9 +54,15 @@ static bool is_callable(lua_State *L, int index) {
   return true;
 }
 
+static int standard_library(lua_State *L) {
+  host_push_standard_library(L);
+  return 1;
+}
+
 /* Replaces the arguments on top by the result of one of the script's functions. */
 static void call_source_script(lua_State *L, const char *name, int count) {
-  script_push(L, "source", source_script);
+  static const luaL_Reg HELPERS[] = {{"standard_library", standard_library}, {NULL, NULL}};
+  script_push_with(L, "source", source_script, HELPERS);
   lua_getfield(L, -1, name);
   lua_remove(L, -2);
   lua_insert(L, -count - 1);

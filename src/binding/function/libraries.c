@@ -12,6 +12,7 @@
 
 EMBED_TEXT(prelude_script, "lua/gpufunc/internal/prelude.lua");
 EMBED_TEXT(complex_script, "lua/gpufunc/internal/complex.lua");
+EMBED_TEXT(luajit_script, "lua/gpufunc/internal/luajit.lua");
 
 /* Names the functions of the library on top. The globals come last, so that where table.unpack is
  * another name of unpack, it is called "unpack". */
@@ -86,11 +87,21 @@ void library_push_function(lua_State *L, const char *name) {
   lua_remove(L, -2);
 }
 
+void library_show_stand_in(lua_State *L) {
+  library_push(L, LIBRARY_LUAJIT);
+  lua_getfield(L, -1, "stand_in");
+  lua_replace(L, -2);
+  lua_insert(L, -2);
+  lua_call(L, 1, 1);
+}
+
 void library_push(lua_State *L, Library library) {
   if (library == LIBRARY_PRELUDE) {
     script_push(L, "prelude", prelude_script);
   } else if (library == LIBRARY_COMPLEX) {
     script_push(L, "complex", complex_script);
+  } else if (library == LIBRARY_LUAJIT) {
+    script_push(L, "luajit", luajit_script);
   } else if (library == LIBRARY_GRAD) {
     lua_getfield(L, LUA_REGISTRYINDEX, GRAD_LOADER);
     lua_call(L, 0, 1);

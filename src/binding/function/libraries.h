@@ -15,4 +15,7 @@ void library_push_function(lua_State *L, const char *name); /* such as "string.r
  * name. */
 void library_push_name(lua_State *L, int function);
 
+/* Replaces the cdata on top by the table that a function sees in its place, if it has one. */
+void library_show_stand_in(lua_State *L);
+
 #endif

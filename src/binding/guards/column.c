@@ -2,6 +2,7 @@
 #include "binding/guards/column.h"
 
 #include "binding/arguments.h"
+#include "binding/guards/guard.h"
 #include "compiler/eval/limits.h"
 
 #include <math.h>
@@ -142,6 +143,17 @@ static void add_extremes(const Builder *builder, const int64_t *integers, const 
   for (size_t i = 0; i < COUNT_OF(PARTS); i++) lua_rawseti(builder->L, builder->column, PARTS[i]);
 }
 
+/* Where all numbers are doubles, one column is faster than two. */
+static bool has_only_floats(const Builder *builder) {
+  bool found = false;
+  for (lua_Integer i = 1; HOST.has_only_doubles && !found && i <= builder->count; i++) {
+    found = lua_rawgeti(builder->L, builder->values, i) == LUA_TNUMBER &&
+            !guard_is_held_integer(builder->L, -1);
+    lua_pop(builder->L, 1);
+  }
+  return found;
+}
+
 static bool pack(const Builder *builder, bool nests_tables) {
   lua_State *L = builder->L;
   lua_Integer count = builder->count;
@@ -149,9 +161,10 @@ static bool pack(const Builder *builder, bool nests_tables) {
   int64_t *integers = NULL;
   double *floats = NULL;
   bool has_nil = false, has_tables = false, has_one_tag = true;
+  bool has_integers = !has_only_floats(builder);
   for (lua_Integer i = 0; i < count; i++, lua_pop(L, 1)) {
     int type = lua_rawgeti(L, builder->values, i + 1);
-    if (lua_isinteger(L, -1)) {
+    if (has_integers && type == LUA_TNUMBER && lua_isinteger(L, -1)) {
       if (!integers) integers = add_packed(builder, COLUMN_INTEGERS, count, sizeof *integers);
       integers[i] = lua_tointeger(L, -1);
       tags[i] = COLUMN_TAG_INTEGER;

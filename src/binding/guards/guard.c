@@ -10,6 +10,7 @@
 #include "binding/guards/dumps.h"
 #include "runtime/graph/part.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static void push_next_key(lua_State *L, const GuardStack *stack, int table) {
@@ -63,6 +64,13 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
     else
       column_gather(L, (Gathering)(guard->reading - READ_COLUMN), from);
   }
+  if (HOST.has_only_doubles && guard->has_only_doubles && lua_type(L, -1) == LUA_TCDATA)
+    library_show_stand_in(L);
+}
+
+bool guard_is_held_integer(lua_State *L, int index) {
+  return lua_type(L, index) == LUA_TNUMBER && lua_isinteger(L, index) &&
+         (!HOST.has_only_doubles || fabs(lua_tonumber(L, index)) <= LARGEST_HELD_INTEGER);
 }
 
 ConcreteKind guard_kind_of(lua_State *L, int index) {
@@ -70,6 +78,7 @@ ConcreteKind guard_kind_of(lua_State *L, int index) {
   case LUA_TNIL: return CONCRETE_NIL;
   case LUA_TBOOLEAN: return CONCRETE_BOOL;
   case LUA_TNUMBER: return lua_isinteger(L, index) ? CONCRETE_INTEGER : CONCRETE_FLOAT;
+  case LUA_TCDATA: return lua_isinteger(L, index) ? CONCRETE_INTEGER : CONCRETE_USERDATA;
   case LUA_TSTRING: return CONCRETE_STRING;
   case LUA_TTABLE: return CONCRETE_TABLE;
   case LUA_TFUNCTION: return lua_iscfunction(L, index) ? CONCRETE_NATIVE : CONCRETE_CLOSURE;
@@ -114,10 +123,15 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   case EXPECT_NIL: return lua_isnil(L, -1);
   case EXPECT_BOOL: return lua_isboolean(L, -1) && lua_toboolean(L, -1) == expected;
   case EXPECT_INTEGER: return lua_isinteger(L, -1) && lua_tointeger(L, -1) == expected;
-  case EXPECT_FLOAT: return is_float(L) && lua_tonumber(L, -1) == guard->expected.f;
+  case EXPECT_FLOAT:
+    return (HOST.has_only_doubles ? lua_type(L, -1) == LUA_TNUMBER : is_float(L)) && lua_tonumber(L, -1) == guard->expected.f;
   case EXPECT_INTEGER_WORD:
     return lua_isinteger(L, -1) && (words[expected].i = lua_tointeger(L, -1), true);
   case EXPECT_FLOAT_WORD: return is_float(L) && (words[expected].f = lua_tonumber(L, -1), true);
+  case EXPECT_HELD_WORD:
+    return guard_is_held_integer(L, -1) && (words[expected].i = lua_tointeger(L, -1), true);
+  case EXPECT_NUMBER_WORD:
+    return lua_type(L, -1) == LUA_TNUMBER && (words[expected].f = lua_tonumber(L, -1), true);
   case EXPECT_STRING: return is_expected_string(L, stack, guard);
   case EXPECT_NATIVE: return lua_topointer(L, -1) == guard->address;
   case EXPECT_OBJECT: return guard_kind_of(L, -1) == expected;

@@ -3,6 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
+#include "binding/errors.h"
 #include "binding/function/libraries.h"
 #include "binding/gradients/tracked.h"
 #include "runtime/graph/part.h"
@@ -50,9 +51,12 @@ static Bytes copy_string(Recorder *r, int index) {
   return (Bytes){arena_copy(r->arena, bytes, length), length};
 }
 
-static Concrete constant_at(Recorder *r, int index) {
+static Concrete constant_at(Recorder *r, int index, bool has_only_doubles) {
   lua_State *L = r->L;
   Concrete value = {.kind = guard_kind_of(L, index), .word = NO_WORD};
+  if (value.kind == CONCRETE_CLOSURE && is_native_function(L, index)) value.kind = CONCRETE_NATIVE;
+  if (value.kind == CONCRETE_INTEGER && has_only_doubles && !guard_is_held_integer(L, index))
+    value.kind = CONCRETE_FLOAT;
   if (value.kind == CONCRETE_BOOL) value.number.i = lua_toboolean(L, index);
   if (value.kind == CONCRETE_INTEGER) value.number.i = lua_tointeger(L, index);
   if (value.kind == CONCRETE_FLOAT) value.number.f = lua_tonumber(L, index);
@@ -131,14 +135,26 @@ static void expect_constant(Recorder *r, Guard *guard, Concrete *value, bool may
     guard->expected.i = add_constant(r);
   } else if (may_vary && (value->kind == CONCRETE_INTEGER || value->kind == CONCRETE_FLOAT)) {
     guard->expectation = value->kind == CONCRETE_INTEGER ? EXPECT_INTEGER_WORD : EXPECT_FLOAT_WORD;
+    if (guard->has_only_doubles)
+      guard->expectation = value->kind == CONCRETE_INTEGER ? EXPECT_HELD_WORD : EXPECT_NUMBER_WORD;
     guard->expected.i = value->word = (int)r->guards.word_count++;
   }
   lua_pop(r->L, 1);
 }
 
+static bool is_own_code(lua_State *L, int function) {
+  lua_Debug about;
+  if (!lua_isfunction(L, function)) return false;
+  lua_pushvalue(L, function);
+  lua_getinfo(L, ">S", &about);
+  return is_embedded_source(about.source);
+}
+
 static Guard read(Recorder *r, Reading reading, uint32_t from, int64_t argument) {
   Guard guard = {.reading = (uint8_t)reading, .from = from, .argument = argument};
   check_stack(r->L, 2 * LUA_MINSTACK);
+  int owner = reading == READ_UPVALUE ? guard_object_index(&r->stack, from) : r->stack.function;
+  guard.has_only_doubles = HOST.has_only_doubles && reading < READ_PROPERTY && !is_own_code(r->L, owner);
   guard_read(r->L, &r->stack, &guard);
   return guard;
 }
@@ -146,7 +162,7 @@ static Guard read(Recorder *r, Reading reading, uint32_t from, int64_t argument)
 static Concrete record(Inspector *inspector, Reading reading, uint32_t from, int64_t argument) {
   Recorder *r = recorder_of(inspector);
   Guard guard = read(r, reading, from, argument);
-  Concrete value = constant_at(r, -1);
+  Concrete value = constant_at(r, -1, guard.has_only_doubles);
   bool is_structure =
       reading == READ_LENGTH || reading == READ_FIRST_KEY || reading == READ_NEXT_KEY ||
       (reading >= READ_PROPERTY && reading < READ_COLUMN &&
@@ -306,9 +322,22 @@ static const char *call_pure(Inspector *inspector, const char *name, ConcreteLis
   VEC_EACH (arg, args) concrete_push(L, &r->stack, arg);
   int status = lua_pcall(L, (int)args.count, LUA_MULTRET, 0);
   if (status == LUA_ERRMEM) lua_error(L);
-  for (int i = top + 1; i <= lua_gettop(L); i++) VEC_PUSH(r->arena, *results, constant_at(r, i));
+  for (int i = top + 1; i <= lua_gettop(L); i++) VEC_PUSH(r->arena, *results, constant_at(r, i, HOST.has_only_doubles));
   lua_settop(L, top);
   return status == LUA_OK ? NULL : results->items[--results->count].bytes.bytes;
+}
+
+/* A build's option for compatibility brings a function along with the rule. */
+static bool has_function(lua_State *L, const char *name) {
+  library_push_function(L, name);
+  return !lua_isnil(L, -1);
+}
+
+static HostRules rules_of_host(lua_State *L) {
+  bool is_plain_51 = HOST.follows_51 && !has_function(L, "rawlen");
+  return (HostRules){&HOST, .le_falls_back_to_lt = has_function(L, "math.pow"),
+                     .ignores_len = is_plain_51, .ignores_pairs = is_plain_51,
+                     .honours_ipairs = HOST.follows_51 && !is_plain_51};
 }
 
 void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack) {
@@ -334,7 +363,6 @@ void recorder_open(Recorder *recorder, lua_State *L, GuardStack stack) {
   stack.constants = top + 2;
   stack.cursor = top + 3;
   *recorder = (Recorder){.inspector = INSPECTOR, .L = L, .stack = stack, .known = top + 1};
-  library_push_function(L, "math.pow"); /* LUA_COMPAT_5_3 enables both */
-  recorder->inspector.le_falls_back_to_lt = !lua_isnil(L, -1);
+  recorder->inspector.host = rules_of_host(L);
   lua_settop(L, stack.cursor + 1);
 }

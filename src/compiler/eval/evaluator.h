@@ -9,6 +9,7 @@
  *   control/    instructions, loops, calls and recursion
  *   operators/  arithmetic, comparison, indexing and text, with metamethods
  *   tables/     the representations of a table
+ *   luajit/     LuaJIT's numbers, cdata and standard library
  *   arrays/     captured arrays, and elements of any dtype
  *   builtins/   the C functions that can be translated
  *   interface/  operands, results and side effects
@@ -59,6 +60,7 @@ struct Evaluator {
   Arena *arena;
   Inspector *inspector;
   const Request *request;
+  const Language *language; /* of the function that is being translated */
   Strategy *strategy;
   IrFunction *ir;
   IrType
@@ -129,13 +131,17 @@ static inline Cell *cell_at(const Evaluator *ev, uint32_t id) {
   return &ev->cells.items[id];
 }
 
-/* Whether `ref` may depend on a seed. If so, a special case for one of its values would give the
- * wrong derivative there. */
+static inline const Language *host_language(const Evaluator *ev) {
+  return ev->inspector->host.language;
+}
+
 /* For a loop that is translated on its own, the host's number for one of its frame's registers. */
 static inline int host_register(const Evaluator *ev, int index) {
   return ev->loop_proto ? proto_host_register(ev->loop_proto, ev->request->loop - 1, index) : index;
 }
 
+/* Whether `ref` may depend on a seed. If so, a special case for one of its values would give the
+ * wrong derivative there. */
 static inline bool may_have_derivative(const Evaluator *ev, IrRef ref) {
   return ev->differentiating > 0 && !ir_at(ev->ir, ref)->uniform;
 }

@@ -43,6 +43,7 @@ typedef struct {
   bool has_long_recursion;
   bool limits_table_growth; /* tables get TABLE_GROWTH entries, not ROOMY_TABLE_GROWTH */
   bool avoids_columns;
+  bool uses_cdata; /* so an element past 2^53 is worth specialised code */
   IrType precision;
   bool precision_is_fixed;
 } Strategy;

@@ -49,6 +49,7 @@ static Evaluator *evaluator_new(Attempt *attempt) {
   *ev = (Evaluator){.arena = attempt->arena,
                     .inspector = attempt->inspector,
                     .request = attempt->request,
+                    .language = attempt->inspector->host.language,
                     .strategy = &attempt->strategy,
                     .ir = ARENA_NEW(attempt->arena, IrFunction, 1),
                     .precision = attempt->strategy.precision,

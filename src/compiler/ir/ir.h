@@ -20,6 +20,10 @@ enum { IR_FLAT_INDEX = -1 }; /* the element's row-major position in the call's s
  * 1, in place of a relative error. */
 enum { IR_COARSE = 1 };
 
+/* As the `imm` of a copy, this marks a whole number. Like an integer, it does not take on the f32
+ * precision of what it was computed from. */
+enum { IR_WHOLE = 2 };
+
 typedef uint32_t IrRef; /* an index into IrFunction.values; 0 is no value */
 typedef VEC(IrRef) IrRefs;
 

@@ -83,7 +83,7 @@ static void visit_value(Sharer *s, IrRef ref, uint32_t block) {
     differs |= resolve(s, value.args[i]) != value.args[i];
     value.args[i] = resolve(s, value.args[i]);
   }
-  if (value.op == IR_COPY) {
+  if (value.op == IR_COPY && (value.imm.i != IR_WHOLE || value.type != TYPE_F64)) {
     replace(s, ref, value.args[0]);
     return;
   }

@@ -93,6 +93,7 @@ static unsigned traits_from(const Flow *flow, IrRef ref, uint32_t argument) {
   if (source->type == TYPE_BOOL) return 0;
   unsigned passed = FROM_LONG_INTEGER;
   if (ir_is_float(node->type) || ir_ops[op].class == CLASS_COMPARE) passed |= FROM_F32;
+  if (op == IR_COPY && ir_at(flow->ir, ref)->imm.i == IR_WHOLE) passed = FROM_LONG_INTEGER;
   if (node->is_choice) passed |= IS_COMPUTED | IS_INEXACT;
   if (node->is_choice || keeps_a_difference(op, argument)) passed |= IS_DIFFERENCE;
   unsigned traits = source->traits & passed;

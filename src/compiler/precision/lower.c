@@ -90,6 +90,7 @@ static void convert_arguments(IrFunction *ir, IrRef ref, void *context) {
   for (int i = 0; i < ir_ops[value.op].arity; i++)
     if (lowering->flow->nodes[value.args[i]].type == TYPE_F64)
       value.args[i] = ir_convert(ir, operand_type(lowering, ref, value.args[i]), value.args[i]);
+  if (value.op == IR_COPY) value.imm.i = 0; /* IR_WHOLE has done its work */
   if (value.op == IR_CONVERT && ir_at(ir, value.args[0])->type == value.type) value.op = IR_COPY;
   *ir_at(ir, ref) = value;
 }

@@ -287,7 +287,7 @@ static void take_stream(Mirror *m) {
 Inner translate_inner(Evaluator *ev, Request request, Value function, Values operands,
                       const Space *indices) {
   Executable *executable = ev->stage->executable;
-  Mirror m = {{ev->inspector->le_falls_back_to_lt, restart, root, reflect_library, field, metatable,
+  Mirror m = {{ev->inspector->host, restart, root, reflect_library, field, metatable,
                length, entries, .weight = weight, .is_running = is_running, .proto = proto,
                .variable = variable, .upvalue = upvalue, .unwrap = unwrap, .adapt = adapt,
                .call_pure = pure},

@@ -20,11 +20,13 @@ Value array_get(Evaluator *ev, Value array, Value key);
 Value array_element(Evaluator *ev, Value array, Values indices);
 /* Loads an element without checking the bounds. */
 Value array_element_inside(Evaluator *ev, Value array, const IrRef *indices);
-/* Whether 1 <= index <= extent follows from uniform bounds. If so, it records them as an
- * assumption. */
-bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent);
 void array_set(Evaluator *ev, Value array, Values indices, Value value);
 Value array_atomic(Evaluator *ev, IrOp op, Value array, Values args);
+
+/* ---- bounds.c: a proof records the bounds that it uses as assumptions ---- */
+
+bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent); /* from 1 to `extent` */
+bool is_proven_within(Evaluator *ev, IrRef ref, IrRange range);
 
 /* ---- launch.c ---- */
 

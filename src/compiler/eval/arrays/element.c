@@ -2,6 +2,7 @@
  * metatable from internal/complex.lua. */
 #include "compiler/eval/arrays/array.h"
 
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
@@ -19,6 +20,8 @@ static Value float_of_element(Evaluator *ev, IrRef part) {
 Value element_value(Evaluator *ev, DType dtype, IrRef real, IrRef imaginary) {
   IrFunction *ir = ev->ir;
   if (dtype == DTYPE_BOOL) return value_bool(real);
+  if (dtype_is_integer(dtype) && dtypes[dtype].size == 8 && has_only_doubles(ev))
+    return cdata_or_number(ev, dtype, real);
   if (dtype_is_integer(dtype)) {
     ir_at(ir, real)->range = ir_range_of_dtype(dtype);
     return value_integer(real);
@@ -63,6 +66,10 @@ static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
   IrFunction *ir = ev->ir;
   if (value.kind == V_BOOL) return ir_cast(ir, dtype, value.parts[0]);
   if (value.kind == V_INTEGER) return ir_cast(ir, dtype, value.parts[INTEGER_PART]);
+  if (value.is_whole_double && dtype_is_integer(dtype) && dtypes[dtype].size < 8) {
+    IrRef is_exact; /* it wraps, as it would if it were held as an integer */
+    return ir_cast(ir, dtype, number_as_integer(ev, value, &is_exact));
+  }
   if (value.kind == V_FLOAT || (dtype_is_inexact(dtype) && ir_type_of(dtype) == ev->precision))
     return ir_cast(ir, dtype, value.parts[FLOAT_PART]);
   IrRef of_float = ir_cast(ir, dtype, float_if_not_integer(ev, value));
@@ -72,7 +79,7 @@ static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
 void element_cast(Evaluator *ev, DType dtype, Value value, IrRef parts[2]) {
   IrFunction *ir = ev->ir;
   bool is_asked_for = dtype == ev->request->dtype && ev->request->purpose != PURPOSE_COMBINE;
-  value = unbox(ev, value);
+  value = unbox(ev, cdata_unwrap(ev, value, dtype));
   bool takes_tables = dtypes[dtype].kind == KIND_COMPLEX && is_complex(ev, value);
   Kinds storable = NUMBERS | KIND(V_BOOL) | (takes_tables ? TABLES : 0);
   fail_unless(ev, value_has_kind(ev, value, storable), "cannot store a %s value in an array of %s",

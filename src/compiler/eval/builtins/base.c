@@ -3,6 +3,7 @@
 
 #include "compiler/eval/arrays/array.h"
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
@@ -15,7 +16,9 @@ static Values do_type(Evaluator *ev, const Builtin *self, Values args) {
   Value value = any_argument(ev, self, args, 0), result = ABSENT;
   for (uint32_t i = 0; i < value_alternative_count(ev, value); i++) {
     Alternative one = value_alternative(ev, value, i);
-    result = value_select(ev, one.guard, value_of_text(ev, type_name_of(ev, one.value)), result);
+    Value name = value_is(one.value, TABLES) ? type_of_tables(ev, one.value)
+                                             : value_of_text(ev, type_name_of(ev, one.value));
+    result = value_select(ev, one.guard, name, result);
   }
   return values_one(ev, result);
 }
@@ -101,7 +104,7 @@ static Values do_ipairs_step(Evaluator *ev, const Builtin *self, Values args) {
   Value index = value_integer(
       ir_binary(ev->ir, IR_ADD, integer_argument(ev, self, args, 1), ir_int(ev->ir, 1)));
   ev->native_calls++;
-  Value item = list.kind == V_ARRAY ? array_next(ev, list, index) : index_get(ev, list, index);
+  Value item = list.kind == V_ARRAY ? array_next(ev, list, index) : list_get(ev, list, index);
   ev->native_calls--;
   return VALUES(ev, value_select(ev, value_has_kind(ev, item, KIND(V_NIL)), NIL, index), item);
 }
@@ -112,7 +115,8 @@ static Values do_next(Evaluator *ev, const Builtin *self, Values args) {
 }
 
 static Values do_pairs(Evaluator *ev, const Builtin *self, Values args) {
-  Value table = table_argument(ev, self, args), handler = metamethod(ev, table, "__pairs");
+  Value table = table_argument(ev, self, args);
+  Value handler = ev->inspector->host.ignores_pairs ? NIL : metamethod(ev, table, "__pairs");
   Cases cases = cases_by_kind(ev, handler, KIND(V_NIL));
   while (cases_next(ev, &cases, &handler))
     join_add(ev, &cases.join,

@@ -2,13 +2,14 @@
 #include "compiler/eval/builtins/builtin.h"
 
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 
 #include <string.h>
 
 static const Builtin *const GROUPS[] = {base_builtins,    math_builtins, random_builtins,
-                                        library_builtins, gpu_builtins,  block_builtins};
+                                        library_builtins, gpu_builtins,  block_builtins, luajit_builtins};
 
 /* A builtin's id packs its group and its index there. The elementwise functions are one more
  * group. */
@@ -32,11 +33,24 @@ const char *builtin_name(Value builtin) {
   return group == ELEMENTWISE_GROUP ? elementwise_functions[place].name : GROUPS[group][place].name;
 }
 
+static const Builtin *builtin_at(Value builtin) {
+  return &GROUPS[builtin.id >> GROUP_SHIFT][builtin.id & ((1U << GROUP_SHIFT) - 1)];
+}
+
+/* In LuaJIT's code, its own version of a function comes first. */
 Values builtin_call(Evaluator *ev, Value builtin, Values args) {
   uint32_t group = builtin.id >> GROUP_SHIFT, place = builtin.id & ((1U << GROUP_SHIFT) - 1);
   if (group == ELEMENTWISE_GROUP)
     return builtin_elementwise(ev, &elementwise_functions[place], args);
-  return GROUPS[group][place].call(ev, &GROUPS[group][place], args);
+  const Builtin *found = builtin_at(builtin);
+  for (const Builtin *own = luajit_builtins; has_only_doubles(ev) && own->name; own++)
+    if (!strcmp(own->name, found->name)) return own->call(ev, own, args);
+  return found->call(ev, found, args);
+}
+
+Values builtin_call_as_in_54(Evaluator *ev, const Builtin *self, Values args) {
+  const Builtin *found = builtin_at(builtin_named(self->name));
+  return found->call(ev, found, args);
 }
 
 const char *builtin_short_name(const Builtin *builtin) {
@@ -79,6 +93,7 @@ IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index)
 IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
   IrRef is_exact,
       integer = number_as_integer(ev, number_argument(ev, self, args, index), &is_exact);
+  if (has_only_doubles(ev)) return integer; /* a fraction is truncated */
   fail_unless(ev, is_exact, "bad argument #%d to '%s' (number has no integer representation)",
               index + 1, builtin_short_name(self));
   return integer;

@@ -14,12 +14,13 @@ struct Builtin {
 
 /* Each list ends with an entry whose name is NULL. */
 extern const Builtin base_builtins[], math_builtins[], random_builtins[], library_builtins[],
-    gpu_builtins[], block_builtins[];
+    gpu_builtins[], block_builtins[], luajit_builtins[];
 
 Value builtin_named(const char *name);   /* or nil */
 const char *builtin_name(Value builtin); /* an elementwise function's has no prefix */
 const char *builtin_short_name(const Builtin *builtin);
 Values builtin_call(Evaluator *ev, Value builtin, Values args);
+Values builtin_call_as_in_54(Evaluator *ev, const Builtin *self, Values args);
 Values builtin_elementwise(Evaluator *ev, const Elementwise *function, Values args);
 Values builtin_in_prelude(Evaluator *ev, const Builtin *self, Values args);
 
@@ -36,7 +37,9 @@ Values with_default(Evaluator *ev, Values args, int index, Value fallback);
 /* Calls the builtin once for each case of argument `index`, which is a union or a run-time bool. */
 Values for_each_alternative(Evaluator *ev, const Builtin *self, Values args, int index);
 
-/* These are defined in interface/stencil.c and gradients/derivative.c. */
+/* These are defined in random.c, interface/stencil.c and gradients/derivative.c. */
+Values builtin_random_double(Evaluator *ev, const Builtin *self, Values args);
+Values builtin_seed_double(Evaluator *ev, const Builtin *self, Values args);
 Values builtin_stencil_at(Evaluator *ev, const Builtin *self, Values args);
 Values builtin_derivative(Evaluator *ev, const Builtin *self, Values args);
 Values builtin_grad(Evaluator *ev, const Builtin *self, Values args);

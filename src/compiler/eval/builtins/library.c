@@ -31,7 +31,7 @@ static Values unpack(Evaluator *ev, const Builtin *self, Values args) {
   if (most > MAX_VALUE_LIST) refuse(ev, "more than the limit of %d results", MAX_VALUE_LIST);
   Value *items = ARENA_NEW(ev->arena, Value, most);
   for (int i = 0; i < most; i++) {
-    Value item = index_get(ev, list, value_integer(ir_binary(ir, IR_ADD, first, ir_int(ir, i))));
+    Value item = list_get(ev, list, value_integer(ir_binary(ir, IR_ADD, first, ir_int(ir, i))));
     items[i] = value_select(ev, ir_binary(ir, IR_LT, ir_int(ir, i), count), item, NIL);
   }
   int64_t least = ir_at(ir, count)->range.low;

@@ -1,13 +1,15 @@
 /* math.random and math.randomseed. The generator is counter-based, so elements are independent. An
  * element that calls math.randomseed gets a private copy of the interpreter's generator instead,
- * which is written in internal/prelude.lua. */
+ * which is written in internal/prelude.lua, or for LuaJIT in internal/luajit.lua. */
 #include "compiler/eval/builtins/builtin.h"
 
 #include "compiler/eval/arrays/array.h"
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Some releases of Lua convert a seed to a float, so a larger seed would not be portable. */
@@ -64,12 +66,18 @@ static Value draw(Evaluator *ev, const Builtin *self, Values args, Value generat
   return value_integer(ir_select(ir, is_raw, bits, drawn));
 }
 
-static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
+typedef Value Drawer(Evaluator *ev, const Builtin *self, Values args, Value generator);
+
+static Values draw_with(Evaluator *ev, const Builtin *self, Values args, Drawer *drawer) {
   if (ev->request->purpose == PURPOSE_COMBINE) reject(ev, "math.random in a reduction or scan");
   Cases cases = cases_by_kind(ev, cell_get(ev, ev->generator_cell), KIND(V_NIL));
   for (Value generator; cases_next(ev, &cases, &generator);)
-    join_add_one(ev, &cases.join, draw(ev, self, args, generator));
+    join_add_one(ev, &cases.join, drawer(ev, self, args, generator));
   return join_finish(ev, &cases.join);
+}
+
+static Values do_random(Evaluator *ev, const Builtin *self, Values args) {
+  return draw_with(ev, self, args, draw);
 }
 
 static Values do_randomseed(Evaluator *ev, const Builtin *self, Values args) {
@@ -86,6 +94,50 @@ static Values do_randomseed(Evaluator *ev, const Builtin *self, Values args) {
   Values seeds = VALUES(ev, value_integer(first), value_integer(second));
   cell_set(ev, ev->generator_cell, call_one(ev, prelude(ev, "new_generator"), seeds));
   return seeds;
+}
+
+static IrRef draw_fraction(Evaluator *ev, Value generator, bool is_scaled) {
+  IrFunction *ir = ev->ir;
+  if (generator.kind != V_NIL)
+    return call_one(ev, luajit_part(ev, "draw"), values_one(ev, generator)).parts[FLOAT_PART];
+  if (!is_scaled) return draw_float(ev, draw_by_counter(ev)).parts[FLOAT_PART];
+  IrRef top = ir_binary(ir, IR_SHR, draw_by_counter(ev), ir_int(ir, 64 - DBL_MANT_DIG));
+  return ir_binary(ir, IR_MUL, ir_convert(ir, TYPE_F64, top),
+                   float_constant(ev, ldexp(1, -DBL_MANT_DIG)));
+}
+
+/* LuaJIT scales a fraction and rounds it down, whatever the bounds are. */
+static Value draw_double(Evaluator *ev, const Builtin *self, Values args, Value generator) {
+  IrFunction *ir = ev->ir;
+  IrRef fraction = draw_fraction(ev, generator, args.count > 0);
+  if (args.count == 0 || !ev->alive) return value_float(fraction);
+  Value one = value_of_int(ev, 1), low = one, count = number_argument(ev, self, args, 0);
+  if (args.count > 1) {
+    low = count;
+    count = double_arithmetic(ev, EVENT_SUB, number_argument(ev, self, args, 1), low);
+    count = double_arithmetic(ev, EVENT_ADD, count, one);
+  }
+  Value offset = double_round(ev, IR_FLOOR, double_arithmetic(ev, EVENT_MUL, value_float(fraction), count));
+  if (double_is_positive(ev, count, 1) && double_is_small(ev, count, INT32_MAX)) {
+    offset = value_integer(ir_convert(ir, TYPE_I64, offset.parts[FLOAT_PART]));
+    int64_t most = ir_at(ir, count.parts[INTEGER_PART])->range.high;
+    if (!ir_at(ir, offset.parts[INTEGER_PART])->uniform)
+      ir_at(ir, offset.parts[INTEGER_PART])->range = (IrRange){0, most - 1};
+  }
+  return double_arithmetic(ev, EVENT_ADD, offset, low);
+}
+
+Values builtin_random_double(Evaluator *ev, const Builtin *self, Values args) {
+  return draw_with(ev, self, args, draw_double);
+}
+
+Values builtin_seed_double(Evaluator *ev, const Builtin *self, Values args) {
+  if (args.count == 0) return do_randomseed(ev, self, args);
+  Value seed = value_float(float_argument(ev, self, args, 0));
+  ev->needs_f64 = true; /* every bit of the seed's arithmetic counts */
+  cell_set(ev, ev->generator_cell,
+           call_one(ev, luajit_part(ev, "new_generator"), values_one(ev, seed)));
+  return NO_VALUES;
 }
 
 const Builtin random_builtins[] = {

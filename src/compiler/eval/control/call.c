@@ -179,8 +179,8 @@ static Values call_by_metamethod(Evaluator *ev, Value callee, Values args, int w
   }
   refuse_foreign(ev, callee, "a call to");
   Value handler = metamethod(ev, callee, "__call");
-  fail_unless(ev, value_has_kind(ev, handler, ~KIND(V_NIL)), "attempt to call a %s value%s",
-              type_name_of(ev, callee), variable_info(ev, 0));
+  fail_unless(ev, value_has_kind(ev, handler, ~KIND(V_NIL)), "attempt to call %s",
+              wrong_operand(ev, callee, 0));
   nesting_enter(ev);
   Values results = call(ev, value_only(ev, handler, ~KIND(V_NIL)), values_prepend(ev, callee, args),
                         wanted, false);

@@ -3,6 +3,7 @@
  * versions are emitted, and an impossible one is removed by constant folding. */
 #include "compiler/eval/control/frame.h"
 
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 
@@ -18,6 +19,8 @@ static Value control_value(Evaluator *ev, int index, const char *name) {
 }
 
 static IrRef is_rising(Evaluator *ev, Value step) {
+  if (step.kind == V_FLOAT && has_only_doubles(ev)) /* a step of 0 is allowed, and has a sign */
+    step = value_float(ir_binary(ev->ir, IR_COPYSIGN, float_constant(ev, 1), step.parts[FLOAT_PART]));
   return number_compare(ev, EVENT_LT, value_of_int(ev, 0), step);
 }
 
@@ -58,14 +61,16 @@ static IrRef last_integer(Evaluator *ev, IrRef first, IrRef limit, IrRef step, I
 static IrRef floats_start(Evaluator *ev, Value first, Value limit, IrRef rising) {
   IrFunction *ir = ev->ir;
   IrRef from = number_as_float(ev, first), to = number_as_float(ev, limit);
+  if (has_only_doubles(ev)) /* a NaN gives no trip */
+    return ir_select(ir, rising, ir_binary(ir, IR_LE, from, to), ir_binary(ir, IR_LE, to, from));
   IrRef is_past =
       ir_select(ir, rising, ir_binary(ir, IR_LT, to, from), ir_binary(ir, IR_LT, from, to));
   return ir_unary(ir, IR_NOT, is_past);
 }
 
 static IrRef integers_start(Evaluator *ev, Value first, Value limit, IrRef rising) {
-  IrRef falls =
-      ir_binary(ev->ir, IR_OR, number_compare(ev, EVENT_LE, limit, first), is_nan(ev, limit));
+  IrRef falls = number_compare(ev, EVENT_LE, limit, first);
+  if (!has_only_doubles(ev)) falls = ir_binary(ev->ir, IR_OR, falls, is_nan(ev, limit));
   return ir_select(ev->ir, rising, number_compare(ev, EVENT_LE, first, limit), falls);
 }
 
@@ -78,12 +83,28 @@ static IrRange range_of(const IrFunction *ir, IrRef first, IrRef limit, IrRef ri
   return range;
 }
 
+/* Whether counting in integers gives the same numbers as counting in doubles. */
+static bool counts_exactly(Evaluator *ev, Value first, Value limit, Value step) {
+  if (first.kind != V_INTEGER || step.kind != V_INTEGER) return false;
+  IrRef is_zero = ir_binary(ev->ir, IR_EQ, step.parts[INTEGER_PART], ir_int(ev->ir, 0));
+  if (!assume_within(ev, is_zero, (IrRange){0, 0}) && !double_is_positive(ev, step, 1)) return false;
+  if (limit.kind == V_INTEGER || double_is_small(ev, step, SMALL_STEP)) return true;
+  IrRef size = ir_unary(ev->ir, IR_ABS, limit.parts[FLOAT_PART]);
+  IrRef is_held = ir_binary(ev->ir, IR_LE, size, float_constant(ev, LARGEST_HELD_INTEGER));
+  return assume_within(ev, is_held, (IrRange){1, 1});
+}
+
 Counter counter_prepare(Evaluator *ev, int base, IrRef *starts) {
   IrFunction *ir = ev->ir;
   Value limit = control_value(ev, base + 1, "limit"), step = control_value(ev, base + 2, "step");
   Value first = control_value(ev, base, "initial value");
-  fail_unless(ev, ir_unary(ir, IR_NOT, number_compare(ev, EVENT_EQ, step, value_of_int(ev, 0))),
-              "'for' step is zero");
+  if (!has_only_doubles(ev)) {
+    fail_unless(ev, ir_unary(ir, IR_NOT, number_compare(ev, EVENT_EQ, step, value_of_int(ev, 0))),
+                "'for' step is zero");
+  } else if (!counts_exactly(ev, first, limit, step)) {
+    first = double_as_float(ev, first);
+    step = double_as_float(ev, step);
+  }
   IrRef rising = is_rising(ev, step);
   IrRef integral = ir_binary(ir, IR_AND, number_is_integer(ev, first), number_is_integer(ev, step));
   Counter counter = {.range = {INT64_MIN, INT64_MAX}};
@@ -104,6 +125,7 @@ Counter counter_prepare(Evaluator *ev, int base, IrRef *starts) {
     }
   }
   Value start = value_mixed(ev, integral, first.parts[INTEGER_PART], number_as_float(ev, first));
+  start.is_whole_double = first.is_whole_double && step.is_whole_double;
   register_set(ev, base, integral_if(number_is_integral(first) && number_is_integral(step), start));
   register_set(ev, base + 1, value_mixed(ev, integral, last, number_as_float(ev, limit)));
   register_set(ev, base + 2,
@@ -131,6 +153,7 @@ IrRef counter_advance(Evaluator *ev, int base) {
   }
   Value next = next_integer ? number_either(ev, integral, next_integer, next_float)
                             : value_float(next_float);
+  next.is_whole_double = now.is_whole_double;
   register_set(ev, base, integral_if(now.is_integral, next));
   return goes_on;
 }

@@ -4,6 +4,7 @@
 #include "compiler/eval/builtins/builtin.h"
 #include "compiler/eval/control/frame.h"
 
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
@@ -60,6 +61,8 @@ static Value constant_value(Evaluator *ev, const Constant *constant) {
   case CONSTANT_BOOL: return value_of_bool(ev, constant->number.i);
   case CONSTANT_INTEGER: return value_of_int(ev, constant->number.i);
   case CONSTANT_FLOAT: return value_float(ir_const(ev->ir, TYPE_F64, constant->number));
+  case CONSTANT_INT64: return cdata_constant(ev, DTYPE_I64, constant->number.i);
+  case CONSTANT_UINT64: return cdata_constant(ev, DTYPE_U64, constant->number.i);
   case CONSTANT_FUNCTION: return builtin_named(constant->string.bytes);
   default: return value_named(V_STRING, string_intern(ev, constant->string));
   }

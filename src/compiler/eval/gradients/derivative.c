@@ -16,7 +16,11 @@ Nest variable_of(Evaluator *ev, Value argument, int position, ValueList *numbers
 }
 
 bool is_integer_element(const Evaluator *ev, Value number) {
-  return number.kind == V_INTEGER && ir_at(ev->ir, number.parts[INTEGER_PART])->op == IR_INPUT;
+  if (!number_is_whole_double(number) || number.kind == V_MIXED) return false;
+  const IrValue *value = ir_at(ev->ir, number.parts[INTEGER_PART] | number.parts[FLOAT_PART]);
+  while (number.kind == V_FLOAT && (value->op == IR_CONVERT || value->op == IR_COPY))
+    value = ir_at(ev->ir, value->args[0]);
+  return value->op == IR_INPUT;
 }
 
 Value add_seed(Evaluator *ev, Derivatives *wanted, Value number) {

@@ -201,7 +201,8 @@ void bind_operands(Evaluator *ev, Interface *interface) {
   ValueList args = {0};
   *interface = (Interface){.float_dtype = DTYPE_NONE};
   interface->function = capture_root(ev, 0);
-  if (interface->function.kind == V_CLOSURE) closure_proto(ev, interface->function.id);
+  if (interface->function.kind == V_CLOSURE)
+    ev->language = closure_proto(ev, interface->function.id)->language;
   if (request->operand_count > MAX_VALUE_LIST)
     reject(ev, "more than the limit of %d operands", MAX_VALUE_LIST);
   for (int i = 0; request->purpose == PURPOSE_COMBINE && i < 2; i++)

@@ -2,6 +2,8 @@
 #include "compiler/eval/interface/interface.h"
 
 #include "compiler/eval/arrays/array.h"
+#include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "compiler/eval/tables/table.h"
 
@@ -13,6 +15,17 @@ static void add_output(Evaluator *ev, Interface *interface, DType dtype, Value v
   if (dtypes[dtype].kind == KIND_COMPLEX) VEC_PUSH(ev->arena, interface->outputs, parts[1]);
 }
 
+/* Numbers that are all doubles give floats, and whole ones stay exact. Only cdata give integers. */
+static DType dtype_of_doubles(Evaluator *ev, Value value) {
+  DType of_cdata = cdata_dtype(ev, value);
+  if (of_cdata == DTYPE_NONE) return number_is_whole_double(value) ? DTYPE_F64 : DTYPE_NONE;
+  if (!(value_kinds(ev, value) & NUMBERS)) return of_cdata;
+  Value is_exact = call_one(ev, luajit_part(ev, "fits_double"), values_one(ev, value));
+  fall_short_unless(ev, value_truth(ev, is_exact),
+                    "a result is a cdata that f64 cannot hold: give the function a dtype");
+  return DTYPE_F64;
+}
+
 /* Infers the result's dtype. It converts an integral *result, such as that of math.floor, to an
  * integer. */
 static DType natural_dtype(Evaluator *ev, const Interface *interface, Value *result) {
@@ -21,9 +34,11 @@ static DType natural_dtype(Evaluator *ev, const Interface *interface, Value *res
   Kinds kinds = value_kinds(ev, value);
   if (kinds & KIND(V_BOOL) && kinds != KIND(V_BOOL))
     refuse(ev, "a result that is sometimes a boolean and sometimes a number");
+  DType of_doubles = has_only_doubles(ev) ? dtype_of_doubles(ev, value) : DTYPE_NONE;
+  if (of_doubles != DTYPE_NONE) return of_doubles;
   if (kinds & TABLES) return is_narrow ? DTYPE_C64 : DTYPE_C128;
   if (value.kind == V_BOOL) return DTYPE_BOOL;
-  if (number_is_integral(value)) {
+  if (number_is_integral(value) && !has_only_doubles(ev)) {
     IrRef is_exact;
     *result = value_integer(number_as_integer(ev, value, &is_exact));
     fail_unless(ev, is_exact, "a result of math.floor or math.ceil has no integer representation");
@@ -114,7 +129,8 @@ static void add_result(Evaluator *ev, Interface *interface, Concrete key, Value 
   value = unbox(ev, value_only(ev, value, ~KIND(V_NIL)));
   if (!ev->alive) return;
   Kinds kinds = value_kinds(ev, value);
-  if (!(kinds & ~(NUMBERS | KIND(V_BOOL) | (is_complex(ev, value) ? TABLES : 0)))) {
+  bool is_numeric = is_complex(ev, value) || cdata_dtype(ev, value) != DTYPE_NONE;
+  if (!(kinds & ~(NUMBERS | KIND(V_BOOL) | (is_numeric ? TABLES : 0)))) {
     node.kind = RESULT_OUTPUT;
     DType dtype = ev->request->dtype;
     if (dtype == DTYPE_NONE) dtype = natural_dtype(ev, interface, &value);
@@ -215,6 +231,12 @@ static void add_combined(Evaluator *ev, Interface *interface, Value value) {
   DType dtype = ev->request->dtype;
   bool may_be_float =
       value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_integral;
+  if (dtype == DTYPE_I64 && value.is_whole_double) {
+    IrRef fits;
+    value = value_integer(number_as_integer(ev, value, &fits));
+    fall_short_unless(ev, fits, "a result is too large for i64");
+    may_be_float = false;
+  }
   add_output(ev, interface, dtype == DTYPE_I64 && may_be_float ? DTYPE_F64 : dtype, value);
 }
 

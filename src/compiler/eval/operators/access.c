@@ -22,7 +22,7 @@ static Value cannot_index(Evaluator *ev, Value object) {
     refuse_if_reached(ev, false, "indexing a userdata%s",
                       variable_info(ev, 0)); /* as in io.stderr:write */
   refuse_foreign(ev, object, "indexing");
-  return fail(ev, "attempt to index a %s value%s%s", type_name_of(ev, object), variable_info(ev, 0),
+  return fail(ev, "attempt to index %s%s", wrong_operand(ev, object, 0),
               operand_hint(ev, object));
 }
 
@@ -83,6 +83,11 @@ Value index_get(Evaluator *ev, Value object, Value key) {
   return join_finish_one(ev, &cases.join);
 }
 
+Value list_get(Evaluator *ev, Value list, Value index) {
+  bool is_raw = host_language(ev)->follows_51 && is_table(ev, list);
+  return (is_raw ? table_get : index_get)(ev, list, index);
+}
+
 static void set_in_table(Evaluator *ev, Value table, Value key, Value value) {
   Value handler = metamethod(ev, table, "__newindex");
   if (handler.kind != V_NIL) {
@@ -129,7 +134,7 @@ void index_set(Evaluator *ev, Value object, Value key, Value value) {
 }
 
 static Value length_of_table(Evaluator *ev, Value table) {
-  Value handler = metamethod(ev, table, "__len");
+  Value handler = ev->inspector->host.ignores_len ? NIL : metamethod(ev, table, "__len");
   Cases cases = cases_by_kind(ev, handler, KIND(V_NIL));
   while (cases_next(ev, &cases, &handler))
     join_add_one(ev, &cases.join,
@@ -146,8 +151,7 @@ Value length_of(Evaluator *ev, Value value) {
   if (value.kind == V_VIEW) return ev->stager->length(ev, value);
   if (value.kind != V_UNION) {
     refuse_foreign(ev, value, "the length of");
-    return fail(ev, "attempt to get length of a %s value%s%s", type_name_of(ev, value),
-                variable_info(ev, 0), operand_hint(ev, value));
+    return fail(ev, "attempt to get length of %s%s", wrong_operand(ev, value, 0), operand_hint(ev, value));
   }
   Cases cases = cases_for_access(ev, value);
   while (cases_next(ev, &cases, &value)) join_add_one(ev, &cases.join, length_of(ev, value));

@@ -53,7 +53,15 @@ IrRef number_as_integer(Evaluator *ev, Value number, IrRef *is_exact) {
   *is_exact = number_is_integer(ev, number);
   if (number.kind == V_INTEGER || number.is_whole) return number.parts[INTEGER_PART];
   IrRef x = float_if_not_integer(ev, number);
-  IrRef is_whole = ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, x), x);
+  const IrValue *made = ir_at(ir, x);
+  if (number.kind == V_FLOAT && made->op == IR_CONVERT && ir_at(ir, made->args[0])->type == TYPE_I64 &&
+      ir_within(ir, made->args[0], -((int64_t)1 << 53), (int64_t)1 << 53)) {
+    IrRef integer = made->args[0];
+    *is_exact = ir_bool(ir, true);
+    return integer;
+  }
+  IrRef is_whole = number.is_whole_double ? ir_bool(ir, true)
+                                          : ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, x), x);
   *is_exact = ir_binary(ir, IR_OR, *is_exact, both(ev, is_whole, fits_integer(ev, x)));
   return nearest_integer(ev, number);
 }

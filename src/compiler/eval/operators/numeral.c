@@ -3,6 +3,8 @@
  * places, and tonumber emits arithmetic that gives the same result. */
 #include "compiler/eval/operators/operator.h"
 
+#include "compiler/eval/luajit/luajit.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -77,6 +79,7 @@ Value numeral_read(Evaluator *ev, Value text) {
   IrRef x = text.parts[FLOAT_PART];
   if (!x) refuse(ev, "a number made from a string that is built from run-time values");
   int places = (int)ir_at(ir, text.parts[INTEGER_PART])->imm.i;
+  if (has_only_doubles(ev)) return value_float(round_to_places(ev, x, places));
   Value number = places > 0 ? value_float(round_to_places(ev, x, places))
                             : number_round(ev, IR_RINT, value_float(x));
   /* Unlike a result of math.floor, a huge value here is returned as a float, with no error. */

@@ -2,6 +2,7 @@
 #include "compiler/eval/operators/operator.h"
 
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/stager.h"
 #include "compiler/eval/tables/table.h"
@@ -52,6 +53,17 @@ void refuse_foreign(Evaluator *ev, Value value, const char *use) {
     refuse(ev, "%s a userdata%s", use, variable_info(ev, 0));
 }
 
+const char *wrong_operand(Evaluator *ev, Value value, int operand) {
+  const char *type = type_name_of(ev, value), *name = variable_info(ev, operand);
+  if (!*name || !host_language(ev)->follows_51)
+    return arena_format(ev->arena, "a %s value%s", type, name);
+  return arena_format(ev->arena, "%.*s (a %s value)", (int)strlen(name) - 3, name + 2, type);
+}
+
+static Value arithmetic(Evaluator *ev, Event event, Value a, Value b) {
+  return (has_only_doubles(ev) ? double_arithmetic : number_arithmetic)(ev, event, a, b);
+}
+
 static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Value b) {
   bool is_bitwise = (event >= EVENT_BAND && event <= EVENT_SHR) || event == EVENT_BNOT;
   Value x = is_bitwise ? a : to_number(ev, a), y = is_bitwise ? b : to_number(ev, b);
@@ -59,17 +71,17 @@ static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Val
   refuse_foreign(ev, value_only(ev, b, ~(Kinds)STRINGS), "arithmetic on");
   for (int side = 0; side < 2; side++)
     fail_unless(
-        ev, value_has_kind(ev, side ? y : x, NUMBERS), "attempt to perform %s on a %s value%s",
+        ev, value_has_kind(ev, side ? y : x, NUMBERS), "attempt to perform %s on %s",
         is_bitwise ? "bitwise operation" : "arithmetic",
-        type_name_of(ev, value_only(ev, side ? b : a, ~(Kinds)NUMBERS)), variable_info(ev, side));
+        wrong_operand(ev, value_only(ev, side ? b : a, ~(Kinds)NUMBERS), side));
   if (!ev->alive) return NIL;
-  return number_arithmetic(
+  return arithmetic(
       ev, event == EVENT_SUB_BY_ADDING && !value_is(a, NUMBERS) ? EVENT_SUB : event,
       value_only(ev, x, NUMBERS), value_only(ev, y, NUMBERS));
 }
 
 Value operate(Evaluator *ev, Event event, Value a, Value b) {
-  if (value_is(a, NUMBERS) && value_is(b, NUMBERS)) return number_arithmetic(ev, event, a, b);
+  if (value_is(a, NUMBERS) && value_is(b, NUMBERS)) return arithmetic(ev, event, a, b);
   if ((value_kinds(ev, a) | value_kinds(ev, b)) & KIND(V_VIEW))
     return ev->stager->operate(ev, event, a, b);
   Value handler = binary_metamethod(ev, a, b, METAMETHODS[event]);
@@ -149,19 +161,36 @@ static Value truth_of_call(Evaluator *ev, Value handler, Value a, Value b) {
   return value_bool(value_truth(ev, call_one(ev, handler, VALUES(ev, a, b))));
 }
 
+/* In Lua 5.1, two tables must have the same __eq. A cdata is also compared with a number. */
+static IrRef asks_in_51(Evaluator *ev, Value a, Value b, IrRef are_tables) {
+  IrFunction *ir = ev->ir;
+  IrRef agree = raw_equal(ev, metamethod(ev, a, "__eq"), metamethod(ev, b, "__eq"));
+  IrRef asks = ir_binary(ir, IR_AND, are_tables, agree);
+  for (int side = 0; side < 2; side++) {
+    IrRef is_cdata = value_has_kind(ev, metamethod(ev, side ? b : a, "__dtype"), ~KIND(V_NIL));
+    asks = ir_binary(ir, IR_OR, asks,
+                     ir_binary(ir, IR_AND, is_cdata, value_has_kind(ev, side ? a : b, NUMBERS)));
+  }
+  return asks;
+}
+
 static Value equal(Evaluator *ev, Value a, Value b) {
   IrFunction *ir = ev->ir;
   IrRef same = raw_equal(ev, a, b);
-  if (is_true(ev, same) || !(value_kinds(ev, a) & TABLES) || !(value_kinds(ev, b) & TABLES))
+  bool follows_51 = host_language(ev)->follows_51;
+  Kinds asked = follows_51 ? TABLES | NUMBERS : TABLES;
+  Kinds first = value_kinds(ev, a) & asked, second = value_kinds(ev, b) & asked;
+  if (is_true(ev, same) || !first || !second || !((first | second) & TABLES))
     return value_bool(same);
   Value handler = binary_metamethod(ev, a, b, "__eq");
   IrRef asks = ir_binary(ir, IR_AND, value_has_kind(ev, a, TABLES), value_has_kind(ev, b, TABLES));
+  if (follows_51) asks = asks_in_51(ev, a, b, asks);
   asks = ir_binary(ir, IR_AND, asks, value_has_kind(ev, handler, ~KIND(V_NIL)));
   Join join = join_here(ev);
   Path settled = path_fork(ev, ir_binary(ir, IR_AND, asks, ir_unary(ir, IR_NOT, same)));
   join_add_one(ev, &join,
-               truth_of_call(ev, value_only(ev, handler, ~KIND(V_NIL)), value_only(ev, a, TABLES),
-                             value_only(ev, b, TABLES)));
+               truth_of_call(ev, value_only(ev, handler, ~KIND(V_NIL)), value_only(ev, a, asked),
+                             value_only(ev, b, asked)));
   path_resume(ev, settled);
   join_add_one(ev, &join, value_bool(same));
   return join_finish_one(ev, &join);
@@ -205,7 +234,7 @@ static Value order(Evaluator *ev, Event event, Value a, Value b, bool by_opposit
       result = value_bool(ir_unary(ev->ir, IR_NOT, truth_of_call(ev, handler, y, x).parts[0]));
     else if (handler.kind != V_NIL)
       result = truth_of_call(ev, handler, x, y);
-    else if (event == EVENT_LE && !by_opposite && ev->inspector->le_falls_back_to_lt)
+    else if (event == EVENT_LE && !by_opposite && ev->inspector->host.le_falls_back_to_lt)
       result = order(ev, event, x, y, true);
     else
       result = order_without_metamethod(ev, event, x, y);

@@ -34,10 +34,14 @@ Value binary_metamethod(Evaluator *ev, Value a, Value b, const char *name);
 /* Refuses `use` of a value, such as a userdata, whose behaviour only the interpreter knows. */
 void refuse_foreign(Evaluator *ev, Value value, const char *use);
 
+/* The host's words for an operand of the wrong type, as in "a nil value (local 'x')". */
+const char *wrong_operand(Evaluator *ev, Value value, int operand);
+
 /* ---- access.c ---- */
 
 Value length_of(Evaluator *ev, Value value);
 Value index_get(Evaluator *ev, Value object, Value key);
+Value list_get(Evaluator *ev, Value list, Value index); /* as ipairs and unpack read */
 void index_set(Evaluator *ev, Value object, Value key, Value value);
 
 /* ---- text.c ---- */

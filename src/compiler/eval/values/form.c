@@ -75,12 +75,24 @@ static void mix_numbers(Evaluator *ev, FormCase *known) {
   Value before = known->sample;
   known->sample.kind = V_MIXED;
   known->sample.is_whole = known->sample.is_integral = before.kind == V_INTEGER;
+  known->sample.is_whole_double = number_is_whole_double(before);
   known->sample.parts[0] = ir_bool(ev->ir, before.kind == V_INTEGER);
   if (before.kind != V_INTEGER) return;
   if (known->varies)
     known->varies |= 1U << FLOAT_PART;
   else
     known->sample.parts[FLOAT_PART] = number_as_float(ev, before);
+}
+
+/* An integer that stands for a double stays one only while its range is known. The range grows in
+ * few steps, so that a loop's passes soon end. */
+static bool widen_range(Evaluator *ev, FormCase *known, Value value) {
+  static const int64_t WIDE = (int64_t)1 << 32;
+  if (!host_language(ev)->has_only_doubles || known->sample.kind != V_INTEGER) return false;
+  IrRange before = known->range, seen = ir_at(ev->ir, value.parts[INTEGER_PART])->range;
+  if (seen.low < before.low) known->range.low = seen.low >= -WIDE ? -WIDE : INT64_MIN;
+  known->range.high = seen.high > WIDE || before.high > WIDE ? INT64_MAX : WIDE;
+  return known->varies && (known->range.low != before.low || known->range.high != before.high);
 }
 
 static bool add_alternative(Evaluator *ev, Form *form, Value value) {
@@ -104,6 +116,7 @@ static bool add_alternative(Evaluator *ev, Form *form, Value value) {
     if (value.kind != known->sample.kind && known->sample.kind != V_MIXED) mix_numbers(ev, known);
     known->sample.is_whole &= value.kind == V_INTEGER || value.is_whole;
     known->sample.is_integral &= number_is_integral(value);
+    known->sample.is_whole_double &= number_is_whole_double(value);
   }
   if (value.kind == V_TEXT && value.id != known->sample.id)
     known->sample.id = value_of_text(ev, "<text>").id;
@@ -113,6 +126,7 @@ static bool add_alternative(Evaluator *ev, Form *form, Value value) {
     grew |= add_table(ev, &known->tables, value.id);
   }
   add_parts(ev, known, value);
+  grew |= widen_range(ev, known, value);
   return grew || known->varies != before.varies || !value_identical(known->sample, before.sample);
 }
 
@@ -165,6 +179,10 @@ static Value join_case(Evaluator *ev, const FormCase *known, const IrRef **refs)
   Value value = known->sample;
   for (int part = 0; part < PART_COUNT; part++)
     if (known->varies >> part & 1) value.parts[part] = *(*refs)++;
+  IrValue *integer = ir_at(ev->ir, value.parts[INTEGER_PART]);
+  if (value.kind == V_INTEGER && known->range.high && known->varies && integer->op == IR_PHI &&
+      integer->range.low == INT64_MIN && integer->range.high == INT64_MAX)
+    integer->range = known->range;
   if (value.kind != V_PICK) return value;
   if (known->tables.count == 1) return value_named(V_TABLE, known->tables.items[0]);
   Ids set = known->tables;

@@ -46,6 +46,7 @@ typedef struct {
   bool is_whole : 1; /* a V_MIXED from floor or ceil: a float only if too large for an integer */
   /* `is_whole`, or the result of integer arithmetic on such values */
   bool is_integral : 1;
+  bool is_whole_double : 1; /* made only from whole numbers, where all are doubles: see doubles.c */
   uint16_t axis;
   uint32_t id;
   IrRef parts[PART_COUNT];
@@ -95,6 +96,10 @@ static inline bool value_is(Value value, Kinds kinds) {
 /* Whether a number is an integer, provided that every floor and ceil behind it fitted in one. */
 static inline bool number_is_integral(Value number) {
   return number.kind == V_INTEGER || number.is_integral;
+}
+
+static inline bool number_is_whole_double(Value number) {
+  return number.kind == V_INTEGER || number.is_whole_double;
 }
 
 static inline Value integral_if(bool condition, Value number) {
@@ -167,6 +172,7 @@ typedef struct {
   Value sample;
   uint8_t varies; /* a bit for each part */
   Ids tables;     /* of a V_PICK, sorted */
+  IrRange range;  /* of a V_INTEGER, roughly, where all numbers are doubles */
 } FormCase;
 
 typedef VEC(FormCase) Form;

@@ -143,7 +143,8 @@ install: install-module $(ARCHIVE)
 	install -d "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	install -m 644 include/gpufunc.h "$(DESTDIR)$(INCLUDEDIR)"
 	install -m 644 $(ARCHIVE) "$(DESTDIR)$(LIBDIR)"
-	LUA_VERSION=$(LUA_VERSION) tools/pkg-config-file "$(VERSION)" "$(PREFIX)" "$(INCLUDEDIR)" "$(LIBDIR)" "$(LUA_INCDIR)" | \
+	LUA_VERSION=$(LUA_VERSION) LUAJIT=$(LUAJIT) tools/pkg-config-file \
+	  "$(VERSION)" "$(PREFIX)" "$(INCLUDEDIR)" "$(LIBDIR)" "$(LUA_INCDIR)" | \
 	  install -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/gpufunc.pc"
 
 install-module: $(MODULE)

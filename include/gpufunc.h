@@ -1,6 +1,6 @@
-/* gpufunc for C and C++ programs that embed Lua 5.4 or 5.5. See docs/embedding.md.
+/* gpufunc for C and C++ programs that embed Lua 5.4, 5.5 or LuaJIT. See docs/embedding.md.
  *
- * To register the module:  luaL_requiref(L, "gpufunc", luaopen_gpufunc, 0);
+ * To register the module, put luaopen_gpufunc in package.preload, or pass it to luaL_requiref.
  *
  * The gpufunc_ functions never raise. As lua_pcall does, they return LUA_OK, or else push a message
  * and return an error code. They need three free slots on the stack, and register the module if

@@ -16,7 +16,8 @@ description = {
 }
 
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.6" }
+-- LuaRocks calls LuaJIT Lua 5.1. The build refuses the plain one.
+dependencies = { "lua >= 5.1, < 5.6, ~= 5.2, ~= 5.3" }
 
 build = {
   type = "make",
@@ -27,6 +28,7 @@ build = {
     -- folder of headers gets its own objects.
     BUILD = "build-rock/$(LUA_INCDIR)",
     CFLAGS = "$(CFLAGS)",
+    LUA = "$(LUA)",
     LUA_INCDIR = "$(LUA_INCDIR)",
     LUA_CMODDIR = "$(LIBDIR)",
     LUA_LMODDIR = "$(LUADIR)",

@@ -9,7 +9,7 @@ describe("adapt", function()
   helpers.each_device(function(device)
     it("moves arrays and casts those of floats, and leaves the rest and the original", function()
       local model = {
-        weights = on_host({ 0.1, 2 }), counts = on_host({ 1, 2 }), phase = on_host({ gpu.complex(1, 2) }),
+        weights = on_host({ 0.1, 2 }), counts = on_host({ 1, 2 }):astype("i64"), phase = on_host({ gpu.complex(1, 2) }),
         rate = 0.1, name = "net", activation = math.exp, log = io.stdout, [2.5] = false,
       }
       local adapted = gpu.adapt(model, { device = device, float = "f32" })

@@ -157,7 +157,7 @@ local function last_odd(a, b) return b % 2 == 1 and b or a end
 -- A step of the model, its identity, and the same for an array.
 local FOLDS = {
   { lines.add, 0, function(x, axes, opts) return x:sum(axes, opts) end },
-  { math.max, math.mininteger, function(x, axes, opts) return x:max(axes, opts) end },
+  { math.max, -math.huge, function(x, axes, opts) return x:max(axes, opts) end },
   { last_odd, 0, function(x, axes, opts) return x:reduce(last_odd, 0, axes, opts) end },
 }
 local KEEP = { keepdims = true }

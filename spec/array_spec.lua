@@ -3,18 +3,20 @@ local helpers = require("spec.support.helpers")
 
 local same, raises = helpers.same, helpers.raises
 local inf, nan = math.huge, 0 / 0
+local LARGEST_U64 = helpers.has_integers and -1 or require("ffi").new("uint64_t") - 1
 
 helpers.each_device(function(device)
   describe("making arrays", function()
     it("infers the dtype", function()
-      for expected, data in pairs({ i64 = { 1, 2 }, f64 = { 1, 2.5 }, bool = { true, false } }) do
+      local whole = helpers.whole_dtype
+      for data, expected in pairs({ [{ 1, 2 }] = whole, [{ 1, 2.5 }] = "f64", [{ true, false }] = "bool" }) do
         assert.are.equal(expected, gpu.array(data).dtype)
       end
       same({ { 1.0, 2.0 }, { 3.0, 4.5 } }, gpu.array({ { 1, 2 }, { 3, 4.5 } }))
       same({ 1.0, 2.0 }, gpu.array({ true, 2 }))
       assert.are.equal("c128", gpu.array({ 1, gpu.complex(0, 1) }).dtype)
       assert.are.equal("f32", gpu.array({ 1 }, "float32").dtype)
-      assert.are.same({ "f64", "i64" }, { gpu.zeros(1).dtype, gpu.full(1, 7).dtype })
+      assert.are.same({ "f64", whole }, { gpu.zeros(1).dtype, gpu.full(1, 7).dtype })
     end)
 
     it("takes 0 to 8 dimensions, and empty axes", function()
@@ -97,14 +99,14 @@ helpers.each_device(function(device)
         u8 = { 1, 0, 255, 0, 0, 255 },
         i32 = { 1, -1, 0x7FFFFFFF, -0x80000000, 0, 0x7FFFFFFF },
         i64 = { 1, -1, math.maxinteger, math.mininteger, 0, math.maxinteger },
-        u64 = { 1, 0, -1, 0, 0, -1 },
+        u64 = { 1, 0, LARGEST_U64, 0, 0, LARGEST_U64 },
       }
       for dtype, values in pairs(expected) do
         same(values, gpu.array(floats, dtype), dtype)
         same(values, gpu.array(floats, "f32"):astype(dtype), dtype)
         if dtype ~= "i64" then same(values, gpu.empty(6, dtype):assign(gpu.array(floats)), dtype) end
       end
-      same({ 44, -1, -128 }, gpu.array({ 300, 255, 128 }):astype("i8"))
+      same({ 44, -1, -128 }, gpu.array({ 300, 255, 128 }, "i64"):astype("i8"))
       same({ 2.0 ^ 64 }, gpu.array({ -1 }, "u64"):astype("f64"))
       same({ false, true, true }, gpu.array({ -0.0, 0.5, nan }):astype("bool"))
     end)
@@ -145,7 +147,7 @@ helpers.each_device(function(device)
 
     it("reads elements and rows", function()
       local x, seen = matrix(), {}
-      for i, value in ipairs(x[2]) do
+      for i, value in ipairs(helpers.has_integers and x[2] or x[2]:totable()) do -- LuaJIT's takes only tables
         seen[i] = value
       end
       same({ { 4, 5, 6 }, 6, 2, 7 }, { seen, x:get(2, 3), x[1.0][2], gpu.array({ { 7 } }):item() })
@@ -174,11 +176,11 @@ helpers.each_device(function(device)
     end)
 
     it("stays readable after a failed write", function()
-      local x = gpu.array({ 4, 4 })
-      x:assign(x // gpu.array({ 2, 0 }))
+      local x = gpu.array({ 4, 4 }, "i64")
+      x:assign(x // gpu.array({ 2, 0 }, "i64"))
       raises(gpu.synchronize, "element 2")
       same({ 2, 4 }, x)
-      local failing = 6 // gpu.array({ 0, 2 })
+      local failing = 6 // gpu.array({ 0, 2 }, "i64")
       raises(function() x:assign(failing):totable() end, "element 1")
       same({ 2, 3 }, x)
       raises(function() failing:totable() end, "element 1")
@@ -224,7 +226,7 @@ describe("the module", function()
   end)
 
   it("points out a missing colon, and a shape that is not a list", function()
-    helpers.raises(function() return gpu.ones(2).reshape({ 2, 1 }) end, "colon")
+    helpers.raises(function() gpu.ones(2).reshape({ 2, 1 }) end, "colon")
     helpers.raises(function() return gpu.zeros(2, 3) end, "{2, 3}")
   end)
 end)

@@ -2,6 +2,7 @@ local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
 
 local same = helpers.same
+local wide = helpers.has_integers and math.tointeger or require("ffi").typeof("int64_t")
 
 describe("half floats", function()
   helpers.each_device(function()
@@ -51,10 +52,12 @@ describe("half floats", function()
       -- bf16 has 8 bits, so 2^k + 2^(k - 8) is a tie. The 1 beside it is lost in an f32.
       local integers, nearest = {}, {}
       for _, k in ipairs({ 25, 30, 40, 52, 53, 62 }) do
-        local low, half = 1 << k, 1 << (k - 8)
-        for integer, steps in pairs({ [half + 1] = 1, [half] = 0, [3 * half - 1] = 1, [3 * half] = 2 }) do
+        local low, half = wide(1 << k), 1 << (k - 8)
+        for _, case in ipairs({ { 1, 1, 1 }, { 1, 0, 0 }, { 3, -1, 1 }, { 3, 0, 2 } }) do
+          local halves, offset, steps = table.unpack(case)
           for sign = -1, 1, 2 do
-            integers[#integers + 1], nearest[#nearest + 1] = sign * (low + integer), sign * (low + 2.0 * half * steps)
+            integers[#integers + 1] = sign * (low + halves * half + offset)
+            nearest[#nearest + 1] = sign * (2.0 ^ k + 2.0 ^ (k - 7) * steps)
           end
         end
       end

@@ -40,8 +40,8 @@ helpers.each_device(function(device)
       assert.matches("freed", tostring(x))
     end)
 
-    for _, mode in ipairs({ "incremental", "generational" }) do
-      it("is reclaimed without calling the " .. mode .. " collector", function()
+    for _, mode in ipairs(jit and { "restart" } or { "incremental", "generational" }) do
+      it("is reclaimed without calling the collector, after collectgarbage('" .. mode .. "')", function()
         helpers.run_lua(([[
           collectgarbage(%q)
           local gpu = require("gpufunc")
@@ -153,17 +153,23 @@ helpers.each_device(function(device)
     it("survives finalizers that use and free arrays, to the state's end", function()
       local output = helpers.run_lua([[
         local gpu
-        FIRST = setmetatable({}, { __gc = function() print(pcall(gpu.zeros, 1)) end })
+        local function on_collection(finalizer)
+          if not newproxy then return setmetatable({}, { __gc = finalizer }) end
+          local proxy = newproxy(true) -- LuaJIT finalizes no tables
+          getmetatable(proxy).__gc = finalizer
+          return proxy
+        end
+        FIRST = on_collection(function() print(pcall(gpu.zeros, 1)) end)
         gpu = require("gpufunc")
         for _ = 1, 3000 do
           local x = gpu.array({ { 1, 2 } })
-          setmetatable({}, { __gc = function() x:free() end })
+          on_collection(function() x:free() end)
           for _ = 1, 5 do
             local fine, result = pcall(function() return (x:transpose() + 1)[2][1] end)
             assert(fine and result == 3 or result:find("freed"), result)
           end
         end
-        KEPT = gpu.array({ 1 }) // 0
+        KEPT = gpu.idiv(gpu.array({ 1 }, "i64"), 0)
       ]])
       assert.matches("gpufunc: the Lua state is closing", output)
     end)

@@ -6,11 +6,11 @@ local same, close, raises, words = helpers.same, helpers.close, helpers.raises, 
 local inf, nan = math.huge, 0 / 0
 
 local function binary(symbol)
-  if symbol:find("^%p") then return load("local a, b = ... return a " .. symbol .. " b") end
+  if symbol:find("^%p") then return helpers.load("local a, b = ... return a " .. symbol .. " b") end
   return gpu[symbol] or function(a, b) return a[symbol](a, b) end
 end
 
-local function unary(symbol) return gpu[symbol] or load("return " .. symbol .. "(...)") end
+local function unary(symbol) return gpu[symbol] or helpers.load("return " .. symbol .. "(...)") end
 
 local function dtype_of(fn, ...)
   local ok, result = pcall(fn, ...)
@@ -26,6 +26,14 @@ describe("promotion", function()
 
   local function with_integer(float, integer) return float == "f16" and not integer:find("8") and "f32" or float end
 
+  ---On LuaJIT a whole number is a float beside booleans, and a float array is an operand of the bitwise functions.
+  local function on_luajit(expected, left, symbol, right, is_whole_number)
+    if not symbol:find("[&|~]") and not symbol:find("<<") and not symbol:find(">>") then
+      return left == "bool" and is_whole_number and expected ~= "bool" and "f64" or expected
+    end
+    return (left:find("^f") and right ~= 1.5 or tostring(right):find("^f")) and "i64" or expected
+  end
+
   it("follows NumPy, but an integer array widens no float beyond f32, and alone never gives f16", function()
     for key, row in pairs(numpy.binary_dtypes) do
       local left, symbol = table.unpack(words(key))
@@ -37,12 +45,14 @@ describe("promotion", function()
         end
         if expected == "f16" and left ~= "f16" and right ~= "f16" then expected = "f32" end
         local b = right and gpu.empty(1, right) or numpy.scalars[i - #dtypes]
+        if not helpers.has_integers then expected = on_luajit(expected, left, symbol, right or b, b == 1) end
         assert.are.equal(expected, dtype_of(binary(symbol), gpu.empty(1, left), b), key .. " " .. i)
       end
     end
     for symbol, row in pairs(numpy.unary_dtypes) do
       for i, expected in ipairs(words(row)) do
         if expected == "f16" and dtypes[i] ~= "f16" then expected = "f32" end
+        if not helpers.has_integers then expected = on_luajit(expected, dtypes[i], symbol) end
         assert.are.equal(expected, dtype_of(unary(symbol), gpu.empty(1, dtypes[i])), symbol .. i)
       end
     end
@@ -84,21 +94,26 @@ end)
 helpers.each_device(function()
   local function special(dtype) return gpu.array(numpy.values[dtype], dtype) end
 
+  ---The tables write a u64 as the signed integer that has its bits.
+  local function as_written(result)
+    return result.dtype == "u64" and not helpers.has_integers and result:astype("i64") or result
+  end
+
   describe("operators", function()
     it("give NumPy's results on special values", function()
       for key, expected in pairs(numpy.binary_results) do
         local left, symbol, right = table.unpack(words(key))
         local a, b = special(left), special(right)
-        same(expected, binary(symbol)(a:unsqueeze(2), b):reshape(-1), key)
+        same(expected, as_written(binary(symbol)(a:unsqueeze(2), b):reshape(-1)), key)
       end
       for key, expected in pairs(numpy.unary_results) do
         local symbol, dtype = table.unpack(words(key))
-        local result = unary(symbol)(special(dtype))
+        local result = as_written(unary(symbol)(special(dtype)))
         same(expected, dtype:find("8") and result.dtype == "f32" and result:astype("f16") or result, key)
       end
     end)
 
-    it("divide and take remainders as Lua does", function()
+    it("divide and take remainders as Lua 5.4 does #integers", function()
       local rng = helpers.rng(4)
       local floats = table.move(helpers.edge_floats, 1, #helpers.edge_floats, 31, {})
       for i = 1, 30 do
@@ -118,20 +133,20 @@ helpers.each_device(function()
     end)
 
     it("raise on integer division by zero, at every read and once at synchronize", function()
-      local y = gpu.array({ { 1, 2 }, { 3, 4 } }) // gpu.array({ { 1, 1 }, { 0, 0 } })
+      local y = gpu.array({ { 1, 2 }, { 3, 4 } }, "i64") // gpu.array({ { 1, 1 }, { 0, 0 } }, "i64")
       local z = y:eval() + 1
       for _, array in ipairs({ y, z, y, z:copy(), gpu.concat({ y, gpu.ones({ 1, 2 }) }) }) do
         assert.error_matches(function() array:totable() end, "zero.*element 3, index {2, 1}")
       end
       assert.error_matches(gpu.synchronize, "gpufunc: integer division by zero")
       gpu.synchronize()
-      raises(function() (gpu.array({ 1 }) % 0):totable() end, "division by zero")
+      raises(function() (gpu.array({ 1 }, "i64") % 0):totable() end, "division by zero")
       same({ 5, 5 }, y:fill(5)[1])
     end)
 
     it("find a failure among thousands of launches that might fail", function()
-      local x, one = gpu.array({ 6, 6 }), gpu.array({ 1, 1 })
-      local early = (x // gpu.array({ 1, 0 })):eval()
+      local x, one = gpu.array({ 6, 6 }, "i64"), gpu.array({ 1, 1 }, "i64")
+      local early = (x // gpu.array({ 1, 0 }, "i64")):eval()
       for _ = 1, 2500 do
         x = (x // one):eval()
       end
@@ -191,13 +206,13 @@ helpers.each_device(function()
     it("refuse <, and take == as identity", function()
       local x = gpu.array({ 1 })
       raises(function() return x < x end, "x:lt(y)")
-      raises(function() return 1 >= x end, "x:ge(y)")
+      assert.error_matches(function() return 1 >= x end, helpers.has_integers and "x:ge%(y%)" or "") -- or LuaJIT raises
       assert.is_true(x == x and x ~= x:copy())
     end)
   end)
 end)
 
-it("an operator's metamethod, called on plain numbers, raises for a divisor of zero", function()
+it("an operator's metamethod, called on plain numbers, raises for a divisor of zero #integers", function()
   local events = getmetatable(gpu.array({ 1 }))
   assert.are.same({ -4, 1 }, { events.__idiv(-7, 2), events.__mod(-7, 2) })
   helpers.raises(function() events.__idiv(1, 0) end, "n//0")

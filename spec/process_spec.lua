@@ -6,12 +6,14 @@ local helpers = require("spec.support.helpers")
 local WORK = [[
   local function work(device)
     local gpu = require("gpufunc")
-    local y = gpu.arange(1, 1 << 20, 1, { device = device }):map(function(x) return 3 * x + 1 end)
-    assert(y[1] == 4 and y[1 << 20] == (3 << 20) + 1)
+    local y = gpu.arange(1, 1048576, 1, { device = device }):map(function(x) return 3 * x + 1 end)
+    assert(y[1] == 4 and y[#y] == 3 * #y + 1)
   end
   local function has_loaded(name)
-    local maps <close> = io.open("/proc/self/maps")
-    return maps:read("a"):find(name, 1, true) ~= nil
+    for line in io.lines("/proc/self/maps") do
+      if line:find(name, 1, true) then return true end
+    end
+    return false
   end
 ]]
 

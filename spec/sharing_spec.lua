@@ -42,7 +42,7 @@ describe("shared memory", function()
     local device_type, device_id = device == "cpu" and 1 or 2, tonumber(device:match("%d+")) or 0
     local memory
 
-    before_each(function() memory = gpu.array({ 1, 2, 3, 4, 5, 6 }) end)
+    before_each(function() memory = gpu.array({ 1, 2, 3, 4, 5, 6 }, "i64") end)
 
     -- Another library's description of `memory`.
     local function foreign(fields)
@@ -224,7 +224,7 @@ describe("shared memory", function()
         helpers.raises(function() gpu.fromdlpack(value) end, "light userdata")
       end
       helpers.raises(function() gpu.fromdlpack(host.view(gpu.empty(0)).data) end, "NULL")
-      local legacy = gpu.array({ 0x7F0012345600, 1, 0, 0, 0, 0, 0, 0, 0 }, { device = "cpu" })
+      local legacy = gpu.array({ 0x7F0012345600, 1, 0, 0, 0, 0, 0, 0, 0 }, { dtype = "i64", device = "cpu" })
       helpers.raises(function() gpu.fromdlpack(host.view(legacy).data) end, "max_version")
       helpers.raises(function() memory:todlpack({ copy = true }) end, "copy")
       helpers.raises(function() host.view() end, "an array")

@@ -19,7 +19,7 @@ describe("a store that would lose something", function()
   helpers.each_device(function()
     it("raises for a float that an i64 array cannot hold, and leaves the array alone", function()
       for _, write in ipairs(WRITES) do
-        local x = gpu.array({ 10 })
+        local x = gpu.array({ 10 }, "i64")
         for _, number in ipairs(NOT_INTEGERS) do
           raises(function() write(x, number) end, "no integer representation", "i64")
         end
@@ -27,19 +27,19 @@ describe("a store that would lose something", function()
         write(x, -2.0 ^ 63)
         same({ math.mininteger }, x)
       end
-      raises(function() gpu.array({ 10 })[1] = gpu.array(2.5) end, "2.5", "i64")
+      raises(function() gpu.array({ 10 }, "i64")[1] = gpu.array(2.5) end, "2.5", "i64")
     end)
 
     it("raises for such an element of an assigned array", function()
       for _, dtype in ipairs({ "f64", "f32", "bf16" }) do
         for _, number in ipairs(NOT_INTEGERS) do
-          raises(function() gpu.array({ 1, 2, 3 }):assign(gpu.array({ 4, number, 6 }, dtype)) end,
+          raises(function() gpu.array({ 1, 2, 3 }, "i64"):assign(gpu.array({ 4, number, 6 }, dtype)) end,
             "no integer representation", "element 2")
         end
         local whole = gpu.array({ -2.0 ^ 63, -0.0, 2.0 ^ 62 }, dtype)
-        same({ math.mininteger, 0, 1 << 62 }, gpu.array({ 1, 2, 3 }):assign(whole))
+        same({ math.mininteger, 0, 1 << 62 }, gpu.array({ 1, 2, 3 }, "i64"):assign(whole))
       end
-      local x = gpu.array({ 2, 4 })
+      local x = gpu.array({ 2, 4 }, "i64")
       same(1, helpers.launches(function() x:assign(x / 2) end))
       same({ 1, 2 }, x)
     end)
@@ -56,7 +56,8 @@ describe("a store that would lose something", function()
     it("raises for a Lua integer outside the dtype", function()
       local ranges = {
         i8 = { -128, 127 }, u8 = { 0, 255 }, i16 = { -32768, 32767 }, u16 = { 0, 65535 },
-        i32 = { -(1 << 31), (1 << 31) - 1 }, u32 = { 0, (1 << 32) - 1 }, f16 = { -65519, 65519 },
+        i32 = { -(1 << 31), (1 << 31) - 1 }, u32 = { 0, (1 << 32) - 1 },
+        f16 = helpers.has_integers and { -65519, 65519 } or nil, -- A float overflows to infinity instead.
       }
       for dtype, range in pairs(ranges) do
         local makers = {
@@ -85,9 +86,9 @@ describe("a store that would lose something", function()
     end)
 
     it("still wraps the integers of an array, and takes a negative one as the bits of a u64", function()
-      local x = gpu.zeros(2, "u8"):assign(gpu.array({ 300, -1 }))
+      local x = gpu.zeros(2, "u8"):assign(gpu.array({ 300, -1 }, "i64"))
       same({ 44, 255 }, x)
-      x[2] = gpu.array(257)
+      x[2] = gpu.array(257, "i64")
       same({ 44, 1 }, x)
       for _, write in ipairs(WRITES) do
         local bits, number = gpu.zeros(1, "u64"), gpu.zeros(1)

@@ -150,7 +150,7 @@ helpers.each_device(function(device)
         end
         spoil("first unseen")
         assert(not pcall(tostring, spoil("caught")))
-        assert(not pcall(tostring, gpu.array({ 1 }) // gpu.array({ 0 })))
+        assert(not pcall(tostring, gpu.array({ 1 }, "i64") // 0))
         KEPT = spoil("second unseen")
       ]])
       assert.matches("^gpufunc: [^\n]*first unseen[^\n]*\ngpufunc: [^\n]*second unseen[^\n]*\n$", output)
@@ -208,7 +208,7 @@ helpers.each_device(function(device)
         helpers.raises(function() take(x, { 1, bad, 9 }) end, "chunk:2:", text)
         helpers.raises(reading(take(x, gpu.array({ 1, bad, 9, -9 })) + 1), "chunk:2:", text, "element 2")
       end
-      helpers.raises(reading(take(x, gpu.array({ -1 }):astype("u64"))), "index 18446744073709551615 ")
+      helpers.raises(reading(take(x, gpu.array({ -1 }, "i64"):astype("u64"))), "index 18446744073709551615 ")
     end)
 
     it("is that of the lowest element, in a fused expression", function()

@@ -29,8 +29,11 @@ int main(int count, char **arguments) {
       signal[channel][sample] = original(channel, sample);
 
   luaL_openlibs(L);
-  luaL_requiref(L, "gpufunc", luaopen_gpufunc, 0);
-  lua_pop(L, 1);
+  lua_getglobal(L, "package");
+  lua_getfield(L, -1, "preload");
+  lua_pushcfunction(L, luaopen_gpufunc);
+  lua_setfield(L, -2, "gpufunc");
+  lua_pop(L, 2);
 
   /* The array stays on the Lua stack, which keeps `signal` alive. gpufunc calls free once the array
    * is collected. */

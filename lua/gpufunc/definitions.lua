@@ -351,6 +351,13 @@ function gpu.seed(seed) end
 ---@return gpufunc.Array
 function gpu.frombytes(bytes, shape, opts) end
 
+---A copy of the row-major elements at a pointer or in an array of LuaJIT's FFI.
+---@param buffer ffi.cdata*
+---@param shape? gpufunc.Shape by default, that of an FFI array of numbers
+---@param opts? gpufunc.ArrayOptions|gpufunc.DType the dtype is by default that of the buffer's elements
+---@return gpufunc.Array
+function gpu.frombuffer(buffer, shape, opts) end
+
 ---Joins arrays along an axis that they have.
 ---@param arrays gpufunc.Array[]
 ---@param axis? integer 1 by default
@@ -372,6 +379,12 @@ function Array:totable() end
 ---The elements, row-major, in the machine's byte order.
 ---@return string
 function Array:tobytes() end
+
+---Copies the elements, row-major, to a pointer or an array of LuaJIT's FFI.
+---@param buffer ffi.cdata*
+---@param size? integer the bytes that the buffer has, to be checked
+---@return ffi.cdata* buffer
+function Array:tobuffer(buffer, size) end
 
 ---One element.
 ---@param ... integer an index for each axis

@@ -13,7 +13,9 @@ int error_set, dtypes, text_parse;
 
 int main(void) {
   lua_State *L = luaL_newstate();
-  luaL_requiref(L, "gpufunc", luaopen_gpufunc, 1);
+  lua_pushcfunction(L, luaopen_gpufunc);
+  lua_call(L, 0, 1);
+  lua_setglobal(L, "gpufunc");
   int failed = luaL_dostring(L, "return gpufunc.array({4, 5}, {device = 'cpu'})[2]");
   failed = failed || lua_tointeger(L, -1) != 5;
   lua_close(L);

@@ -27,20 +27,28 @@ static void delete_foreign(DlpackTensor *tensor) {
   release(tensor);
 }
 
+/* LuaJIT's integers beyond 2^53 are cdata. */
+static lua_Integer to_integer(lua_State *L, int index) {
+  return lua_type(L, index) > LUA_TTHREAD ? *(const int64_t *)lua_topointer(L, index)
+                                          : lua_tointeger(L, index);
+}
+
 static lua_Integer integer_field(lua_State *L, const char *name, lua_Integer otherwise) {
-  lua_Integer value = lua_getfield(L, 1, name) == LUA_TNIL ? otherwise : lua_tointeger(L, -1);
+  lua_getfield(L, 1, name);
+  lua_Integer value = lua_isnil(L, -1) ? otherwise : to_integer(L, -1);
   lua_pop(L, 1);
   return value;
 }
 
 static int list_field(lua_State *L, const char *name, int64_t *list) {
-  int count = lua_getfield(L, 1, name) == LUA_TNIL ? 0 : (int)luaL_len(L, -1);
-  for (int i = 0; i < count; i++) {
-    lua_geti(L, -1, i + 1);
-    list[i] = lua_tointeger(L, -1);
-    lua_pop(L, 1);
+  int top = lua_gettop(L), count = 0;
+  lua_getfield(L, 1, name);
+  for (; lua_istable(L, top + 1); count++) {
+    lua_rawgeti(L, top + 1, count + 1);
+    if (lua_isnil(L, -1)) break;
+    list[count] = to_integer(L, -1);
   }
-  lua_pop(L, 1);
+  lua_settop(L, top);
   return count;
 }
 

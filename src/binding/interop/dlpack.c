@@ -1,16 +1,27 @@
 /* Implements x:todlpack and gpu.fromdlpack. Tensors are light userdata, which a script cannot
- * forge. */
+ * forge, or pointers of LuaJIT's FFI. */
 #include "ops/transfer/dlpack.h"
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
+#include "binding/cdata.h"
 #include "binding/state.h"
+
+/* Replaces an FFI pointer by a light userdata, and returns whether the value is now one. */
+static bool to_light_userdata(lua_State *L, int index) {
+  CBuffer pointer;
+  if (cdata_test_buffer(L, index, &pointer) && pointer.size < 0) {
+    lua_pushlightuserdata(L, pointer.data);
+    lua_replace(L, index);
+  }
+  return lua_islightuserdata(L, index);
+}
 
 static OtherStream check_stream(lua_State *L, int options) {
   if (lua_isnoneornil(L, options)) return (OtherStream){0};
   if (!lua_istable(L, options)) raise_expected(L, options, "the options", "a table");
   check_option_names(L, options, (const char *const[]){"stream", NULL});
   if (lua_getfield(L, options, "stream") == LUA_TNIL) return (OtherStream){0};
-  if (!lua_islightuserdata(L, -1)) raise_expected(L, -1, "stream", "a light userdata");
+  if (!to_light_userdata(L, lua_gettop(L))) raise_expected(L, -1, "stream", "a light userdata");
   return (OtherStream){true, lua_touserdata(L, -1)};
 }
 
@@ -33,7 +44,7 @@ static int import_claimed(lua_State *L) {
 /* The tensor must be deleted on any error, and even creating a Lua owner for it can raise. So the
  * import runs in a protected call. */
 static int from_dlpack(lua_State *L) {
-  if (!lua_islightuserdata(L, 1))
+  if (!to_light_userdata(L, 1))
     raise_expected(L, 1, "the tensor",
                    "a light userdata that points to a DLManagedTensorVersioned");
   DlpackTensor *tensor = lua_touserdata(L, 1);

@@ -177,6 +177,8 @@ static bool is_float_array(const Argument *argument) {
 static bool settle_floats(Argument *settled, Operator op, const Argument *given, Error *error) {
   int skipped = op == OPERATOR_WHERE, count = operator_arity(op);
   DType integers = integer_dtype_among(given + skipped, count - skipped);
+  if (integers == DTYPE_NONE && operator_compares(op))
+    integers = DTYPE_I64; /* so as not to round */
   for (int i = 0; i < count; i++) {
     Argument *operand = &settled[i];
     *operand = argument_beside(given[i], integers);

@@ -12,10 +12,16 @@ local floor, type, tonumber = math.floor, type, tonumber
 
 local added = setmetatable({ ffi = ffi }, { __index = _G })
 loadfile(package.searchpath("tools.lower", package.path):gsub("tools/lower", "lua/gpufunc/internal/lua54"), "t")(added)
-__close, __pack, __unpack, utf8 = added.__close, added.__pack, added.__unpack, added.utf8
+__pack, __unpack, utf8 = added.__pack, added.__unpack, added.utf8
 table.pack, table.unpack = table.pack or added.__pack, unpack
 rawlen = rawlen or function(value) return #value end
-getmetatable(io.stdout).__close = function(file) return io.type(file) == "file" and file:close() end
+
+-- A file cannot be given __close itself, since LuaJIT miscompiles getmetatable of one.
+local Closer = { __close = function(self) return io.type(self.file) == "file" and self.file:close() end }
+
+function __close(value, ...)
+  return added.__close(io.type(value) and setmetatable({ file = value }, Closer) or value, ...)
+end
 
 ---As in gpufunc, an integer is 64-bit cdata, or a whole number up to 2^53 other than -0.
 function math.type(value)

@@ -169,7 +169,7 @@ function fft.irfft(x, n, axes)
   local shape, halved, widths = x.shape, list[#list], {}
   local given = shape[halved]
   n = n == nil and 2 * (given - 1) or check.integer(n, "the length")
-  if n < 1 then check.fail("irfft needs a length of at least 1, got " .. n) end
+  if n < 1 then check.fail(("irfft needs a length of at least 1, got %d"):format(n)) end
   shape[halved] = n
   local points, wanted = count_points("irfft", shape, list), n // 2 + 1
   if x.size == 0 then return gpu.zeros(shape, { dtype = IS_NARROW[x.dtype] and "f32" or "f64", device = x.device }) end
@@ -187,7 +187,7 @@ end
 ---@return gpufunc.Array
 local function frequencies(n, d, opts, is_halved)
   n, d = check.integer(n, "the number of points"), d == nil and 1 or d
-  if n < 1 then check.fail("frequencies need at least one point, got " .. n) end
+  if n < 1 then check.fail(("frequencies need at least one point, got %d"):format(n)) end
   if type(d) ~= "number" or d == 0 then check.fail("the spacing must be a number other than 0, got " .. tostring(d)) end
   local like = gpu.full({}, 0.0, opts)
   local steps = gpu.arange(0, is_halved and n // 2 or n - 1, { device = like.device })

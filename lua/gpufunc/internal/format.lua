@@ -4,7 +4,7 @@ local MAX_SHOWN = 1000 -- elements, above which every long axis is elided
 local EDGE = 3 -- entries kept at each end of an elided axis
 local LINE_WIDTH = 80
 local PREFIX = "array("
-local DIGITS = { f16 = 4, bf16 = 3, f32 = 7, c64 = 7 }
+local DIGITS = { f16 = 4, bf16 = 3, f32 = 7, f64 = 14, c64 = 7, c128 = 14 }
 
 ---@param number number
 ---@param digits integer
@@ -19,18 +19,17 @@ end
 ---@param dtype string
 ---@return string
 local function format_element(value, dtype)
-  local digits = DIGITS[dtype] or 14
+  local digits = DIGITS[dtype]
   if type(value) == "table" then
     local imaginary = format_float(value.im, digits)
     return format_float(value.re, digits) .. (imaginary:find("^%-") and "" or "+") .. imaginary .. "i"
   end
-  if dtype:find("f") then return format_float(value --[[@as number]], digits) end
-  if type(value) ~= "number" then return (tostring(value):gsub("U?LL", "")) end -- a boolean, or LuaJIT's cdata
-  if dtype == "u64" and value < 0 then
+  if digits then return format_float(value --[[@as number]], digits) end
+  if dtype == "u64" and value >> 63 == 1 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - tens * 10)
   end
-  return ("%d"):format(value)
+  return dtype == "bool" and tostring(value) or ("%d"):format(value)
 end
 
 ---Nested lists of the elements' texts, with "..." for what is left out.

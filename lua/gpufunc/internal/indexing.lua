@@ -14,12 +14,6 @@ local indexing = {}
 ---@return string
 local function text_of(shape) return "{" .. concat(shape, ", ") .. "}" end
 
----@param integer integer on LuaJIT, perhaps a cdata
----@return string
-local function decimal(integer)
-  return type(integer) == "number" and ("%d"):format(integer) or (tostring(integer):gsub("U?LL", ""))
-end
-
 ---The shape with `count` axes, from `first` on, replaced by those of `middle`.
 ---@param shape integer[]
 ---@param first integer
@@ -167,8 +161,9 @@ local function checked_now(indices, extent)
   local is_outside = indices:lt(1) + indices:gt(extent)
   if is_outside:any() then
     local index = indices:compress(is_outside)[1]
-    check.fail(("index %s is out of range 1..%d"):format(
-      indices.dtype == "u64" and index < 0 and ("2^64 - %d"):format(-index) or decimal(index), extent))
+    local is_huge = indices.dtype == "u64" and index >> 63 == 1
+    check.fail(("index %s is out of range 1..%d"):format(is_huge and ("2^64 - %d"):format(-index)
+      or ("%d"):format(index), extent))
   end
   return indices:astype("i64")
 end
@@ -242,12 +237,14 @@ local function scatter_kernel(template, ndim, first, count)
   local indices, unravelled = {}, {}
   for axis = 1, ndim - count + 1 do indices[axis] = "i" .. axis end
   for k = 1, count do
-    unravelled[k] = count == 1 and "position" or ("(position - 1) // strides[%d] %% extents[%d] + 1"):format(k, k)
+    unravelled[k] = count == 1 and "position" or ("idiv(position - 1, strides[%d]) %% extents[%d] + 1"):format(k, k)
   end
   local coordinates = concat(splice(indices, first, 1, unravelled), ", ")
   local words = { indices = concat(indices, ", "), listed = indices[first], coordinates = coordinates,
     element = ndim > 0 and coordinates .. "," or "", share = SHARE }
-  made[key] = gpu.kernel((template:gsub("%$(%a+)", words)), { name = "an indexed write" })
+  -- The chunk's name makes this gpufunc's own code, whose integers have 64 bits on LuaJIT too.
+  local chunk = assert(load("local min, idiv = ... return " .. template:gsub("%$(%a+)", words), "=gpufunc.indexing"))
+  made[key] = gpu.kernel(chunk(math.min, gpu.idiv), { name = "an indexed write" })
   return made[key]
 end
 
@@ -329,7 +326,7 @@ end
 ---@param values any
 function indexing.write_masked(x, mask, values)
   check_mask(x, mask, 1)
-  if type(values) ~= "number" and type(values) ~= "boolean" then
+  if not math.type(values) and type(values) ~= "boolean" then
     return scatter(x, 1, mask.ndim, mask:reshape({ mask.size }):nonzero(), values, "none")
   end
   -- Beside a float array, a number takes its dtype. Elsewhere it might promote the array, so it is cast first.

@@ -35,10 +35,11 @@ end
 local function keys_of(node)
   local keys, names = {}, {}
   for key in next, node do
-    if type(key) ~= "string" and math.type(key) ~= "integer" then
-      return nil, "has a key that is neither a string nor an integer: " .. (math.type(key) and key or "a " .. type(key))
+    local kind = type(key)
+    if kind ~= "string" and (kind ~= "number" or math.type(key) ~= "integer") then
+      return nil, "has a key that is neither a string nor an integer: " .. (kind == "number" and key or "a " .. kind)
     end
-    local name = key .. ""
+    local name = kind == "string" and key or ("%d"):format(key)
     if names[name] then return nil, "has both the integer " .. name .. " and the string " .. quoted(name) end
     if string.find(name, "/", 1, true) then
       return nil, "has the key " .. quoted(name) .. ', whose "/" would load as a nested table'

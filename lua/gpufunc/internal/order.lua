@@ -120,7 +120,8 @@ function order.permutation(n, opts)
   n = check.integer(n, "the length of a permutation")
   local largest = gpu.full({}, n, opts) -- This checks the options, and that the dtype can hold n.
   local keys = gpu.randint(math.mininteger, math.maxinteger, n, { device = largest.device })
-  return keys:argsort():astype(largest.dtype)
+  local has_dtype = type(opts) == "string" or opts and opts.dtype
+  return keys:argsort():astype(has_dtype and largest.dtype or "i64")
 end
 
 ---@param x gpufunc.Array
@@ -257,7 +258,7 @@ function order.searchsorted(x, values, opts)
     end
     return low
   end, { precision = sorted.dtype ~= keys.dtype and "f64" or nil }))
-  return type(values) == "number" and places:item() or places
+  return math.type(values) and places:item() or places
 end
 
 ---@param x gpufunc.Array
@@ -266,10 +267,10 @@ end
 ---@return number high
 local function check_range(x, range)
   if range == nil then range = x.size == 0 and { 0, 1 } or { x:min(), x:max() } end
-  if type(range) ~= "table" or #range ~= 2 or type(range[1]) ~= "number" or type(range[2]) ~= "number" then
+  if type(range) ~= "table" or #range ~= 2 or not (math.type(range[1]) and math.type(range[2])) then
     check.fail("the range of a histogram must be {low, high}")
   end
-  local low, high = range[1] + 0.0, range[2] + 0.0
+  local low, high = tonumber(range[1]) + 0.0, tonumber(range[2]) + 0.0
   if not (-math.huge < low and low <= high and high < math.huge) then
     check.fail(("a histogram needs a finite range that ascends, got {%s, %s}"):format(low, high))
   end
@@ -306,7 +307,7 @@ end
 function order.histogram(x, bins, opts)
   check_ordered(x, "histogram")
   bins, opts = check.integer(bins, "the number of bins"), check.options(opts, "range", "weights")
-  if bins < 1 then check.fail("a histogram needs at least 1 bin, got " .. bins) end
+  if bins < 1 then check.fail(("a histogram needs at least 1 bin, got %d"):format(bins)) end
   local values = x:astype(FLOATS[x.dtype] or "f64")
   local low, high = check_range(values, opts.range)
   local inside, edges = find_bins(values, bins, low, high)

@@ -149,7 +149,7 @@ function utilities.pad(x, widths, boundaries)
       check.fail(("the widths of axis %d must be {before, after}"):format(axis))
     end
     local before, after = check.integer(pair[1], "a width"), check.integer(pair[2], "a width")
-    if before < 0 or after < 0 or math.max(before, after) >> 60 > 0 then
+    if before < 0 or after < 0 or (before | after) >> 60 > 0 then
       check.fail(("cannot pad axis %d by {%d, %d}"):format(axis, before, after))
     end
     if type(boundary) == "string" and not SOURCES[boundary] then

@@ -9,7 +9,7 @@ local MAX_PLANS <const> = 16
 
 ---@class gpufunc.Field
 ---@field id integer the same on all ranks
----@field array gpufunc.Array
+---@field array gpufunc.Array nil once it is collected, which cannot happen while its grid is in use
 ---@field partition gpufunc.Partition
 ---@field seen integer? its count of writes when the ranks last agreed on which fields were written
 ---@field is_stale boolean?
@@ -32,7 +32,9 @@ function ghosts.add(array, partition)
   end
   field_count = field_count + 1
   storage.mark(array, field_count, partition.ghost, whole, origin)
-  fields[array] = { id = field_count, array = array, partition = partition }
+  -- A field holds its array weakly, since on LuaJIT a value that leads to its weak key keeps it for ever.
+  local weak = setmetatable({ array = array }, { __mode = "v" })
+  fields[array] = setmetatable({ id = field_count, partition = partition }, { __index = weak })
   ghosts.by_id[field_count] = fields[array]
 end
 
@@ -144,9 +146,6 @@ end
 ---@field fields gpufunc.Field[]
 ---@field partition gpufunc.Partition
 
----@type table<gpufunc.Partition, table<string, any>>
-local plans = setmetatable({}, { __mode = "k" })
-
 ---@param partition gpufunc.Partition
 ---@param chosen gpufunc.Field[]
 ---@return gpufunc.Plan
@@ -155,7 +154,7 @@ local function plan_for(partition, chosen)
   for _, field in ipairs(chosen) do
     key, wraps = key .. field.id .. (field.wraps and "w" or " "), wraps or field.wraps or false
   end
-  local kept = plans[partition]
+  local kept = partition.plans
   if kept and kept[key] then return kept[key] end
   if not kept or kept.count == MAX_PLANS then kept = { count = 0 } end
   local sent, received, routes = plan_packing(partition, chosen, true), plan_packing(partition, chosen, false), {}
@@ -165,13 +164,17 @@ local function plan_for(partition, chosen)
   end
   kept[key] = { sent = sent, received = received, routes = routes, sides = partition:sides(wraps), fields = chosen,
     partition = partition, overlaps = partition.ghost > 0 and not transport.is_shared(sent.message.device) }
-  plans[partition], kept.count = kept, kept.count + 1
+  partition.plans, kept.count = kept, kept.count + 1
   return kept[key]
 end
 
 ---The exchange that is under way.
 ---@type gpufunc.Plan?
 ghosts.in_transit = nil
+
+---Keeps its fields' arrays from being collected.
+---@type gpufunc.Array[]?
+ghosts.held = nil
 
 ---@param plan gpufunc.Plan
 local function receive(plan)
@@ -192,6 +195,7 @@ local function finish()
   local plan = ghosts.in_transit
   ghosts.in_transit, team.pending = nil, nil
   team.commit(receive, plan)
+  ghosts.held = nil
 end
 
 storage.set_waiter(finish)
@@ -210,8 +214,9 @@ local function send(partition)
   for _, copy in ipairs(plan.sent.copies) do copy[2]:assign(copy[1]) end
   for _, join in ipairs(plan.sent.joins) do transport.copy_bytes(join[2], join[1]) end
   transport.post(plan.sent.message, plan.received.message, plan.routes)
-  for _, field in ipairs(chosen) do
-    field.seen = storage.writes(field.array)
+  ghosts.held = {}
+  for i, field in ipairs(chosen) do
+    field.seen, ghosts.held[i] = storage.writes(field.array), field.array
     storage.withhold(field.array, partition:sides(field.wraps or false), true)
   end
   ghosts.in_transit, team.pending = plan, finish

@@ -112,17 +112,23 @@ function nest.unpack(bundle, packed, results)
   end
 end
 
-local FORMATS = { i = "j", f = "n", s = "s8", o = "s1", r = "j" }
+---Whether this is a uint64_t from 2^63 on, which only LuaJIT has.
+---@param value any
+---@return boolean
+function nest.is_huge(value) return math.type(value) == "integer" and value > 0 and value >> 63 == 1 end
+
+local FORMATS = { i = "j", u = "j", f = "n", s = "s8", o = "s1", r = "j" }
 
 ---Writes all of a value but its arrays' elements. A tag starts each item: see `nest.decode`.
 ---@param value any
 ---@return string, gpufunc.Array[]
 function nest.encode(value)
   local parts, arrays, numbers, count = {}, {}, {}, 0
-  local function put(tag, item) parts[#parts + 1] = FORMATS[tag] and tag .. FORMATS[tag]:pack(item) or tag end
+  local function put(tag, item) parts[#parts + 1] = FORMATS[tag] and tag .. string.pack(FORMATS[tag], item) or tag end
   local function walk(item, depth)
     local kind = math.type(item) or type(item)
     if item == nil or kind == "boolean" then return put(item == nil and "-" or item and "1" or "0") end
+    if nest.is_huge(item) then return put("u", item) end
     if kind == "integer" or kind == "float" or kind == "string" then return put(kind:sub(1, 1), item) end
     if kind ~= "table" and not is_array(item) then return put("o", kind) end
     if numbers[item] then return put("r", numbers[item]) end
@@ -130,7 +136,7 @@ function nest.encode(value)
     numbers[item] = count
     if kind ~= "table" then
       arrays[#arrays + 1] = item
-      parts[#parts + 1] = "a" .. ("s1B" .. ("j"):rep(item.ndim)):pack(item.dtype, item.ndim, table.unpack(item.shape))
+      put("a" .. string.pack("s1B" .. ("j"):rep(item.ndim), item.dtype, item.ndim, table.unpack(item.shape)))
       return
     end
     put(getmetatable(item) == Complex and "c" or "t")
@@ -168,6 +174,7 @@ function nest.decode(text, own, device, receive)
       if type(like) ~= kind then lacking = kind end
       return like
     end
+    if tag == "u" then return gpu.frombytes(take("c8"), {}, { dtype = "u64", device = "cpu" }):item() end
     if FORMATS[tag] then return take(FORMATS[tag]) end
     local object = {}
     objects[#objects + 1] = object

@@ -100,7 +100,8 @@ end
 function Part:begin(kernel)
   local copies = {}
   local function warn(id)
-    if id then return ghosts.by_id[id] and rims.remember(copies, ghosts.by_id[id]) end
+    local named = id and ghosts.by_id[id]
+    if id then return named and named.array and rims.remember(copies, named) end
     for _, field in next, ghosts.by_id do
       if field.partition == self.partition and storage.writes(field.array) then rims.remember(copies, field) end
     end
@@ -265,7 +266,7 @@ end
 ---@return any
 function Part:reduce(name, interior, op)
   local own = team.prepare(function() return "g:" .. op .. self:describe(name, interior), interior[op](interior) end)
-  if op == "sum" or interior.dtype ~= "bool" and interior.dtype ~= "u64" then return world:allreduce(own, op) end
+  if interior.dtype ~= "u64" and (op == "sum" or interior.dtype ~= "bool") then return world:allreduce(own, op) end
   return world:allreduce(gpu.full({ 1 }, own, { dtype = interior.dtype, device = interior.device }), op)[1]
 end
 

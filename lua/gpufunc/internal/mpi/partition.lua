@@ -12,6 +12,7 @@ local team = helpers.import("mpi.team")
 ---@field periodic boolean[]
 ---@field split integer[] the number of parts along each axis
 ---@field place integer[] this rank's index among them
+---@field plans table<string, any>? for exchanging ghosts
 local Partition = {}
 Partition.__index = Partition
 

@@ -85,9 +85,11 @@ local function prepare_reduction(value, op)
     if is_array(leaf) then
       if op ~= "sum" and leaf.dtype:find("^c") then fail("complex numbers have no %s", op) end
       arrays[#arrays + 1], lines[#lines + 1] = leaf, leaf.dtype .. " " .. team.show_shape(leaf.shape) .. place
+    elseif nest.is_huge(leaf) then
+      fail("allreduce takes a uint64_t from 2^63 on only in a u64 array%s", place)
     elseif math.type(leaf) then
       numbers[#numbers + 1], lines[#lines + 1] = leaf, "a number" .. place
-    elseif path == "" or type(leaf) == "userdata" then
+    elseif path == "" or type(leaf) == "userdata" or type(leaf) == "cdata" then
       fail("allreduce takes an array, a number or a nest of them, got %s%s", type(leaf), place)
     end
     return leaf
@@ -105,7 +107,9 @@ end
 function World:allreduce(value, op)
   if op == nil then op = "sum" end
   check_self(self)
-  if math.type(value) and OF_NUMBERS[op] then return team.agree(true, OF_NUMBERS[op], op, value) end
+  if math.type(value) and OF_NUMBERS[op] and not nest.is_huge(value) then
+    return team.agree(true, OF_NUMBERS[op], op, value)
+  end
   local copy, numbers, bundles, sent, reduced = team.prepare(prepare_reduction, value, op)
   team.commit(function()
     if #numbers > 0 then transport.combine(numbers, op) end

@@ -34,7 +34,7 @@ describe("general code", function()
       local failures = {}
       for _, snippet in ipairs(require("spec.support.snippets")) do
         local globals = setmetatable({ list = general.list }, { __index = _G })
-        local is_same, problem = pcall(agrees, assert(load(snippet, "=chunk", "t", globals)), { 1 })
+        local is_same, problem = pcall(agrees, assert(helpers.load(snippet, "=chunk", "t", globals)), { 1 })
         failures[#failures + 1] = not is_same
           and snippet .. "\n" .. tostring(type(problem) == "table" and problem.message or problem) or nil
       end

@@ -4,13 +4,15 @@ local helpers = require("spec.support.helpers")
 
 local general = {}
 
+local NUMBER = helpers.has_integers and "%q" or "%.17g"
+
 ---The values as one string, in which types and subtypes show.
 function general.list(...)
   local pieces = { ... }
   for i = 1, select("#", ...) do
     local kind = type(pieces[i])
     pieces[i] = kind == "string" and "'" .. pieces[i] .. "'" or (kind == "table" or kind == "function") and kind
-      or pieces[i] ~= pieces[i] and "nan" or kind == "number" and ("%q"):format(pieces[i]) or tostring(pieces[i])
+      or pieces[i] ~= pieces[i] and "nan" or kind == "number" and NUMBER:format(pieces[i]) or tostring(pieces[i])
   end
   return table.concat(pieces, " ")
 end

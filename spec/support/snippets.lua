@@ -4,18 +4,11 @@ local text = [==[
 for i = "1", 2 do return i end
 for i = 1, "x" do end
 for i = 1, 2, {} do end
-for i = 1, 2, 0 do end
-for i = 1.0, 2, 0 do end
-local t = {} for i = math.maxinteger - 2, math.huge do t[#t + 1] = i end return list(table.unpack(t))
 local t = {} for i = 3, 1.5, -1 do t[#t + 1] = i end for x = 1, 0, -0.25 do t[#t + 1] = x end return table.unpack(t)
 for _ = 1, 0 / 0 do return "ran" end for _ = math.mininteger, -math.huge do return "ran" end return "skipped"
-local a = "x" return a | 0
 local a = "x" return a + 1
 local a = "10" return a + 1, a * "0x10", -a, a // 0.0, "1e1" / 4, a % "3"
 return {} + "1"
-local a = 1.5 return a | 1
-local a, b = 2.0, 64 return a | 1, a << 62, 1 << b, -1 >> 1, 1 << -1, ~a, math.mininteger // -1, math.mininteger % -1
-local a = 0 return 1 // a
 local a = 0 return 1 % a
 local a, b = -7, 2 return a // b, a % b, a % -b, a / b, a ^ b, a // 2.0, a % 2.5, a % math.huge, -a % -math.huge
 local big = math.maxinteger return big < 2.0 ^ 63, big + 0.0 == big, (1 << 53) + 1 > 2.0 ^ 53, -big - 1 <= -2.0 ^ 63
@@ -39,7 +32,6 @@ local t = {} return t.a + (t.b or 1)
 return ("x")()
 local t = {} t:method()
 local up return (function() return up.x end)()
-local x <close> = 1
 for _ in 5 do end
 local n = 0 local function f() n = n + 1 return 1 + f() end local ok, problem = pcall(f) return ok, problem, n > 190000
 local function f(n) if n == 0 then return "done" end return f(n - 1) end return f(300000)
@@ -108,13 +100,6 @@ return assert(1, 2), pcall(assert, false), pcall(assert, nil, 5)
 assert(false)
 return xpcall(function(a) return a.b end, function(problem) return "handled: " .. problem end, 1 == 2)
 return xpcall(math.max, error, 1, 2), xpcall(error, function(problem) return problem[1] end, { 7 })
-local log = {} local function closer(name) return setmetatable({}, { __close = function(_, problem)
-  log[#log + 1] = name .. ":" .. tostring(problem) if name == "b" then error("again", 0) end end }) end
-  local function f(...) local a <close> = closer("a") local none <close> = nil return ... end
-  log[#log + 1] = select("#", f(1, 2, 3)) for _ in next, { 1 }, nil, closer("loop") do break end
-  xpcall(function() local c <close> = closer("c") local b <close> = closer("b") error("first", 0) end,
-    function(problem) if problem == "first" then log[#log + 1] = "handler" end return problem end)
-  return table.concat(log, " ")
 return coroutine.yield()
 return coroutine.resume(coroutine.running()), coroutine.isyieldable(), coroutine.status((coroutine.running()))
 return coroutine.wrap(error)("x")
@@ -126,10 +111,6 @@ local co co = coroutine.create(function(...)
   return ok, problem, coroutine.isyieldable() end)
   return list(coroutine.resume(co, 1, 2)), list(coroutine.resume(co, "thrown")), coroutine.status(co),
   coroutine.resume(co)
-local co = coroutine.create(function() local t return t.x end) return list(coroutine.resume(co)), coroutine.close(co)
-local closed local co = coroutine.create(function()
-  local x <close> = setmetatable({}, { __close = function() closed = true end })
-  coroutine.yield() end) coroutine.resume(co) return coroutine.close(co), closed, coroutine.status(co)
 local function walk(n) if n > 0 then walk(n - 1) coroutine.yield({ n .. ("x"):rep(30) }) walk(n - 1) end end
   local sum = 0 for t in coroutine.wrap(function() walk(12) end) do sum = sum + #t[1] end return sum
 local getters = {} for i = 1, 300 do coroutine.wrap(function() local kept = { i } getters[i] = function()
@@ -143,7 +124,6 @@ return ("abc"):sub(-2), ("abc"):sub(0), ("abc"):sub(2, 1), ("abc"):sub(-100, 100
 return ("ab"):rep(3, ","), ("Ab1"):upper(), ("Ab1"):lower(), ("abcdefghijklmnopq"):reverse(), string.len(1.5),
   ("x"):rep(-1)
 return string.char(104, "105"), string.char(), pcall(string.char, 256)
-return ("xxxx"):rep(1 << 62)
 return ("a b"):gsub("%w", { a = 1, b = false }), ("abc"):gsub("", "-"), ("abc"):gsub("()", "%1"), ("aaa"):gsub("^a",
   "%%%0")
 return ("hello world"):gsub("(%w+) (%w+)", function(a, b) return b .. a end), ("aaa"):gsub("a", "b", 2)
@@ -163,20 +143,8 @@ return ("%d"):format()
 return tonumber("0x.8p1"), tonumber("1e"), tonumber(" -7 "), tonumber("z", 36), tonumber("8", 8), tonumber(nil),
   tonumber("1 2")
 return tonumber("1", 99)
-return string.unpack("<i3 z s2 >f d B", string.pack("<i3 z s2 >f d B", -5, "ab", "cde", 1.5, 0.1, 200))
-return string.packsize("!8 b Xi8 i4 b h c3"), #string.pack("!4 b i16", 1, -2), string.unpack("i16", string.pack("i16",
-  -2))
-return string.pack("i1", 200)
-return string.pack("i4 i4", 1)
-return string.unpack("i4", "abc")
-return utf8.char(72, 228, 8364, 0x10FFFF, 0x7FFFFFFF), utf8.codepoint("hä€", 1, -1), utf8.len("hä€"), utf8.len("a\xffb")
-local t = {} for at, code in utf8.codes("hä€") do t[#t + 1] = at .. ":" .. code end
-  return utf8.offset("hä€", 3), utf8.offset("hä€", -1), utf8.offset("hä€", 0, 3), utf8.offset("a", 5), table.unpack(t)
-return utf8.codepoint("\xff")
 return math.floor(-0.5), math.ceil("2.5"), math.floor(1e100), math.abs(math.mininteger), math.abs(-0.0), math.max(1,
   2.5, 2), math.min(1, 1.0)
-return math.fmod(-7, 2), math.fmod(7, -2.0), math.tointeger(3.0), math.tointeger(3.5), math.type(1), math.type("1"),
-  math.ult(1, -1), math.modf(-3.5)
 return math.sqrt("16"), math.log(8, 2), math.log(100, 10), math.exp(0), math.atan(0, -1), math.deg(math.pi),
   math.modf(1 / 0)
 return math.sqrt({})
@@ -187,6 +155,44 @@ return load("return 1 + ...")(2), load("x = ", "=text"), load("return y", "c", "
 return require("string").rep("a", 2), (pcall(require, "no such module"))
 return collectgarbage(), type(next), type(coroutine.create(next)), getmetatable("").__index == string
 ]==]
+
+-- These need what LuaJIT lacks, or would never end there.
+local with_integers = [==[
+for i = 1, 2, 0 do end
+for i = 1.0, 2, 0 do end
+local t = {} for i = math.maxinteger - 2, math.huge do t[#t + 1] = i end return list(table.unpack(t))
+local a = "x" return a | 0
+local a = 1.5 return a | 1
+local a, b = 2.0, 64 return a | 1, a << 62, 1 << b, -1 >> 1, 1 << -1, ~a, math.mininteger // -1, math.mininteger % -1
+local a = 0 return 1 // a
+local x <close> = 1
+local log = {} local function closer(name) return setmetatable({}, { __close = function(_, problem)
+  log[#log + 1] = name .. ":" .. tostring(problem) if name == "b" then error("again", 0) end end }) end
+  local function f(...) local a <close> = closer("a") local none <close> = nil return ... end
+  log[#log + 1] = select("#", f(1, 2, 3)) for _ in next, { 1 }, nil, closer("loop") do break end
+  xpcall(function() local c <close> = closer("c") local b <close> = closer("b") error("first", 0) end,
+    function(problem) if problem == "first" then log[#log + 1] = "handler" end return problem end)
+  return table.concat(log, " ")
+local co = coroutine.create(function() local t return t.x end) return list(coroutine.resume(co)), coroutine.close(co)
+local closed local co = coroutine.create(function()
+  local x <close> = setmetatable({}, { __close = function() closed = true end })
+  coroutine.yield() end) coroutine.resume(co) return coroutine.close(co), closed, coroutine.status(co)
+return ("xxxx"):rep(1 << 62)
+return string.unpack("<i3 z s2 >f d B", string.pack("<i3 z s2 >f d B", -5, "ab", "cde", 1.5, 0.1, 200))
+return string.packsize("!8 b Xi8 i4 b h c3"), #string.pack("!4 b i16", 1, -2), string.unpack("i16", string.pack("i16",
+  -2))
+return string.pack("i1", 200)
+return string.pack("i4 i4", 1)
+return string.unpack("i4", "abc")
+return utf8.char(72, 228, 8364, 0x10FFFF, 0x7FFFFFFF), utf8.codepoint("hä€", 1, -1), utf8.len("hä€"), utf8.len("a\xffb")
+local t = {} for at, code in utf8.codes("hä€") do t[#t + 1] = at .. ":" .. code end
+  return utf8.offset("hä€", 3), utf8.offset("hä€", -1), utf8.offset("hä€", 0, 3), utf8.offset("a", 5), table.unpack(t)
+return utf8.codepoint("\xff")
+return math.fmod(-7, 2), math.fmod(7, -2.0), math.tointeger(3.0), math.tointeger(3.5), math.type(1), math.type("1"),
+  math.ult(1, -1), math.modf(-3.5)
+]==]
+
+if require("spec.support.helpers").has_integers then text = text .. with_integers end
 
 local snippets = {}
 for chunk in text:gsub("\n  ", "\1"):gmatch("[^\n]+") do snippets[#snippets + 1] = chunk:gsub("\1", "\n") end

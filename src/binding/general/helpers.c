@@ -33,6 +33,12 @@ EMBED_TEXT(general_fold_script, "lua/gpufunc/internal/general/fold.lua");
 EMBED_TEXT(general_layouts_script, "lua/gpufunc/internal/general/layouts.lua");
 EMBED_TEXT(general_library_script, "lua/gpufunc/internal/general/library.lua");
 EMBED_TEXT(general_lists_script, "lua/gpufunc/internal/general/lists.lua");
+EMBED_TEXT(general_luajit_basics_script, "lua/gpufunc/internal/general/luajit/basics.lua");
+EMBED_TEXT(general_luajit_integers_script, "lua/gpufunc/internal/general/luajit/integers.lua");
+EMBED_TEXT(general_luajit_lists_script, "lua/gpufunc/internal/general/luajit/lists.lua");
+EMBED_TEXT(general_luajit_numbers_script, "lua/gpufunc/internal/general/luajit/numbers.lua");
+EMBED_TEXT(general_luajit_operators_script, "lua/gpufunc/internal/general/luajit/operators.lua");
+EMBED_TEXT(general_luajit_strings_script, "lua/gpufunc/internal/general/luajit/strings.lua");
 EMBED_TEXT(general_memory_script, "lua/gpufunc/internal/general/memory.lua");
 EMBED_TEXT(general_numbers_script, "lua/gpufunc/internal/general/numbers.lua");
 EMBED_TEXT(general_numerals_script, "lua/gpufunc/internal/general/numerals.lua");
@@ -52,7 +58,7 @@ static const struct {
                {"lists", general_lists_script},         {"memory", general_memory_script},
                {"numbers", general_numbers_script},     {"numerals", general_numerals_script},
                {"operands", general_operands_script},   {"operators", general_operators_script},
-               {"results", general_results_script},     {"strings", general_strings_script}};
+               {"results", general_results_script},     {"strings", general_strings_script},{"luajit.basics", general_luajit_basics_script},{"luajit.integers", general_luajit_integers_script},{"luajit.lists", general_luajit_lists_script},{"luajit.numbers", general_luajit_numbers_script},{"luajit.operators", general_luajit_operators_script},{"luajit.strings", general_luajit_strings_script}};
 
 static int import(lua_State *L) {
   const char *name = lua_tostring(L, 1);
@@ -60,6 +66,8 @@ static int import(lua_State *L) {
     library_push(L, LIBRARY_PRELUDE);
   else if (!strcmp(name, "complex"))
     library_push(L, LIBRARY_COMPLEX);
+  else if (!strcmp(name, "luajit"))
+    library_push(L, LIBRARY_LUAJIT);
   else
     general_push_script(L, name);
   return 1;
@@ -70,6 +78,8 @@ static int language(lua_State *L) {
   lua_pushinteger(L, HOST.float_digits), lua_setfield(L, -2, "float_digits");
   lua_pushboolean(L, HOST.floats_read_back), lua_setfield(L, -2, "floats_read_back");
   lua_pushboolean(L, HOST.offset_gives_end), lua_setfield(L, -2, "offset_gives_end");
+  lua_pushboolean(L, HOST.has_only_doubles), lua_setfield(L, -2, "has_only_doubles");
+  lua_pushboolean(L, HOST.follows_51), lua_setfield(L, -2, "follows_51");
   lua_pushstring(L, HOST.nil_error), lua_setfield(L, -2, "nil_error");
   return 1;
 }
@@ -84,7 +94,7 @@ static int constants(lua_State *L) {
                    NAMED(HOME_OWN),        NAMED(HOME_COPIES),       NAMED(HOME_SITES),
                    NAMED(HOME_MARKS),      NAMED(HOME_ELEMENT),      NAMED(HOME_WRITES),
                    NAMED(HOME_DETAIL),     NAMED(HOME_THROWN_AT),    NAMED(MARK_READ),
-                   NAMED(MARK_READ_FIRST), NAMED(FIRST_ARRAY_BUFFER)};
+                   NAMED(MARK_READ_FIRST), NAMED(FIRST_ARRAY_BUFFER), NAMED(CODE_TAIL_CALL)};
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, CONSTANTS) == LUA_TTABLE) return 1;
   lua_newtable(L);
   for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++)
@@ -110,7 +120,9 @@ static int kind_of(lua_State *L) {
       [CONCRETE_ARRAY] = "array",     [CONCRETE_TRACKED] = "tracked",
       [CONCRETE_STRINGS] = "strings", [CONCRETE_THREAD] = "thread"};
   lua_settop(L, 1);
-  const char *kind = array_is_freed(L, 1) ? "freed array" : KINDS[guard_kind_of(L, 1)];
+  const char *kind = array_is_freed(L, 1)       ? "freed array"
+                     : is_native_function(L, 1) ? NULL
+                                                : KINDS[guard_kind_of(L, 1)];
   lua_pushstring(L, kind ? kind : luaL_typename(L, 1));
   return 1;
 }

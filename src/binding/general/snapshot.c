@@ -5,6 +5,7 @@
  * of constant names, as it does _ENV, the image gets just those fields of its table. */
 #include "binding/general/snapshot.h"
 
+#include "binding/cdata.h"
 #include "binding/errors.h"
 #include "binding/function/libraries.h"
 #include "binding/guards/variants.h"
@@ -161,10 +162,14 @@ static Encoding encoding_of(const Snapshot *s, int closure, const Proto *proto) 
 
 static Value pop_value(Snapshot *s);
 
-static Value standard_function(void *snapshot, const char *name) {
+static Value host_constant(void *snapshot, const Constant *constant) {
   lua_State *L = ((Snapshot *)snapshot)->L;
   check_stack(L, LUA_MINSTACK);
-  library_push_function(L, name);
+  if (constant->kind == CONSTANT_FUNCTION)
+    library_push_function(L, constant->string.bytes);
+  else
+    cdata_push_integer(L, constant->kind == CONSTANT_INT64 ? DTYPE_I64 : DTYPE_U64,
+                       constant->number.i);
   return pop_value(snapshot);
 }
 
@@ -181,7 +186,7 @@ static const Encoded *encoded(Snapshot *s, int closure) {
     found = ARENA_NEW(&s->image->arena, Encoded, 1);
     found->proto = proto_read(&s->image->arena, dump);
     Encoding encoding = encoding_of(s, closure, found->proto);
-    encoding.standard_function = standard_function;
+    encoding.host_constant = host_constant;
     encoding.context = s;
     found->function = encode_function(s->image, found->proto, encoding);
     found->is_library = encoding.flags & IN_LIBRARY;
@@ -195,6 +200,22 @@ static const Encoded *encoded(Snapshot *s, int closure) {
 
 static Value value_at(Snapshot *s, int index);
 
+/* A 64-bit cdata of the user's becomes a table: see internal/luajit.lua. */
+static Value box_integer(Snapshot *s, int index, DType dtype, int64_t bits) {
+  static const char FIELD[] = "bits";
+  lua_pushvalue(s->L, STAND_IN);
+  lua_pushstring(s->L, dtypes[dtype].name);
+  lua_call(s->L, 1, 1);
+  Value metatable = pop_value(s);
+  if (metatable.tag == TAG_NIL) return (Value){TAG_INTEGER, bits};
+  Value box = image_table(s->image);
+  image_size_table(s->image, (Ref)box.bits, 0, 1);
+  image_set(s->image, (Ref)box.bits, image_string(s->image, (Bytes){FIELD, strlen(FIELD)}),
+            (Value){TAG_INTEGER, bits});
+  *image_word(s->image, (Ref)box.bits, TABLE_METATABLE) = (Ref)metatable.bits;
+  return remember(s, index, box);
+}
+
 static Value object_at(Snapshot *s, int index) {
   lua_State *L = s->L;
   lua_Integer known = find_known(L, index);
@@ -207,7 +228,12 @@ static Value object_at(Snapshot *s, int index) {
     return known ? known_value(s, known) : remember(s, index, image_table(s->image));
   }
   if (known) return known_value(s, known);
-  if (lua_isfunction(L, index) && !lua_iscfunction(L, index)) {
+  int64_t bits;
+  DType dtype = cdata_test_integer(L, index, &bits);
+  /* A base image holds only the library, whose cdata are Lua 5.4's integers. */
+  if (dtype != DTYPE_NONE && lua_isnil(L, BASE)) return (Value){TAG_INTEGER, bits};
+  if (dtype != DTYPE_NONE) return box_integer(s, index, dtype, bits);
+  if (lua_isfunction(L, index) && !is_native_function(L, index)) {
     enqueue(s, index);
     return remember(s, index, image_closure(s->image, encoded(s, index)->function));
   }
@@ -250,7 +276,8 @@ static void fill_table(Snapshot *s, Ref table, int from) {
   lua_State *L = s->L;
   size_t length = lua_rawlen(L, from), listed = 0, count = 0;
   for (lua_pushnil(L); lua_next(L, from); lua_pop(L, 1), count++)
-    listed += lua_isinteger(L, -2) && (size_t)lua_tointeger(L, -2) - 1 < length;
+    listed += lua_type(L, -2) == LUA_TNUMBER && lua_isinteger(L, -2) &&
+              (size_t)lua_tointeger(L, -2) - 1 < length;
   if (length > 4 * listed + FEW_ENTRIES) length = listed = 0;
   image_size_table(s->image, table, length, count - listed);
   for (lua_pushnil(L); lua_next(L, from);) {
@@ -351,6 +378,12 @@ static void start_base(Snapshot *s) {
   lua_pushcfunction(L, snapshot_natives);
   lua_call(L, 0, 1);
   know_natives(L);
+  lua_getfield(L, LIBRARY, "aliases");
+  for (lua_pushnil(L); lua_next(L, -2);) {
+    Value alias = pop_value(s);
+    remember(s, lua_gettop(L), alias);
+  }
+  lua_pop(L, 1);
   set_fixed_cells(s, NAME_ADD, 0, NAMES, COUNT_OF(NAMES));
   lua_getfield(L, LIBRARY, "fallbacks");
   set_fixed_cells(s, FIRST_FALLBACK, lua_gettop(L), NATIVE_NAMES, COUNT_OF(NATIVE_NAMES));
@@ -365,7 +398,7 @@ static void walk(void *context) {
   lua_State *L = s->L;
   image_start(s->image, lua_touserdata(L, BASE));
   if (lua_isnil(L, BASE)) start_base(s);
-  if (lua_isfunction(L, MAPPED) && !lua_iscfunction(L, MAPPED))
+  if (lua_isfunction(L, MAPPED) && !is_native_function(L, MAPPED))
     s->own_chunk = encoded(s, MAPPED)->proto->chunk;
   set_fixed_cells(s, NO_REF + 1, ROOTS, ROOT_NAMES, COUNT_OF(ROOT_NAMES));
   for (lua_Integer next = 1; next <= s->queued; next++, lua_pop(L, 1))

@@ -47,15 +47,19 @@ static Item *name_operand(const Encoder *e, Item *item, int which, Source source
   return item;
 }
 
+static bool is_cdata(const Constant *constant) {
+  return constant->kind == CONSTANT_INT64 || constant->kind == CONSTANT_UINT64;
+}
+
 static Ref constant_cell(const Encoder *e, int index) {
   const Constant *constant = &e->proto->constants.items[index];
   if (e->constants[index] || constant->kind == CONSTANT_NIL) return e->constants[index];
   if (constant->kind == CONSTANT_STRING)
     return e->constants[index] = image_string_cell(e->image, constant->string);
   Ref cell = e->constants[index] = image_add(e->image, 1);
-  if (constant->kind == CONSTANT_FUNCTION) {
-    Value function = e->encoding.standard_function(e->encoding.context, constant->string.bytes);
-    e->image->cells[cell].value = function;
+  if (constant->kind == CONSTANT_FUNCTION || is_cdata(constant)) {
+    Value value = e->encoding.host_constant(e->encoding.context, constant);
+    e->image->cells[cell].value = value;
     return cell;
   }
   e->image->cells[cell].value =
@@ -109,6 +113,14 @@ static void emit_access(Encoder *e, const Instruction *in) {
   Item *item = name_operand(e, emit_with(e, op, a, table, in->y), 0, in->x);
   if (is_global) item->code.x = (uint32_t)in->x.index;
   if (has_field) item->code.z = (int32_t)hash_of(e->image->cells[e->constants[in->y.index]].value);
+}
+
+static uint8_t operator_of(const Encoder *e, Event event) {
+  static const uint8_t OF_DOUBLES[EVENT_LE + 1] = {
+      [EVENT_ADD] = CODE_DOUBLE_ADD, [EVENT_SUB] = CODE_DOUBLE_SUB, [EVENT_MUL] = CODE_DOUBLE_MUL,
+      [EVENT_MOD] = CODE_DOUBLE_MOD, [EVENT_UNM] = CODE_DOUBLE_UNM, [EVENT_EQ] = CODE_CDATA_EQ};
+  bool differs = e->proto->language->has_only_doubles && OF_DOUBLES[event];
+  return differs ? OF_DOUBLES[event] : CODE_ADD + event;
 }
 
 static void emit_trip(Encoder *e, int32_t kind, uint8_t flags) {
@@ -172,13 +184,17 @@ static void emit_closure(Encoder *e, const Instruction *in) {
   emit(e, (Code){CODE_CLOSURE, 0, offset_of(in->a), function, captures, 0});
 }
 
-/* A DO_END_FOR's target is the instruction that starts its loop. */
+static bool opens_loop_to(const Instruction *in, int end) {
+  return (in->action == DO_NUMERIC_FOR || in->action == DO_GENERIC_FOR) && in->target == end;
+}
+
 static void emit_end_for(Encoder *e, const Instruction *in) {
   const Instruction *start = &e->proto->code[in->target];
+  while (start > e->proto->code && !opens_loop_to(start, e->pc)) start--;
   bool is_generic = start->action == DO_GENERIC_FOR;
   if (is_generic)
     emit(e, (Code){CODE_EACH_CALL, .a = offset_of(in->a), .y = (uint32_t)start->wanted})
-        ->site.names[0] = text_cell(e, "for iterator 'for iterator'");
+        ->site.names[0] = text_cell(e, e->proto->language->follows_51 ? "for iterator '(for generator)'" : "for iterator 'for iterator'");
   emit(e, (Code){is_generic ? CODE_EACH_TEST : CODE_FOR_STEP, .a = offset_of(in->a)});
   branch_to(e, start->next, true, true);
 }
@@ -202,7 +218,7 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
     break;
   case DO_ARITHMETIC:
     name_operand(e,
-                 name_operand(e, emit_with(e, CODE_ADD + in->event, in->a, in->x, in->y), 0, in->x),
+                 name_operand(e, emit_with(e, operator_of(e, in->event), in->a, in->x, in->y), 0, in->x),
                  1, in->y);
     break;
   case DO_NOT: emit_with(e, CODE_NOT, in->a, in->x, in->x); break;
@@ -219,7 +235,7 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
   case DO_TEST:
   case DO_TEST_SET:
     emit_with(e,
-              in->action == DO_COMPARE ? CODE_ADD + in->event
+              in->action == DO_COMPARE ? operator_of(e, in->event)
               : in->action == DO_TEST  ? CODE_TEST
                                        : CODE_TEST_SET,
               in->a, in->x, in->y);
@@ -232,7 +248,7 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
     emit(e, (Code){CODE_RETURN, .a = a, .z = in->count});
     break;
   case DO_NUMERIC_FOR:
-    emit(e, (Code){CODE_FOR_START, .a = a})->target = e->proto->code[in->target].next;
+    emit(e, (Code){CODE_FOR_START, .a = a, .y = e->proto->language->has_only_doubles})->target = e->proto->code[in->target].next;
     break;
   case DO_GENERIC_FOR:
     emit(e, (Code){CODE_EACH_START, .a = a});

@@ -7,7 +7,7 @@
 typedef struct {
   uint8_t flags; /* for every instruction: IN_LIBRARY, IN_OTHER_FILE or CATCHES */
   bool counts_trips;
-  Value (*standard_function)(void *context, const char *name);
+  Value (*host_constant)(void *context, const Constant *constant); /* a function, or cdata */
   void *context;
 } Encoding;
 

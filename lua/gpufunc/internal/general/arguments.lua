@@ -4,6 +4,7 @@ local _, helpers = ...
 
 local errors = helpers.import("errors")
 local bad_type, math_type, select, type = errors.bad_type, math.type, select, type
+local cast, I32 = helpers.natives().cast, helpers.constants().i32
 
 local check = {}
 
@@ -11,7 +12,7 @@ local check = {}
 ---@return integer? the integer with that value
 function check.whole(x)
   local floor = math.floor(x)
-  return floor == x and math_type(floor) == "integer" and floor or nil
+  return floor == x and math_type(floor) == "integer" and floor or x == 0 and 0 or nil
 end
 
 ---@return number
@@ -27,6 +28,18 @@ function check.integer(index, name, ...)
   if math_type(value) == "integer" then return value end
   return check.whole(check.number(index, name, ...))
     or errors.bad_argument(index, name, "number has no integer representation")
+end
+
+if helpers.language().has_only_doubles then
+  -- The processor decides what becomes of a number that does not fit.
+  check.SATURATES = string.sub("x", 1, 2 ^ 40 + 1) == "x"
+
+  ---LuaJIT drops the fraction, and keeps 32 bits.
+  ---@return integer
+  function check.integer(index, name, ...)
+    local value = check.number(index, name, ...)
+    return (check.SATURATES or value < 1 << 31) and cast(I32, value * 1.0) or -(1 << 31)
+  end
 end
 
 ---@param default integer

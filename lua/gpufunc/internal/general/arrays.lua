@@ -7,6 +7,7 @@ local _, helpers = ...
 local native, names = helpers.natives(), helpers.constants()
 local errors, check = helpers.import("errors"), helpers.import("arguments")
 local Complex = helpers.import("complex").metatable
+local integers = helpers.language().has_only_doubles and helpers.import("luajit.integers")
 local load, store, math_type, raise, rawget = native.load, native.store, math.type, errors.raise, rawget
 
 ---@class gpufunc.Source
@@ -25,6 +26,7 @@ local load, store, math_type, raise, rawget = native.load, native.store, math.ty
 ---@field result gpufunc.Source? where an apply stores
 ---@field casts boolean? whether a result is cast to the dtype
 ---@field ranges integer[][]? for a part of a field, by axis: the readable range, the owned one, and the ghosts' depth
+---@field converts boolean? whether its elements become LuaJIT's numbers and cdata
 ---@field is_cut boolean? whether it is a view that cuts a part's spatial axes
 
 local SOURCE, AXIS, OFFSET, PLACE = {}, {}, {}, {}
@@ -41,6 +43,7 @@ function arrays.load(source, at)
   local handle = source.handle or errors.request("array", tostring(source.number))
   if source.bytes then return native.read(source.bytes, load(handle, at), load(handle, at + source.span)) end
   if source.is_complex then return setmetatable({ re = load(handle, at), im = load(handle, at + 1) }, Complex) end
+  if integers and source.converts then return integers.from_element(load(handle, at), handle) end
   return load(handle, at)
 end
 
@@ -66,6 +69,11 @@ function arrays.storable(source, value, casts)
     raise("cannot store a " .. (is_complex and "complex" or type(value)) .. " value in an array of " .. source.dtype)
   end
   return value.re, value.im
+end
+
+if integers then
+  local storable = arrays.storable
+  function arrays.storable(source, value, casts) return storable(source, integers.to_stored(value, source.dtype), casts) end
 end
 
 ---@type table<string, any>
@@ -109,6 +117,7 @@ local function descend(view, count, is_whole, ...)
   for i = 1, count do
     local index = select(i, ...)
     if math_type(index) ~= "integer" then
+      index = integers and integers.to_number(index) or index
       if not math_type(index) then raise("an array index must be a number, got " .. type(index)) end
       index = check.whole(index) or raise("an array index must be an integer")
     end
@@ -158,8 +167,9 @@ for name, arity in pairs({ atomic_add = 1, atomic_min = 1, atomic_max = 1, atomi
       errors.refuse("an atomic operation on " .. source.dtype .. "; it takes real elements of 32 or 64 bits")
     end
     local first, second = select(count + 1, ...)
-    return native.update(source.handle, offset, arrays.storable(source, first), operation,
+    local old = native.update(source.handle, offset, arrays.storable(source, first), operation,
       (arrays.storable(source, second or 0)))
+    return source.converts and integers.from_element(old, source.handle) or old
   end
 end
 

@@ -11,7 +11,7 @@ local functions = {}
 -- An option's kind and size. The first five may be followed by a size.
 local OPTIONS = {
   i = { "signed", 4, true }, I = { "unsigned", 4, true }, s = { "counted", 8, true }, c = { "fixed", nil, true },
-  ["!"] = { "alignment", string.packsize("!xXi16"), true },
+  ["!"] = { "alignment", helpers.language().follows_51 and 8 or string.packsize("!xXi16"), true },
   b = { "signed", 1 }, B = { "unsigned", 1 }, h = { "signed", 2 }, H = { "unsigned", 2 }, l = { "signed", 8 },
   L = { "unsigned", 8 }, j = { "signed", 8 }, J = { "unsigned", 8 }, T = { "unsigned", 8 }, f = { "float", 4 },
   d = { "float", 8 }, n = { "float", 8 }, z = { "terminated", 0 }, x = { "padding", 1 }, X = { "aligner", 0 },
@@ -25,7 +25,7 @@ local OPTIONS = {
 ---@return fun(offset: integer): string?, integer, integer, boolean
 local function read_format(format, name)
   local at, is_big, most_aligned = 1, false, 1
-  format = string.match(format, "^[^\0]*")
+  format = string.match(format, "^%Z*")
   local function read_option()
     local letter = sub(format, at, at)
     local option = OPTIONS[letter] or raise("invalid format option '" .. letter .. "'")
@@ -163,7 +163,7 @@ functions["string.unpack"] = function(...)
     at = at + padding + size
     local value = sub(data, at - size, at - 1) --[[@as any]]
     if kind == "terminated" then
-      value = string.match(data, "^([^\0]*)\0", at) or bad_argument(2, name, "unfinished string for format 'z'")
+      value = string.match(data, "^(%Z*)%z", at) or bad_argument(2, name, "unfinished string for format 'z'")
       at = at + #value + 1
     elseif kind ~= "fixed" and HAS_VALUE[kind] then
       value = integer_of(is_big and string.reverse(value) or value, kind == "signed")

@@ -6,12 +6,14 @@ local library, operands, results = helpers.import("library"), helpers.import("op
 local Memory, layouts, columns = helpers.import("memory"), helpers.import("layouts"), helpers.import("columns")
 local binding, audit = helpers.import("binding"), helpers.import("audit")
 local PRINTED_BYTES = helpers.import("basics").PRINTED_BYTES
+local FOLLOWS_51 = helpers.language().follows_51
 
 local MOST_REQUESTS <const>, MOST_HINTS <const>, FIRST_LOG <const> = 4096, 256, 1 << 16
 local CHAIN_ON_CPU <const>, CHAIN_ON_GPU <const> = 1 << 16, 256
 local EMPTY_COUNTERS = string.pack("jjj", 0, math.maxinteger, math.maxinteger)
   .. string.rep("\0", 8 * (Memory.FIRST_FLAG + Memory.MOST_FLAGS - 3))
 local NARROWER = { f64 = "f32", c128 = "c64" }
+local DTYPES = { integer = "i64", unsigned = "u64", boolean = "bool" }
 
 -- The words of a call's counters that errors.lua, results.lua and library.lua set.
 local LOG_END <const>, FAILURES <const>, TEXT_END <const>, HAS_WRITES <const> = 0, 3, 4, 5
@@ -51,8 +53,7 @@ function Call:empty(shape, dtype) return gpu.empty(shape, { dtype = dtype, devic
 ---@return string
 function Call:dtype_of(layout)
   local float = self.bound.float
-  return self.spec.dtype or layout.kind == "integer" and "i64" or layout.kind == "boolean" and "bool"
-    or layout.kind == "float" and float or float == "f64" and "c128" or "c64"
+  return self.spec.dtype or DTYPES[layout.kind] or layout.kind == "float" and float or float == "f64" and "c128" or "c64"
 end
 
 ---@param saver gpufunc.Saver
@@ -155,8 +156,10 @@ function serve.array(call, record)
 end
 
 function serve.random(call)
-  call.context.seed, call.context.stream = call.spec.seed, call.spec.stream
-  if not call.spec.seed then call.context.seed, call.context.stream = helpers.take_stream() end
+  local context, seed, stream = call.context, call.spec.seed, call.spec.stream
+  if not seed then seed, stream = helpers.take_stream() end
+  -- LuaJIT holds 64 bits in cdata, which the machine would take for the user's.
+  context.seed_high, context.seed_low, context.stream = seed >> 32, seed & 0xFFFFFFFF, stream & 0xFFFFFFFF
 end
 
 function serve.require(call, record)
@@ -175,8 +178,9 @@ function serve.load(call, record)
     helpers.fail(site .. "cannot translate a call to load with text that is made from data")
   end
   local loaded, problem = load(text, name, mode == "bt" and "t" or mode, helpers.global())
-  local maker = loaded and load("local _ENV = ...; return function(...) " .. text .. "\nend", name, "t", nil)
-  call.context.chunks[key] = { loaded = loaded, problem = problem, with_globals = maker }
+  local head = FOLLOWS_51 and "return function(...) " or "local _ENV = ...; return function(...) "
+  local maker = loaded and load(head .. text .. "\nend", name, "t", helpers.global())
+  call.context.chunks[key] = { loaded = FOLLOWS_51 and maker or loaded, problem = problem, with_globals = maker }
 end
 
 function serve.layout(call, record, launch)
@@ -198,7 +202,7 @@ function Call:widen_log(needed)
       total, context.printing_end = total + sizes[element], element
     end
     self.printed = nil
-  elseif needed > 16 * PRINTED_BYTES and context.printing_end == math.maxinteger then
+  elseif needed > 16 * PRINTED_BYTES and context.printing_end == math.huge then
     self.printed = gpu.zeros(self.bound.count, { dtype = "i32", device = self.memory.device })
   else
     context.log_size = 2 * needed
@@ -367,10 +371,10 @@ end
 return function(spec, fn, ...)
   base_image = base_image or helpers.snapshot(nil, library.roots, Memory.function_for, library)
   local bound, hint = binding.new(spec, fn, ...), hint_for(spec.code)
-  local context = { place = spec.place, max_trips = spec.max_trips, is_kernel = spec.purpose == "kernel", modules = {},
+  local context = { place = spec.place, max_trips = tonumber(spec.max_trips), is_kernel = spec.purpose == "kernel", modules = {},
     chunks = {}, string_metatable = string_metatable(), digits = bound.float == "f64" and 53 or 24,
-      log_size = FIRST_LOG,
-    printing_end = math.maxinteger, text_size = (hint.text_per_element or 16) * bound.count + 1 }
+    log_size = FIRST_LOG, has_integers = spec.has_integers,
+    printing_end = math.huge, text_size = (hint.text_per_element or 16) * bound.count + 1 }
   for name in pairs(hint.modules) do
     context.modules[name] = helpers.loaded(name) and { module = helpers.loaded(name) }
   end

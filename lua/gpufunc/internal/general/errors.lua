@@ -5,10 +5,11 @@
 local _, helpers = ...
 
 local native, names = helpers.natives(), helpers.constants()
-local NIL_ERROR = helpers.language().nil_error
+local NIL_ERROR, FOLLOWS_51 = helpers.language().nil_error, helpers.language().follows_51
 local caller, site, throw, context = native.caller, native.site, native.throw, native.context
 local load, store, update, state = native.load, native.store, native.update, native.state
 local IN_LIBRARY, CATCHES, OWN, ELEMENT = names.IN_LIBRARY, names.CATCHES, names.HOME_OWN, names.HOME_ELEMENT
+local HIDDEN_CALL = FOLLOWS_51 and names.CODE_TAIL_CALL -- LuaJIT forgets even the caller of a C function
 local ADD, MIN = names.atomic_add, names.atomic_min
 
 local SHOWN_CALLS <const> = 10
@@ -41,7 +42,7 @@ function errors.position(pc)
   if not pc then return "" end
   local flags, line, chunk = site(pc)
   if flags & IN_LIBRARY ~= 0 then return "" end
-  return line > 0 and chunk .. ":" .. line .. ": " or "?:-1: "
+  return (line > 0 or FOLLOWS_51) and chunk .. ":" .. line .. ": " or "?:-1: "
 end
 
 local position = errors.position
@@ -55,14 +56,20 @@ local function call_at(level)
     local pc = caller(depth)
     if not pc then return nil end
     local flags = site(pc)
-    if flags & IN_LIBRARY == 0 or flags & CATCHES ~= 0 or not is_in_library then level = level - 1 end
+    local is_user = flags & IN_LIBRARY == 0 and flags >> 8 ~= HIDDEN_CALL
+    if is_user or flags & CATCHES ~= 0 or flags & IN_LIBRARY ~= 0 and not is_in_library then level = level - 1 end
     is_in_library = flags & IN_LIBRARY ~= 0
     if level <= 0 then return pc end
   end
 end
 
 ---@return string the position of the user's call of the library
-function errors.here() return position(call_at(1)) end
+function errors.here()
+  for depth = 1, math.maxinteger do
+    local pc = caller(depth)
+    if not pc or site(pc) & IN_LIBRARY == 0 then return position(pc) end
+  end
+end
 
 ---@param message any
 ---@param level integer?
@@ -79,7 +86,7 @@ local raise = errors.raise
 ---@return string
 function errors.type_name(value)
   local metatable = native.metatable(value)
-  local name = metatable and rawget(metatable, "__name")
+  local name = metatable and not FOLLOWS_51 and rawget(metatable, "__name")
   return type(name) == "string" and name or type(value)
 end
 
@@ -89,12 +96,13 @@ end
 function errors.bad_argument(index, name, problem)
   local pc = call_at(1)
   local called = pc and select(4, site(pc))
+  if FOLLOWS_51 then name = "?" end
   if called then
     local kind
     kind, name = string.match(called, "^(.-) '(.*)'$")
     if kind == "method" then index = index - 1 end
   end
-  if index == 0 then raise("calling '" .. name .. "' on bad self") end
+  if index == 0 then raise("calling '" .. name .. "' on bad self" .. (FOLLOWS_51 and " (" .. problem .. ")" or "")) end
   raise("bad argument #" .. index .. " to '" .. name .. "' (" .. problem .. ")")
 end
 

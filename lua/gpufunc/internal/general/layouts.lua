@@ -10,7 +10,7 @@ local CONSTANTS = {
   ["nil"] = function() return nil end,
   boolean = function(text) return text == "true" end,
   integer = tonumber,
-  float = function(text) return (string.unpack("d", string.pack("j", text))) end,
+  float = function(text) return (string.unpack("d", text)) end,
   string = tostring,
 }
 
@@ -42,7 +42,7 @@ function layouts.read(text, objects)
   return list
 end
 
-local NAMES = { integer = "number", float = "number", complex = "number", record = "table",
+local NAMES = { integer = "number", unsigned = "number", float = "number", complex = "number", record = "table",
   constant = "captured value" }
 
 ---@param known gpufunc.Layout

@@ -7,15 +7,35 @@ local WRITES = helpers.constants().HOME_WRITES
 
 local HAS_WRITES <const> = 5 -- a word of the call's `counters`
 
-local library = { functions = {}, fallbacks = {}, roots = { start = helpers.import("basics").start } }
+local library = { functions = {}, fallbacks = {}, aliases = {}, roots = { start = helpers.import("basics").start } }
 
-for _, name in ipairs({ "basics", "strings", "bytes", "lists", "numbers", "arrays" }) do
-  local part = helpers.import(name)
-  for key, value in pairs(part.functions) do library.functions[key] = value end
-  for key, value in pairs(part.fallbacks) do library.fallbacks[key] = value end
+---@param parts string[] each of which overrides those before it
+local function gather(parts)
+  for _, name in ipairs(parts) do
+    for _, group in ipairs({ "functions", "fallbacks", "roots" }) do
+      for key, value in pairs(helpers.import(name)[group] or {}) do library[group][key] = value end
+    end
+  end
 end
 
 for name, value in pairs(operators) do library.roots[name] = value end
+
+gather({ "basics", "strings", "bytes", "lists", "numbers", "arrays" })
+
+if helpers.language().follows_51 then
+  gather({ "luajit.operators", "luajit.basics", "luajit.strings", "luajit.lists", "luajit.numbers", "luajit.integers" })
+  library.roots.is_luajit = true
+  -- This one keeps the lists that it makes, which must not get into the base image.
+  library.aliases[helpers.import("luajit").stand_in] = helpers.import("arrays").foreign_function("stand_in")
+  -- The scripts' library has some functions in Lua that only LuaJIT can run: see ../lua54.lua.
+  for prefix, group in pairs({ [""] = _ENV, ["string."] = string, ["utf8."] = utf8 }) do
+    for name, value in pairs(group) do
+      if helpers.kind_of(value) == "closure" then
+        library.aliases[value] = library.functions[prefix .. name] or helpers.import("arrays").foreign_function(name)
+      end
+    end
+  end
+end
 
 library.flags = { [operators.catch] = helpers.constants().CATCHES,
   [library.functions.xpcall] = helpers.constants().HANDLES }

@@ -5,6 +5,8 @@ local native = helpers.natives()
 local errors, check, operators = helpers.import("errors"), helpers.import("arguments"), helpers.import("operators")
 local bad_argument, raise = errors.bad_argument, errors.raise
 
+local FOLLOWS_51 = helpers.language().follows_51
+
 local functions, fallbacks = {}, {}
 
 for _, name in ipairs({ "insert", "remove", "unpack", "concat" }) do functions["table." .. name] = native[name] end
@@ -43,7 +45,7 @@ function fallbacks.insert(...)
 end
 
 -- Releases of Lua differ on which argument they blame.
-local BLAMED_BY_REMOVE = tonumber(string.match(select(2, pcall(table.remove, {}, 5)), "#(%d)"))
+local BLAMED_BY_REMOVE = FOLLOWS_51 or tonumber(string.match(select(2, pcall(table.remove, {}, 5)), "#(%d)"))
 
 function fallbacks.remove(...)
   local list = check_list(1, "table.remove", ...)
@@ -102,7 +104,8 @@ functions["table.move"] = function(...)
 end
 
 ---Quicksort about the median of three. It makes the interpreter's comparisons, so equal items end in the same order,
----until a split is so uneven that the interpreter would choose pivots at random.
+---until a split is so uneven that the interpreter would choose pivots at random. LuaJIT never does, and it goes
+---further before it reports an invalid order.
 ---@param list any
 ---@param low integer
 ---@param high integer
@@ -125,19 +128,20 @@ local function sort(list, low, high, less, scatter)
     if high - low == 2 then return end
     pivot = list[middle]
     list[middle], list[high - 1] = list[high - 1], pivot
-    local i, j = low, high - 1
+    local i, j, top, bottom = low, high - 1, high - 1, nil
+    if FOLLOWS_51 then top, bottom = high, low + 1 end
     while true do
       repeat
         i = i + 1
         first = list[i]
         local is_less = less and less(first, pivot) or not less and first < pivot
-        if is_less and i == high - 1 then raise("invalid order function for sorting") end
+        if is_less and i == top then raise("invalid order function for sorting") end
       until not is_less
       repeat
         j = j - 1
         last = list[j]
         local is_less = less and less(pivot, last) or not less and pivot < last
-        if is_less and j < i then raise("invalid order function for sorting") end
+        if is_less and j < (bottom or i) then raise("invalid order function for sorting") end
       until not is_less
       if j < i then break end
       list[i], list[j] = last, first
@@ -151,7 +155,7 @@ local function sort(list, low, high, less, scatter)
       sort(list, i + 1, high, less, scatter)
       high = i - 1
     end
-    if (high - low) // 128 > shorter then scatter = (scatter + high) * 0x9E3779B97F4A7C15 >> 1 end
+    if (high - low) // 128 > shorter and not FOLLOWS_51 then scatter = (scatter + high) * 0x9E3779B97F4A7C15 >> 1 end
   end
 end
 
@@ -162,4 +166,4 @@ functions["table.sort"] = function(...)
   sort(list, 1, length, less, 0)
 end
 
-return { functions = functions, fallbacks = fallbacks }
+return { functions = functions, fallbacks = fallbacks, sort = sort }

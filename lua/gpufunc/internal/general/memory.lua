@@ -14,6 +14,7 @@ local COMPONENTS = { c64 = "f32", c128 = "f64" }
 ---@field sees_parts boolean whether the launch is over a part of a grid
 ---@field is_kernel boolean
 ---@field is_recording boolean
+---@field has_integers boolean whether the function has Lua 5.4's integers, as on LuaJIT only gpufunc's own do
 ---@field why string the specialiser's reason
 ---@field bound gpufunc.Array[] the machine's buffers, for the coming launch
 ---@field written boolean[] which of them it may write
@@ -32,7 +33,7 @@ Memory.FIRST_FLAG, Memory.MOST_FLAGS = 8, 512
 ---@return gpufunc.Memory
 function Memory.new(device, spec)
   return setmetatable({ device = device, is_kernel = spec.purpose == "kernel", is_recording = spec.is_recording,
-    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why,
+    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why, has_integers = spec.has_integers,
     wanted = {}, backups = {} }, Memory)
 end
 
@@ -103,6 +104,7 @@ end
 function Memory:source(value, shape, is_written)
   local source, parts = describe(value, shape), helpers.column_parts(value)
   source.handle, source.bytes = self:bind(parts and parts.spans or value, is_written), parts and self:bind(parts.bytes)
+  source.converts = not self.has_integers or nil
   return source
 end
 
@@ -148,11 +150,15 @@ function Memory.function_for(value)
   return functions[name] or arrays.foreign_function(name)
 end
 
----@param value any a C function, a userdata or a thread
+---For a 64-bit cdata the snapshot passes its dtype, and gets its metatable, or nil if it is to be a plain integer.
+---@param value any a C function, a userdata, a thread or cdata
 ---@return any
 function Memory:stand_in(value)
   local kind = helpers.kind_of(value)
   if kind == "function" then return Memory.function_for(value) end
+  if kind == "string" then return not self.has_integers and helpers.import("luajit")[value] or nil end
+  local shown = kind == "cdata" and helpers.import("luajit").stand_in(value)
+  if type(shown) == "table" then return shown end
   if kind == "array" or kind == "strings" then return self:view(value) end
   if kind == "runtime function" then return arrays.runtime_function(helpers.inner_of(value)) end
   return arrays.foreign_object(kind == "tracked" and "number" or type(value),

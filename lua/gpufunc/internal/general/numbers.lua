@@ -104,17 +104,20 @@ end
 
 -- Random numbers, drawn as in src/compiler/eval/builtins/random.c ----------------------------------------------------
 
+---@param own table the element's state
+---@param call table its context
+---@return integer
+local function draw_bits(own, call)
+  if not call.stream then errors.request("random", "") end
+  local draws, position = own.draws or 0, own.position or native.state(names.HOME_ELEMENT)
+  own.draws = draws + 1
+  return native.philox(call.seed_high << 32 | call.seed_low, position, (call.stream << 32) + draws)
+end
+
 functions["math.random"] = function(...)
   local own, call, count = errors.own(), native.context(), select("#", ...)
   local generator = own.generator
-  local bits
-  if generator then
-    bits = next_bits(generator)
-  else
-    if not call.seed then errors.request("random", "") end
-    local draws, position = own.draws or 0, own.position or native.state(names.HOME_ELEMENT)
-    bits, own.draws = native.philox(call.seed, position, (call.stream << 32) + draws), draws + 1
-  end
+  local bits = generator and next_bits(generator) or draw_bits(own, call)
   if count == 0 then return (bits >> 64 - call.digits) / (1 << call.digits) end
   if count > 2 then errors.raise("wrong number of arguments") end
   local low, high = count == 2 and check.integer(1, "math.random", ...) or 1, check.integer(count, "math.random", ...)
@@ -202,4 +205,4 @@ functions["gpufunc.where"] = function(test, a, b)
   return type(b) == "table" and complex.complex(a, 0) or math_type(b) == "float" and a * 1.0 or a
 end
 
-return { functions = functions, fallbacks = fallbacks }
+return { functions = functions, fallbacks = fallbacks, draw_bits = draw_bits }

@@ -10,8 +10,12 @@ local LIMB <const> = 1000000000
 local FRACTION <const> = (1 << 52) - 1
 local INFINITY <const> = 0x7FF << 52
 
-local POWERS_OF_TEN = { [0] = 1.0 }
+local POWERS_OF_TEN = { [0] = 1.0 } -- from LuaJIT, the smaller ones reach the machine as integers
 for i = 1, 22 do POWERS_OF_TEN[i] = POWERS_OF_TEN[i - 1] * 10 end
+
+-- LuaJIT has its own printf, which rounds a tie up in %a, and before 2026 in decimals too.
+local HAS_ONLY_DOUBLES = language.has_only_doubles
+local ROUNDS_TIES_UP = HAS_ONLY_DOUBLES and string.format("%.0f", 0.5) == "1"
 
 local numerals = {}
 
@@ -57,8 +61,8 @@ local function round(digits, point, count)
   if count >= #digits then return digits .. rep("0", count - #digits), point end
   if count < 0 then return "", point - count end
   local kept, following = sub(digits, 1, count), byte(digits, count + 1) - 48
-  local is_odd = count > 0 and byte(digits, count) & 1 == 1
-  if following < 5 or following == 5 and not is_odd and not match(digits, "[^0]", count + 2) then return kept, point end
+  local rises = ROUNDS_TIES_UP or count > 0 and byte(digits, count) & 1 == 1
+  if following < 5 or following == 5 and not rises and not match(digits, "[^0]", count + 2) then return kept, point end
   local head, last, nines = match(kept, "^(.*)([^9])(9*)$")
   if not head then return "1" .. rep("0", count), point + 1 end
   return head .. string.char(byte(last) + 1) .. rep("0", #nines), point
@@ -91,9 +95,10 @@ end
 local function binary(bits, places)
   local m, e = split(bits)
   e = m == 0 and 0 or e + 52
+  while HAS_ONLY_DOUBLES and m ~= 0 and m >> 52 == 0 do m, e = m << 1, e - 1 end
   if places and places < 13 then
     local unit = 1 << 52 - 4 * places
-    m = (m + (unit >> 1) - (m & unit == 0 and 1 or 0)) & -unit
+    m = (m + (unit >> 1) - (m & unit == 0 and not HAS_ONLY_DOUBLES and 1 or 0)) & -unit
   end
   local fraction = numerals.hexadecimal(m & FRACTION, 13)
   fraction = places and sub(fraction .. rep("0", places), 1, places) or match(fraction, "^(.-)0*$")
@@ -108,7 +113,9 @@ end
 ---@return string, boolean
 function numerals.format(x, letter, places, keeps_point)
   local bits = bits_of(x)
-  if bits & INFINITY == INFINITY then return x ~= x and "nan" or "inf", bits < 0 end
+  if bits & INFINITY == INFINITY then
+    return x ~= x and "nan" or "inf", bits < 0 and not (HAS_ONLY_DOUBLES and x ~= x)
+  end
   local whole, fraction, exponent
   if letter == "a" then
     whole, fraction, exponent = binary(bits, places)
@@ -135,13 +142,14 @@ function numerals.to_text(x)
   local scaled = x > 0 and x < 1e9 and x * 1e4
   if scaled and math.floor(scaled) / 1e4 == x then
     scaled = math.floor(scaled)
+    if HAS_ONLY_DOUBLES and scaled % 10000 == 0 then return tostring(scaled // 10000) end
     return scaled // 10000 .. "." .. match(tostring(10000 + scaled % 10000), "^1(..-)0*$")
   end
   local text, is_negative = numerals.format(x, "g", language.float_digits)
   if language.floats_read_back and numerals.read(text) ~= (is_negative and -x or x) then
     text = numerals.format(x, "g", 17)
   end
-  return (is_negative and "-" or "") .. text .. (match(text, "^%d+$") and ".0" or "")
+  return (is_negative and "-" or "") .. text .. (not HAS_ONLY_DOUBLES and match(text, "^%d+$") and ".0" or "")
 end
 
 ---Whether the decimal number belongs to a float above the one with these bits.
@@ -168,9 +176,9 @@ local function from_decimal(digits, point)
   if not digits or point < -324 then return 0.0 end
   if point > 310 then return math.huge end
   local head = sub(digits, 1, 18)
-  local m, e = tonumber(head), point - #head
+  local m, e = native.tonumber(head), point - #head
   if #digits <= 15 and POWERS_OF_TEN[math.abs(e)] then
-    return e < 0 and m / POWERS_OF_TEN[-e] or m * POWERS_OF_TEN[e]
+    return e < 0 and m / POWERS_OF_TEN[-e] or m * 1.0 * POWERS_OF_TEN[e]
   end
   local bits = bits_of(m * 10.0 ^ (e // 2) * 10.0 ^ (e - e // 2))
   while bits < INFINITY and rounds_above(digits, point, bits) do bits = bits + 1 end
@@ -183,6 +191,8 @@ end
 local function digit_of(code)
   return code >= 48 and code <= 57 and code - 48 or code | 32 >= 97 and (code | 32) - 87 or 36
 end
+
+numerals.digit_of = digit_of
 
 ---The float nearest to the hexadecimal digits times 2^e.
 ---@param digits string
@@ -224,7 +234,7 @@ function numerals.read(text)
   local is_hexadecimal = sign ~= nil
   if not sign then sign, whole, point, fraction, rest = match(text, "^%s*([-+]?)(%d*)(%.?)(%d*)(%S*)%s*$") end
   if not sign or whole .. fraction == "" then return nil end
-  local size = point .. rest == "" and match(whole, "^0*(.+)")
+  local size = not HAS_ONLY_DOUBLES and point .. rest == "" and match(whole, "^0*(.+)")
   local largest = sign == "-" and "9223372036854775808" or "9223372036854775807"
   if size and (is_hexadecimal or #size < #largest or #size == #largest and size <= largest) then
     return numerals.read_in_base(sign .. size, is_hexadecimal and 16 or 10)
@@ -232,6 +242,7 @@ function numerals.read(text)
   local exponent_sign, exponent = match(rest, is_hexadecimal and "^[pP]([-+]?)0*(%d+)$" or "^[eE]([-+]?)0*(%d+)$")
   if rest ~= "" and not exponent then return nil end
   exponent = not exponent and 0 or #exponent > 10 and 1 << 40 or tonumber(exponent)
+  if HAS_ONLY_DOUBLES and exponent >= 1 << 20 then return nil end
   if exponent_sign == "-" then exponent = -exponent end
   local value = is_hexadecimal and numerals.from_binary(whole .. fraction, exponent - 4 * #fraction)
     or from_decimal(whole .. fraction, #whole + exponent)

@@ -71,7 +71,7 @@ function operands.reader(operand)
   local step = source and even_stride(source.shape, source.strides)
   if not source or not step then return function(element) return build(operand, read_element, element) end end
   local handle, first = source.handle, source.offset
-  if source.bytes or source.is_complex then
+  if source.bytes or source.is_complex or source.converts then
     return function(element) return load_any(source, first + element * step) end
   end
   return function(element) return load(handle, first + element * step) end

@@ -10,13 +10,16 @@ local position, type_name, whole, own = errors.position, errors.type_name, check
 local math_type, rawget, type = math.type, rawget, type
 local THROWN_AT = names.HOME_THROWN_AT
 
-local LONGEST_CHAIN <const> = 2000
+local FOLLOWS_51 = helpers.language().follows_51
+
+local LONGEST_CHAIN = FOLLOWS_51 and 100 or 2000
 
 ---@param code function
 ---@return string what the host's interpreter says of it, since its releases differ
 local function message_of(code) return (string.match(select(2, pcall(code, 0)), ":%d+: (.*)")) end
 
-local BY_ZERO = { __idiv = message_of(function(x) return 1 // x end), __mod = message_of(function(x) return 1 % x end) }
+local BY_ZERO = FOLLOWS_51 and { __idiv = "attempt to perform 'n//0'", __mod = "attempt to perform 'n%%0'" }
+  or { __idiv = message_of(function(x) return 1 // x end), __mod = message_of(function(x) return 1 % x end) }
 local LE_USES_LT = pcall(function() return setmetatable({}, { __lt = rawequal }) <= {} end)
 
 local ARITHMETIC = {
@@ -54,19 +57,26 @@ operators.handler_of = handler_of
 
 ---@param pc integer
 ---@param operand integer? 1 or 2
+---@return string? its name, as in "local 'x'"
+local function variable(pc, operand) return operand and (select(3 + operand, site(pc))) end
+
+---@param name string?
 ---@return string
-local function variable(pc, operand)
-  local name = operand and select(3 + operand, site(pc))
-  return name and " (" .. name .. ")" or ""
-end
+local function aside(name) return name and " (" .. name .. ")" or "" end
 
 ---@param pc integer
 ---@param action string
 ---@param value any
----@param operand integer?
+---@param operand integer|string|nil its number, or its name
 local function cannot(pc, action, value, operand)
-  throw(position(pc) .. "attempt to " .. action .. " a " .. type_name(value) .. " value" .. variable(pc, operand))
+  local what, name = "a " .. type_name(value) .. " value", math_type(operand or "") and variable(pc, operand)
+  if type(operand) == "string" then name = operand end
+  if FOLLOWS_51 and name and string.find(name, "^for") then name = nil end
+  throw(position(pc) .. "attempt to " .. action .. " " .. (FOLLOWS_51 and name and name .. aside(what)
+    or what .. aside(name)))
 end
+
+operators.cannot = cannot
 
 function operators.index(object, key)
   local pc = caller(1)
@@ -81,7 +91,7 @@ function operators.index(object, key)
     if type(handler) == "function" then return handler(object, key) end
     object = handler
   end
-  throw(position(pc) .. "'__index' chain too long; possible loop")
+  throw(position(pc) .. (FOLLOWS_51 and "loop in gettable" or "'__index' chain too long; possible loop"))
 end
 
 function operators.store(object, key, value)
@@ -96,7 +106,7 @@ function operators.store(object, key, value)
     if type(handler) == "function" then return handler(object, key, value) end
     object = handler
   end
-  throw(position(pc) .. "'__newindex' chain too long; possible loop")
+  throw(position(pc) .. (FOLLOWS_51 and "loop in settable" or "'__newindex' chain too long; possible loop"))
 end
 
 ---@param pc integer
@@ -136,7 +146,7 @@ function operators.operate(a, b, name)
   if not math_type(a) then cannot(pc, "perform bitwise operation on", a, 1) end
   if not math_type(b) then cannot(pc, "perform bitwise operation on", b, 2) end
   if whole(a) and whole(b) then return BITWISE[name](whole(a), whole(b)) end
-  throw(position(pc) .. "number" .. variable(pc, whole(a) and 2 or 1) .. " has no integer representation")
+  throw(position(pc) .. "number" .. aside(variable(pc, whole(a) and 2 or 1)) .. " has no integer representation")
 end
 
 ---@param value any
@@ -155,10 +165,8 @@ function operators.concatenate(...)
       if not handler then
         local is_right = is_text(left)
         local lines = string.rep("[^\n]*\n", is_right and i or i - 1) .. "([^\n]+)"
-        local name = string.match(select(4, site(pc)) or "", "^" .. lines)
         if is_right then left = right end
-        throw(position(pc) .. "attempt to concatenate a " .. type_name(left) .. " value"
-          .. (name and " (" .. name .. ")" or ""))
+        cannot(pc, "concatenate", left, string.match(select(4, site(pc)) or "", "^" .. lines))
       end
       right = handler(left, right)
     end
@@ -168,7 +176,7 @@ end
 
 function operators.call(object, ...)
   local handler = handler_of(object, "__call")
-  if handler == nil then cannot(caller(1), "call", object, 1) end
+  if handler == nil or FOLLOWS_51 and type(handler) ~= "function" then cannot(caller(1), "call", object, 1) end
   return handler(object, ...)
 end
 

@@ -10,13 +10,15 @@ local errors, arrays, operands = helpers.import("errors"), helpers.import("array
 local load, context, math_type, type, address = native.load, native.context, math.type, type, native.address
 local is_complex, storable, ADD = arrays.is_complex, arrays.storable, names.atomic_add
 
+local integers = helpers.language().has_only_doubles and helpers.import("luajit.integers")
+
 local DEEPEST_RECORD <const> = 16
 local FIRST_PRIVATE_ADDRESS <const> = 1 << 40
 local TEXT_END <const> = 4 -- a word of the call's `counters`
 
 ---What a result, or a field of one, is for every element.
 ---@class gpufunc.Layout
----@field kind string "integer", "float", "complex", "boolean", "string", "constant" or "record"
+---@field kind string "integer", "unsigned", "float", "complex", "boolean", "string", "constant" or "record"
 ---@field is_mixed boolean? some values are of a narrower kind of number; `flag` tells whether all are
 ---@field flag integer?
 ---@field source gpufunc.Source?
@@ -24,13 +26,15 @@ local TEXT_END <const> = 4 -- a word of the call's `counters`
 ---@field keys any[]?
 ---@field fields gpufunc.Layout[]?
 
-local results = { RANKS = { integer = 1, float = 2, complex = 3 } }
+-- On LuaJIT every number is a float and only cdata are integers. A mixture becomes cdata, as in its arithmetic.
+local RANKS = integers and { float = 1, integer = 2, unsigned = 3, complex = 4 } or { integer = 1, float = 2, complex = 3 }
+local number_kind = integers and integers.kind_of or math_type
 
-local RANKS = results.RANKS
+local results = { RANKS = RANKS }
 
 ---@param value any
 ---@return string
-local function kind_of(value) return math_type(value) or is_complex(value) and "complex" or type(value) end
+local function kind_of(value) return number_kind(value) or is_complex(value) and "complex" or type(value) end
 
 ---@param value any
 ---@param depth integer
@@ -52,8 +56,8 @@ local function refuse(what) errors.refuse("a result " .. what) end
 ---@return string
 local function describe_constant(value, what)
   local kind = kind_of(value)
-  local text = kind == "float" and native.bits(value) or kind == "string" and value or tostring(value)
-  if kind == "table" or kind == "function" or kind == "userdata" or kind == "thread" or kind == "complex" then
+  local text = kind == "float" and string.pack("d", value) or kind == "string" and value or tostring(value)
+  if value and value ~= true and kind ~= "string" and not math_type(value) then
     if address(value) >= FIRST_PRIVATE_ADDRESS then refuse(what) end
     kind, text = "object", address(value)
   end
@@ -159,10 +163,13 @@ local function put(saver, layout, element, value)
     return count == #layout.keys
   end
   local is_cast = source.casts and (RANKS[kind] or kind == "boolean")
-  if kind ~= wanted and not is_cast and not (layout.is_mixed and (RANKS[kind] or 4) < RANKS[wanted]) then
+  if kind ~= wanted and not is_cast and not (layout.is_mixed and (RANKS[kind] or math.huge) < RANKS[wanted]) then
     return false
   end
   if kind == wanted and layout.is_mixed then raise_flag(layout.flag) end
+  if integers and kind == "float" and wanted ~= kind and wanted ~= "complex" and not is_cast and value % 1 ~= 0 then
+    errors.fail("a result is a fraction here and a 64-bit integer elsewhere: convert it with tonumber, or give a dtype")
+  end
   if kind == "string" then
     saver.text(source, element, value) else save(saver, source, element, storable(source, value, true))
   end
@@ -183,12 +190,13 @@ function results.of_map(layouts, saver)
     errors.request("layout", table.concat(pieces))
   end
   local only = #layouts == 1 and saver == results.storing and layouts[1]
-  if not only or only.is_mixed or only.kind ~= "integer" and only.kind ~= "float" or only.source.is_complex then
+  if not only or only.is_mixed or only.kind ~= "integer" and only.kind ~= "float" or only.source.is_complex
+    or integers and (only.kind ~= "float" or only.source.casts) then
     return put_all
   end
   local store, kind, handle = native.store, only.kind, only.source.handle
   return function(element, value, second, ...)
-    if second == nil and math_type(value) == kind and ... == nil then return store(handle, element, value) end
+    if second == nil and number_kind(value) == kind and ... == nil then return store(handle, element, value) end
     return put_all(element, value, second, ...)
   end
 end

@@ -158,9 +158,9 @@ for letter in string.gmatch("aAeEfgG", ".") do FLAGS[letter] = "-+ #0" end
 local function digits_of(value, letter)
   if letter == "x" or letter == "X" then return numerals.hexadecimal(value, 1) end
   if letter == "o" then return (value >> 3 == 0 and "" or digits_of(value >> 3, "o")) .. (value & 7) end
-  if value >= 0 then return tostring(value) end
+  if value >= 0 then return string.format("%d", value) end
   local tens = (value >> 1) // 5
-  return tens .. value - 10 * tens
+  return string.format("%d%d", tens, value - 10 * tens)
 end
 
 ---@param value any
@@ -187,18 +187,16 @@ end
 ---@param letter string
 ---@param flags string
 ---@param places integer?
----@param index integer
+---@param value number a float or an integer, as the letter needs
 ---@return string prefix, string digits, boolean whether zeros may pad it
-local function format_number(letter, flags, places, index, ...)
+local function format_number(letter, flags, places, value)
   local is_alternate, prefix, takes_zeros = find(flags, "#", 1, true) ~= nil, "", not places
   local text, is_negative
-  if FLAGS[letter] == FLAGS.f then
-    text, is_negative = numerals.format(check.number(index, "string.format", ...) * 1.0, string.lower(letter), places,
-      is_alternate)
+  if math_type(value) == "float" then
+    text, is_negative = numerals.format(value, string.lower(letter), places, is_alternate)
     if sub(text, 1, 2) == "0x" then prefix, text = "0x", sub(text, 3) end
     takes_zeros = find(text, "n", 1, true) == nil
   else
-    local value = check.integer(index, "string.format", ...)
     is_negative = FLAGS[letter] == FLAGS.d and value < 0
     text = places == 0 and value == 0 and "" or digits_of(is_negative and -value or value, letter)
     text = repeated("0", (places or 0) - #text) .. text
@@ -208,6 +206,19 @@ local function format_number(letter, flags, places, index, ...)
   prefix = (is_negative and "-" or match(flags, "%+") or match(flags, " ") or "") .. prefix
   if letter < "a" then return string.upper(prefix), string.upper(text), takes_zeros end
   return prefix, text, takes_zeros
+end
+
+---@param flags string
+---@param width string
+---@param prefix string
+---@param text string
+---@param takes_zeros boolean?
+---@return string
+local function pad(flags, width, prefix, text, takes_zeros)
+  local gap = (tonumber(width) or 0) - #prefix - #text
+  if gap <= 0 or find(flags, "-", 1, true) then return prefix .. text .. repeated(" ", gap) end
+  if takes_zeros and find(flags, "0", 1, true) then return prefix .. repeated("0", gap) .. text end
+  return repeated(" ", gap) .. prefix .. text
 end
 
 ---@param modifiers string
@@ -227,7 +238,6 @@ local function format_one(modifiers, letter, index, ...)
     and (point == "" and places == "" or point == "." and not find("cp", letter))
   if not is_valid then raise("invalid conversion specification: '%" .. modifiers .. letter .. "'") end
   places = point == "." and (tonumber(places) or 0) or nil
-  local prefix, takes_zeros = "", false
   local text
   if letter == "s" then
     text = tostring(value)
@@ -241,12 +251,11 @@ local function format_one(modifiers, letter, index, ...)
     local has_address = value and value ~= true and not math_type(value)
     text = has_address and "0x" .. numerals.hexadecimal(native.address(value), 12) or "(null)"
   else
-    prefix, text, takes_zeros = format_number(letter, flags, places, index, ...)
+    value = FLAGS[letter] == FLAGS.f and check.number(index, "string.format", ...) * 1.0
+      or check.integer(index, "string.format", ...)
+    return pad(flags, width, format_number(letter, flags, places, value))
   end
-  local gap = (tonumber(width) or 0) - #prefix - #text
-  if gap <= 0 or find(flags, "-", 1, true) then return prefix .. text .. repeated(" ", gap) end
-  if takes_zeros and find(flags, "0", 1, true) then return prefix .. repeated("0", gap) .. text end
-  return repeated(" ", gap) .. prefix .. text
+  return pad(flags, width, "", text)
 end
 
 function fallbacks.format(...)
@@ -261,4 +270,5 @@ function fallbacks.format(...)
   end
 end
 
-return { functions = functions, fallbacks = fallbacks }
+return { functions = functions, fallbacks = fallbacks, PATTERN_ERRORS = PATTERN_ERRORS, quote = quote, pad = pad,
+  format_number = format_number }

@@ -63,6 +63,18 @@ GF_INLINE Step arithmetic(u32 op, Place to, Value x, Value y) {
   }
 }
 
+/* LuaJIT's version of an operator. It keeps whole results as integers, which index faster. */
+GF_INLINE Step double_arithmetic(u32 op, Place to, Value x, Value y) {
+  if (op != CODE_MUL && LIKELY(is_small_integer(x) && is_small_integer(y)) &&
+      (op == CODE_ADD || op == CODE_SUB || y.bits != 0))
+    return arithmetic(op, to, x, y);
+  if (UNLIKELY(!is_number(x) || !is_number(y))) return OPERATE;
+  const f64 a = to_float(x), b = to_float(y);
+  if (op == CODE_MOD) return put(to, narrowed(a - GF_MATH_f64(floor)(a / b) * b));
+  if (op == CODE_MUL && is_integer(x) && is_integer(y)) return put(to, narrowed(a * b));
+  return arithmetic(op, to, real(a), real(b));
+}
+
 GF_INLINE Step bitwise(u32 op, Place to, Value x, Value y) {
   if (UNLIKELY(!is_integer(x) || !is_integer(y))) return OPERATE;
   const i64 a = x.bits, b = y.bits;
@@ -81,8 +93,10 @@ GF_INLINE Step compare(Vm vm, Run *r, Current code, bool may_be_equal) {
   return OPERATE;
 }
 
-GF_INLINE Step equate(Vm vm, Run *r, Current code) {
+GF_INLINE Step equate(Vm vm, Run *r, Current code, bool may_be_cdata) {
   const Value x = X, y = Y;
+  if (may_be_cdata && UNLIKELY(is_table(x) ? is_number(y) : is_table(y) && is_number(x)))
+    return OPERATE;
   if (UNLIKELY(is_table(x) && is_table(y) && x.bits != y.bits)) return OPERATE;
   return jump_if(r, code, is_raw_equal(vm, x, y));
 }
@@ -249,15 +263,21 @@ GF_INLINE Step get_varargs(Vm vm, Run *r, Current code) {
 
 /* ---- Loops. An integer loop keeps the count of its remaining trips in place of its limit. ---- */
 
-GF_OUTLINE i32 start_for(Vm vm, Ref state) {
+GF_OUTLINE i32 start_for(Vm vm, Ref state, bool is_of_doubles) {
   const Value first = load(vm, state), step = load(vm, state + 2);
   Value limit = load(vm, state + 1);
-  if (!is_number(first) || !is_number(limit) || !is_number(step) || to_float(step) == 0) return -1;
-  const bool rises = to_float(step) > 0;
+  if (!is_number(first) || !is_number(limit) || !is_number(step)) return -1;
+  const bool is_still = to_float(step) == 0, rises = to_float(step) > 0;
   const f64 end = to_float(limit);
-  if (!is_integer(first) || !is_integer(step)) {
+  if (is_still && !is_of_doubles) return -1;
+  const bool is_exact = !is_of_doubles || (is_small_integer(first) && is_small_integer(step) &&
+                                           end > -0x1p52 && end < 0x1p52 && !is_still);
+  if (!is_integer(first) || !is_integer(step) || !is_exact) {
     for (u32 i = 0; i < 3; i++) store(vm, state + i, real(to_float(load(vm, state + i))));
     store(vm, state + 3, load(vm, state));
+    /* LuaJIT goes by the step's sign bit. With a step of 0, a loop that starts never ends. */
+    if (is_still) store(vm, state + 1, load(vm, state));
+    if (is_of_doubles) return step.bits < 0 ? end <= to_float(first) : to_float(first) <= end;
     return !(rises ? end < to_float(first) : to_float(first) < end);
   }
   if (!is_integer(limit))
@@ -346,13 +366,19 @@ GF_INLINE Step execute(Vm vm, Run *r, u32 op, Current code, Job job) {
   case CODE_IDIV: return arithmetic(CODE_IDIV, A, X, Y);
   case CODE_UNM: return arithmetic(CODE_UNM, A, X, X);
   case CODE_SUB_BY_ADDING: return arithmetic(CODE_SUB_BY_ADDING, A, X, Y);
+  case CODE_DOUBLE_ADD: return double_arithmetic(CODE_ADD, A, X, Y);
+  case CODE_DOUBLE_SUB: return double_arithmetic(CODE_SUB, A, X, Y);
+  case CODE_DOUBLE_MUL: return double_arithmetic(CODE_MUL, A, X, Y);
+  case CODE_DOUBLE_MOD: return double_arithmetic(CODE_MOD, A, X, Y);
+  case CODE_DOUBLE_UNM: return double_arithmetic(CODE_UNM, A, X, X);
   case CODE_BAND: return bitwise(CODE_BAND, A, X, Y);
   case CODE_BOR: return bitwise(CODE_BOR, A, X, Y);
   case CODE_BXOR: return bitwise(CODE_BXOR, A, X, Y);
   case CODE_SHL: return bitwise(CODE_SHL, A, X, Y);
   case CODE_SHR: return bitwise(CODE_SHR, A, X, Y);
   case CODE_BNOT: return bitwise(CODE_BNOT, A, X, X);
-  case CODE_EQ: return equate(vm, r, code);
+  case CODE_EQ: return equate(vm, r, code, false);
+  case CODE_CDATA_EQ: return equate(vm, r, code, true);
   case CODE_LT: return compare(vm, r, code, false);
   case CODE_LE: return compare(vm, r, code, true);
   case CODE_LENGTH: return measure(vm, A, X);
@@ -370,7 +396,7 @@ GF_INLINE Step execute(Vm vm, Run *r, u32 op, Current code, Job job) {
   case CODE_TAIL_CALL: return tail_call(vm, r, code, FIRST, COUNT_FROM(FIRST + 1));
   case CODE_RETURN: return leave(vm, r, FIRST, COUNT_FROM(FIRST));
   case CODE_FOR_START: {
-    const i32 runs = start_for(vm, FIRST);
+    const i32 runs = start_for(vm, FIRST, code->y != 0);
     return runs < 0 ? OPERATE : jump_if(r, code, runs);
   }
   case CODE_FOR_STEP: return step_for(vm, r, code, job);
@@ -407,11 +433,15 @@ GF_INLINE Step operate_on_pair(Vm vm, Run *r, Current code, Ref slot) {
   const Ref name = NAME_ADD + op - CODE_ADD;
   Value handler = metamethod(vm, x, name);
   if (is_nil(handler)) handler = metamethod(vm, y, name);
-  if (op == CODE_EQ && is_nil(handler)) return jump_if(r, code, false);
+  if ((op == CODE_EQ || op == CODE_CDATA_EQ) && is_nil(handler)) return jump_if(r, code, false);
+  /* LuaJIT has more rules for __len, and for comparing values whose metamethods differ. */
+  if (op >= CODE_EQ && op <= CODE_LENGTH && is_luajit(vm) &&
+      (op == CODE_LENGTH || !is_identical(metamethod(vm, x, name), metamethod(vm, y, name))))
+    handler = nil();
   store(vm, slot, is_nil(handler) ? root(vm, ROOT_OPERATE) : handler);
   store(vm, slot + 1, x), store(vm, slot + 2, y), store(vm, slot + 3, root(vm, name));
   return prepare(r, slot, is_nil(handler) ? 3 : 2, 1,
-                 op >= CODE_EQ && op <= CODE_LE ? RESUME_TESTING : RESUME_STORING);
+                 op >= CODE_EQ && op <= CODE_CDATA_EQ ? RESUME_TESTING : RESUME_STORING);
 }
 
 /* Prepares the call that does the rest of an instruction, above the running function's registers.
@@ -420,7 +450,7 @@ GF_INLINE Step operate(Vm vm, Run *r, Current code) {
   const u32 op = code->op;
   const Ref slot = code->flags & KEEPS_TOP ? r->top : end_of_frame(vm, r);
   const Ref first = FIRST + (op == CODE_EACH_START ? 3 : 0);
-  if (op >= CODE_ADD && op <= CODE_LENGTH) return operate_on_pair(vm, r, code, slot);
+  if (op >= CODE_ADD && op <= CODE_DOUBLE_UNM) return operate_on_pair(vm, r, code, slot);
   if (op == CODE_CONCAT || op == CODE_FOR_START) {
     const u32 count = op == CODE_CONCAT ? (u32)code->z : 3;
     if (slot + count + STACK_MARGIN >= r->frame)

@@ -110,7 +110,13 @@ enum {
   CODE_EQ, /* jumps by z if the result is the SENSE */
   CODE_LT,
   CODE_LE,
+  CODE_CDATA_EQ, /* CODE_EQ, where a number may equal a table that stands for cdata */
   CODE_LENGTH,
+  CODE_DOUBLE_ADD, /* LuaJIT's arithmetic, in which an integer only stands for a double */
+  CODE_DOUBLE_SUB,
+  CODE_DOUBLE_MUL,
+  CODE_DOUBLE_MOD,
+  CODE_DOUBLE_UNM,
   CODE_CONCAT, /* z registers from R[a] */
   CODE_NOT,
   CODE_TEST,
@@ -119,7 +125,7 @@ enum {
   CODE_CALL, /* R[a] with z arguments, for y results */
   CODE_TAIL_CALL,
   CODE_RETURN,
-  CODE_FOR_START, /* jumps if there is no trip */
+  CODE_FOR_START, /* jumps if there is no trip; y is 1 for LuaJIT's loop over doubles */
   CODE_FOR_STEP,
   CODE_EACH_START,
   CODE_EACH_CALL, /* for y results */
@@ -197,7 +203,8 @@ typedef union GF_ALIGNED(16) {
   X(INDEX, "index") X(STORE, "store") X(OPERATE, "operate") X(CONCATENATE, "concatenate") \
   X(CALL, "call") X(BAD_FOR, "bad_for") X(MARK, "mark") X(CLOSE, "close") X(TRIP, "trip") \
   X(CATCH, "catch") X(RECOVER, "recover") X(OVERFLOW, "overflow") X(START, "start") \
-  X(STRING_METHODS, "string_methods") X(CONTEXT, "context") X(ENTRY, "entry")
+  X(STRING_METHODS, "string_methods") X(CONTEXT, "context") X(ENTRY, "entry") \
+  X(IS_LUAJIT, "is_luajit")
 
 /* The functions that are device code. Each leaves unusual arguments to its fallback in Lua. */
 #define GENERAL_NATIVES(X) \
@@ -208,7 +215,9 @@ typedef union GF_ALIGNED(16) {
   X(REMOVE, "remove") X(UNPACK, "unpack") X(CONCAT, "concat") X(SUB, "sub") X(BYTE, "byte") \
   X(CHAR, "char") X(UPPER, "upper") X(LOWER, "lower") X(REVERSE, "reverse") X(FORMAT, "format") \
   X(FIND, "find") X(MATCH, "match") X(SEARCH, "search") X(MATH_TYPE, "math_type") \
-  X(FLOOR, "floor") X(CEIL, "ceil") X(ABS, "abs") X(MIN, "min") X(MAX, "max") X(BITS, "bits") \
+  X(FLOOR, "floor") X(CEIL, "ceil") X(ABS, "abs") X(MIN, "min") X(MAX, "max") \
+  X(BAND, "band") X(BOR, "bor") X(BXOR, "bxor") X(TOBIT, "tobit") X(LSHIFT, "lshift") \
+  X(RSHIFT, "rshift") X(ARSHIFT, "arshift") X(SET_GLOBALS, "set_globals") X(BITS, "bits") \
   X(FROM_BITS, "from_bits") X(CAST, "cast") X(PHILOX, "philox") X(LOAD, "load") X(STORE, "store") \
   X(UPDATE, "update") X(READ, "read") X(WRITE, "write") X(CREATE, "create") X(STATUS, "status") \
   X(RUNNING, "running") X(CONTEXT, "context") X(STATE, "state") X(SET_STATE, "set_state") X(COPY, "copy") \
@@ -219,7 +228,9 @@ typedef union GF_ALIGNED(16) {
   X(ADD, "__add") X(SUB, "__sub") X(MUL, "__mul") X(MOD, "__mod") X(POW, "__pow") X(DIV, "__div") \
   X(IDIV, "__idiv") X(BAND, "__band") X(BOR, "__bor") X(BXOR, "__bxor") X(SHL, "__shl") \
   X(SHR, "__shr") X(UNM, "__unm") X(BNOT, "__bnot") X(SUB_BY_ADDING, "__sub") X(EQ, "__eq") \
-  X(LT, "__lt") X(LE, "__le") X(LENGTH, "__len") X(INDEX, "__index") X(NEWINDEX, "__newindex") \
+  X(LT, "__lt") X(LE, "__le") X(CDATA_EQ, "__eq") X(LENGTH, "__len") \
+  X(DOUBLE_ADD, "__add") X(DOUBLE_SUB, "__sub") X(DOUBLE_MUL, "__mul") X(DOUBLE_MOD, "__mod") \
+  X(DOUBLE_UNM, "__unm") X(INDEX, "__index") X(NEWINDEX, "__newindex") \
   X(CALL, "__call") X(PAIRS, "__pairs") X(METATABLE, "__metatable") X(USERDATA, "__userdata") \
   X(NIL, "nil") X(BOOLEAN, "boolean") X(NUMBER, "number") X(STRING, "string") X(TABLE, "table") \
   X(FUNCTION, "function") X(THREAD, "thread") X(INTEGER, "integer") X(FLOAT, "float")

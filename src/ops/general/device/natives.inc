@@ -39,6 +39,11 @@ GF_INLINE Value or_integer(Value value, i64 otherwise) {
   return is_nil(value) ? integer(otherwise) : normalised(value);
 }
 
+/* LuaJIT converts a position to 32 bits. The fallbacks do that for one that does not fit. */
+GF_INLINE bool is_position(Vm vm, Value value) {
+  return is_integer(value) && (value.bits == (i32)value.bits || !is_luajit(vm));
+}
+
 /* ---- Basic functions and tables ---- */
 
 GF_INLINE Value type_of(Vm vm, Value value) {
@@ -58,7 +63,7 @@ GF_INLINE i32 do_select(Vm vm, Arguments args, Value which) {
   const i64 others = (i64)args.count - 1;
   if (is_identical(which, value_of((TAG_SHORT + 1) | '#' << 8, 0)))
     return give(vm, args, integer(others));
-  if (!is_integer(which) || which.bits == 0 || which.bits < -others) return UNUSUAL;
+  if (!is_position(vm, which) || which.bits == 0 || which.bits < -others) return UNUSUAL;
   const u32 kept = (u32)(which.bits < 0        ? -which.bits
                          : which.bits > others ? 0
                                                : others - which.bits + 1);
@@ -132,12 +137,12 @@ GF_INLINE i32 use_range(Vm vm, Arguments args, Ref table, i64 length, u32 separa
   const Value first = or_integer(ARGUMENT(2 + separator), 1),
               last = or_integer(ARGUMENT(3 + separator), length);
   table = readable(vm, table, nil());
-  if (!is_integer(first) || !is_integer(last)) return UNUSUAL;
+  if (!is_position(vm, first) || !is_position(vm, last)) return UNUSUAL;
   const bool is_empty = first.bits > last.bits, has_separator = separator && !is_nil(ARGUMENT(2));
   if (!is_empty && (first.bits < 1 || last.bits > WORD(table, TABLE_CAPACITY))) return UNUSUAL;
   const Ref start = WORD(table, TABLE_ARRAY) + (u32)first.bits - 1;
   const u32 count = is_empty ? 0 : (u32)(last.bits - first.bits + 1);
-  if (has_separator && !is_piece(ARGUMENT(2))) return UNUSUAL;
+  if (has_separator && !is_piece(vm, ARGUMENT(2))) return UNUSUAL;
   if (separator)
     return give_string(vm, args, join(vm, start, count, has_separator ? args.slot + 2 : 0));
   if (!has_spare(args, count)) return lack_of_stack(count);
@@ -175,7 +180,7 @@ GF_INLINE i32 take_bytes(Vm vm, Arguments args, bool are_joined) {
   const Text text = text_at(vm, args.slot + 1);
   const Value first = are_joined ? normalised(ARGUMENT(2)) : or_integer(ARGUMENT(2), 1);
   const Value last = or_integer(ARGUMENT(3), are_joined ? -1 : first.bits);
-  if (!is_integer(first) || !is_integer(last)) return UNUSUAL;
+  if (!is_position(vm, first) || !is_position(vm, last)) return UNUSUAL;
   const u64 start = start_of(first.bits, text.length), end = end_of(last.bits, text.length);
   const u32 count = start < end ? (u32)(end - start) : 0;
   if (count == 1) {
@@ -242,7 +247,7 @@ GF_INLINE i32 give_match(Vm vm, Arguments args, u32 native, const Matcher *m, u3
  * where the match must not end. With a fifth, an unfinished capture is false, and no error. */
 GF_OUTLINE i32 do_search(Vm vm, Arguments args, u32 native, i64 watch) {
   const Value init = or_integer(ARGUMENT(3), 1), option = ARGUMENT(4);
-  if (!is_string(ARGUMENT(2)) || !is_integer(init)) return UNUSUAL;
+  if (!is_string(ARGUMENT(2)) || !is_position(vm, init)) return UNUSUAL;
   Matcher m;
   m.subject = text_at(vm, args.slot + 1), m.pattern = text_at(vm, args.slot + 2);
   m.captures = HOME(HOME_FREE), m.choices = m.captures + MOST_CAPTURES;
@@ -251,6 +256,11 @@ GF_OUTLINE i32 do_search(Vm vm, Arguments args, u32 native, i64 watch) {
                         (m.pattern.length < MOST_CHOICES ? m.pattern.length : (u32)MOST_CHOICES)))
     return NEEDS_HEAP;
   const bool is_literal = native == NATIVE_FIND && (is_true(option) || is_plain(m.pattern));
+  if (is_luajit(vm)) {
+    if (native != NATIVE_SEARCH && init.bits > (i64)m.subject.length + 1) return UNUSUAL;
+    for (u32 i = 0; !is_literal && i < m.pattern.length; i++)
+      if (!BYTE(m.pattern, i)) m.pattern.length = i; /* its patterns end at a zero byte */
+  }
   const bool is_anchored = !is_literal && pattern_byte(&m, 0) == '^';
   for (u64 start = start_of(init.bits, m.subject.length); start <= m.subject.length; start++) {
     i32 end =
@@ -280,20 +290,43 @@ GF_INLINE bool are_in_order(Value a, Value b, bool may_be_equal) {
 
 GF_INLINE i32 run_on_number(Vm vm, Arguments args, u32 native, Value x) {
   if (native == NATIVE_MIN || native == NATIVE_MAX) {
+    /* If neither number is the lower, Lua keeps the earlier and LuaJIT takes the later. */
+    const bool takes_later = is_luajit(vm), is_y_first = (native == NATIVE_MIN) != takes_later;
     for (u32 i = 2; i <= args.count; i++) {
       const Value y = load(vm, args.slot + i);
       if (!is_number(y)) return UNUSUAL;
-      if (are_in_order(native == NATIVE_MIN ? y : x, native == NATIVE_MIN ? x : y, false)) x = y;
+      if (are_in_order(is_y_first ? y : x, is_y_first ? x : y, false) != takes_later) x = y;
     }
   } else if (native == NATIVE_ABS) {
+    if (is_integer(x) && !is_small_integer(x) && is_luajit(vm)) x = real((f64)x.bits);
     x.bits = !is_integer(x) ? (i64)((u64)x.bits << 1 >> 1)
              : x.bits < 0   ? (i64)(0 - (u64)x.bits)
                             : x.bits;
   } else if (!is_integer(x)) {
-    x = normalised(real(native == NATIVE_CEIL ? GF_MATH_f64(ceil)(to_float(x))
-                                              : GF_MATH_f64(floor)(to_float(x))));
+    const f64 whole =
+        native == NATIVE_CEIL ? GF_MATH_f64(ceil)(to_float(x)) : GF_MATH_f64(floor)(to_float(x));
+    x = is_luajit(vm) ? narrowed(whole) : normalised(real(whole));
   }
   return give(vm, args, x);
+}
+
+/* LuaJIT's `bit` library, for numbers. Adding 1.5 * 2^52 rounds one into the low bits. */
+GF_OUTLINE i32 run_on_bits(Vm vm, Arguments args, u32 native) {
+  const u32 count = native == NATIVE_TOBIT ? 1 : native > NATIVE_TOBIT ? 2 : args.count;
+  u32 bits = 0;
+  for (u32 i = 1; i == 1 || i <= count; i++) {
+    const Value x = ARGUMENT(i);
+    if (!is_number(x)) return UNUSUAL;
+    const u32 word = (u32)bits_of(to_float(x) + 0x1.8p52);
+    bits = i == 1                    ? word
+           : native == NATIVE_BAND   ? bits & word
+           : native == NATIVE_BOR    ? bits | word
+           : native == NATIVE_BXOR   ? bits ^ word
+           : native == NATIVE_LSHIFT ? bits << (word & 31)
+           : native == NATIVE_RSHIFT ? bits >> (word & 31)
+                                     : (u32)((i32)bits >> (word & 31));
+  }
+  return give(vm, args, integer((i32)bits));
 }
 
 /* ---- What only the library calls, with the right arguments ---- */
@@ -339,9 +372,10 @@ GF_OUTLINE Ref new_thread(Vm vm, u32 size, Value function, Value argument) {
   return thread;
 }
 
+/* The first result has the instruction's flags, and its opcode above them. */
 GF_INLINE i32 give_site(Vm vm, Arguments args, Ref pc) {
   const Place site = vm.memory + pc + 1;
-  store(vm, args.slot, integer(vm.memory[pc].code.flags));
+  store(vm, args.slot, integer(vm.memory[pc].code.flags | vm.memory[pc].code.op << 8));
   store(vm, args.slot + 1, integer(site->words[0]));
   for (u32 i = 1; i < 4; i++) store(vm, args.slot + 1 + i, root(vm, site->words[i]));
   return 5;
@@ -367,6 +401,12 @@ GF_OUTLINE i32 run_internal(Vm vm, Arguments args, u32 native) {
     return give(vm, args, integer(gf_philox((u64)x.bits, (u64)y.bits, (u64)ARGUMENT(3).bits)));
   case NATIVE_SET_STATE: return HOME(x.bits) = (u32)y.bits, 0;
   case NATIVE_SET_CLOSING: return WORD(thread, THREAD_CLOSING) = (u32)x.bits, 0;
+  case NATIVE_SET_GLOBALS: /* y is a list of one table, and serves as the closure's last upvalue */
+    if (kind_of(x) != TAG_CLOSURE || ref_of(x) < vm.image_end ||
+        vm.memory[WORD(ref_of(x), CLOSURE_CODE)].function.is_library)
+      return 0;
+    WORD(ref_of(x), CLOSURE_UPVALUES + WORD(ref_of(x), CLOSURE_COUNT) - 1) = ref_of(y);
+    return give(vm, args, x);
   case NATIVE_SITE: return give_site(vm, args, ref_of(x));
   case NATIVE_RUNNING:
     store(vm, args.slot + 1, truth(!WORD(thread, THREAD_RESUMER)));
@@ -458,6 +498,13 @@ GF_INLINE i32 run_native(Vm vm, Arguments args, u32 native, Buffers buffers, i64
   case NATIVE_ABS:
   case NATIVE_MIN:
   case NATIVE_MAX: return is_number(x) ? run_on_number(vm, args, native, x) : UNUSUAL;
+  case NATIVE_BAND:
+  case NATIVE_BOR:
+  case NATIVE_BXOR:
+  case NATIVE_TOBIT:
+  case NATIVE_LSHIFT:
+  case NATIVE_RSHIFT:
+  case NATIVE_ARSHIFT: return run_on_bits(vm, args, native);
   case NATIVE_LOAD:
   case NATIVE_STORE:
   case NATIVE_UPDATE:

@@ -92,9 +92,11 @@ GF_OUTLINE i32 compare_texts(Text a, Text b) {
   return a.length < b.length ? -1 : a.length > b.length;
 }
 
-/* A piece is a string or an integer. Lua turns floats into text. */
-GF_INLINE bool is_piece(Value value) {
-  return is_string(value) || is_integer(value);
+/* A piece is a string or an integer. Lua turns floats into text, and also the integers to which
+ * LuaJIT might give an exponent. */
+GF_INLINE bool is_piece(Vm vm, Value value) {
+  return is_string(value) ||
+         (is_integer(value) && (((u64)value.bits + ((u64)1 << 46)) >> 47 == 0 || !is_luajit(vm)));
 }
 
 GF_INLINE u32 length_of_piece(Value piece) {
@@ -121,7 +123,7 @@ GF_OUTLINE u32 put_piece(Vm vm, Text to, u32 place, Ref cell) {
 GF_OUTLINE Value join(Vm vm, Ref first, u32 count, Ref separator) {
   u64 length = separator && count ? (u64)(count - 1) * length_of_piece(load(vm, separator)) : 0;
   for (u32 i = 0; i < count; i++) {
-    if (!is_piece(load(vm, first + i))) return truth(false);
+    if (!is_piece(vm, load(vm, first + i))) return truth(false);
     length += length_of_piece(load(vm, first + i));
   }
   const Text text = start_string(vm, length);
@@ -141,7 +143,7 @@ GF_INLINE Value format_pieces(Vm vm, Ref first, u32 count) {
     if (BYTE(format, i) != '%') continue;
     const u32 letter = ++i < format.length && next < count ? BYTE(format, i) : 0;
     const Value piece = load(vm, first + next++);
-    if (letter == 's' ? !is_piece(piece) : letter != 'd' || !is_integer(piece)) return truth(false);
+    if (letter == 's' ? !is_piece(vm, piece) : letter != 'd' || !is_integer(piece)) return truth(false);
     length += (u64)length_of_piece(piece) - 2;
   }
   const Text text = start_string(vm, length);

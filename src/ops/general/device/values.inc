@@ -140,6 +140,21 @@ GF_INLINE Value normalised(Value value) {
   return x >= -0x1p63 && x < 0x1p63 && (f64)(i64)x == x ? integer((i64)x) : value;
 }
 
+/* On LuaJIT a user's number may be an integer, if it is exactly a double. */
+GF_INLINE bool is_luajit(Vm vm) {
+  return is_true(root(vm, ROOT_IS_LUAJIT));
+}
+
+/* As `normalised`, but -0 stays a float. */
+GF_INLINE Value narrowed(f64 x) {
+  return (u64)bits_of(x) == (u64)1 << 63 ? real(x) : normalised(real(x));
+}
+
+/* The sum, the difference and the remainder of two such integers are the same in doubles. */
+GF_INLINE bool is_small_integer(Value value) {
+  return is_integer(value) && ((u64)value.bits + ((u64)1 << 52)) >> 53 == 0;
+}
+
 GF_INLINE bool is_identical(Value a, Value b) {
   return a.tag == b.tag && a.bits == b.bits;
 }

@@ -1,0 +1,66 @@
+-- LuaJIT's 64-bit integers, its `bit` library and the elements of its arrays. ../../luajit.lua has their arithmetic.
+local _, helpers = ...
+
+local native, names, luajit = helpers.natives(), helpers.constants(), helpers.import("luajit")
+local Signed, Unsigned = luajit.i64, luajit.u64
+local metatable_of, floor, math_type = native.metatable, math.floor, math.type
+local context, I64, U64 = native.context, names.i64, names.u64
+
+local MOST_EXACT <const> = 1 << 53
+
+local integers = { functions = {}, fallbacks = {} }
+
+local KINDS = { [Signed] = "integer", [Unsigned] = "unsigned" }
+
+---@param value any
+---@return string? the kind of result that a number or a 64-bit integer is
+function integers.kind_of(value)
+  local kind = math_type(value)
+  return kind and (kind == "integer" and context().has_integers and kind or "float") or KINDS[metatable_of(value)]
+end
+
+---@param value any
+---@return integer? nil unless it is a 64-bit integer
+function integers.bits_of(value) return KINDS[metatable_of(value)] and value.bits end
+
+---@param value any
+---@return number? nil unless it is a 64-bit integer
+function integers.to_number(value) return KINDS[metatable_of(value)] and luajit.tonumber(value) end
+
+---What a function sees of an element. A whole number becomes an integer, with which the machine is faster.
+---@param value number|boolean
+---@param handle integer of the array
+---@return any
+local function from_element(value, handle)
+  local kind = math_type(value)
+  if kind == "float" then
+    local whole = floor(value)
+    return whole == value and whole or value
+  end
+  if not kind or value <= MOST_EXACT and value >= (handle % 16 == U64 and 0 or -MOST_EXACT) then return value end
+  return setmetatable({ bits = value }, handle % 16 == I64 and Signed or Unsigned)
+end
+
+integers.from_element = from_element
+
+local IS_INEXACT = { f16 = true, bf16 = true, f32 = true, f64 = true, c64 = true, c128 = true }
+
+---Gives a number or a 64-bit integer the subtype with which Lua 5.4 would store the same element.
+---@param value any
+---@param dtype string
+---@return any
+function integers.to_stored(value, dtype)
+  local kind = math_type(value)
+  if kind then return kind == "float" and not IS_INEXACT[dtype] and from_element(value, 0) or value end
+  return IS_INEXACT[dtype] and metatable_of(value) == Unsigned and luajit.tonumber(value) or integers.bits_of(value)
+    or value
+end
+
+for name, body in pairs(luajit.functions) do
+  local group, short_name = string.match(name, "^(%a+)%.(.*)")
+  local run = group == "bit" and native[short_name]
+  if run then integers.fallbacks[short_name] = body end
+  if group ~= "table" then integers.functions[name] = run or body end
+end
+
+return integers

@@ -23,6 +23,15 @@ LUA ?= lua5.4
 LUA_VERSION := $(shell $(LUA) -e 'io.write(_VERSION:sub(5))' 2>/dev/null || echo 5.4)
 LUAJIT := $(shell $(LUA) -e 'io.write(jit and "jit" or "")' 2>/dev/null || \
   echo $(findstring jit,$(notdir $(LUA))))
+# LuaJIT loads Lua 5.1's rocks, and a LuaRocks for those is often set up with the plain interpreter.
+ifeq ($(FOR_LUAROCKS)/$(LUA_VERSION)$(LUAJIT),yes/5.1)
+ifneq ($(shell command -v luajit),)
+$(info gpufunc does not run on plain Lua 5.1, so this builds it for luajit.)
+override LUA := luajit
+override LUA_INCDIR := $(shell LUA=luajit tools/lua-include-dir)
+LUAJIT := jit
+endif
+endif
 ifndef LUA_INCDIR
 LUA_INCDIR := $(shell LUA="$(LUA)" tools/lua-include-dir)
 endif
@@ -74,6 +83,14 @@ $(ARCHIVE): $(OBJECTS)
 	$(OBJCOPY) --localize-hidden $(BUILD)/gpufunc.o
 	rm -f $@ && $(AR) rcs $@ $(BUILD)/gpufunc.o
 
+# Stops with one message if the headers are for an unsupported Lua, or for another kind than LUA.
+.PHONY: check-headers
+$(OBJECTS): | check-headers
+check-headers:
+	@macros=$$($(CC) $(SOURCE_FLAGS) $(CPPFLAGS) -E -dM src/binding/lua_api.h) && \
+	  case $$macros in *LUA_JITLIBNAME*) kind=jit ;; *) kind= ;; esac && { [ "$$kind" = "$(LUAJIT)" ] || \
+	  { echo "gpufunc: the headers in '$(LUA_INCDIR)' are not for $(LUA): set LUA and LUA_INCDIR" >&2; exit 1; }; }
+
 # The compiler does not report the files that a source embeds, so they are found by their paths.
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -89,7 +106,7 @@ LOWERED = $(BUILD)/lowered/
 BINDING_OBJECTS = $(filter $(BUILD)/src/binding/%,$(OBJECTS))
 $(BINDING_OBJECTS): ALL_CFLAGS += -DEMBED_ROOT='"$(LOWERED)"'
 $(BINDING_OBJECTS): | $(addprefix $(LOWERED),$(shell find lua/gpufunc/internal -name '*.lua'))
-$(LOWERED)%.lua: %.lua tools/lower.lua
+$(LOWERED)%.lua: %.lua tools/lower.lua | check-headers
 	@mkdir -p $(@D)
 	@$(if $(filter %/lua54.lua %/cdata.lua,$<),cp,$(LUA) tools/lower.lua) $< $@
 endif

@@ -16,7 +16,7 @@ description = {
 }
 
 supported_platforms = { "linux" }
--- LuaRocks calls LuaJIT Lua 5.1. The build refuses the plain one.
+-- LuaRocks calls LuaJIT Lua 5.1. The build refuses the plain one, unless it finds luajit too.
 dependencies = { "lua >= 5.1, < 5.6, ~= 5.2, ~= 5.3" }
 
 build = {
@@ -28,6 +28,7 @@ build = {
     -- folder of headers gets its own objects.
     BUILD = "build-rock/$(LUA_INCDIR)",
     CFLAGS = "$(CFLAGS)",
+    FOR_LUAROCKS = "yes",
     LUA = "$(LUA)",
     LUA_INCDIR = "$(LUA_INCDIR)",
     LUA_CMODDIR = "$(LIBDIR)",

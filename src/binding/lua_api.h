@@ -20,7 +20,7 @@
 #define HOST LANGUAGES[LUA_JIT]
 #include "binding/luajit/api.h"
 #else
-#error "gpufunc needs the headers of Lua 5.4, Lua 5.5 or LuaJIT 2.1: set LUA and LUA_INCDIR"
+#error "gpufunc needs Lua 5.4, Lua 5.5 or LuaJIT 2.1, and their headers: set LUA and LUA_INCDIR"
 #endif
 
 /* Both of those headers also give these, which no Lua has:

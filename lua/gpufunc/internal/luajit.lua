@@ -351,7 +351,7 @@ for _, metatable in ipairs({ signed, unsigned }) do
   function metatable.__bnot(a) return ~a.bits end
 end
 
-for name in ("band bor bxor bnot lshift rshift idiv"):gmatch("%a+") do
+for name in string.gmatch("band bor bxor bnot lshift rshift idiv", "%a+") do
   local operate = gpu[name]
   gpu[name] = function(a, b) return as_in_luajit(operate(a, b)) end
 end

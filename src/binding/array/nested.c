@@ -151,10 +151,11 @@ static bool read_row(Reader *reader, int64_t extent) {
   Transfer *transfer = &reader->transfer;
   DType dtype = reader->dtype;
   int row = lua_gettop(L);
-  int (*get)(lua_State *, int, lua_Integer) = lua_getmetatable(L, row) ? lua_geti : lua_rawgeti;
+  bool is_raw = !lua_getmetatable(L, row);
   for (int64_t i = 1; i <= extent; i++) {
     if (transfer->next == transfer->end) transfer_flush(transfer);
-    if (get(L, row, i) != LUA_TNUMBER || !read_number(L, dtype, transfer->next)) {
+    int type = is_raw ? lua_rawgeti(L, row, i) : lua_geti(L, row, i);
+    if (type != LUA_TNUMBER || !read_number(L, dtype, transfer->next)) {
       reader->index.extent[reader->shape.ndim - 1] = i;
       if (!read_element(reader)) return false;
     }

@@ -40,8 +40,14 @@
 #pragma weak lua_upvalueid
 #pragma weak luaopen_bit
 
-/* The getters below return a type. This lets the compiler drop that call where it is unused. */
-int(lua_type)(lua_State *L, int index) __attribute__((pure)); // NOLINT
+/* The functions below ask for more than Lua 5.4's do. These let the compiler drop a call whose
+ * answer is unused or already known. */
+// NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name)
+__attribute__((pure)) int lua_type(lua_State *L, int index);
+__attribute__((pure)) int lua_iscfunction(lua_State *L, int index);
+__attribute__((pure)) lua_Number lua_tonumber(lua_State *L, int index);
+__attribute__((pure)) void *lua_touserdata(lua_State *L, int index);
+// NOLINTEND(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name)
 
 #define lua_Integer long long
 typedef intptr_t lua_KContext;
@@ -192,9 +198,9 @@ static inline void jit_rawsetp(lua_State *L, int index, const void *key) {
   lua_rawset(L, jit_below(index));
 }
 
-/* lua_objlen would turn a number into a string. */
+/* lua_objlen would turn a number into a string. Most callers have just found a userdata. */
 static inline size_t jit_rawlen(lua_State *L, int index) {
-  return lua_type(L, index) == LUA_TNUMBER ? 0 : lua_objlen(L, index);
+  return lua_touserdata(L, index) || lua_type(L, index) != LUA_TNUMBER ? lua_objlen(L, index) : 0;
 }
 
 static inline int jit_getmetafield(lua_State *L, int index, const char *key) {
@@ -219,7 +225,7 @@ static inline void *jit_newuserdatauv(lua_State *L, size_t size, int user_values
 static inline int jit_getiuservalue(lua_State *L, int index, int n) {
   lua_getfenv(L, index);
   lua_rawgeti(L, -1, n);
-  lua_replace(L, -2);
+  lua_remove(L, -2);
   return lua_type(L, -1);
 }
 

@@ -168,16 +168,15 @@ static inline bool is_lua_function(lua_State *L, int index) {
   return lua_isfunction(L, index) && !lua_iscfunction(L, index);
 }
 
-static inline void get_info(lua_State *L, int function, const char *what, lua_Debug *info) {
-  lua_pushvalue(L, function);
-  lua_getinfo(L, what, info);
+static inline bool has_upvalue(lua_State *L, int function, int n) {
+  if (!(lua_getupvalue)(L, function, n)) return false;
+  lua_pop(L, 1);
+  return true;
 }
 
-static bool is_environment(lua_State *L, int function, int n) {
-  if (!is_lua_function(L, function)) return false;
-  lua_Debug info;
-  get_info(L, function, ">u", &info);
-  return n == info.nups + 1;
+/* Takes a number that is not that of a real upvalue. */
+static inline bool is_environment(lua_State *L, int function, int n) {
+  return is_lua_function(L, function) && (n == 1 || has_upvalue(L, function, n - 1));
 }
 
 const char *jit_getupvalue(lua_State *L, int function, int n) {
@@ -188,7 +187,8 @@ const char *jit_getupvalue(lua_State *L, int function, int n) {
 }
 
 const char *jit_setupvalue(lua_State *L, int function, int n) {
-  if (!is_environment(L, function, n)) return (lua_setupvalue)(L, function, n);
+  const char *name = (lua_setupvalue)(L, function, n);
+  if (name || !is_environment(L, function, n)) return name;
   if (lua_istable(L, -1))
     lua_setfenv(L, function);
   else
@@ -198,21 +198,23 @@ const char *jit_setupvalue(lua_State *L, int function, int n) {
 
 /* An address inside the environment's table differs from that of every object and real upvalue. */
 void *jit_upvalueid(lua_State *L, int function, int n) {
-  lua_Debug info;
-  get_info(L, function, ">u", &info);
-  if (n <= info.nups) return (lua_upvalueid)(L, function, n);
-  if (n > info.nups + 1 || lua_iscfunction(L, function)) return NULL;
+  if (has_upvalue(L, function, n)) return (lua_upvalueid)(L, function, n);
   lua_getfenv(L, function);
   char *table = (char *)lua_topointer(L, -1);
   lua_pop(L, 1);
   return table + 1;
 }
 
+static void describe_function(lua_State *L, int function, lua_Debug *info) {
+  lua_pushvalue(L, function);
+  lua_getinfo(L, ">S", info);
+}
+
 /* No chunk can define a function on line -1. */
 bool host_is_builtin_bytecode(lua_State *L, int index) {
   if (!is_lua_function(L, index)) return false;
   lua_Debug info;
-  get_info(L, index, ">S", &info);
+  describe_function(L, index, &info);
   return info.linedefined == -1;
 }
 
@@ -226,7 +228,7 @@ void host_push_code(lua_State *L, int index) {
     lua_pushlightuserdata(L, code.address);
   } else if (host_is_builtin_bytecode(L, index)) {
     lua_Debug info;
-    get_info(L, index, ">S", &info);
+    describe_function(L, index, &info);
     lua_pushstring(L, info.short_src);
   } else {
     luaL_tolstring(L, index, NULL);

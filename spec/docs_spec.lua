@@ -49,7 +49,7 @@ end
 describe("the manual", function()
   for _, path in ipairs(pages) do
     local script = script_of(path, helpers.read_file(path))
-    if script then
+    if script and (jit or path ~= "docs/luajit.md") then
       it("has examples that run, and print what they say, in " .. path, function()
         if script:find(".npz", 1, true) and not helpers.has_library("libzip") then return pending("needs libzip") end
         if script:find(".png", 1, true) and not helpers.has_library("libpng") then return pending("needs libpng") end

@@ -28,6 +28,7 @@ helpers.each_device(function()
         gpu.arange(-0, 2), gpu.array({ ffi.new("long", 1) }), gpu.where(gpu.array({ true }), 1LL, 0) }) do
         same("i64", x.dtype)
       end
+      same("i64", gpu.columns({ { id = 1 }, { id = LARGE } }).id.dtype)
       same({ "u64", "u64" }, { gpu.array({ 1, 2ULL }).dtype, gpu.where(gpu.array({ true }), 1ULL, 0).dtype })
       same({ "9007199254740993LL", "9007199254740994LL" }, texts(gpu.arange(LARGE, LARGE + 1)))
     end)

@@ -388,7 +388,9 @@ end
 ---As `type`, but a complex number is a number.
 ---@param value any
 ---@return string
-local function kind_of(value) return type(value) == "table" and not is_record(value) and "number" or type(value) end
+local function kind_of(value)
+  return (math.type(value) or type(value) == "table" and not is_record(value)) and "number" or type(value)
+end
 
 ---@param records table[]
 ---@param opts any

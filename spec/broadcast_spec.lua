@@ -41,7 +41,7 @@ describe("broadcasting a function", function()
       it(("pairs %s with %s"):format(helpers.show(left), helpers.show(right)), function()
         local result = gpu.map(pair, positions(left), positions(right))
         assert.are.same(shape, result.shape)
-        local bytes = result:tobytes()
+        local bytes = result:astype("i64"):tobytes()
         for flat = 0, helpers.size_of(shape) - 1 do
           local expected = pair(source_of(flat, shape, left), source_of(flat, shape, right))
           local actual = string.unpack("=i8", bytes, 8 * flat + 1)

@@ -64,7 +64,7 @@ VERSION = $(word 2,$(subst -, ,$(notdir $(wildcard rockspec/*.rockspec))))
 RUN = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
 
-.PHONY: all module demo test test-gpu test-installed bench sweep lint install install-module uninstall clean
+.PHONY: all module demo test test-gpu test-installed bench bench-host sweep lint install install-module uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(MODULE) $(ARCHIVE)
@@ -147,11 +147,16 @@ $(BUILD)/bench_native.so: bench/native.c src/device/cuda/toolkit.c src/os/files.
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -shared $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
+bench-host: $(MODULE) $(BUILD)/bench_native.so
+	@echo "$(LUA)=$(abspath $(BUILD))"
+
+# HOSTS lists other interpreters, in which the rows are timed too.
 bench: $(MODULE) $(BUILD)/bench_native.so
-	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) bench/run.lua $(BENCH_FLAGS)
+	@hosts=$$(for lua in $(HOSTS); do $(MAKE) --no-print-directory -s LUA=$$lua bench-host || exit; done) && \
+	  $(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" BENCH_HOSTS="$$hosts" $(LUA) bench/start.lua bench/run.lua $(BENCH_FLAGS)
 
 sweep: $(MODULE) $(BUILD)/bench_native.so
-	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) bench/sweep.lua $(SWEEP_FLAGS)
+	@$(RUN) GPUFUNC_CACHE_DIR="$(TEST_CACHE)" $(LUA) bench/start.lua bench/sweep.lua $(SWEEP_FLAGS)
 
 lint:
 	@SOURCE_FLAGS="$(SOURCE_FLAGS)" CC="$(CC)" JOBS=$(JOBS) tools/lint $(FILES)

@@ -124,9 +124,11 @@ end
 
 ---The shell's command for a script of bench/, on the default device.
 ---@param script string and its arguments
+---@param host Host? this interpreter by default
 ---@return string
-function measure.command(script)
-  return ("GPUFUNC_DEVICE=%s %s bench/%s"):format(gpu.device(), arg[-1], script)
+function measure.command(script, host)
+  local lua = host and ("LUA_CPATH='%s/?.so;;' %s"):format(host.build, host.lua) or arg[-1]
+  return ("GPUFUNC_DEVICE=%s %s bench/start.lua bench/%s"):format(gpu.device(), lua, script)
 end
 
 ---Runs a script of bench/scripts/ in a new process.

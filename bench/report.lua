@@ -4,7 +4,7 @@ local peers = require("bench.peers")
 
 local report = {}
 
-local DEFAULT_TARGET, MEAN_TARGET = 0.98, 2
+local DEFAULT_TARGET, MEAN_TARGET, LARGE_ROW_SLACK = 0.98, 2, 0.03
 local ELEMENT_BYTES = { f16 = 2, bf16 = 2, f32 = 4, f64 = 8 }
 
 local function judged(text, is_met)
@@ -148,6 +148,30 @@ local function figures_table(run)
   return markdown_table({ "Figure", "Measured", "From", "Target" }, lines)
 end
 
+---Each other host's time for a row, as a multiple of this one's.
+local function hosts_table(run)
+  local header, lines = { "Work", arg[-1] }, {}
+  for _, host in ipairs(run.hosts) do
+    header[#header + 1] = host.lua
+  end
+  header[#header + 1] = "At most"
+  for _, result in ipairs(run.results) do
+    local row = result.row
+    if #run.hosts > 0 and not row.figure then
+      local slack = row.host_slack or row.shapes and (row.calls or 10) <= 10 and LARGE_ROW_SLACK
+      local cells = { row.title, time_text(result.value) }
+      for _, host in ipairs(run.hosts) do
+        local seconds = host.results[#lines + 1].value
+        local ratio = seconds and result.value and seconds / result.value
+        cells[#cells + 1] = ratio and judged(("%.2f"):format(ratio), not slack or ratio <= 1 + slack) or "**failed**"
+      end
+      cells[#cells + 1] = slack and ("%.2f"):format(1 + slack) or ""
+      lines[#lines + 1] = cells
+    end
+  end
+  return markdown_table(header, lines)
+end
+
 ---@param run Run
 ---@param versions table<string, string> of the peers that ran
 ---@return string
@@ -164,7 +188,7 @@ function report.markdown(run, versions)
   end
   return ("### %s\n\n%s"):format(run.description, notes ~= "" and notes .. "\n" or "")
     .. times_table(run, peers_run) .. mean_of_programs(run)
-    .. rivals_table(run) .. cells_table(run) .. figures_table(run)
+    .. rivals_table(run) .. cells_table(run) .. figures_table(run) .. hosts_table(run)
 end
 
 return report

@@ -29,6 +29,7 @@ local rows = {}
 ---@field cpu_target number? the same on the CPU
 ---@field leads table<string, number>? further least speeds, as multiples of these peers'
 ---@field copy_target number? its least share of the copy's bandwidth
+---@field host_slack number? by how much another host may be slower; 0.03 for a row of large arrays
 ---@field rival Rival?
 ---@field is_in_mean boolean? true if it counts in the geometric mean of the whole programs
 ---@field cell { line: string, column: string }? its place in a table of its area's own

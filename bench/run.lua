@@ -13,7 +13,7 @@ Usage: make bench BENCH_FLAGS="[OPTION...] [ROW or AREA...]"
   --peers=LIST    of cupy,torch,compile,jax,numpy,numba,luajit,jaxcpu; all that are installed,
                   unless given
   --chart=PATH    build/performance.svg, unless given
-PYTHON names the peers' interpreter. The rows, by area:]]
+PYTHON names the peers' interpreter, and HOSTS lists other Luas to time the rows in. The rows, by area:]]
 local COPY_BYTES, DEFAULT_DEVICE = 1 << 30, gpu.device()
 
 ---@class Result
@@ -22,7 +22,13 @@ local COPY_BYTES, DEFAULT_DEVICE = 1 << 30, gpu.device()
 ---@field other string? the rival's seconds, or the figure's detail
 ---@field peers table<string, number> their seconds
 
+---@class Host another Lua, for which the module has been built
+---@field lua string
+---@field build string
+---@field results Result[]? for the rows that are times
+
 ---@class Run all that was measured on one device
+---@field hosts Host[]
 ---@field description string
 ---@field peers string[]
 ---@field results Result[]
@@ -87,7 +93,8 @@ end
 
 ---Each area has a process of its own, started again if a row fails, so even a crash loses only one.
 ---@param results Result[]
-local function time_rows(results)
+---@param host Host?
+local function time_rows(results, host)
   local next_row = 1
   while next_row <= #results do
     local names = {}
@@ -96,7 +103,7 @@ local function time_rows(results)
       names[#names + 1] = results[i].row.name
     end
     local last_row = next_row + #names - 1
-    local command = measure.command("time_rows.lua " .. table.concat(names, " "))
+    local command = measure.command("time_rows.lua " .. table.concat(names, " "), host)
     local pipe <close> = assert(io.popen(command))
     for line in pipe:lines() do
       local name, value, other = line:match("^(%S+)\t(%S+)\t(.*)$")
@@ -109,6 +116,22 @@ local function time_rows(results)
     end
     if next_row <= last_row then next_row = next_row + 1 end
   end
+end
+
+---The Makefile lists each host's interpreter and build folder in BENCH_HOSTS.
+---@param results Result[]
+---@return Host[]
+local function time_hosts(results)
+  local hosts = {}
+  for lua, build in (os.getenv("BENCH_HOSTS") or ""):gmatch("(%S+)=(%S+)") do
+    local host = { lua = lua, build = build, results = {} }
+    for _, result in ipairs(results) do
+      if not result.row.figure then table.insert(host.results, { row = result.row, peers = {} }) end
+    end
+    time_rows(host.results, host)
+    hosts[#hosts + 1] = host
+  end
+  return hosts
 end
 
 ---@return Run
@@ -132,6 +155,7 @@ local function time_device(name, chosen, wanted_peers)
     end)
   end
   time_rows(run.results)
+  run.hosts = time_hosts(run.results)
   return run
 end
 
@@ -146,6 +170,11 @@ for _, run in ipairs(runs) do
   io.write(report.markdown(run, versions))
   for _, result in ipairs(run.results) do
     has_failed = has_failed or not result.value
+  end
+  for _, host in ipairs(run.hosts) do
+    for _, result in ipairs(host.results) do
+      has_failed = has_failed or not result.value
+    end
   end
 end
 local picture = chart.svg(runs)

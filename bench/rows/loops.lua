@@ -108,7 +108,7 @@ local function with_numbers(fn)
 end
 
 return {
-  { name = "mandelbrot", title = ("Mandelbrot, %d×%d"):format(SIDE, SIDE), cpu = true,
+  { name = "mandelbrot", title = ("Mandelbrot, %d×%d"):format(SIDE, SIDE), cpu = true, host_slack = 0.1,
     shapes = PICTURE, layout = "even", run = mapping(mandelbrot), rival = by_hand(mandelbrot_by_hand) },
   { name = "hash", title = "a 64-bit hash of N/4 integers",
     inputs = function() return gpu.arange(1, N // 4, 1):eval() end,

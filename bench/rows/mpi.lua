@@ -23,7 +23,7 @@ local function job(ranks, program, works)
   return jobs[command]
 end
 
-local OURS = arg[-1] .. " bench/scripts/mpi.lua"
+local OURS = arg[-1] .. " bench/start.lua bench/scripts/mpi.lua"
 local PEER = ("%s bench/scripts/mpi_peer.py %s"):format(os.getenv("PYTHON") or "python3", device)
 
 local function alone() return job(nil, OURS, "heat heat_plain lbm lbm_plain") end

@@ -98,7 +98,7 @@ end
 
 return {
   { name = "small_saxpy", title = "saxpy on 1024 elements", shapes = { { 1024 }, { 1024 } },
-    calls = 3000, peer_row = "saxpy", leads = { cupy = 2.5 },
+    calls = 3000, peer_row = "saxpy", leads = { cupy = 2.5 }, host_slack = 0.25,
     run = function(x, y) return x:map(saxpy, y) end },
   { name = "first_call", title = "first call of a new function",
     time = function() return measure.median(first_call_sampler()) end },

@@ -12,7 +12,8 @@ local BODIES = {
   "local s = 1 local k = gpu.arange(1, 6) for i = 1, n do k = k * s s = s * 1.0 end return k",
   "local k = gpu.full(4, 200, 'u8') for i = 1, n do k = k + i end return k, k:sum()",
   "local k = gpu.full(4, 200, 'u8') for i = 250, 250 + n do k = k + i end return k",
-  "local k = gpu.arange(1, 4) for i = n, -3, -1 do t.k = i k = k + 100 // i + k // i end return k",
+  [[local k = gpu.arange(1, 4) for i = n, -3, -1 do t.k = i k = k + assert(math.tointeger(100 // i)) + k // i end
+    return k]],
   "for i = 1, n do x = (x / x:max()) ^ (i % 5) end return x",
   "local c = 0 for i = 1, n do if x[i] then c = c + 1 end end x = x + 1 return c, x",
   "local c = 0 for i, v in ipairs(x) do c = c + v end return c, x + 1",

@@ -285,7 +285,8 @@ helpers.each_device(function()
         end
       end
       fails_alike(grow, arrays({ 5 }, 1), "a table")
-      fails_alike(grow, arrays({ 5 }, 2), "is large")
+      fails_alike(grow, arrays({ 5 }, 0), "^[%d.]+ is large")
+      if not jit then fails_alike(grow, arrays({ 5 }, 2), "is large") end -- on LuaJIT, level 2 is gpu.compile's own
     end)
 
     it("is raised for shapes, read-only arrays and freed ones", function()

@@ -129,13 +129,13 @@ helpers.each_device(function()
         seen = { type(s), math.type(s), s == 4, 4.0 ~= s, two == s / 2, nan ~= nan, nan == same, rawequal(s, 4), s < 5,
           tostring(s), s .. "", ("%.1f %d"):format(s, s), ({ "a", "b" })[two], math.floor(s),
             table.concat({ s, 1 }, " "),
-          s | 1, select(2, pcall(math.tointeger, s)) }
+          s | 1, select(2, pcall(helpers.has_integers and math.tointeger or math.ceil, s)) }
         for _ = 1, two do seen[#seen + 1] = "trip" end
         return two
       end, 4.0))
-      assert.same({ "number", "float", true, false, true, true, false, true, true, "4.0", "4.0", "4.0 4", "b", 4,
-        "4.0 1",
-        5, 4, "trip", "trip" }, seen)
+      local four = tostring(4.0)
+      assert.same({ "number", math.type(4.0), true, false, true, true, false, true, true, four, four, "4.0 4", "b", 4,
+        four .. " 1", 5, 4, "trip", "trip" }, seen)
     end)
 
     it("passes through tables, varargs, pcall, sorts, metamethods and coroutines", function()
@@ -188,7 +188,8 @@ helpers.each_device(function()
       local path = helpers.temp_dir() .. "/x.npy"
       for expected, fn in pairs({
         ["in a string"] = function(x) return tonumber(tostring(x[1])) end,
-        ["in string.pack"] = function(x) return (string.unpack("d", string.pack("d", x[1]))) end,
+        ["in string.pack"] = helpers.has_integers
+          and function(x) return (string.unpack("d", string.pack("d", x[1]))) end or nil,
         ["x:tobytes would lose"] = function(x) return gpu.frombytes(x:tobytes(), { 2 }):sum() end,
         ["loading it again"] = function(x) return gpu.save(path, x), gpu.load(path) end,
         ["the start and the step"] = function(x) for v = x[1], 3 do x = x * v end end,

@@ -26,7 +26,7 @@ describe("the table of operations", function()
         end
       end
     end
-    assert.same({ "x:tobytes", "x:todlpack" }, helpers.sorted_keys(refusing))
+    assert.same({ "x:tobuffer", "x:tobytes", "x:todlpack" }, helpers.sorted_keys(refusing))
   end)
 end)
 

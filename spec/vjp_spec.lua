@@ -123,15 +123,15 @@ describe("f:vjp", function()
         return (flag and mode == "on") and k * n * x ^ power or 0.0
       end)
       local x = gpu.array({ 1.0, 2.0, 3.0 })
-      local gradients = table.pack(f:vjp(2, x, gpu.array({ 1, 2, 3 }), 0.5, gpu.array({ true, true, false }), 2, "on"))
+      local gradients = table.pack(f:vjp(2, x, gpu.arange(1, 3), 0.5, gpu.array({ true, true, false }), 2, "on"))
       assert.are.equal(6, gradients.n)
       assert.are.same({}, gradients[3].shape)
       helpers.close({ { 2, 8, 0 }, nil, 18, nil, 8 * math.log(2), n = 6 }, gradients)
       helpers.same({ 1.5, -0.75 }, { divide:vjp(3, 1, 2) })
-      assert.is_nil((gpu.func("x / 2"):vjp(1, gpu.array({ 1 }))))
+      assert.is_nil((gpu.func("x / 2"):vjp(1, gpu.array({ 1 }, "i64"))))
     end)
 
-    it("keeps an integer an integer for the other gradients", function()
+    it("keeps an integer an integer for the other gradients #integers", function()
       local function weight(seed) return seed * 6364136223846793005 + 1 >> 60 end
       local f = gpu.func(function(x, seed, count)
         local sum = 0.0
@@ -156,7 +156,8 @@ describe("f:vjp", function()
     it("takes a list of cotangents for several results, and a record for a record", function()
       local x = gpu.array({ 0.0, 4.0 })
       local f = gpu.func(function(v) return v * v, { root = math.sqrt(v), v }, v > 1, math.floor(v) end)
-      helpers.close({ 3, 8 + 0.5 + 3 }, f:vjp({ 1, { root = gpu.array({ 0.0, 2.0 }), 3 } }, x))
+      local cotangents = { 1, { root = gpu.array({ 0.0, 2.0 }), 3 }, [4] = not helpers.has_integers and 1 or nil }
+      helpers.close({ 3, 8 + 0.5 + 3 }, f:vjp(cotangents, x))
       local square = gpu.func("x * x")
       helpers.close({ 0, 16 }, square:vjp({ 2 }, x))
       local spiral = gpu.func(function(t) return gpu.complex(t, t * t) end)
@@ -164,7 +165,7 @@ describe("f:vjp", function()
     end)
 
     it("gives a record for a record", function()
-      local p = setmetatable({ x = gpu.array({ 1.0, 2.0 }), y = 3.0, id = gpu.array({ 7, 8 }), name = "p" }, Vec)
+      local p = setmetatable({ x = gpu.array({ 1.0, 2.0 }), y = 3.0, id = gpu.arange(7, 8), name = "p" }, Vec)
       local model = { weights = setmetatable({ x = 10.0, y = gpu.array({ 20.0 }) }, Vec), bias = 1 }
       model.itself = model
       local by_p, by_model = gpu.func(function(v, m) return v:dot(m.weights) + m.itself.bias end):vjp(1, p, model)

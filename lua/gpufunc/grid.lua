@@ -254,7 +254,7 @@ end
 ---@param field gpufunc.Array
 ---@param periodic boolean[]
 local function sync_field(self, field, periodic)
-  while field.ndim <= MAX_AXES do
+  for _ = field.ndim, MAX_AXES do
     field = field:unsqueeze(1)
   end
   for axis, extent in ipairs(self.shape) do

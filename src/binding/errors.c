@@ -14,9 +14,10 @@ bool is_embedded_source(const char *source) {
 int caller_level(lua_State *L) {
   lua_Debug frame;
   int level = 1;
-  while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
-         (is_embedded_source(frame.source) || (level > 1 && *frame.what == 'C')))
-    level++;
+  for (bool is_inside = false; lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
+                               (is_embedded_source(frame.source) || (is_inside && *frame.what == 'C'));
+       level++)
+    is_inside |= strcmp(frame.source, COMPILE_SOURCE) != 0; /* its frames stand for the user's */
   return level;
 }
 

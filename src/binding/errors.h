@@ -7,6 +7,8 @@
 
 #define ARRAY_TYPE "gpufunc.array" /* the __name of arrays */
 
+#define COMPILE_SOURCE "=gpufunc.compile" /* the chunk of the functions that gpu.compile returns */
+
 bool is_embedded_source(const char *source); /* takes a chunk's name */
 
 /* Returns the stack level of the user's call. If an embedded script called the running function,

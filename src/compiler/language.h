@@ -3,6 +3,7 @@
 #define GPUFUNC_COMPILER_LANGUAGE_H
 
 #include <stdbool.h>
+#include <string.h>
 
 /* Where all numbers are doubles, one is held as an integer only up to this magnitude. It is half of
  * what doubles hold exactly: see compiler/eval/luajit/doubles.c. */
@@ -37,5 +38,11 @@ static const Language LANGUAGES[] = {
                  .for_variable = 3, .float_digits = 14, .has_only_doubles = true,
                  .follows_51 = true},
 };
+
+/* Whether a chunk's name is that of gpufunc's own Lua 5.4 code. The wrapper that f:grad makes has a
+ * space in its name, and keeps the language of the host, which is that of f. */
+static inline bool is_own_script(const char *source) {
+  return !strncmp(source, "=gpufunc.", strlen("=gpufunc.")) && !strchr(source, ' ');
+}
 
 #endif

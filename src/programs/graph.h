@@ -10,6 +10,7 @@
 #include "array/array.h"
 #include "codegen/kernel.h"
 #include "codegen/trips.h"
+#include "compiler/language.h"
 #include "compiler/passes/graph.h"
 #include "ops/reduce/reduction.h"
 
@@ -153,6 +154,7 @@ typedef struct {
   Device *device;
   VEC(Statement *) statements;
   VEC(GraphInput) inputs;
+  LuaVersion host;      /* whose math.random gives the seeds */
   bool has_gradient;    /* so the plain call would pay for a tape */
   const Scalar *params; /* their values in the first call */
 

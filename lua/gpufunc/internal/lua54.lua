@@ -22,7 +22,8 @@ local function is_number(value) return type(value) == "number" or is_wide(value)
 ---@return ffi.cdata*? the value as an int64_t, if it is one exactly
 local function widen(value)
   if type(value) ~= "number" then return is_wide(value) and int64(value) or nil end
-  return floor(value) == value and value >= -2 ^ 63 and value < 2 ^ 63 and int64(value) or nil
+  local whole = floor(value) -- which is a plain number, even if `value` has a derivative
+  return whole == value and whole >= -2 ^ 63 and whole < 2 ^ 63 and int64(whole) or nil
 end
 
 ---@return number|ffi.cdata* a number wherever that is exact

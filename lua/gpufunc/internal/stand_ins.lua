@@ -5,7 +5,6 @@ local gpu, check = ...
 
 local stand_ins = {}
 
-local IS_INTEGER = { i8 = true, i16 = true, i32 = true, i64 = true, u8 = true, u16 = true, u32 = true }
 local ADDS = { f32 = true, f64 = true, i32 = true, i64 = true }
 
 ---@param holds any
@@ -33,7 +32,8 @@ local function positions(count, like) return gpu.arange(1, count, { device = lik
 ---@param name string
 ---@return gpufunc.Array
 local function hits_of(indices, bins, name)
-  need(check.is_array(indices) and IS_INTEGER[indices.dtype] and indices.ndim == 1, name)
+  need(check.is_array(indices) and indices.dtype ~= "u64" and indices.ndim == 1, name)
+  indices = check.indices(indices, indices)
   if (indices:lt(1) | indices:gt(bins)):any() then check.fail("an index that is out of range") end
   return positions(bins, indices):unsqueeze(2):eq(indices)
 end

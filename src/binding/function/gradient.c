@@ -22,6 +22,7 @@ enum { MAX_POSITION = 4096 };
 
 /* A weak table from runtime functions to their gradients, by position. */
 static const char GRADIENTS_KEY = 0;
+static const char DERIVATIVE_KEY = 0; /* of the one value of that function, which has a name */
 
 static int derivative(lua_State *L) {
   raise_error(L, "a gradient can only be called as a runtime function");
@@ -30,6 +31,8 @@ static int derivative(lua_State *L) {
 void gradient_open(lua_State *L) {
   lua_newtable(L);
   lua_pushcfunction(L, derivative);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &DERIVATIVE_KEY);
   lua_setfield(L, -2, "derivative");
   names_add(L, lua_gettop(L), "gpufunc.");
   weak_table_push(L, "k");
@@ -58,7 +61,7 @@ static void wrap_in_derivative(lua_State *L, int position) {
       L, "local derivative, f = ... return function(...) return derivative(f, %d, ...) end",
       position);
   if (luaL_loadbufferx(L, text, strlen(text), name, "t") != LUA_OK) lua_error(L);
-  lua_pushcfunction(L, derivative);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &DERIVATIVE_KEY);
   lua_pushvalue(L, function);
   lua_call(L, 2, 1);
   lua_replace(L, function);

@@ -49,7 +49,6 @@ int64_t seed_draw(lua_State *L) {
 }
 
 bool seed_copy_state(lua_State *L, int64_t state[4]) {
-  if (HOST.has_only_doubles) return false;
   int top = lua_gettop(L);
   push_generator(L);
   library_push_function(L, "math.random");

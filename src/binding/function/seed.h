@@ -13,7 +13,7 @@ void seed_open(lua_State *L);
 int64_t seed_draw(lua_State *L);
 
 /* Copies the four words of the generator's state, for a kernel that draws the seeds itself. Fails
- * if the generator is not Lua 5.4's own. */
+ * if the generator is not Lua's own. */
 bool seed_copy_state(lua_State *L, int64_t state[4]);
 
 #endif

@@ -147,14 +147,15 @@ static bool is_own_code(lua_State *L, int function) {
   if (!lua_isfunction(L, function)) return false;
   lua_pushvalue(L, function);
   lua_getinfo(L, ">S", &about);
-  return is_embedded_source(about.source);
+  return is_own_script(about.source);
 }
 
 static Guard read(Recorder *r, Reading reading, uint32_t from, int64_t argument) {
   Guard guard = {.reading = (uint8_t)reading, .from = from, .argument = argument};
   check_stack(r->L, 2 * LUA_MINSTACK);
   int owner = reading == READ_UPVALUE ? guard_object_index(&r->stack, from) : r->stack.function;
-  guard.has_only_doubles = HOST.has_only_doubles && reading < READ_PROPERTY && !is_own_code(r->L, owner);
+  guard.has_only_doubles =
+      HOST.has_only_doubles && reading < READ_PROPERTY && !is_own_code(r->L, owner);
   guard_read(r->L, &r->stack, &guard);
   return guard;
 }
@@ -322,7 +323,8 @@ static const char *call_pure(Inspector *inspector, const char *name, ConcreteLis
   VEC_EACH (arg, args) concrete_push(L, &r->stack, arg);
   int status = lua_pcall(L, (int)args.count, LUA_MULTRET, 0);
   if (status == LUA_ERRMEM) lua_error(L);
-  for (int i = top + 1; i <= lua_gettop(L); i++) VEC_PUSH(r->arena, *results, constant_at(r, i, HOST.has_only_doubles));
+  for (int i = top + 1; i <= lua_gettop(L); i++)
+    VEC_PUSH(r->arena, *results, constant_at(r, i, HOST.has_only_doubles));
   lua_settop(L, top);
   return status == LUA_OK ? NULL : results->items[--results->count].bytes.bytes;
 }

@@ -1,5 +1,7 @@
 #include "binding/frames.h"
 
+#include "binding/errors.h"
+
 #include <string.h>
 
 /* The start of a lua_State, in a build with 64-bit references. */
@@ -41,5 +43,5 @@ const uint32_t *frame_instruction(lua_State *L, const lua_Debug *event) {
 
 /* A tail call leaves no mark on a frame, so here the wrapper keeps its own. */
 bool frame_is_in_wrapper(lua_State *L, lua_Debug *frame) {
-  return lua_getinfo(L, "S", frame) && !strcmp(frame->source, "=gpufunc.compile");
+  return lua_getinfo(L, "S", frame) && !strcmp(frame->source, COMPILE_SOURCE);
 }

@@ -234,6 +234,25 @@ GF_INLINE u64 gf_xoshiro(u64 *s) {
   return (scaled << 7 | scaled >> 57) * 9;
 }
 
+/* A step of L'Ecuyer's Tausworthe generator with a period of 2^223, which is LuaJIT's math.random.
+ * It gives the top 32 bits of that float's fraction. */
+GF_INLINE u64 gf_tausworthe(u64 *s) {
+  const int degrees[] = {63, 58, 55, 47}, taps[] = {31, 19, 24, 21}, steps[] = {18, 28, 7, 8};
+  u64 bits = 0;
+  for (int i = 0; i < 4; i++) {
+    const u64 feedback = (s[i] << taps[i] ^ s[i]) >> (degrees[i] - steps[i]);
+    s[i] = s[i] >> (64 - degrees[i]) << (64 - degrees[i]) << steps[i] ^ feedback;
+    bits ^= s[i];
+  }
+  return (u32)(bits >> 20);
+}
+
+/* Two of its draws make a seed. */
+GF_INLINE u64 gf_luajit_seed(u64 *s) {
+  const u64 high = gf_tausworthe(s);
+  return high << 32 | gf_tausworthe(s);
+}
+
 /* Stores `desired` if the element has the bits of `*found`, and sets `*found` to the old value. An
  * element narrower than 32 bits is swapped as part of the word that contains it. */
 GF_INLINE bool gf_compare_swap_$(GF_GLOBAL $ *at, $ *found, $ desired) {

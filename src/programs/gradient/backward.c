@@ -220,12 +220,9 @@ static void restore_phis(Gradient *g, const ConstructRecord *record, IrRef trip)
       bind_copy(g, phi->old, counter, false);
       continue;
     }
-    IrRef value = slot.address = history_slot(g, slot, trip);
-    if (!root_of(&g->s, phi->old)) {
-      Value number = load_element(g->ev, slot);
-      value = number.parts[0] | number.parts[INTEGER_PART] | number.parts[FLOAT_PART];
-    }
-    bind_copy(g, phi->old, value, true);
+    IrRef parts[2] = {slot.address = history_slot(g, slot, trip)};
+    if (!root_of(&g->s, phi->old)) load_parts(g->ev, slot, parts);
+    bind_copy(g, phi->old, parts[0], true);
   }
 }
 

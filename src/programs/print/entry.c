@@ -168,7 +168,8 @@ static void print_value(GraphPrinter *p, IrRef ref) {
   else if (statement->kind == STATEMENT_LOG)
     print_log(p, statement);
   else if (statement->kind == STATEMENT_SEED)
-    text_line(&p->entry.text, "v%u = (i64)gf_xoshiro(generator);", ref);
+    text_line(&p->entry.text, "v%u = (i64)%s(generator);", ref,
+              p->graph->host == LUA_JIT ? "gf_luajit_seed" : "gf_xoshiro");
   else if (statement->kind == STATEMENT_TRIP)
     text_line(&p->entry.text, "trips++;");
   else

@@ -33,6 +33,25 @@ Value settle_number(Evaluator *ev, Value value) {
   return guess ? value_integer(value.parts[INTEGER_PART]) : value_float(value.parts[FLOAT_PART]);
 }
 
+Value settle_whole(Evaluator *ev, Value value, bool guess) {
+  IrFunction *ir = ev->ir;
+  value = settle_number(ev, value);
+  if (value.kind != V_FLOAT || !host_language(ev)->has_only_doubles) return value;
+  IrRef is_whole, integer = number_as_integer(ev, value, &is_whole);
+  IrRef size = ir_unary(ir, IR_ABS, value.parts[FLOAT_PART]);
+  if (!ir_within(ir, integer, -(INT64_C(1) << 53), INT64_C(1) << 53))
+    is_whole = ir_binary(ir, IR_AND, is_whole, ir_binary(ir, IR_LE, size, float_constant(ev, 0x1p53)));
+  if (may_have_derivative(ev, value.parts[FLOAT_PART]) && !value.is_whole_double) {
+    guess = false; /* on the tape, a number with a derivative is never an integer */
+  } else {
+    is_whole = pin(ev, is_whole);
+    guess = ir_is_const(ir, is_whole) ? is_true(ev, is_whole) : guess || value.is_whole_double;
+  }
+  require(ev, guess ? is_whole : ir_unary(ir, IR_NOT, is_whole),
+          "a number is whole only sometimes, which changes a dtype");
+  return guess ? value_integer(integer) : value;
+}
+
 static Pairs entries_of(Evaluator *ev, Value table) {
   if (table.kind != V_TABLE || object_at(ev, table.id)->memory.capacity ||
       metatable_of(ev, table).kind != V_NIL || object_keyed_pairs(ev, table.id).count > 0)

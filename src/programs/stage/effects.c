@@ -3,6 +3,7 @@
 #include "programs/stage/stage.h"
 
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/operators/operator.h"
 
 enum { MAX_MADE_DEPTH = 64, MAX_OUTPUTS = 2048 };
 
@@ -37,6 +38,12 @@ static const Maker *choice(Describer *d, IrRef condition, const Maker *yes, cons
             : yes;
 }
 
+/* The evaluator has a table in place of each of LuaJIT's cdata, which Lua must not be given. */
+static void refuse_cdata(Evaluator *ev, Value table) {
+  if (host_language(ev)->has_only_doubles && metamethod(ev, table, "__userdata").kind != V_NIL)
+    decline(ev, "a cdata that is written, or used afterwards");
+}
+
 static const Maker *describe(Describer *d, Value value);
 
 static const Maker *describe_array(Describer *d, Value value) {
@@ -65,6 +72,7 @@ static const Maker *describe_array(Describer *d, Value value) {
 static void add_cell(Describer *d, LuaStores *stores, uint32_t id, Value value) {
   Evaluator *ev = d->ev;
   Cell cell = *cell_at(ev, id);
+  if (object_at(ev, cell.owner)->kind == V_TABLE) refuse_cdata(ev, value_named(V_TABLE, cell.owner));
   const Object *owner = object_at(ev, cell.owner);
   LuaStore store = {STORE_FIELD, .handle = owner->is_captured ? owner->concrete->handle : 0};
   if (cell.key.kind == KEY_HIDDEN && cell.key.bits >= HIDDEN_PAIRS)
@@ -115,6 +123,7 @@ static const Maker *describe(Describer *d, Value value) {
   const IrRef *parts = value.parts;
   const Maker *rest = NULL;
   Maker constant = {.kind = MAKE_CONSTANT};
+  if (value.kind == V_TABLE) refuse_cdata(ev, value);
   if (concrete_of_constant(ev, value, &constant.constant)) return keep(d, constant);
   switch (value.kind) {
   case V_BOOL: return keep(d, (Maker){MAKE_BOOL, .output = output_of(d, parts[0])});

@@ -11,6 +11,8 @@
 
 enum { LARGEST_F16 = 65504 };
 
+static const int64_t EXACT = INT64_C(1) << 53; /* up to which a double holds every integer */
+
 typedef struct {
   Argument arguments[MAX_ARGUMENTS];
   Array layouts[MAX_ARGUMENTS];
@@ -67,6 +69,42 @@ static void add_scalar(Evaluator *ev, Operands *operands, Value value, bool is_b
     decline(ev, "a %s in place of an array or a number", type_name_of(ev, value));
   }
   argument->value = stand_in(ev, parts[0]);
+}
+
+/* LuaJIT's numbers are floats, however the evaluator holds them. Its scripts have cdata too. */
+static Value as_host_float(Evaluator *ev, Value value) {
+  if (!host_language(ev)->has_only_doubles || !value_is(value, NUMBERS)) return value;
+  Scalar bits = stand_in(ev, value.parts[INTEGER_PART]);
+  bool is_cdata = value.kind == V_INTEGER && (bits.i > EXACT || bits.i < -EXACT);
+  return is_cdata ? value : value_float(number_as_float(ev, value));
+}
+
+/* A comparison gives the same with a float, unless that is as large as an element can be. */
+static Value compared_number(Evaluator *ev, Value number, DType dtype) {
+  if (number.kind != V_FLOAT || values_are_uniform(ev, &number, 1))
+    return settle_whole(ev, number, false);
+  IrRef size = ir_unary(ev->ir, IR_ABS, number.parts[FLOAT_PART]);
+  require(ev,
+          dtype == DTYPE_F16
+              ? ir_binary(ev->ir, IR_LE, size, float_constant(ev, LARGEST_F16))
+              : ir_unary(ev->ir, IR_NOT,
+                         ir_binary(ev->ir, IR_EQ, size, float_constant(ev, (double)EXACT))),
+          "a large number is compared");
+  return number;
+}
+
+/* Mirrors settle_floats in ops/map/operators.c. */
+static Value host_operand(Evaluator *ev, Operator op, Values args, Value value) {
+  if (!host_language(ev)->has_only_doubles || !value_is(value, NUMBERS)) return value;
+  if (operator_is_bitwise(op)) return value_integer(integer_of(ev, value));
+  for (int i = op == OPERATOR_WHERE; i < args.count; i++) {
+    DType dtype = args.items[i].kind == V_VIEW ? view_of(ev, args.items[i]).dtype : DTYPE_F64;
+    if (operator_compares(op) && (dtype_is_integer(dtype) || dtype == DTYPE_F16))
+      return compared_number(ev, value, dtype);
+    if (dtype_is_integer(dtype) && op != OPERATOR_DIV && op != OPERATOR_POW)
+      return settle_whole(ev, value, op != OPERATOR_MUL);
+  }
+  return as_host_float(ev, value);
 }
 
 static bool is_wide_float(DType dtype) {
@@ -146,7 +184,9 @@ Value apply_operator(Evaluator *ev, Operator op, Values args) {
     if (args.items[i].kind == V_VIEW)
       add_view(&operands, view_of(ev, args.items[i]));
     else
-      add_scalar(ev, &operands, args.items[i], has_float);
+      add_scalar(ev, &operands, host_operand(ev, op, args, args.items[i]), has_float);
+    operands.arguments[i].may_be_integer =
+        args.items[i].kind == V_VIEW && host_language(ev)->has_only_doubles;
     has_complex |= dtypes[argument_dtype(&operands.arguments[i])].kind == KIND_COMPLEX;
   }
   if (has_complex && op != OPERATOR_WHERE)
@@ -179,6 +219,17 @@ View view_cast(Evaluator *ev, View view, DType dtype) {
   return cast_operand(ev, &operands, dtype, NULL, NULL);
 }
 
+View view_whole(Evaluator *ev, View view) {
+  Operands operands = {0};
+  add_view(&operands, view);
+  OperatorCall call;
+  Error error;
+  check_prepared(
+      ev, operator_call_whole(&call, ev->stage->executable->runtime, operands.layouts, &error),
+      &error);
+  return apply_prepared(ev, &call, &operands, NULL, NULL);
+}
+
 View view_rolled(Evaluator *ev, View view, const int64_t *shifts) {
   OperatorCall cast;
   Error error;
@@ -195,6 +246,8 @@ View view_rolled(Evaluator *ev, View view, const int64_t *shifts) {
 }
 
 static DType add_stored_scalar(Evaluator *ev, Operands *operands, Value value, DType dtype) {
+  bool is_integer = dtype != DTYPE_NONE && dtype_is_integer(dtype);
+  value = is_integer ? settle_whole(ev, value, true) : as_host_float(ev, value);
   add_scalar(ev, operands, value, dtype != DTYPE_NONE && is_wide_float(dtype));
   if (dtype == DTYPE_NONE) return operands->arguments->dtype;
   if (operands->arguments->dtype == DTYPE_C128 && dtypes[dtype].kind != KIND_COMPLEX)

@@ -139,9 +139,8 @@ void apply(Evaluator *ev, Application application, View *results) {
   if (shape_size(&space.bounds) > 0) statement_emit(ev, statement, TYPE_VOID);
 }
 
-Value load_element(Evaluator *ev, View element) {
+void load_parts(Evaluator *ev, View element, IrRef parts[2]) {
   DType part = dtype_component(element.dtype);
-  IrRef parts[2] = {0};
   for (int i = 0; i < (part == element.dtype ? 1 : 2); i++) {
     Statement *statement = statement_new(ev, STATEMENT_LOAD, NULL);
     IrRef offset = ir_int(ev->ir, (int64_t)i * dtypes[part].size);
@@ -151,5 +150,10 @@ Value load_element(Evaluator *ev, View element) {
     statement->dtype = part;
     parts[i] = statement_emit(ev, statement, ir_type_of(part));
   }
+}
+
+Value load_element(Evaluator *ev, View element) {
+  IrRef parts[2] = {0};
+  load_parts(ev, element, parts);
   return element_value(ev, element.dtype, parts[0], parts[1]);
 }

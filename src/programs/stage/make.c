@@ -81,7 +81,9 @@ static Values do_arange(Evaluator *ev, const Builtin *self, Values args) {
   bool lacks_step = args.count == 3 && value_is(args.items[2], TABLES | STRINGS);
   Value step = or_default(ev, lacks_step ? NIL : values_at(args, 2), value_of_int(ev, 1));
   Value options = values_at(args, lacks_step ? 2 : 3);
-  Value ends[] = {settle_number(ev, values_at(args, 0)), settle_number(ev, values_at(args, 1))};
+  Value ends[] = {settle_whole(ev, values_at(args, 0), true),
+                  settle_whole(ev, values_at(args, 1), true)};
+  step = settle_whole(ev, step, true);
   if (ends[0].kind != V_INTEGER || ends[1].kind != V_INTEGER || step.kind != V_INTEGER)
     return range_of_floats(ev, ends, step, array_options(ev, options, DTYPE_F64));
   DType dtype = array_options(ev, options, DTYPE_I64);
@@ -130,7 +132,7 @@ static Values do_array(Evaluator *ev, const Builtin *self, Values args) {
   Shape shape = {0};
   ValueList elements = {0};
   add_elements(ev, values_at(args, 0), 0, &shape, &elements);
-  DType usual = DTYPE_I64;
+  DType usual = host_language(ev)->has_only_doubles ? DTYPE_F64 : DTYPE_I64;
   VEC_EACH (element, elements)
     if (element->kind == V_FLOAT) usual = DTYPE_F64;
   Space space = fixed_space(ev, &shape);

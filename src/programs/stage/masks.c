@@ -93,8 +93,7 @@ void masked_write(Evaluator *ev, View view, View mask, Value value) {
 
 IrRef masked_count(Evaluator *ev, Value masked) {
   View mask = mask_of(ev, mask_number(ev, masked));
-  return load_element(ev, view_sum(ev, mask, (1U << mask.space.bounds.ndim) - 1))
-      .parts[INTEGER_PART];
+  return integer_of(ev, load_element(ev, view_sum(ev, mask, (1U << mask.space.bounds.ndim) - 1)));
 }
 
 View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes) {

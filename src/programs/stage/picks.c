@@ -3,6 +3,13 @@
 
 #include "ops/index/gather.h"
 
+View view_of_indices(Evaluator *ev, Value value) {
+  View view = view_of(ev, value);
+  bool are_floats = host_language(ev)->has_only_doubles && dtypes[view.dtype].kind == KIND_FLOAT;
+  if (!are_floats && !dtype_is_integer(view.dtype)) decline(ev, "these indices");
+  return are_floats ? view_whole(ev, view) : view;
+}
+
 View view_take(Evaluator *ev, View view, View indices, int axis) {
   int added = indices.space.bounds.ndim, ndim = view.space.bounds.ndim;
   if (!dtype_is_integer(indices.dtype) || ndim - 1 + added > MAX_DIMENSIONS)
@@ -38,7 +45,7 @@ static Values do_take(Evaluator *ev, const Builtin *self, Values args) {
   bool is_flat = values_at(args, 2).kind == V_NIL;
   int axis = is_flat ? 0 : axis_of(ev, args.items[2], view.space.bounds.ndim);
   return view_result(ev, view_take(ev, is_flat ? view_flat(ev, view) : view,
-                                   view_of(ev, values_at(args, 1)), axis));
+                                   view_of_indices(ev, values_at(args, 1)), axis));
 }
 
 const Builtin staged_picks[] = {

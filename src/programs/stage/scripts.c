@@ -46,6 +46,11 @@ static Values do_operand(Evaluator *ev, const Builtin *self, Values args) {
   return view_result(ev, view_of(ev, values_at(args, 1)));
 }
 
+static Values do_indices(Evaluator *ev, const Builtin *self, Values args) {
+  (void)self;
+  return view_result(ev, view_of_indices(ev, values_at(args, 1)));
+}
+
 static Values do_options(Evaluator *ev, const Builtin *self, Values args) {
   (void)self;
   const char *names[MAX_OPTIONS + 1] = {0};
@@ -91,6 +96,7 @@ const Builtin staged_scripts[] = {
     {"helper.integer", do_integer, AS_FUNCTION},
     {"helper.axis", do_axis, AS_FUNCTION},
     {"helper.operand", do_operand, AS_FUNCTION},
+    {"helper.indices", do_indices, AS_FUNCTION},
     {"helper.options", do_options, AS_FUNCTION},
     {"helper.promote", do_promote, AS_FUNCTION},
     {NULL, NULL, 0},

@@ -3,6 +3,7 @@
 
 #include "compiler/eval/arrays/array.h"
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 #include "programs/plan/plan.h"
 #include "programs/print/print.h"
@@ -71,7 +72,7 @@ static void end_trip(Evaluator *ev, int pc, uint32_t earlier_refusals) {
 static Path run(Evaluator *ev, Interface *interface) {
   Stage *stage = ev->stage = ARENA_NEW(ev->arena, Stage, 1);
   *stage = (Stage){.executable = ev->request->stager_context,
-                   .graph = {.arena = ev->arena, .ir = ev->ir},
+                   .graph = {.arena = ev->arena, .ir = ev->ir, .host = host_language(ev)->version},
                    .interface = interface};
   *interface = (Interface){0};
   cell_set(ev, ev->draw_cell, value_of_int(ev, 0));
@@ -138,6 +139,7 @@ static Value operate_on(Evaluator *ev, Event event, Value a, Value b) {
     return join_finish_one(ev, &cases.join);
   }
   Value other = a.kind == V_VIEW ? b : a;
+  if (cdata_dtype(ev, other) != DTYPE_NONE) decline(ev, "an operator on an array and a cdata");
   if (value_is(other, TABLES) && !is_complex(ev, other)) {
     Value handler = metamethod(ev, other, arena_format(ev->arena, "__%s", operator_name(op)));
     if (handler.kind == V_NIL) decline(ev, "an operator on an array and a table");

@@ -93,6 +93,9 @@ IrRef space_size(Evaluator *ev, const Space *space, unsigned axes);
 IrRef integer_of(Evaluator *ev, Value value);
 int64_t constant_of(Evaluator *ev, Value value);
 Value settle_number(Evaluator *ev, Value value); /* makes a V_MIXED an integer or a float */
+/* On LuaJIT, makes a number an integer if it is whole, as argument_beside does. Where only the run
+ * can tell, it fails unless the guess was right. */
+Value settle_whole(Evaluator *ev, Value value, bool guess);
 ValueList list_of(Evaluator *ev, Value list, uint32_t most);
 Shape integers_of(Evaluator *ev, Value value);
 Shape shape_of(Evaluator *ev, Value value);
@@ -138,6 +141,7 @@ Use use_of(const View *view);
 Use index_use(Evaluator *ev, const Space *space, unsigned axes); /* row-major, from 0 */
 View view_allocate(Evaluator *ev, DType dtype, const Space *space);
 void apply(Evaluator *ev, Application application, View *results);
+void load_parts(Evaluator *ev, View element, IrRef parts[2]); /* the second only if complex */
 Value load_element(Evaluator *ev, View element);
 
 /* ---- elementwise.c ---- */
@@ -145,6 +149,7 @@ Value load_element(Evaluator *ev, View element);
 bool operator_named(const char *name, Operator *op);
 Value apply_operator(Evaluator *ev, Operator op, Values args);
 View view_cast(Evaluator *ev, View view, DType dtype);
+View view_whole(Evaluator *ev, View view); /* as i64; the run fails on a fraction */
 View view_rolled(Evaluator *ev, View view, const int64_t *shifts); /* as in a Use */
 View view_full(Evaluator *ev, const Space *space, Value value, DType dtype);
 void view_assign(Evaluator *ev, View target, Value value);
@@ -171,6 +176,7 @@ View masked_or_zero(Evaluator *ev, Value masked, int *merged_axes); /* 0 where i
 View view_reduce(Evaluator *ev, View view, ReduceMethod method, unsigned axes); /* keeps the axes */
 Value sum_to_number(Evaluator *ev, View view);
 View view_sum(Evaluator *ev, View view, unsigned axes);
+View view_of_indices(Evaluator *ev, Value value); /* on LuaJIT, whole floats will do */
 View view_take(Evaluator *ev, View view, View indices, int axis);
 
 /* ---- inner.c ---- */

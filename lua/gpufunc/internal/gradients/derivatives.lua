@@ -36,6 +36,7 @@ local RECORD_THEMSELVES = set_of([[
   asinh acosh atanh atan2 erf erfc lgamma floor ceil trunc round abs sign copysign isnan isinf isfinite signbit
   func kernel cuda_kernel atomic_add atomic_min atomic_max atomic_cas compile profile grad value_and_grad detach
   checkpoint zeros ones empty eye rand randn randint permutation seed device devices synchronize stats info tier clock
+  idiv band bor bxor bnot lshift rshift frombuffer
   frombytes fromdlpack promote has_solvers thread block shared barrier block_sum block_min block_max block_cumsum]])
 
 ---The results of these do not vary with their arguments, or only in jumps.

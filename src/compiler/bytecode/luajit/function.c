@@ -71,7 +71,8 @@ static Constant read_entry_part(const Dump *dump) {
   case ENTRY_TRUE: return (Constant){CONSTANT_BOOL, .number.i = tag == ENTRY_TRUE};
   case ENTRY_INTEGER: return number_constant(dump, (int32_t)read_unsigned(dump));
   case ENTRY_FLOAT: return number_constant(dump, with_high_half(dump, read_unsigned(dump)).f);
-  default: return (Constant){CONSTANT_STRING, .string = reader_text(dump->reader, tag - ENTRY_STRING)};
+  default:
+    return (Constant){CONSTANT_STRING, .string = reader_text(dump->reader, tag - ENTRY_STRING)};
   }
 }
 
@@ -202,7 +203,7 @@ static void read_function(Dump *dump) {
 }
 
 Proto *read_luajit(Reader *reader) {
-  static const char SIGNATURE[] = {0x1b, 'L', 'J', FORMAT_VERSION}, OWN_PREFIX[] = "=gpufunc.";
+  static const char SIGNATURE[] = {0x1b, 'L', 'J', FORMAT_VERSION};
   if (!reader_accept(reader, SIGNATURE, sizeof SIGNATURE)) return NULL;
   Dump dump = {.reader = reader, .chunk = "?", .language = &LANGUAGES[LUA_JIT]};
   dump.flags = (unsigned)read_unsigned(&dump);
@@ -210,7 +211,7 @@ Proto *read_luajit(Reader *reader) {
   if (!(dump.flags & IS_STRIPPED)) {
     const char *source = reader_text(reader, (size_t)read_count(&dump)).bytes;
     dump.chunk = chunk_name(reader->arena, source);
-    if (!strncmp(source, OWN_PREFIX, strlen(OWN_PREFIX))) dump.language = &LANGUAGES[LUA_54];
+    if (is_own_script(source)) dump.language = &LANGUAGES[LUA_54];
   }
   for (int size; (size = read_count(&dump)) > 0;) {
     const char *end = reader->next + size;

@@ -18,7 +18,7 @@ describe("complex scalars", function()
   it("have float parts, and print them", function()
     same({ re = 1.0, im = -0.0 }, complex(1, -0.0))
     same({ re = 2.0, im = 0.0 }, complex(2))
-    assert.are.equal("1.5-2.0i", tostring(complex(1.5, -2)))
+    assert.are.equal("1.5-" .. 2.0 .. "i", tostring(complex(1.5, -2)))
   end)
 
   it("have the arithmetic operators, with a real number on either side", function()

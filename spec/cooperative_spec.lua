@@ -149,7 +149,7 @@ describe("a cooperative kernel", function()
       end
     end)
 
-    it("gives a fold an integer result only if all its values are integers #schedule", function()
+    it("gives a fold an integer result only if all its values are integers #schedule #integers", function()
       agrees(function(i, x, out)
         local total = gpu.block_cumsum(i % 10 == 0 and 0.5 or x[i] + (1 << 55))
         out[i] = math.type(total) == "integer" and total or -1

@@ -64,12 +64,12 @@ helpers.each_device(function()
     end)
 
     it("meets an error even in a part that a view leaves out", function()
-      local quotient = gpu.array({ 1, 2 }) // gpu.array({ 1, 0 })
+      local quotient = gpu.array({ 1, 2 }, "i64") // gpu.array({ 1, 0 }, "i64")
       helpers.raises(function() (quotient:slice(1, 1, 1) + 1):totable() end, "element 2")
     end)
 
     it("blames the element of the expression that failed", function()
-      local quotient = 1 // gpu.array({ { 1, 0 }, { 0, 1 } })
+      local quotient = 1 // gpu.array({ { 1, 0 }, { 0, 1 } }, "i64")
       helpers.raises(function() (quotient:transpose() + 1):totable() end, "index {1, 2}")
     end)
 
@@ -80,7 +80,7 @@ helpers.each_device(function()
         end
         return n
       end)
-      local function failing() return gpu.array({ 8, 8 }) // gpu.array({ 1, 0 }) end
+      local function failing() return 8 // gpu.array({ 1, 0 }, "i64") end
       helpers.raises(function() halve_until_odd(failing()):totable() end, "division by zero")
       helpers.raises(function() halve_until_odd(failing():eval()):totable() end, "division by zero")
     end)

@@ -108,7 +108,7 @@ describe("a kernel", function()
       mark:launch_at(gpu.array({ { 3, 1 }, { 1, 2 } }), out)
       same({ { 0, 12, 0 }, { 0, 22, 23 }, { 31, 0, 0 } }, out)
       raises(function() mark:launch_at(gpu.array({ { 4, 1 } }), out) end, "out of range")
-      raises(function() mark:launch_at(gpu.array({ { 1.0, 1.0 } }), out) end, "integers")
+      raises(function() mark:launch_at(gpu.array({ { 1.5, 1.0 } }), out) end, "integer")
     end)
 
     describe("that goes out of range", function()

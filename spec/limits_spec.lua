@@ -28,12 +28,12 @@ describe("the limit on", function()
   for _, case in ipairs({
     { "dimensions", "at most 8 dimensions", "gpu.array(nest(1e5, 1, box))" },
     { "elements", "too large", "gpu.empty({ 1 << 29, 1 << 28 })" },
-    { "operands", "4096 operands", "gpu.map(function() return 1 end, table.unpack(list(5e5, x)))" },
+    { "operands", "4096 operands", "gpu.map(function() return 1 end, table.unpack(list(jit and 7e3 or 5e5, x)))" },
     { "arrays in a record", "4096 arrays", "local r = {} for i = 1, 5000 do r[i] = x:copy() end gpu.map('x[1]', r)" },
     { "results", "4096 fields", "x:map('{' .. ('x,'):rep(5000) .. '}')" },
     { "a result's nesting", "deeper than the limit of 16", "x:map(function(v) return nest(30, v, box) end)" },
     { "source", "16 MiB", "gpu.func('x' .. (' + x'):rep(5 << 20))" },
-    { "an element's memory", "max_memory", "x:map('x + #(\"long\"):rep(1 << 28)'):totable()" },
+    { "an element's memory", "max_memory", "x:map('x + #(\"long\"):rep(2 ^ 28)'):totable()" },
   }) do
     it(case[1] .. " is named", function()
       local output = run_confined(("print(pcall(function() %s end)) print((x + 1)[1])"):format(case[3]))

@@ -83,7 +83,7 @@ describe("sorting", function()
       assert_sorts({ math.maxinteger, math.mininteger, 0, math.maxinteger - 1, -1 }, "i64")
       assert_sorts({ 200, 0, 255, 200 }, "u8")
       assert_sorts({ 0.5, NAN, -2.0 }, "bf16")
-      same({ 0, math.maxinteger, math.mininteger, -1 },
+      same({ 0, math.maxinteger, helpers.u64(math.mininteger), helpers.u64(-1) },
         gpu.array({ -1, 0, math.mininteger, math.maxinteger }, "u64"):sort())
       same({ 2, 1, 3 }, gpu.array({ false, true, false }):argsort(DESCENDING))
       same({ true, false }, gpu.array({ false, true }):sort(DESCENDING))
@@ -173,7 +173,8 @@ describe("quantiles", function()
         for _, value in ipairs(values) do present = present + (value == value and 1 or 0) end
         local function expected(q)
           local place = q * (present - 1) + 1
-          local low, high = values[places[math.floor(place)]] + 0.0, values[places[math.ceil(place)]] + 0.0
+          local low, high = helpers.tofloat(values[places[math.floor(place)]]),
+            helpers.tofloat(values[places[math.ceil(place)]])
           return low == high and low or low + (high - low) * (place % 1)
         end
         local found

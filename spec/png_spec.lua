@@ -160,7 +160,7 @@ describe(".png files", function()
     helpers.write_file(folder .. "/libpng16.so.16", "")
     local source = [[
       local gpu = require("gpufunc")
-      local x = gpu.array({ { 1.0 } }, { device = "cpu" })
+      local x = gpu.ones({ 1, 1 }, { device = "cpu" })
       assert(not io.open("/proc/self/maps"):read("a"):find("libpng"))
       print(pcall(gpu.save, "x.png", x))]]
     local output = helpers.run_lua(source, { cwd = folder, env = { LD_LIBRARY_PATH = folder } })

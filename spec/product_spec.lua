@@ -46,7 +46,8 @@ describe("matmul", function()
       end
       local a, b = whole({ 12, 9 }, "u8", 0, 255), whole({ 9, 12 }, "u8", 0, 255)
       same(contract(a, b, function(total, x, y) return (total + x * y) % 256 end), a:matmul(b))
-      same({ { math.maxinteger * 3 + 2 } }, gpu.array({ { math.maxinteger, 1 } }):matmul(gpu.array({ { 3 }, { 2 } })))
+      same({ { math.maxinteger * 3 + 2 } },
+        gpu.array({ { math.maxinteger, 1 } }):matmul(gpu.array({ { 3 }, { 2 } }, "i64")))
     end)
 
     it("fills a device with its largest tiles #schedule", function()

@@ -83,7 +83,8 @@ describe("records", function()
 
     it("convert to and from lists of rows", function()
       local columns = gpu.columns(bodies())
-      assert.are.same({ "i64", "bool", "f64" }, { columns.id.dtype, columns.alive.dtype, columns.position.x.dtype })
+      assert.are.same({ helpers.whole_dtype, "bool", "f64" },
+        { columns.id.dtype, columns.alive.dtype, columns.position.x.dtype })
       same(bodies(), gpu.rows(columns))
       same(bodies()[2], gpu.row(columns, 2))
       for _, v in ipairs({ columns.position, gpu.rows(columns)[1].position, gpu.row(columns, 1).velocity }) do

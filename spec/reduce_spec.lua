@@ -41,7 +41,7 @@ helpers.each_device(function(device)
     end)
 
     it("orders u64 as unsigned, and wraps sums as Lua does", function()
-      same(-1, gpu.array({ 5, -1, 0 }, "u64"):max())
+      same(helpers.u64(-1), gpu.array({ 5, -1, 0 }, "u64"):max())
       same(math.mininteger, gpu.array({ math.maxinteger, 1 }):sum())
     end)
 

@@ -63,7 +63,7 @@ describe("a function that is called again #compiled", function()
 
     it("passes on the failure of an input, and only that once", function()
       local function halve(n) return n >> 1 end
-      local good, bad = gpu.array({ 2, 4 }), (6 // gpu.array({ 1, 0 })):eval()
+      local good, bad = gpu.array({ 2, 4 }, "i64"), (6 // gpu.array({ 1, 0 }, "i64")):eval()
       local function halve_good() same({ 1, 2 }, good:map(halve)) end
       halve_good()
       assert.is_true(is_repeated(halve_good))

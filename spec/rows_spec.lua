@@ -180,7 +180,7 @@ helpers.each_device(function()
     end)
 
     it("fails with its own inputs, and with no others", function()
-      local x = gpu.array({ { 1, 2 }, { 3, 0 } })
+      local x = gpu.array({ { 1, 2 }, { 3, 0 } }, "i64")
       local sums = x:sum(2, KEEP)
       helpers.raises(function() (sums // x):totable() end, "division by zero", "{2, 2}")
       same({ { 3 }, { 3 } }, sums)

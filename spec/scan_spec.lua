@@ -51,7 +51,8 @@ helpers.each_device(function()
     end)
 
     it("raises the error of a deferred operand", function()
-      raises(function() return (1 // gpu.array({ 1, 1, 0, 0 })):cumsum(1)[1] end, "division by zero", "element 3")
+      local divisors = gpu.array({ 1, 1, 0, 0 }, "i64")
+      raises(function() return (1 // divisors):cumsum(1)[1] end, "division by zero", "element 3")
     end)
   end)
 

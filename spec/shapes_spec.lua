@@ -52,7 +52,7 @@ local function first_greatest(line)
 end
 
 local function variance(line)
-  local mean = sum({ table.unpack(line) }) / #line
+  local mean = sum(table.move(line, 1, #line, 1, {})) / #line
   return sum(list(#line, function(i) return (line[i] - mean) ^ 2 end)) / #line
 end
 
@@ -109,7 +109,7 @@ describe("the schedules #schedule", function()
       same(list(#others, function(i) return value_at(i) + others[#others + 1 - i] end), flat(x))
       local divisors = gpu.ones({ 130, 67 }, "i32")
       divisors:set(100, 66, 0)
-      helpers.raises(function() divisors:transpose():map("1 // x"):totable() end, "index {66, 100}")
+      helpers.raises(function() divisors:transpose():map("assert(x ~= 0) and x"):totable() end, "index {66, 100}")
     end)
 
     it("move vectors that straddle two rows", function()

@@ -296,7 +296,7 @@ describe("a stencil", function()
     end)
 
     it("reports the lowest element that fails, with its line", function()
-      local fn = helpers.chunk("return function(at)\n  return 1 // at(1, 0)\nend")
+      local fn = helpers.chunk("return function(at)\n  return assert(at(1, 0) ~= 0) and 1\nend")
       local x = gpu.array({ { 1, 1, 1, 1 }, { 1, 1, 1, 1 }, { 1, 1, 0, 0 } })
       raises(function() x:stencil(fn, { boundary = 1 }):totable() end, "chunk:2:", "2, 3")
       same({ { 1 }, { 1 } }, x:slice(1, 1, 2):slice(2, 1, 1):stencil(fn, { boundary = 1 }))

@@ -8,7 +8,9 @@ local BLANKS, TABS = CLEAN:gsub(",", " "), (CLEAN:gsub(",", "\t"))
 
 local function encode(text, format)
   local units = {}
-  for _, code in utf8.codes(text) do
+  for first, rest in text:gmatch("(.)([\128-\191]*)") do
+    local code = first:byte() & (rest == "" and 127 or 63 >> #rest)
+    for i = 1, #rest do code = code << 6 | rest:byte(i) & 63 end
     units[#units + 1] = string.pack(format, code)
   end
   return table.concat(units)

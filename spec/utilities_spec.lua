@@ -69,12 +69,13 @@ describe("the small functions", function()
     end)
 
     it("multiply along a long line #schedule", function()
-      local factors, expected, product = helpers.list(50000, function(i) return 2 * (i % 7) + 1 end), {}, 1
+      local factors, expected = helpers.list(50000, function(i) return 2 * (i % 7) + 1 end), {}
+      local product = math.maxinteger - (math.maxinteger - 1) -- This wraps on LuaJIT too.
       for i, factor in ipairs(factors) do
         product = product * factor
         expected[i] = product
       end
-      same(expected, gpu.array(factors):cumprod())
+      same(expected, gpu.array(factors, "i64"):cumprod())
     end)
 
     it("pad with what a stencil reads beyond the edge", function()
@@ -101,7 +102,7 @@ describe("the small functions", function()
 
     it("never make a failed result readable", function()
       for _, use in ipairs({ "x:pad({ { 1, 1 } })", "x:sort()", "x:argsort()", "x:median(1)", "x:diff()" }) do
-        local ok, result = pcall(helpers.chunk, "local x = ... return " .. use, 8 // gpu.array({ 1, 0, 2 }))
+        local ok, result = pcall(helpers.chunk, "local x = ... return " .. use, 8 // gpu.array({ 1, 0, 2 }, "i64"))
         for _ = 1, ok and 2 or 0 do assert.is_false(pcall(result.totable, result), use) end
         assert.matches("n//0", select(2, pcall(gpu.synchronize)), 1, true)
       end

@@ -150,6 +150,8 @@ function definitions.lisht(x) return x * tanh(x) end
 ---@field lisht gpufunc.Function
 local activations = {}
 for name, definition in pairs(definitions) do
-  activations[name] = gpu.func(definition, { name = name })
+  -- Arithmetic on LuaJIT's 64-bit integers would round every step to an integer.
+  local function of_cdata_too(x, a, b) return definition(type(x) == "cdata" and tonumber(x) or x, a, b) end
+  activations[name] = gpu.func(package.loaded.jit and of_cdata_too or definition, { name = name })
 end
 return activations

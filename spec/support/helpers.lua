@@ -20,6 +20,11 @@ helpers.load = jit and require("spec.support.luajit").load or load
 ---An integer as a float. On LuaJIT, `integer + 0.0` would leave cdata as it is.
 function helpers.tofloat(number) return tonumber(number) * 1.0 end
 
+---What Lua sees of a `u64` element with these bits.
+function helpers.u64(bits)
+  return jit and bits < 0 and require("ffi").new("uint64_t", require("ffi").new("int64_t", bits)) or bits
+end
+
 ---Whether to run the wide sweeps too, which compile too many kernels for every change.
 helpers.thorough = (os.getenv("GPUFUNC_TEST_THOROUGH") or "") ~= ""
 

@@ -3,6 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/array/array_value.h"
+#include "binding/array/arrays.h"
 #include "binding/function/function_value.h"
 #include "binding/function/invoke.h"
 #include "binding/function/run.h"
@@ -86,6 +87,10 @@ static int launch_at(lua_State *L) {
   function_check_self(L, "a kernel");
   const Array *list = array_test(L, 2);
   if (!list) raise_expected(L, 2, "the index list", "an array");
+  if (HOST.has_only_doubles && dtypes[list->dtype].kind == KIND_FLOAT) {
+    list = array_check_indices(L, 2, "the index list");
+    lua_replace(L, 2);
+  }
   const Shape *shape = &list->shape;
   if (!dtype_is_integer(list->dtype) || shape->ndim < 1 || shape->ndim > 2 ||
       (shape->ndim == 2 && shape->extent[1] > MAX_DIMENSIONS))

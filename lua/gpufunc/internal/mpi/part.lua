@@ -16,6 +16,8 @@ local show_shape = team.show_shape
 local Part = {}
 Part.__index = Part
 
+local HAS_ONLY_DOUBLES = math.type(1.0) == "integer"
+
 local grid_count = 0
 
 ---@param shape integer[]
@@ -163,8 +165,10 @@ end
 function Part:share_of(cells)
   local kept, partition = self.lists[cells], self.partition
   if kept and kept.writes == storage.writes(cells) then return kept end
-  if not cells.dtype:find("^[iu]") then team.fail("the cells must be integers, got %s", cells.dtype) end
+  local is_float = HAS_ONLY_DOUBLES and cells.dtype:find("f")
+  if not (is_float or cells.dtype:find("^[iu]")) then team.fail("the cells must be integers, got %s", cells.dtype) end
   local list, owned = cells:astype("i64"), partition:owned()
+  if is_float and list:ne(cells):any() then team.fail("the cells must be integers, got a fraction") end
   local is_own = gpu.full({ #list }, true, { device = list.device })
   for axis, index in ipairs(partition.place) do
     local low = index == 1 and math.mininteger or owned.first[axis]

@@ -210,7 +210,7 @@ helpers.each_device(function()
     end
 
     it("fails only the array of a loop that meets the error", function()
-      local x, total = gpu.array({ 20, 500 }), gpu.zeros(2, "i64")
+      local x, total = gpu.array({ 20, 500 }, "i64"), gpu.zeros(2, "i64")
       for _ = 1, 100 do
         x = x - 1
         total = total + 1000 // x

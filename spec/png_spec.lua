@@ -78,7 +78,7 @@ describe(".png files", function()
       end
       refuses_to_save(gpu.empty({ 0, 2 }, "u8"), "each side", "{0, 2}")
       refuses_to_save(gpu.empty(1, "u8"):broadcast_to({ 1, 1 << 31 }), "each side")
-      refuses_to_save((gpu.array({ { 1, 2 } }) // gpu.array({ 1, 0 })):astype("u8"), "zero")
+      refuses_to_save((2 // gpu.array({ { 1, 0 } }, "i64")):astype("u8"), "zero")
       refuses_to_save({ gpu.empty({ 2, 2 }, "u8") }, "an array")
       assert.are.same({ "old", "x.png\n" }, { helpers.read_file(path), listing() })
     end)

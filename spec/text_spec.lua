@@ -249,9 +249,9 @@ describe("text", function()
   end)
 
   it("reads integers exactly, or not at all", function()
-    helpers.same({ { math.mininteger, math.maxinteger, (1 << 53) + 1, 1200, 3 } },
+    helpers.same({ { math.mininteger, math.maxinteger, 9007199254740993, 1200, 3 } },
       load("-9223372036854775808 9223372036854775807 9007199254740993.0 1.2e3 3.000000000000000000000", "i64"))
-    helpers.same({ { -1 } }, load("18446744073709551615", "u64"))
+    helpers.same({ { helpers.u64(-1) } }, load("18446744073709551615", "u64"))
     helpers.same({ { true, false, true, false } }, load("a,b,c,d\nTRUE,false,1,0", "bool"))
     for dtype, text in pairs({ u8 = "256", i8 = "-129", u16 = "-1", i32 = "1.5", u32 = "nan", bool = "2",
       i64 = "9223372036854775808", u64 = "18446744073709551616", i16 = "1e99999999999999999999" }) do
@@ -262,12 +262,13 @@ describe("text", function()
   it("rounds as the C library does", function()
     local numerals = { "9007199254740993", "9007199254740993.000000000000000000001", "2.4703282292062327e-324",
       "2.4703282292062328e-324", "1.7976931348623158e308", "2.2250738585072011e-308", "1e23", "8.5e-27" }
+    local rng = helpers.rng(1)
     for _ = 1, 20000 do
-      local digits = tostring(math.random(0) >> math.random(63)) .. ("7"):rep(math.random(-20, 5))
+      local digits = ("%d"):format(rng:bits() >> math.random(63)) .. ("7"):rep(math.random(-20, 5))
       local point = math.random(0, #digits)
       numerals[#numerals + 1] = ("%s.%s0e%d"):format(digits:sub(1, point), digits:sub(point + 1),
         math.random(-345, 310))
-      local halfway = math.random(1 << 53, 1 << 54) | 1
+      local halfway = rng:bits() >> 11 | 1 << 53 | 1
       numerals[#numerals + 1] = ("%de-2"):format(halfway * 25 + math.random(-1, 1))
     end
     local expected = {}
@@ -340,10 +341,10 @@ describe("text", function()
       local gpu = require("gpufunc")
       local values = { 1.5, 0.1 + 0.2, 1.25e-100, 1234567.5 }
       if not os.setlocale("comma", "numeric") then return print("no locale") end
-      assert(("%.1f"):format(values[1]) == "1,5")
+      assert(jit or ("%.1f"):format(values[1]) == "1,5") -- LuaJIT formats numbers itself.
       gpu.savetxt("out.txt", gpu.array(values))
       local file <close> = io.open("out.txt", "a+")
-      assert(file:write("0.500000000000000000000000\n"):seek("set"))
+      assert(file:write("0.500000000000000000000000\n") and file:seek("set"))
       io.write(file:read("a"))
       values[5] = 1 / 2
       for i, row in ipairs(gpu.loadtxt("out.txt"):totable()) do assert(row[1] == values[i]) end

@@ -23,5 +23,7 @@ const Array *array_check_operand(lua_State *L, int index, const char *what);
 
 /* Does the same for integers. On LuaJIT floats will do, and their cast fails on a fraction. */
 const Array *array_check_indices(lua_State *L, int index, const char *what);
+/* Casts to i64. Reading the result raises if there was a fraction. */
+const Array *array_push_whole(lua_State *L, const Array *floats);
 
 #endif

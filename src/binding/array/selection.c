@@ -29,15 +29,19 @@ const Array *array_check_operand(lua_State *L, int index, const char *what) {
   return check_operand(L, index, what, false);
 }
 
+const Array *array_push_whole(lua_State *L, const Array *floats) {
+  OperatorCall cast;
+  ATTEMPT(L, operator_call_whole(&cast, state_runtime(L), floats, &error));
+  run_deferred(L, &cast.call);
+  return array_check(L, -1);
+}
+
 const Array *array_check_indices(lua_State *L, int index, const char *what) {
   const Array *array = check_operand(L, index, what, true);
   if (dtype_is_integer(array->dtype)) return array;
   if (!HOST.has_only_doubles || dtypes[array->dtype].kind != KIND_FLOAT || !array_is(L, index))
     raise_error(L, "%s must be integers, got %s", what, dtypes[array->dtype].name);
-  OperatorCall cast;
-  ATTEMPT(L, operator_call_whole(&cast, state_runtime(L), array, &error));
-  run_deferred(L, &cast.call);
-  return array_check(L, -1);
+  return array_push_whole(L, array);
 }
 
 /* Gives argument 1, flattened in row-major order if argument 3 names no axis. */

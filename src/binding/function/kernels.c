@@ -88,7 +88,7 @@ static int launch_at(lua_State *L) {
   const Array *list = array_test(L, 2);
   if (!list) raise_expected(L, 2, "the index list", "an array");
   if (HOST.has_only_doubles && dtypes[list->dtype].kind == KIND_FLOAT) {
-    list = array_check_indices(L, 2, "the index list");
+    list = array_push_whole(L, list);
     lua_replace(L, 2);
   }
   const Shape *shape = &list->shape;

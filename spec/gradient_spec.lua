@@ -7,6 +7,8 @@ local function cosh(x) return (exp(x) + exp(-x)) / 2 end
 local function sinh(x) return (exp(x) - exp(-x)) / 2 end
 local function zero() return 0 end
 
+local FIRST_OF_TIE = jit and 0 or 1 -- LuaJIT's math.max gives the last of equal numbers
+
 ---Checks the slope of `fn` in one argument, on plain numbers and on arrays. Each row holds the
 ---arguments, and `slope` gives what is expected for them.
 local function check(fn, slope, rows, position)
@@ -79,11 +81,14 @@ local BINARY = {
   pow = { function(a, b) return a ^ b end, function(a, b) return b * a ^ (b - 1), a ^ b * log(a) end },
   log = { log, function(a, b) return 1 / (a * log(b)), -log(a) / (b * log(b) ^ 2) end },
   hypot = { gpu.hypot, function(a, b) return a / sqrt(a * a + b * b), b / sqrt(a * a + b * b) end },
-  atan2 = { math.atan, function(a, b) return b / (a * a + b * b), -a / (a * a + b * b) end },
+  atan2 = { math.atan2 or math.atan, function(a, b) return b / (a * a + b * b), -a / (a * a + b * b) end },
   copysign = { function(a, b) return gpu.copysign(a, 1 - b) end, function(_, b) return b > 1 and -1 or 1, 0 end },
   minimum = { gpu.minimum, function(a, b) return a <= b and 1 or 0, a <= b and 0 or 1 end },
   maximum = { gpu.maximum, function(a, b) return a >= b and 1 or 0, a >= b and 0 or 1 end },
-  max = { math.max, function(a, b) return a >= b and 1 or 0, a >= b and 0 or 1 end },
+  max = { math.max, function(a, b)
+    local by_a = a == b and FIRST_OF_TIE or a > b and 1 or 0
+    return by_a, 1 - by_a
+  end },
   clamp = { function(a, b) return gpu.clamp(a, 1.0, b + 1) end,
     function(a, b) return a >= 1 and a <= b + 1 and 1 or 0, a > b + 1 and 1 or 0 end },
   where = { function(a, b) return gpu.where(a < b, a * a, 3 * b) end,
@@ -134,11 +139,12 @@ describe("f:grad", function()
     local function slope(source, position, ...) return gpu.func(source):grad(position)(...) end
     helpers.close({ 0, 0, 0, 0 }, { slope("abs(x)", 1, 0.0), slope("hypot(x, y)", 1, 0.0, 0.0),
       slope("x ^ y", 1, 0.0, 0.0), slope("x ^ y", 2, 0.0, 2.0) })
-    helpers.close({ 1, 0, 1, 0 }, { slope("max(x, y)", 1, 2.0, 2.0), slope("max(x, y)", 2, 2.0, 2.0),
+    helpers.close({ FIRST_OF_TIE, 1 - FIRST_OF_TIE, 1, 0 }, { slope("max(x, y)", 1, 2.0, 2.0),
+      slope("max(x, y)", 2, 2.0, 2.0),
       slope("minimum(x, y)", 1, 2.0, 2.0), slope("minimum(x, y)", 2, 2.0, 2.0) })
     helpers.close({ 1, 1, 1 }, { slope("clamp(x, 0, 1)", 1, 0.0), slope("x % 1", 1, 2.0),
       slope("(select(2, modf(x)))", 1, 2.0) })
-    helpers.close({ math.huge, -6, -9 }, { slope("sqrt(x)", 1, 0.0), slope("x ^ y", 1, -3.0, 2.0),
+    helpers.close({ math.huge, -6, jit and -10 or -9 }, { slope("sqrt(x)", 1, 0.0), slope("x ^ y", 1, -3.0, 2.0),
       slope("x % y", 2, 1.0, 0.1) })
     helpers.close(0 / 0, slope("abs(x)", 1, 0 / 0))
   end)
@@ -300,7 +306,7 @@ describe("f:grad", function()
       assert.are.equal(Vec, getmetatable(velocity))
       helpers.close({ { x = { 2, 2 - sin(1) }, y = { 0, 4 } }, { 1, 1 } }, { velocity, one })
       local energy = gpu.func(function(b) return b.mass * b.at:length() * b.count end)
-      local body = { at = vec(gpu.array({ 3.0 }), 4), mass = 10.0, count = gpu.array({ 2 }), name = "a" }
+      local body = { at = vec(gpu.array({ 3.0 }), 4), mass = 10.0, count = gpu.array({ 2 }, "i64"), name = "a" }
       local force = energy:grad()(body)
       assert.are.equal(Vec, getmetatable(force.at))
       helpers.close({ at = { x = { 12 }, y = { 16 } }, mass = { 10 } }, force)
@@ -368,7 +374,7 @@ describe("f:grad", function()
       local function refuses(gradient, operand, ...)
         helpers.raises(function() return gradient(operand) end, "no derivative", ...)
       end
-      refuses(f:grad(), gpu.array({ 1, 2 }), "chunk:2:", "argument 1", "integer")
+      refuses(f:grad(), gpu.arange(1, 2), "chunk:2:", "argument 1", "integer")
       refuses(f:grad(), { n = gpu.array({ 1, 2 }, "u8") }, "integer")
       refuses(f:grad(), gpu.array({ true }), "boolean")
       refuses(f:grad(), gpu.ones(2, "c64"), "complex")

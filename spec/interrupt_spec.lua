@@ -10,7 +10,7 @@ local function collatz(n)
   return count
 end
 
-local function mix(state, i) return (state ~ state >> 7) * 31 + i end
+local function mix(state, i) return (state * 31 + i) % 1000003 end
 
 local function churn(n)
   local state = 1
@@ -53,7 +53,7 @@ describe("a running function", function()
     if not can_stop(device) then return end
 
     local function fibonacci(n) return n < 2 and n or fibonacci(n - 1) + fibonacci(n - 2) end
-    local huge = 1 << 60
+    local huge = 1 << 52
 
     -- Each gives the interpreter's answer for its first argument, and runs for years on its second.
     for name, case in pairs({
@@ -78,16 +78,16 @@ describe("a running function", function()
         for i = n, -3, -1 do state = mix(state, i) end
         return state
       end, 100003, huge },
-      ["a for loop that ends at the largest integer"] = { function(n)
+      ["a for loop that ends at the largest integer #integers"] = { function(n)
         local state = 1
         for i = math.maxinteger - n, math.maxinteger do state = mix(state, i) end
         return state
       end, 20001, huge },
       ["a for loop whose step is data"] = { function(step)
         local state = 1
-        for i = 1, 1 << 60, step do state = mix(state, i) end
+        for i = 1, 4503599627370496, step do state = mix(state, i) end
         return state
-      end, 1 << 45, 1 },
+      end, 1 << 37, 1 },
       ["a for loop whose float counter stalls"] = { function(x)
         local count = 0
         for _ = x, x + 1000 do count = count + 1 end
@@ -95,7 +95,7 @@ describe("a running function", function()
       end, 0.5, 1e30 },
       ["a loop with a huge constant bound"] = { function(n)
         local state = 1
-        for i = 1, 1 << 60 do
+        for i = 1, 4503599627370496 do
           state = mix(state, i)
           if i == n then break end
         end
@@ -109,7 +109,7 @@ describe("a running function", function()
         end
         return state
       end, 1001, 0 },
-      ["a counter that wraps past its limit"] = { function(limit)
+      ["a counter that wraps past its limit #integers"] = { function(limit)
         local i, state = math.maxinteger - 100, 1
         while i <= limit do i, state = i + 1, mix(state, i) end
         return state

@@ -21,14 +21,25 @@ local function valued(exact, tracked)
   return exact + (tracked - plain(tracked))
 end
 
+---A tie or a NaN leaves the earlier number in Lua, and the later one in LuaJIT.
 ---@param beats fun(a: any, b: any): boolean
 ---@return fun(...): any
 local function extreme(beats)
   return function(best, ...)
     for _, other in ipairs({ ... }) do
-      if beats(other, best) then best = other end
+      if HAS_INTEGERS and beats(other, best) or not HAS_INTEGERS and not beats(best, other) then best = other end
     end
     return best
+  end
+end
+
+-- Tracked numbers have the arithmetic of arrays, but LuaJIT's `%` rounds its quotient.
+if not HAS_INTEGERS then
+  local metatable = helpers.metatable(helpers.track(0, {}))
+  local of_arrays = metatable.__mod
+  function metatable.__mod(a, b)
+    if type(plain(a)) ~= "number" or type(plain(b)) ~= "number" then return of_arrays(a, b) end
+    return a - math.floor(plain(a) / plain(b)) * b
   end
 end
 

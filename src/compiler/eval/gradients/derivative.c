@@ -71,7 +71,7 @@ static Value derivative_like(Evaluator *ev, const Nest *variable, ValueList numb
                              const IrRef **derivatives) {
   Value *partials = ARENA_NEW(ev->arena, Value, numbers.count);
   for (uint32_t i = 0; i < numbers.count; i++)
-    partials[i] = numbers.items[i].kind == V_FLOAT ? value_float(*(*derivatives)++) : NIL;
+    partials[i] = is_integer_element(ev, numbers.items[i]) ? NIL : value_float(*(*derivatives)++);
   return nest_as_derivatives(ev, variable, partials);
 }
 

@@ -8,6 +8,8 @@
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
 
+#include <math.h>
+
 static Values one_float(Evaluator *ev, IrRef ref) {
   return values_one(ev, value_float(ref));
 }
@@ -29,9 +31,12 @@ static Values do_modf(Evaluator *ev, const Builtin *self, Values args) {
   IrFunction *ir = ev->ir;
   Value number = number_argument(ev, self, args, 0);
   IrRef x = number_as_float(ev, number), whole = ir_unary(ir, IR_TRUNC, x);
-  IrRef rest = ir_select(ir, ir_binary(ir, IR_EQ, x, whole),
-                         ir_binary(ir, IR_COPYSIGN, float_constant(ev, 0), x),
-                         ir_binary(ir, IR_SUB, x, whole));
+  /* A fraction of 0 has the sign of x, and still has the derivative 1. */
+  IrRef sign = ir_binary(ir, IR_COPYSIGN, float_constant(ev, 1), x);
+  IrRef size =
+      ir_binary(ir, IR_SUB, ir_binary(ir, IR_MUL, sign, x), ir_binary(ir, IR_MUL, sign, whole));
+  IrRef is_infinite = ir_binary(ir, IR_EQ, ir_unary(ir, IR_ABS, x), float_constant(ev, INFINITY));
+  IrRef rest = ir_binary(ir, IR_MUL, sign, ir_select(ir, is_infinite, float_constant(ev, 0), size));
   return VALUES(ev, double_round(ev, IR_TRUNC, number), value_float(rest));
 }
 
@@ -79,7 +84,8 @@ static Values do_log(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values do_tonumber(Evaluator *ev, const Builtin *self, Values args) {
   return builtin_call_as_in_54(
-      ev, self, values_with(ev, args, 0, cdata_unwrap(ev, any_argument(ev, self, args, 0), DTYPE_F64)));
+      ev, self,
+      values_with(ev, args, 0, cdata_unwrap(ev, any_argument(ev, self, args, 0), DTYPE_F64)));
 }
 
 static Values do_ipairs(Evaluator *ev, const Builtin *self, Values args) {

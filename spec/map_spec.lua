@@ -22,7 +22,7 @@ describe("calling a function", function()
     end)
 
     it("gives plain values when no operand is an array", function()
-      same({ 3, 3.5, true }, { gpu.func("a, b", "return a // b, a / b, a > b")(7, 2) })
+      same({ 3, 3.5, true }, { gpu.func("a, b", "return gpu.idiv(a, b), a / b, a > b")(7, 2) })
     end)
 
     it("gives several results from one launch", function()

@@ -28,7 +28,8 @@ describe("metatables inside functions", function()
       function Order.__le(a, b) return key(a) <= key(b) end
       agrees(function(x, y)
         local a, b = setmetatable({ key = x }, Order), setmetatable({ key = y }, Order)
-        return a == b, a ~= b, a == a, a == x, a < b, a >= b, a > 1, 1 >= b
+        local one = helpers.has_integers and 1 or setmetatable({ key = 1 }, Order) -- LuaJIT orders only like types
+        return a == b, a ~= b, a == a, a == x, a < b, a >= b, a > one, one >= b
       end, product({ 1.0, 2.0, 0 / 0 }, { 1.0, 3.0 }))
     end)
 

@@ -49,13 +49,13 @@ describe("precision", function()
       it("is Lua's for numbers that data chooses", function()
         local times = helpers.list(20, function(i) return t0 + i / 8 end)
         rounds_once(function(v) return ((v > 1 and t1 or t0 + 1) - t0) * v end, f32({ 1, 2 }))
-        rounds_once(function(i, v) return (times[i] - t0) * v end, gpu.array({ 3, 20 }), f32({ 1, 2 }))
+        rounds_once(function(i, v) return (times[i] - t0) * v end, gpu.array({ 3, 20 }, "i64"), f32({ 1, 2 }))
       end)
 
       it("is Lua's for integer elements and indices", function()
         local function minute(t, w) return math.floor(t / 60), 2 * w end
-        same({ 29450001 }, (gpu.map(minute, gpu.array({ 1767000061 }), f32({ 1 }))))
-        rounds_once(function(t, w) return math.sin(t / 3) * w end, gpu.array({ 1767000061 }), f32({ 1 }))
+        same({ 29450001 }, (gpu.map(minute, gpu.array({ 1767000061 }, "i64"), f32({ 1 }))))
+        rounds_once(function(t, w) return math.sin(t / 3) * w end, gpu.array({ 1767000061 }, "i64"), f32({ 1 }))
         local w = f32({ 1 })
         close({ math.sin(100000001.0) }, gpu.generate(1, function(i) return math.sin(i + 1e8) * w[1] end), 1e-6)
       end)
@@ -65,11 +65,11 @@ describe("precision", function()
           local sums = { t0 }
           for i = 2, n do sums[i] = sums[i - 1] + 0.1 end
           return (sums[n] - sums[1]) * w
-        end, gpu.array({ 2, 50 }), f32({ 1, 2 }))
+        end, gpu.array({ 2, 50 }, "i64"), f32({ 1, 2 }))
       end)
 
       it("is not changed by an operand that is never read", function()
-        rounds_once(function(n) return n / 4 % 1 end, gpu.array({ 100000001 }), f32({ 1 }))
+        rounds_once(function(n) return n / 4 % 1 end, gpu.array({ 100000001 }, "i64"), f32({ 1 }))
       end)
 
       it("leaves a draw its 24 bits", function()
@@ -86,7 +86,7 @@ describe("precision", function()
       ["an offset that data chooses"] = function(x) return (x + (x > 1 and 2451545 or 2440587.5)) % 1 end,
       ["a small multiple beside 1"] = function(x) return math.log(1 + x * 1e-10) end,
       ["a large multiple under a remainder"] = function(x) return (x / 3 * 86400000) % 7 end,
-      ["a generator in floats"] = function(x) return (x // 1 + 1) * 16807 % 2147483647 * 16807 % 2147483647 end,
+      ["a generator in floats"] = function(x) return (x - x % 1 + 1) * 16807 % 2147483647 * 16807 % 2147483647 end,
       ["a series with a factorial"] = function(x)
         local sum, factorial = 0, 1.0
         for n = 1, 60 do
@@ -152,7 +152,7 @@ describe("precision", function()
     end
 
     it("is f64 for an integer that swallows an element's digits", function()
-      local t, dt = gpu.array({ 1767000001, -1767000001 }), f32({ 0.25, 0.1 })
+      local t, dt = gpu.array({ 1767000001, -1767000001 }, "i64"), f32({ 0.25, 0.1 })
       rounds_once(function(a, b) return (a + b) % 60 end, t, dt)
       rounds_once(function(a, b) return (a / 86400 + b * 3) % 1 end, t:astype("i32"), dt)
       local fraction = gpu.generate(1 << 20, function(i, b) return (i + b) % 1 end, f32({ 0.1 }))
@@ -163,7 +163,7 @@ describe("precision", function()
       local offset, offsets = 1.0, helpers.list(8, function(i) return i / 2 end)
       local function shifted(x) return x + offset - offset end
       local function looked_up(x, i) return x + offsets[i] - offsets[i] end
-      local x, index = f32({ 0.109375 }), gpu.array({ 5 })
+      local x, index = f32({ 0.109375 }), gpu.array({ 5 }, "i64")
       same(4, helpers.compiles(function()
         for _, value in ipairs({ 1.0, 2451545.0, 2.0, 1e9, 3.0 }) do
           offset, offsets[5] = value, value
@@ -179,7 +179,7 @@ describe("precision", function()
       local shifted = gpu.func(function(x) return x + 2451545 - 2451545 end, { precision = "f32" })
       same({ 0.0 }, shifted(f32({ 0.109375 })))
       same({ 0.0 }, shifted(gpu.array({ 0.109375 })))
-      assert.is_false(uses_f64(gpu.func("sin(x / 3) * y", { precision = "f32" }), gpu.array({ 1 }), f32({ 1 })))
+      assert.is_false(uses_f64(gpu.func("sin(x / 3) * y", { precision = "f32" }), gpu.array({ 1 }, "i64"), f32({ 1 })))
     end)
 
     it("is f64 inside the caller of a function whose option says so", function()
@@ -197,6 +197,7 @@ describe("precision", function()
     it("stays f32 in ordinary code", function()
       local x, step = f32({ 1, 2 }), 1
       local weights = helpers.list(9, function(i) return 1 / i end)
+      local ROUNDS = { lookup = true, interpolation = true, cell = true }
       for title, fn in pairs({
         layer_norm = function(v, mean, variance) return (v - mean) / math.sqrt(variance + 1e-5) end,
         adam = function(w, g, m)
@@ -220,7 +221,8 @@ describe("precision", function()
         end,
         logistic_slope = gpu.func("1 / (1 + exp(-x))"):grad(),
       }) do
-        assert.is_false(uses_f64(fn, x, x, x), title)
+        -- LuaJIT's whole numbers are doubles.
+        assert.is_false(uses_f64(fn, x, x, x) and (helpers.has_integers or not ROUNDS[title]), title)
       end
       assert.is_false(uses_f64("x / 255 + y", gpu.array({ 1, 2 }, "u8"), x))
       for name, activation in pairs(activations) do
@@ -233,7 +235,7 @@ describe("precision", function()
     end)
 
     describe("of arithmetic on math.floor", function()
-      it("is i64", function()
+      it("is i64 #integers", function()
         for _, dtype in ipairs({ "f32", "f64" }) do
           local results = { gpu.array({ 0.5, -2.5 }, dtype):map(function(v)
             local n, last = math.floor(v), 0
@@ -253,7 +255,7 @@ describe("precision", function()
         same({ 0.5 }, gpu.map(function(...) return cell(...) / 2 % 1 end, x, y, z))
       end)
 
-      it("raises only if the result is no integer", function()
+      it("raises only if the result is no integer #integers", function()
         same({ 0 }, gpu.array({ 1e30 }):map("floor(x) % 2"))
         raises(function() return gpu.array({ 1e30 }):map("floor(x) + 1")[1] end, "no integer representation")
         same({ 1.0 }, gpu.array({ 0.5 }):map("floor(x) + 1.0"))

@@ -7,10 +7,13 @@ local COUNT = 40000
 
 local function expected_bits(seed, stream, element, draw)
   local words = philox({ element & 0xFFFFFFFF, element >> 32, draw, stream }, { seed & 0xFFFFFFFF, seed >> 32 })
-  return words[1] | words[2] << 32
+  local all = words[1] | words[2] << 32
+  return helpers.has_integers and all or all >> 11
 end
 
-local function bits() return math.random(0) end
+---All 64 bits of a draw, or the top 53 where math.random gives only doubles.
+local BITS = helpers.has_integers and "math.random(0)" or "math.random(0, 2 ^ 53 - 1)"
+local bits = load("return " .. BITS)
 
 local function uniform() return math.random() end
 
@@ -66,9 +69,9 @@ describe("random numbers", function()
     it("differ from draw to draw, in a loop that depends on data", function()
       gpu.seed(1)
       local first, last = gpu.array({ 1, 2, 9 }):map(function(n)
-        local initial, latest = math.random(0), 0
+        local initial, latest = bits(), 0
         for _ = 1, n do
-          latest = math.random(0)
+          latest = bits()
         end
         return initial, latest
       end)
@@ -100,7 +103,7 @@ describe("random numbers", function()
     it("come from math.random in all its forms", function()
       gpu.seed(11)
       local unit, die, offset, wide = gpu.full(COUNT, 6):map(function(n)
-        return math.random(), math.random(n), math.random(-2, 2), math.random(math.mininteger, n << 60)
+        return math.random(), math.random(n), math.random(-2, 2), math.random(-2 ^ 63, n * 2 ^ 60)
       end)
       assert_uniform(unit:totable())
       assert_even(1, 6, die:totable())
@@ -135,7 +138,7 @@ describe("random numbers", function()
       same({ { 7, 7 } }, gpu.randint(7, 7, { 1, 2 }, "u8"))
     end)
 
-    it("are the interpreter's in an element that seeds itself", function()
+    it("are the interpreter's in an element that seeds itself #integers", function()
       local function noise(n)
         math.randomseed(n * 57, n // 2)
         local total = math.random(0) >> 1
@@ -148,7 +151,7 @@ describe("random numbers", function()
 
     it("raise for an empty interval or a bad seed", function()
       local fn = helpers.chunk("return function(n)\nreturn math.random(2, n) end")
-      raises(function() gpu.array({ 2, 1 }):map(fn) end, "chunk:2:", "element 2")
+      if helpers.has_integers then raises(function() gpu.array({ 2, 1 }):map(fn) end, "chunk:2:", "element 2") end
       raises(function() gpu.randint(3, 2, 4) end, "3 to 2", "empty")
       raises(function() gpu.seed("soon") end, "seed", "soon")
     end)
@@ -164,7 +167,7 @@ describe("random numbers", function()
       end
     ]]
 
-    it("differ in each process, also where the host has no math library", function()
+    it("differ in each process, also where the host has no math library #integers", function()
       for _, start in ipairs({ "", "package.loaded.math = nil " }) do
         -- Lua seeds from the second and from an address, which AddressSanitizer makes the same in every process.
         local unseeded = { env = { ["LUA_INIT" .. helpers.version_suffix] = false }, before = "sleep 1" }
@@ -188,7 +191,7 @@ describe("random numbers", function()
       same(output, helpers.run_lua(source))
     end)
 
-    it("take one number from Lua's generator for each call that draws, and none once seeded", function()
+    it("take one number from Lua's generator for each call that draws, and none once seeded #integers", function()
       local output = helpers.run_lua(DRAW .. [[
         local function bits() return math.random(0) end
         math.randomseed(5)

@@ -75,6 +75,7 @@ describe("rewritten code", function()
       helpers.agrees(search, { starts, limits })
       local source = gpu.func(search):source(gpu.array(starts), gpu.array(limits))
       helpers.same(device ~= "cpu", source:find("u32 destination;") ~= nil)
+      if not helpers.has_integers then return end
       helpers.raises(function() gpu.array({ 5, -21 }):map(search, gpu.array({ 3, 3 })):totable() end, "n//0")
     end)
 

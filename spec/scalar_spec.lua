@@ -21,7 +21,7 @@ local function observe(value) return math.type(value) == "integer", math.tointeg
 
 describe("scalar Lua", function()
   helpers.each_device(function()
-    it("wraps integers and rounds their quotients down", function()
+    it("wraps integers and rounds their quotients down #integers", function()
       agrees(arithmetic, product(integers, without_zero(integers)))
       local _, _, _, _, quotient, remainder = agrees(arithmetic, { { -7, 7 }, { 2, -2 } })
       helpers.same({ { -4, -4 }, { 1, -1 } }, { quotient, remainder })
@@ -32,7 +32,7 @@ describe("scalar Lua", function()
       helpers.same({ 1.0 }, (select(6, agrees(arithmetic, { { -1.0 }, { 2.0 } }))))
     end)
 
-    it("mixes integers and floats", function()
+    it("mixes integers and floats #integers", function()
       agrees(function(n, x) return n + x, x - n, n * x, n // x, x // n, n % x, x % n end, product(integers, floats))
     end)
 
@@ -77,13 +77,14 @@ describe("scalar Lua", function()
           observe(math.floor(x))
       end, { floats })
       local down, up = agrees(function(x) return math.floor(x), math.ceil(x) end, { { -2.5, 0.25, 2.0 ^ 62 } })
-      assert.are.same({ "i64", "i64" }, { down.dtype, up.dtype })
+      assert.are.same({ helpers.whole_dtype, helpers.whole_dtype }, { down.dtype, up.dtype })
     end)
 
     it("picks math.min and math.max as Lua does", function()
       agrees(function(a, b)
         return math.min(a, b), math.max(a, b), math.abs(a), math.sqrt(a)
       end, product(floats, floats))
+      if not helpers.has_integers then return end
       agrees(function(n, x) return math.abs(n), observe(math.max(n, x, -1)) end, product(integers, floats))
     end)
 
@@ -126,7 +127,7 @@ describe("scalar Lua", function()
       end, product({ true, false }, { 0, 1 }))
     end)
 
-    it("runs integer loops without overflow", function()
+    it("runs integer loops without overflow #integers", function()
       agrees(function(first, last, step)
         local count, final = 0, 0
         for i = first, last, step do
@@ -188,7 +189,7 @@ describe("scalar Lua", function()
       local _, square = agrees(function(a, b, c) return a + b + c, a * a, -b, c << 8 end, {
         { -128, 127, dtype = "i8" }, { 255, 0, dtype = "u8" }, { 0xFFFFFFFF, 1, dtype = "u32" },
       })
-      assert.are.equal("i64", square.dtype)
+      assert.are.equal(helpers.whole_dtype, square.dtype)
     end)
 
     it("computes in f32 when no float operand is wider", function()
@@ -202,6 +203,7 @@ describe("scalar Lua", function()
     end)
 
     it("gives each result one dtype", function()
+      local whole = helpers.whole_dtype
       local function dtypes(...)
         local results = { gpu.map(function(a, b) return a + b, a > b, a > 0 and 1 or 0.5, 7 end, ...) }
         for k, result in ipairs(results) do
@@ -209,10 +211,10 @@ describe("scalar Lua", function()
         end
         return results
       end
-      assert.are.same({ "f16", "bool", "f16", "i64" }, dtypes(gpu.ones(2, "f16"), 2.5))
-      assert.are.same({ "f32", "bool", "f32", "i64" }, dtypes(gpu.ones(2, "f32"), gpu.ones(2, "i64")))
-      assert.are.same({ "f64", "bool", "f64", "i64" }, dtypes(gpu.ones(2, "f32"), gpu.ones(2, "f64")))
-      assert.are.same({ "i64", "bool", "f64", "i64" }, dtypes(gpu.ones(2, "i8"), 1))
+      assert.are.same({ "f16", "bool", "f16", whole }, dtypes(gpu.ones(2, "f16"), 2.5))
+      assert.are.same({ "f32", "bool", "f32", whole }, dtypes(gpu.ones(2, "f32"), gpu.ones(2, "i64")))
+      assert.are.same({ "f64", "bool", "f64", whole }, dtypes(gpu.ones(2, "f32"), gpu.ones(2, "f64")))
+      assert.are.same({ whole, "bool", "f64", whole }, dtypes(gpu.ones(2, "i8"), 1))
     end)
   end)
 end)

@@ -102,7 +102,7 @@ describe("tables inside functions", function()
       helpers.takes("general", function() agrees(fn, { { 3, 100000 } }) end)
     end)
 
-    it("give pairs their entry 0 after the list", function()
+    it("give pairs their entry 0 where the interpreter does", function()
       agrees(function(n)
         local list, digits = {}, 0
         for i = 0, n do list[i] = i + 1 end

@@ -24,6 +24,7 @@ typedef enum {
   CONCRETE_TRACKED, /* a float whose derivative is being taken; it has a handle and a word */
   CONCRETE_STRINGS, /* a column of strings */
   CONCRETE_USERDATA,
+  CONCRETE_CDATA, /* one that has no stand-in */
   CONCRETE_THREAD,
 } ConcreteKind;
 

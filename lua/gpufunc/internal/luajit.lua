@@ -362,7 +362,7 @@ local idiv = gpu.idiv
 function gpu.idiv(a, b)
   if type(a) ~= "number" or type(b) ~= "number" then return idiv(a, b) end
   if kind(a) == "integer" and kind(b) == "integer" and b > 0 then return a // b end
-  return a / b // 1
+  return a / b // 1 + 0.0 -- never -0, as for integers
 end
 
 local CTYPE = { __userdata = "cdata", __metatable = "ffi", __call = construct }

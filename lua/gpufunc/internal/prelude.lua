@@ -166,15 +166,17 @@ function prelude.gsub(text, pattern, by, most)
   return result .. sub(text, copied + 1), count
 end
 
+local STARTS_AT_ZERO = next({ [0] = true, true }) == 0
+
 ---`next`, for a table whose only keys are the integers from 0 to below `top`. As in the interpreter,
----0 comes after the list.
+---0 comes after the list, or in LuaJIT before it.
 ---@param list table
 ---@param key integer?
 ---@param top integer
 ---@return integer?, any
 function prelude.next_below(list, key, top)
-  if key == 0 then return nil, nil end
-  for i = (key or 0) + 1, top do
+  if key == 0 and not STARTS_AT_ZERO then return nil, nil end
+  for i = key and key + 1 or STARTS_AT_ZERO and 0 or 1, STARTS_AT_ZERO and top - 1 or top do
     local index = i < top and i or 0
     local value = rawget(list, index)
     if value ~= nil then return index, value end

@@ -78,7 +78,7 @@ ConcreteKind guard_kind_of(lua_State *L, int index) {
   case LUA_TNIL: return CONCRETE_NIL;
   case LUA_TBOOLEAN: return CONCRETE_BOOL;
   case LUA_TNUMBER: return lua_isinteger(L, index) ? CONCRETE_INTEGER : CONCRETE_FLOAT;
-  case LUA_TCDATA: return lua_isinteger(L, index) ? CONCRETE_INTEGER : CONCRETE_USERDATA;
+  case LUA_TCDATA: return lua_isinteger(L, index) ? CONCRETE_INTEGER : CONCRETE_CDATA;
   case LUA_TSTRING: return CONCRETE_STRING;
   case LUA_TTABLE: return CONCRETE_TABLE;
   case LUA_TFUNCTION: return lua_iscfunction(L, index) ? CONCRETE_NATIVE : CONCRETE_CLOSURE;

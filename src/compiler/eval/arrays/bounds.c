@@ -77,7 +77,12 @@ bool is_proven_inside(Evaluator *ev, IrRef index, IrRef extent) {
 bool is_proven_within(Evaluator *ev, IrRef ref, IrRange range) {
   IrRef bounds[2];
   if (assume_within(ev, ref, range)) return true;
-  return !ir_at(ev->ir, ref)->uniform && find_bounds(ev, ref, bounds, DEEPEST_BOUND) &&
-         assume_within(ev, bounds[0], (IrRange){range.low, INT64_MAX}) &&
-         assume_within(ev, bounds[1], (IrRange){INT64_MIN, range.high});
+  if (ir_at(ev->ir, ref)->uniform || !find_bounds(ev, ref, bounds, DEEPEST_BOUND) ||
+      !assume_within(ev, bounds[0], (IrRange){range.low, INT64_MAX}) ||
+      !assume_within(ev, bounds[1], (IrRange){INT64_MIN, range.high}))
+    return false;
+  IrRange *known = &ir_at(ev->ir, ref)->range;
+  if (known->low < range.low) known->low = range.low;
+  if (known->high > range.high) known->high = range.high;
+  return true;
 }

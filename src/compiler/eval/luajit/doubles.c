@@ -86,7 +86,8 @@ static Value of_integers(Evaluator *ev, IrOp op, Value a, Value b) {
   }
   Value result = value_integer(ir_binary(ev->ir, op, x, y));
   bool is_step = op != IR_MUL && (is_small_step(ev, a) || is_small_step(ev, b));
-  return is_step || double_is_small(ev, result, HELD) ? result : ABSENT;
+  if (is_step || ir_within(ev->ir, result.parts[INTEGER_PART], -HELD, HELD)) return result;
+  return double_is_small(ev, result, INT32_MAX) || double_is_small(ev, result, HELD) ? result : ABSENT;
 }
 
 /* LuaJIT's formula, which rounds, unlike C's fmod. */

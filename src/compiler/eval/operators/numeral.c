@@ -54,7 +54,8 @@ static IrRef product_error(Evaluator *ev, IrRef a, IrRef b, IrRef product) {
   return error;
 }
 
-/* C prints the decimal that is nearest to the exact value, so only a true tie goes to even. */
+/* C prints the decimal that is nearest to the exact value, so only a true tie goes to even.
+ * LuaJIT has its own printer, which rounds a tie up. */
 static IrRef round_to_places(Evaluator *ev, IrRef x, int places) {
   IrFunction *ir = ev->ir;
   double power = 1;
@@ -65,9 +66,10 @@ static IrRef round_to_places(Evaluator *ev, IrRef x, int places) {
   IrRef error = product_error(ev, size, scale, scaled);
   IrRef fraction = ir_binary(ir, IR_SUB, scaled, ir_unary(ir, IR_FLOOR, scaled));
   IrRef is_inexact = ir_unary(ir, IR_NOT, ir_binary(ir, IR_EQ, error, float_constant(ev, 0)));
-  IrRef is_false_tie = ir_binary(ir, IR_AND, ir_binary(ir, IR_EQ, fraction, half), is_inexact);
+  IrRef is_nudged = ir_binary(ir, IR_OR, is_inexact, ir_bool(ir, host_language(ev)->follows_51));
+  is_nudged = ir_binary(ir, IR_AND, ir_binary(ir, IR_EQ, fraction, half), is_nudged);
   IrRef nudged = ir_binary(ir, IR_ADD, scaled, ir_binary(ir, IR_COPYSIGN, half, error));
-  IrRef digits = ir_unary(ir, IR_RINT, ir_select(ir, is_false_tie, nudged, scaled));
+  IrRef digits = ir_unary(ir, IR_RINT, ir_select(ir, is_nudged, nudged, scaled));
   IrRef rounded = ir_binary(ir, IR_COPYSIGN, ir_binary(ir, IR_DIV, digits, scale), x);
   /* At or above this limit, floats are further apart than the decimal places, so x is unchanged. */
   IrRef limit = float_constant(ev, ldexp(1, DBL_MANT_DIG));

@@ -49,6 +49,9 @@ void refuse_foreign(Evaluator *ev, Value value, const char *use) {
   if (kinds & KIND(V_ARRAY)) refuse(ev, "%s a whole array; index it instead", use);
   if (kinds & KIND(V_TEXT)) refuse(ev, "%s a string that is built from run-time values", use);
   Value foreign = value_only(ev, value, KIND(V_FOREIGN) | KIND(V_WRAPPED));
+  if (kinds && !strcmp(type_name_of(ev, foreign), "cdata"))
+    reject(ev, "%s a cdata%s that is neither a 64-bit integer nor an array of numbers", use,
+           variable_info(ev, 0));
   if (kinds && !strcmp(type_name_of(ev, foreign), "userdata"))
     refuse(ev, "%s a userdata%s", use, variable_info(ev, 0));
 }

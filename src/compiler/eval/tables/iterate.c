@@ -29,6 +29,7 @@ Ids table_order(Evaluator *ev, uint32_t table) {
   object->was_measured = true;
   if (object->ordered_count == object->cells.count) return object->order;
   spend(ev, object->cells.count);
+  int64_t first_listed = host_language(ev)->follows_51 ? 0 : 1; /* LuaJIT's lists start at 0 */
   VEC(Ranked) rest = {0};
   Ids order = {0};
   VEC_EACH (cell, object->cells) cell_at(ev, *cell)->position = 0;
@@ -38,7 +39,7 @@ Ids table_order(Evaluator *ev, uint32_t table) {
   }
   VEC_EACH (id, object->cells) {
     const Cell *cell = cell_at(ev, *id);
-    bool is_listed = cell->key.kind == KEY_INTEGER && cell->key.bits > 0;
+    bool is_listed = cell->key.kind == KEY_INTEGER && cell->key.bits >= first_listed;
     if (!cell->position && cell->key.kind != KEY_HIDDEN)
       VEC_PUSH(ev->arena, rest, (Ranked){is_listed ? cell->key.bits : INT64_MAX, *id});
   }

@@ -144,5 +144,6 @@ const char *type_name_of(Evaluator *ev, Value value) {
   if (value.kind <= V_NIL) return "nil";
   if (value.kind == V_VIEW) return "userdata";
   ConcreteKind kind = object_at(ev, value.id)->concrete->kind;
+  if (kind == CONCRETE_CDATA) return "cdata";
   return kind == CONCRETE_NATIVE ? "function" : kind == CONCRETE_THREAD ? "thread" : "userdata";
 }

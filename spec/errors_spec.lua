@@ -42,8 +42,10 @@ describe("run-time errors", function()
     end)
 
     local texts = { [7] = "nil", [8] = "must be positive", [15] = "got " }
+    local only_for_integers = { [2] = true, [4] = true, [5] = true, [6] = true, [10] = true, [14] = true }
     for _, line in ipairs({ 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 }) do
-      it("are raised where the interpreter raises them: line " .. line, function()
+      local tag = only_for_integers[line] and " #integers" or ""
+      it("are raised where the interpreter raises them: line " .. line .. tag, function()
         assert.is_false((pcall(faulty, line, 0)))
         local message = raises(function() gpu.map(faulty, gpu.array({ 0, 0, line }), gpu.zeros(3, "i64")) end,
           ("chunk:%d:"):format(line), texts[line])
@@ -52,7 +54,7 @@ describe("run-time errors", function()
     end
 
     it("report the lowest element, not the first line", function()
-      local message = raises(function() gpu.map(faulty, gpu.array({ 0, 8, 4 }), gpu.zeros(3, "i64")) end, "chunk:8:")
+      local message = raises(function() gpu.map(faulty, gpu.array({ 0, 8, 7 }), gpu.zeros(3, "i64")) end, "chunk:8:")
       assert.are.equal(2, element_of(message))
     end)
 
@@ -95,7 +97,7 @@ describe("run-time errors", function()
       raises(function() gpu.array({ 8, 0 }):map(fn) end, "chunk:3:", "element 2")
     end)
 
-    it("include a bare floor that fits no integer", function()
+    it("include a bare floor that fits no integer #integers", function()
       local fn = chunk("return function(v) return math.floor(v) end")
       raises(function() gpu.array({ 1.5, 1e300 }):map(fn) end, "chunk:1:", "element 2")
       raises(function() gpu.array({ 0 / 0, 1.5 }):map(fn) end, "chunk:1:", "element 1")

@@ -199,7 +199,7 @@ local function bitwise(operate)
     local bits = convert(first, is_unsigned)
     for i = 1, select("#", ...) do bits = operate(bits, convert(select(i, ...), is_unsigned)) end
     if has_cdata then return new(bits, is_unsigned) end
-    return bits
+    return low_half(bits) -- which changes nothing, but shows its range
   end
 end
 

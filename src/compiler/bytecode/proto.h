@@ -79,7 +79,7 @@ typedef enum {
   DO_RETURN,      /* `count` values from R[a] */
   DO_NUMERIC_FOR, /* over R[a] to R[a + 3]; the body runs from `next` to its DO_END_FOR, `target` */
   DO_GENERIC_FOR, /* likewise, with `wanted` variables from R[a + 4] */
-  DO_END_FOR,     /* back to `target` for another trip; uses the `count` registers from R[a] */
+  DO_END_FOR,     /* back to the loop's start, `target`; uses the `count` registers from R[a] */
   DO_SET_LIST,    /* R[a][offset + i] = R[a + i], for i from 1 to `count` */
   DO_CLOSURE,     /* R[a] = a closure of child number `offset` */
   DO_VARARG,      /* `wanted` values from R[a] = ... */

@@ -4,6 +4,8 @@
 #include "compiler/bytecode/luajit/opcodes.h"
 #include "compiler/bytecode/rewrite.h"
 
+#include <string.h>
+
 enum { JUMP_BIAS = 0x8000, ITERATOR_REGISTERS = 3 };
 
 typedef struct {
@@ -152,6 +154,20 @@ static Instruction concatenation(Decoder *d, JitFields f) {
   return with_one(DO_MOVE, f.a, reg(d, f.b));
 }
 
+static Instruction load_text(const Decoder *d, int a, int kind, const char *text) {
+  return with_one(DO_MOVE, a, new_constant(d, (Constant){kind, .string = {text, strlen(text)}}));
+}
+
+/* The literal raises only if it is reached. */
+static Instruction refuse_complex(Decoder *d, int a) {
+  int argument = a + 1 + d->dumped->gap;
+  if (d->proto->register_count <= argument) d->proto->register_count = argument + 1;
+  add_to_expansion(d, true, load_text(d, a, CONSTANT_FUNCTION, "error"));
+  add_to_expansion(d, true, load_text(d, argument, CONSTANT_STRING,
+                                      "a function cannot use an imaginary literal: use gpu.complex"));
+  return with_range(DO_CALL, a, 1, 1);
+}
+
 /* The first index is in the low bits of a number just above 2^52. */
 static Instruction set_list(const Decoder *d, JitFields f) {
   int32_t first = (int32_t)d->proto->constants.items[number(d, f.d).index].number.i;
@@ -234,8 +250,11 @@ static Instruction decode(Decoder *d, JitFields f) {
   case BC_LEN: return with_one(DO_LENGTH, f.a, reg(d, f.d));
   case BC_POW: return operation(EVENT_POW, f.a, reg(d, f.b), reg(d, f.c));
   case BC_CAT: return concatenation(d, f);
-  case BC_KSTR:
-  case BC_KCDATA: return with_one(DO_MOVE, f.a, constant(d, f.d));
+  case BC_KCDATA:
+    if (f.d < d->dumped->object_count && d->dumped->objects[f.d].kind == OBJECT_COMPLEX)
+      return refuse_complex(d, reg(d, f.a).index);
+    /* fall through */
+  case BC_KSTR: return with_one(DO_MOVE, f.a, constant(d, f.d));
   case BC_KSHORT: return with_one(DO_MOVE, f.a, integer(d, (int16_t)f.d));
   case BC_KNUM: return with_one(DO_MOVE, f.a, number(d, f.d));
   case BC_KPRI: return with_one(DO_MOVE, f.a, primitive(d, f.d));
@@ -303,6 +322,9 @@ void luajit_decode(Arena *arena, Proto *proto, const JitCode *dumped) {
     proto->code[pc] = instruction;
   }
   proto_expand(arena, proto, decoder.expansions);
+  for (int pc = 0; pc < proto->length; pc++)
+    if (proto->code[pc].action == DO_NUMERIC_FOR || proto->code[pc].action == DO_GENERIC_FOR)
+      proto->code[proto->code[pc].target].target = pc;
   luajit_close_gaps(proto, dumped->gap);
   if (!proto->language->has_only_doubles) luajit_restore_operators(arena, proto);
   proto_widen_loops(arena, proto, false);

@@ -105,9 +105,10 @@ static JitObject read_object(Dump *dump, Proto *proto) {
   Constant constant = {.kind = CONSTANT_STRING};
   if (tag == TAG_CHILD) return claim_child(dump, proto);
   if (tag == TAG_TEMPLATE) return read_template(dump, proto);
-  if (tag == TAG_COMPLEX)
-    arena_raise(dump->reader->arena, "the function's bytecode has an imaginary literal, which is "
-                                     "complex cdata: use gpu.complex");
+  if (tag == TAG_COMPLEX) {
+    for (int half = 0; half < 4; half++) read_unsigned(dump);
+    return (JitObject){.kind = OBJECT_COMPLEX};
+  }
   if (tag >= TAG_STRING) {
     constant.string = reader_text(dump->reader, tag - TAG_STRING);
   } else {

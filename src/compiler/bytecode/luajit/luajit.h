@@ -11,7 +11,7 @@ typedef struct {
 
 /* A constant other than a number. */
 typedef struct {
-  enum { OBJECT_CONSTANT, OBJECT_CHILD, OBJECT_TEMPLATE } kind;
+  enum { OBJECT_CONSTANT, OBJECT_CHILD, OBJECT_TEMPLATE, OBJECT_COMPLEX } kind;
   int index; /* among the Proto's constants, or its children; for a template, its list's length */
   VEC(TemplateEntry) entries;
 } JitObject;

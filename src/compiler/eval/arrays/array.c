@@ -3,6 +3,7 @@
 #include "compiler/eval/arrays/array.h"
 
 #include "compiler/eval/builtins/builtin.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/paths/path.h"
 #include "compiler/eval/tables/table.h"
 #include "compiler/ir/offset.h"
@@ -96,16 +97,28 @@ static void check_is_owned(Evaluator *ev, Value array, IrRef last) {
               "a write to a cell that another rank owns");
 }
 
+static IrRef index_of(Evaluator *ev, Value number) {
+  if (cdata_dtype(ev, number) != DTYPE_NONE && value_kinds(ev, number) & ~TABLES) {
+    Cases cases = cases_by_kind(ev, number, TABLES);
+    while (cases_next(ev, &cases, &number))
+      join_add_one(ev, &cases.join, value_integer(index_of(ev, number)));
+    return join_finish_one(ev, &cases.join).parts[INTEGER_PART];
+  }
+  number = cdata_unwrap(ev, number, DTYPE_I64);
+  fail_unless(ev, value_has_kind(ev, number, NUMBERS), "an array index must be a number, got %s",
+              type_name_of(ev, value_only(ev, number, ~(Kinds)NUMBERS)));
+  if (!ev->alive) return ir_int(ev->ir, 0);
+  IrRef is_exact, index = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
+  fail_unless(ev, is_exact, "an array index must be an integer");
+  return index;
+}
+
 static Value descend(Evaluator *ev, Value array, Values indices, bool to_write) {
   if (indices.count > dimensions_left(ev, array))
     fail(ev, "%d indices for an array of %d dimensions", indices.count, dimensions_left(ev, array));
   for (int i = 0; i < indices.count && ev->alive; i++) {
-    Value number = indices.items[i];
-    fail_unless(ev, value_has_kind(ev, number, NUMBERS), "an array index must be a number, got %s",
-                type_name_of(ev, value_only(ev, number, ~(Kinds)NUMBERS)));
+    IrRef index = index_of(ev, indices.items[i]);
     if (!ev->alive) break;
-    IrRef is_exact, index = number_as_integer(ev, value_only(ev, number, NUMBERS), &is_exact);
-    fail_unless(ev, is_exact, "an array index must be an integer");
     bool is_spatial = grid_axis(ev, array) >= 0;
     if (!is_spatial && !is_proven_inside(ev, index, extent_of(ev, array, array.axis)))
       fail_unless(ev, is_within(ev, index, extent_of(ev, array, array.axis)),

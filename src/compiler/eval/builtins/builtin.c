@@ -93,7 +93,8 @@ IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index)
 IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
   IrRef is_exact,
       integer = number_as_integer(ev, number_argument(ev, self, args, index), &is_exact);
-  if (has_only_doubles(ev)) return integer; /* a fraction is truncated */
+  bool is_own = !strncmp(self->name, "gpufunc.", strlen("gpufunc.")) || !strcmp(self->name, "stencil.at");
+  if (has_only_doubles(ev) && !is_own) return integer; /* LuaJIT's library truncates a fraction */
   fail_unless(ev, is_exact, "bad argument #%d to '%s' (number has no integer representation)",
               index + 1, builtin_short_name(self));
   return integer;

@@ -111,8 +111,10 @@ Value double_arithmetic(Evaluator *ev, Event event, Value a, Value b) {
   bool is_whole = number_is_whole_double(a) && number_is_whole_double(b);
   IrRef x = number_as_float(ev, is_whole ? a : as_fraction(ev, a));
   IrRef y = number_as_float(ev, is_whole ? b : as_fraction(ev, b));
+  /* In f32, the formula's rounding could give a remainder of the wrong sign. */
+  bool by_formula = event == EVENT_MOD && (is_whole || ev->precision == TYPE_F64);
   return whole_if(is_whole,
-                  event == EVENT_MOD ? modulo(ev->ir, x, y) : ir_binary(ev->ir, OPS[event], x, y));
+                  by_formula ? modulo(ev->ir, x, y) : ir_binary(ev->ir, OPS[event], x, y));
 }
 
 /* Returns the integer that a float was made from, or ABSENT. */

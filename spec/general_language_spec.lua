@@ -31,14 +31,7 @@ describe("general code", function()
     end
 
     it("keeps to the interpreter in the corners of the language #schedule", function()
-      local failures = {}
-      for _, snippet in ipairs(require("spec.support.snippets")) do
-        local globals = setmetatable({ list = general.list }, { __index = _G })
-        local is_same, problem = pcall(agrees, assert(helpers.load(snippet, "=chunk", "t", globals)), { 1 })
-        failures[#failures + 1] = not is_same
-          and snippet .. "\n" .. tostring(type(problem) == "table" and problem.message or problem) or nil
-      end
-      assert.are.equal("", table.concat(failures, "\n\n"))
+      general.agrees_on_chunks(require("spec.support.snippets"), helpers.load)
     end)
 
     it("matches random patterns", function()
@@ -70,7 +63,12 @@ describe("general code", function()
         end)
       end
       local floats = list(TRIALS, function() return random_float(rng) end)
-      agrees(function(format, x) return format:format(x), tostring(x) end, formats("aAeEfggGs"), floats)
+      local float_formats = formats("aAeEfggGs")
+      for i, x in ipairs(floats) do
+        -- Some releases of LuaJIT print garbage for a tiny number under %f.
+        if jit and math.abs(x) < 1e-60 then float_formats[i] = float_formats[i]:gsub("f$", "e") end
+      end
+      agrees(function(format, x) return format:format(x), tostring(x) end, float_formats, floats)
       agrees(function(format, n) return format:format(n) end, formats("diuoxXcsq"),
         list(TRIALS, function() return rng:bits() >> rng:integer(0, 64) end))
     end)
@@ -86,7 +84,7 @@ describe("general code", function()
       end))
     end)
 
-    it("packs and unpacks with random formats", function()
+    it("packs and unpacks with random formats #integers", function()
       local rng = helpers.rng(4)
       local options = helpers.words("b B h H i3 I5 j i16 I9 f d s1 z c4 x < > = ! !4 Xi4 X i0")
       agrees(function(format, n)
@@ -96,7 +94,7 @@ describe("general code", function()
         list(TRIALS, function() return rng:bits() >> rng:integer(30, 64) end))
     end)
 
-    it("decodes random UTF-8", function()
+    it("decodes random UTF-8 #integers", function()
       local rng = helpers.rng(5)
       local pieces = { "a", "ä", "€", "😀", "\x80", "\xc0\x80", "\xed\xa0\x80", "\xf8\x88\x80\x80\x80", "\xe2", "\xff" }
       agrees(function(text, i)

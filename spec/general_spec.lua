@@ -41,8 +41,8 @@ describe("general code", function()
 
       it("maps a hash and an edit distance #schedule", function()
         local function hash(s)
-          local h = 0xcbf29ce484222325
-          for i = 1, #s do h = (h ~ s:byte(i)) * 0x100000001b3 end
+          local h, prime = 0xcbf29ce484222325, math.maxinteger * 0 + 0x100000001b3 -- cdata on LuaJIT
+          for i = 1, #s do h = (h ~ s:byte(i)) * prime end
           return h
         end
         local function distance(a, b)
@@ -260,7 +260,7 @@ describe("general code", function()
         local small = gpu.func(function(n) return select(2, pcall(hoard, n)) end, { max_memory = 1 << 20 })
         same({ 10, 5000 }, small(gpu.array({ 10, 5000 })))
         raises(function() small(gpu.array({ 10, 100000 })):eval() end, "max_memory (1048576 bytes)", "element 2")
-        raises(function() gpu.ones(1, "i64"):map("#('x'):rep(x << 27)"):eval() end, "max_memory (67108864 bytes)")
+        raises(function() gpu.ones(1, "i64"):map("#('x'):rep(x * 2 ^ 27)"):eval() end, "max_memory (67108864 bytes)")
         raises(function() gpu.func(hoard, { max_memory = -1 }) end, "max_memory")
       end)
 
@@ -281,7 +281,7 @@ describe("general code", function()
 
     describe("prints", function()
       it("in element order", function()
-        local lines = list(300, function(i) return ("%d\tnil\n%.1f\n"):format(i, i) end)
+        local lines = list(300, function(i) return ("%d\tnil\n%s\n"):format(i, i + 0.0) end)
         assert.are.equal(table.concat(lines) .. "odd\t1\nodd\t3\n", output_of([[
           gpu.generate(300, function(i) print(i, nil) print(i + 0.0) return i end):eval()
           gpu.kernel(function(i) if i % 2 == 1 then print("odd", i) end end):launch(3)

@@ -20,6 +20,7 @@ end
 ---Asserts that `fn`, mapped over lists of strings or numbers, gives or raises just what the interpreter does.
 function general.agrees(fn, ...)
   local lists, columns, list = { ... }, {}, general.list
+  if jit then jit.off(fn, true) end -- the interpreter is the oracle, and compiled traces may lose a -0
   local function outcome(...) return list(pcall(fn, ...)) end
   for i, values in ipairs(lists) do columns[i] = (type(values[1]) == "string" and gpu.strings or gpu.array)(values) end
   local results
@@ -28,6 +29,19 @@ function general.agrees(fn, ...)
     local row = helpers.row(lists, i)
     helpers.same(outcome(table.unpack(row)), result, helpers.show(row))
   end
+end
+
+---Asserts the same of each chunk in a text. A line is a chunk, unless the next is indented. The global `list` is
+---general.list.
+function general.agrees_on_chunks(text, load_chunk)
+  local failures = {}
+  for line in text:gsub("\n  ", "\1"):gmatch("[^\n]+") do
+    local chunk, globals = line:gsub("\1", "\n"), setmetatable({ list = general.list }, { __index = _G })
+    local is_same, problem = pcall(general.agrees, assert(load_chunk(chunk, "=chunk", "t", globals)), { 1 })
+    failures[#failures + 1] = not is_same
+      and chunk .. "\n" .. tostring(type(problem) == "table" and problem.message or problem) or nil
+  end
+  assert(#failures == 0, table.concat(failures, "\n\n"))
 end
 
 return general

@@ -6,8 +6,9 @@ local new_rng = require("spec.support.rng")
 local GRAMMAR = {
   N = {
     leaves = { "n", "a", "b", "3", "17", "#s", "#list", "1000" },
-    "(<N> + <N>)", "(<N> * <N> % 9973)", "(<N> // (<N> % 5 + 1))", "(list[<N> % 3] + 1)", "(<N> ~ <N>)", "#(<S>)",
-      "((<S>):byte(<N> % 4) or 0)",
+    "(<N> + <N>)", "(<N> * <N> % 9973)", "(list[<N> % 3] + 1)", "#(<S>)",
+    jit and "math.floor(<N> / (<N> % 5 + 1))" or "(<N> // (<N> % 5 + 1))", jit and "bit.bxor(<N>, <N>)" or "(<N> ~ <N>)",
+    "((<S>):byte(<N> % 4) or 0)",
     "((<S>):find(<S>, 1, true) or -1)", "(tonumber((<S>):match('%d%d?%d?')) or 7)", "(map[<K>] or <N>)",
     "(list[<N> % 50] or 1)", "select('#', table.unpack(list, 1, <N> % 40))",
       "(pcall(function() return <N> end) and 1 or 2)",

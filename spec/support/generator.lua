@@ -158,12 +158,13 @@ end
 -- What is returned of a variable of each kind. A result has one type, so a number's subtype and its
 -- exact value as an integer are results of their own.
 local function observe_number(text)
+  if not helpers.has_integers then return (("(%)"):gsub("%%", text)) end
   return (("math.type(%) == 'integer', math.tointeger(%) or 0, (%) * 1.0"):gsub("%%", text))
 end
 
 local observers = {
   int = "%", float = "%", bool = "%", num = observe_number("%%"), opt = "% == nil, " .. observe_number("%% or 0"),
-  str = "#%", vec = observe_number("%%.x") .. ", %.y * 1.0", box = "%.item.x * 1.0",
+  str = "#%", vec = observe_number("%%.x") .. ", %.y * 1.0", box = "%.item.x * 1.0", wide = "tonumber(%)",
   list = "#%, " .. observe_number("digest(%%)"),
 }
 
@@ -235,7 +236,9 @@ end
 ---Runs a program's chunk among globals of its own, and returns its function.
 function generator.load(source, upload)
   local globals = setmetatable({}, { __index = _G })
-  return assert(load(source, "=program", "t", globals))(upload or function(list) return list end)
+  local chunk = assert(helpers.load(source, "=program", "t", globals))
+  if jit then jit.off(chunk, true) end -- the interpreter is the oracle
+  return chunk(upload or function(list) return list end)
 end
 
 ---Four columns of arguments: mostly small values, and some drawn from the lists of edge cases.
@@ -249,6 +252,7 @@ function generator.inputs(seed, count)
       columns[k][i] = random:chance(edges) and random:pick(helpers.edge_floats) or float
       local integer = random:chance(0.15) and random:bits() or random:integer(-9, 20)
       columns[k + 2][i] = random:chance(edges) and random:pick(helpers.edge_integers) or integer
+      if not helpers.has_integers then columns[k + 2][i] = tonumber(columns[k + 2][i]) end
     end
   end
   return columns

@@ -416,4 +416,58 @@ structured.scratch = {
   entry = "spare, TEMPORARY, state.last = $num, $int, $float $let[spare=num,TEMPORARY=int,state.last=float]",
 }
 
+-- LuaJIT ----------------------------------------------------------------------------------------
+
+-- There an int is a number that is whole unless it has overflowed, and the kind `wide` is a 64-bit cdata.
+local IN_LUAJIT = {
+  { "0x9E3779B97F4A7C15", "4503599627370495" }, { "math%.mininteger", "(-2147483648)" },
+  { "math%.maxinteger", "4503599627370497" }, { "math%.tointeger", "whole" },
+  -- `%` can give anything for a large number, and a loop whose step is 0 never ends.
+  { "([$&]int) %% ([%d#])", "bit.tobit(%1) %% %2" }, { "= $num %% 3,", "= math.fmod($num, 3)," },
+  { "1, 2, (%S+ %% 9)", "1, %1 > 0 and 2 or {}" },
+  { "([$&]?%w+) & (%w+)", "bit.band(%1, %2)" }, { "([$&]%w+) | (%w+)", "bit.bor(%1, %2)" },
+  { "(%w+) >> (%w+)", "bit.rshift(%1, %2)" }, { "1 << (%d+)", "2 ^ %1" },
+}
+
+local function adapt(part)
+  for key, value in pairs(part) do
+    if type(value) == "table" then adapt(value) end
+    for _, rule in ipairs(type(value) == "string" and IN_LUAJIT or {}) do
+      part[key] = part[key]:gsub(rule[1], rule[2])
+    end
+  end
+end
+
+if jit then
+  adapt({ scalar, structured })
+  scalar.core.setup = "local function whole(a) return a % 1 == 0 and a or nil end"
+  table.move({ "($int % $int)", "($int % 7)", "($int % 65536)" }, 1, 3, #scalar.core.forms.int + 1, scalar.core.forms.int)
+
+  scalar.bits = {
+    forms = {
+      int = {
+        "bit.band($int, $int)", "bit.bor($int, $int, $int)", "bit.bxor($int, $num)", "bit.bnot($int)", "bit.tobit($num)",
+        "bit.lshift($int, $int)", "bit.rshift($int, $int)", "bit.arshift($int, 7)", "bit.rol($int, $int)",
+        "bit.ror($int, 5)", "bit.bswap($int)", "(bit.band($int, 0xFFFF) * bit.band($int, 0xFFFFF))",
+        "(bit.tobit($int) * bit.tobit($int))", "(bit.tobit($int) % 4294967296)",
+      },
+    },
+  }
+
+  scalar.cdata = {
+    entry = "local w1 = $wide $let[w1=wide]",
+    leaves = { wide = { "3LL", "(-7LL)", "0x9E3779B97F4A7C15ULL", "(1LL * bit.tobit($int))" } },
+    forms = {
+      wide = {
+        "($wide + $wide)", "($wide * $wide)", "($wide - bit.band($int, 255))", "($wide / $wide)", "($wide % 1000)",
+        "(- $wide)", "bit.bxor($wide, $wide)", "bit.rshift($wide, $int)", "bit.rol($wide, 13)",
+        "($bool and $wide or $wide)",
+      },
+      int = { "tonumber($wide)", "bit.tobit($wide)" },
+      bool = { "($wide < $wide)", "($wide == $wide)", "($wide % 3 == 1)", "(bit.band($int, 255) <= $wide)" },
+    },
+    statements = { "@wide = $wide", "@int = tonumber(&wide % 1000003)" },
+  }
+end
+
 return { scalar = scalar, structured = structured }

@@ -38,7 +38,7 @@ end)
 
 case("string.tostring_of_float", { 0.1, -2.5, 3.0, 1 / 3, 1e15, 1e100 }, function(x) return checksum(tostring(x)) end)
 
-case("string.pack", { -2, 258, 70000 }, function(n)
+case("string.pack #integers", { -2, 258, 70000 }, function(n)
   local bytes = string.pack("<i4>d", n, n / 4)
   return checksum(bytes) + string.unpack("<I2", bytes)
 end)

@@ -1,5 +1,4 @@
--- Chunks whose results, or errors, general code must give in the interpreter's words. A line is a chunk, unless the
--- next is indented. `list(...)` joins values into a string.
+-- Chunks whose results, or errors, general code must give in the interpreter's words: see general.agrees_on_chunks.
 local text = [==[
 for i = "1", 2 do return i end
 for i = 1, "x" do end
@@ -7,7 +6,7 @@ for i = 1, 2, {} do end
 local t = {} for i = 3, 1.5, -1 do t[#t + 1] = i end for x = 1, 0, -0.25 do t[#t + 1] = x end return table.unpack(t)
 for _ = 1, 0 / 0 do return "ran" end for _ = math.mininteger, -math.huge do return "ran" end return "skipped"
 local a = "x" return a + 1
-local a = "10" return a + 1, a * "0x10", -a, a // 0.0, "1e1" / 4, a % "3"
+local a = "10" return a + 1, a * "0x10", -a, "1e1" / 4, a % "3"
 return {} + "1"
 local a = 0 return 1 % a
 local a, b = -7, 2 return a // b, a % b, a % -b, a / b, a ^ b, a // 2.0, a % 2.5, a % math.huge, -a % -math.huge
@@ -33,7 +32,8 @@ return ("x")()
 local t = {} t:method()
 local up return (function() return up.x end)()
 for _ in 5 do end
-local n = 0 local function f() n = n + 1 return 1 + f() end local ok, problem = pcall(f) return ok, problem, n > 190000
+local n = 0 local function f() n = n + 1 return 1 + f() end local ok, problem = pcall(f)
+  return ok, problem, n > (jit and 5000 or 190000)
 local function f(n) if n == 0 then return "done" end return f(n - 1) end return f(300000)
 return next({}, 1)
 return select(-1, 1, 2), select("#"), select(2, "a", "b", "c")
@@ -158,6 +158,7 @@ return collectgarbage(), type(next), type(coroutine.create(next)), getmetatable(
 
 -- These need what LuaJIT lacks, or would never end there.
 local with_integers = [==[
+local a = "10" return a // 0.0
 for i = 1, 2, 0 do end
 for i = 1.0, 2, 0 do end
 local t = {} for i = math.maxinteger - 2, math.huge do t[#t + 1] = i end return list(table.unpack(t))
@@ -192,8 +193,4 @@ return math.fmod(-7, 2), math.fmod(7, -2.0), math.tointeger(3.0), math.tointeger
   math.ult(1, -1), math.modf(-3.5)
 ]==]
 
-if require("spec.support.helpers").has_integers then text = text .. with_integers end
-
-local snippets = {}
-for chunk in text:gsub("\n  ", "\1"):gmatch("[^\n]+") do snippets[#snippets + 1] = chunk:gsub("\1", "\n") end
-return snippets
+return require("spec.support.helpers").has_integers and text .. with_integers or text

@@ -39,7 +39,7 @@ local function is_u64(value) return type(value) == "cdata" and value.is_unsigned
 local function truncate(x)
   if kind(x) == "integer" then return x --[[@as integer]] end
   if not (abs(x) < 2 ^ 63) then return math.mininteger end -- luacheck: ignore 581
-  return math.tointeger(gpu.trunc(x)) or 0
+  return math.tointeger((math.modf(x))) or 0
 end
 
 ---Converts an operand as C would, with x86's answer where C has none.

@@ -49,16 +49,32 @@ EMBED_TEXT(general_strings_script, "lua/gpufunc/internal/general/strings.lua");
 
 static const struct {
   const char *name, *text;
-} SCRIPTS[] = {{"arguments", general_arguments_script}, {"arrays", general_arrays_script},
-               {"audit", general_audit_script},         {"basics", general_basics_script},
-               {"binding", general_binding_script},     {"bytes", general_bytes_script},
-               {"call", general_call_script},           {"columns", general_columns_script},
-               {"errors", general_errors_script},       {"fold", general_fold_script},
-               {"layouts", general_layouts_script},     {"library", general_library_script},
-               {"lists", general_lists_script},         {"memory", general_memory_script},
-               {"numbers", general_numbers_script},     {"numerals", general_numerals_script},
-               {"operands", general_operands_script},   {"operators", general_operators_script},
-               {"results", general_results_script},     {"strings", general_strings_script},{"luajit.basics", general_luajit_basics_script},{"luajit.integers", general_luajit_integers_script},{"luajit.lists", general_luajit_lists_script},{"luajit.numbers", general_luajit_numbers_script},{"luajit.operators", general_luajit_operators_script},{"luajit.strings", general_luajit_strings_script}};
+} SCRIPTS[] = {{"arguments", general_arguments_script},
+               {"arrays", general_arrays_script},
+               {"audit", general_audit_script},
+               {"basics", general_basics_script},
+               {"binding", general_binding_script},
+               {"bytes", general_bytes_script},
+               {"call", general_call_script},
+               {"columns", general_columns_script},
+               {"errors", general_errors_script},
+               {"fold", general_fold_script},
+               {"layouts", general_layouts_script},
+               {"library", general_library_script},
+               {"lists", general_lists_script},
+               {"memory", general_memory_script},
+               {"numbers", general_numbers_script},
+               {"numerals", general_numerals_script},
+               {"operands", general_operands_script},
+               {"operators", general_operators_script},
+               {"results", general_results_script},
+               {"strings", general_strings_script},
+               {"luajit.basics", general_luajit_basics_script},
+               {"luajit.integers", general_luajit_integers_script},
+               {"luajit.lists", general_luajit_lists_script},
+               {"luajit.numbers", general_luajit_numbers_script},
+               {"luajit.operators", general_luajit_operators_script},
+               {"luajit.strings", general_luajit_strings_script}};
 
 static int import(lua_State *L) {
   const char *name = lua_tostring(L, 1);
@@ -90,11 +106,14 @@ static int constants(lua_State *L) {
   static const struct {
     const char *name;
     int value;
-  } CONSTANTS[] = {NAMED(IN_LIBRARY),      NAMED(CATCHES),           NAMED(HANDLES),
-                   NAMED(HOME_OWN),        NAMED(HOME_COPIES),       NAMED(HOME_SITES),
-                   NAMED(HOME_MARKS),      NAMED(HOME_ELEMENT),      NAMED(HOME_WRITES),
-                   NAMED(HOME_DETAIL),     NAMED(HOME_THROWN_AT),    NAMED(MARK_READ),
-                   NAMED(MARK_READ_FIRST), NAMED(FIRST_ARRAY_BUFFER), NAMED(CODE_TAIL_CALL)};
+  } CONSTANTS[] = {NAMED(IN_LIBRARY),      NAMED(CATCHES),
+                   NAMED(HANDLES),         NAMED(HOME_OWN),
+                   NAMED(HOME_COPIES),     NAMED(HOME_SITES),
+                   NAMED(HOME_MARKS),      NAMED(HOME_ELEMENT),
+                   NAMED(HOME_WRITES),     NAMED(HOME_DETAIL),
+                   NAMED(HOME_THROWN_AT),  NAMED(MARK_READ),
+                   NAMED(MARK_READ_FIRST), NAMED(FIRST_ARRAY_BUFFER),
+                   NAMED(CODE_TAIL_CALL)};
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, CONSTANTS) == LUA_TTABLE) return 1;
   lua_newtable(L);
   for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++)

@@ -270,6 +270,21 @@ static Value pop_value(Snapshot *s) {
   return value;
 }
 
+static void push_copy(lua_State *L, int table) {
+  lua_newtable(L);
+  for (lua_pushnil(L); lua_next(L, table);) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+    lua_rawset(L, -4);
+  }
+}
+
+static bool holds_cdata(lua_State *L, int table) {
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    if (lua_type(L, -1) == LUA_TCDATA || lua_type(L, -2) == LUA_TCDATA) return lua_pop(L, 2), true;
+  return false;
+}
+
 /* Writes the entries of the table at `from` as those of `table`. A list with holes is not worth an
  * array, beyond them. */
 static void fill_table(Snapshot *s, Ref table, int from) {
@@ -288,7 +303,11 @@ static void fill_table(Snapshot *s, Ref table, int from) {
 
 static void visit_table(Snapshot *s, int index) {
   Ref table = (Ref)find_known(s->L, index);
-  fill_table(s, table, index);
+  /* Inspecting cdata calls ffi.typeof, which some test frameworks patch to fill a table. */
+  bool may_change = HOST.has_only_doubles && holds_cdata(s->L, index);
+  if (may_change) push_copy(s->L, index);
+  fill_table(s, table, may_change ? index + 1 : index);
+  lua_settop(s->L, index);
   if (!lua_getmetatable(s->L, index)) return;
   Ref metatable = (Ref)pop_value(s).bits;
   *image_word(s->image, table, TABLE_METATABLE) = metatable;

@@ -157,6 +157,7 @@ static const char *variable_name(const Proto *proto, int pc, Source source) {
  * `pc`. */
 static bool may_be_skipped(const Proto *proto, int setter, int pc) {
   enum { LONGEST_CONDITION = 64 };
+  if (proto->language->follows_51) return false; /* LuaJIT names the last setter regardless */
   for (int from = setter - 1; from >= 0 && from > setter - LONGEST_CONDITION; from--) {
     const Instruction *jump = &proto->code[from];
     if (jump->action == DO_NOTHING && jump->next > setter && jump->next <= pc) return true;
@@ -171,6 +172,7 @@ static const char *describe_setter(Arena *arena, const Proto *proto, int pc) {
       named.from == FROM_CONSTANT ? &proto->constants.items[named.index] : NULL;
   const char *text = constant ? constant->string.bytes : NULL;
   if (setter->action == DO_MOVE && !constant) return proto_describe(arena, proto, pc, setter->x);
+  if (proto->language->follows_51 && (setter->action == DO_MOVE || !text)) return NULL;
   if (setter->action == DO_MOVE) return text ? arena_format(arena, "constant '%s'", text) : NULL;
   if (setter->action != DO_GET && setter->action != DO_SELF) return NULL;
   const char *table = variable_name(proto, pc, setter->x);

@@ -194,7 +194,9 @@ static void emit_end_for(Encoder *e, const Instruction *in) {
   bool is_generic = start->action == DO_GENERIC_FOR;
   if (is_generic)
     emit(e, (Code){CODE_EACH_CALL, .a = offset_of(in->a), .y = (uint32_t)start->wanted})
-        ->site.names[0] = text_cell(e, e->proto->language->follows_51 ? "for iterator '(for generator)'" : "for iterator 'for iterator'");
+        ->site.names[0] =
+        text_cell(e, e->proto->language->follows_51 ? "for iterator '(for generator)'"
+                                                    : "for iterator 'for iterator'");
   emit(e, (Code){is_generic ? CODE_EACH_TEST : CODE_FOR_STEP, .a = offset_of(in->a)});
   branch_to(e, start->next, true, true);
 }
@@ -217,9 +219,9 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
     emit(e, (Code){CODE_NEW_TABLE, 0, a, (uint32_t)in->offset, room_for((uint32_t)in->fields), 0});
     break;
   case DO_ARITHMETIC:
-    name_operand(e,
-                 name_operand(e, emit_with(e, operator_of(e, in->event), in->a, in->x, in->y), 0, in->x),
-                 1, in->y);
+    name_operand(
+        e, name_operand(e, emit_with(e, operator_of(e, in->event), in->a, in->x, in->y), 0, in->x),
+        1, in->y);
     break;
   case DO_NOT: emit_with(e, CODE_NOT, in->a, in->x, in->x); break;
   case DO_LENGTH: name_operand(e, emit_with(e, CODE_LENGTH, in->a, in->x, in->x), 0, in->x); break;
@@ -248,7 +250,8 @@ static void emit_instruction(Encoder *e, const Instruction *in) {
     emit(e, (Code){CODE_RETURN, .a = a, .z = in->count});
     break;
   case DO_NUMERIC_FOR:
-    emit(e, (Code){CODE_FOR_START, .a = a, .y = e->proto->language->has_only_doubles})->target = e->proto->code[in->target].next;
+    emit(e, (Code){CODE_FOR_START, .a = a, .y = e->proto->language->has_only_doubles})->target =
+        e->proto->code[in->target].next;
     break;
   case DO_GENERIC_FOR:
     emit(e, (Code){CODE_EACH_START, .a = a});

@@ -25,7 +25,8 @@ gather({ "basics", "strings", "bytes", "lists", "numbers", "arrays" })
 if helpers.language().follows_51 then
   gather({ "luajit.operators", "luajit.basics", "luajit.strings", "luajit.lists", "luajit.numbers", "luajit.integers" })
   library.roots.is_luajit = true
-  -- This one keeps the lists that it makes, which must not get into the base image.
+  -- The base image must not reach the user's values. A host may have patched `ffi`, and `stand_in` keeps its lists.
+  library.aliases[_ENV.ffi] = {}
   library.aliases[helpers.import("luajit").stand_in] = helpers.import("arrays").foreign_function("stand_in")
   -- The scripts' library has some functions in Lua that only LuaJIT can run: see ../lua54.lua.
   for prefix, group in pairs({ [""] = _ENV, ["string."] = string, ["utf8."] = utf8 }) do

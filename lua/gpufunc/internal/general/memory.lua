@@ -157,7 +157,8 @@ function Memory:stand_in(value)
   local kind = helpers.kind_of(value)
   if kind == "function" then return Memory.function_for(value) end
   if kind == "string" then return not self.has_integers and helpers.import("luajit")[value] or nil end
-  local shown = kind == "cdata" and helpers.import("luajit").stand_in(value)
+  -- A metatype's __tostring may raise, which must not matter unless the function uses the value.
+  local shown = kind == "cdata" and select(2, pcall(helpers.import("luajit").stand_in, value))
   if type(shown) == "table" then return shown end
   if kind == "array" or kind == "strings" then return self:view(value) end
   if kind == "runtime function" then return arrays.runtime_function(helpers.inner_of(value)) end

@@ -2,7 +2,7 @@
 local _, helpers = ...
 
 local native, names, luajit = helpers.natives(), helpers.constants(), helpers.import("luajit")
-local Signed, Unsigned = luajit.i64, luajit.u64
+local check, Signed, Unsigned = helpers.import("arguments"), luajit.i64, luajit.u64
 local metatable_of, floor, math_type = native.metatable, math.floor, math.type
 local context, I64, U64 = native.context, names.i64, names.u64
 
@@ -56,11 +56,21 @@ function integers.to_stored(value, dtype)
     or value
 end
 
-for name, body in pairs(luajit.functions) do
-  local group, short_name = string.match(name, "^(%a+)%.(.*)")
-  local run = group == "bit" and native[short_name]
-  if run then integers.fallbacks[short_name] = body end
-  if group ~= "table" then integers.functions[name] = run or body end
+-- How many arguments each function of `bit` needs. Those with none take as many as they get.
+local ARITIES = { band = 0, bor = 0, bxor = 0, tobit = 1, bnot = 1, bswap = 1, tohex = 1, lshift = 2, rshift = 2,
+  arshift = 2, rol = 2, ror = 2 }
+
+for name, arity in pairs(ARITIES) do
+  local compute = luajit.functions["bit." .. name]
+  local function checked(...)
+    for i = 1, arity > 0 and arity or math.max(select("#", ...), 1) do
+      if not KINDS[metatable_of((select(i, ...)))] then check.number(i, name, ...) end
+    end
+    return compute(...)
+  end
+  integers.functions["bit." .. name], integers.fallbacks[name] = native[name] or checked, native[name] and checked
 end
+
+for _, name in ipairs({ "ffi.new", "ffi.cast" }) do integers.functions[name] = luajit.functions[name] end
 
 return integers

@@ -8,16 +8,18 @@ local device = gpu.device():find("^cuda") and gpu.device() or "cpu"
 local pages = helpers.words(helpers.run("ls README.md docs/*.md"))
 
 -- A comment `--> text` gives what was last printed. In it, `...` stands for any text, and one run of
--- white space is as good as another.
+-- white space is as good as another. LuaJIT cannot tell 6.0 from 6, so neither does the comparison there.
 local RUNNER = [[
+local load = jit and require("spec.support.luajit").load or load
 local printed
+local function tidy(text) return (jit and text:gsub("(%d)%.0%f[%D]", "%1") or text):gsub("%s+", " ") end
 local function record(...)
   local values = table.pack(...)
   for i = 1, values.n do values[i] = tostring(values[i]) end
-  printed = table.concat(values, " "):gsub("%s+", " ")
+  printed = tidy(table.concat(values, " "))
 end
 local function expect(text)
-  local pattern = "^" .. text:gsub("%s+", " "):gsub("%p", "%%%0"):gsub("%%%.%%%.%%%.", ".*") .. "$"
+  local pattern = "^" .. tidy(text):gsub("%p", "%%%0"):gsub("%%%.%%%.%%%.", ".*") .. "$"
   if not (printed and printed:find(pattern)) then error(("printed %s, not %s"):format(printed, text), 2) end
   printed = nil
 end

@@ -56,7 +56,7 @@ helpers.each_device(function()
     it("runs in a tree, and takes any init once", function()
       local x = long(integers, "i64")
       for _, case in ipairs({
-        { lines.add, 0, 100 }, { function(a, b) return b ~ a end, 0, 5 }, { math.max, math.mininteger, 490 },
+        { lines.add, 0, 100 }, { function(a, b) return b ~ a end, 0, 5 }, { math.max, -(1 << 53), 490 },
         { function(a, b) return a < b and a or b end, 1000, -490 }, { function(a, b) return a | b end, 0, 1 << 40 },
         { last_nonzero, 0 },
       }) do

@@ -21,6 +21,13 @@ case("allreduce of numbers", function()
   same(gpu.complex(total, -size), world:allreduce(gpu.complex(rank, -1)))
 end)
 
+case("64-bit integers keep their bits and their sign", function()
+  local wide = { of("i64", { 9007199254740993 })[1], of("u64", { -1 })[1] }
+  same(wide, world:broadcast(rank == 1 and wide or nil))
+  same(9007199254740993 * size, world:allreduce(wide[1]))
+  if wide[2] > 0 then raises(function() world:allreduce(wide[2], "max") end, "u64 array") end
+end)
+
 case("allreduce of arrays", function()
   for dtype in ("i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64"):gmatch("%S+") do
     local x = of(dtype, { rank, 7, 20 - rank })

@@ -286,6 +286,23 @@ case("under gpu.compile", function()
   end)
 end)
 
+case("a grid's memory is collected", function()
+  local function settled_bytes()
+    for _ = 1, 6 do collectgarbage() end
+    return gpu.stats().bytes_in_use
+  end
+  local function use_a_grid()
+    local g = grid.new({ 256, 256 }, { world = world })
+    g:run(function(i, j, u) u[i][j] = i end, g:add("u"))
+    g:sync()
+    return g:sum("u")
+  end
+  use_a_grid()
+  local before = settled_bytes()
+  for _ = 1, 8 do use_a_grid() end
+  same(true, settled_bytes() - before < 2 * 8 * 256 * 256 / size)
+end)
+
 case("mistakes raise on every rank", function()
   if size == 1 then return end
   local function fails(kernel, message)

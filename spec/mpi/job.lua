@@ -10,6 +10,8 @@ local function describe(value)
     table.sort(items)
     return "{" .. table.concat(items, ",") .. "}"
   end
+  if math.type(value) == "float" and value == value then return ("%a"):format(value) end
+  if math.type(value) == "integer" then return ("%s%d"):format(value > 0 and "+" or "", value) end
   if type(value) ~= "userdata" then return ("%q"):format(value) end
   return ("%s {%s} %q"):format(value.dtype, table.concat(value.shape, ","), value:tobytes())
 end

@@ -8,6 +8,8 @@ files["tools/busted.lua"] = { read_globals = { "jit" } }
 -- These run on every Lua, as they are.
 files["lua/gpufunc/*.lua"] = { std = "min" }
 files["examples/**"] = { std = "min" }
+files["examples/love/**"] = { globals = { "love" } }
+files["examples/neovim/**"] = { globals = { "vim" } }
 
 -- Only LuaJIT runs these.
 for _, path in ipairs({ "tools/lower.lua", "tools/busted-luajit.lua", "spec/support/run_lowered.lua" }) do

@@ -14,6 +14,9 @@
 ---@alias gpufunc.Operand gpufunc.Array|gpufunc.Element
 ---@alias gpufunc.Callable function|gpufunc.Function|string a bare expression has the parameters x, y and z
 
+---A value of LuaJIT's FFI.
+---@class ffi.cdata*
+
 ---@class gpufunc.ArrayOptions
 ---@field dtype? gpufunc.DType
 ---@field device? gpufunc.Device

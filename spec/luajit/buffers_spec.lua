@@ -75,6 +75,13 @@ helpers.each_device(function()
       same({ 1, 3, 2, 10, 20 }, gpu.frombuffer(memory))
     end)
 
+    it("needs no alignment, for many elements", function()
+      local x = gpu.arange(1, 300000, "f64"):reshape({ 500, 600 }):transpose() * 2
+      local memory = ffi.new("uint8_t[?]", 8 * x.size + 1)
+      local odd = x:tobuffer(ffi.cast("double *", memory + 1))
+      assert.is_true(ffi.string(odd, 8 * x.size) == x:tobytes() and gpu.frombuffer(odd, x.shape):eq(x):all())
+    end)
+
     it("checks the size, the elements and constness, and then writes nothing", function()
       local x, memory = gpu.ones(3, "f32"), ffi.new("float[2]")
       raises(function() x:tobuffer(memory) end, "12 bytes", "has 8")

@@ -1,5 +1,6 @@
 -- Tells the binding what a LuaJIT cdata is. Its globals are LuaJIT's own library.
--- luacheck: read globals ffi
+local ffi = ...
+
 local cast, istype, sizeof, typeof = ffi.cast, ffi.istype, ffi.sizeof, ffi.typeof
 local find, gmatch, gsub, match = string.find, string.gmatch, string.gsub, string.match
 local int64, uint64, address = typeof("int64_t"), typeof("uint64_t"), typeof("const void *")

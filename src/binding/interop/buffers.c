@@ -1,20 +1,11 @@
-/* Implements gpu.frombuffer and x:tobuffer. */
-#include "binding/interop/buffers.h"
-
+/* Implements gpu.frombuffer and x:tobuffer, which copy the memory of LuaJIT's FFI. */
 #include "binding/array/array_value.h"
 #include "binding/array/arrays.h"
+#include "binding/cdata.h"
 #include "binding/state.h"
 #include "ops/transfer/transfer.h"
 
 #include <inttypes.h>
-
-Array *array_push_ffi_copy(lua_State *L, int index, Device *device) {
-  CBuffer buffer;
-  if (!cdata_test_buffer(L, index, &buffer) || buffer.dtype == DTYPE_NONE || buffer.size < 0)
-    return NULL;
-  return array_push_bytes(L, device ? device : default_device(L), buffer.dtype, buffer.data,
-                          &buffer.shape);
-}
 
 static CBuffer check_buffer(lua_State *L, int index) {
   CBuffer buffer;

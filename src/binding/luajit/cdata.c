@@ -14,8 +14,10 @@ static void push_from_script(lua_State *L, const char *name) {
     if (luaL_loadbufferx(L, cdata_script, strlen(cdata_script), "=gpufunc.cdata", "t") != LUA_OK)
       lua_error(L);
     host_push_standard_library(L);
-    lua_setfenv(L, -2);
-    lua_call(L, 0, 1);
+    lua_getfield(L, -1, LUA_FFILIBNAME);
+    lua_insert(L, -2);
+    lua_setfenv(L, -3);
+    lua_call(L, 1, 1);
     lua_copy(L, -1, -2);
     lua_rawsetp(L, LUA_REGISTRYINDEX, cdata_script);
   }

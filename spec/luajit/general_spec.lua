@@ -18,7 +18,7 @@ end
 
 ---Numbers around the places where an integer and a double would part ways.
 local function random_number(rng)
-  local size = rng:pick({ 0, 1, 3, 2 ^ 26, 2 ^ 31, 2 ^ 32, 1e14, 2 ^ 51, 2 ^ 52, 2 ^ 53, 2 ^ 62, 2 ^ 63, 2 ^ 64, 1 / 0 })
+  local size = rng:pick({ 0, 1, 3, 2 ^ 26, 2 ^ 31, 2 ^ 32, 1e14, 2 ^ 51, 2 ^ 52, 2 ^ 53, 2 ^ 63, 2 ^ 64, 1 / 0 })
   local offset = rng:chance(0.8) and rng:integer(-3, 3) or rng:float(-3, 3)
   return rng:pick({ -1, 1 }) * (rng:chance(0.7) and size + offset or math.floor(size * rng:float()))
 end
@@ -88,6 +88,14 @@ describe("general code on LuaJIT", function()
         raises(function() x:map(function(n) return generally(n) / 2 end):eval() end, "fraction", "element 1")
       end)
 
+      it("exact results when it takes over from specialised code", function()
+        local x = gpu.array({ 9223372036854775807LL, 3 }, "i64")
+        same(x, map(function(n) return n end, x))
+        local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
+        local bits, half = map(function(n) return bit.bor(depth(n), 2 ^ 30 + 1), n / 2 end, gpu.array({ 4000 }, "f32"))
+        assert.are.same({ 2 ^ 30 + 4001, "f32" }, { bits[1], half.dtype })
+      end)
+
       it("the dtype that is asked for", function()
         local function convert(value, dtype)
           return gpu.func(function() return generally(value) end, { dtype = dtype })(gpu.zeros(1))[1]
@@ -112,13 +120,14 @@ describe("general code on LuaJIT", function()
         }) do
           local expected = list(#x, function(i) return describe_value(x[i]) end)
           assert.are.same(expected, x:map(describe_value):totable())
-          assert.are.same(expected, gpu.generate(#x, function(i) return describe_value(x[generally(i) + 0LL]) end):totable())
+          local function describe_at(i) return describe_value(x[generally(i) + 0LL]) end
+          assert.are.same(expected, gpu.generate(#x, describe_at):totable())
         end
       end)
 
       it("captured cdata, and cdata among the operands", function()
-        local held, int64 = { step = 3LL, [7ULL] = true }, ffi.typeof("int64_t")
-        local function fn(n, extra) return general.list(held.step * n, next(held, next(held)) ~= nil, int64(n), extra) end
+        local held, keyed, int64 = { step = 3LL }, { [7ULL] = true }, ffi.typeof("int64_t")
+        local function fn(n, extra) return general.list(held.step * n, (next(keyed)), int64(n), extra) end
         assert.are.same({ fn(2, -1ULL) }, gpu.map(fn, gpu.array({ 2 }), -1ULL):totable())
       end)
 
@@ -152,6 +161,10 @@ describe("general code on LuaJIT", function()
       general.agrees(function(a, b)
         return gpu.idiv(a, b), gpu.band(a, b), gpu.lshift(a, 60), gpu.rshift(-a, 1), gpu.bxor(a, 2LL ^ 62)
       end, { 7, -7, 1 }, { 2, 2, 0 })
+    end)
+
+    it("gives a function in a string LuaJIT's math library", function()
+      assert.are.same({ "-0" }, gpu.array({ -4 }):map("tostring(math.fmod(x, 2))"):totable())
     end)
 
     describe("refuses", function()

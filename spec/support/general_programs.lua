@@ -7,7 +7,8 @@ local GRAMMAR = {
   N = {
     leaves = { "n", "a", "b", "3", "17", "#s", "#list", "1000" },
     "(<N> + <N>)", "(<N> * <N> % 9973)", "(list[<N> % 3] + 1)", "#(<S>)",
-    jit and "math.floor(<N> / (<N> % 5 + 1))" or "(<N> // (<N> % 5 + 1))", jit and "bit.bxor(<N>, <N>)" or "(<N> ~ <N>)",
+    jit and "math.floor(<N> / (<N> % 5 + 1))" or "(<N> // (<N> % 5 + 1))",
+    jit and "bit.bxor(<N>, <N>)" or "(<N> ~ <N>)",
     "((<S>):byte(<N> % 4) or 0)",
     "((<S>):find(<S>, 1, true) or -1)", "(tonumber((<S>):match('%d%d?%d?')) or 7)", "(map[<K>] or <N>)",
     "(list[<N> % 50] or 1)", "select('#', table.unpack(list, 1, <N> % 40))",

@@ -441,15 +441,17 @@ end
 if jit then
   adapt({ scalar, structured })
   scalar.core.setup = "local function whole(a) return a % 1 == 0 and a or nil end"
-  table.move({ "($int % $int)", "($int % 7)", "($int % 65536)" }, 1, 3, #scalar.core.forms.int + 1, scalar.core.forms.int)
+  for _, divisor in ipairs({ "$int", "7", "65536" }) do
+    table.insert(scalar.core.forms.int, "($int % " .. divisor .. ")")
+  end
 
   scalar.bits = {
     forms = {
       int = {
-        "bit.band($int, $int)", "bit.bor($int, $int, $int)", "bit.bxor($int, $num)", "bit.bnot($int)", "bit.tobit($num)",
+        "bit.band($int, $int)", "bit.bor($int, $int, $int)", "bit.bxor($int, $num)", "bit.bnot($int)",
         "bit.lshift($int, $int)", "bit.rshift($int, $int)", "bit.arshift($int, 7)", "bit.rol($int, $int)",
         "bit.ror($int, 5)", "bit.bswap($int)", "(bit.band($int, 0xFFFF) * bit.band($int, 0xFFFFF))",
-        "(bit.tobit($int) * bit.tobit($int))", "(bit.tobit($int) % 4294967296)",
+        "(bit.tobit($int) * bit.tobit($int))", "(bit.tobit($int) % 4294967296)", "bit.tobit($num)",
       },
     },
   }

@@ -88,7 +88,8 @@ local t = {} for word in ("a bc"):gmatch("%a*") do t[#t + 1] = word end return u
 return list(("abc"):find("", 10)), list(("abc"):match("()", 10)), ("a\0b"):find("\0b")
 local x = ("x"):find("%b(")
 return ("%d %5x %u %.3d %c %i"):format(3.9, 255.5, -1, -2.5, 321, "7"), ("%d %x %d"):format(2 ^ 63, 2 ^ 63, 0 / 0)
-return ("%.0f %.0f %.1f %.2g %.0a %a"):format(0.5, 2.5, 0.25, 0.125, 1.5, 5e-324), ("%+f|% f|%5.1F"):format(0 / 0, 0 / 0, 1)
+return ("%.0f %.0f %.1f %.2g %.0a %a"):format(0.5, 2.5, 0.25, 0.125, 1.5, 5e-324),
+  ("%+f|% f|%5.1F"):format(0 / 0, 0 / 0, 1)
 return ("%q %q %5q"):format(1.5, nil, "a\r\n"), ("%5s|%-3s|%.1s"):format("a\0b", 1e15, true), ("%p"):format(1)
 local x = ("%"):format()
 local x = ("%5%"):format()
@@ -103,9 +104,10 @@ return bit.lshift(1, 31), bit.lshift(1, 33), bit.rshift(-1, 28), bit.arshift(-25
 return list(pcall(bit.band)), list(pcall(bit.lshift, 1)), list(pcall(bit.bor, 1, {})), list(pcall(bit.bnot, true))
 local h = 0xcbf29ce484222325ULL for i = 1, 5 do h = bit.bxor(h, i) * 0x100000001b3ULL end
   return h, bit.rshift(h, 40), bit.tohex(h), tonumber(h % 1000), type(h), ("%d %x %s"):format(h, h, h)
-return 7LL / 2, -7LL % 3, 2LL ^ 62 * 4, -1LL + 1ULL, 1.9 + 1LL, -(1LL), getmetatable(1LL)
+return 0x7EDCBA9876543211LL % 1000003, -0x7EDCBA9876543211LL / 7, 7LL / 2,
+  -7LL % 3, 2LL ^ 62 * 4, -1LL + 1ULL, 1.9 + 1LL, -(1LL), getmetatable(1LL)
 local one, n = 1LL, #"x" return one == 1, n == one, one ~= 1.5, one == 1ULL, one == nil, one == "1", one == {},
-  one < 2, 2 <= one, -1LL < 1ULL, rawequal(one, 1), ({ [1] = true })[one]
+  one < 2, 2 <= one, -1LL < 1ULL, -9ULL < -2ULL ^ 31, rawequal(one, 1), ({ [1] = true })[one]
 local x = math.floor(1LL)
 local ffi = require("ffi") return ffi.new("int64_t", 2 ^ 53) + 1, ffi.cast("uint64_t", -1LL)
 ]==]

@@ -239,10 +239,11 @@ static Value object_at(Snapshot *s, int index) {
   }
   lua_pushvalue(L, STAND_IN);
   lua_pushvalue(L, index);
-  lua_call(L, 1, 1);
-  Value value = value_at(s, lua_gettop(L));
+  lua_call(L, 1, 2);
+  bool is_private = lua_toboolean(L, -1);
   lua_pop(L, 1);
-  return remember(s, index, value);
+  Value value = pop_value(s);
+  return is_private ? value : remember(s, index, value);
 }
 
 /* `index` is absolute. */

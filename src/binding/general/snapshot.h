@@ -6,8 +6,9 @@
 #include "ops/general/image.h"
 
 /* Takes a base image or nil, a table of roots by name, and a function that gives what stands for a
- * C function, a userdata or a thread. For a base, the library follows. For any other, nil follows,
- * then whether to count trips, and the mapped function. Returns the image, which can be closed. */
+ * C function, a userdata, a thread or cdata, and whether later images must ask again. For a base,
+ * the library follows. For any other, nil follows, then whether to count trips, and the mapped
+ * function. Returns the image, which can be closed. */
 int snapshot_take(lua_State *L);
 
 const Image *snapshot_check(lua_State *L, int index);

@@ -30,6 +30,9 @@ function check.integer(index, name, ...)
     or errors.bad_argument(index, name, "number has no integer representation")
 end
 
+---For the functions that LuaJIT lacks, which only gpufunc's own code calls there.
+check.wide_integer = check.integer
+
 if helpers.language().has_only_doubles then
   -- The processor decides what becomes of a number that does not fit.
   check.SATURATES = string.sub("x", 1, 2 ^ 40 + 1) == "x"

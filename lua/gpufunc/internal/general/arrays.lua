@@ -73,7 +73,9 @@ end
 
 if integers then
   local storable = arrays.storable
-  function arrays.storable(source, value, casts) return storable(source, integers.to_stored(value, source.dtype), casts) end
+  function arrays.storable(source, value, casts)
+    return storable(source, integers.to_stored(value, source.dtype), casts)
+  end
 end
 
 ---@type table<string, any>

@@ -52,8 +52,10 @@ function Call:empty(shape, dtype) return gpu.empty(shape, { dtype = dtype, devic
 ---@param layout gpufunc.Layout
 ---@return string
 function Call:dtype_of(layout)
-  local float = self.bound.float
-  return self.spec.dtype or DTYPES[layout.kind] or layout.kind == "float" and float or float == "f64" and "c128" or "c64"
+  local spec, float = self.spec, self.bound.float
+  -- On LuaJIT, specialised code gives f64 for a count in any precision. `conform` narrows the other floats.
+  if spec.model and not spec.has_integers then float = "f64" end
+  return spec.dtype or DTYPES[layout.kind] or layout.kind == "float" and float or float == "f64" and "c128" or "c64"
 end
 
 ---@param saver gpufunc.Saver
@@ -304,14 +306,16 @@ function Call:commit_writes(launch)
   return written
 end
 
----Specialised code has settled the types of its results, whatever the data. General code keeps to them.
+---Specialised code has settled the types of its results, whatever the data. General code keeps to them,
+---except that LuaJIT's 64-bit cdata never become floats.
 ---@param result any
 ---@param model any
 ---@return any
 local function conform(result, model)
   if type(model) == "string" then return model end
   if helpers.kind_of(model) == "array" and helpers.kind_of(result) == "array" then
-    return model.dtype ~= result.dtype and model.dtype ~= "i64" and result:astype(model.dtype) or result
+    local is_cdata = FOLLOWS_51 and (result.dtype == "i64" or result.dtype == "u64")
+    return model.dtype ~= result.dtype and model.dtype ~= "i64" and not is_cdata and result:astype(model.dtype) or result
   end
   if type(result) == "table" and type(model) == "table" and not rawequal(result, model) then
     for key, field in next, result do rawset(result, key, conform(field, rawget(model, key))) end
@@ -336,7 +340,8 @@ function Call:finish(launch)
     helpers.mark_failed(spec.outputs, message, element, self.bound.shape, false, self.memory.device)
     return table.unpack(spec.model)
   end
-  if not (self.bound.has_floats or spec.dtype or spec.precision) and self.memory:has_only_narrow_floats() then
+  local is_settled = self.bound.has_floats or spec.dtype or spec.precision or spec.model and not spec.has_integers
+  if not is_settled and self.memory:has_only_narrow_floats() then
     for layout, array in pairs(self.arrays) do
       self.arrays[layout] = NARROWER[array.dtype] and array:astype(NARROWER[array.dtype]) or array
     end
@@ -369,10 +374,10 @@ end
 ---@param fn function
 ---@return any ...
 return function(spec, fn, ...)
-  base_image = base_image or helpers.snapshot(nil, library.roots, Memory.function_for, library)
+  base_image = base_image or helpers.snapshot(nil, library.roots, Memory.function_for_library, library)
   local bound, hint = binding.new(spec, fn, ...), hint_for(spec.code)
-  local context = { place = spec.place, max_trips = tonumber(spec.max_trips), is_kernel = spec.purpose == "kernel", modules = {},
-    chunks = {}, string_metatable = string_metatable(), digits = bound.float == "f64" and 53 or 24,
+  local context = { place = spec.place, max_trips = tonumber(spec.max_trips), is_kernel = spec.purpose == "kernel",
+    modules = {}, chunks = {}, string_metatable = string_metatable(), digits = bound.float == "f64" and 53 or 24,
     log_size = FIRST_LOG, has_integers = spec.has_integers,
     printing_end = math.huge, text_size = (hint.text_per_element or 16) * bound.count + 1 }
   for name in pairs(hint.modules) do

@@ -33,8 +33,8 @@ Memory.FIRST_FLAG, Memory.MOST_FLAGS = 8, 512
 ---@return gpufunc.Memory
 function Memory.new(device, spec)
   return setmetatable({ device = device, is_kernel = spec.purpose == "kernel", is_recording = spec.is_recording,
-    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why, has_integers = spec.has_integers,
-    wanted = {}, backups = {} }, Memory)
+    sees_parts = spec.indexing == "box" or spec.indexing == "numbered", why = spec.why,
+    has_integers = spec.has_integers, wanted = {}, backups = {} }, Memory)
 end
 
 ---Forgets the last launch's buffers.
@@ -148,6 +148,15 @@ end
 function Memory.function_for(value)
   local name = helpers.name_of(value)
   return functions[name] or arrays.foreign_function(name)
+end
+
+---The same for the library's own code, whose `math` has integers on LuaJIT too.
+---@param value any
+---@return function, boolean whether the user's code gets another function
+function Memory.function_for_library(value)
+  local usual, name = Memory.function_for(value), helpers.name_of(value)
+  local own = string.find(name, "^math%.") and helpers.import("numbers").functions[name] or usual
+  return own, own ~= usual
 end
 
 ---For a 64-bit cdata the snapshot passes its dtype, and gets its metatable, or nil if it is to be a plain integer.

@@ -84,7 +84,8 @@ functions["math.tointeger"] = function(...)
 end
 
 functions["math.ult"] = function(...)
-  return check.integer(1, "math.ult", ...) ~ math.mininteger < check.integer(2, "math.ult", ...) ~ math.mininteger
+  local a, b = check.wide_integer(1, "math.ult", ...), check.wide_integer(2, "math.ult", ...)
+  return a ~ math.mininteger < b ~ math.mininteger
 end
 
 functions["math.frexp"] = function(...)

@@ -27,7 +27,8 @@ local TEXT_END <const> = 4 -- a word of the call's `counters`
 ---@field fields gpufunc.Layout[]?
 
 -- On LuaJIT every number is a float and only cdata are integers. A mixture becomes cdata, as in its arithmetic.
-local RANKS = integers and { float = 1, integer = 2, unsigned = 3, complex = 4 } or { integer = 1, float = 2, complex = 3 }
+local RANKS = integers and { float = 1, integer = 2, unsigned = 3, complex = 4 }
+  or { integer = 1, float = 2, complex = 3 }
 local number_kind = integers and integers.kind_of or math_type
 
 local results = { RANKS = RANKS }

@@ -41,7 +41,9 @@ function fallbacks.ipairs_step(list, ...)
   if value ~= nil then return index, value end
 end
 
-function fallbacks.rawlen(...) return type((...)) == "string" and #(...) or errors.bad_type(1, "rawlen", "table", ...) end
+function fallbacks.rawlen(...)
+  return type((...)) == "string" and #(...) or errors.bad_type(1, "rawlen", "table", ...)
+end
 
 function fallbacks.setmetatable(...)
   check.type("table", 1, "setmetatable", ...)

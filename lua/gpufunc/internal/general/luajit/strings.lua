@@ -98,7 +98,7 @@ end
 
 -- string.format ------------------------------------------------------------------------------------------------------
 
--- The flags that have an effect on each conversion of a number.
+-- The flags that have no effect on each conversion of an integer.
 local IGNORED_FLAGS = { d = "#", i = "#", u = "[+ #]", o = "[+ ]", x = "[+ ]", X = "[+ ]" }
 
 ---@param letter string
@@ -154,8 +154,9 @@ function fallbacks.format(...)
     if letter == "%" and last == first + 1 then
       pieces[#pieces + 1] = "%"
     elseif find(letter, "[aAcdeEfFgGiopqsuxX]") then
+      local precision = point == "." and (tonumber(places) or 0) or nil
       index = index + 1
-      pieces[#pieces + 1] = format_one(flags, width, point == "." and (tonumber(places) or 0) or nil, letter, index, ...)
+      pieces[#pieces + 1] = format_one(flags, width, precision, letter, index, ...)
     else
       raise("invalid option '" .. sub(template, first, letter < " " and last - 1 or last) .. "' to 'format'")
     end

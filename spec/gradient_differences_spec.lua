@@ -129,6 +129,8 @@ end
 local SMALLER = {
   ["2%.0 ^ 53"] = "5.3", ["math%.maxinteger"] = "40", ["math%.mininteger"] = "(-40)", ["0x9E3779B97F4A7C15"] = "37",
   ["1000003"] = "103", ["1 << [46]0"] = "46", ["1e10"] = "1e1", ["0xFFFFF+"] = "0xFF",
+  ["450359962737049%d"] = "45", ["255 ^ 2"] = "25 ^ 2",
+  ULL = "LL", -- a gradient has no general code, which a mix of int64_t and uint64_t needs
 }
 
 local function tame_program(seed, level)

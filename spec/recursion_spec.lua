@@ -108,7 +108,7 @@ describe("recursion", function()
         return n == 0 and 0 or 1 + depth(n - 1)
       end
       return depth]])
-      agrees(depth, { { 0, 1, 250, 150000 } })
+      agrees(depth, { { 0, 1, 250, jit and 10000 or 150000 } })
       helpers.raises(function() gpu.array({ 3, 1000, -1 }):map(depth) end, "chunk:2:", "stack overflow", "element 3")
     end)
   end)

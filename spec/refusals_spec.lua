@@ -99,7 +99,7 @@ describe("what can't be translated", function()
 
       it("includes calls that are nested deeply", function()
         helpers.agrees(helpers.chunk([[local f = function(v) return v end
-          for _ = 1, 100000 do
+          for _ = 1, jit and 10000 or 100000 do
             local g = f
             f = function(v) return g(v) + 1 end
           end

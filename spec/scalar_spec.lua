@@ -173,7 +173,7 @@ describe("scalar Lua", function()
         end
         ::done::
         return digits, root, pairs_seen
-      end, { { 0, 7, 9, 42, 98765, math.maxinteger } })
+      end, { { 0, 7, 9, 42, 98765, helpers.has_integers and math.maxinteger or 2 ^ 53 } })
     end)
 
     it("adjusts the counts of arguments and results", function()

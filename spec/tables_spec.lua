@@ -144,7 +144,7 @@ describe("tables inside functions", function()
         local record = records[j]
         return zero_based[i] or -1, sparse[i] or -1, sparse[i] == nil, math.type(sparse[i] or 0) == "float",
           ragged[i] and ragged[i][j] or -1, #ragged[j], record.mass * (record.charge or 1), actions[j](i)
-      end, product({ -3, 0, 1, 2, 3, 1000000, math.mininteger }, { 1, 2 }))
+      end, product({ -3, 0, 1, 2, 3, 1000000, helpers.has_integers and math.mininteger or -2 ^ 63 }, { 1, 2 }))
     end)
 
     it("may be large", function()

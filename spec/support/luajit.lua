@@ -49,7 +49,7 @@ local function define_operators()
   local idiv = gpu.idiv
   __band, __bor, __bxor, __bnot, __shl, __shr = gpu.band, gpu.bor, gpu.bxor, gpu.bnot, gpu.lshift, gpu.rshift
   function __idiv(a, b)
-    if type(a) == "number" and type(b) == "number" then return floor(a / b) end
+    if type(a) == "number" and type(b) == "number" then return floor(a / b) + 0 end
     return idiv(a, b)
   end
 end

@@ -6,6 +6,8 @@
 #include "array/array.h"
 #include "binding/errors.h"
 
+#include <math.h>
+
 /* Whether the value is a number, or one of LuaJIT's 64-bit integers. */
 static inline bool is_number(lua_State *L, int index) {
   return lua_type(L, index) == LUA_TNUMBER || (HOST.has_only_doubles && lua_isinteger(L, index));
@@ -44,5 +46,11 @@ typedef struct {
 } ArrayOptions;
 
 ArrayOptions check_array_options(lua_State *L, int index);
+
+/* Whether a function gets this number as an integer. */
+static inline bool is_held_integer(lua_State *L, int index) {
+  return lua_type(L, index) == LUA_TNUMBER && lua_isinteger(L, index) &&
+         (!HOST.has_only_doubles || fabs(lua_tonumber(L, index)) <= LARGEST_HELD_INTEGER);
+}
 
 #endif

@@ -5,6 +5,7 @@ local gpu = ...
 ---@diagnostic disable-next-line: undefined-global
 local ffi = ffi -- luacheck: ignore 113
 
+---@diagnostic disable-next-line: deprecated
 local abs, floor, fmod, frexp, kind, ult = math.abs, math.floor, math.fmod, math.frexp, math.type, math.ult
 
 local luajit, functions = {}, {}
@@ -14,7 +15,9 @@ luajit.functions = functions
 ---@class gpufunc.Cdata
 ---@field bits integer
 
+---@type table<string, any>
 local signed = { __dtype = "i64", __userdata = "cdata", __metatable = "ffi" }
+---@type table<string, any>
 local unsigned = { __dtype = "u64", __userdata = "cdata", __metatable = "ffi" }
 luajit.i64, luajit.u64 = signed, unsigned
 

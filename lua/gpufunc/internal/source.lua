@@ -32,10 +32,10 @@ end
 ---@param name string
 ---@return function
 local function real_or_complex(name)
-  local of_real, of_complex = standard.math[name], gpu[name]
+  local of_real, of_complex, atan2 = standard.math[name], gpu[name], standard.math.atan2
   return function(x, ...)
     if type(x) == "table" then return of_complex(x) end
-    if name == "atan" and ... and math.atan2 then return math.atan2(x, ...) end -- LuaJIT's atan has one argument
+    if name == "atan" and ... and atan2 then return atan2(x, ...) end -- LuaJIT's atan has one argument
     return of_real(x, ...)
   end
 end

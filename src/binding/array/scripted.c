@@ -5,7 +5,6 @@
 #include "binding/array/arrays.h"
 #include "binding/array/primitives.h"
 #include "binding/gradients/recording.h"
-#include "binding/function/libraries.h"
 #include "binding/script.h"
 
 EMBED_TEXT(einsum_script, "lua/gpufunc/internal/einsum.lua");
@@ -157,8 +156,7 @@ static void preload(lua_State *L, ArrayScript script) {
 
 void scripted_open(lua_State *L, Tables tables) {
   script_push(L, "operators", operators_script);
-  if (HOST.has_only_doubles) library_push(L, LIBRARY_LUAJIT); /* which wraps those functions */
-  lua_pop(L, 1 + HOST.has_only_doubles);
+  lua_pop(L, 1);
   preload(L, SCRIPT_FFT);
   preload(L, SCRIPT_LINALG);
   for (size_t row = 0; row < COUNT_OF(FUNCTIONS); row++) {

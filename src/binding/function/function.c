@@ -197,4 +197,7 @@ void function_open(lua_State *L, Tables tables) {
   names_add(L, tables.metatable, "array.");
   names_add(L, tables.methods, "array.");
   names_add(L, tables.module, "gpufunc.");
+  if (!HOST.has_only_doubles) return;
+  library_push(L, LIBRARY_LUAJIT); /* which wraps gpu.band and the like */
+  lua_pop(L, 1);
 }

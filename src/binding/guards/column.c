@@ -2,7 +2,6 @@
 #include "binding/guards/column.h"
 
 #include "binding/arguments.h"
-#include "binding/guards/guard.h"
 #include "compiler/eval/limits.h"
 
 #include <math.h>
@@ -148,7 +147,7 @@ static bool has_only_floats(const Builder *builder) {
   bool found = false;
   for (lua_Integer i = 1; HOST.has_only_doubles && !found && i <= builder->count; i++) {
     found = lua_rawgeti(builder->L, builder->values, i) == LUA_TNUMBER &&
-            !guard_is_held_integer(builder->L, -1);
+            !is_held_integer(builder->L, -1);
     lua_pop(builder->L, 1);
   }
   return found;

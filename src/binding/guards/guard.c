@@ -1,6 +1,7 @@
 /* Performs the read of each guard, and compares the value with what is expected. */
 #include "binding/guards/guard.h"
 
+#include "binding/arguments.h"
 #include "binding/array/adapt.h"
 #include "binding/array/array_value.h"
 #include "binding/function/libraries.h"
@@ -10,7 +11,6 @@
 #include "binding/guards/dumps.h"
 #include "runtime/graph/part.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static void push_next_key(lua_State *L, const GuardStack *stack, int table) {
@@ -68,11 +68,6 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard) {
     library_show_stand_in(L);
 }
 
-bool guard_is_held_integer(lua_State *L, int index) {
-  return lua_type(L, index) == LUA_TNUMBER && lua_isinteger(L, index) &&
-         (!HOST.has_only_doubles || fabs(lua_tonumber(L, index)) <= LARGEST_HELD_INTEGER);
-}
-
 ConcreteKind guard_kind_of(lua_State *L, int index) {
   switch (lua_type(L, index)) {
   case LUA_TNIL: return CONCRETE_NIL;
@@ -124,12 +119,13 @@ static bool is_expected(lua_State *L, const GuardStack *stack, const Guard *guar
   case EXPECT_BOOL: return lua_isboolean(L, -1) && lua_toboolean(L, -1) == expected;
   case EXPECT_INTEGER: return lua_isinteger(L, -1) && lua_tointeger(L, -1) == expected;
   case EXPECT_FLOAT:
-    return (HOST.has_only_doubles ? lua_type(L, -1) == LUA_TNUMBER : is_float(L)) && lua_tonumber(L, -1) == guard->expected.f;
+    return (HOST.has_only_doubles ? lua_type(L, -1) == LUA_TNUMBER : is_float(L)) &&
+           lua_tonumber(L, -1) == guard->expected.f;
   case EXPECT_INTEGER_WORD:
     return lua_isinteger(L, -1) && (words[expected].i = lua_tointeger(L, -1), true);
   case EXPECT_FLOAT_WORD: return is_float(L) && (words[expected].f = lua_tonumber(L, -1), true);
   case EXPECT_HELD_WORD:
-    return guard_is_held_integer(L, -1) && (words[expected].i = lua_tointeger(L, -1), true);
+    return is_held_integer(L, -1) && (words[expected].i = lua_tointeger(L, -1), true);
   case EXPECT_NUMBER_WORD:
     return lua_type(L, -1) == LUA_TNUMBER && (words[expected].f = lua_tonumber(L, -1), true);
   case EXPECT_STRING: return is_expected_string(L, stack, guard);

@@ -37,7 +37,7 @@ typedef enum {
   EXPECT_FLOAT,
   EXPECT_INTEGER_WORD,
   EXPECT_FLOAT_WORD,
-  EXPECT_HELD_WORD, /* a double that can be held as an integer */
+  EXPECT_HELD_WORD,   /* a double that can be held as an integer */
   EXPECT_NUMBER_WORD, /* any double, so that a number which is only sometimes whole settles here */
   EXPECT_STRING,
   EXPECT_NATIVE,
@@ -55,7 +55,7 @@ typedef struct {
   uint8_t dtype, ndim;
   int8_t spatial;
   bool has_only_doubles; /* the value is for LuaJIT's code, so a cdata is shown by its stand-in */
-  uint32_t from; /* a handle */
+  uint32_t from;         /* a handle */
   int64_t argument;
   Scalar expected;     /* a value, or the number of a word, constant, handle or variable */
   const void *address; /* of the expected string or C function, which the constants keep alive */
@@ -91,7 +91,6 @@ void guard_read(lua_State *L, const GuardStack *stack, const Guard *guard); /* p
 /* Replaces the argument on top by the property of the object at that index. */
 void property_read(lua_State *L, const GuardStack *stack, Property property, int object);
 
-bool guard_is_held_integer(lua_State *L, int index);
 ConcreteKind guard_kind_of(lua_State *L, int index);
 DType guard_precision_of(const RuntimeFunction *function); /* as Concrete.dtype gives it */
 

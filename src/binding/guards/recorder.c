@@ -55,7 +55,7 @@ static Concrete constant_at(Recorder *r, int index, bool has_only_doubles) {
   lua_State *L = r->L;
   Concrete value = {.kind = guard_kind_of(L, index), .word = NO_WORD};
   if (value.kind == CONCRETE_CLOSURE && is_native_function(L, index)) value.kind = CONCRETE_NATIVE;
-  if (value.kind == CONCRETE_INTEGER && has_only_doubles && !guard_is_held_integer(L, index))
+  if (value.kind == CONCRETE_INTEGER && has_only_doubles && !is_held_integer(L, index))
     value.kind = CONCRETE_FLOAT;
   if (value.kind == CONCRETE_BOOL) value.number.i = lua_toboolean(L, index);
   if (value.kind == CONCRETE_INTEGER) value.number.i = lua_tointeger(L, index);

@@ -85,7 +85,8 @@ static void restore_float(Arena *arena, Proto *proto, Instruction *call) {
     number = (Constant){CONSTANT_FLOAT, .number.f = (double)number.number.i};
   VEC_PUSH(arena, proto->constants, number);
   erase(load);
-  replace(call, with_one(DO_MOVE, call->a, (Source){FROM_CONSTANT, (int)proto->constants.count - 1}));
+  replace(call,
+          with_one(DO_MOVE, call->a, (Source){FROM_CONSTANT, (int)proto->constants.count - 1}));
 }
 
 void luajit_restore_operators(Arena *arena, Proto *proto) {

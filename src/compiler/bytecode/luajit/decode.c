@@ -163,8 +163,9 @@ static Instruction refuse_complex(Decoder *d, int a) {
   int argument = a + 1 + d->dumped->gap;
   if (d->proto->register_count <= argument) d->proto->register_count = argument + 1;
   add_to_expansion(d, true, load_text(d, a, CONSTANT_FUNCTION, "error"));
-  add_to_expansion(d, true, load_text(d, argument, CONSTANT_STRING,
-                                      "a function cannot use an imaginary literal: use gpu.complex"));
+  add_to_expansion(d, true,
+                   load_text(d, argument, CONSTANT_STRING,
+                             "a function cannot use an imaginary literal: use gpu.complex"));
   return with_range(DO_CALL, a, 1, 1);
 }
 
@@ -287,11 +288,13 @@ static Instruction decode(Decoder *d, JitFields f) {
   case BC_ITERN: return end_for(d, f.a - ITERATOR_REGISTERS, d->pc + 1);
   case BC_ISNEXT:
   case BC_JMP:
-    if (opener_of(d, target_of(d, d->pc)) == d->pc) return begin_generic_for(d, target_of(d, d->pc));
+    if (opener_of(d, target_of(d, d->pc)) == d->pc)
+      return begin_generic_for(d, target_of(d, d->pc));
     return going_to(nothing, destination(d, d->pc));
   case BC_ITERL:
   case BC_LOOP: return nothing;
-  default: arena_raise(d->arena, "the function's bytecode has an instruction that gpufunc does not know");
+  default:
+    arena_raise(d->arena, "the function's bytecode has an instruction that gpufunc does not know");
   }
 }
 
@@ -314,8 +317,8 @@ void luajit_decode(Arena *arena, Proto *proto, const JitCode *dumped) {
     decoder.pc = pc;
     JitFields fields = fields_at(&decoder, pc);
     Instruction instruction = decode(&decoder, fields);
-    bool jumps = instruction.action == DO_CLOSE ||
-                 (instruction.action == DO_NOTHING && fields.op != BC_ITERL && fields.op != BC_LOOP);
+    bool jumps = instruction.action == DO_CLOSE || (instruction.action == DO_NOTHING &&
+                                                    fields.op != BC_ITERL && fields.op != BC_LOOP);
     if (instruction.next == 0 && !jumps) instruction.next = pc + 1;
     require(&decoder, instruction.next < proto->length);
     instruction.line = dumped->lines[pc];

@@ -147,7 +147,8 @@ static Values do_fold(Evaluator *ev, const Builtin *self, Values args) {
                                              : NIL;
   bool is_running = self->detail == CUMSUM;
   if (!ev->alive) return NO_VALUES;
-  if (has_only_doubles(ev) && !double_is_small(ev, value, INT32_MAX)) value = double_as_float(ev, value);
+  if (has_only_doubles(ev) && !double_is_small(ev, value, INT32_MAX))
+    value = double_as_float(ev, value);
   if (value.kind != V_MIXED) return values_one(ev, fold_alike(ev, value, combine, is_running));
   Value kind =
       fold_alike(ev, value_integer(ir_convert(ir, TYPE_I64, value.parts[0])), least, is_running);

@@ -9,7 +9,8 @@
 #include <string.h>
 
 static const Builtin *const GROUPS[] = {base_builtins,    math_builtins, random_builtins,
-                                        library_builtins, gpu_builtins,  block_builtins, luajit_builtins};
+                                        library_builtins, gpu_builtins,  block_builtins,
+                                        luajit_builtins};
 
 /* A builtin's id packs its group and its index there. The elementwise functions are one more
  * group. */
@@ -93,7 +94,8 @@ IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index)
 IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index) {
   IrRef is_exact,
       integer = number_as_integer(ev, number_argument(ev, self, args, index), &is_exact);
-  bool is_own = !strncmp(self->name, "gpufunc.", strlen("gpufunc.")) || !strcmp(self->name, "stencil.at");
+  bool is_own =
+      !strncmp(self->name, "gpufunc.", strlen("gpufunc.")) || !strcmp(self->name, "stencil.at");
   if (has_only_doubles(ev) && !is_own) return integer; /* LuaJIT's library truncates a fraction */
   fail_unless(ev, is_exact, "bad argument #%d to '%s' (number has no integer representation)",
               index + 1, builtin_short_name(self));

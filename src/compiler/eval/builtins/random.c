@@ -117,7 +117,8 @@ static Value draw_double(Evaluator *ev, const Builtin *self, Values args, Value 
     count = double_arithmetic(ev, EVENT_SUB, number_argument(ev, self, args, 1), low);
     count = double_arithmetic(ev, EVENT_ADD, count, one);
   }
-  Value offset = double_round(ev, IR_FLOOR, double_arithmetic(ev, EVENT_MUL, value_float(fraction), count));
+  Value offset =
+      double_round(ev, IR_FLOOR, double_arithmetic(ev, EVENT_MUL, value_float(fraction), count));
   if (double_is_positive(ev, count, 1) && double_is_small(ev, count, INT32_MAX)) {
     offset = value_integer(ir_convert(ir, TYPE_I64, offset.parts[FLOAT_PART]));
     int64_t most = ir_at(ir, count.parts[INTEGER_PART])->range.high;

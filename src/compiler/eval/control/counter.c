@@ -20,7 +20,8 @@ static Value control_value(Evaluator *ev, int index, const char *name) {
 
 static IrRef is_rising(Evaluator *ev, Value step) {
   if (step.kind == V_FLOAT && has_only_doubles(ev)) /* a step of 0 is allowed, and has a sign */
-    step = value_float(ir_binary(ev->ir, IR_COPYSIGN, float_constant(ev, 1), step.parts[FLOAT_PART]));
+    step =
+        value_float(ir_binary(ev->ir, IR_COPYSIGN, float_constant(ev, 1), step.parts[FLOAT_PART]));
   return number_compare(ev, EVENT_LT, value_of_int(ev, 0), step);
 }
 
@@ -87,7 +88,8 @@ static IrRange range_of(const IrFunction *ir, IrRef first, IrRef limit, IrRef ri
 static bool counts_exactly(Evaluator *ev, Value first, Value limit, Value step) {
   if (first.kind != V_INTEGER || step.kind != V_INTEGER) return false;
   IrRef is_zero = ir_binary(ev->ir, IR_EQ, step.parts[INTEGER_PART], ir_int(ev->ir, 0));
-  if (!assume_within(ev, is_zero, (IrRange){0, 0}) && !double_is_positive(ev, step, 1)) return false;
+  if (!assume_within(ev, is_zero, (IrRange){0, 0}) && !double_is_positive(ev, step, 1))
+    return false;
   if (limit.kind == V_INTEGER || double_is_small(ev, step, SMALL_STEP)) return true;
   IrRef size = ir_unary(ev->ir, IR_ABS, limit.parts[FLOAT_PART]);
   IrRef is_held = ir_binary(ev->ir, IR_LE, size, float_constant(ev, LARGEST_HELD_INTEGER));

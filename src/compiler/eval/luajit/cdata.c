@@ -1,4 +1,5 @@
-/* LuaJIT's 64-bit integers. Each is an ordinary table, with a metatable from internal/luajit.lua. */
+/* LuaJIT's 64-bit integers. Each is an ordinary table, with a metatable from internal/luajit.lua.
+ */
 #include "compiler/eval/luajit/luajit.h"
 
 #include "compiler/eval/control/frame.h"

@@ -87,7 +87,8 @@ static Value of_integers(Evaluator *ev, IrOp op, Value a, Value b) {
   Value result = value_integer(ir_binary(ev->ir, op, x, y));
   bool is_step = op != IR_MUL && (is_small_step(ev, a) || is_small_step(ev, b));
   if (is_step || ir_within(ev->ir, result.parts[INTEGER_PART], -HELD, HELD)) return result;
-  return double_is_small(ev, result, INT32_MAX) || double_is_small(ev, result, HELD) ? result : ABSENT;
+  return double_is_small(ev, result, INT32_MAX) || double_is_small(ev, result, HELD) ? result
+                                                                                     : ABSENT;
 }
 
 /* LuaJIT's formula, which rounds, unlike C's fmod. */
@@ -105,7 +106,8 @@ Value double_arithmetic(Evaluator *ev, Event event, Value a, Value b) {
   static const IrOp OPS[] = {
       [EVENT_ADD] = IR_ADD, [EVENT_SUB] = IR_SUB, [EVENT_MUL] = IR_MUL, [EVENT_MOD] = IR_MOD};
   if (event == EVENT_UNM) return negate(ev, a);
-  if (event > EVENT_MOD) return number_arithmetic(ev, event, as_fraction(ev, a), as_fraction(ev, b));
+  if (event > EVENT_MOD)
+    return number_arithmetic(ev, event, as_fraction(ev, a), as_fraction(ev, b));
   Value integer = of_integers(ev, OPS[event], a, b);
   if (integer.kind != V_ABSENT) return integer;
   bool is_whole = number_is_whole_double(a) && number_is_whole_double(b);

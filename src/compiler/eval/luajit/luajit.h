@@ -13,7 +13,8 @@ bool has_only_doubles(const Evaluator *ev);
 
 Value double_arithmetic(Evaluator *ev, Event event, Value a, Value b);
 Value double_round(Evaluator *ev, IrOp op, Value a);
-Value double_as_float(Evaluator *ev, Value number); /* the same number, but not held as an integer */
+Value double_as_float(Evaluator *ev,
+                      Value number); /* the same number, but not held as an integer */
 bool double_is_positive(Evaluator *ev, Value number, int64_t least); /* and held as an integer */
 bool double_is_small(Evaluator *ev, Value number, int64_t most);     /* likewise */
 

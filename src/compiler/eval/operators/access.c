@@ -22,8 +22,7 @@ static Value cannot_index(Evaluator *ev, Value object) {
     refuse_if_reached(ev, false, "indexing a userdata%s",
                       variable_info(ev, 0)); /* as in io.stderr:write */
   refuse_foreign(ev, object, "indexing");
-  return fail(ev, "attempt to index %s%s", wrong_operand(ev, object, 0),
-              operand_hint(ev, object));
+  return fail(ev, "attempt to index %s%s", wrong_operand(ev, object, 0), operand_hint(ev, object));
 }
 
 static Value get_through(Evaluator *ev, Value handler, Value object, Value key) {
@@ -151,7 +150,8 @@ Value length_of(Evaluator *ev, Value value) {
   if (value.kind == V_VIEW) return ev->stager->length(ev, value);
   if (value.kind != V_UNION) {
     refuse_foreign(ev, value, "the length of");
-    return fail(ev, "attempt to get length of %s%s", wrong_operand(ev, value, 0), operand_hint(ev, value));
+    return fail(ev, "attempt to get length of %s%s", wrong_operand(ev, value, 0),
+                operand_hint(ev, value));
   }
   Cases cases = cases_for_access(ev, value);
   while (cases_next(ev, &cases, &value)) join_add_one(ev, &cases.join, length_of(ev, value));

@@ -54,7 +54,8 @@ IrRef number_as_integer(Evaluator *ev, Value number, IrRef *is_exact) {
   if (number.kind == V_INTEGER || number.is_whole) return number.parts[INTEGER_PART];
   IrRef x = float_if_not_integer(ev, number);
   const IrValue *made = ir_at(ir, x);
-  if (number.kind == V_FLOAT && made->op == IR_CONVERT && ir_at(ir, made->args[0])->type == TYPE_I64 &&
+  if (number.kind == V_FLOAT && made->op == IR_CONVERT &&
+      ir_at(ir, made->args[0])->type == TYPE_I64 &&
       ir_within(ir, made->args[0], -((int64_t)1 << 53), (int64_t)1 << 53)) {
     IrRef integer = made->args[0];
     *is_exact = ir_bool(ir, true);

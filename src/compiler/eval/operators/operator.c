@@ -73,14 +73,12 @@ static Value operate_without_metamethod(Evaluator *ev, Event event, Value a, Val
   refuse_foreign(ev, value_only(ev, a, ~(Kinds)STRINGS), "arithmetic on");
   refuse_foreign(ev, value_only(ev, b, ~(Kinds)STRINGS), "arithmetic on");
   for (int side = 0; side < 2; side++)
-    fail_unless(
-        ev, value_has_kind(ev, side ? y : x, NUMBERS), "attempt to perform %s on %s",
-        is_bitwise ? "bitwise operation" : "arithmetic",
-        wrong_operand(ev, value_only(ev, side ? b : a, ~(Kinds)NUMBERS), side));
+    fail_unless(ev, value_has_kind(ev, side ? y : x, NUMBERS), "attempt to perform %s on %s",
+                is_bitwise ? "bitwise operation" : "arithmetic",
+                wrong_operand(ev, value_only(ev, side ? b : a, ~(Kinds)NUMBERS), side));
   if (!ev->alive) return NIL;
-  return arithmetic(
-      ev, event == EVENT_SUB_BY_ADDING && !value_is(a, NUMBERS) ? EVENT_SUB : event,
-      value_only(ev, x, NUMBERS), value_only(ev, y, NUMBERS));
+  return arithmetic(ev, event == EVENT_SUB_BY_ADDING && !value_is(a, NUMBERS) ? EVENT_SUB : event,
+                    value_only(ev, x, NUMBERS), value_only(ev, y, NUMBERS));
 }
 
 Value operate(Evaluator *ev, Event event, Value a, Value b) {

@@ -82,7 +82,8 @@ static IrRef load(Evaluator *ev, uint32_t column, ColumnPart part, IrRef positio
                       .source = {object->concrete->handle, .is_packed = true}};
     for (int i = 1; dtype != DTYPE_I32 && i <= 2; i++) {
       Value extreme = part_of(ev, column, part + i);
-      VEC_PUSH(ev->arena, used.extremes, dtype == DTYPE_F64 ? number_as_float(ev, extreme) : extreme.parts[INTEGER_PART]);
+      VEC_PUSH(ev->arena, used.extremes,
+               dtype == DTYPE_F64 ? number_as_float(ev, extreme) : extreme.parts[INTEGER_PART]);
     }
     VEC_PUSH(ev->arena, ev->arrays, used);
     object->array_slot = ev->arrays.count;

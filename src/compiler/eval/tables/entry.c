@@ -87,8 +87,9 @@ static Value decode_as(Evaluator *ev, Value sample, Entry entry, IrRef *matches)
     IrRef is_integer = entry_has_tag(ir, entry, TAG_INTEGER);
     *matches = ir_binary(ir, IR_OR, is_integer, entry_has_tag(ir, entry, TAG_FLOAT));
     if (sample.kind == V_INTEGER) return value_integer(entry.integer);
-    Value number = sample.kind == V_FLOAT ? value_float(entry.real)
-                                          : number_either(ev, is_integer, entry.integer, entry.real);
+    Value number = sample.kind == V_FLOAT
+                       ? value_float(entry.real)
+                       : number_either(ev, is_integer, entry.integer, entry.real);
     number.is_whole_double = number.kind != V_INTEGER && sample.is_whole_double;
     /* The float part must hold the number even where it is an integer: see combine_parts. */
     if (sample.is_integral)

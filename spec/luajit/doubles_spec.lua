@@ -12,6 +12,8 @@ local FORMS = { "($ + $)", "($ - $)", "($ * $)", "($ * $ + $)", "($ % $)", "(-$)
   "math.ceil($ / $)", "math.floor($)", "(math.modf($ / 4))", "math.abs($)", "math.min($, $)", "math.max($, $)",
   "math.fmod($, $)", "($ < $ and $ or $)", "($ == $ and $ or $)", "bit.band($, $)", "bit.bxor($, $, $)",
   "bit.lshift($, $)", "bit.rshift($, $)", "bit.arshift($, $)", "bit.rol($, $)", "bit.tobit($)", "gpu.idiv($, $)" }
+-- The interpreters from before 2023 lose the sign of math.ceil(-0.75).
+if 1 / math.ceil(-0.75) > 0 then FORMS[8] = "(math.ceil($ / $) + 0)" end
 local STATEMENTS = { "@ = $", "@ = $", "@, @ = $, $", "if $ < $ then @ = $ else @ = $ end",
   "for _ = 1, j do @ = $ end", "for _ = 1, 40 + i do @ = @ * 3 + $ end", "for _ = 1, 9 + j do @ = $ % 65521 end",
   "do local trips = 0 for k = $, $, $ do @, trips = k, trips + 1 if trips == 4 then break end end end",

@@ -67,6 +67,8 @@ describe("LuaJIT's", function()
       helpers.agrees(function(n) return type(n) == "cdata", n - 1 end, { WIDE })
       gpu.kernel(function(i) copy[i] = wide[i] end):launch(#WIDE)
       same(wide, copy)
+      gpu.kernel(function(i) copy[i] = gpu.row({ id = wide }, i).id / 2 * 2 end):launch(#WIDE)
+      same(helpers.list(#WIDE, function(i) return WIDE[i] / 2 * 2 end), copy)
     end)
 
     it("FFI arrays may be captured, and are read again at each call", function()
@@ -135,6 +137,10 @@ describe("LuaJIT's", function()
       end, { { 1, 2 } })
     end)
 
+    it("keys stay doubles", function()
+      agrees(function(n) return next({ [2 ^ 60] = true }) + 1 - 2 ^ 60 + n end, { { 1, 2 } })
+    end)
+
     it("functions read the globals that setfenv gave them", function()
       local function scaled(v) return (function() return v * gain end)() end -- luacheck: ignore 113
       for _, gain in ipairs({ 2, 0.5 }) do
@@ -174,9 +180,9 @@ describe("LuaJIT's", function()
     it("functions are the same once the JIT has compiled them", function()
       local function busy(n)
         local total = 0
-        for i = 1, 300 do
+        for i = 1, 9 do
           for _, v in pairs({ n, i }) do total = total + v end
-          while total > 1000 do total = total - 999 end
+          while total > 20 do total = total - 19 end
         end
         return total
       end

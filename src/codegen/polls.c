@@ -8,8 +8,9 @@
 enum { SHORT_LOOP_COST = FULL_FUEL / 4, CLAMPED_CHUNK_COST = FULL_FUEL / 4 };
 
 /* An unrolled chunk aims for UNROLLED_CHUNK_COST, at which updating the fuel adds about 2%. The
- * other two limits bound the compile time. */
+ * other limits bound the compile time, for one loop and for all of a program's. */
 enum { UNROLLED_CHUNK_COST = 384, MAX_UNROLLED_COST = 1024, MAX_UNROLLED_TRIPS = 32 };
+enum { MAX_COST_OF_ALL_CHUNKS = 8 * MAX_UNROLLED_COST };
 
 static void copy_with_polls(Program *program, void *context) {
   const Program *original = context;
@@ -103,7 +104,8 @@ static void plan_loop(Polls *polls, const Loop *loop) {
     plan->form = POLL_UNROLLED;
     while (plan->trips < MAX_UNROLLED_TRIPS &&
            plan->trips * own->least_cost < UNROLLED_CHUNK_COST &&
-           2 * plan->trips * plan->cost <= MAX_UNROLLED_COST)
+           2 * plan->trips * plan->cost <= MAX_UNROLLED_COST &&
+           2 * plan->trips * plan->cost <= MAX_COST_OF_ALL_CHUNKS / polls->trips.loops.all.count)
       plan->trips *= 2;
   }
 }

@@ -6,7 +6,8 @@ local gpu = ...
 local ffi = ffi -- luacheck: ignore 113
 
 ---@diagnostic disable-next-line: deprecated
-local abs, floor, fmod, frexp, kind, ult = math.abs, math.floor, math.fmod, math.frexp, math.type, math.ult
+local frexp = math.frexp -- luacheck: ignore 143
+local abs, floor, fmod, kind, ult = math.abs, math.floor, math.fmod, math.type, math.ult
 
 local luajit, functions = {}, {}
 luajit.functions = functions
@@ -300,7 +301,9 @@ end
 ---@param tap integer
 ---@param step integer
 ---@return integer
-local function advance(z, degree, tap, step) return ((z << tap ~ z) >> degree - step) ~ (z & -1 << 64 - degree) << step end
+local function advance(z, degree, tap, step)
+  return ((z << tap ~ z) >> degree - step) ~ (z & -1 << 64 - degree) << step
+end
 
 ---@param generator table
 ---@return number fraction from 0 to below 1
@@ -322,7 +325,7 @@ end
 ---@param seed number
 ---@return table
 function luajit.new_generator(seed)
-  if not (abs(seed) < 1e300) then error("bad argument #1 to 'randomseed' (past the limit of 1e300)") end -- luacheck: ignore 581
+  assert(abs(seed) < 1e300, "bad argument #1 to 'randomseed' (past the limit of 1e300)")
   local function next_word()
     seed = seed * math.pi + 2.718281828459045
     return bits_of_double(seed)

@@ -159,6 +159,10 @@ static Value load_if_element(Evaluator *ev, Value array) {
   if (dimensions_left(ev, array) > 0) return array;
   DType dtype = concrete_of(ev, array)->dtype;
   IrRef real = emit_access(ev, IR_ARRAY_LOAD, array, 0, 0, 0);
+  /* gpufunc's own code may read an element for the user's, as gpu.row does. */
+  bool is_users = !ev->arrays.items[object_at(ev, array.id)->array_slot - 1].shared.is_scratch;
+  if (is_users && ev->language->has_only_doubles && (dtype == DTYPE_I64 || dtype == DTYPE_U64))
+    return cdata_or_number(ev, dtype, real);
   return element_value(
       ev, dtype, real,
       dtypes[dtype].kind == KIND_COMPLEX ? emit_access(ev, IR_ARRAY_LOAD, array, 1, 0, 0) : 0);

@@ -86,6 +86,9 @@ bool key_of(Evaluator *ev, Value constant, Key *key) {
 }
 
 Value key_value(Evaluator *ev, Key key) {
+  if (key.kind == KEY_INTEGER && host_language(ev)->has_only_doubles &&
+      fabs((double)key.bits) > LARGEST_HELD_INTEGER)
+    return value_float(ir_float(ev->ir, TYPE_F64, (double)key.bits));
   if (key.kind == KEY_INTEGER) return value_of_int(ev, key.bits);
   if (key.kind == KEY_FLOAT) return value_float(ir_const(ev->ir, TYPE_F64, (Scalar){key.bits}));
   Value value = value_named((ValueKind)(key.bits >> 32), (uint32_t)key.bits);

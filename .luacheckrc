@@ -4,6 +4,7 @@ exclude_files = { "build/**", ".lua/**" }
 
 files["spec/**"] = { std = "+busted", read_globals = { "jit" } }
 files["tools/busted.lua"] = { read_globals = { "jit" } }
+files["bench/start.lua"] = { read_globals = { "jit" }, globals = { "arg" } }
 
 -- These run on every Lua, as they are.
 files["lua/gpufunc/*.lua"] = { std = "min" }

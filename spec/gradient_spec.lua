@@ -81,7 +81,7 @@ local BINARY = {
   pow = { function(a, b) return a ^ b end, function(a, b) return b * a ^ (b - 1), a ^ b * log(a) end },
   log = { log, function(a, b) return 1 / (a * log(b)), -log(a) / (b * log(b) ^ 2) end },
   hypot = { gpu.hypot, function(a, b) return a / sqrt(a * a + b * b), b / sqrt(a * a + b * b) end },
-  atan2 = { math.atan2 or math.atan, function(a, b) return b / (a * a + b * b), -a / (a * a + b * b) end },
+  atan2 = { rawget(math, "atan2") or math.atan, function(a, b) return b / (a * a + b * b), -a / (a * a + b * b) end },
   copysign = { function(a, b) return gpu.copysign(a, 1 - b) end, function(_, b) return b > 1 and -1 or 1, 0 end },
   minimum = { gpu.minimum, function(a, b) return a <= b and 1 or 0, a <= b and 0 or 1 end },
   maximum = { gpu.maximum, function(a, b) return a >= b and 1 or 0, a >= b and 0 or 1 end },

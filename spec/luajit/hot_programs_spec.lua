@@ -66,6 +66,21 @@ helpers.each_device(function()
       end, function(round) return arrays({ 5 })(round), ({ 2, 2.5, 3 })[round] end, { rounds = 3 })
     end)
 
+    it("gives a mapped function whole numbers as the plain call does", function()
+      local function use(x, k)
+        return x:map(function(v) return v > 1 and k or 0 end),
+          gpu.generate(3, gpu.func(function(i) return i * k * 64 end, { dtype = "u8" }))
+      end
+      local function arguments(round) return gpu.array({ 1, 2, 2.5 }, "f32"), round end
+      is_one_kernel(function(x, n) return use(x, 4 * n / 2) end, arguments)
+      is_one_kernel(function(x) return use(x, x:argmax()) end, arguments)
+      compiled.agrees(function(x, n) return use(x, x[n]) end, arguments)
+      is_one_kernel(function(x, n)
+        local k = x[n]
+        return x:map(function(v) return v * k end)
+      end, arguments, { rounds = 3 })
+    end)
+
     it("takes whole floats as indices and bits", function()
       local function pick(x, scale)
         local places = gpu.floor(x * 2) * scale

@@ -25,7 +25,8 @@ end)
 case("map", "Lua numbers", { V, 1, 1 }, function(x, s, t)
   local norm = math.sqrt((x * x):sum())
   return x / norm + x[3] * x, (x + 2) ^ s, s ^ t * math.sin(s) % 0.3, math.max(s, t) * math.log(s + 1, t + 1),
-    (math.atan2 or math.atan)(s, t) + math.fmod(3 * s, t) + select(2, math.modf(5 * t)), gpu.where(x:gt(0), s, x)
+    (rawget(math, "atan2") or math.atan)(s, t) + math.fmod(3 * s, t) + select(2, math.modf(5 * t)),
+    gpu.where(x:gt(0), s, x)
 end)
 case("map", "captured numbers, tables and arrays", { V, 1, { 4 } }, function(x, s, w)
   local scaled = { s * 2, s * s, 3.0 }

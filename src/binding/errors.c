@@ -14,10 +14,12 @@ bool is_embedded_source(const char *source) {
 int caller_level(lua_State *L) {
   lua_Debug frame;
   int level = 1;
-  for (bool is_inside = false; lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
-                               (is_embedded_source(frame.source) || (is_inside && *frame.what == 'C'));
-       level++)
-    is_inside |= strcmp(frame.source, COMPILE_SOURCE) != 0; /* its frames stand for the user's */
+  bool is_inside = false; /* a script; gpu.compile's wrapper only stands for the user's function */
+  while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
+         (is_embedded_source(frame.source) || (is_inside && *frame.what == 'C'))) {
+    is_inside |= strcmp(frame.source, COMPILE_SOURCE) != 0;
+    level++;
+  }
   return level;
 }
 

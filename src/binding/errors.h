@@ -7,7 +7,7 @@
 
 #define ARRAY_TYPE "gpufunc.array" /* the __name of arrays */
 
-#define COMPILE_SOURCE "=gpufunc.compile" /* the chunk of the functions that gpu.compile returns */
+#define COMPILE_SOURCE "=gpufunc.compile" /* the chunk of gpu.compile's wrappers */
 
 bool is_embedded_source(const char *source); /* takes a chunk's name */
 

@@ -40,7 +40,8 @@ Value settle_whole(Evaluator *ev, Value value, bool guess) {
   IrRef is_whole, integer = number_as_integer(ev, value, &is_whole);
   IrRef size = ir_unary(ir, IR_ABS, value.parts[FLOAT_PART]);
   if (!ir_within(ir, integer, -(INT64_C(1) << 53), INT64_C(1) << 53))
-    is_whole = ir_binary(ir, IR_AND, is_whole, ir_binary(ir, IR_LE, size, float_constant(ev, 0x1p53)));
+    is_whole =
+        ir_binary(ir, IR_AND, is_whole, ir_binary(ir, IR_LE, size, float_constant(ev, 0x1p53)));
   if (may_have_derivative(ev, value.parts[FLOAT_PART]) && !value.is_whole_double) {
     guess = false; /* on the tape, a number with a derivative is never an integer */
   } else {

@@ -72,7 +72,8 @@ static const Maker *describe_array(Describer *d, Value value) {
 static void add_cell(Describer *d, LuaStores *stores, uint32_t id, Value value) {
   Evaluator *ev = d->ev;
   Cell cell = *cell_at(ev, id);
-  if (object_at(ev, cell.owner)->kind == V_TABLE) refuse_cdata(ev, value_named(V_TABLE, cell.owner));
+  if (object_at(ev, cell.owner)->kind == V_TABLE)
+    refuse_cdata(ev, value_named(V_TABLE, cell.owner));
   const Object *owner = object_at(ev, cell.owner);
   LuaStore store = {STORE_FIELD, .handle = owner->is_captured ? owner->concrete->handle : 0};
   if (cell.key.kind == KEY_HIDDEN && cell.key.bits >= HIDDEN_PAIRS)

@@ -18,6 +18,8 @@ typedef struct {
   Ids variables; /* their cells */
   IrRefs words;
   VEC(Scalar) guesses;
+  ValueList undecided; /* LuaJIT's numbers that only the run can show to be whole */
+  bool takes_as_whole; /* those; otherwise they are taken as fractions */
 } Mirror;
 
 static Mirror *mirror_of(Inspector *inspector) {
@@ -27,7 +29,7 @@ static Mirror *mirror_of(Inspector *inspector) {
 static void restart(Inspector *inspector, Arena *arena) {
   (void)arena;
   Mirror *m = mirror_of(inspector);
-  m->objects.count = m->concretes.count = m->variables.count = 0;
+  m->objects.count = m->concretes.count = m->variables.count = m->undecided.count = 0;
   m->words.count = m->guesses.count = FIRST_FREE_WORD;
 }
 
@@ -37,9 +39,32 @@ static int add_word(Mirror *m, IrRef ref, Scalar guess) {
   return (int)m->words.count - 1;
 }
 
+/* Mirrors guard_is_held_integer. */
+static IrRef is_held(Evaluator *ev, Value number, IrRef *integer) {
+  IrFunction *ir = ev->ir;
+  IrRef is_whole, x = number.parts[FLOAT_PART];
+  *integer = number_as_integer(ev, number, &is_whole);
+  IrRef fits =
+      ir_binary(ir, IR_LE, ir_unary(ir, IR_ABS, x), float_constant(ev, LARGEST_HELD_INTEGER));
+  IrRef sign = ir_binary(ir, IR_COPYSIGN, float_constant(ev, 1), x), zero = float_constant(ev, 0);
+  IrRef is_plain =
+      ir_binary(ir, IR_OR, ir_binary(ir, IR_LT, x, zero), ir_binary(ir, IR_LT, zero, sign));
+  return ir_binary(ir, IR_AND, is_whole, ir_binary(ir, IR_AND, fits, is_plain));
+}
+
+/* On LuaJIT, a mapped function is first translated with each whole number as an integer. */
+static Value as_captured(Mirror *m, Value number) {
+  Evaluator *ev = m->ev;
+  if (number.kind != V_FLOAT || !host_language(ev)->has_only_doubles) return number;
+  IrRef integer, held = is_held(ev, number, &integer);
+  if (ir_is_const(ev->ir, held)) return is_true(ev, held) ? value_integer(integer) : number;
+  VEC_PUSH(ev->arena, m->undecided, number);
+  return m->takes_as_whole ? value_integer(integer) : number;
+}
+
 static Concrete reflect_number(Mirror *m, Value value) {
   Evaluator *ev = m->ev;
-  value = settle_number(ev, value);
+  value = as_captured(m, settle_number(ev, value));
   bool is_integer = value.kind == V_INTEGER;
   IrRef ref = value.parts[is_integer ? INTEGER_PART : FLOAT_PART];
   Concrete number = {is_integer ? CONCRETE_INTEGER : CONCRETE_FLOAT,
@@ -284,11 +309,68 @@ static void take_stream(Mirror *m) {
   cell_set(ev, ev->draw_cell, value_integer(ir_binary(ir, IR_ADD, draws, ir_int(ir, 1))));
 }
 
+static Translation translate_through(Mirror *m, const Request *request) {
+  Evaluator *ev = m->ev;
+  Executable *executable = ev->stage->executable;
+  VEC_PUSH(&executable->arena, executable->programs, NULL);
+  Translation translation;
+  Error error;
+  if (!translate(&m->inspector, request, executable->inner_arenas, &translation, &error)) {
+    if (error.out_of_memory) arena_rethrow(ev->arena, &error);
+    decline(ev, "a mapped function: %s", error.message);
+  }
+  executable->programs.items[executable->programs.count - 1] = translation.program;
+  spend(ev, 1000 + translation.program->ir.values.count);
+  return translation_copy(ev->arena, &translation);
+}
+
+static bool is_narrow_integer(DType dtype) {
+  return dtype_is_integer(dtype) && dtypes[dtype].size < 8;
+}
+
+/* Whole numbers wrap in a narrow integer dtype, and a result made only of them is always f64. */
+static bool wholeness_matters(Mirror *m, const Request *request, const Program *program) {
+  bool has_narrow_float = false;
+  VEC_EACH (array, program->arrays)
+    if (array->written && is_narrow_integer(array->dtype)) return true;
+  VEC_EACH (dtype, program->outputs) {
+    if (is_narrow_integer(*dtype)) return true;
+    has_narrow_float |= dtypes[*dtype].kind == KIND_FLOAT && *dtype != DTYPE_F64;
+  }
+  if (!has_narrow_float) return false;
+  Mirror whole = {m->inspector, m->ev, m->function, m->operands, .takes_as_whole = true};
+  for (int word = 0; word < FIRST_FREE_WORD; word++)
+    add_word(&whole, m->words.items[word], (Scalar){0});
+  const Program *other = translate_through(&whole, request).program;
+  return other->outputs.count != program->outputs.count ||
+         memcmp(other->outputs.items, program->outputs.items,
+                program->outputs.count * sizeof *program->outputs.items) != 0;
+}
+
+/* Floats serve for the undecided numbers, unless the result would show it. Then they are taken as
+ * all whole or all fractions, and the run fails if they are not. */
+static Translation decide_numbers(Mirror *m, const Request *request, Translation translation) {
+  Evaluator *ev = m->ev;
+  if (m->undecided.count == 0 || !wholeness_matters(m, request, translation.program))
+    return translation;
+  IrRef integer;
+  m->takes_as_whole = true;
+  VEC_EACH (number, m->undecided)
+    m->takes_as_whole &=
+        number->is_whole_double || is_true(ev, pin(ev, is_held(ev, *number, &integer)));
+  if (m->takes_as_whole) translation = translate_through(m, request);
+  VEC_EACH (number, m->undecided) {
+    IrRef held = is_held(ev, *number, &integer);
+    require(ev, m->takes_as_whole ? held : ir_unary(ev->ir, IR_NOT, held),
+            "a number is whole only sometimes, which changes a mapped function's result");
+  }
+  return translation;
+}
+
 Inner translate_inner(Evaluator *ev, Request request, Value function, Values operands,
                       const Space *indices) {
-  Executable *executable = ev->stage->executable;
-  Mirror m = {{ev->inspector->host, restart, root, reflect_library, field, metatable,
-               length, entries, .weight = weight, .is_running = is_running, .proto = proto,
+  Mirror m = {{ev->inspector->host, restart, root, reflect_library, field, metatable, length,
+               entries, .weight = weight, .is_running = is_running, .proto = proto,
                .variable = variable, .upvalue = upvalue, .unwrap = unwrap, .adapt = adapt,
                .call_pure = pure},
               ev,
@@ -302,16 +384,7 @@ Inner translate_inner(Evaluator *ev, Request request, Value function, Values ope
   request.shape = indices ? indices->bounds.extent : NULL;
   request.taps_only_wrap = true;
   request.is_differentiated = ev->differentiating > 0;
-  VEC_PUSH(&executable->arena, executable->programs, NULL);
-  Translation translation;
-  Error error;
-  if (!translate(&m.inspector, &request, executable->inner_arenas, &translation, &error)) {
-    if (error.out_of_memory) arena_rethrow(ev->arena, &error);
-    decline(ev, "a mapped function: %s", error.message);
-  }
-  executable->programs.items[executable->programs.count - 1] = translation.program;
-  translation = translation_copy(ev->arena, &translation);
-  spend(ev, 1000 + translation.program->ir.values.count);
+  Translation translation = decide_numbers(&m, &request, translate_through(&m, &request));
   if (translation.draws) take_stream(&m);
   bool has_array = false;
   VEC_EACH (object, m.objects) has_array |= object->kind == V_VIEW;

@@ -94,7 +94,8 @@ Value subscript_get(Evaluator *ev, Value array, Value key) {
   if (view_of(ev, subscript.indices).dtype == DTYPE_BOOL)
     return masked_read(ev, view, view_of(ev, subscript.indices));
   if (view.space.bounds.ndim == 0) decline(ev, "an index of a 0-d array");
-  return view_value(ev, view_take(ev, view, view_of_indices(ev, subscript.indices), subscript.axis));
+  return view_value(ev,
+                    view_take(ev, view, view_of_indices(ev, subscript.indices), subscript.axis));
 }
 
 void subscript_set(Evaluator *ev, Value array, Value key, Value value) {

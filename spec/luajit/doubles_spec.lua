@@ -127,6 +127,17 @@ describe("numbers that are all doubles", function()
       helpers.same({ "f32", "f64", "f64", 384 * 2 ^ 20 + 1 }, { scaled.dtype, count.dtype, cell.dtype, cell[1] })
     end)
 
+    it("give what a first call would, whatever a captured number was before", function()
+      local gain
+      local floats, bytes = gpu.array({ 2 }, "f32"), gpu.array({ 200 }, "u8")
+      local function choose(v) return v > 1 and gain or 0 end
+      local scale = gpu.func(function(v) return v * gain end, { dtype = "u8" })
+      for _, case in ipairs({ { 1.5, "f32", 255 }, { 2, "f64", 144 }, { 2.5, "f32", 255 } }) do
+        gain = case[1]
+        helpers.same(case, { gain, floats:map(choose).dtype, scale(bytes)[1] })
+      end
+    end)
+
     it("allow a step of 0, and give no trip for NaN", function()
       helpers.agrees(function(first, last, step)
         local trips = 0

@@ -79,7 +79,7 @@ describe("LuaJIT's", function()
         agrees(look_up, { { 0, 1, 5, 299 } })
       end
       raises(function() return gpu.array({ 300 }):map(look_up)[1] end, "nil value")
-      raises(function() return gpu.array({ 1, 2 }):map(function(i) weights[i] = 0 return i end) end, "write")
+      raises(function() return gpu.array({ 1, 2 }):map(function(i) weights[i] = i return weights[i] end) end, "write")
     end)
 
     it("other cdata are refused by name", function()

@@ -66,7 +66,7 @@ static IrRef cast_real(Evaluator *ev, DType dtype, Value value) {
   IrFunction *ir = ev->ir;
   if (value.kind == V_BOOL) return ir_cast(ir, dtype, value.parts[0]);
   if (value.kind == V_INTEGER) return ir_cast(ir, dtype, value.parts[INTEGER_PART]);
-  if (value.is_whole_double && dtype_is_integer(dtype) && dtypes[dtype].size < 8) {
+  if (dtype_is_integer(dtype) && dtypes[dtype].size < 8 && double_acts_as_whole(ev, value)) {
     IrRef is_exact; /* it wraps, as it would if it were held as an integer */
     return ir_cast(ir, dtype, number_as_integer(ev, value, &is_exact));
   }

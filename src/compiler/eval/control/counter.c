@@ -127,7 +127,7 @@ Counter counter_prepare(Evaluator *ev, int base, IrRef *starts) {
     }
   }
   Value start = value_mixed(ev, integral, first.parts[INTEGER_PART], number_as_float(ev, first));
-  start.is_whole_double = first.is_whole_double && step.is_whole_double;
+  if (has_only_doubles(ev)) start = number_made_from(start, first, step);
   register_set(ev, base, integral_if(number_is_integral(first) && number_is_integral(step), start));
   register_set(ev, base + 1, value_mixed(ev, integral, last, number_as_float(ev, limit)));
   register_set(ev, base + 2,
@@ -155,7 +155,7 @@ IrRef counter_advance(Evaluator *ev, int base) {
   }
   Value next = next_integer ? number_either(ev, integral, next_integer, next_float)
                             : value_float(next_float);
-  next.is_whole_double = now.is_whole_double;
+  next = number_made_from(next, now, now);
   register_set(ev, base, integral_if(now.is_integral, next));
   return goes_on;
 }

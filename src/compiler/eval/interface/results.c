@@ -16,9 +16,10 @@ static void add_output(Evaluator *ev, Interface *interface, DType dtype, Value v
 }
 
 /* Numbers that are all doubles give floats, and whole ones stay exact. Only cdata give integers. */
-static DType dtype_of_doubles(Evaluator *ev, Value value) {
+static DType dtype_of_doubles(Evaluator *ev, Value value, bool is_narrow) {
   DType of_cdata = cdata_dtype(ev, value);
-  if (of_cdata == DTYPE_NONE) return number_is_whole_double(value) ? DTYPE_F64 : DTYPE_NONE;
+  if (of_cdata == DTYPE_NONE)
+    return is_narrow && double_acts_as_whole(ev, value) ? DTYPE_F64 : DTYPE_NONE;
   if (!(value_kinds(ev, value) & NUMBERS)) return of_cdata;
   Value is_exact = call_one(ev, luajit_part(ev, "fits_double"), values_one(ev, value));
   fall_short_unless(ev, value_truth(ev, is_exact),
@@ -34,7 +35,10 @@ static DType natural_dtype(Evaluator *ev, const Interface *interface, Value *res
   Kinds kinds = value_kinds(ev, value);
   if (kinds & KIND(V_BOOL) && kinds != KIND(V_BOOL))
     refuse(ev, "a result that is sometimes a boolean and sometimes a number");
-  DType of_doubles = has_only_doubles(ev) ? dtype_of_doubles(ev, value) : DTYPE_NONE;
+  DType of_doubles =
+      has_only_doubles(ev)
+          ? dtype_of_doubles(ev, value, is_narrow || interface->float_dtype < DTYPE_F64)
+          : DTYPE_NONE;
   if (of_doubles != DTYPE_NONE) return of_doubles;
   if (kinds & TABLES) return is_narrow ? DTYPE_C64 : DTYPE_C128;
   if (value.kind == V_BOOL) return DTYPE_BOOL;
@@ -231,7 +235,7 @@ static void add_combined(Evaluator *ev, Interface *interface, Value value) {
   DType dtype = ev->request->dtype;
   bool may_be_float =
       value_kinds(ev, value) & (KIND(V_FLOAT) | KIND(V_MIXED)) && !value.is_integral;
-  if (dtype == DTYPE_I64 && value.is_whole_double) {
+  if (dtype == DTYPE_I64 && value.kind != V_INTEGER && double_acts_as_whole(ev, value)) {
     IrRef fits;
     value = value_integer(number_as_integer(ev, value, &fits));
     fall_short_unless(ev, fits, "a result is too large for i64");

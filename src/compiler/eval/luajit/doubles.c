@@ -37,14 +37,14 @@ static bool is_nonzero(Evaluator *ev, Value number) {
   return double_is_positive(ev, number, 1) || is_within(ev, number, INT64_MIN, -1);
 }
 
-static Value whole_if(bool is_whole, IrRef number) {
+static Value whole_float(IrRef number) {
   Value value = value_float(number);
-  value.is_whole_double = is_whole;
+  value.is_whole_double = true;
   return value;
 }
 
 Value double_as_float(Evaluator *ev, Value number) {
-  return whole_if(number_is_whole_double(number), number_as_float(ev, number));
+  return number_made_from(value_float(number_as_float(ev, number)), number, number);
 }
 
 /* Among fractions, a rounded number has the precision of what it came from. */
@@ -99,7 +99,7 @@ static IrRef modulo(IrFunction *ir, IrRef a, IrRef b) {
 
 static Value negate(Evaluator *ev, Value a) {
   if (is_nonzero(ev, a)) return number_negate(ev, IR_NEG, a);
-  return whole_if(number_is_whole_double(a), ir_unary(ev->ir, IR_NEG, number_as_float(ev, a)));
+  return number_made_from(value_float(ir_unary(ev->ir, IR_NEG, number_as_float(ev, a))), a, a);
 }
 
 Value double_arithmetic(Evaluator *ev, Event event, Value a, Value b) {
@@ -115,8 +115,8 @@ Value double_arithmetic(Evaluator *ev, Event event, Value a, Value b) {
   IrRef y = number_as_float(ev, is_whole ? b : as_fraction(ev, b));
   /* In f32, the formula's rounding could give a remainder of the wrong sign. */
   bool by_formula = event == EVENT_MOD && (is_whole || ev->precision == TYPE_F64);
-  return whole_if(is_whole,
-                  by_formula ? modulo(ev->ir, x, y) : ir_binary(ev->ir, OPS[event], x, y));
+  IrRef result = by_formula ? modulo(ev->ir, x, y) : ir_binary(ev->ir, OPS[event], x, y);
+  return number_made_from(value_float(result), a, b);
 }
 
 /* Returns the integer that a float was made from, or ABSENT. */
@@ -148,14 +148,29 @@ static Value round_quotient(Evaluator *ev, IrOp op, IrRef number) {
   return value_integer(ir_binary(ir, IR_IDIV, x, y));
 }
 
-static bool assume_is_held(Evaluator *ev, IrRef whole) {
+/* For a float that is whole. */
+static IrRef can_be_held(Evaluator *ev, IrRef whole) {
   IrFunction *ir = ev->ir;
   IrRef zero = float_constant(ev, 0), size = ir_unary(ir, IR_ABS, whole);
   IrRef sign = ir_binary(ir, IR_COPYSIGN, float_constant(ev, 1), whole);
   IrRef is_plain =
       ir_binary(ir, IR_OR, ir_binary(ir, IR_LT, zero, size), ir_binary(ir, IR_LT, zero, sign));
   IrRef fits = ir_binary(ir, IR_LE, size, float_constant(ev, LARGEST_HELD_INTEGER));
-  return assume_within(ev, ir_binary(ir, IR_AND, fits, is_plain), (IrRange){1, 1});
+  return ir_binary(ir, IR_AND, fits, is_plain);
+}
+
+/* A guard lets a captured float be whole at a later call. Where that would change the answer, the
+ * later call must get a translation of its own. */
+bool double_acts_as_whole(Evaluator *ev, Value number) {
+  IrFunction *ir = ev->ir;
+  for (IrRef ref = 1, end = ir->values.count; number.may_be_whole && ref < end; ref++) {
+    const IrValue *value = ir_at(ir, ref);
+    if (value->op != IR_PARAM || value->type != TYPE_F64 || !value->uniform) continue;
+    if (known_now(ev, ref).must_vary) continue; /* a whole program checks its own numbers */
+    IrRef is_whole = ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, ref), ref);
+    pin(ev, ir_binary(ir, IR_AND, is_whole, can_be_held(ev, ref)));
+  }
+  return number_is_whole_double(number);
 }
 
 Value double_round(Evaluator *ev, IrOp op, Value a) {
@@ -165,9 +180,10 @@ Value double_round(Evaluator *ev, IrOp op, Value a) {
   if (quotient.kind != V_ABSENT) return quotient;
   IrRef whole = ir_unary(ir, op, a.parts[FLOAT_PART]);
   if (ir_at(ir, whole)->uniform)
-    return assume_is_held(ev, whole) ? value_integer(ir_convert(ir, TYPE_I64, whole))
-                                     : whole_if(true, whole);
+    return assume_within(ev, can_be_held(ev, whole), (IrRange){1, 1})
+               ? value_integer(ir_convert(ir, TYPE_I64, whole))
+               : whole_float(whole);
   if (ev->precision == TYPE_F32)
     whole = ir_emit(ir, (IrValue){IR_COPY, TYPE_F64, {whole}, .imm.i = IR_WHOLE});
-  return whole_if(true, whole);
+  return whole_float(whole);
 }

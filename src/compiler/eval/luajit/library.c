@@ -46,8 +46,7 @@ static Values do_fmod(Evaluator *ev, const Builtin *self, Values args) {
     return values_one(ev, number_divide(ev, IR_FMOD, a, b, ""));
   Value rest =
       value_float(ir_binary(ev->ir, IR_FMOD, number_as_float(ev, a), number_as_float(ev, b)));
-  rest.is_whole_double = number_is_whole_double(a) && number_is_whole_double(b);
-  return values_one(ev, rest);
+  return values_one(ev, number_made_from(rest, a, b));
 }
 
 /* These take only numbers, and give the later one unless the earlier is strictly better. */

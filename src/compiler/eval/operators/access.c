@@ -89,6 +89,8 @@ Value list_get(Evaluator *ev, Value list, Value index) {
 
 static void set_in_table(Evaluator *ev, Value table, Value key, Value value) {
   Value handler = metamethod(ev, table, "__newindex");
+  if (host_language(ev)->has_only_doubles && metamethod(ev, table, "__userdata").kind != V_NIL)
+    reject(ev, "a write to a cdata%s", variable_info(ev, 0));
   if (handler.kind != V_NIL) {
     IrRef is_absent = value_has_kind(ev, table_get(ev, table, key), KIND(V_NIL));
     handler = value_select(ev, is_absent, handler, NIL);

@@ -90,7 +90,7 @@ static Value decode_as(Evaluator *ev, Value sample, Entry entry, IrRef *matches)
     Value number = sample.kind == V_FLOAT
                        ? value_float(entry.real)
                        : number_either(ev, is_integer, entry.integer, entry.real);
-    number.is_whole_double = number.kind != V_INTEGER && sample.is_whole_double;
+    number = number_made_from(number, sample, sample);
     /* The float part must hold the number even where it is an integer: see combine_parts. */
     if (sample.is_integral)
       number = number_either(ev, is_integer, entry.integer, number_as_float(ev, number));

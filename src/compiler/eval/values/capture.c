@@ -68,12 +68,18 @@ static IrRef capture_tracked(Evaluator *ev, Concrete concrete) {
   return param;
 }
 
+static Value capture_float(Evaluator *ev, Concrete concrete) {
+  Value number = value_float(capture_number(ev, TYPE_F64, concrete));
+  number.may_be_whole = concrete.word != NO_WORD && host_language(ev)->has_only_doubles;
+  return number;
+}
+
 Value capture(Evaluator *ev, Concrete concrete) {
   switch (concrete.kind) {
   case CONCRETE_NIL: return NIL;
   case CONCRETE_BOOL: return value_of_bool(ev, concrete.number.i);
   case CONCRETE_INTEGER: return value_integer(capture_number(ev, TYPE_I64, concrete));
-  case CONCRETE_FLOAT: return value_float(capture_number(ev, TYPE_F64, concrete));
+  case CONCRETE_FLOAT: return capture_float(ev, concrete);
   case CONCRETE_TRACKED: return value_float(capture_tracked(ev, concrete));
   case CONCRETE_STRING: return value_named(V_STRING, string_intern(ev, concrete.bytes));
   case CONCRETE_TABLE: return capture_object(ev, V_TABLE, concrete);

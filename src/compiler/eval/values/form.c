@@ -116,7 +116,7 @@ static bool add_alternative(Evaluator *ev, Form *form, Value value) {
     if (value.kind != known->sample.kind && known->sample.kind != V_MIXED) mix_numbers(ev, known);
     known->sample.is_whole &= value.kind == V_INTEGER || value.is_whole;
     known->sample.is_integral &= number_is_integral(value);
-    known->sample.is_whole_double &= number_is_whole_double(value);
+    known->sample = number_made_from(known->sample, known->sample, value);
   }
   if (value.kind == V_TEXT && value.id != known->sample.id)
     known->sample.id = value_of_text(ev, "<text>").id;

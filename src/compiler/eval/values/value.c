@@ -39,7 +39,8 @@ Value value_union(Evaluator *ev, Alternatives alternatives) {
 bool value_identical(Value a, Value b) {
   return a.kind == b.kind && a.id == b.id && a.is_whole == b.is_whole &&
          a.is_integral == b.is_integral && a.is_whole_double == b.is_whole_double &&
-         a.axis == b.axis && !memcmp(a.parts, b.parts, sizeof a.parts);
+         a.may_be_whole == b.may_be_whole && a.axis == b.axis &&
+         !memcmp(a.parts, b.parts, sizeof a.parts);
 }
 
 Values values_of(Evaluator *ev, int count, const Value *items) {

@@ -47,6 +47,7 @@ typedef struct {
   /* `is_whole`, or the result of integer arithmetic on such values */
   bool is_integral : 1;
   bool is_whole_double : 1; /* made only from whole numbers, where all are doubles: see doubles.c */
+  bool may_be_whole : 1;    /* it would be, if the captured floats were whole */
   uint16_t axis;
   uint32_t id;
   IrRef parts[PART_COUNT];
@@ -100,6 +101,18 @@ static inline bool number_is_integral(Value number) {
 
 static inline bool number_is_whole_double(Value number) {
   return number.kind == V_INTEGER || number.is_whole_double;
+}
+
+static inline bool number_may_be_whole(Value number) {
+  return number_is_whole_double(number) || number.may_be_whole;
+}
+
+/* Marks a number as being made from `a` and `b` by an operation that keeps whole numbers whole. */
+static inline Value number_made_from(Value number, Value a, Value b) {
+  if (number.kind == V_INTEGER) return number;
+  number.is_whole_double = number_is_whole_double(a) && number_is_whole_double(b);
+  number.may_be_whole = !number.is_whole_double && number_may_be_whole(a) && number_may_be_whole(b);
+  return number;
 }
 
 static inline Value integral_if(bool condition, Value number) {

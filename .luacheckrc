@@ -2,7 +2,7 @@ std = "lua54"
 max_line_length = 120
 exclude_files = { "build/**", ".lua/**" }
 
-files["spec/**"] = { std = "+busted", read_globals = { "jit" } }
+files["spec/**"] = { std = "+busted", read_globals = { "jit", "math.atan2" } }
 files["tools/busted.lua"] = { read_globals = { "jit" } }
 files["bench/start.lua"] = { read_globals = { "jit" }, globals = { "arg" } }
 

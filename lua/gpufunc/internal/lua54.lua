@@ -109,7 +109,7 @@ local KINDS = { f = "float", d = "float", n = "float", s = "counted", z = "termi
 local FLOATS = { [4] = ffi.new("float[1]"), [8] = ffi.new("double[1]") }
 
 ---Iterates over a format's options, which may not ask for alignment.
----@return fun(): string?, integer, boolean the kind, the size, and whether the bytes are in little-endian order
+---@return function giving the kind, the size, and whether the bytes are in little-endian order
 local function options_of(format)
   local next_option, is_little = string.gmatch(format, "(%S)(%d*)"), ffi.abi("le")
   return function()

@@ -33,7 +33,7 @@ local t = {} t:method()
 local up return (function() return up.x end)()
 for _ in 5 do end
 local n = 0 local function f() n = n + 1 return 1 + f() end local ok, problem = pcall(f)
-  return ok, problem, n > (jit and 5000 or 190000)
+  return ok, jit and problem:match("stack overflow") or problem, n > (jit and 5000 or 190000)
 local function f(n) if n == 0 then return "done" end return f(n - 1) end return f(300000)
 return next({}, 1)
 return select(-1, 1, 2), select("#"), select(2, "a", "b", "c")

@@ -30,7 +30,7 @@ function check.integer(index, name, ...)
     or errors.bad_argument(index, name, "number has no integer representation")
 end
 
----For the functions that LuaJIT lacks, which only gpufunc's own code calls there.
+---For the functions that are not LuaJIT's own.
 check.wide_integer = check.integer
 
 if helpers.language().has_only_doubles then

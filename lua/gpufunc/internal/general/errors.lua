@@ -65,10 +65,9 @@ end
 
 ---@return string the position of the user's call of the library
 function errors.here()
-  for depth = 1, math.maxinteger do
-    local pc = caller(depth)
-    if not pc or site(pc) & IN_LIBRARY == 0 then return position(pc) end
-  end
+  local depth, pc = 1, caller(1)
+  while pc and site(pc) & IN_LIBRARY ~= 0 do depth, pc = depth + 1, caller(depth + 1) end
+  return position(pc)
 end
 
 ---@param message any

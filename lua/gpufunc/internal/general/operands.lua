@@ -131,7 +131,8 @@ function operands.neighbourhood(operand, shape, boundaries)
       end
       local place, rest, inner = { element = 0 }, centre, 1
       for axis = #shape, 1, -1 do
-        local extent, boundary, offset = shape[axis], boundaries[axis], check.optional(0, axis, "at", ...)
+        local extent, boundary = shape[axis], boundaries[axis]
+        local offset = select(axis, ...) == nil and 0 or check.wide_integer(axis, "at", ...)
         local period = boundary == REFLECT and math.max(2 * extent - 2, 1) or extent
         local wraps = boundary == PERIODIC or boundary == REFLECT
         local moved = wraps and (rest % extent + offset % period) % period or rest % extent + math.min(offset, extent)

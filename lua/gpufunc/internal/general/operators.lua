@@ -67,13 +67,16 @@ local function aside(name) return name and " (" .. name .. ")" or "" end
 ---@param pc integer
 ---@param action string
 ---@param value any
----@param operand integer|string|nil its number, or its name
+---@param operand any its number, its name or nil
 local function cannot(pc, action, value, operand)
-  local what, name = "a " .. type_name(value) .. " value", math_type(operand or "") and variable(pc, operand)
-  if type(operand) == "string" then name = operand end
-  if FOLLOWS_51 and name and string.find(name, "^for") then name = nil end
-  throw(position(pc) .. "attempt to " .. action .. " " .. (FOLLOWS_51 and name and name .. aside(what)
-    or what .. aside(name)))
+  local what = "a " .. type_name(value) .. " value"
+  local name = type(operand) == "string" and operand or variable(pc, operand)
+  if not FOLLOWS_51 then
+    what = what .. aside(name)
+  elseif name and not string.find(name, "^for iterator") then
+    what = name .. aside(what)
+  end
+  throw(position(pc) .. "attempt to " .. action .. " " .. what)
 end
 
 operators.cannot = cannot

@@ -6,6 +6,7 @@ local errors, check, numerals = helpers.import("errors"), helpers.import("argume
 local bad_argument, raise, search = errors.bad_argument, errors.raise, native.search
 local byte, find, match, sub, concat = string.byte, string.find, string.match, string.sub, table.concat
 local select, type, math_type = select, type, math.type
+local FOLLOWS_51 = helpers.language().follows_51
 
 -- By the codes in src/ops/general/device/patterns.inc.
 local PATTERN_ERRORS = {
@@ -84,13 +85,15 @@ for _, name in ipairs({ "find", "match", "search" }) do
   end
 end
 
+-- In Lua 5.4 a match may not end where the last one did. LuaJIT instead steps over a character after an empty match.
 functions["string.gmatch"] = function(...)
   local text, pattern = check.string(1, "string.gmatch", ...), check.string(2, "string.gmatch", ...)
-  local from, last_end = check.optional(1, 3, "string.gmatch", ...), -1
+  local from, last_end = FOLLOWS_51 and 1 or check.optional(1, 3, "string.gmatch", ...), -1
   if byte(pattern) == 94 then pattern = "%" .. pattern end
   local function advance(first, last, ...)
     if not first then return end
     from, last_end = last + 1, last
+    if FOLLOWS_51 then from, last_end = math.max(first, last) + 1, -1 end
     return ...
   end
   return function() return advance(search(text, pattern, from, last_end)) end
@@ -105,10 +108,12 @@ local function filler(template)
     local pieces, from = {}, 1
     for at, code in string.gmatch(template, "()%%(.?)") do
       local index = tonumber(code) --[[@as integer]]
-      if not index and code ~= "%" then raise("invalid use of '%' in replacement string") end
-      if index and index > select("#", ...) then raise("invalid capture index %" .. code) end
-      pieces[#pieces + 1] = sub(template, from, at - 1) .. (index == 0 and whole or not index and "%"
-        or select(index, ...) or raise("unfinished capture"))
+      if not index and code ~= "%" and not FOLLOWS_51 then raise("invalid use of '%' in replacement string") end
+      if index and index > select("#", ...) then
+        raise("invalid capture index" .. (FOLLOWS_51 and "" or " %" .. code))
+      end
+      pieces[#pieces + 1] = sub(template, from, at - 1) .. (index == 0 and whole
+        or not index and (code == "" and "\0" or code) or select(index, ...) or raise("unfinished capture"))
       from = at + 2
     end
     return concat(pieces) .. sub(template, from)
@@ -120,9 +125,10 @@ functions["string.gsub"] = function(...)
   local kind, most = type(by), check.optional(#text + 1, 4, "string.gsub", ...)
   local fill = (kind == "string" or kind == "number") and filler(tostring(by))
   if not fill and kind ~= "table" and kind ~= "function" then
+    if FOLLOWS_51 then bad_argument(3, "string.gsub", "string/function/table expected") end
     errors.bad_type(3, "string.gsub", "string/function/table", ...)
   end
-  local pieces, count, copied = {}, 0, 0
+  local pieces, count, copied, from, last_end = {}, 0, 0, 1, -1
   local function replace(first, last, ...)
     if not first then return false end
     local value
@@ -137,12 +143,12 @@ functions["string.gsub"] = function(...)
       raise("invalid replacement value (a " .. type(value) .. ")")
     end
     pieces[2 * count + 1], pieces[2 * count + 2] = sub(text, copied + 1, first - 1), value or sub(text, first, last)
-    count, copied = count + 1, last
+    count, copied, from, last_end = count + 1, last, last + 1, last
+    if FOLLOWS_51 then from, last_end = math.max(first, last) + 1, -1 end
     return true
   end
   if byte(pattern) == 94 then most = math.min(most, 1) end
-  while count < most and replace(search(text, pattern, copied + 1, count > 0 and copied or -1,
-    kind ~= "function")) do end
+  while count < most and replace(search(text, pattern, from, last_end, kind ~= "function")) do end
   pieces[2 * count + 1] = sub(text, copied + 1)
   return concat(pieces), count
 end

@@ -28,7 +28,7 @@ function integers.bits_of(value) return KINDS[metatable_of(value)] and value.bit
 function integers.to_number(value) return KINDS[metatable_of(value)] and luajit.tonumber(value) end
 
 ---What a function sees of an element. A whole number becomes an integer, with which the machine is faster.
----@param value number|boolean
+---@param value any a number or a boolean
 ---@param handle integer of the array
 ---@return any
 local function from_element(value, handle)

@@ -4,13 +4,13 @@ local _, helpers = ...
 local native, names, strings = helpers.natives(), helpers.constants(), helpers.import("strings")
 local errors, check, numerals = helpers.import("errors"), helpers.import("arguments"), helpers.import("numerals")
 local integers, FOLLOWS_52 = helpers.import("luajit.integers"), helpers.import("luajit.operators").FOLLOWS_52
-local bad_argument, raise, search = errors.bad_argument, errors.raise, native.search
-local byte, find, match, sub, concat = string.byte, string.find, string.match, string.sub, table.concat
+local bad_argument, raise = errors.bad_argument, errors.raise
+local find, match, sub, concat = string.find, string.match, string.sub, table.concat
 local select, type = select, type
 
 local MISSING_BALANCE <const> = 4 -- a code of src/ops/general/device/patterns.inc
 
-local functions, fallbacks = {}, {}
+local fallbacks = {}
 
 function fallbacks.char(...)
   for i = 1, select("#", ...) do
@@ -33,67 +33,6 @@ for _, name in ipairs({ "find", "match", "search" }) do
     if start > #text + 1 and FOLLOWS_52 then return nil end
     return run(text, pattern, math.min(start, #text + 1), (select(4, ...)))
   end
-end
-
--- Unlike in Lua 5.4, an empty match may directly follow another match.
-functions["string.gmatch"] = function(...)
-  local text, pattern, from = check.string(1, "string.gmatch", ...), check.string(2, "string.gmatch", ...), 1
-  if byte(pattern) == 94 then pattern = "%" .. pattern end
-  local function advance(first, last, ...)
-    if not first then return end
-    from = last < first and first + 1 or last + 1
-    return ...
-  end
-  return function() return advance(search(text, pattern, from, -1)) end
-end
-
----Returns the function that gives a replacement from a match and its captures.
----@param template string
----@return fun(whole: string, ...: any): any
-local function filler(template)
-  if not find(template, "%", 1, true) then return function() return template end end
-  return function(whole, ...)
-    local pieces, from = {}, 1
-    for at, code in string.gmatch(template, "()%%(.?)") do
-      local index = find(code, "%d") and tonumber(code)
-      if index and index > select("#", ...) then raise("invalid capture index") end
-      pieces[#pieces + 1] = sub(template, from, at - 1) .. (index == 0 and whole or code == "" and "\0"
-        or not index and code or select(index, ...) or raise("unfinished capture"))
-      from = at + 2
-    end
-    return concat(pieces) .. sub(template, from)
-  end
-end
-
-functions["string.gsub"] = function(...)
-  local text, pattern, by = check.string(1, "string.gsub", ...), check.string(2, "string.gsub", ...), select(3, ...)
-  local kind, most = type(by), check.optional(#text + 1, 4, "string.gsub", ...)
-  local fill = (kind == "string" or kind == "number") and filler(tostring(by))
-  if not fill and kind ~= "table" and kind ~= "function" then
-    bad_argument(3, "string.gsub", "string/function/table expected")
-  end
-  local pieces, count, copied, from = {}, 0, 0, 1
-  local function replace(first, last, ...)
-    if not first then return false end
-    local value
-    if fill then
-      value = fill(sub(text, first, last), ...)
-    elseif kind == "table" then
-      value = by[... or raise("unfinished capture")]
-    else
-      value = by(...)
-    end
-    if value and type(value) ~= "string" and not math.type(value) then
-      raise("invalid replacement value (a " .. type(value) .. ")")
-    end
-    pieces[2 * count + 1], pieces[2 * count + 2] = sub(text, copied + 1, first - 1), value or sub(text, first, last)
-    count, copied, from = count + 1, last, last < first and first + 1 or last + 1
-    return true
-  end
-  if byte(pattern) == 94 then most = math.min(most, 1) end
-  while count < most and replace(search(text, pattern, from, -1, kind ~= "function")) do end
-  pieces[2 * count + 1] = sub(text, copied + 1)
-  return concat(pieces), count
 end
 
 -- string.format ------------------------------------------------------------------------------------------------------
@@ -164,4 +103,4 @@ function fallbacks.format(...)
   end
 end
 
-return { functions = functions, fallbacks = fallbacks }
+return { fallbacks = fallbacks }

@@ -183,13 +183,13 @@ describe("general code on LuaJIT", function()
       end
 
       it("a write to a captured FFI array", function()
-        local counts = ffi.new("int[2]")
+        local scratch = ffi.new("int[2][1]")
         raises(function()
-          gpu.array({ 0, 1, 0 }):map(function(i)
-            counts[i] = counts[i] + 1
-            return i .. ""
+          gpu.strings({ "2.5" }):map(function(text)
+            scratch[1][0] = tonumber(text)
+            return scratch[1][0]
           end)
-        end, "write to")
+        end, "a write to an FFI array")
       end)
     end)
   end)

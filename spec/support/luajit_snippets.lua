@@ -30,8 +30,8 @@ local x = string.char(256)
 local nan = 0 / 0
   return math.min(1, nan), math.min(nan, 1), math.max(1, nan), math.max(nan, 1), math.min(0, -0), math.max("2", 1)
 local x = math.max(1, {})
-return math.pow(2, 0.5), math.log(8, 2), math.log(1000, 10), math.log10(1000), math.fmod(-7, 2), math.fmod(1, 0),
-  math.fmod(-4, 2), math.atan(1, -1), math.atan2(1, -1), math.deg(1), math.rad(1), math.sinh(1)
+return math.fmod(-7, 2), math.fmod(1, 0), math.fmod(-4, 2), math.deg(1), math.rad(1), math.log(8, 2), table.concat({
+  math.pow(2, 0.5), math.log(1000, 10), math.log10(1000), math.atan(1, -1), math.atan2(1, -1), math.sinh(1) }, " ")
 return list(math.modf(-3)), list(math.modf(3.75)), list(math.modf(-1 / 0)), list(math.modf(0 / 0)), math.frexp(12)
 return math.ldexp(3, 2.7), math.ldexp(1, -2.7), math.ldexp(1, 1e10), math.ldexp(1, -1074), math.ldexp(1, 0 / 0)
 math.randomseed(42.5) return math.random(), math.random(10), math.random(-5, 2 ^ 40), math.random(0), math.random(5, 1)

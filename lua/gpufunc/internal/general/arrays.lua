@@ -231,6 +231,17 @@ function arrays.foreign_object(kind, what)
   return setmetatable({}, { __userdata = kind, __index = refuse, __newindex = refuse, __call = refuse, __len = refuse })
 end
 
+local function refuse_ffi_write() errors.refuse("a write to an FFI array") end
+
+---An FFI array cannot be written, since the list would not convert the value to its type.
+---@param list table its elements or rows, from 0
+---@return table
+function arrays.ffi_array(list)
+  local items = type(list[0]) == "table" and {} or list
+  for i = 0, items ~= list and #list or -1 do items[i] = arrays.ffi_array(list[i]) end
+  return setmetatable({}, { __userdata = "cdata", __metatable = "ffi", __index = items, __newindex = refuse_ffi_write })
+end
+
 ---A runtime function can be called, but its methods run only on the host.
 ---@param inner function
 ---@return table

@@ -168,7 +168,7 @@ function Memory:stand_in(value)
   if kind == "string" then return not self.has_integers and helpers.import("luajit")[value] or nil end
   -- A metatype's __tostring may raise, which must not matter unless the function uses the value.
   local shown = kind == "cdata" and select(2, pcall(helpers.import("luajit").stand_in, value))
-  if type(shown) == "table" then return shown end
+  if type(shown) == "table" then return shown[0] ~= nil and arrays.ffi_array(shown) or shown end
   if kind == "array" or kind == "strings" then return self:view(value) end
   if kind == "runtime function" then return arrays.runtime_function(helpers.inner_of(value)) end
   return arrays.foreign_object(kind == "tracked" and "number" or type(value),

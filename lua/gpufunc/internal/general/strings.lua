@@ -93,8 +93,14 @@ functions["string.gmatch"] = function(...)
   local function advance(first, last, ...)
     if not first then return end
     from, last_end = last + 1, last
-    if FOLLOWS_51 then from, last_end = math.max(first, last) + 1, -1 end
     return ...
+  end
+  if FOLLOWS_51 then
+    advance = function(first, last, ...)
+      if not first then return end
+      from = math.max(first, last) + 1
+      return ...
+    end
   end
   return function() return advance(search(text, pattern, from, last_end)) end
 end
@@ -128,9 +134,9 @@ functions["string.gsub"] = function(...)
     if FOLLOWS_51 then bad_argument(3, "string.gsub", "string/function/table expected") end
     errors.bad_type(3, "string.gsub", "string/function/table", ...)
   end
-  local pieces, count, copied, from, last_end = {}, 0, 0, 1, -1
+  local pieces, count, copied = {}, 0, 0
   local function replace(first, last, ...)
-    if not first then return false end
+    if not first then return nil end
     local value
     if fill then
       value = fill(sub(text, first, last), ...)
@@ -143,12 +149,19 @@ functions["string.gsub"] = function(...)
       raise("invalid replacement value (a " .. type(value) .. ")")
     end
     pieces[2 * count + 1], pieces[2 * count + 2] = sub(text, copied + 1, first - 1), value or sub(text, first, last)
-    count, copied, from, last_end = count + 1, last, last + 1, last
-    if FOLLOWS_51 then from, last_end = math.max(first, last) + 1, -1 end
-    return true
+    count, copied = count + 1, last
+    return first
   end
   if byte(pattern) == 94 then most = math.min(most, 1) end
-  while count < most and replace(search(text, pattern, from, last_end, kind ~= "function")) do end
+  if FOLLOWS_51 then
+    local first = 0
+    while count < most and first do
+      first = replace(search(text, pattern, math.max(first, copied) + 1, -1, kind ~= "function"))
+    end
+  else
+    while count < most and replace(search(text, pattern, copied + 1, count > 0 and copied or -1,
+      kind ~= "function")) do end
+  end
   pieces[2 * count + 1] = sub(text, copied + 1)
   return concat(pieces), count
 end

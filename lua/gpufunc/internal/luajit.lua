@@ -380,8 +380,9 @@ local lists = setmetatable({}, { __mode = "k" })
 ---@param value any
 ---@return any
 function luajit.stand_in(value)
-  local name = tostring(ffi.typeof(value)):match("^ctype<(.*)>$")
-  if tostring(value):find("^ctype<") then return setmetatable({ name = name }, CTYPE) end
+  local name = tostring(value):match("^ctype<(.*)>$")
+  if name then return setmetatable({ name = name }, CTYPE) end
+  name = tostring(ffi.typeof(value)):match("^ctype<(.*)>$")
   if IS_UNSIGNED_TYPE[name] ~= nil then
     local halves = { high = tonumber(value >> 32), low = tonumber(value & 0xFFFFFFFF) }
     return setmetatable(halves, IS_UNSIGNED_TYPE[name] and unsigned or signed)

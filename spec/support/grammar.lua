@@ -427,6 +427,8 @@ local IN_LUAJIT = {
   { "1, 2, (%S+ %% 9)", "1, %1 > 0 and 2 or {}" },
   { "([$&]?%w+) & (%w+)", "bit.band(%1, %2)" }, { "([$&]%w+) | (%w+)", "bit.bor(%1, %2)" },
   { "(%w+) >> (%w+)", "bit.rshift(%1, %2)" }, { "1 << (%d+)", "2 ^ %1" },
+  -- The interpreter squares with C's pow, which may round differently from the product that its JIT and gpufunc use.
+  { "%$num %^ 2", "(bit.tobit($num) %% 65536) ^ 2" },
 }
 
 local function adapt(part)

@@ -315,7 +315,8 @@ local function conform(result, model)
   if type(model) == "string" then return model end
   if helpers.kind_of(model) == "array" and helpers.kind_of(result) == "array" then
     local is_cdata = FOLLOWS_51 and (result.dtype == "i64" or result.dtype == "u64")
-    return model.dtype ~= result.dtype and model.dtype ~= "i64" and not is_cdata and result:astype(model.dtype) or result
+    return model.dtype ~= result.dtype and model.dtype ~= "i64" and not is_cdata
+      and result:astype(model.dtype) or result
   end
   if type(result) == "table" and type(model) == "table" and not rawequal(result, model) then
     for key, field in next, result do rawset(result, key, conform(field, rawget(model, key))) end

@@ -154,7 +154,7 @@ functions["string.gsub"] = function(...)
   end
   if byte(pattern) == 94 then most = math.min(most, 1) end
   if FOLLOWS_51 then
-    local first = 0
+    local first = 0 ---@type integer?
     while count < most and first do
       first = replace(search(text, pattern, math.max(first, copied) + 1, -1, kind ~= "function"))
     end

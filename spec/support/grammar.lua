@@ -424,7 +424,7 @@ local IN_LUAJIT = {
   { "math%.maxinteger", "4503599627370497" }, { "math%.tointeger", "whole" },
   -- `%` can give anything for a large number, and a loop whose step is 0 never ends.
   { "([$&]int) %% ([%d#])", "bit.tobit(%1) %% %2" }, { "= $num %% 3,", "= math.fmod($num, 3)," },
-  { "1, 2, (%S+ %% 9)", "1, %1 > 0 and 2 or {}" },
+  { "i %% #list", "bit.tobit(i) %% #list" }, { "1, 2, (%S+ %% 9)", "1, %1 > 0 and 2 or {}" },
   { "([$&]?%w+) & (%w+)", "bit.band(%1, %2)" }, { "([$&]%w+) | (%w+)", "bit.bor(%1, %2)" },
   { "(%w+) >> (%w+)", "bit.rshift(%1, %2)" }, { "1 << (%d+)", "2 ^ %1" },
   -- The interpreter squares with C's pow, which may round differently from the product that its JIT and gpufunc use.

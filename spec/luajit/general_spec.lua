@@ -96,6 +96,18 @@ describe("general code on LuaJIT", function()
         assert.are.same({ 2 ^ 30 + 4001, "f32" }, { bits[1], half.dtype })
       end)
 
+      it("whole numbers that the call's precision would round", function()
+        local hash, third = map(function(v) return generally(math.floor(v) * 2 ^ 30 + 1), v / 3 end, gpu.ones(1, "f32"))
+        assert.are.same({ "f64", 2 ^ 30 + 1, "f32" }, { hash.dtype, hash[1], third.dtype })
+      end)
+
+      it("bytes as specialised code stores them", function()
+        for _, pass in ipairs({ generally, function(value) return value end }) do
+          local bytes = gpu.func(function(v, x) return pass(v * 2), v * 1.5, x end, { dtype = "u8" })
+          same({ { 144 }, { 255 }, { 255 } }, { bytes(gpu.array({ 200 }, "u8"), gpu.array({ 300 })) })
+        end
+      end)
+
       it("the dtype that is asked for", function()
         local function convert(value, dtype)
           return gpu.func(function() return generally(value) end, { dtype = dtype })(gpu.zeros(1))[1]

@@ -12,7 +12,6 @@ local MOST_REQUESTS <const>, MOST_HINTS <const>, FIRST_LOG <const> = 4096, 256, 
 local CHAIN_ON_CPU <const>, CHAIN_ON_GPU <const> = 1 << 16, 256
 local EMPTY_COUNTERS = string.pack("jjj", 0, math.maxinteger, math.maxinteger)
   .. string.rep("\0", 8 * (Memory.FIRST_FLAG + Memory.MOST_FLAGS - 3))
-local NARROWER = { f64 = "f32", c128 = "c64" }
 local DTYPES = { integer = "i64", unsigned = "u64", boolean = "bool" }
 
 -- The words of a call's counters that errors.lua, results.lua and library.lua set.
@@ -53,8 +52,8 @@ function Call:empty(shape, dtype) return gpu.empty(shape, { dtype = dtype, devic
 ---@return string
 function Call:dtype_of(layout)
   local spec, float = self.spec, self.bound.float
-  -- On LuaJIT, specialised code gives f64 for a count in any precision. `conform` narrows the other floats.
-  if spec.model and not spec.has_integers then float = "f64" end
+  -- On LuaJIT a count is f64 in any precision, so the floats are narrowed afterwards.
+  if not spec.has_integers and (spec.model or layout.kind == "float") then float = "f64" end
   return spec.dtype or DTYPES[layout.kind] or layout.kind == "float" and float or float == "f64" and "c128" or "c64"
 end
 
@@ -324,6 +323,19 @@ local function conform(result, model)
   return result
 end
 
+---Gives the results the call's precision. LuaJIT's whole numbers stay in f64 if it would round them.
+function Call:narrow_results()
+  local is_settled = self.bound.has_floats or self.spec.precision
+  local float = not is_settled and self.memory:has_only_narrow_floats() and "f32" or self.bound.float
+  for layout, array in pairs(float ~= "f64" and self.arrays or {}) do
+    local dtype = array.dtype == "f64" and float or array.dtype == "c128" and "c64"
+    local narrowed = dtype and array:astype(dtype)
+    local keeps_whole = dtype == float and not self.spec.has_integers
+      and gpu.floor(array):eq(array):all() and narrowed:ne(array):any()
+    self.arrays[layout] = not keeps_whole and narrowed or array
+  end
+end
+
 ---@param launch gpufunc.GeneralLaunch?
 ---@return any ...
 function Call:finish(launch)
@@ -341,12 +353,7 @@ function Call:finish(launch)
     helpers.mark_failed(spec.outputs, message, element, self.bound.shape, false, self.memory.device)
     return table.unpack(spec.model)
   end
-  local is_settled = self.bound.has_floats or spec.dtype or spec.precision or spec.model and not spec.has_integers
-  if not is_settled and self.memory:has_only_narrow_floats() then
-    for layout, array in pairs(self.arrays) do
-      self.arrays[layout] = NARROWER[array.dtype] and array:astype(NARROWER[array.dtype]) or array
-    end
-  end
+  if not spec.dtype and (spec.has_integers or not spec.model) then self:narrow_results() end
   for i, layout in ipairs(self.layouts) do list[i] = layouts.result(layout, self.arrays) end
   for _, array in pairs(self.arrays) do
     failed[#failed + 1] = (helpers.column_parts(array) or { spans = array }).spans

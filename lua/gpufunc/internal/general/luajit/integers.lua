@@ -3,7 +3,7 @@ local _, helpers = ...
 
 local native, names, luajit = helpers.natives(), helpers.constants(), helpers.import("luajit")
 local check, Signed, Unsigned = helpers.import("arguments"), luajit.i64, luajit.u64
-local metatable_of, floor, math_type = native.metatable, math.floor, math.type
+local metatable_of, math_type = native.metatable, math.type
 local context, I64, U64 = native.context, names.i64, names.u64
 
 local MOST_EXACT <const> = 1 << 53
@@ -27,31 +27,25 @@ function integers.bits_of(value) return KINDS[metatable_of(value)] and value.bit
 ---@return number? nil unless it is a 64-bit integer
 function integers.to_number(value) return KINDS[metatable_of(value)] and luajit.tonumber(value) end
 
----What a function sees of an element. A whole number becomes an integer, with which the machine is faster.
+---What a function sees of an element.
 ---@param value any a number or a boolean
 ---@param handle integer of the array
 ---@return any
-local function from_element(value, handle)
+function integers.from_element(value, handle)
   local kind = math_type(value)
-  if kind == "float" then
-    local whole = floor(value)
-    return whole == value and whole or value
+  if kind ~= "integer" or value <= MOST_EXACT and value >= (handle % 16 == U64 and 0 or -MOST_EXACT) then
+    return value
   end
-  if not kind or value <= MOST_EXACT and value >= (handle % 16 == U64 and 0 or -MOST_EXACT) then return value end
   return setmetatable({ bits = value }, handle % 16 == I64 and Signed or Unsigned)
 end
 
-integers.from_element = from_element
-
 local IS_INEXACT = { f16 = true, bf16 = true, f32 = true, f64 = true, c64 = true, c128 = true }
 
----Gives a number or a 64-bit integer the subtype with which Lua 5.4 would store the same element.
+---Gives a 64-bit integer the subtype with which Lua 5.4 would store the same element. A number has it already.
 ---@param value any
 ---@param dtype string
 ---@return any
 function integers.to_stored(value, dtype)
-  local kind = math_type(value)
-  if kind then return kind == "float" and not IS_INEXACT[dtype] and from_element(value, 0) or value end
   return IS_INEXACT[dtype] and metatable_of(value) == Unsigned and luajit.tonumber(value) or integers.bits_of(value)
     or value
 end

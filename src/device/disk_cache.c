@@ -159,8 +159,10 @@ static bool unpack(Bytes key, Bytes *contents) {
   return true;
 }
 
-/* The caller frees `binary` even on a miss. */
+/* Replaces `binary`, which the caller frees even on a miss. */
 static bool read_entry(const Entry *entry, Bytes *binary) {
+  free(binary->data);
+  *binary = (Bytes){0};
   int shard = open_shard(entry, false);
   if (shard < 0) return false;
   struct stat status;

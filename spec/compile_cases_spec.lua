@@ -77,6 +77,7 @@ local BODIES = {
   "gpu.device(gpu.device()) return x + 1",
   "local z = x return z == x, (x + 1) == x, rawequal(z, y), x + 1",
   "for i = 1, n do y[1], y[2], y[3] = y[2], y[3], y[1] x[1], x[2] = x[2], x[1] end",
+  "for _ in ipairs({ 1 }) do y[1], y[2], y[3] = y[2], y[3], y[1] end",
   [[local p = { a = x, b = x * 2 } for i = 1, n do gpu.apply(function(r, k) r.a, r.b = r.b * 0.5, r.a + k end, p,
     i) end return p ]],
   [[for i = 1, n do x = x:map(function(v) return v + y[1][i % 4 + 1] + t.k end) y[1] = y[2] * 0.5 t.k = t.k + 1

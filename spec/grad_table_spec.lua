@@ -41,7 +41,8 @@ helpers.each_device(function(device)
       local fn = gradients.scalar(function(list) return case.fn(table.unpack(list)) end)
       local gradient = gradients.as_tables(gradients.check(fn, arguments, "first order"))
       assert.same(gradient, gradients.as_tables(gpu.grad(fn)(arguments)), "the bits repeat")
-      if device ~= "cpu" and not helpers.thorough then return end -- the rest takes many more kernels
+      -- The rest takes many more kernels.
+      if (device ~= "cpu" or gpu.tier() == "compiled") and not helpers.thorough then return end
       helpers.close(gradient, gradients.as_tables(gpu.grad(gpu.checkpoint(fn))(arguments)), 1e-12, 1, "a checkpoint")
       helpers.close(gradient, gradients.as_tables(gpu.compile(gpu.grad(fn))(arguments)), 1e-9, 1, "compiled")
       gradients.check_second(fn, arguments, "second order")

@@ -29,5 +29,6 @@ end
 
 package.loaded.lfs = { attributes = attributes, symlinkattributes = attributes, chdir = function() return true end,
   currentdir = function() return os.getenv("PWD") end }
-package.loaded.system = { gettime = os.time, monotime = os.time, sleep = function() end }
+local function now() return os.time() end
+package.loaded.system = { gettime = now, monotime = now, sleep = function() end }
 package.loaded.term = { isatty = function() return false end }

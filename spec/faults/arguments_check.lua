@@ -9,7 +9,8 @@ it("every function answers wrong arguments with an error of its own", function()
   env.GPUFUNC_DEVICE, env.GPUFUNC_CACHE_DIR = "cuda", "/dev/null"
   local args = { helpers.thorough and 4000 or 800, "gpufunc" }
   for name in helpers.run("ls lua/gpufunc"):gmatch("(%S+)%.lua") do
-    if name ~= "definitions" then args[#args + 1] = "gpufunc." .. name end
+    -- MPI cannot start under the limit on files, and one of its calls ends the process.
+    if name ~= "definitions" and name ~= "mpi" then args[#args + 1] = "gpufunc." .. name end
   end
   local before = "ulimit -f 4096" -- since it saves arrays of any size
   local output = helpers.run(

@@ -101,12 +101,14 @@ local function compute(...)
 end
 
 local CALLS_ITS_ARGUMENT = { __call = true, profile = true, lbfgs = true }
+local IS_OPERATOR = { idiv = true, band = true, bor = true, bxor = true, bnot = true, lshift = true, rshift = true }
 
----Called on plain values, a runtime function is the interpreter's, and so are its errors. A
+---Called on plain values, a runtime function or an operator is the interpreter's, and so are its errors. A
 ---metamethod that is written in Lua may rely on being given its own type.
 local function is_acceptable(message, target)
   return message:find("gpufunc:", 1, true) or message:find(USERS_OWN, 1, true) or message == "not enough memory"
     or CALLS_ITS_ARGUMENT[target.name:match("[%w_]+$")] and message:find("attempt to")
+    or IS_OPERATOR[target.name:match("[%w_]+$")] and (message:find("attempt to") or message:find("no integer rep"))
     or (target.name:find("__tostring$") or target.name:find("__adapt$")) and debug.getinfo(target.call).what == "Lua"
 end
 

@@ -279,7 +279,7 @@ structured.lists = {
     "local V1 = { [0] = 0, 0, 0 }\nfor V2 = 1, $int % 6 do V1[V2 % 3] = V1[V2 % 3] + $num end\n@num = V1[0] - V1[2]",
     [[local V1 = &list
       for V2 = 2, #V1 do
-      while V2 > 1 and V1[V2 - 1] > V1[V2] do V1[V2 - 1], V1[V2], V2 = V1[V2], V1[V2 - 1], V2 - 1 end
+      ]] .. assignable("V2") .. [[while V2 > 1 and V1[V2 - 1] > V1[V2] do V1[V2 - 1], V1[V2], V2 = V1[V2], V1[V2 - 1], V2 - 1 end
       end]],
   },
 }

@@ -17,7 +17,7 @@ typedef struct {
 static void search_code(void *context) {
   Query *query = context;
   query->writes =
-      proto_line_writes(&query->arena, proto_read(&query->arena, query->dump), query->line);
+      proto_line_writes(&query->arena, proto_read(&query->arena, query->dump), query->line, true);
 }
 
 /* Pushes a userdata with the LineWrites of a line of the bytecode dump at stack index `code`. */

@@ -106,7 +106,11 @@ static bool is_pending(const Proto *proto, int pc, Source operand) {
   return false;
 }
 
-LineWrites proto_line_writes(Arena *arena, Proto *proto, int line) {
+static int number_of(const Proto *proto, int pc, Source temporary, bool in_host_frame) {
+  return in_host_frame ? proto_host_register(proto, pc, temporary.index) : temporary.index;
+}
+
+LineWrites proto_line_writes(Arena *arena, Proto *proto, int line, bool in_host_frame) {
   proto_analyse(arena, proto);
   LineWrites writes = {.to_copy = writes_to_copy(proto, line, false),
                        .to_possible_copy = writes_to_copy(proto, line, true)};
@@ -116,9 +120,9 @@ LineWrites proto_line_writes(Arena *arena, Proto *proto, int line) {
     const Instruction *store = &proto->code[pc];
     if (store->line != line || store->action != DO_SET) continue;
     if (is_pending(proto, pc, store->z))
-      is_value[proto_host_register(proto, pc, store->z.index)] = true;
+      is_value[number_of(proto, pc, store->z, in_host_frame)] = true;
     if (is_pending(proto, pc, store->x))
-      is_target[proto_host_register(proto, pc, store->x.index)] = true;
+      is_target[number_of(proto, pc, store->x, in_host_frame)] = true;
   }
   for (int i = 0; i < MAX_REGISTERS; i++)
     if (is_value[i] && !is_target[i]) writes.pending[writes.pending_count++] = (uint8_t)i;

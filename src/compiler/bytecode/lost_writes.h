@@ -18,6 +18,7 @@ typedef struct {
   int pending_count;
 } LineWrites;
 
-LineWrites proto_line_writes(Arena *arena, Proto *proto, int line);
+/* The pending registers have the numbers of the host's frame, or else those of the Proto. */
+LineWrites proto_line_writes(Arena *arena, Proto *proto, int line, bool in_host_frame);
 
 #endif

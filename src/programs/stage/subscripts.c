@@ -8,7 +8,7 @@ static LineWrites line_writes(Evaluator *ev) {
   Proto *proto = ev->frame ? ev->frame->proto : NULL;
   int line = proto ? proto->code[ev->frame->pc].line : 0;
   if (line > 0) spend(ev, (uint64_t)proto->length / 8);
-  return line > 0 ? proto_line_writes(ev->arena, proto, line) : (LineWrites){0};
+  return line > 0 ? proto_line_writes(ev->arena, proto, line, false) : (LineWrites){0};
 }
 
 /* See binding/array/lost_writes.h. */

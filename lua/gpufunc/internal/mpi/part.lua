@@ -178,7 +178,7 @@ function Part:share_of(cells)
   local rows = is_own:nonzero()
   local checksum = gpu.map(function(at, n) return (at * 0x9E3779B97F4A7C15 ~ n) * (2 * n + 1) end,
     list:reshape({ list.size }), gpu.arange(1, list.size, 1, { device = list.device })):sum()
-  local numbered = gpu.concat({ list:take(rows, 1), (rows - 1):unsqueeze(2) }, 2):eval()
+  local numbered = gpu.concat({ list:take(rows, 1):eval(), (rows - 1):unsqueeze(2) }, 2):eval()
   kept = { writes = storage.writes(cells), numbered = numbered,
     signature = ("g:run_at%s\n%d cells, whose checksum is %x"):format(self.name, #list, checksum) }
   self.lists[cells] = kept

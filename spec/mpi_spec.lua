@@ -66,10 +66,11 @@ describe("gpufunc.mpi", function()
   end
 
   helpers.each_device(function(device)
-    -- Every combination runs only where it is quick.
-    local is_cpu = device == "cpu" and not helpers.sanitized
+    -- Every combination runs only where it is quick, on the main host and in one tier.
+    local is_wide = device == "cpu" and not helpers.sanitized
+      and (helpers.thorough or _VERSION == "Lua 5.4" and gpu.tier() == "interpreted")
     for index, suffix in ipairs(SUFFIXES) do
-      for _, ranks in ipairs(is_cpu and { 1, 2, 3, 4 } or index == 1 and { 4 } or {}) do
+      for _, ranks in ipairs(is_wide and { 1, 2, 3, 4 } or index == 1 and { 4 } or {}) do
         it(("has collectives on %d ranks of mpirun%s"):format(ranks, suffix), function()
           passes(suffix, ranks, "collectives")
         end)

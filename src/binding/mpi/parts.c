@@ -51,6 +51,7 @@ static int writes(lua_State *L) {
 /* Raises the errors of the writes to a field. It waits for the device only if there may be some. */
 static int check_writes(lua_State *L) {
   const Array *array = array_peek(L, 1);
+  if (!array) return 0; /* a field that is no longer used may be finalized at any time */
   ATTEMPT(L, array_settle(array, &error));
   return 0;
 }

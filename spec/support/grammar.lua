@@ -278,8 +278,8 @@ structured.lists = {
     "local V1 = {}\nfor V2 = 1, 5 do V1[V2] = $see[V2=int] end $let[V1=list]",
     "local V1 = { [0] = 0, 0, 0 }\nfor V2 = 1, $int % 6 do V1[V2 % 3] = V1[V2 % 3] + $num end\n@num = V1[0] - V1[2]",
     [[local V1 = &list
-      for V2 = 2, #V1 do
-      ]] .. assignable("V2") .. [[while V2 > 1 and V1[V2 - 1] > V1[V2] do V1[V2 - 1], V1[V2], V2 = V1[V2], V1[V2 - 1], V2 - 1 end
+      for V2 = 2, #V1 do ]] .. assignable("V2") .. [[
+      while V2 > 1 and V1[V2 - 1] > V1[V2] do V1[V2 - 1], V1[V2], V2 = V1[V2], V1[V2 - 1], V2 - 1 end
       end]],
   },
 }

@@ -160,7 +160,7 @@ end
 local function checked_now(indices, extent)
   local is_outside = indices:lt(1) + indices:gt(extent)
   if is_outside:any() then
-    local index = indices:compress(is_outside)[1]
+    local index = indices:compress(is_outside):get(1)
     local is_huge = indices.dtype == "u64" and index >> 63 == 1
     check.fail(("index %s is out of range 1..%d"):format(is_huge and ("2^64 - %d"):format(-index)
       or ("%d"):format(index), extent))

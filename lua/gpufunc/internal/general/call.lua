@@ -329,10 +329,9 @@ function Call:narrow_results()
   local float = not is_settled and self.memory:has_only_narrow_floats() and "f32" or self.bound.float
   for layout, array in pairs(float ~= "f64" and self.arrays or {}) do
     local dtype = array.dtype == "f64" and float or array.dtype == "c128" and "c64"
-    local narrowed = dtype and array:astype(dtype)
     local keeps_whole = dtype == float and not self.spec.has_integers
-      and gpu.floor(array):eq(array):all() and narrowed:ne(array):any()
-    self.arrays[layout] = not keeps_whole and narrowed or array
+      and gpu.floor(array):eq(array):all() and array:astype(float):ne(array):any()
+    if dtype and not keeps_whole then self.arrays[layout] = array:astype(dtype) end
   end
 end
 

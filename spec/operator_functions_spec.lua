@@ -21,6 +21,9 @@ describe("the operators as functions", function()
         helpers.same(expected, gpu.map(("function(a, b) return gpu.%s(a, b) end"):format(name), a, b):totable())
         helpers.same(operator(a, b):totable(),
           gpu.compile(function(x, y) return fn(x, y) end, { strict = true })(a, b):totable())
+        local stored = gpu.empty(#a, "i64")
+        gpu.kernel(function(i) stored[i] = fn(a[i], b[i]) end):launch(#a)
+        helpers.same(expected, stored)
         general.agrees(fn, table.unpack(columns))
       end)
     end

@@ -377,6 +377,8 @@ function helpers.agrees(fn, columns, opts)
   local arrays = helpers.upload(columns)
   local results = { gpu.map(f, table.unpack(arrays)) }
   local element = reader(results)
+  -- LuaJIT's traces depart from its interpreter for NaN and -0, and chance decides when they are made.
+  if jit then pcall(jit.off, opts.reference or fn, true) end
   local function matches(expected, actual)
     local may_be_float = math.type(actual) == "float" or not helpers.has_integers and type(actual) == "number"
     if not (may_be_float and math.type(expected)) then return helpers.is_same(expected, actual) end

@@ -347,7 +347,7 @@ end
 for _, metatable in ipairs({ signed, unsigned }) do
   ---@param value any
   ---@return any
-  local function plain(value) return is_cdata(value) and value.bits or value end
+  local function plain(value) return is_cdata(value) and value.bits or math.tointeger(value) or value end
   function metatable.__idiv(a, b) return plain(a) // plain(b) end
   function metatable.__band(a, b) return plain(a) & plain(b) end
   function metatable.__bor(a, b) return plain(a) | plain(b) end

@@ -25,7 +25,7 @@ $(EMULATOR): $(filter-out %_check.lua,$(wildcard spec/emulation/*))
 EMULATED = env CUDA_HOME="$(EMULATOR_BUILD)" LD_LIBRARY_PATH="$(EMULATOR_BUILD)/lib" \
   LUA_CPATH="$(EMULATOR_BUILD)/?.so;$${LUA_CPATH:-;}" GPUFUNC_DEVICE=cuda GPUFUNC_TEST_DEVICES=cuda \
   EMULATOR_BUILD="$(EMULATOR_BUILD)" EMULATOR_SOURCE="$(CURDIR)/spec/emulation" \
-  GPUFUNC_BLAS=0 EMULATOR_CXX=g++ EMULATOR_LUA="$(LUA)"
+  GPUFUNC_BLAS=0 EMULATOR_CXX=g++ EMULATOR_LUA="$(if $(LUAJIT),lua5.4,$(LUA))"
 
 .PHONY: test-emulated
 test-emulated: $(EMULATOR)

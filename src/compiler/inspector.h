@@ -139,8 +139,8 @@ typedef struct {
 /* The host's language, and what depends on how it was built. */
 typedef struct {
   const Language *language;
-  bool le_falls_back_to_lt;        /* for a missing __le */
-  bool ignores_len, ignores_pairs; /* those metamethods, of a table */
+  bool le_falls_back_to_lt;   /* for a missing __le */
+  bool ignores_len_and_pairs; /* those metamethods, of a table */
   bool honours_ipairs;
 } HostRules;
 

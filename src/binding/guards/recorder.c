@@ -338,7 +338,7 @@ static bool has_function(lua_State *L, const char *name) {
 static HostRules rules_of_host(lua_State *L) {
   bool is_plain_51 = HOST.follows_51 && !has_function(L, "rawlen");
   return (HostRules){&HOST, .le_falls_back_to_lt = has_function(L, "math.pow"),
-                     .ignores_len = is_plain_51, .ignores_pairs = is_plain_51,
+                     .ignores_len_and_pairs = is_plain_51,
                      .honours_ipairs = HOST.follows_51 && !is_plain_51};
 }
 

@@ -4,6 +4,7 @@
 #include "programs/stage/stage.h"
 
 #include "compiler/eval/control/frame.h"
+#include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
 
 #include <string.h>
@@ -41,15 +42,9 @@ static int add_word(Mirror *m, IrRef ref, Scalar guess) {
 
 /* Mirrors guard_is_held_integer. */
 static IrRef is_held(Evaluator *ev, Value number, IrRef *integer) {
-  IrFunction *ir = ev->ir;
-  IrRef is_whole, x = number.parts[FLOAT_PART];
+  IrRef is_whole;
   *integer = number_as_integer(ev, number, &is_whole);
-  IrRef fits =
-      ir_binary(ir, IR_LE, ir_unary(ir, IR_ABS, x), float_constant(ev, LARGEST_HELD_INTEGER));
-  IrRef sign = ir_binary(ir, IR_COPYSIGN, float_constant(ev, 1), x), zero = float_constant(ev, 0);
-  IrRef is_plain =
-      ir_binary(ir, IR_OR, ir_binary(ir, IR_LT, x, zero), ir_binary(ir, IR_LT, zero, sign));
-  return ir_binary(ir, IR_AND, is_whole, ir_binary(ir, IR_AND, fits, is_plain));
+  return ir_binary(ev->ir, IR_AND, is_whole, double_can_be_held(ev, number.parts[FLOAT_PART]));
 }
 
 /* On LuaJIT, a mapped function is first translated with each whole number as an integer. */

@@ -116,7 +116,8 @@ static Values do_next(Evaluator *ev, const Builtin *self, Values args) {
 
 static Values do_pairs(Evaluator *ev, const Builtin *self, Values args) {
   Value table = table_argument(ev, self, args);
-  Value handler = ev->inspector->host.ignores_pairs ? NIL : metamethod(ev, table, "__pairs");
+  Value handler =
+      ev->inspector->host.ignores_len_and_pairs ? NIL : metamethod(ev, table, "__pairs");
   Cases cases = cases_by_kind(ev, handler, KIND(V_NIL));
   while (cases_next(ev, &cases, &handler))
     join_add(ev, &cases.join,

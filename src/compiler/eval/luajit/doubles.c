@@ -148,8 +148,7 @@ static Value round_quotient(Evaluator *ev, IrOp op, IrRef number) {
   return value_integer(ir_binary(ir, IR_IDIV, x, y));
 }
 
-/* For a float that is whole. */
-static IrRef can_be_held(Evaluator *ev, IrRef whole) {
+IrRef double_can_be_held(Evaluator *ev, IrRef whole) {
   IrFunction *ir = ev->ir;
   IrRef zero = float_constant(ev, 0), size = ir_unary(ir, IR_ABS, whole);
   IrRef sign = ir_binary(ir, IR_COPYSIGN, float_constant(ev, 1), whole);
@@ -168,7 +167,7 @@ bool double_acts_as_whole(Evaluator *ev, Value number) {
     if (value->op != IR_PARAM || value->type != TYPE_F64 || !value->uniform) continue;
     if (known_now(ev, ref).must_vary) continue; /* a whole program checks its own numbers */
     IrRef is_whole = ir_binary(ir, IR_EQ, ir_unary(ir, IR_FLOOR, ref), ref);
-    pin(ev, ir_binary(ir, IR_AND, is_whole, can_be_held(ev, ref)));
+    pin(ev, ir_binary(ir, IR_AND, is_whole, double_can_be_held(ev, ref)));
   }
   return number_is_whole_double(number);
 }
@@ -180,7 +179,7 @@ Value double_round(Evaluator *ev, IrOp op, Value a) {
   if (quotient.kind != V_ABSENT) return quotient;
   IrRef whole = ir_unary(ir, op, a.parts[FLOAT_PART]);
   if (ir_at(ir, whole)->uniform)
-    return assume_within(ev, can_be_held(ev, whole), (IrRange){1, 1})
+    return assume_within(ev, double_can_be_held(ev, whole), (IrRange){1, 1})
                ? value_integer(ir_convert(ir, TYPE_I64, whole))
                : whole_float(whole);
   if (ev->precision == TYPE_F32)

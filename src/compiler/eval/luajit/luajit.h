@@ -17,6 +17,9 @@ Value double_as_float(Evaluator *ev,
                       Value number); /* the same number, but not held as an integer */
 bool double_is_positive(Evaluator *ev, Value number, int64_t least); /* and held as an integer */
 bool double_is_small(Evaluator *ev, Value number, int64_t most);     /* likewise */
+/* Whether a float that is whole can be held as an integer. */
+IrRef double_can_be_held(Evaluator *ev, IrRef whole);
+
 /* As number_is_whole_double, for a caller whose result depends on the answer. */
 bool double_acts_as_whole(Evaluator *ev, Value number);
 

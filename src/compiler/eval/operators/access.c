@@ -135,7 +135,7 @@ void index_set(Evaluator *ev, Value object, Value key, Value value) {
 }
 
 static Value length_of_table(Evaluator *ev, Value table) {
-  Value handler = ev->inspector->host.ignores_len ? NIL : metamethod(ev, table, "__len");
+  Value handler = ev->inspector->host.ignores_len_and_pairs ? NIL : metamethod(ev, table, "__len");
   Cases cases = cases_by_kind(ev, handler, KIND(V_NIL));
   while (cases_next(ev, &cases, &handler))
     join_add_one(ev, &cases.join,

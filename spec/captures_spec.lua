@@ -16,12 +16,12 @@ describe("captured values", function()
     it("include globals and the entries of nested tables", function()
       local fn, set = helpers.chunk([[
         GAIN = 2.0
-        local config = { filter = { offset = 1.0 } }
+        local config = { filter = { offset = 1.5 } }
         return function(v) return v * GAIN + config.filter.offset end,
           function(gain, filter) GAIN, config.filter = gain, filter end
       ]])
       local x = gpu.array({ 10.0 })
-      same({ 21.0 }, x:map(fn))
+      same({ 21.5 }, x:map(fn))
       set(3.0, { offset = -0.5 })
       assert.are.equal(0, compiles(function() same({ 29.5 }, x:map(fn)) end))
     end)

@@ -4,6 +4,8 @@ local helpers = require("spec.support.helpers")
 local list, same, raises = helpers.list, helpers.same, helpers.raises
 
 local DIRECT, IN_ROUNDS = { cpu = "map loops", gpu = "cooperative" }, { cpu = "map loops", gpu = "cooperative rounds" }
+-- LuaJIT checks that a double is whole before it is an index or an i64, and a check may fail before a barrier.
+local DIRECT_WITH_INTEGERS = jit and IN_ROUNDS or DIRECT
 
 ---The oracle: runs a one-dimensional launch in the interpreter, with a coroutine for each call and tables for arrays.
 local function interpret(fn, threads, count, ...)
@@ -86,7 +88,7 @@ describe("a cooperative kernel", function()
             gpu.barrier()
           end
           out[i] = carried + gpu.block()
-        end, threads, DIRECT)
+        end, threads, DIRECT_WITH_INTEGERS)
       end
     end)
 
@@ -136,7 +138,7 @@ describe("a cooperative kernel", function()
         end
         gpu.barrier()
         out[i] = total + 1000 * pair[1][2] + pair[2][2]
-      end, 40, DIRECT)
+      end, 40, DIRECT_WITH_INTEGERS)
     end)
 
     it("folds integers and floats over blocks of any size #schedule", function()

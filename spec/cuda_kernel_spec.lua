@@ -60,10 +60,10 @@ describe("a raw CUDA kernel", function()
       gpu.cuda_kernel(SAXPY, "saxpy")
       local output = helpers.run_lua(([[
         local gpu = require("gpufunc")
-        local y = gpu.array({ 1 }, "f32")
+        local y = gpu.array({ 1.5 }, "f32")
         gpu.cuda_kernel(%q, "saxpy"):launch({ grid = 1, block = 1 }, y, y, 2, 1)
         print(y[1], gpu.stats().compiles)]]):format(SAXPY))
-      assert.are.equal("3.0\t0\n", output)
+      assert.are.equal("4.5\t0\n", output)
     end)
 
     it("may be a template, and take a struct, three axes and much shared memory", function()

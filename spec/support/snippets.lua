@@ -145,9 +145,10 @@ return tonumber("0x.8p1"), tonumber("1e"), tonumber(" -7 "), tonumber("z", 36), 
 return tonumber("1", 99)
 return math.floor(-0.5), math.ceil("2.5"), math.floor(1e100), math.abs(math.mininteger), math.abs(-0.0), math.max(1,
   2.5, 2), math.min(1, 1.0)
-return math.sqrt("16"), math.log(8, 2), math.log(100, 10), math.exp(0), math.atan(0, -1), math.deg(math.pi),
+return math.sqrt("16"), math.log(8, 2), math.exp(0), math.atan(0, -1), math.deg(math.pi),
   math.modf(1 / 0)
 return math.sqrt({})
+return ("%.14g %.14g"):format(math.log(100, 10), math.log(81, 3))
 return math.fmod(1, 0)
 return math.max()
 math.randomseed(42) return math.random(10), math.random(), math.random(-5, 1 << 40), math.random(0)
@@ -158,6 +159,7 @@ return collectgarbage(), type(next), type(coroutine.create(next)), getmetatable(
 
 -- These need what LuaJIT lacks, or would never end there.
 local with_integers = [==[
+return math.log(100, 10), math.log(1000, 10)
 local a = "10" return a // 0.0
 for i = 1, 2, 0 do end
 for i = 1.0, 2, 0 do end

@@ -67,6 +67,12 @@ static bool may_give_negative_zero(Evaluator *ev, Value a, Value b) {
   return !is_nonzero(ev, a) || !is_nonzero(ev, b);
 }
 
+/* The tighter range leaves room for small sums to have 32 bits too. */
+static bool assume_narrow(Evaluator *ev, IrRef integer) {
+  return assume_within(ev, integer, (IrRange){INT32_MIN / 2, INT32_MAX / 2}) ||
+         assume_within(ev, integer, (IrRange){INT32_MIN, INT32_MAX});
+}
+
 /* Returns ABSENT unless the result can be held as an integer. */
 static Value of_integers(Evaluator *ev, IrOp op, Value a, Value b) {
   if (a.kind != V_INTEGER || b.kind != V_INTEGER) return ABSENT;
@@ -75,8 +81,8 @@ static Value of_integers(Evaluator *ev, IrOp op, Value a, Value b) {
     return is_within(ev, b, 1, UINT32_MAX + (int64_t)1) ? value_integer(ir_binary(ev->ir, op, x, y))
                                                         : ABSENT;
   /* An operand's assumed range gives the result one, and keeps a uniform product from wrapping. */
-  bool are_narrow = assume_within(ev, x, (IrRange){INT32_MIN, INT32_MAX});
-  are_narrow &= assume_within(ev, y, (IrRange){INT32_MIN, INT32_MAX});
+  bool are_narrow = assume_narrow(ev, x);
+  are_narrow &= assume_narrow(ev, y);
   if (op == IR_MUL && may_give_negative_zero(ev, a, b)) return ABSENT;
   if (op == IR_MUL && !are_narrow && ir_at(ev->ir, x)->uniform && ir_at(ev->ir, y)->uniform) {
     IrRef product = ir_binary(ev->ir, op, number_as_float(ev, a), number_as_float(ev, b));

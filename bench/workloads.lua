@@ -43,7 +43,12 @@ local SECOND = {
     for i = 1, x.ndim do shape[i] = i == axis and x.shape[i] or 1 end
     return measure.random(shape, x.dtype)
   end,
-  take = function(x, axis) return gpu.randint(1, x.shape[axis], x.shape[axis]):eval() end,
+  -- The peers use the same hash, since along a short axis the time depends on how many indices repeat.
+  take = function(x, axis)
+    local hash = gpu.arange(1, x.shape[axis]) * 0x2C1B3C6D & 0xFFFFFFFF
+    hash = (hash ~ hash >> 15) * 0x297A2D39 & 0xFFFFFFFF
+    return ((hash ~ hash >> 15) % x.shape[axis] + 1):eval()
+  end,
 }
 
 ---The layout's name, from which peers/peer.py makes the same view.

@@ -76,6 +76,7 @@ describe("the schedules #schedule", function()
         { { 2100, 3 }, { 2, 1 }, "f32" }, { { 3, 2100 }, { 2, 1 }, "f32" }, { { 130, 67 }, { 2, 1 }, "f32" },
         { { 50, 43, 3 }, { 2, 1, 3 }, "u8" }, { { 9, 5, 7, 11, 6 }, { 5, 3, 1, 4, 2 }, "f16" },
         { { 2, 70, 2, 33 }, { 4, 3, 2, 1 }, "f64" }, { { 5, 31, 40 }, { 3, 1, 2 }, "i64" },
+        { { 3, 3, 4, 3, 5, 3, 4 }, { 7, 5, 6, 1, 3, 4, 2 }, "u8" }, { { 281, 150 }, { 2, 1 }, "i16" },
       }) do
         local shape, order, dtype = table.unpack(case)
         local view, copy = filled(shape, dtype):transpose(order), nil
@@ -136,6 +137,17 @@ describe("the schedules #schedule", function()
       end
     end)
 
+    it("reduce columns that are not aligned, or that have wider results", function()
+      for _, case in ipairs({ { { 2, 3, 1001 }, "i16" }, { { 2, 2, 512 }, "u8" }, { { 3, 77, 251 }, "f16" },
+        { { 1, 900, 121 }, "f32" }, { { 2, 40, 63 }, "u8" }, { { 1, 21, 2999 }, "i16" } }) do
+        local shape, x = case[1], filled(table.unpack(case))
+        same(by_lines(shape, 2, sum), flat(x:astype("f32"):sum(2)))
+        same(by_lines(shape, 2, function(line) return math.max(table.unpack(line)) end), flat(x:max(2)))
+        same(by_lines(shape, 2, first_greatest), flat(x:argmax(2)))
+        close(by_lines(shape, 2, variance), flat(x:var(2)), 1e-5)
+      end
+    end)
+
     it("reduce short lines of a transpose in the order of its memory", function()
       local shape, sums = { 40, 3, 2200 }, nil
       local turned = filled(shape, "f32"):transpose({ 2, 3, 1 })
@@ -154,6 +166,16 @@ describe("the schedules #schedule", function()
       same({ 0 / 0, 0.25, 0 / 0 }, gpu.array({ { 1, 1 / 0 }, { 1, 2 }, { 0 / 0, 1 } }):var(2))
     end)
 
+    it("find the variance of columns with an outlier, an infinity or an overflow, early or late", function()
+      for _, row in ipairs({ 1, 90 }) do
+        local x = gpu.full({ 90, 4 }, 0.1, "f32")
+        x:slice(1, row, row):assign(gpu.array({ { 0.1, 1e4, 1 / 0, 1e30 } }, "f32"))
+        local found = x:var(1):totable()
+        close({ 0.0, (1e4 - 0.1) ^ 2 * 89 / 90 ^ 2 }, { found[1], found[2] }, 1e-6, 1e-12)
+        same({ 0 / 0, 1 / 0 }, { found[3], found[4] })
+      end
+    end)
+
     it("scan short rows end to end, and long ones of odd length", function()
       for _, case in ipairs({ { 2, "f32" }, { 16, "f32" }, { 45, "f32" }, { 300, "f32" }, { 7, "u8" },
         { 4099, "f32" } }) do
@@ -166,9 +188,9 @@ describe("the schedules #schedule", function()
       same(by_lines({ 300, 256 }, 1, running_sums), flat(turned:cumsum(2):transpose()))
     end)
 
-    it("fuse a softmax of very short rows, very long ones, or a short axis in the middle", function()
+    it("fuse a softmax of very short rows, very long ones, or an axis in the middle", function()
       for _, shape in ipairs({ { 1100, 3, 1 }, { 700, 8, 1 }, { 300, 10, 1 }, { 70, 77, 1 }, { 9, 5, 70 },
-        { 2, 30, 130 }, { 3, 20000, 1 }, { 2, 33001, 1 } }) do
+        { 2, 30, 130 }, { 2, 32, 45 }, { 2, 189, 37 }, { 1, 500, 16 }, { 5, 27, 3 }, { 3, 20000, 1 }, { 2, 33001, 1 } }) do
         local x, result = filled(shape, "f32"), nil
         local schedules = helpers.schedules(function()
           local e = gpu.exp(x - x:max(2, KEEP))
@@ -176,6 +198,19 @@ describe("the schedules #schedule", function()
         end)
         if is_cuda then same({ "fused rows" }, schedules) end
         close(by_lines(shape, 2, softmax), flat(result), 1e-5, 0)
+      end
+    end)
+
+    it("fuse a softmax of 16-bit floats, rounding each step as the separate operations do", function()
+      for _, case in ipairs({ { { 50, 72 }, "f16" }, { { 3, 20, 40 }, "bf16" } }) do
+        local x = (filled(table.unpack(case)) / 16):eval()
+        local e, stored = gpu.exp(x - x:max(2, KEEP)), gpu.exp(x - x:max(2, KEEP):eval()):eval()
+        local expected, result = flat((stored / stored:sum(2, KEEP):eval()):eval()), nil
+        takes(has_blocks, "fused rows", function() result = (e / e:sum(2, KEEP)):eval() end)
+        close(expected, flat(result), 2 ^ -7, 0)
+        close(by_lines(case[1], 2, function(line)
+          return softmax(list(#line, function(i) return line[i] / 16 end))
+        end), flat(result), 2 ^ -6, 0)
       end
     end)
 
@@ -201,12 +236,13 @@ describe("the schedules #schedule", function()
       end
     end)
 
-    it("take whole rows as vectors, at any alignment, and name the first bad index", function()
-      for _, case in ipairs({ { 32, "f32" }, { 69, "u8" }, { 5, "f64" }, { 9, "c64" } }) do
+    it("take rows as vectors or by elements, at any alignment, and name the first bad index", function()
+      for _, case in ipairs({ { 32, "f32", "row copies" }, { 69, "u8", "row copies" }, { 4, "u8", "row copies" },
+        { 6, "c64", "row copies" }, { 5, "f64", "gather" }, { 1, "i16", "gather" } }) do
         local width, x, taken = case[1], filled({ 2, 50, case[1] }, case[2]), nil
-        local picks = list(131, function(i) return i * 17 % 50 + 1 end)
-        local indices = gpu.array(picks)
-        takes(has_blocks, "row copies", function() taken = x:take(indices, 2):eval() end)
+        local picks = list(1031, function(i) return i * 17 % 50 + 1 end)
+        local indices = gpu.array(picks, "i64")
+        takes(has_blocks, case[3], function() taken = x:take(indices, 2):eval() end)
         same(list(2 * #picks * width, function(n)
           local row = (n - 1) // width
           return value_at((row // #picks * 50 + picks[row % #picks + 1] - 1) * width + (n - 1) % width + 1) + 0.0
@@ -214,6 +250,22 @@ describe("the schedules #schedule", function()
         indices[100], indices[120] = 51, 0
         helpers.raises(function() x:take(indices, 2):totable() end, "index 51", "index {1, 100, 1}")
       end
+    end)
+
+    it("take from any view, and copy rows at computed indices", function()
+      local shape, order = { 4, 6, 5, 3 }, { 3, 1, 4, 2 }
+      local view, picks = filled(shape, "f32"):transpose(order):flip(4), gpu.array({ 3, 1, 1 }, "i64")
+      local elements = transposed(shape, order)
+      local expected = list(5 * 3 * 3 * 6, function(n)
+        local outer, pick, middle, inner = (n - 1) // 54, (n - 1) // 18 % 3, (n - 1) // 6 % 3, (n - 1) % 6
+        return elements[((outer * 4 + picks[pick + 1] - 1) * 3 + middle) * 6 + 6 - inner]
+      end)
+      same(expected, flat(view:take(picks, 2):eval()))
+      same(expected, flat(view:take(picks, 2):transpose():copy():transpose()))
+      local rows, taken = filled({ 9, 256 }, "f32"), nil
+      takes(has_blocks, "row copies", function() taken = rows:take(gpu.arange(1, 300) % 9 + 1, 1):eval() end)
+      same(list(300 * 256, function(n) return value_at(((n - 1) // 256 + 1) % 9 * 256 + (n - 1) % 256 + 1) + 0.0 end),
+        flat(taken))
     end)
 
     it("run a deep stencil several planes at a time", function()

@@ -35,7 +35,9 @@ def weights(xp, axis, x):
 
 
 def indices(xp, axis, x):
-    drawn = numpy.random.default_rng().integers(x.shape[axis], size=x.shape[axis])
+    drawn = numpy.arange(1, x.shape[axis] + 1) * 0x2C1B3C6D & 0xFFFFFFFF
+    drawn = (drawn ^ drawn >> 15) * 0x297A2D39 & 0xFFFFFFFF
+    drawn = (drawn ^ drawn >> 15) % x.shape[axis]
     return xp.asarray(drawn, device=x.device) if is_torch(xp) else xp.asarray(drawn)
 
 

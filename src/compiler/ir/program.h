@@ -53,6 +53,8 @@ struct Program {
   MathMode math;
   VEC(DType) inputs;  /* IR_INPUT has ir_type_of(dtype); a u64 keeps its bits */
   VEC(IrType) params; /* a call supplies a Scalar for each */
+  /* If not 0, the program only adds up its indices, each times a parameter, from this one on. */
+  uint32_t first_index_factor;
   VEC(ProgramArray) arrays;
   /* At most one block returns. It returns one value for each output, and two for a complex one.
    * Each has the type ir_type_of(dtype), and is already rounded or wrapped to the dtype. */

@@ -2,9 +2,12 @@
 #include "ops/index/gather.h"
 
 #include "ops/ops.h"
+#include "runtime/graph/defer.h"
 #include "runtime/graph/storage.h"
 
 #include <stdio.h>
+
+enum { LEAST_PLAIN_COPY = 1 << 16, LEAST_USES = 8 };
 
 bool gather_finish(Gather *gather, const Array *array, ProgramBuilder *build, GatherKey key,
                    Error *error) {
@@ -53,7 +56,6 @@ static IrRef check_index(Program *program, const GatherKey *key) {
   return index;
 }
 
-/* The parameters are the extent, the stride along it, and the strides of the other axes. */
 static void build_take(Program *program, void *context) {
   const GatherKey *key = context;
   IrFunction *ir = &program->ir;
@@ -63,6 +65,7 @@ static void build_take(Program *program, void *context) {
     if (key->axes >> axis & 1)
       offset = ir_binary(ir, IR_ADD, offset,
                          program_times_param(program, ir_leaf(ir, IR_INDEX, TYPE_I64, axis)));
+  program->first_index_factor = TAKE_OTHER_STRIDES;
   IrRef parts[2];
   uint32_t count = dtypes[key->values].kind == KIND_COMPLEX ? 2 : 1;
   for (uint32_t i = 0; i < count; i++)
@@ -73,6 +76,14 @@ static void build_take(Program *program, void *context) {
 
 Program *take_program(Runtime *runtime, GatherKey key, Error *error) {
   return programs_find(runtime, build_take, &key, sizeof key, error);
+}
+
+/* Indices that a large result uses many times are computed first, which leaves a plain copy. */
+static bool store_reused(const Array *indices, int64_t uses, Error *error) {
+  if (!array_check_live(indices, error)) return false;
+  const Node *producer = array_buffer(indices)->producer;
+  return !producer || uses < LEAST_PLAIN_COPY || uses / LEAST_USES < shape_size(&producer->shape) ||
+         buffer_evaluate(array_buffer(indices), error);
 }
 
 bool gather_take(Gather *gather, const Array *array, const Array *indices, int axis,
@@ -97,6 +108,7 @@ bool gather_take(Gather *gather, const Array *array, const Array *indices, int a
     (param++)->i = array->strides[from] * parts;
   }
   if (!shape_fits(shape)) return error_set(error, "shape %s is too large", shape_text(shape).text);
+  if (!store_reused(indices, shape_size(shape), error)) return false;
   gather->inputs[0] = &gather->view;
   gather->arrays[0] = gather->arrays[1] =
       (Array *)array; /* the launch replaces the second by the status buffer */

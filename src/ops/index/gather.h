@@ -26,6 +26,9 @@ typedef struct {
   uint8_t axes;                   /* a bit for each axis whose index the program reads */
 } GatherKey;
 
+/* Its parameters, in order: the extent and the stride along the axis, and the other axes' strides.
+ */
+enum { TAKE_EXTENT, TAKE_STRIDE, TAKE_OTHER_STRIDES };
 Program *take_program(Runtime *runtime, GatherKey key, Error *error);
 
 /* Sets gather->call from the other fields. The call runs on the device of `array`. */

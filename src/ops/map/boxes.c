@@ -5,14 +5,14 @@
 #include "runtime/launch/walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* A large box pays only if it has two long sides. With more, arithmetic matters, and small blocks
- * overlap it with their loads. */
-enum { THREADS = 256, SQUARE_THREADS = 512, SQUARE_SIDE = 64, LEAST_THREADS = 128 };
+/* A box is sized for THREADS, but its grids may need up to MOST_THREADS. */
+enum { THREADS = 256, MOST_THREADS = 512, LEAST_THREADS = 128, WARP = 32, BANK_BYTES = 4 };
 enum { MAX_OPERANDS = BOX_LISTS - OPERAND_FACTORS, LEAST_ELEMENTS = 512 };
 
 /* The limits on what one thread holds, over all its elements. */
-enum { MOST_ITEMS = 16, HELD_BYTES = 32, HELD_REGISTERS = 40, MAX_UNROLLED_COST = 2048 };
+enum { MOST_ITEMS = 16, HELD_BYTES = 64, HELD_REGISTERS = 40, MAX_UNROLLED_COST = 2048 };
 
 /* A leaf is read well enough in the results' order if its runs have this many bytes. */
 enum { GOOD_RUN_BYTES = 256, CACHED_SHARE = 8 };
@@ -21,6 +21,13 @@ enum { GOOD_RUN_BYTES = 256, CACHED_SHARE = 8 };
 typedef struct {
   int count, axes[MAX_DIMENSIONS];
 } Order;
+
+/* The threads of one order. */
+typedef struct {
+  Order order; /* of the axes that the box spans */
+  int place;   /* of the item axis, in that order */
+  uint32_t sides[MAX_DIMENSIONS];
+} Grid;
 
 static int64_t stride_in(const Access *access, int axis) {
   return llabs(access->axes[axis].stride);
@@ -113,61 +120,104 @@ static Order within_box(const Order *order, const Order *all, const uint32_t *si
   return kept;
 }
 
-static void add_reciprocals(Fusion *fusion, const Order *order, const uint32_t *sides) {
-  for (int64_t i = 0, faster = 1; i < order->count; faster *= sides[order->axes[i++]])
-    fusion_add_word(fusion, divide_up(INT64_C(1) << 32, faster));
+static int item_axis(const Grid *grid) {
+  return grid->order.axes[grid->place];
+}
+
+/* Chooses the item axis that needs the fewest threads, among those that leave a warp the longest
+ * runs. Returns false if each needs more than `most_threads`. */
+static bool choose_grid(const Fusion *fusion, const uint32_t *sides, uint32_t items,
+                        uint32_t most_threads, Grid *grid) {
+  int64_t best = 0, run;
+  for (Grid own = {grid->order, 0, {0}}; own.place < own.order.count; own.place++) {
+    memcpy(own.sides, sides, sizeof own.sides);
+    own.sides[item_axis(&own)] = (uint32_t)divide_up(sides[item_axis(&own)], items);
+    open_axis(fusion, &own.order, own.sides, &run);
+    int64_t threads = volume_of(fusion, own.sides);
+    int64_t score = (clamp(run, 1, WARP) << 16) / clamp(threads, LEAST_THREADS, INT64_MAX);
+    if (threads <= most_threads && score >= best) best = score, *grid = own;
+  }
+  return best > 0;
+}
+
+/* Spreads the grid over as many of the block's threads as it can use. Returns how many elements
+ * each then has. */
+static uint32_t fill_block(const Fusion *fusion, const uint32_t *sides, int64_t threads,
+                           Grid *grid) {
+  int axis = item_axis(grid);
+  int64_t others = volume_of(fusion, grid->sides) / grid->sides[axis];
+  grid->sides[axis] = (uint32_t)clamp(threads / others, 1, sides[axis]);
+  return (uint32_t)divide_up(sides[axis], grid->sides[axis]);
+}
+
+static void add_reciprocal(Fusion *fusion, int64_t number) {
+  fusion_add_word(fusion, divide_up(INT64_C(1) << 31, number));
 }
 
 /* Returns a bit for each factor that is not 0. */
-static uint8_t add_factors(Fusion *fusion, const Order *order, const uint32_t *sides,
-                           const Access *access) {
+static uint16_t add_factors(Fusion *fusion, const Grid *grid, const Access *access) {
   unsigned terms = 0;
-  for (int64_t i = 0, carried = 0; i < order->count; i++) {
-    int64_t stride = access->axes[order->axes[i]].stride;
+  for (int64_t i = 0, carried = 0; i < grid->order.count; i++) {
+    int64_t stride = access->axes[grid->order.axes[i]].stride;
     fusion_add_word(fusion, stride - carried);
     terms |= (unsigned)(stride != carried) << i;
-    carried = stride * sides[order->axes[i]];
+    carried = stride * grid->sides[grid->order.axes[i]];
   }
-  return (uint8_t)terms;
+  int64_t step = access->axes[item_axis(grid)].stride * grid->sides[item_axis(grid)];
+  fusion_add_word(fusion, step);
+  return (uint16_t)(terms | (unsigned)(step != 0) << grid->order.count);
 }
 
 /* The tile is in the results' order. The stride that the leaves run along is an odd multiple of the
- * run that both orders share, which avoids bank conflicts. */
-static Access lay_out_tile(const Order *reading, const Order *writing, const uint32_t *sides) {
+ * run that both orders share, or of a bank, which avoids bank conflicts. */
+static Access lay_out_tile(const Grid grids[2], const uint32_t *sides, int64_t per_bank) {
+  const Order *reading = &grids[READING].order, *writing = &grids[WRITING].order;
   Access tile = {0};
   int64_t stride = 1, common = 1;
   int shared = 0;
   for (; shared < reading->count && reading->axes[shared] == writing->axes[shared]; shared++)
     common *= sides[reading->axes[shared]];
+  common = divide_up(common, per_bank) * per_bank;
   for (int i = 0; i < writing->count; i++) {
     int axis = writing->axes[i];
+    int64_t padded = (divide_up(stride, common) | 1) * common;
     if (shared < reading->count && axis == reading->axes[shared] &&
-        stride >= PADDING_SHARE * common)
-      stride = (stride / common | 1) * common;
+        padded <= stride + stride / PADDING_SHARE)
+      stride = padded;
     tile.axes[axis].stride = stride;
     stride *= sides[axis];
   }
   return tile;
 }
 
-static void add_words(Fusion *fusion, const Order orders[2], const Tiling *tiling, BoxForm *box) {
+static void add_words(Fusion *fusion, const Grid grids[2], const Tiling *tiling, BoxForm *box) {
   const uint32_t *sides = tiling->sides;
-  Order reading = within_box(&orders[0], &orders[1], sides),
-        writing = within_box(&orders[1], &orders[1], sides);
-  Access tile = lay_out_tile(&reading, &writing, sides);
-  box->word = fusion_add_word(fusion, volume_of(fusion, sides));
+  int32_t buffer = fusion->places.items[__builtin_ctzll(tiling->transposed)].buffer;
+  Access tile =
+      lay_out_tile(grids, sides, divide_up(BANK_BYTES, buffer_element_size(fusion, buffer)));
+  box->word = fusion->words.count;
   for (int axis = 0; axis < fusion->space.ndim; axis++) {
     fusion_add_word(fusion, sides[axis]);
     box->spanned |= (sides[axis] > 1) << axis;
     box->cut |= (sides[axis] > 1 && sides[axis] < fusion->space.extent[axis]) << axis;
   }
-  add_reciprocals(fusion, &reading, sides);
-  box->terms[READ_CELLS] = add_factors(fusion, &reading, sides, &tile);
-  add_reciprocals(fusion, &writing, sides);
-  box->terms[WRITE_CELLS] = add_factors(fusion, &writing, sides, &tile);
+  for (const Grid *grid = grids; grid < grids + 2; grid++) {
+    box->item_places[grid - grids] = (uint8_t)grid->place;
+    fusion_add_word(fusion, volume_of(fusion, grid->sides));
+    fusion_add_word(fusion, sides[item_axis(grid)]);
+    fusion_add_word(fusion, grid->sides[item_axis(grid)]);
+    add_reciprocal(fusion, grid->sides[item_axis(grid)]);
+  }
+  for (const Grid *grid = grids; grid < grids + 2; grid++) {
+    add_reciprocal(fusion, 1);
+    for (int64_t i = 0, faster = 1; i < grid->order.count; i++)
+      add_reciprocal(fusion, faster *= grid->sides[grid->order.axes[i]]);
+  }
+  for (int order = READING; order <= WRITING; order++)
+    box->terms[CELL_FACTORS + order] = add_factors(fusion, &grids[order], &tile);
   for (uint32_t i = 0; i < fusion->places.count; i++)
     box->terms[OPERAND_FACTORS + i] =
-        add_factors(fusion, tiling->transposed >> i & 1 ? &reading : &writing, sides,
+        add_factors(fusion, &grids[tiling->transposed >> i & 1 ? READING : WRITING],
                     &fusion->places.items[i].access);
 }
 
@@ -178,24 +228,44 @@ static bool any_wraps(const Fusion *fusion) {
   return false;
 }
 
+/* Sets the most threads, the elements for each, and the tile's size. */
 static void choose_block(const Fusion *fusion, ProgramFacts facts, uint64_t transposed,
-                         bool is_square, MapPlan *plan) {
+                         MapPlan *plan) {
   uint32_t staged = 0, registers = 0;
   for (uint32_t leaf = 0; leaf < fusion->kernel.leaves.count; leaf++) {
     uint32_t size = buffer_element_size(fusion, fusion->kernel.leaves.items[leaf]);
     staged += transposed >> leaf & 1 ? size : 0;
     registers += (size + 3) / 4;
   }
-  uint32_t items = MOST_ITEMS, threads = is_square ? SQUARE_THREADS : THREADS,
-           cost = facts.cost + 8 * fusion->places.count;
-  while (items > 1 && ((items > 4 && items * staged > HELD_BYTES * (staged > 4 ? 2 : 1)) ||
+  uint32_t items = MOST_ITEMS, threads = THREADS, cost = facts.cost + 8 * fusion->places.count;
+  while (items > 1 && ((items > 4 && items * staged > HELD_BYTES) ||
                        items * registers > HELD_REGISTERS || items * cost > MAX_UNROLLED_COST))
     items /= 2;
   uint32_t room = fusion->target->max_shared_bytes / (PADDING_SHARE + 1) * PADDING_SHARE;
   while (threads > fusion->target->max_block_threads || threads * items * staged > room)
     threads /= 2;
-  plan->threads = threads;
+  plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, MOST_THREADS);
   plan->vector = items;
+  plan->tile = threads * items;
+}
+
+/* Chooses the largest box, within the tile, that both grids can cover. Returns the block's size. */
+static uint32_t choose_box(const Fusion *fusion, const Order orders[2], uint32_t *sides,
+                           Grid grids[2], MapPlan *plan) {
+  for (int64_t capacity = plan->tile, fitting = 0; fitting < 2; capacity /= 2) {
+    choose_sides(fusion, orders, sides, capacity);
+    fitting = 0;
+    for (int order = READING; order <= WRITING; order++) {
+      grids[order].order = within_box(&orders[order], &orders[WRITING], sides);
+      fitting += choose_grid(fusion, sides, plan->vector, plan->threads, &grids[order]);
+    }
+  }
+  int64_t threads = volume_of(fusion, grids[READING].sides);
+  threads = clamp(volume_of(fusion, grids[WRITING].sides), threads, INT64_MAX);
+  threads = clamp(divide_up(threads, WARP) * WARP, 1, plan->threads);
+  for (int order = READING; order <= WRITING; order++)
+    plan->box.items[order] = (uint8_t)fill_block(fusion, sides, threads, &grids[order]);
+  return (uint32_t)threads;
 }
 
 bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch) {
@@ -214,17 +284,15 @@ bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dis
   }
   if (!tiling.transposed) return false;
   MapPlan own = *plan;
-  const int64_t *extents = fusion->space.extent;
-  bool is_square =
-      extents[orders[0].axes[0]] >= SQUARE_SIDE && extents[fusion->space.ndim - 1] >= SQUARE_SIDE;
-  choose_block(fusion, facts, tiling.transposed, is_square, &own);
-  if (own.threads < LEAST_THREADS) return false;
+  choose_block(fusion, facts, tiling.transposed, &own);
+  if (own.tile < LEAST_THREADS * own.vector) return false;
   *plan = own;
   for (int axis = fusion->space.ndim; axis-- > 0;) orders[1].axes[orders[1].count++] = axis;
-  choose_sides(fusion, orders, tiling.sides, (int64_t)plan->threads * plan->vector);
+  Grid grids[2];
+  uint32_t threads = choose_box(fusion, orders, tiling.sides, grids, plan);
   uint64_t boxes = (uint64_t)walk_build(fusion, tiling);
-  add_words(fusion, orders, &tiling, &plan->box);
-  *dispatch = (Dispatch){"map tiles", print_map_boxes, .grid = {boxes, 1, 1},
-                         .block = {plan->threads, 1, 1}};
+  add_words(fusion, grids, &tiling, &plan->box);
+  *dispatch =
+      (Dispatch){"map tiles", print_map_boxes, .grid = {boxes, 1, 1}, .block = {threads, 1, 1}};
   return true;
 }

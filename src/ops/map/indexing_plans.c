@@ -7,7 +7,13 @@
 #include "runtime/launch/walk.h"
 
 /* Memory bandwidth is saturated once each thread has BYTES_IN_FLIGHT of loads outstanding. */
-enum { BYTES_IN_FLIGHT = 32, MAX_LANES = 4, MAX_LANE_COST = 256, LOCKSTEP_THREADS = 256 };
+enum {
+  BYTES_IN_FLIGHT = 32,
+  MAX_COPIES = 8,
+  MAX_LANES = 4,
+  MAX_LANE_COST = 256,
+  LOCKSTEP_THREADS = 256
+};
 
 /* A program above MAX_STRIP_COST may need more registers than a thread of the largest block has. */
 enum { MAX_STRIP_THREADS = 1024, STRIP_THREAD_MULTIPLE = 128, MAX_STRIP_COST = 256 };
@@ -54,26 +60,40 @@ bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
   return true;
 }
 
-/* The last parameter of a `take` is the source's stride along the last axis, unless that is the
- * indices'. */
-bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
-  const Node *root = fusion->root;
-  const Program *program = root->program;
+/* Whether consecutive results of a `take` come from consecutive elements, along the last axis. Its
+ * leaves are the index, and then the sum of the other axes' offsets. */
+static bool takes_rows(const Fusion *fusion, DType dtype) {
+  const Wire *wires = fusion->kernel.wires.items;
   int last = fusion->space.ndim - 1;
-  if (root->op != &array_ops[OP_TAKE] || !root->check || fusion->visits.count > 1 ||
-      root->shape.ndim == 0 || !(root->facts.indices >> (root->shape.ndim - 1) & 1) ||
-      root->shape.extent[root->shape.ndim - 1] != fusion->space.extent[last])
+  const AccessAxis *index = &fusion->places.items[wires[0].index].access.axes[last];
+  return fusion->root->program->params.count > fusion->root->program->first_index_factor &&
+         !index->stride && !index->jump &&
+         fusion->places.items[wires[1].index].access.axes[last].stride ==
+             (dtype == dtype_component(dtype) ? 1 : 2);
+}
+
+/* Rows of narrow elements are copied in vectors even if those straddle two rows. */
+static int64_t gathered_vector(int64_t row, int64_t size) {
+  bool may_straddle = size < 4 && row * size % 8 != 0;
+  int64_t vector = VECTOR_BYTES / size;
+  while (may_straddle ? vector > row : row % vector != 0) vector /= 2;
+  return vector;
+}
+
+bool plan_gather(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
+  const Node *root = fusion->root;
+  if (root->op != &array_ops[OP_TAKE] || !root->check || !root->program->first_index_factor ||
+      fusion->visits.count > 1)
     return false;
-  DType dtype = program->outputs.items[0];
-  uint32_t vector = VECTOR_BYTES / dtypes[dtype].size;
-  if (vector == 1 || fusion->space.extent[last] < vector ||
-      root->params[program->params.count - 1].i != (dtype == dtype_component(dtype) ? 1 : 2))
-    return false;
+  DType dtype = root->program->outputs.items[0];
+  int64_t size = dtypes[dtype].size, row = fusion->space.extent[fusion->space.ndim - 1];
+  int64_t vector = takes_rows(fusion, dtype) ? gathered_vector(row, size) : 1;
   plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, LOCKSTEP_THREADS);
-  plan->vector = vector;
-  plan->straddles = fusion->space.extent[last] % vector != 0;
-  *dispatch =
-      dispatch_of(fusion, "row copies", print_map_row_copies, plan->threads, vector * ROW_COPIES);
+  plan->vector = (uint32_t)vector;
+  plan->straddles = row % vector != 0;
+  plan->copies = (uint32_t)clamp(BYTES_IN_FLIGHT / (vector * size), 1, MAX_COPIES);
+  *dispatch = dispatch_of(fusion, vector > 1 ? "row copies" : "gather", print_map_gather,
+                          plan->threads, plan->vector * plan->copies);
   return true;
 }
 

@@ -6,9 +6,12 @@
 #include "ops/map/schedule.h"
 #include "runtime/launch/launch.h"
 
-/* For loops that run in strips: see codegen/gpu/strip.h. */
 bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
-bool plan_row_copies(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
+
+/* For a `take` by itself: see ops/map/print_gather.c. */
+bool plan_gather(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
+
+/* For loops that run in strips: see codegen/gpu/strip.h. */
 bool plan_strips(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch);
 
 /* For a kernel without branches: see ops/map/print_lockstep.c. */

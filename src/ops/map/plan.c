@@ -90,7 +90,7 @@ static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
 static Dispatch plan_blocks(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
   Dispatch special;
   if (plan_cooperative(fusion, plan, &special) || plan_strips(fusion, facts, plan, &special) ||
-      plan_lockstep(fusion, facts, plan, &special) || plan_row_copies(fusion, plan, &special) ||
+      plan_lockstep(fusion, facts, plan, &special) || plan_gather(fusion, plan, &special) ||
       plan_boxes(fusion, facts, plan, &special))
     return special;
   uint32_t threads = facts.cost > COSTLY_ELEMENT ? COSTLY_BLOCK_THREADS : BLOCK_THREADS;

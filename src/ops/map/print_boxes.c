@@ -16,63 +16,100 @@ static bool is_transposed(const Box *box, uint32_t operand) {
 }
 
 static uint32_t side_word(const Box *box, int axis) {
-  return box->plan->box.word + 1 + (uint32_t)axis;
+  return box->plan->box.word + (uint32_t)axis;
 }
 
-static uint32_t list_word(const Box *box, uint32_t list) {
-  return side_word(box, box->walk->rank) + list * (uint32_t)box->rank;
+static uint32_t grid_word(const Box *box, int order, int which) {
+  return side_word(box, box->walk->rank) + (uint32_t)(order * GRID_WORDS + which);
 }
 
-static const char *sum_of(const Box *box, uint32_t list, const char *type) {
-  Text sum = {.arena = box->out->arena};
-  text_print(&sum, "0");
+static uint32_t list_word(const Box *box, uint32_t list, int place) {
+  return grid_word(box, 2, 0) + list * (uint32_t)(box->rank + 1) + (uint32_t)place;
+}
+
+/* Declares the offset of the thread's first element. */
+static void print_first(const Box *box, uint32_t list, const char *type) {
+  text_print(box->out, "  const %s first%u = (%s)skipped * (%s)w[%u]", type, list, type, type,
+             list_word(box, list, box->rank));
   for (int k = 0; k < box->rank; k++)
     if (box->plan->box.terms[list] >> k & 1)
-      text_print(&sum, " + q%d * (%s)w[%u]", k, type, list_word(box, list) + k);
-  return sum.chars;
+      text_print(box->out, " + q%d * (%s)w[%u]", k, type, list_word(box, list, k));
+  text_print(box->out, ";\n");
 }
 
-/* Declares an offset. Hiding it keeps its arithmetic out of the branch that uses it, which then
- * becomes a predicate. */
-static void print_offset(const Box *box, const char *name, uint32_t list, bool is_wide) {
-  const char *type = is_wide ? "u64" : "u32";
-  text_line(box->out, "%s %s = %s;", type, name, sum_of(box, list, type));
-  if (!is_wide) text_line(box->out, "GF_OPAQUE(%s);", name);
+/* Declares the bytes between a thread's elements. With 32 bits, an address takes one instruction.
+ * They fit if an Index does, and the thread has more elements than each has bytes. */
+static void print_step(const Box *box, uint32_t operand, int order) {
+  const Address *address = &box->walk->addresses.items[operand];
+  uint32_t list = OPERAND_FACTORS + operand;
+  uint32_t size =
+      address->buffer == NO_BUFFER ? 1 : dtypes[map_operand_dtype(box->kernel, address)].size;
+  bool fits = !box->walk->wide && box->plan->box.items[order] > size;
+  bool moves = box->plan->box.terms[list] >> box->rank & 1;
+  text_line(box->out, "%s stride%u = w[%u] * %u;", fits ? "i32" : "i64", list,
+            list_word(box, list, box->rank), moves ? size : 0);
+  if (fits && moves) text_line(box->out, "GF_OPAQUE(stride%u);", list);
 }
 
-/* Declares the element's offset, and returns the element. */
 static const char *element_of(const Box *box, uint32_t operand) {
-  bool is_index = box->walk->addresses.items[operand].buffer == NO_BUFFER;
-  const char *name = arena_format(box->out->arena, "at%u", operand);
-  print_offset(box, name, OPERAND_FACTORS + operand, box->walk->wide);
-  return arena_format(box->out->arena, is_index ? "corner%u + (Index)%s" : "corner%u[(Index)%s]",
-                      operand, name);
+  const Address *address = &box->walk->addresses.items[operand];
+  uint32_t list = OPERAND_FACTORS + operand;
+  const char *first = arena_format(box->out->arena, "(corner%u + (Index)first%u)", operand, list);
+  if (address->buffer == NO_BUFFER)
+    return arena_format(box->out->arena, "%s + (i64)item * stride%u", first, list);
+  return arena_format(box->out->arena,
+                      "*(GF_GLOBAL %s *)((GF_GLOBAL u8 *)%s + (i64)item * stride%u)",
+                      element_type_name(map_operand_dtype(box->kernel, address)), first, list);
 }
 
-/* Opens a loop over the thread's elements. `counts` tells whether it has this one. */
-static void open_elements(const Box *box, uint32_t reciprocals) {
+/* The thread's coordinate in its grid, along the axis at this place of the order. */
+static const char *coordinate_of(const Box *box, int place, uint32_t side) {
+  return arena_format(box->out->arena, place + 1 < box->rank ? "q%d - q%d * (u32)w[%u]" : "q%d",
+                      place, place + 1, side);
+}
+
+/* Finds the `count` elements that the thread has in one order. */
+static void print_role(const Box *box, int order) {
   Text *out = box->out;
-  text_line(out, "GF_UNROLL for (int j = 0; j < %u; j++) {", box->plan->vector);
-  text_line(out, "const u32 number = j * %u + GF_THREAD, q0 = number < last ? number : last;",
-            box->plan->threads);
+  const BoxForm *form = &box->plan->box;
+  uint32_t gap = grid_word(box, order, ITEM_GAP);
+  text_line(out, "const u32 q0 = GF_THREAD;");
   for (int k = 1; k < box->rank; k++)
-    text_line(out, "const u32 q%d = gf_high_product_u32(q0, (u32)w[%u]);", k,
-              list_word(box, reciprocals) + k);
-  text_print(out, "  const bool counts = (number <= last)");
-  for (int axis = box->walk->rank, k = 0; reciprocals == WRITE_RECIPROCALS && axis-- > 0;) {
-    if (box->plan->box.cut >> axis & 1 && k + 1 == box->rank)
-      text_print(out, " & (q%d >= skip%d)", k, axis);
-    if (box->plan->box.cut >> axis & 1 && k + 1 < box->rank)
-      text_print(out, " & (q%d - q%d * (u32)w[%u] >= skip%d)", k, k + 1, side_word(box, axis),
-                 axis);
-    k += box->plan->box.spanned >> axis & 1;
+    text_line(out, "const u32 q%d = gf_high_product_u32(2 * q0, (u32)w[%u]);", k,
+              list_word(box, RECIPROCALS + (uint32_t)order, k));
+  text_line(out,
+            "#define ITEMS_BEFORE(end) gf_high_product_u32(2 * (end + (u32)w[%u] - 1 - (%s)), "
+            "(u32)w[%u])",
+            gap, coordinate_of(box, form->item_places[order], gap),
+            grid_word(box, order, ITEM_GAP_RECIPROCAL));
+  text_line(out, "u32 skipped = 0, count = ITEMS_BEFORE((u32)w[%u]);",
+            grid_word(box, order, ITEM_SIDE));
+  text_line(out, "bool is_idle = q0 >= (u32)w[%u];", grid_word(box, order, GRID_THREADS));
+  for (int axis = box->walk->rank, place = 0; axis-- > 0; place += form->spanned >> axis & 1) {
+    if (order == READING || !(form->cut >> axis & 1)) continue;
+    if (place == form->item_places[order])
+      text_line(out, "skipped = ITEMS_BEFORE(skip%d), count -= skipped, is_idle |= !count;", axis);
+    else
+      text_line(out, "is_idle |= %s < skip%d;", coordinate_of(box, place, side_word(box, axis)),
+                axis);
   }
-  text_print(out, ";\n");
+  text_line(out, "#undef ITEMS_BEFORE");
+  print_first(box, CELL_FACTORS + (uint32_t)order, "u32");
+  for (uint32_t i = 0; i < box->walk->addresses.count; i++) {
+    if (is_transposed(box, i) != (order == READING)) continue;
+    print_first(box, OPERAND_FACTORS + i, box->walk->wide ? "u64" : "u32");
+    print_step(box, i, order);
+  }
+}
+
+/* A thread with fewer elements repeats its last, which is cheaper than a branch for each. */
+static void open_elements(const Box *box, int order) {
+  text_line(box->out, "GF_UNROLL for (int j = 0; j < %u; j++) {", box->plan->box.items[order]);
+  text_line(box->out, "const int item = j == 0 || j < (int)count - 1 ? j : (int)count - 1;");
 }
 
 static void print_corners(const Box *box) {
   Text *out = box->out;
-  text_line(out, "const u32 last = (u32)w[%u] - 1;", box->plan->box.word);
   print_coordinates(box->printer, box->walk, "(Index)GF_BLOCK");
   for (int axis = 0; axis < box->walk->rank; axis++) {
     if (!(box->plan->box.cut >> axis & 1)) continue;
@@ -82,7 +119,6 @@ static void print_corners(const Box *box) {
     text_line(out, "const u32 skip%d = beyond%d > 0 ? (u32)beyond%d : 0;", axis, axis, axis);
     text_line(out, "c%d = c%d * (Index)w[%u] - (Index)skip%d;", axis, axis, side, axis);
   }
-  uint32_t volume = box->plan->threads * box->plan->vector;
   for (uint32_t i = 0; i < box->walk->addresses.count; i++) {
     const Address *address = &box->walk->addresses.items[i];
     const char *type = element_type_name(map_operand_dtype(box->kernel, address));
@@ -90,19 +126,40 @@ static void print_corners(const Box *box) {
               address->buffer == NO_BUFFER ? "const %s corner%u = %s;"
                                            : "GF_GLOBAL %s *const corner%u = %s;",
               type, i, address_place(box->printer, box->walk, address));
-    text_line(out, "%s %s[%u] = {0};", type, map_operand_name(box->printer, box->kernel, i),
+    text_line(out, "%s %s[%u];", type, map_operand_name(box->printer, box->kernel, i),
               box->plan->vector);
     if (is_transposed(box, i))
-      text_line(out, "GF_SHARED %s tile%u[%u];", type, i, volume + volume / PADDING_SHARE);
+      text_line(out, "GF_SHARED %s tile%u[%u];", type, i,
+                box->plan->tile + box->plan->tile / PADDING_SHARE);
   }
 }
 
-static void print_loads(const Box *box, bool transposed) {
-  open_elements(box, transposed ? READ_RECIPROCALS : WRITE_RECIPROCALS);
+static void print_loads(const Box *box, int order) {
+  open_elements(box, order);
   for (uint32_t i = 0; i < box->kernel->leaves.count; i++)
-    if (is_transposed(box, i) == transposed)
-      text_line(box->out, "%sx%u[j] = %s;", transposed ? "" : "if (counts) ", i,
-                element_of(box, i));
+    if (is_transposed(box, i) == (order == READING))
+      text_line(box->out, "x%u[j] = %s;", i, element_of(box, i));
+  text_line(box->out, "}");
+}
+
+static void print_tile_moves(const Box *box, int order) {
+  open_elements(box, order);
+  uint32_t list = CELL_FACTORS + (uint32_t)order;
+  text_line(box->out, "const int cell = (int)first%u + item * (int)w[%u];", list,
+            list_word(box, list, box->rank));
+  for (uint32_t i = 0; i < box->kernel->leaves.count; i++)
+    if (is_transposed(box, i))
+      text_line(box->out, order == READING ? "tile%u[cell] = x%u[j];" : "x%u[j] = tile%u[cell];", i,
+                i);
+  text_line(box->out, "}");
+}
+
+static void print_results(const Box *box) {
+  open_elements(box, WRITING);
+  print_element_call(box->printer, box->kernel, "[j]", "1");
+  for (uint32_t i = box->kernel->leaves.count; i < box->walk->addresses.count; i++)
+    text_line(box->out, "%s = %s[j];", element_of(box, i),
+              map_operand_name(box->printer, box->kernel, i));
   text_line(box->out, "}");
 }
 
@@ -115,22 +172,21 @@ void print_map_boxes(Printer *printer, const Kernel *kernel, const void *map_pla
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, box.walk);
   print_corners(&box);
-  print_loads(&box, true);
-  print_loads(&box, false);
-  open_elements(&box, READ_RECIPROCALS);
-  print_offset(&box, "cell", READ_CELLS, false);
-  for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    if (is_transposed(&box, i)) text_line(out, "if (counts) tile%u[cell] = x%u[j];", i, i);
+  text_line(out, "{");
+  print_role(&box, READING);
+  text_line(out, "if (!is_idle) {");
+  print_loads(&box, READING);
+  print_tile_moves(&box, READING);
+  text_line(out, "}");
+  text_line(out, "}");
+  print_role(&box, WRITING);
+  text_line(out, "if (!is_idle) {");
+  print_loads(&box, WRITING);
   text_line(out, "}");
   text_line(out, "GF_BARRIER;");
-  open_elements(&box, WRITE_RECIPROCALS);
-  for (uint32_t i = 0; i < kernel->leaves.count; i++)
-    if (is_transposed(&box, i))
-      text_line(out, "x%u[j] = tile%u[%s];", i, i, sum_of(&box, WRITE_CELLS, "u32"));
-  print_element_call(printer, kernel, "[j]", "counts");
-  for (uint32_t i = kernel->leaves.count; i < box.walk->addresses.count; i++)
-    text_line(out, "if (counts) %s = %s[j];", element_of(&box, i),
-              map_operand_name(printer, kernel, i));
+  text_line(out, "if (!is_idle) {");
+  print_tile_moves(&box, WRITING);
+  print_results(&box);
   text_line(out, "}");
   print_entry_end(printer, kernel);
 }

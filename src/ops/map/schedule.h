@@ -9,18 +9,21 @@ enum { BOX_LISTS = 16, LINE_BYTES = 64 };
 /* See boxes.h. `spanned` and `cut` are bit sets of the space's axes. */
 typedef struct {
   uint32_t word;
-  uint16_t spanned;         /* the box is longer than 1 along them */
-  uint16_t cut;             /* it is, and there are several boxes along them */
-  uint8_t terms[BOX_LISTS]; /* for each list of factors, a bit for each that is not 0 */
+  uint16_t spanned;          /* the box is longer than 1 along them */
+  uint16_t cut;              /* it is, and there are several boxes along them */
+  uint8_t item_places[2];    /* of the item axis, in each order */
+  uint8_t items[2];          /* for each thread, likewise */
+  uint16_t terms[BOX_LISTS]; /* for each list of factors, a bit for each that is not 0 */
 } BoxForm;
 
 typedef struct {
   const Walk *walk;    /* its addresses are the leaves, and then one for each result */
   uint32_t threads;    /* in a block */
   uint32_t vector;     /* elements for each thread */
-  uint32_t tile;       /* the side of a tile, on the CPU */
+  uint32_t tile;       /* the side of a tile on the CPU, and its most elements on a GPU */
   int32_t tile_axis;   /* a tile spans this and the last axis */
   uint32_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
+  uint32_t copies;     /* vectors for each thread, in a gather */
   uint32_t straddles;  /* a vector may span two rows but no more, and no operand wraps along them */
   BoxForm box;
 } MapPlan;
@@ -42,10 +45,8 @@ SchedulePrinter print_map_blocks;
 /* For GPUs, when the only step has no branches and no results, and writes arrays itself. */
 SchedulePrinter print_map_lockstep;
 
-/* For GPUs, when the only step is a `take` of contiguous rows. A thread copies ROW_COPIES vectors.
- */
-SchedulePrinter print_map_row_copies;
-enum { ROW_COPIES = 2 };
+/* For GPUs, when the only step is a `take`. A thread copies several vectors. */
+SchedulePrinter print_map_gather;
 
 /* x0, x1... for the leaves' addresses, and y0, y1... for the results'. */
 static inline const char *map_operand_name(Printer *printer, const Kernel *kernel,

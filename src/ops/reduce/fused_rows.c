@@ -6,14 +6,19 @@
 #include "runtime/memory/workspace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A thread holds about TILE_BYTES of its row. It holds twice as much if the row would otherwise
  * take several warps and leave some threads idle, or take more than MOST_FULL_WARPS. */
 enum { TILE_BYTES = 64, MAX_TILE = 32, MAX_VECTOR = 8, SHORT_LANES = 8, MOST_FULL_WARPS = 4 };
 
 /* A thread takes a share of a short row that is not aligned, of at most SHORT_TILE elements, and
- * several such rows up to HELD_ELEMENTS. It takes all of a row that does not run along memory. */
+ * several such rows up to HELD_ELEMENTS. */
 enum { SHORT_TILE = 8, MOST_SHORT_LANES = 16, HELD_ELEMENTS = 16, MOST_ROWS = 4 };
+
+/* These are for rows that do not run along memory. The threads beside each other read RUN_BYTES,
+ * and several threads share a row only if such a run is at least LEAST_RUN_BYTES. */
+enum { ACROSS_THREADS = 512, LONGEST_ACROSS = 512, RUN_BYTES = 128, LEAST_RUN_BYTES = 64 };
 
 /* Storing the reductions of many short rows would cost more than it is likely to save. */
 enum { LONGEST_UNSTORED = 32, FEWEST_UNSTORED = 1 << 14 };
@@ -51,7 +56,7 @@ static bool lines_suit(const Device *device, const Shape *shape, unsigned axes) 
     *(axes >> axis & 1 ? &length : &lines) *= shape->extent[axis];
   }
   return lines > 1 && length > 1 && length <= longest_row(device, &device->target) &&
-         (is_last || (device->target.has_blocks && length <= MAX_TILE));
+         (is_last || (device->target.has_blocks && length <= LONGEST_ACROSS));
 }
 
 bool rows_suit_array(const Array *array, unsigned axes) {
@@ -124,22 +129,42 @@ static bool memory_runs_along_last(const Fusion *fusion, int count) {
   return true;
 }
 
-/* Returns how many threads share a row. */
-static int64_t choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length, bool is_across) {
-  uint32_t widest = 1, held = 0;
+/* Whether every operand that varies on the last two axes has long runs along the earlier one. */
+static bool memory_runs_across(const Fusion *fusion) {
   int last = fusion->space.ndim - 1;
+  VEC_EACH (place, fusion->places) {
+    int64_t along = llabs(place->access.axes[last].stride),
+            across = llabs(place->access.axes[last - 1].stride);
+    if (place->buffer == NO_BUFFER || !along || !across) continue;
+    if (along < across ||
+        fusion->space.extent[last - 1] * buffer_element_size(fusion, place->buffer) <
+            LEAST_RUN_BYTES)
+      return false;
+  }
+  return true;
+}
+
+/* Returns how many elements a thread should hold, and the size of the widest. */
+static int64_t measure_tile(const Fusion *fusion, uint32_t *widest) {
+  uint32_t held = 0;
+  int last = fusion->space.ndim - 1;
+  *widest = 1;
   for (uint32_t i = 0; i < fusion->places.count; i++) {
     const Place *place = &fusion->places.items[i];
     if (place->buffer == NO_BUFFER || !place->access.axes[last].stride) continue;
     uint32_t size = buffer_element_size(fusion, place->buffer);
-    if (size > widest) widest = size;
+    if (size > *widest) *widest = size;
     if (i < fusion->kernel.leaves.count && place->access.axes[0].stride) held += size;
   }
-  int64_t tile = clamp(TILE_BYTES / (held ? held : 4), 1, MAX_TILE);
+  return clamp(TILE_BYTES / (held ? held : 4), 1, MAX_TILE);
+}
+
+/* Returns how many threads share a row that runs along memory. */
+static int64_t choose_tile(const Fusion *fusion, RowsPlan *plan, int64_t length) {
+  uint32_t widest;
+  int64_t tile = measure_tile(fusion, &widest);
   int64_t vector = clamp(VECTOR_BYTES / widest, 1, MAX_VECTOR), unroll = 1;
-  if (is_across) {
-    vector = 1, unroll = length <= SHORT_TILE ? length : divide_up(length, 4) * 4;
-  } else if (length % vector != 0 && length <= SHORT_TILE * MOST_SHORT_LANES) {
+  if (length % vector != 0 && length <= SHORT_TILE * MOST_SHORT_LANES) {
     vector = 1, unroll = divide_up(length, INT64_C(1) << bits_for(divide_up(length, SHORT_TILE)));
   } else if (length > SHORT_LANES * vector) {
     while (2 * vector * unroll <= tile) unroll *= 2;
@@ -164,11 +189,34 @@ static bool can_stage(const Fusion *fusion, const RowsPlan *plan) {
              fusion->target->max_shared_bytes;
 }
 
-static bool plan_blocks(Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch,
-                        bool is_across) {
+static bool plan_across(const Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch) {
+  uint32_t widest;
+  int64_t length = words[ROW_WORD_LENGTH], tile = measure_tile(fusion, &widest);
+  int64_t slots = clamp(RUN_BYTES / widest, 1, ROW_WARP);
+  int64_t most_lanes = clamp(most_threads(fusion->target), 1, ACROSS_THREADS) / slots;
+  int64_t lanes = clamp(divide_up(length, clamp(tile, SHORT_TILE, HELD_ELEMENTS)), 1, most_lanes);
+  if (!memory_runs_across(fusion)) lanes = 1;
+  int64_t unroll = divide_up(length, lanes);
+  if (unroll > (lanes > 1 ? clamp(2 * tile, 1, MAX_TILE) : MAX_TILE)) return false;
+  while (2 * slots * lanes <= SHARED_THREADS) slots *= 2;
+  plan->threads = (uint32_t)(slots * lanes);
+  plan->vector = 1;
+  plan->unroll = (uint32_t)unroll;
+  plan->lanes_across = (uint32_t)lanes;
+  plan->is_full = lanes * unroll == length;
+  if (lanes == 1 && fusion->target->has_fences)
+    plan->rows = (uint8_t)clamp(clamp(tile, 1, HELD_ELEMENTS) / unroll, 1, MOST_ROWS);
+  plan->is_staged = lanes == 1 && can_stage(fusion, plan);
+  words[ROW_WORD_SLOTS] = slots;
+  dispatch->grid[0] = (uint64_t)divide_up(words[ROW_WORD_LINES], slots * plan->rows);
+  dispatch->block[0] = plan->threads;
+  return dispatch->grid[0] <= fusion->target->max_grid[0];
+}
+
+static bool plan_blocks(Fusion *fusion, RowsPlan *plan, int64_t *words, Dispatch *dispatch) {
   plan->threads = most_threads(fusion->target);
   int64_t lines = words[ROW_WORD_LINES], length = words[ROW_WORD_LENGTH];
-  int64_t lanes = choose_tile(fusion, plan, length, is_across);
+  int64_t lanes = choose_tile(fusion, plan, length);
   int64_t parts = clamp(divide_up(lanes, PART_THREADS), 1, most_parts(fusion->context->device));
   if (lanes > ROW_WARP) lanes = divide_up(lanes, parts * ROW_WARP) * ROW_WARP;
   int64_t slots = lanes > ROW_WARP ? 1 : SHARED_THREADS / lanes;
@@ -214,6 +262,36 @@ static uint32_t first_duplicate(const Fusion *fusion, const Anchor *fused) {
   return first->leaf;
 }
 
+/* Adds a leaf that is never loaded, before the results' places. The buffer only gives its dtype. */
+static void insert_leaf(Fusion *fusion, int32_t buffer) {
+  uint32_t leaf = fusion->kernel.leaves.count;
+  VEC_PUSH(fusion->arena, fusion->kernel.leaves, buffer);
+  VEC_PUSH(fusion->arena, fusion->places, (Place){0});
+  Place *place = fusion->places.items + leaf;
+  memmove(place + 1, place, (fusion->places.count - 1 - leaf) * sizeof *place);
+  *place = (Place){buffer, {0}};
+}
+
+/* CUDA's compiler does not merge conversions of 16-bit floats, and so would compute such an input
+ * again for each later use. Those uses get a leaf instead. Returns it, or 0. */
+static uint32_t keep_input(Fusion *fusion, const Anchor *fused) {
+  Kernel *kernel = &fusion->kernel;
+  Wire source = source_of(kernel, fused);
+  DType dtype = kernel_wire_dtype(kernel, source);
+  uint32_t buffer = 0, leaf = kernel->leaves.count, uses = 0;
+  while (buffer < kernel->buffers.count && kernel->buffers.items[buffer] != dtype) buffer++;
+  if (source.step == FROM_LEAF || !dtype_is_half(dtype) || buffer == kernel->buffers.count ||
+      fused->node->program->outputs.items[0] != DTYPE_F32)
+    return 0;
+  for (uint32_t i = kernel->steps.items[fused->step].first_wire + 1; i < kernel->wires.count; i++) {
+    Wire *wire = &kernel->wires.items[i];
+    if (wire->step == source.step && wire->index == source.index)
+      *wire = (Wire){FROM_LEAF, leaf}, uses++;
+  }
+  if (uses > 0) insert_leaf(fusion, (int32_t)buffer);
+  return uses > 0 ? leaf : 0;
+}
+
 static void add_stages(Fusion *fusion, RowsPlan *plan, bool stores) {
   VEC_EACH (fused, fusion->anchors) {
     RowStage *stage = &plan->stages[plan->stage_count++];
@@ -223,6 +301,9 @@ static void add_stages(Fusion *fusion, RowsPlan *plan, bool stores) {
                         .is_stored = fused->node == fusion->root || stores};
     reduce_add_state(fusion, fused->node->settings, &stage->state);
   }
+  for (uint32_t i = 0; i < plan->stage_count && fusion->target->has_blocks; i++)
+    if (plan->stages[i].original == plan->stages[i].leaf)
+      plan->stages[i].kept = (uint16_t)keep_input(fusion, &fusion->anchors.items[i]);
 }
 
 static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
@@ -236,8 +317,7 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
   int64_t length = fusion->space.extent[fusion->space.ndim - 1];
   bool is_across = !memory_runs_along_last(fusion, 1);
   if (length > longest_row(fusion->context->device, fusion->target) ||
-      (is_across &&
-       !(fusion->target->has_blocks && length <= MAX_TILE && memory_runs_along_last(fusion, 2))))
+      (is_across && !(fusion->target->has_blocks && memory_runs_along_last(fusion, 2))))
     return false;
   int64_t lines = shape_size(&fusion->space) / length;
   int64_t words[ROW_WORD_COUNT] = {[ROW_WORD_LINES] = lines, [ROW_WORD_LENGTH] = length};
@@ -248,10 +328,11 @@ static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
     dispatch->block[0] =
         reduce_grain(reduce_cost(kernel_facts(&fusion->kernel), fusion->kernel.leaves.count) *
                      length * (fusion->anchors.count + 1));
-  else if (!plan_blocks(fusion, plan, words, dispatch, is_across))
+  else if (!(is_across ? plan_across(fusion, plan, words, dispatch)
+                       : plan_blocks(fusion, plan, words, dispatch)))
     return false;
-  walk_build(fusion, (Tiling){0});
   add_stages(fusion, plan, length > LONGEST_UNSTORED || lines < FEWEST_UNSTORED);
+  walk_build(fusion, (Tiling){0});
   plan->first_word = fusion->words.count;
   for (int i = 0; i < ROW_WORD_COUNT; i++) fusion_add_word(fusion, words[i]);
   FUSION_KEY_PLAN(fusion, plan, stages);

@@ -55,7 +55,8 @@ void reduce_job_choose_tile(const Fusion *fusion, ReduceJob *job, uint32_t tile_
     bytes += size;
   }
   if (bytes < state && (job->is_scan || form->state.sums > 1)) bytes = state;
-  if (bytes < state / 4 && form->by_columns) bytes = state / 4;
+  if (bytes < state / 4 && form->by_columns && form->state.kind != REDUCE_MOMENTS)
+    bytes = state / 4;
   job->widest = widest;
   int64_t fitting = clamp(tile_bytes / (bytes ? bytes : 1), VECTOR_BYTES / widest,
                           job->is_scan ? MAX_SCANNED_TILE : MAX_TILE);

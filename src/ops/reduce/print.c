@@ -63,10 +63,10 @@ static bool is_flat(const ReducePrinter *reducer) {
   return true;
 }
 
-static bool reads_arrays(const Kernel *kernel) {
+static bool is_plain(const Kernel *kernel) {
   VEC_EACH (step, kernel->steps)
-    if (step->program->arrays.count > 0 || step->facts.has_locals) return true;
-  return false;
+    if (step->program->arrays.count > 0 || step->facts.has_locals) return false;
+  return !kernel_can_fail(kernel) && !kernel_facts(kernel).loops;
 }
 
 static void print_constants(const ReducePrinter *reducer) {
@@ -85,12 +85,11 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "IS_FLAT", is_flat(reducer));
   define(out, "HAS_EPILOGUE", form->has_epilogue);
   define(out, "HAS_SIDE_OUTPUTS", reducer->side_count > 0);
-  ProgramFacts facts = kernel_facts(reducer->kernel);
-  define(out, "IS_PLAIN",
-         !kernel_can_fail(reducer->kernel) && !facts.loops && !reads_arrays(reducer->kernel));
+  define(out, "IS_PLAIN", is_plain(reducer->kernel));
   define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
+  define(out, "GAP", form->is_interleaved ? INTERLEAVED_GAP : 1);
   define(out, "UNROLL", form->unroll);
   define(out, "RADIX_BITS", SCAN_RADIX_BITS);
   define(out, "HAS_BLOCKS", reducer->printer->target->has_blocks);
@@ -257,12 +256,20 @@ static void print_evaluator(const ReducePrinter *reducer) {
   text_line(out, "}\n");
 }
 
+/* Left alone, the compiler spends registers on these that are better spent on more threads. */
+static bool needs_many_threads(const ReducePrinter *reducer) {
+  const ReduceForm *form = reducer->form;
+  return form->state.kind == REDUCE_MOMENTS ||
+         (form->schedule == SCHEDULE_REDUCE_BLOCKS && form->by_columns && form->state.sums == 1 &&
+          !reduce_depends_on_order(form->state.kind) && reducer->side_count == 0 &&
+          is_plain(reducer->kernel));
+}
+
 static void print_entry(const ReducePrinter *reducer) {
   Text *out = reducer->out;
   /* A scan's block waits for others, so a second one must fit beside it. */
   if (reducer->form->schedule == SCHEDULE_SCAN_TILES) reducer->printer->resident_blocks = 2;
-  /* Left alone, the compiler spends registers on moments that are better spent on more threads. */
-  if (reducer->form->state.kind == REDUCE_MOMENTS) reducer->printer->resident_blocks = 4;
+  if (needs_many_threads(reducer)) reducer->printer->resident_blocks = 4;
   print_entry_start(reducer->printer, reducer->kernel, reducer->form->threads);
   if (reducer->form->schedule == SCHEDULE_CHECKED_TREE)
     text_line(out, "u64 unreported = GF_NO_FAULT, *faults = &unreported;");

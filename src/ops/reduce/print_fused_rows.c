@@ -61,7 +61,10 @@ static void find_first_uses(Rows *rows) {
         !(address->moves & 1))
       rows->loaded_by[i]++;
   }
-  for (uint32_t i = 0; i < plan->stage_count; i++) rows->loaded_by[plan->stages[i].leaf] = NEVER;
+  for (const RowStage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+    rows->loaded_by[stage->leaf] = NEVER;
+    if (stage->kept) rows->loaded_by[stage->kept] = NEVER;
+  }
 }
 
 static const char *element_of(const Rows *rows, uint32_t operand, const char *along) {
@@ -75,6 +78,9 @@ static void print_constants(const Rows *rows) {
   const RowsPlan *plan = rows->plan;
   for (uint32_t i = 0; i < COUNT_OF(WORDS); i++)
     print_macro(out, WORDS[i], "w[%u]", plan->first_word + i);
+  print_macro(out, "IS_ACROSS", "%d", plan->lanes_across > 0);
+  if (plan->lanes_across > 0) print_macro(out, "LANES", "%u", plan->lanes_across);
+  if (plan->is_full) print_macro(out, "LENGTH", "%u", plan->lanes_across * plan->unroll);
   print_macro(out, "LAST_COORDINATE", "c%d", plan->walk->rank - 1);
   print_macro(out, "THREADS", "%u", plan->threads);
   print_macro(out, "VECTOR", "%u", plan->vector);
@@ -174,6 +180,11 @@ static void print_stage(const Rows *rows, uint32_t number) {
   if (stage->is_stored) text_line(out, "%s = result;", element_of(rows, stage->leaf, NULL));
   text_line(out, "}\n");
   print_macro(out, "IS_DUPLICATE", "%d", stage->original != stage->leaf);
+  print_macro(out, "KEEPS_INPUT", "%d", stage->kept > 0);
+  if (stage->kept) {
+    print_macro(out, "KEPT", "x%u", stage->kept);
+    print_macro(out, "TO_KEPT", "gf_store_%s", leaf_type_name(rows->kernel, stage->kept));
+  }
   print_macro(out, "ORIGINAL", "x%u", stage->original);
   if (rows->has_blocks) print_file(out, rows_exchange);
   print_file(out, rows->has_blocks ? rows_block_stage : rows_loop_stage);

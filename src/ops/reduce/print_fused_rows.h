@@ -22,7 +22,9 @@ enum { ROW_LANES = 32, ROW_CHAIN = 32 };
 typedef struct {
   StateForm state;
   uint32_t leaf;
-  uint32_t original : 31; /* the leaf of the first stage that has the same value */
+  uint32_t original : 15; /* the leaf of the first stage that has the same value */
+  /* If not 0, the leaf in which the stage keeps its input for later steps. Leaf 0 is never one. */
+  uint32_t kept : 16;
   uint32_t is_stored : 1;
 } RowStage;
 
@@ -35,9 +37,13 @@ typedef struct {
   uint32_t threads;        /* the upper bound on a block's threads */
   uint32_t vector, unroll; /* as in ReduceForm */
   uint32_t first_word;     /* of ROW_WORDS */
-  uint8_t rows;            /* for each thread */
-  uint8_t is_staged;       /* a block's results are contiguous, and leave through shared memory */
-  uint16_t persistent;     /* if blocks share rows, the buffer of tagged words; otherwise 0 */
+  /* If rows do not run along memory, adjacent threads have adjacent rows, and this many threads
+   * share a row. Otherwise it is 0. */
+  uint32_t lanes_across;
+  uint32_t is_full;    /* a row fills the tiles of those threads */
+  uint8_t rows;        /* for each thread */
+  uint8_t is_staged;   /* a block's results are contiguous, and leave through shared memory */
+  uint16_t persistent; /* if blocks share rows, the buffer of tagged words; otherwise 0 */
 } RowsPlan;
 
 /* LANES threads share a row: a power of two up to ROW_WARP, or else a whole block. A block has

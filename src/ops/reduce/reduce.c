@@ -16,10 +16,12 @@
 /* These are for GPUs. A thread adds at most MAX_CHAIN tiles sequentially, which bounds the rounding
  * error. */
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
-enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32 };
+enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32, FEW_BLOCKS_PER_PROCESSOR = 8 };
 enum { SIDE_OUTPUT_TILE_BYTES = 96, MAX_SIDE_OUTPUT_CHAIN = 16 };
 enum { RESIDENT_BLOCKS = 4, WAVE_CHAIN = 32 };
 enum { SHORT_LANES = 8, SHORT_COLUMN_BYTES = 128, RUN_BYTES = 256, HELD_BYTES = 96 };
+enum { HELD_MOMENTS_BYTES = 48, SHORT_MOMENTS_LANES = 2 };
+enum { FEW_ROWS = 8, INTERLEAVED_COLUMNS = 4, MOST_NARROW_LOADS = 16 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* These are for CPUs. */
@@ -59,13 +61,14 @@ static int64_t spread_columns(const Fusion *fusion, ReduceJob *job) {
   int64_t width = fusion->space.extent[fusion->space.ndim - 1],
           rows = job->words[WORD_LINES] / width;
   int64_t vectors = divide_up(width, job->form.vector),
-          side_bits = choose_side(fusion, job, rows, vectors);
-  int64_t wanted = bits_for(divide_up(threads_to_fill(fusion), rows * vectors));
+          side_bits = job->form.is_interleaved ? bits_for(INTERLEAVED_GAP)
+                                               : choose_side(fusion, job, rows, vectors);
+  int64_t wanted = bits_for(divide_up(threads_to_fill(fusion) / 2, rows * vectors));
   if (rows_follow_lines(fusion, job))
     wanted = clamp(bits_for(RUN_BYTES / 2 / (width * job->widest)), wanted, INT64_MAX);
   int64_t lane_bits = clamp(clamp(wanted, 0, bits_for(job->form.threads) - side_bits), 0,
                             bits_for(job->words[WORD_LENGTH] / job->form.unroll / 2 + 1));
-  if (lane_bits == 0) side_bits = 0;
+  if (lane_bits == 0 && !job->form.is_interleaved) side_bits = 0;
   int64_t chunks = divide_up(vectors, INT64_C(1) << side_bits);
   job->words[WORD_LANE_BITS] = lane_bits;
   job->words[WORD_COLUMN_BITS] = side_bits;
@@ -73,24 +76,59 @@ static int64_t spread_columns(const Fusion *fusion, ReduceJob *job) {
   return rows * chunks << side_bits;
 }
 
-/* Columns that do not make whole vectors are read one to a thread, unless their lines are too short
- * to keep enough loads in flight. */
+/* The most columns, up to `most`, that a thread can take interleaved, without many being loaded
+ * twice. */
+static int64_t interleaved_columns(int64_t width, int64_t most) {
+  for (; most > 1; most /= 2) {
+    int64_t chunk = most * INTERLEAVED_GAP;
+    if (width >= chunk && divide_up(width, chunk) * chunk <= width + width / 8) break;
+  }
+  return most;
+}
+
+/* Columns are interleaved if they do not make whole vectors, or if their results are most of the
+ * work. Failing that they are read one to a thread, unless their lines are too short to keep enough
+ * loads in flight. */
+static void choose_column_tile(const Fusion *fusion, ReduceJob *job, uint32_t bytes) {
+  ReduceForm *form = &job->form;
+  int64_t width = fusion->space.extent[fusion->space.ndim - 1], length = job->words[WORD_LENGTH];
+  int64_t fitting = (form->state.kind == REDUCE_MOMENTS ? HELD_MOMENTS_BYTES : HELD_BYTES) /
+                    reduce_state_bytes(form, &fusion->kernel);
+  int64_t most = clamp((INT64_C(1) << bits_for(fitting + 1)) / 2, 1, width);
+  reduce_job_choose_tile(fusion, job, bytes, most);
+  bool widens = length < FEW_ROWS && dtypes[form->state.result].size > job->widest;
+  if (width % form->vector != 0 || !job->words[WORD_ALIGNED_STRIDES] || widens) {
+    bool may_interleave =
+        form->threads > INTERLEAVED_GAP && !job->side_count && fusion_is_plain(fusion);
+    int64_t columns = length < FEW_ROWS ? 2 * INTERLEAVED_COLUMNS : INTERLEAVED_COLUMNS;
+    while (columns > form->vector) columns /= 2;
+    columns = may_interleave ? interleaved_columns(width, columns) : 1;
+    form->is_interleaved = columns > 1;
+    if (form->is_interleaved || (!widens && length * job->widest >= SHORT_COLUMN_BYTES)) {
+      reduce_job_choose_tile(fusion, job, bytes, columns);
+      while (form->vector * form->unroll > MOST_NARROW_LOADS) form->unroll /= 2;
+    }
+  }
+  while (form->unroll >= 2 * length && form->unroll > 2) form->unroll /= 2;
+}
+
 static void choose_tile(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
   uint32_t bytes = !fusion->target->has_fences ? UNFENCED_TILE_BYTES
                    : job->side_count           ? SIDE_OUTPUT_TILE_BYTES
                                                : TILE_BYTES;
-  int64_t width = fusion->space.extent[fusion->space.ndim - 1], length = job->words[WORD_LENGTH];
-  int64_t most = job->words[WORD_LINES] > 1 ? width : INT64_MAX;
   if (form->by_columns) {
-    int64_t fitting = HELD_BYTES / reduce_state_bytes(form, &fusion->kernel);
-    most = clamp((INT64_C(1) << bits_for(fitting + 1)) / 2, 1, width);
+    choose_column_tile(fusion, job, bytes);
+    return;
   }
-  reduce_job_choose_tile(fusion, job, bytes, most);
-  if (!form->by_columns) return;
-  if (width % form->vector != 0 && length * job->widest >= SHORT_COLUMN_BYTES)
-    reduce_job_choose_tile(fusion, job, bytes, 1);
-  while (form->unroll >= 2 * length && form->unroll > 4) form->unroll /= 2;
+  int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
+  reduce_job_choose_tile(fusion, job, bytes,
+                         lines > 1 ? fusion->space.extent[fusion->space.ndim - 1] : INT64_MAX);
+  /* Moments are costly to combine, so fewer lanes share a row of whole vectors. */
+  int64_t lanes = form->state.kind == REDUCE_MOMENTS && length % form->vector == 0
+                      ? SHORT_MOMENTS_LANES
+                      : SHORT_LANES;
+  form->is_short = lines > 1 && form->threads >= 32 && length <= lanes * form->vector;
 }
 
 /* Combining the lanes costs as much as a tile, so when there are many rows each lane takes several
@@ -105,21 +143,27 @@ static int lane_bits_for_rows(const Fusion *fusion, const ReduceJob *job, int64_
   return (int)clamp(wanted < LEAST_LANE_BITS ? LEAST_LANE_BITS : wanted, 0, most);
 }
 
-/* Many blocks balance the load. For little work, combining their parts costs more than that gains,
- * so there are only as many blocks as can be resident at once. */
-static int64_t blocks_wanted(const Fusion *fusion, int64_t groups, int64_t tiles) {
+/* Many blocks balance the load, but combining their parts has a cost. So lines are cut only if they
+ * cannot fill the device, and little work gets only as many blocks as can be resident at once. */
+static int64_t blocks_wanted(const Fusion *fusion, const ReduceForm *form, int64_t groups,
+                             int64_t tiles) {
   int64_t processors = fusion->context->device->processors, wave = processors * RESIDENT_BLOCKS;
-  if (2 * groups >= processors * BLOCKS_PER_PROCESSOR) return groups;
-  return groups == 1 && tiles <= wave * WAVE_CHAIN ? wave : processors * BLOCKS_PER_PROCESSOR;
+  if (groups >= wave) return groups;
+  if (groups == 1 && tiles <= wave * WAVE_CHAIN) return wave;
+  return processors * (form->by_columns || form->state.kind == REDUCE_MOMENTS
+                           ? FEW_BLOCKS_PER_PROCESSOR
+                           : BLOCKS_PER_PROCESSOR);
 }
 
 static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
   int64_t lines = job->words[WORD_LINES], length = job->words[WORD_LENGTH];
   form->schedule = SCHEDULE_REDUCE_BLOCKS;
+  /* A narrower extreme takes a whole register too, and more instructions. */
+  if ((form->state.kind == REDUCE_MIN || form->state.kind == REDUCE_MAX) &&
+      dtypes[form->state.total].size < 4)
+    form->state.total = DTYPE_I32;
   choose_tile(fusion, job);
-  form->is_short = !form->by_columns && lines > 1 && form->threads >= 32 &&
-                   length <= (int64_t)SHORT_LANES * form->vector;
   int64_t held = form->by_columns ? form->vector : form->is_short ? form->unroll : 1;
   int64_t reach = form->vector * form->unroll / held; /* of a tile, along a line */
   if (!form->by_columns) job->words[WORD_LANE_BITS] = lane_bits_for_rows(fusion, job, reach);
@@ -127,7 +171,7 @@ static void plan_blocks(const Fusion *fusion, ReduceJob *job) {
   int64_t lane_bits = job->words[WORD_LANE_BITS],
           groups = divide_up(slots, form->threads >> lane_bits);
   int64_t tiles = divide_up(length, reach << lane_bits);
-  int64_t wanted = blocks_wanted(fusion, groups, tiles);
+  int64_t wanted = blocks_wanted(fusion, form, groups, tiles);
   int64_t chain = clamp(divide_up(tiles, divide_up(wanted, groups)),
                         groups > fusion->context->device->processors ? 2 * MIN_CHAIN : MIN_CHAIN,
                         job->side_count ? MAX_SIDE_OUTPUT_CHAIN : MAX_CHAIN);

@@ -131,6 +131,10 @@ static void plan_lines(const Fusion *fusion, ReduceJob *job, ReduceSchedule sche
     form->state.total = dtype_promote(form->state.total, DTYPE_F64);
   if (target->has_blocks) reduce_job_choose_tile(fusion, job, BATCH_BYTES, INT64_MAX);
   form->unroll = job->cost <= CHEAP_COST ? BATCH : 1;
+  /* What follows the last whole batch has only one load in flight. */
+  if (target->has_blocks && schedule == SCHEDULE_SCAN_LINES && form->unroll > 1 &&
+      job->words[WORD_LENGTH] < 2 * BATCH)
+    form->unroll = (uint32_t)job->words[WORD_LENGTH];
   form->vector = form->by_columns && !target->has_blocks && schedule != SCHEDULE_CHECKED_TREE
                      ? (uint32_t)(COLUMN_BYTES / reduce_state_bytes(form, &fusion->kernel))
                      : 1;

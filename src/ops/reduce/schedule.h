@@ -71,6 +71,8 @@ typedef struct {
   uint32_t sums : 8; /* if above 1, each is a struct of this many floats, summed separately */
 } StateForm;
 
+enum { INTERLEAVED_GAP = 32 };
+
 /* The totals of a scan's parts form a tree, whose radix is 2 to this power. */
 enum { SCAN_RADIX_BITS = 5 };
 
@@ -85,7 +87,9 @@ typedef struct {
   uint8_t is_scan;
   uint8_t start;    /* a ReduceStart */
   uint16_t threads; /* in a block */
-  uint32_t vector;  /* the number of consecutive elements that are fetched together */
+  uint16_t vector;  /* the number of elements that are fetched together */
+  uint16_t
+      is_interleaved; /* they are columns that lie INTERLEAVED_GAP apart, and not side by side */
   /* A scan's epilogue is the steps that use its result. They read it as `scanned_leaf`, which has
    * no memory. */
   uint16_t has_epilogue, scanned_leaf;

@@ -248,6 +248,22 @@ static Verdict add_input(Fusion *fusion, const Node *node, const Access *outer, 
   return FUSED;
 }
 
+/* If the program only adds up multiples of its indices, the first index is given that sum and the
+ * others 0. Unlike separate coordinates, the sum lets axes merge. */
+static void access_of_index(Access *access, const Node *node, int axis) {
+  uint32_t factor = node->program->first_index_factor;
+  unsigned indices = node->facts.indices;
+  if (!factor) {
+    access_of_coordinate(access, &node->shape, axis);
+    return;
+  }
+  *access = (Access){0};
+  for (int each = 0; each < node->shape.ndim && axis == __builtin_ctz(indices); each++) {
+    int64_t stride = indices >> each & 1 ? node->params[factor++].i : 0;
+    if (node->shape.extent[each] > 1) access->axes[each].stride = stride;
+  }
+}
+
 static Verdict add_inputs(Fusion *fusion, const Node *node, const Access *access) {
   Verdict verdict = FUSED;
   for (uint32_t i = 0; i < node->program->inputs.count && verdict == FUSED; i++)
@@ -255,7 +271,7 @@ static Verdict add_inputs(Fusion *fusion, const Node *node, const Access *access
   for (int axis = 0; axis < MAX_DIMENSIONS && node->facts.indices && verdict == FUSED; axis++) {
     if (!(node->facts.indices >> axis & 1)) continue;
     Access coordinate;
-    access_of_coordinate(&coordinate, &node->shape, axis);
+    access_of_index(&coordinate, node, axis);
     verdict = add_input(fusion, node, access, NULL, &coordinate);
   }
   if (verdict != FUSED) return verdict;
@@ -272,7 +288,9 @@ static Verdict add_inputs(Fusion *fusion, const Node *node, const Access *access
 static void add_words_and_captures(Fusion *fusion, const Node *node) {
   const Program *program = node->program;
   for (uint32_t i = 0; i < program->params.count; i++)
-    fusion_add_word(fusion, parameter_word(program->params.items[i], node->params[i]));
+    fusion_add_word(fusion, i > 0 && i == program->first_index_factor
+                                ? 1
+                                : parameter_word(program->params.items[i], node->params[i]));
   for (uint32_t i = 0; i < program->arrays.count; i++) {
     const Operand *operand = &node->operands[program->inputs.count + i];
     int parts = dtypes[operand->buffer->dtype].kind == KIND_COMPLEX ? 2 : 1;

@@ -1,7 +1,9 @@
 /* The reduction schedule for GPUs. A block reduces one part of a group of lines. Its threads form a
  * grid of slots by lanes: each slot has its own lines, and the lanes of a slot share them. So that
  * loads coalesce, adjacent threads are different lanes when reducing rows. When reducing columns,
- * a few slots from one row of the last axis lie side by side, and then come the lanes.
+ * a few slots from one row of the last axis lie side by side, and then come the lanes. They take a
+ * chunk of that row. If it is not aligned, their columns are interleaved, GAP apart, and the row's last
+ * chunk is moved back so that all of it can be loaded.
  *
  * The parts of a line are combined by the block that finishes last or, without fences, by a second
  * launch. Either way the order is fixed. */
@@ -13,59 +15,85 @@ typedef struct {
   u32 lane, lanes;
   u32 lane_gap;         /* the distance between the threads of adjacent lanes */
   Index line, line_gap; /* the thread's first line, and the distance to its next */
-  int columns;          /* how many of its lines exist, when reducing columns */
+  int skipped, columns; /* when reducing columns, its own lines are those between these numbers */
 } Role;
 
 GF_INLINE Role thread_role(Words w, u32 group) {
   const u32 thread = GF_THREAD, lanes = 1u << (u32)LANE_BITS, side_bits = BY_COLUMNS ? (u32)COLUMN_BITS : 0;
   const u32 slots = THREADS >> side_bits >> (u32)LANE_BITS, slot = thread >> side_bits >> (u32)LANE_BITS;
   Role role = {thread >> side_bits & (lanes - 1), lanes, 1u << side_bits,
-               (Index)group * (Index)(slots * (BY_COLUMNS ? 1 : HELD)) + (Index)slot, BY_COLUMNS ? 1 : (Index)slots, 0};
+               (Index)group * (Index)(slots * (BY_COLUMNS ? 1 : HELD)) + (Index)slot, BY_COLUMNS ? GAP : (Index)slots, 0, 0};
   if (!BY_COLUMNS) return role;
   const Index width = (Index)LAST_EXTENT, chunks = ((width - 1) / VECTOR >> side_bits) + 1;
   const Index row = INNER_RANK == 1 ? 0 : chunks == 1 ? role.line
                   : (Index)gf_high_product_u64(sizeof(Index) == 4 ? (u32)role.line : (u64)role.line, (u64)PER_CHUNK);
-  const Index column = ((role.line - row * chunks) << side_bits | (Index)(thread & (role.lane_gap - 1))) * VECTOR;
+  const Index start = ((role.line - row * chunks) << side_bits) * VECTOR, beside = (Index)(thread & (role.lane_gap - 1));
+  const Index column = GAP > 1 ? SMALLER(start, width - GAP * VECTOR) + beside : start + beside * VECTOR;
   const bool exists = column < width && (i64)row * width < LINES;
   role.line = exists ? row * width + column : (Index)LINES;
-  role.columns = exists ? (int)SMALLER(width - column, VECTOR) : 0;
+  role.skipped = GAP > 1 ? (int)(start + GAP - 1 - column) / GAP : 0;
+  role.columns = !exists ? 0 : GAP > 1 ? VECTOR : (int)SMALLER(width - column, VECTOR);
   return role;
 }
 
 GF_INLINE bool has_line(Words w, Role role, int h) {
-  return BY_COLUMNS ? h < role.columns : role.line + h * role.line_gap < (Index)LINES;
+  return BY_COLUMNS ? h >= role.skipped && h < role.columns : role.line + h * role.line_gap < (Index)LINES;
 }
 
-/* Combines `count` elements that are `spacing` apart into the first. Missing ones come last. */
-GF_INLINE void combine_elements(SCOPE, State *states, int count, int spacing) {
+/* A tile's element k of line h. */
+#define ELEMENT(h, k) states[BY_COLUMNS ? (k) * VECTOR + (h) : (h) * VECTOR + (k)]
+#define EACH_HELD GF_UNROLL for (int h = HELD - 1; h >= 0; h--)
+#define PER_LINE (UNROLL * VECTOR / HELD)
+
 #if IS_MOMENTS
-  /* Two passes over the registers take one division, where pairs would take one each. */
-  State all = identity(w);
-  GF_UNROLL for (int k = 0; k < count; k++) all.count += states[k * spacing].count;
-  EACH_PART {
-    Part offset = 0;
-    GF_UNROLL for (int k = 1; k < count; k++)
-      offset += states[k * spacing].count * (states[k * spacing].mean[p] - states[0].mean[p]);
-    all.mean[p] = states[0].mean[p] + offset * inverse_of(all.count);
-    GF_UNROLL for (int k = 0; k < count; k++) {
-      const Part deviation = states[k * spacing].count * (states[k * spacing].mean[p] - all.mean[p]);
-      all.total += deviation * deviation;
+
+/* Columns share the counts of the first, which is updated last. Missing elements count 0, and come last. */
+#define COUNTED (BY_COLUMNS ? 0 : h)
+#define EACH_ELEMENT GF_UNROLL for (int k = 0; k < PER_LINE; k++)
+#define DEVIATION(center) (ELEMENT(COUNTED, k).count * (ELEMENT(h, k).mean[p] - (center)))
+
+/* Sums the deviations from the mean so far, and then corrects for its move. The first tile starts from its
+ * own mean, so the correction is always too small to cancel. */
+GF_INLINE void add_tile(SCOPE, const State *states, State *held) {
+  Part added[HELD] = {0};
+  EACH_HELD EACH_ELEMENT added[h] += ELEMENT(COUNTED, k).count;
+  if (IS_SHORT || held[0].count == 0) {
+    EACH_HELD EACH_PART {
+      Part sum = 0;
+      EACH_ELEMENT sum += DEVIATION(ELEMENT(h, 0).mean[p]);
+      held[h].mean[p] = ELEMENT(h, 0).mean[p] + sum * inverse_of(added[h]);
     }
   }
-  states[0] = all;
-#else
-  COMBINE_IN_PAIRS(states, count, spacing);
-#endif
+  EACH_HELD {
+    held[h].count = held[COUNTED].count + added[h];
+    EACH_PART {
+      Part sum = 0, squares = 0;
+      EACH_ELEMENT {
+        const Part deviation = DEVIATION(held[h].mean[p]);
+        sum += deviation, squares = MATH(fma)(deviation, deviation, squares);
+      }
+      const Part move = sum * inverse_of(held[h].count), corrected = MATH(fma)(-move, sum, squares);
+      held[h].mean[p] += move;
+      held[h].total += corrected >= 0 ? corrected : squares; /* which may have overflowed */
+    }
+  }
 }
+
+#else
+
+GF_INLINE void add_tile(SCOPE, State *states, State *held) {
+  EACH_HELD {
+    COMBINE_IN_PAIRS(&ELEMENT(h, 0), PER_LINE, BY_COLUMNS ? VECTOR : 1);
+    held[h] = IS_SHORT ? ELEMENT(h, 0) : combine(IN_SCOPE, held[h], ELEMENT(h, 0));
+  }
+}
+
+#endif
 
 GF_INLINE void reduce_tile(SCOPE, const Vector *vectors, State *held) {
   State states[UNROLL * VECTOR];
   fetch_tile(IN_SCOPE, vectors, states);
-  GF_UNROLL for (int h = 0; h < HELD; h++) {
-    State *own = states + h * (BY_COLUMNS ? 1 : VECTOR);
-    combine_elements(IN_SCOPE, own, UNROLL * VECTOR / HELD, BY_COLUMNS ? VECTOR : 1);
-    held[h] = IS_SHORT ? own[0] : combine(IN_SCOPE, held[h], own[0]);
-  }
+  add_tile(IN_SCOPE, states, held);
 }
 
 /* The lanes' elements are interleaved. For a custom reduction, where the order matters, each lane
@@ -101,7 +129,7 @@ GF_INLINE void reduce_elements(SCOPE, Role role, u32 part, State *held) {
 }
 
 GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
-  enum { BATCH = !HAS_FENCES ? 1 : HELD * SUMS > 4 ? 2 : 16 / (HELD * SUMS) };
+  enum { WORDS = HELD * STATE_WORDS, BATCH = !HAS_FENCES || WORDS > 12 ? 1 : SMALLER(24 / WORDS, 16) };
   const u32 each = ((u32)PARTS + role.lanes - 1) >> (u32)LANE_BITS;
   const u32 end = SMALLER((role.lane + 1) * each, (u32)PARTS);
   ROLLED for (u32 part = role.lane * each; part < end; part += BATCH) {
@@ -119,18 +147,32 @@ GF_INLINE void reduce_partials(SCOPE, Role role, State *held) {
   }
 }
 
-/* Combines the lanes that are in one warp, and returns how many those are. */
+/* Combines the lanes that are in one warp, and returns the logarithm of how many those are. */
 GF_INLINE u32 reduce_near_lanes(SCOPE, Role role, State *held) {
-  u32 gap = 1;
+  u32 bits = 0;
 #ifdef GF_SHUFFLE
-  for (; gap < role.lanes && gap * role.lane_gap < 32; gap *= 2) {
+  for (u32 gap = 1; gap < role.lanes && gap * role.lane_gap < 32; gap *= 2, bits++) {
     GF_UNROLL for (int h = 0; h < HELD; h++) {
       const State next = state_of(GF_THREAD ^ gap * role.lane_gap, held[h]);
       if ((role.lane & (2 * gap - 1)) == 0) held[h] = combine(IN_SCOPE, held[h], next);
     }
   }
 #endif
-  return gap;
+  return bits;
+}
+
+/* Combines states that are in shared memory. Without shuffles they can be many, and short runs then limit
+ * the rounding error. */
+GF_INLINE State reduce_far_lanes(SCOPE, GF_LOCAL const State *states, u32 count, u32 spacing) {
+  const u32 run = 16;
+  State all;
+  ROLLED for (u32 first = 0; first == 0 || (!HAS_FENCES && first < count); first += run) {
+    State state = states[first * spacing];
+    ROLLED for (u32 k = first + 1; k < (HAS_FENCES ? count : SMALLER(first + run, count)); k++)
+      state = combine(IN_SCOPE, state, states[k * spacing]);
+    all = first == 0 ? state : combine(IN_SCOPE, all, state);
+  }
+  return all;
 }
 
 /* Combines the lanes' states and stores them. Columns are dealt out again through shared memory, so that
@@ -138,30 +180,36 @@ GF_INLINE u32 reduce_near_lanes(SCOPE, Role role, State *held) {
 GF_INLINE void finish_lines(SCOPE, Role role, State *held, bool is_partial, u32 part, GF_LOCAL State *shared) {
   const u32 thread = GF_THREAD, near = reduce_near_lanes(IN_SCOPE, role, held);
 #if BY_COLUMNS
-  /* Each thread leaves its number of columns, and above that where their results go. */
-  GF_LOCAL u64 *const targets = (GF_LOCAL u64 *)(shared + LARGER(THREADS, 8) * HELD);
   const Cursor origin = locate(w, 0, 0);
   GF_GLOBAL Stored *const results = destination(IN_SCOPE, origin, 0);
-  const Index step = (Index)(destination(IN_SCOPE, origin, 1) - results);
+  const Index step = (Index)(destination(IN_SCOPE, origin, GAP) - results);
   const i64 place = is_partial ? part * LINES + role.line : destination(IN_SCOPE, locate(w, role.line, 0), 0) - results;
-  targets[thread] = (u64)place << 8 | (u32)role.columns;
-  GF_UNROLL for (int h = 0; h < HELD; h++) shared[thread * HELD + h] = held[h];
+#define STORE_COLUMN(place, state) \
+  if (is_partial) PARTIALS[(place) + h * GAP] = state; \
+  else results[(place) + (Index)h * step] = finish(w, state)
+#if HAS_FENCES
+  if ((GAP > 1 || VECTOR == 1) && role.lanes == 1) {
+    EACH_HELD if (has_line(w, role, h)) { STORE_COLUMN(place, held[h]); }
+    return;
+  }
+#endif
+  /* Each thread leaves a bit for each of its columns, and above those where their results go. */
+  GF_LOCAL u64 *const targets = (GF_LOCAL u64 *)(shared + LARGER(THREADS, 8) * HELD);
+  targets[thread] = (u64)place << 8 | ((1u << role.columns) - 1) >> role.skipped << role.skipped;
+  EACH_HELD shared[GAP > 1 ? h * THREADS + thread : thread * HELD + h] = held[h];
   GF_BARRIER;
-  for (u32 number = thread; number < THREADS * HELD >> (u32)LANE_BITS; number += THREADS) {
-    const u32 slot = number / HELD, h = number % HELD, beside = slot & (role.lane_gap - 1);
-    const u32 first = (slot - beside) * role.lanes + beside;
+  ROLLED for (u32 number = thread; number < THREADS * HELD >> (u32)LANE_BITS; number += THREADS) {
+    const u32 slot = number / (GAP * HELD) * GAP + number % GAP, h = number / GAP % HELD;
+    const u32 beside = slot & (role.lane_gap - 1), first = (slot - beside) * role.lanes + beside;
     const u64 target = targets[first];
-    State state = shared[first * HELD + h];
-    ROLLED for (u32 lane = near; lane < role.lanes; lane += near)
-      state = combine(IN_SCOPE, state, shared[(first + lane * role.lane_gap) * HELD + h]);
-    if (h >= (u8)target) continue;
-    if (is_partial) PARTIALS[(target >> 8) + h] = state;
-    else results[(i64)(target >> 8) + (Index)h * step] = finish(w, state);
+    const State state = reduce_far_lanes(IN_SCOPE, shared + (GAP > 1 ? h * THREADS + first : first * HELD + h),
+                                         role.lanes >> near, role.lane_gap * (GAP > 1 ? 1 : HELD) << near);
+    if (target >> h & 1) { STORE_COLUMN((i64)(target >> 8), state); }
   }
 #else
   GF_UNROLL for (int h = 0; h < HELD; h++) {
 #ifdef GF_SHUFFLE
-    if (!IS_SHORT && near < role.lanes) {
+    if (!IS_SHORT && role.lanes >> near > 1) {
       if (thread % 32 == 0) shared[thread / 32] = held[h];
       GF_BARRIER;
       for (u32 warp = 1; role.lane == 0 && warp < role.lanes / 32; warp++)

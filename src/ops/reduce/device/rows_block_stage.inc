@@ -1,5 +1,19 @@
 /* One stage of the fused rows schedule, on a GPU. It reduces the row from registers. */
-#ifdef GF_SHUFFLE
+#if IS_ACROSS
+
+GF_INLINE State reduce_row(SCOPE, Role role, State own, GF_LOCAL State *shared) {
+#if LANES > 1
+  GF_BARRIER;
+  shared[GF_THREAD] = own;
+  GF_BARRIER;
+  own = shared[role.slot];
+  GF_UNROLL for (int lane = 1; lane < LANES; lane++)
+    own = combine(IN_SCOPE, own, shared[lane * (THREADS / LANES) + role.slot]);
+#endif
+  return own;
+}
+
+#elif defined(GF_SHUFFLE)
 
 /* Combines the states of each aligned group of `count` threads. All of them get the same bits. */
 GF_INLINE State reduce_warp(SCOPE, State own, u32 count) {
@@ -43,7 +57,11 @@ GF_INLINE void stage(SCOPE, Role role, Leaves *x, GF_LOCAL u64 *shared_words) {
 #else
   State states[TILE];
   GF_UNROLL for (int k = 0; k < TILE; k++) {
-    states[k] = lift(compute(IN_SCOPE, x[k]).INPUT, position_of(w, role, k));
+    const Value input = compute(IN_SCOPE, x[k]).INPUT;
+#if KEEPS_INPUT
+    x[k].KEPT = TO_KEPT(input);
+#endif
+    states[k] = lift(input, position_of(w, role, k));
     if (!role.packed && position_of(w, role, k) >= (int)LENGTH) states[k] = identity(w);
   }
   GF_UNROLL for (int first = 0; first < TILE; first += VECTOR) {

@@ -6,7 +6,7 @@
 
 /* The offset of a stage's words in shared memory, and their total. With shuffles each stage has its
  * own words, one state for each warp, and so needs only one barrier. */
-#ifdef GF_SHUFFLE
+#if defined(GF_SHUFFLE) && !IS_ACROSS
 #define SHARED_OFFSET(stage) (MAX_STATE_WORDS * WARP * (stage))
 #define SHARED_WORDS SHARED_OFFSET(STAGES)
 #else
@@ -31,8 +31,14 @@ typedef struct {
 
 GF_INLINE Role thread_role(SCOPE, bool packed, int row) {
   const u32 thread = GF_THREAD, group = POSTS ? (u32)GF_BLOCK / (u32)PARTS : (u32)GF_BLOCK;
+#if IS_ACROSS
+  const u32 beside = thread % (THREADS / LANES);
+  const int lane = LANES > 1 ? (int)(thread / (THREADS / LANES) % LANES) : 0;
+#else
   const u32 beside = thread >> (u32)LANE_BITS;
-  const int lane = (int)(thread - (beside << (u32)LANE_BITS)), slot = row * (int)SLOTS + (int)beside;
+  const int lane = (int)(thread - (beside << (u32)LANE_BITS));
+#endif
+  const int slot = row * (int)SLOTS + (int)beside;
   const int part = POSTS ? (int)((u32)GF_BLOCK - group * (u32)PARTS) : 0;
   const Index line = (Index)group * ROWS * (Index)SLOTS + (Index)slot;
   const Role role = {locate(w, SMALLER(line, (Index)LINES - 1), 0), line, lane,

@@ -71,8 +71,8 @@ GF_INLINE State lift(Value x, i64 position) {
 }
 
 #if IS_MOMENTS
-/* A division by 0 or of 0 would take a GPU's slow path. */
-#define inverse_of(count) ((Part)1 / LARGER(count, (Part)1))
+/* A division by 0 would take a GPU's slow path. */
+#define inverse_of(count) (sizeof(Part) == 4 ? gf_reciprocal(LARGER(count, 1)) : 1 / LARGER(count, (Part)1))
 #endif
 
 GF_INLINE State combine(SCOPE, State a, State b) {
@@ -137,6 +137,9 @@ GF_INLINE Result finish(Words w, State state) {
   const Result result = {TO_RESULT(total.re), TO_RESULT(total.im)};
   return result;
 #else
+#if IS_MOMENTS
+  EACH_PART state.total += 0 * state.mean[p]; /* an infinite element gives NaN */
+#endif
 #if IS_INEXACT && (IS_SUM || IS_SQUARES || IS_MOMENTS)
   if (ENDING) TOTAL(state) /= FROM_WORD(DIVISOR);
   if (!IS_SUM && ENDING == 2) TOTAL(state) = MATH(sqrt)(TOTAL(state));

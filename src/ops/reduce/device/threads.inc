@@ -21,13 +21,13 @@ GF_INLINE Vector inner_vector_at(Words w, Index line, Index position) {
 /* Limits a vector to the columns that exist. Where it is harmless, the others get states too, which are
  * never stored; then all the columns share their tests. */
 GF_INLINE Vector across(Vector vector, int columns) {
-  vector.count = vector.count && VECTOR > 1 ? columns : vector.count;
+  vector.count = vector.count && VECTOR > 1 && GAP == 1 ? columns : vector.count;
   if (!IS_PLAIN) vector.computed = vector.count;
   return vector;
 }
 
 GF_INLINE Cursor locate_within(Words w, Vector vector, int j) {
-  return locate(w, vector.line + (BY_COLUMNS ? j : 0), vector.position + (BY_COLUMNS ? 0 : j));
+  return locate(w, vector.line + (BY_COLUMNS ? j * GAP : 0), vector.position + (BY_COLUMNS ? 0 : j));
 }
 
 GF_INLINE void store_side_tile(SCOPE, const Vector *vectors, bool whole, const SideOutputs *side) {
@@ -47,7 +47,7 @@ GF_INLINE void store_side_tile(SCOPE, const Vector *vectors, bool whole, const S
 GF_INLINE void fetch_tile(SCOPE, const Vector *vectors, State *states) {
   Leaves x[UNROLL * VECTOR] = {{0}};
   SideOutputs side[UNROLL * VECTOR];
-  bool whole = VECTOR > 1 && ALIGNED_STRIDES && IS_ALIGNED;
+  bool whole = VECTOR > 1 && GAP == 1 && ALIGNED_STRIDES && IS_ALIGNED;
   GF_UNROLL for (int u = 0; u < UNROLL; u++) whole &= (vectors[u].count & (VECTOR - 1)) == 0;
   if (whole) {
     GF_UNROLL for (int u = 0; u < UNROLL; u++)
@@ -58,7 +58,7 @@ GF_INLINE void fetch_tile(SCOPE, const Vector *vectors, State *states) {
       if (!vectors[u].count) continue;
       GF_UNROLL for (int k = 0; k < VECTOR; k++) {
         const int j = SMALLER(k, vectors[u].count - 1), along = BY_COLUMNS || INNER_RANK == 1 ? j : 0;
-        x[u * VECTOR + k] = load(IN_SCOPE, locate_within(w, vectors[u], j - along), along);
+        x[u * VECTOR + k] = load(IN_SCOPE, locate_within(w, vectors[u], j - along), along * GAP);
       }
     }
   }

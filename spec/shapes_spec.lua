@@ -242,7 +242,7 @@ describe("the schedules #schedule", function()
         local width, x, taken = case[1], filled({ 2, 50, case[1] }, case[2]), nil
         local picks = list(1031, function(i) return i * 17 % 50 + 1 end)
         local indices = gpu.array(picks, "i64")
-        takes(has_blocks, case[3], function() taken = x:take(indices, 2):eval() end)
+        helpers.takes({ cpu = "gather", gpu = case[3] }, function() taken = x:take(indices, 2):eval() end)
         same(list(2 * #picks * width, function(n)
           local row = (n - 1) // width
           return value_at((row // #picks * 50 + picks[row % #picks + 1] - 1) * width + (n - 1) % width + 1) + 0.0
@@ -263,7 +263,9 @@ describe("the schedules #schedule", function()
       same(expected, flat(view:take(picks, 2):eval()))
       same(expected, flat(view:take(picks, 2):transpose():copy():transpose()))
       local rows, taken = filled({ 9, 256 }, "f32"), nil
-      takes(has_blocks, "row copies", function() taken = rows:take(gpu.arange(1, 300) % 9 + 1, 1):eval() end)
+      helpers.takes({ cpu = "gather", gpu = "row copies" }, function()
+        taken = rows:take(gpu.arange(1, 300) % 9 + 1, 1):eval()
+      end)
       same(list(300 * 256, function(n) return value_at(((n - 1) // 256 + 1) % 9 * 256 + (n - 1) % 256 + 1) + 0.0 end),
         flat(taken))
     end)

@@ -60,6 +60,12 @@ bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
   return true;
 }
 
+bool is_plain_take(const Fusion *fusion) {
+  const Node *root = fusion->root;
+  return root->op == &array_ops[OP_TAKE] && root->check && root->program->first_index_factor &&
+         fusion->visits.count == 1;
+}
+
 /* Whether consecutive results of a `take` come from consecutive elements, along the last axis. Its
  * leaves are the index, and then the sum of the other axes' offsets. */
 static bool takes_rows(const Fusion *fusion, DType dtype) {
@@ -81,11 +87,8 @@ static int64_t gathered_vector(int64_t row, int64_t size) {
 }
 
 bool plan_gather(Fusion *fusion, MapPlan *plan, Dispatch *dispatch) {
-  const Node *root = fusion->root;
-  if (root->op != &array_ops[OP_TAKE] || !root->check || !root->program->first_index_factor ||
-      fusion->visits.count > 1)
-    return false;
-  DType dtype = root->program->outputs.items[0];
+  if (!is_plain_take(fusion)) return false;
+  DType dtype = fusion->root->program->outputs.items[0];
   int64_t size = dtypes[dtype].size, row = fusion->space.extent[fusion->space.ndim - 1];
   int64_t vector = takes_rows(fusion, dtype) ? gathered_vector(row, size) : 1;
   plan->threads = (uint32_t)clamp(fusion->target->max_block_threads, 1, LOCKSTEP_THREADS);

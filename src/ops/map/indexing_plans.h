@@ -8,7 +8,8 @@
 
 bool plan_cooperative(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
 
-/* For a `take` by itself: see ops/map/print_gather.c. */
+/* For a `take` with nothing fused into it: see ops/map/print_gather.c. */
+bool is_plain_take(const Fusion *fusion);
 bool plan_gather(Fusion *fusion, MapPlan *plan, Dispatch *dispatch);
 
 /* For loops that run in strips: see codegen/gpu/strip.h. */

@@ -79,9 +79,11 @@ static Dispatch plan_loops(Fusion *fusion, ProgramFacts facts, MapPlan *plan) {
                      : (grain / GRAIN_MULTIPLE + 1) * GRAIN_MULTIPLE;
   bool has_lanes = map_step_for_lanes(&fusion->kernel);
   SchedulePrinter *print = plan->tile ? print_map_tiled_loops : print_map_loops;
-  return (Dispatch){.name = has_lanes    ? "map lanes"
-                            : plan->tile ? "map tiled loops"
-                                         : "map loops",
+  plan->copies = is_plain_take(fusion);
+  return (Dispatch){.name = has_lanes      ? "map lanes"
+                            : plan->copies ? "gather"
+                            : plan->tile   ? "map tiled loops"
+                                           : "map loops",
                     .print = has_lanes ? print_map_lanes : print,
                     .grid = {(uint64_t)walk_build(fusion, tiling), 1, 1},
                     .block = {grain, 1, 1}};

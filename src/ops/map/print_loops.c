@@ -2,6 +2,8 @@
  * axis, over which every operand has a constant stride. */
 #include "ops/map/schedule.h"
 
+#include "ops/index/gather.h"
+
 static bool is_constant_in_row(const Address *address) {
   return address->layout == LAYOUT_SCALAR || address->layout == LAYOUT_COLUMN;
 }
@@ -43,14 +45,50 @@ static const char *element_in_run(Printer *printer, const Walk *walk, uint32_t o
                       distance);
 }
 
-static void print_run(Printer *printer, const Kernel *kernel, const Walk *walk) {
+static const char *leaf_in_run(Printer *printer, const Walk *walk, uint32_t leaf) {
+  return is_constant_in_row(&walk->addresses.items[leaf])
+             ? arena_format(printer->text.arena, "x%u", leaf)
+             : element_in_run(printer, walk, leaf);
+}
+
+/* Copies a `take`'s elements as they are, up to the first bad index. A run with one index becomes a
+ * plain copy. */
+static void print_copies(Printer *printer, const Kernel *kernel, const Walk *walk) {
   Text *out = &printer->text;
+  const Step *step = kernel->steps.items;
+  const Wire *wires = kernel->wires.items;
+  const char *type = result_type_name(kernel, 0);
+  text_line(out, "const u64 extent = w[%u], stride = w[%u];", step->first_word + TAKE_EXTENT,
+            step->first_word + TAKE_STRIDE);
+  text_line(out, "const %s *const source = b%u + w[%u];",
+            element_type_name(kernel->buffers.items[step->first_buffer]), step->first_buffer,
+            step->first_word + step->program->params.count);
+  text_line(out, "for (; j < count; j++) {");
+  text_line(out, "const u64 index = (u64)%s - 1;", leaf_in_run(printer, walk, wires[0].index));
+  text_line(out, "if (index >= extent) break;");
+  text_line(out, "%s = *(%s *)(source + (i64)(index * stride) + %s);",
+            element_in_run(printer, walk, kernel->leaves.count), type,
+            step->program->params.count > TAKE_OTHER_STRIDES
+                ? leaf_in_run(printer, walk, wires[1].index)
+                : "0");
+  text_line(out, "}");
+}
+
+static void print_run(Printer *printer, const Kernel *kernel, const MapPlan *plan) {
+  Text *out = &printer->text;
+  const Walk *walk = plan->walk;
   ProgramFacts facts = kernel_facts(kernel);
   uint32_t leaves = kernel->leaves.count;
   print_wraps(out, walk);
   print_run_starts(printer, kernel, walk);
-  if (!facts.has_locals && !facts.loops) text_line(out, "GF_INDEPENDENT");
-  text_line(out, "for (Index j = 0; j < count; j++) {");
+  if (plan->copies) {
+    text_line(out, "Index j = 0;");
+    print_copies(printer, kernel, walk);
+    text_line(out, "for (; j < count; j++) {");
+  } else {
+    if (!facts.has_locals && !facts.loops) text_line(out, "GF_INDEPENDENT");
+    text_line(out, "for (Index j = 0; j < count; j++) {");
+  }
   for (uint32_t i = 0; i < walk->addresses.count; i++) {
     const Address *address = &walk->addresses.items[i];
     const char *type = element_type_name(map_operand_dtype(kernel, address));
@@ -80,7 +118,7 @@ void print_map_loops(Printer *printer, const Kernel *kernel, const void *plan) {
   text_line(out, "for (Index i = first; i < end;) {");
   text_line(out, "Index count = n%d - c%d;", walk->rank - 1, walk->rank - 1);
   text_line(out, "if (count > end - i) count = end - i;");
-  print_run(printer, kernel, walk);
+  print_run(printer, kernel, plan);
   text_line(out, "i += count, c%d += count;", walk->rank - 1);
   print_coordinate_carries(printer, walk);
   text_line(out, "}");
@@ -140,7 +178,7 @@ void print_map_tiled_loops(Printer *printer, const Kernel *kernel, const void *m
   text_line(out, "for (Index row = 0; row < rows; row++) {");
   text_line(out, "for (c%d = top + row, c%d = left; c%d < left + columns;) {", across, last, last);
   text_line(out, "Index count = left + columns - c%d;", last);
-  print_run(printer, kernel, walk);
+  print_run(printer, kernel, plan);
   text_line(out, "c%d += count;", last);
   for (int level = 0; level < 3; level++) text_line(out, "}");
   print_entry_end(printer, kernel);

@@ -23,7 +23,7 @@ typedef struct {
   uint32_t tile;       /* the side of a tile on the CPU, and its most elements on a GPU */
   int32_t tile_axis;   /* a tile spans this and the last axis */
   uint32_t is_elastic; /* `threads` is only an upper bound, and `vector` is 1 */
-  uint32_t copies;     /* vectors for each thread, in a gather */
+  uint32_t copies;     /* for a plain `take`, vectors for each thread; otherwise 0 */
   uint32_t straddles;  /* a vector may span two rows but no more, and no operand wraps along them */
   BoxForm box;
 } MapPlan;

@@ -107,14 +107,15 @@ GF_INLINE State reduce_in_order(SCOPE, Cursor at, i64 position, i64 count) {
 #if IS_ARGMIN || IS_ARGMAX
 
 /* A loop over (value, position) pairs does not vectorise. Two passes over a cached run do: one
- * finds the extreme value, and the other its first position. */
-GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count) {
+ * finds the extreme value, and the other its first position, unless the `earlier` state is as good. */
+GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count, const State *earlier) {
   Total lanes[VECTOR], best = identity(w).total;
   for (int j = 0; j < VECTOR; j++) lanes[j] = best;
   for (i64 done = 0; done < count; done += VECTOR)
     for (i64 j = 0; j < SMALLER(VECTOR, count - done); j++)
       lanes[j] = EXTREME(lanes[j], FETCH(at, done + j, 0).total);
   for (int j = 0; j < VECTOR; j++) best = EXTREME(best, lanes[j]);
+  if (earlier && (IS_ARGMIN ? earlier->total <= best : best <= earlier->total)) return *earlier;
   int first = count - 1;
   for (int j = 0; j < count; j++) {
     const Total total = FETCH(at, j, 0).total;
@@ -126,12 +127,12 @@ GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count) {
 
 #endif
 
-/* Reduces up to VECTOR * CHAIN consecutive elements. */
-GF_INLINE State reduce_run(SCOPE, Cursor at, i64 position, i64 count) {
+/* Reduces up to VECTOR * CHAIN consecutive elements. `earlier` is NULL, or a state of some before them. */
+GF_INLINE State reduce_run(SCOPE, Cursor at, i64 position, i64 count, const State *earlier) {
   if (VECTOR == 1 || count < VECTOR / 2) return reduce_in_order(IN_SCOPE, at, position, count);
 #if IS_ARGMIN || IS_ARGMAX
   if (UNROLL > 1) return count < 4 * VECTOR ? reduce_in_order(IN_SCOPE, at, position, count)
-                                            : find_extreme(IN_SCOPE, at, position, (int)count);
+                                            : find_extreme(IN_SCOPE, at, position, (int)count, earlier);
 #endif
   State lanes[VECTOR];
   for (int j = 0; j < VECTOR; j++) lanes[j] = identity(w);
@@ -159,7 +160,7 @@ GF_INLINE State reduce_part(SCOPE, i64 line, i64 position, i64 end) {
   for (u64 runs = 0; position < end; runs++) {
     i64 count = SMALLER(end - position, VECTOR * CHAIN);
     if (INNER_RANK > 1) count = SMALLER(count, LAST_EXTENT - position % LAST_EXTENT);
-    State state = reduce_run(IN_SCOPE, locate(w, line, position), position, count);
+    State state = reduce_run(IN_SCOPE, locate(w, line, position), position, count, depth ? pending : 0);
     position += count;
     for (u64 carry = position < end ? runs : ~(u64)0; (carry & 1) && depth > 0; carry >>= 1)
       state = combine(IN_SCOPE, pending[--depth], state);

@@ -90,7 +90,7 @@ describe("the tiers", function()
     for _, dtype in ipairs({ "f32", "f64" }) do
       it("give the same bits for sums of " .. dtype, function()
         local f = gpu.func("x * x - x / 3")
-        for _, shape in ipairs({ { 5 }, { 40 }, { 1000 }, { 70001 }, { 300, 7 }, { 3, 5000 } }) do
+        for _, shape in ipairs({ { 5 }, { 40 }, { 1000 }, { 70001 }, { 300, 7 }, { 9, 165 }, { 3, 5000 } }) do
           local x = gpu.randn(shape, dtype):eval()
           for _, view in ipairs({ x, x:flip(#shape), x:transpose() }) do
             local function sum() return f(view):sum() end

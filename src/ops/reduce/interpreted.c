@@ -130,20 +130,20 @@ static void fold_piece(void *context, int64_t first, int64_t end) {
 }
 
 /* These add up a row in the order of device/reduce_loops.inc, which has the reasons for it. */
-enum { CHAIN = 32, LANES = 64 };
+enum { CHAIN = 32 };
 
 #define DEFINE_ORDERED_SUM(Float) \
-  static Float sum_run_##Float(const Float *x, int64_t count, bool has_lanes) { \
-    Float lanes[LANES] = {0}; \
-    if (!has_lanes || count < LANES / 2) { \
+  static Float sum_run_##Float(const Float *x, int64_t count, int width) { \
+    Float lanes[LOOP_LANES] = {0}; \
+    if (width == 1 || count < width / 2) { \
       for (int64_t i = 0; i < count; i++) lanes[0] += x[i]; \
       return lanes[0]; \
     } \
     int64_t done = 0; \
-    for (; done + LANES <= count; done += LANES) \
-      for (int j = 0; j < LANES; j++) lanes[j] += x[done + j]; \
+    for (; done + width <= count; done += width) \
+      for (int j = 0; j < width; j++) lanes[j] += x[done + j]; \
     for (int j = 0; done + j < count; j++) lanes[j] += x[done + j]; \
-    for (int half = LANES / 2; half > 0; half /= 2) \
+    for (int half = width / 2; half > 0; half /= 2) \
       for (int j = 0; j < half; j++) lanes[j] += lanes[j + half]; \
     return lanes[0]; \
   }
@@ -169,14 +169,14 @@ static double sum_part(const Folding *f, int64_t line, int64_t at, int64_t end) 
   const ReduceForm *form = &f->job->form;
   const Shape *space = &f->fusion->space;
   int64_t row = space->extent[space->ndim - 1], start = line * f->job->words[WORD_LENGTH];
-  bool has_lanes = form->vector > 1 && !form->is_short;
+  int width = form->is_short ? 1 : form->vector;
   Pairwise runs = {{0}, 0, 0};
   while (at < end) {
     int64_t count = clamp(end - at, 1, form->vector * CHAIN);
     if (space->ndim - form->outer_rank > 1) count = clamp(count, 1, row - at % row);
     double sum = f->dtype == DTYPE_F32
-                     ? sum_run_f32((const f32 *)f->elements + start + at, count, has_lanes)
-                     : sum_run_f64((const f64 *)f->elements + start + at, count, has_lanes);
+                     ? sum_run_f32((const f32 *)f->elements + start + at, count, width)
+                     : sum_run_f64((const f64 *)f->elements + start + at, count, width);
     at += count;
     add_pairwise(&runs, f->dtype, sum, at == end);
   }

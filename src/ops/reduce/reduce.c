@@ -25,7 +25,13 @@ enum { FEW_ROWS = 8, INTERLEAVED_COLUMNS = 4, MOST_NARROW_LOADS = 16 };
 enum { TILES_PER_LANE = 4, LEAST_LANE_BITS = 3, THREADS_PER_PROCESSOR = 2048 };
 
 /* These are for CPUs. */
-enum { LOOP_LANES = 64, SHORT_ROW = 16, PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
+enum {
+  FEW_LOOP_LANES = 16,
+  SHORT_ROW = 16,
+  MEDIUM_ROW = 256,
+  PART_ELEMENTS = 1 << 16,
+  CHEAP_COST = 24
+};
 enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
 
 static int64_t threads_to_fill(const Fusion *fusion) {
@@ -190,17 +196,28 @@ static void plan_column_loops(const Fusion *fusion, ReduceJob *job) {
   int64_t room = clamp(STACKED_WIDTH, 1, vector); /* the kernel holds `vector` states */
   int64_t stacked = may_stack ? clamp(room / row, 1, job->words[WORD_LENGTH]) : 1;
   int64_t width = clamp(row, 1, vector) * stacked;
-  job->form.vector = (uint32_t)vector;
+  job->form.vector = (uint16_t)vector;
   job->words[WORD_STACKED] = stacked;
   job->words[WORD_GROUPS] = lines / row * divide_up(row, vector);
   job->words[WORD_PART_LENGTH] = clamp(PART_ELEMENTS / width, MIN_SWEEPS, MAX_SWEEPS) * stacked;
+}
+
+/* Many lanes cost more to combine than medium rows gain, and complex ones do not stay in registers.
+ * Sums of narrow integers vectorise only with many. */
+static uint16_t loop_lanes(const ReduceJob *job) {
+  DType total = job->form.state.total;
+  int64_t length = job->words[WORD_LENGTH];
+  bool is_medium = job->words[WORD_LINES] > 1 && length >= LOOP_LANES / 2 && length < MEDIUM_ROW;
+  bool sums_integers = job->form.state.kind == REDUCE_SUM && !dtype_is_inexact(total);
+  return dtypes[total].kind == KIND_COMPLEX || (is_medium && !sums_integers) ? FEW_LOOP_LANES
+                                                                             : LOOP_LANES;
 }
 
 static void plan_row_loops(const Fusion *fusion, ReduceJob *job) {
   ReduceForm *form = &job->form;
   int64_t cost = job->cost;
   bool is_serial = form->state.kind == REDUCE_CUSTOM || kernel_facts(&fusion->kernel).loops;
-  form->vector = is_serial ? 1 : LOOP_LANES;
+  form->vector = is_serial ? 1 : loop_lanes(job);
   form->is_short = job->words[WORD_LINES] > 1 && job->words[WORD_LENGTH] <= SHORT_ROW &&
                    form->outer_rank == fusion->space.ndim - 1;
   job->words[WORD_GROUPS] = job->words[WORD_LINES];

@@ -73,6 +73,9 @@ typedef struct {
 
 enum { INTERLEAVED_GAP = 32 };
 
+/* The most accumulators that a CPU keeps for a row. */
+enum { LOOP_LANES = 64 };
+
 /* The totals of a scan's parts form a tree, whose radix is 2 to this power. */
 enum { SCAN_RADIX_BITS = 5 };
 

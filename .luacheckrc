@@ -5,6 +5,7 @@ exclude_files = { "build/**", ".lua/**" }
 files["spec/**"] = { std = "+busted", read_globals = { "jit", "math.atan2" } }
 files["tools/busted.lua"] = { read_globals = { "jit" } }
 files["bench/start.lua"] = { read_globals = { "jit" }, globals = { "arg" } }
+files["bench/rows/loops.lua"] = { read_globals = { "jit" } }
 
 -- These run on every Lua, as they are.
 files["lua/gpufunc/*.lua"] = { std = "min" }

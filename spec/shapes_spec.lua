@@ -190,7 +190,8 @@ describe("the schedules #schedule", function()
 
     it("fuse a softmax of very short rows, very long ones, or an axis in the middle", function()
       for _, shape in ipairs({ { 1100, 3, 1 }, { 700, 8, 1 }, { 300, 10, 1 }, { 70, 77, 1 }, { 9, 5, 70 },
-        { 2, 30, 130 }, { 2, 32, 45 }, { 2, 189, 37 }, { 1, 500, 16 }, { 5, 27, 3 }, { 3, 20000, 1 }, { 2, 33001, 1 } }) do
+        { 2, 30, 130 }, { 2, 32, 45 }, { 2, 189, 37 }, { 1, 500, 16 }, { 5, 27, 3 },
+        { 3, 20000, 1 }, { 2, 33001, 1 } }) do
         local x, result = filled(shape, "f32"), nil
         local schedules = helpers.schedules(function()
           local e = gpu.exp(x - x:max(2, KEEP))

@@ -78,13 +78,18 @@ local function mandelbrot_by_hand(x, y)
   return out
 end
 
+---LuaJIT keeps 64 bits in cdata, through its own library.
+local function mix(z, count) return z ~ z >> count end
+if jit then
+  local bit = require("bit")
+  mix = function(z, count) return bit.bxor(z, bit.rshift(z, count)) end
+end
+
 ---Eight rounds of SplitMix64.
 local function hash(z)
   for _ = 1, 8 do
-    z = z + 0x9E3779B97F4A7C15
-    z = (z ~ z >> 30) * 0xBF58476D1CE4E5B9
-    z = (z ~ z >> 27) * 0x94D049BB133111EB
-    z = z ~ z >> 31
+    z = mix(z + 0x9E3779B97F4A7C15, 30) * 0xBF58476D1CE4E5B9
+    z = mix(mix(z, 27) * 0x94D049BB133111EB, 31)
   end
   return z
 end

@@ -6,9 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool is_embedded_chunk(const char *name) {
+  static const char PREFIX[] = "gpufunc.";
+  return !strncmp(name, PREFIX, strlen(PREFIX));
+}
+
 bool is_embedded_source(const char *source) {
-  static const char PREFIX[] = "=gpufunc.";
-  return !strncmp(source, PREFIX, strlen(PREFIX));
+  return *source == '=' && is_embedded_chunk(source + 1);
 }
 
 int caller_level(lua_State *L) {

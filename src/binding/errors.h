@@ -9,7 +9,9 @@
 
 #define COMPILE_SOURCE "=gpufunc.compile" /* the chunk of gpu.compile's wrappers */
 
-bool is_embedded_source(const char *source); /* takes a chunk's name */
+/* These take a chunk's name as messages show it, and as it was given to Lua. */
+bool is_embedded_chunk(const char *name);
+bool is_embedded_source(const char *source);
 
 /* Returns the stack level of the user's call. If an embedded script called the running function,
  * that is the caller of the C function that ran the script. */

@@ -22,7 +22,6 @@ static void set_list(lua_State *L, const char *key, int first, int count) {
 
 /* `place` is for the messages that no instruction gives rise to, and `code` is the key of hints. */
 static void describe_function(lua_State *L, int function) {
-  static const char OWN_SOURCE[] = "=gpufunc.";
   lua_Debug about = {.linedefined = -1};
   lua_pushvalue(L, function);
   if (lua_isfunction(L, -1))
@@ -31,7 +30,7 @@ static void describe_function(lua_State *L, int function) {
     lua_pop(L, 1);
   lua_pushfstring(L, about.linedefined > 0 ? "%s:%d: " : "", about.short_src, about.linedefined);
   lua_setfield(L, -2, "place");
-  bool is_own = about.source && !strncmp(about.source, OWN_SOURCE, strlen(OWN_SOURCE));
+  bool is_own = about.source && is_embedded_source(about.source);
   lua_pushboolean(L, !HOST.has_only_doubles || is_own);
   lua_setfield(L, -2, "has_integers");
   if (about.linedefined >= 0)

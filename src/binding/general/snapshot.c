@@ -144,10 +144,9 @@ static bool is_running(lua_State *L, const char *chunk) {
 }
 
 static Encoding encoding_of(const Snapshot *s, int closure, const Proto *proto) {
-  static const char INTERNAL[] = "gpufunc.";
   lua_State *L = s->L;
   Encoding encoding = {.counts_trips = lua_toboolean(L, COUNTS_TRIPS)};
-  if (!strncmp(proto->chunk, INTERNAL, strlen(INTERNAL)))
+  if (is_embedded_chunk(proto->chunk))
     encoding.flags = IN_LIBRARY;
   else if (s->own_chunk && strcmp(proto->chunk, s->own_chunk) != 0 && !is_running(L, proto->chunk))
     encoding.flags = IN_OTHER_FILE;

@@ -1,14 +1,14 @@
-/* Chooses the leaves that are transposed, and the sides of their box. */
+/* Chooses the leaves that are transposed, the sides of their box, and its grids of threads. */
 #include "ops/map/boxes.h"
 
+#include "ops/map/box_words.h"
 #include "runtime/launch/sizing.h"
-#include "runtime/launch/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* A box is sized for THREADS, but its grids may need up to MOST_THREADS. */
-enum { THREADS = 256, MOST_THREADS = 512, LEAST_THREADS = 128, WARP = 32, BANK_BYTES = 4 };
+enum { THREADS = 256, MOST_THREADS = 512, LEAST_THREADS = 128, WARP = 32 };
 enum { MAX_OPERANDS = BOX_LISTS - OPERAND_FACTORS, LEAST_ELEMENTS = 512 };
 
 /* The limits on what one thread holds, over all its elements. */
@@ -16,18 +16,6 @@ enum { MOST_ITEMS = 16, HELD_BYTES = 64, HELD_REGISTERS = 40, MAX_UNROLLED_COST 
 
 /* A leaf is read well enough in the results' order if its runs have this many bytes. */
 enum { GOOD_RUN_BYTES = 256, CACHED_SHARE = 8 };
-
-/* Axes, from the fastest. */
-typedef struct {
-  int count, axes[MAX_DIMENSIONS];
-} Order;
-
-/* The threads of one order. */
-typedef struct {
-  Order order; /* of the axes that the box spans */
-  int place;   /* of the item axis, in that order */
-  uint32_t sides[MAX_DIMENSIONS];
-} Grid;
 
 static int64_t stride_in(const Access *access, int axis) {
   return llabs(access->axes[axis].stride);
@@ -60,12 +48,6 @@ static int departure(const Fusion *fusion, const Place *place) {
     run *= fusion->space.extent[order.axes[i]];
   }
   return -1;
-}
-
-static int64_t volume_of(const Fusion *fusion, const uint32_t *sides) {
-  int64_t volume = 1;
-  for (int axis = 0; axis < fusion->space.ndim; axis++) volume *= sides[axis];
-  return volume;
 }
 
 /* Returns the first axis that the box does not cover, or -1, and the length of the box's runs. */
@@ -120,10 +102,6 @@ static Order within_box(const Order *order, const Order *all, const uint32_t *si
   return kept;
 }
 
-static int item_axis(const Grid *grid) {
-  return grid->order.axes[grid->place];
-}
-
 /* Chooses the item axis that needs the fewest threads, among those that leave a warp the longest
  * runs. Returns false if each needs more than `most_threads`. */
 static bool choose_grid(const Fusion *fusion, const uint32_t *sides, uint32_t items,
@@ -148,77 +126,6 @@ static uint32_t fill_block(const Fusion *fusion, const uint32_t *sides, int64_t 
   int64_t others = volume_of(fusion, grid->sides) / grid->sides[axis];
   grid->sides[axis] = (uint32_t)clamp(threads / others, 1, sides[axis]);
   return (uint32_t)divide_up(sides[axis], grid->sides[axis]);
-}
-
-static void add_reciprocal(Fusion *fusion, int64_t number) {
-  fusion_add_word(fusion, divide_up(INT64_C(1) << 31, number));
-}
-
-/* Returns a bit for each factor that is not 0. */
-static uint16_t add_factors(Fusion *fusion, const Grid *grid, const Access *access) {
-  unsigned terms = 0;
-  for (int64_t i = 0, carried = 0; i < grid->order.count; i++) {
-    int64_t stride = access->axes[grid->order.axes[i]].stride;
-    fusion_add_word(fusion, stride - carried);
-    terms |= (unsigned)(stride != carried) << i;
-    carried = stride * grid->sides[grid->order.axes[i]];
-  }
-  int64_t step = access->axes[item_axis(grid)].stride * grid->sides[item_axis(grid)];
-  fusion_add_word(fusion, step);
-  return (uint16_t)(terms | (unsigned)(step != 0) << grid->order.count);
-}
-
-/* The tile is in the results' order. The stride that the leaves run along is an odd multiple of the
- * run that both orders share, or of a bank, which avoids bank conflicts. */
-static Access lay_out_tile(const Grid grids[2], const uint32_t *sides, int64_t per_bank) {
-  const Order *reading = &grids[READING].order, *writing = &grids[WRITING].order;
-  Access tile = {0};
-  int64_t stride = 1, common = 1;
-  int shared = 0;
-  for (; shared < reading->count && reading->axes[shared] == writing->axes[shared]; shared++)
-    common *= sides[reading->axes[shared]];
-  common = divide_up(common, per_bank) * per_bank;
-  for (int i = 0; i < writing->count; i++) {
-    int axis = writing->axes[i];
-    int64_t padded = (divide_up(stride, common) | 1) * common;
-    if (shared < reading->count && axis == reading->axes[shared] &&
-        padded <= stride + stride / PADDING_SHARE)
-      stride = padded;
-    tile.axes[axis].stride = stride;
-    stride *= sides[axis];
-  }
-  return tile;
-}
-
-static void add_words(Fusion *fusion, const Grid grids[2], const Tiling *tiling, BoxForm *box) {
-  const uint32_t *sides = tiling->sides;
-  int32_t buffer = fusion->places.items[__builtin_ctzll(tiling->transposed)].buffer;
-  Access tile =
-      lay_out_tile(grids, sides, divide_up(BANK_BYTES, buffer_element_size(fusion, buffer)));
-  box->word = fusion->words.count;
-  for (int axis = 0; axis < fusion->space.ndim; axis++) {
-    fusion_add_word(fusion, sides[axis]);
-    box->spanned |= (sides[axis] > 1) << axis;
-    box->cut |= (sides[axis] > 1 && sides[axis] < fusion->space.extent[axis]) << axis;
-  }
-  for (const Grid *grid = grids; grid < grids + 2; grid++) {
-    box->item_places[grid - grids] = (uint8_t)grid->place;
-    fusion_add_word(fusion, volume_of(fusion, grid->sides));
-    fusion_add_word(fusion, sides[item_axis(grid)]);
-    fusion_add_word(fusion, grid->sides[item_axis(grid)]);
-    add_reciprocal(fusion, grid->sides[item_axis(grid)]);
-  }
-  for (const Grid *grid = grids; grid < grids + 2; grid++) {
-    add_reciprocal(fusion, 1);
-    for (int64_t i = 0, faster = 1; i < grid->order.count; i++)
-      add_reciprocal(fusion, faster *= grid->sides[grid->order.axes[i]]);
-  }
-  for (int order = READING; order <= WRITING; order++)
-    box->terms[CELL_FACTORS + order] = add_factors(fusion, &grids[order], &tile);
-  for (uint32_t i = 0; i < fusion->places.count; i++)
-    box->terms[OPERAND_FACTORS + i] =
-        add_factors(fusion, &grids[tiling->transposed >> i & 1 ? READING : WRITING],
-                    &fusion->places.items[i].access);
 }
 
 static bool any_wraps(const Fusion *fusion) {
@@ -291,7 +198,7 @@ bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dis
   Grid grids[2];
   uint32_t threads = choose_box(fusion, orders, tiling.sides, grids, plan);
   uint64_t boxes = (uint64_t)walk_build(fusion, tiling);
-  add_words(fusion, grids, &tiling, &plan->box);
+  add_box_words(fusion, grids, &tiling, &plan->box);
   *dispatch =
       (Dispatch){"map tiles", print_map_boxes, .grid = {boxes, 1, 1}, .block = {threads, 1, 1}};
   return true;

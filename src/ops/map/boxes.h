@@ -13,20 +13,6 @@
 #include "ops/map/schedule.h"
 #include "runtime/launch/launch.h"
 
-enum { READING, WRITING }; /* the two orders */
-
-/* The words from BoxForm.word on are the box's side along each axis of the space, these for each
- * order, and then the lists. A reciprocal is 2^31 over its number, rounded up. */
-enum { GRID_THREADS, ITEM_SIDE, ITEM_GAP, ITEM_GAP_RECIPROCAL, GRID_WORDS };
-
-/* A list has a word for each axis that the box spans, and one more. In a list of factors, which the
- * tile has for each order and each operand has for one, that is the step between a thread's
- * elements. */
-enum { RECIPROCALS, CELL_FACTORS = RECIPROCALS + 2, OPERAND_FACTORS = CELL_FACTORS + 2 };
-
-/* A tile has this share more cells than a box has elements, for padding. */
-enum { PADDING_SHARE = 8 };
-
 /* Returns false, and changes nothing, if the schedule does not suit. */
 bool plan_boxes(Fusion *fusion, ProgramFacts facts, MapPlan *plan, Dispatch *dispatch);
 

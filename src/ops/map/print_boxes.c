@@ -2,6 +2,8 @@
  * its loads need no bounds, and it skips the results that the box before it has. */
 #include "ops/map/boxes.h"
 
+#include "ops/map/box_words.h"
+
 typedef struct {
   Printer *printer;
   Text *out;

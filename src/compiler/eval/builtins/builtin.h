@@ -31,6 +31,7 @@ Value argument_of_kind(Evaluator *ev, const Builtin *self, Values args, int inde
                        const char *expected);
 Value number_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 IrRef float_argument(Evaluator *ev, const Builtin *self, Values args, int index);
+Values one_float(Evaluator *ev, IrRef ref);
 IrRef integer_argument(Evaluator *ev, const Builtin *self, Values args, int index);
 Values with_default(Evaluator *ev, Values args, int index, Value fallback);
 

@@ -8,7 +8,7 @@
 
 static const double PI = 3.141592653589793238462643383279502884;
 
-static Values one_float(Evaluator *ev, IrRef ref) {
+Values one_float(Evaluator *ev, IrRef ref) {
   return values_one(ev, value_float(ref));
 }
 

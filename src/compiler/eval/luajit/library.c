@@ -10,10 +10,6 @@
 
 #include <math.h>
 
-static Values one_float(Evaluator *ev, IrRef ref) {
-  return values_one(ev, value_float(ref));
-}
-
 static Values do_round(Evaluator *ev, const Builtin *self, Values args) {
   return values_one(ev, double_round(ev, self->detail, number_argument(ev, self, args, 0)));
 }

@@ -1,10 +1,11 @@
--- Draws each peer's time on each row as a multiple of gpufunc's, on a logarithmic scale.
+-- Draws each peer's time on the rows of a few areas, as a multiple of gpufunc's, on a logarithmic scale.
 local measure = require("bench.measure")
 local peers = require("bench.peers")
 
 local chart = {}
 
 local WIDTH, TITLES_END, TIMES_END, LEFT, RIGHT, LINE = 920, 296, 364, 400, 892, 20
+local AREAS = { map = true, reduce = true, kernels = true, loops = true }
 local TICKS = { 0.5, 1, 2, 4, 8, 16, 32 }
 local COLOURS = { "#009e73", "#d55e00", "#e69f00", "#0072b2" }
 local MARKS = { -- shapes as well as colours, and each at its own height, so that ties stay visible
@@ -79,7 +80,7 @@ function chart.svg(runs)
   for _, run in ipairs(runs) do
     local shown = {}
     for _, result in ipairs(run.results) do
-      shown[#shown + 1] = result.value and next(result.peers) and not result.row.cell and result or nil
+      shown[#shown + 1] = result.value and next(result.peers) and AREAS[result.row.area] and result or nil
     end
     if #shown > 0 then y = add_panel(parts, run, shown, y) end
   end

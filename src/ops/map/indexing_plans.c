@@ -7,13 +7,8 @@
 #include "runtime/launch/walk.h"
 
 /* Memory bandwidth is saturated once each thread has BYTES_IN_FLIGHT of loads outstanding. */
-enum {
-  BYTES_IN_FLIGHT = 32,
-  MAX_COPIES = 8,
-  MAX_LANES = 4,
-  MAX_LANE_COST = 256,
-  LOCKSTEP_THREADS = 256
-};
+enum { BYTES_IN_FLIGHT = 32, MAX_COPIES = 8 };
+enum { MAX_LANES = 4, MAX_LANE_COST = 256, LOCKSTEP_THREADS = 256 };
 
 /* A program above MAX_STRIP_COST may need more registers than a thread of the largest block has. */
 enum { MAX_STRIP_THREADS = 1024, STRIP_THREAD_MULTIPLE = 128, MAX_STRIP_COST = 256 };

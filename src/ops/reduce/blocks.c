@@ -3,8 +3,7 @@
 
 #include <stdlib.h>
 
-/* A thread adds at most MAX_CHAIN tiles sequentially, which bounds the rounding
- * error. */
+/* A thread adds at most MAX_CHAIN tiles sequentially, which bounds the rounding error. */
 enum { TILE_BYTES = 64, UNFENCED_TILE_BYTES = 32 };
 enum { MIN_CHAIN = 2, MAX_CHAIN = 64, BLOCKS_PER_PROCESSOR = 32, FEW_BLOCKS_PER_PROCESSOR = 8 };
 enum { SIDE_OUTPUT_TILE_BYTES = 96, MAX_SIDE_OUTPUT_CHAIN = 16 };

@@ -14,13 +14,8 @@
 #include <math.h>
 
 /* These are for CPUs. */
-enum {
-  FEW_LOOP_LANES = 16,
-  SHORT_ROW = 16,
-  MEDIUM_ROW = 256,
-  PART_ELEMENTS = 1 << 16,
-  CHEAP_COST = 24
-};
+enum { FEW_LOOP_LANES = 16, SHORT_ROW = 16, MEDIUM_ROW = 256 };
+enum { PART_ELEMENTS = 1 << 16, CHEAP_COST = 24 };
 enum { COLUMN_BYTES = 8192, STACKED_WIDTH = 256, MIN_SWEEPS = 128, MAX_SWEEPS = 1024 };
 
 static void plan_column_loops(const Fusion *fusion, ReduceJob *job) {

@@ -91,8 +91,8 @@ typedef struct {
   uint8_t start;    /* a ReduceStart */
   uint16_t threads; /* in a block */
   uint16_t vector;  /* the number of elements that are fetched together */
-  uint16_t
-      is_interleaved; /* they are columns that lie INTERLEAVED_GAP apart, and not side by side */
+  /* Those are columns that lie INTERLEAVED_GAP apart, and not side by side. */
+  uint16_t is_interleaved;
   /* A scan's epilogue is the steps that use its result. They read it as `scanned_leaf`, which has
    * no memory. */
   uint16_t has_epilogue, scanned_leaf;

@@ -277,6 +277,22 @@ helpers.each_device(function()
       end, function(round) return arrays({ 40 })(round), {} end, "compile_spec.lua:%d+: gpufunc: .*41")
     end)
 
+    it("is ruled out by the host if it depends only on arguments and captured numbers", function()
+      local limit, x = 10, gpu.zeros(5):eval()
+      local add = gpu.compile(function(amount)
+        x:assign(x + amount)
+        if amount > limit then error(amount > 2 * limit and "far too much" or "too much", 0) end
+      end)
+      add(1)
+      add(2)
+      same({ "kernel" }, compiled.kinds_of_work(add, 3))
+      limit = 3.5
+      same({ false, "too much" }, { pcall(add, 4) })
+      same({ false, "far too much" }, { pcall(add, 8) })
+      add(1)
+      same(19.0, x[5])
+    end)
+
     it("is raised by error, with any value and level", function()
       local function grow(x, how)
         while true do

@@ -65,6 +65,14 @@ helpers.each_device(function()
         return adam, adam:step(params, { w = target, b = 1.0 }), target
       end, { tolerance = 1e-9 })
     end)
+
+    it("compiles one step into a kernel that needs no wait", function()
+      local adam, params, slopes = optim.adam({ rate = 0.25 }), { w = gpu.zeros(9) }, { w = gpu.ones(9):eval() }
+      local step = gpu.compile(function() adam:step(params, slopes) end)
+      for _ = 1, 3 do step() end
+      same({ "kernel" }, compiled.kinds_of_work(step))
+      close(-1, params.w[9], 1e-6)
+    end)
   end)
 
   describe("optim.lbfgs", function()

@@ -75,6 +75,12 @@ function compiled.is_one_kernel(fn, make_arguments, opts)
   error("expected one kernel:\n" .. tostring((gpu.profile(gpu.compile(fn), make_arguments(1)))), 2)
 end
 
+---The kind of each row of a call's profile. A kernel that can fail adds copies and a wait.
+function compiled.kinds_of_work(fn, ...)
+  local rows = gpu.profile(fn, ...).rows
+  return helpers.list(#rows, function(i) return rows[i].kind end)
+end
+
 ---A function that makes arrays of these shapes, in 0.5 .. 1.5. Other values are passed on.
 function compiled.arrays(...)
   local shapes = table.pack(...)

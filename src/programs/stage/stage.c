@@ -5,6 +5,7 @@
 #include "compiler/eval/control/frame.h"
 #include "compiler/eval/luajit/luajit.h"
 #include "compiler/eval/operators/operator.h"
+#include "compiler/passes/graph.h"
 #include "programs/plan/plan.h"
 #include "programs/print/print.h"
 
@@ -69,7 +70,31 @@ static void end_trip(Evaluator *ev, int pc, uint32_t earlier_refusals) {
   path_resume(ev, goes_on);
 }
 
+/* A kernel that can fail must copy what it writes and wait for the device. So a test of uniforms
+ * that now avoids a certain failure is pinned, which leaves it to the host. */
+static void pin_passing_checks(Evaluator *ev, uint32_t entry) {
+  Graph graph = graph_of(ev->ir, entry);
+  bool *must_fail = ARENA_NEW(ev->arena, bool, ev->ir->blocks.count);
+  for (uint32_t i = graph.order.count; i-- > 0;) {
+    uint32_t block = graph.order.items[i];
+    IrExit *exit = &ev->ir->blocks.items[block].exit;
+    if (exit->kind == EXIT_BRANCH && ir_at(ev->ir, exit->condition)->uniform) {
+      bool holds = known_now(ev, exit->condition).now.i;
+      uint32_t taken = exit->targets[!holds];
+      if (must_fail[exit->targets[holds]] && !must_fail[taken]) {
+        pin(ev, exit->condition);
+        *exit = (IrExit){.kind = EXIT_JUMP, .targets = {taken}};
+      }
+    }
+    bool fails = exit->kind != EXIT_RETURN;
+    for (int next = 0; next < ir_target_count(exit); next++)
+      fails &= must_fail[exit->targets[next]];
+    must_fail[block] = fails;
+  }
+}
+
 static Path run(Evaluator *ev, Interface *interface) {
+  uint32_t entry = ev->ir->current;
   Stage *stage = ev->stage = ARENA_NEW(ev->arena, Stage, 1);
   *stage = (Stage){.executable = ev->request->stager_context,
                    .graph = {.arena = ev->arena, .ir = ev->ir, .host = host_language(ev)->version},
@@ -90,6 +115,7 @@ static Path run(Evaluator *ev, Interface *interface) {
   if (!ev->alive && stage->last_refusal) arena_raise(ev->arena, "%s", stage->last_refusal);
   if (ev->alive) return_effects(ev, results, registers);
   check_identities(ev);
+  if (!ev->request->loop) pin_passing_checks(ev, entry);
   return path_leave(ev);
 }
 

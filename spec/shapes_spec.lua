@@ -239,7 +239,7 @@ describe("the schedules #schedule", function()
 
     it("take rows as vectors or by elements, at any alignment, and name the first bad index", function()
       for _, case in ipairs({ { 32, "f32", "row copies" }, { 69, "u8", "row copies" }, { 4, "u8", "row copies" },
-        { 6, "c64", "row copies" }, { 5, "f64", "gather" }, { 1, "i16", "gather" } }) do
+        { 6, "c64", "row copies" }, { 7, "c64", "gather" }, { 5, "f64", "gather" }, { 1, "i16", "gather" } }) do
         local width, x, taken = case[1], filled({ 2, 50, case[1] }, case[2]), nil
         local picks = list(1031, function(i) return i * 17 % 50 + 1 end)
         local indices = gpu.array(picks, "i64")
@@ -264,11 +264,12 @@ describe("the schedules #schedule", function()
       same(expected, flat(view:take(picks, 2):eval()))
       same(expected, flat(view:take(picks, 2):transpose():copy():transpose()))
       local rows, taken = filled({ 9, 256 }, "f32"), nil
-      helpers.takes({ cpu = "gather", gpu = "row copies" }, function()
-        taken = rows:take(gpu.arange(1, 300) % 9 + 1, 1):eval()
-      end)
-      same(list(300 * 256, function(n) return value_at(((n - 1) // 256 + 1) % 9 * 256 + (n - 1) % 256 + 1) + 0.0 end),
-        flat(taken))
+      local listed = gpu.array(list(300, function(i) return i % 9 + 1 end)) -- On LuaJIT these are doubles.
+      for _, indices in ipairs({ gpu.arange(1, 300) % 9 + 1, listed }) do
+        helpers.takes({ cpu = "gather", gpu = "row copies" }, function() taken = rows:take(indices, 1):eval() end)
+        same(list(300 * 256, function(n) return value_at(((n - 1) // 256 + 1) % 9 * 256 + (n - 1) % 256 + 1) + 0.0 end),
+          flat(taken))
+      end
     end)
 
     it("run a deep stencil several planes at a time", function()

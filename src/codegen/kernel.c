@@ -40,6 +40,11 @@ ProgramFacts kernel_facts(const Kernel *kernel) {
   return sum;
 }
 
+bool kernel_is_plain(const Kernel *kernel) {
+  ProgramFacts facts = kernel_facts(kernel);
+  return !kernel_can_fail(kernel) && !facts.loops && !facts.writes_arrays && !facts.has_locals;
+}
+
 bool kernel_polls(const Kernel *kernel) {
   VEC_EACH (step, kernel->steps)
     if (program_polls(step->program)) return true;

@@ -65,6 +65,10 @@ static inline bool kernel_can_fail(const Kernel *kernel) {
   return kernel->status_buffer != NO_BUFFER;
 }
 
+/* Whether no step can fail, loop or write to an array. A schedule may then run the steps on padding
+ * elements, or before all their leaves are known. */
+bool kernel_is_plain(const Kernel *kernel);
+
 bool kernel_polls(const Kernel *kernel); /* see polls.h */
 
 /* An upper bound on the size of one element's local arrays. */

@@ -5,6 +5,24 @@
 
 #include "ops/index/gather.h"
 
+void print_take_source(Printer *printer, const Kernel *kernel) {
+  const Step *step = kernel->steps.items;
+  text_line(&printer->text, "const u64 extent = w[%u], stride = w[%u];",
+            step->first_word + TAKE_EXTENT, step->first_word + TAKE_STRIDE);
+  text_line(&printer->text, "GF_GLOBAL const %s *const source = b%u + w[%u];",
+            element_type_name(kernel->buffers.items[step->first_buffer]), step->first_buffer,
+            step->first_word + step->program->params.count);
+}
+
+void print_take_offset(Printer *printer, const Kernel *kernel, const char *index,
+                       const char *others) {
+  bool has_others = kernel->steps.items->program->params.count > TAKE_OTHER_STRIDES;
+  text_line(&printer->text, "const u64 index = (u64)%s - 1;", index);
+  text_line(&printer->text, "const bool is_inside = index < extent;");
+  text_line(&printer->text, "const i64 offset = (i64)(index * stride + (u64)(%s));",
+            has_others ? others : "0");
+}
+
 static void print_leaves(Printer *printer, const Kernel *kernel, const Walk *walk) {
   print_coordinates(printer, walk, "i");
   for (uint32_t leaf = 0; leaf < kernel->leaves.count; leaf++)
@@ -14,18 +32,15 @@ static void print_leaves(Printer *printer, const Kernel *kernel, const Walk *wal
 
 static void print_ends(Printer *printer, const Kernel *kernel, const MapPlan *plan) {
   Text *out = &printer->text;
-  const Step *step = kernel->steps.items;
   int last = plan->walk->rank - 1;
   text_line(out, "GF_UNROLL for (int end = 0; end < %d; end++) {", 1 + plan->straddles);
   text_line(out, "const Index i = FIRST(u) + end * %u;", plan->vector - 1);
   print_leaves(printer, kernel, plan->walk);
   text_line(out, "if (end == 0) room[u] = n%d - c%d;", last, last);
   const Wire *wires = kernel->wires.items;
-  text_line(out, "const u64 index = (u64)x%u - 1;", wires[0].index);
-  text_line(out, "is_regular &= index < (u64)w[%u];", step->first_word + TAKE_EXTENT);
-  text_line(out, "ends[u][end] = (i64)(index * (u64)w[%u]);", step->first_word + TAKE_STRIDE);
-  if (step->program->params.count > TAKE_OTHER_STRIDES)
-    text_line(out, "ends[u][end] += x%u;", wires[1].index);
+  print_take_offset(printer, kernel, map_operand_name(printer, kernel, wires[0].index),
+                    map_operand_name(printer, kernel, wires[1].index));
+  text_line(out, "is_regular &= is_inside, ends[u][end] = offset;");
   text_line(out, "}");
 }
 
@@ -35,12 +50,10 @@ static uint32_t vector_bytes(const Kernel *kernel, const MapPlan *plan) {
 
 static void print_loads(Printer *printer, const Kernel *kernel, const MapPlan *plan) {
   Text *out = &printer->text;
-  const Step *step = kernel->steps.items;
   const char *type = result_type_name(kernel, 0);
   for (int end = 0; end < 2; end++)
-    text_line(out, "GF_GLOBAL %s *const %s = (GF_GLOBAL %s *)(b%u + w[%u] + ends[u][%d]) - %u;",
-              type, end ? "tail" : "head", type, step->first_buffer,
-              step->first_word + step->program->params.count, end && plan->straddles,
+    text_line(out, "GF_GLOBAL %s *const %s = (GF_GLOBAL %s *)(source + ends[u][%d]) - %u;", type,
+              end ? "tail" : "head", type, end && plan->straddles,
               end && plan->straddles ? plan->vector - 1 : 0);
   if (plan->vector > 1)
     text_line(out,
@@ -92,6 +105,7 @@ void print_map_gather(Printer *printer, const Kernel *kernel, const void *map_pl
             plan->copies, plan->threads, plan->vector);
   print_entry_start(printer, kernel, plan->threads);
   print_walk_sizes(printer, plan->walk);
+  print_take_source(printer, kernel);
   text_line(out, "union { u32 words[%u]; %s at[%u]; } packs[%u];",
             (vector_bytes(kernel, plan) + 3) / 4, result_type_name(kernel, 0), plan->vector,
             plan->copies);

@@ -2,8 +2,6 @@
  * axis, over which every operand has a constant stride. */
 #include "ops/map/schedule.h"
 
-#include "ops/index/gather.h"
-
 static bool is_constant_in_row(const Address *address) {
   return address->layout == LAYOUT_SCALAR || address->layout == LAYOUT_COLUMN;
 }
@@ -55,22 +53,14 @@ static const char *leaf_in_run(Printer *printer, const Walk *walk, uint32_t leaf
  * plain copy. */
 static void print_copies(Printer *printer, const Kernel *kernel, const Walk *walk) {
   Text *out = &printer->text;
-  const Step *step = kernel->steps.items;
   const Wire *wires = kernel->wires.items;
-  const char *type = result_type_name(kernel, 0);
-  text_line(out, "const u64 extent = w[%u], stride = w[%u];", step->first_word + TAKE_EXTENT,
-            step->first_word + TAKE_STRIDE);
-  text_line(out, "const %s *const source = b%u + w[%u];",
-            element_type_name(kernel->buffers.items[step->first_buffer]), step->first_buffer,
-            step->first_word + step->program->params.count);
+  print_take_source(printer, kernel);
   text_line(out, "for (; j < count; j++) {");
-  text_line(out, "const u64 index = (u64)%s - 1;", leaf_in_run(printer, walk, wires[0].index));
-  text_line(out, "if (index >= extent) break;");
-  text_line(out, "%s = *(%s *)(source + (i64)(index * stride) + %s);",
-            element_in_run(printer, walk, kernel->leaves.count), type,
-            step->program->params.count > TAKE_OTHER_STRIDES
-                ? leaf_in_run(printer, walk, wires[1].index)
-                : "0");
+  print_take_offset(printer, kernel, leaf_in_run(printer, walk, wires[0].index),
+                    leaf_in_run(printer, walk, wires[1].index));
+  text_line(out, "if (!is_inside) break;");
+  text_line(out, "%s = *(%s *)(source + offset);",
+            element_in_run(printer, walk, kernel->leaves.count), result_type_name(kernel, 0));
   text_line(out, "}");
 }
 

@@ -48,6 +48,12 @@ SchedulePrinter print_map_lockstep;
 /* For GPUs, when the only step is a `take`. A thread copies several vectors. */
 SchedulePrinter print_map_gather;
 
+/* For a plain `take`. The first declares `source` and its sizes. The second declares whether the
+ * index `is_inside` them, and the element's `offset`, from the values of the first two wires. */
+void print_take_source(Printer *printer, const Kernel *kernel);
+void print_take_offset(Printer *printer, const Kernel *kernel, const char *index,
+                       const char *others);
+
 /* x0, x1... for the leaves' addresses, and y0, y1... for the results'. */
 static inline const char *map_operand_name(Printer *printer, const Kernel *kernel,
                                            uint32_t operand) {

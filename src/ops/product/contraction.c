@@ -168,7 +168,7 @@ bool contraction_launch(Fusion *fusion) {
   Contraction form = {0};
   form.has_factors = find_factors(fusion, form.factors);
   if (form.has_factors && (fusion->blocker = factor_to_store(fusion, form.factors))) return true;
-  if (fusion->places.count > MAX_CONTRACTED_LEAVES || !fusion_is_plain(fusion) ||
+  if (fusion->places.count > MAX_CONTRACTED_LEAVES || !kernel_is_plain(&fusion->kernel) ||
       !find_form(fusion, reduction->axes, &form))
     return false;
   if (form.m * form.n >= LEAST_RESULTS)

@@ -84,7 +84,7 @@ static void choose_column_tile(const Fusion *fusion, ReduceJob *job, uint32_t by
   bool widens = length < FEW_ROWS && dtypes[form->state.result].size > job->widest;
   if (width % form->vector != 0 || !job->words[WORD_ALIGNED_STRIDES] || widens) {
     bool may_interleave =
-        form->threads > INTERLEAVED_GAP && !job->side_count && fusion_is_plain(fusion);
+        form->threads > INTERLEAVED_GAP && !job->side_count && kernel_is_plain(&fusion->kernel);
     int64_t columns = length < FEW_ROWS ? 2 * INTERLEAVED_COLUMNS : INTERLEAVED_COLUMNS;
     while (columns > form->vector) columns /= 2;
     columns = may_interleave ? interleaved_columns(width, columns) : 1;

@@ -162,7 +162,7 @@ static void add_stages(Fusion *fusion, RowsPlan *plan, bool stores) {
 }
 
 static bool plan_rows(Fusion *fusion, RowsPlan *plan, Dispatch *dispatch) {
-  if (fusion->anchors.count > MAX_ROW_STAGES || !fusion_is_plain(fusion) ||
+  if (fusion->anchors.count > MAX_ROW_STAGES || !kernel_is_plain(&fusion->kernel) ||
       kernel_facts(&fusion->kernel).cost > MAX_COST || !reductions_share_causes(fusion))
     return false;
   walk_merge_axes(fusion);

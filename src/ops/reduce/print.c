@@ -63,10 +63,11 @@ static bool is_flat(const ReducePrinter *reducer) {
   return true;
 }
 
-static bool is_plain(const Kernel *kernel) {
+/* Whether the steps may also run on columns that do not exist, whose indices are out of range. */
+static bool runs_anywhere(const Kernel *kernel) {
   VEC_EACH (step, kernel->steps)
-    if (step->program->arrays.count > 0 || step->facts.has_locals) return false;
-  return !kernel_can_fail(kernel) && !kernel_facts(kernel).loops;
+    if (step->program->arrays.count > 0) return false;
+  return kernel_is_plain(kernel);
 }
 
 static void print_constants(const ReducePrinter *reducer) {
@@ -85,7 +86,7 @@ static void print_constants(const ReducePrinter *reducer) {
   define(out, "IS_FLAT", is_flat(reducer));
   define(out, "HAS_EPILOGUE", form->has_epilogue);
   define(out, "HAS_SIDE_OUTPUTS", reducer->side_count > 0);
-  define(out, "IS_PLAIN", is_plain(reducer->kernel));
+  define(out, "RUNS_ANYWHERE", runs_anywhere(reducer->kernel));
   define(out, "POLLS", kernel_polls(reducer->kernel));
   define(out, "THREADS", form->threads);
   define(out, "VECTOR", form->vector);
@@ -262,7 +263,7 @@ static bool needs_many_threads(const ReducePrinter *reducer) {
   return form->state.kind == REDUCE_MOMENTS ||
          (form->schedule == SCHEDULE_REDUCE_BLOCKS && form->by_columns && form->state.sums == 1 &&
           !reduce_depends_on_order(form->state.kind) && reducer->side_count == 0 &&
-          is_plain(reducer->kernel));
+          runs_anywhere(reducer->kernel));
 }
 
 static void print_entry(const ReducePrinter *reducer) {

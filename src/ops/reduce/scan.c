@@ -228,7 +228,7 @@ bool scan_launch_fused(Fusion *fusion, bool is_write) {
   job.form.scanned_leaf = (uint16_t)scan.leaf;
   job.dispatch.is_write = is_write;
   if (fusion->kernel.results.count != 1 || fusion->kernel.leaves.count > MAX_EPILOGUE_LEAVES ||
-      !fusion_is_plain(fusion) || split_at_scan(&fusion->kernel, &job) > MAX_EPILOGUE_COST)
+      !kernel_is_plain(&fusion->kernel) || split_at_scan(&fusion->kernel, &job) > MAX_EPILOGUE_COST)
     return fusion->blocker = scan.node, false;
   return reduce_job_run(fusion, &job);
 }

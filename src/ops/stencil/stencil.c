@@ -150,7 +150,7 @@ static bool suits_other_steps(const Fusion *fusion, uint32_t centre) {
     if (i != centre && fusion->places.items[i].buffer != NO_BUFFER &&
         llabs(fusion->places.items[i].access.axes[fusion->space.ndim - 1].stride) > 1)
       return false;
-  return fusion_is_plain(fusion);
+  return kernel_is_plain(&fusion->kernel);
 }
 
 bool stencil_launch(Fusion *fusion, bool is_write) {

@@ -169,12 +169,6 @@ bool fusion_reads_in_place(const Fusion *fusion, const Node *anchor, const Acces
          access_is_row_major(access, &fusion->space);
 }
 
-bool fusion_is_plain(const Fusion *fusion) {
-  ProgramFacts facts = kernel_facts(&fusion->kernel);
-  return !kernel_can_fail(&fusion->kernel) && !facts.loops && !facts.writes_arrays &&
-         !facts.has_locals;
-}
-
 /* An anchor is fused only once. If one launch has computed it without storing it, the next stores
  * it. */
 static bool can_be_anchor(const Fusion *fusion, const Node *node, const Access *access) {

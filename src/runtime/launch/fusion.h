@@ -76,10 +76,6 @@ void fusion_add_anchor(Fusion *fusion);
  * element reads the anchor's result at its own position. */
 bool fusion_reads_in_place(const Fusion *fusion, const Node *anchor, const Access *access);
 
-/* Whether no step can fail, loop or write to an array. A schedule may then run the steps on padding
- * elements, or before all their leaves are known. */
-bool fusion_is_plain(const Fusion *fusion);
-
 uint32_t fusion_add_leaf(Fusion *fusion, DType dtype, DeviceMemory *memory, const Access *access);
 int32_t fusion_add_buffer(Fusion *fusion, DType dtype, DeviceMemory *memory);
 uint32_t fusion_add_word(Fusion *fusion, int64_t word);

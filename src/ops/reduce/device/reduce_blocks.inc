@@ -29,9 +29,9 @@ GF_INLINE Role thread_role(Words w, u32 group) {
                   : (Index)gf_high_product_u64(sizeof(Index) == 4 ? (u32)role.line : (u64)role.line, (u64)PER_CHUNK);
   const Index start = ((role.line - row * chunks) << side_bits) * VECTOR, beside = (Index)(thread & (role.lane_gap - 1));
   const Index column = GAP > 1 ? SMALLER(start, width - GAP * VECTOR) + beside : start + beside * VECTOR;
-  const bool exists = column < width && (i64)row * width < LINES;
+  const bool exists = (GAP > 1 ? start : column) < width && (i64)row * width < LINES;
   role.line = exists ? row * width + column : (Index)LINES;
-  role.skipped = GAP > 1 ? (int)(start + GAP - 1 - column) / GAP : 0;
+  role.skipped = GAP > 1 && exists ? (int)(start + GAP - 1 - column) / GAP : 0;
   role.columns = !exists ? 0 : GAP > 1 ? VECTOR : (int)SMALLER(width - column, VECTOR);
   return role;
 }

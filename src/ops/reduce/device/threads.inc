@@ -22,7 +22,7 @@ GF_INLINE Vector inner_vector_at(Words w, Index line, Index position) {
  * never stored; then all the columns share their tests. */
 GF_INLINE Vector across(Vector vector, int columns) {
   vector.count = vector.count && VECTOR > 1 && GAP == 1 ? columns : vector.count;
-  if (!IS_PLAIN) vector.computed = vector.count;
+  if (!RUNS_ANYWHERE) vector.computed = vector.count;
   return vector;
 }
 

@@ -1,6 +1,7 @@
 -- LuaJIT's own library, cdata and bytecode, inside functions.
 local ffi = require("ffi")
 local gpu = require("gpufunc")
+local general = require("spec.support.general")
 local helpers = require("spec.support.helpers")
 
 local product, raises, same = helpers.product, helpers.raises, helpers.same
@@ -38,6 +39,21 @@ describe("LuaJIT's", function()
             tonumber(a), type(a) == "cdata"
         end, product(WIDE, WIDE))
         same(name == "int64_t" and "i64" or "u64", sum.dtype)
+      end)
+
+      it(name .. " takes a double of any size", function()
+        local function add(x) return zero + x end
+        local doubles = { 7, -0.5, 2.5, -3.5, 2 ^ 63, -2 ^ 63, 1e19, 2 ^ 64, 2e19, 4e19, -1e19, 1 / 0, -1 / 0, 0 / 0 }
+        agrees(add, { doubles })
+        general.agrees(add, doubles)
+      end)
+
+      it(name .. " takes an element of an integer array with no step through a double", function()
+        local function rounds(dtype)
+          local source = gpu.func(function(n) return zero + n end):source(gpu.ones(1, dtype))
+          return source:find("f64 v%d+ = GF_MATH_f64%(trunc%)") ~= nil
+        end
+        same({ false, true }, { rounds("i64"), rounds("f64") })
       end)
 
       it(name .. " works with the bit library", function()

@@ -22,7 +22,7 @@ local signed = { __dtype = "i64", __userdata = "cdata", __metatable = "ffi" }
 local unsigned = { __dtype = "u64", __userdata = "cdata", __metatable = "ffi" }
 luajit.i64, luajit.u64 = signed, unsigned
 
--- Releases from before 2023 convert every negative double to this uint64_t.
+-- Older releases convert every negative double to this uint64_t.
 local CLAMPS_NEGATIVES = tonumber(ffi.new("uint64_t", -1)) == 2 ^ 63
 
 ---@param bits integer
@@ -38,13 +38,10 @@ local function is_cdata(value) return type(value) == "cdata" and value.is_intege
 ---@return boolean
 local function is_u64(value) return type(value) == "cdata" and value.is_unsigned end
 
+---The first term folds away for a number that was read from an array of integers.
 ---@param x number
 ---@return integer
-local function truncate(x)
-  if kind(x) == "integer" then return x --[[@as integer]] end
-  if not (abs(x) < 2 ^ 63) then return math.mininteger end -- luacheck: ignore 581
-  return math.tointeger((math.modf(x))) or 0
-end
+local function truncate(x) return math.tointeger(x) or math.tointeger((math.modf(x))) or math.mininteger end
 
 ---Converts an operand as C would, with x86's answer where C has none.
 ---@param value any
@@ -53,9 +50,10 @@ end
 local function bits_for(value, is_unsigned)
   if is_cdata(value) then return value.bits end
   if type(value) ~= "number" then error("attempt to perform arithmetic on 'int64_t' and '" .. type(value) .. "'") end
-  if is_unsigned and value >= 2 ^ 63 then return value < 2 ^ 64 and truncate(value - 2 ^ 64) or math.mininteger end
-  if is_unsigned and CLAMPS_NEGATIVES and value <= -1 then return math.mininteger end
-  return truncate(value)
+  local bits = truncate(value)
+  if not is_unsigned or bits >= 0 then return bits end
+  if bits == math.mininteger and value > 0 then return truncate(value - 2 ^ 64) end
+  return CLAMPS_NEGATIVES and math.mininteger or bits
 end
 
 ---@param value gpufunc.Cdata

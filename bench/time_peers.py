@@ -1,13 +1,15 @@
 """Times the jobs that peers.lua passes, and prints "peer row seconds" lines.
 
 Each peer works in processes of its own. They all start and compile at once; when the last is
-ready they are timed, one at a time. A failure loses only its own job, or its own process's.
+ready they are timed, one at a time. A failure loses only its own job, or its own process's,
+and so does a compile that outlasts the peer's patience.
 """
 
 import multiprocessing
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from peers.cpu import LuaJit, Numba, NumPy
 from peers.gpu import CuPy, Jax, JaxOnCpu, Torch, TorchCompile
@@ -27,8 +29,11 @@ def serve(jobs, connection):
     peer = attempt("starting", PEERS[jobs[0].peer])
     if not peer:
         return
-    timers = [attempt(job.name, peer.timer, job) for job in jobs]
-    connection.send("ready")
+    connection.send("started")
+    timers = []
+    for job in jobs:
+        timers.append(attempt(job.name, peer.timer, job))
+        connection.send("compiled")
     connection.recv()
     print(peer.name, "version", peer.version, flush=True)
     for job, timer in zip(jobs, timers):
@@ -48,25 +53,20 @@ def share_out(peer, jobs):
     return filter(None, [apart, *(others[index::count] for index in range(count))])
 
 
-def start_workers(all_jobs):
+def shares_of(all_jobs):
     for peer in PEERS.values():
         jobs = [job for job in all_jobs if job.peer == peer.name and peer.can_do(job)]
         if jobs and not peer.is_installed():
             print(f"{peer.name} is not installed", file=sys.stderr)
             continue
-        for share in share_out(peer, jobs):
-            ours, theirs = multiprocessing.Pipe()
-            process = multiprocessing.Process(target=serve, args=(share, theirs))
-            process.start()
-            theirs.close()
-            yield process, ours
+        yield from share_out(peer, jobs)
 
 
-def answers(process, connection, order=None):
+def answers(process, connection, order=None, patience=PATIENCE_SECONDS):
     try:
         if order:
             connection.send(order)
-        if connection.poll(PATIENCE_SECONDS):
+        if connection.poll(patience):
             return connection.recv()
     except (EOFError, OSError):
         pass
@@ -74,13 +74,31 @@ def answers(process, connection, order=None):
     return None
 
 
+def ready_worker(jobs):
+    """A compiler cannot be interrupted, so the process is started again without the job that held it up."""
+    if not jobs:
+        return None
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.Process(target=serve, args=(jobs, theirs))
+    process.start()
+    theirs.close()
+    if not answers(process, ours):
+        return None
+    for job in jobs:
+        if not answers(process, ours, patience=PEERS[job.peer].compile_patience):
+            print(f"{job.peer} did not finish compiling {job.name}", file=sys.stderr)
+            return ready_worker([other for other in jobs if other is not job])
+    return process, ours
+
+
 def main():
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     multiprocessing.set_start_method("spawn")
     start = time.perf_counter()
-    workers = list(start_workers([Job.parse(word) for word in sys.argv[1:]]))
-    ready = [worker for worker in workers if answers(*worker)]
+    shares = list(shares_of([Job.parse(word) for word in sys.argv[1:]]))
+    with ThreadPoolExecutor(len(shares) + 1) as threads:
+        ready = list(filter(None, threads.map(ready_worker, shares)))
     print(f"The peers were ready after {time.perf_counter() - start:.0f} s", file=sys.stderr)
     done = [worker for worker in ready if answers(*worker, "time")]
     print(f"The peers were timed after {time.perf_counter() - start:.0f} s", file=sys.stderr)

@@ -186,6 +186,7 @@ class TorchCompile(TorchArrays):
 class Jax(GpuPeer):
     name = module = "jax"
     processes = 3
+    compile_patience = 60  # XLA takes a few seconds, or else many minutes
     platform = "gpu"
     script = "import jax.numpy as j; x = j.arange(1e3); print(j.tanh(x * 2).sum())"
 

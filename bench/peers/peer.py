@@ -43,6 +43,7 @@ class Peer:
     """A subclass has a name, a module, a version, can_do, function, random and even."""
 
     processes = 1
+    compile_patience = 900  # seconds for one job
     is_steady = False  # whether a first call on new inputs is like any other
 
     @classmethod

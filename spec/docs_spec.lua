@@ -10,7 +10,7 @@ local pages = helpers.words(helpers.run("ls README.md docs/*.md"))
 -- A comment `--> text` gives what was last printed. In it, `...` stands for any text, and one run of
 -- white space is as good as another. LuaJIT cannot tell 6.0 from 6, so neither does the comparison there.
 local RUNNER = [[
-local load = jit and require("spec.support.luajit").load or load
+local load_54 = jit and require("spec.support.luajit").load or load
 local printed
 local function tidy(text) return (jit and text:gsub("(%d)%.0%f[%D]", "%1") or text):gsub("%s+", " ") end
 local function record(...)
@@ -25,6 +25,8 @@ local function expect(text)
 end
 local function run(code, name)
   local globals = { gpu = require("gpufunc"), print = record, expect_printed = expect }
+  local is_for_every_lua = name == "@README.md" or name == "@docs/tutorial.md"
+  local load = is_for_every_lua and load or load_54
   assert(load(code, name, "t", setmetatable(globals, { __index = _G })))()
 end
 ]]
@@ -75,6 +77,7 @@ describe("the manual", function()
   it("has links that lead somewhere", function()
     for _, path in ipairs(pages) do
       local prose = helpers.read_file(path):gsub("```.-```", ""):gsub("`[^`\n]*`", "")
+      prose = prose:gsub('<img src="(.-)"', "](%1)")
       for target, anchor in prose:gmatch("%]%(([^):#]*)#?([^):]*)%)") do
         local file = target == "" and path or path:gsub("[^/]*$", "") .. target
         assert(helpers.shell("test -e " .. helpers.quote(file)), path .. " links to " .. target)

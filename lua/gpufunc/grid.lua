@@ -67,6 +67,7 @@ end
 ---@param what string
 ---@return integer
 local function check_count(value, least, what)
+  if type(value) == "cdata" then value = tonumber(value) or value end
   if type(value) ~= "number" or value % 1 ~= 0 or value < least or value > MAX_COUNT then
     fail("%s must be an integer from %d to 2^56, got %s", what, least, show(value))
   end

@@ -26,10 +26,11 @@ end
 ---@param rules table<string, gpufunc.optim.Rule>
 ---@return table<string, number>
 local function check_options(opts, rules)
-  if opts ~= nil and type(opts) ~= "table" then fail("the options must be a table, got a %s", type(opts)) end
+  if type(opts) ~= "nil" and type(opts) ~= "table" then fail("the options must be a table, got a %s", type(opts)) end
   local checked = {}
   for name, value in pairs(opts or {}) do
     local rule = rules[name] or fail("unknown option '%s'", tostring(name))
+    if type(value) == "cdata" then value = tonumber(value) or value end
     if type(value) ~= "number" or not (value >= 0 and value < (rule.below or math.huge))
       or rule.is_count and (value < 1 or value % 1 ~= 0) then
       local range = rule.below and "at least 0 and below " .. rule.below or "a finite number that is not negative"

@@ -1,5 +1,6 @@
 -- The CUDA and OpenCL backends, against mock drivers.
 local helpers = require("spec.support.helpers")
+local install_mocks = require("spec.faults.install_mocks")
 local sweep = require("spec.faults.sweep")
 
 local CUDA = { OUT_OF_MEMORY = 2, ILLEGAL_ADDRESS = 700, UNKNOWN = 999 }
@@ -85,7 +86,7 @@ describe("a machine", function()
   local function run(libraries, settings, source)
     local folder, remove = helpers.temp_dir()
     local _ <close> = setmetatable({}, { __close = remove })
-    local env = sweep.install_mocks(folder, libraries)
+    local env = install_mocks(folder, libraries)
     env.GPUFUNC_DEVICE, env.CUDA_VISIBLE_DEVICES, env.GPUFUNC_CACHE_DIR = false, false, helpers.root .. "/build/cache"
     for name, value in pairs(settings) do env[name] = value end
     return helpers.run_lua(source or TRY:format("cuda"), { env = env })

@@ -3,6 +3,7 @@ local assert = require("luassert")
 local faults = require("faults")
 local gpu = require("gpufunc")
 local helpers = require("spec.support.helpers")
+local install_mocks = require("spec.faults.install_mocks")
 
 local sweep = { ENOMEM = 12, EIO = 5, ENOSPC = 28, EROFS = 30 }
 
@@ -59,21 +60,10 @@ function sweep.each_call(scenario, plan)
   end
 end
 
----Makes `folder` the place where the mock libraries are found, under these names, and returns the
----variables that say so.
-function sweep.install_mocks(folder, names)
-  local command = ("mkdir -p %s/lib && cd %s/lib"):format(helpers.quote(folder), helpers.quote(folder))
-  for name in names:gmatch("%S+") do
-    command = ("%s && ln -s %s %s"):format(command, helpers.quote(os.getenv("FAULT_MOCKS")), name)
-  end
-  assert(helpers.shell(command))
-  return { MOCKS = folder, CUDA_HOME = folder, GPUFUNC_CACHE_DIR = folder .. "/cache" }
-end
-
 ---Gives this process all the mocks. Returns a function that empties its cache, and one that cleans up.
 function sweep.use_mocks()
   local folder, remove = helpers.temp_dir()
-  for name, value in pairs(sweep.install_mocks(folder, "libcuda.so.1 libnvrtc.so.13 libOpenCL.so.1")) do
+  for name, value in pairs(install_mocks(folder, "libcuda.so.1 libnvrtc.so.13 libOpenCL.so.1")) do
     faults.setenv(name, value)
   end
   local caches = 0

@@ -3,6 +3,7 @@
 -- An argument list that brings a new kind of answer is varied in turn, which is how the later
 -- arguments come to be tried behind valid earlier ones. It writes files in the current folder.
 local gpu = require("gpufunc")
+local load = jit and require("spec.support.luajit").load or load
 
 local CALLS_EACH, MOST_ARGUMENTS, USERS_OWN = tonumber(arg[1]), 6, "the caller's own error"
 
@@ -49,6 +50,11 @@ end
 
 local names = { gpu = gpu, freed = freed, cycle = cycle, treacherous = treacherous, raise = raise, grid = grid }
 local VALUES = {}
+local CDATA = [[
+  2LL; -1ULL; ffi.new('float[2][2]'); ffi.new('double[?]', 1); ffi.new('void *'); ffi.new('complex'); ffi.typeof('int')
+  ffi.new('struct {}'); ffi.new('int', 2); ffi.new('const char[4]'); { 2LL, 2ULL }; newproxy(true)
+]]
+names.ffi = jit and require("ffi")
 for source in ([[
   gpu.array({ { 1.5, 2 }, { 3, 4 } }); gpu.array({ 2, 1 }); 1; 2; 'f'; { 2, 2 }; function(a) return a end; nil
   freed(); gpu.array({ true, false }); gpu.array({}); gpu.array(1); gpu.array({ gpu.complex(1, 2) })
@@ -60,7 +66,7 @@ for source in ([[
   cycle(); treacherous(1); treacherous(2); setmetatable({}, { __index = raise, __len = raise, __call = raise })
   function(a, b) return a + b end; print; raise; io.stdout; coroutine.create(print)
   gpu.func('a, b', 'a * b'); gpu.kernel(function() end); grid()
-]]):gmatch("[^;\n]+") do
+]] .. (jit and CDATA or "")):gmatch("[^;\n]+") do
   VALUES[#VALUES + 1] = {
     source = source:match("^%s*(.*)"),
     make = assert(load("return " .. source, "=value", "t", setmetatable(names, { __index = _G }))),
@@ -103,11 +109,15 @@ end
 local CALLS_ITS_ARGUMENT = { __call = true, profile = true, lbfgs = true }
 local IS_OPERATOR = { idiv = true, band = true, bor = true, bxor = true, bnot = true, lshift = true, rshift = true }
 
+local function is_of_a_call(message)
+  return message:find("attempt to") or message:find("is not callable") or message:find("initializers")
+end
+
 ---Called on plain values, a runtime function or an operator is the interpreter's, and so are its errors. A
 ---metamethod that is written in Lua may rely on being given its own type.
 local function is_acceptable(message, target)
   return message:find("gpufunc:", 1, true) or message:find(USERS_OWN, 1, true) or message == "not enough memory"
-    or CALLS_ITS_ARGUMENT[target.name:match("[%w_]+$")] and message:find("attempt to")
+    or CALLS_ITS_ARGUMENT[target.name:match("[%w_]+$")] and is_of_a_call(message)
     or IS_OPERATOR[target.name:match("[%w_]+$")] and (message:find("attempt to") or message:find("no integer rep"))
     or (target.name:find("__tostring$") or target.name:find("__adapt$")) and debug.getinfo(target.call).what == "Lua"
 end

@@ -23,7 +23,7 @@ local function check_axes(name, x, axes)
   end
   for k, axis in ipairs(given) do
     list[k] = check.axis(axis, x.ndim)
-    if seen[list[k]] then check.fail(("axis %d is repeated in {%s}"):format(list[k], table.concat(given, ", "))) end
+    if seen[list[k]] then check.fail(("axis %d is repeated in the list"):format(list[k])) end
     seen[list[k]] = true
   end
   return list
@@ -169,7 +169,7 @@ function fft.irfft(x, n, axes)
   local shape, halved, widths = x.shape, list[#list], {}
   local given = shape[halved]
   n = n == nil and 2 * (given - 1) or check.integer(n, "the length")
-  if n < 1 then check.fail(("irfft needs a length of at least 1, got %d"):format(n)) end
+  if n < 1 or n > 1 << 52 then check.fail(("irfft needs a length from 1 to 2^52, got %d"):format(n)) end
   shape[halved] = n
   local points, wanted = count_points("irfft", shape, list), n // 2 + 1
   if x.size == 0 then return gpu.zeros(shape, { dtype = IS_NARROW[x.dtype] and "f32" or "f64", device = x.device }) end

@@ -109,6 +109,7 @@ end
 local function check_position(fn, position, name)
   check_function(fn, name)
   if position == nil then return 1 end
+  if type(position) == "cdata" then position = tonumber(position) or position end
   if type(position) ~= "number" or position < 1 or position > 4096 or position % 1 ~= 0 then
     helpers.fail("the position of an argument must be an integer from 1 to 4096, got " .. tostring(position))
   end

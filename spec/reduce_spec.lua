@@ -54,6 +54,18 @@ helpers.each_device(function(device)
       raises(function() z:max() end, "'max'", "c64")
     end)
 
+    it("finds an extreme or a NaN at each place of a short row", function()
+      for _, length in ipairs({ 3, 9, 45 }) do
+        local places = gpu.eye(length, "bool")
+        local peaks, integers = gpu.where(places, 7, gpu.ones(1, "f32")):eval(), places:astype("i16"):eval()
+        local spoilt = gpu.where(places, NAN, peaks):eval()
+        local function each(value) return helpers.list(length, function() return value end) end
+        same({ each(7.0), each(1.0), each(NAN), each(NAN) },
+          { peaks:max(2), peaks:min(2), spoilt:max(2), spoilt:min(2) })
+        same({ each(1), each(0) }, { integers:max(2), integers:min(2) })
+      end
+    end)
+
     it("keeps NaN, and takes the first NaN or tie", function()
       same({ NAN, NAN }, { gpu.array({ 1, NAN, 3 }):max(), gpu.array({ 1, NAN, 3 }):min() })
       same({ 2, 2 }, { gpu.array({ 1, NAN, NAN }):argmax(), gpu.array({ -INF, NAN, NAN }):argmin() })

@@ -96,8 +96,19 @@ GF_INLINE void schedule(SCOPE, i64 first, i64 end) {
 
 GF_INLINE State reduce_in_order(SCOPE, Cursor at, i64 position, i64 count) {
   State state = identity(w);
+#if (IS_MIN || IS_MAX) && IS_INEXACT
+  /* With NaN kept apart, each step is one instruction. */
+  bool has_nan = 0;
+  for (i64 j = 0; j < count; j++) {
+    const State next = FETCH(at, j, position + j);
+    state = (IS_MIN ? next < state : state < next) ? next : state;
+    has_nan |= next != next;
+  }
+  return has_nan ? (State)__builtin_nan("") : state;
+#else
   for (i64 j = 0; j < count; j++) state = combine(IN_SCOPE, state, FETCH(at, j, position + j));
   return state;
+#endif
 }
 
 #define REDUCE_HALF(lanes, half) \
@@ -129,7 +140,9 @@ GF_INLINE State find_extreme(SCOPE, Cursor at, i64 position, int count, const St
 
 /* Reduces up to VECTOR * CHAIN consecutive elements. `earlier` is NULL, or a state of some before them. */
 GF_INLINE State reduce_run(SCOPE, Cursor at, i64 position, i64 count, const State *earlier) {
-  if (VECTOR == 1 || count < VECTOR / 2) return reduce_in_order(IN_SCOPE, at, position, count);
+  /* The compiler vectorises an extreme of integers itself, and does that better for few lanes. */
+  if (VECTOR == 1 || count < VECTOR / 2 || ((IS_MIN || IS_MAX) && !IS_INEXACT && VECTOR <= 16))
+    return reduce_in_order(IN_SCOPE, at, position, count);
 #if IS_ARGMIN || IS_ARGMAX
   if (UNROLL > 1) return count < 4 * VECTOR ? reduce_in_order(IN_SCOPE, at, position, count)
                                             : find_extreme(IN_SCOPE, at, position, (int)count, earlier);

@@ -7,6 +7,7 @@ SOAK_KERNELS ?= 0
 
 FAULT_HOST = $(BUILD)/faults/host
 FAULT_MOCKS = $(BUILD)/faults/mocks.so
+PLAIN_MOCKS = $(BUILD)/faults/plain_mocks.so
 WRAPPED = $(shell sed -nE 's/^(WRAP|FILE_CALL).[^,]*, ([a-z_]+),.*/\2/p' spec/faults/injection.c)
 
 $(FAULT_HOST): spec/faults/host.c spec/faults/injection.c spec/faults/injection.h $(OBJECTS)
@@ -14,7 +15,8 @@ $(FAULT_HOST): spec/faults/host.c spec/faults/injection.c spec/faults/injection.
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -rdynamic $(WRAPPED:%=-Wl,--wrap=%) -o $@ \
 	  $(filter-out %.h,$^) $(LUA_LIBRARY) $(LIBRARIES)
 
-$(FAULT_MOCKS): $(wildcard spec/faults/mock* spec/faults/*.h src/device/*/api.h)
+$(PLAIN_MOCKS): spec/faults/no_injection.c
+$(FAULT_MOCKS) $(PLAIN_MOCKS): $(wildcard spec/faults/mock* spec/faults/*.h src/device/*/api.h)
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fvisibility=default -Wno-unused-parameter -shared -o $@ \
 	  $(filter %.c,$^)

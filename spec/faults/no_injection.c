@@ -1,5 +1,4 @@
-/* Lets the mocks serve an ordinary interpreter. The host of host.c has its own definitions of
- * these, which take precedence. */
+/* Stands in for injection.c, so that the mocks can serve an ordinary interpreter. */
 #include "injection.h"
 
 FaultPlan fault_plan;

@@ -60,6 +60,28 @@ helpers.each_device(function(device)
       end)
     end
 
+    it("is collected beside a kernel, and not while the device waits for one", function()
+      if device == "cpu" then return pending("the CPU has no queue") end
+      local output = helpers.run_lua([[
+        local gpu = require("gpufunc")
+        local peak, first, second = 0, 0, 0
+        local function collects()
+          local before = gpu.stats().bytes_in_use
+          gpu.empty(16 << 20, "u8")
+          peak = math.max(peak, gpu.stats().bytes_in_use)
+          return gpu.stats().bytes_in_use < before and 1 or 0
+        end
+        for round = 1, 600 do
+          gpu.synchronize()
+          first = first + collects()
+          if round <= 300 then second = second + collects() end
+          if round == 300 then print(first, second) end
+        end
+        print(peak >> 20)]])
+      local first, second, peak = output:match("(%d+)%s+(%d+)%s+(%d+)")
+      assert.is_true(tonumber(second) > 4 * tonumber(first) and tonumber(peak) <= 512, output)
+    end)
+
     it("raises when there cannot be enough, and goes on working", function()
       raises(function() gpu.zeros(1 << 50) end, "memory")
       local huge = gpu.ones(1):broadcast_to(1 << 50) + 1

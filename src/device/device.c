@@ -14,6 +14,7 @@ enum { SPINNING_TIME = 10000000, NAP = 50000 };
 
 bool device_await_idle(Device *device, Error *error) {
   Watch *watch = &device->watch;
+  device->waits++;
   if (!watch->is_busy) return true;
   for (int64_t start = monotonic_nanoseconds();;) {
     bool is_idle = false;

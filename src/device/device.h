@@ -159,6 +159,7 @@ struct Device {
   Target target;
   int processors;  /* multiprocessors, compute units or worker threads */
   size_t reserved; /* bytes that the driver keeps because of kernels that were launched */
+  uint64_t waits;  /* counts the calls that may have emptied its queue */
   Watch watch;
 };
 

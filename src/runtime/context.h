@@ -34,6 +34,8 @@ struct Context {
   Workspace *workspace;
   void *op_memory[MAX_ARRAY_OPS]; /* each operation may keep one block from calloc here */
   Usage bytes;
+  uint64_t waits_at_allocation; /* the device's count, when `bytes` last grew */
+  bool is_collection_put_off, is_collection_overdue; /* the second, once `bytes` has grown since */
   bool uses_host_stream;
   /* Set during a launch whose result the user has not asked for yet. If that launch fails, only a
    * read of the result raises the error, and gpu.synchronize() does not. */

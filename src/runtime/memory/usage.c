@@ -24,6 +24,10 @@ void runtime_count_buffer(Runtime *runtime, bool added) {
 }
 
 void runtime_count_bytes(Context *context, size_t bytes, bool added) {
+  if (added) {
+    context->waits_at_allocation = context->device->waits;
+    context->is_collection_overdue = context->is_collection_put_off;
+  }
   change_usage(&context->bytes, bytes, added);
   if (growth(context->bytes) > LEAST_GARBAGE_BYTES) context->runtime->under_pressure = true;
 }
@@ -47,10 +51,22 @@ static size_t allowed_garbage(const Context *context, size_t heap) {
   return larger(LEAST_GARBAGE_BYTES, smaller(wanted, room / 8));
 }
 
+/* After a wait, a GPU would stand idle during a collection. So one more result is made first, if
+ * memory is plentiful, and its kernel overlaps the collection. */
+static bool puts_off_collection(Context *context) {
+  const Device *device = context->device;
+  context->is_collection_put_off =
+      device->functions->query_idle && device->waits != context->waits_at_allocation &&
+      !context->is_collection_overdue && context->bytes.now < device->about.memory / 4;
+  return context->is_collection_put_off;
+}
+
 bool runtime_needs_collection(Runtime *runtime, size_t lua_heap_bytes) {
   runtime->under_pressure = false;
-  for (const Context *context = runtime->contexts; context; context = context->next)
-    if (growth(context->bytes) > allowed_garbage(context, lua_heap_bytes)) return true;
+  for (Context *context = runtime->contexts; context; context = context->next)
+    if (growth(context->bytes) > allowed_garbage(context, lua_heap_bytes) &&
+        !puts_off_collection(context))
+      return true;
   return growth(runtime->buffers) >
          LEAST_GARBAGE_BUFFERS + runtime->buffers.baseline + lua_heap_bytes / HEAP_PER_BUFFER;
 }
@@ -58,6 +74,8 @@ bool runtime_needs_collection(Runtime *runtime, size_t lua_heap_bytes) {
 void runtime_note_collection(Runtime *runtime) {
   runtime->under_pressure = false;
   runtime->buffers.baseline = runtime->buffers.now;
-  for (Context *context = runtime->contexts; context; context = context->next)
+  for (Context *context = runtime->contexts; context; context = context->next) {
     context->bytes.baseline = context->bytes.now;
+    context->is_collection_put_off = context->is_collection_overdue = false;
+  }
 }

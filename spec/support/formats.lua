@@ -10,10 +10,10 @@ function formats.find_python(module)
   end
 end
 
----How many files this process has open.
+---How many files this process has open. Pipes are left out, since one end of the command's own may not be closed yet.
 function formats.open_descriptors()
   local stat <close> = assert(io.open("/proc/self/stat"))
-  return #helpers.words(helpers.run(("ls /proc/%d/fd"):format(stat:read("n"))))
+  return tonumber(helpers.run(("ls -l /proc/%d/fd 2>/dev/null | grep -c -e '-> /'"):format(stat:read("n"))))
 end
 
 return formats

@@ -13,10 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from peers.cpu import LuaJit, Numba, NumPy
 from peers.gpu import CuPy, Jax, JaxOnCpu, Torch, TorchCompile
-from peers.peer import Job
+from peers.peer import PATIENCE_SECONDS, Job
 
 PEERS = {peer.name: peer for peer in (CuPy, Torch, TorchCompile, Jax, JaxOnCpu, NumPy, Numba, LuaJit)}
-PATIENCE_SECONDS = 900
 
 
 def serve(jobs, connection):

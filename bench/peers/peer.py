@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SAMPLES = 7
+PATIENCE_SECONDS = 900
 LARGE_ROW_CALLS, LEAST_WARMING_SECONDS = 10, 0.05  # as in measure.lua
 SLOW_SECONDS, SLOW_SAMPLES = 0.02, 3  # a call this slow is a sample by itself
 VERY_SLOW_SECONDS = 0.25  # and this slow, the only one
@@ -43,7 +44,7 @@ class Peer:
     """A subclass has a name, a module, a version, can_do, function, random and even."""
 
     processes = 1
-    compile_patience = 900  # seconds for one job
+    compile_patience = PATIENCE_SECONDS  # for one job
     is_steady = False  # whether a first call on new inputs is like any other
 
     @classmethod

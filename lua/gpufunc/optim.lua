@@ -26,6 +26,7 @@ end
 ---@param rules table<string, gpufunc.optim.Rule>
 ---@return table<string, number>
 local function check_options(opts, rules)
+  -- On LuaJIT a NULL pointer equals nil, so this compares types.
   if type(opts) ~= "nil" and type(opts) ~= "table" then fail("the options must be a table, got a %s", type(opts)) end
   local checked = {}
   for name, value in pairs(opts or {}) do

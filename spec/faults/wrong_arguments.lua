@@ -109,8 +109,9 @@ end
 local CALLS_ITS_ARGUMENT = { __call = true, profile = true, lbfgs = true }
 local IS_OPERATOR = { idiv = true, band = true, bor = true, bxor = true, bnot = true, lshift = true, rshift = true }
 
+---LuaJIT has two messages of its own, for a call of a cdata.
 local function is_of_a_call(message)
-  return message:find("attempt to") or message:find("is not callable") or message:find("initializers")
+  return message:find("attempt to") or jit and (message:find("is not callable") or message:find("initializers"))
 end
 
 ---Called on plain values, a runtime function or an operator is the interpreter's, and so are its errors. A
